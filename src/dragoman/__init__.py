@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from dragoman.errors import (
     AuthError,
     DragomanError,
+    GraphError,
     InputError,
     LanguageError,
     LimitError,
@@ -19,10 +20,11 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 if TYPE_CHECKING:
     from dragoman.client import BlockingClient, Client
-    from dragoman.flow.message import Audio
+    from dragoman.flow import Audio, Closed, Emit, Graph, Inbox, Message, Node, model, service
     from dragoman.pipelines.api import Dragoman
     from dragoman.pipelines.blocking import BlockingDragoman
     from dragoman.pipelines.results import Event, Job, Result, Segment, Transcript, Translation
+    from dragoman.pipelines.trial import try_out
 
 __all__ = [
     "Audio",
@@ -30,24 +32,37 @@ __all__ = [
     "BlockingClient",
     "BlockingDragoman",
     "Client",
+    "Closed",
     "Dragoman",
     "DragomanError",
+    "Emit",
     "Event",
+    "Graph",
+    "GraphError",
+    "Inbox",
     "InputError",
     "Job",
     "LanguageError",
     "LimitError",
+    "Message",
     "ModelError",
+    "Node",
     "Problem",
     "Result",
     "Segment",
     "Transcript",
     "Translation",
+    "model",
+    "service",
+    "try_out",
 ]
 
 # These are imported on first use, so that `dragoman --help` does not wait for the inference libraries.
 _HOMES = {
-    "Audio": "flow.message",
+    **dict.fromkeys(
+        ("Audio", "Closed", "Emit", "Graph", "Inbox", "Message", "Node", "model", "service"), "flow"
+    ),
+    "try_out": "pipelines.trial",
     "BlockingDragoman": "pipelines.blocking",
     "Dragoman": "pipelines.api",
     **dict.fromkeys(("BlockingClient", "Client"), "client"),

@@ -1,9 +1,11 @@
 """What can go wrong, in words for the person who has to put it right.
 
 A message is one line that names the cause and, where there is one, the remedy. It never quotes the text
-being translated, so it is safe to log.
+being translated, so it is safe to log. The exception is what another program said: log the `summary`.
 """
 
+import difflib
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 
@@ -19,6 +21,10 @@ class DragomanError(Exception):
     """The root of every error that Dragoman raises on purpose."""
 
     code = "failed"
+
+    @property
+    def summary(self) -> str:
+        return str(self)
 
 
 class InputError(DragomanError):
@@ -60,15 +66,35 @@ class SettingsError(InputError):
 
 
 class GraphError(InputError):
-    """Services are wired in a way that cannot run."""
+    """Services are wired in a way that cannot run. `node` is the one to look at, if there is one."""
 
     code = "bad_graph"
+
+    def __init__(self, message: str, node: str | None = None) -> None:
+        super().__init__(message)
+        self.node = node
 
 
 class ModelError(DragomanError):
     """An engine is down: its model could not be downloaded, converted, loaded or reached."""
 
     code = "model_unavailable"
+
+
+class ComponentError(DragomanError):
+    """A program or an endpoint failed on one input. What it `said` may quote that input."""
+
+    code = "service_failed"
+
+    def __init__(self, message: str, said: str = "") -> None:
+        super().__init__(message, " ".join("".join(c if c.isprintable() else " " for c in said).split()))
+
+    def __str__(self) -> str:
+        return ": ".join(filter(None, self.args))
+
+    @property
+    def summary(self) -> str:
+        return str(self.args[0])
 
 
 class StoreError(DragomanError):
@@ -109,3 +135,11 @@ def explained(error: Exception) -> DragomanError:
 
 def problem_of(error: Exception) -> Problem:
     return Problem(explained(error).code, str(explained(error)))
+
+
+def suggestion(name: str, known: Iterable[str], likeness: float = 0.6) -> str:
+    """How a message about an unknown name ends: with the one that was meant, or else with the choices."""
+    by_spelling = {each.lower(): each for each in known}
+    if close := difflib.get_close_matches(name[:64].lower(), by_spelling, 1, likeness):
+        return f"; did you mean {by_spelling[close[0]]}?"
+    return f"; choose from {', '.join(by_spelling.values())}" if by_spelling else ""

@@ -51,7 +51,7 @@ async def test_metadata_accumulates():
             await emit(message.content, b=2)
 
     [message, _] = await collect(chain(stamp, upper), [Message("x", {"a": 1})])
-    assert message.meta == {"a": 1, "b": 2}
+    assert (message.meta["a"], message.meta["b"], list(message.meta["annotations"])) == (1, 2, ["n0", "n1"])
 
 
 @virtual
@@ -191,7 +191,7 @@ async def test_a_join_names_inputs_that_failed_or_were_late():
     )
     [message, _] = await collect(graph, ["x"])
     assert message.content == "x"
-    assert {name: str(error) for name, error in message.meta["missing"].items()} == {
+    assert {name: problem.message for name, problem in message.meta["missing"].items()} == {
         "late": "late missed the deadline",
         "bad": "no thanks",
     }

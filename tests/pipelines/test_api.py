@@ -11,22 +11,13 @@ from tests.speech import HELLO, STORY
 
 
 def test_the_public_names():
-    assert {name: getattr(package, name).__name__ for name in package.__all__} == {
-        name: name
-        for name in (
-            *(
-                *("Audio", "BlockingClient", "Client", "Event", "Job", "AuthError", "LimitError"),
-                "BlockingDragoman",
-                "Dragoman",
-                "Problem",
-                "Result",
-                "Segment",
-                "Transcript",
-                "Translation",
-            ),
-            *("DragomanError", "InputError", "LanguageError", "ModelError"),
-        )
-    }
+    names = """
+        Audio AuthError BlockingClient BlockingDragoman Client Closed Dragoman DragomanError Emit Event Graph
+        GraphError Inbox InputError Job LanguageError LimitError Message ModelError Node Problem Result Segment
+        Transcript Translation model service try_out
+    """
+    assert package.__all__ == names.split()
+    assert all(callable(getattr(package, name)) for name in package.__all__)
 
 
 async def test_concurrent_calls_share_batches(monkeypatch, no_leaked_tasks):

@@ -4,6 +4,7 @@ The way through: `source` (bytes), `container` (packets), `track` (frames, place
 (samples, made mono by `downmix`) and `resample`.
 """
 
+import io
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import BinaryIO, Self
 
 from dragoman.audio.blocks import mono_blocks
 from dragoman.audio.container import open_container, unreadable
-from dragoman.audio.resample import Resampler
+from dragoman.audio.resample import Resampler, resampled
 from dragoman.audio.source import Source
 from dragoman.audio.track import Track
 from dragoman.errors import Problem
@@ -62,6 +63,17 @@ class Recording:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def decode_whole(data: bytes, name: str) -> Audio:
+    """A short file, at the rate that it starts with."""
+    with Recording(io.BytesIO(data), name) as recording:
+        blocks = [
+            Audio.from_samples(block.samples, block.rate)
+            for block in mono_blocks(recording._track, _CHUNK_SECONDS, RATE)
+        ]
+    rate = blocks[0].rate if blocks else RATE
+    return Audio(b"".join(resampled(block, rate).pcm for block in blocks), rate)
 
 
 def _chunks(track: Track) -> Iterator[Audio]:

@@ -4,6 +4,8 @@ import numpy as np
 import soxr
 from numpy.typing import NDArray
 
+from dragoman.flow import Audio
+
 _NOTHING: NDArray[np.float32] = np.zeros(0, np.float32)
 
 
@@ -29,3 +31,9 @@ class Resampler:
         tail = self._filter.resample_chunk(_NOTHING, last=True) if self._filter else _NOTHING
         self._from_rate, self._filter = self.rate, None
         return tail
+
+
+def resampled(audio: Audio, rate: int) -> Audio:
+    if audio.rate == rate:
+        return audio
+    return Audio.from_samples(soxr.resample(audio.samples, audio.rate, rate), rate)

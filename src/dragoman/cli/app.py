@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from dragoman.cli import jobs, keys, live, models, notifications, queues, serve, submit, translate
+from dragoman.cli import jobs, keys, live, models, notifications, queues, run, serve, submit, translate
 from dragoman.cli.options import Config
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -12,6 +12,7 @@ app.command()(translate.translate)
 app.command()(translate.transcribe)
 app.command()(translate.speak)
 app.command()(live.live)
+app.command()(run.run)
 app.command()(serve.serve)
 app.command()(serve.consumer)
 jobs.app.command()(submit.submit)

@@ -66,7 +66,7 @@ class Session:
         captions, failure, started = stack.enter_context(Captions(terminal)), None, False
 
         events = service.live(
-            _until_interrupted(sound),
+            until_interrupted(sound),
             self.to,
             source=self.source,
             profile=self.profile,
@@ -112,7 +112,7 @@ class Session:
         return languages.normalize_all(targets) if targets else []
 
 
-async def _until_interrupted(sound: AsyncGenerator[bytes]) -> AsyncIterator[bytes]:
+async def until_interrupted(sound: AsyncGenerator[bytes]) -> AsyncIterator[bytes]:
     """The first Ctrl-C ends the sound, so that what was said is still translated. A second ends it all."""
     interrupted, loop = asyncio.Event(), asyncio.get_running_loop()
 

@@ -43,7 +43,7 @@ def translate(
         def show(segment: Segment) -> None:
             terminal.result(f"[{segment.target or segment.source}] {segment.text}")
 
-        given = open_input(file) if file is not None else _as_file(text or "")
+        given = open_input(file) if file is not None else as_file(text or "")
         done = await dragoman.translate_file(
             given, to, source=source, profile=profile, output=output, on_segment=None if as_json else show
         )
@@ -130,7 +130,7 @@ def open_input(file: str) -> str | BinaryIO:
     return open(0, "rb", closefd=False) if file == "-" else file
 
 
-def _as_file(text: str) -> BinaryIO:
+def as_file(text: str) -> BinaryIO:
     """The mark in front leaves no doubt that this is text, whatever it starts with."""
     return io.BytesIO(b"\xef\xbb\xbf" + os.fsencode(text))
 

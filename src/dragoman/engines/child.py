@@ -5,7 +5,6 @@ takes nothing else with it. The process stays in its parent's session, since Lin
 within one.
 """
 
-import contextlib
 import logging
 import os
 import pickle
@@ -14,13 +13,14 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.connection import Connection, Pipe
 from typing import Any, Generic, TypeVar
 
 import psutil
 
+from dragoman.engines.patience import Stopwatch, lower_priority
 from dragoman.errors import DragomanError, ModelError, explained
 
 log = logging.getLogger(__name__)
@@ -138,10 +138,7 @@ class _Process:
             bufsize=0,
             env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
         )
-        # Before it has threads, which inherit this.
-        os.setpriority(os.PRIO_PROCESS, self.popen.pid, 19)
-        with contextlib.suppress(AttributeError, OSError):
-            os.sched_setscheduler(self.popen.pid, os.SCHED_IDLE, os.sched_param(0))
+        lower_priority(self.popen.pid)
         for connection in theirs:
             connection.close()
         self._idle: queue.SimpleQueue[Connection] = queue.SimpleQueue()
@@ -158,9 +155,10 @@ class _Process:
         connection = self._idle.get()
         try:
             connection.send(question)
-            spent = self._time_spent()
+            watch = None
             while not connection.poll(_LOOK_EVERY):
-                if next(spent) > patience:
+                watch = watch or Stopwatch(self.popen.pid)
+                if watch.spent() > patience:
                     raise TimeoutError
             return connection.recv()
         except (EOFError, OSError, psutil.Error) as error:
@@ -174,16 +172,6 @@ class _Process:
         self.popen.wait()
         assert self.popen.stdin
         self.popen.stdin.close()
-
-    def _time_spent(self) -> Iterator[float]:
-        """CPU time, or time in which it had a free core and did nothing. Being starved does not count."""
-        process, spent = psutil.Process(self.popen.pid), 0.0
-        used, idle = sum(process.cpu_times()[:2]), psutil.cpu_times().idle
-        while True:
-            yield spent
-            used_before, idle_before = used, idle
-            used, idle = sum(process.cpu_times()[:2]), psutil.cpu_times().idle
-            spent += used - used_before or min(idle - idle_before, _LOOK_EVERY)
 
 
 def _main(handles: list[int]) -> None:

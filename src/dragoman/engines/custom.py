@@ -1,24 +1,23 @@
-"""Services that the settings define, and the same in the places of the built-in engines."""
+"""A service that is not one of the built-in engines, and the same in the place of one."""
 
 import asyncio
-import inspect
-import pkgutil
-import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 from dragoman.audio.subtitles import Passage
 from dragoman.engines.child import Crashed
 from dragoman.engines.lanes import Engine
-from dragoman.engines.loader import Engines
-from dragoman.engines.resident import Recipe
-from dragoman.engines.translator import translated
-from dragoman.errors import SettingsError
+from dragoman.engines.passages import retimed
+from dragoman.engines.translator import in_own_language, translated
+from dragoman.errors import LanguageError
 from dragoman.flow import Audio, Emit, Inbox, Message, Service, Urgency, service, urgency_of
+from dragoman.flow.service import Reader
+from dragoman.settings import Role
+from dragoman.text import languages, protect
 from dragoman.text.detect import detect
-from dragoman.text.protect import Protected
+from dragoman.text.protect import Answer, Protected
 from dragoman.text.sentences import separator
 
 
@@ -26,8 +25,9 @@ from dragoman.text.sentences import separator
 class Custom:
     """A service that is a model, a function from a list to a list, also has its `engine`.
 
-    As a translator it is given sentences, unless it takes texts `whole`. If it is no model, a call in the
-    bulk lane that takes over `patience` seconds has hung.
+    As a translator it is given sentences, unless it takes texts `whole`, and those are masked and checked if
+    it is to be `protected`. If it is no model, a call in the bulk lane that takes over `patience` seconds has
+    hung. `languages` are the codes and the pairs that it serves, unless it serves all.
     """
 
     name: str
@@ -35,106 +35,152 @@ class Custom:
     engine: Callable[[], Engine[Any, Any]] | None = None
     whole: bool = False
     patience: float | None = None
+    role: Role | None = None
+    languages: Sequence[tuple[str, ...]] = ()
+    protected: bool = False
+    drafts: bool = True
 
-    def translator(self, target: str) -> Service[str, str]:
+    def bind(self, role: Role | None, source: str | None, target: str | None) -> Service[Any, Any]:
+        if role == "translator":
+            assert target
+            return self._translator(target)
+        if role:
+            return self._recognizer(source) if role == "recognizer" else self._voice(target)
+        return self._as_it_is() if self.patience or not self.drafts else self.service
+
+    async def load(self, role: Role | None, source: str | None, target: str | None) -> None:
+        if self.engine:
+            await self.engine().load()
+
+    def require(self, *needed: str | None) -> None:
+        """Raise unless it serves a language, or a pair. None stands for one that is not known yet."""
+
+        def fits(code: str | None, offered: str) -> bool:
+            return code is None or offered in (code, languages.base(code))
+
+        singles = [entry[0] for entry in self.languages if len(entry) == 1]
+        as_singles = singles and all(any(fits(code, each) for each in singles) for code in needed)
+        as_pair = any(len(entry) == len(needed) and all(map(fits, needed, entry)) for entry in self.languages)
+        if self.languages and not (as_singles or as_pair):
+            asked = "-".join(code or "any" for code in needed)
+            raise LanguageError(
+                f"{self.name} serves only {', '.join(map('-'.join, self.languages))}, not {asked}"
+            )
+
+    def _as_it_is(self) -> Service[Any, Any]:
+        async def call(inbox: Inbox[Any], emit: Emit[Any]) -> None:
+            async def wanted() -> Message[Any]:
+                while not ((message := await anext(inbox)).final or self.drafts):
+                    pass
+                if self.patience and urgency_of(message) is Urgency.BULK:
+                    limit.reschedule(asyncio.get_running_loop().time() + self.patience)
+                return message
+
+            async with self._watched(None) as limit:
+                await self.service.call(Reader(wanted), emit)
+
+        return replace(self.service, call=call)
+
+    def _translator(self, target: str) -> Service[str, str]:
         """It is asked for one sentence at a time, and whatever it emits is joined into the translation."""
 
         @service(takes=str, gives=str)
         async def translate(inbox: Inbox[str], emit: Emit[str]) -> None:
             async for message in inbox:
-
-                async def ask(text: str, message: Message[str] = message) -> Protected:
-                    asked = Message(text, {**message.meta, "target": target}, message.final, message.segment)
-                    return Protected(
-                        separator(target).join(said.content for said in await self._ask(asked, str))
-                    )
-
-                done = await translated(message, target, self.name, ask)
-                await emit(done.content, **{**done.meta, "source": message.meta["source"], "target": target})
+                if message.final or self.drafts:
+                    asking = _Asking(self, retimed(in_own_language(message)), target)
+                    self.require(asking.message.meta.get("source"), target)
+                    done = await translated(asking.message, target, self.name, asking.whole)
+                    ours = {"source": message.meta.get("source"), "target": target}
+                    await emit(done.content, **{**done.meta, **asking.noted, **ours})
 
         return translate
 
-    def recognizer(self, source: str | None) -> Service[Audio, str]:
+    def _recognizer(self, source: str | None) -> Service[Audio, str]:
         """Without a `source`, the language is what the service says, or else that of its words."""
+        given = source or (self.languages[0][0] if len(self.languages) == 1 else None)
 
         @service(takes=Audio, gives=str)
         async def recognise(inbox: Inbox[Audio], emit: Emit[str]) -> None:
             async for message in inbox:
-                meta = message.meta
-                said = await self._ask(
-                    Message(message.content, {**meta, "source": source}, message.final), str
-                )
+                if not (message.final or self.drafts):
+                    continue
+                self.require(given)
+                asked = replace(message, meta={**message.meta, "source": given, "language": None})
+                said = await self.ask(asked, str)
                 if text := " ".join(each.content for each in said).strip():
-                    language = said[-1].meta["source"] or ((found := detect(text)) and found.language) or "en"
-                    passages = [Passage(meta["start"], meta["end"], text)]
-                    await emit(text, source=language, passages=passages, engine=(self.name,), warnings=())
+                    told = said[-1].meta["language"] or said[-1].meta["source"]
+                    language = told or ((found := detect(text)) and found.language) or "en"
+                    start = message.meta.get("start", 0.0)
+                    end = message.meta.get("end", start + message.content.seconds)
+                    ours = {"source": language, "language": language, "start": start, "end": end}
+                    ours |= {"passages": [Passage(start, end, text)], "engine": self.name, "warnings": ()}
+                    await emit(text, **{**_added(asked, said), **ours})
 
         return recognise
 
-    def voice(self, language: str) -> Service[str, Audio]:
+    def _voice(self, language: str | None) -> Service[str, Audio]:
         @service(takes=str, gives=Audio)
         async def speak(inbox: Inbox[str], emit: Emit[Audio]) -> None:
             async for message in inbox:
                 if message.final and message.content.strip():
-                    asked = Message(
-                        message.content, {**message.meta, "target": language}, True, message.segment
-                    )
-                    for said in await self._ask(asked, Audio):
-                        await emit(said.content, voice=self.name, read=len(message.content))
+                    spoken = language or message.meta.get("language")
+                    self.require(spoken)
+                    asked = replace(message, meta={**message.meta, "target": spoken})
+                    for said in await self.ask(asked, Audio):
+                        ours = {"voice": self.name, "engine": self.name, "read": len(message.content)}
+                        await emit(said.content, **{**_added(asked, [said]), **ours})
 
         return speak
 
-    async def _ask(self, message: Message[Any], gives: type) -> list[Message[Any]]:
+    async def ask(self, message: Message[Any], gives: type) -> list[Message[Any]]:
+        async with self._watched(self.patience if urgency_of(message) is Urgency.BULK else None):
+            return await Service(self.service.call, self.service.takes, gives).answer(self.name, message)
+
+    @asynccontextmanager
+    async def _watched(self, seconds: float | None) -> AsyncIterator[asyncio.Timeout]:
         try:
-            async with asyncio.timeout(
-                self.patience if urgency_of(message) is Urgency.BULK else None
-            ) as limit:
-                return await Service(self.service.call, self.service.takes, gives).answer(self.name, message)
+            async with asyncio.timeout(seconds) as limit:
+                yield limit
         except TimeoutError:
             if limit.expired():
                 raise Crashed(f"{self.name} hung") from None
             raise
 
 
-def echo(engines: Engines, name: str, seconds: float) -> Custom:
-    """Gives its input back after holding each item. It stands in for a model when trying a set-up out."""
+class _Asking:
+    """A translator at work on one message, in the shape that text protection drives."""
 
-    def hold(items: list[Any]) -> list[Any]:
-        time.sleep(seconds)
-        return items
+    def __init__(self, custom: Custom, message: Message[str], target: str) -> None:
+        self.message, self.target = message, target
+        self.source: str = message.meta.get("source") or "en"
+        self.noted: dict[str, Any] = {}
+        self._custom = custom
 
-    live, bulk = (
-        Recipe(name=name, key=(name, bulk), build=lambda: hold, bulk=bulk, limit=1 if seconds else 256)
-        for bulk in (False, True)
-    )
-    return replace(_of_engine(name, lambda: Engine(live, bulk, engines.memory)), whole=True)
+    async def whole(self, text: str) -> Protected:
+        if self._custom.protected:
+            return await protect.translate(text, self)
+        return Protected((await self.translate(text)).text)
 
+    def reads(self, character: str) -> bool:
+        return True
 
-def python(engines: Engines, name: str, reference: str) -> Custom:
-    """A service, or a blocking function from a list to a list, which gets a batcher and both lanes."""
-    try:
-        found = pkgutil.resolve_name(reference)
-    except Exception as error:
-        raise SettingsError(f"services.{name}: cannot import {reference} ({error!r})") from None
-    if isinstance(found, Service):
-        return Custom(name, found, patience=engines.patience)
-    if not callable(found):
-        raise SettingsError(f"services.{name}: {reference} is not a function")
-    is_async = inspect.iscoroutinefunction(found) or inspect.iscoroutinefunction(type(found).__call__)
-    try:
-        inspect.signature(found).bind(*[None] * (2 if is_async else 1))
-    except (TypeError, ValueError):
-        shapes = "an async function of (inbox, emit), or a plain function from a list to a list"
-        raise SettingsError(f"services.{name}: {reference} must be {shapes}") from None
-    if is_async:
-        return Custom(name, Service(found), patience=engines.patience)
-    recipe: Recipe[Any, Any] = Recipe(name=name, key=name, build=partial(pkgutil.resolve_name, reference))
-    return _of_engine(name, lambda: engines.lanes().custom(recipe))
+    writes = reads
+
+    async def translate(self, sentence: str, *, thorough: bool = False) -> Answer:
+        meta = {**self.message.meta, "target": self.target, **({"thorough": True} if thorough else {})}
+        asked = Message(sentence, meta, self.message.final, self.message.segment)
+        said = await self._custom.ask(asked, str)
+        self.noted |= _added(asked, said)
+        text = separator(self.target).join(each.content for each in said)
+        return Answer(text, finished=self.noted.pop("finished", True))
 
 
-def _of_engine(name: str, engine: Callable[[], Engine[Any, Any]]) -> Custom:
-    async def call(inbox: Inbox[Any], emit: Emit[Any]) -> None:
-        async for message in inbox:
-            await emit(await engine().serving(message)(message.content))
-
-    return Custom(name, Service(call), engine)
+def _added(asked: Message[Any], said: Sequence[Message[Any]]) -> dict[str, Any]:
+    """The metadata that a service set, but for what its role decides."""
+    return {
+        key: value
+        for each in said
+        for key, value in each.meta.items()
+        if value is not asked.meta.get(key) and key not in ("engine", "warnings", "passages", "language")
+    }

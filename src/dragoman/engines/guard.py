@@ -43,6 +43,7 @@ class Recognised:
     """`words` are timed from the start of the stream. `unclear` text failed the checks to the end.
 
     `fluent` words came so easily that they are in the right language, however unsure detection was.
+    `confidence` is the geometric mean of their tokens' probabilities.
     """
 
     words: list[Word]
@@ -50,6 +51,7 @@ class Recognised:
     language_probability: float
     unclear: bool = False
     fluent: bool = False
+    confidence: float = 0.0
 
 
 async def recognise(
@@ -83,7 +85,7 @@ async def _checked(stretch: Stretch, clip: Clip, heard: Heard, model: Model) -> 
     words = heard.words if heard.words and not runs_away else _spread(text, stretch)
     placed = _placed(words, stretch, "en" if clip.into_english else heard.language)
     fluent = heard.log_probability > _FLUENT and stretch.spoken() > _MORE_THAN_A_COUGH
-    whole = Recognised(placed, heard.language, certainty, runs_away, fluent)
+    whole = Recognised(placed, heard.language, certainty, runs_away, fluent, math.exp(heard.log_probability))
     repeats = runs_away or _echoes(text)
     if seconds < _SHORTEST_TO_SPLIT or not (repeats or _skips(heard, stretch)):
         return whole
@@ -105,7 +107,9 @@ async def glance(stretch: Stretch, model: Model, language: str | None) -> Recogn
     heard = await model(Clip(stretch.audio, language))
     suspect = _is_invented(heard) or _runs_away(heard, stretch) or heard.language_probability < _WORTH_SHOWING
     words = [] if suspect else _placed(_spread(heard.text, stretch), stretch, heard.language)
-    return Recognised(words, heard.language, heard.language_probability)
+    return Recognised(
+        words, heard.language, heard.language_probability, confidence=math.exp(heard.log_probability)
+    )
 
 
 async def _best_reading(heard: Heard, clip: Clip, model: Model) -> Heard:

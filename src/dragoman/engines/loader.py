@@ -62,6 +62,7 @@ class Engines:
         self._named: dict[str, str] = {}
         self._closed = threading.Event()
         self._found: dict[Hashable, Future[Any]] = {}
+        self._kept: dict[Hashable, Any] = {}
         self._failed: dict[Hashable, float] = {}
         # One download must not hold up a model that is already here.
         self._threads = ThreadPoolExecutor(64, "dragoman-find")
@@ -86,6 +87,13 @@ class Engines:
 
     async def voice(self, language: str) -> Engine[str, Audio]:
         return await self._once(Need.voice(language), lambda need: self.lanes().voice(self._model(need)))
+
+    def kept(self, key: Hashable, make: Callable[[], T]) -> T:
+        """One of a thing for all callers. If it has a `close`, it is closed with the engines."""
+        if key not in self._kept:
+            self._kept[key] = make()
+        thing: T = self._kept[key]
+        return thing
 
     async def chore(self, work: Callable[[], T]) -> T:
         """Bulk work in Python. One thread does it all, since each more would slow the event loop further."""
@@ -128,6 +136,8 @@ class Engines:
     def close(self) -> None:
         """Wait for the work that cannot be interrupted, and unload the models."""
         self._closed.set()
+        while self._kept:
+            getattr(self._kept.popitem()[1], "close", lambda: None)()
         self.memory.close()
         self._threads.shutdown(cancel_futures=True)
         self._chores.shutdown()

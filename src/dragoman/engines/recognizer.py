@@ -59,7 +59,7 @@ def recognizer(
                 if message.final:
                     english = await guard.recognise(stretch, model, heard.language, into_english=True)
                     meta["english"] = _transcript(english, "en", engine.name)
-            await emit(transcript.content, **meta)
+            await emit(transcript.content, **{**meta, "engine": engine.name})
 
     return recognise
 
@@ -111,6 +111,8 @@ def _transcript(heard: guard.Recognised, language: str, engine: str) -> Message[
     ]
     meta: dict[str, Any] = {
         "source": language,
+        "language": language,
+        "confidence": round(heard.confidence, 3),
         "passages": passages,
         "engine": (engine,),
         "warnings": (UNCLEAR,) if heard.unclear or not passages else (),

@@ -1,7 +1,7 @@
 """Translation as a service: protected, and through English where no model goes direct.
 
-It reads a message's `source`, and adds `target`, `engine` and `warnings`. Recognised speech also carries
-timed `passages`, which are translated one for one so that subtitles keep their times.
+It reads a message's `language`, or else its `source`, and adds `target`, `engine` and `warnings`. Recognised
+speech also carries timed `passages`, which are translated one for one so that subtitles keep their times.
 """
 
 from collections.abc import Callable, Coroutine, Sequence
@@ -10,6 +10,7 @@ from typing import Any
 
 from dragoman.audio.subtitles import Passage
 from dragoman.engines.loader import Engines, Leg
+from dragoman.engines.passages import retimed
 from dragoman.engines.seq2seq import Output, Sentence
 from dragoman.errors import LanguageError, ModelError
 from dragoman.flow import Emit, Inbox, Message, Service, service, together
@@ -27,8 +28,9 @@ def translator(engines: Engines, target: str) -> Service[str, str]:
         earlier: _Done = {}
         async for message in inbox:
             if message.final or target not in message.meta.get("lacking", ()):
-                done = await _translate(engines, message, target, earlier)
-                await emit(done.content, **{**done.meta, "source": message.meta["source"], "target": target})
+                done = await _translate(engines, in_own_language(message), target, earlier)
+                ours = {"source": message.meta.get("source"), "target": target, "language": target}
+                await emit(done.content, **{**done.meta, **ours})
 
     return translate
 
@@ -63,6 +65,14 @@ async def lacks_route(engines: Engines, source: str, target: str) -> bool:
     return False
 
 
+def in_own_language(message: Message[str]) -> Message[str]:
+    """A stream's `source` may have been translated already. This makes it the text's own `language`."""
+    language = message.meta.get("language")
+    if language in (None, message.meta.get("source")):
+        return message
+    return replace(message, meta={**message.meta, "source": language})
+
+
 async def translated(
     message: Message[str],
     target: str,
@@ -70,7 +80,8 @@ async def translated(
     translate: Callable[[str], Coroutine[Any, Any, Protected]],
 ) -> Message[str]:
     """A message with its text, or each of its passages, put through `translate`."""
-    meta = {**message.meta, "source": target, "engine": (*message.meta.get("engine", ()), engine)}
+    made = (*message.meta.get("engine", ()), engine)
+    meta = {**message.meta, "source": target, "language": target, "engine": made}
     passages: Sequence[Passage] | None = meta.get("passages")
     if passages is None:
         done = [await translate(message.content)]
@@ -89,8 +100,9 @@ async def _goes_through_english(engines: Engines, message: Message[str], target:
 
 
 async def _translate(engines: Engines, message: Message[str], target: str, earlier: _Done) -> Message[str]:
-    if not message.content:
+    if not message.content or not message.meta.get("source"):
         return message
+    message = retimed(message)
     if "english" in message.meta and await _goes_through_english(engines, message, target):
         english = message.meta["english"]
         message = replace(message, content=english.content, meta={**message.meta, **english.meta})

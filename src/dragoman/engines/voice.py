@@ -14,17 +14,20 @@ _LONGEST = 300
 _UNSPEAKABLE = regex.compile(r"[\s\p{Cc}\p{Cs}]+")
 
 
-def voice(engines: Engines, language: str) -> Service[str, Audio]:
+def voice(engines: Engines, given: str | None) -> Service[str, Audio]:
+    """Unless a language is `given`, each text is spoken in its own."""
+
     @service(takes=str, gives=Audio)
     async def speak(inbox: Inbox[str], emit: Emit[Audio]) -> None:
         async for message in inbox:
             if not message.final:
                 continue
+            language = given or message.meta.get("language") or "en"
             speaker = await engines.voice(language)
             for sentence, read in _breaths(message.content, language):
                 audio = await speaker.serving(message)(sentence)
                 if audio.pcm:
-                    await emit(audio, voice=speaker.name, read=read)
+                    await emit(audio, voice=speaker.name, engine=speaker.name, language=language, read=read)
 
     return speak
 

@@ -1,12 +1,14 @@
 """Messages, services, graphs, running and batching. Nothing here knows of a model, socket or database."""
 
 from dragoman.flow.batcher import Batcher, sole, urgency_of
-from dragoman.flow.graph import Graph, Node
+from dragoman.flow.graph import Graph, Node, Router
 from dragoman.flow.message import Audio, Closed, Content, Message
+from dragoman.flow.model import model
 from dragoman.flow.pool import Urgency
 from dragoman.flow.service import Emit, Inbox, Service, service
 from dragoman.flow.stream import Handler, run
 from dragoman.flow.tasks import finishing, first_of, shared, task_group, together
+from dragoman.flow.turnstile import Turnstile
 
 __all__ = [
     "Audio",
@@ -19,10 +21,13 @@ __all__ = [
     "Inbox",
     "Message",
     "Node",
+    "Router",
     "Service",
+    "Turnstile",
     "Urgency",
     "finishing",
     "first_of",
+    "model",
     "run",
     "service",
     "shared",

@@ -2,31 +2,54 @@
 
 import graphlib
 from collections import Counter
-from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Literal
 
-from dragoman.errors import GraphError
+from dragoman.errors import GraphError, suggestion
 from dragoman.flow.service import Service, kind
+
+# From a result's metadata to the nodes that get it: one, several or none.
+Router = Callable[[Mapping[str, Any]], str | Collection[str] | None]
 
 
 @dataclass(frozen=True, slots=True)
 class Node:
-    """A service's place in a graph.
+    """A service's place in a graph. The service may be given by its name, and be set up by `options`.
 
     `after` names the nodes that it reads. With none it reads the graph's input; with several it is a join.
-    `returns` says whether its results go back to the caller; by default they do when no node reads them.
+    `returns` says whether its results, or only their `"metadata"` or `"content"`, go back to the caller; by
+    default they do when no node reads them. `router` chooses among the nodes that read it, for each result.
     `optional` starts a branch that loses whole segments when it falls behind, instead of slowing the rest.
     `deadline` is how many seconds a join waits for its other inputs once one of them has delivered, or all
     but the optional ones have closed.
     """
 
     name: str
-    service: Service[Any, Any]
+    service: Service[Any, Any] | Callable[..., Any] | str
     _: KW_ONLY
-    after: tuple[str, ...] = ()
-    returns: bool | None = None
+    after: str | Sequence[str] = ()
+    returns: bool | Literal["metadata", "content"] | None = None
+    router: Router | None = None
     optional: bool = False
     deadline: float | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "after", (self.after,) if isinstance(self.after, str) else tuple(self.after))
+        if self.returns not in (None, True, False, "metadata", "content"):
+            raise GraphError(f'{self.name} returns true, false, "metadata" or "content"', self.name)
+
+    @property
+    def bound(self) -> Service[Any, Any]:
+        if not isinstance(self.service, Service):
+            raise GraphError(f"the service of {self.name} has not been looked up", self.name)
+        return self.service
+
+
+def label(name: str) -> str:
+    """A graph set into another gets a prefix such as `de/`. Its nodes know each other without it."""
+    return name.rpartition("/")[2]
 
 
 class Graph:
@@ -49,33 +72,51 @@ class Graph:
         self.window = window
         self.ordered = ordered
         self.nodes = _in_order(nodes)
-        read = {name for node in nodes for name in node.after}
-        self.returned = [n.name for n in nodes if (n.name not in read if n.returns is None else n.returns)]
+        self.written = [node.name for node in nodes]
+        self.readers: dict[str, list[str]] = {name: [] for name in self.nodes}
+        for node in nodes:
+            for name in node.after:
+                self.readers[name].append(node.name)
+        self.ends = [node.name for node in nodes if not self.readers[node.name]]
+        self.returned = [n.name for n in nodes if (n.name in self.ends if n.returns is None else n.returns)]
         # The work that is wanted for its own sake. Other nodes only feed these.
-        self.goals = {node.name for node in nodes if node.name not in read} | set(self.returned)
+        self.goals = {*self.ends, *self.returned}
         self.optional: set[str] = set()
         for node in self.nodes.values():
             if node.optional or (len(node.after) == 1 and node.after[0] in self.optional):
                 self.optional.add(node.name)
-            self._check_deadline(node)
-        self._check_content()
+            self._check_edges(node)
+        self.takes = self._check_content()
 
-    def _check_deadline(self, node: Node) -> None:
+    def _check_edges(self, node: Node) -> None:
+        name = node.name
         if len(node.after) < 2 and node.deadline is not None:
-            raise GraphError(f"{node.name} has a deadline, but only a join waits for its inputs")
+            raise GraphError(f"{name} has a deadline, but only a join waits for its inputs; remove it", name)
         if len(node.after) > 1 and node.deadline is None and self.optional.intersection(node.after):
-            raise GraphError(f"{node.name} joins an optional branch, so it needs a deadline")
+            raise GraphError(f"{name} joins an optional branch, so it needs a deadline", name)
+        if node.router and not self.readers[name]:
+            raise GraphError(f"{name} has a router, but no node reads it; name it in another's after", name)
 
-    def _check_content(self) -> None:
+    def _check_content(self) -> type | None:
+        """Return what the input must be, if a service says."""
+        known = {name: node.service for name, node in self.nodes.items() if isinstance(node.service, Service)}
         given = self.segmenter.gives if self.segmenter else None
-        for node in self.nodes.values():
-            takes = node.service.takes
-            if not node.after:
-                given = given or takes
-            sources = {name: self.nodes[name].service.gives for name in node.after} or {"the input": given}
-            for name, gives in sources.items():
-                if takes and gives and takes is not gives:
-                    raise GraphError(f"{node.name} takes {kind(takes)}, but {name} gives {kind(gives)}")
+        for name, its in known.items():
+            after = self.nodes[name].after
+            if not after:
+                given = given or its.takes
+            sources = {each: known[each].gives for each in after if each in known}
+            for source, gives in (sources if after else {"the input": given}).items():
+                if its.takes and gives and its.takes is not gives:
+                    needed, had = kind(its.takes), kind(gives)
+                    bridge = _BRIDGES.get((had, needed), f"a service that turns {had} into {needed}")
+                    raise GraphError(
+                        f"{name} takes {needed}, but {source} gives {had}; put {bridge} between them", name
+                    )
+        return given
+
+
+_BRIDGES = {("audio", "text"): "a recognizer", ("text", "audio"): "a voice"}
 
 
 def _in_order(nodes: tuple[Node, ...]) -> dict[str, Node]:
@@ -83,15 +124,18 @@ def _in_order(nodes: tuple[Node, ...]) -> dict[str, Node]:
     named = {node.name: node for node in nodes}
     for name, count in Counter(node.name for node in nodes).items():
         if count > 1:
-            raise GraphError(f"{count} nodes are named {name}")
+            raise GraphError(f"{count} nodes are named {name}; rename one", name)
     for node in nodes:
         for name, count in Counter(node.after).items():
             if name not in named:
-                raise GraphError(f"{node.name} reads {name}, which is not in the graph")
+                hint = suggestion(name, named.keys() - {node.name})
+                raise GraphError(f"{node.name} reads {name}, which is not in the graph{hint}", node.name)
             if count > 1:
-                raise GraphError(f"{node.name} reads {name} more than once")
+                raise GraphError(f"{node.name} reads {name} more than once", node.name)
     try:
         order = graphlib.TopologicalSorter({node.name: node.after for node in nodes}).static_order()
         return {name: named[name] for name in order}
     except graphlib.CycleError as error:
-        raise GraphError(f"the graph has a cycle: {' -> '.join(error.args[1])}") from None
+        cycle = error.args[1]
+        hint = f"remove one of these edges, such as {cycle[-2]} from the after of {cycle[-1]}"
+        raise GraphError(f"the graph has a cycle: {' -> '.join(cycle)}; {hint}", cycle[-1]) from None

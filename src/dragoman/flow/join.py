@@ -6,16 +6,16 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Any
 
+from dragoman.errors import problem_of
+from dragoman.flow.graph import label
 from dragoman.flow.message import Message
 from dragoman.flow.pipe import FellBehind, Pipe
+from dragoman.flow.pool import Urgency
 
 
 @asynccontextmanager
 async def join(inputs: Mapping[str, Pipe], deadline: float | None, optional: Set[str]) -> AsyncIterator[Pipe]:
-    """The one pipe that a node reads, however many inputs it has."""
-    if len(inputs) == 1:
-        yield next(iter(inputs.values()))
-        return
+    """The one pipe that a node with several inputs reads."""
     merged = Pipe()
     merging = asyncio.create_task(_merge(inputs, deadline, optional, merged))
     try:
@@ -31,11 +31,14 @@ async def _merge(
     """Pass on the first input's drafts as they come, then every input's finals, in the order of `inputs`.
 
     An input that failed or missed the deadline is left out, and named with its error in the finals' `missing`
-    metadata. If that leaves nothing, the segment fails.
+    metadata. If that leaves nothing, the segment fails. Bulk work has no deadline: there a member is late
+    because its turn has not come.
     """
     loop = asyncio.get_running_loop()
     finals: dict[str, list[Message[Any]]] = {}
-    missing: dict[str, Exception] = {name: FellBehind(f"{name} missed the deadline") for name in inputs}
+    missing: dict[str, Exception] = {
+        name: FellBehind(f"{label(name)} missed the deadline") for name in inputs
+    }
     leader = next(iter(inputs))
     awaited = set(inputs.keys() - optional or inputs)
 
@@ -55,7 +58,9 @@ async def _merge(
         finally:
             pipe.release()
         awaited.discard(name)
-        if (finals.get(name) or not awaited) and deadline is not None and limit.when() is None:
+        delivered = finals.get(name)
+        patient = delivered and delivered[0].meta.get("urgency") == Urgency.BULK
+        if (delivered or not awaited) and deadline is not None and limit.when() is None and not patient:
             limit.reschedule(loop.time() + deadline)
 
     try:
@@ -64,9 +69,18 @@ async def _merge(
                 readers.create_task(read(name, pipe))
     except TimeoutError:
         pass
-    for name in inputs:
-        for message in finals.get(name, ()):
-            await merged.put(
-                replace(message, meta={**message.meta, "missing": missing}) if missing else message
-            )
-    merged.close(None if any(finals.values()) else next(iter(missing.values()), None))
+    messages = [message for name in inputs for message in finals.get(name, ())]
+    shared = _pooled(messages, missing)
+    for message in messages:
+        await merged.put(replace(message, meta={**message.meta, **shared}))
+    merged.close(None if messages else next(iter(missing.values()), None))
+
+
+def _pooled(messages: list[Message[Any]], missing: Mapping[str, Exception]) -> dict[str, Any]:
+    """Whichever message a service answers, its result has the record of every branch."""
+    pooled: dict[str, dict[str, Any]] = {"annotations": {}, "missing": {}}
+    for message in messages:
+        for key, entries in pooled.items():
+            entries.update(message.meta.get(key, ()))
+    pooled["missing"].update({label(name): problem_of(error) for name, error in missing.items()})
+    return {key: entries for key, entries in pooled.items() if entries}

@@ -1,7 +1,8 @@
 """What travels through a graph."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any, Generic, Literal, Self, TypeVar
 
 import numpy as np
@@ -32,6 +33,34 @@ class Audio:
 Content = str | Audio | bytes
 C_co = TypeVar("C_co", bound=Content, covariant=True)
 
+# Metadata that repeats the content, and so goes only where content does.
+_WORDS = ("passages", "english")
+# Metadata by which Dragoman's own stages steer each other.
+INNER = frozenset({*_WORDS, "urgency", "tenant", "turn", "settled", "speech", "lacking", "read"})
+
+
+def without_words(meta: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in meta.items() if key not in _WORDS}
+
+
+def shown(meta: Mapping[str, Any]) -> dict[str, Any]:
+    """The metadata that is for people and other programs, in the types that JSON has."""
+    return {key: _plain(value) for key, value in meta.items() if key not in INNER and value is not None}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic | np.ndarray):
+        return _plain(value.tolist())
+    if is_dataclass(value):
+        return {each.name: _plain(getattr(value, each.name)) for each in fields(value)}
+    if isinstance(value, Mapping):
+        return {str(key): _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value if isinstance(value, str | int | float | None) else str(value)
+
 
 @dataclass(frozen=True, slots=True)
 class Message(Generic[C_co]):
@@ -52,6 +81,12 @@ class Message(Generic[C_co]):
     def rough(self) -> bool:
         """A draft that is not `settled`. A settled one will probably be confirmed, so is worth its work."""
         return not self.final and not self.meta.get("settled")
+
+    def emptied(self) -> "Message[Any]":
+        """Its metadata alone, with empty content of the same kind."""
+        content = self.content
+        empty = Audio(b"", content.rate) if isinstance(content, Audio) else type(content)()
+        return Message(empty, without_words(self.meta), self.final, self.segment, self.part, self.node)
 
 
 @dataclass(frozen=True, slots=True)

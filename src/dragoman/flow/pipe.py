@@ -29,8 +29,8 @@ class Pipe(AsyncIterator[Message[Any]]):
         self._messages: deque[Message[Any]] = deque()
         self._closed = False
         self._error: Exception | None = None
-        self._changed = asyncio.Event()
-        self.released = asyncio.Event()
+        self._waiting: list[asyncio.Future[None]] = []
+        self._released = False
         self._in_hand: Message[Any] | None = None
         self._only_drafts = True
         self._reading: asyncio.Timeout | None = None
@@ -48,7 +48,7 @@ class Pipe(AsyncIterator[Message[Any]]):
                 await self._change()
         if not self._closed:
             self._messages.append(message)
-            self._changed.set()
+            self._wake()
             if not message.rough:
                 self._interrupt()
 
@@ -56,7 +56,7 @@ class Pipe(AsyncIterator[Message[Any]]):
         """The writer has finished. Only the first call counts."""
         if not self._closed:
             self._closed, self._error = True, error
-            self._changed.set()
+            self._wake()
             if self._messages and not self._messages[-1].final:
                 self._messages.pop()
             self._interrupt()
@@ -68,6 +68,9 @@ class Pipe(AsyncIterator[Message[Any]]):
         rough drafts are served last, and a final must not wait for one.
         """
         while await self.ready():
+            if self._messages[0].final:
+                await read()
+                return
             try:
                 async with asyncio.timeout(None) as self._reading:
                     await read()
@@ -82,7 +85,12 @@ class Pipe(AsyncIterator[Message[Any]]):
         """The reader has finished: whatever is left, or still comes, is dropped."""
         self._messages.clear()
         self.close()
-        self.released.set()
+        self._released = True
+        self._wake()
+
+    async def released(self) -> None:
+        while not self._released:
+            await self._change()
 
     async def ready(self) -> bool:
         """Wait until there is a message to read, or it is certain that there will be none."""
@@ -98,7 +106,7 @@ class Pipe(AsyncIterator[Message[Any]]):
             self._reading.reschedule(None)
         if not await self.ready():
             raise StopAsyncIteration
-        self._changed.set()
+        self._wake()
         self._in_hand = self._messages.popleft()
         self._only_drafts &= not self._in_hand.final
         return self._in_hand
@@ -108,6 +116,11 @@ class Pipe(AsyncIterator[Message[Any]]):
         if busy and self._reading and not self._reading.expired():
             self._reading.reschedule(0)
 
-    async def _change(self) -> None:
-        self._changed.clear()
-        await self._changed.wait()
+    def _change(self) -> asyncio.Future[None]:
+        self._waiting.append(asyncio.get_running_loop().create_future())
+        return self._waiting[-1]
+
+    def _wake(self) -> None:
+        while self._waiting:
+            if not (waiter := self._waiting.pop()).done():
+                waiter.set_result(None)

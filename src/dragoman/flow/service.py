@@ -11,8 +11,9 @@ segment, and raising fails that segment alone. A call that has read only drafts 
 again for what has replaced them.
 """
 
-from collections.abc import AsyncIterator, Awaitable, Callable
-from dataclasses import dataclass, replace
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
 from dragoman.errors import GraphError
@@ -35,39 +36,29 @@ class Emit(Protocol[Out_contra]):
 
 @dataclass(frozen=True, slots=True)
 class Service(Generic[In, Out]):
-    """A callable, with the content that it takes and gives. `None` stands for any content."""
+    """A callable, with the content that it takes and gives. `None` stands for any content.
+
+    Its results name `engine` among those that made them, unless it emits an `engine` of its own. Mere
+    `plumbing` adds no annotation.
+    """
 
     call: Callable[[Inbox[In], Emit[Out]], Awaitable[None]]
     takes: type[In] | None = None
     gives: type[Out] | None = None
+    engine: str | None = None
+    plumbing: bool = False
 
     async def serve(
         self,
         name: str,
         messages: AsyncIterator[Message[Any]],
         send: Callable[[Message[Out]], Awaitable[None]],
+        *,
+        annotating: bool = False,
     ) -> None:
         """Call the service as the node `name`, holding it to the content that it declared."""
-        last: Message[Any] = Message(b"")
-        part = 0
-
-        async def read() -> Message[In]:
-            nonlocal last
-            last = await anext(messages)
-            _expect(last.content, self.takes, f"{name} takes")
-            return last
-
-        async def emit(content: Out, /, *, final: bool | None = None, **meta: Any) -> None:
-            nonlocal part
-            _expect(content, self.gives, f"{name} gives")
-            final = last.final if final is None else final
-            message = replace(
-                last, content=content, meta={**last.meta, **meta}, final=final, part=part, node=name
-            )
-            part += final
-            await send(message)
-
-        await self.call(_Reader(read), emit)
+        call = _Call(self, name, messages, send, annotating and not self.plumbing)
+        await self.call(call, call.emit)
 
     async def answer(self, name: str, message: Message[Any]) -> list[Message[Out]]:
         """What the service finally says to a segment of one message."""
@@ -81,14 +72,14 @@ class Service(Generic[In, Out]):
         async def keep(output: Message[Out]) -> None:
             said.append(output)
 
-        await self.serve(name, _Reader(read), keep)
+        await self.serve(name, Reader(read), keep)
         return [output for output in said if output.final or not message.final]
 
 
 def service(
     *, takes: type[In] | None = None, gives: type[Out] | None = None
-) -> Callable[[Callable[[Inbox[In], Emit[Out]], Awaitable[None]]], Service[In, Out]]:
-    """Declare an async function of `(inbox, emit)` to be a service."""
+) -> Callable[[Callable[..., Awaitable[None]]], Service[In, Out]]:
+    """Declare an async function of `(inbox, emit)` to be a service. Further parameters are its options."""
     return lambda call: Service(call, takes, gives)
 
 
@@ -97,15 +88,69 @@ def kind(content: type) -> str:
     return {str: "text", Audio: "audio"}.get(content, content.__name__)
 
 
-def _expect(content: object, declared: type | None, who: str) -> None:
-    if not isinstance(content, declared or Content):
-        expected = kind(declared) if declared else "text, audio or bytes"
-        raise GraphError(f"{who} {expected}, not {kind(type(content))}")
+class _Call(AsyncIterator[Message[Any]]):
+    """One call's inbox, and its `emit`."""
+
+    __slots__ = ("_annotating", "_last", "_messages", "_name", "_part", "_read_at", "_send", "_service")
+
+    def __init__(
+        self,
+        service: Service[Any, Any],
+        name: str,
+        messages: AsyncIterator[Message[Any]],
+        send: Callable[[Message[Any]], Awaitable[None]],
+        annotating: bool,
+    ) -> None:
+        self._service, self._name, self._messages, self._send = service, name, messages, send
+        self._annotating = annotating
+        self._last: Message[Any] = _NOTHING_YET
+        self._read_at = time.perf_counter()
+        self._part = 0
+
+    async def __anext__(self) -> Message[Any]:
+        self._last = await anext(self._messages)
+        self._read_at = time.perf_counter()
+        self._expect(self._last.content, self._service.takes, "takes")
+        return self._last
+
+    async def emit(self, content: Content, /, *, final: bool | None = None, **said: Any) -> None:
+        last = self._last
+        self._expect(content, self._service.gives, "gives")
+        meta = {**last.meta, **said}
+        engine = said.get("engine", self._service.engine)
+        if isinstance(engine, str):
+            meta["engine"] = (*last.meta.get("engine", ()), engine)
+        if self._annotating:
+            meta["annotations"] = {**last.meta.get("annotations", {}), self._name: self._annotation(meta)}
+        final = last.final if final is None else final
+        message = Message(content, meta, final, last.segment, self._part, self._name)
+        self._part += final
+        await self._send(message)
+
+    def _annotation(self, meta: Mapping[str, Any]) -> dict[str, Any]:
+        """What this node adds to the record. What it merely passed on is not its own."""
+        before = self._last.meta
+        note: dict[str, Any] = {"seconds": round(time.perf_counter() - self._read_at, 6)}
+        if own := meta.get("engine", ())[len(before.get("engine", ())) :]:
+            note["engine"] = " + ".join(own)
+        if meta.get("language"):
+            note["language"] = meta["language"]
+        if meta.get("confidence") is not before.get("confidence"):
+            note["confidence"] = meta["confidence"]
+        return note
+
+    def _expect(self, content: object, declared: type | None, verb: str) -> None:
+        if not isinstance(content, declared or Content):
+            expected = kind(declared) if declared else "text, audio or bytes"
+            raise GraphError(f"{self._name} {verb} {expected}, not {kind(type(content))}")
+
+
+_NOTHING_YET = Message(b"")
 
 
 @dataclass(frozen=True, slots=True)
-class _Reader(AsyncIterator[Message[In]]):
-    """Not an async generator, which would need closing whenever a service leaves its loop early."""
+class Reader(AsyncIterator[Message[In]]):
+    """An inbox. An async generator would need closing whenever a service leaves its loop early."""
 
     read: Callable[[], Awaitable[Message[In]]]
 

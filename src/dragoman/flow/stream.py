@@ -9,19 +9,16 @@ import asyncio
 import math
 from collections import Counter, defaultdict
 from collections.abc import AsyncIterable, Awaitable, Callable
-from dataclasses import replace
 from typing import Any
 
-from dragoman.errors import DragomanError
-from dragoman.flow.graph import Graph, Node
-from dragoman.flow.join import join
+from dragoman.flow.graph import Graph
 from dragoman.flow.message import Closed, Message
 from dragoman.flow.pipe import FellBehind, Pipe
+from dragoman.flow.step import CALLER, Step, choosing
 from dragoman.flow.tasks import task_group
 
 Handler = Callable[[Message[Any] | Closed], Awaitable[None]]
 
-_INPUT = ""
 # Starting more services than this at a time would hold up other streams.
 _BURST = 64
 
@@ -47,6 +44,9 @@ class _Stream:
         self._backlog: Counter[str] = Counter()
         self._segment = 0
         self._entry: list[Pipe] = []
+        self._choosers = {
+            name: choosing(graph, name, node.router) for name, node in graph.nodes.items() if node.router
+        }
         # For each returning node, its segments in order. The window and the backlog bound these.
         self._outlets: dict[str, asyncio.Queue[tuple[int, Pipe | None]]] = {
             name: asyncio.Queue() for name in graph.returned
@@ -73,7 +73,7 @@ class _Stream:
                 return
             await self._window.acquire()
             self._entry = self._lay_out()
-        message = replace(message, segment=self._segment, part=0, node=_INPUT)
+        message = Message(message.content, message.meta, message.final, self._segment, 0, CALLER)
         for pipe in self._entry:
             await pipe.put(message)
         if message.final:
@@ -88,33 +88,49 @@ class _Stream:
     def _lay_out(self) -> list[Pipe]:
         """Start every node on the next segment, and return the pipes that take its input."""
         graph = self._graph
-        outputs: defaultdict[str, list[Pipe]] = defaultdict(list)
-        calls = {}
-        for node in reversed(graph.nodes.values()):
-            if node.name in graph.optional and self._backlog[node.name] >= graph.window:
-                for pipe in outputs[node.name]:
-                    pipe.close(FellBehind(f"{node.name} fell behind"))
+        outputs: defaultdict[str, dict[str, Pipe]] = defaultdict(dict)
+        steps = []
+        for name, node in reversed(graph.nodes.items()):
+            if name in graph.optional and self._backlog[name] >= graph.window:
+                for pipe in outputs[name].values():
+                    pipe.close(FellBehind(f"{name} fell behind"))
                 continue
-            inputs = {name: Pipe(lossy=node.optional) for name in node.after or [_INPUT]}
-            for name, pipe in inputs.items():
-                outputs[name].append(pipe)
-            self._backlog[node.name] += 1
-            if node.name in self._outlets:
-                outlet = Pipe()
-                outputs[node.name].append(outlet)
-                self._outlets[node.name].put_nowait((self._segment, outlet))
-            calls[node.name] = self._tasks.create_task(self._call(node, inputs, outputs[node.name]))
+            inputs = {source: Pipe(lossy=node.optional) for source in node.after or [CALLER]}
+            for source, pipe in inputs.items():
+                outputs[source][name] = pipe
+            self._backlog[name] += 1
+            if name in self._outlets:
+                outputs[name][CALLER] = Pipe()
+                self._outlets[name].put_nowait((self._segment, outputs[name][CALLER]))
+            choose = self._choosers.get(name)
+            steps.append(
+                Step(
+                    name,
+                    node.bound,
+                    inputs,
+                    outputs[name],
+                    node.returns,
+                    choose,
+                    node.deadline,
+                    graph.optional,
+                )
+            )
+        # First nodes first: a step that finds its input waiting has no need to sleep.
+        calls = {
+            step.name: self._tasks.create_task(self._call(step, outputs[step.name].get(CALLER)))
+            for step in reversed(steps)
+        }
         self._tasks.create_task(self._retire(calls))
         # A pipe that nobody reads keeps the segment open even when every first node had to skip it.
-        return outputs[_INPUT] or [Pipe()]
+        return list(outputs[CALLER].values()) or [Pipe()]
 
-    async def _call(self, node: Node, inputs: dict[str, Pipe], outputs: list[Pipe]) -> None:
+    async def _call(self, step: Step, returned: Pipe | None) -> None:
         try:
-            await _serve(node, inputs, outputs, self._graph.optional)
-            if node.name in self._outlets:
-                await outputs[-1].released.wait()
+            await step.run()
+            if returned:
+                await returned.released()
         finally:
-            self._backlog[node.name] -= 1
+            self._backlog[step.name] -= 1
 
     async def _retire(self, calls: dict[str, asyncio.Task[None]]) -> None:
         """Free a segment's place in the window, then stop the work on it that nobody waits for any more."""
@@ -157,26 +173,3 @@ class _Stream:
             if message.final:
                 closed = Closed(name, segment, "done")
             await self._handler(message)
-
-
-async def _serve(node: Node, inputs: dict[str, Pipe], outputs: list[Pipe], optional: set[str]) -> None:
-    """Run one node on one segment, and close its outputs whatever happens."""
-
-    async def send(message: Message[Any]) -> None:
-        for pipe in outputs:
-            await pipe.put(message)
-
-    error: Exception | None = None
-    try:
-        async with join(inputs, node.deadline, optional) as inbox:
-            await inbox.feed(lambda: node.service.serve(node.name, inbox, send))
-    except Exception as raised:
-        error = raised
-    except asyncio.CancelledError:
-        error = DragomanError(f"{node.name} was cancelled")
-        raise
-    finally:
-        for pipe in inputs.values():
-            pipe.release()
-        for pipe in outputs:
-            pipe.close(error)

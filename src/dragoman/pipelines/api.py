@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from dragoman import settings as configuration
 from dragoman.engines.loader import Engines
-from dragoman.flow import Audio
+from dragoman.flow import Audio, Closed, Graph, Message
 from dragoman.models import Progress
 from dragoman.pipelines import graphs, recordings, speech
 from dragoman.pipelines.arguments import Sound, Texts, chunks, texts_and_ids
@@ -21,6 +21,10 @@ from dragoman.pipelines.profiles import Profiles
 from dragoman.pipelines.recordings import OnSegment
 from dragoman.pipelines.results import Event, Result, Transcript, Translation
 from dragoman.pipelines.texts import translate_texts
+from dragoman.pipelines.wiring import reading
+from dragoman.pipelines.wiring.application import Application, Handler
+from dragoman.pipelines.wiring.descriptor import Descriptor
+from dragoman.pipelines.wiring.feeds import Items
 
 log = logging.getLogger(__name__)
 
@@ -179,6 +183,37 @@ class Dragoman:
                 work.cancel()
                 await asyncio.gather(work, return_exceptions=True)
         yield Event(type="done")
+
+    async def run(
+        self,
+        graph: Graph | str | os.PathLike[str],
+        inputs: File | Items | None = None,
+        handler: Handler | None = None,
+        *,
+        source: str | None = None,
+        target: str | None = None,
+        output: OutputName = None,
+    ) -> list[Message[Any]]:
+        """Run a graph, or the descriptor in a file, on a file or on an iterable of segments.
+
+        `handler` gets each returned `Message` as it comes, and a `Closed` after each segment's last. Without
+        one, the final messages are returned, and the first segment that fails raises.
+        """
+        finals: list[Message[Any]] = []
+
+        def keep(event: Message[Any] | Closed) -> None:
+            if isinstance(event, Message):
+                finals.extend([event] if event.final else [])
+            elif event.error and event.node not in descriptor.graph.optional:
+                raise event.error
+
+        descriptor = Descriptor(graph) if isinstance(graph, Graph) else reading.read(graph)
+        application = self._application(descriptor, source, target)
+        await application.run(inputs, handler or keep, os.fspath(output) if output else descriptor.output)
+        return finals
+
+    def _application(self, descriptor: Descriptor, source: str | None, target: str | None) -> Application:
+        return Application(descriptor, self._profiles.services, self._settings.live, source, target)
 
     async def close(self) -> None:
         """Stop any download, and unload the models."""

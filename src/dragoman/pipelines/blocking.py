@@ -16,6 +16,7 @@ class BlockingDragoman(Blocking):
     translate_file = blocking(Dragoman.translate_file)
     transcribe = blocking(Dragoman.transcribe)
     speak = blocking(Dragoman.speak)
+    run = blocking(Dragoman.run)
     live = iterating(Dragoman.live)
 
     def __init__(

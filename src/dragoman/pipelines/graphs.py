@@ -38,21 +38,21 @@ async def speech_graph(
     lacking = None if plan.translator else lacking or Lacking(plan)
     if lacking and plan.source:
         await lacking(plan.source, certain=True)  # A pair with no model fails here, before any work is done.
-    listener = (
-        plan.recognizer.recognizer(plan.source)
-        if plan.recognizer
-        else recognizer(plan.engines, plan.source, lacking)
-    )
-    nodes = _translating(plan, (TRANSCRIPT,), speak)
-    return Graph(Node(TRANSCRIPT, listener, returns=True), *nodes, segmenter=segmenter, window=window)
+    if plan.recognizer:
+        nodes = plan.recognizer.nodes(TRANSCRIPT, (), plan.source, None)
+    else:
+        nodes = [Node(TRANSCRIPT, recognizer(plan.engines, plan.source, lacking), returns=True)]
+    return Graph(*nodes, *_translating(plan, (TRANSCRIPT,), speak), segmenter=segmenter, window=window)
 
 
 def voice_of(target: str) -> str:
     return f"{target} voice"
 
 
-def speaker(plan: Plan, language: str) -> Service[str, Audio]:
-    return plan.voice.voice(language) if plan.voice else voice(plan.engines, language)
+def speaking(plan: Plan, language: str, after: tuple[str, ...]) -> list[Node]:
+    if plan.voice:
+        return plan.voice.nodes(voice_of(language), after, language, language)
+    return [Node(voice_of(language), voice(plan.engines, language), after=after)]
 
 
 @contextmanager
@@ -73,12 +73,12 @@ def _translating(plan: Plan, after: tuple[str, ...], speak: Collection[str]) -> 
         nodes.append(Node("pivot", pivot(plan.engines, plan.targets), after=after))
         after = ("pivot",)
     for target in plan.targets:
-        translate = (
-            plan.translator.translator(target) if plan.translator else translator(plan.engines, target)
-        )
-        nodes.append(Node(target, translate, after=after, returns=True))
+        if plan.translator:
+            nodes += plan.translator.nodes(target, after, plan.source, target)
+        else:
+            nodes.append(Node(target, translator(plan.engines, target), after=after, returns=True))
         if target in speak:
-            nodes.append(Node(voice_of(target), speaker(plan, target), after=(target,)))
+            nodes += speaking(plan, target, (target,))
     return nodes
 
 

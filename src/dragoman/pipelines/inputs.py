@@ -56,6 +56,9 @@ class Input:
         """The whole text, or None if this is not text and may be sound."""
         return await self._in_thread(self._text)
 
+    async def data(self) -> bytes:
+        return await self._in_thread(lambda: self._open().read())
+
     @asynccontextmanager
     async def sound(self) -> AsyncIterator[AsyncIterator[Audio]]:
         """Entering this decodes the first chunk, so that a file which is not sound costs no download."""

@@ -94,7 +94,7 @@ class Interpreter:
 
     async def _read(self, sound: AsyncIterable[bytes], pace: Pace) -> None:
         """Apart from the graph, so that sound is timed when it arrives and not when its turn comes."""
-        async for frame in _frames(sound, self._rate):
+        async for frame in frames(sound, self._rate):
             await self._frames.put((frame, pace.arrived(frame.seconds, awaited=self._frames.empty())))
         await self._frames.put(None)
 
@@ -104,11 +104,11 @@ class Interpreter:
             entries = [await self._frames.get()]
             entries += (self._frames.get_nowait() for _ in range(min(self._frames.qsize(), _AT_ONCE - 1)))
             ended = entries[-1] is None
-            if frames := [entry for entry in entries if entry]:
-                self._due = frames[-1][1]
+            if heard := [entry for entry in entries if entry]:
+                self._due = heard[-1][1]
                 ahead = pace.is_ahead(self._due)
                 meta = {"urgency": Urgency.REQUEST if ahead else Urgency.STREAM, "tenant": self._plan.tenant}
-                yield Message(Audio(b"".join(frame.pcm for frame, _ in frames), RATE), meta)
+                yield Message(Audio(b"".join(frame.pcm for frame, _ in heard), RATE), meta)
                 await asyncio.sleep(_BREATHER if ahead else 0)
 
     async def _watch(self, load: Load, pace: Pace) -> None:
@@ -185,7 +185,7 @@ class Interpreter:
                 self._on_lag(lag)
 
 
-async def _frames(sound: AsyncIterable[bytes], rate: int) -> AsyncIterator[Audio]:
+async def frames(sound: AsyncIterable[bytes], rate: int) -> AsyncIterator[Audio]:
     """Frames of the size and rate that voice activity is judged at, and a shorter last one."""
     resampler, given, ready = Resampler(RATE), bytearray(), bytearray()
     async for chunk in sound:

@@ -106,9 +106,9 @@ def writing(
 
 
 @contextmanager
-def drafting(path: Path) -> Iterator[Output]:
-    """One file, to be written as bytes."""
-    output = Output(_free(path, None), "text")
+def drafting(path: Path, kind: Kind = "text", original: Path | None = None) -> Iterator[Output]:
+    """One file. Any bytes may be written to one of text."""
+    output = Output(_free(path, original), kind)
     try:
         yield output
         output.finish()

@@ -9,6 +9,7 @@ from dragoman.engines.lanes import Engine
 from dragoman.engines.translator import lacks_route
 from dragoman.errors import InputError, LanguageError, ModelError, SettingsError
 from dragoman.pipelines.profiles import Plan, Profiles
+from dragoman.pipelines.wiring.stages import Stage
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +26,17 @@ async def for_speech(plan: Plan, speak: Collection[str]) -> None:
     engines.memory.check(*(engine.live for engine in used))  # They would be swapped for every sentence.
     for engine in used:
         await engine.load()
+    await _graph(plan, speak)
+
+
+async def _graph(plan: Plan, speak: Collection[str]) -> None:
+    """The models in a profile's own graph."""
+    work: list[tuple[Stage | None, str | None, str | None]] = [(plan.recognizer, plan.source, None)]
+    work += [(plan.translator, plan.source, target) for target in plan.targets]
+    work += [(plan.voice, language, language) for language in speak]
+    for stage, source, target in work:
+        if stage:
+            await stage.load(source, target)
 
 
 async def at_start(profiles: Profiles, wanted: bool | list[str]) -> None:
@@ -53,6 +65,7 @@ async def _named(profiles: Profiles, name: str) -> None:
         await (await engines.voice(engines.language(name.removeprefix("voice:")))).load()
     else:
         plan = profiles.open(profile=name)
+        await _graph(plan, ())
         for target in () if plan.translator else plan.targets:
             for leg in await plan.engines.route(plan.source or "en", target):
                 await leg.engine.load()

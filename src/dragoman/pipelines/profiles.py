@@ -4,21 +4,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from dragoman.engines import custom
-from dragoman.engines.custom import Custom
+from dragoman.engines.builtin import BuiltIn
 from dragoman.engines.loader import Engines
+from dragoman.engines.services import ROLES, Services
 from dragoman.errors import InputError, LanguageError, SettingsError, TooLarge, UnknownProfile
-from dragoman.flow import Audio
-from dragoman.flow.service import kind
-from dragoman.settings import ProfileSettings, ServiceSettings, Settings
+from dragoman.pipelines.wiring import reading
+from dragoman.pipelines.wiring.binding import members, single
+from dragoman.pipelines.wiring.stages import Stage, stages
+from dragoman.settings import ProfileSettings, Role, Settings
 from dragoman.text import languages
-
-# For each place in a profile: its model's task, and what a service there takes and gives.
-_ROLES = {
-    "recognizer": ("recognize", Audio, str),
-    "translator": ("translate", str, str),
-    "voice": ("speak", str, Audio),
-}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -29,9 +23,9 @@ class Plan:
     profile: str | None = None
     source: str | None = None
     targets: tuple[str, ...] = ()
-    recognizer: Custom | None = None
-    translator: Custom | None = None
-    voice: Custom | None = None
+    recognizer: Stage | None = None
+    translator: Stage | None = None
+    voice: Stage | None = None
     tenant: str = ""
     turn: str | None = None
     """The line that its bulk work joins at a model, if not its tenant's."""
@@ -43,15 +37,10 @@ class Profiles:
     def __init__(self, settings: Settings, engines: Engines) -> None:
         self._engines = engines
         self._most_targets = settings.limits.targets
-        built_in = {use: ServiceSettings.model_validate({"use": use}) for use in ("echo", *_ROLES)}
-        self.services = built_in | settings.services
-        self._custom = {
-            name: custom.python(engines, name, its.python)
-            if its.python
-            else custom.echo(engines, name, its.seconds)
-            for name, its in self.services.items()
-            if its.use not in _ROLES
-        }
+        self.services = Services(engines, settings.services)
+        for name in settings.services:
+            with _blaming(f"services.{name}"):
+                self.services.get(name)
         self._bare = self._build(ProfileSettings())
         self.named: dict[str, Plan] = {}
         for name, profile in settings.profiles.items():
@@ -73,7 +62,7 @@ class Profiles:
         targets = self._targets(target) if target else base.targets
         if base.targets and not set(targets) <= set(base.targets):
             raise LanguageError(f"this profile translates only into {', '.join(base.targets)}")
-        return replace(base, targets=targets, tenant=tenant)
+        return _checked(replace(base, targets=targets, tenant=tenant))
 
     def open(self, source: str | None = None, profile: str | None = None) -> Plan:
         """A plan that need not have a target."""
@@ -92,35 +81,34 @@ class Profiles:
         raise UnknownProfile(f"unknown profile {name[:64]!r}; use {known}a pair of languages such as en-de")
 
     def _build(self, profile: ProfileSettings) -> Plan:
-        engines, customs = self._engines, {}
-        for role, (task, takes, gives) in _ROLES.items():
+        engines, source, target = self._engines, profile.source, profile.target
+        own: dict[Role, Stage] = {}
+        if profile.graph:
+            descriptor = reading.read(profile.graph)
+            found = members(descriptor, self.services)
+            with descriptor.places.blaming():
+                own = stages(descriptor.graph, found)
+            source, target = source or descriptor.source, target or [*filter(None, [descriptor.target])]
+        for role, (task, _, _) in ROLES.items():
             name = getattr(profile, role)
-            if name not in self.services:
-                raise SettingsError(f"there is no service named {name}; define it as [services.{name}]")
-            use, model = self.services[name].use, self.services[name].model
-            if name in self._custom:
-                its = self._custom[name].service
-                fits = (
-                    its.takes in (None, takes)
-                    and its.gives in (None, gives)
-                    and (use != "echo" or takes is gives)
-                )
-                customs[role] = self._custom[name]
-            else:
-                fits = use == role
-                engines = engines.naming(task, model) if model else engines
-            if not fits:
-                raise SettingsError(
-                    f"{name} cannot be its {role}, which turns {kind(takes)} into {kind(gives)}"
-                )
-        return Plan(
+            if role in own:
+                if name != role:
+                    raise SettingsError(f"its graph has a {role} already; remove {role} from the profile")
+                continue
+            member = single(name, self.services.get(name), role)
+            if not isinstance(member.component, BuiltIn):
+                own[role] = Stage(role, [member])
+            elif model := self.services.settings(name, {}).model:
+                engines = engines.naming(task, model)
+        plan = Plan(
             engines=engines,
-            source=self._source(profile.source),
-            targets=self._targets(profile.target) if profile.target else (),
-            recognizer=customs.get("recognizer"),
-            translator=customs.get("translator"),
-            voice=customs.get("voice"),
+            source=self._source(source),
+            targets=self._targets(target) if target else (),
+            recognizer=own.get("recognizer"),
+            translator=own.get("translator"),
+            voice=own.get("voice"),
         )
+        return _checked(plan)
 
     def _source(self, name: str | None) -> str | None:
         return None if not name or name.lower() == "auto" else self._engines.language(name)
@@ -132,6 +120,14 @@ class Profiles:
         ):
             raise TooLarge(f"there may be at most {self._most_targets} target languages (limits.targets)")
         return tuple(self._engines.language(code) for code in languages.normalize_all(names))
+
+
+def _checked(plan: Plan) -> Plan:
+    """A translator that is all there is must serve the languages. A graph may have other ways."""
+    if plan.translator and not plan.translator.exits:
+        for target in plan.targets:
+            plan.translator.members[0].component.require(plan.source, target)
+    return plan
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Callable
 from typing import Any
 
 from dragoman.errors import explained
-from dragoman.flow import Audio, Closed, Graph, Message, Node, run
+from dragoman.flow import Audio, Closed, Graph, Message, run
 from dragoman.pipelines import graphs
 from dragoman.pipelines.profiles import Plan
 
@@ -13,7 +13,7 @@ async def speak(plan: Plan, text: str, language: str, play: Callable[[Audio], No
     """Hand `play` the speech a sentence at a time."""
 
     async def inputs() -> AsyncIterator[Message[str]]:
-        yield Message(text)
+        yield Message(text, {"language": language})
 
     async def collect(event: Message[Any] | Closed) -> None:
         if isinstance(event, Message):
@@ -22,4 +22,4 @@ async def speak(plan: Plan, text: str, language: str, play: Callable[[Audio], No
         elif event.error:
             raise explained(event.error)
 
-    await run(Graph(Node("voice", graphs.speaker(plan, language))), inputs(), collect)
+    await run(Graph(*graphs.speaking(plan, language, ())), inputs(), collect)

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from dragoman.engines.lanes import Engine
-from dragoman.errors import DragomanError, GraphError, explained, problem_of
+from dragoman.errors import DragomanError, GraphError, InputError, explained, problem_of
 from dragoman.flow import Closed, Message, Urgency, run
 from dragoman.flow.service import kind
 from dragoman.pipelines import graphs
@@ -23,6 +23,12 @@ from dragoman.text.sentences import Layout
 _SMALL, _SMALL_IN_ALL, _FEW_ITEMS = 2000, 8000, 500
 # Bulk texts are prepared this many characters at a time, so that callers take turns and can be cancelled.
 _SLICE = 10_000
+
+
+class Withheld(InputError):
+    """A router sent it nowhere, or a service had nothing to say."""
+
+    code = "no_result"
 
 
 @dataclass(slots=True)
@@ -179,7 +185,9 @@ async def _run(
 
     async def inputs() -> AsyncIterator[Message[str]]:
         for text, place in work:
-            yield Message(text.layout.sentences[place], {**meta, "source": text.source})
+            yield Message(
+                text.layout.sentences[place], {**meta, "source": text.source, "language": text.source}
+            )
 
     async def collect(event: Message[Any] | Closed) -> None:
         nonlocal done
@@ -188,10 +196,12 @@ async def _run(
         if isinstance(event, Message):
             item.sentences[place] = event
             return
-        if event.error:
+        if event.outcome != "done":
+            item.error = explained(
+                event.error or Withheld("the profile's graph gave no result for a sentence")
+            )
             if strict:
-                raise explained(event.error)
-            item.error = explained(event.error)
+                raise item.error
         done += len(text.layout.sentences[place])
         if progress:
             progress(done, total)

@@ -76,7 +76,7 @@ async def services(request: Request) -> shapes.Services:
     state = state_of(request)
     await state.admit(request)
     return shapes.Services(
-        services=[shapes.Service(name=name) for name in state.profiles.services],
+        services=[shapes.Service(name=name) for name in state.profiles.services.names],
         models=[shapes.LoadedModel(**asdict(model)) for model in state.engines.memory.report()],
     )
 

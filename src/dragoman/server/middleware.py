@@ -72,7 +72,7 @@ class Envelope:
         if route not in _POLLED or error:
             # Behind a proxy the address comes from a header.
             address = re.sub(r"[^\w.:-]", "?", scope["client"][0][:45]) if scope.get("client") else "-"
-            cause = f" {error.code}" + (f": {error}" if status >= 500 else "") if error else ""
+            cause = f" {error.code}" + (f": {error.summary}" if status >= 500 else "") if error else ""
             tenant = scope.get("tenant", "-")
             log.info("%s %s %s %s %d %.0fms%s", address, tenant, method, route, status, 1000 * seconds, cause)
 

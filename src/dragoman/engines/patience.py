@@ -1,0 +1,39 @@
+"""Processes in the bulk lane: their priority, and their time, in which being starved does not count."""
+
+import os
+import time
+from contextlib import suppress
+
+import psutil
+
+
+class Stopwatch:
+    """Counts the CPU time of a process and its descendants, or time in which it left a free core unused."""
+
+    def __init__(self, pid: int) -> None:
+        self._process = psutil.Process(pid)
+        self._spent = 0.0
+        self._last = self._reading()
+
+    def spent(self, stale: float = 0) -> float:
+        """The answer may be `stale` seconds old, since a reading walks the table of processes."""
+        if time.monotonic() - self._last[0] < stale:
+            return self._spent
+        before, self._last = self._last, self._reading()
+        passed, used, idle = (now - then for now, then in zip(self._last, before, strict=True))
+        self._spent += used if used > 0 else min(idle, passed)
+        return self._spent
+
+    def _reading(self) -> tuple[float, float, float]:
+        used = sum(self._process.cpu_times()[:4])
+        for child in self._process.children(recursive=True):
+            with suppress(psutil.Error):
+                used += sum(child.cpu_times()[:4])
+        return time.monotonic(), used, psutil.cpu_times().idle
+
+
+def lower_priority(pid: int, *, group: bool = False) -> None:
+    """Do this before the process has threads or children, which inherit it."""
+    os.setpriority(os.PRIO_PGRP if group else os.PRIO_PROCESS, pid, 19)
+    with suppress(AttributeError, OSError):
+        os.sched_setscheduler(pid, os.SCHED_IDLE, os.sched_param(0))

@@ -1,0 +1,37 @@
+"""A few places for work that is awaited, given out in the order in which a batcher would run it."""
+
+import asyncio
+import math
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from dragoman.flow.pool import Pool, Ticket, Urgency
+
+
+class Turnstile:
+    def __init__(self, places: int) -> None:
+        self._free = places
+        self._waiting: Pool[asyncio.Future[None]] = Pool(1, math.inf)
+
+    @asynccontextmanager
+    async def turn(self, urgency: Urgency, tenant: str) -> AsyncIterator[None]:
+        ticket: Ticket[asyncio.Future[None]] = Ticket(
+            asyncio.get_running_loop().create_future(), 1, urgency, tenant
+        )
+        self._waiting.add(ticket)
+        self._admit()
+        try:
+            await ticket.value
+            yield
+        finally:
+            self._waiting.discard(ticket)
+            if ticket.value.done() and not ticket.value.cancelled():
+                self._free += 1
+                self._admit()
+
+    def _admit(self) -> None:
+        while self._free and self._waiting:
+            [ticket] = self._waiting.take(1)
+            if not ticket.value.done():
+                self._free -= 1
+                ticket.value.set_result(None)

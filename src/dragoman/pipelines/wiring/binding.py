@@ -1,0 +1,147 @@
+"""From a graph that names its services to one that can run."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+from dragoman.engines.services import Component, Services, check_role
+from dragoman.errors import GraphError, InputError, suggestion
+from dragoman.flow import Emit, Graph, Inbox, Message, Node, Service
+from dragoman.flow.service import Reader
+from dragoman.pipelines.wiring.advocate import CLASSES
+from dragoman.pipelines.wiring.descriptor import Descriptor
+from dragoman.settings import Role
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """A node with its component. `languages` are the `source` and the `target` that it sets for itself."""
+
+    node: Node
+    component: Component
+    role: Role | None
+    languages: Mapping[str, str]
+    detects: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Bound:
+    """A member with its languages settled, as far as they are known before there is any input."""
+
+    member: Member
+    source: str | None
+    target: str | None
+
+    @property
+    def node(self) -> Node:
+        member = self.member
+        service = member.component.bind(member.role, self.source, self.target)
+        return replace(member.node, service=_told(service, member.languages))
+
+    async def load(self) -> None:
+        await self.member.component.load(self.member.role, self.source, self.target)
+
+
+def members(descriptor: Descriptor, services: Services) -> list[Member]:
+    """Find and check all that a descriptor names, in the graph's order. Nothing is started."""
+    services, graph, places = services.including(descriptor.services), descriptor.graph, descriptor.places
+    for name in descriptor.services:
+        with places.blaming(f"services.{name}"):
+            services.get(name)
+    with places.blaming():
+        found = {name: _member(node, services) for name, node in graph.nodes.items()}
+        # Any target will do for checking what the services take and give.
+        assemble(graph, bind(found.values(), None, "en", checking=False))
+    return list(found.values())
+
+
+def single(name: str, component: Component, role: Role) -> Member:
+    check_role(component, role)
+    return Member(Node(name, name), component, role, {})
+
+
+def bind(
+    found: Iterable[Member], source: str | None, target: str | None, *, checking: bool = True
+) -> list[Bound]:
+    """Each reads the language that those before it write. A voice speaks what was last translated into."""
+    bound: list[Bound] = []
+    written: dict[str, tuple[str | None, str | None]] = {}
+    for member in found:
+        node, own = member.node, member.languages
+        before = {written[name] for name in node.after if name in written} or {(source, target)}
+        read, meant = before.pop() if len(before) == 1 else (None, target)
+        read = own.get("source", read)
+        meant = own.get("target", meant if member.role == "voice" else target if member.role else meant)
+        bound.append(Bound(member, read, meant))
+        if checking:
+            with _blaming(node):
+                _check_languages(bound[-1])
+        writes = meant if member.role == "translator" else read
+        written[node.name] = None if member.detects or node.router else writes, meant
+    return bound
+
+
+def assemble(like: Graph, bound: Iterable[Bound], segmenter: Service[Any, Any] | None = None) -> Graph:
+    nodes = {each.member.node.name: each.node for each in bound}
+    in_order = (nodes[name] for name in like.written)
+    return Graph(*in_order, segmenter=segmenter or like.segmenter, window=like.window, ordered=like.ordered)
+
+
+def _check_languages(bound: Bound) -> None:
+    component, role = bound.member.component, bound.member.role
+    if role == "translator":
+        if not bound.target:
+            raise GraphError("it needs a language to translate into; give --to, or a target in the graph")
+        component.require(bound.source, bound.target)
+    elif role:
+        component.require(bound.source if role == "recognizer" else bound.target)
+
+
+def _member(node: Node, services: Services) -> Member:
+    with _blaming(node):
+        if not node.name or "/" in node.name:
+            raise GraphError("a node's name cannot be empty or have a /; rename it")
+        options, service = dict(node.options), node.service
+        own: dict[str, str] = {
+            key: services.engines.language(str(options.pop(key)))
+            for key in ("source", "target")
+            if key in options
+        }
+        if isinstance(service, str) and service not in services.names:
+            hint = suggestion(service, CLASSES, 0.75)
+            if service not in CLASSES and hint.endswith("?"):
+                raise GraphError(f"there is no service named {service}{hint}")
+            service = CLASSES.get(service, service)
+        component = services.get(service, options, node.name)
+        settings = services.settings(service, options)
+        for name in settings.weights:
+            if name not in node.after:
+                raise GraphError(
+                    f"it has a weight for {name}, which it does not read{suggestion(name, node.after)}"
+                )
+        return Member(node, component, component.role, own, settings.use == "detector")
+
+
+def _told(service: Service[Any, Any], languages: Mapping[str, str]) -> Service[Any, Any]:
+    """A node's own languages hold, whatever its messages say."""
+    if not languages:
+        return service
+    told = {**languages, "language": languages["source"]} if "source" in languages else languages
+
+    async def call(inbox: Inbox[Any], emit: Emit[Any]) -> None:
+        async def read() -> Message[Any]:
+            message = await anext(inbox)
+            return replace(message, meta={**message.meta, **told})
+
+        await service.call(Reader(read), emit)
+
+    return replace(service, call=call)
+
+
+@contextmanager
+def _blaming(node: Node) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise GraphError(f"{node.name}: {error}", node.name) from None

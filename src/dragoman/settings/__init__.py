@@ -1,0 +1,34 @@
+"""What the operator can set, and where it is read from."""
+
+from dragoman.settings.sections import (
+    ClientSettings,
+    LimitSettings,
+    LiveSettings,
+    ModelSettings,
+    ProfileSettings,
+    QueueSettings,
+    ServerSettings,
+    Settings,
+    WebhookSettings,
+)
+from dragoman.settings.services import Role, ServiceSettings
+from dragoman.settings.sources import home_folder, load, models_folder
+from dragoman.settings.values import seconds_in
+
+__all__ = [
+    "ClientSettings",
+    "LimitSettings",
+    "LiveSettings",
+    "ModelSettings",
+    "ProfileSettings",
+    "QueueSettings",
+    "Role",
+    "ServerSettings",
+    "ServiceSettings",
+    "Settings",
+    "WebhookSettings",
+    "home_folder",
+    "load",
+    "models_folder",
+    "seconds_in",
+]

@@ -1,0 +1,76 @@
+"""Reading the operator's files, and saying what is wrong in them."""
+
+import codecs
+import re
+import tomllib
+from pathlib import Path
+from typing import Any, get_args, get_origin
+
+from pydantic import BaseModel, ValidationError
+
+from dragoman.errors import SettingsError, suggestion
+
+# Strings and comments are matched only to be passed over.
+_TRUTH = re.compile(
+    r"""\"{3}.*?\"{3}|'{3}.*?'{3}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|\#[^\n]*|(=[ \t]*(?:true|false)\b)""",
+    re.DOTALL | re.IGNORECASE,
+)
+
+
+def read_text(path: Path, what: str) -> str:
+    try:
+        data = path.read_bytes()
+        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        return data.decode("utf-16" if wide else "utf-8-sig")
+    except OSError as error:
+        raise SettingsError(f"cannot read {what} in {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise SettingsError(f"{path} is not UTF-8; save it as UTF-8") from None
+
+
+def parse_toml(text: str, path: Path) -> dict[str, Any]:
+    """`TRUE` is taken for `true`. The paths in it count from the file's own folder."""
+    try:
+        values = tomllib.loads(_TRUTH.sub(lambda found: found[0].lower() if found[1] else found[0], text))
+    except tomllib.TOMLDecodeError as error:
+        raise SettingsError(f"{path} is not valid TOML: {error}") from None
+    except RecursionError:
+        raise SettingsError(f"{path} is nested too deeply") from None
+    for table in (*_tables(values, "services"), *_tables(values, "nodes")):
+        if "command" in table or "python" in table:
+            table["folder"] = beside(path, table.get("folder", "."))
+    for table in _tables(values, "profiles"):
+        if "graph" in table:
+            table["graph"] = beside(path, table["graph"])
+    return values
+
+
+def beside(file: Path, name: Any) -> Any:
+    return file.absolute().parent / Path(name).expanduser() if isinstance(name, str) else name
+
+
+def keys_at(shape: type[BaseModel], path: list[str]) -> list[str]:
+    """The keys that the section at `path` takes."""
+    section: Any = shape
+    for key in path:
+        if get_origin(section) is dict:
+            section = get_args(section)[1]
+        elif field := getattr(section, "model_fields", {}).get(key):
+            section = field.annotation
+        else:
+            return []
+    return list(getattr(section, "model_fields", ()))
+
+
+def explain(errors: ValidationError, shape: type[BaseModel], noun: str = "setting") -> str:
+    """The first error, unless a later one is a misspelt key, which is the likely cause of the rest."""
+    error = min(errors.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    path = [str(key) for key in error["loc"]]
+    if error["type"] == "extra_forbidden":
+        return f"unknown {noun} {'.'.join(path)}{suggestion(path[-1], keys_at(shape, path[:-1]))}"
+    return ": ".join(filter(None, [".".join(path), error["msg"].removeprefix("Value error, ")]))
+
+
+def _tables(values: dict[str, Any], section: str) -> list[dict[str, Any]]:
+    tables = values.get(section)
+    return [each for each in tables.values() if isinstance(each, dict)] if isinstance(tables, dict) else []

@@ -1,0 +1,100 @@
+"""Every setting, with its default."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import ByteSize, Field
+
+from dragoman.settings.services import ServiceSettings
+from dragoman.settings.values import Count, Durations, Hosts, Megabytes, Names, Seconds, Section
+
+
+class ModelSettings(Section):
+    languages: Names = []
+    preload: Annotated[bool | Names, Field(union_mode="left_to_right")] = False
+    memory: Megabytes | None = None
+    timeout: Seconds = 300
+    offline: bool = False
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    threads: int | None = Field(default=None, ge=1)
+    beam: int | None = Field(default=None, ge=1, le=16)
+    # Each value below is a model's name or a folder, and replaces the catalogue's choices.
+    recognizer: str | None = None
+    translators: dict[str, str] = {}
+    voices: dict[str, str] = {}
+
+
+class ServerSettings(Section):
+    host: str = "127.0.0.1"
+    port: int = Field(default=8700, ge=0, le=65535)
+    auth: Literal["auto", "keys", "none"] = "auto"
+    database: str | None = Field(default=None, repr=False)
+    consumers: int = Field(default=1, ge=0, le=256)
+    public_url: str | None = Field(default=None, pattern=r"^https?://[^/?#\s]+(/[^?#\s]*)?$")
+    trusted_proxies: Names = []
+    cache: ByteSize = ByteSize(64_000_000)
+    drain: float = Field(default=25, ge=0, allow_inf_nan=False)
+
+
+class LimitSettings(Section):
+    request: ByteSize = ByteSize(1 << 20)
+    job: ByteSize = ByteSize(32 << 20)
+    upload: ByteSize = ByteSize(2 << 30)
+    texts: Count = 1000
+    targets: Count = 64
+    characters: Count = 100_000
+    requests: Count = 1000
+    queues: Count = 5000
+    streams: Count = 64
+    idle: Seconds = 900
+    frame: ByteSize = ByteSize(4 << 20)
+    unread: ByteSize = ByteSize(8 << 20)
+
+
+class LiveSettings(Section):
+    pause: float = Field(default=0.4, ge=0.1, le=3)
+    longest: float = Field(default=12, ge=3, le=29)
+    drafts: bool = True
+    lag: Seconds = 20
+
+
+class QueueSettings(Section):
+    attempts: int = Field(default=3, ge=1, le=100)
+    backoff: Seconds = 2
+    lease: Annotated[Seconds, Field(ge=1, le=3600)] = 15
+    retention: Seconds = 7 * 86_400
+
+
+class WebhookSettings(Section):
+    allow: Hosts = []
+    timeout: Seconds = 15
+    schedule: Durations = [
+        *(5, 30, 300, 1800),
+        *(3600 * hours for hours in (2, 5, 10, 14, 20, 24)),
+    ]
+
+
+class ProfileSettings(Section):
+    source: str | None = None
+    target: Names = []
+    recognizer: str = "recognizer"
+    translator: str = "translator"
+    voice: str = "voice"
+    graph: Path | None = None
+
+
+class ClientSettings(Section):
+    url: str = "http://127.0.0.1:8700"
+    key: str | None = Field(default=None, repr=False, coerce_numbers_to_str=True)
+
+
+class Settings(Section):
+    models: ModelSettings = ModelSettings()
+    server: ServerSettings = ServerSettings()
+    limits: LimitSettings = LimitSettings()
+    live: LiveSettings = LiveSettings()
+    queues: QueueSettings = QueueSettings()
+    webhooks: WebhookSettings = WebhookSettings()
+    services: dict[str, ServiceSettings] = {}
+    profiles: dict[str, ProfileSettings] = {}
+    client: ClientSettings = ClientSettings()

@@ -1,0 +1,47 @@
+"""The kinds of value that settings have."""
+
+import ipaddress
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ByteSize, ConfigDict, Field
+
+
+def _commas(value: object) -> object:
+    if isinstance(value, str):
+        return [word for part in value.strip("[]").split(",") if (word := part.strip(" \"'"))]
+    return value
+
+
+def _has_unit(size: int) -> int:
+    if 0 < size < 1_000_000:
+        raise ValueError('that is under a megabyte; give a unit, as in "2GB"')
+    return size
+
+
+def seconds_in(duration: object) -> object:
+    """`90m` is 5,400. The units are s, m, h and d."""
+    if isinstance(duration, str) and (match := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhd])", duration.strip())):
+        return float(match[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86_400}[match[2]]
+    return duration
+
+
+def _host_or_network(name: str) -> str:
+    try:
+        ipaddress.ip_network(name, strict=False)
+    except ValueError:
+        if not re.fullmatch(r"[\w.-]*[A-Za-z][\w.-]*", name):
+            raise ValueError("give an address, a network such as 10.0.0.0/8, or a host's name") from None
+    return name.lower()
+
+
+Names = Annotated[list[str], BeforeValidator(_commas)]
+Count = Annotated[int, Field(ge=1)]
+Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(seconds_in)]
+Durations = Annotated[list[Seconds], BeforeValidator(_commas)]
+Hosts = Annotated[list[Annotated[str, AfterValidator(_host_or_network)]], BeforeValidator(_commas)]
+Megabytes = Annotated[ByteSize, AfterValidator(_has_unit)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
