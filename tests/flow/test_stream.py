@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dragoman.errors import GraphError
-from dragoman.flow import Closed, Graph, Message, Node, run, service
+from dragoman.flow import Closed, Graph, Message, Node, Urgency, run, service
 from dragoman.flow.pipe import CAPACITY
 from tests.flow.parts import collect, contents, failing, feed, glue, outcomes, slow, upper, words
 from tests.virtual_time import now, virtual
@@ -207,6 +207,14 @@ async def test_a_join_does_not_wait_for_an_optional_input_when_the_others_gave_n
     )
     assert outcomes(await collect(graph, ["x"])) == ["failed"]
     assert now() == 2
+
+
+@virtual
+async def test_bulk_work_has_no_deadline():
+    graph = Graph(
+        Node("a", slow(1, "a")), Node("b", slow(60, "b")), Node("j", glue, after=("a", "b"), deadline=1)
+    )
+    assert contents(await collect(graph, ["1", Message("2", {"urgency": Urgency.BULK})])) == ["1a", "2a+2b"]
 
 
 @virtual

@@ -4,7 +4,8 @@ from concurrent.futures import Future
 
 import pytest
 
-from dragoman.flow import shared, together
+from dragoman.flow import Turnstile, Urgency, shared, together
+from tests.virtual_time import virtual
 
 
 async def test_results_come_in_order():
@@ -31,3 +32,21 @@ async def test_shared_work_outlives_a_caller_and_fails_quietly(caplog):
     del caller
     gc.collect()
     assert not caplog.records
+
+
+@virtual
+async def test_a_turnstile_admits_by_urgency_and_loses_no_place_to_those_who_leave():
+    turnstile, admitted = Turnstile(1), []
+
+    async def visit(name, urgency):
+        async with turnstile.turn(urgency, ""):
+            admitted.append(name)
+            await asyncio.sleep(1)
+
+    order = {"first": Urgency.BULK, "draft": Urgency.DRAFT, "gone": Urgency.STREAM, "final": Urgency.STREAM}
+    visits = {name: asyncio.create_task(visit(name, urgency)) for name, urgency in order.items()}
+    await asyncio.sleep(0.5)
+    visits["first"].cancel()
+    visits["gone"].cancel()
+    await asyncio.wait(visits.values())
+    assert admitted == ["first", "final", "draft"]

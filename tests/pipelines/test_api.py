@@ -13,8 +13,8 @@ from tests.speech import HELLO, STORY
 def test_the_public_names():
     names = """
         Audio AuthError BlockingClient BlockingDragoman Client Closed Dragoman DragomanError Emit Event Graph
-        GraphError Inbox InputError Job LanguageError LimitError Message ModelError Node Problem Result Segment
-        Transcript Translation model service try_out
+        GraphError Inbox InputError Job LanguageError LimitError Message ModelError Node Problem Result
+        Segment Transcript Translation model service try_out
     """
     assert package.__all__ == names.split()
     assert all(callable(getattr(package, name)) for name in package.__all__)

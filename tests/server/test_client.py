@@ -9,15 +9,13 @@ import subprocess
 import wave
 from contextlib import suppress
 
-import numpy as np
 import pysubs2
 import pyte
 import pytest
-import soxr
 
 from dragoman import AuthError, BlockingClient, Client, DragomanError, InputError, LanguageError
 from tests.server.running import COMMAND
-from tests.speech import HELLO, STORY, pcm, silence
+from tests.speech import HELLO, STORY, pcm, silence, sound_card
 
 
 @pytest.fixture(params=["here", "served"])
@@ -100,16 +98,8 @@ def test_ctrl_c_finishes_the_live_command_and_keeps_its_output(server, tmp_path)
 
 
 def test_the_microphone_is_heard_and_the_translation_played(server, tmp_path):
-    """ALSA stands a file in for each. That microphone does not wait, and repeats its last block."""
-    (tmp_path / "in.raw").write_bytes(
-        soxr.resample(np.frombuffer(pcm(HELLO) + silence(2), "<i2"), 16_000, 44_100).tobytes()
-    )
-    (tmp_path / "alsa.conf").write_text(
-        "pcm.!default { type file; slave.pcm { type null }\n"
-        f'file "{tmp_path}/out.raw"; infile "{tmp_path}/in.raw" }}'
-    )
     command = [COMMAND, "live", "--to", "de", "--speak", "de", "--server", server.url]
-    env = {**server.env, "ALSA_CONFIG_PATH": str(tmp_path / "alsa.conf")}
+    env = {**server.env, **sound_card(tmp_path, pcm(HELLO) + silence(2))}
     with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as live:
         lines = [live.stdout.readline() for _ in range(2)]
         live.send_signal(signal.SIGINT)

@@ -5,6 +5,8 @@ import wave
 from pathlib import Path
 
 import jiwer
+import numpy as np
+import soxr
 
 from dragoman.audio.decode import RATE, Recording
 
@@ -42,3 +44,16 @@ def save(path, sound):
         file.setparams((1, 2, RATE, 0, "NONE", ""))
         file.writeframes(sound)
     return path
+
+
+def sound_card(folder, heard):
+    """Variables with which ALSA stands files in for both devices. What is played goes to out.raw.
+
+    That microphone does not wait, and repeats its last block.
+    """
+    (folder / "in.raw").write_bytes(soxr.resample(np.frombuffer(heard, "<i2"), 16_000, 44_100).tobytes())
+    (folder / "alsa.conf").write_text(
+        "pcm.!default { type file; slave.pcm { type null }\n"
+        f'file "{folder}/out.raw"; infile "{folder}/in.raw" }}'
+    )
+    return {"ALSA_CONFIG_PATH": str(folder / "alsa.conf")}

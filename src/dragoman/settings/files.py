@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
 
 from dragoman.errors import SettingsError, suggestion
 
@@ -62,9 +63,13 @@ def keys_at(shape: type[BaseModel], path: list[str]) -> list[str]:
     return list(getattr(section, "model_fields", ()))
 
 
-def explain(errors: ValidationError, shape: type[BaseModel], noun: str = "setting") -> str:
+def culprit(errors: ValidationError) -> ErrorDetails:
     """The first error, unless a later one is a misspelt key, which is the likely cause of the rest."""
-    error = min(errors.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    return min(errors.errors(), key=lambda each: each["type"] != "extra_forbidden")
+
+
+def explain(errors: ValidationError, shape: type[BaseModel], noun: str = "setting") -> str:
+    error = culprit(errors)
     path = [str(key) for key in error["loc"]]
     if error["type"] == "extra_forbidden":
         return f"unknown {noun} {'.'.join(path)}{suggestion(path[-1], keys_at(shape, path[:-1]))}"

@@ -13,7 +13,7 @@ from dragoman.errors import GraphError, SettingsError, suggestion
 from dragoman.flow import Graph, Node, Router
 from dragoman.pipelines.wiring.descriptor import Descriptor, Places, Split
 from dragoman.settings import ServiceSettings
-from dragoman.settings.files import explain, parse_toml
+from dragoman.settings.files import culprit, explain, parse_toml
 from dragoman.settings.values import Count, Names, Seconds, Section
 
 _HEADER = re.compile(r"\s*\[\[?([^\]]*)\]")
@@ -65,9 +65,11 @@ def read(text: str, file: Path) -> Descriptor:
     except SettingsError as error:
         raise GraphError(str(error)) from None
     except ValidationError as error:
-        message = explain(error, _File, "key")
-        line = max(((len(key), line) for key, line in lines.items() if key in message), default=(0, None))[1]
-        raise places.error(message, line) from None
+        path = ".".join(map(str, culprit(error)["loc"])) + "."
+        within = [key for key in lines if path.startswith(f"{key}.")]
+        raise places.error(
+            explain(error, _File, "key"), lines.get(max(within, key=len, default=""))
+        ) from None
     if not its.nodes:
         raise places.error(
             'there is no node; add a table such as [nodes.translate] with service = "translator"'
