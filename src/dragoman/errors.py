@@ -5,8 +5,11 @@ being translated, so it is safe to log. The exception is what another program sa
 """
 
 import difflib
+import logging
+import traceback
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,7 +133,15 @@ def explained(error: Exception) -> DragomanError:
     kind = ModelError if isinstance(error, ConnectionRefusedError) else DragomanError
     ours = kind(f"an engine failed with {type(error).__name__}")
     ours.__cause__ = error
+    for frame, line in [*traceback.walk_tb(error.__traceback__)][-1:]:
+        _locate(type(error).__name__, frame.f_code.co_filename, line)
     return ours
+
+
+@lru_cache(256)
+def _locate(kind: str, file: str, line: int) -> None:
+    """Once for each place, since a bad line may fail for every item of a job."""
+    logging.getLogger(__name__).warning("%s was raised in %s, line %d", kind, file, line)
 
 
 def problem_of(error: Exception) -> Problem:

@@ -193,7 +193,7 @@ async def test_a_join_names_inputs_that_failed_or_were_late():
     assert message.content == "x"
     assert {name: problem.message for name, problem in message.meta["missing"].items()} == {
         "late": "late missed the deadline",
-        "bad": "no thanks",
+        "bad": "an engine failed with ValueError",
     }
     assert now() == 3
 

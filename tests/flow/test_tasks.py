@@ -4,7 +4,7 @@ from concurrent.futures import Future
 
 import pytest
 
-from dragoman.flow import Turnstile, Urgency, shared, together
+from dragoman.flow import Message, Turnstile, Urgency, shared, together
 from tests.virtual_time import virtual
 
 
@@ -39,7 +39,7 @@ async def test_a_turnstile_admits_by_urgency_and_loses_no_place_to_those_who_lea
     turnstile, admitted = Turnstile(1), []
 
     async def visit(name, urgency):
-        async with turnstile.turn(urgency, ""):
+        async with turnstile.turn(Message("", {"urgency": urgency})):
             admitted.append(name)
             await asyncio.sleep(1)
 

@@ -72,7 +72,7 @@ def test_the_model_sees_masked_sentences_and_is_told_the_languages(endpoint):
         ["Öffne es."],
         [{"message": {"content": "Öffne X1"}, "finish_reason": "length"}],
         ["Sure! " + "Here is a long explanation of X1. " * 5],
-        ['<think>Hm, X1.</think>\n"Öffne X1 now."'],
+        ['<think>Hm, X1.</think>\nIn German:\n\n"Öffne X1 now."'],
     ],
     ids=["busy", "error", "hang", "lost mask", "cut off", "chatter", "thoughts"],
 )

@@ -17,7 +17,7 @@ def saying(text):
         async for _ in inbox:
             if text == "late":
                 await asyncio.sleep(600)
-            await emit(text or 1 / 0)
+            await emit(text or 1 / 0, **{f"says {text}": True})
 
     return say
 
@@ -33,6 +33,7 @@ def test_consensus_takes_the_version_nearest_the_others_unless_weights_say_other
     versions = "A dog barked.", "The cat sat on the mat.", "The cat sat on a mat.", "The cat is on a mat."
     result = combined("consensus", *versions)
     assert (result.content, result.meta["chosen"], result.meta["engine"]) == (versions[2], "c", ("c",))
+    assert [key for key in result.meta if key.startswith("says")] == [f"says {versions[2]}"]
     assert list(result.meta["annotations"]) == ["a", "b", "c", "d", "all"]
     assert combined("consensus", *versions, weights={"a": 3}).content == versions[0]
 

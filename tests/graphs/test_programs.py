@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dragoman import Audio, Closed, Dragoman, Graph, GraphError, Message, Node, try_out
+from tests.flow.parts import words
 from tests.graphs.conftest import PROGRAM
 from tests.server.running import COMMAND, eventually
 
@@ -177,15 +178,21 @@ def test_a_program_gets_its_variables_but_not_the_settings(monkeypatch):
     [
         ({"command": ["tr", "a", "b"], "timeout": 1}, "must flush each line"),
         ({"command": ["yes"], "protocol": "once"}, "wrote over 256 MB"),
+        (
+            {"command": ["sh", "-c", 'read x; yes "$0"', '{"text": "a", "more": 1}'], "protocol": "jsonl"},
+            "over 10,000 outputs",
+        ),
+        ({"command": ["sed", "-n", "w /dev/stderr"], "protocol": "once", "role": "voice"}, "empty answer: a"),
+        ({"command": ["sed", "-u", "s/text/txet/"], "protocol": "jsonl"}, "no text, audio or bytes"),
         ({"command": ["true"]}, "without answering"),
         ({"command": ["true", "{output}"]}, "wrote nothing to {output}"),
         ({"command": ["printf", "\\351"], "protocol": "once"}, "set its encoding"),
         ({"command": ["echo", "hello"], "role": "voice"}, "wrote no audio file"),
-        ({"command": ["echo", "hello"], "protocol": "jsonl"}, "not a JSON answer"),
+        ({"command": ["sed", "-u", "s/^/hello/"], "protocol": "jsonl"}, "not a JSON answer"),
     ],
 )
 def test_a_wrong_wrapping_is_explained(dragoman, options, cause):
-    [failure] = answers(dragoman, Graph(Node("old", "old", options=options)), ["a"])
+    *_, failure = answers(dragoman, Graph(Node("old", "old", options=options)), ["a"])
     assert cause in failure
 
 
@@ -196,3 +203,31 @@ def test_festival_speaks_into_a_pipe_as_into_a_file_and_obeys_no_text(dragoman, 
         for command in (["text2wave"], ["text2wave", "-o", "{output}", "{input}"])
     )
     assert (piped == filed, piped.seconds > 3, list(tmp_path.iterdir())) == (True, True, [])
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_a_segment_that_waits_for_its_reader_holds_no_process(dragoman, protocol):
+    graph = Graph(
+        Node("words", words),
+        Node("cat", "cat", after="words", options={"command": ["cat"], "protocol": protocol}),
+    )
+    assert answers(dragoman, graph, ["a " * 40, "b " * 40]) == ["a"] * 40 + ["b"] * 40
+
+
+def test_error_output_is_not_shown_across_tenants(dragoman):
+    said = answers(
+        dragoman, wrapped("lines"), [Message("a", {"tenant": "ann"}), Message("crash", {"tenant": "bob"})]
+    )
+    assert ("withheld" in said[1], "cheese" in said[1]) == (True, False)
+
+
+def test_a_program_is_kept_running_for_each_language(dragoman):
+    graph = Graph(Node("old", "old", options={"command": [*PROGRAM, "lines", "{target}"]}))
+    assert len({answers(dragoman, graph, ["who"], target=to)[0] for to in ("de", "fr") * 3}) == 2
+
+
+def test_a_banner_is_no_answer(dragoman):
+    graph = Graph(
+        Node("old", "old", options={"command": ["sh", "-c", "sleep 0.1; echo Loaded; echo OK; exec cat"]})
+    )
+    assert answers(dragoman, graph, ["a", "bc"]) == ["a", "bc"]

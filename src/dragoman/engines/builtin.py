@@ -1,9 +1,9 @@
 """The built-in recogniser, translator and voice, in the shape that any component has."""
 
-import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from dragoman.audio.decode import RATE
@@ -31,7 +31,7 @@ class BuiltIn:
 
     def bind(self, role: Role | None, source: str | None, target: str | None) -> Service[Any, Any]:
         if self.role == "recognizer":
-            return _taking_any_sound(recognizer(self.engines, source))
+            return _taking_any_sound(self.engines, recognizer(self.engines, source))
         if self.role == "voice":
             return voice(self.engines, target)
         assert target
@@ -56,7 +56,7 @@ class BuiltIn:
             )
 
 
-def _taking_any_sound(listener: Service[Audio, str]) -> Service[Audio, str]:
+def _taking_any_sound(engines: Engines, listener: Service[Audio, str]) -> Service[Audio, str]:
     """Sound that is not as voice activity detection left it, such as a voice's, is put through that first."""
     hear: Callable[[Inbox[Audio], Emit[str]], Awaitable[None]] = listener.call
 
@@ -66,7 +66,11 @@ def _taking_any_sound(listener: Service[Audio, str]) -> Service[Audio, str]:
         async def read() -> Message[Audio]:
             while not ready:
                 message = await anext(inbox)
-                ready.extend([message] if _is_stretch(message) else await asyncio.to_thread(_cut, message))
+                ready.extend(
+                    [message]
+                    if _is_stretch(message)
+                    else await engines.aside(message, partial(_cut, message))
+                )
             return ready.popleft()
 
         await hear(Reader(read), emit)

@@ -25,6 +25,7 @@ _MOST_BYTES = 1 << 20
 # Statuses that are no fault of the text: those that waiting may cure, and those that the operator must.
 _BUSY, _MISCONFIGURED = (408, 429, 502, 503, 504), (401, 403, 404, 405)
 _THOUGHTS = re.compile(r"^.*</think>", re.DOTALL)
+_PREAMBLE = re.compile(r"^[^\n]*:[ \t]*\n\s*(?=\S)")
 _QUOTES = '"“”„«»'
 
 
@@ -47,8 +48,8 @@ class Chat:
     async def __call__(self, inbox: Inbox[str], emit: Emit[str]) -> None:
         async for message in inbox:
             meta, urgency = message.meta, urgency_of(message)
-            request = self._request(message.content, meta.get("source"), meta["target"], "thorough" in meta)
-            async with self._lanes[urgency is Urgency.BULK].turn(urgency, meta.get("tenant", "")):
+            request = self._request(message.content, meta.get("source"), meta["target"], meta["thorough"])
+            async with self._lanes[urgency is Urgency.BULK].turn(message):
                 text, finished = await self._persist(request)
             await emit(_bare(text, message.content), finished=finished)
 
@@ -128,7 +129,7 @@ class Chat:
 
 
 def _bare(answer: str, asked: str) -> str:
-    """Without the quotation marks that models like to add."""
-    answer = answer.strip()
+    """Without the preamble and the quotation marks that models like to add."""
+    answer = _PREAMBLE.sub("", answer.strip()) if ":" not in asked else answer.strip()
     quoted = len(answer) > 1 and answer[0] in _QUOTES and answer[-1] in _QUOTES
     return answer[1:-1] if quoted and not any(mark in asked for mark in _QUOTES) else answer

@@ -31,7 +31,9 @@ def combiner(combine: Combine, weights: Mapping[str, float]) -> Service[str, str
         if versions := [each for each in versions if each.content.strip()] or versions[:1]:
             chosen = [weights.get(each.node, 1) for each in versions]
             done = combine(versions, chosen if any(chosen) else [1] * len(chosen))
-            await emit(done.content, **{**done.meta, "warnings": (*_warnings(done), *left_out(done.meta))})
+            meta = {**done.meta, "warnings": (*_warnings(done), *left_out(done.meta))}
+            confidence = meta.pop("confidence", None)
+            await emit(Message(done.content, meta), confidence=confidence)
 
     return join
 

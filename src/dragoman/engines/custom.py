@@ -1,7 +1,7 @@
 """A service that is not one of the built-in engines, and the same in the place of one."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -16,7 +16,7 @@ from dragoman.flow import Audio, Emit, Inbox, Message, Service, Urgency, service
 from dragoman.flow.service import Reader
 from dragoman.settings import Role
 from dragoman.text import languages, protect
-from dragoman.text.detect import detect
+from dragoman.text.detect import language_of
 from dragoman.text.protect import Answer, Protected
 from dragoman.text.sentences import separator
 
@@ -39,6 +39,7 @@ class Custom:
     languages: Sequence[tuple[str, ...]] = ()
     protected: bool = False
     drafts: bool = True
+    loading: Callable[[str | None, str | None], Awaitable[None]] | None = None
 
     def bind(self, role: Role | None, source: str | None, target: str | None) -> Service[Any, Any]:
         if role == "translator":
@@ -49,8 +50,8 @@ class Custom:
         return self._as_it_is() if self.patience or not self.drafts else self.service
 
     async def load(self, role: Role | None, source: str | None, target: str | None) -> None:
-        if self.engine:
-            await self.engine().load()
+        if self.loading:
+            await self.loading(source, target)
 
     def require(self, *needed: str | None) -> None:
         """Raise unless it serves a language, or a pair. None stands for one that is not known yet."""
@@ -110,7 +111,7 @@ class Custom:
                 said = await self.ask(asked, str)
                 if text := " ".join(each.content for each in said).strip():
                     told = said[-1].meta["language"] or said[-1].meta["source"]
-                    language = told or ((found := detect(text)) and found.language) or "en"
+                    language = language_of(text, told)
                     start = message.meta.get("start", 0.0)
                     end = message.meta.get("end", start + message.content.seconds)
                     ours = {"source": language, "language": language, "start": start, "end": end}
@@ -126,7 +127,7 @@ class Custom:
                 if message.final and message.content.strip():
                     spoken = language or message.meta.get("language")
                     self.require(spoken)
-                    asked = replace(message, meta={**message.meta, "target": spoken})
+                    asked = replace(message, meta={**message.meta, "target": spoken, "owed": True})
                     for said in await self.ask(asked, Audio):
                         ours = {"voice": self.name, "engine": self.name, "read": len(message.content)}
                         await emit(said.content, **{**_added(asked, [said]), **ours})
@@ -168,7 +169,8 @@ class _Asking:
     writes = reads
 
     async def translate(self, sentence: str, *, thorough: bool = False) -> Answer:
-        meta = {**self.message.meta, "target": self.target, **({"thorough": True} if thorough else {})}
+        meta = {**self.message.meta, "target": self.target, "thorough": thorough}
+        meta["owed"] = not self._custom.protected  # Protection has its own answer to silence.
         asked = Message(sentence, meta, self.message.final, self.message.segment)
         said = await self._custom.ask(asked, str)
         self.noted |= _added(asked, said)

@@ -1,20 +1,20 @@
 """Language identification as a service, for routers to decide by."""
 
-import asyncio
-from collections.abc import Collection
+from functools import partial
 
+from dragoman.engines.loader import Engines
 from dragoman.flow import Emit, Inbox, Service, service
 from dragoman.text.detect import detect
 
 
-def detector(among: Collection[str]) -> Service[str, str]:
+def detector(engines: Engines) -> Service[str, str]:
     """Passes text on with its `language` and a `confidence`. Text with no words keeps what it had."""
 
     @service(takes=str, gives=str)
     async def identify(inbox: Inbox[str], emit: Emit[str]) -> None:
         async for message in inbox:
             meta = message.meta
-            if found := await asyncio.to_thread(detect, message.content, among):
+            if found := await engines.aside(message, partial(detect, message.content, engines.offered)):
                 untranslated = meta.get("language") == meta.get("source")
                 await emit(
                     message.content,

@@ -13,7 +13,7 @@ from dragoman.engines.resident import Recipe
 from dragoman.engines.seq2seq import Output, Sentence, Seq2Seq
 from dragoman.engines.speakers import speaker
 from dragoman.engines.whisper import FULL_WINDOW, Clip, Heard, Whisper
-from dragoman.flow import Audio, Message, Urgency, urgency_of
+from dragoman.flow import Audio, Message, Urgency, turn_of, urgency_of
 from dragoman.models import Model
 
 In = TypeVar("In")
@@ -44,12 +44,12 @@ class Engine(Generic[In, Out]):
     def serving(self, message: Message[Any]) -> Callable[[In], Coroutine[Any, Any, Out]]:
         """The model, in the lane and in the turn that work on this message has."""
         urgency = urgency_of(message)
-        return partial(self.memory.submit, self._lane(urgency), urgency=urgency, tenant=_turn(message.meta))
+        return partial(self.memory.submit, self._lane(urgency), urgency=urgency, tenant=turn_of(message.meta))
 
     async def map(self, items: Sequence[In], meta: Mapping[str, Any]) -> list[Out | Exception]:
         """An answer or an error for each, as if each had come in a final message with this metadata."""
         urgency = Urgency(meta["urgency"])
-        return await self.memory.submit_all(self._lane(urgency), items, urgency, _turn(meta))
+        return await self.memory.submit_all(self._lane(urgency), items, urgency, turn_of(meta))
 
     def _lane(self, urgency: Urgency) -> Recipe[In, Out]:
         return self.bulk if urgency is Urgency.BULK else self.live
@@ -124,11 +124,6 @@ class Lanes:
             memory=int(1.3 * _weights(model) + working * hardware.workers),
             workers=hardware.workers,
         )
-
-
-def _turn(meta: Mapping[str, Any]) -> str:
-    """Tenants take turns. Queued work has had its turn already, and names the line that it joins."""
-    return str(meta.get("turn") or meta.get("tenant", ""))
 
 
 def _load(model: Model, build: Callable[[], Callable[[list[In]], Sequence[Out]]]) -> Any:

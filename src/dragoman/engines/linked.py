@@ -15,7 +15,7 @@ from dragoman.engines.custom import Custom
 from dragoman.engines.lanes import Engine
 from dragoman.engines.loader import Engines
 from dragoman.engines.resident import Recipe
-from dragoman.errors import SettingsError, suggestion
+from dragoman.errors import ModelError, SettingsError, suggestion
 from dragoman.flow import Emit, Inbox, Message, Service
 from dragoman.flow.model import Model
 
@@ -63,14 +63,21 @@ def linked(
         recipe: Recipe[Any, Any] = Recipe(
             name=name,
             key=(name, reference or id(its.call), repr(chosen)),
-            build=partial(_build, reference or its, chosen),
+            build=partial(_build, name, reference or its, chosen),
             limit=its.batch,
             workers=its.workers,
+            memory=its.megabytes << 20,
         )
         return engines.lanes().custom(recipe)
 
-    service = _serving(lambda message: engine(*map(message.meta.get, languages)))
-    return Custom(name, Service(service, its.takes, its.gives, name), None if languages else engine)
+    async def load(source: str | None, target: str | None) -> None:
+        if all(codes := [{"source": source, "target": target}[each] for each in languages]):
+            await engine(*codes).load()
+
+    service = Service(
+        _serving(lambda message: engine(*map(message.meta.get, languages))), its.takes, its.gives, name
+    )
+    return Custom(name, service, None if languages else engine, loading=load)
 
 
 def echo(engines: Engines, name: str, seconds: float) -> Custom:
@@ -98,9 +105,12 @@ def _serving(engine: Callable[[Message[Any]], Engine[Any, Any]]) -> Callable[...
     return call
 
 
-def _build(found: str | Model, options: Mapping[str, Any]) -> Callable[[list[Any]], Sequence[Any]]:
-    its = pkgutil.resolve_name(found) if isinstance(found, str) else found
-    return (its if isinstance(its, Model) else Model(its)).build(**options)
+def _build(name: str, found: str | Model, options: Mapping[str, Any]) -> Callable[[list[Any]], Sequence[Any]]:
+    try:
+        its = pkgutil.resolve_name(found) if isinstance(found, str) else found
+        return (its if isinstance(its, Model) else Model(its)).build(**options)
+    except Exception as error:
+        raise ModelError(f"cannot load {name}: {error!r}") from error
 
 
 def _declared(found: Any, name: str) -> Service[Any, Any] | Model:
@@ -116,6 +126,8 @@ def _check_options(its: Service[Any, Any] | Model, options: Mapping[str, Any], n
     """Return the languages that it needs to be told."""
     given = [None] * (2 if isinstance(its, Service) else 0 if inspect.isclass(its.call) else 1)
     shapes = "an async function of (inbox, emit), or a plain function from a list to a list"
+    if inspect.isasyncgenfunction(its.call):
+        raise SettingsError(f"{name} yields its results; await emit(...) instead")
     try:
         signature = inspect.signature(its.call)
         taken = signature.bind_partial(*given).arguments

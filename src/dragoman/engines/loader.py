@@ -18,7 +18,7 @@ from dragoman.engines.memory import Memory
 from dragoman.engines.seq2seq import Output, Sentence, beam_for
 from dragoman.engines.whisper import Clip, Heard
 from dragoman.errors import DragomanError, LanguageError, ModelError, SettingsError
-from dragoman.flow import Audio, shared
+from dragoman.flow import Audio, Message, Urgency, shared, urgency_of
 from dragoman.models import Model, Need, Progress, Shelf, Vocabulary, vocabulary
 from dragoman.settings import ModelSettings, models_folder
 from dragoman.text import languages
@@ -100,6 +100,10 @@ class Engines:
         if self._closed.is_set():
             raise DragomanError("Dragoman was closed")
         return await asyncio.wrap_future(self._chores.submit(work))
+
+    async def aside(self, message: Message[Any], work: Callable[[], T]) -> T:
+        """Blocking work on a message, on a thread of its lane."""
+        return await (self.chore(work) if urgency_of(message) is Urgency.BULK else asyncio.to_thread(work))
 
     def covers(self, source: str, target: str) -> bool:
         """Whether models are known that lead from one to the other. They may turn out not to be had."""

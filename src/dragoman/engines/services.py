@@ -13,23 +13,17 @@ from dragoman.engines.custom import Custom
 from dragoman.engines.detector import detector
 from dragoman.engines.loader import Engines
 from dragoman.engines.programs import Program, Warden
+from dragoman.engines.roles import ROLES
 from dragoman.errors import SettingsError, suggestion
-from dragoman.flow import Audio, Service
+from dragoman.flow import Service
 from dragoman.flow.service import kind
 from dragoman.settings import Role, ServiceSettings
 from dragoman.settings.files import explain
-from dragoman.settings.services import KEYS, Use
+from dragoman.settings.services import DEFINING, KEYS, Use
 from dragoman.text import languages
 
 Component = BuiltIn | Custom
 
-# For each role: its model's task, and what a service in it takes and gives.
-ROLES: dict[Role, tuple[str, type, type]] = {
-    "recognizer": ("recognize", Audio, str),
-    "translator": ("translate", str, str),
-    "voice": ("speak", str, Audio),
-}
-_DEFINING = {"use", "python", "command"}
 _BUILT_IN = {use: {"use": use} for use in get_args(Use)}
 # Stands in the settings of a function that was given, and needs no importing.
 _GIVEN = "given:function"
@@ -66,7 +60,7 @@ class Services:
         """Options override what the service's settings say. A function gets those that are no setting."""
         if not options and isinstance(service, str) and service in self.defined:
             return self.defined[service]
-        base = {} if options.keys() & _DEFINING else self._definition(service)
+        base = {} if options.keys() & set(DEFINING) else self._definition(service)
         chosen = {**base, **options}
         if "python" in chosen:
             own = {key: chosen.pop(key) for key in options if key not in ("python", *KEYS["python"])}
@@ -145,5 +139,5 @@ _MAKERS: dict[str, Callable[[Engines, str, ServiceSettings], Custom]] = {
     ),
     "consensus": lambda _, name, its: Custom(name, combiners.combiner(combiners.by_consensus, its.weights)),
     "vote": lambda _, name, its: Custom(name, combiners.combiner(combiners.by_voting, its.weights)),
-    "detector": lambda engines, name, _: Custom(name, detector(engines.offered)),
+    "detector": lambda engines, name, _: Custom(name, detector(engines)),
 }

@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Generic, Protocol, TypeVar, runtime_checkable
 
@@ -18,6 +18,11 @@ Out = TypeVar("Out")
 def urgency_of(message: Message[Any]) -> Urgency:
     """Whoever feeds a graph may state an `urgency` in the metadata. It holds for all but rough drafts."""
     return Urgency.DRAFT if message.rough else Urgency(message.meta.get("urgency", Urgency.REQUEST))
+
+
+def turn_of(meta: Mapping[str, Any]) -> str:
+    """Tenants take turns. Queued work has had its turn already, and names the line that it joins."""
+    return str(meta.get("turn") or meta.get("tenant", ""))
 
 
 def sole(answers: Sequence[Out | Exception]) -> Out:

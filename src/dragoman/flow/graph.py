@@ -36,7 +36,10 @@ class Node:
     options: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "after", (self.after,) if isinstance(self.after, str) else tuple(self.after))
+        after = [self.after] if isinstance(self.after, str | Node) else self.after
+        object.__setattr__(self, "after", tuple(getattr(each, "name", each) for each in after))
+        if not (self.router is None or callable(self.router)):
+            raise GraphError(f"the router of {self.name} must be a function of the metadata", self.name)
         if self.returns not in (None, True, False, "metadata", "content"):
             raise GraphError(f'{self.name} returns true, false, "metadata" or "content"', self.name)
 
@@ -64,8 +67,8 @@ class Graph:
     def __init__(
         self, *nodes: Node, segmenter: Service[Any, Any] | None = None, window: int = 16, ordered: bool = True
     ) -> None:
-        if not nodes:
-            raise GraphError("a graph needs at least one node")
+        if not nodes or not all(isinstance(node, Node) for node in nodes):
+            raise GraphError("a graph needs at least one node, and takes each Node as an argument of its own")
         if window < 1:
             raise GraphError("a graph's window must be at least 1")
         self.segmenter = segmenter
@@ -110,9 +113,10 @@ class Graph:
                 if its.takes and gives and its.takes is not gives:
                     needed, had = kind(its.takes), kind(gives)
                     bridge = _BRIDGES.get((had, needed), f"a service that turns {had} into {needed}")
-                    raise GraphError(
-                        f"{name} takes {needed}, but {source} gives {had}; put {bridge} between them", name
+                    remedy = (
+                        f"put {bridge} between them" if after else "name the node that it reads in its after"
                     )
+                    raise GraphError(f"{name} takes {needed}, but {source} gives {had}; {remedy}", name)
         return given
 
 
@@ -129,6 +133,7 @@ def _in_order(nodes: tuple[Node, ...]) -> dict[str, Node]:
         for name, count in Counter(node.after).items():
             if name not in named:
                 hint = suggestion(name, named.keys() - {node.name})
+                hint = "; leave after out to read the input" if name == "input" else hint
                 raise GraphError(f"{node.name} reads {name}, which is not in the graph{hint}", node.name)
             if count > 1:
                 raise GraphError(f"{node.name} reads {name} more than once", node.name)

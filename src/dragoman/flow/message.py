@@ -36,7 +36,9 @@ C_co = TypeVar("C_co", bound=Content, covariant=True)
 # Metadata that repeats the content, and so goes only where content does.
 _WORDS = ("passages", "english")
 # Metadata by which Dragoman's own stages steer each other.
-INNER = frozenset({*_WORDS, "urgency", "tenant", "turn", "settled", "speech", "lacking", "read"})
+INNER = frozenset(
+    {*_WORDS, "urgency", "tenant", "turn", "settled", "speech", "lacking", "read", "owed", "thorough"}
+)
 
 
 def without_words(meta: Mapping[str, Any]) -> dict[str, Any]:

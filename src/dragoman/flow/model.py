@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, cast
+from typing import Any, cast, overload
 
 from dragoman.errors import GraphError
 
@@ -16,6 +16,11 @@ class Model:
     gives: type | None = None
     batch: int = 16
     workers: int = 1
+    megabytes: int = 0
+
+    def __post_init__(self) -> None:
+        if self.batch < 1 or self.workers < 1:
+            raise GraphError("a model's batch and workers must be at least 1")
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
         return self.call(*arguments, **options)
@@ -25,14 +30,21 @@ class Model:
         return cast(Callable[[list[Any]], Sequence[Any]], built)
 
 
+@overload
+def model(call: Callable[..., Any], /) -> Model: ...
+@overload
 def model(
-    *, takes: type | None = None, gives: type | None = None, batch: int = 16, workers: int = 1
-) -> Callable[[Callable[..., Any]], Model]:
+    *,
+    takes: type | None = None,
+    gives: type | None = None,
+    batch: int = 16,
+    workers: int = 1,
+    megabytes: int = 0,
+) -> Callable[[Callable[..., Any]], Model]: ...
+def model(call: Callable[..., Any] | None = None, /, **declared: Any) -> Any:
     """Declare a blocking function from a list to a list to be a model. Further parameters are its options.
 
     It gets up to `batch` items from any callers at a time, on up to `workers` threads. A class is made once,
-    with the options, and its instance is the function.
+    with the options, and its instance is the function. `megabytes` is its share of `models.memory`.
     """
-    if batch < 1 or workers < 1:
-        raise GraphError("a model's batch and workers must be at least 1")
-    return lambda call: Model(call, takes, gives, batch, workers)
+    return Model(call) if call else partial(Model, **declared)

@@ -14,7 +14,8 @@ again for what has replaced them.
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Generic, Protocol, TypeVar
+from functools import partial
+from typing import Any, Generic, Protocol, TypeVar, overload
 
 from dragoman.errors import GraphError
 from dragoman.flow.message import Audio, Content, Message
@@ -23,14 +24,18 @@ In = TypeVar("In", bound=Content)
 Out = TypeVar("Out", bound=Content)
 Out_contra = TypeVar("Out_contra", bound=Content, contravariant=True)
 
+Call = Callable[..., Awaitable[None]]
 Inbox = AsyncIterator[Message[In]]
 
 
 class Emit(Protocol[Out_contra]):
-    async def __call__(self, content: Out_contra, /, *, final: bool | None = None, **meta: Any) -> None:
+    async def __call__(
+        self, content: Out_contra | Message[Out_contra], /, *, final: bool | None = None, **meta: Any
+    ) -> None:
         """Send `content` on, waiting while the next stage is behind.
 
-        It takes its finality and its metadata from the message last read; `final` and `meta` override them.
+        It takes its finality and its metadata from the message last read, unless it is a message itself.
+        `final` and `meta` override them.
         """
 
 
@@ -76,11 +81,17 @@ class Service(Generic[In, Out]):
         return [output for output in said if output.final or not message.final]
 
 
+@overload
+def service(call: Call, /) -> Service[Any, Any]: ...
+@overload
 def service(
     *, takes: type[In] | None = None, gives: type[Out] | None = None
-) -> Callable[[Callable[..., Awaitable[None]]], Service[In, Out]]:
+) -> Callable[[Call], Service[In, Out]]: ...
+def service(
+    call: Call | None = None, /, *, takes: type[Any] | None = None, gives: type[Any] | None = None
+) -> Any:
     """Declare an async function of `(inbox, emit)` to be a service. Further parameters are its options."""
-    return lambda call: Service(call, takes, gives)
+    return Service(call) if call else partial(Service, takes=takes, gives=gives)
 
 
 def kind(content: type) -> str:
@@ -113,23 +124,27 @@ class _Call(AsyncIterator[Message[Any]]):
         self._expect(self._last.content, self._service.takes, "takes")
         return self._last
 
-    async def emit(self, content: Content, /, *, final: bool | None = None, **said: Any) -> None:
-        last = self._last
+    async def emit(
+        self, content: Content | Message[Any], /, *, final: bool | None = None, **said: Any
+    ) -> None:
+        last, content = (content, content.content) if isinstance(content, Message) else (self._last, content)
         self._expect(content, self._service.gives, "gives")
         meta = {**last.meta, **said}
         engine = said.get("engine", self._service.engine)
         if isinstance(engine, str):
             meta["engine"] = (*last.meta.get("engine", ()), engine)
         if self._annotating:
-            meta["annotations"] = {**last.meta.get("annotations", {}), self._name: self._annotation(meta)}
+            meta["annotations"] = {
+                **last.meta.get("annotations", {}),
+                self._name: self._annotation(meta, last.meta),
+            }
         final = last.final if final is None else final
-        message = Message(content, meta, final, last.segment, self._part, self._name)
+        message = Message(content, meta, final, self._last.segment, self._part, self._name)
         self._part += final
         await self._send(message)
 
-    def _annotation(self, meta: Mapping[str, Any]) -> dict[str, Any]:
+    def _annotation(self, meta: Mapping[str, Any], before: Mapping[str, Any]) -> dict[str, Any]:
         """What this node adds to the record. What it merely passed on is not its own."""
-        before = self._last.meta
         note: dict[str, Any] = {"seconds": round(time.perf_counter() - self._read_at, 6)}
         if own := meta.get("engine", ())[len(before.get("engine", ())) :]:
             note["engine"] = " + ".join(own)

@@ -4,8 +4,11 @@ import asyncio
 import math
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import Any
 
-from dragoman.flow.pool import Pool, Ticket, Urgency
+from dragoman.flow.batcher import turn_of, urgency_of
+from dragoman.flow.message import Message
+from dragoman.flow.pool import Pool, Ticket
 
 
 class Turnstile:
@@ -14,10 +17,9 @@ class Turnstile:
         self._waiting: Pool[asyncio.Future[None]] = Pool(1, math.inf)
 
     @asynccontextmanager
-    async def turn(self, urgency: Urgency, tenant: str) -> AsyncIterator[None]:
-        ticket: Ticket[asyncio.Future[None]] = Ticket(
-            asyncio.get_running_loop().create_future(), 1, urgency, tenant
-        )
+    async def turn(self, message: Message[Any]) -> AsyncIterator[None]:
+        admitted: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        ticket = Ticket(admitted, 1, urgency_of(message), turn_of(message.meta))
         self._waiting.add(ticket)
         self._admit()
         try:

@@ -129,7 +129,7 @@ class Interpreter:
         detector = voice_activity(pause=self._settings.pause, longest=self._settings.longest, drafts=drafts)
 
         async def segment(inbox: Inbox[Audio], emit: Emit[Audio]) -> None:
-            async def noting(content: Audio, /, *, final: bool | None = None, **meta: Any) -> None:
+            async def noting(content: Any, /, *, final: bool | None = None, **meta: Any) -> None:
                 if final:
                     pace.segment_cut(self._due)
                     self._ends[self._cut] = meta["end"]

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 from dragoman.engines.builtin import BuiltIn
 from dragoman.engines.loader import Engines
-from dragoman.engines.services import ROLES, Services
+from dragoman.engines.roles import ROLES
+from dragoman.engines.services import Services
 from dragoman.errors import InputError, LanguageError, SettingsError, TooLarge, UnknownProfile
 from dragoman.pipelines.wiring import reading
 from dragoman.pipelines.wiring.binding import members, single

@@ -38,7 +38,7 @@ def parse_toml(text: str, path: Path) -> dict[str, Any]:
     except RecursionError:
         raise SettingsError(f"{path} is nested too deeply") from None
     for table in (*_tables(values, "services"), *_tables(values, "nodes")):
-        if "command" in table or "python" in table:
+        if table.keys() & {"command", "python", "folder"}:
             table["folder"] = beside(path, table.get("folder", "."))
     for table in _tables(values, "profiles"):
         if "graph" in table:

@@ -6,12 +6,13 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from dragoman.settings.values import Names, Seconds, Section
+from dragoman.settings.values import Names, Seconds, Section, Url
 
 Role = Literal["recognizer", "translator", "voice"]
 Use = Literal["recognizer", "translator", "voice", "echo", "chat", "consensus", "vote", "detector"]
 Medium = Literal["text", "audio", "pcm", "bytes"]
 
+DEFINING = ("use", "python", "command")
 # The keys that each kind of service takes.
 _OWN = ("languages", "protect", "drafts")
 KEYS: dict[str, tuple[str, ...]] = {
@@ -73,7 +74,7 @@ class ServiceSettings(Section):
     timeout: Seconds = 60
     env: dict[Annotated[str, Field(pattern=r"^[^=\x00]+$")], Word] = Field(default={}, repr=False)
 
-    url: str | None = Field(default=None, pattern=r"^https?://[^/?#\s]+(/[^?#\s]*)?$")
+    url: Url | None = None
     key: str | None = Field(default=None, pattern=r"^[!-~]*$", repr=False, coerce_numbers_to_str=True)
     prompt: str | None = None
     connections: int = Field(default=4, ge=1, le=256)

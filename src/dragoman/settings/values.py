@@ -35,6 +35,13 @@ def _host_or_network(name: str) -> str:
     return name.lower()
 
 
+def _url(url: str) -> str:
+    if not re.fullmatch(r"https?://[^/?#\s]+(/[^?#\s]*)?", url):
+        raise ValueError("give an address that begins with http:// or https://, and has no query")
+    return url
+
+
+Url = Annotated[str, AfterValidator(_url)]
 Names = Annotated[list[str], BeforeValidator(_commas)]
 Count = Annotated[int, Field(ge=1)]
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(seconds_in)]

@@ -74,6 +74,12 @@ class Detection:
     confidence: float
 
 
+def language_of(text: str, told: str | None) -> str:
+    """What was `told`, or else what is detected, or else English."""
+    found = None if told else detect(text)
+    return told or (found.language if found else "en")
+
+
 def detect(text: str, among: Collection[str] | None = None) -> Detection | None:
     """The language of `text`, or None if it has no words to judge by.
 

@@ -1,9 +1,12 @@
 """One life of a program: its pipes, its time and its end."""
 
 import asyncio
+import fcntl
+import logging
 import os
 import signal
 import subprocess
+import termios
 import threading
 import time
 from collections.abc import Mapping, Sequence
@@ -16,6 +19,8 @@ import psutil
 from dragoman.engines.patience import Stopwatch, lower_priority
 from dragoman.engines.programs.warden import Warden
 from dragoman.errors import ComponentError, ModelError
+
+log = logging.getLogger(__name__)
 
 # For one segment.
 MOST_OUTPUT = 256 << 20
@@ -58,26 +63,43 @@ class Process:
         for each in (self._in, self._out, self._errors):
             os.set_blocking(each.fileno(), False)
         self._unsent = memoryview(b"")
-        self._last_input = self._ended = False
+        self._last_input = self._ended = self._reading = False
         self._complaints = b""
-        self._timeout = self._waited = 0.0
+        self._tenants: set[str] = set()
+        self._timeout = self._began = 0.0
         self._received = 0
         self._watch: Stopwatch | None = None
 
     def is_ready(self) -> bool:
-        """Whether it is alive and in step. What it has complained of was about another caller's text."""
+        """Whether it is alive and in step. What it has complained of so far is forgotten."""
         for _ in range(16):
             self._transfer()
         self._complaints = b""
+        if self.output:
+            log.warning("%s writes more lines than it reads, so its answers may be shifted", self._name)
         return not (self.output or self._out.closed or self._in.closed) and self._popen.poll() is None
 
-    def begin(self, timeout: float) -> None:
+    def begin(self, timeout: float, tenant: str) -> None:
         """Start the clock for a segment."""
-        self._timeout, self._waited, self._received, self._watch = timeout, 0.0, 0, None
+        self._timeout, self._began, self._received, self._watch = timeout, time.monotonic(), 0, None
+        self._tenants.add(tenant)
 
     def send(self, data: bytes, *, last: bool = False) -> None:
         self._unsent, self._last_input = memoryview(data), last
         self._write()
+
+    async def ask(self, line: bytes) -> None:
+        """Most of the first line is held back until the program reads. Lines before that are its banner."""
+        if not self._reading:
+            self.send(line[:1])
+            line, pause = line[1:], 0.001
+            while not self._in.closed and _unread(self._in) and self._popen.poll() is None:
+                await self._wait(pause := min(2 * pause, 0.05))
+                self._transfer()
+            self._transfer()
+            del self.output[: self.output.rfind(b"\n") + 1]
+            self._reading = True
+        self.send(line + b"\n")
 
     async def line(self) -> bytes:
         searched = 0
@@ -97,8 +119,11 @@ class Process:
             raise self.failure(fate)
         return bytes(self.output)
 
-    def failure(self, what: str) -> ComponentError:
-        return ComponentError(f"{self._name} {what}", self._complaints.decode(errors="replace"))
+    def failure(self, what: str, kind: type[ComponentError] = ComponentError) -> ComponentError:
+        """Its error output may be late, and so be about the text of any tenant that it has served."""
+        said = self._complaints.decode(errors="replace")
+        withheld = "its error output is withheld, since it also served another tenant"
+        return kind(f"{self._name} {what}", withheld if said and len(self._tenants) > 1 else said)
 
     def end(self, *, wait: bool = False) -> None:
         """A process at the lowest priority needs a free core even to die, so waiting is left to a thread."""
@@ -147,7 +172,7 @@ class Process:
     async def _wait(self, seconds: float, hint: str = "") -> None:
         if self._spent() > self._timeout:
             raise self.failure(f"gave no answer in {self._timeout:g} s (its timeout){hint}")
-        loop, woken, began = asyncio.get_running_loop(), asyncio.Event(), time.monotonic()
+        loop, woken = asyncio.get_running_loop(), asyncio.Event()
         reading = [each.fileno() for each in (self._out, self._errors) if not each.closed]
         writing = [self._in.fileno()] if self._unsent else []
         timer = loop.call_later(seconds, woken.set)
@@ -163,11 +188,11 @@ class Process:
                 loop.remove_reader(descriptor)
             for descriptor in writing:
                 loop.remove_writer(descriptor)
-            self._waited += time.monotonic() - began
 
     def _spent(self) -> float:
-        if not self._bulk or self._waited < _LOOK_EVERY:
-            return self._waited
+        passed = time.monotonic() - self._began
+        if not self._bulk or passed < _LOOK_EVERY:
+            return passed
         try:
             self._watch = self._watch or Stopwatch(self._popen.pid)
             return self._watch.spent(_LOOK_EVERY)
@@ -189,10 +214,14 @@ class Process:
         try:
             if self._unsent:
                 self._unsent = self._unsent[self._in.write(self._unsent) or 0 :]
-        except OSError:
+        except (OSError, ValueError):  # It has closed its input, now or earlier.
             self._unsent, self._last_input = memoryview(b""), True
         if self._last_input and not self._unsent:
             self._in.close()
+
+
+def _unread(pipe: IO[bytes]) -> bool:
+    return any(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)))
 
 
 def _read(pipe: IO[bytes]) -> bytes:

@@ -18,7 +18,6 @@ from dragoman.pipelines.wiring.descriptor import MICROPHONE, Descriptor
 from dragoman.pipelines.wiring.feeds import Ending, Feed, Items
 from dragoman.pipelines.wiring.sinks import Sink, final_nodes, open_sinks
 from dragoman.settings import LiveSettings
-from dragoman.text import languages
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +53,7 @@ class Application:
         self._members = members(descriptor, services)
         # Whether the input is one text, whose results go back into its layout. Known once it has been opened.
         self.laid_out = False
-        if target and len(languages.normalize_all(target)) > 1:
+        if len((target or descriptor.target or "").split(",")) > 1:
             raise InputError(
                 "a graph is run into one language; for more, give it a translator for each target"
             )

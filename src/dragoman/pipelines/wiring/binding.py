@@ -115,6 +115,8 @@ def _member(node: Node, services: Services) -> Member:
             service = CLASSES.get(service, service)
         component = services.get(service, options, node.name)
         settings = services.settings(service, options)
+        if settings.use in ("consensus", "vote") and len(node.after) < 2:
+            raise GraphError("a combiner joins several nodes; name its members in after")
         for name in settings.weights:
             if name not in node.after:
                 raise GraphError(
@@ -128,13 +130,19 @@ def _told(service: Service[Any, Any], languages: Mapping[str, str]) -> Service[A
     if not languages:
         return service
     told = {**languages, "language": languages["source"]} if "source" in languages else languages
+    written = (
+        {"target": languages["target"], "language": languages["target"]} if "target" in languages else {}
+    )
 
     async def call(inbox: Inbox[Any], emit: Emit[Any]) -> None:
         async def read() -> Message[Any]:
             message = await anext(inbox)
             return replace(message, meta={**message.meta, **told})
 
-        await service.call(Reader(read), emit)
+        async def say(content: Any, /, *, final: bool | None = None, **meta: Any) -> None:
+            await emit(content, final=final, **{**written, **meta})
+
+        await service.call(Reader(read), say)
 
     return replace(service, call=call)
 

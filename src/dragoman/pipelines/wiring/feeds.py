@@ -65,7 +65,9 @@ async def of_file(
     given = stack.enter_context(closing(Input(file)))
     if takes is bytes:
         return Feed(_each([await given.data()]), path=given.path)
-    text = None if takes is Audio else await given.text()
+    text = await given.text()
+    if text is not None and takes is Audio:
+        raise InputError(f"this graph takes audio, and {given.name} is text")
     if text is not None:
         found = None if source else await asyncio.to_thread(detect, text, among)
         source = found.language if found else source

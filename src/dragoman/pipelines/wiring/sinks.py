@@ -1,6 +1,7 @@
 """Where the content of a graph's last nodes goes: a file, a text, or the loudspeaker."""
 
 import asyncio
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from contextlib import AsyncExitStack, closing
@@ -17,6 +18,8 @@ from dragoman.pipelines.outputs import KINDS, Output, drafting, extension_of
 from dragoman.pipelines.wiring.descriptor import LOUDSPEAKER
 from dragoman.pipelines.wiring.feeds import Feed
 
+log = logging.getLogger(__name__)
+
 
 class Sink:
     """Takes a segment when all its `nodes` have closed it. A sentence that failed stays as it was."""
@@ -25,20 +28,26 @@ class Sink:
         self._nodes, self._layout, self._to = nodes, feed.layout, to
         self._held: defaultdict[int, list[Message[Any]]] = defaultdict(list)
         self._closed: Counter[int] = Counter()
+        self._heard: set[int] = set()
+        self._unheard = 0
         self._texts: dict[int, str] = {}
         self._passages: list[Passage] = []
-        self._language = "en"
+        self._language, self._mixed = "en", False
         self._playing = asyncio.Lock()
 
     async def take(self, event: Message[Any] | Closed) -> None:
         if event.node not in self._nodes:
             return
         if isinstance(event, Closed):
+            if event.outcome != "empty":
+                self._heard.add(event.segment)
             if event.error and self._layout:
                 self._texts[event.segment] = self._layout.sentences[event.segment]
             self._closed[event.segment] += 1
             if self._closed[event.segment] == len(self._nodes):
                 del self._closed[event.segment]
+                self._unheard += event.segment not in self._heard
+                self._heard.discard(event.segment)
                 await self._put(self._held.pop(event.segment, []))
         elif event.final and len(self._nodes) == 1 and not isinstance(event.content, str):
             await self._put([event])
@@ -53,6 +62,10 @@ class Sink:
         return self._layout.fill(texts, self._language)
 
     def finish(self) -> None:
+        if self._mixed and self._to:
+            log.warning("Several last nodes wrote to one file; with {node} in its name, each gets its own")
+        if self._layout and self._unheard and self._nodes:
+            log.warning("%d of the segments reached no output, and are left out", self._unheard)
         if isinstance(self._to, Output) and (self._texts or self._to.kind == "subtitles"):
             self._to.set_text(self.text, self._passages)
 
@@ -74,6 +87,7 @@ class Sink:
             elif self._to and isinstance(message.content, bytes):
                 self._to.write(message.content)
         if texts := [message for message in messages if isinstance(message.content, str)]:
+            self._mixed |= texts[0].node != texts[-1].node
             whole = merged(texts)
             self._language = whole.meta.get("language") or self._language
             self._texts[whole.segment] = whole.content

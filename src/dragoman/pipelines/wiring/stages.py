@@ -16,7 +16,7 @@ from dragoman.flow import Audio, Emit, Graph, Inbox, Message, Node, Router, Serv
 from dragoman.flow.step import chosen_by
 from dragoman.pipelines.wiring.binding import Member, assemble, bind
 from dragoman.settings import Role
-from dragoman.text.detect import detect
+from dragoman.text.detect import language_of
 
 _INPUT = "(input)"
 
@@ -191,7 +191,7 @@ def _settling(settle: Callable[[Message[str]], dict[str, Any]]) -> Callable[...,
         if finals:
             whole = merged(finals)
             warnings = tuple(dict.fromkeys((*whole.meta["warnings"], *left_out(whole.meta))))
-            await emit(whole.content, **{**settle(whole), "warnings": warnings})
+            await emit(Message(whole.content, settle(whole)), warnings=warnings)
 
     return leave
 
@@ -199,7 +199,7 @@ def _settling(settle: Callable[[Message[str]], dict[str, Any]]) -> Callable[...,
 def _heard(source: str | None, _: str | None) -> Callable[..., Any]:
     def settle(message: Message[str]) -> dict[str, Any]:
         told = message.meta.get("language") or message.meta.get("source") or source
-        language = told or ((found := detect(message.content)) and found.language) or "en"
+        language = language_of(message.content, told)
         return {**message.meta, "source": language, "language": language}
 
     return _settling(settle)

@@ -14,11 +14,13 @@ from dragoman.flow import Graph, Node, Router
 from dragoman.pipelines.wiring.descriptor import Descriptor, Places, Split
 from dragoman.settings import ServiceSettings
 from dragoman.settings.files import culprit, explain, parse_toml
+from dragoman.settings.services import DEFINING
 from dragoman.settings.values import Count, Names, Seconds, Section
+from dragoman.text import languages
 
+_KNOWN_META = ("language", "source", "target", "chosen")
 _HEADER = re.compile(r"\s*\[\[?([^\]]*)\]")
 _KEY = re.compile(r"""\s*((?:[\w.-]|"[^"]*"|'[^']*')+)\s*=""")
-_DEFINING = ("service", "use", "python", "command")
 
 
 class _Routes(Section):
@@ -50,7 +52,7 @@ class _File(Section):
     input: str | None = None
     output: str | None = None
     source: str | None = None
-    target: str | None = None
+    target: Names = []
     split: Split = "auto"
     window: Annotated[Count, Field(le=4096)] = 16
     services: dict[str, ServiceSettings] = {}
@@ -82,7 +84,7 @@ def read(text: str, file: Path) -> Descriptor:
     with places.blaming():
         graph = Graph(*nodes, window=its.window)
     ends = places.path(its.input), places.path(its.output)
-    return Descriptor(graph, places, its.services, *ends, its.source, its.target, its.split)
+    return Descriptor(graph, places, its.services, *ends, its.source, ",".join(its.target) or None, its.split)
 
 
 def _node(name: str, node: _Node, readers: Collection[str], file: Path) -> Node:
@@ -91,9 +93,9 @@ def _node(name: str, node: _Node, readers: Collection[str], file: Path) -> Node:
         if key not in ServiceSettings.model_fields and (
             hint := suggestion(key, _Node.model_fields, 0.8)
         ).endswith("?"):
-            raise GraphError(f"unknown key {key}{hint}")
-    if node.service and options.keys() & set(_DEFINING):
-        raise GraphError(f"give only one of {', '.join(_DEFINING)}")
+            raise GraphError(f"unknown key {key}{hint}", f"{name}.{key}")
+    if node.service and options.keys() & set(DEFINING):
+        raise GraphError(f"give only one of service, {', '.join(DEFINING)}")
     return Node(
         name,
         node.service or name,
@@ -121,7 +123,11 @@ def _router(given: object, readers: Collection[str], file: Path) -> Router:
     if strangers := named - set(readers):
         hint = suggestion(min(strangers), readers) or "; name this node in its after"
         raise GraphError(f"the router names {min(strangers)}, which does not read this node{hint}")
-    return Table(routes.by, routes.to, routes.otherwise, [each for each in readers if each not in named])
+    if routes.by not in _KNOWN_META and (hint := suggestion(routes.by, _KNOWN_META, 0.85)).endswith("?"):
+        raise GraphError(f"no result has the metadata {routes.by}{hint}")
+    spell = languages.normalize if routes.by in ("language", "source", "target") else str
+    to = {spell(value): names for value, names in routes.to.items()}
+    return Table(routes.by, to, routes.otherwise, [each for each in readers if each not in named])
 
 
 @dataclass(frozen=True, slots=True)

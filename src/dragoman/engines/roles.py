@@ -1,0 +1,11 @@
+"""The three places that an engine can have."""
+
+from dragoman.flow import Audio
+from dragoman.settings import Role
+
+# For each: its model's task, and what a service in it takes and gives.
+ROLES: dict[Role, tuple[str, type, type]] = {
+    "recognizer": ("recognize", Audio, str),
+    "translator": ("translate", str, str),
+    "voice": ("speak", str, Audio),
+}
