@@ -37,7 +37,7 @@ def main(root: Path, purpose: str) -> None:
             works(sys.executable, "-m", "venv", "--clear", "--without-pip", venv) and works(*pip, "--version")
         ):
             sys.exit(f"Cannot make {venv}. On Debian or Ubuntu: sudo apt install python3-venv")
-    project = f"{root}[mic,postgres,dev]" if purpose == "dev" else f"{root}[mic,postgres]"
+    project = f"{root}[mic,postgres,ray,dev]" if purpose == "dev" else f"{root}[mic,postgres]"
     install = [
         *pip,
         "install",

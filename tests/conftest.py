@@ -26,6 +26,9 @@ es-en = "google/flan-t5-base"
 de = "espeak"
 es = "espeak"
 fr = "espeak"
+
+[cluster]
+discovery = false
 """
 
 

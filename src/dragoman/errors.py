@@ -116,6 +116,7 @@ class LimitError(DragomanError):
     """There is too much at once. It may succeed later: after `retry_after` seconds, if that is known."""
 
     code = "too_many"
+    retry_after: float | None = None
 
     def __init__(self, message: str, retry_after: float | None = None) -> None:
         super().__init__(message)

@@ -4,7 +4,19 @@ from typing import Annotated
 
 import typer
 
-from dragoman.cli import jobs, keys, live, models, notifications, queues, run, serve, submit, translate
+from dragoman.cli import (
+    cluster,
+    jobs,
+    keys,
+    live,
+    models,
+    notifications,
+    queues,
+    run,
+    serve,
+    submit,
+    translate,
+)
 from dragoman.cli.options import Config
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -15,6 +27,9 @@ app.command()(live.live)
 app.command()(run.run)
 app.command()(serve.serve)
 app.command()(serve.consumer)
+app.command()(serve.worker)
+app.command()(cluster.services)
+app.add_typer(cluster.app, name="cluster")
 jobs.app.command()(submit.submit)
 app.add_typer(jobs.app, name="jobs")
 app.add_typer(queues.app, name="queues")

@@ -2,7 +2,7 @@
 
 import asyncio
 import signal
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, aclosing, closing
 from dataclasses import dataclass
@@ -20,8 +20,9 @@ from dragoman.client import Client
 from dragoman.errors import DragomanError
 from dragoman.flow import first_of
 from dragoman.pipelines.inputs import Input
-from dragoman.pipelines.outputs import speaks, writing
+from dragoman.pipelines.outputs import Output, speaks, writing
 from dragoman.pipelines.pacing import in_real_time
+from dragoman.pipelines.results import Event
 from dragoman.text import languages
 
 
@@ -65,6 +66,7 @@ class Session:
         passages: dict[str, list[Passage]] = {target: [] for target in outputs}
         captions, failure, started = stack.enter_context(Captions(terminal)), None, False
 
+        speech = _Speech(outputs)
         events = service.live(
             until_interrupted(sound),
             self.to,
@@ -81,14 +83,14 @@ class Session:
                 terminal.json(event) if self.as_json else captions.show(event)
                 if event.audio and loudspeaker and event.target == played:
                     player.submit(loudspeaker.play, event.audio)
-                if event.target in outputs and event.audio:
-                    outputs[event.target].add_speech(event.audio)
+                speech.take(event)
                 if event.target in outputs and event.final and event.text:
                     passages[event.target].append(Passage(event.start or 0, event.end or 0, event.text))
         except DragomanError as error:
             if not (started and any(passages.values())):
                 raise
             failure = error
+        speech.flush()
         for target, output in outputs.items():
             output.set_text("".join(f"{passage.text}\n" for passage in passages[target]), passages[target])
         return failure
@@ -110,6 +112,30 @@ class Session:
         pair = languages.pair(self.profile or "")
         targets = named.get(self.profile or "", pair[1:] if pair else None)
         return languages.normalize_all(targets) if targets else []
+
+
+class _Speech:
+    """A segment's audio is written only when the next has begun, since until then it may start over."""
+
+    def __init__(self, outputs: Mapping[str, Output]) -> None:
+        self._outputs = outputs
+        self._held: dict[str, list[Event]] = {target: [] for target in outputs}
+
+    def take(self, event: Event) -> None:
+        if event.target in self._held and event.type in ("audio", "restart"):
+            held = self._held[event.target]
+            if held and held[0].segment != event.segment:
+                self._write(event.target)
+            held[:] = [*held, event] if event.audio else []
+
+    def flush(self) -> None:
+        for target in self._held:
+            self._write(target)
+
+    def _write(self, target: str) -> None:
+        while self._held[target]:
+            if audio := self._held[target].pop(0).audio:
+                self._outputs[target].add_speech(audio)
 
 
 async def until_interrupted(sound: AsyncGenerator[bytes]) -> AsyncIterator[bytes]:

@@ -31,6 +31,13 @@ Database = Annotated[
 Server = Annotated[
     str | None, typer.Option(metavar="URL", help="By default client.url, or this machine's server.")
 ]
+Credentials = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="From `dragoman cluster init`. Needed beyond loopback.")
+]
+Join = Annotated[
+    list[str] | None,
+    typer.Option(metavar="HOST:PORT", help="A server's --cluster-port. Repeat it for several."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Output = Annotated[
     str | None,
@@ -47,3 +54,11 @@ Output = Annotated[
 def require_targets(to: list[str] | None, profile: str | None) -> None:
     if not to and not profile:
         raise InputError("say what to translate into, with --to or --profile")
+
+
+def given(**sections: dict[str, object]) -> dict[str, dict[str, object]]:
+    """Flags in the shape of the settings, without those that were left out."""
+    return {
+        section: {name: flag for name, flag in flags.items() if flag is not None and flag != []}
+        for section, flags in sections.items()
+    }

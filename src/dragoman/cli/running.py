@@ -18,6 +18,7 @@ from dragoman.errors import DragomanError, InputError, problem_of
 from dragoman.flow import Audio, Closed, Graph, Message
 from dragoman.flow.message import shown
 from dragoman.flow.service import kind
+from dragoman.pipelines.cluster import Cluster
 from dragoman.pipelines.wiring import reading
 from dragoman.pipelines.wiring.application import Application, Incomplete
 from dragoman.pipelines.wiring.sinks import final_nodes
@@ -38,14 +39,17 @@ class Run:
     async def run(self) -> None:
         chosen, descriptor = settings.load(self.config), reading.read(self.file)
         with Terminal() as terminal, closing(Engines(chosen.models, terminal)) as engines:
-            services = Services(engines, chosen.services)
-            application = Application(descriptor, services, chosen.live, self.source, self.target)
-            if not self.check:
-                await self._run(application, terminal)
-            elif self.as_json:
-                terminal.json({"mermaid": application.chart()})
-            else:
-                terminal.result(application.chart())
+            async with Cluster(chosen.cluster, engines) as cluster:
+                services = Services(engines, chosen.services, cluster)
+                application = await Application.of(
+                    descriptor, services, chosen.live, self.source, self.target
+                )
+                if not self.check:
+                    await self._run(application, terminal)
+                elif self.as_json:
+                    terminal.json({"mermaid": application.chart()})
+                else:
+                    terminal.result(application.chart())
 
     async def _run(self, application: Application, terminal: Terminal) -> None:
         graph, descriptor = application.graph(), application.descriptor
@@ -90,6 +94,10 @@ class _Report:
         if isinstance(event, Closed):
             if event.error:
                 self._fail(event, event.error)
+            elif event.outcome == "restart":
+                self._terminal.notice(f"Segment {event.segment} starts over, since a worker was lost")
+                again = event.node, event.segment
+                self._results = [each for each in self._results if (each["node"], each["segment"]) != again]
         elif event.final and self._as_json:
             self._results.append(self._fields(event))
         elif event.final:

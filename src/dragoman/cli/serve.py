@@ -1,15 +1,19 @@
-"""`serve` and `consumer`."""
+"""`serve`, `consumer` and `worker`."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from dragoman.cli.options import Config, Database
+from dragoman.cli.options import Config, Credentials, Database, Join, given
+from dragoman.errors import InputError
 
 Consumers = Annotated[
     int | None,
     typer.Option(metavar="N", help="How many work on jobs here. One, the default, fills the machine."),
+]
+ClusterPort = Annotated[
+    int | None, typer.Option(metavar="NUMBER", help="A port at which workers can --join.")
 ]
 
 
@@ -20,25 +24,72 @@ def serve(
     ] = None,
     database: Database = None,
     consumers: Consumers = None,
+    cluster_port: ClusterPort = None,
+    credentials: Credentials = None,
     config: Config = None,
 ) -> None:
     """Run the server."""
-    _run("serve", config, host=host, port=port, database=database, consumers=consumers)
+    server: dict[str, object] = {"host": host, "port": port, "database": database, "consumers": consumers}
+    _run("serve", config, given(server=server, cluster={"port": cluster_port, "credentials": credentials}))
 
 
-def consumer(database: Database = None, consumers: Consumers = None, config: Config = None) -> None:
+def consumer(
+    database: Database = None,
+    consumers: Consumers = None,
+    cluster_port: ClusterPort = None,
+    credentials: Credentials = None,
+    config: Config = None,
+) -> None:
     """Work on the jobs in a server's database, from this machine or another."""
-    _run("consume", config, database=database, consumers=consumers)
+    flags = given(server={"database": database, "consumers": consumers}, cluster={"credentials": credentials})
+    # The port in the settings is a server's, which may be on the same machine.
+    flags["cluster"]["port"] = cluster_port
+    _run("consume", config, flags)
 
 
-def _run(life: str, config: Path | None, **flags: object) -> None:
+def worker(
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
+    port: Annotated[
+        int, typer.Option(metavar="NUMBER", min=0, max=65535, help="0 takes any that is free.")
+    ] = 0,
+    service: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Offer only this. Repeat it for several.")
+    ] = None,
+    join: Join = None,
+    advertise: Annotated[
+        str | None,
+        typer.Option(metavar="HOST:PORT", help="Where other workers reach it, if not where it listens."),
+    ] = None,
+    credentials: Credentials = None,
+    xmlrpc: Annotated[
+        int | None, typer.Option(metavar="PORT", min=0, max=65535, help="Also serve XML-RPC, on this port.")
+    ] = None,
+    config: Config = None,
+) -> None:
+    """Run services for servers and graphs on other machines."""
+    import asyncio
+
+    from dragoman import settings
+    from dragoman.server import logs
+    from dragoman.server.worker import Life
+    from dragoman.settings.values import check_address
+
+    chosen = settings.load(config, given(cluster={"join": join, "credentials": credentials}))
+    try:
+        advertise = advertise and check_address(advertise)
+    except ValueError as error:
+        raise InputError(f"--advertise: {error}") from None
+    logs.configure()
+    names = [name for each in service or () for name in each.split(",")]
+    asyncio.run(Life(chosen, names, host, port, advertise, xmlrpc).until_signalled())
+
+
+def _run(life: str, config: Path | None, flags: dict[str, dict[str, object]]) -> None:
     import asyncio
 
     from dragoman import settings
     from dragoman.server import logs, running
 
-    chosen = settings.load(
-        config, {"server": {name: flag for name, flag in flags.items() if flag is not None}}
-    )
+    chosen = settings.load(config, flags)
     logs.configure()
     asyncio.run(getattr(running, life)(chosen))

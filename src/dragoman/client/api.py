@@ -75,6 +75,10 @@ class Client(JobRoutes):
         """Each has a `name`, a `source` and a list as its `target`."""
         return list((await self._connection.call("GET", "v1/profiles"))["profiles"])
 
+    async def workers(self) -> list[dict[str, Any]]:
+        """Each has a `name`, an `address`, and its `services` with their languages and load."""
+        return list((await self._connection.call("GET", "v1/services")).get("workers", ()))
+
     async def usage(self, since: date | None = None) -> list[dict[str, Any]]:
         """The `tenant`'s `requests`, `characters` and `audio_seconds`. An admin gets every tenant's."""
         return list(
@@ -100,6 +104,7 @@ class BlockingClient(Blocking):
     live = iterating(Client.live)
     languages = blocking(Client.languages)
     profiles = blocking(Client.profiles)
+    workers = blocking(Client.workers)
     usage = blocking(Client.usage)
     submit = blocking(Client.submit)
     submit_file = blocking(Client.submit_file)

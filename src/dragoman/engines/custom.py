@@ -55,14 +55,7 @@ class Custom:
 
     def require(self, *needed: str | None) -> None:
         """Raise unless it serves a language, or a pair. None stands for one that is not known yet."""
-
-        def fits(code: str | None, offered: str) -> bool:
-            return code is None or offered in (code, languages.base(code))
-
-        singles = [entry[0] for entry in self.languages if len(entry) == 1]
-        as_singles = singles and all(any(fits(code, each) for each in singles) for code in needed)
-        as_pair = any(len(entry) == len(needed) and all(map(fits, needed, entry)) for entry in self.languages)
-        if self.languages and not (as_singles or as_pair):
+        if not languages.serves(self.languages, needed):
             asked = "-".join(code or "any" for code in needed)
             raise LanguageError(
                 f"{self.name} serves only {', '.join(map('-'.join, self.languages))}, not {asked}"
@@ -128,15 +121,38 @@ class Custom:
                     spoken = language or message.meta.get("language")
                     self.require(spoken)
                     asked = replace(message, meta={**message.meta, "target": spoken, "owed": True})
-                    for said in await self.ask(asked, Audio):
-                        ours = {"voice": self.name, "engine": self.name, "read": len(message.content)}
-                        await emit(said.content, **{**_added(asked, [said]), **ours})
+
+                    async def play(said: Message[Audio], asked: Message[str] = asked) -> None:
+                        ours = {"voice": self.name, "engine": self.name, "read": len(asked.content)}
+                        if said.final:
+                            await emit(said.content, **{**_added(asked, [said]), **ours})
+
+                    await self._serve(asked, Audio, play)
 
         return speak
 
     async def ask(self, message: Message[Any], gives: type) -> list[Message[Any]]:
+        """What it finally says to a segment of one message."""
+        said: list[Message[Any]] = []
+
+        async def keep(output: Message[Any]) -> None:
+            said.append(output)
+
+        await self._serve(message, gives, keep)
+        return [output for output in said if output.final or not message.final]
+
+    async def _serve(
+        self, message: Message[Any], gives: type, send: Callable[[Message[Any]], Awaitable[None]]
+    ) -> None:
+        unread = [message]
+
+        async def read() -> Message[Any]:
+            if not unread:
+                raise StopAsyncIteration
+            return unread.pop()
+
         async with self._watched(self.patience if urgency_of(message) is Urgency.BULK else None):
-            return await Service(self.service.call, self.service.takes, gives).answer(self.name, message)
+            await Service(self.service.call, self.service.takes, gives).serve(self.name, Reader(read), send)
 
     @asynccontextmanager
     async def _watched(self, seconds: float | None) -> AsyncIterator[asyncio.Timeout]:

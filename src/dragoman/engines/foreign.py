@@ -3,7 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from dragoman.errors import ComponentError, LanguageError
+from dragoman.flow import Emit, Inbox, Message
 from dragoman.flow.message import INNER
+from dragoman.flow.service import Call
 from dragoman.text import languages
 
 _NOT_ITS_TO_SET = INNER | {"annotations", "missing", "warnings", "final", "voice"}
@@ -20,3 +23,19 @@ def from_outside(said: Mapping[str, Any]) -> dict[str, Any]:
         if not isinstance(meta[key], int | float):
             raise ValueError(f"meta.{key} is not a number")
     return meta
+
+
+def distrusted(name: str, call: Call) -> Call:
+    """A service whose results, and their metadata, come from another program."""
+
+    async def checked(inbox: Inbox[Any], emit: Emit[Any]) -> None:
+        async def say(said: Message[Any]) -> None:
+            try:
+                meta = from_outside(said.meta)
+            except (ValueError, LanguageError) as error:
+                raise ComponentError(f"{name} gave a wrong answer", str(error)) from None
+            await emit(said.content, final=None if said.final else False, **meta)
+
+        await call(inbox, say)
+
+    return checked

@@ -9,3 +9,8 @@ ROLES: dict[Role, tuple[str, type, type]] = {
     "translator": ("translate", str, str),
     "voice": ("speak", str, Audio),
 }
+
+
+def needs(role: Role | None, source: str | None, target: str | None) -> tuple[str | None, ...]:
+    """The languages that a service in a role must serve."""
+    return {"recognizer": (source,), "translator": (source, target), "voice": (target,), None: ()}[role]

@@ -1,143 +1,123 @@
-"""From a service's name and options to the thing itself."""
+"""From a service's name and options to its supply."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import replace
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any, Self, get_args
 
 from pydantic import ValidationError
 
-from dragoman.engines import combiners, linked
-from dragoman.engines.builtin import BuiltIn
-from dragoman.engines.chat import Chat
-from dragoman.engines.custom import Custom
-from dragoman.engines.detector import detector
+from dragoman.engines import linked, making
 from dragoman.engines.loader import Engines
-from dragoman.engines.programs import Program, Warden
-from dragoman.engines.roles import ROLES
+from dragoman.engines.supply import Elsewhere, Supply
 from dragoman.errors import SettingsError, suggestion
-from dragoman.flow import Service
-from dragoman.flow.service import kind
-from dragoman.settings import Role, ServiceSettings
+from dragoman.settings import ServiceSettings
 from dragoman.settings.files import explain
-from dragoman.settings.services import DEFINING, KEYS, Use
-from dragoman.text import languages
+from dragoman.settings.services import DEFINING, KEYS, PLACING, Use
 
-Component = BuiltIn | Custom
+# The settings that a caller may choose for a worker's service. The rest name things to run or to reach.
+CALLERS_CHOICE = frozenset(
+    {"model", "seconds", "weights", "role", "languages", "protect", "drafts", "options"}
+)
 
 _BUILT_IN = {use: {"use": use} for use in get_args(Use)}
 # Stands in the settings of a function that was given, and needs no importing.
 _GIVEN = "given:function"
 
 
+@dataclass(frozen=True, slots=True)
 class Services:
-    """Those that are `defined`, the built-ins, and those of other packages, in that order."""
+    """Those that are `defined`, the built-ins, those of other packages and those of workers, in that order.
 
-    def __init__(self, engines: Engines, defined: Mapping[str, ServiceSettings]) -> None:
-        self.engines = engines
-        self.defined = defined
+    A worker is `hosting`, and runs each itself. If `hopeful`, a service's worker need not be there yet.
+    """
+
+    engines: Engines
+    defined: Mapping[str, ServiceSettings]
+    elsewhere: Elsewhere
+    hosting: bool = False
+    hopeful: bool = False
 
     def including(self, more: Mapping[str, ServiceSettings]) -> Self:
-        return type(self)(self.engines, {**self.defined, **more})
+        return replace(self, defined={**self.defined, **more})
 
     @property
     def names(self) -> list[str]:
-        return list(
-            dict.fromkeys([*(use for use in _BUILT_IN if use != "chat"), *self.defined, *linked.registered()])
-        )
+        built_in = (use for use in _BUILT_IN if use != "chat")
+        return list(dict.fromkeys([*built_in, *self.defined, *linked.registered()]))
 
-    def get(
-        self, service: Any, options: Mapping[str, Any] | None = None, name: str | None = None
-    ) -> Component:
+    def get(self, service: Any, options: Mapping[str, Any] | None = None, name: str | None = None) -> Supply:
         """`service` is a name or a function. With `options` it is one of its own, which is called `name`."""
-        settings = self.settings(service, options or {})
-        given = None if isinstance(service, str) else service
-        called = name if name and (options or given) else str(service)
-        if given:
-            return self._make(called, settings, given)
-        return self.engines.kept((called, repr(dict(settings))), lambda: self._make(called, settings))
+        options = options or {}
+        settings, given = self._settings(service, options), None if isinstance(service, str) else service
+        chosen = {key: value for key, value in options.items() if key not in PLACING}
+        called = name if name and (chosen or given) else str(service)
+        wanted = None if self.hosting or given else _wanted(service, chosen, called, settings)
+        if settings.where == "workers" and not self.hosting:
+            if wanted is None:
+                raise SettingsError(
+                    "to run on workers, it must be defined in their settings, with all its options"
+                )
+            stand_in = making.stand_in(called, settings, self.elsewhere.offer(service))
+            return Supply(stand_in, settings, None, wanted, self.elsewhere)
+        if settings.kind == "workers":
+            raise SettingsError(f"give either {' or '.join(DEFINING)}")
 
-    def settings(self, service: Any, options: Mapping[str, Any]) -> ServiceSettings:
+        def make() -> Any:
+            return making.make(self.engines, self.elsewhere, called, settings, given)
+
+        component = make() if given else self.engines.kept((called, repr(dict(settings))), make)
+        order = linked.imported(settings.order, settings.folder) if settings.order else None
+        return Supply(component, settings, order, wanted, self.elsewhere)
+
+    def _settings(self, service: Any, options: Mapping[str, Any]) -> ServiceSettings:
         """Options override what the service's settings say. A function gets those that are no setting."""
-        if not options and isinstance(service, str) and service in self.defined:
-            return self.defined[service]
-        base = {} if options.keys() & set(DEFINING) else self._definition(service)
+        base = {} if options.keys() & set(DEFINING) else self._definition(service, options)
         chosen = {**base, **options}
-        if "python" in chosen:
-            own = {key: chosen.pop(key) for key in options if key not in ("python", *KEYS["python"])}
+        if "python" in chosen or not chosen.keys() & set(DEFINING):
+            known = (
+                ("python", "folder", *PLACING, *KEYS["python"])
+                if "python" in chosen
+                else ServiceSettings.model_fields
+            )
+            own = {key: chosen.pop(key) for key in options if key not in known}
             chosen["options"] = {**base.get("options", {}), **options.get("options", {}), **own}
         try:
             return ServiceSettings.model_validate(chosen)
         except ValidationError as error:
             raise SettingsError(explain(error, ServiceSettings, "option")) from None
 
-    def _definition(self, service: Any) -> dict[str, Any]:
+    def _definition(self, service: Any, options: Mapping[str, Any]) -> dict[str, Any]:
         if not isinstance(service, str):
             return {"python": _GIVEN}
-        if service in self.defined:
-            return self.defined[service].model_dump(exclude_defaults=True)
+        own = self.defined[service].model_dump(exclude_defaults=True) if service in self.defined else {}
+        if own.keys() & set(DEFINING):
+            return own
         if service in _BUILT_IN:
-            return _BUILT_IN[service]
+            return {**_BUILT_IN[service], **own}
         if service in linked.registered():
-            return {"python": linked.registered()[service]}
+            return {"python": linked.registered()[service], **own}
+        declared = service in self.defined or options.get("where") == "workers"
+        if declared or self.elsewhere.offer(service) or (self.hopeful and self.elsewhere.expects(service)):
+            return {"where": "workers", **own}
         hint = suggestion(service, self.names)
         hint = hint if hint.endswith("?") else f"{hint}, or define it as [services.{service}]"
         raise SettingsError(f"there is no service named {service}{hint}")
 
-    def _make(self, name: str, settings: ServiceSettings, given: Any = None) -> Component:
-        engines = self.engines
-        if settings.use in ROLES:
-            role = next(role for role in ROLES if role == settings.use)
-            return BuiltIn(
-                name, role, engines.naming(ROLES[role][0], settings.model) if settings.model else engines
-            )
-        if settings.python:
-            found = given or linked.imported(settings.python, settings.folder)
-            custom = linked.linked(engines, name, found, settings.options, None if given else settings.python)
-        else:
-            custom = _MAKERS[settings.kind](engines, name, settings)
-        custom = replace(
-            custom,
-            role=settings.role or custom.role,
-            languages=[languages.pair(each) or (languages.normalize(each),) for each in settings.languages],
-            protected=custom.protected if settings.protect is None else settings.protect,
-            drafts=custom.drafts if settings.drafts is None else settings.drafts,
-        )
-        if custom.role:
-            check_role(custom, custom.role)
-        return custom
+
+def _wanted(
+    service: str, options: Mapping[str, Any], called: str, settings: ServiceSettings
+) -> tuple[str, dict[str, Any]] | None:
+    """How a worker is asked for it, if one can be."""
+    if options.keys() & set(DEFINING):
+        return (service, {}) if settings.where == "workers" else None
+    if settings.where == "local" or not is_callers_choice(options):
+        return None
+    try:
+        return service, json.loads(json.dumps({"options": options, "called": called} if options else {}))
+    except (TypeError, ValueError):
+        return None
 
 
-def check_role(component: Component, role: Role) -> None:
-    _, takes, gives = ROLES[role]
-    if isinstance(component, Custom):
-        its = component.service
-        fits = (
-            its.takes in (None, takes)
-            and its.gives in (None, gives)
-            and (takes is gives or not component.whole)
-        )
-    else:
-        fits = component.role == role
-    if not fits:
-        raise SettingsError(
-            f"{component.name} cannot be its {role}, which turns {kind(takes)} into {kind(gives)}"
-        )
-
-
-def _program(engines: Engines, name: str, settings: ServiceSettings) -> Custom:
-    program = Program(name, settings, engines.kept(Warden, Warden), lanes=bool(engines.patience))
-    program.check()
-    engines.kept(program, lambda: program)
-    return Custom(name, Service(program, program.takes, program.gives, name), drafts=False)
-
-
-_MAKERS: dict[str, Callable[[Engines, str, ServiceSettings], Custom]] = {
-    "command": _program,
-    "echo": lambda engines, name, its: linked.echo(engines, name, its.seconds),
-    "chat": lambda _, name, its: Custom(
-        name, Service(Chat(name, its), str, str), role="translator", protected=True, drafts=False
-    ),
-    "consensus": lambda _, name, its: Custom(name, combiners.combiner(combiners.by_consensus, its.weights)),
-    "vote": lambda _, name, its: Custom(name, combiners.combiner(combiners.by_voting, its.weights)),
-    "detector": lambda engines, name, _: Custom(name, detector(engines)),
-}
+def is_callers_choice(options: Mapping[str, Any]) -> bool:
+    return not (options.keys() & ServiceSettings.model_fields.keys()) - CALLERS_CHOICE

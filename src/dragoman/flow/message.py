@@ -93,9 +93,12 @@ class Message(Generic[C_co]):
 
 @dataclass(frozen=True, slots=True)
 class Closed:
-    """A node's last word on a segment. `error` is set when the outcome is `failed`."""
+    """A node's last word on a segment. `error` is set when the outcome is `failed`.
+
+    A `restart` is not the last: a worker was lost, and the node says the segment anew.
+    """
 
     node: str
     segment: int
-    outcome: Literal["done", "empty", "failed"]
+    outcome: Literal["done", "empty", "failed", "restart"]
     error: Exception | None = None

@@ -9,6 +9,7 @@ from dragoman.errors import DragomanError
 from dragoman.flow.message import Message
 
 CAPACITY = 16
+STARTING_OVER = Message(b"")
 
 
 class FellBehind(DragomanError):
@@ -25,10 +26,10 @@ class Pipe(AsyncIterator[Message[Any]]):
     """
 
     def __init__(self, *, lossy: bool = False) -> None:
-        self._lossy = lossy
+        self.lossy = lossy
         self._messages: deque[Message[Any]] = deque()
         self._closed = False
-        self._error: Exception | None = None
+        self.error: Exception | None = None
         self._waiting: list[asyncio.Future[None]] = []
         self._released = False
         self._in_hand: Message[Any] | None = None
@@ -36,30 +37,42 @@ class Pipe(AsyncIterator[Message[Any]]):
         self._reading: asyncio.Timeout | None = None
 
     async def put(self, message: Message[Any]) -> None:
-        if self._messages and not self._messages[-1].final:
-            self._messages.pop()
-        while len(self._messages) >= CAPACITY and not self._closed:
-            if not message.final:
-                return
-            if self._lossy:
+        while not self.offer(message) and message.final:
+            if self.lossy:
                 self._messages.clear()
                 self.close(FellBehind("an optional branch fell behind"))
             else:
                 await self._change()
-        if not self._closed:
-            self._messages.append(message)
-            self._wake()
-            if not message.rough:
-                self._interrupt()
+
+    def offer(self, message: Message[Any]) -> bool:
+        """Put it without waiting. False if there is no room."""
+        if self._closed:
+            return True
+        if self._messages and not self._messages[-1].final:
+            self._messages.pop()
+        if len(self._messages) >= CAPACITY:
+            return False
+        self._messages.append(message)
+        self._wake()
+        if not message.rough:
+            self._interrupt()
+        return True
 
     def close(self, error: Exception | None = None) -> None:
         """The writer has finished. Only the first call counts."""
         if not self._closed:
-            self._closed, self._error = True, error
+            self._closed, self.error = True, error
             self._wake()
             if self._messages and not self._messages[-1].final:
                 self._messages.pop()
             self._interrupt()
+
+    def start_over(self) -> None:
+        """Take back what has been put. A reader that has had finals reads `STARTING_OVER`."""
+        self._messages.clear()
+        if not self._only_drafts and not self._closed:
+            self._messages.append(STARTING_OVER)
+        self._wake()
 
     async def feed(self, read: Callable[[], Awaitable[None]]) -> None:
         """Have `read` consume the pipe. While it has had only drafts, it may be started over.
@@ -96,8 +109,8 @@ class Pipe(AsyncIterator[Message[Any]]):
         """Wait until there is a message to read, or it is certain that there will be none."""
         while not self._messages and not self._closed:
             await self._change()
-        if not self._messages and self._error:
-            raise self._error
+        if not self._messages and self.error:
+            raise self.error
         return bool(self._messages)
 
     async def __anext__(self) -> Message[Any]:
@@ -108,7 +121,7 @@ class Pipe(AsyncIterator[Message[Any]]):
             raise StopAsyncIteration
         self._wake()
         self._in_hand = self._messages.popleft()
-        self._only_drafts &= not self._in_hand.final
+        self._only_drafts = self._in_hand is STARTING_OVER or (self._only_drafts and not self._in_hand.final)
         return self._in_hand
 
     def _interrupt(self) -> None:

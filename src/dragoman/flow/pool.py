@@ -1,12 +1,17 @@
 """Which waiting items go into the next batch. Pure logic: no clock, lock or thread."""
 
+import math
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from enum import IntEnum
 from itertools import islice, zip_longest
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
+
+# The rank of the tickets that a task makes. In a tenant's line the lowest goes first, or else the oldest.
+RANK: ContextVar[float | None] = ContextVar("rank", default=None)
 
 
 class Urgency(IntEnum):
@@ -24,6 +29,7 @@ class Ticket(Generic[T]):
     size: int
     urgency: Urgency
     tenant: str = ""
+    rank: float | None = field(default_factory=RANK.get)
 
 
 class Pool(Generic[T]):
@@ -57,9 +63,11 @@ class Pool(Generic[T]):
         """
         urgency, tenants = next(entry for entry in self._waiting.items() if entry[1])
         if urgency is Urgency.BULK:
-            line = _by_likeness(next(iter(tenants.values())))
+            first = next(iter(tenants.values()))
+            line = _by_likeness(first) if next(iter(first)).rank is None else _by_rank(first)
         else:
-            line = (ticket for turn in zip_longest(*tenants.values()) for ticket in turn if ticket)
+            turns = zip_longest(*map(_by_rank, tenants.values()))
+            line = (ticket for turn in turns for ticket in turn if ticket)
         batch = self._fill(line, 1 if urgency is Urgency.DRAFT else min(most, self._limit))
         for ticket in batch:
             tenants[ticket.tenant] = tenants.pop(ticket.tenant)
@@ -81,3 +89,10 @@ def _by_likeness(line: Collection[Ticket[T]]) -> Iterable[Ticket[T]]:
     """The oldest, and then those nearest to it in size."""
     size = next(iter(line)).size
     return sorted(line, key=lambda ticket: abs(ticket.size - size))
+
+
+def _by_rank(line: Collection[Ticket[T]]) -> Iterable[Ticket[T]]:
+    """Two services may share a model, and only one of them rank its work. The other's then keeps its turn."""
+    if next(iter(line)).rank is None:
+        return line
+    return sorted(line, key=lambda ticket: math.inf if ticket.rank is None else ticket.rank)

@@ -19,6 +19,7 @@ from typing import Any, Generic, Protocol, TypeVar, overload
 
 from dragoman.errors import GraphError
 from dragoman.flow.message import Audio, Content, Message
+from dragoman.flow.ref import Ref
 
 In = TypeVar("In", bound=Content)
 Out = TypeVar("Out", bound=Content)
@@ -44,7 +45,7 @@ class Service(Generic[In, Out]):
     """A callable, with the content that it takes and gives. `None` stands for any content.
 
     Its results name `engine` among those that made them, unless it emits an `engine` of its own. Mere
-    `plumbing` adds no annotation.
+    `plumbing` adds no annotation. With a `ref`, a worker may run it.
     """
 
     call: Callable[[Inbox[In], Emit[Out]], Awaitable[None]]
@@ -52,6 +53,7 @@ class Service(Generic[In, Out]):
     gives: type[Out] | None = None
     engine: str | None = None
     plumbing: bool = False
+    ref: Ref | None = None
 
     async def serve(
         self,
@@ -64,21 +66,6 @@ class Service(Generic[In, Out]):
         """Call the service as the node `name`, holding it to the content that it declared."""
         call = _Call(self, name, messages, send, annotating and not self.plumbing)
         await self.call(call, call.emit)
-
-    async def answer(self, name: str, message: Message[Any]) -> list[Message[Out]]:
-        """What the service finally says to a segment of one message."""
-        unread, said = [message], []
-
-        async def read() -> Message[Any]:
-            if not unread:
-                raise StopAsyncIteration
-            return unread.pop()
-
-        async def keep(output: Message[Out]) -> None:
-            said.append(output)
-
-        await self.serve(name, Reader(read), keep)
-        return [output for output in said if output.final or not message.final]
 
 
 @overload

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Collection, Mapping, Set
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 from dragoman.errors import DragomanError, GraphError, suggestion
 from dragoman.flow.graph import Graph, Router, label
@@ -15,7 +15,7 @@ from dragoman.flow.service import Service
 # The name under which a node reads the graph's input, and that of the reader which is the caller.
 CALLER = ""
 
-Choose = Callable[[Mapping[str, Any]], Awaitable[Collection[str]]]
+Choose = Callable[[Mapping[str, Any]], Collection[str] | Awaitable[Collection[str]]]
 
 
 class Outlet(Protocol):
@@ -63,11 +63,12 @@ class Step:
         return inbox.feed(lambda: self.service.serve(label(self.name), inbox, self._send, annotating=True))
 
     async def _send(self, message: Message[Any]) -> None:
-        chosen = await self.choose(without_words(message.meta)) if self.choose else None
+        chosen = self.choose(without_words(message.meta)) if self.choose else None
+        chosen = await chosen if chosen and isinstance(chosen, Awaitable) else chosen
         for reader, outlet in self.outputs.items():
             if reader == CALLER:
                 await outlet.put(message.emptied() if self.returns == "metadata" else message)
-            elif chosen is None or reader in chosen:
+            elif chosen is None or reader in cast(Collection[str], chosen):
                 await outlet.put(message)
 
 
@@ -81,7 +82,7 @@ def choosing(graph: Graph, name: str, router: Router) -> Choose:
     plumbing = [reader for reader in graph.readers[name] if graph.nodes[reader].bound.plumbing]
     by_label = {label(reader): reader for reader in graph.readers[name] if reader not in plumbing}
 
-    async def choose(meta: Mapping[str, Any]) -> list[str]:
+    def choose(meta: Mapping[str, Any]) -> list[str]:
         chosen = chosen_by(router, meta)
         for each in chosen:
             if each not in by_label:

@@ -7,14 +7,16 @@ replay from the start of a segment would not rebuild.
 
 import asyncio
 import math
-from collections import Counter, defaultdict
-from collections.abc import AsyncIterable, Awaitable, Callable
+import secrets
+from collections import Counter
+from collections.abc import AsyncIterable, Awaitable, Callable, Container, Sequence
 from typing import Any
 
 from dragoman.flow.graph import Graph
 from dragoman.flow.message import Closed, Message
-from dragoman.flow.pipe import FellBehind, Pipe
-from dragoman.flow.step import CALLER, Step, choosing
+from dragoman.flow.pipe import STARTING_OVER, Pipe
+from dragoman.flow.segment import Segment, Work, fell_behind, here
+from dragoman.flow.step import CALLER, Outlet, choosing
 from dragoman.flow.tasks import task_group
 
 Handler = Callable[[Message[Any] | Closed], Awaitable[None]]
@@ -23,27 +25,37 @@ Handler = Callable[[Message[Any] | Closed], Awaitable[None]]
 _BURST = 64
 
 
-async def run(graph: Graph, inputs: AsyncIterable[Message[Any]], handler: Handler) -> None:
+async def run(
+    graph: Graph, inputs: AsyncIterable[Message[Any]], handler: Handler, *, eager: Container[str] = ()
+) -> None:
     """Feed `inputs` through `graph`, and hand `handler` what the returning nodes emit.
 
     From each such node the handler gets the segments in order: a segment's messages, then its `Closed`.
     Calls for different nodes may overlap, and so may all segments' if the graph is not `ordered`.
     A service's error fails only its segment. An error in the inputs, the segmenter or the handler ends the
     stream and is raised here. Cancelling this call cancels all work on the stream.
+
+    Where workers take part, a segment may have to start over. So a node's finals come only when it has closed
+    the segment, unless it is `eager`: then they come at once, and a `restart` takes them back.
     """
     async with task_group() as tasks:
-        await _Stream(graph, handler, tasks).feed(inputs)
+        await _Stream(graph, handler, tasks, eager).feed(inputs)
 
 
 class _Stream:
-    def __init__(self, graph: Graph, handler: Handler, tasks: asyncio.TaskGroup) -> None:
+    def __init__(
+        self, graph: Graph, handler: Handler, tasks: asyncio.TaskGroup, eager: Container[str]
+    ) -> None:
+        self._name, self._eager = secrets.token_hex(8), eager
+        refs = (node.bound.ref for node in graph.nodes.values())
+        self._place = next((ref.place for ref in refs if ref), None)
         self._graph = graph
         self._handler = handler
         self._tasks = tasks
         self._window = asyncio.Semaphore(graph.window)
         self._backlog: Counter[str] = Counter()
         self._segment = 0
-        self._entry: list[Pipe] = []
+        self._entry: Sequence[Outlet] = []
         self._choosers = {
             name: choosing(graph, name, node.router) for name, node in graph.nodes.items() if node.router
         }
@@ -68,12 +80,12 @@ class _Stream:
             outlet.put_nowait((self._segment, None))
 
     async def _admit(self, message: Message[Any]) -> None:
+        message = Message(message.content, message.meta, message.final, self._segment, 0, CALLER)
         if not self._entry:
             if self._window.locked() and not message.final:
                 return
             await self._window.acquire()
-            self._entry = self._lay_out()
-        message = Message(message.content, message.meta, message.final, self._segment, 0, CALLER)
+            self._entry = self._lay_out(message)
         for pipe in self._entry:
             await pipe.put(message)
         if message.final:
@@ -85,52 +97,31 @@ class _Stream:
         self._entry = []
         self._segment += 1
 
-    def _lay_out(self) -> list[Pipe]:
-        """Start every node on the next segment, and return the pipes that take its input."""
+    def _lay_out(self, first: Message[Any]) -> Sequence[Outlet]:
+        """Start every node on the next segment, and return what takes its input."""
         graph = self._graph
-        outputs: defaultdict[str, dict[str, Pipe]] = defaultdict(dict)
-        steps = []
-        for name, node in reversed(graph.nodes.items()):
-            if name in graph.optional and self._backlog[name] >= graph.window:
-                for pipe in outputs[name].values():
-                    pipe.close(FellBehind(f"{name} fell behind"))
-                continue
-            inputs = {source: Pipe(lossy=node.optional) for source in node.after or [CALLER]}
-            for source, pipe in inputs.items():
-                outputs[source][name] = pipe
-            self._backlog[name] += 1
-            if name in self._outlets:
-                outputs[name][CALLER] = Pipe()
-                self._outlets[name].put_nowait((self._segment, outputs[name][CALLER]))
-            choose = self._choosers.get(name)
-            steps.append(
-                Step(
-                    name,
-                    node.bound,
-                    inputs,
-                    outputs[name],
-                    node.returns,
-                    choose,
-                    node.deadline,
-                    graph.optional,
-                )
-            )
-        # First nodes first: a step that finds its input waiting has no need to sleep.
+        skipped = {name for name in graph.optional if self._backlog[name] >= graph.window}
+        returns = {name: Pipe() for name in self._outlets if name not in skipped}
+        for name, pipe in returns.items():
+            self._outlets[name].put_nowait((self._segment, pipe))
+        segment = Segment(graph, self._name, first, skipped, returns, self._eager, self._choosers)
+        work: Work = (self._place and self._place(segment)) or here(segment)
+        self._backlog.update(work.calls.keys())
         calls = {
-            step.name: self._tasks.create_task(self._call(step, outputs[step.name].get(CALLER)))
-            for step in reversed(steps)
+            name: self._tasks.create_task(self._call(name, call, returns.get(name)))
+            for name, call in work.calls.items()
         }
         self._tasks.create_task(self._retire(calls))
         # A pipe that nobody reads keeps the segment open even when every first node had to skip it.
-        return list(outputs[CALLER].values()) or [Pipe()]
+        return work.entry or [Pipe()]
 
-    async def _call(self, step: Step, returned: Pipe | None) -> None:
+    async def _call(self, name: str, call: Callable[[], Awaitable[object]], returned: Pipe | None) -> None:
         try:
-            await step.run()
+            await call()
             if returned:
                 await returned.released()
         finally:
-            self._backlog[step.name] -= 1
+            self._backlog[name] -= 1
 
     async def _retire(self, calls: dict[str, asyncio.Task[None]]) -> None:
         """Free a segment's place in the window, then stop the work on it that nobody waits for any more."""
@@ -148,7 +139,7 @@ class _Stream:
         while True:
             segment, pipe = await self._outlets[name].get()
             for skipped in range(expected, segment):
-                await self._handler(Closed(name, skipped, "failed", FellBehind(f"{name} fell behind")))
+                await self._handler(Closed(name, skipped, "failed", fell_behind(name)))
             if pipe is None:
                 return
             if self._graph.ordered:
@@ -170,6 +161,10 @@ class _Stream:
                 return closed
             except Exception as error:
                 return Closed(name, segment, "failed", error)
+            if message is STARTING_OVER:
+                closed = Closed(name, segment, "empty")
+                await self._handler(Closed(name, segment, "restart"))
+                continue
             if message.final:
                 closed = Closed(name, segment, "done")
             await self._handler(message)

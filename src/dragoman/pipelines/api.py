@@ -204,19 +204,23 @@ class Dragoman:
         def keep(event: Message[Any] | Closed) -> None:
             if isinstance(event, Message):
                 finals.extend([event] if event.final else [])
+            elif event.outcome == "restart":
+                finals[:] = [
+                    each for each in finals if (each.node, each.segment) != (event.node, event.segment)
+                ]
             elif event.error and event.node not in descriptor.graph.optional:
                 raise event.error
 
         descriptor = Descriptor(graph) if isinstance(graph, Graph) else reading.read(graph)
-        application = self._application(descriptor, source, target)
+        application = await Application.of(
+            descriptor, self._profiles.services, self._settings.live, source, target
+        )
         await application.run(inputs, handler or keep, os.fspath(output) if output else descriptor.output)
         return finals
 
-    def _application(self, descriptor: Descriptor, source: str | None, target: str | None) -> Application:
-        return Application(descriptor, self._profiles.services, self._settings.live, source, target)
-
     async def close(self) -> None:
         """Stop any download, and unload the models."""
+        await self._profiles.cluster.close()
         await asyncio.to_thread(self._engines.close)
 
     async def __aenter__(self) -> Self:

@@ -41,7 +41,9 @@ async def speech_graph(
     if plan.recognizer:
         nodes = plan.recognizer.nodes(TRANSCRIPT, (), plan.source, None)
     else:
-        nodes = [Node(TRANSCRIPT, recognizer(plan.engines, plan.source, lacking), returns=True)]
+        listener = recognizer(plan.engines, plan.source, lacking)
+        listener = plan.placed(listener, "recognizer", None, targets=plan.targets if lacking else ())
+        nodes = [Node(TRANSCRIPT, listener, returns=True)]
     return Graph(*nodes, *_translating(plan, (TRANSCRIPT,), speak), segmenter=segmenter, window=window)
 
 
@@ -52,7 +54,9 @@ def voice_of(target: str) -> str:
 def speaking(plan: Plan, language: str, after: tuple[str, ...]) -> list[Node]:
     if plan.voice:
         return plan.voice.nodes(voice_of(language), after, language, language)
-    return [Node(voice_of(language), voice(plan.engines, language), after=after)]
+    return [
+        Node(voice_of(language), plan.placed(voice(plan.engines, language), "voice", language), after=after)
+    ]
 
 
 @contextmanager
@@ -76,7 +80,8 @@ def _translating(plan: Plan, after: tuple[str, ...], speak: Collection[str]) -> 
         if plan.translator:
             nodes += plan.translator.nodes(target, after, plan.source, target)
         else:
-            nodes.append(Node(target, translator(plan.engines, target), after=after, returns=True))
+            translate = plan.placed(translator(plan.engines, target), "translator", target)
+            nodes.append(Node(target, translate, after=after, returns=True))
         if target in speak:
             nodes += speaking(plan, target, (target,))
     return nodes

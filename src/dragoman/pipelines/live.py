@@ -81,6 +81,9 @@ class Interpreter:
             if isinstance(event, Message):
                 self._pass_on(event)
                 return
+            if event.outcome == "restart":
+                self._tell(Event(type="restart", segment=event.segment, target=event.node.split()[0]))
+                return
             self._close(event)
             self._closed[event.segment] += 1
             if self._closed[event.segment] == len(graph.returned):
@@ -89,7 +92,7 @@ class Interpreter:
         async with task_group() as tasks:
             tasks.create_task(self._read(sound, pace))
             watching = tasks.create_task(self._watch(load, pace))
-            await run(graph, self._inputs(pace), handle)
+            await run(graph, self._inputs(pace), handle, eager=[*map(graphs.voice_of, self._speak)])
             watching.cancel()
 
     async def _read(self, sound: AsyncIterable[bytes], pace: Pace) -> None:

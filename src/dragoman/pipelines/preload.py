@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Collection
+from contextlib import suppress
 from itertools import permutations
 from typing import Any
 
@@ -65,7 +66,8 @@ async def _named(profiles: Profiles, name: str) -> None:
         await (await engines.voice(engines.language(name.removeprefix("voice:")))).load()
     else:
         plan = profiles.open(profile=name)
-        await _graph(plan, ())
+        with suppress(*[ModelError] if any(not each.here for each in plan.supplies.values()) else []):
+            await _graph(plan, ())  # A server must be able to start before its workers.
         for target in () if plan.translator else plan.targets:
             for leg in await plan.engines.route(plan.source or "en", target):
                 await leg.engine.load()

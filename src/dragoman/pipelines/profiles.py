@@ -1,14 +1,18 @@
 """From what a caller asks for, a profile or bare languages, to a plan."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from dragoman.engines.builtin import BuiltIn
 from dragoman.engines.loader import Engines
 from dragoman.engines.roles import ROLES
 from dragoman.engines.services import Services
+from dragoman.engines.supply import Supply
 from dragoman.errors import InputError, LanguageError, SettingsError, TooLarge, UnknownProfile
+from dragoman.flow import Service
+from dragoman.pipelines.cluster import Cluster
 from dragoman.pipelines.wiring import reading
 from dragoman.pipelines.wiring.binding import members, single
 from dragoman.pipelines.wiring.stages import Stage, stages
@@ -27,9 +31,17 @@ class Plan:
     recognizer: Stage | None = None
     translator: Stage | None = None
     voice: Stage | None = None
+    supplies: Mapping[Role, Supply] = field(default_factory=dict)
     tenant: str = ""
     turn: str | None = None
     """The line that its bulk work joins at a model, if not its tenant's."""
+
+    def placed(
+        self, service: Service[Any, Any], role: Role, target: str | None, **more: Any
+    ) -> Service[Any, Any]:
+        """A built-in engine, which workers may run too."""
+        supply = self.supplies.get(role)
+        return supply.placed(service, role, self.source, target, **more) if supply else service
 
 
 class Profiles:
@@ -38,7 +50,9 @@ class Profiles:
     def __init__(self, settings: Settings, engines: Engines) -> None:
         self._engines = engines
         self._most_targets = settings.limits.targets
-        self.services = Services(engines, settings.services)
+        self.cluster = Cluster(settings.cluster, engines)
+        self.services = Services(engines, settings.services, self.cluster)
+        self._hopeful = replace(self.services, hopeful=True)
         for name in settings.services:
             with _blaming(f"services.{name}"):
                 self.services.get(name)
@@ -84,9 +98,10 @@ class Profiles:
     def _build(self, profile: ProfileSettings) -> Plan:
         engines, source, target = self._engines, profile.source, profile.target
         own: dict[Role, Stage] = {}
+        supplies: dict[Role, Supply] = {}
         if profile.graph:
             descriptor = reading.read(profile.graph)
-            found = members(descriptor, self.services)
+            found = members(descriptor, self._hopeful)
             with descriptor.places.blaming():
                 own = stages(descriptor.graph, found)
             source, target = source or descriptor.source, target or [*filter(None, [descriptor.target])]
@@ -96,13 +111,15 @@ class Profiles:
                 if name != role:
                     raise SettingsError(f"its graph has a {role} already; remove {role} from the profile")
                 continue
-            member = single(name, self.services.get(name), role)
-            if not isinstance(member.component, BuiltIn):
+            member = single(name, self._hopeful.get(name), role)
+            supply = supplies[role] = member.supply
+            if not isinstance(supply.component, BuiltIn):
                 own[role] = Stage(role, [member])
-            elif model := self.services.settings(name, {}).model:
-                engines = engines.naming(task, model)
+            elif supply.settings.model:
+                engines = engines.naming(task, supply.settings.model)
         plan = Plan(
             engines=engines,
+            supplies=supplies,
             source=self._source(source),
             targets=self._targets(target) if target else (),
             recognizer=own.get("recognizer"),
@@ -127,7 +144,7 @@ def _checked(plan: Plan) -> Plan:
     """A translator that is all there is must serve the languages. A graph may have other ways."""
     if plan.translator and not plan.translator.exits:
         for target in plan.targets:
-            plan.translator.members[0].component.require(plan.source, target)
+            plan.translator.members[0].supply.component.require(plan.source, target)
     return plan
 
 

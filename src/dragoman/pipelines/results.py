@@ -96,8 +96,9 @@ class Translation:
 class Event:
     """Something that happened in a live stream. Fields that its `type` does not have are None.
 
-    The types are `ready`, `transcript`, `translation`, `audio`, `error` (for one segment) and `done`. Text
-    that is not `final` is a draft, which the next text of its type, segment and target replaces.
+    The types are `ready`, `transcript`, `translation`, `audio`, `restart` (of a segment's audio), `error`
+    (for one segment) and `done`. Text that is not `final` is a draft, which the next text of its type,
+    segment and target replaces.
     """
 
     type: str

@@ -72,11 +72,14 @@ async def profiles(request: Request) -> shapes.Profiles:
 
 @router.get("/v1/services")
 async def services(request: Request) -> shapes.Services:
-    """The services that a profile may name, and the models that are loaded."""
+    """The services that a profile may name, the workers, and the models that are loaded here."""
     state = state_of(request)
     await state.admit(request)
+    workers = [shapes.Worker(**each) for each in state.profiles.cluster.report()]
+    names = [*state.profiles.services.names, *(offer.name for each in workers for offer in each.services)]
     return shapes.Services(
-        services=[shapes.Service(name=name) for name in state.profiles.services.names],
+        services=[shapes.Service(name=name) for name in dict.fromkeys(names)],
+        workers=workers,
         models=[shapes.LoadedModel(**asdict(model)) for model in state.engines.memory.report()],
     )
 

@@ -1,7 +1,6 @@
 """Who may call, and how often."""
 
 import asyncio
-import ipaddress
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
 
+from dragoman.cluster.addresses import is_loopback
 from dragoman.errors import AuthError, LimitError
 from dragoman.server.failures import Forbidden
 from dragoman.store import Key, Keys
@@ -115,13 +115,6 @@ def foreign_sign(headers: Headers) -> str | None:
     if cross_site or not all(is_loopback(_host(origin)) for origin in headers.getlist("origin")):
         return "a foreign Origin"
     return None
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _host(url: str) -> str:

@@ -29,3 +29,15 @@ def configure() -> None:
     # At INFO, uvicorn would log every path and query.
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("dragoman").setLevel(logging.INFO)
+
+
+class Announcer:
+    """Logs that a download or a conversion has begun."""
+
+    def __init__(self) -> None:
+        self._said = {"Translating"}
+
+    def __call__(self, label: str, done: int, total: int | None) -> None:
+        if label not in self._said:
+            self._said.add(label)
+            logging.getLogger("dragoman.server").info("%s", label)

@@ -3,7 +3,6 @@
 import asyncio
 import gc
 import logging
-import os
 import signal
 import socket
 import sys
@@ -12,18 +11,20 @@ from contextlib import asynccontextmanager, closing, contextmanager, suppress
 
 import uvicorn
 
+from dragoman.cluster import addresses
 from dragoman.errors import DragomanError, SettingsError
 from dragoman.flow import first_of, together
 from dragoman.pipelines import preload
-from dragoman.server.access import is_loopback
 from dragoman.server.app import make_app
+from dragoman.server.ending import close_or_exit
+from dragoman.server.logs import Announcer
 from dragoman.server.state import State
 from dragoman.settings import ServerSettings, Settings
 
 log = logging.getLogger("dragoman.server")
 
-# In seconds: for the models to finish their last batches, and for a peer to take what was sent to it.
-_TO_CLOSE, _TO_ACKNOWLEDGE = 5, 120
+# The seconds that a peer gets to take what was sent to it.
+_TO_ACKNOWLEDGE = 120
 
 
 async def serve(settings: Settings) -> None:
@@ -53,7 +54,7 @@ async def _living(settings: Settings) -> AsyncIterator[State]:
     loop = asyncio.get_running_loop()
     # The event loop must not wait long for bulk work's thread to hand back the interpreter.
     sys.setswitchinterval(0.001)
-    state = State(settings, _Announcer())
+    state = State(settings, Announcer())
     stopped: asyncio.Future[None] = loop.create_future()
     writing = asyncio.create_task(state.meter.keep_writing(stopped))
 
@@ -72,16 +73,23 @@ async def _living(settings: Settings) -> AsyncIterator[State]:
     finally:
         stopped.set_result(None)
         await writing
-        closed, _ = await asyncio.wait(
-            [asyncio.create_task(asyncio.to_thread(state.close))], timeout=_TO_CLOSE
-        )
-        if not closed:
-            log.warning("Stopped without waiting for a model that is still busy")
-            os._exit(1)
+        await state.profiles.cluster.close()
+        await close_or_exit(state.close)
     log.info("Stopped")
 
 
+def _join_cluster(state: State) -> None:
+    """Without credentials, workers can join only from this machine, wherever the server listens."""
+    cluster, settings = state.profiles.cluster, state.settings.cluster
+    if settings.configured or settings.discovery is None:
+        caller = cluster.start()
+        if settings.port is not None:
+            host = settings.host or (state.settings.server.host if cluster.credentials else "127.0.0.1")
+            log.info("Workers can join at %s", addresses.joined(host, caller.listen(host, settings.port)))
+
+
 async def _preload(state: State) -> None:
+    _join_cluster(state)
     await first_of(preload.at_start(state.profiles, state.settings.models.preload), state.draining.wait())
     gc.freeze()  # A full collection would walk every library's objects, and stall live work.
 
@@ -133,27 +141,13 @@ class _Server(uvicorn.Server):
             await asyncio.sleep(0.05)
 
 
-class _Announcer:
-    """Logs that a download or a conversion has begun."""
-
-    def __init__(self) -> None:
-        self._said = {"Translating"}
-
-    def __call__(self, label: str, done: int, total: int | None) -> None:
-        if label not in self._said:
-            self._said.add(label)
-            log.info("%s", label)
-
-
 def _bind(server: ServerSettings, *, open_to_all: bool) -> socket.socket:
     try:
-        addresses = socket.getaddrinfo(
-            server.host, server.port, type=socket.SOCK_STREAM, flags=socket.AI_PASSIVE
-        )
+        found = socket.getaddrinfo(server.host, server.port, type=socket.SOCK_STREAM, flags=socket.AI_PASSIVE)
     except (OSError, UnicodeError):
         raise SettingsError(f"server.host: {server.host} is not an address, or a name that has one") from None
-    family, kind, protocol, _, address = min(addresses, key=lambda each: each[0] != socket.AF_INET)
-    if not open_to_all and not is_loopback(str(address[0])):
+    family, kind, protocol, _, address = min(found, key=lambda each: each[0] != socket.AF_INET)
+    if not open_to_all and not addresses.is_loopback(str(address[0])):
         raise SettingsError(
             f"will not listen on {server.host} with no keys; make one with `dragoman keys create TENANT`, "
             'or set server.auth to "none"'

@@ -160,8 +160,29 @@ class LoadedModel(BaseModel):
     pending: Annotated[int, Field(description="Items waiting or running")]
 
 
+class Offer(BaseModel):
+    name: str
+    role: str | None
+    languages: Annotated[list[str], Field(description="Codes and pairs. With none, it serves all.")]
+    standby: Annotated[bool, Field(description="Whether a worker has first to be started for it")]
+    live: Annotated[int, Field(description="Calls under way in the live lane")]
+    bulk: Annotated[int, Field(description="Calls under way in the bulk lane")]
+    seconds: Annotated[float | None, Field(description="Its busy time for each recent call")]
+
+
+class Worker(BaseModel):
+    id: str
+    name: str
+    address: Annotated[str | None, Field(description="Null if it can only dial out")]
+    found: Annotated[str, Field(description="By mdns, address or join")]
+    draining: bool
+    round_trip: Annotated[float, Field(description="In seconds")]
+    services: list[Offer]
+
+
 class Services(BaseModel):
     services: list[Service]
+    workers: list[Worker]
     models: list[LoadedModel]
 
 

@@ -2,6 +2,7 @@
 
 from dragoman.settings.sections import (
     ClientSettings,
+    ClusterSettings,
     LimitSettings,
     LiveSettings,
     ModelSettings,
@@ -17,6 +18,7 @@ from dragoman.settings.values import seconds_in
 
 __all__ = [
     "ClientSettings",
+    "ClusterSettings",
     "LimitSettings",
     "LiveSettings",
     "ModelSettings",

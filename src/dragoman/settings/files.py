@@ -38,11 +38,13 @@ def parse_toml(text: str, path: Path) -> dict[str, Any]:
     except RecursionError:
         raise SettingsError(f"{path} is nested too deeply") from None
     for table in (*_tables(values, "services"), *_tables(values, "nodes")):
-        if table.keys() & {"command", "python", "folder"}:
+        if table.keys() & {"command", "python", "folder", "order"}:
             table["folder"] = beside(path, table.get("folder", "."))
     for table in _tables(values, "profiles"):
         if "graph" in table:
             table["graph"] = beside(path, table["graph"])
+    if isinstance(cluster := values.get("cluster"), dict) and "credentials" in cluster:
+        cluster["credentials"] = beside(path, cluster["credentials"])
     return values
 
 

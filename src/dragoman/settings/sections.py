@@ -6,7 +6,18 @@ from typing import Annotated, Literal
 from pydantic import ByteSize, Field
 
 from dragoman.settings.services import ServiceSettings
-from dragoman.settings.values import Count, Durations, Hosts, Megabytes, Names, Seconds, Section
+from dragoman.settings.values import (
+    Addresses,
+    Count,
+    Durations,
+    Hosts,
+    Megabytes,
+    Names,
+    Port,
+    Reference,
+    Seconds,
+    Section,
+)
 
 
 class ModelSettings(Section):
@@ -83,6 +94,23 @@ class ProfileSettings(Section):
     graph: Path | None = None
 
 
+class ClusterSettings(Section):
+    credentials: Path | None = None
+    workers: Addresses = []
+    # Left unset it is on, but does not by itself make a cluster of this machine.
+    discovery: bool | None = None
+    interfaces: Names = []
+    name: str = Field(default="dragoman", pattern=r"^[\w.-]{1,60}$")
+    policy: Reference | None = None
+    host: str | None = None
+    port: Port | None = None
+    join: Addresses = []
+
+    @property
+    def configured(self) -> bool:
+        return bool(self.credentials or self.workers or self.discovery or self.port is not None)
+
+
 class ClientSettings(Section):
     url: str = "http://127.0.0.1:8700"
     key: str | None = Field(default=None, repr=False, coerce_numbers_to_str=True)
@@ -97,4 +125,5 @@ class Settings(Section):
     webhooks: WebhookSettings = WebhookSettings()
     services: dict[str, ServiceSettings] = {}
     profiles: dict[str, ProfileSettings] = {}
+    cluster: ClusterSettings = ClusterSettings()
     client: ClientSettings = ClientSettings()

@@ -6,13 +6,15 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from dragoman.settings.values import Names, Seconds, Section, Url
+from dragoman.settings.values import Names, Reference, Seconds, Section, Url
 
 Role = Literal["recognizer", "translator", "voice"]
 Use = Literal["recognizer", "translator", "voice", "echo", "chat", "consensus", "vote", "detector"]
 Medium = Literal["text", "audio", "pcm", "bytes"]
 
-DEFINING = ("use", "python", "command")
+DEFINING = ("use", "python", "command", "xmlrpc")
+# These say where and in what order a service runs, and not what it is.
+PLACING = ("where", "order", "replicas", "cpus", "gpus")
 # The keys that each kind of service takes.
 _OWN = ("languages", "protect", "drafts")
 KEYS: dict[str, tuple[str, ...]] = {
@@ -22,10 +24,11 @@ KEYS: dict[str, tuple[str, ...]] = {
     "consensus": ("weights",),
     "vote": ("weights",),
     "detector": (),
-    "python": ("options", "role", "folder", *_OWN),
+    "python": ("options", "role", *_OWN),
+    "xmlrpc": ("role", "timeout", *_OWN),
     "command": (
         *("role", "protocol", "input", "output", "rate", "encoding"),
-        *("processes", "timeout", "env", "folder", *_OWN),
+        *("processes", "timeout", "env", *_OWN),
     ),
 }
 
@@ -49,10 +52,31 @@ def _codec(name: str) -> str:
 Word = Annotated[str, Field(pattern=r"^[^\x00]*$", coerce_numbers_to_str=True)]
 
 
+class Replicas(Section):
+    """How many workers Ray keeps for a service. One goes after `idle` seconds in which it was not needed."""
+
+    min: int = Field(default=1, ge=0)
+    max: int = Field(default=1, ge=1, le=1000)
+    idle: Seconds = 60
+
+    @model_validator(mode="after")
+    def _is_a_range(self) -> Self:
+        if self.min > self.max:
+            raise ValueError("min is above max")
+        return self
+
+
 class ServiceSettings(Section):
     use: Use | None = None
-    python: str | None = Field(default=None, pattern=r"^[\w.]+:[\w.]+$")
+    python: Reference | None = None
+    xmlrpc: Url | None = None
     command: Annotated[list[Word], Field(min_length=1), BeforeValidator(_words)] | None = None
+
+    where: Literal["any", "local", "workers"] = "any"
+    order: Reference | None = None
+    replicas: Replicas | None = None
+    cpus: float = Field(default=1, ge=0, allow_inf_nan=False)
+    gpus: float = Field(default=0, ge=0, allow_inf_nan=False)
 
     role: Role | None = None
     languages: Names = []
@@ -82,15 +106,17 @@ class ServiceSettings(Section):
 
     @property
     def kind(self) -> str:
-        return self.use or ("python" if self.python else "command")
+        """One that only says where it runs is a built-in, a package's, or known only to `workers`."""
+        return self.use or next((key for key in DEFINING if getattr(self, key)), "workers")
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
-        if [self.use, self.python, self.command].count(None) != 2:
-            raise ValueError("give either use or python or command")
+        defining = sum(bool(getattr(self, key)) for key in DEFINING)
+        if defining > 1 or not (defining or self.model_fields_set & set(PLACING)):
+            raise ValueError(f"give either {' or '.join(DEFINING)}")
         for key in self.model_dump(exclude_defaults=True):
             kinds = [kind for kind, keys in KEYS.items() if key in keys]
-            if kinds and self.kind not in kinds:
+            if kinds and defining and self.kind not in kinds:
                 raise ValueError(f"only {' or '.join(kinds)} takes {key}")
         if self.use == "chat" and not self.url:
             raise ValueError('chat needs a url, such as "http://127.0.0.1:8080/v1"')

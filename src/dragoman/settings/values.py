@@ -41,6 +41,17 @@ def _url(url: str) -> str:
     return url
 
 
+def check_address(address: str) -> str:
+    found = re.fullmatch(r"(?:\[[\da-fA-F:.]+\]|[\w.-]+):(\d{1,5})", address)
+    if not found or not 0 < int(found[1]) < 65536:
+        raise ValueError("give HOST:PORT, such as 10.0.0.2:8701")
+    return address
+
+
+Address = Annotated[str, AfterValidator(check_address)]
+Addresses = Annotated[list[Address], BeforeValidator(_commas)]
+Port = Annotated[int, Field(ge=0, le=65535)]
+Reference = Annotated[str, Field(pattern=r"^[\w.]+:[\w.]+$")]
 Url = Annotated[str, AfterValidator(_url)]
 Names = Annotated[list[str], BeforeValidator(_commas)]
 Count = Annotated[int, Field(ge=1)]

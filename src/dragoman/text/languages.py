@@ -138,3 +138,15 @@ def _names() -> dict[str, list[str]]:
 @cache
 def _by_name() -> dict[str, str]:
     return {_fold(spelling): code for code, names in _names().items() for spelling in names}
+
+
+def serves(offered: Sequence[Sequence[str]], needed: Sequence[str | None]) -> bool:
+    """Whether codes and pairs cover a language or a pair. None offered is all; None needed is not known."""
+
+    def fits(code: str | None, entry: str) -> bool:
+        return code is None or entry in (code, base(code))
+
+    singles = [entry[0] for entry in offered if len(entry) == 1]
+    as_singles = bool(singles) and all(any(fits(code, each) for each in singles) for code in needed)
+    as_pair = any(len(entry) == len(needed) and all(map(fits, needed, entry)) for entry in offered)
+    return not offered or not needed or as_singles or as_pair

@@ -6,18 +6,20 @@ import os
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
-from typing import Any, cast
+from typing import Any, Self, cast
 
 from dragoman.engines.services import Services
 from dragoman.errors import DragomanError, InputError, explained
 from dragoman.flow import Audio, Closed, Graph, Message, Urgency, run
 from dragoman.pipelines.inputs import File
 from dragoman.pipelines.wiring import feeds, mermaid
+from dragoman.pipelines.wiring.advocate import CLASSES
 from dragoman.pipelines.wiring.binding import assemble, bind, members
 from dragoman.pipelines.wiring.descriptor import MICROPHONE, Descriptor
 from dragoman.pipelines.wiring.feeds import Ending, Feed, Items
 from dragoman.pipelines.wiring.sinks import Sink, final_nodes, open_sinks
 from dragoman.settings import LiveSettings
+from dragoman.settings.services import DEFINING
 
 log = logging.getLogger(__name__)
 
@@ -61,6 +63,21 @@ class Application:
             self._language(given, written)
             for given, written in ((source, descriptor.source), (target, descriptor.target))
         )
+
+    @classmethod
+    async def of(
+        cls,
+        descriptor: Descriptor,
+        services: Services,
+        live: LiveSettings,
+        source: str | None,
+        target: str | None,
+    ) -> Self:
+        """A service that is not known here is first looked for on the workers."""
+        known = {*services.names, *descriptor.services, *CLASSES, "chat"}
+        nodes = (node for node in descriptor.graph.nodes.values() if not node.options.keys() & set(DEFINING))
+        await services.elsewhere.meet({its for node in nodes if isinstance(its := node.service, str)} - known)
+        return cls(descriptor, services, live, source, target)
 
     def chart(self) -> str:
         """The languages are checked as far as they are given."""
@@ -128,7 +145,7 @@ class Application:
         }
         if feed.urgency is Urgency.STREAM:
             log.info("Listening. Ctrl-C finishes")
-        await run(graph, feeds.described(feed, meta), handle)
+        await run(graph, feeds.described(feed, meta), handle, eager=graph.nodes)
         for warning in feed.warnings():
             log.warning("Warning: %s", warning.message)
 

@@ -5,10 +5,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-from dragoman.engines.services import Component, Services, check_role
+from dragoman.engines.making import check_role
+from dragoman.engines.roles import needs
+from dragoman.engines.services import Services
+from dragoman.engines.supply import Supply
 from dragoman.errors import GraphError, InputError, suggestion
-from dragoman.flow import Emit, Graph, Inbox, Message, Node, Service
-from dragoman.flow.service import Reader
+from dragoman.flow import Graph, Node, Service
 from dragoman.pipelines.wiring.advocate import CLASSES
 from dragoman.pipelines.wiring.descriptor import Descriptor
 from dragoman.settings import Role
@@ -16,13 +18,12 @@ from dragoman.settings import Role
 
 @dataclass(frozen=True, slots=True)
 class Member:
-    """A node with its component. `languages` are the `source` and the `target` that it sets for itself."""
+    """A node with its service. `languages` are the `source` and the `target` that it sets for itself."""
 
     node: Node
-    component: Component
+    supply: Supply
     role: Role | None
     languages: Mapping[str, str]
-    detects: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,11 +37,11 @@ class Bound:
     @property
     def node(self) -> Node:
         member = self.member
-        service = member.component.bind(member.role, self.source, self.target)
-        return replace(member.node, service=_told(service, member.languages))
+        service = member.supply.bind(member.role, self.source, self.target, member.languages)
+        return replace(member.node, service=service)
 
     async def load(self) -> None:
-        await self.member.component.load(self.member.role, self.source, self.target)
+        await self.member.supply.load(self.member.role, self.source, self.target)
 
 
 def members(descriptor: Descriptor, services: Services) -> list[Member]:
@@ -56,9 +57,9 @@ def members(descriptor: Descriptor, services: Services) -> list[Member]:
     return list(found.values())
 
 
-def single(name: str, component: Component, role: Role) -> Member:
-    check_role(component, role)
-    return Member(Node(name, name), component, role, {})
+def single(name: str, supply: Supply, role: Role) -> Member:
+    check_role(supply.component, role)
+    return Member(Node(name, name), supply, role, {})
 
 
 def bind(
@@ -78,7 +79,10 @@ def bind(
             with _blaming(node):
                 _check_languages(bound[-1])
         writes = meant if member.role == "translator" else read
-        written[node.name] = None if member.detects or node.router else writes, meant
+        written[node.name] = (
+            None if member.supply.settings.use == "detector" or node.router else writes,
+            meant,
+        )
     return bound
 
 
@@ -89,13 +93,11 @@ def assemble(like: Graph, bound: Iterable[Bound], segmenter: Service[Any, Any] |
 
 
 def _check_languages(bound: Bound) -> None:
-    component, role = bound.member.component, bound.member.role
-    if role == "translator":
-        if not bound.target:
-            raise GraphError("it needs a language to translate into; give --to, or a target in the graph")
-        component.require(bound.source, bound.target)
-    elif role:
-        component.require(bound.source if role == "recognizer" else bound.target)
+    role = bound.member.role
+    if role == "translator" and not bound.target:
+        raise GraphError("it needs a language to translate into; give --to, or a target in the graph")
+    if role:
+        bound.member.supply.component.require(*needs(role, bound.source, bound.target))
 
 
 def _member(node: Node, services: Services) -> Member:
@@ -110,11 +112,11 @@ def _member(node: Node, services: Services) -> Member:
         }
         if isinstance(service, str) and service not in services.names:
             hint = suggestion(service, CLASSES, 0.75)
-            if service not in CLASSES and hint.endswith("?"):
+            if service not in CLASSES and hint.endswith("?") and not services.elsewhere.offer(service):
                 raise GraphError(f"there is no service named {service}{hint}")
             service = CLASSES.get(service, service)
-        component = services.get(service, options, node.name)
-        settings = services.settings(service, options)
+        supply = services.get(service, options, node.name)
+        settings = supply.settings
         if settings.use in ("consensus", "vote") and len(node.after) < 2:
             raise GraphError("a combiner joins several nodes; name its members in after")
         for name in settings.weights:
@@ -122,29 +124,7 @@ def _member(node: Node, services: Services) -> Member:
                 raise GraphError(
                     f"it has a weight for {name}, which it does not read{suggestion(name, node.after)}"
                 )
-        return Member(node, component, component.role, own, settings.use == "detector")
-
-
-def _told(service: Service[Any, Any], languages: Mapping[str, str]) -> Service[Any, Any]:
-    """A node's own languages hold, whatever its messages say."""
-    if not languages:
-        return service
-    told = {**languages, "language": languages["source"]} if "source" in languages else languages
-    written = (
-        {"target": languages["target"], "language": languages["target"]} if "target" in languages else {}
-    )
-
-    async def call(inbox: Inbox[Any], emit: Emit[Any]) -> None:
-        async def read() -> Message[Any]:
-            message = await anext(inbox)
-            return replace(message, meta={**message.meta, **told})
-
-        async def say(content: Any, /, *, final: bool | None = None, **meta: Any) -> None:
-            await emit(content, final=final, **{**written, **meta})
-
-        await service.call(Reader(read), say)
-
-    return replace(service, call=call)
+        return Member(node, supply, supply.component.role, own)
 
 
 @contextmanager

@@ -38,7 +38,11 @@ class Sink:
     async def take(self, event: Message[Any] | Closed) -> None:
         if event.node not in self._nodes:
             return
-        if isinstance(event, Closed):
+        if isinstance(event, Closed) and event.outcome == "restart":
+            self._held[event.segment] = [
+                each for each in self._held[event.segment] if each.node != event.node
+            ]
+        elif isinstance(event, Closed):
             if event.outcome != "empty":
                 self._heard.add(event.segment)
             if event.error and self._layout:
@@ -49,7 +53,7 @@ class Sink:
                 self._unheard += event.segment not in self._heard
                 self._heard.discard(event.segment)
                 await self._put(self._held.pop(event.segment, []))
-        elif event.final and len(self._nodes) == 1 and not isinstance(event.content, str):
+        elif event.final and len(self._nodes) == 1 and isinstance(self._to, Loudspeaker):
             await self._put([event])
         elif event.final:
             self._held[event.segment].append(event)

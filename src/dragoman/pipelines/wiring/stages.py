@@ -37,15 +37,18 @@ class Stage:
     @property
     def engine(self) -> Callable[[], Engine[Any, Any]] | None:
         """The model, if the stage is nothing more."""
-        return self._plain.engine if self._plain and not self._plain.languages else None
+        supply = self.members[0].supply
+        more = not self._plain or self._plain.languages or supply.order or supply.shared
+        return self._plain.engine if self._plain and not more else None
 
     @property
     def whole(self) -> bool:
         return bool(self._plain and self._plain.whole)
 
     async def load(self, source: str | None, target: str | None) -> None:
-        for each in bind(self.members, source, target, checking=False) if self.exits else ():
-            with suppress(DragomanError):  # The graph may do without it. If not, each segment will say so.
+        """A graph may do without a member that cannot be had. If not, each segment will say so."""
+        for each in bind(self.members, source, target, checking=False):
+            with suppress(*[DragomanError] if self.exits else []):
                 await each.load()
 
     def nodes(self, name: str, after: Sequence[str], source: str | None, target: str | None) -> list[Node]:
@@ -71,7 +74,7 @@ class Stage:
 
     @property
     def _plain(self) -> Custom | None:
-        component = self.members[0].component
+        component = self.members[0].supply.component
         return (
             component if isinstance(component, Custom) and not (self.exits or component.protected) else None
         )

@@ -1,0 +1,216 @@
+"""One run of a segment: each node is given to a member, and all are told where their results go."""
+
+import asyncio
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from dragoman.cluster import addresses
+from dragoman.cluster.calls import failing, supervised
+from dragoman.cluster.codec import error_fields, error_from
+from dragoman.cluster.edges import Edges, Path
+from dragoman.cluster.journey import Journey
+from dragoman.cluster.member import Peer
+from dragoman.cluster.roster import Roster
+from dragoman.errors import DragomanError, ModelError
+from dragoman.flow import task_group
+from dragoman.flow.message import shown
+from dragoman.flow.step import CALLER, Outlet
+
+
+class WorkerLost(DragomanError):
+    code = "worker_lost"
+
+
+class Attempt:
+    """`direct` says whether two workers, by their ids, are known to reach each other."""
+
+    def __init__(
+        self, journey: Journey, edges: Edges, caller: str, roster: Roster, direct: Callable[[str, str], bool]
+    ) -> None:
+        self.edges = edges
+        self._journey, self._caller, self._roster, self._direct = journey, caller, roster, direct
+        self._segment, self._graph = journey.segment, journey.segment.graph
+        # None is this process. A node that nobody will take fails here.
+        self._hosts: dict[str, Peer | None] = {}
+        self._refused: dict[str, Exception] = {}
+        self._wanted: set[str] = set()
+        self._done: set[str] = set()
+        self._trouble: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+
+    async def run(self, *, hopeless: bool) -> bool:
+        """Returns only if the segment must start over: true if a worker was lost, false if one declined."""
+        async with task_group() as self._tasks:
+            started: list[asyncio.Task[None]] = []
+            try:
+                for name in self._journey.needed():
+                    await self._place(name, hopeless)
+                started = await self._start()
+                return await self._trouble
+            finally:
+                for peer in {peer for peer in self._hosts.values() if peer}:
+                    self.edges.send(Path(peer), retire={})
+                self.edges.mute()
+                for name in [*self._wanted]:
+                    self._uncount(name)
+                for task in started:
+                    task.cancel()
+
+    def receive(self, peer: Peer, frame: Any, kind: str) -> None:
+        name = frame.node
+        if kind == "lost":
+            self.cut(frame.lost.member, sender=peer)
+        elif kind not in ("done", "ask"):
+            self.edges.receive(peer, frame, kind)
+        elif self._hosts.get(name) is not peer or self._trouble.done():
+            return
+        elif kind == "ask":
+            self._route(peer, name, self.edges.codec.loads(frame.ask.meta))
+        elif frame.done.HasField("declined"):
+            self._decline(name, error_from(frame.done.declined, {}))
+        else:
+            self._finish(name)
+
+    def host(self, member: str) -> Peer | None:
+        return next((peer for peer in self._hosts.values() if peer and peer.id == member), None)
+
+    def lose(self, peer: Peer) -> None:
+        """A node that has finished may not have got its results out."""
+        for name, host in self._hosts.items():
+            if host is peer and not self._trouble.done() and self._is_open(name):
+                self._trouble.set_result(True)
+
+    def cut(self, member: str, sender: Peer) -> None:
+        for name, host in self._hosts.items():
+            readers = [
+                each for each in self._readers(name) if (peer := self._hosts[each]) and peer.id == member
+            ]
+            if host is sender and not self._trouble.done() and not self._done.issuperset(readers):
+                self._trouble.set_result(True)
+
+    def _is_open(self, name: str) -> bool:
+        return self._journey.is_awaited(name) or not self._done.issuperset([name, *self._readers(name)])
+
+    def _readers(self, name: str) -> list[str]:
+        """Those of this attempt that are fed by the node itself, and not from what was kept."""
+        return [reader for reader in self._graph.readers[name] if reader in self._hosts]
+
+    async def _place(self, name: str, hopeless: bool) -> None:
+        ref, bulk, host = self._graph.nodes[name].bound.ref, self.edges.bulk, None
+        if ref:
+            self._wanted.add(name)
+            self._roster.want(ref.name, bulk, 1)
+            try:
+                if hopeless:
+                    raise WorkerLost("one worker after another was lost on this segment")
+                host = await self._roster.choose(
+                    ref, bulk, shown(self._segment.first.meta), self._journey.declined[name]
+                )
+            except Exception as error:
+                self._refused[name] = error
+            self._roster.count(host, ref.name, bulk, 1)
+        self._hosts[name] = host
+
+    async def _start(self) -> list[asyncio.Task[None]]:
+        journey, edges, work = self._journey, self.edges, []
+        entry: list[Outlet] = []
+        for name, host in self._hosts.items():
+            if host:
+                edges.send(Path(host), node=name, open=self._order(name, host))
+                if host.link.closed:  # It went while another node waited for its worker.
+                    self.lose(host)
+            else:
+                work.append(self._run_here(name))
+            if journey.is_awaited(name):
+                work.append(journey.collect(name, edges.inlet(name, CALLER)))
+            node = self._graph.nodes[name]
+            entry += [] if node.after else [self._outlet(CALLER, name)]
+            work += (
+                journey.said[each].replay(self._outlet(each, name))
+                for each in node.after
+                if each not in self._hosts
+            )
+        await journey.enter(entry)
+        return [self._tasks.create_task(each) for each in work]
+
+    def _outlet(self, name: str, reader: str) -> Outlet:
+        host = self._hosts.get(reader)
+        lossy = reader != CALLER and self._graph.nodes[reader].optional
+        return self.edges.outlet(name, reader, Path(host) if host else None, lossy=lossy)
+
+    def _outputs(self, name: str) -> list[str]:
+        return [*([CALLER] if self._journey.is_awaited(name) else []), *self._readers(name)]
+
+    def _order(self, name: str, host: Peer) -> dict[str, Any]:
+        node = self._graph.nodes[name]
+        assert node.bound.ref
+        return {
+            "service": node.bound.ref.name,
+            "request": json.dumps(node.bound.ref.request),
+            "stream": self._segment.stream,
+            "inputs": node.after or [CALLER],
+            "optional": self._graph.optional.intersection(node.after),
+            "deadline": node.deadline,
+            "outputs": [self._edge(host, reader) for reader in self._outputs(name)],
+            "metadata_only": node.returns == "metadata",
+            "routed": name in self._segment.choosers,
+        }
+
+    def _edge(self, host: Peer, reader: str) -> dict[str, Any]:
+        edge = {"reader": reader, "lossy": reader != CALLER and self._graph.nodes[reader].optional}
+        if not (other := self._hosts.get(reader)):
+            return {**edge, "member": self._caller}
+        address = other.address if self._direct(host.id, other.id) else None
+        # Our loopback is not that of a worker on another machine.
+        if (
+            address
+            and addresses.is_loopback(addresses.split(address)[0])
+            and not addresses.is_loopback(host.link.host)
+        ):
+            address = None
+        return {**edge, "member": other.id, "address": address}
+
+    async def _run_here(self, name: str) -> None:
+        node = self._graph.nodes[name]
+        inputs = {source: self.edges.inlet(source, name) for source in node.after or [CALLER]}
+        step = self._segment.step(
+            name, inputs, {reader: self._outlet(name, reader) for reader in self._outputs(name)}
+        )
+        if name in self._refused:
+            step = replace(step, service=failing(self._refused[name]))
+        elif ref := node.bound.ref:
+            step = supervised(
+                step, self._roster.meters[ref.name, self.edges.bulk], partial(self._decline, name)
+            )
+        await step.run()
+        self._finish(name)
+
+    def _route(self, peer: Peer, name: str, meta: Mapping[str, Any]) -> None:
+        try:
+            route: dict[str, Any] = {"readers": self._segment.choosers[name](meta)}
+        except Exception as error:
+            route = {"error": error_fields(error)}
+        self.edges.send(Path(peer), node=name, route=route)
+
+    def _decline(self, name: str, error: Exception) -> None:
+        host, ref = self._hosts[name], self._graph.nodes[name].bound.ref
+        self._journey.declined[name][host.id if host else None] = error
+        if ref and isinstance(error, ModelError):
+            self._roster.pass_over(host, ref)
+        if not self._trouble.done():
+            self._trouble.set_result(False)
+
+    def _finish(self, name: str) -> None:
+        self._done.add(name)
+        self._uncount(name)
+        if name not in self._segment.returns and not self._trouble.done():
+            self._journey.ended[name].set()
+
+    def _uncount(self, name: str) -> None:
+        if name in self._wanted and (ref := self._graph.nodes[name].bound.ref):
+            self._wanted.remove(name)
+            self._roster.want(ref.name, self.edges.bulk, -1)
+            if name in self._hosts:
+                self._roster.count(self._hosts[name], ref.name, self.edges.bulk, -1)

@@ -1,0 +1,122 @@
+"""A member that has graphs to run: it finds workers, gives them nodes, and starts over when one is lost."""
+
+import logging
+import time
+from functools import partial
+from itertools import count
+from typing import Any
+
+from cachetools import TTLCache
+
+from dragoman.cluster.attempt import Attempt
+from dragoman.cluster.codec import Codec
+from dragoman.cluster.credentials import Credentials
+from dragoman.cluster.edges import Edges
+from dragoman.cluster.journey import Journey
+from dragoman.cluster.load import Policy
+from dragoman.cluster.member import Member, Peer
+from dragoman.cluster.roster import Roster
+from dragoman.flow import Urgency
+from dragoman.flow.segment import Segment, Work
+from dragoman.flow.step import CALLER
+from dragoman.settings import ClusterSettings
+
+log = logging.getLogger(__name__)
+
+# A segment on which this many workers have been lost may be what kills them.
+_MOST_LOSSES = 4
+# In seconds: for workers to be found after the start, for a lost one to come back, and until two workers
+# that lost each other are trusted to forward again.
+_TO_FIND, _TO_RETURN, _APART = 3.0, 0.5, 30.0
+
+
+class Caller(Member):
+    def __init__(
+        self, settings: ClusterSettings, credentials: Credentials | None, codec: Codec, policy: Policy
+    ) -> None:
+        super().__init__(credentials)
+        self.roster = Roster(self.peers, policy, secure=bool(credentials))
+        self._settings, self._codec = settings, codec
+        self._attempts: dict[str, Attempt] = {}
+        self._numbers = count()
+        self._apart: TTLCache[frozenset[str], bool] = TTLCache(4096, _APART)
+        self._wanted: dict[str, float] = {}
+
+    def start(self) -> None:
+        super().start()
+        self.roster.expected_until = time.monotonic() + _TO_FIND
+        for address in self._settings.workers:
+            self.spawn(self.keep([address], "address"))
+        if self._settings.discovery is not False:
+            from dragoman.cluster import discovery
+
+            keep = partial(self.keep, found="mdns", longest_wait=10)
+            self.spawn(discovery.browse(self._settings, keep, secure=bool(self.credentials)))
+
+    def place(self, segment: Segment) -> Work | None:
+        refs = [ref for node in segment.graph.nodes.values() if (ref := node.bound.ref)]
+        if all(
+            ref.here and not (self.roster.offering(ref) or self.roster.offering(ref, standby=True))
+            for ref in refs
+        ):
+            return None
+        journey = Journey(segment)
+        calls = {name: partial(journey.deliver, name) for name in journey.ended}
+        return Work([journey], {CALLER: partial(self._travel, journey), **calls})
+
+    def describe(self, peer: Peer) -> dict[str, Any]:
+        return {"wanted": self._wanted}
+
+    def on_tick(self) -> None:
+        self._wanted = self.roster.wanted()
+
+    def on_met(self, peer: Peer) -> None:
+        if peer.offers:
+            log.info(
+                "Found a worker on %s (%s): %s",
+                peer.status.name,
+                peer.address or "joined",
+                ", ".join(peer.offers),
+            )
+
+    def on_status(self, peer: Peer) -> None:
+        self.roster.changed()
+
+    def on_parted(self, peer: Peer, reason: str) -> None:
+        if peer.offers and self.running:
+            level = logging.INFO if peer.status.draining else logging.WARNING
+            log.log(
+                level, "Lost the worker on %s (%s): %s", peer.status.name, peer.address or "joined", reason
+            )
+        self.roster.expected_until = max(self.roster.expected_until, time.monotonic() + _TO_RETURN)
+        self.roster.changed()
+        for attempt in self._attempts.values():
+            attempt.lose(peer)
+
+    def on_frame(self, peer: Peer, frame: Any, kind: str, bulk: bool) -> None:
+        if not (attempt := self._attempts.get(frame.run)):
+            return
+        if frame.to:
+            if reader := attempt.host(frame.to):
+                edge = {"node": frame.node, "reader": frame.reader, kind: getattr(frame, kind)}
+                reader.link.send(bulk=bulk, run=frame.run, sender=peer.id, **edge)
+            return
+        if kind == "lost":
+            self._apart[frozenset((peer.id, frame.lost.member))] = True
+        attempt.receive(peer, frame, kind)
+
+    async def _travel(self, journey: Journey) -> None:
+        bulk, losses = journey.segment.first.meta.get("urgency") == Urgency.BULK, 0
+        while True:
+            run = f"{self.id}:{next(self._numbers)}"
+            attempt = self._attempts[run] = Attempt(
+                journey, Edges(run, bulk, self._codec), self.id, self.roster, self._direct
+            )
+            try:
+                losses += await attempt.run(hopeless=losses >= _MOST_LOSSES)
+            finally:
+                del self._attempts[run]
+            journey.start_over()
+
+    def _direct(self, one: str, other: str) -> bool:
+        return frozenset((one, other)) not in self._apart

@@ -1,0 +1,116 @@
+"""Messages, metadata and errors as they cross the wire. Nothing that arrives is run or imported."""
+
+import base64
+import dataclasses
+import json
+import secrets
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from dragoman.cluster.frames import ProtocolError
+from dragoman.errors import DragomanError, GraphError, Problem, TooLarge, explained
+from dragoman.flow import Audio, Message, Urgency
+
+LARGEST_CONTENT = 256 << 20
+
+_PLAIN = (str, int, float, bool, type(None))
+
+
+class Codec:
+    """Metadata may hold what JSON does, tuples, bytes, messages, problems and the dataclasses in `shapes`."""
+
+    def __init__(self, shapes: Iterable[type] = ()) -> None:
+        self._shapes = {shape.__name__: shape for shape in (Audio, Message, Problem, *shapes)}
+        self._decoder = json.JSONDecoder(object_hook=self._restored)
+
+    def data(self, message: Message[Any]) -> dict[str, Any]:
+        content = message.content
+        if isinstance(content, Audio):
+            kind, data, rate = "pcm", content.pcm, content.rate
+        elif isinstance(content, str):
+            kind, data, rate = "text", content.encode(errors="surrogatepass"), 0
+        else:
+            kind, data, rate = "opaque", content, 0
+        meta = self.dumps(message.meta)
+        if len(data) + len(meta) > LARGEST_CONTENT:
+            raise TooLarge(f"a message for another machine may be at most {LARGEST_CONTENT >> 20} MB")
+        place = {"final": message.final, "segment": message.segment, "part": message.part}
+        return {kind: data, "rate": rate, "meta": meta, **place}
+
+    def message(self, data: Any, node: str) -> Message[Any]:
+        kind = data.WhichOneof("content")
+        if kind is None or (kind == "pcm" and (not data.rate or len(data.pcm) % 2)):
+            raise ProtocolError("a message has no content, or audio that is not 16-bit samples at a rate")
+        try:
+            content = data.text.decode(errors="surrogatepass") if kind == "text" else getattr(data, kind)
+        except UnicodeDecodeError:
+            raise ProtocolError("a message's text is not UTF-8") from None
+        content = Audio(content, data.rate) if kind == "pcm" else content
+        return Message(content, self.loads(data.meta), data.final, data.segment, data.part, node)
+
+    def dumps(self, meta: Mapping[str, Any]) -> str:
+        return json.dumps(self._tagged(meta), separators=(",", ":"))
+
+    def loads(self, text: str) -> dict[str, Any]:
+        try:
+            return dict(self._decoder.decode(text or "{}"))
+        except (ValueError, TypeError, LookupError, RecursionError):
+            raise ProtocolError("metadata is not a JSON object of the known kinds") from None
+
+    def _tagged(self, value: Any) -> Any:
+        kind = type(value)
+        if kind in _PLAIN:
+            return value
+        if isinstance(value, Mapping):
+            if all(type(key) is str and key != "$" for key in value):
+                return {key: self._tagged(each) for key, each in value.items()}
+            return {"$": "dict", "of": [self._tagged(list(item)) for item in value.items()]}
+        if isinstance(value, list):
+            return list(map(self._tagged, value))
+        if isinstance(value, tuple):
+            return {"$": "tuple", "of": list(map(self._tagged, value))}
+        if kind is Urgency:
+            return {"$": "urgency", "of": value.value}
+        if kind is bytes:
+            return {"$": "bytes", "of": base64.b64encode(value).decode()}
+        if isinstance(value, np.generic | np.ndarray):
+            return self._tagged(value.tolist())
+        if self._shapes.get(kind.__name__) is kind:
+            own = {each.name: self._tagged(getattr(value, each.name)) for each in dataclasses.fields(value)}
+            return {"$": kind.__name__, "of": own}
+        raise GraphError(
+            f"metadata of the type {kind.__name__} cannot go to another machine; use JSON's types"
+        )
+
+    def _restored(self, fields: dict[str, Any]) -> Any:
+        if "$" not in fields:
+            return fields
+        kind, value = fields["$"], fields["of"]
+        return _RESTORE[kind](value) if kind in _RESTORE else self._shapes[kind](**value)
+
+
+_RESTORE: dict[str, Any] = {"dict": dict, "tuple": tuple, "urgency": Urgency, "bytes": base64.b64decode}
+
+
+def error_fields(error: Exception) -> dict[str, Any]:
+    ours = explained(error)
+    token = vars(error).setdefault("token", secrets.token_hex(8))
+    words = [str(each).encode(errors="replace").decode() for each in ours.args]
+    return {"kinds": [kind.__name__ for kind in type(ours).__mro__], "words": words, "token": token}
+
+
+def error_from(fields: Any, known: dict[str, Exception]) -> Exception:
+    """As the nearest class that this process has. One error that comes by several ways is one object."""
+    if fields.token not in known:
+        classes = {kind.__name__: kind for kind in _family(DragomanError)}
+        kind = next((classes[name] for name in fields.kinds if name in classes), DragomanError)
+        error = known[fields.token] = kind.__new__(kind)
+        error.args = tuple(fields.words) or ("a worker failed",)
+        vars(error)["token"] = fields.token
+    return known[fields.token]
+
+
+def _family(kind: type[DragomanError]) -> list[type[DragomanError]]:
+    return [kind, *(each for child in kind.__subclasses__() for each in _family(child))]

@@ -1,0 +1,201 @@
+"""A member that runs nodes for any number of callers, and forwards their results to their readers."""
+
+import asyncio
+import json
+import logging
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from cachetools import LRUCache
+
+from dragoman.cluster.calls import failing, supervised
+from dragoman.cluster.codec import Codec, error_fields, error_from
+from dragoman.cluster.credentials import Credentials
+from dragoman.cluster.edges import Edges, Path
+from dragoman.cluster.frames import ProtocolError
+from dragoman.cluster.load import Meter
+from dragoman.cluster.member import Member, Peer
+from dragoman.errors import DragomanError, ModelError
+from dragoman.flow import Service
+from dragoman.flow.step import CALLER, Step
+
+log = logging.getLogger(__name__)
+
+# From a service's name and a caller's request to the service.
+Bind = Callable[[str, Mapping[str, Any]], Service[Any, Any]]
+
+# In seconds: for another worker to answer, before the caller passes frames on; until that one is dialled
+# again; and for the `Open` of a run whose data came first.
+_TO_ANSWER, _DIAL_AGAIN, _TO_OPEN = 1.0, 30.0, 300.0
+_REMEMBERED = 4096
+
+
+@dataclass(slots=True)
+class _Run:
+    """`forwarded` are the links on which it has sent to other workers."""
+
+    edges: Edges
+    caller: Peer | None = None
+    began: float = field(default_factory=time.monotonic)
+    calls: list[asyncio.Task[None]] = field(default_factory=list)
+    forwarded: set[Peer] = field(default_factory=set)
+    routes: defaultdict[str, asyncio.Queue[Any]] = field(default_factory=lambda: defaultdict(asyncio.Queue))
+
+
+class Worker(Member):
+    """`offers` have the fields of an `Offer`, but for the load."""
+
+    def __init__(
+        self,
+        offers: Sequence[Mapping[str, Any]],
+        bind: Bind,
+        codec: Codec,
+        credentials: Credentials | None,
+        advertised: str | None = None,
+    ) -> None:
+        super().__init__(credentials, advertised)
+        self._offers, self._bind, self._codec = offers, bind, codec
+        self._runs: dict[str, _Run] = {}
+        self._retired: LRUCache[str, bool] = LRUCache(_REMEMBERED)
+        # A stream's segments share a service, which may remember hints such as the language last heard.
+        self._bound: LRUCache[tuple[str, str], Service[Any, Any]] = LRUCache(_REMEMBERED)
+        self._meters: defaultdict[tuple[str, bool], Meter] = defaultdict(Meter)
+        self._pending: Counter[tuple[str, bool]] = Counter()
+        self._dialled: LRUCache[str, tuple[Peer, float]] = LRUCache(_REMEMBERED)
+
+    @property
+    def busy(self) -> bool:
+        return any(run.caller for run in self._runs.values())
+
+    def describe(self, peer: Peer) -> dict[str, Any]:
+        def load(name: str, bulk: bool) -> dict[str, Any]:
+            others = self._pending[name, bulk] - peer.pending[name, bulk]
+            return {"pending": others, "seconds": self._meters[name, bulk].seconds}
+
+        loads = (
+            {"live": load(offer["name"], False), "bulk": load(offer["name"], True)} for offer in self._offers
+        )
+        return {"offers": [{**offer, **its} for offer, its in zip(self._offers, loads, strict=True)]}
+
+    def on_met(self, peer: Peer) -> None:
+        if peer.dialled and peer.found == "join":
+            log.info("Joined %s", peer.dialled)
+
+    def on_frame(self, peer: Peer, frame: Any, kind: str, bulk: bool) -> None:
+        if kind == "retire":
+            self._retire(frame.run)
+        elif frame.run not in self._retired:
+            run = self._runs.get(frame.run) or self._runs.setdefault(
+                frame.run, _Run(Edges(frame.run, bulk, self._codec))
+            )
+            if kind == "open":
+                self._open(run, peer, frame.node, frame.open)
+            elif kind == "route":
+                run.routes[frame.node].put_nowait(frame.route)
+            else:
+                run.edges.receive(peer, frame, kind)
+
+    def on_parted(self, peer: Peer, reason: str) -> None:
+        for name, run in list(self._runs.items()):
+            if run.caller is peer:
+                self._retire(name)
+            elif run.caller and peer in run.forwarded:
+                run.edges.send(Path(run.caller), lost={"member": peer.id})
+
+    def on_tick(self) -> None:
+        for name, run in list(self._runs.items()):
+            if not run.caller and time.monotonic() - run.began > _TO_OPEN:
+                self._retire(name)
+
+    def _open(self, run: _Run, caller: Peer, node: str, order: Any) -> None:
+        if not order.inputs or not run.edges.run.startswith(f"{caller.id}:"):
+            raise ProtocolError("a call has no inputs, or belongs to another caller's run")
+        run.caller, key = caller, (order.service, run.edges.bulk)
+
+        def count(change: int) -> None:
+            self._pending[key] += change
+            caller.pending[key] += change
+
+        count(1)
+        run.calls.append(self.spawn(self._call(run, Path(caller), node, order)))
+        run.calls[-1].add_done_callback(lambda _: count(-1))
+
+    async def _call(self, run: _Run, home: Path, node: str, order: Any) -> None:
+        edges = run.edges
+
+        async def choose(meta: Mapping[str, Any]) -> list[str]:
+            edges.send(home, node=node, ask={"meta": self._codec.dumps(meta)})
+            route = await run.routes[node].get()
+            if route.HasField("error"):
+                raise error_from(route.error, edges.errors)
+            return list(route.readers)
+
+        outputs = {
+            edge.reader: edges.outlet(node, edge.reader, await self._path(run, home, edge), lossy=edge.lossy)
+            for edge in order.outputs
+        }
+        step = Step(
+            node,
+            self._service(node, order),
+            {source: edges.inlet(source, node) for source in order.inputs},
+            dict(sorted(outputs.items(), key=lambda output: output[0] != CALLER)),
+            "metadata" if order.metadata_only else True,
+            choose if order.routed else None,
+            order.deadline if order.HasField("deadline") else None,
+            set(order.optional),
+        )
+
+        def decline(error: Exception) -> None:
+            edges.send(home, node=node, done={"declined": error_fields(error)})
+
+        await supervised(step, self._meters[order.service, edges.bulk], decline).run()
+        edges.send(home, node=node, done={})
+
+    def _service(self, node: str, order: Any) -> Service[Any, Any]:
+        if (key := (order.stream, node)) not in self._bound:
+            try:
+                self._bound[key] = self._bind(order.service, json.loads(order.request))
+            except DragomanError as error:
+                return failing(error)
+            except (ValueError, TypeError, LookupError, AttributeError):
+                return failing(ModelError(f"this worker does not understand the request for {order.service}"))
+        return self._bound[key]
+
+    async def _path(self, run: _Run, home: Path, edge: Any) -> Path | None:
+        if edge.member == self.id:
+            return None
+        if edge.member == home.peer.id:
+            return home
+        if not self.peer(edge.member) and edge.address.rpartition(":")[2].isdecimal():
+            await self._reach(edge.member, edge.address)
+        if peer := self.peer(edge.member):
+            run.forwarded.add(peer)
+            return Path(peer)
+        return Path(home.peer, edge.member)
+
+    async def _reach(self, member: str, address: str) -> None:
+        """Only the first try is waited for. After a failure, the caller passes frames on in the meantime."""
+        known = self._dialled.get(member)
+        if known is None or (known[0].parted.done() and time.monotonic() > known[1] + _DIAL_AGAIN):
+            self._dialled[member] = (
+                self.dial(address, "forwarding"),
+                time.monotonic() - _TO_ANSWER * bool(known),
+            )
+        peer, since = self._dialled[member]
+        if not peer.met.done() and (left := since + _TO_ANSWER - time.monotonic()) > 0:
+            await asyncio.wait([peer.met], timeout=left)
+
+    def _retire(self, name: str) -> None:
+        self._retired[name] = True
+        if run := self._runs.pop(name, None):
+            run.edges.mute()
+            for call in run.calls:
+                call.cancel()
+
+    async def close(self) -> None:
+        for name in list(self._runs):
+            self._retire(name)
+        await super().close()

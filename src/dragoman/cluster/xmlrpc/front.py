@@ -1,0 +1,152 @@
+"""A worker's services behind XML-RPC, each at the path of its name."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from dragoman.cluster.credentials import Credentials
+from dragoman.cluster.worker import Bind
+from dragoman.cluster.xmlrpc import values
+from dragoman.cluster.xmlrpc.http import Dialler, Endpoint, check_url
+from dragoman.errors import DragomanError, InputError, LimitError
+from dragoman.flow import Message, Service, Urgency, first_of
+from dragoman.flow.pipe import Pipe
+from dragoman.flow.step import CALLER, Step
+
+# In seconds: for a handler or the next service to answer, and for a client to write or to close.
+_TO_ANSWER, _IDLE = 60, 300
+_MOST_STREAMS = 4096
+
+# From a client's metadata to what a service may be given.
+Clean = Callable[[Mapping[str, Any]], dict[str, Any]]
+
+
+class Front:
+    def __init__(
+        self, host: str, port: int, credentials: Credentials | None, bind: Bind, clean: Clean
+    ) -> None:
+        self.draining = False
+        self._credentials, self._bind, self._clean = credentials, bind, clean
+        self._streams: dict[tuple[str, str], tuple[_Stream, asyncio.Task[None]]] = {}
+        loop = asyncio.get_running_loop()
+        self._endpoint = Endpoint(
+            host,
+            port,
+            credentials,
+            lambda *call: asyncio.run_coroutine_threadsafe(self._dispatch(*call), loop).result(),
+        )
+        self.url = self._endpoint.url
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._streams)
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self._endpoint.close)
+        tasks = [task for _, task in self._streams.values()]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _dispatch(self, service: str, method: str, arguments: tuple[Any, ...]) -> bool:
+        match method, arguments:
+            case "open", (str(name), str(handler), dict(options)):
+                self._open((service, name), handler, options)
+            case "write", (str(name), fields):
+                await self._stream(service, name).write(self._message(fields))
+            case "close" | "cancel", (str(name),) if known := self._streams.get((service, name)):
+                known[0].inbox.close() if method == "close" else known[1].cancel()
+            case "close" | "cancel", (str(),):
+                pass  # It has failed, or has finished early, and its handler has been told.
+            case _:
+                raise InputError(
+                    "a service has open(stream, handler, options), write(stream, message) and close(stream)"
+                )
+        return True
+
+    def _open(self, key: tuple[str, str], handler: str, options: dict[str, Any]) -> None:
+        if key in self._streams:
+            raise InputError("a stream of that name is open; choose a random one")
+        if self.draining or len(self._streams) >= _MOST_STREAMS:
+            raise LimitError("this worker takes no more streams")
+        given = self._clean({name: options.get(name) for name in ("source", "target")})
+        urgency = Urgency.BULK if options.get("lane") == "bulk" else Urgency.REQUEST
+        meta = {**given, "urgency": urgency, "tenant": str(options.get("tenant", ""))}
+        stream = _Stream(*key, check_url(handler, self._credentials), options, meta)
+        task = asyncio.create_task(stream.run(self._bind(key[0], given), self._credentials))
+        task.add_done_callback(lambda _: self._streams.pop(key))
+        self._streams[key] = stream, task
+
+    def _stream(self, service: str, name: str) -> "_Stream":
+        if (service, name) not in self._streams:
+            raise InputError("no stream of that name is open; if it has failed, its handler was told why")
+        return self._streams[service, name][0]
+
+    def _message(self, fields: object) -> Message[Any]:
+        message = values.message_from(fields)
+        try:
+            return replace(message, meta=self._clean(message.meta))
+        except ValueError as error:
+            raise InputError(str(error)) from None
+
+
+class _Stream:
+    """One call of a service, and the outlet of its results."""
+
+    def __init__(
+        self, service: str, name: str, handler: str, options: Mapping[str, Any], meta: Mapping[str, Any]
+    ) -> None:
+        self.inbox = Pipe()
+        self._service, self._name, self._handler, self._meta = service, name, handler, meta
+        self._returns = {
+            key: bool(options.get(f"return{name}"))
+            for key, name in (("content", "Content"), ("meta", "Metadata"))
+        }
+        self._onward: dict[tuple[str, str], None] = {}
+        self._error: Exception | None = None
+        self._active = asyncio.Event()
+
+    async def write(self, message: Message[Any]) -> None:
+        self._active.set()
+        await self.inbox.put(replace(message, meta={**message.meta, **self._meta}))
+
+    async def run(self, service: Service[Any, Any], credentials: Credentials | None) -> None:
+        async with Dialler("a handler or the next service", credentials, _TO_ANSWER) as self._dialler:
+            await first_of(
+                Step(self._service, service, {CALLER: self.inbox}, {CALLER: self}).run(), self._expire()
+            )
+            for url, name in self._onward:
+                try:
+                    await self._dialler.call(url, "close", name)
+                except DragomanError as error:
+                    self._error = self._error or error
+            with suppress(DragomanError):
+                await self._dialler.call(self._handler, "closed", self._name, values.failure(self._error))
+
+    async def put(self, message: Message[Any]) -> None:
+        """Steps 4 to 6: return what was asked for, ask where the result goes, and write it there."""
+        self._active.set()
+        call, fields = self._dialler.call, values.struct(message)
+        if any(self._returns.values()):
+            await call(self._handler, "result", self._name, values.struct(message, **self._returns))
+        for place in await call(self._handler, "forward", self._name, fields["meta"]) or ():
+            match place:
+                case {"url": str(url), "stream": str(name), **rest}:
+                    if (url, name) not in self._onward:
+                        await call(url, "open", name, self._handler, rest.get("options", {}))
+                        self._onward[url, name] = None
+                    await call(url, "write", name, fields)
+                case _:
+                    raise InputError("forward must give a list of structs, each with a url and a stream")
+
+    def close(self, error: Exception | None = None) -> None:
+        self._error = self._error or error
+
+    async def _expire(self) -> None:
+        with suppress(TimeoutError):
+            while True:
+                self._active.clear()
+                await asyncio.wait_for(self._active.wait(), _IDLE)
+        self._error = InputError(f"nothing happened on this stream for {_IDLE} s")

@@ -1,0 +1,75 @@
+"""Messages and errors in the types that XML-RPC has."""
+
+import re
+from collections.abc import Mapping
+from types import SimpleNamespace
+from typing import Any
+
+from dragoman.cluster.codec import error_fields, error_from
+from dragoman.errors import ComponentError, InputError, problem_of
+from dragoman.flow import Audio, Content, Message
+from dragoman.flow.message import shown
+
+# What XML cannot hold, or would turn into something else.
+_NOT_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def struct(message: Message[Any], *, content: bool = True, meta: bool = True) -> dict[str, Any]:
+    fields: dict[str, Any] = {"final": message.final, "node": safe(message.node)}
+    if content:
+        fields["content"] = _value(message.content)
+    return {**fields, "meta": safe(shown(message.meta))} if meta else fields
+
+
+def message_from(fields: object) -> Message[Any]:
+    match fields:
+        case {"content": content, **rest} if isinstance(meta := rest.get("meta", {}), dict):
+            return Message(
+                _content(content), meta, bool(rest.get("final", True)), node=str(rest.get("node", ""))
+            )
+    raise InputError("a message is a struct with a content, and perhaps a struct as its meta")
+
+
+def failure(error: Exception | None) -> Any:
+    """The empty string, if there is none."""
+    if error is None:
+        return ""
+    return safe({"code": problem_of(error).code, "message": problem_of(error).message, **error_fields(error)})
+
+
+def failure_from(name: str, said: object) -> Exception:
+    match said:
+        case {"kinds": [*kinds], "words": [*words], "token": str(token)}:
+            return error_from(SimpleNamespace(kinds=map(str, kinds), words=map(str, words), token=token), {})
+        case {"message": message}:
+            said = message
+    return ComponentError(f"{name} answered with an error", str(said)[:500])
+
+
+def safe(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {safe(key): safe(each) for key, each in value.items() if each is not None}
+    if isinstance(value, list):
+        return [safe("" if each is None else each) for each in value]
+    if isinstance(value, str):
+        return _NOT_XML.sub("\ufffd", value)
+    return float(value) if type(value) is int and abs(value) >= 2**31 else value
+
+
+def _value(content: Content) -> Any:
+    if isinstance(content, Audio):
+        return {"pcm": content.pcm, "rate": content.rate}
+    if isinstance(content, str) and _NOT_XML.search(content):
+        return {"utf8": content.encode(errors="replace")}
+    return content
+
+
+def _content(value: object) -> Content:
+    match value:
+        case str() | bytes():
+            return value
+        case {"utf8": bytes(data)}:
+            return data.decode(errors="replace")
+        case {"pcm": bytes(pcm), "rate": int(rate)} if rate > 0 and len(pcm) % 2 == 0:
+            return Audio(pcm, rate)
+    raise InputError("a content is a string, base64, or a struct of 16-bit pcm and its rate")
