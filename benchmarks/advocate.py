@@ -42,13 +42,14 @@ def caller(fleet, hosts, transport):
 
 async def latencies(fleet, hosts, sounds, rounds):
     """By transport and size: each round's whole time, and the services' own times within it."""
+    graph = line(tuple(hosts))
     found = {(transport, size): [] for transport in TRANSPORTS for size in sounds}
     async with AsyncExitStack() as stack:
         callers = {each: await stack.enter_async_context(caller(fleet, hosts, each)) for each in TRANSPORTS}
         for _ in range(rounds + 1):
             for (transport, size), its in found.items():
                 start = time.perf_counter()
-                said = await callers[transport].run(line(tuple(hosts)), [sounds[size]], **LANGUAGES)
+                said = await callers[transport].run(graph, [sounds[size]], **LANGUAGES)
                 own = [note["seconds"] for note in said[-1].meta["annotations"].values()]
                 its.append((time.perf_counter() - start, own))
     return {key: its[1:] for key, its in found.items()}  # The first round warms the channels and the models.

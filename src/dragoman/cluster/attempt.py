@@ -51,7 +51,7 @@ class Attempt:
                 return await self._trouble
             finally:
                 for peer in {peer for peer in self._hosts.values() if peer}:
-                    self.edges.send(Path(peer), retire={})
+                    self.edges.send(Path(peer), retire={}, hurry=False)
                 self.edges.mute()
                 for name in [*self._wanted]:
                     self._uncount(name)

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import replace
 from typing import Any, NoReturn
 
 from dragoman.cluster.load import Meter
@@ -41,7 +40,8 @@ def supervised(step: Step, meter: Meter, decline: Callable[[Exception], None]) -
             decline(error)
             await asyncio.Event().wait()
 
-    return replace(step, service=replace(service, call=call))
+    step.service = Service(call, service.takes, service.gives, service.engine, service.plumbing)
+    return step
 
 
 def failing(error: Exception) -> Service[Any, Any]:

@@ -15,6 +15,7 @@ from dragoman.flow import Audio, Message, Urgency
 
 LARGEST_CONTENT = 256 << 20
 
+_ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 _PLAIN = (str, int, float, bool, type(None))
 
 
@@ -51,7 +52,7 @@ class Codec:
         return Message(content, self.loads(data.meta), data.final, data.segment, data.part, node)
 
     def dumps(self, meta: Mapping[str, Any]) -> str:
-        return json.dumps(self._tagged(meta), separators=(",", ":"))
+        return _ENCODER.encode(self._tagged(meta))
 
     def loads(self, text: str) -> dict[str, Any]:
         try:
@@ -63,7 +64,7 @@ class Codec:
         kind = type(value)
         if kind in _PLAIN:
             return value
-        if isinstance(value, Mapping):
+        if kind is dict or isinstance(value, Mapping):
             if all(type(key) is str and key != "$" for key in value):
                 return {key: self._tagged(each) for key, each in value.items()}
             return {"$": "dict", "of": [self._tagged(list(item)) for item in value.items()]}

@@ -12,6 +12,8 @@ from dragoman.cluster.frames import VERSION, DecodeError, Frames, Packet, Protoc
 
 # Small enough that a status is never long behind a piece, and live work never long behind the bulk window.
 _PIECE, _BULK_WINDOW = 256 << 10, 512 << 10
+# A packet costs each end far more than a frame does.
+_MOMENT = 0.01
 _LARGEST_FRAME = LARGEST_CONTENT + (1 << 20)
 
 
@@ -35,18 +37,22 @@ class Link:
         self.hang_up: Callable[[], object] = lambda: None
         self._loop, self._receive, self._ended = loop, receive, ended
         self._gathered: list[tuple[bool, bytes]] = []
+        self._hurried = False
         self._lanes: tuple[deque[memoryview], deque[memoryview]] = deque(), deque()
         self._amid = [False, False]
         self._bulk_sent = self._bulk_acknowledged = self._bulk_received = self._bulk_confirmed = 0
         self._changed = threading.Condition()
 
-    def send(self, *, bulk: bool = False, **frame: Any) -> None:
-        """The frames of one turn of the loop go together."""
-        if not self.closed:
-            data = Frames(frames=[frame]).SerializeToString()
-            if not self._gathered:
-                self._loop.call_soon(self._flush)
-            self._gathered.append((bulk, data))
+    def send(self, *, bulk: bool = False, hurry: bool = True, **frame: Any) -> None:
+        """The frames of one turn of the loop go together. One in no `hurry` waits a moment for company."""
+        if self.closed:
+            return
+        if hurry and not self._hurried:
+            self._hurried = True
+            self._loop.call_soon(self._flush)
+        elif not self._gathered:
+            self._loop.call_later(_MOMENT, self._flush)
+        self._gathered.append((bulk, Frames(frames=[frame]).SerializeToString()))
 
     def close(self, reason: str, *, fault: bool = False) -> None:
         """From any thread."""
@@ -111,6 +117,9 @@ class Link:
             self.close(str(error), fault=True)
 
     def _flush(self) -> None:
+        self._hurried = False
+        if not self._gathered:
+            return
         with self._changed:
             for bulk, data in self._gathered:
                 self._lanes[bulk].append(memoryview(data))

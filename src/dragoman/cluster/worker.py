@@ -152,7 +152,7 @@ class Worker(Member):
             edges.send(home, node=node, done={"declined": error_fields(error)})
 
         await supervised(step, self._meters[order.service, edges.bulk], decline).run()
-        edges.send(home, node=node, done={})
+        edges.send(home, node=node, done={}, hurry=False)
 
     def _service(self, node: str, order: Any) -> Service[Any, Any]:
         if (key := (order.stream, node)) not in self._bound:

@@ -7,6 +7,8 @@ from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
 from contextlib import closing
 from typing import Any, Self
 
+from cachetools import LRUCache
+
 from dragoman import settings as configuration
 from dragoman.engines.loader import Engines
 from dragoman.flow import Audio, Closed, Graph, Message
@@ -65,6 +67,7 @@ class Dragoman:
         self._engines = Engines(self._settings.models, progress)
         self._profiles = Profiles(self._settings, self._engines)
         self._load = Load(self._settings.limits.streams, self._settings.live.lag)
+        self._checked: LRUCache[tuple[Graph, str | None, str | None], Application] = LRUCache(64)
 
     async def translate(
         self,
@@ -211,12 +214,21 @@ class Dragoman:
             elif event.error and event.node not in descriptor.graph.optional:
                 raise event.error
 
-        descriptor = Descriptor(graph) if isinstance(graph, Graph) else reading.read(graph)
-        application = await Application.of(
-            descriptor, self._profiles.services, self._settings.live, source, target
-        )
+        application = await self._application(graph, source, target)
+        descriptor = application.descriptor
         await application.run(inputs, handler or keep, os.fspath(output) if output else descriptor.output)
         return finals
+
+    async def _application(
+        self, graph: Graph | str | os.PathLike[str], source: str | None, target: str | None
+    ) -> Application:
+        """A graph is checked once. A file is read each time, since it may have changed."""
+        given = self._profiles.services, self._settings.live, source, target
+        if not isinstance(graph, Graph):
+            return await Application.of(reading.read(graph), *given)
+        if (graph, source, target) not in self._checked:
+            self._checked[graph, source, target] = await Application.of(Descriptor(graph), *given)
+        return self._checked[graph, source, target]
 
     async def close(self) -> None:
         """Stop any download, and unload the models."""

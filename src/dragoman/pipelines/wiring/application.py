@@ -117,7 +117,7 @@ class Application:
                 for sink in sinks:
                     await sink.take(event)
 
-            await self._run(feed, handle)
+            await self._run(graph, feed, handle)
             if output and outcome.failed and not partial and feed.urgency is not Urgency.STREAM:
                 raise Incomplete(
                     f"{len(outcome.failed):,} of the segments failed, so {output} was not written"
@@ -127,16 +127,18 @@ class Application:
             outcome.text = sinks[0].text if sinks and not output else None
         return outcome
 
-    async def _run(self, feed: Feed, handle: Callable[[Message[Any] | Closed], Awaitable[None]]) -> None:
+    async def _run(
+        self, graph: Graph, feed: Feed, handle: Callable[[Message[Any] | Closed], Awaitable[None]]
+    ) -> None:
         written, source = self.descriptor.graph, self._source or feed.source
-        bound = bind(self._members, self._source, self._target)
         for each in bind(self._members, source, self._target, checking=False):
             try:  # Loading must not count against a deadline, or keep a speaker waiting.
                 await each.load()
             except DragomanError:
                 if not _may_go_without(written, each.member.node.name):
                     raise
-        graph = assemble(written, bound, feed.segmenter)
+        if feed.segmenter:
+            graph = assemble(written, bind(self._members, self._source, self._target), feed.segmenter)
         hurried = feed.urgency is Urgency.BULK and any(node.deadline for node in graph.nodes.values())
         meta = {
             "urgency": Urgency.REQUEST if hurried else feed.urgency,
