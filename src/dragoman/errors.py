@@ -72,6 +72,7 @@ class GraphError(InputError):
     """Services are wired in a way that cannot run. `node` is the one to look at, if there is one."""
 
     code = "bad_graph"
+    node: str | None = None
 
     def __init__(self, message: str, node: str | None = None) -> None:
         super().__init__(message)

@@ -105,3 +105,39 @@ def test_with_no_worker_live_callers_get_an_error_and_jobs_wait(fleet):
         list(client.live([], profile="p"))
     fleet.worker("b", "tag", "--join", door)
     assert [each.text for each in client.results(client.wait(job))] == [f"text {n} b" for n in range(20)]
+
+
+def test_a_router_holds_for_what_is_replayed(fleet):
+    low, high = sorted(free_port() for _ in "ab")
+    workers = [fleet.worker(name, "words", "--port", port) for name, port in (("a", low), ("b", high))]
+    dragoman = fleet.caller(
+        *workers, fleet.worker("c", "copy,total"), policy="tests.cluster.services:alphabetical"
+    )
+    graph = Graph(
+        Node("copy", "copy", returns=True, router=lambda _: "yes"),
+        *(Node(name, "words", after="copy", returns=name == "yes") for name in ("yes", "no")),
+        Node("total", "total", after=["yes", "no"]),
+    )
+    said = {}
+
+    def handle(event):
+        said[event.node, getattr(event, "outcome", "text")] = getattr(event, "content", None)
+        if ("yes", "text") in said and ("copy", "done") in said:
+            workers[0].signal(signal.SIGKILL)
+            workers[0].popen.wait()
+            (fleet.home / "gate").touch()
+
+    dragoman.run(graph, ["x @gate"], handle, source="en")
+    assert (("yes", "restart") in said, said["total", "text"]) == (True, "yes:x")
+
+
+def test_the_only_worker_for_a_service_that_is_down_restarts_nobody(fleet):
+    dragoman, said = fleet.caller(fleet.worker("a", "tag,who", DOWN="x")), []
+    dragoman.run(
+        Graph(Node("tag", "tag"), Node("who", "who", optional=True)), ["x"], said.append, source="en"
+    )
+    assert {each.node: each.outcome for each in said if isinstance(each, Closed)} == {
+        "tag": "done",
+        "who": "failed",
+    }
+    assert fleet.lines("tagged") == ["x"]

@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from dragoman import Graph, GraphError, Message, ModelError, Node
+from dragoman import Audio, Graph, GraphError, Message, ModelError, Node
 from dragoman.flow import Urgency
 from tests.cluster.running import DEFINED, ON_WORKERS, free_port, tapping
 from tests.server.running import eventually
@@ -162,4 +162,6 @@ def test_a_node_may_set_a_workers_options_but_not_what_it_runs(fleet):
         dragoman.run(Graph(Node("a", "copy", options={"folder": "/tmp"})), ["x"])
     with pytest.raises(GraphError, match="metadata of the type set cannot go"):
         contents(dragoman, "copy", [Message("x", {"mine": {1}})])
+    with pytest.raises(GraphError, match="whole 16-bit samples"):
+        contents(dragoman, "copy", [Audio(b"odd", 16_000)])
     assert contents(dragoman, "copy", ["still there"]) == ["still there"]

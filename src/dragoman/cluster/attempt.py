@@ -37,19 +37,26 @@ class Attempt:
         self._hosts: dict[str, Peer | None] = {}
         self._refused: dict[str, Exception] = {}
         self._wanted: set[str] = set()
+        self._replaceable: set[str] = set()
         self._done: set[str] = set()
-        self._trouble: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+        self._trouble: asyncio.Future[Peer | None] = asyncio.get_running_loop().create_future()
 
-    async def run(self, *, hopeless: bool) -> bool:
-        """Returns only if the segment must start over: true if a worker was lost, false if one declined."""
+    async def run(self, *, hopeless: bool) -> Peer | None:
+        """Returns only if the segment must start over: with the worker that was lost, unless one declined."""
         async with task_group() as self._tasks:
             started: list[asyncio.Task[None]] = []
             try:
-                for name in self._journey.needed():
+                needed = self._journey.needed()
+                for name in needed:  # All at once, so that workers on standby start together.
+                    if ref := self._graph.nodes[name].bound.ref:
+                        self._wanted.add(name)
+                        self._roster.want(ref.name, self.edges.bulk, 1)
+                for name in needed:
                     await self._place(name, hopeless)
                 started = await self._start()
                 return await self._trouble
             finally:
+                self._give_up(None)
                 for peer in {peer for peer in self._hosts.values() if peer}:
                     self.edges.send(Path(peer), retire={}, hurry=False)
                 self.edges.mute()
@@ -77,21 +84,26 @@ class Attempt:
         return next((peer for peer in self._hosts.values() if peer and peer.id == member), None)
 
     def lose(self, peer: Peer) -> None:
-        """A node that has finished may not have got its results out."""
+        """A node that has finished may not have got its results out, and its sources may await its credit."""
         for name, host in self._hosts.items():
-            if host is peer and not self._trouble.done() and self._is_open(name):
-                self._trouble.set_result(True)
+            sources = self._hosts.keys() & set(self._graph.nodes[name].after)
+            done = self._done.issuperset([name, *sources, *self._readers(name)])
+            if host is peer and (self._journey.is_awaited(name) or not done):
+                self._give_up(peer)
 
     def cut(self, member: str, sender: Peer) -> None:
         for name, host in self._hosts.items():
-            readers = [
-                each for each in self._readers(name) if (peer := self._hosts[each]) and peer.id == member
-            ]
-            if host is sender and not self._trouble.done() and not self._done.issuperset(readers):
-                self._trouble.set_result(True)
+            readers = {
+                each: peer
+                for each in self._readers(name)
+                if (peer := self._hosts[each]) and peer.id == member
+            }
+            if host is sender and readers and not self._done.issuperset([name, *readers]):
+                self._give_up(self.host(member))
 
-    def _is_open(self, name: str) -> bool:
-        return self._journey.is_awaited(name) or not self._done.issuperset([name, *self._readers(name)])
+    def _give_up(self, lost: Peer | None) -> None:
+        if not self._trouble.done():
+            self._trouble.set_result(lost)
 
     def _readers(self, name: str) -> list[str]:
         """Those of this attempt that are fed by the node itself, and not from what was kept."""
@@ -100,14 +112,14 @@ class Attempt:
     async def _place(self, name: str, hopeless: bool) -> None:
         ref, bulk, host = self._graph.nodes[name].bound.ref, self.edges.bulk, None
         if ref:
-            self._wanted.add(name)
-            self._roster.want(ref.name, bulk, 1)
+            declined, meta = self._journey.declined[name], shown(self._segment.first.meta)
             try:
                 if hopeless:
                     raise WorkerLost("one worker after another was lost on this segment")
-                host = await self._roster.choose(
-                    ref, bulk, shown(self._segment.first.meta), self._journey.declined[name]
-                )
+                if not (ref.here or declined):
+                    await self._roster.await_worker(ref, patient=name not in self._graph.optional)
+                host, spare = self._roster.choose(ref, bulk, meta, declined)
+                self._replaceable.update([name] if spare else [])
             except Exception as error:
                 self._refused[name] = error
             self._roster.count(host, ref.name, bulk, 1)
@@ -128,7 +140,7 @@ class Attempt:
             node = self._graph.nodes[name]
             entry += [] if node.after else [self._outlet(CALLER, name)]
             work += (
-                journey.said[each].replay(self._outlet(each, name))
+                journey.replay(each, name, self._outlet(each, name))
                 for each in node.after
                 if each not in self._hosts
             )
@@ -155,6 +167,7 @@ class Attempt:
             "deadline": node.deadline,
             "outputs": [self._edge(host, reader) for reader in self._outputs(name)],
             "metadata_only": node.returns == "metadata",
+            "may_decline": name in self._replaceable,
             "routed": name in self._segment.choosers,
         }
 
@@ -181,11 +194,12 @@ class Attempt:
         if name in self._refused:
             step = replace(step, service=failing(self._refused[name]))
         elif ref := node.bound.ref:
-            step = supervised(
-                step, self._roster.meters[ref.name, self.edges.bulk], partial(self._decline, name)
-            )
-        await step.run()
-        self._finish(name)
+            decline = partial(self._decline, name) if name in self._replaceable else None
+            step = supervised(step, self._roster.meters[ref.name, self.edges.bulk], decline)
+        try:
+            await step.run()
+        finally:
+            self._finish(name)
 
     def _route(self, peer: Peer, name: str, meta: Mapping[str, Any]) -> None:
         try:
@@ -199,8 +213,7 @@ class Attempt:
         self._journey.declined[name][host.id if host else None] = error
         if ref and isinstance(error, ModelError):
             self._roster.pass_over(host, ref)
-        if not self._trouble.done():
-            self._trouble.set_result(False)
+        self._give_up(None)
 
     def _finish(self, name: str) -> None:
         self._done.add(name)

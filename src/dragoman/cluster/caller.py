@@ -106,14 +106,16 @@ class Caller(Member):
         attempt.receive(peer, frame, kind)
 
     async def _travel(self, journey: Journey) -> None:
-        bulk, losses = journey.segment.first.meta.get("urgency") == Urgency.BULK, 0
+        bulk = journey.segment.first.meta.get("urgency") == Urgency.BULK
+        lost: set[Peer] = set()
         while True:
             run = f"{self.id}:{next(self._numbers)}"
             attempt = self._attempts[run] = Attempt(
                 journey, Edges(run, bulk, self._codec), self.id, self.roster, self._direct
             )
             try:
-                losses += await attempt.run(hopeless=losses >= _MOST_LOSSES)
+                if peer := await attempt.run(hopeless=len(lost) >= _MOST_LOSSES):
+                    lost.add(peer)
             finally:
                 del self._attempts[run]
             journey.start_over()

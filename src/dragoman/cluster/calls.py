@@ -12,8 +12,8 @@ from dragoman.flow.service import Reader
 from dragoman.flow.step import Step
 
 
-def supervised(step: Step, meter: Meter, decline: Callable[[Exception], None]) -> Step:
-    """A service that is down, or lacks the language, does not fail its segment: another member may do better.
+def supervised(step: Step, meter: Meter, decline: Callable[[Exception], None] | None) -> Step:
+    """A service that is down, or lacks the language, may `decline` its segment, for another member to try.
 
     The step then waits to be cancelled.
     """
@@ -35,7 +35,12 @@ def supervised(step: Step, meter: Meter, decline: Callable[[Exception], None]) -
                 await service.call(Reader(read), emit)
         except Exception as error:
             inherited = any(error is pipe.error for pipe in step.inputs.values())
-            if inherited or not working or not isinstance(explained(error), ModelError | LanguageError):
+            if (
+                inherited
+                or not decline
+                or not working
+                or not isinstance(explained(error), ModelError | LanguageError)
+            ):
                 raise
             decline(error)
             await asyncio.Event().wait()

@@ -29,7 +29,9 @@ class Codec:
     def data(self, message: Message[Any]) -> dict[str, Any]:
         content = message.content
         if isinstance(content, Audio):
-            kind, data, rate = "pcm", content.pcm, content.rate
+            if len(content.pcm) % 2 or not 0 < content.rate < 2**32:
+                raise GraphError("audio must be whole 16-bit samples, at a rate above 0")
+            kind, data, rate = "pcm", bytes(content.pcm), int(content.rate)
         elif isinstance(content, str):
             kind, data, rate = "text", content.encode(errors="surrogatepass"), 0
         else:

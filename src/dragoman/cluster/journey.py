@@ -6,11 +6,13 @@ runs only what is still needed, from there.
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from dragoman.errors import DragomanError
 from dragoman.flow import Message
+from dragoman.flow.message import without_words
 from dragoman.flow.pipe import Pipe
 from dragoman.flow.segment import Segment, fell_behind
 from dragoman.flow.step import Outlet
@@ -23,11 +25,11 @@ class Said:
     finals: list[Message[Any]] = field(default_factory=list)
     error: Exception | None = None
 
-    async def replay(self, outlet: Outlet) -> None:
+    async def replay(self, outlet: Outlet, passes: Callable[[Message[Any]], bool] = lambda _: True) -> None:
         try:
-            for message in self.finals:
+            for message in filter(passes, self.finals):
                 await outlet.put(message)
-        except DragomanError as error:
+        except Exception as error:
             outlet.close(error)
         outlet.close(self.error)
 
@@ -73,6 +75,13 @@ class Journey:
             if name in wanted:
                 wanted.update(source for source in node.after if source not in self.said)
         return [name for name in graph.nodes if name in wanted]
+
+    async def replay(self, name: str, reader: str, outlet: Outlet) -> None:
+        """Give a reader what a node said in an earlier attempt, as far as its router sends that there."""
+        choose: Any = self.segment.choosers.get(name)
+        await self.said[name].replay(
+            outlet, lambda each: not choose or reader in choose(without_words(each.meta))
+        )
 
     def is_awaited(self, name: str) -> bool:
         """Whether the caller has yet to get this node's results."""

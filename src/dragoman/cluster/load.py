@@ -37,7 +37,7 @@ class Meter:
         finally:
             self._advance()
             self._active -= 1
-            self._calls += 1
+        self._calls += 1  # Only if it succeeded: failing fast must not attract work.
 
     def _advance(self) -> None:
         before, self._since = self._since, self._clock()

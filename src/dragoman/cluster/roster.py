@@ -43,33 +43,28 @@ class Roster:
                 found.setdefault(peer.id, peer)
         return list(found.values())
 
-    async def choose(
+    def choose(
         self, ref: Ref, bulk: bool, meta: Mapping[str, Any], declined: Mapping[str | None, Exception]
-    ) -> Peer | None:
-        """Raises if nobody is left but those who have `declined`, by their ids."""
-        while True:
-            members: list[Peer | None] = [*([None] if ref.here else []), *self.offering(ref)]
-            if members := [each for each in members if _id(each) not in declined]:
-                up = [each for each in members if (_id(each), repr(ref.request) + ref.name) not in self._down]
-                return self._pick(up or members, ref.name, bulk, meta)
-            if declined:
-                raise [*declined.values()][-1]
-            await self.await_worker(ref)
+    ) -> tuple[Peer | None, bool]:
+        """A member, and whether there are others. Raises if none is left but those who have `declined`."""
+        members: list[Peer | None] = [*([None] if ref.here else []), *self.offering(ref)]
+        if not (members := [each for each in members if _id(each) not in declined]):
+            raise [*declined.values()][-1]
+        up = [each for each in members if (_id(each), repr(ref.request) + ref.name) not in self._down]
+        return self._pick(up or members, ref.name, bulk, meta), len(members) > 1
 
-    async def await_worker(self, ref: Ref) -> None:
+    async def await_worker(self, ref: Ref, *, patient: bool = True) -> None:
+        """Raises if none comes. One that is on standby is waited for only by the `patient`."""
         began = time.monotonic()
         while not self.offering(ref):
-            until = began + _TO_START if self.offering(ref, standby=True) else self.expected_until
-            if until <= time.monotonic():
-                others = any(ref.name in peer.offers for peer in self._peers)
-                remedy = (
-                    "for these languages, or is still taking work"
-                    if others
-                    else "; start one with `dragoman worker`"
-                )
-                raise ModelError(f"no worker offers {ref.name}{' ' * others}{remedy}")
+            # If one is running, another from standby would have no other languages.
+            unfit = self.offering(replace(ref, fits=lambda _: True))
+            coming = patient and not unfit and self.offering(ref, standby=True)
+            if (left := (began + _TO_START if coming else self.expected_until) - time.monotonic()) <= 0:
+                remedy = " for these languages" if unfit else "; start one with `dragoman worker`"
+                raise ModelError(f"no worker offers {ref.name}{remedy}")
             with suppress(TimeoutError):
-                async with asyncio.timeout(until - time.monotonic()):
+                async with asyncio.timeout(left):
                     await self._changed.wait()
 
     def changed(self) -> None:

@@ -18,7 +18,6 @@ from dragoman.cluster.edges import Edges, Path
 from dragoman.cluster.frames import ProtocolError
 from dragoman.cluster.load import Meter
 from dragoman.cluster.member import Member, Peer
-from dragoman.errors import DragomanError, ModelError
 from dragoman.flow import Service
 from dragoman.flow.step import CALLER, Step
 
@@ -151,17 +150,18 @@ class Worker(Member):
         def decline(error: Exception) -> None:
             edges.send(home, node=node, done={"declined": error_fields(error)})
 
-        await supervised(step, self._meters[order.service, edges.bulk], decline).run()
-        edges.send(home, node=node, done={}, hurry=False)
+        try:
+            meter = self._meters[order.service, edges.bulk]
+            await supervised(step, meter, decline if order.may_decline else None).run()
+        finally:
+            edges.send(home, node=node, done={}, hurry=False)
 
     def _service(self, node: str, order: Any) -> Service[Any, Any]:
         if (key := (order.stream, node)) not in self._bound:
             try:
                 self._bound[key] = self._bind(order.service, json.loads(order.request))
-            except DragomanError as error:
+            except Exception as error:
                 return failing(error)
-            except (ValueError, TypeError, LookupError, AttributeError):
-                return failing(ModelError(f"this worker does not understand the request for {order.service}"))
         return self._bound[key]
 
     async def _path(self, run: _Run, home: Path, edge: Any) -> Path | None:

@@ -114,14 +114,16 @@ class _Stream:
 
     async def run(self, service: Service[Any, Any], credentials: Credentials | None) -> None:
         async with Dialler("a handler or the next service", credentials, _TO_ANSWER) as self._dialler:
-            await first_of(
-                Step(self._service, service, {CALLER: self.inbox}, {CALLER: self}).run(), self._expire()
-            )
-            for url, name in self._onward:
-                try:
-                    await self._dialler.call(url, "close", name)
-                except DragomanError as error:
-                    self._error = self._error or error
+            try:
+                await first_of(
+                    Step(self._service, service, {CALLER: self.inbox}, {CALLER: self}).run(), self._expire()
+                )
+            finally:
+                for url, name in self._onward:  # A part of its input must not pass for the whole.
+                    try:
+                        await self._dialler.call(url, "cancel" if self._error else "close", name)
+                    except DragomanError as error:
+                        self._error = self._error or error
             with suppress(DragomanError):
                 await self._dialler.call(self._handler, "closed", self._name, values.failure(self._error))
 
