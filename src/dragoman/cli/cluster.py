@@ -31,7 +31,7 @@ def services(
         if as_json:
             terminal.json(found)
         elif not found["workers"]:
-            terminal.notice("No worker was found. Start one with `dragoman worker`")
+            terminal.notice("No worker was found. On another machine, one needs --host 0.0.0.0 or --join")
         else:
             rows = (_row(worker, offer) for worker in found["workers"] for offer in worker["services"])
             terminal.table(

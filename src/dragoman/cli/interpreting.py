@@ -66,7 +66,7 @@ class Session:
         passages: dict[str, list[Passage]] = {target: [] for target in outputs}
         captions, failure, started = stack.enter_context(Captions(terminal)), None, False
 
-        speech = _Speech(outputs)
+        speech, lost, delivered = _Speech(outputs), None, False
         events = service.live(
             until_interrupted(sound),
             self.to,
@@ -84,12 +84,18 @@ class Session:
                 if event.audio and loudspeaker and event.target == played:
                     player.submit(loudspeaker.play, event.audio)
                 speech.take(event)
+                lost, delivered = (
+                    event.error or lost,
+                    delivered or bool(event.target and event.final and event.text),
+                )
                 if event.target in outputs and event.final and event.text:
                     passages[event.target].append(Passage(event.start or 0, event.end or 0, event.text))
         except DragomanError as error:
             if not (started and any(passages.values())):
                 raise
             failure = error
+        if lost and not delivered:
+            raise DragomanError(f"every segment was lost: {lost.message}")
         speech.flush()
         for target, output in outputs.items():
             output.set_text("".join(f"{passage.text}\n" for passage in passages[target]), passages[target])

@@ -48,7 +48,9 @@ def consumer(
 
 
 def worker(
-    host: Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
+    host: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="By default cluster.host, or 127.0.0.1.")
+    ] = None,
     port: Annotated[
         int, typer.Option(metavar="NUMBER", min=0, max=65535, help="0 takes any that is free.")
     ] = 0,
@@ -81,7 +83,11 @@ def worker(
         raise InputError(f"--advertise: {error}") from None
     logs.configure()
     names = [name for each in service or () for name in each.split(",")]
-    asyncio.run(Life(chosen, names, host, port, advertise, xmlrpc).until_signalled())
+    asyncio.run(
+        Life(
+            chosen, names, host or chosen.cluster.host or "127.0.0.1", port, advertise, xmlrpc
+        ).until_signalled()
+    )
 
 
 def _run(life: str, config: Path | None, flags: dict[str, dict[str, object]]) -> None:

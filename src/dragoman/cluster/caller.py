@@ -71,7 +71,7 @@ class Caller(Member):
         self._wanted = self.roster.wanted()
 
     def on_met(self, peer: Peer) -> None:
-        if peer.offers:
+        if peer.offers and self.peer(peer.id) is peer:  # It may be both found and joined.
             log.info(
                 "Found a worker on %s (%s): %s",
                 peer.status.name,
@@ -83,11 +83,12 @@ class Caller(Member):
         self.roster.changed()
 
     def on_parted(self, peer: Peer, reason: str) -> None:
-        if peer.offers and self.running:
-            level = logging.INFO if peer.status.draining else logging.WARNING
-            log.log(
-                level, "Lost the worker on %s (%s): %s", peer.status.name, peer.address or "joined", reason
-            )
+        if peer.offers and self.running and not any(each.id == peer.id for each in self.peers):
+            where = peer.status.name, peer.address or "joined"
+            if peer.status.draining:
+                log.info("The worker on %s (%s) has left", *where)
+            else:
+                log.warning("Lost the worker on %s (%s): %s", *where, reason)
         self.roster.expected_until = max(self.roster.expected_until, time.monotonic() + _TO_RETURN)
         self.roster.changed()
         for attempt in self._attempts.values():

@@ -29,7 +29,7 @@ class Meter:
         return self._busy / self._calls if self._calls and fresh else 0
 
     @contextmanager
-    def timing(self) -> Iterator[None]:
+    def timing(self, *, counts: bool = True) -> Iterator[None]:
         self._advance()
         self._active += 1
         try:
@@ -37,7 +37,7 @@ class Meter:
         finally:
             self._advance()
             self._active -= 1
-        self._calls += 1  # Only if it succeeded: failing fast must not attract work.
+        self._calls += counts  # Only if it succeeded: failing fast must not attract work.
 
     def _advance(self) -> None:
         before, self._since = self._since, self._clock()

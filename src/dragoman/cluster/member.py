@@ -73,6 +73,7 @@ class Member:
 
     def __init__(self, credentials: Credentials | None, advertised: str | None = None) -> None:
         self.id = secrets.token_hex(6)
+        self.name = socket.gethostname()
         self.credentials = credentials
         self.peers: list[Peer] = []
         self.listening: list[str] = []
@@ -145,7 +146,7 @@ class Member:
     def tell_status(self, peers: Sequence[Peer] | None = None) -> None:
         ours = {
             "id": self.id,
-            "name": socket.gethostname(),
+            "name": self.name,
             "advertised": self._advertised,
             "clock": time.monotonic(),
         }

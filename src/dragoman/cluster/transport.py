@@ -110,11 +110,13 @@ class Listener:
 def _explained(details: str, *, secure: bool) -> str:
     lowered = details.lower()
     if "handshake" in lowered or "tls" in lowered or "ssl" in lowered:
-        return "it does not have the same credentials"
+        return "it does not have the same credentials, or that is its HTTP port and not its --cluster-port"
     if "refused" in lowered:
         return "nothing listens there"
     if "failed to connect" in lowered and "closed" in lowered:
         return "it hung up at once; check that it has " + (
             "the same credentials" if secure else "no credentials"
         )
+    if "stream removed" in lowered:
+        return "the connection broke"
     return " ".join(details.split())[:200] or "the connection broke"

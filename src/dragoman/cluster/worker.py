@@ -152,7 +152,7 @@ class Worker(Member):
 
         try:
             meter = self._meters[order.service, edges.bulk]
-            await supervised(step, meter, decline if order.may_decline else None).run()
+            await supervised(step, meter, decline if order.may_decline else None, self.name).run()
         finally:
             edges.send(home, node=node, done={}, hurry=False)
 

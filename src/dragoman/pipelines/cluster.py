@@ -106,7 +106,7 @@ class Cluster:
                 "id": peer.id,
                 "name": peer.status.name,
                 "address": peer.address,
-                "found": peer.found,
+                "found": min(each.found for each in self._peers if each.id == peer.id),
                 "draining": peer.status.draining,
                 "round_trip": round(peer.round_trip, 6),
                 "services": [
@@ -122,7 +122,7 @@ class Cluster:
                     for name, offer in peer.offers.items()
                 ],
             }
-            for peer in {peer.id: peer for peer in self._peers if peer.offers}.values()
+            for peer in {peer.id: peer for peer in reversed(self._peers) if peer.offers}.values()
         ]
 
     async def close(self) -> None:

@@ -86,6 +86,8 @@ def _join_cluster(state: State) -> None:
         if settings.port is not None:
             host = settings.host or (state.settings.server.host if cluster.credentials else "127.0.0.1")
             log.info("Workers can join at %s", addresses.joined(host, caller.listen(host, settings.port)))
+            if cluster.credentials and addresses.is_loopback(host):
+                log.warning('For workers on other machines, set cluster.host to "0.0.0.0"')
 
 
 async def _preload(state: State) -> None:

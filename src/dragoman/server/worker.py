@@ -84,6 +84,8 @@ class Life:
                     cluster, worker.id, worker.listening, host.supplies, secure=bool(credentials)
                 )
             )
+        if credentials and not cluster.join and addresses.is_loopback(self.host):
+            log.warning("No other machine can find this worker; give --host 0.0.0.0, or --join")
         trust = "with credentials" if credentials else "with no credentials"
         log.info(
             "Listening on %s, %s, for %s", addresses.joined(self.host, port), trust, ", ".join(host.supplies)
