@@ -51,9 +51,13 @@ class LimitSettings(Section):
     request: ByteSize = ByteSize(1 << 20)
     job: ByteSize = ByteSize(32 << 20)
     upload: ByteSize = ByteSize(2 << 30)
+    document: ByteSize = ByteSize(128 << 20)
+    unpacked: ByteSize = ByteSize(1 << 30)
+    members: Count = 10_000
     texts: Count = 1000
     targets: Count = 64
     characters: Count = 100_000
+    depth: Annotated[Count, Field(le=200)] = 200
     requests: Count = 1000
     queues: Count = 5000
     streams: Count = 64

@@ -107,9 +107,9 @@ def separator(language: str) -> str:
     return "" if base(language) in _UNSPACED else " "
 
 
-def split(text: str, language: str) -> Layout:
+def split(text: str, language: str, *, joining: bool = True) -> Layout:
     """Whitespace, list markers, emoji between sentences and whatever has no words in it go into the gaps."""
-    found = wrapping.breaks(text)
+    found = wrapping.breaks(text) if joining else []
     places = list(_find_across(text, found, language))
     layout = _layout(text, places)
     if not found:

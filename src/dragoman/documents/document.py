@@ -1,0 +1,99 @@
+"""What a format is: one generator, which goes through a file and writes it again.
+
+It yields each unit of text, and is sent that unit's translation, or None to leave it as it is. It is run once
+to list the units, and once more for each target. So it must yield the same units in every run, whatever it is
+sent and whichever language it writes. A job's file is made that way too, maybe days later: a change to which
+units a format yields is a change to a stored format.
+"""
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, field
+from typing import IO, Any, TypeVar
+
+from dragoman.errors import InputError, Problem, TooLarge
+from dragoman.settings import LimitSettings
+from dragoman.text import encoding, languages
+from dragoman.text.markup import Marked, marked
+
+T = TypeVar("T")
+
+Unit = Marked[Any]
+Walk = Generator[Unit, Unit | None, T]
+
+
+@dataclass(kw_only=True)
+class Document:
+    """One run over a file, which is seekable and at its start.
+
+    `targets` are all the languages that were asked for, and `language` is the one that is being written to
+    `output`. There is no output while the units are only listed. `source` is None unless the caller gave it.
+    """
+
+    file: IO[bytes]
+    name: str
+    limits: LimitSettings
+    source: str | None = None
+    targets: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()
+    id_column: str | None = None
+    language: str = ""
+    output: IO[bytes] | None = None
+    declared: str | None = None
+    """The language that the file says its units are in. Set it before the first."""
+    warnings: list[Problem] = field(default_factory=list)
+
+    def data(self) -> bytes:
+        self.check_size(self.file.seek(0, 2))
+        self.file.seek(0)
+        return self.file.read()
+
+    def text(self) -> str:
+        """However it was saved. The line ends are as they were."""
+        return encoding.decode(self.data(), self.name)
+
+    def write(self, content: str | bytes) -> None:
+        """Text is written as UTF-8."""
+        if self.output:
+            self.output.write(content.encode(errors="replace") if isinstance(content, str) else content)
+
+    def warn(self, code: str, message: str) -> None:
+        if Problem(code, message) not in self.warnings:
+            self.warnings.append(Problem(code, message))
+
+    def refusal(self, cause: str, line: int | None = None) -> InputError:
+        """The `cause` must not quote the file's text, since it may be logged."""
+        return InputError(f"{self.name}{f', line {line}' if line else ''}: {cause}")
+
+    def check_size(self, size: int) -> None:
+        """For what is about to be held in memory."""
+        if size > self.limits.document:
+            most = f"{self.limits.document:,} bytes (limits.document)"
+            raise TooLarge(f"{self.name}: what is read in one piece may have at most {most}; split the file")
+
+    def check_depth(self, depth: int) -> None:
+        if depth > self.limits.depth:
+            raise TooLarge(
+                f"{self.name}: markup may be at most {self.limits.depth} levels deep (limits.depth)"
+            )
+
+
+Format = Callable[[Document], Walk[None]]
+
+
+def ask(unit: Unit) -> Walk[Unit | None]:
+    """A unit's translation. None if it has none, or has no words to translate."""
+    return (yield unit) if unit.has_words else None
+
+
+def ask_text(text: str, name: str | None = None) -> Walk[str]:
+    """A plain text's translation, or else the text."""
+    translation = yield from ask(marked([("text", text)], name))
+    return translation.text if translation else text
+
+
+def language_in(label: str | None) -> str | None:
+    """The canonical code for a language as a file names it, if it is one."""
+    try:
+        return languages.normalize(label) if label else None
+    except InputError:
+        return None

@@ -1,0 +1,235 @@
+"""HTML. A unit is a run of text and inline elements; all around it stays as it was written."""
+
+import html
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from dragoman.documents.document import Document, Walk, ask
+from dragoman.documents.html_tokens import Token, tokens
+from dragoman.text.markup import Marked, Piece, marked
+
+
+def _names(listed: str) -> frozenset[str]:
+    return frozenset(listed.split())
+
+
+# Any other element, a custom one too, lies within a sentence.
+_BLOCKS = _names(
+    """address article aside audio base blockquote body br button canvas caption center col colgroup datalist
+    dd details dialog dir div dl dt fieldset figcaption figure footer form frame frameset h1 h2 h3 h4 h5 h6
+    head header hgroup hr html iframe legend li link listing main menu meta nav noembed noframes noscript
+    object ol optgroup option p pre script search section select source style summary table tbody td template
+    textarea tfoot th thead title tr track ul video xmp"""
+)
+_VOID = _names("area base br col embed frame hr img input link meta param source track wbr")
+_UNTOUCHED = _names("code kbd listing math pre rp rt samp script style svg textarea tt var xmp")
+# These end where the next of their kind begins, or where their parent ends.
+_END_IMPLIED = _names("dd dt li option p td th tr")
+_READABLE = ("alt", "title", "placeholder", "aria-label")
+_READABLE_META = ("description", "og:title", "og:description")
+_CHARSET = re.compile(r"""(?i)\b(?:charset|encoding)\s*=\s*["']?([\w-]+)""")
+_WHITESPACE = re.compile(r"[\t\n\f\r ]+")
+
+
+@dataclass(frozen=True, slots=True)
+class _Tag:
+    """The tokens that open something, and those that close it. Either may be missing."""
+
+    opening: Sequence[Token]
+    closing: Sequence[Token] = ()
+
+
+def walk(document: Document) -> Walk[None]:
+    document.write((yield from page(document, document.text(), saved=True)))
+
+
+def page(document: Document, source: str, *, saved: bool = False) -> Walk[str]:
+    """A page or a fragment. One that will be `saved` is made to say that it is UTF-8."""
+    reader = _Reader(document, source, saved)
+    translations = []
+    for unit in reader.units():
+        translations.append((yield from ask(unit)) or unit)
+    return reader.written(translations)
+
+
+class _Reader:
+    def __init__(self, document: Document, source: str, saved: bool) -> None:
+        self._document, self._tokens, self._saved = document, list(tokens(source)), saved
+        # XHTML may not have this entity.
+        self._hard_space = "&nbsp;" if "&nbsp;" in source else "\xa0"
+        self._units: list[Marked[Any]] = []
+        # Tokens to write as they are, and the numbers of units.
+        self._parts: list[Token | int] = []
+        self._attributes: dict[Token, list[tuple[tuple[int, int], int]]] = {}
+
+    def units(self) -> list[Marked[Any]]:
+        run: list[Token | _Tag] = []
+        for item in self._items():
+            first = item.opening[0] if isinstance(item, _Tag) else item
+            if (
+                first.name in _BLOCKS
+                or first.kind == "raw"
+                or (first.kind == "other" and first.source[:4] != "<!--")
+            ):
+                self._end_run(run)
+                self._parts += item.opening if isinstance(item, _Tag) else [item]
+                run = []
+            else:
+                run.append(item)
+        self._end_run(run)
+        return self._units
+
+    def _items(self) -> Iterator[Token | _Tag]:
+        """The tokens, but with each element that must stay as it is taken whole."""
+        place = 0
+        while place < len(self._tokens):
+            token, end = self._tokens[place], place + 1
+            if token.kind == "start" and _is_forbidden(token):
+                yield _Tag(self._tokens[place : (end := self._end_of(place))])
+            elif token.kind == "start":
+                self._read_attributes(token)
+                if token.name in _UNTOUCHED:
+                    yield _Tag(self._tokens[place : (end := self._end_of(place))])
+                else:
+                    yield _Tag([token]) if token.name in ("img", "input", "embed") else token
+            else:
+                yield token
+            place = end
+
+    def _end_of(self, place: int) -> int:
+        """Past an element's end tag, or, if it was left open, where a browser would end it."""
+        first, inside = self._tokens[place], Counter[str]()
+        if first.name in _VOID or first.source.endswith("/>"):
+            return place + 1
+        for index in range(place + 1, len(self._tokens)):
+            token = self._tokens[index]
+            nested = inside["ul"] or inside["ol"] or inside["table"] or inside["dl"]
+            if token.kind == "start" and token.name == first.name in _END_IMPLIED and not nested:
+                return index
+            if token.kind == "start":
+                inside[token.name] += 1
+            elif token.kind == "end" and inside[token.name]:
+                inside[token.name] -= 1
+            elif token.kind == "end" and (token.name == first.name or token.name in _BLOCKS - _VOID):
+                return index + (token.name == first.name)
+        return len(self._tokens)
+
+    def _read_attributes(self, token: Token) -> None:
+        spans = token.attributes()
+        said = {name: token.value(span).lower() for name, span in spans.items()}
+        names = [*_READABLE]
+        if token.name == "meta" and (said.get("name") or said.get("property")) in _READABLE_META:
+            names.append("content")
+        if token.name == "input" and said.get("type") in ("button", "reset"):
+            names.append("value")
+        for span in sorted(spans[name] for name in names if any(map(str.isalpha, said.get(name, "")))):
+            self._attributes.setdefault(token, []).append((span, len(self._units)))
+            self._units.append(marked([("text", html.unescape(token.value(span)))]))
+
+    def _end_run(self, run: list[Token | _Tag]) -> None:
+        texts = (
+            html.unescape(each.source) for each in run if isinstance(each, Token) and each.kind == "text"
+        )
+        if not any(character.isalpha() for text in texts for character in text):
+            self._parts += (
+                token for each in run for token in (each.opening if isinstance(each, _Tag) else [each])
+            )
+            return
+        lead, trail = _peel(run, 0), _peel(run, -1)
+        self._parts += [lead, len(self._units), trail]
+        self._units.append(marked(self._pieces(run), show=_shown))
+
+    def _pieces(self, run: Sequence[Token | _Tag]) -> list[Piece]:
+        """A tag with no partner in the run stays without one. A start's element lasts to the run's end."""
+        pieces: list[Piece] = []
+        opened: list[Token] = []
+        after_space = False
+
+        def close(closing: Sequence[Token]) -> None:
+            pieces.append(("close", _Tag([opened.pop()], closing)))
+
+        for each in run:
+            if isinstance(each, _Tag):
+                pieces.append(("kept", each))
+                after_space = False
+            elif each.kind == "text":
+                text = _WHITESPACE.sub(" ", html.unescape(each.source)).removeprefix(" " * after_space)
+                pieces.append(("text", text))
+                after_space = text.endswith(" ") if text else after_space
+            elif each.kind == "end" and any(token.name == each.name for token in opened):
+                while opened[-1].name != each.name:
+                    close(())
+                close([each])
+            else:
+                pieces.append(("open", _Tag([each])))
+                opened.append(each if each.kind == "start" else Token("other", each.source))
+                self._document.check_depth(len(opened))
+                if each.kind != "start" or each.name in _VOID or each.source.endswith("/>"):
+                    close(())
+        while opened:
+            close(())
+        return pieces
+
+    def written(self, units: Sequence[Marked[Any]]) -> str:
+        language = self._document.language
+
+        def spelt(token: Token) -> str:
+            source = token.source
+            declares = self._saved and (token.name == "meta" or source.startswith("<?xml"))
+            said = _CHARSET.search(source) if declares and token not in self._attributes else None
+            if said and said[1].lower() != "utf-8":
+                return f"{source[: said.start(1)]}UTF-8{source[said.end(1) :]}"
+            values = [(span, units[number].text) for span, number in self._attributes.get(token, ())]
+            if token.kind == "start" and token.name == "html":
+                own = token.attributes()
+                values += [
+                    (own[name], language)
+                    for name in ("lang", "xml:lang")
+                    if name in own and token.value(own[name])
+                ]
+            for (start, end), text in sorted(values, reverse=True):
+                if text != html.unescape(token.value((start, end))):
+                    source = (
+                        f'{source[:start]}"{self._escaped(text).replace(chr(34), "&quot;")}"{source[end:]}'
+                    )
+            return source
+
+        def written(part: Token | int) -> Iterator[str]:
+            if isinstance(part, Token):
+                yield spelt(part)
+                return
+            for kind, it in units[part].pieces():
+                yield (
+                    self._escaped(it)
+                    if kind == "text"
+                    else "".join(map(spelt, it.closing if kind == "close" else it.opening))
+                )
+
+        return "".join(text for part in self._parts for text in written(part))
+
+    def _escaped(self, text: str) -> str:
+        return html.escape(text, quote=False).replace("\xa0", self._hard_space)
+
+
+def _shown(tag: _Tag) -> str:
+    return html.unescape("".join(token.source for token in tag.opening if token.kind == "text"))
+
+
+def _is_forbidden(token: Token) -> bool:
+    if "translate" not in token.source.lower():
+        return False
+    said = {name: token.value(span).lower() for name, span in token.attributes().items()}
+    return said.get("translate") == "no" or "notranslate" in said.get("class", "").split()
+
+
+def _peel(run: list[Token | _Tag], end: int) -> Token:
+    """Take the whitespace off one end of a run, which is the source's layout."""
+    token = run[end]
+    if isinstance(token, _Tag) or token.kind != "text":
+        return Token("text", "")
+    rest = (token.source.rstrip if end else token.source.lstrip)("\t\n\f\r ")
+    run[end] = Token("text", rest)
+    return Token("text", token.source[len(rest) :] if end else token.source[: len(token.source) - len(rest)])

@@ -1,0 +1,67 @@
+"""HTML cut into tags and text as a browser cuts it, with every character kept, in time linear in its length.
+
+A parser that builds a tree would add, drop and reorder tags, and a fragment must come back as it was sent.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import regex
+
+# Elements whose content is not markup.
+_RAW = {"script", "style", "textarea", "title", "xmp", "iframe", "noembed", "noframes"}
+_SPACE = r"\t\n\f\r "
+_ATTRIBUTE = regex.compile(
+    rf"""(?P<name>[^{_SPACE}/>][^{_SPACE}/>=]*+)
+    (?:[{_SPACE}]*+=[{_SPACE}]*+(?P<value>"[^"]*+(?:"|\Z)|'[^']*+(?:'|\Z)|[^{_SPACE}>]*+))?""",
+    regex.VERBOSE,
+)
+_MARKUP = regex.compile(
+    rf"""<!--(?:-?>|.*?(?:--!?>|\Z))
+    | <!\[CDATA\[.*?(?:\]\]>|\Z)
+    | <(?P<slash>/?)(?P<tag>[A-Za-z][^{_SPACE}/>]*+)(?:[{_SPACE}/]++|{_ATTRIBUTE.pattern})*+(?:(?P<shut>>)|\Z)
+    | <[!?/][^>]*+(?:>|\Z)""",
+    regex.VERBOSE | regex.DOTALL,
+)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Token:
+    """`other` is a comment, a doctype or the like. `raw` is the content of a script, say."""
+
+    kind: Literal["text", "raw", "start", "end", "other"]
+    source: str
+    name: str = ""
+
+    def attributes(self) -> dict[str, tuple[int, int]]:
+        """Where in the source each value is, with its quotes. Of two with one name, the first counts."""
+        found: dict[str, tuple[int, int]] = {}
+        for each in _ATTRIBUTE.finditer(self.source, 1 + len(self.name)):
+            span = each.span("value") if each["value"] is not None else (each.end(), each.end())
+            found.setdefault(each["name"].lower(), span)
+        return found
+
+    def value(self, span: tuple[int, int]) -> str:
+        written = self.source[span[0] : span[1]]
+        return written[1:-1] if written[:1] in ("'", '"') else written
+
+
+def tokens(source: str) -> Iterator[Token]:
+    place = 0
+    while found := _MARKUP.search(source, place):
+        if found.start() > place:
+            yield Token("text", source[place : found.start()])
+        place = found.end()
+        if not found["shut"]:
+            yield Token("other", found[0])
+            continue
+        name = found["tag"].lower()
+        yield Token("end" if found["slash"] else "start", found[0], name)
+        if name in _RAW and not found["slash"] and not found[0].endswith("/>"):
+            closing = regex.compile(rf"(?i)</{name}[{_SPACE}/>]").search(source, place)
+            end = closing.start() if closing else len(source)
+            yield Token("text" if name == "title" else "raw", source[place:end])
+            place = end
+    if place < len(source):
+        yield Token("text", source[place:])

@@ -1,0 +1,120 @@
+"""Text with inline markup, in a form that knows no format: plain text, and marks that lie over it.
+
+A translator sees only the text. Since marks are a tree of ranges, whatever is written from them nests.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any, Generic, Literal, TypeVar
+
+import regex
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+# What stands in the text for something that must come through as it is. Text protection masks it.
+TOKEN = regex.compile(r"\[X\d+X\]")
+
+# A string of text, or else a tag.
+Piece = tuple[Literal["text", "open", "close", "kept"], Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Mark(Generic[T]):
+    """A `tag` around a range, which may be empty. Its `children` are in order, and lie apart within it."""
+
+    start: int
+    end: int
+    tag: T
+    children: Sequence["Mark[T]"] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Marked(Generic[T]):
+    """`kept` has what each token in the text stands for, and `shown` how it reads. `id` is a key, say."""
+
+    text: str
+    marks: Sequence[Mark[T]] = ()
+    kept: Mapping[str, T] = field(default_factory=dict)
+    shown: Mapping[str, str] = field(default_factory=dict)
+    id: str | None = None
+
+    @property
+    def plain(self) -> str:
+        return (
+            TOKEN.sub(lambda token: self.shown.get(token[0], token[0]), self.text) if self.kept else self.text
+        )
+
+    @property
+    def has_words(self) -> bool:
+        return any(map(str.isalpha, TOKEN.sub("", self.text) if self.kept else self.text))
+
+    def tags(self) -> Iterator[T]:
+        """Those of its marks, in the order in which they open."""
+
+        def within(marks: Sequence[Mark[T]]) -> Iterator[T]:
+            for mark in marks:
+                yield mark.tag
+                yield from within(mark.children)
+
+        return within(self.marks)
+
+    def pieces(self) -> Iterator[Piece]:
+        return self._between(0, len(self.text), self.marks)
+
+    def _between(self, start: int, end: int, marks: Sequence[Mark[T]]) -> Iterator[Piece]:
+        for mark in marks:
+            yield from self._plain(self.text[start : mark.start])
+            yield "open", mark.tag
+            yield from self._between(mark.start, mark.end, mark.children)
+            yield "close", mark.tag
+            start = mark.end
+        yield from self._plain(self.text[start:end])
+
+    def _plain(self, text: str) -> Iterator[Piece]:
+        start = 0
+        for token in TOKEN.finditer(text):
+            if token[0] in self.kept:
+                yield from [("text", text[start : token.start()])] if token.start() > start else []
+                yield "kept", self.kept[token[0]]
+                start = token.end()
+        if start < len(text):
+            yield "text", text[start:]
+
+
+def marked(
+    pieces: Sequence[Piece], name: str | None = None, show: Callable[[T], str] | None = None
+) -> Marked[T]:
+    """The reverse of `Marked.pieces`. Each `open` must have its `close`, whose tag is the mark's.
+
+    `show` says how a kept thing reads. By default a string reads as itself, and anything else as nothing.
+    """
+    if len(pieces) == 1 and pieces[0][0] == "text":
+        return Marked(pieces[0][1], id=name)
+    own = set(TOKEN.findall("".join(piece[1] for piece in pieces if piece[0] == "text")))
+    tokens = (token for number in count(1) if (token := f"[X{number}X]") not in own)
+    texts: list[str] = []
+    kept: dict[str, T] = {}
+    levels: list[tuple[int, list[Mark[T]]]] = [(0, [])]
+    length = 0
+    for piece in pieces:
+        if piece[0] == "open":
+            levels.append((length, []))
+        elif piece[0] == "close":
+            start, children = levels.pop()
+            levels[-1][1].append(Mark(start, length, piece[1], children))
+        else:
+            if piece[0] == "text":
+                texts.append(piece[1])
+            else:
+                texts.append(next(tokens))
+                kept[texts[-1]] = piece[1]
+            length += len(texts[-1])
+    shown = {token: show(it) if show else it if isinstance(it, str) else "" for token, it in kept.items()}
+    return Marked("".join(texts), levels[0][1], kept, shown, name)
+
+
+def retagged(marks: Sequence[Mark[T]], tag: Callable[[T], U]) -> list[Mark[U]]:
+    """`tag` is called in the order in which the marks open."""
+    return [Mark(mark.start, mark.end, tag(mark.tag), retagged(mark.children, tag)) for mark in marks]
