@@ -1,0 +1,29 @@
+"""The plural forms that a language has, by the Unicode CLDR."""
+
+from collections.abc import Collection
+from functools import lru_cache
+
+from babel import Locale, UnknownLocaleError
+
+from dragoman.text import languages
+
+CATEGORIES = ("zero", "one", "two", "few", "many", "other")
+
+
+def categories(language: str, *, ordinal: bool = False) -> list[str]:
+    """In CLDR's order, which ends with `other`. A language that it does not know has only that."""
+    return [each for each in CATEGORIES if each == "other" or each in _tags(language, ordinal)]
+
+
+def missing(language: str, present: Collection[str], *, ordinal: bool = False) -> list[str]:
+    """The forms that a message needs in a language, and that are to be made from its `other`."""
+    return [each for each in categories(language, ordinal=ordinal) if each not in present]
+
+
+@lru_cache(maxsize=512)
+def _tags(language: str, ordinal: bool) -> frozenset[str]:
+    try:
+        locale = Locale.parse(languages.base(language))
+    except (UnknownLocaleError, ValueError):
+        return frozenset()
+    return (locale.ordinal_form if ordinal else locale.plural_form).tags
