@@ -5,23 +5,24 @@ as some language spells them, and only then statistics, which need more text tha
 """
 
 import codecs
+import io
 import logging
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import IO, cast
 
 import regex
 
 from dragoman.errors import InputError
+from dragoman.text import code_pages
 
 log = logging.getLogger("dragoman.text")
 
 _REMEDY = "save the file as UTF-8"
+_BLOCK = 1 << 20
 
 # UTF-32 comes first, because its little-endian mark begins with that of UTF-16.
 _WIDE_ENCODINGS = ("UTF-32LE", "UTF-32BE", "UTF-16LE", "UTF-16BE")
-# Given every codec that Python has, charset-normalizer often picks one that nobody has saved a file in.
-_CODE_PAGES = [
-    *["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"],
-    *["koi8_r", "cp866", "cp932", "euc_jp", "iso2022_jp", "gb18030", "big5", "cp949"],
-]
 
 # DOS ends a file with Ctrl-Z, and some programs fill its last block with NULs.
 _PADDING = b"\x00\x1a"
@@ -33,52 +34,10 @@ _TEXTUAL_SIGNATURES = (b"%PDF-", b"#!AMR", b"YUV4MPEG2 ")
 
 # The surrogateescape error handler turns each byte that is not UTF-8 into one of these.
 _STRAY_BYTE = regex.compile("[\udc80-\udcff]")
+# That handler fails on bytes below 128, which a broken character of another encoding may have.
+_MARKING = "dragoman.stray"
+codecs.register_error(_MARKING, lambda error: ("\udc80", cast(UnicodeDecodeError, error).end))
 _LONE_ACCENT = regex.compile(r"(?<![^\x00-\x7f])[\xa0-\xff\u2013-\u2026€](?![^\x00-\x7f])")
-
-# A word with a letter beyond ASCII, or with a symbol inside it that may be another code page's letter.
-_ACCENTED_WORD = regex.compile(
-    r"""
-    (?<![\p{L}¹³]) (?![a-zA-Z]++(?![^\x00-\x7f]))
-    [\p{L}¹³]+ (?:[^\x00-\x7f\p{L}\s’‘´–—…·\xad]+ \p{L}+)*
-    """,
-    regex.VERBOSE,
-)
-# How each language uses its accents. Text read in the wrong code page mixes or misplaces them: in
-# Windows-1252, Czech `město` becomes `mìsto` and Polish `łąka` becomes `³¹ka`.
-_WESTERN = regex.compile(
-    r"""
-      (?!.*ç[b-df-hj-np-tv-z]) (?:                   # a cedilla softens c only before a vowel
-      [a-zàâçéèêëîïôùûü]+ | [a-zéè]*œ[uiïd][a-zéè]*  # French, Dutch
-    | [a-záéíóúüñ]+ | [a-zàçéèíïóòúü]+ | [a-z]*ì     # Spanish, Catalan, Italian
-    | (?:[a-záàâãçéêíóôú]|õe)+                       # Portuguese
-    | [a-zäöüßé]+ | [a-zåäöé]+ | [a-zæøåé]+          # German, Swedish and Finnish, Danish and Norwegian
-    | [šž][a-z]+                                     # names such as Škoda
-    | [a-z]*[ºª²³¹] | µ[a-z]*                        # ordinals and units
-    )
-    """,
-    regex.VERBOSE,
-)
-# The accented letters of each language that a code page was made for.
-_CENTRAL = ["ąćęłńóśźż", "áčďéěíňóřšťúůýž", "áäčďéíĺľňóôŕšťúýž", "áéíóöőúüű", "čćđšž", "ăâîşţ"]
-_ALPHABETS = {
-    "Windows-1252": ["áæðéíóöúýþ"],  # Icelandic, apart because Turkish and Czech words can pass for it.
-    "Windows-1250": _CENTRAL,
-    "ISO-8859-2": _CENTRAL,
-    "Windows-1254": ["âçğıöşü\u0307"],
-    "Windows-1257": ["ąčęėįšųūž", "āčēģīķļņšūž", "äõöüšž"],
-}
-# Code pages for the Latin alphabet differ in too few bytes for statistics. The likeliest comes first.
-_SPELLINGS = [
-    ("Windows-1252", _WESTERN),
-    *((page, regex.compile(f"[a-z{letters}]+")) for page in _ALPHABETS for letters in _ALPHABETS[page]),
-    ("Macintosh", _WESTERN),
-    ("IBM850", _WESTERN),
-]
-# Another script, read as Latin, is nothing but accented letters in any mixture of cases.
-_JUMBLE = regex.compile(r"[^\x00-\x7f]{5}|^[^\x00-\x7f]{3,}$|\p{Ll}(?![A-Z])\p{Lu}")
-_ODD_SYMBOL = regex.compile(r"[\x80-\x9f¤¦¨¯¸ˆˇ˘-˝\u2200-\u25ff\p{Private_Use}]|[¡-©®-±¶¼-¿×]{3}")
-# Any text may have the odd foreign name.
-_MOST_MISSPELT = 0.1
 
 
 def decode(data: bytes, name: str) -> str:
@@ -86,14 +45,112 @@ def decode(data: bytes, name: str) -> str:
 
     `name` is how the file is called in the warning about a guess, and in the `InputError` when there is none.
     """
-    if encoding := _marked_encoding(data):
-        text = _decode_wide(data, encoding, name)
-    elif encoding := _unmarked_wide_encoding(data):
-        text = _decode_wide(data, encoding, name)
-        _warn_of_guess(name, encoding)
-    else:
-        text = _decode_narrow(data.rstrip(_PADDING), name)
-    return text.lstrip("\ufeff").rstrip(_PADDING.decode())
+    return "".join(Decoder(io.BytesIO(data), name).blocks())
+
+
+class Decoder:
+    """`decode` for a seekable file of any size, which is read through once to choose its `encoding`.
+
+    `check_size` is told how long an unfinished line has grown, and may raise.
+    """
+
+    def __init__(self, file: IO[bytes], name: str, check_size: Callable[[int], object] = int) -> None:
+        self._file, self._name, self._check_size = file, name, check_size
+        self._has_strays = False
+        file.seek(0)
+        head = file.read(4096)
+        self.marked = head.startswith(codecs.BOM_UTF8) or _marked_encoding(head) is not None
+        self.encoding = _marked_encoding(head) or _unmarked_wide_encoding(head) or self._narrow_encoding(head)
+        if self._has_strays and self.encoding == "UTF-8":
+            log.warning("%s is UTF-8 with stray bytes, which were read as Windows-1252", name)
+        elif self.encoding != "UTF-8" and not self.marked:
+            log.warning(
+                "%s is not UTF-8 and was read as %s; if that is wrong, %s", name, self.encoding, _REMEDY
+            )
+
+    @property
+    def is_utf8(self) -> bool:
+        return self.encoding == "UTF-8" and not self._has_strays
+
+    def lines(self) -> Iterator[str]:
+        """With their ends."""
+        for block in self.blocks():
+            yield from io.StringIO(block, newline="")
+
+    def blocks(self) -> Iterator[str]:
+        """Each is whole lines."""
+        line = 1
+        for text in self._whole_lines(self._decoded(self.encoding)):
+            if self._has_strays and self.encoding == "UTF-8":
+                text, damage = _repaired(text)
+            else:
+                damage = None if self.is_utf8 else _STRAY_BYTE.search(text)
+            if damage:
+                raise self._damaged(line + _line_ends(text[: damage.start()]), self.encoding)
+            yield text.lstrip("\ufeff") if line == 1 else text
+            line += _line_ends(text)
+
+    def _decoded(self, encoding: str) -> Iterator[str]:
+        """What is not valid in the encoding comes as stray bytes."""
+        decoder = codecs.getincrementaldecoder(encoding)(
+            "surrogateescape" if encoding == "UTF-8" else _MARKING
+        )
+        self._file.seek(0)
+        yield from map(decoder.decode, iter(partial(self._file.read, _BLOCK), b""))
+        # Padding is added in bytes, so it may end with half a character.
+        if decoder.getstate()[0].strip(_PADDING):
+            yield decoder.decode(b"", final=True)
+
+    def _whole_lines(self, texts: Iterable[str]) -> Iterator[str]:
+        held: list[str] = []
+        for text in texts:
+            # A carriage return at the very end may be half of a line end.
+            if cut := 1 + max(text.rfind("\n"), text.rfind("\r", 0, -1)):
+                yield "".join([*held, text[:cut]])
+                held.clear()
+            held.append(text[cut:])
+            self._check_size(sum(map(len, held)))
+        yield "".join(held).rstrip(_PADDING.decode())
+
+    def _narrow_encoding(self, head: bytes) -> str:
+        length = strays = beyond_ascii = 0
+        japanese = lone_accent = False
+        for text in self._whole_lines(self._decoded("UTF-8")):
+            length += len(text)
+            japanese = japanese or "\x1b$B" in text
+            if not text.isascii():
+                beyond_ascii += len(text) - len(text.encode("ascii", "ignore"))
+                strays += len(text.encode(errors="replace")) - len(text.encode(errors="ignore"))
+                lone_accent = lone_accent or _LONE_ACCENT.search(text) is not None
+        # ISO-2022-JP, the encoding of Japanese mail, is valid UTF-8 too, but for the escape that starts it.
+        if not strays and (beyond_ascii or not japanese):
+            return "UTF-8"
+        if _is_binary(head):
+            raise InputError(f"{self._name} is not a text file")
+        self._has_strays = strays > 0
+        # Chinese or Thai is often valid UTF-8 by chance, but not as an accent or a quote among plain letters.
+        if self.marked or beyond_ascii > 3 * strays or (beyond_ascii < length / 2 and lone_accent):
+            return "UTF-8"
+        return self._code_page()
+
+    def _code_page(self) -> str:
+        # Only the lines beyond ASCII tell code pages apart.
+        sample, used, line = b"", set[int](), 1
+        for text in self._whole_lines(self._decoded("UTF-8")):
+            data = text.encode(errors="surrogateescape")
+            used.update(data.translate(None, bytes(range(128))))
+            if not sample:
+                line += _line_ends(_STRAY_BYTE.split(text, maxsplit=1)[0])
+            if len(sample) < _BLOCK:
+                lines = data.splitlines(keepends=True)
+                sample += b"".join(each for each in lines if not each.isascii() or b"\x1b$B" in each)
+        spelt = code_pages.by_spelling(sample, bytes(used)) if used else None
+        if encoding := spelt or code_pages.by_statistics(sample):
+            return encoding
+        raise self._damaged(line, "UTF-8")
+
+    def _damaged(self, line: int, encoding: str) -> InputError:
+        return InputError(f"{self._name}, line {line}: not valid {encoding}; correct that line and {_REMEDY}")
 
 
 def is_text(head: bytes) -> bool:
@@ -144,53 +201,17 @@ def _read_wide(head: bytes, encoding: str) -> str | None:
     return text if faults <= len(text) // 100 else None
 
 
-def _decode_wide(data: bytes, encoding: str, name: str) -> str:
-    try:
-        return data.decode(encoding)
-    except UnicodeDecodeError as error:
-        text = data[: error.start].decode(encoding)
-        # Padding is added in bytes, so it may end with half a character.
-        if not data[error.start :].strip(_PADDING):
-            return text
-        raise _damaged(name, text, encoding) from None
+def _repaired(text: str) -> tuple[str, regex.Match[str] | None]:
+    """Read the stray bytes as Windows-1252, as when a line from one editor is pasted into another's file.
 
-
-def _decode_narrow(data: bytes, name: str) -> str:
-    text = data.decode("utf-8", "surrogateescape")
-    strays = len(_STRAY_BYTE.findall(text))
-    # ISO-2022-JP, the encoding of Japanese mail, is valid UTF-8 too, but for the escape that starts it.
-    if not strays and not (data.isascii() and b"\x1b$B" in data):
-        return text
-    if _is_binary(data):
-        raise InputError(f"{name} is not a text file")
-    if _is_partly_utf8(text, strays):
-        return _repair(text, name)
-    encoding = (_guess_by_spelling(data) if strays else None) or _guess_by_statistics(data)
-    if encoding is None:
-        raise _damaged(name, _STRAY_BYTE.split(text, maxsplit=1)[0], "UTF-8")
-    _warn_of_guess(name, encoding)
-    return data.decode(encoding)
-
-
-def _is_partly_utf8(text: str, strays: int) -> bool:
-    """Whether the valid sequences among the stray bytes are more than the accidents of another encoding."""
-    valid = len(text) - len(text.encode("ascii", "ignore")) - strays
-    if text.startswith("\ufeff") or valid > 2 * strays:
-        return True
-    # Chinese or Thai is often valid UTF-8 by chance, but not as an accent or a quote among plain letters.
-    return valid + strays < len(text) / 2 and _LONE_ACCENT.search(text) is not None
-
-
-def _repair(text: str, name: str) -> str:
-    """Read the stray bytes as Windows-1252, as when a line from one editor is pasted into another's file."""
+    With it comes the first of them that makes no sense so.
+    """
     repaired = _STRAY_BYTE.sub(
         lambda stray: stray[0].encode("utf-8", "surrogateescape").decode("cp1252", "replace"), text
     )
-    for stray in _STRAY_BYTE.finditer(text):
-        if not _fits(repaired, stray.start()):
-            raise _damaged(name, text[: stray.start()], "UTF-8")
-    log.warning("%s is UTF-8 with stray bytes, which were read as Windows-1252", name)
-    return repaired
+    return repaired, next(
+        (each for each in _STRAY_BYTE.finditer(text) if not _fits(repaired, each.start())), None
+    )
 
 
 def _fits(text: str, position: int) -> bool:
@@ -200,41 +221,8 @@ def _fits(text: str, position: int) -> bool:
     # These are how the first byte of a Latin letter or of a quote reads once the rest of it is lost.
     if regex.match("[ÂÃÄÅâ](?![a-zA-Z])", after):
         return False
-    return text[position] != "\ufffd" and _misspelt_share(before + after, _WESTERN) == 0
+    return text[position] != "\ufffd" and code_pages.is_western(before + after)
 
 
-def _guess_by_spelling(data: bytes) -> str | None:
-    # Only the lines beyond ASCII tell code pages apart, and in a long file the first of them are enough.
-    sample = b"\n".join(line for line in data.splitlines() if not line.isascii())[:20_000]
-    bytes_used = bytes(set(data))
-    candidates = [
-        (encoding, _misspelt_share(sample.decode(encoding), spelling))
-        for encoding, spelling in _SPELLINGS
-        if "\ufffd" not in bytes_used.decode(encoding, "replace")
-    ]
-    encoding, share = min(candidates, key=lambda candidate: candidate[1])
-    return encoding if share <= _MOST_MISSPELT else None
-
-
-def _misspelt_share(text: str, spelling: regex.Pattern[str]) -> float:
-    words = [word for word in _ACCENTED_WORD.findall(text) if not word.isascii()]
-    misspelt = sum(bool(_JUMBLE.search(word)) or not spelling.fullmatch(word.lower()) for word in words)
-    # Symbols count too, or a code page that reads every letter as one would have nothing to misspell.
-    odd_symbols = len(_ODD_SYMBOL.findall(text))
-    return (misspelt + odd_symbols) / max(1, len(words) + odd_symbols)
-
-
-def _guess_by_statistics(data: bytes) -> str | None:
-    import charset_normalizer  # Late, because few files get this far.
-
-    guess = charset_normalizer.from_bytes(data, cp_isolation=_CODE_PAGES).best()
-    return guess.encoding if guess else None
-
-
-def _warn_of_guess(name: str, encoding: str) -> None:
-    log.warning("%s is not UTF-8 and was read as %s; if that is wrong, %s", name, encoding, _REMEDY)
-
-
-def _damaged(name: str, text_before: str, encoding: str) -> InputError:
-    line = 1 + len(regex.findall(r"\r\n?|\n", text_before))
-    return InputError(f"{name}, line {line}: not valid {encoding}; correct that line and {_REMEDY}")
+def _line_ends(text: str) -> int:
+    return text.count("\n") + text.count("\r") - text.count("\r\n")
