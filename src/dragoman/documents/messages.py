@@ -8,7 +8,7 @@ from dragoman.documents import icu, plurals
 from dragoman.documents.document import Document, Walk
 from dragoman.documents.phrases import Dialect, phrase
 
-_DATE_FIELD = r"(?:[yY]{2,4}|M{1,4}|[dD]{1,4}|E{1,4}|[Hh]{1,2}|mm|ss|S{3}|[aAZz]|'T')"
+_DATE_FIELD = r"(?:[yY]{2,4}|M{1,4}|[dD]{1,4}|E{1,4}|[Hh]{1,2}|mm|ss|S{3}|Z|\b[aAz]\b|'T')"
 _DATA = regex.compile(
     "|".join(
         [
@@ -21,7 +21,7 @@ _DATA = regex.compile(
             r"(?a:_*+[^\W_]++(?:_++[^\W_]++)+|[a-z]{2,}+(?:[A-Z][a-z0-9]++)+|[a-z]{2}-[A-Z]{2}|UTF-8|utf-8)",
             r"(?=.*\d)[0-9a-fA-F-]{7,}+|[A-Za-z0-9+/]{40,}+=*|v\d[\w.+-]*+|-?[\d.]++(?:px|pt|r?em|[ds]p|ms|v[hw])",
             r"\d{4}-\d\d-\d\d[T ][\d:.,+ -]++(?:Z|UTC)?|true|false|null",
-            rf"(?=.*(?:yy|YY|MM|dd|DD|mm)){_DATE_FIELD}(?:[\s,./:-]*+{_DATE_FIELD})*+",
+            rf"(?=.*(?:yy|YY|MM|dd|DD|:mm)){_DATE_FIELD}(?:[\s,./:-]*+{_DATE_FIELD})*+",
         ]
     )
 )

@@ -25,11 +25,11 @@ _ATTRIBUTES = r"""(?:\s++[^<>=]{1,100}+=(?:"[^"]{0,2000}+"|[^<>"]){0,2000}?)?\s*
 _SYNTAX = "|".join(
     [
         r"(?P<entity>&(?:[a-zA-Z]\w{1,30}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});|%%)",
-        rf"<(?P<whole>xliff:g|code|kbd|script|style){_ATTRIBUTES}(?<!/)>(?s:.{{0,2000}}?)</(?P=whole)\s*>",
+        rf"<(?P<whole>code|kbd|script|style){_ATTRIBUTES}(?<!/)>(?s:.{{0,2000}}?)</(?P=whole)\s*>",
         rf"<(?P<slash>/?)(?P<tag>\d{{1,4}}|[A-Za-z][\w:.-]{{0,60}}+){_ATTRIBUTES}/?>|<!--(?s:.{{0,2000}}?)-->",
         r"(?P<logic>\{\{(?:[#/^]|else\b)[^{}]{0,200}\}\}|\{%[^\n]{0,200}?%\}|\|)",
         r"[$%#]?(?:\{(?:[^{}]|\{(?:[^{}]|\{[^{}]{0,200}+\}){0,200}+\}){0,200}+\})|[{}]",
-        r"\$t\((?:[^()]|\([^()]{0,200}+\)){0,200}+\)|\$\(\w+\)|\$[A-Za-z_][\w@]*+\$?|\$\d(?![\d.,]?\d)|\$\$",
+        r"\$t\((?:[^()]|\([^()]{0,200}+\)){0,200}+\)|\$\(\w+\)|\$[A-Za-z_][\w@]*+\$?|\$\d(?![\d.,]?\d)|\$\$|\*\.[\w*]+",
         rf"%#@\w+@|%[A-Z_][A-Z0-9_]+%|%[a-z_]{{3,}}%|(?P<printf>{_PRINTF})|(?<!\d)%\d++",
         r"@(?:\.[a-z]+)?:(?:\([\w.-]+\)|[\w-]+(?:\.[\w-]+)*)|(?<![\w:]):[a-z][a-z_]++(?!:)|__[A-Za-z]\w{0,60}?__",
     ]
@@ -71,7 +71,7 @@ def phrase(document: Document, text: str, name: str | None, dialect: Dialect = "
 
 
 def _shown(kept: Any) -> str:
-    return html.unescape(_TAG.sub("", kept) or kept.replace("\f", ""))
+    return html.unescape(_TAG.sub("", kept) or kept)
 
 
 def _meaning(token: regex.Match[str]) -> str | None:
@@ -87,7 +87,7 @@ def _spelling(text: str, dialect: Dialect) -> dict[int, str]:
     pattern = _PATTERNS[dialect]
     tokens, prose = list(pattern.finditer(text)), pattern.sub("", text)
     spelling = {meaning: token[0] for token in tokens if (meaning := _meaning(token))}
-    if "%" not in prose and any(token["printf"] for token in tokens):
+    if "%" not in prose and any(token["printf"] or (token["whole"] and "%" in token[0]) for token in tokens):
         spelling["%"] = "%%"
     if dialect == "java" and "'" not in prose:
         spelling["'"] = "''"
@@ -169,7 +169,7 @@ def _checked(
             and len(_TAG_START.findall(text)) <= len(_TAG_START.findall(source))
         )
 
-    wanted = syntax(source)
+    wanted, apostrophes = syntax(source), _risky_apostrophes(source, dialect)
     # A program fills these in turn, so they keep their order and the translation gives only their places.
     ordered = [it for kind, it in pieces if kind == "kept" and any(map(_is_ordered, syntax(it)))]
     in_turn = _in_turn(ordered, source)
@@ -179,7 +179,7 @@ def _checked(
         texts, turns, moving = [], iter(in_turn), set(ordered)
         for kind, it in pieces:
             if kind == "text":
-                texts.append(_prose(it, spelling, harsh, _risky_apostrophes(source, dialect)))
+                texts.append(_prose(it, spelling, harsh, apostrophes))
             elif kind == "kept":
                 texts.append(f"{' ' * harsh}{next(turns) if it in moving else it}{' ' * harsh}")
             else:

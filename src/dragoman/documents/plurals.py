@@ -20,6 +20,20 @@ def missing(language: str, present: Collection[str], *, ordinal: bool = False) -
     return [each for each in categories(language, ordinal=ordinal) if each not in present]
 
 
+def missing_keys(language: str, key: str, keys: Collection[str]) -> list[str]:
+    """The keys to add to a mapping with the value of `key`: `few` for `other`, `cat_few` for `cat_other`."""
+    stem = key.removesuffix("other")
+    if (
+        stem == key
+        or stem[-1:] not in ("", "_")
+        or (not stem and any(each not in CATEGORIES for each in keys))
+    ):
+        return []
+    present = [each for each in CATEGORIES if stem + each in keys]
+    ordinal = stem.endswith("_ordinal_")
+    return [stem + each for each in missing(language, present, ordinal=ordinal)] if "one" in present else []
+
+
 @lru_cache(maxsize=512)
 def _tags(language: str, ordinal: bool) -> frozenset[str]:
     try:
