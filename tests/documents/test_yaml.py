@@ -72,6 +72,10 @@ def test_a_translation_stays_a_string(answer):
     assert yaml.safe_load(written) == {"a": answer, "b": [answer]}
 
 
+def test_an_unprintable_character_does_not_indent_a_block():
+    assert kit.rewritten(walk, "a: |\n  one\n  two\n", lambda text: f"\x9f{text}") == "a: |\n  one\n   two\n"
+
+
 def test_a_rails_file_gets_its_language_and_its_plural_forms():
     written = yaml.safe_load(kit.rewritten(walk, SAMPLE, to="ru"))
     assert list(written["ru"]["loans"]) == ["one", "few", "many", "other"]

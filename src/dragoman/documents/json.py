@@ -137,6 +137,8 @@ class _Parser:
             cause = f"it ends where {expected} is expected"
         elif self._text[self._place] == '"' and not _STRING.match(self._text, self._place):
             cause = "a string is not closed on its line, or has a backslash that must be doubled"
+        elif self._text.startswith("```", self._place):
+            cause = "it is in a Markdown fence; remove that"
         elif self._text[self._place] in "'“”‘’„":
             cause = 'strings must be in straight double quotes (")'
         return self._document.refusal(f"not valid JSON: {cause}", self._splices.line(self._place))

@@ -24,6 +24,7 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\
 # Every number, date and indicator begins with something else than a letter.
 _PLAIN = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)\Z)(?!.*(?:: | #|[: ]\Z))[^\W\d_][^\t\n]*")
 _LOCALE = re.compile(r"[a-z]{2}(?:[-_][A-Za-z]{2,4})?")
+_CAUSES = {"\t": "it is indented with tabs; use spaces", "`": "remove the Markdown fence, or quote the value"}
 # Codes of languages that are more often just words.
 _WORDS = {"am", "an", "as", "be", "hr", "id", "io", "is", "it", "my", "no", "or", "os", "so", "to"}
 
@@ -88,8 +89,8 @@ def _roots(document: Document, text: str) -> Iterator[_Node]:
         ):  # The scanner reads ahead, and has a higher limit of its own.
             document.check_depth(document.limits.depth + 1)
         mark = error.problem_mark
-        tabs = mark and text.startswith("\t", mark.index)
-        cause = "it is indented with tabs; use spaces" if tabs else f"{error.problem} {error.context or ''}"
+        cause = _CAUSES.get(text[mark.index : mark.index + 1] if mark else "")
+        cause = cause or f"{error.problem} {error.context or ''}"
         raise document.refusal(f"not valid YAML: {cause.strip()}", mark.line + 1 if mark else None) from None
     except yaml.YAMLError:
         raise document.refusal("not valid YAML: it has a control character; remove or escape it") from None
@@ -144,7 +145,8 @@ class _File:
         own = re.match(r"(?:[ \t]*\n)*([ \t]*)", node.scalar)
         assert head
         assert own
-        lines = _UNPRINTABLE.sub(" ", own[1] + new.strip(" \t\n")).split("\n")
+        core = _UNPRINTABLE.sub(" ", new).strip(" \t\n") or node.scalar.strip(" \t\n")
+        lines = (own[1] + core).split("\n")
         if node.event.style == ">":
             old = source[head.start(1) :].splitlines()
             wrapped = len(list(filter(str.strip, old))) > len(
