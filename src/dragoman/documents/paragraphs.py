@@ -1,0 +1,230 @@
+"""A paragraph of an office file as a unit, and back. A format reads it as items, and writes items.
+
+These files cut text into runs for reasons that no reader sees. Here equal runs are one, the formatting that
+most of the text has needs no mark, and what is at the edges or around the whole stays out of the unit.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
+from itertools import groupby
+from typing import Any
+
+from dragoman.documents.document import Unit, Walk, ask
+from dragoman.documents.xml import Element, local
+from dragoman.text.markup import Piece, marked
+
+# Any number of ranges may lie over one word. Those beyond this depth are only their two ends.
+_DEEPEST_RANGE = 8
+
+
+class Role(IntEnum):
+    POINT = 0  # Takes no room in the sentence: a bookmark, a note's anchor.
+    PICTURE = 1  # A word of the sentence, unless it is at an edge.
+    WORD = 2  # A field, a formula.
+    TEXT = 3
+    BARRIER = 4  # Nothing may move across it: a page break, one end of a field.
+
+
+@dataclass(frozen=True, slots=True)
+class Style:
+    """Two with the same `look` are the same to a reader. `source` is what a format writes one from."""
+
+    look: Hashable = ()
+    source: Any = field(default=None, compare=False)
+
+
+@dataclass(slots=True, eq=False)
+class Text:
+    text: str
+    style: Style
+    role = Role.TEXT
+    range = None
+
+
+@dataclass(slots=True, eq=False)
+class Thing:
+    """An element that is kept whole. Those with the same `range` are the ends of one."""
+
+    element: Element
+    role: Role
+    style: Style | None = None
+    text: str = ""
+    range: Hashable = None
+
+
+@dataclass(slots=True, eq=False)
+class Group:
+    """Items within an `element`, such as a link, or between others. With a role below TEXT it is kept whole.
+
+    Neighbours with the same `kind` are one group.
+    """
+
+    items: list["Item"]
+    role: Role
+    element: Element | None = None
+    style: Style | None = None
+    before: Sequence["Item"] = ()
+    after: Sequence["Item"] = ()
+    kind: Hashable = None
+    range: Hashable = None
+
+    @property
+    def text(self) -> str:
+        return text_of(self.items)
+
+
+Item = Text | Thing | Group
+
+
+def text_of(items: Iterable[Item]) -> str:
+    return "".join(item.text for item in items)
+
+
+def role_of(items: Iterable[Item]) -> Role:
+    return max((item.role for item in items), default=Role.POINT)
+
+
+def look_of(properties: Element | None, unseen: Collection[str]) -> tuple[Hashable, ...]:
+    """All that an element says, but for the attributes and the children whose names are `unseen`."""
+    if properties is None:
+        return ()
+    own = sorted(each for each in properties.items() if each[0].rpartition("}")[2] not in unseen)
+    inner = ((child, look_of(child, unseen)) for child in properties if local(child) not in ("", *unseen))
+    # An element with no attributes says something, as <b/> does. One that has lost them all does not.
+    return (
+        *own,
+        *((str(child.tag), look) for child, look in inner if look or not (child.keys() or len(child))),
+    )
+
+
+def translated(items: Sequence[Item], name: str | None = None) -> Walk[list[Item] | None]:
+    """None if nothing has changed."""
+    written: list[Item] = []
+    changed = False
+    for is_barrier, some in groupby(_merged(items), lambda item: item.role is Role.BARRIER):
+        for stretch in [[each] for each in some] if is_barrier else [_paired(some)]:
+            found = yield from _stretch(stretch, name)
+            written += stretch if found is None else found
+            changed |= found is not None
+    return written if changed else None
+
+
+@contextmanager
+def ranges_in_order(paragraph: Element, range_of: Callable[[Element], Hashable]) -> Iterator[None]:
+    """While a paragraph is rewritten. Ends that have passed each other in the translation change places."""
+    starts: dict[Hashable, Element] = {}
+    ends = [(starts.setdefault(key, each), each) for each in paragraph.iter() if (key := range_of(each))]
+    yield
+    places = {element: place for place, element in enumerate(paragraph.iter() if ends else ())}
+    for start, end in ends:
+        if places.get(end, len(places)) < places.get(start, 0):
+            start.tail, end.tail = end.tail, start.tail
+            start.addprevious(gap := start.makeelement("gap"))
+            end.addprevious(start)
+            next(gap.iterancestors()).replace(gap, end)
+
+
+def _stretch(items: list[Item], name: str | None) -> Walk[list[Item] | None]:
+    inner = [place for place, item in enumerate(items) if not _is_margin(item)]
+    if not inner:
+        return None
+    lead, core, trail = items[: inner[0]], items[inner[0] : inner[-1] + 1], items[inner[-1] + 1 :]
+    if len(core) == 1 and isinstance(whole := core[0], Group) and whole.role >= Role.TEXT:
+        within = yield from translated(whole.items, name)
+        return None if within is None else [*lead, replace(whole, items=within), *trail]
+    style = _dominant(core)
+    unit: Unit = marked(list(_pieces(core, style)), name, lambda item: item.text)
+    translation = yield from ask(unit)
+    if translation is None or list(translation.pieces()) == list(unit.pieces()):
+        return None
+    return [*lead, *_items(translation.pieces(), style), *trail]
+
+
+def _is_margin(item: Item) -> bool:
+    return item.role <= Role.PICTURE or (isinstance(item, Text) and item.text.isspace())
+
+
+def _merged(items: Iterable[Item]) -> list[Item]:
+    merged: list[Item] = []
+    for kind, some in groupby(items, lambda item: isinstance(item, Group) and item.kind):
+        if kind:
+            groups = [each for each in some if isinstance(each, Group)]
+            inside = [item for group in groups for item in group.items]
+            merged.append(replace(groups[0], items=inside, role=role_of(groups)))
+        else:
+            merged += (item for item in some if not isinstance(item, Text) or item.text)
+    return merged
+
+
+def _paired(items: Iterable[Item]) -> list[Item]:
+    """A range that nests becomes a group, so that it will lie around the same words."""
+    paired: list[Item] = []
+    opened: dict[Hashable, int] = {}
+    for item in items:
+        if item.range in opened:
+            start = opened[item.range]
+            opened = {key: place for key, place in opened.items() if place < start}
+            first, *inside = paired[start:]
+            paired[start:] = [Group(inside, role_of(inside), before=[first], after=[item], range=item.range)]
+        elif item.range and paired and isinstance(last := paired[-1], Group) and last.range == item.range:
+            paired[-1] = replace(last, after=[*last.after, item], range=None)
+        elif isinstance(item, Thing) and item.range and len(opened) < _DEEPEST_RANGE:
+            opened[item.range] = len(paired)
+            paired.append(item)
+        else:
+            paired.append(replace(item, range=None) if isinstance(item, Thing) else item)
+    return paired
+
+
+def _dominant(items: Sequence[Item]) -> Style:
+    lengths = Counter[Style]()
+    for item in items:
+        if isinstance(item, Text):
+            lengths[item.style] += len(item.text.strip())
+    if lengths:
+        return lengths.most_common(1)[0][0]
+    inner = (each.items for each in items if isinstance(each, Group) and each.role is Role.TEXT)
+    return next(map(_dominant, inner), Style())
+
+
+def _pieces(items: Sequence[Item], usual: Style) -> Iterator[Piece]:
+    """A mark's tag is the style of the text in it, and the item that it stands for, if any."""
+    texts = [(place, item.style) for place, item in enumerate(items) if isinstance(item, Text)]
+    starts, ends = {}, {}
+    for style, some in groupby(texts, lambda each: each[1]):
+        if style != usual:
+            places = [place for place, _ in some]
+            starts[places[0]] = ends[places[-1]] = (style, None)
+    for place, item in enumerate(items):
+        if place in starts:
+            yield "open", starts[place]
+        if isinstance(item, Text):
+            yield "text", item.text
+        elif item.role in (Role.POINT, Role.TEXT):
+            inside = _paired(_merged(item.items)) if isinstance(item, Group) and item.role else []
+            tag = (_dominant(inside) if inside else usual, item)
+            yield from [("open", tag), *_pieces(inside, tag[0]), ("close", tag)]
+        else:
+            yield "kept", item
+        if place in ends:
+            yield "close", ends[place]
+
+
+def _items(pieces: Iterable[Piece], usual: Style) -> list[Item]:
+    levels: list[tuple[Style, list[Item]]] = [(usual, [])]
+    for kind, it in pieces:
+        if kind == "open":
+            levels.append((it[0], []))
+        elif kind != "close":
+            levels[-1][1].append(Text(it, levels[-1][0]) if kind == "text" else it)
+        else:
+            inside, item = levels.pop()[1], it[1]
+            if item and item.role is Role.TEXT:
+                inside = [replace(item, items=inside)]
+            elif item:
+                inside = [item, *inside]
+            levels[-1][1].extend(inside)
+    return levels[0][1]

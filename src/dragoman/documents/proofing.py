@@ -1,0 +1,35 @@
+"""A language as office programs name it. Their spell checkers want a country, and one of three scripts."""
+
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from babel.core import get_global
+
+# Plain `pt` is Portugal's here, since Brazil's has a code of its own.
+_USUAL = {"pt": "pt-PT", "no": "nb-NO", "tl": "fil-PH", "ar": "ar-SA"}
+_ASIAN = {"Hans", "Hant", "Jpan", "Kore"}
+_COMPLEX = {
+    *["Arab", "Beng", "Deva", "Gujr", "Guru", "Hebr", "Khmr", "Knda", "Laoo", "Mlym"],
+    *["Mymr", "Orya", "Sinh", "Syrc", "Taml", "Telu", "Thaa", "Thai", "Tibt"],
+}
+
+
+class Locale(NamedTuple):
+    language: str
+    country: str
+    script: Literal["western", "asian", "complex"]
+
+    @property
+    def tag(self) -> str:
+        return f"{self.language}-{self.country}".rstrip("-")
+
+
+@lru_cache(256)
+def locale(code: str) -> Locale:
+    language, _, variant = _USUAL.get(code, code).partition("-")
+    likely = get_global("likely_subtags")
+    _, script, country = (likely.get(f"{language}_{variant}") or likely.get(language) or "__").split("_")
+    country = variant if len(variant) == 2 else country if country.isalpha() else ""
+    return Locale(
+        language, country, "asian" if script in _ASIAN else "complex" if script in _COMPLEX else "western"
+    )
