@@ -121,6 +121,7 @@ def test_only_what_a_reader_reads_is_translated():
 
 def test_a_header_of_keys_stays():
     assert texts(walk, SAMPLE)[0] == "Garden chair"
+    assert texts(walk, "row_id,name,Last seen\n1, Chair ,Never\n") == ["Chair", "Never"]
     assert texts(walk, "cat\ndog\n") == ["cat", "dog"]
     assert texts(walk, "btn_save,Save\nbtn_all,Save all\n") == ["Save", "Save all"]
 

@@ -61,6 +61,7 @@ def test_what_is_not_translated_comes_back_as_it_was(end):
         ("a|b\n-|-\n`c\\|d` e\\|f|b|extra\ng\n", "A|B\n-|-\n`c\\|d` E\\|F|B|extra\nG\n"),
         ('a <a title="b">c</a> <img alt="d">', 'A <a title="B">C</a> <img alt="D">'),
         ('a <span translate="no">*b*</span> <i>c *d</i>*', 'A <span translate="no">*b*</span> <i>C *D</i>*'),
+        ('<img src="a">\nA *caption*\n', '<img src="a">\nA *CAPTION*\n'),
         ("> <div>\n> one\n> two\n> </div>\n", "> <div>\n> ONE TWO\n> </div>\n"),
     ],
 )
@@ -111,6 +112,10 @@ def test_an_answer_is_only_text(source, said):
 
 def test_emphasis_that_would_not_parse_is_written_as_html():
     assert rewritten(walk, "Take _1234_ now", lambda _: "取1234个") == "取<em>1234</em>个"
+
+
+def test_an_html_block_stays_one():
+    assert rewritten(walk, "<p>\nText\n</p>\n", lambda _: "") == "<p>\n</p>\n"
 
 
 def shape(text):

@@ -14,7 +14,7 @@ _MONTH = r"""(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?
     |(?:octo|novem|decem)ber|oct|nov|dec|(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?)"""
 _DATA = re.compile(
     rf"""
-      (?i: true | false | null | nan | n/a | \#(?:n/a|[a-z/0]++[!?]) )
+      (?i: true | false | null | nan | [-+]?inf | ```\w* | n/a | \#(?:n/a|[a-z/0]++[!?]) )
     | (?=.*\d) (?: [\d\W]++ | (?i:{_MONTH}|[ap]\.?m|st|nd|rd|th|[kmc]?[gml]|lbs?|oz|[kmgt]b)(?![^\W\d])
                  | [A-Z]{{1,3}}(?![^\W\d]) )++                      # dates, amounts, sizes
     | [A-Z]{{1,3}} | [a-z]{{2,3}}-[A-Z]{{2}}                        # currencies, countries, locales
@@ -65,12 +65,14 @@ def walk(document: Document) -> Walk[None]:
             if index >= len(cells) or (index == naming and line >= header_line):
                 continue
             text = value(cells[index])
-            if not _is_text(text.strip(), chosen=bool(chosen)):
+            if not _is_text(words := text.strip(), chosen=bool(chosen)):
                 continue
             if "<" in text and _HTML.search(text):
                 said = yield from embedded.fragment(document, text, name)
+            elif translation := (yield Marked(words, id=name)):
+                said = text.replace(words, translation.text, 1)
             else:
-                said = translation.text if (translation := (yield Marked(text, id=name))) else text
+                continue
             if said != text:
                 cells[index] = _written(_defused(said, text), cells[index], table.delimiter, document.name)
         if document.output:

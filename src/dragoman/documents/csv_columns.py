@@ -8,6 +8,7 @@ from dragoman.documents.document import Document
 from dragoman.errors import suggestion
 
 _KEY = re.compile(r"[a-z_][\w.-]*|[A-Z]{2,3}|\w+_\w+|(?:[A-Z][a-z]+)+(?:[A-Z][a-z]+|ID)|#|", re.ASCII)
+_COMPOUND = re.compile(r"[A-Za-z0-9]++_\w++|[a-z]{2,}+(?:[A-Z][a-z]*+)++", re.ASCII)
 
 
 def header_among(document: Document, rows: Sequence[Sequence[str]]) -> int:
@@ -37,11 +38,17 @@ def column(document: Document, name: str, header: Sequence[str], width: int, lin
 
 
 def are_keys(header: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
-    """Whether a header was written for a program. In a list of words, the first is like the rest."""
+    """Whether a header was written for a program. A list of words or of keys starts as it goes on."""
 
     def like_keys(cells: Sequence[str]) -> bool:
         return all(_KEY.fullmatch(cell.strip()) for cell in cells)
 
+    def is_compound(cells: Sequence[str], place: int) -> bool:
+        return place < len(cells) and _COMPOUND.fullmatch(cells[place].strip()) is not None
+
+    for place in range(len(header)):
+        if is_compound(header, place) and not any(is_compound(cells, place) for cells in below):
+            return True
     return like_keys(header) and not all(map(like_keys, below))
 
 

@@ -13,7 +13,7 @@ from mdit_py_plugins.footnote import footnote_plugin
 from dragoman.documents import embedded, yaml
 from dragoman.documents.document import Document, Walk, ask, ask_text
 from dragoman.documents.markdown_inline import Parser, Tag, read
-from dragoman.documents.markdown_writing import Setting, written
+from dragoman.documents.markdown_writing import Setting, html_block, written
 from dragoman.text.markup import marked
 
 # A range of a text, and what takes its place.
@@ -71,6 +71,7 @@ class _Page:
                     said = yield from self._titled(source)
             elif token.type == "html_block":
                 said = yield from embedded.fragment(self._document, source)
+                said = said if said == source else html_block(said)
             elif setting == "cell":
                 source = source.replace("|", "\\|")
                 start = self._text.index(source, max(cursor, self._starts[first]))

@@ -95,6 +95,7 @@ def read(source: str, env: dict[str, Any]) -> Inline:
     """`env` has the document's link definitions."""
     tokens = _PARSER.inline.parse(source, _PARSER, env, [])
     partners = dict(_partners(tokens))
+    hard_break = "\\\n" if "\\\n" in source else "  \n"
     closers = set(partners.values())
     inline, opened, place = Inline([], []), list[Tag](), 0
     while place < len(tokens):
@@ -116,7 +117,7 @@ def read(source: str, env: dict[str, Any]) -> Inline:
         elif token.type == "hardbreak" or _BREAK.fullmatch(written):
             if written and place + 1 < len(tokens) and tokens[place + 1].type == "softbreak":
                 written, place = written + "\n", place + 1
-            inline.breaks.append(written or ("\\\n" if "\\\n" in source else "  \n"))
+            inline.breaks.append(written or hard_break)
             inline.pieces.append(("text", "\n"))
         else:
             inline.pieces += _leaf(token, written)

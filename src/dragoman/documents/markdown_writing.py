@@ -46,6 +46,15 @@ def written(
     return text
 
 
+def html_block(html: str) -> str:
+    """HTML stays a block only with no blank line, and mostly only with a lone tag on its first line."""
+    solid = re.sub(r"\n\s*\n", "\n", html)
+    for text in (html, solid, re.sub(r"\A(\s*<[^<>]*>) *", "\\1\n", solid)):
+        if [token.type for token in _BLOCKS.parse(text)] == ["html_block"]:
+            return text
+    return f"<wbr>\n{solid}"
+
+
 def _tidied(pieces: Iterable[Piece], breaks: int) -> list[Piece]:
     """Emphasis cannot be empty or have a space at its edge, and a link cannot hold another."""
     tidy: list[Piece] = []
