@@ -1,27 +1,26 @@
 """Advanced SubStation Alpha, and SubStation Alpha. Only a dialogue line's text is translated."""
 
+import re
 from collections.abc import Callable, Iterator
-
-import regex
 
 from dragoman.documents import cues
 from dragoman.documents.cue_text import Syntax
 from dragoman.documents.cues import Cue
 from dragoman.documents.document import Document, Walk
 
-_LINE = regex.compile(r"([^\r\n]*+)(?:\r\n?|\n|\Z)")
+_LINE = re.compile(r"([^\r\n]*+)(?:\r\n?|\n|\Z)")
 _USUAL_FIELDS = "layer, start, end, style, name, marginl, marginr, marginv, effect, text"
 _DRAWING = r"\{(?=[^{}]*?\\p0*[1-9])[^{}]*+\}(?:[^{]++|\{(?![^{}]*?\\p0(?!\d))[^{}]*+\})*+"
 
 
 def _escaped(text: str) -> str:
     """Not every player has an escape for a brace, and none has one for a backslash."""
-    text = regex.sub(r"\\(?=[Nnh]|$)", "\\\\\u2060", text)
+    text = re.sub(r"\\(?=[Nnh]|$)", "\\\\\u2060", text)
     return text.replace("{", "(").replace("}", ")").replace("\xa0", r"\h")
 
 
 SYNTAX = Syntax(
-    regex.compile(rf"(?P<line>\\[Nn])|{_DRAWING}|\{{[^{{}}]*+\}}"),
+    re.compile(rf"(?P<line>\\[Nn])|{_DRAWING}|\{{[^{{}}]*+\}}"),
     lambda text: text.replace(r"\h", "\xa0"),
     _escaped,
 )

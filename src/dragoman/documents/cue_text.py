@@ -1,5 +1,6 @@
 """What one cue says: a turn for each speaker in it, with its words apart from the tags around them."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -24,7 +25,7 @@ _ELEMENT = regex.compile(r"<(/?)([A-Za-z]+)")
 class Syntax:
     """`markup` finds tags, and line breaks in a group named `line`."""
 
-    markup: regex.Pattern[str]
+    markup: re.Pattern[str]
     read: Callable[[str], str]
     escape: Callable[[str], str]
 

@@ -1,5 +1,6 @@
 """SubRip, as loosely as people save it: a cue is whatever follows a line with two times on it."""
 
+import re
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
@@ -30,7 +31,7 @@ def spoiled(text: str) -> str:
 
 
 SYNTAX = Syntax(
-    regex.compile(r"(?P<line>\r\n?|\n|\\N)|</?[A-Za-z][^<>\r\n]*+>|\{[^{}\r\n]*+\}"),
+    re.compile(r"(?P<line>\r\n?|\n|\\N)|</?[A-Za-z][^<>\r\n]*+>|\{[^{}\r\n]*+\}"),
     str,
     # Many players hide whatever is in braces.
     lambda text: spoiled(text.replace("{", "(").replace("}", ")")),

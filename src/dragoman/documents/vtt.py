@@ -1,10 +1,9 @@
 """WebVTT. It differs from SubRip in having entities, and in that a blank line ends a cue for good."""
 
 import html
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-
-import regex
 
 from dragoman.documents import cues, srt
 from dragoman.documents.cue_text import Syntax
@@ -12,17 +11,17 @@ from dragoman.documents.cues import Cue
 from dragoman.documents.document import Document, Walk
 
 # Automatic captions start with a line of one space, which is not the end.
-_END = regex.compile(r"(?>\r*\n|\r){2}|(?<=\S)[ \t]*+(?>\r*\n|\r)[ \t]++[\r\n]")
+_END = re.compile(r"(?>\r*\n|\r){2}|(?<=\S)[ \t]*+(?>\r*\n|\r)[ \t]++[\r\n]")
 
 
 def _escaped(text: str) -> str:
     """Players that turn it into another format obey that one's syntax too."""
-    parts = regex.split(r"([<>&])", text)
+    parts = re.split(r"([<>&])", text)
     return "".join(html.escape(part) if index % 2 else srt.spoiled(part) for index, part in enumerate(parts))
 
 
 SYNTAX = Syntax(
-    regex.compile(r"(?P<line>\r\n?|\n)|<rt>[^<\r\n]*+</rt>|<[/\w][^<>\r\n]*+>|\{\\[^{}\r\n]*+\}"),
+    re.compile(r"(?P<line>\r\n?|\n)|<rt>[^<\r\n]*+</rt>|<[/\w][^<>\r\n]*+>|\{\\[^{}\r\n]*+\}"),
     html.unescape,
     _escaped,
 )
