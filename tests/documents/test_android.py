@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import pytest
 from hypothesis import given, settings
 
-from dragoman.documents.android import walk
+from dragoman.documents.strings.android import walk
 from dragoman.errors import InputError
 from tests.documents import kit
 

@@ -7,8 +7,8 @@ from io import BytesIO
 import docx as python_docx
 import pytest
 
-from dragoman.documents import docx, epub, odf, pptx, xlsx
-from dragoman.documents.archive import Archive, kind_of
+from dragoman.documents.office import docx, epub, odf, pptx, xlsx
+from dragoman.documents.office.archive import Archive, kind_of
 from dragoman.errors import InputError, TooLarge
 from tests.documents import kit
 from tests.documents.office import members, saved, zipped

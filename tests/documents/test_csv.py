@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 
 from dragoman.documents import runs
-from dragoman.documents.csv import walk
-from dragoman.documents.rows import looks_tabular, rows
+from dragoman.documents.tables.csv import walk
+from dragoman.documents.tables.rows import looks_tabular, rows
 from dragoman.errors import InputError, TooLarge
 from dragoman.text import encoding
 from tests.documents.kit import HOSTILE, document, rewritten, texts, units

@@ -6,7 +6,7 @@ from docx.oxml.ns import nsmap
 from hypothesis import given, settings
 from lxml import etree
 
-from dragoman.documents.docx import walk
+from dragoman.documents.office.docx import walk
 from dragoman.errors import TooLarge
 from tests.documents import kit
 from tests.documents.office import members, saved, zipped

@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 import pytest
 from hypothesis import given, settings
 
-from dragoman.documents.epub import walk
+from dragoman.documents.office.epub import walk
 from dragoman.errors import InputError
 from tests.documents import kit
 from tests.documents.office import members, zipped

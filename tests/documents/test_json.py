@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 
-from dragoman.documents.json import walk
+from dragoman.documents.strings.json import walk
 from dragoman.errors import InputError, TooLarge
 from tests.documents import kit
 

@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 from mdit_py_plugins.footnote import footnote_plugin
 from mdit_py_plugins.front_matter import front_matter_plugin
 
-from dragoman.documents.markdown import walk
+from dragoman.documents.markdown.blocks import walk
 from dragoman.errors import TooLarge
 from tests.documents.kit import HOSTILE, backwards, rewritten, texts
 

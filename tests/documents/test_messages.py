@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pyicumessageformat import Parser
 
-from dragoman.documents import plurals
-from dragoman.documents.messages import message
+from dragoman.documents.strings import plurals
+from dragoman.documents.strings.messages import message
 from dragoman.errors import TooLarge
 from tests.documents import kit
 

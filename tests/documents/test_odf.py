@@ -3,7 +3,7 @@ import re
 import pytest
 from hypothesis import given, settings
 
-from dragoman.documents.odf import walk
+from dragoman.documents.office.odf import walk
 from dragoman.errors import InputError
 from tests.documents import kit
 from tests.documents.office import SAMPLES, members, zipped

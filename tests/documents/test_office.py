@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 import pytest
 from hypothesis import given, settings
 
-from dragoman.documents import docx, epub, odf, pptx, xlsx
-from dragoman.documents.archive import kind_of
+from dragoman.documents.office import docx, epub, odf, pptx, xlsx
+from dragoman.documents.office.archive import kind_of
 from tests.documents import kit, office
 
 WALKS = {"docx": docx.walk, "pptx": pptx.walk, "xlsx": xlsx.walk, "epub": epub.walk} | dict.fromkeys(

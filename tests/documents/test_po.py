@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 
 from dragoman import InputError
-from dragoman.documents import po, runs
+from dragoman.documents import runs
+from dragoman.documents.bilingual import po
 from tests.documents import kit
 
 SAMPLE = (Path(__file__).parent / "samples" / "sample.po").read_text(encoding="utf-8")

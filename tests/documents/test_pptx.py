@@ -6,7 +6,7 @@ from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 from pptx.enum.lang import MSO_LANGUAGE_ID
 
-from dragoman.documents.pptx import walk
+from dragoman.documents.office.pptx import walk
 from tests.documents import kit
 from tests.documents.office import saved
 

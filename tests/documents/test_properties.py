@@ -5,7 +5,7 @@ import javaproperties
 import pytest
 from hypothesis import given, settings
 
-from dragoman.documents.properties import walk
+from dragoman.documents.strings.properties import walk
 from dragoman.errors import InputError
 from tests.documents import kit
 

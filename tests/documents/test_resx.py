@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import pytest
 from hypothesis import given, settings
 
-from dragoman.documents.resx import walk
+from dragoman.documents.strings.resx import walk
 from tests.documents import kit
 
 SAMPLE = (Path(__file__).parent / "samples/sample.resx").read_text(encoding="utf-8")

@@ -5,8 +5,8 @@ import pysubs2
 import pytest
 from hypothesis import given, settings
 
-from dragoman.documents import ass, srt, vtt
-from dragoman.documents.subtitles import converted
+from dragoman.documents.subtitles import ass, srt, vtt
+from dragoman.documents.subtitles.conversion import converted
 from dragoman.errors import InputError, TooLarge
 from tests.documents.kit import HOSTILE, backwards, rewritten, texts
 

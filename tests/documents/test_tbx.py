@@ -1,7 +1,7 @@
 import pytest
 
 from dragoman import InputError
-from dragoman.documents import tbx
+from dragoman.documents.bilingual import tbx
 from tests.documents import kit
 
 TERMS = [

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 
 from dragoman import InputError
-from dragoman.documents import runs, tmx
+from dragoman.documents import runs
+from dragoman.documents.bilingual import tmx
 from tests.documents import kit
 
 SAMPLE = (Path(__file__).parent / "samples" / "sample.tmx").read_text(encoding="utf-8")

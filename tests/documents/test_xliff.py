@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 
 from dragoman import InputError
-from dragoman.documents import runs, xliff
+from dragoman.documents import runs
+from dragoman.documents.bilingual import xliff
 from dragoman.errors import TooLarge
 from tests.documents import kit
 

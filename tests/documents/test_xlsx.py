@@ -12,7 +12,7 @@ from openpyxl.worksheet.datavalidation import DataValidation
 from openpyxl.worksheet.table import Table
 from openpyxl.xml.constants import REL_NS, SHARED_STRINGS, SHEET_MAIN_NS
 
-from dragoman.documents.xlsx import walk
+from dragoman.documents.office.xlsx import walk
 from dragoman.errors import InputError
 from tests.documents import kit, office
 from tests.documents.office import members, zipped

@@ -4,7 +4,7 @@ import pytest
 import yaml
 from hypothesis import given, settings
 
-from dragoman.documents.yaml import scalars, walk
+from dragoman.documents.strings.yaml import scalars, walk
 from dragoman.errors import InputError, TooLarge
 from tests.documents import kit
 

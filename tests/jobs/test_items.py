@@ -2,6 +2,7 @@ from dragoman.engines.loader import Engines
 from dragoman.pipelines import texts
 from dragoman.pipelines.jobs import tasks
 from dragoman.pipelines.jobs.items import Runner
+from dragoman.pipelines.lexicons import Lexicons
 from dragoman.pipelines.profiles import Profiles
 from dragoman.queues.outcomes import Done, Down, Failed, Shift
 from dragoman.settings import load
@@ -16,7 +17,7 @@ async def run(given, *, offline=True, profile=None, source=None):
         0, Span(1, 0, 0, len(given), 1, "e"), "ann", task, {0: "sv"}, list(map(tasks.of_text, given))
     )
     try:
-        runner = Runner(Profiles(settings, engines), offline=offline)
+        runner = Runner(Profiles(settings, engines), Lexicons(settings.limits), offline=offline)
         return (await runner(Shift(Claim("token", "e", [piece]), "line", lambda _: None)))[0]
     finally:
         engines.close()

@@ -223,3 +223,10 @@ def test_a_large_json_body_gives_the_same_and_small_jobs_pass_stalled_large_ones
     given = [{"text": "é" * 600, "id": -number} for number in range(700)]
     job = server.http.post("/v1/jobs", content=json.dumps({"text": given, "profile": "echo"})).json()
     assert [{"text": r.text, "id": r.id} for r in client.results(client.wait(job["id"]))] == given
+
+
+def test_html_is_the_same_in_a_request_and_in_a_job_and_a_bad_page_fails_alone(client):
+    pages = ['<p>a <a href="/x">red</a> <code>door</code></p>', "<b>" * 201 + "deep"]
+    job = client.wait(client.submit(pages, profile="fragile", format="html"))
+    for good, bad in (client.results(job), client.translate(pages, profile="fragile", format="html")):
+        assert (good.text, bad.error.code) == ('<p>A <a href="/x">RED</a> <code>door</code></p>', "too_large")

@@ -8,6 +8,7 @@ from dragoman.cli import (
     cluster,
     jobs,
     keys,
+    lexicons,
     live,
     models,
     notifications,
@@ -34,6 +35,8 @@ jobs.app.command()(submit.submit)
 app.add_typer(jobs.app, name="jobs")
 app.add_typer(queues.app, name="queues")
 app.add_typer(notifications.app, name="notifications")
+app.add_typer(lexicons.glossaries, name="glossaries")
+app.add_typer(lexicons.memories, name="memories")
 app.add_typer(keys.app, name="keys")
 app.add_typer(models.app, name="models")
 
@@ -54,5 +57,5 @@ def dragoman(
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Translate speech and text on your own machine."""
+    """Translate speech, text and documents on your own machine."""
     context.obj = config

@@ -14,6 +14,7 @@ from dragoman.audio.decode import RATE
 from dragoman.audio.devices import Loudspeaker, Microphone
 from dragoman.audio.subtitles import Passage
 from dragoman.cli.captions import Captions
+from dragoman.cli.remote import lent
 from dragoman.cli.terminal import Terminal
 from dragoman.cli.translate import open_input
 from dragoman.client import Client
@@ -37,6 +38,8 @@ class Session:
     server: str | None
     as_json: bool
     config: Path | None
+    glossary: str | None = None
+    memory: str | None = None
 
     async def run(self) -> None:
         async with AsyncExitStack() as stack:
@@ -67,12 +70,17 @@ class Session:
         captions, failure, started = stack.enter_context(Captions(terminal)), None, False
 
         speech, lost, delivered = _Speech(outputs), None, False
+        own = {"glossary": self.glossary, "memory": self.memory}
+        if isinstance(service, Client):
+            own = await stack.enter_async_context(lent(service, own))
         events = service.live(
             until_interrupted(sound),
             self.to,
             source=self.source,
             profile=self.profile,
             rate=rate,
+            glossary=own["glossary"],
+            memory=own["memory"],
             speak=spoken,
         )
         try:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from dragoman.cli.options import Config, Output, Profile, Source, Targets, require_targets
+from dragoman.cli.options import Config, Glossary, Memory, Output, Profile, Source, Targets, require_targets
 
 
 def live(
@@ -17,6 +17,8 @@ def live(
         ),
     ] = None,
     profile: Profile = None,
+    glossary: Glossary = None,
+    memory: Memory = None,
     output: Output = None,
     speak: Annotated[
         str | None, typer.Option(metavar="LANGUAGE", help="Play this target on the loudspeaker.")
@@ -33,5 +35,5 @@ def live(
     from dragoman.cli.interpreting import Session
 
     require_targets(to, profile)
-    session = Session(to, source, profile, file, output, speak, server, as_json, config)
+    session = Session(to, source, profile, file, output, speak, server, as_json, config, glossary, memory)
     asyncio.run(session.run())

@@ -38,6 +38,23 @@ Join = Annotated[
     list[str] | None,
     typer.Option(metavar="HOST:PORT", help="A server's --cluster-port. Repeat it for several."),
 ]
+Format = Annotated[
+    str | None,
+    typer.Option(
+        "--format", metavar="NAME", help="A document's format, if it cannot be told: docx, po, txt..."
+    ),
+]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--column", metavar="NAME", help="Translate only this column of a table. It may be repeated."
+    ),
+]
+IdColumn = Annotated[str | None, typer.Option(metavar="NAME", help="The column that names a table's rows.")]
+Glossary = Annotated[
+    str | None, typer.Option(metavar="FILE", help="CSV, TSV or TBX. With a server, also a stored name.")
+]
+Memory = Annotated[str | None, typer.Option(metavar="FILE", help="TMX. With a server, also a stored name.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Output = Annotated[
     str | None,
@@ -45,7 +62,7 @@ Output = Annotated[
         "--output",
         "-o",
         metavar="FILE",
-        help="Speech (.wav, .mp3, .ogg, .flac), subtitles (.srt, .vtt) or .txt. "
+        help="Speech (.wav, .mp3, .ogg, .flac), subtitles (.srt, .vtt), .txt, or a document's own format. "
         "{target} stands for the language.",
     ),
 ]

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
+import os
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -46,6 +48,30 @@ def with_server(
                 await work(client, terminal)
 
     asyncio.run(main())
+
+
+@asynccontextmanager
+async def lent(
+    client: Client, given: dict[str, str | None], key: str | None = None
+) -> AsyncIterator[dict[str, str | None]]:
+    """The names of a `glossary` and a `memory`. One that is a file is stored for the while.
+
+    With an idempotency `key` it gets the same name each time, or the submission would not be the same.
+    """
+    import hashlib
+    import secrets
+
+    from dragoman.settings.values import file_or_name
+
+    name = f"lent-{hashlib.sha256(os.fsencode(key)).hexdigest()[:16] if key else secrets.token_hex(8)}"
+    names = dict(given)
+    async with AsyncExitStack() as cleanup:
+        for kind, each in given.items():
+            if each and isinstance(file_or_name(each), Path):
+                await getattr(client, f"put_{kind}")(name, each)
+                cleanup.push_async_callback(getattr(client, f"delete_{kind}"), name)
+                names[kind] = name
+        yield names
 
 
 def moment(deadline: str) -> datetime:

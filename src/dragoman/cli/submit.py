@@ -5,13 +5,25 @@ from __future__ import annotations
 import io
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from dragoman.cli import jobs
-from dragoman.cli.options import Config, Json, Profile, Server, Source, Targets
-from dragoman.cli.remote import Deadline, Priority, Queue, moment, with_server
+from dragoman.cli.options import (
+    Columns,
+    Config,
+    Format,
+    Glossary,
+    IdColumn,
+    Json,
+    Memory,
+    Profile,
+    Server,
+    Source,
+    Targets,
+)
+from dragoman.cli.remote import Deadline, Priority, Queue, lent, moment, with_server
 from dragoman.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,7 +37,8 @@ def submit(
     file: Annotated[
         str | None,
         typer.Argument(
-            metavar="[FILE]", help="Audio, video, plain text, or .ndjson of {text, id}; - is standard input."
+            metavar="[FILE]",
+            help="Audio, video, a document, a folder, or .ndjson of {text, id}; - is standard input.",
         ),
     ] = None,
     text: Annotated[
@@ -43,6 +56,11 @@ def submit(
             help="What a recording becomes: srt (the default), vtt, txt, wav, mp3, ogg or flac.",
         ),
     ] = None,
+    form: Format = None,
+    columns: Columns = None,
+    id_column: IdColumn = None,
+    glossary: Glossary = None,
+    memory: Memory = None,
     queue: Queue = None,
     priority: Priority = None,
     deadline: Deadline = None,
@@ -77,6 +95,7 @@ def submit(
     options: Options = {
         "source": source,
         "profile": profile,
+        "format": form,
         "queue": queue,
         "priority": priority,
         "deadline": moment(deadline) if deadline else None,
@@ -88,12 +107,16 @@ def submit(
         "idempotency_key": idempotency_key,
     }
 
+    table: dict[str, Any] = {"columns": columns or (), "id_column": id_column}
+
     async def send(client: Client) -> Job:
         from dragoman.cli.fetching import destinations
+        from dragoman.documents.formats import BY_EXTENSION
         from dragoman.pipelines.outputs import JSON_LINES, KINDS, extension_of
         from dragoman.text import languages
 
-        wanted = make or (extension_of(output) if output and extension_of(output) in KINDS else None)
+        ending = extension_of(output or "")
+        wanted = make or (ending if ending in (*KINDS, *BY_EXTENSION) and ending not in JSON_LINES else None)
         if output and output != "-":
             texts = file is None or lines or extension_of(file) in JSON_LINES
             makes = (
@@ -106,21 +129,51 @@ def submit(
                 output, languages.normalize_all(to) if to else (), makes, Path(file) if file else None
             )
         if file is None or lines:
+            if columns or id_column:
+                raise InputError("only a table has columns")
             return await client.submit(text or _lines(file or "-"), to, **options)
         if file != "-":
             ndjson = extension_of(file) in JSON_LINES
-            return await client.submit_file(file, to, output=make if ndjson else wanted, **options)
+            return await client.submit_file(file, to, output=make if ndjson else wanted, **table, **options)
         with open(0, "rb", closefd=False) as stdin:  # noqa: ASYNC230
-            ndjson = re.match(rb'[\s\xef\xbb\xbf\xff\xfe\0]*\{[\s\0]*"', stdin.peek(64)) is not None
+            ndjson = (
+                form != "json"
+                and re.match(rb'[\s\xef\xbb\xbf\xff\xfe\0]*\{[\s\0]*"', stdin.peek(64)) is not None
+            )
             given = stdin if ndjson or stdin.seekable() else io.BytesIO(stdin.read())
             return await client.submit_file(
-                given, to, output=make if ndjson else wanted, ndjson=ndjson, **options
+                given, to, output=make if ndjson else wanted, ndjson=ndjson, **table, **options
             )
+
+    async def send_folder(client: Client, terminal: Terminal, folder: str) -> None:
+        from dragoman.cli import folders
+        from dragoman.pipelines.folders import is_table
+        from dragoman.text import languages
+
+        if lines or make or idempotency_key or output == "-":
+            raise InputError("a folder takes no --lines, --make or --idempotency-key, and its -o is a folder")
+
+        async def one(path: Path) -> Job:
+            return await client.submit_file(
+                path, to, ndjson=False, **table if is_table(path) else {}, **options
+            )
+
+        named = [] if to or not output else await client.profiles()
+        targets = to or next((each["target"] for each in named if each["name"] == profile), None)
+        if output and not targets:
+            raise InputError("say what to translate a folder into, with --to")
+        codes = languages.normalize_all(targets) if targets else []
+        await folders.submit(client, terminal, folder, one, codes, output, wait=wait, as_json=as_json)
 
     async def work(client: Client, terminal: Terminal) -> None:
         from dragoman.cli import bars, fetching
 
-        job = await send(client)
+        async with lent(client, {"glossary": glossary, "memory": memory}, idempotency_key) as names:
+            options["glossary"], options["memory"] = names["glossary"], names["memory"]
+            if file not in (None, "-") and Path(str(file)).is_dir():  # noqa: ASYNC240
+                await send_folder(client, terminal, str(file))
+                return
+            job = await send(client)
         if not (wait or output):
             terminal.json(job) if as_json else terminal.result(job.id)
             return

@@ -4,25 +4,42 @@ from __future__ import annotations
 
 import io
 import os
+import shutil
 import sys
+import tempfile
 from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, BinaryIO
+from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
 
 import typer
 
-from dragoman.cli.options import Config, Json, Output, Profile, Source, Targets, require_targets
+from dragoman.cli.options import (
+    Columns,
+    Config,
+    Format,
+    Glossary,
+    IdColumn,
+    Json,
+    Memory,
+    Output,
+    Profile,
+    Source,
+    Targets,
+    require_targets,
+)
 from dragoman.errors import InputError, Problem
 
 if TYPE_CHECKING:
     from dragoman.cli.terminal import Terminal
     from dragoman.pipelines.api import Dragoman
-    from dragoman.pipelines.results import Segment
+    from dragoman.pipelines.results import Segment, Translation
 
 
 def translate(
     file: Annotated[
-        str | None, typer.Argument(metavar="[FILE]", help="Audio, video or plain text; - is standard input.")
+        str | None,
+        typer.Argument(metavar="[FILE]", help="Audio, video, a document or a folder; - is standard input."),
     ] = None,
     text: Annotated[
         str | None, typer.Option("--text", metavar="TEXT", help="Translate this instead of a file.")
@@ -31,21 +48,40 @@ def translate(
     source: Source = None,
     profile: Profile = None,
     output: Output = None,
+    form: Format = None,
+    columns: Columns = None,
+    id_column: IdColumn = None,
+    glossary: Glossary = None,
+    memory: Memory = None,
     as_json: Json = False,
     config: Config = None,
 ) -> None:
-    """Translate a recording or a text."""
+    """Translate a recording, a text, a document, or a folder of them."""
     if (file is None) == (text is None):
         raise InputError("give one thing to translate: a file, - for standard input, or --text")
     require_targets(to, profile)
+    options: dict[str, Any] = {"source": source, "profile": profile, "glossary": glossary, "memory": memory}
+    options |= {
+        "format": form or (None if text is None else "txt"),
+        "columns": columns or (),
+        "id_column": id_column,
+    }
+    if file not in (None, "-") and Path(str(file)).is_dir():
+        if not output:
+            raise InputError(f"{file} is a folder, so name one for its translation with -o")
+        _run(config, partial(_folder, file, to, {**options, "output": output}, as_json))
+        return
 
     async def work(dragoman: Dragoman, terminal: Terminal) -> None:
         def show(segment: Segment) -> None:
             terminal.result(f"[{segment.target or segment.source}] {segment.text}")
 
         given = open_input(file) if file is not None else as_file(text or "")
+        if not (output or as_json) and len(to or "") == 1 and "," not in str(to) and _is_large_table(file):
+            await _print_table(partial(dragoman.translate_file, given, to, **options), str(file), terminal)
+            return
         done = await dragoman.translate_file(
-            given, to, source=source, profile=profile, output=output, on_segment=None if as_json else show
+            given, to, output=output, on_segment=None if as_json else show, **options
         )
         if as_json:
             terminal.json(done)
@@ -63,6 +99,37 @@ def translate(
             _warn(terminal, result.warnings, f" ({result.target})")
 
     _run(config, work)
+
+
+async def _folder(
+    path: str,
+    to: list[str] | None,
+    options: dict[str, Any],
+    as_json: bool,
+    dragoman: Dragoman,
+    terminal: Terminal,
+) -> None:
+    from dragoman.cli import folders
+
+    await folders.show(dragoman.translate_folder(path, to, **options), terminal, as_json=as_json)
+
+
+def _is_large_table(file: str | None) -> bool:
+    path = Path(file or "")
+    return path.suffix.lower() in (".csv", ".tsv") and path.is_file() and path.stat().st_size > 1 << 22
+
+
+async def _print_table(
+    translating: Callable[..., Awaitable[Translation]], file: str, terminal: Terminal
+) -> None:
+    """By way of a file, so that it is never in memory as a whole."""
+    with tempfile.TemporaryDirectory() as folder:
+        [result] = (
+            await translating(output=(path := Path(folder, f"table{Path(file).suffix}")))
+        ).translations
+        with path.open(encoding="utf-8-sig", newline="") as table:  # noqa: ASYNC230
+            shutil.copyfileobj(table, sys.stdout)
+    _warn(terminal, result.warnings, f" ({result.target})")
 
 
 def transcribe(

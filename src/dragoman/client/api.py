@@ -1,6 +1,6 @@
 """A method for each route."""
 
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing
 from datetime import date
 from typing import Any, Self
@@ -9,13 +9,14 @@ from dragoman.client import live
 from dragoman.client.connection import Connection, commas, given, with_query
 from dragoman.client.failures import from_event
 from dragoman.client.jobs import JobRoutes
+from dragoman.client.lexicons import LexiconRoutes
 from dragoman.flow.blocking import Blocking, blocking, iterating
 from dragoman.pipelines import wire
 from dragoman.pipelines.arguments import Sound, Texts, texts_and_ids
 from dragoman.pipelines.results import Event, Result
 
 
-class Client(JobRoutes):
+class Client(JobRoutes, LexiconRoutes):
     """`url` and `key` default to the `[client]` settings; a key is not sent to another `url` than its own.
 
     By default an answer may take any time.
@@ -33,10 +34,15 @@ class Client(JobRoutes):
         *,
         source: str | None = None,
         profile: str | None = None,
+        format: str = "text",  # noqa: A002
+        glossary: str | Mapping[str, str] | None = None,
+        memory: str | None = None,
     ) -> list[Result]:
-        """As `Dragoman.translate`."""
+        """As `Dragoman.translate`, but a `glossary` or a `memory` is named as it is stored."""
         texts = [{"text": each, "id": name} for each, name in texts_and_ids(text)]
         body = given({"text": texts, "target": commas(target), "source": source, "profile": profile})
+        terms = dict(glossary) if isinstance(glossary, Mapping) else glossary
+        body |= given({"format": format, "glossary": terms, "memory": memory})
         answer = await self._connection.call("POST", "v1/translate", body=body)
         results = [wire.result_from(fields) for fields in answer["translations"]]
         if isinstance(text, str) and (error := next((each.error for each in results if each.error), None)):
@@ -52,6 +58,8 @@ class Client(JobRoutes):
         profile: str | None = None,
         rate: int = 16_000,
         speak: str | Sequence[str] | None = None,
+        glossary: str | None = None,
+        memory: str | None = None,
     ) -> AsyncGenerator[Event]:
         """As `Dragoman.live`."""
         query = {
@@ -60,6 +68,8 @@ class Client(JobRoutes):
             "profile": profile,
             "rate": rate,
             "speak": commas(speak),
+            "glossary": glossary,
+            "memory": memory,
         }
         to = self._connection
         url = with_query(f"ws{str(to.url).removeprefix('http')}v1/live", query)
@@ -106,6 +116,12 @@ class BlockingClient(Blocking):
     profiles = blocking(Client.profiles)
     workers = blocking(Client.workers)
     usage = blocking(Client.usage)
+    put_glossary = blocking(Client.put_glossary)
+    put_memory = blocking(Client.put_memory)
+    glossaries = blocking(Client.glossaries)
+    memories = blocking(Client.memories)
+    delete_glossary = blocking(Client.delete_glossary)
+    delete_memory = blocking(Client.delete_memory)
     submit = blocking(Client.submit)
     submit_file = blocking(Client.submit_file)
     job = blocking(Client.job)

@@ -1,10 +1,13 @@
 """Requests to one server, with its refusals as exceptions."""
 
+import asyncio
 import json
-from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
-from typing import Any
-from urllib.parse import urlencode
+import os
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import ExitStack, asynccontextmanager, contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+from urllib.parse import quote, urlencode
 
 import httpx2
 
@@ -90,6 +93,27 @@ def encoded(value: object) -> bytes:
         return _ENCODER.encode(value).encode(errors="backslashreplace")
     except TypeError as error:
         raise InputError(f"a text is a string, and an id a string or an integer: {error}") from None
+
+
+def quoted(name: str) -> str:
+    """Dots too, or a name of nothing else would be a step in the path."""
+    return quote(name, safe="", errors="replace").replace(".", "%2E")
+
+
+@contextmanager
+def opened(file: str | os.PathLike[str] | BinaryIO) -> Iterator[BinaryIO]:
+    with ExitStack() as cleanup:
+        if isinstance(file, str | os.PathLike):
+            try:
+                file = cleanup.enter_context(Path(file).open("rb"))
+            except OSError as error:
+                raise InputError(f"cannot read {file}: {error.strerror}") from None
+        yield file
+
+
+async def chunks(file: BinaryIO) -> AsyncIterator[bytes]:
+    while chunk := await asyncio.to_thread(file.read, 1 << 16):
+        yield chunk
 
 
 def commas(languages: str | Sequence[str] | None) -> str | None:

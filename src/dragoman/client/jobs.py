@@ -5,15 +5,13 @@ import json
 import os
 import time
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Iterable, Mapping, Sequence
-from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 from pathlib import Path
 from types import EllipsisType
 from typing import Any, BinaryIO, Literal, TypedDict, Unpack
-from urllib.parse import quote
 
-from dragoman.client.connection import Connection, commas, encoded, given
+from dragoman.client.connection import Connection, chunks, commas, encoded, given, opened, quoted
 from dragoman.errors import DragomanError, InputError
 from dragoman.pipelines import wire
 from dragoman.pipelines.outputs import JSON_LINES, drafting, extension_of
@@ -23,7 +21,7 @@ Text = str | Mapping[str, Any]
 Deadline = datetime | timedelta | str
 
 _LINES = {"Content-Type": "application/x-ndjson"}
-_LINES_AT_ONCE, _BYTES_AT_ONCE = 1000, 1 << 16
+_LINES_AT_ONCE = 1000
 # A job outlives its server, so whoever waits for one sits out a restart of this many seconds.
 _RESTART = 120.0
 _PASSING = ("unreachable", "store_unavailable", "shutting_down", "too_many", "bad_gateway")
@@ -32,6 +30,9 @@ _PASSING = ("unreachable", "store_unavailable", "shutting_down", "too_many", "ba
 class Options(TypedDict, total=False):
     source: str | None
     profile: str | None
+    format: str | None
+    glossary: str | None
+    memory: str | None
     queue: str | None
     priority: int | None
     deadline: Deadline | None
@@ -72,24 +73,23 @@ class JobRoutes:
         *,
         output: str | None = None,
         ndjson: bool | None = None,
+        columns: Sequence[str] = (),
+        id_column: str | None = None,
         **options: Unpack[Options],
     ) -> Job:
-        """Hand over audio, video or plain text. With no target, a recording is transcribed.
+        """Hand over audio, video or a document. With no target, a recording is transcribed.
 
-        `output` is the extension of what a recording becomes. A file of `ndjson` is lines of
-        `{"text", "id"}`, which its name shows by default.
+        `output` is the extension of what it becomes. A file of `ndjson` is lines of `{"text", "id"}`, which
+        its name shows by default. Of a table, only the `columns` are translated, if any are named.
         """
-        fields, headers = _asked(target, {**options, "output": output})
+        fields, headers = _asked(
+            target, {**options, "output": output, "column": columns or None, "id_column": id_column}
+        )
         request: dict[str, Any]
-        with ExitStack() as cleanup:
-            if isinstance(file, str | os.PathLike):
-                try:
-                    file = cleanup.enter_context(Path(file).open("rb"))  # noqa: ASYNC230
-                except OSError as error:
-                    raise InputError(f"cannot read {file}: {error.strerror}") from None
+        with opened(file) as file:
             name = Path(named) if isinstance(named := getattr(file, "name", None), str) else Path("upload")
             if extension_of(name) in JSON_LINES if ndjson is None else ndjson:
-                request = {"query": fields, "content": _chunks(file), "headers": headers | _LINES}
+                request = {"query": fields, "content": chunks(file), "headers": headers | _LINES}
             else:
                 sent = name.name.encode(errors="replace").decode()
                 request = {"query": fields, "files": {"file": (sent, file)}, "headers": headers}
@@ -157,7 +157,7 @@ class JobRoutes:
         target: str | None = None,
         partial: bool = False,
     ) -> None:
-        """Write a job's translated file. With `partial`, items that are unfinished or failed are left out."""
+        """Write a job's translated file. With `partial`, it need not be complete."""
         query = {"target": target, "partial": partial}
         with drafting(Path(output)) as file:
             async with self._connection.stream("GET", f"{_path(job)}/file", query) as response:
@@ -193,10 +193,10 @@ class JobRoutes:
 
     async def pause(self, queue: str, *, tenant: str | None = None) -> None:
         """At every priority. An admin may name another `tenant`."""
-        await self._connection.call("POST", f"v1/queues/{_quoted(queue)}/pause", {"tenant": tenant})
+        await self._connection.call("POST", f"v1/queues/{quoted(queue)}/pause", {"tenant": tenant})
 
     async def resume(self, queue: str, *, tenant: str | None = None) -> None:
-        await self._connection.call("POST", f"v1/queues/{_quoted(queue)}/resume", {"tenant": tenant})
+        await self._connection.call("POST", f"v1/queues/{quoted(queue)}/resume", {"tenant": tenant})
 
     async def notifications(
         self, job: Job | str | None = None, *, state: Literal["pending", "failed"] | None = None
@@ -233,7 +233,7 @@ def _asked(
     target: str | Sequence[str] | None, options: Mapping[str, Any]
 ) -> tuple[dict[str, Any], dict[str, str]]:
     """A submission's fields and headers."""
-    if unknown := options.keys() - {*Options.__annotations__, "output"}:
+    if unknown := options.keys() - {*Options.__annotations__, "output", "column", "id_column"}:
         raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
     fields = given({**options, "target": commas(target), "deadline": _moment(options.get("deadline"))})
     key = fields.pop("idempotency_key", None)
@@ -264,19 +264,9 @@ async def _lines(texts: Iterable[Text] | AsyncIterable[Text]) -> AsyncIterator[b
             yield some
 
 
-async def _chunks(file: BinaryIO) -> AsyncIterator[bytes]:
-    while chunk := await asyncio.to_thread(file.read, _BYTES_AT_ONCE):
-        yield chunk
-
-
 def _id(job: Job | str) -> str:
     return job if isinstance(job, str) else job.id
 
 
 def _path(job: Job | str) -> str:
-    return f"v1/jobs/{_quoted(_id(job))}"
-
-
-def _quoted(name: str) -> str:
-    """Dots too, or a name of nothing else would be a step in the path."""
-    return quote(name, safe="", errors="replace").replace(".", "%2E")
+    return f"v1/jobs/{quoted(_id(job))}"

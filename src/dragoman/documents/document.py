@@ -77,7 +77,7 @@ class Document:
             )
 
 
-Format = Callable[[Document], Walk[None]]
+Walker = Callable[[Document], Walk[None]]
 
 
 def ask(unit: Unit) -> Walk[Unit | None]:

@@ -18,7 +18,7 @@ def _names(listed: str) -> frozenset[str]:
 
 # Any other element, a custom one too, lies within a sentence.
 _BLOCKS = _names(
-    """address article aside audio base blockquote body br button canvas caption center col colgroup datalist
+    """address article aside audio base blockquote body button canvas caption center col colgroup datalist
     dd details dialog dir div dl dt fieldset figcaption figure footer form frame frameset h1 h2 h3 h4 h5 h6
     head header hgroup hr html iframe legend li link listing main menu meta nav noembed noframes noscript
     object ol optgroup option p pre script search section select source style summary table tbody td template
@@ -31,7 +31,8 @@ _END_IMPLIED = _names("dd dt li option p td th tr")
 _READABLE = ("alt", "title", "placeholder", "aria-label")
 _READABLE_META = ("description", "og:title", "og:description")
 _CHARSET = re.compile(r"""(?i)\b(?:charset|encoding)\s*=\s*["']?([\w-]+)""")
-_WHITESPACE = re.compile(r"[\t\n\f\r ]+")
+_SPACES = "\t\n\f\r "
+_WHITESPACE = re.compile(f"[{_SPACES}]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -156,7 +157,12 @@ class _Reader:
                 pieces.append(("kept", each))
                 after_space = False
             elif each.kind == "text":
-                text = _WHITESPACE.sub(" ", html.unescape(each.source)).removeprefix(" " * after_space)
+                source = each.source
+                if pieces and pieces[-1][0] == "close" and pieces[-1][1].opening[0].name == "br":
+                    source = source.lstrip(_SPACES)  # It is the source's layout.
+                    layout = Token("text", each.source.removesuffix(source))
+                    pieces[-1] = "close", _Tag(pieces[-1][1].opening, [layout])
+                text = _WHITESPACE.sub(" ", html.unescape(source)).removeprefix(" " * after_space)
                 pieces.append(("text", text))
                 after_space = text.endswith(" ") if text else after_space
             elif each.kind == "end" and any(token.name == each.name for token in opened):
@@ -167,6 +173,7 @@ class _Reader:
                 pieces.append(("open", _Tag([each])))
                 opened.append(each if each.kind == "start" else Token("other", each.source))
                 self._document.check_depth(len(opened))
+                pieces += [("text", "\n")] * (each.name == "br")  # It ends a sentence, but no element.
                 if each.kind != "start" or each.name in _VOID or each.source.endswith("/>"):
                     close(())
         while opened:
@@ -202,11 +209,10 @@ class _Reader:
                 yield spelt(part)
                 return
             for kind, it in units[part].pieces():
-                yield (
-                    self._escaped(it)
-                    if kind == "text"
-                    else "".join(map(spelt, it.closing if kind == "close" else it.opening))
-                )
+                if kind == "text":
+                    yield self._escaped(it.replace("\n", ""))
+                else:
+                    yield from map(spelt, it.closing if kind == "close" else it.opening)
 
         return "".join(text for part in self._parts for text in written(part))
 
@@ -230,6 +236,6 @@ def _peel(run: list[Token | _Tag], end: int) -> Token:
     token = run[end]
     if isinstance(token, _Tag) or token.kind != "text":
         return Token("text", "")
-    rest = (token.source.rstrip if end else token.source.lstrip)("\t\n\f\r ")
+    rest = (token.source.rstrip if end else token.source.lstrip)(_SPACES)
     run[end] = Token("text", rest)
     return Token("text", token.source[len(rest) :] if end else token.source[: len(token.source) - len(rest)])

@@ -2,13 +2,14 @@
 
 import json
 import re
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count
 from typing import Any
 
-from dragoman.documents.document import Document, Format, Unit
+from dragoman.documents.document import Document, Unit, Walker
 from dragoman.errors import Conflict, DragomanError, TooLarge
 from dragoman.text.markup import Mark, Marked, retagged
 
@@ -18,7 +19,7 @@ Bare = Marked[int]
 _FOREIGN = re.compile("[\x00-\x1f\x7f\x85\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 
 
-def units(walk: Format, document: Document) -> Iterator[Bare]:
+def units(walk: Walker, document: Document) -> Iterator[Bare]:
     most = document.limits.characters
     with explained(document):
         for unit in walk(document):
@@ -31,9 +32,9 @@ def units(walk: Format, document: Document) -> Iterator[Bare]:
 
 
 class Writer:
-    """Give it a translation of each of the `units`, or None, and then finish it."""
+    """Give it a translation for each of its `units`, or None. `unit` is the next, if there is any."""
 
-    def __init__(self, walk: Format, document: Document) -> None:
+    def __init__(self, walk: Walker, document: Document) -> None:
         self._document, self._walk = document, walk(document)
         with explained(document):
             self.unit = next(self._walk, None)
@@ -52,10 +53,9 @@ class Writer:
                 raise
         return given or unit
 
-    def finish(self) -> None:
-        """The units that have had no translation stay as they are."""
-        while self.unit:
-            self.add(None)
+
+def checksum(unit: Unit) -> int:
+    return zlib.crc32(unit.text.encode(errors="replace"))
 
 
 def changed(document: Document) -> Conflict:

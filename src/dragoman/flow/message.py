@@ -34,7 +34,7 @@ Content = str | Audio | bytes
 C_co = TypeVar("C_co", bound=Content, covariant=True)
 
 # Metadata that repeats the content, and so goes only where content does.
-_WORDS = ("passages", "english")
+_WORDS = ("passages", "english", "terms")
 # Metadata by which Dragoman's own stages steer each other.
 INNER = frozenset(
     {*_WORDS, "urgency", "tenant", "turn", "settled", "speech", "lacking", "read", "owed", "thorough"}

@@ -1,51 +1,40 @@
 """The Python API."""
 
 import asyncio
-import logging
 import os
+from collections import deque
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
 from contextlib import closing
+from pathlib import Path
 from typing import Any, Self
 
 from cachetools import LRUCache
 
 from dragoman import settings as configuration
 from dragoman.engines.loader import Engines
+from dragoman.errors import DragomanError
 from dragoman.flow import Audio, Closed, Graph, Message
 from dragoman.models import Progress
-from dragoman.pipelines import graphs, recordings, speech
+from dragoman.pipelines import files, graphs, pages, recordings, speech
 from dragoman.pipelines.arguments import Sound, Texts, chunks, texts_and_ids
+from dragoman.pipelines.folders import Folder
 from dragoman.pipelines.inputs import File, Input
+from dragoman.pipelines.lexicons import Given, Lexicons
 from dragoman.pipelines.live import Interpreter
 from dragoman.pipelines.load import Load
-from dragoman.pipelines.outputs import OutputName, speaks, writing
+from dragoman.pipelines.outputs import OutputName, writing
 from dragoman.pipelines.profiles import Profiles
 from dragoman.pipelines.recordings import OnSegment
 from dragoman.pipelines.results import Event, Result, Transcript, Translation
-from dragoman.pipelines.texts import translate_texts
 from dragoman.pipelines.wiring import reading
 from dragoman.pipelines.wiring.application import Application, Handler
 from dragoman.pipelines.wiring.descriptor import Descriptor
 from dragoman.pipelines.wiring.feeds import Items
 
-log = logging.getLogger(__name__)
-
 # A live stream takes no more sound while its caller has left this many events unread.
 _UNREAD = 256
-_STRUCTURED = {
-    ".csv",
-    ".htm",
-    ".html",
-    ".json",
-    ".md",
-    ".po",
-    ".tmx",
-    ".xlf",
-    ".xliff",
-    ".xml",
-    ".yaml",
-    ".yml",
-}
+# Files of a folder that are under way at once, so that small ones share batches.
+_FILES = 4
 
 
 class Dragoman:
@@ -66,6 +55,7 @@ class Dragoman:
         self._settings = configuration.load(config, settings)
         self._engines = Engines(self._settings.models, progress)
         self._profiles = Profiles(self._settings, self._engines)
+        self._lexicons = Lexicons(self._settings.limits)
         self._load = Load(self._settings.limits.streams, self._settings.live.lag)
         self._checked: LRUCache[tuple[Graph, str | None, str | None], Application] = LRUCache(64)
 
@@ -76,14 +66,18 @@ class Dragoman:
         *,
         source: str | None = None,
         profile: str | None = None,
+        format: str = "text",  # noqa: A002
+        glossary: Given = None,
+        memory: Given = None,
     ) -> list[Result]:
         """A result for each text in each target, in that order. Without `source`, each text's is detected.
 
         Of several texts, one that cannot be translated has an `error` and the rest go on. A lone text raises.
+        The `format` may be "html". A `glossary` or a `memory` is a file, or texts with their translations.
         """
         lone = isinstance(text, str)
-        plan = self._profiles.plan(target, source, profile)
-        return await translate_texts(plan, texts_and_ids(text), lone=lone, strict=lone)
+        plan = await self._lexicons.equip(self._profiles.plan(target, source, profile), glossary, memory)
+        return await pages.translate(plan, texts_and_ids(text), format, lone=lone, strict=lone)
 
     async def translate_file(
         self,
@@ -94,30 +88,66 @@ class Dragoman:
         profile: str | None = None,
         output: OutputName = None,
         on_segment: OnSegment | None = None,
+        format: str | None = None,  # noqa: A002
+        columns: Sequence[str] = (),
+        id_column: str | None = None,
+        glossary: Given = None,
+        memory: Given = None,
     ) -> Translation:
-        """Translate audio, video or plain text, given as a path or a binary file.
+        """Translate audio, video or a document, given as a path or a binary file.
 
-        The extension of `output` picks speech, subtitles or text; `{target}` in it stands for the language.
-        For a recording, `on_segment` gets each sentence of the transcript and its translations as they come.
+        The extension of `output` picks speech, subtitles, text or the document's own format; `{target}` in it
+        stands for the language. For a recording, `on_segment` gets each sentence of the transcript and its
+        translations as they come. Of a table, only the `columns` are translated, if any are named.
         """
-        plan = self._profiles.plan(target, source, profile)
-        with closing(Input(file)) as given:
-            text = await given.text()
-            if text is None:
-                with writing(output, plan.targets, ("speech", "subtitles", "text"), given.path) as outputs:
-                    heard, results = await recordings.listen(plan, given, outputs, on_segment)
-                return Translation(
-                    source=heard.source, transcript=heard.transcript, translations=tuple(results)
-                )
-        if given.path and given.path.suffix.lower() in _STRUCTURED:
-            log.warning("%s is translated as plain text, so check its structure afterwards", given.name)
-        with writing(output, plan.targets, ("speech", "text"), given.path) as outputs:
-            results = await translate_texts(plan, [(text, None)], lone=True, strict=True)
-            for (language, written), result in zip(outputs.items(), results, strict=False):
-                written.set_text(result.text or "")
-                if speaks(outputs):
-                    await speech.speak(plan, result.text or "", language, written.add_speech)
-        return Translation(source=results[0].source, transcript=None, translations=tuple(results))
+        plan = await self._lexicons.equip(self._profiles.plan(target, source, profile), glossary, memory)
+        return await files.translate(
+            plan, file, files.Reading(format, columns, id_column), output, on_segment
+        )
+
+    async def translate_folder(
+        self,
+        folder: str | os.PathLike[str],
+        target: str | Sequence[str] | None = None,
+        *,
+        output: str | os.PathLike[str],
+        source: str | None = None,
+        profile: str | None = None,
+        format: str | None = None,  # noqa: A002
+        columns: Sequence[str] = (),
+        id_column: str | None = None,
+        glossary: Given = None,
+        memory: Given = None,
+    ) -> AsyncGenerator[tuple[Path, Translation | DragomanError]]:
+        """Translate every file in a folder and below it into the folder `output`, under the same names.
+
+        It gives each file's path with its translation, or with the error that stopped that file alone.
+        """
+        plan = await self._lexicons.equip(self._profiles.plan(target, source, profile), glossary, memory)
+        listing = await asyncio.to_thread(Folder, folder, output, plan.targets)
+        reading = files.Reading(format, columns, id_column, in_folder=True)
+        for each in plan.targets:
+            await graphs.find_route(plan, plan.source, each)
+
+        async def outcome(path: Path) -> tuple[Path, Translation | DragomanError]:
+            try:
+                return path, await files.translate(plan, path, reading, listing.destinations(path))
+            except DragomanError as error:
+                return path, error
+
+        work: deque[asyncio.Task[tuple[Path, Translation | DragomanError]]] = deque()
+        try:
+            for path in listing.files:
+                work.append(asyncio.create_task(outcome(path)))
+                if len(work) == _FILES:
+                    yield await work.popleft()
+            while work:
+                yield await work.popleft()
+        finally:
+            for task in work:
+                task.cancel()
+            await asyncio.gather(*work, return_exceptions=True)
+            listing.tidy()
 
     async def transcribe(
         self,
@@ -156,6 +186,8 @@ class Dragoman:
         profile: str | None = None,
         rate: int = 16_000,
         speak: str | Sequence[str] | None = None,
+        glossary: Given = None,
+        memory: Given = None,
     ) -> AsyncGenerator[Event]:
         """Interpret `sound` as it comes: chunks of mono 16-bit PCM, cut anywhere. It is read after `ready`.
 
@@ -171,7 +203,7 @@ class Dragoman:
                     await read.wait()
                 yield chunk
 
-        plan = self._profiles.plan(target, source, profile)
+        plan = await self._lexicons.equip(self._profiles.plan(target, source, profile), glossary, memory)
         interpreter = Interpreter(plan, self._settings.live, events.put_nowait, rate=rate, speak=speak)
         with self._load.admit() as pace:
             # Not a task group, which would cancel whatever the caller does between two events.

@@ -14,6 +14,7 @@ class BlockingDragoman(Blocking):
 
     translate = blocking(Dragoman.translate)
     translate_file = blocking(Dragoman.translate_file)
+    translate_folder = iterating(Dragoman.translate_folder)
     transcribe = blocking(Dragoman.transcribe)
     speak = blocking(Dragoman.speak)
     run = blocking(Dragoman.run)

@@ -1,14 +1,16 @@
 """The built-in graphs, and the names of the nodes that return results from them."""
 
 import logging
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 from dragoman.engines.recognizer import recognizer
 from dragoman.engines.translator import lacks_route, pivot, translator
 from dragoman.engines.voice import voice
 from dragoman.errors import LanguageError, ModelError
 from dragoman.flow import Audio, Graph, Node, Service
+from dragoman.pipelines import substitution
 from dragoman.pipelines.profiles import Plan
 from dragoman.text import languages
 
@@ -71,20 +73,34 @@ def blaming_detection(source: str, *, detected: bool) -> Iterator[None]:
         raise
 
 
+async def find_route(plan: Plan, source: str | None, target: str) -> None:
+    """Get the built-in translator's models, if it will need any."""
+    if source and not plan.translator:
+        with blaming_detection(source, detected=plan.source is None):
+            await plan.engines.route(source, target)
+
+
 def _translating(plan: Plan, after: tuple[str, ...], speak: Collection[str]) -> list[Node]:
     nodes = []
-    if len(plan.targets) > 1 and not plan.translator:
+    # With a lexicon, each target's translator is given another text.
+    if len(plan.targets) > 1 and not (plan.translator or plan.lexicon):
         nodes.append(Node("pivot", pivot(plan.engines, plan.targets), after=after))
         after = ("pivot",)
     for target in plan.targets:
-        if plan.translator:
-            nodes += plan.translator.nodes(target, after, plan.source, target)
-        else:
-            translate = plan.placed(translator(plan.engines, target), "translator", target)
-            nodes.append(Node(target, translate, after=after, returns=True))
+        into = partial(_into, plan, target)
+        nodes += (
+            substitution.around(plan.lexicon, target, after, into) if plan.lexicon else into(target, after)
+        )
         if target in speak:
             nodes += speaking(plan, target, (target,))
     return nodes
+
+
+def _into(plan: Plan, target: str, name: str, after: Sequence[str]) -> list[Node]:
+    if plan.translator:
+        return plan.translator.nodes(name, after, plan.source, target)
+    translate = plan.placed(translator(plan.engines, target), "translator", target)
+    return [Node(name, translate, after=after, returns=True)]
 
 
 class Lacking:

@@ -1,16 +1,19 @@
-"""Opening what the caller has: telling text from sound, and reading sound without blocking the event loop."""
+"""Opening what the caller has: telling documents from sound, and reading either off the event loop."""
 
 import asyncio
 import io
 import os
+import shutil
 import threading
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Generator
 from concurrent.futures import Future
 from contextlib import aclosing, asynccontextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar, cast
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any, BinaryIO, TypeVar, cast
 
 from dragoman.audio.decode import Recording
+from dragoman.documents import formats
 from dragoman.errors import InputError, Problem
 from dragoman.flow import Audio
 from dragoman.text import encoding
@@ -28,13 +31,15 @@ _DOCUMENTS = {
 }
 
 
-def is_text(head: bytes, name: str) -> bool:
+def empty(name: str) -> InputError:
+    return InputError(f"{name} is empty; check what made it")
+
+
+def _is_text(head: bytes, name: str) -> bool:
     """Whether a file's first bytes are text. If not, it may be sound; what can be neither is refused."""
-    if not head:
-        raise InputError(f"{name} is empty; check what made it")
     for magic, kind in _DOCUMENTS.items():
         if head.startswith(magic):
-            raise InputError(f"{name} is {kind}, which cannot be translated; save it as plain text")
+            raise InputError(f"{name} is {kind}, which a graph cannot read; save it as plain text")
     return encoding.is_text(head)
 
 
@@ -44,6 +49,7 @@ class Input:
     def __init__(self, file: File) -> None:
         self._given = file
         self._file: BinaryIO | None = None
+        self._copy: IO[bytes] | None = None
         self.path = Path(file) if isinstance(file, str | os.PathLike) else None
         named = self.path or getattr(file, "name", None)
         self.name = "standard input" if named in (0, "<stdin>") else str(named or "the input")
@@ -55,6 +61,10 @@ class Input:
     async def text(self) -> str | None:
         """The whole text, or None if this is not text and may be sound."""
         return await self._in_thread(self._text)
+
+    async def document(self) -> IO[bytes] | None:
+        """All of it as a file that can be read again and again, or None if this may be sound."""
+        return await self._in_thread(self._document)
 
     async def data(self) -> bytes:
         return await self._in_thread(lambda: self._open().read())
@@ -80,6 +90,8 @@ class Input:
                 chunks.close()
 
     def close(self) -> None:
+        if self._copy:
+            self._copy.close()
         if self.path and self._file and not self._in_use.locked():
             self._file.close()
 
@@ -88,18 +100,32 @@ class Input:
             self._file = self.path.open("rb") if self.path else cast(BinaryIO, self._given)
         return self._file
 
-    def _text(self) -> str | None:
+    def _head(self) -> bytes:
         file = self._open()
         head = file.read(HEAD)
         if file.seekable():
             file.seek(-len(head), os.SEEK_CUR)
         else:
-            file = self._file = cast(
-                BinaryIO, io.BufferedReader(_Replayed(head, file, owned=bool(self.path)))
-            )
-        if not head and self.path and self.path.suffix.lower() == ".txt":
-            return ""
-        return encoding.decode(file.read(), self.name) if is_text(head, self.name) else None
+            self._file = cast(BinaryIO, io.BufferedReader(_Replayed(head, file, owned=bool(self.path))))
+        # Of other formats, an empty file is a sign that something went wrong.
+        if not head and not (self.path and self.path.suffix.lower() in (".txt", ".md", ".properties")):
+            raise empty(self.name)
+        return head
+
+    def _text(self) -> str | None:
+        head = self._head()
+        return (
+            encoding.decode(self._open().read(), self.name) if not head or _is_text(head, self.name) else None
+        )
+
+    def _document(self) -> IO[bytes] | None:
+        if (head := self._head()) and not formats.is_document(head):
+            return None
+        if (file := self._open()).seekable() and not file.tell():
+            return file
+        self._copy = SpooledTemporaryFile(1 << 22)  # noqa: SIM115
+        shutil.copyfileobj(file, self._copy)
+        return self._copy
 
     def _chunks(self) -> Generator[Audio]:
         with Recording(self._open(), self.name) as recording:

@@ -2,10 +2,11 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Literal
+from typing import IO, Literal
 
 from dragoman.audio import subtitles
 from dragoman.audio.encode import SPEECH_FORMATS, SpeechWriter
@@ -15,6 +16,8 @@ from dragoman.flow import Audio
 
 Kind = Literal["speech", "subtitles", "text"]
 OutputName = str | os.PathLike[str] | None
+# Or else each target's own.
+Destination = OutputName | Mapping[str, Path]
 
 KINDS: dict[str, Kind] = {
     **dict.fromkeys(SPEECH_FORMATS, "speech"),
@@ -30,7 +33,7 @@ class Output:
     """A file that is being written under a hidden name. Of what it is given, it keeps its own kind."""
 
     def __init__(self, path: Path, kind: Kind) -> None:
-        self.kind = kind
+        self.kind, self.extension = kind, extension_of(path)
         self._name = path
         self._path = path.resolve()
         self._draft = self._path.with_name(f".dragoman-{secrets.token_hex(6)}.part")
@@ -38,7 +41,7 @@ class Output:
             self._file = self._draft.open("xb")
         except OSError as error:
             raise InputError(f"cannot write {path}: {error.strerror}; check its folder") from None
-        self._speech = SpeechWriter(self._file, extension_of(path)) if kind == "speech" else None
+        self._speech = SpeechWriter(self._file, self.extension) if kind == "speech" else None
 
     def add_speech(self, audio: Audio) -> None:
         if self._speech:
@@ -47,13 +50,17 @@ class Output:
 
     def set_text(self, text: str, passages: Sequence[Passage] = ()) -> None:
         if self.kind == "subtitles":
-            text = subtitles.render(passages, "srt" if extension_of(self._name) == "srt" else "vtt")
+            text = subtitles.render(passages, "srt" if self.extension == "srt" else "vtt")
         if not self._speech:
             self.write(text.encode(errors="replace"))
 
     def write(self, data: bytes) -> None:
         with self._explained():
             self._file.write(data)
+
+    def copy(self, file: IO[bytes]) -> None:
+        with self._explained():
+            shutil.copyfileobj(file, self._file)
 
     def finish(self) -> None:
         with self._explained():
@@ -84,18 +91,23 @@ class Output:
 
 @contextmanager
 def writing(
-    template: OutputName, targets: Sequence[str], possible: Sequence[Kind], original: Path | None = None
+    template: Destination,
+    targets: Sequence[str],
+    possible: Sequence[Kind],
+    original: Path | None = None,
+    own: Sequence[str] = (),
 ) -> Iterator[dict[str, Output]]:
     """A file for each target, named by a `template` in which `{target}` stands for its language.
 
-    The extension must be that of a `possible` kind. Enter this before the work, so that a bad name fails at
-    once. The `original` input is never overwritten.
+    The extension must be one of a document's `own`, or that of a `possible` kind. Enter this before the work,
+    so that a bad name fails at once. The `original` input is never overwritten.
     """
     outputs: dict[str, Output] = {}
     with ExitStack() as cleanup:
         if template is not None:
-            kind = _kind(Path(template), possible, original)
-            for target, path in names(template, targets).items():
+            paths = template if isinstance(template, Mapping) else names(template, targets)
+            for target, path in paths.items():
+                kind = _kind(path, possible, original, own)
                 outputs[target] = Output(_free(path, original), kind)
                 cleanup.callback(outputs[target].discard)
         yield outputs
@@ -133,14 +145,20 @@ def speaks(outputs: Mapping[str, Output]) -> bool:
     return any(output.kind == "speech" for output in outputs.values())
 
 
-def _kind(path: Path, possible: Sequence[Kind], original: Path | None) -> Kind:
+def _kind(path: Path, possible: Sequence[Kind], original: Path | None, own: Sequence[str]) -> Kind:
+    if extension_of(path) in own:
+        return "text"
     kind = KINDS.get(extension_of(path))
     if kind and kind in possible:
         return kind
     # Only a recording can become subtitles. Any other input is text, and may keep its extension.
     if original and "subtitles" not in possible and extension_of(original) == extension_of(path):
         return "text"
-    choices = ", ".join(f".{extension}" for extension, kind in KINDS.items() if kind in possible)
+    others = [extension for extension, kind in KINDS.items() if kind in possible]
+    choices = ", ".join(
+        f".{extension}"
+        for extension in dict.fromkeys([*(each for each in own[:1] if each != "txt"), *others])
+    )
     raise InputError(f"cannot make {path} from this input; the name must end in one of {choices}")
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal, get_args
 
 from dragoman.engines.builtin import BuiltIn
 from dragoman.engines.loader import Engines
@@ -16,8 +17,11 @@ from dragoman.pipelines.cluster import Cluster
 from dragoman.pipelines.wiring import reading
 from dragoman.pipelines.wiring.binding import members, single
 from dragoman.pipelines.wiring.stages import Stage, stages
-from dragoman.settings import ProfileSettings, Role, Settings
+from dragoman.settings import LimitSettings, ProfileSettings, Role, Settings
 from dragoman.text import languages
+from dragoman.text.lexicon import Lexicon
+
+Kind = Literal["glossary", "memory"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -32,6 +36,10 @@ class Plan:
     translator: Stage | None = None
     voice: Stage | None = None
     supplies: Mapping[Role, Supply] = field(default_factory=dict)
+    limits: LimitSettings = field(default_factory=LimitSettings)
+    wanted: Sequence[tuple[Kind, str | Path]] = ()
+    """The profile's glossary and memory, as files or as stored names. `Lexicons` makes them its `lexicon`."""
+    lexicon: Lexicon | None = None
     tenant: str = ""
     turn: str | None = None
     """The line that its bulk work joins at a model, if not its tenant's."""
@@ -49,7 +57,7 @@ class Profiles:
 
     def __init__(self, settings: Settings, engines: Engines) -> None:
         self._engines = engines
-        self._most_targets = settings.limits.targets
+        self._most_targets, self._limits = settings.limits.targets, settings.limits
         self.cluster = Cluster(settings.cluster, engines)
         self.services = Services(engines, settings.services, self.cluster)
         self._hopeful = replace(self.services, hopeful=True)
@@ -117,9 +125,15 @@ class Profiles:
                 own[role] = Stage(role, [member])
             elif supply.settings.model:
                 engines = engines.naming(task, supply.settings.model)
+        wanted = [(kind, given) for kind in get_args(Kind) if (given := getattr(profile, kind))]
+        for kind, given in wanted:
+            if isinstance(given, Path) and not given.is_file():
+                raise SettingsError(f"there is no file {given} for its {kind}")
         plan = Plan(
             engines=engines,
             supplies=supplies,
+            limits=self._limits,
+            wanted=wanted,
             source=self._source(source),
             targets=self._targets(target) if target else (),
             recognizer=own.get("recognizer"),

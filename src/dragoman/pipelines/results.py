@@ -125,6 +125,11 @@ class Provenance:
         self._engines.update(dict.fromkeys(meta.get("engine", ())))
         self.warn(meta.get("warnings", ()), place)
 
+    def add(self, result: Result, *, warnings: bool = True) -> None:
+        if result.engine != "none":
+            self._engines.update(dict.fromkeys(result.engine.split(" + ")))
+        self.warn(result.warnings if warnings else ())
+
     def warn(self, warnings: Iterable[Problem], place: str = "") -> None:
         for warning in warnings:
             self._warnings[Problem(warning.code, f"{place}: {warning.message}") if place else warning] = None

@@ -109,7 +109,7 @@ async def attempt(
             by_targets[reachable].append(text)
     meta = {"urgency": Urgency.BULK if bulk else Urgency.REQUEST, "tenant": plan.tenant, "turn": plan.turn}
     for reachable, group in by_targets.items():
-        if plan.translator and plan.translator.engine:
+        if plan.translator and plan.translator.engine and not plan.lexicon:
             await _map(plan.translator.engine(), group, meta, strict=strict)
         else:
             await _run(replace(plan, targets=reachable), group, meta, progress, strict=strict)
@@ -120,11 +120,16 @@ def _prepare(text: str, name: str | int | None, plan: Plan) -> _Text:
     source = plan.source
     if source is None and (detection := detect(text, plan.engines.offered)):
         source = detection.language
-    if plan.translator and plan.translator.whole:
-        layout = Layout(["", ""], [text])
-    else:
-        layout = sentences.split(text, source) if source else Layout([text], [])
+    whole = plan.translator and plan.translator.whole
+    layout = Layout(["", ""], [text]) if whole else layout_of(text, plan, source)
     return _Text(name, source, layout, {target: _Item() for target in plan.targets})
+
+
+def layout_of(text: str, plan: Plan, source: str | None, *, joining: bool = True) -> Layout:
+    if not source:
+        return Layout([text], [])
+    whole = plan.lexicon.indivisible(text, source, plan.targets) if plan.lexicon else ()
+    return sentences.split(text, source, joining=joining, whole=whole)
 
 
 async def _find_routes(plan: Plan, texts: list[_Text], *, raising: bool) -> None:
@@ -132,8 +137,7 @@ async def _find_routes(plan: Plan, texts: list[_Text], *, raising: bool) -> None
     failures: dict[tuple[str, str], DragomanError] = {}
     for source, target in dict.fromkeys((t.source, target) for t in texts if t.source for target in t.items):
         try:
-            with graphs.blaming_detection(source, detected=plan.source is None):
-                await plan.engines.route(source, target)
+            await graphs.find_route(plan, source, target)
         except DragomanError as error:
             if raising:
                 raise

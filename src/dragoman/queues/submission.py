@@ -20,7 +20,11 @@ _INPUTS, _BYTES = 5000, 4 << 20
 
 
 async def submit(
-    database: Database, order: Order, batches: AsyncIterable[Sequence[Input]], settings: Settings
+    database: Database,
+    order: Order,
+    batches: AsyncIterable[Sequence[Input]],
+    settings: Settings,
+    original: AsyncIterable[bytes] | None = None,
 ) -> Job:
     """The job, once it is durable. If this process dies, what it staged is purged after a few leases."""
     lease = settings.queues.lease
@@ -36,6 +40,10 @@ async def submit(
     def stage(database: Database, inputs: Sequence[Input]) -> None:
         note(inputs)
         staging.stage(database, draft, inputs)
+
+    def attach(database: Database, part: bytes) -> None:
+        note([Input(0, None, part)])
+        staging.attach(database, draft, part)
 
     def publish(database: Database, inputs: Sequence[Input]) -> Job:
         note(inputs)
@@ -66,6 +74,10 @@ async def submit(
                         await writing.acquire()  # One is written while the next is read.
                         tasks.create_task(write(held))
                         held, size = [], 0
+            if original:
+                async for part in original:
+                    async with writing:
+                        await finishing(database.call(attach, part))
             alive.cancel()
         return await finishing(database.call(publish, held))
     finally:

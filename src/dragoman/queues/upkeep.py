@@ -10,7 +10,7 @@ from dragoman.queues import outcomes
 from dragoman.queues.chores import log, surviving
 from dragoman.queues.outlook import heed_deadlines
 from dragoman.settings import QueueSettings, Settings
-from dragoman.store import Database, claims, retention, settling
+from dragoman.store import Database, claims, lexicons, retention, settling
 
 # Between two steps of a purge, in seconds, so that other processes get SQLite's lock.
 _BREATHER = 0.05
@@ -46,6 +46,7 @@ async def _sweep(database: Database, settings: Settings) -> None:
         more = more or await database.call(Database.shrink)
         await asyncio.sleep(_BREATHER)
     await database.call(retention.tidy)
+    await database.call(lexicons.purge)
 
 
 async def _every(seconds: float, task: str, work: Callable[[], Awaitable[None]], duty: float = 1) -> None:

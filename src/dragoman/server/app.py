@@ -11,7 +11,7 @@ from fastapi.openapi.utils import get_openapi
 from starlette.exceptions import HTTPException
 
 from dragoman.errors import InputError
-from dragoman.server import about, job_shapes, jobs, live, notifications, queues, shapes, translate
+from dragoman.server import about, job_shapes, jobs, lexicons, live, notifications, queues, shapes, translate
 from dragoman.server.failures import refusal
 from dragoman.server.middleware import Envelope
 from dragoman.server.state import State
@@ -32,7 +32,7 @@ def make_app(state: State) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.dragoman = state
-    for routes in (translate, jobs, queues, notifications, live, about):
+    for routes in (translate, jobs, queues, notifications, lexicons, live, about):
         app.include_router(routes.router)
     app.add_exception_handler(HTTPException, _no_route)
     app.add_exception_handler(RequestValidationError, _invalid)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, WithJsonSchema
 
 from dragoman.errors import Problem
-from dragoman.server.shapes import Asked, Choice, Texts
+from dragoman.server.shapes import Asked, Choice, Name, Texts
 
 # No control character or lone surrogate, which a database or a terminal would choke on.
 PRINTABLE = r"^[^\x00-\x1f\x7f-\x9f]*$"
@@ -35,6 +35,7 @@ def _moment(value: Any) -> float:
 QueueName = Annotated[str, Field(min_length=1, max_length=128, pattern=PRINTABLE)]
 Priority = Annotated[int, Field(ge=-1, le=1000), BeforeValidator(_integer), AfterValidator(_priority)]
 Moment = Annotated[float, BeforeValidator(_moment), WithJsonSchema({"type": "string", "format": "date-time"})]
+Heading = Annotated[str, Field(min_length=1, max_length=1024, pattern=PRINTABLE)]
 Url = Annotated[str, Field(min_length=1, max_length=2048, pattern=PRINTABLE)]
 
 _QUEUE = "a name of 1 to 128 printable characters"
@@ -55,8 +56,13 @@ class JobOptions(Choice):
     )
     on_invalid: Literal["refuse", "fail_item"] = Field("refuse", description='"refuse" or "fail_item"')
     output: str | None = Field(
-        None, description="what an uploaded recording becomes: srt, vtt, txt, wav or mp3"
+        None, description="what an upload becomes: srt, vtt, txt, wav or mp3, or a document's own format"
     )
+    format: Name | None = Field(None, description='"text" or "html", or the format of an uploaded document')
+    column: Heading | list[Heading] | None = Field(
+        None, description="a column of an uploaded table, or a list of them"
+    )
+    id_column: Heading | None = Field(None, description="the column that names an uploaded table's rows")
 
 
 class JobRequest(JobOptions):

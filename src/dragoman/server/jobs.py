@@ -3,23 +3,26 @@
 import asyncio
 import os
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import PurePath
-from typing import IO, Annotated, Literal
+from typing import IO, Annotated, Any, Literal
 from urllib.parse import quote
 
 from fastapi import APIRouter, Query, Request, Response
 from starlette.responses import StreamingResponse
 
+from dragoman.documents.formats import FORMATS
+from dragoman.documents.rendering import conversion
 from dragoman.errors import InputError, Problem, StoreError
 from dragoman.pipelines.jobs import downloads
 from dragoman.queues import submission
 from dragoman.server import fields, job_shapes, shapes
 from dragoman.server.access import Caller
+from dragoman.server.forms import MULTIPART
 from dragoman.server.job_shapes import PRINTABLE, Job, JobChange, JobOptions, JobRequest, Jobs
 from dragoman.server.state import State, state_of
-from dragoman.server.submissions import MULTIPART, NDJSON, Submission
+from dragoman.server.submissions import NDJSON, Submission
 from dragoman.store import Usage, control, jobs
 from dragoman.text import languages
 from dragoman.timestamps import rfc3339
@@ -49,8 +52,6 @@ _SUBMISSION = {
     ],
 }
 _TYPES = {
-    "srt": "application/x-subrip; charset=utf-8",
-    "vtt": "text/vtt",
     "wav": "audio/wav",
     "mp3": "audio/mpeg",
     "ogg": "audio/ogg",
@@ -177,7 +178,7 @@ async def job_results(
 
 @router.get("/{job}/file", response_class=StreamingResponse, responses={200: {"content": {"*/*": {}}}})
 async def job_file(request: Request, job: str, target: str | None = None, partial: bool = False) -> Response:
-    """The translated file. With `partial`, items that are unfinished or failed are left out."""
+    """The translated file. With `partial`, what has no result is left out, or stays as it is."""
     state = state_of(request)
     caller = await state.admit(request)
     found = await state.database.call(jobs.find, caller.tenant, job)
@@ -187,7 +188,7 @@ async def job_file(request: Request, job: str, target: str | None = None, partia
 
     async def assemble(file: IO[bytes]) -> None:
         async with state.turn(caller.tenant, bulk=True, kind="files"):
-            await downloads.assemble(state.database, found, slot, file, partly=partial)
+            await downloads.assemble(state.database, found, slot, file, state.settings.limits, partly=partial)
 
     with ExitStack() as cleanup:
         try:
@@ -200,10 +201,19 @@ async def job_file(request: Request, job: str, target: str | None = None, partia
     name = ".".join(filter(None, (PurePath(found.task["file"]).stem, found.targets[slot], output)))
     headers = {
         "content-disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}",
+        # A page among the uploads must never run as one of this server's.
+        "content-security-policy": "sandbox",
         "content-length": str(file.seek(0, os.SEEK_END)),
     }
-    media = _TYPES.get(output, "text/plain") if found.task["kind"] == "recording" else "text/plain"
-    return StreamingResponse(_sent(file), headers=headers, media_type=media)
+    return StreamingResponse(_sent(file), headers=headers, media_type=_media(found.task))
+
+
+def _media(task: Mapping[str, Any]) -> str:
+    if task["kind"] == "document":
+        return FORMATS[
+            conversion(FORMATS[task["format"]], task["file"], task["output"]) or task["format"]
+        ].media
+    return _TYPES.get(task["output"]) or FORMATS["txt" if task["kind"] == "text" else task["output"]].media
 
 
 async def _sent(file: IO[bytes]) -> AsyncIterator[bytes]:

@@ -29,7 +29,7 @@ _FOR_THE_KEY = 10.0
 _FOR_THE_LAST_WORDS = 20.0
 _RECHECK_EVERY = 0.5
 
-_NAMES = {"target", "source", "profile", "rate", "speak"}
+_NAMES = {"target", "source", "profile", "rate", "speak", "glossary", "memory"}
 _EXPECTED = 'a text frame must be JSON: {"type": "end"}, or first of all {"type": "auth", "key": ...}'
 
 
@@ -105,8 +105,9 @@ class _Stream:
         source, profile, rate = (_single(asked, name) for name in ("source", "profile", "rate"))
         if rate is not None:
             self._rate = int(rate) if rate.isdecimal() and len(rate) < 10 else 0
+        plan = state.profiles.plan(asked.get("target"), source, profile, tenant=caller.tenant)
         interpreter = Interpreter(
-            state.profiles.plan(asked.get("target"), source, profile, tenant=caller.tenant),
+            await state.lexicons.equip(plan, _single(asked, "glossary"), _single(asked, "memory")),
             state.settings.live,
             self._outbox.add,
             rate=self._rate,

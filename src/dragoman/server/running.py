@@ -92,6 +92,8 @@ def _join_cluster(state: State) -> None:
 
 async def _preload(state: State) -> None:
     _join_cluster(state)
+    for plan in state.profiles.named.values():  # A mistake in a profile's files should show at the start.
+        await state.lexicons.pinned(plan, ())
     await first_of(preload.at_start(state.profiles, state.settings.models.preload), state.draining.wait())
     gc.freeze()  # A full collection would walk every library's objects, and stall live work.
 

@@ -51,12 +51,14 @@ class Choice(Asked):
     target: str | list[str] | None = Field(None, description="a language, or a list of languages")
     source: str | None = Field(None, description="a language, or null to detect each text's")
     profile: str | None = Field(None, description="a profile's name, or a pair such as en-de")
-    format: Literal["text"] | None = Field(
-        None, description='"text", since this server does not translate HTML'
+    glossary: Name | dict[str, str] | None = Field(
+        None, description="a stored glossary's name, or an object of terms and their translations"
     )
+    memory: Name | None = Field(None, description="a stored translation memory's name")
 
 
 class TranslateRequest(Choice):
+    format: Literal["text", "html"] | None = Field(None, description='"text" or "html"')
     text: Texts
 
     @classmethod

@@ -13,8 +13,10 @@ from dragoman.errors import LimitError
 from dragoman.flow import first_of
 from dragoman.models import Progress
 from dragoman.pipelines.jobs.items import Runner
+from dragoman.pipelines.lexicons import Lexicons
 from dragoman.pipelines.load import Load
 from dragoman.pipelines.profiles import Profiles
+from dragoman.pipelines.shelf import Shelf
 from dragoman.queues.crew import Crew
 from dragoman.queues.outlook import Outlooks
 from dragoman.server.access import Caller, Gate, bearer
@@ -38,10 +40,14 @@ class State:
         self.engines = Engines(settings.models, progress, serving=True, cache_size=settings.server.cache)
         self.profiles = Profiles(settings, self.engines)
         self.database = Database(settings.server.database)
+        self.shelf = Shelf(self.database, settings.limits)
+        self.lexicons = Lexicons(settings.limits, self.shelf)
         self.gate = Gate(settings.server.auth, Keys(self.database))
         self.meter = Meter(UsageBook(self.database))
         self.load = Load(settings.limits.streams, settings.live.lag)
-        self.crew = Crew(self.database, Runner(self.profiles, offline=settings.models.offline), settings)
+        self.crew = Crew(
+            self.database, Runner(self.profiles, self.lexicons, offline=settings.models.offline), settings
+        )
         self.outlooks = Outlooks(self.database)
         self.metrics = Metrics(self.engines, self.load)
         self.draining = asyncio.Event()

@@ -1,21 +1,22 @@
 """The three forms in which a job arrives: one JSON body, lines of NDJSON, and an uploaded file."""
 
 import re
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import AsyncGenerator
 from contextlib import AsyncExitStack, aclosing
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from python_multipart.exceptions import FormParserError
-from starlette.datastructures import UploadFile
-from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 
-from dragoman.errors import InputError, StoreError
+from dragoman.errors import InputError
+from dragoman.pipelines.files import Reading
 from dragoman.pipelines.jobs import tasks, uploads
+from dragoman.pipelines.jobs.uploads import Cut
+from dragoman.pipelines.lexicons import Pin
 from dragoman.pipelines.profiles import Plan
 from dragoman.queues import addresses, submission
-from dragoman.server import fields, lines
+from dragoman.server import fields, forms, lines
 from dragoman.server.access import Caller
 from dragoman.server.job_shapes import JobOptions, JobRequest
 from dragoman.server.state import state_of
@@ -24,13 +25,11 @@ from dragoman.store.staging import Order
 from dragoman.store.work import Input
 
 NDJSON = ("application/x-ndjson", "application/ndjson", "application/jsonl", "application/x-jsonlines")
-MULTIPART = "multipart/form-data"
 
 # So many are checked in one step, between which other bulk work has its turn.
 _TEXTS = 2000
 
-# The options, the fields of the order that say what is to be done, and the inputs.
-_Job = tuple[JobOptions, Mapping[str, Any], AsyncGenerator[list[Input]]]
+_Job = tuple[JobOptions, Cut]
 
 
 class Submission:
@@ -41,6 +40,7 @@ class Submission:
         self._limits = self._state.settings.limits
         self._cleanup = AsyncExitStack()
         self._has_turn = False
+        self._pins: list[Pin] = []
 
     async def accept(self) -> Job:
         """The job, once it is durable."""
@@ -49,19 +49,22 @@ class Submission:
         if key is not None and not re.fullmatch(r"[ -~]{1,255}", key):
             raise InputError("Idempotency-Key must be 1 to 255 printable ASCII characters")
         media, given = fields.media_type(request), fields.named_in_query(request, JobRequest.model_fields)
-        read = self._lines if media in NDJSON else self._file if media == MULTIPART else self._body
+        read = self._lines if media in NDJSON else self._file if media == forms.MULTIPART else self._body
         async with self._cleanup:
-            options, work, batches = await read(given)
+            options, cut = await read(given)
+            cut.work["task"] |= {"lexicons": self._pins} if self._pins else {}
             kept = {"queue", "priority", "deadline", "on_success", "on_failure", "notify", "reference"}
             order = Order(
                 tenant=caller.tenant,
                 highest=caller.highest,
                 idempotency=key,
-                **work,
+                **cut.work,
                 **options.model_dump(include=kept),
             )
-            async with aclosing(batches):
-                return await submission.submit(state.database, order, batches, state.settings)
+            async with aclosing(cut.inputs):
+                return await submission.submit(
+                    state.database, order, cut.inputs, state.settings, cut.original
+                )
 
     async def _body(self, given: dict[str, Any]) -> _Job:
         limit = fields.Limit(
@@ -90,7 +93,7 @@ class Submission:
                     else check(first)
                 )
 
-        return options, tasks.describe(plan), batches()
+        return _of_texts(options, plan, batches())
 
     async def _lines(self, given: dict[str, Any]) -> _Job:
         options, plan = await self._checked(given)
@@ -109,38 +112,19 @@ class Submission:
             if reader.empty:
                 raise InputError('the body has no lines; each must be like {"text": "Hello", "id": 1}')
 
-        return options, tasks.describe(plan), batches()
+        return _of_texts(options, plan, batches())
 
     async def _file(self, given: dict[str, Any]) -> _Job:
         limit = fields.Limit(self._limits.upload, "an upload", "upload", "split it, or send only its sound")
-        parser = _Parser(self._request.headers, self._chunks(limit), max_files=1, max_fields=100)
-        try:
-            form = await parser.parse()
-            self._cleanup.push_async_callback(form.close)
-            upload = form.get("file")
-            if not (parser.complete and isinstance(upload, UploadFile)):
-                cause = (
-                    "the form has no file in the field `file`" if parser.complete else "the form breaks off"
-                )
-                raise InputError(f"{cause}; with curl, that is -F file=@NAME")
-            upload.file.fileno()  # This moves it from memory to a disk.
-            upload.file.flush()
-        except (MultiPartException, FormParserError, UnicodeError) as error:
-            raise InputError(
-                f"the form is not valid: {getattr(error, 'message', 'its parts cannot be read')}"
-            ) from None
-        except OSError as error:
-            raise StoreError(f"cannot hold the upload in a temporary file: {error.strerror}") from None
-        for field in form.keys() - {"file"}:
-            values = form.getlist(field)
-            given[field] = values if len(values) > 1 else values[0]
-        options, plan = await self._checked(given, file=True)
-        base = re.split(r"[/\\]", upload.filename or "")[-1]
-        name = "".join(filter(str.isprintable, base))[-200:] or "upload"
-        if name.lower().endswith((".ndjson", ".jsonl")):
+        upload, others = await forms.read(self._request, self._chunks(limit), self._cleanup)
+        options, plan = await self._checked(given | others, file=True)
+        name = forms.name_of(upload)
+        if name.lower().endswith((".ndjson", ".jsonl")) and options.format != "json":
             raise InputError(f"send {name} as the body itself, with the content type {NDJSON[0]}")
         await self._take_turn("files")  # Even a small one takes a process.
-        return options, *await uploads.cut(plan, upload.file, name, options.output, self._limits)
+        columns = [options.column] if isinstance(options.column, str) else options.column or ()
+        reading = Reading(None if options.format == "text" else options.format, columns, options.id_column)
+        return options, await uploads.cut(plan, upload.file, name, options.output, reading, self._cleanup)
 
     async def _chunks(self, limit: fields.Limit | None) -> AsyncGenerator[bytes]:
         """A body waits for its turn only once it has proved large, so an urgent small one never does."""
@@ -161,8 +145,11 @@ class Submission:
     async def _checked(self, given: dict[str, Any], *, file: bool = False) -> tuple[JobOptions, Plan]:
         options, profiles = JobOptions.parse(given), self._state.profiles
         self._caller.check_priority(options.priority)
-        if options.output and not file:
-            raise InputError("only an uploaded file takes an output")
+        for name in () if file else ("output", "column", "id_column"):
+            if getattr(options, name):
+                raise InputError(f"only an uploaded file takes {'a' if name == 'column' else 'an'} {name}")
+        if not file and options.format not in (None, "text", "html"):
+            raise InputError('format must be "text" or "html"')
         for name, url in (("on_success", options.on_success), ("on_failure", options.on_failure)):
             try:
                 if url:
@@ -170,12 +157,13 @@ class Submission:
             except InputError as error:
                 raise type(error)(f"{name}: {error}") from None
         if file and not options.target:
-            return options, profiles.open(options.source, options.profile)
-        return options, profiles.plan(options.target, options.source, options.profile)
+            plan = profiles.open(options.source, options.profile)
+        else:
+            plan = profiles.plan(options.target, options.source, options.profile)
+        plan = replace(plan, tenant=self._caller.tenant)
+        self._pins = await self._state.lexicons.pins(plan, options.glossary, options.memory)
+        return options, plan
 
 
-class _Parser(MultiPartParser):
-    complete = False
-
-    def on_end(self) -> None:
-        self.complete = True
+def _of_texts(options: JobOptions, plan: Plan, batches: AsyncGenerator[list[Input]]) -> _Job:
+    return options, Cut(tasks.describe(plan, "html" if options.format == "html" else "text"), batches)

@@ -8,8 +8,8 @@ from starlette.convertors import PathConvertor, register_url_convertor
 
 from dragoman.errors import InputError
 from dragoman.flow import first_of
-from dragoman.pipelines import wire
-from dragoman.pipelines.texts import is_bulk, translate_texts
+from dragoman.pipelines import pages, wire
+from dragoman.pipelines.texts import is_bulk
 from dragoman.server import fields, shapes
 from dragoman.server.failures import HungUp
 from dragoman.server.state import state_of
@@ -86,7 +86,8 @@ async def _answer(request: Request, secret: str | None, in_path: dict[str, str])
         texts = asked.texts
         bulk = is_bulk([text for text, _ in texts], len(plan.targets))
         async with state.turn(caller.tenant, bulk=bulk):
-            results = await translate_texts(plan, texts, lone=len(texts) == 1)
+            plan = await state.lexicons.equip(plan, asked.glossary, asked.memory)
+            results = await pages.translate(plan, texts, asked.format, lone=len(texts) == 1)
         characters = sum(len(texts[result.index][0]) for result in results if not result.error)
         state.meter.count(caller, Usage(requests=1, characters=characters))
         answer = {"translations": results}

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from dragoman.errors import SettingsError, suggestion
+from dragoman.settings.values import file_or_name
 
 # Strings and comments are matched only to be passed over.
 _TRUTH = re.compile(
@@ -43,6 +44,9 @@ def parse_toml(text: str, path: Path) -> dict[str, Any]:
     for table in _tables(values, "profiles"):
         if "graph" in table:
             table["graph"] = beside(path, table["graph"])
+        for key in table.keys() & {"glossary", "memory"}:
+            if isinstance(file_or_name(str(table[key])), Path):
+                table[key] = beside(path, table[key])
     if isinstance(cluster := values.get("cluster"), dict) and "credentials" in cluster:
         cluster["credentials"] = beside(path, cluster["credentials"])
     return values

@@ -10,6 +10,7 @@ from dragoman.settings.values import (
     Addresses,
     Count,
     Durations,
+    FileOrName,
     Hosts,
     Megabytes,
     Names,
@@ -54,6 +55,7 @@ class LimitSettings(Section):
     document: ByteSize = ByteSize(128 << 20)
     unpacked: ByteSize = ByteSize(1 << 30)
     members: Count = 10_000
+    glossaries: Count = 1000
     texts: Count = 1000
     targets: Count = 64
     characters: Count = 100_000
@@ -96,6 +98,8 @@ class ProfileSettings(Section):
     translator: str = "translator"
     voice: str = "voice"
     graph: Path | None = None
+    glossary: FileOrName | None = None
+    memory: FileOrName | None = None
 
 
 class ClusterSettings(Section):

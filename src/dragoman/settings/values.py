@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ByteSize, ConfigDict, Field
@@ -41,6 +42,11 @@ def _url(url: str) -> str:
     return url
 
 
+def file_or_name(given: str | Path) -> str | Path:
+    """A stored name has no dot and no slash."""
+    return Path(given) if re.search(r"[./\\]", str(given)) else given
+
+
 def check_address(address: str) -> str:
     found = re.fullmatch(r"(?:\[[\da-fA-F:.]+\]|[\w.-]+):(\d{1,5})", address)
     if not found or not 0 < int(found[1]) < 65536:
@@ -50,6 +56,7 @@ def check_address(address: str) -> str:
 
 Address = Annotated[str, AfterValidator(check_address)]
 Addresses = Annotated[list[Address], BeforeValidator(_commas)]
+FileOrName = Annotated[str | Path, AfterValidator(file_or_name)]
 Port = Annotated[int, Field(ge=0, le=65535)]
 Reference = Annotated[str, Field(pattern=r"^[\w.]+:[\w.]+$")]
 Url = Annotated[str, AfterValidator(_url)]

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, and_, case, func, literal_colu
 
 from dragoman.errors import NotFound
 from dragoman.store.database import Database
-from dragoman.store.schema import jobs, leases, queues, results
+from dragoman.store.schema import jobs, leases, originals, queues, results
 from dragoman.store.settling import Stored
 
 # Not a parameter, or the index of failed results could not be used.
@@ -94,6 +94,13 @@ def page(
     query = _JOBS.where(jobs.c.tenant == tenant, *(each for each in conditions if each is not None))
     with database.reading() as connection:
         return [Job(*row) for row in connection.execute(query.order_by(jobs.c.number.desc()).limit(most))]
+
+
+def original(database: Database, job: int, part: int) -> bytes | None:
+    with database.reading() as connection:
+        query = select(originals.c.content).where(originals.c.job == job, originals.c.part == part)
+        content: bytes | None = connection.scalar(query)
+    return content
 
 
 def results_after(

@@ -4,9 +4,9 @@ from sqlalchemy import delete, exists, select, tuple_, update
 
 from dragoman.store.control import GONE
 from dragoman.store.database import Database
-from dragoman.store.schema import consumers, inputs, jobs, notifications, queues, results
+from dragoman.store.schema import consumers, inputs, jobs, notifications, originals, queues, results
 
-# Rows to a transaction. One of a recording's may hold a megabyte.
+# Rows to a transaction. One of a recording's or of a file's may hold a megabyte.
 _JOBS, _TEXTS, _SOUNDS = 500, 5000, 32
 
 
@@ -44,7 +44,8 @@ def purge(database: Database, number: int | None = None) -> bool:
         found = connection.execute(marked.with_for_update(skip_locked=True)).all()
         numbers = [job.number for job in found]
         most = _SOUNDS if any(job.task.get("heavy") for job in found) else _TEXTS
-        for table in (notifications, results, inputs):
+        for table in (notifications, results, inputs, originals):
+            most = _SOUNDS if table is originals else most
             some = select(*table.primary_key).where(table.c.job.in_(numbers)).limit(most).correlate(None)
             if connection.execute(delete(table).where(tuple_(*table.primary_key).in_(some))).rowcount == most:
                 return True

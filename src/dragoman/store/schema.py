@@ -70,6 +70,22 @@ usage = Table(
     Column("audio_seconds", Float, nullable=False),
 )
 
+# Glossaries and memories. One with no name is purged at its `review`, unless a job still needs it.
+lexicons = Table(
+    "lexicons",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("tenant", ForeignKey("tenants.name"), nullable=False),
+    Column("kind", String, nullable=False),
+    Column("name", String),
+    Column("created", Float, nullable=False),
+    Column("review", Float, index=True),
+    Column("languages", JSON, nullable=False),
+    Column("entries", Integer, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+    UniqueConstraint("tenant", "kind", "name"),
+)
+
 queues = Table(
     "queues",
     metadata,
@@ -130,6 +146,15 @@ inputs = Table(
     Column("place", BigInteger, primary_key=True),
     Column("size", Integer, nullable=False),
     Column("label", String),
+    Column("content", LargeBinary, nullable=False),
+)
+
+# An uploaded document, in parts. Its translation is made from it.
+originals = Table(
+    "originals",
+    metadata,
+    Column("job", BigInteger, primary_key=True),
+    Column("part", Integer, primary_key=True),
     Column("content", LargeBinary, nullable=False),
 )
 

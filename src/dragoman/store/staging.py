@@ -50,6 +50,7 @@ class Draft:
     number: int | None = None
     count: int = 0
     size: int = 0
+    parts: int = 0
     published: bool = False
 
 
@@ -57,6 +58,14 @@ def stage(database: Database, draft: Draft, inputs: Sequence[Input]) -> None:
     """With no inputs, this only shows that the submission is still alive."""
     with database.writing() as connection:
         _add(database, connection, draft, inputs)
+
+
+def attach(database: Database, draft: Draft, part: bytes) -> None:
+    """The next part of the job's original file."""
+    with database.writing() as connection:
+        row = {"job": _add(database, connection, draft, []), "part": draft.parts, "content": part}
+        connection.execute(schema.originals.insert(), row)
+    draft.parts += 1
 
 
 def publish(database: Database, draft: Draft, inputs: Sequence[Input], fingerprint: str | None) -> Job:

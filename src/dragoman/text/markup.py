@@ -76,7 +76,8 @@ class Marked(Generic[T]):
         start = 0
         for token in TOKEN.finditer(text):
             if token[0] in self.kept:
-                yield from [("text", text[start : token.start()])] if token.start() > start else []
+                if token.start() > start:
+                    yield "text", text[start : token.start()]
                 yield "kept", self.kept[token[0]]
                 start = token.end()
         if start < len(text):
@@ -92,8 +93,7 @@ def marked(
     """
     if len(pieces) == 1 and pieces[0][0] == "text":
         return Marked(pieces[0][1], id=name)
-    own = set(TOKEN.findall("".join(piece[1] for piece in pieces if piece[0] == "text")))
-    tokens = (token for number in count(1) if (token := f"[X{number}X]") not in own)
+    tokens = unused_tokens("".join(piece[1] for piece in pieces if piece[0] == "text"))
     texts: list[str] = []
     kept: dict[str, T] = {}
     levels: list[tuple[int, list[Mark[T]]]] = [(0, [])]
@@ -113,6 +113,11 @@ def marked(
             length += len(texts[-1])
     shown = {token: show(it) if show else it if isinstance(it, str) else "" for token, it in kept.items()}
     return Marked("".join(texts), levels[0][1], kept, shown, name)
+
+
+def unused_tokens(text: str) -> Iterator[str]:
+    own = set(TOKEN.findall(text))
+    return (token for number in count(1) if (token := f"[X{number}X]") not in own)
 
 
 def retagged(marks: Sequence[Mark[T]], tag: Callable[[T], U]) -> list[Mark[U]]:

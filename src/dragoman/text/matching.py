@@ -1,7 +1,7 @@
 """Finding a phrase's counterpart in the translation of its sentence."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,6 +16,8 @@ from dragoman.text.spans import Span
 SURE, _USABLE = 0.85, 0.42
 
 _WORD = regex.compile(rf"{TOKEN.pattern}|[{UNSPACED}]\p{{M}}*|(?:(?![{UNSPACED}])[\p{{L}}\p{{M}}\p{{N}}])+")
+# A token as an engine with no protection may give it back.
+_BRUISED = regex.compile(r"(?i)\[ ?X ?(\d+) ?X ?\]")
 # What being a whole sentence away from the expected place costs a match.
 _DISTANCE = 0.2
 # In words: how far from that place a match is looked for, and the longest phrase that is matched whole.
@@ -141,6 +143,27 @@ class Pair:
             if start > own_first[0] and (same or start == own_first[0] + 1):
                 new_start = min(first[0] + start - own_first[0], new_end)
         return new_start, new_end
+
+
+def mended(sentence: str, translation: str, tokens: Container[str]) -> tuple[str, bool]:
+    """A translation with each of its sentence's `tokens` once, and no other's, and whether any was lost."""
+    if not tokens:
+        return translation, False
+    owed = dict.fromkeys(token for token in TOKEN.findall(sentence) if token in tokens)
+    seen: set[str] = set()
+
+    def once(found: regex.Match[str]) -> str:
+        if (token := f"[X{found[1]}X]") not in tokens:
+            return found[0]
+        wanted = token in owed and token not in seen
+        seen.add(token)
+        return token if wanted else "…"
+
+    translation = _BRUISED.sub(once, translation)
+    for token in (lost := [token for token in owed if token not in seen]):
+        place = Pair(sentence, translation).point(sentence.index(token))
+        translation = f"{translation[:place].rstrip()} {token} {translation[place:].lstrip()}".strip()
+    return translation, bool(lost)
 
 
 def _likeness(probe: str, window: str, *, alone: bool) -> float:

@@ -6,11 +6,9 @@ from dataclasses import replace
 from itertools import accumulate
 from typing import Generic, TypeVar
 
-import regex
-
 from dragoman.errors import Problem
-from dragoman.text.markup import TOKEN, Mark, Marked
-from dragoman.text.matching import Pair
+from dragoman.text.markup import Mark, Marked
+from dragoman.text.matching import Pair, mended
 from dragoman.text.sentences import Layout, separator
 from dragoman.text.spans import Span
 
@@ -35,7 +33,8 @@ class Projection(Generic[T]):
         # The gaps are pairs too, whose translations are themselves.
         self._pairs = [Pair(layout.gaps[0], layout.gaps[0])]
         for index, (sentence, gap) in enumerate(zip(layout.sentences, layout.gaps[1:], strict=True)):
-            spacing = separator(language) if not gap and index + 1 < len(translations) else gap
+            changed = translations[index : index + 2] != layout.sentences[index : index + 2]
+            spacing = separator(language) if not gap and changed and index + 1 < len(translations) else gap
             self._pairs += [Pair(sentence, self._mended(sentence, translations[index])), Pair(gap, spacing)]
         self._starts = list(accumulate((len(pair.source) for pair in self._pairs), initial=0))
         self._new_starts = list(accumulate((len(pair.translation) for pair in self._pairs), initial=0))
@@ -59,22 +58,10 @@ class Projection(Generic[T]):
         )
 
     def _mended(self, sentence: str, translation: str) -> str:
-        """With each of the sentence's tokens once, and no other's."""
-        kept = self._original.kept
-        if not kept:
-            return translation
-        owed = {token[0]: token.start() for token in TOKEN.finditer(sentence) if token[0] in kept}
-        seen: set[str] = set()
-
-        def once(token: regex.Match[str]) -> str:
-            wanted = token[0] not in kept or (token[0] in owed and token[0] not in seen)
-            seen.add(token[0])
-            return token[0] if wanted else " "
-
-        translation = TOKEN.sub(once, translation)
-        for token in sorted(owed.keys() - seen, key=owed.__getitem__):
-            self.guessed, place = True, Pair(sentence, translation).point(owed[token])
-            translation = f"{translation[:place].rstrip()} {token} {translation[place:].lstrip()}".strip()
+        if "\n" in translation and "\n" not in sentence:
+            translation = " ".join(translation.split())
+        translation, lost = mended(sentence, translation, self._original.kept)
+        self.guessed |= lost
         return translation
 
     def _ends(self, mark: Mark[T]) -> list[tuple[int, Span]]:

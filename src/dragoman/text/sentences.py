@@ -107,10 +107,13 @@ def separator(language: str) -> str:
     return "" if base(language) in _UNSPACED else " "
 
 
-def split(text: str, language: str, *, joining: bool = True) -> Layout:
-    """Whitespace, list markers, emoji between sentences and whatever has no words in it go into the gaps."""
+def split(text: str, language: str, *, joining: bool = True, whole: Iterable[Span] = ()) -> Layout:
+    """Whitespace, list markers, emoji between sentences and whatever has no words in it go into the gaps.
+
+    Each range in `whole` lies within one sentence. Without `joining`, no sentence runs over a line's end.
+    """
     found = wrapping.breaks(text) if joining else []
-    places = list(_find_across(text, found, language))
+    places = _united([*_find_across(text, found, language), *whole])
     layout = _layout(text, places)
     if not found:
         return layout
@@ -142,6 +145,16 @@ def halve(sentence: str, *, anywhere: bool) -> Layout | None:
             left, right = min(cuts, key=lambda cut: abs(cut[0] - len(sentence) / 2))
             return _layout(sentence, [(0, left), (right, len(sentence))])
     return None
+
+
+def _united(places: list[Span]) -> list[Span]:
+    apart: list[Span] = []
+    for start, end in sorted(places):
+        if apart and start < apart[-1][1]:
+            apart[-1] = apart[-1][0], max(end, apart[-1][1])
+        else:
+            apart.append((start, end))
+    return apart
 
 
 def _find_across(text: str, breaks: Sequence[Break], language: str) -> Iterator[Span]:

@@ -18,10 +18,11 @@ Step = Callable[[Any], Any]
 
 @asynccontextmanager
 async def aside(
-    name: str, begin: Callable[[IO[bytes]], Step], file: IO[bytes]
+    name: str, begin: Callable[..., Step], *files: IO[bytes]
 ) -> AsyncIterator[Callable[[Any], Awaitable[Any]]]:
-    """Call the function that `begin` makes over there, where it has the same open file."""
-    child: Child[Any, Any] = Child(name, partial(_Steps, begin, file.fileno()), 1, _PATIENCE, [file.fileno()])
+    """Call the function that `begin` makes over there, where it has the same open files."""
+    descriptors = [file.fileno() for file in files]
+    child: Child[Any, Any] = Child(name, partial(_Steps, begin, descriptors), 1, _PATIENCE, descriptors)
     thread = ThreadPoolExecutor(1, "dragoman-aside")
 
     async def step(argument: Any) -> Any:
@@ -38,8 +39,8 @@ async def aside(
 class _Steps:
     """It begins with its first step, so that a fault in the file is not taken for a failure to start."""
 
-    def __init__(self, begin: Callable[[IO[bytes]], Step], descriptor: int) -> None:
-        self._begin = partial(begin, open(descriptor, "r+b"))  # noqa: SIM115
+    def __init__(self, begin: Callable[..., Step], descriptors: list[int]) -> None:
+        self._begin = partial(begin, *(open(each, "r+b") for each in descriptors))  # noqa: SIM115, PTH123
         self._step: Step | None = None
 
     def __call__(self, arguments: list[Any]) -> list[Any]:

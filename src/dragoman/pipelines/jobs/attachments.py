@@ -1,15 +1,29 @@
-"""A stretch's part of its job's file, as it is stored beside its result."""
+"""A stretch's or a unit's part of its job's file, as it is stored beside its result."""
 
 import json
 import struct
 from collections.abc import Iterable, Iterator
 
 from dragoman.audio.subtitles import Passage
+from dragoman.documents import runs
 from dragoman.flow import Audio
 from dragoman.pipelines import wire
+from dragoman.text.markup import Marked
 
 # A sound's rate, and the length of the PCM that follows.
 _HEAD = struct.Struct("<II")
+
+
+def of_unit(unit: runs.Bare, translation: runs.Bare) -> bytes:
+    """The original's checksum, and the translation unless that is just the result's text."""
+    return runs.checksum(unit).to_bytes(4) + (
+        runs.encoded(translation).encode() if unit.marks or unit.kept else b""
+    )
+
+
+def unit(attachment: bytes, line: bytes) -> tuple[runs.Bare, int]:
+    translation = runs.decoded(attachment[4:]) if attachment[4:] else Marked(json.loads(line)["text"])
+    return translation, int.from_bytes(attachment[:4])
 
 
 def of_passages(passages: Iterable[Passage]) -> bytes:

@@ -1,15 +1,24 @@
 """From a job's results to its file."""
 
+import asyncio
+import itertools
 import json
-from collections.abc import AsyncIterator, Sequence
+import sys
+import tempfile
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import AsyncExitStack
 from functools import partial
-from typing import IO, BinaryIO, Literal, cast
+from typing import IO, Any, BinaryIO, Literal, cast
 
 from dragoman.audio import subtitles
 from dragoman.audio.encode import SPEECH_FORMATS, SpeechWriter
-from dragoman.errors import Conflict, InputError
+from dragoman.documents.formats import FORMATS
+from dragoman.documents.rendering import Rendering, conversion
+from dragoman.errors import Conflict, InputError, StoreError
+from dragoman.pipelines.files import Reading
 from dragoman.pipelines.jobs import attachments
 from dragoman.pipelines.jobs.aside import Step, aside
+from dragoman.settings import LimitSettings
 from dragoman.store import Database, jobs
 from dragoman.store.jobs import Job
 from dragoman.store.settling import Stored
@@ -33,15 +42,23 @@ async def pages(
         after = page[-1].place, page[-1].slot
 
 
-async def assemble(database: Database, job: Job, slot: int, file: IO[bytes], *, partly: bool) -> None:
-    """Write one target's file. With `partly`, items that failed or are unfinished are left out."""
+async def assemble(
+    database: Database, job: Job, slot: int, file: IO[bytes], limits: LimitSettings, *, partly: bool
+) -> None:
+    """Write one target's file. With `partly`, items that failed or are unfinished may be missing from it."""
     if not job.task["file"]:
         raise InputError("this job was not a file, so it has only results")
     if not partly and job.state not in ("done", "failed"):
         raise Conflict(f"this job is {job.state}; ask with partial=true for what it has so far")
-    begin = _joining if job.task["kind"] == "text" else partial(_rendering, job.task["output"])
-    count = 0
-    async with aside("the writer", begin, file) as write:
+    async with AsyncExitStack() as cleanup:
+        files = [file]
+        begin: Callable[..., Step] = (
+            _joining if job.task["kind"] == "text" else partial(_rendering, job.task["output"])
+        )
+        if job.task["kind"] == "document":
+            files.append(await _original(database, job, cleanup))
+            begin = partial(_Rewriting, job.task, list(map(str, job.targets)), slot, limits, partly)
+        write, count = await cleanup.enter_async_context(aside("the writer", begin, *files)), 0
         async for page in pages(database, job, slots=[slot], failed=False, attached=True):
             await write(page)
             count += len(page)
@@ -50,6 +67,53 @@ async def assemble(database: Database, job: Job, slot: int, file: IO[bytes], *, 
                 f"{missing:,} of this file's items failed; retry the job, or ask with partial=true"
             )
         await write(None)
+
+
+async def _original(database: Database, job: Job, cleanup: AsyncExitStack) -> IO[bytes]:
+    try:
+        file = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        for number in itertools.count():
+            if (part := await database.call(jobs.original, job.number, number)) is None:
+                break
+            await asyncio.to_thread(file.write, part)
+        file.flush()
+    except OSError as error:
+        raise StoreError(f"cannot use a temporary file: {error.strerror}") from None
+    return file
+
+
+class _Rewriting:
+    """A document's units that have no result stay as they are."""
+
+    def __init__(
+        self,
+        task: Mapping[str, Any],
+        targets: Sequence[str],
+        slot: int,
+        limits: LimitSettings,
+        partly: bool,
+        file: IO[bytes],
+        original: IO[bytes],
+    ) -> None:
+        # A limit that has been lowered since must not cost a job that was accepted its file.
+        limits = limits.model_copy(
+            update=dict.fromkeys(("document", "unpacked", "members", "depth"), sys.maxsize)
+        )
+        found, reading = FORMATS[task["format"]], Reading(None, task["columns"], task["id_column"])
+        document = reading.open(original, task["file"], limits, task["source"], targets)
+        document.language, document.output = targets[slot], file
+        self._rendering = Rendering(found, document, conversion(found, task["file"], task["output"]))
+        self._file, self._partly, self._place = file, partly, 0
+
+    def __call__(self, page: list[Stored] | None) -> None:
+        for result in page or ():
+            for _ in range(self._place, result.place):
+                self._rendering.add(None)
+            self._rendering.add(*attachments.unit(result.attachment or b"", result.line))
+            self._place = result.place + 1
+        if page is None:
+            self._rendering.finish(partly=self._partly)
+            self._file.flush()
 
 
 def _joining(file: IO[bytes]) -> Step:

@@ -11,12 +11,23 @@ from typing import Any
 
 from dragoman.audio.decode import RATE
 from dragoman.audio.encode import SPEECH_FORMATS
-from dragoman.errors import DragomanError, GraphError, InputError, ModelError, Problem, explained, problem_of
+from dragoman.documents import runs
+from dragoman.errors import (
+    DragomanError,
+    GraphError,
+    InputError,
+    ModelError,
+    Problem,
+    StoreError,
+    explained,
+    problem_of,
+)
 from dragoman.flow import Audio, Closed, Message, Urgency, run, together
 from dragoman.models import Unusable
-from dragoman.pipelines import graphs, recordings, texts, wire
+from dragoman.pipelines import graphs, pages, recordings, texts, units, wire
 from dragoman.pipelines.jobs import attachments
 from dragoman.pipelines.jobs.tasks import engine_name
+from dragoman.pipelines.lexicons import Lexicons
 from dragoman.pipelines.profiles import Plan, Profiles
 from dragoman.pipelines.results import Provenance, Result
 from dragoman.queues.outcomes import Done, Down, Failed, Outcome, Shift
@@ -32,8 +43,8 @@ _Progress = Callable[[int, int], None]
 class Runner:
     """Where models are `offline`, an item whose detected language has none fails. Elsewhere it waits."""
 
-    def __init__(self, profiles: Profiles, *, offline: bool) -> None:
-        self._profiles = profiles
+    def __init__(self, profiles: Profiles, lexicons: Lexicons, *, offline: bool) -> None:
+        self._profiles, self._lexicons = profiles, lexicons
         self._offline = offline
 
     async def __call__(self, shift: Shift) -> list[list[Outcome]]:
@@ -42,7 +53,12 @@ class Runner:
         for piece in claim.pieces:
             # A recording's stretches help to tell each other's language, so two recordings are kept apart.
             own = piece.span.job if piece.task["kind"] == "recording" else None
-            groups[piece.tenant, piece.task["source"], own, *piece.targets.values()].append(piece)
+            alike = (
+                piece.task["kind"],
+                piece.task["source"],
+                *(pin for _, pin in piece.task.get("lexicons", ())),
+            )
+            groups[piece.tenant, alike, own, *piece.targets.values()].append(piece)
         left = [1.0] * len(groups)
 
         def note(group: int, done: int, total: int) -> None:
@@ -70,9 +86,9 @@ class Runner:
         try:
             profiles, asked = self._profiles, (task["source"], task["profile"])
             plan = profiles.plan(targets, *asked) if targets else replace(profiles.open(*asked), targets=())
-        except (
-            InputError
-        ) as error:  # The server that took the job has other settings, and so may another consumer.
+            plan = await self._lexicons.pinned(plan, task.get("lexicons", ()))
+        except (InputError, StoreError) as error:
+            # The server that took the job has other settings, and so may another consumer.
             return [Down(problem_of(error))] * count
         plan = replace(plan, tenant=first.tenant, turn=line)
         return await self._apart(plan, task, inputs, progress)
@@ -82,7 +98,8 @@ class Runner:
     ) -> list[Outcome]:
         """An input that trips up the code around the engines must fail alone too."""
         try:
-            return await (self._texts if task["kind"] == "text" else _stretches)(plan, task, inputs, progress)
+            work = {"recording": _stretches, "document": _units}.get(task["kind"], self._texts)
+            return await work(plan, task, inputs, progress)
         except Exception as error:
             if isinstance(error, DragomanError) or len(inputs) == 1:
                 if not isinstance(error, DragomanError):
@@ -96,7 +113,8 @@ class Runner:
         self, plan: Plan, task: Mapping[str, Any], inputs: Sequence[_Input], progress: _Progress
     ) -> list[Outcome]:
         valid = [(content.decode(), label.get("id")) for _, label, content in inputs if "error" not in label]
-        found = zip(valid, await texts.attempt(plan, valid, progress, bulk=True), strict=True)
+        attempt = pages.attempt if task["kind"] == "html" else texts.attempt
+        found = zip(valid, await attempt(plan, valid, progress, bulk=True), strict=True)
 
         def outcome(place: int, label: Mapping[str, Any]) -> Outcome:
             if "error" in label:
@@ -111,6 +129,24 @@ class Runner:
             return Failed(verdict.problem, lasting=True) if self._offline else Down(verdict.problem, needed)
 
         return await plan.engines.chore(lambda: [outcome(place, label) for place, label, _ in inputs])
+
+
+async def _units(
+    plan: Plan, task: Mapping[str, Any], inputs: Sequence[_Input], progress: _Progress
+) -> list[Outcome]:
+    found = await plan.engines.chore(lambda: [runs.decoded(content) for _, _, content in inputs])
+    attempts = await units.attempt(plan, found, progress, bulk=True)
+
+    def outcome(given: _Input, unit: runs.Bare, done: units.Done) -> Outcome:
+        if done.error:
+            return _verdict(done.error)
+        assert done.translation
+        place, label, _ = given
+        warnings = [*done.result.warnings, *label.get("warnings", ())]
+        fields = wire.fields_of(done.result) | {"index": place, "id": label.get("id"), "warnings": warnings}
+        return Done(wire.encoded(fields), attachments.of_unit(unit, done.translation), len(unit.text))
+
+    return await plan.engines.chore(lambda: list(map(outcome, inputs, found, attempts)))
 
 
 async def _stretches(

@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
+from dragoman.documents import runs
 from dragoman.engines.stretch import Stretch
 from dragoman.errors import LanguageError, Problem
 from dragoman.pipelines import wire
+from dragoman.pipelines.lexicons import Pin
 from dragoman.pipelines.profiles import Plan
 from dragoman.store.work import Input
 from dragoman.text import languages
@@ -15,25 +17,34 @@ from dragoman.text import languages
 _TEXT, _STRETCH, _SECOND = 20, 400, 100
 
 
+Work = Literal["text", "html", "document", "recording"]
+
+
 class Task(TypedDict):
     """`file` is an upload's name, and `output` its translation's extension. Sound is `heavy` to store."""
 
-    kind: Literal["text", "recording"]
+    kind: Work
     profile: str | None
     source: str | None
     file: str | None
     output: str | None
     heavy: bool
+    lexicons: NotRequired[list[Pin]]
+    # How a document is read.
+    format: NotRequired[str]
+    columns: NotRequired[list[str]]
+    id_column: NotRequired[str | None]
 
 
 def describe(
-    plan: Plan, *, recording: bool = False, file: str | None = None, output: str | None = None
+    plan: Plan, kind: Work = "text", *, file: str | None = None, output: str | None = None
 ) -> dict[str, Any]:
     """The fields of an `Order` that say what is to be done."""
+    recording = kind == "recording"
     if not plan.translator:
         _check_routes(plan, recording=recording)
     task = Task(
-        kind="recording" if recording else "text",
+        kind=kind,
         profile=plan.profile,
         source=plan.source,
         file=file,
@@ -54,6 +65,12 @@ def engine_name(task: Mapping[str, Any], source: str | None, targets: str | None
 
 def of_text(text: str, name: str | int | None = None) -> Input:
     return Input(_TEXT + len(text), None if name is None else f'{{"id":{json.dumps(name)}}}', text.encode())
+
+
+def of_unit(unit: runs.Bare, warnings: list[Problem]) -> Input:
+    label = {key: value for key, value in (("id", unit.id), ("warnings", warnings)) if value}
+    stored = wire.encoded(label).decode() if label else None
+    return Input(_TEXT + len(unit.text), stored, runs.encoded(unit).encode())
 
 
 def of_invalid(problem: Problem, name: str | int | None = None) -> Input:

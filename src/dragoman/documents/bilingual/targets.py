@@ -1,0 +1,69 @@
+"""What the formats share that hold a translation beside its source: XLIFF, TMX and PO."""
+
+from lxml import etree
+
+from dragoman.documents import xml
+from dragoman.documents.document import Document, Walk, language_in
+from dragoman.documents.strings import messages
+from dragoman.documents.xml import Element
+from dragoman.text import languages
+
+LANG = "{http://www.w3.org/XML/1998/namespace}lang"
+
+
+def check_target(document: Document, label: str | None, line: int | None = None) -> None:
+    """For a file that holds translations, which are kept. It has room for one language's only."""
+    held = language_in(label)
+    if held is None and len(document.targets) > 1:
+        raise document.refusal(
+            "it holds translations and does not say in which language; ask for that language alone", line
+        )
+    if held and (other := next((target for target in document.targets if target != held), None)):
+        raise document.refusal(
+            f"it holds translations into {_named(held)}, so it cannot be translated into {_named(other)}; "
+            "use a copy without translations",
+            line,
+        )
+
+
+def _named(code: str) -> str:
+    return f"{languages.name(code)} ({code})"
+
+
+def translation_of(
+    document: Document, text: str, name: str | None = None, *, java: bool = False
+) -> Walk[str | None]:
+    """As `messages.message`, but None unless every part of it was translated."""
+    inner, asked, answers = messages.message(document, text, name, java=java), [], []
+    try:
+        asked.append(next(inner))
+        while True:
+            answers.append((yield asked[-1]))
+            asked.append(inner.send(answers[-1]))
+    except StopIteration as end:
+        # The text also comes back in place of a translation that could not be used.
+        said = [answer.text for answer in answers if answer]
+        discarded = end.value == text and said != [unit.text for unit in asked]
+        return end.value if 0 < len(said) == len(asked) and not discarded else None
+
+
+def made_like(other: Element, name: str) -> Element:
+    """An empty element in the same namespace."""
+    return other.makeelement(etree.QName(etree.QName(other).namespace, name), nsmap=other.nsmap)
+
+
+def add_after(sibling: Element, new: Element) -> None:
+    """On a line of its own, if the sibling has one."""
+    before, parent = sibling.getprevious(), sibling.getparent()
+    assert parent is not None
+    indentation = parent.text if before is None else before.tail
+    sibling.addnext(new)
+    new.tail, sibling.tail = sibling.tail, indentation if indentation and indentation.isspace() else None
+
+
+def save(document: Document, root: Element) -> None:
+    """An XML parser reads every line end as LF, so those of Windows are put back."""
+    if document.output:
+        document.file.seek(0)
+        windows = b"\r\n" in document.file.read(4096).replace(b"\0", b"")
+        document.write(xml.serialised(root).replace(b"\n", b"\r\n" if windows else b"\n"))

@@ -1,0 +1,41 @@
+"""TBX term bases, versions 2 and 3. They are read as glossaries, and are not translated."""
+
+from collections.abc import Iterator
+
+from dragoman.documents import xml
+from dragoman.documents.bilingual.targets import LANG
+from dragoman.documents.document import Document, language_in
+from dragoman.documents.xml import Element, local
+
+_STATUSES = ("administrativeStatus", "normativeAuthorization", "usageStatus")
+# Tools spell a status `deprecatedTerm-admn-sts`, `deprecatedTerm` or `deprecated`.
+_DISCOURAGED = ("deprecated", "superseded", "notrecommended", "obsolete", "forbidden")
+
+
+def entries(document: Document) -> Iterator[dict[str, list[str]]]:
+    """Each concept's terms by language, the preferred first and the discouraged last."""
+    root = xml.load(document)
+    if local(root) not in ("martif", "tbx"):
+        raise document.refusal("not a TBX file: its root element must be <martif> or <tbx>")
+    for concept in root.iter("{*}termEntry", "{*}conceptEntry"):
+        terms: dict[str, list[str]] = {}
+        for term in sorted(concept.iter("{*}term"), key=_rank):
+            section = next(term.iterancestors("{*}langSet", "{*}langSec"), term)
+            language = language_in(section.get(LANG) or section.get("lang"))
+            if language and (text := " ".join("".join(term.itertext()).split())):
+                terms.setdefault(language, []).append(text)
+        if terms:
+            yield {language: list(dict.fromkeys(texts)) for language, texts in terms.items()}
+
+
+def _rank(term: Element) -> int:
+    """A status is a note with a type (the DCA style), or an element of that name (DCT)."""
+    group = next(term.iterancestors("{*}tig", "{*}ntig", "{*}termSec"), term)
+    said = [
+        "".join(filter(str.isalpha, note.text or "")).lower()
+        for note in group.iter("{*}*")
+        if note.get("type", local(note)) in _STATUSES
+    ]
+    if any(status.startswith(_DISCOURAGED) for status in said):
+        return 2
+    return 0 if any(status.startswith("preferred") for status in said) else 1

@@ -1,0 +1,130 @@
+"""TMX translation memories. A `tu` that lacks the language gets a `tuv` for it."""
+
+import re
+from collections.abc import Iterator
+
+from dragoman.documents import xml
+from dragoman.documents.bilingual import segments
+from dragoman.documents.bilingual.targets import LANG, add_after, made_like, save
+from dragoman.documents.document import Document, Walk, language_in
+from dragoman.documents.xml import Element, local
+from dragoman.text import spans
+
+_CREATOR = "Dragoman"
+_REVIEW = "x-needs-review"
+_NO_SOURCE = "some translation units have no text in the source language, and were left as they are"
+# Native code that formats, in HTML, RTF or BBCode, or that is an entity or an escape.
+_FORMATTING = re.compile(r"[<&\\]|\{\\|\[/?\w+[]=]")
+_BREAK = re.compile(r"(?i)<br\b[^>]*>|&nbsp;|\\[nrt]|\\(?:line|tab|par)\b.*")
+
+
+def walk(document: Document) -> Walk[None]:
+    root = _load(document)
+    label_of = {}
+    for variant in root.iter("{*}tuv"):
+        if (language := _language(variant)) and language not in label_of:
+            label_of[language] = _label(variant)
+    document.declared = _source(document, root, list(label_of))
+    for unit in list(root.iter("{*}tu")):
+        variants = [(_language(variant), variant) for variant in unit.iterchildren("{*}tuv")]
+        filled = {language: each for language, each in reversed(variants) if _is_filled(each)}
+        if all(target in filled for target in document.targets):
+            continue
+        if (source := filled.get(document.declared)) is None:
+            document.warn("source_missing", _NO_SOURCE)
+            continue
+        segment = made_like(source, "seg")
+        done = yield from segments.translate(document, _segment(source), segment, unit.get("tuid"))
+        if not done or document.language in filled:
+            continue
+        new = made_like(source, "tuv")
+        new.set(LANG if LANG in source.attrib else "lang", label_of.get(document.language, document.language))
+        empty = next((each for language, each in variants if language == document.language), None)
+        if empty is None:
+            add_after(variants[-1][1], new)
+        _fill(new if empty is None else empty, source, segment)
+    save(document, root)
+
+
+def _source(document: Document, root: Element, present: list[str]) -> str | None:
+    """Under `srclang="*all*"` any language may be the source, so it is the first that is no target."""
+    said = [language_in(each.get("srclang")) for each in root.iter("{*}header", "{*}tu")]
+    others = [language for language in present if language not in document.targets]
+    return next((each for each in (document.source, *said, *others) if each in present), None)
+
+
+def _fill(variant: Element, source: Element, segment: Element) -> None:
+    """Laid out like the source. The DTD wants a `prop` to come before the `seg`."""
+    variant.set("creationid", _CREATOR)
+    variant.attrib.pop("changeid", "")
+    variant[:] = [child for child in variant if local(child) != "seg"]
+    mark = made_like(source, "prop")
+    mark.set("type", _REVIEW)
+    mark.text = "machine translation"
+    variant.extend([mark, segment])
+    for child in variant:
+        child.tail = source.text
+    variant.text, segment.tail = source.text, source[-1].tail
+
+
+def entries(document: Document) -> Iterator[dict[str, list[str]]]:
+    """Each unit's texts by language, if it has two languages. The oldest unit comes first."""
+    for unit in sorted(_load(document).iter("{*}tu"), key=_date):
+        texts: dict[str, list[str]] = {}
+        for variant in unit.iterchildren("{*}tuv"):
+            language = _language(variant)
+            if language and _is_filled(variant) and not _is_unreviewed(variant):
+                text = "".join(_plain(segment := _segment(variant))).strip()
+                text = re.sub("  +", " ", text) if len(segment) else text
+                if text and text not in texts.get(language, ()):
+                    texts.setdefault(language, []).append(text)
+        if len(texts) > 1:
+            yield texts
+
+
+def _date(unit: Element) -> str:
+    """When it or one of its variants was last written, as digits. One with no date counts as oldest."""
+    dates = (each.get(name, "") for each in (unit, *unit) for name in ("changedate", "creationdate"))
+    return max(re.sub(r"\D", "", date or "") for date in dates)
+
+
+def _is_unreviewed(variant: Element) -> bool:
+    """An editor keeps the properties that it does not know, but says who made a change."""
+    marked = any(each.get("type") == _REVIEW for each in variant.iterchildren("{*}prop"))
+    return marked and variant.get("changeid", _CREATOR) == _CREATOR
+
+
+def _plain(element: Element) -> Iterator[str]:
+    yield element.text or ""
+    for child in element:
+        code = (child.text or "").strip()
+        if local(child) == "hi":
+            yield from _plain(child)
+        elif local(child) == "ph" and (child.get("type") == "lb" or _BREAK.fullmatch(code)):
+            yield " "
+        elif local(child) == "ph" and not _FORMATTING.match(code) and not spans.has_prose(code):
+            yield code
+        yield child.tail or ""
+
+
+def _load(document: Document) -> Element:
+    root = xml.load(document)
+    if local(root) != "tmx":
+        raise document.refusal("not a TMX file: its root element must be <tmx>")
+    return root
+
+
+def _label(variant: Element) -> str:
+    return variant.get(LANG) or variant.get("lang", "")
+
+
+def _language(variant: Element) -> str | None:
+    return language_in(_label(variant))
+
+
+def _segment(variant: Element) -> Element:
+    return next(variant.iterchildren("{*}seg"))
+
+
+def _is_filled(variant: Element) -> bool:
+    return segments.has_content(next(variant.iterchildren("{*}seg"), None))

@@ -1,0 +1,107 @@
+"""The entries of a glossary or a translation memory, from a table, TBX or TMX."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice
+
+from dragoman.documents import formats
+from dragoman.documents.bilingual import tbx, tmx
+from dragoman.documents.document import Document, language_in
+from dragoman.documents.runs import explained
+from dragoman.documents.tables import rows
+from dragoman.errors import InputError
+from dragoman.text.glossary import ANY_SOURCE, ANY_TARGET, Entry
+
+_SIDES = {
+    **dict.fromkeys(("source", "source term", "source text", "term", "original", "src"), ANY_SOURCE),
+    **dict.fromkeys(("target", "target term", "target text", "translation", "tgt"), ANY_TARGET),
+}
+# A header may have a title and the like above it.
+_ABOVE = 10
+
+_Row = tuple[int, list[str]]
+
+
+def read(document: Document, *, strict: bool) -> list[Entry]:
+    """If `strict`, a table may not give two translations for one term."""
+    with explained(document):
+        document.check_size(document.file.seek(0, 2))
+        root = formats.root_of(formats.beginning(document))
+        if root and root not in ("martif", "tbx", "tmx"):
+            raise document.refusal("this XML is neither TBX nor TMX")
+        found = (
+            tmx.entries(document)
+            if root == "tmx"
+            else tbx.entries(document)
+            if root
+            else _table(document, strict)
+        )
+        entries: list[Entry] = [entry for entry in found if len(entry) > 1]
+    if not entries:
+        raise document.refusal("nothing in it is in two languages")
+    return entries
+
+
+def of_pairs(pairs: Mapping[str, str]) -> list[Entry]:
+    if not all(isinstance(text, str) and text.strip() for pair in pairs.items() for text in pair):
+        raise InputError("a glossary's terms and translations are strings, and none may be empty")
+    return [{ANY_SOURCE: [term.strip()], ANY_TARGET: [given.strip()]} for term, given in pairs.items()]
+
+
+def _table(document: Document, strict: bool) -> Iterator[Entry]:
+    if not formats.is_text(document):
+        raise document.refusal("it is not CSV, TSV, TBX or TMX; save it as one of those")
+    filled = ((line, cells) for line, row in rows.rows(document) if any(cells := [c.strip() for c in row]))
+    first = list(islice(filled, _ABOVE))
+    # Only a row of one cell can be a title. After any other, one that looks like a header is a pair of terms.
+    start = next((index for index, (_, cells) in enumerate(first) if sum(map(bool, cells)) > 1), len(first))
+    columns = _header(document, first[start]) if start < len(first) else {}
+    seen: dict[tuple[str, str, str], tuple[int, str]] = {}
+    for line, cells in chain(first[start + bool(columns) :], filled):
+        own = columns or _unnamed(document, line, cells)
+        entry = {
+            language: [cells[index]] for index, language in own.items() if index < len(cells) and cells[index]
+        }
+        source = next(iter(own.values()))
+        for language in entry if strict and source in entry else ():
+            earlier, term = seen.setdefault((entry[source][0], source, language), (line, entry[language][0]))
+            if term != entry[language][0]:
+                raise document.refusal(f"its term has another translation on line {earlier}; keep one", line)
+        yield entry
+
+
+def _header(document: Document, row: _Row) -> dict[int, str]:
+    """The language of each column that has one. Nothing, if the row is no header."""
+    line, cells = row
+    sides = {index: _SIDES[cell.lower()] for index, cell in enumerate(cells) if cell.lower() in _SIDES}
+    named = {index: code for index, cell in enumerate(cells) if (code := _language(cell))}
+    if len(named) > 1 and (len(cells), *named) != (4, 2, 3):
+        # "ID" heads more columns of numbers than of Indonesian.
+        rest = {
+            index: code for index, code in named.items() if cells[index].lower() not in ("id", "no", "nr")
+        }
+        named = rest if len(rest) > 1 and min(rest) > min(named) else named
+        if len(set(named.values())) == len(named):
+            return named
+        if sum(map(bool, cells)) > 2:
+            raise document.refusal("two of its columns are for one language; keep one", line)
+    return dict(sorted(sides.items(), key=lambda side: side[1])) if len(set(sides.values())) > 1 else {}
+
+
+def _unnamed(document: Document, line: int, cells: list[str]) -> dict[int, str]:
+    """Two columns. DeepL's glossaries have two more, with their languages."""
+    if not any(cells[2:]):
+        return {0: ANY_SOURCE, 1: ANY_TARGET}
+    if len(pair := _languages(cells[2:])) == 2 and not any(cells[4:]):
+        return dict(enumerate(pair))
+    raise document.refusal(
+        "it has more than two columns; name their languages in a first row, as in en,de", line
+    )
+
+
+def _languages(cells: Iterable[str]) -> list[str]:
+    return list(filter(None, map(_language, cells)))
+
+
+def _language(cell: str) -> str | None:
+    """Nearly any word of three letters is the code of some language."""
+    return None if len(cell) == 3 else language_in(cell)

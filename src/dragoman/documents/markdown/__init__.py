@@ -1,0 +1,1 @@
+"""Markdown. Translations are spliced into its source."""

@@ -1,0 +1,168 @@
+"""Reading the inside of a Markdown paragraph, heading or cell, so that each tag knows how it was written."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from markdown_it import MarkdownIt, rules_inline
+from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
+
+from dragoman.documents.subtitles.cue_text import glue
+from dragoman.text.markup import Piece
+
+# What is not CommonMark but is in wide use, and not prose: footnotes, wiki links, mathematics, templates.
+_EXTENSION = re.compile(
+    r"""
+      \[\^[^\s\[\]]++\](?!\() | \[\[[^\[\]\n]++\]\](?![(\[])
+    | \$\$[^$]++\$\$ | \$(?![\s$])[^$\n]++(?<![\s\\])\$(?!\d)
+    | \{\{[^{}]++\}\} | \{%[^{}]+%\} | \{[#.:][^{}\n]++\}
+    """,
+    re.VERBOSE,
+)
+_IN_TEXT = re.compile(
+    r"""((?<![A-Za-z0-9])(?:https?://|www\.)[!-;=?-~]*[\w/=#-]|(?<!\w):[a-z][a-z0-9_+-]++:(?!\w))""", re.ASCII
+)
+_ELEMENT = re.compile(r"<(/?)([A-Za-z][A-Za-z0-9-]*)")
+_UNTOUCHED = re.compile(
+    r"""(?i)<(?:code|kbd|samp|var|tt|math|svg|script|style)[\s>]|.*(?:translate=["']?no|notranslate)"""
+)
+_BREAK = re.compile(r"(?i)<br\s*/?>")
+
+
+@dataclass(slots=True, eq=False)
+class Tag:
+    """A mark, or a kept thing, which has only an `opening`. `token` is the one that may hold more text."""
+
+    name: str
+    opening: str
+    closing: str = ""
+    token: Token | None = None
+
+
+@dataclass(slots=True)
+class Inline:
+    """`breaks` has the spelling of each newline in the text. A line end that only wraps is a space there."""
+
+    pieces: list[Piece]
+    breaks: list[str]
+    wrapped: bool = False
+
+
+def _located(rule: Callable[[StateInline, bool], bool]) -> Callable[[StateInline, bool], bool]:
+    """The library does not say where in the source an inline token was."""
+
+    def locating(state: StateInline, silent: bool) -> bool:
+        start, count = state.pos, len(state.tokens)
+        if not rule(state, silent):
+            return False
+        if len(state.tokens) > count:
+            state.tokens[-1].meta["span"] = start, state.pos
+            if rule in (rules_inline.link, rules_inline.image):
+                bracket = start + (rule is rules_inline.image)
+                state.tokens[-1].meta["label"] = bracket + 1, state.md.helpers.parseLinkLabel(state, bracket)
+        return True
+
+    return locating
+
+
+def _extension(state: StateInline, silent: bool) -> bool:
+    found = _EXTENSION.match(state.src, state.pos, state.posMax)
+    # While the library looks for a link's end, it would take these brackets for a link within the link.
+    if not found or (silent and found[0][0] == "["):
+        return False
+    if not silent:
+        state.push("extension", "", 0)
+    state.pos = found.end()
+    return True
+
+
+class Parser(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        """Nothing is rendered here, and no link's target may be taken for text."""
+        return True
+
+
+_PARSER = Parser("commonmark", {"maxNesting": 32}).enable("strikethrough")
+_PARSER.inline.ruler.before("link", "extension", _located(_extension))
+_PARSER.inline.ruler.at("backticks", _located(rules_inline.backtick))
+for _name in ("link", "image", "autolink", "html_inline"):
+    _PARSER.inline.ruler.at(_name, _located(getattr(rules_inline, _name)))
+
+
+def read(source: str, env: dict[str, Any]) -> Inline:
+    """`env` has the document's link definitions."""
+    tokens = _PARSER.inline.parse(source, _PARSER, env, [])
+    partners = dict(_partners(tokens))
+    hard_break = "\\\n" if "\\\n" in source else "  \n"
+    closers = set(partners.values())
+    inline, opened, place = Inline([], []), list[Tag](), 0
+    while place < len(tokens):
+        token, last = tokens[place], tokens[partners.get(place, place)]
+        written = source[slice(*last.meta.get("span", (0, 0)))]
+        if place in closers:
+            inline.pieces.append(("close", opened.pop()))
+        elif token.markup == "autolink" or (last is not token and _UNTOUCHED.match(token.content)):
+            start = token.meta.get("span", last.meta["span"])[0]
+            inline.pieces.append(("kept", Tag("whole", source[start : last.meta["span"][1]])))
+            place = partners[place]
+        elif last is not token:
+            opened.append(_mark(token, last, source))
+            inline.pieces.append(("open", opened[-1]))
+        elif token.type == "softbreak":
+            after = tokens[place + 1].content if place + 1 < len(tokens) else ""
+            inline.pieces.append(("text", glue(tokens[place - 1].content, after)))
+            inline.wrapped = True
+        elif token.type == "hardbreak" or _BREAK.fullmatch(written):
+            if written and place + 1 < len(tokens) and tokens[place + 1].type == "softbreak":
+                written, place = written + "\n", place + 1
+            inline.breaks.append(written or hard_break)
+            inline.pieces.append(("text", "\n"))
+        else:
+            inline.pieces += _leaf(token, written)
+        place += 1
+    return inline
+
+
+def _mark(first: Token, last: Token, source: str) -> Tag:
+    if first.type == "link_open":
+        last.attrs = first.attrs
+        return Tag("a", "[", source[last.meta["label"][1] : last.meta["span"][1]], last)
+    if first.type == "html_inline":
+        return Tag("html", first.content, last.content, first)
+    return Tag(first.tag, first.markup, last.markup)
+
+
+def _leaf(token: Token, written: str) -> list[Piece]:
+    if token.type == "text":
+        parts = enumerate(_IN_TEXT.split(token.content))
+        return [("kept", Tag("whole", part)) if index % 2 else ("text", part) for index, part in parts]
+    if token.type == "text_special":
+        layout = token.content in ("\n", "\r", "\t", " ")
+        return [("kept", Tag("whole", token.markup)) if layout else ("text", token.content)]
+    if token.type == "html_inline" and not written.lower().startswith(("<img", "<input")):
+        return [("open", tag := Tag("html", written, "", token)), ("close", tag)]
+    return [("kept", Tag("whole", written, "", token))]
+
+
+def _partners(tokens: Sequence[Token]) -> Iterator[tuple[int, int]]:
+    """An HTML element is a pair only if it does not cross a pair of Markdown's."""
+    levels: list[tuple[int, list[int], dict[str, list[int]]]] = [(0, [], {})]
+    for place, token in enumerate(tokens):
+        if token.nesting > 0:
+            levels.append((place, [], {}))
+        elif token.nesting < 0:
+            yield levels.pop()[0], place
+        elif token.type == "html_inline" and (element := _ELEMENT.match(token.content)):
+            _, opened, by_name = levels[-1]
+            own = by_name.setdefault(element[2].lower(), [])
+            if not element[1]:
+                opened.append(place)
+                own.append(place)
+            elif own:
+                while opened[-1] != own[-1]:
+                    crossed = _ELEMENT.findall(tokens[opened.pop()].content)[0][1]
+                    by_name[crossed.lower()].pop()
+                yield opened.pop(), place
+                own.pop()

@@ -1,0 +1,164 @@
+"""Writing a translation as Markdown.
+
+Whether a character is syntax depends on all that is around it. So the plainest spelling is read back, and
+escapes are added, or emphasis is written as HTML, only if it does not read as it should.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, product
+from typing import Any, Literal
+
+from dragoman.documents.markdown.inline import Inline, Parser, Tag, read
+from dragoman.text.markup import Piece
+
+Setting = Literal["paragraph", "heading", "cell", "label"]
+
+_EMPHASIS = {"em": "em", "strong": "strong", "s": "del"}
+_BLOCKS = Parser("commonmark").enable("table").disable("inline")
+# What some other parser, or the block around the text, would take for syntax.
+_ALWAYS = r"\\(?!\w)|<(?=[A-Za-z/!?])|\[(?=\^)|\{(?=[{%#.:])|~(?=[^~\s][^~]*+(?<!\s)~)"
+_IN_SETTING = {"paragraph": "", "heading": r"|#$", "cell": r"|\|", "label": r"|[\[\]`<]"}
+_WARILY = r"[\\`*\[\]<~${]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|:(?=//|[a-z])|(?<=www)\.|!$|^[(:]"
+_OPENS_BLOCK = re.compile(r"^(\d{1,9}(?=[.)](?: |$))|(?=[>|]|([-+*_=#:~`$!])(?:\2|[ :|]|$)|\[[ xX]\]|\[!))")
+# Stands for a space at which a line may be wrapped. The next starts with a letter, so it opens no block.
+_SOFT = "\0"
+
+
+def written(
+    pieces: Iterable[Piece], original: Inline, setting: Setting, env: dict[str, Any], width: int
+) -> str:
+    tidy = _tidied(pieces, len(original.breaks))
+    for as_html, warily in product([False, True], repeat=2):
+        meant = [(kind, _as_html(it) if as_html and kind != "text" else it) for kind, it in tidy]
+        text = _wrapped("".join(_spelt(meant, original, setting, warily)), width if original.wrapped else 0)
+        if _outline(read(text, env).pieces) == _outline(meant) and (
+            setting != "paragraph" or _is_paragraph(text)
+        ):
+            return text
+    # What is kept runs into its neighbours, or opens a block where it has landed.
+    apart: list[Piece] = []
+    for kind, it in meant:
+        apart += [("text", " "), (kind, it), ("text", " ")] if kind == "kept" else [(kind, it)]
+    text = _wrapped("".join(_spelt(_tidied(apart, len(original.breaks)), original, setting, True)), 0)
+    if setting == "paragraph" and not _is_paragraph(text):
+        return re.sub(r"(?m)^(?=[<\[])", "&#8203;", text)
+    return text
+
+
+def html_block(html: str) -> str:
+    """HTML stays a block only with no blank line, and mostly only with a lone tag on its first line."""
+    solid = re.sub(r"\n\s*\n", "\n", html)
+    for text in (html, solid, re.sub(r"\A(\s*<[^<>]*>) *", "\\1\n", solid)):
+        if [token.type for token in _BLOCKS.parse(text)] == ["html_block"]:
+            return text
+    return f"<wbr>\n{solid}"
+
+
+def _tidied(pieces: Iterable[Piece], breaks: int) -> list[Piece]:
+    """Emphasis cannot be empty or have a space at its edge, and a link cannot hold another."""
+    tidy: list[Piece] = []
+    waiting: list[Piece] = []
+    displaced: list[Piece] = []
+    space, in_link = "", False
+
+    def add(piece: Piece) -> None:
+        nonlocal space, breaks
+        ends = min(space.count("\n"), breaks)
+        if space and (tidy or ends):
+            tidy.append(("text", "\n" * ends or " "))
+        tidy.extend([*waiting, piece])
+        waiting.clear()
+        space, breaks = "", breaks - ends
+
+    for kind, it in pieces:
+        if kind == "text":
+            for index, part in enumerate(re.split(r"([ \t\n]+)", it)):
+                if index % 2:
+                    space += part
+                elif part:
+                    add((kind, part))
+        elif kind == "kept" and in_link and re.match(r"\[|<[^\s>]*[:@]", it.opening):
+            displaced.append((kind, it))
+        elif kind == "open" and it.name in _EMPHASIS:
+            waiting.append((kind, it))
+        elif kind == "close" and waiting:
+            waiting.pop()
+        elif kind == "close":
+            tidy.append((kind, it))
+        else:
+            add((kind, it))
+        if kind != "text" and it.name == "a":
+            in_link = kind == "open"
+            tidy += displaced
+            displaced.clear()
+    return _joined(tidy)
+
+
+def _joined(pieces: Iterable[Piece]) -> list[Piece]:
+    joined: list[Piece] = []
+    for is_text, run in groupby(pieces, lambda piece: piece[0] == "text"):
+        some = list(run)
+        joined += [("text", "".join(text for _, text in some))] if is_text else some
+    return joined
+
+
+def _as_html(tag: Tag) -> Tag:
+    name = _EMPHASIS.get(tag.name)
+    return Tag("html", f"<{name}>", f"</{name}>") if name else tag
+
+
+def _spelt(pieces: Sequence[Piece], original: Inline, setting: Setting, warily: bool) -> Iterator[str]:
+    syntax = re.compile(_ALWAYS + _IN_SETTING[setting] + f"|{_WARILY}" * warily)
+    breaks, fresh = iter(original.breaks), True
+    for kind, it in pieces:
+        if kind != "text":
+            yield it.closing if kind == "close" else it.opening
+            fresh = False
+            continue
+        for index, line in enumerate(it.split("\n")):
+            if index:
+                end = next(breaks)
+                # Spaces alone would be a blank line.
+                yield "\\\n" if fresh and end.isspace() else end
+                fresh = end.endswith("\n")
+            text = syntax.sub(r"\\\g<0>", line).replace("\xa0", "&nbsp;")
+            if fresh and setting == "paragraph":
+                text = _OPENS_BLOCK.sub(r"\1\\", text)
+            yield re.sub(r" (?=[^\W\d_])", _SOFT, text)
+            fresh = fresh and not line
+    # Only HTML can break a line that nothing follows.
+    yield from (end.strip() for end in breaks if end[0] == "<")
+
+
+def _wrapped(text: str, width: int) -> str:
+    first, *words = text.split(_SOFT)
+    parts, column = [first], len(first.rpartition("\n")[2])
+    for word in words:
+        full = width and column + 1 + len(word.partition("\n")[0]) > width
+        parts += ["\n" if full else " ", word]
+        column = len(word.rpartition("\n")[2]) + (0 if full or "\n" in word else column + 1)
+    return "".join(parts)
+
+
+def _outline(pieces: Iterable[Piece]) -> list[tuple[str, str]]:
+    """HTML tags are compared one by one, since two that had no partner may have become a pair."""
+    outline: list[tuple[str, str]] = []
+    for kind, it in _joined(pieces):
+        if kind == "text":
+            outline.append((kind, "".join(it.split())))
+        elif it.name in ("html", "whole"):
+            outline.append(("raw", "".join((it.closing if kind == "close" else it.opening).split())))
+        else:
+            outline.append((kind, it.name))
+    # Bold italics read as italics around bold, whichever was outside.
+    runs = groupby((each for each in outline if each[1]), lambda each: each[0])
+    return [each for _, run in runs for each in sorted(run)]
+
+
+def _is_paragraph(text: str) -> bool:
+    if text[:1].isalpha() and "\n" not in text:
+        return True
+    tokens = _BLOCKS.parse(text)
+    whole = [token.type for token in tokens] == ["paragraph_open", "inline", "paragraph_close"]
+    return whole and tokens[0].map == [0, text.count("\n") + 1] and not re.search(r"(?m)^\[\^[^\]]*\]:", text)

@@ -1,0 +1,1 @@
+"""Office documents and e-books, which are zip archives."""

@@ -1,0 +1,172 @@
+"""A Word paragraph's runs, fields and ranges as items, and back."""
+
+import re
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+
+from lxml import etree
+
+from dragoman.documents.document import Document, Walk
+from dragoman.documents.office.archive import attribute
+from dragoman.documents.office.ooxml import SPACE, add_run, sibling
+from dragoman.documents.office.paragraphs import (
+    Group,
+    Item,
+    Role,
+    Style,
+    Text,
+    Thing,
+    look_of,
+    ranges_in_order,
+    role_of,
+    text_of,
+    translated,
+)
+from dragoman.documents.xml import Element, local
+
+_CONTAINERS = ("hyperlink", "smartTag", "customXml", "sdt", "ins", "moveTo", "fldSimple", "dir", "bdo")
+_PROPERTIES = ("pPr", "smartTagPr", "customXmlPr", "fldData")
+# These say how the old words were spelt and laid out.
+_STALE = ("", "proofErr", "lastRenderedPageBreak", "softHyphen")
+_UNSEEN = ("lang", "noProof", "hint")
+_CHARACTERS = {"tab": "\t", "br": "\n", "noBreakHyphen": "\u2011"}
+_ELEMENTS = {character: name for name, character in _CHARACTERS.items()}
+_ROLES = {
+    **dict.fromkeys(["fldChar", "instrText", "delInstrText", "br", "ptab"], Role.BARRIER),
+    **dict.fromkeys(["sym", "pgNum", "object", "oMath", "oMathPara"], Role.WORD),
+    **dict.fromkeys(["drawing", "pict", "AlternateContent"], Role.PICTURE),
+}
+_RANGE = re.compile(r"(\w+?)(?:Range)?(?:Start|End)|(comment)Reference")
+# The result of any other field is a number, a date or data.
+_PROSE_FIELDS = ("HYPERLINK", "REF", "STYLEREF", "TOC", "INDEX", "FORMTEXT")
+_UNSEEN_FIELDS = ("XE", "TC", "TA", "RD", "SET", "")
+_VALUE_CONTROLS = ("date", "dropDownList", "checkbox", "citation", "equation")
+
+
+def paragraph(document: Document, element: Element) -> Walk[None]:
+    if (items := (yield from translated(_read(document, element)))) is not None:
+        with ranges_in_order(element, lambda each: local(each) != "commentReference" and _range(each)):
+            _refill(element, items)
+
+
+def holds_value(control: Element) -> bool:
+    return any(local(each) in _VALUE_CONTROLS for each in control.iterfind("{*}sdtPr/*"))
+
+
+def _read(document: Document, parent: Element) -> list[Item]:
+    items: list[Item] = []
+    for child in parent:
+        if (name := local(child)) == "r":
+            items += _run(child)
+        elif name in _CONTAINERS:
+            items.append(_container(document, child))
+        elif name in ("del", "moveFrom"):
+            is_cut = role_of(_read(document, child)) is Role.BARRIER
+            items.append(Thing(child, Role.BARRIER if is_cut else Role.POINT))
+        elif name not in _STALE and name not in _PROPERTIES:
+            items.append(_thing(child))
+    return _with_fields(document, items)
+
+
+def _run(run: Element) -> Iterator[Item]:
+    properties = run.find("{*}rPr")
+    style = Style(look_of(properties, _UNSEEN), properties)
+    hidden = any(
+        attribute(each, "val") in ("", "1", "true", "on") for each in run.iterfind("{*}rPr/{*}vanish")
+    )
+    for child in run:
+        name = "br" if local(child) == "cr" else local(child)
+        if hidden and (name == "t" or name in _CHARACTERS):
+            yield Thing(child, Role.POINT, style)
+        elif name == "t":
+            yield Text(re.sub("[\r\n]", " ", child.text or ""), style)
+        elif name in _CHARACTERS and set(child.values()) <= {"textWrapping"}:
+            yield Text(_CHARACTERS[name], style)
+        elif name == "ruby":  # Its reading is of no use over other words.
+            yield from (item for base in child.iterfind("{*}rubyBase/{*}r") for item in _run(base))
+        elif name != "rPr" and name not in _STALE:
+            yield _thing(child, style)
+
+
+def _thing(element: Element, style: Style | None = None) -> Thing:
+    role = _ROLES.get(local(element), Role.POINT)
+    if role is Role.PICTURE and next(element.iter("{*}anchor"), None) is not None:
+        role = Role.POINT
+    return Thing(element, role, style, range=_range(element))
+
+
+def _range(element: Element) -> Hashable:
+    end = _RANGE.fullmatch(local(element))
+    return end and (end[1] or end[2], attribute(element, "id"))
+
+
+def _inside(container: Element) -> Element:
+    return next(container.iterchildren("{*}sdtContent"), container)
+
+
+def _container(document: Document, element: Element) -> Item:
+    name, items = local(element), _read(document, _inside(element))
+    role, text = role_of(items), text_of(items)
+    if name == "fldSimple":
+        role = _field_role(attribute(element, "instr"), items)
+    if role < Role.TEXT or not text or holds_value(element):
+        return Thing(element, Role.WORD if role is Role.TEXT else role, text=text)
+    # Word starts a new insertion whenever the clock has moved on.
+    kinds = {"ins": attribute(element, "author") or name, "hyperlink": tuple(element.items())}
+    return Group(items, role, element, kind=kinds.get(name))
+
+
+def _with_fields(document: Document, items: Iterable[Item]) -> list[Item]:
+    """A field that lies whole among the items becomes one item. The pieces of any other stay barriers."""
+    grouped: list[Item] = []
+    opened: list[list[int]] = []
+    for item in items:
+        grouped.append(item)
+        signs = [attribute(each, "fldCharType") for each in _codes([item], "fldChar")]
+        if signs == ["begin"]:
+            opened.append([len(grouped) - 1])
+            document.check_depth(len(opened))
+        elif signs == ["separate"] and opened:
+            opened[-1].append(len(grouped))
+        elif signs == ["end"] and opened:
+            start, result, *_ = [*opened.pop(), len(grouped) - 1]
+            before, shown = grouped[start:result], grouped[result:-1]
+            role = _field_role("".join(each.text or "" for each in _codes(before, "instrText")), shown)
+            grouped[start:] = [Group(shown, role, before=before, after=[item])]
+    return grouped
+
+
+def _codes(items: Iterable[Item], name: str) -> Iterator[Element]:
+    for item in items:
+        if isinstance(item, Thing) and item.role is Role.BARRIER:
+            yield from item.element.iter(f"{{*}}{name}")
+
+
+def _field_role(instruction: str, result: Sequence[Item]) -> Role:
+    name = next(iter(instruction.upper().split()), "")
+    if name in _PROSE_FIELDS and any(map(str.isalpha, text_of(result))):
+        return role_of(result)
+    return Role.POINT if name in _UNSEEN_FIELDS and not text_of(result) else Role.WORD
+
+
+def _refill(parent: Element, items: Iterable[Item]) -> None:
+    for child in [child for child in parent if local(child) not in _PROPERTIES]:
+        parent.remove(child)
+    _write(parent, items)
+
+
+def _write(parent: Element, items: Iterable[Item]) -> None:
+    for item in items:
+        if isinstance(item, Text):
+            run = add_run(parent, sibling(parent, "r"), item.style)
+            for piece in re.findall("[\t\n\u2011]|[^\t\n\u2011]+", item.text):
+                if piece in _ELEMENTS:
+                    etree.SubElement(run, sibling(parent, _ELEMENTS[piece]))
+                else:
+                    etree.SubElement(run, sibling(parent, "t"), {SPACE: "preserve"}).text = piece
+        elif isinstance(item, Thing):
+            (add_run(parent, sibling(parent, "r"), item.style) if item.style else parent).append(item.element)
+        elif item.element is None:
+            _write(parent, [*item.before, *item.items, *item.after])
+        else:
+            parent.append(item.element)
+            _refill(_inside(item.element), item.items)

@@ -1,0 +1,97 @@
+"""EPUB 2 and 3: the title and description, the chapters in reading order, and the tables of contents."""
+
+import re
+from collections.abc import Iterable
+
+from dragoman.documents import embedded, html
+from dragoman.documents.document import Document, Walk, ask_text, language_in
+from dragoman.documents.html_tokens import tokens
+from dragoman.documents.office.archive import CONTAINER, Archive
+from dragoman.documents.xml import Element
+from dragoman.text import encoding
+
+_DC = "{http://purl.org/dc/elements/1.1/}"
+_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
+# These only scramble fonts, by a key that is the book's identifier.
+_OBFUSCATIONS = ("http://www.idpf.org/2008/embedding", "http://ns.adobe.com/pdf/enc#RC")
+_PAGES, _NCX = ("application/xhtml+xml", "text/html"), "application/x-dtbncx+xml"
+_TAG = re.compile(r"</?[A-Za-z][^<>]*>")
+_TAG_NAME = re.compile(r"[^\s/<>]+")
+
+
+def walk(document: Document) -> Walk[None]:
+    archive = Archive(document)
+    methods = archive.elements("META-INF/encryption.xml", "EncryptionMethod")
+    if any(method.get("Algorithm") not in _OBFUSCATIONS for method in methods):
+        raise document.refusal("it is encrypted by DRM; ask its publisher for a copy without")
+    paths = (archive.find(each.get("full-path", "")) for each in archive.elements(CONTAINER, "rootfile"))
+    packages = [path for path in dict.fromkeys(paths) if path and not path.lower().endswith(".pdf")]
+    if not packages:
+        raise document.refusal("its package document is missing, so it is damaged or is not an EPUB book")
+    seen = set(packages)
+    for path in packages:
+        package = archive.parse(path)
+        yield from _metadata(document, package)
+        archive.put(path, package)
+        order = {each.get("idref"): place for place, each in enumerate(package.iter("{*}itemref"))}
+        for item in sorted(package.iter("{*}item"), key=lambda item: order.get(item.get("id"), len(order))):
+            name, kind = archive.find(item.get("href", ""), path), item.get("media-type")
+            if not name and item.get("id") in order:
+                raise document.refusal("one of its chapters is missing, so it is damaged; get a new copy")
+            if name and name not in seen and kind in (*_PAGES, _NCX):
+                seen.add(name)
+                yield from (_contents if kind == _NCX else _page)(archive, name)
+    archive.finish()
+
+
+def _metadata(document: Document, package: Element) -> Walk[None]:
+    for label in list(package.iter(f"{_DC}language"))[:1]:
+        document.declared = document.declared or language_in((label.text or "").strip())
+        label.text = document.language
+    yield from _labels(document, package, package.iter(f"{_DC}title", f"{_DC}description"))
+
+
+def _contents(archive: Archive, name: str) -> Walk[None]:
+    root = archive.parse(name)
+    holders = [*root.iterchildren("{*}docTitle"), *root.iterfind("{*}navMap//{*}navLabel")]
+    holders += root.iterfind("{*}navList//{*}navLabel")
+    yield from _labels(archive.document, root, (text for each in holders for text in each.iter("{*}text")))
+    archive.put(name, root)
+
+
+def _labels(document: Document, root: Element, elements: Iterable[Element]) -> Walk[None]:
+    for element in [root, *elements]:
+        text = element.text or ""
+        if element.tag == f"{_DC}description" and _TAG.search(text):  # Shops show it as HTML.
+            element.text = yield from embedded.fragment(document, text)
+        elif element is not root and (words := re.sub(r"[ \t\r\n]+", " ", text).strip()):
+            element.text = text if (said := (yield from ask_text(words))) == words else said
+        if _LANG in element.attrib:
+            element.set(_LANG, document.language)
+
+
+def _page(archive: Archive, name: str) -> Walk[None]:
+    document = archive.document
+    source = encoding.decode(archive.read(name), document.name)
+    if "<!ENTITY" in source.partition("<html")[0]:
+        raise document.refusal("a chapter declares XML entities, which are not expanded; write them out")
+    written = yield from html.page(document, source, saved=True)
+    if document.output:
+        archive.put(
+            name, (_nested(written) if _nested(source) == source else written).encode(errors="replace")
+        )
+
+
+def _nested(source: str) -> str:
+    """With each end tag closing the innermost element, as XML demands.
+
+    An element that lies across a line break has its two tags in two units, and in each they may pass others.
+    """
+    opened, written = [], []
+    for token in tokens(source):
+        name = found[0] if token.name and (found := _TAG_NAME.search(token.source)) else ""
+        if token.kind == "start" and not token.source.endswith("/>"):
+            opened.append(name)
+        due = opened.pop() if token.kind == "end" and opened else name
+        written.append(token.source if due == name else f"</{due}>")
+    return "".join(written)

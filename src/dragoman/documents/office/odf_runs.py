@@ -1,0 +1,144 @@
+"""An OpenDocument paragraph's spans, fields and white space as items, and back."""
+
+import re
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+
+from lxml import etree
+
+from dragoman.documents.document import Walk
+from dragoman.documents.office.archive import attribute
+from dragoman.documents.office.paragraphs import (
+    Group,
+    Item,
+    Role,
+    Style,
+    Text,
+    Thing,
+    ranges_in_order,
+    role_of,
+    text_of,
+    translated,
+)
+from dragoman.documents.xml import Element, local
+
+TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
+
+# What each automatic style looks like. Many differ only in the session in which their words were typed.
+Looks = Mapping[str, Hashable]
+
+_CHARACTERS = {f"{TEXT}tab": "\t", f"{TEXT}line-break": "\n"}
+_ELEMENTS = {character: tag for tag, character in _CHARACTERS.items()}
+_RANGE = re.compile(r"([\w-]+)-(?:start|end)|(annotation)")
+_POINT = re.compile(rf"{_RANGE.pattern}|note|number|change|bookmark|(?!bibliography)[\w-]+-mark|")
+_WHITESPACE = re.compile(r"[ \t\r\n]+")
+# More spaces than this are layout, and are not spelt out: a few bytes can ask for any number.
+_MOST_SPACES = 8
+
+
+def paragraph(element: Element, looks: Looks, name: str | None = None) -> Walk[bool]:
+    """Whether it has changed."""
+    items = yield from translated(list(_Reader(looks).items(element, Style((), ()))), name)
+    if items is not None:
+        with ranges_in_order(element, _range):
+            _Writer().refill(element, items)
+    return items is not None
+
+
+def text_in(paragraphs: Iterable[Element]) -> str:
+    return "\n".join(text_of(_Reader({}).items(each, Style((), ()))) for each in paragraphs)
+
+
+class _Reader:
+    """A style's source is the spans that lie around the text."""
+
+    def __init__(self, looks: Looks) -> None:
+        self._looks, self._after_space = looks, True
+
+    def items(self, parent: Element, style: Style) -> Iterator[Item]:
+        yield from self._text(parent.text, style)
+        for child in parent:
+            yield from self._child(child, style)
+            yield from self._text(child.tail, style)
+
+    def _text(self, written: str | None, style: Style) -> Iterator[Item]:
+        if text := _WHITESPACE.sub(" ", written or "").removeprefix(" " * self._after_space):
+            self._after_space = text.endswith(" ")
+            yield Text(text, style)
+
+    def _child(self, child: Element, style: Style) -> Iterator[Item]:
+        tag, name = str(child.tag), local(child)
+        if tag == f"{TEXT}span":
+            said = child.get(f"{TEXT}style-name", "")
+            own = (self._looks.get(said, said), child.get(f"{TEXT}class-names"))
+            look = (style.look, own) if any(own) else style.look
+            yield from self.items(child, Style(look, (*style.source, child)))
+        elif tag in (f"{TEXT}a", f"{TEXT}meta"):
+            # Spans stay around a link and do not move into it, where Impress and Calc allow none.
+            items = list(self.items(child, Style((), ())))
+            kind = (tuple(child.items()), style) if name == "a" else None
+            yield Group(items, role_of(items), child, style, kind=kind)
+        elif tag == f"{TEXT}ruby":  # Its reading is of no use over other words.
+            for base in child.iterchildren(f"{TEXT}ruby-base"):
+                yield from self.items(base, style)
+        elif _POINT.fullmatch(name):
+            yield Thing(child, Role.POINT, style, range=_range(child))
+        elif tag != f"{TEXT}soft-page-break":
+            yield (item := _solid(child, style))
+            self._after_space &= item.role is Role.POINT
+
+
+def _range(element: Element) -> Hashable:
+    if not (end := _RANGE.fullmatch(local(element))):
+        return None
+    key = attribute(element, "name") or attribute(element, "change-id") or attribute(element, "id")
+    return key and (end[1] or end[2], key)
+
+
+def _solid(element: Element, style: Style) -> Item:
+    if (tag := str(element.tag)) == f"{TEXT}s":
+        count = int(element.get(f"{TEXT}c", 1))
+        return Text(" " * count, style) if count <= _MOST_SPACES else Thing(element, Role.BARRIER, style, " ")
+    if tag in _CHARACTERS:
+        return Text(_CHARACTERS[tag], style)
+    if ":drawing:" in tag or ":dr3d:" in tag:
+        anchors = (attribute(each, "anchor-type") for each in [element, *element[:1]])
+        return Thing(element, Role.PICTURE if "as-char" in anchors else Role.POINT, style)
+    return Thing(element, Role.WORD, style, element.text or "")
+
+
+class _Writer:
+    def __init__(self) -> None:
+        self._after_word = False
+
+    def refill(self, parent: Element, items: Iterable[Item]) -> None:
+        parent.text = None
+        del parent[:]
+        self._write(parent, items)
+
+    def _write(self, parent: Element, items: Iterable[Item]) -> None:
+        for item in items:
+            inner = parent
+            for span in (item.style and item.style.source) or ():
+                inner = etree.SubElement(inner, span.tag, span.attrib)
+            if isinstance(item, Text):
+                self._text(inner, item.text)
+            elif item.element is not None:
+                item.element.tail = None
+                inner.append(item.element)
+                self._after_word |= item.role in (Role.WORD, Role.PICTURE) and isinstance(item, Thing)
+                if isinstance(item, Group):
+                    self.refill(item.element, item.items)
+            elif isinstance(item, Group):
+                self._write(inner, [*item.before, *item.items, *item.after])
+
+    def _text(self, parent: Element, text: str) -> None:
+        """A space is written as itself only after a word. Anywhere else a reader would drop it."""
+        for piece in re.findall(r"[\t\n]|[^\t\n ]++(?: [^\t\n ]++)*+ ?| ", text):
+            last = next(reversed(parent), None)
+            if piece in _ELEMENTS or (piece == " " and not self._after_word):
+                etree.SubElement(parent, _ELEMENTS.get(piece, f"{TEXT}s"))
+            elif last is None:
+                parent.text = (parent.text or "") + piece
+            else:
+                last.tail = (last.tail or "") + piece
+            self._after_word = piece[-1] not in " \t\n"

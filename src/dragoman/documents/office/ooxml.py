@@ -1,0 +1,167 @@
+"""What DOCX, PPTX and XLSX share: parts that are found by their relationships, and DrawingML's text.
+
+Names are matched without their namespaces wherever that is safe, so that strict files read like the others.
+"""
+
+import posixpath
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from copy import deepcopy
+from typing import NamedTuple
+
+from lxml import etree
+
+from dragoman.documents.document import Document, Walk, ask_text
+from dragoman.documents.office import proofing
+from dragoman.documents.office.archive import Archive
+from dragoman.documents.office.paragraphs import Item, Role, Style, Text, Thing, look_of, translated
+from dragoman.documents.xml import Element, local
+
+SPACE = "{http://www.w3.org/XML/1998/namespace}space"
+# The kinds of part that hold charts and SmartArt.
+GRAPHICS = ("chart", "chartEx", "chartUserShapes", "diagramData", "diagramDrawing")
+
+_DRAWING = (
+    "http://schemas.openxmlformats.org/drawingml/2006/main",
+    "http://purl.oclc.org/ooxml/drawingml/main",
+)
+_UNSEEN = ("lang", "altLang", "dirty", "err", "noProof", "smtClean", "smtId", "bmk")
+_DESCRIBED = {
+    "docPr": ("title", "descr"),
+    "cNvPr": ("title", "descr"),
+    "hlinkClick": ("tooltip",),
+    "shape": ("alt",),
+    "textpath": ("string",),
+}
+
+
+class Part(NamedTuple):
+    """`kind` is the last word of its relationship's type."""
+
+    name: str
+    kind: str
+    id: str
+
+
+class Package(Archive):
+    def __init__(self, document: Document, root: str, what: str) -> None:
+        """The main part's element must be a `root`, or else the file is not `what`."""
+        super().__init__(document)
+        main = self.related("", ["officeDocument"])
+        if not main:
+            raise document.refusal(
+                f"its main part is missing, so it is damaged or is not {what}; save it again"
+            )
+        self.main, self.root = main[0].name, self.parse(main[0].name)
+        if local(self.root) != root:
+            raise document.refusal(f"it is not {what}; give it the extension of its real format")
+
+    def related(self, name: str, kinds: Collection[str]) -> list[Part]:
+        """In the order of the `kinds`, and each once."""
+        folder, file = posixpath.split(name)
+        parts = {
+            target: Part(target, kind, each.get("Id", ""))
+            for each in self.elements(posixpath.join(folder, "_rels", f"{file}.rels"), "Relationship")
+            if (kind := each.get("Type", "").rpartition("/")[2]) in kinds
+            and each.get("TargetMode") != "External"
+            and (target := self.find(each.get("Target", ""), name))
+        }
+        return sorted(parts.values(), key=lambda part: list(kinds).index(part.kind))
+
+    def listed(self, tag: str, kind: str) -> list[tuple[Element, Part]]:
+        """The parts that the main one lists, in its order, each with its entry."""
+        parts = {part.id: part for part in self.related(self.main, [kind])}
+        return [
+            (entry, parts.pop(value))
+            for entry in self.root.iter(f"{{*}}{tag}")
+            for key, value in entry.items()
+            if key.endswith("}id") and value in parts
+        ]
+
+    def reached(self, parts: Sequence[Part], kinds: Collection[str]) -> Iterator[tuple[Part, Element]]:
+        """Each of the parts, then those that it leads to. What is done to an element is saved."""
+        waiting, seen = list(reversed(parts)), {self.main}
+        while waiting:
+            if (part := waiting.pop()).name not in seen:
+                seen.add(part.name)
+                yield part, (root := self.parse(part.name))
+                self.save(part.name, root)
+                waiting += reversed(self.related(part.name, kinds))
+
+    def save(self, name: str, root: Element) -> None:
+        self.put(name, root, standalone=True)
+
+
+def sibling(element: Element, name: str) -> str:
+    """The tag with another name in an element's namespace."""
+    return f"{str(element.tag).rpartition('}')[0]}}}{name}"
+
+
+def add_run(parent: Element, tag: str, style: Style) -> Element:
+    run = etree.SubElement(parent, tag)
+    if style.source is not None:
+        run.append(deepcopy(style.source))
+    return run
+
+
+def contents(elements: Iterable[Element]) -> Walk[None]:
+    """Translate elements that hold only text."""
+    for element in elements:
+        if element.text:
+            element.text = yield from ask_text(element.text)
+
+
+def attributes(element: Element, names: Collection[str]) -> Walk[None]:
+    for key, value in element.items():
+        if key.rpartition("}")[2] in names:
+            element.set(key, (yield from ask_text(value)))
+
+
+def drawings(
+    document: Document, root: Element, *, but: Collection[Element] = (), cached: bool = True
+) -> Walk[None]:
+    """Shapes, tables, charts and pictures' descriptions. A chart's labels are mostly `cached` from cells."""
+    for paragraph in list(root.iter(*_drawn("p"))):
+        if paragraph not in but:
+            yield from _paragraph(paragraph)
+    for element in root.iter(*(f"{{*}}{name}" for name in _DESCRIBED)):
+        yield from attributes(element, _DESCRIBED[local(element)])
+    yield from contents(root.iterfind(".//{*}tx/{*}v"))
+    for labels in root.iter("{*}strLit", *["{*}strCache", "{*}multiLvlStrCache"] * cached):
+        yield from contents(labels.iter("{*}v"))
+    relabel(document, root)
+
+
+def relabel(document: Document, root: Element) -> None:
+    for properties in root.iter(*_drawn("rPr", "endParaRPr", "defRPr")) if document.output else ():
+        properties.attrib.pop("err", "")
+        if "lang" in properties.attrib:
+            properties.set("lang", proofing.locale(document.language).tag)
+
+
+def _drawn(*names: str) -> list[str]:
+    return [f"{{{space}}}{name}" for space in _DRAWING for name in names]
+
+
+def _paragraph(paragraph: Element) -> Walk[None]:
+    content = [child for child in paragraph if local(child) not in ("", "pPr", "endParaRPr")]
+    items: list[Item] = []
+    style = Style()
+    for child in content:
+        if local(child) == "r" or (local(child) == "br" and not items):
+            properties = child.find("{*}rPr")
+            style = Style(look_of(properties, _UNSEEN), properties)
+        text = "\n" if local(child) == "br" else child.findtext("{*}t", "")
+        items.append(Text(text, style) if local(child) in ("r", "br") else Thing(child, Role.WORD, text=text))
+    if (written := (yield from translated(items))) is None:
+        return
+    for child in content:
+        paragraph.remove(child)
+    for item in written:
+        if isinstance(item, Thing):
+            paragraph.append(item.element)
+        for line in re.findall(r"\n|[^\n]+", item.text) if isinstance(item, Text) else ():
+            run = add_run(paragraph, sibling(paragraph, "br" if line == "\n" else "r"), item.style or Style())
+            if line != "\n":
+                etree.SubElement(run, sibling(paragraph, "t")).text = line
+    paragraph.extend(paragraph.findall("{*}endParaRPr"))

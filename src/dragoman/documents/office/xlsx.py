@@ -1,0 +1,196 @@
+"""Excel workbooks. A cell keeps its type, so text stays text whatever it comes to begin with."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from lxml import etree
+
+from dragoman.documents.document import Document, Walk
+from dragoman.documents.office import ooxml, sheets, xlsx_strings, xlsx_tables
+from dragoman.documents.office.paragraphs import Style, Text, text_of
+from dragoman.documents.office.xlsx_strings import escaped, unescaped
+from dragoman.documents.xml import Element, local
+from dragoman.errors import TooLarge
+
+_FORMULAS = (
+    "f",
+    "formula",
+    "formula1",
+    "formula2",
+    "definedName",
+    "calculatedColumnFormula",
+    "totalsRowFormula",
+)
+_BESIDE = ("comments", "threadedComment", "drawing", *ooxml.GRAPHICS)
+# With the most characters that each may have.
+_MESSAGES = {"promptTitle": 32, "prompt": 255, "errorTitle": 32, "error": 255, "tooltip": 255}
+
+
+@dataclass(slots=True)
+class _Sheet:
+    """`labels` are the cells that a table repeats, each with the table's column and its attribute."""
+
+    title: str
+    part: str
+    choice: sheets.Choice
+    labels: dict[xlsx_tables.Place, tuple[Element, str]] = field(default_factory=dict)
+
+
+def walk(document: Document) -> Walk[None]:
+    package = ooxml.Package(document, "workbook", "an Excel workbook")
+    yield from _Book(package).walk()
+    worksheets = package.related(package.main, ["worksheet", "chartsheet"]) if not document.columns else []
+    beside = [part for sheet in worksheets for part in package.related(sheet.name, _BESIDE)]
+    for part, root in package.reached(beside, ooxml.GRAPHICS):
+        if part.kind == "comments":
+            for string in root.findall(".//{*}comment/{*}text"):
+                string[:] = list((yield from xlsx_strings.translation(document, string)))
+        elif part.kind == "threadedComment":
+            yield from _thread(root)
+        else:
+            yield from ooxml.drawings(document, root, cached=False)
+    package.finish()
+
+
+def _thread(root: Element) -> Walk[None]:
+    for comment in root:
+        before = comment.findtext("{*}text")
+        yield from ooxml.contents(comment.iterchildren("{*}text"))
+        if comment.findtext("{*}text") != before:  # These count the characters of the old text.
+            etree.strip_elements(comment, "{*}mentions")
+
+
+class _Book:
+    def __init__(self, package: ooxml.Package) -> None:
+        self._package, self._document = package, package.document
+        self._shared = xlsx_strings.Shared(package)
+        pivots = package.related(package.main, ["pivotCacheDefinition"])
+        fields = (each for part in pivots for each in package.elements(part.name, "cacheField"))
+        slicers = package.related(package.main, ["slicerCache"])
+        sliced = {unescaped(package.parse(part.name).get("sourceName", "")) for part in slicers}
+        self._dependents = sheets.Dependents(self._document, sliced.union(map(xlsx_tables.name_of, fields)))
+        self._translations: dict[Element, Element] = {}
+        self._asked = 0
+        listed = package.listed("sheet", "worksheet")
+        choices = sheets.choices(self._document, (self._top(part.name) for _, part in listed))
+        self._sheets: list[_Sheet] = []
+        self._parts: dict[str, Element] = {}
+        for (entry, part), choice in zip(listed, choices, strict=True):
+            self._sheets.append(sheet := _Sheet(entry.get("name", ""), part.name, choice))
+            for table in package.related(part.name, ["table"]):
+                if table.name not in self._parts:
+                    self._parts[table.name] = package.parse(table.name)
+                    sheet.labels |= xlsx_tables.labels(self._parts[table.name])
+        self._tables = xlsx_tables.Tables(self._document, list(self._parts.values()))
+
+    def walk(self) -> Walk[None]:
+        """A formula may name a column of any sheet, so tables' headers come first."""
+        for sheet in self._sheets if not self._document.columns else ():
+            for place, (column, key) in sheet.labels.items():
+                if (
+                    key == "name"
+                    and sheet.choice.wants(*place)
+                    and self._dependents.allow(xlsx_tables.name_of(column))
+                ):
+                    yield from self._tables.rename(column, sheets.address(sheet.title, *place))
+        for sheet in self._sheets:
+            root = self._package.parse(sheet.part)
+            yield from self._cells(sheet, root)
+            yield from self._margins(root)
+            self._save(sheet.part, root)
+        for name, root in {**self._parts, self._package.main: self._package.root}.items():
+            self._tables.update(root)
+            self._save(name, root)
+        self._shared.save()
+        self._dependents.warn()
+
+    def _save(self, name: str, root: Element) -> None:
+        for formula in root.iter(*(f"{{*}}{tag}" for tag in _FORMULAS)):
+            if formula.text:
+                self._dependents.note(formula.text)
+                formula.text = self._tables.formula(formula.text)
+        self._package.save(name, root)
+
+    def _top(self, part: str) -> Iterator[sheets.Row]:
+        for row, cells in _rows(self._package.parse(part)):
+            yield row, {column: self._text(cell) for column, cell in cells.items()}
+
+    def _index(self, cell: Element) -> int | None:
+        if cell.get("t") != "s" or not (value := cell.findtext("{*}v", "").strip()):
+            return None
+        if not value.isdecimal() or int(value) >= len(self._shared.strings):
+            raise self._document.refusal("the text of a cell is missing, so it is damaged; save it again")
+        return int(value)
+
+    def _text(self, cell: Element) -> str:
+        if (index := self._index(cell)) is not None:
+            return self._shared.texts[index]
+        string = cell.find("{*}is")
+        return unescaped(cell.findtext("{*}v", "")) if string is None else text_of(xlsx_strings.read(string))
+
+    def _cells(self, sheet: _Sheet, root: Element) -> Walk[None]:
+        # What an array formula spills is written as some libraries write any text.
+        spills = any(":" in each.get("ref", "") and each.get("t") != "shared" for each in root.iter("{*}f"))
+        for row, cells in _rows(root):
+            naming = cells.get(-1 if sheet.choice.naming is None else sheet.choice.naming)
+            name = self._text(naming).strip() if naming is not None and row > sheet.choice.header else ""
+            for column, cell in cells.items():
+                if cell.get("t") in ("s", "inlineStr") or (
+                    cell.get("t") == "str" and (not spills or (row, column) in sheet.labels)
+                ):
+                    yield from self._cell(sheet, (row, column), cell, name)
+
+    def _cell(self, sheet: _Sheet, place: xlsx_tables.Place, cell: Element, name: str) -> Walk[None]:
+        index, text = self._index(cell), self._text(cell)
+        old = cell.find("{*}is") if index is None else self._shared.strings[index]
+        if old is None:
+            old = xlsx_strings.made(cell.makeelement(ooxml.sibling(cell, "is")), [Text(text, Style())])
+        new, (column, key) = old, sheet.labels.get(place, (cell, ""))
+        if key == "name":
+            if renamed := self._tables.new_name(column):
+                style = next((each.style for each in xlsx_strings.read(old)), Style())
+                new = xlsx_strings.made(old, [Text(renamed, style)])
+        elif sheet.choice.wants(*place) and cell.find("{*}f") is None and self._dependents.allow(text):
+            if name or old not in self._translations:
+                self._count(text)
+                new = yield from xlsx_strings.translation(
+                    self._document, old, name or sheets.address(sheet.title, *place)
+                )
+                self._translations |= {} if name or index is None else {old: new}
+            else:
+                new = self._translations[old]
+            if key and new is not old:
+                column.set(key, escaped(text_of(xlsx_strings.read(new))))
+        if index is not None:
+            next(cell.iterchildren("{*}v")).text = str(self._shared.place(index, new))
+        elif new is not old:
+            cell.set("t", "inlineStr")
+            cell[:] = [new, *cell.iterchildren("{*}extLst")]
+
+    def _count(self, text: str) -> None:
+        """Where rows have names, a shared string is a unit in each. A small file could make that endless."""
+        self._asked += len(text)
+        if self._asked > (most := self._document.limits.unpacked):
+            raise TooLarge(
+                f"{self._document.name}: its cells have over {most:,} characters (limits.unpacked)"
+            )
+
+    def _margins(self, root: Element) -> Walk[None]:
+        tags = ("{*}headerFooter", "{*}dataValidation", "{*}hyperlink")
+        for element in root.iter(*tags) if not self._document.columns else ():
+            for header in element if local(element) == "headerFooter" else ():
+                header.text = yield from xlsx_strings.page_header(self._document, header.text or "")
+            for key, value in element.items():
+                if key in _MESSAGES:
+                    element.set(key, (yield from xlsx_strings.label(self._document, value, _MESSAGES[key])))
+
+
+def _rows(sheet: Element) -> Iterator[tuple[int, dict[int, Element]]]:
+    """A row or a cell that does not say where it is follows the one before."""
+    number = 0
+    for row in sheet.iterfind("{*}sheetData/{*}row"):
+        number, column, cells = int(row.get("r", number + 1)), -1, {}
+        for cell in row.iterchildren("{*}c"):
+            column = next((at for _, at in xlsx_tables.places(cell.get("r", ""))), column + 1)
+            cells[column] = cell
+        yield number, cells

@@ -1,0 +1,127 @@
+"""Excel's ways of writing text: in runs, in a table that cells share, and with codes in a page's header."""
+
+import re
+from collections.abc import Hashable
+from copy import deepcopy
+
+from lxml import etree
+
+from dragoman.documents.document import Document, Walk, ask, ask_text
+from dragoman.documents.office.ooxml import SPACE, Package, add_run, sibling
+from dragoman.documents.office.paragraphs import Style, Text, look_of, text_of, translated
+from dragoman.documents.xml import Element
+from dragoman.text.markup import Piece, marked
+
+_ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
+_NEEDS_ESCAPE = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)|[\x00-\x08\x0b-\x1f\ufffe\uffff]")
+_FIELD = r"&(?:P[-+]\d+|[PNDTFAZG])"
+# A section, a font, a size, a colour or a switch, which holds for what comes after it.
+_STRETCH = re.compile(rf'((?:[^&]|&&|{_FIELD})++)|&(?:"[^"]*+"?|\d++|K[\w+-]{{6}}|.?)', re.DOTALL)
+_LONGEST_CELL, LONGEST_LABEL = 32_767, 255
+
+
+def unescaped(text: str) -> str:
+    if "_x" not in text:
+        return text
+    halves = _ESCAPE.sub(lambda found: chr(int(found[1], 16)), text)
+    return halves.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def escaped(text: str) -> str:
+    return _NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
+
+
+def fits(document: Document, text: str, longest: int) -> bool:
+    """Excel offers to repair a file in which a text is too long."""
+    if not (fitting := len(text.encode("utf-16-le")) <= 2 * longest):
+        document.warn("not_translated", "a translation was longer than Excel allows there, and was left out")
+    return fitting
+
+
+def read(string: Element) -> list[Text]:
+    """Without the phonetic reading that it may have."""
+    return [
+        Text(unescaped(text.text or ""), Style(look_of(properties, ()), properties))
+        for run in [string, *string.iterchildren("{*}r")]
+        for properties in [next(run.iterchildren("{*}rPr"), None)]
+        for text in run.iterchildren("{*}t")
+    ]
+
+
+def made(like: Element, texts: list[Text]) -> Element:
+    string = like.makeelement(like.tag)
+    for each in texts:
+        plain = len(texts) == 1 and each.style.source is None
+        run = string if plain else add_run(string, sibling(like, "r"), each.style)
+        etree.SubElement(run, sibling(like, "t"), {SPACE: "preserve"}).text = escaped(each.text)
+    return string
+
+
+def translation(document: Document, string: Element, name: str | None = None) -> Walk[Element]:
+    """A new element, or the same one if nothing has changed."""
+    items = yield from translated(read(string), name)
+    if items is None or not fits(document, text_of(items), _LONGEST_CELL):
+        return string
+    return made(string, [item for item in items if isinstance(item, Text)])
+
+
+def label(document: Document, text: str, longest: int = LONGEST_LABEL) -> Walk[str]:
+    said = yield from ask_text(unescaped(text))
+    return escaped(said) if said != unescaped(text) and fits(document, said, longest) else text
+
+
+def page_header(document: Document, codes: str) -> Walk[str]:
+    written = [""]
+    for stretch in _STRETCH.finditer(unescaped(codes)):
+        pieces: list[Piece] = [
+            ("kept", each) if each[0] == "&" and each != "&&" else ("text", each.replace("&&", "&"))
+            for each in re.findall(rf"&&|{_FIELD}|[^&]+", stretch[1] or "")
+        ]
+        said = stretch[0]
+        if found := (yield from ask(marked(pieces))):
+            said = "".join(it.replace("&", "&&") if kind == "text" else it for kind, it in found.pieces())
+        # A digit would be read as part of the size before it.
+        written.append(" " * bool(said[:1].isdigit() and re.fullmatch(r"&\d+", written[-1])) + said)
+    text = "".join(written)
+    return escaped(text) if text != unescaped(codes) and fits(document, text, LONGEST_LABEL) else codes
+
+
+class Shared:
+    """The table of strings. Of cells that shared one and now differ, the first keeps its place."""
+
+    def __init__(self, package: Package) -> None:
+        self._package = package
+        self._parts = {
+            part.name: package.parse(part.name) for part in package.related(package.main, ["sharedStrings"])
+        }
+        self.strings = [string for root in self._parts.values() for string in root.iterchildren("{*}si")]
+        self.texts = [text_of(read(string)) for string in self.strings]
+        self._written = dict[int, Element]()
+        self._places = dict[Hashable, int]()
+        self._known = dict[Element, int]()
+        self._end = len(self.strings)
+
+    def place(self, index: int, string: Element) -> int:
+        """Where a cell that had the string at `index` will find this one."""
+        if string not in self._known:
+            key = (index, None if string is self.strings[index] else etree.tostring(string))
+            if key not in self._places:
+                self._places[key] = self._end if index in self._written else index
+                self._end += index in self._written
+                self._written[self._places[key]] = string
+                self._known[string] = self._places[key]
+            return self._places[key]
+        return self._known[string]
+
+    def save(self) -> None:
+        for name, root in list(self._parts.items())[:1]:
+            last = self.strings[-1] if self.strings else root
+            # The last first, so that a string is copied to its new place before its old one is written over.
+            for index, string in sorted(self._written.items(), reverse=True):
+                if index >= len(self.strings):
+                    last.addnext(deepcopy(string))
+                elif string is not self.strings[index]:
+                    self.strings[index][:] = list(string)
+            if "uniqueCount" in root.attrib:
+                root.set("uniqueCount", str(self._end))
+            self._package.save(name, root)

@@ -1,0 +1,1 @@
+"""The strings of programs' interfaces, and the files that hold them."""

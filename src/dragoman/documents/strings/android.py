@@ -1,0 +1,134 @@
+"""Android's string resources: strings, arrays of them, and plurals."""
+
+import html
+import re
+
+from dragoman.documents import xml
+from dragoman.documents.document import Document, Walk
+from dragoman.documents.strings import plurals
+from dragoman.documents.strings.messages import message
+from dragoman.documents.strings.xml_source import MARKUP, Source, character_data
+
+_SPACE = " \t\r\n"
+_SIGN = re.compile(r'\\(?P<escape>u[0-9a-fA-F]{4}|.?)|(?P<tag><[A-Za-z][^<>]*>)|"|[ \t\r\n]+', re.DOTALL)
+_MEANINGS = {"n": "\n", "t": "\t", "u000c": " ", "u000C": " "}
+_SPELLINGS = str.maketrans({"\\": "\\\\", "'": "\\'", '"': '\\"', "\n": "\\n", "\t": "\\t"})
+_UNSEEN = r"[\x00-\x1f\x7f-\xa0\u2028\u2029\ufffe\uffff]"
+# A string may hold both elements and HTML that is escaped. In the message, the tags of the former are told
+# by a form feed, which XML cannot hold, and by their number.
+_STAND_IN = re.compile(r"<code\fn=(\d+)>[^<>]*</code>|</?\w+\fn=(\d+)>")
+
+
+def walk(document: Document) -> Walk[None]:
+    source = Source(document, "resources", "an Android resource file")
+    for resource in source.root:
+        kind, name = xml.local(resource), resource.get("name", "")
+        if resource.get("translatable") == "false":
+            continue
+        if kind == "string" or (kind == "item" and resource.get("type") == "string"):
+            yield from _string(document, source, resource, name)
+        elif kind in ("string-array", "plurals"):
+            items = resource.findall("item")
+            quantities = {item.get("quantity", "") for item in items}
+            for number, item in enumerate(items):
+                content = yield from _string(document, source, item, f"{name}.{item.get('quantity', number)}")
+                if kind == "plurals" and item.get("quantity") == "other":
+                    start = source.places[item].start
+                    for form in plurals.missing(document.language, quantities):
+                        quantities.add(form)
+                        added = f'<item quantity="{form}">{content}</item>'
+                        source.insert(start, added + source.space_before(start))
+    if document.output:
+        document.write(source.result())
+
+
+def _string(document: Document, source: Source, element: xml.Element, name: str) -> Walk[str]:
+    """The element's content, as it will be written."""
+    content = source.content(element)
+    core = content.strip(_SPACE)
+    if core.startswith(("@", "?")) or element.get("translatable") == "false":
+        return content
+    string = _String(core)
+    new = yield from message(document, string.text, name)
+    if new != string.text and (written := string.written(new)) is not None:
+        content = content.replace(core, written, 1)
+        source.fill(element, content)
+    return content
+
+
+class _String:
+    """Its `text` is as the app gets it, but with stand-ins for its tags."""
+
+    def __init__(self, source: str) -> None:
+        self._tags: list[str] = []
+        self._is_quoted = len(source) > 1 and source[0] == source[-1] == '"'
+        self._has_cdata = self._in_quotes = False
+        parts: list[str] = []
+        data, place, depth, kept_from = "", 0, 0, 0
+        for found in MARKUP.finditer(source):
+            before, place = source[place : found.start()], found.end()
+            opens = bool(found["tag"]) and not found["slash"] and not found[0].endswith("/>")
+            if depth:
+                depth += opens - bool(found["slash"])
+                parts += [] if depth else [self._kept(source[kept_from:place])]
+                continue
+            data += html.unescape(before) + (found["data"] or "")
+            if found["data"] is not None:
+                self._has_cdata = True
+                continue
+            parts.append(self._read(data))
+            data, name = "", found["tag"] if re.fullmatch(r"[A-Za-z]{1,20}\d?", found["tag"] or "") else "x"
+            if opens and (found["tag"].endswith(":g") or name == "code"):
+                depth, kept_from = 1, found.start()
+            elif opens or found["slash"]:
+                parts.append(self._stand_in(found["slash"] + name, found[0]))
+            else:
+                parts += [self._stand_in(name, found[0]), self._stand_in(f"/{name}", "")]
+        self.text = "".join(parts) + self._read(data + html.unescape(source[place:]))
+
+    def written(self, text: str) -> str | None:
+        """None if its elements would not nest, as when they cross the branches of a message."""
+        quotes = '"' * (self._is_quoted and not self._tags)
+        parts: list[str] = []
+        opened: list[str] = []
+        place = 0
+        for found in _STAND_IN.finditer(text):
+            tag = self._tags[int(found[1] or found[2])]
+            parts += [self._spelt(text[place : found.start()], not place, False), tag]
+            place = found.end()
+            if found[2] and (markup := MARKUP.match(tag)) and markup["tag"] and not tag.endswith("/>"):
+                if not markup["slash"]:
+                    opened.append(markup["tag"])
+                elif not opened or opened.pop() != markup["tag"]:
+                    return None
+        last = self._spelt(text[place:], not place, True, bool(quotes))
+        return None if opened else quotes + "".join(parts) + last + quotes
+
+    def _stand_in(self, name: str, source: str) -> str:
+        self._tags.append(source)
+        return f"<{name}\fn={len(self._tags) - 1}>"
+
+    def _kept(self, source: str) -> str:
+        shown = re.sub(r"[<>{}]", "", MARKUP.sub("", source))[:200]
+        return f"{self._stand_in('code', source)}{shown or ' '}</code>"
+
+    def _read(self, data: str) -> str:
+        """Outside of double quotes, a run of whitespace is one space."""
+
+        def meaning(sign: re.Match[str]) -> str:
+            if sign["tag"]:  # People leave the quotes of attributes unescaped, and mean them to stay.
+                return re.sub(r"\\(.)", r"\1", re.sub(r"\s+", " ", sign[0]))
+            if (escape := sign["escape"]) is not None:
+                return _MEANINGS.get(escape) or (chr(int(escape[1:], 16)) if escape[1:] else escape)
+            self._in_quotes ^= sign[0] == '"'
+            return "" if sign[0] == '"' else sign[0] if self._in_quotes else " "
+
+        return _SIGN.sub(meaning, data).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+    def _spelt(self, text: str, is_first: bool, is_last: bool, in_quotes: bool = False) -> str:
+        lost = [] if in_quotes else ["(?<= ) ", *[r"\A "] * is_first, *[r" \Z"] * is_last]
+        text = re.sub(
+            "|".join([_UNSEEN, *lost]), lambda it: f"\\u{ord(it[0]):04X}", text.translate(_SPELLINGS)
+        )
+        text = f"\\{text}" if is_first and text.startswith(("@", "?")) else text
+        return character_data(text, self._has_cdata) if text else ""

@@ -1,0 +1,92 @@
+"""One string of a user interface, in whichever format it is kept."""
+
+from collections.abc import Sequence
+
+import regex
+
+from dragoman.documents.document import Document, Walk
+from dragoman.documents.strings import icu, plurals
+from dragoman.documents.strings.phrases import Dialect, phrase
+
+_DATE_FIELD = r"(?:[yY]{2,4}|M{1,4}|[dD]{1,4}|E{1,4}|[Hh]{1,2}|mm|ss|S{3}|Z|\b[aAz]\b|'T')"
+_DATA = regex.compile(
+    "|".join(
+        [
+            r"(?:[a-zA-Z][a-zA-Z0-9+.-]*://|www\.|(?:mailto|tel|data|urn|jdbc|classpath):)\S++",
+            r"[\w.+-]++@[\w-]++\.[\w.-]++",
+            r"#[0-9a-fA-F]{3,8}|(?:rgb|hsl)a?\([^()]*+\)",
+            r"(?:[A-Za-z]:\\|\\\\)[^\n]*+|(?:~|\.{1,2})?/[!-~]++",
+            r"(?:application|audio|font|image|text|video)/[\w.+-]++",
+            r"(?a:(?:[\w-]++/)*+[\w-]{2,}+(?:\.[\w-]++)*\.[a-z][\w-]++|[\w-]++(?:\.[\w-]{2,}+){2,})",
+            r"(?a:_*+[^\W_]++(?:_++[^\W_]++)+|[a-z]{2,}+(?:[A-Z][a-z0-9]++)+|[a-z]{2}-[A-Z]{2}|UTF-8|utf-8)",
+            r"(?=.*\d)[0-9a-fA-F-]{7,}+|[A-Za-z0-9+/]{40,}+=*|v\d[\w.+-]*+|-?[\d.]++(?:px|pt|r?em|[ds]p|ms|v[hw])",
+            r"\d{4}-\d\d-\d\d[T ][\d:.,+ -]++(?:Z|UTC)?|true|false|null",
+            rf"(?=.*(?:yy|YY|MM|dd|DD|:mm)){_DATE_FIELD}(?:[\s,./:-]*+{_DATE_FIELD})*+",
+        ]
+    )
+)
+# Forms that are made from `other` repeat all that is in it, so those of nested plurals multiply.
+_DEEPEST_COMPLETED = 3
+
+
+def is_data(text: str) -> bool:
+    """Whether it is for a program to read: an address, a colour, a path, an identifier or a date."""
+    return _DATA.fullmatch(text.strip()) is not None
+
+
+def message(document: Document, text: str, name: str | None = None, *, java: bool = False) -> Walk[str]:
+    """Its translation, which is as valid as it was, or else the text.
+
+    With `java`, one that has arguments is for `java.text.MessageFormat`, where every apostrophe quotes.
+    """
+    if not any(map(str.isalpha, text)) or is_data(text):
+        return text
+    if not icu.has_choice(text):
+        formatted = java and regex.search(r"\{\d|''", text)
+        doubles = "''" in text and "{" in text
+        return (yield from phrase(document, text, name, "java" if formatted or doubles else "plain"))
+    if (parts := icu.parsed(text, document.check_depth)) is None:
+        document.warn("message_kept", "a string was left as it was, since its plural or select is not valid")
+        return text
+    translation = _Translation(document, name)
+    written = yield from translation.of(icu.whole(parts), "java" if java else "icu", 0)
+    return written if translation.differs else text
+
+
+class _Translation:
+    """Of a message with choices."""
+
+    def __init__(self, document: Document, name: str | None) -> None:
+        self._document, self._name, self.differs = document, name, False
+
+    def of(self, parts: icu.Parts, dialect: Dialect, plurals_above: int) -> Walk[str]:
+        """A choice that is still within a sentence is a placeholder to it."""
+        names = [
+            part if isinstance(part, str) else f"{{{part.name}#{place}}}" for place, part in enumerate(parts)
+        ]
+        source = "".join(names)
+        text = source if is_data(source) else (yield from phrase(self._document, source, self._name, dialect))
+        self.differs |= text != source
+        choices = {}
+        for name, part in zip(names, parts, strict=True):
+            if isinstance(part, icu.Choice):
+                choices[name] = yield from self._choice(part, dialect, plurals_above + part.counts)
+        return regex.sub(r"\{[\w.-]++#\d++\}", lambda found: choices.get(found[0], found[0]), text)
+
+    def _choice(self, choice: icu.Choice, dialect: Dialect, depth: int) -> Walk[str]:
+        branches = []
+        for selector, parts in choice.branches:
+            inner = "choice" if choice.kind == "choice" else "icu" if dialect == "java" else dialect
+            branches.append((selector, (yield from self.of(parts, inner, depth))))
+        if choice.counts and depth <= _DEEPEST_COMPLETED:
+            branches = self._completed(branches, choice.kind == "selectordinal")
+        return choice.written(branches)
+
+    def _completed(self, branches: Sequence[tuple[str, str]], ordinal: bool) -> list[tuple[str, str]]:
+        keys = [selector[:-1].strip() for selector, _ in branches]
+        if "other" not in keys:
+            return list(branches)
+        selector, text = branches[place := keys.index("other")]
+        lacking = plurals.missing(self._document.language, keys, ordinal=ordinal)
+        added = [(selector.replace("other", each), text) for each in lacking]
+        return [*branches[:place], *added, *branches[place:]]

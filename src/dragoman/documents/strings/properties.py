@@ -1,0 +1,56 @@
+"""Java properties. Values are translated where they stand, since a library would change the layout."""
+
+import re
+
+from dragoman.documents.document import Document, Walk
+from dragoman.documents.strings.messages import message
+from dragoman.documents.strings.splices import Splices
+
+_CONTINUATION = r"\\(?:\r\n?|\n)[ \t\f]*+"
+_GAP = rf"(?:[ \t\f]|{_CONTINUATION})*+"
+_LINE = re.compile(
+    rf"""{_GAP}(?:[#!][^\r\n]*+
+    | (?P<key>(?:{_CONTINUATION}|\\.|[^\\=: \t\f\r\n])*+) {_GAP}(?P<sign>[=:]?){_GAP}
+      (?P<value>(?:{_CONTINUATION}|\\.?|[^\\\r\n]++)*+)
+    )(?:\r\n?|\n|\Z)""",
+    re.VERBOSE,
+)
+_ESCAPE = re.compile(rf"{_CONTINUATION}|\\(u[0-9a-fA-F]{{4}}|.?)")
+_MEANINGS = {"t": "\t", "n": "\n", "r": "\r", "f": "\f"}
+_SPELLINGS = str.maketrans({"\\": "\\\\", **{meaning: f"\\{sign}" for sign, meaning in _MEANINGS.items()}})
+
+
+def walk(document: Document) -> Walk[None]:
+    splices = Splices(text := document.text())
+    for line in _LINE.finditer(text):
+        if not line["value"]:
+            continue
+        try:
+            key, value = _unescaped(line["key"]), _unescaped(line["value"])
+        except ValueError:
+            cause = (
+                "a \\u is not followed by four hexadecimal digits; if it is no escape, double its backslash"
+            )
+            raise document.refusal(cause, splices.line(line.start())) from None
+        if (new := (yield from message(document, value, key, java=True))) != value:
+            written = re.sub(r"\A(?=[ =:])", r"\\", new.translate(_SPELLINGS))
+            splices.replace(*line.span("value"), re.sub(r"[\x00-\x1f\x7f]", _escape, written))
+    if document.output:
+        # Before Java 9 these files were Latin-1. Only one that is UTF-8 shows that its reader takes that.
+        is_utf8 = not text.isascii() and text.encode() in document.data()
+        result = splices.result()
+        document.write(result if is_utf8 else re.sub(r"\\\\|\\?[^\x00-\x7f]", _escape, result))
+
+
+def _unescaped(written: str) -> str:
+    def meaning(escape: re.Match[str]) -> str:
+        sign = escape[1] or ""
+        return chr(int(sign[1:], 16)) if sign.startswith("u") else _MEANINGS.get(sign, sign)
+
+    return _ESCAPE.sub(meaning, written).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _escape(found: re.Match[str]) -> str:
+    if found[0] == "\\\\":
+        return found[0]
+    return "\\u" + found[0][-1].encode("utf-16-be", "replace").hex(" ", 2).upper().replace(" ", "\\u")

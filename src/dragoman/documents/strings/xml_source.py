@@ -1,0 +1,71 @@
+"""An XML file with the place of each element in its text, so that it can be changed and keep its layout."""
+
+import re
+from dataclasses import dataclass
+
+from lxml import etree
+
+from dragoman.documents import xml
+from dragoman.documents.document import Document
+from dragoman.documents.strings.splices import Splices
+
+# Enough for XML that is known to be well formed.
+MARKUP = re.compile(
+    r"""<!--.*?-->|<\?.*?\?>|<!\[CDATA\[(?P<data>.*?)\]\]>|<!(?:[^"'>\[]++|"[^"]*+"|'[^']*+')*+[>\[]"""
+    r"""|<(?P<slash>/?)(?P<tag>[^\s/>]++)(?:[^"'>]++|"[^"]*+"|'[^']*+')*+>""",
+    re.DOTALL,
+)
+_DECLARATION = re.compile(r"""\s*(<\?xml\s(?:[^>]*?encoding\s*=\s*["']([\w.-]+))?[^>]*>)""")
+
+
+@dataclass(slots=True)
+class Place:
+    """An element is from `start` to `end`, and its content from `opened` to `closing`."""
+
+    start: int
+    opened: int
+    closing: int
+    end: int
+
+
+class Source(Splices):
+    def __init__(self, document: Document, root: str, kind: str) -> None:
+        """`kind` names the format, whose files have this `root` element."""
+        self.root = xml.load(document)
+        if xml.local(self.root) != root:
+            raise document.refusal(f"it is not {kind}, whose root element is <{root}>")
+        super().__init__(self._decoded(document))
+        self.places: dict[xml.Element, Place] = {}
+        elements = self.root.iter(etree.Element)
+        opened: list[Place] = []
+        for found in MARKUP.finditer(self.text):
+            if found["slash"]:
+                place = opened.pop()
+                place.closing, place.end = found.span()
+            elif found["tag"]:
+                place = self.places[next(elements)] = Place(*found.span(), found.end(), found.end())
+                opened += [] if found[0].endswith("/>") else [place]
+        if declaration := _DECLARATION.match(self.text):
+            self.replace(0, declaration.start(1), "")
+            if declaration[2] and declaration[2].lower() != "utf-8":
+                self.replace(*declaration.span(2), "utf-8")
+
+    def content(self, element: xml.Element) -> str:
+        place = self.places[element]
+        return self.text[place.opened : place.closing]
+
+    def fill(self, element: xml.Element, content: str) -> None:
+        self.replace(self.places[element].opened, self.places[element].closing, content)
+
+    def _decoded(self, document: Document) -> str:
+        """A code page that only the declaration tells is known only to the tree."""
+        said = _DECLARATION.match(document.data()[:200].decode("latin-1"))
+        if said and said[2] and not re.match(r"(?i)utf|(us-)?ascii|iso-8859-1$|windows-1252", said[2]):
+            return xml.serialised(self.root).decode()
+        return document.text()
+
+
+def character_data(text: str, as_cdata: bool) -> str:
+    if as_cdata:
+        return f"<![CDATA[{text.replace(']]>', ']]]]><![CDATA[>')}]]>"
+    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")

@@ -1,0 +1,198 @@
+"""YAML. Its strings are translated where they stand. Nothing is constructed, and no alias is expanded."""
+
+import json
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import yaml
+
+from dragoman.documents.document import Document, Walk, language_in
+from dragoman.documents.strings import plurals
+from dragoman.documents.strings.messages import message
+from dragoman.documents.strings.splices import Splices, path
+from dragoman.text import languages
+
+_STRING_TAGS = (None, "!", "tag:yaml.org,2002:str")
+_RESOLVER: Any = yaml.resolver.Resolver()
+# Booleans and numbers to some parsers, though not to this one.
+_ELSEWHERE = re.compile(r"[yYnN]|[-+]?[\d.]+[eE][-+]?\d+|0o[0-7]+")
+# An anchor and a tag, which come before a scalar and count as part of it.
+_PROPERTIES = re.compile(r"(?:[&!]\S*+(?:\s++|#[^\r\n]*+)*+)*+")
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+# Every number, date and indicator begins with something else than a letter.
+_PLAIN = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)\Z)(?!.*(?:: | #|[: ]\Z))[^\W\d_][^\t\n]*")
+_LOCALE = re.compile(r"[a-z]{2}(?:[-_][A-Za-z]{2,4})?")
+_CAUSES = {"\t": "it is indented with tabs; use spaces", "`": "remove the Markdown fence, or quote the value"}
+# Codes of languages that are more often just words.
+_WORDS = {"am", "an", "as", "be", "hr", "id", "io", "is", "it", "my", "no", "or", "os", "so", "to"}
+
+
+@dataclass(slots=True)
+class _Node:
+    """A mapping's children are its keys and values in turn."""
+
+    event: Any
+    children: list["_Node"] = field(default_factory=list)
+
+    @property
+    def scalar(self) -> str:
+        return str(self.event.value) if isinstance(self.event, yaml.ScalarEvent) else ""
+
+    @property
+    def is_string(self) -> bool:
+        if not self.scalar or self.event.tag not in _STRING_TAGS:
+            return False
+        resolved = _RESOLVER.resolve(yaml.ScalarNode, self.scalar, self.event.implicit)
+        is_other = resolved not in _STRING_TAGS or (
+            self.event.implicit[0] and _ELSEWHERE.fullmatch(self.scalar)
+        )
+        return bool(self.event.tag) or not is_other
+
+    def members(self) -> list[tuple["_Node | None", "_Node"]]:
+        if isinstance(self.event, yaml.MappingStartEvent):
+            return list(zip(self.children[::2], self.children[1::2], strict=True))
+        return [(None, child) for child in self.children]
+
+
+def walk(document: Document) -> Walk[None]:
+    document.write((yield from scalars(document, document.text())))
+
+
+def scalars(document: Document, text: str, keys: Collection[str] | None = None) -> Walk[str]:
+    """The text with its strings translated: all of them, or those under some top-level `keys`."""
+    file = _File(document, text)
+    for root in _roots(document, text):
+        if keys is None:
+            file.rename_language(root)
+        yield from file.translate(root, "", keys)
+    return file.splices.result()
+
+
+def _roots(document: Document, text: str) -> Iterator[_Node]:
+    opened = [_Node(None)]
+    try:
+        for event in yaml.parse(text, yaml.CSafeLoader):
+            if isinstance(event, yaml.NodeEvent):
+                opened[-1].children.append(node := _Node(event))
+                if isinstance(event, yaml.CollectionStartEvent):
+                    document.check_depth(len(opened))
+                    opened.append(node)
+            elif isinstance(event, yaml.CollectionEndEvent):
+                opened.pop()
+            elif isinstance(event, yaml.DocumentEndEvent):
+                yield opened[0].children.pop()
+    except yaml.MarkedYAMLError as error:
+        if "nesting depth" in str(
+            error.problem
+        ):  # The scanner reads ahead, and has a higher limit of its own.
+            document.check_depth(document.limits.depth + 1)
+        mark = error.problem_mark
+        cause = _CAUSES.get(text[mark.index : mark.index + 1] if mark else "")
+        cause = cause or f"{error.problem} {error.context or ''}"
+        raise document.refusal(f"not valid YAML: {cause.strip()}", mark.line + 1 if mark else None) from None
+    except yaml.YAMLError:
+        raise document.refusal("not valid YAML: it has a control character; remove or escape it") from None
+
+
+class _File:
+    def __init__(self, document: Document, text: str) -> None:
+        self._document, self._text, self.splices = document, text, Splices(text)
+
+    def rename_language(self, root: _Node) -> None:
+        """Rails keeps all of a file's strings under the code of their language."""
+        members = root.members()
+        if len(members) != 1 or not (key := members[0][0]) or not members[0][1].children:
+            return
+        document, code = self._document, _LOCALE.fullmatch(key.scalar) and language_in(key.scalar)
+        named = [*re.findall(r"[^\W_]+", document.name), languages.base(document.source or "")]
+        if code and (key.scalar not in _WORDS or key.scalar in named):
+            document.declared = code
+            if document.language != code:
+                self.splices.replace(*self._span(key), _inline(document.language, key.event.style, False))
+
+    def translate(self, parent: _Node, name: str, only: Collection[str] | None = None) -> Walk[None]:
+        members = parent.members() if parent.children else [(None, parent)] * parent.is_string
+        keys = {key.scalar for key, _ in members if key}
+        flow = bool(parent.children and parent.event.flow_style)
+        for number, (key, value) in enumerate(members):
+            own = path(name, key.scalar if key else number)
+            if only is not None and own not in only:
+                continue
+            if value.children:
+                yield from self.translate(value, own)
+            elif value.is_string:
+                new = yield from message(self._document, value.scalar, own)
+                if new != value.scalar:
+                    self._put(value, new, flow)
+                if key:
+                    self._complete(key, keys, _inline(new, value.event.style, flow), flow)
+
+    def _span(self, node: _Node) -> tuple[int, int]:
+        start = node.event.start_mark.index
+        properties = _PROPERTIES.match(self._text, start)
+        return properties.end() if properties else start, node.event.end_mark.index
+
+    def _put(self, node: _Node, new: str, flow: bool) -> None:
+        start, end = self._span(node)
+        if node.event.style not in ("|", ">"):
+            self.splices.replace(start, end, _inline(new, node.event.style, flow))
+            return
+        # The header and the blank lines at either end stay, so indentation and chomping mean the same.
+        source = self._text[start:end].rstrip(" \t\r\n")
+        head = re.match(r"[^\r\n]*(?:[ \t]*[\r\n])+([ \t]*)", source)
+        own = re.match(r"(?:[ \t]*\n)*([ \t]*)", node.scalar)
+        assert head
+        assert own
+        core = _UNPRINTABLE.sub(" ", new).strip(" \t\n") or node.scalar.strip(" \t\n")
+        lines = (own[1] + core).split("\n")
+        if node.event.style == ">":
+            old = source[head.start(1) :].splitlines()
+            wrapped = len(list(filter(str.strip, old))) > len(
+                list(filter(str.strip, node.scalar.split("\n")))
+            )
+            lines = list(_unfolded(lines, max(map(len, old)) if wrapped else len(new)))
+        indent = " " * (len(head[1]) - len(own[1]))
+        body = self.splices.newline.join(line and indent + line for line in lines)
+        self.splices.replace(start + head.start(1), start + len(source), body)
+
+    def _complete(self, key: _Node, keys: set[str], written: str, flow: bool) -> None:
+        start, column = key.event.start_mark.index, key.event.start_mark.column
+        forms = plurals.missing_keys(self._document.language, key.scalar, keys)
+        # After the indicator of an explicit key, more keys would become a part of that one.
+        if forms and not self._text[max(start - 40, 0) : start].rstrip(" ").endswith("?"):
+            keys.update(forms)
+            gap = ", " if flow else self.splices.newline + " " * column
+            self.splices.insert(
+                start, "".join(f"{_inline(form, '', flow)}: {written}{gap}" for form in forms)
+            )
+
+
+def _inline(text: str, style: str | None, flow: bool) -> str:
+    """In the style that it had if that can hold it as a string, and else in double quotes."""
+    if not _UNPRINTABLE.search(text) and "\n" not in text:
+        if style == "'":
+            return "'" + text.replace("'", "''") + "'"
+        if not style and _PLAIN.fullmatch(text) and not (flow and re.search(r"[][{},:?]", text)):
+            return text
+    return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(text, ensure_ascii=False))
+
+
+def _unfolded(lines: list[str], width: int) -> Iterator[str]:
+    """The lines that fold to these. One break between two lines that are not indented reads as a space."""
+    folds = False
+    for line in lines:
+        if line[:1] in ("", " ", "\t"):
+            folds &= not line
+            yield line
+            continue
+        yield from [""] * folds
+        folds, (row, *words) = True, re.split(r"(?<=\S) (?=\S)", line)
+        for word in words:
+            if len(row) + len(word) >= width:
+                yield row
+                row = word
+            else:
+                row += f" {word}"
+        yield row

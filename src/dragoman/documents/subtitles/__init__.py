@@ -1,0 +1,1 @@
+"""Subtitles, whose sentences may span cues."""

@@ -1,0 +1,113 @@
+"""CSV and TSV, a row at a time. A cell that is not translated stays as it was written."""
+
+import re
+from collections.abc import Sequence
+from itertools import chain, islice
+
+from dragoman.documents import embedded
+from dragoman.documents.document import Document, Walk
+from dragoman.documents.tables import headers
+from dragoman.documents.tables.rows import Table, value
+from dragoman.text import spans
+from dragoman.text.markup import Marked
+
+_MONTH = r"""(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?
+    |(?:octo|novem|decem)ber|oct|nov|dec|(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?)"""
+_DATA = re.compile(
+    rf"""
+      (?i: true | false | null | nan | [-+]?inf | ```\w* | n/a | \#(?:n/a|[a-z/0]++[!?]) )
+    | (?=.*\d) (?: [\d\W]++ | (?i:{_MONTH}|[ap]\.?m|st|nd|rd|th|[kmc]?[gml]|lbs?|oz|[kmgt]b)(?![^\W\d])
+                 | [A-Z]{{1,3}}(?![^\W\d]) )++                      # dates, amounts, sizes
+    | [A-Z]{{1,3}} | [a-z]{{2,3}}-[A-Z]{{2}}                        # currencies, countries, locales
+    | (?=[!-~]*?(?:_|\d[A-Za-z]|[A-Za-z]\d)) [!-~]*[^\W] (?<![^!-~])
+    | [A-Z]++(?:[-./][A-Z]++)*+[-./]\d[A-Z\d./-]*+                  # article numbers
+    | [a-z]{{2,}}+(?:[A-Z][a-z]++)++ | [a-z]{{2,}}+(?:\.[A-Za-z]{{2,}}+)++   # keys
+    """,
+    re.VERBOSE,
+)
+_FORMULA = re.compile(r"=|[-+@][A-Za-z.]++\(|[-+]\$?[A-Z]{1,3}\$?\d++(?![\w ])")
+_FORMULA_START = re.compile(r"[^\S\t\r]*+([-=+@\t\r])")
+# Without these a formula can call no function or program, and reach no other file.
+_FORMULA_POWER = re.compile(r"[(|\[=]|!\S")
+_HTML = re.compile(r"(?i)</[a-z][a-z0-9]*+>|<(?:br|hr|p|li|img\s[^<>]*+)\s*+/?>")
+# What a reader of one column could take for a delimiter.
+_LOOSE = re.compile(r"\t|[,;|](?! \w)")
+_BARE_QUOTES = re.compile(r'"[^"]++"[^"].*\S')
+
+
+def walk(document: Document) -> Walk[None]:
+    table = Table(document)
+    records = table.records()
+    head = list(islice(records, 50))
+    top = [list(map(value, cells)) for _, cells, _ in head] or [[]]
+    at = headers.header_among(document, top)
+    header_line = head[at][0] if head else 1
+
+    def place(name: str) -> int:
+        return headers.column(document, name, top[at], max(map(len, top)), header_line)
+
+    chosen = sorted(set(map(place, document.columns)))
+    naming = place(document.id_column) if document.id_column else None
+    if chosen == [naming]:
+        raise document.refusal(
+            "the column that names the rows is not translated; choose another to translate"
+        )
+    keys = headers.are_keys(top[at], top[at + 1 :])
+    # Excel takes a file with no mark to be in the system's code page.
+    document.write("\ufeff" * (table.decoder.marked or not table.decoder.is_utf8) + table.declaration)
+    for line, cells, end in chain(head, records):
+        places: Sequence[int] = chosen or range(len(cells))
+        if (chosen and line <= header_line) or (keys and line == header_line):
+            places = ()
+        name = None
+        if naming is not None and line > header_line and naming < len(cells):
+            name = value(cells[naming]).strip() or None
+        for index in places:
+            if index >= len(cells) or (index == naming and line >= header_line):
+                continue
+            text = value(cells[index])
+            if not _is_text(words := text.strip(), chosen=bool(chosen)):
+                continue
+            if "<" in text and _HTML.search(text):
+                said = yield from embedded.fragment(document, text, name)
+            elif translation := (yield Marked(words, id=name)):
+                said = text.replace(words, translation.text, 1)
+            else:
+                continue
+            if said != text:
+                cells[index] = _written(_defused(said, text), cells[index], table.delimiter, document.name)
+        if document.output:
+            document.write(table.delimiter.join(cells) + end)
+
+
+def _is_text(cell: str, *, chosen: bool) -> bool:
+    """Whoever chose a column knows that it is text, even where a cell looks like a code."""
+    if _FORMULA.match(cell) or not any(map(str.isalpha, cell)):
+        return False
+    if not chosen and len(cell) < 80 and _DATA.fullmatch(cell):
+        return False
+    return " " in cell or spans.has_prose(cell)
+
+
+def _defused(said: str, original: str) -> str:
+    """An apostrophe makes a cell text. A bullet or a handle that was there already may stay as it is."""
+    if not (sign := _FORMULA_START.match(said)):
+        return said
+    before = _FORMULA_START.match(original)
+    return said if before and before[1] == sign[1] and not _FORMULA_POWER.search(said) else f"'{said}"
+
+
+def _written(text: str, before: str, delimiter: str, name: str) -> str:
+    """In quotes if it was before, or if it needs them now."""
+    quoted = '"' + text.replace('"', '""') + '"'
+    if value(before) != before:
+        return before[: before.index('"')] + quoted + before[before.rindex('"') + 1 :]
+    if delimiter == "\t" or (not delimiter and name.lower().endswith(".tsv")):
+        # Such a file is often read with no regard for quotes, so they are added only where they must be.
+        bare = before.startswith('"') and _BARE_QUOTES.fullmatch(text)
+        needs = "\t" in text or (text.lstrip().startswith('"') and not bare)
+    elif delimiter:
+        needs = delimiter in text or '"' in text
+    else:
+        needs = '"' in text or _LOOSE.search(text) is not None or ("," in text and "," not in before)
+    return quoted if needs or "\n" in text or "\r" in text or not text else text

@@ -1,0 +1,144 @@
+"""Giving a plan its glossaries and memories: the operator's files, and those that a tenant has stored."""
+
+import asyncio
+import os
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import IO, Protocol
+
+from cachetools import LRUCache
+
+from dragoman.documents.document import Document
+from dragoman.errors import InputError, LanguageError, SettingsError
+from dragoman.pipelines.profiles import Kind, Plan
+from dragoman.settings import LimitSettings
+from dragoman.text import languages
+from dragoman.text.glossary import ANY_TARGET, Entry, Glossary, in_target
+from dragoman.text.lexicon import Lexicon
+from dragoman.text.memory import Memory
+
+# A file, the name of what is stored, or terms with their translations.
+Given = str | os.PathLike[str] | Mapping[str, str] | None
+# One version of something stored, which a job keeps to whatever becomes of its name.
+Pin = tuple[Kind, str]
+
+_KEPT = 32
+_Loaded = Glossary | Memory
+
+
+class Shelf(Protocol):
+    async def pin(self, tenant: str, kind: Kind, given: str | Mapping[str, str]) -> str: ...
+
+    def entries(self, pin: str) -> Iterable[Entry]: ...
+
+
+class Lexicons:
+    """With no `shelf`, a string is a file's name. With one it never is, since it comes from a request."""
+
+    def __init__(self, limits: LimitSettings, shelf: Shelf | None = None) -> None:
+        self._limits, self._shelf = limits, shelf
+        self._loaded: LRUCache[Hashable, Future[_Loaded]] = LRUCache(_KEPT)
+        self._threads = ThreadPoolExecutor(2, "dragoman-lexicon")
+
+    async def equip(self, plan: Plan, glossary: Given = None, memory: Given = None) -> Plan:
+        """What the caller gives goes before the profile's own."""
+        asked = [await self._load(plan, kind, given) for kind, given in _named(glossary, memory)]
+        for each in asked:
+            _check(each, plan.targets)
+        return _with(plan, [*asked, *[await self._of_profile(plan, kind, own) for kind, own in plan.wanted]])
+
+    async def pins(
+        self, plan: Plan, glossary: str | Mapping[str, str] | None, memory: str | None
+    ) -> list[Pin]:
+        """For a job. They are tried now, so that it is refused if it could not run."""
+        assert self._shelf
+        await self.equip(plan, glossary, memory)
+        stored = [
+            (kind, own)
+            for kind, own in [*_named(glossary, memory), *plan.wanted]
+            if isinstance(own, str | Mapping)
+        ]
+        return [(kind, await self._shelf.pin(plan.tenant, kind, given)) for kind, given in stored]
+
+    async def pinned(self, plan: Plan, pins: Sequence[Pin]) -> Plan:
+        stored = [await self._stored(kind, pin) for kind, pin in pins]
+        files = [
+            await self._of_profile(plan, kind, own) for kind, own in plan.wanted if isinstance(own, Path)
+        ]
+        return _with(plan, [*stored, *files])
+
+    async def _of_profile(self, plan: Plan, kind: Kind, own: str | Path) -> _Loaded:
+        if isinstance(own, Path):
+            try:
+                return await self._load(plan, kind, own)
+            except InputError as error:
+                raise SettingsError(f"profiles.{plan.profile}.{kind}: {error}") from None
+        if self._shelf is None:
+            raise SettingsError(f"profiles.{plan.profile}.{kind} is a stored one, which only a server has")
+        return await self._load(plan, kind, own)
+
+    async def _load(
+        self, plan: Plan, kind: Kind, given: str | os.PathLike[str] | Mapping[str, str]
+    ) -> _Loaded:
+        if isinstance(given, Mapping):
+            from dragoman.documents.entries import of_pairs
+
+            return await asyncio.to_thread(lambda: _built(kind, partial(of_pairs, given)))
+        if isinstance(given, str) and self._shelf:
+            return await self._stored(kind, await self._shelf.pin(plan.tenant, kind, given))
+        path = Path(given)
+        try:
+            status = path.stat()  # noqa: ASYNC240
+            key = kind, path, status.st_ino, status.st_mtime_ns, status.st_size
+            return await self._once(key, kind, partial(self._read, kind, path))
+        except OSError as error:
+            raise InputError(f"cannot read the {kind} {path}: {error.strerror}") from None
+
+    async def _stored(self, kind: Kind, pin: str) -> _Loaded:
+        assert self._shelf
+        return await self._once(pin, kind, partial(self._shelf.entries, pin))
+
+    async def _once(self, key: Hashable, kind: Kind, entries: Callable[[], Iterable[Entry]]) -> _Loaded:
+        future = self._loaded.get(key)
+        if future is None or (future.done() and future.exception()):
+            future = self._loaded[key] = self._threads.submit(_built, kind, entries)
+        return future.result() if future.done() else await asyncio.shield(asyncio.wrap_future(future))
+
+    def _read(self, kind: Kind, path: Path) -> list[Entry]:
+        with path.open("rb") as file:
+            return read(kind, file, str(path), self._limits)
+
+
+def read(kind: Kind, file: IO[bytes], name: str, limits: LimitSettings) -> list[Entry]:
+    from dragoman.documents import entries
+
+    return entries.read(Document(file=file, name=name, limits=limits), strict=kind == "glossary")
+
+
+def _named(glossary: Given, memory: Given) -> list[tuple[Kind, str | os.PathLike[str] | Mapping[str, str]]]:
+    both: dict[Kind, Given] = {"glossary": glossary, "memory": memory}
+    return [(kind, given) for kind, given in both.items() if given]
+
+
+def _built(kind: Kind, entries: Callable[[], Iterable[Entry]]) -> _Loaded:
+    return Glossary(entries()) if kind == "glossary" else Memory(entries())
+
+
+def _check(loaded: _Loaded, targets: Sequence[str]) -> None:
+    """One that was asked for must not go unused in silence."""
+    kind, has = type(loaded).__name__.lower(), {each: [each] for each in loaded.languages}
+    if ANY_TARGET in has and len(targets) > 1:
+        raise LanguageError(f"the {kind} does not name its languages, so it can serve only one target")
+    if targets and not any(in_target(has, target) for target in targets):
+        names = ", ".join(sorted(map(languages.name, has)))
+        raise LanguageError(f"the {kind} has nothing in {languages.name(targets[0])}, only in {names}")
+
+
+def _with(plan: Plan, loaded: Sequence[_Loaded]) -> Plan:
+    if not loaded:
+        return plan
+    glossaries = [each for each in loaded if isinstance(each, Glossary)]
+    return replace(plan, lexicon=Lexicon(glossaries, [each for each in loaded if isinstance(each, Memory)]))

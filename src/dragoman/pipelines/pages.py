@@ -1,0 +1,122 @@
+"""Texts that are HTML. Each is a small document, and the units of all of them share batches."""
+
+import asyncio
+import io
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import islice
+from typing import TypeVar
+
+from dragoman.documents import html, runs
+from dragoman.documents.document import Document, Walk
+from dragoman.errors import DragomanError, InputError, problem_of
+from dragoman.pipelines import graphs, texts, units
+from dragoman.pipelines.profiles import Plan
+from dragoman.pipelines.results import Provenance, Result
+
+T = TypeVar("T")
+
+Named = Sequence[tuple[str, str | int | None]]
+Attempted = tuple[Result, DragomanError | None]
+
+
+@dataclass(slots=True)
+class _Page:
+    text: str
+    document: Document
+    source: str | None = None
+    found: list[runs.Bare] = field(default_factory=list)
+    done: list[units.Done] = field(default_factory=list)
+    # By target.
+    errors: dict[str, DragomanError] = field(default_factory=dict)
+
+    def walk(self, document: Document) -> Walk[None]:
+        document.write((yield from html.page(document, self.text)))
+
+
+async def translate(
+    plan: Plan, given: Named, form: str | None, *, lone: bool, strict: bool = False
+) -> list[Result]:
+    """As `translate_texts`, in either format."""
+    if form in (None, "text"):
+        return await texts.translate_texts(plan, given, lone=lone, strict=strict)
+    if form != "html":
+        raise InputError('format must be "text" or "html"')
+    bulk = texts.is_bulk([text for text, _ in given], len(plan.targets))
+    done = await attempt(plan, given, None, bulk=bulk, lone=lone)
+    if strict and (error := next((error for _, error in done if error), None)):
+        raise error
+    return [result for result, _ in done]
+
+
+async def attempt(
+    plan: Plan, given: Named, progress: Callable[[int, int], None] | None, *, bulk: bool, lone: bool = False
+) -> list[Attempted]:
+    """As `texts.attempt`. A page's language is detected as a whole, and it fails if any of its units does."""
+
+    async def aside(work: Callable[[], T]) -> T:
+        return await (plan.engines.chore(work) if bulk else asyncio.to_thread(work))
+
+    pages = [await aside(partial(_read, text, plan)) for text, _ in given]
+    if lone and pages[0].errors:
+        raise pages[0].errors[plan.targets[0]]
+    by_source: defaultdict[str | None, list[_Page]] = defaultdict(list)
+    for page in pages:
+        by_source[page.source].append(page)
+    for source, group in by_source.items():
+        errors = await _unreachable(plan, source, raising=lone or plan.source is not None)
+        reachable = tuple(target for target in plan.targets if target not in errors)
+        every = [unit for page in group for unit in page.found]
+        narrowed = replace(plan, source=source, targets=reachable)
+        done = iter(await units.attempt(narrowed, every, progress, bulk=bulk) if reachable else ())
+        for page in group:
+            page.errors |= errors
+            page.done = list(islice(done, len(page.found) * len(reachable)))
+    return [
+        await aside(
+            partial(
+                _write,
+                page,
+                Result(index=index, id=name, source=page.source, target=target, text=None, engine="none"),
+            )
+        )
+        for index, (page, (_, name)) in enumerate(zip(pages, given, strict=True))
+        for target in plan.targets
+    ]
+
+
+def _read(text: str, plan: Plan) -> _Page:
+    page = _Page(text, Document(file=io.BytesIO(), name="the HTML", limits=plan.limits), plan.source)
+    try:
+        page.found = list(runs.units(page.walk, page.document))
+    except InputError as error:
+        page.errors = dict.fromkeys(plan.targets, error)
+    page.source = plan.source or units.language_of(page.found, plan.engines.offered)
+    return page
+
+
+async def _unreachable(plan: Plan, source: str | None, *, raising: bool) -> dict[str, DragomanError]:
+    errors = {}
+    for target in plan.targets:
+        try:
+            await graphs.find_route(plan, source, target)
+        except DragomanError as error:
+            if raising:
+                raise
+            errors[target] = error
+    return errors
+
+
+def _write(page: _Page, blank: Result) -> Attempted:
+    target, output, provenance = blank.target or "", io.BytesIO(), Provenance()
+    own = [done for done in page.done if done.result.target == target]
+    if error := page.errors.get(target) or next((done.error for done in own if done.error), None):
+        return replace(blank, error=problem_of(error)), error
+    writer = runs.Writer(page.walk, replace(page.document, language=target, output=output))
+    for done in own:
+        writer.add(done.translation)
+        provenance.add(done.result)
+    text = output.getvalue().decode()
+    return replace(blank, text=text, engine=provenance.engine, warnings=provenance.warnings), None

@@ -1,0 +1,135 @@
+"""Translating a document's units. Sentences go as plain text, and then the phrases of unplaced marks."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+from dragoman.documents.runs import Bare
+from dragoman.errors import DragomanError
+from dragoman.flow import together
+from dragoman.pipelines import texts
+from dragoman.pipelines.profiles import Plan
+from dragoman.pipelines.results import Provenance, Result
+from dragoman.pipelines.substitution import MEMORY
+from dragoman.text.detect import detect
+from dragoman.text.markup import TOKEN, Marked
+from dragoman.text.projection import GUESSED, Projection
+from dragoman.text.sentences import Layout
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+# Characters that are enough to tell a document's language by.
+SAMPLE = 20_000
+# Units are worked on so many at a time, so that other bulk work has its turns.
+_SLICE = 100
+
+
+class Done(NamedTuple):
+    """One unit in one target. The result has its bare text."""
+
+    result: Result
+    translation: Bare | None
+    error: DragomanError | None
+
+
+_Said = tuple[Result, DragomanError | None]
+
+
+def language_of(units: Iterable[Bare], offered: list[str]) -> str | None:
+    """A document has one language, which a unit may be too short to show."""
+    sample, size = [], 0
+    for unit in units:
+        sample.append(unit.text[:SAMPLE])
+        if (size := size + len(unit.text)) > SAMPLE:
+            break
+    found = detect(TOKEN.sub(" ", "\n".join(sample)), offered)
+    return found.language if found else None
+
+
+async def attempt(
+    plan: Plan, units: Sequence[Bare], progress: Callable[[int, int], None] | None, *, bulk: bool
+) -> list[Done]:
+    """In the order of the units, and then of the targets. A unit fails if any of its sentences does."""
+
+    async def each(work: Callable[[T], U], items: Sequence[T]) -> list[U]:
+        made: list[U] = []
+        for first in range(0, len(items), _SLICE):
+            some: Callable[[], list[U]] = partial(list, map(work, items[first : first + _SLICE]))
+            made += await (plan.engines.chore(some) if bulk else asyncio.to_thread(some))
+        return made
+
+    async def said(
+        plan: Plan, wanted: Iterable[str], progress: Callable[[int, int], None] | None
+    ) -> list[dict[str, _Said]]:
+        unique = list(dict.fromkeys(wanted))
+        found = await texts.attempt(plan, [(text, None) for text in unique], progress, bulk=bulk)
+        step = len(plan.targets)
+        return [dict(zip(unique, found[slot::step], strict=True)) for slot in range(step)]
+
+    async def into(target: str, known: Mapping[str, _Said]) -> list[Done]:
+        drafts = await each(lambda unit: _Draft(unit, target, known), tagged)
+        phrases = [phrase for draft in drafts for phrase in draft.questions if phrase not in known]
+        [answers] = await said(replace(plan, targets=(target,)), phrases, None) if phrases else [{}]
+        answers.update(known)
+        finished = iter(await each(lambda draft: draft.finish(answers), drafts))
+        return [next(finished) if unit.marks or unit.kept else _plain(*known[unit.text]) for unit in units]
+
+    tagged = await each(partial(_Tagged, plan), [unit for unit in units if unit.marks or unit.kept])
+    wanted = [unit.text for unit in units if not (unit.marks or unit.kept)]
+    wanted += (sentence for unit in tagged if unit.needs_model for sentence in unit.layout.sentences)
+    by_target = await together(map(into, plan.targets, await said(plan, wanted, progress)))
+    return [done for row in zip(*by_target, strict=True) for done in row]
+
+
+def _plain(result: Result, error: DragomanError | None) -> Done:
+    return Done(result, None if error else Marked(result.text or ""), error)
+
+
+class _Tagged:
+    """A unit with marks or tokens. A memory has placeholders as they read, and is asked that way."""
+
+    def __init__(self, plan: Plan, unit: Bare) -> None:
+        self.unit, self.source = unit, plan.source
+        self.layout = texts.layout_of(unit.text, plan, plan.source, joining=False)
+        lexicon = plan.lexicon if unit.kept else None
+        self.recalled = {
+            each: lexicon and lexicon.recall(unit.plain, plan.source, each) for each in plan.targets
+        }
+        self.needs_model = not all(self.recalled.values())
+
+
+class _Draft:
+    """A unit in one target, whose sentences have been translated and whose marks are still to be placed."""
+
+    def __init__(self, tagged: _Tagged, target: str, known: Mapping[str, _Said]) -> None:
+        unit, layout = tagged.unit, tagged.layout
+        self._blank = Result(source=tagged.source, target=target, text=None, engine="none")
+        if text := tagged.recalled[target]:
+            for token, shown in sorted(unit.shown.items(), key=lambda each: -len(each[1])):
+                text = text.replace(shown, token, 1) if shown else text
+            layout = Layout(["", ""], [unit.text])
+            self._said: list[_Said] = [(replace(self._blank, text=text, engine=MEMORY), None)]
+        else:
+            self._said = [known[sentence] for sentence in layout.sentences]
+        self._failed = next((each for each in self._said if each[1]), None)
+        self._projection = Projection(unit, layout, [result.text or "" for result, _ in self._said], target)
+        self.questions = [] if self._failed else sorted(self._projection.questions())
+
+    def finish(self, known: Mapping[str, _Said]) -> Done:
+        if self._failed:
+            return _plain(*self._failed)
+        # A phrase that could not be translated only makes its mark harder to place.
+        translation = self._projection.finish(
+            {phrase: known[phrase][0].text or "" for phrase in self.questions}
+        )
+        provenance = Provenance()
+        for result, _ in self._said:
+            provenance.add(result)
+        provenance.warn([GUESSED] * self._projection.guessed)
+        result = replace(
+            self._blank, text=translation.plain, engine=provenance.engine, warnings=provenance.warnings
+        )
+        return Done(result, translation, None)

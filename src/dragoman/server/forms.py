@@ -1,0 +1,51 @@
+"""Forms with a file in them."""
+
+import re
+from collections.abc import AsyncGenerator
+from contextlib import AsyncExitStack
+from typing import Any
+
+from python_multipart.exceptions import FormParserError
+from starlette.datastructures import UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
+from starlette.requests import Request
+
+from dragoman.errors import InputError, StoreError
+
+MULTIPART = "multipart/form-data"
+
+
+async def read(
+    request: Request, chunks: AsyncGenerator[bytes], cleanup: AsyncExitStack
+) -> tuple[UploadFile, dict[str, Any]]:
+    """The field `file`, on a disk until `cleanup` is left, and the others. One that is repeated is a list."""
+    parser = _Parser(request.headers, chunks, max_files=1, max_fields=100)
+    try:
+        form = await parser.parse()
+        cleanup.push_async_callback(form.close)
+        upload = form.get("file")
+        if not (parser.complete and isinstance(upload, UploadFile)):
+            cause = "the form has no file in the field `file`" if parser.complete else "the form breaks off"
+            raise InputError(f"{cause}; with curl, that is -F file=@NAME")
+        upload.file.fileno()  # This moves it from memory to a disk.
+        upload.file.flush()
+    except (MultiPartException, FormParserError, UnicodeError) as error:
+        raise InputError(
+            f"the form is not valid: {getattr(error, 'message', 'its parts cannot be read')}"
+        ) from None
+    except OSError as error:
+        raise StoreError(f"cannot hold the upload in a temporary file: {error.strerror}") from None
+    listed = {field: form.getlist(field) for field in form.keys() - {"file"}}
+    return upload, {field: values if len(values) > 1 else values[0] for field, values in listed.items()}
+
+
+def name_of(upload: UploadFile) -> str:
+    base = re.split(r"[/\\]", upload.filename or "")[-1]
+    return "".join(filter(str.isprintable, base))[-200:] or "upload"
+
+
+class _Parser(MultiPartParser):
+    complete = False
+
+    def on_end(self) -> None:
+        self.complete = True

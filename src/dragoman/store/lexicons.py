@@ -1,0 +1,107 @@
+"""Tenants' glossaries and memories. One that is replaced or deleted stays, nameless, while a job needs it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, String, and_, cast, delete, exists, func, select, update
+
+from dragoman.errors import LimitError, NotFound
+from dragoman.store.backend import upsert
+from dragoman.store.database import Database
+from dragoman.store.schema import jobs, lexicons
+from dragoman.store.tenants import lock_tenant
+
+# Seconds between two looks at whether one is still needed. A job that has just pinned it is stored by then.
+_GRACE = 3600
+
+
+class Content(NamedTuple):
+    languages: Sequence[str]
+    entries: int
+    data: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Stored:
+    id: str
+    name: str | None
+    languages: Sequence[str]
+    entries: int
+    created: float
+
+
+_STORED = select(*(lexicons.c[field.name] for field in fields(Stored)))
+
+
+def put(
+    database: Database, tenant: str, kind: str, name: str | None, pin: str, content: Content, most: int
+) -> Stored:
+    """`pin` is a hash of all the rest, so a submission that is repeated has the same."""
+    with database.writing() as connection:
+        lock_tenant(connection, tenant)
+        now = database.now()
+        if name:
+            connection.execute(
+                update(lexicons).where(_named(tenant, kind, name)).values(name=None, review=now + _GRACE)
+            )
+            owned = lexicons.c.tenant == tenant, lexicons.c.name.is_not(None)
+            if connection.execute(select(func.count()).where(*owned)).scalar_one() >= most:
+                raise LimitError(
+                    f"a tenant may have at most {most:,} glossaries and memories (limits.glossaries)"
+                )
+        current = {"name": name, "created": now, "review": None if name else now + _GRACE}
+        row = upsert(connection, lexicons).values(
+            id=pin, tenant=tenant, kind=kind, **current, **content._asdict()
+        )
+        connection.execute(row.on_conflict_do_update(index_elements=["id"], set_=current))
+    return Stored(pin, name, content.languages, content.entries, now)
+
+
+def find(database: Database, tenant: str, kind: str, name: str) -> Stored:
+    with database.reading() as connection:
+        if row := connection.execute(_STORED.where(_named(tenant, kind, name))).first():
+            return Stored(*row)
+    raise _missing(kind, name)
+
+
+def every(database: Database, tenant: str, kind: str) -> list[Stored]:
+    owned = lexicons.c.tenant == tenant, lexicons.c.kind == kind, lexicons.c.name.is_not(None)
+    with database.reading() as connection:
+        return [Stored(*row) for row in connection.execute(_STORED.where(*owned).order_by(lexicons.c.name))]
+
+
+def content(database: Database, pin: str) -> bytes | None:
+    with database.reading() as connection:
+        data: bytes | None = connection.scalar(select(lexicons.c.data).where(lexicons.c.id == pin))
+    return data
+
+
+def remove(database: Database, tenant: str, kind: str, name: str) -> None:
+    with database.writing() as connection:
+        retiring = update(lexicons).where(_named(tenant, kind, name))
+        if not connection.execute(retiring.values(name=None, review=database.now() + _GRACE)).rowcount:
+            raise _missing(kind, name)
+
+
+def purge(database: Database) -> None:
+    now = database.now()
+    due = lexicons.c.review < now
+    with database.reading() as connection:
+        if not connection.scalar(select(exists().where(due))):
+            return
+    needed = exists().where(
+        jobs.c.tenant == lexicons.c.tenant, cast(jobs.c.task, String).contains(lexicons.c.id)
+    )
+    with database.writing() as connection:
+        connection.execute(delete(lexicons).where(due, ~needed))
+        connection.execute(update(lexicons).where(due).values(review=now + _GRACE))
+
+
+def _named(tenant: str, kind: str, name: str) -> ColumnElement[bool]:
+    storable = name if name.isprintable() else ""
+    return and_(lexicons.c.tenant == tenant, lexicons.c.kind == kind, lexicons.c.name == storable)
+
+
+def _missing(kind: str, name: str) -> NotFound:
+    return NotFound(f"there is no {kind} named {name[:64]!r}")

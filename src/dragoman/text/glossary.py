@@ -1,0 +1,77 @@
+"""Finding a glossary's terms in a text, in time that does not depend on how many it has."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+import regex
+
+from dragoman.text.scripts import UNSPACED
+
+# A concept's terms, or a segment's texts, by language and with the preferred first.
+Entry = Mapping[str, Sequence[str]]
+
+# What stands for the languages in a list that does not name them, and so serves any pair.
+ANY_SOURCE, ANY_TARGET = "source", "target"
+
+_KIN = {"pt": "pt-BR", "pt-BR": "pt"}
+_PIECE = regex.compile(rf"[{UNSPACED}]\p{{M}}*|(?:(?![{UNSPACED}])[\w\p{{M}}])+|\S")
+_ALIKE = str.maketrans({"’": "'", "ʼ": "'", "‐": "-", "‑": "-", "\xa0": " ", "\u202f": " ", "\xad": ""})
+_INNER_CAPITAL = regex.compile(r"\p{L}\p{Lu}")
+
+
+def as_source(language: str) -> list[str]:
+    """The keys of an entry under which to look, the best first."""
+    return [language, *filter(None, [_KIN.get(language)]), ANY_SOURCE]
+
+
+def in_target(entry: Entry, language: str) -> str | None:
+    found = entry.get(language) or entry.get(_KIN.get(language, "")) or entry.get(ANY_TARGET)
+    return found[0] if found else None
+
+
+class Glossary:
+    """A term matches whole words, in any case. A name or an abbreviation matches only as it is written."""
+
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        self.languages: set[str] = set()
+        self._entries: defaultdict[tuple[str, str], list[tuple[str, Entry]]] = defaultdict(list)
+        # By language and first piece, how many pieces the terms have.
+        self._lengths: defaultdict[str, dict[str, set[int]]] = defaultdict(dict)
+        for entry in entries:
+            self.languages.update(entry)
+            for language in entry.keys() - {ANY_TARGET}:
+                for term in map(_regular, entry[language]):
+                    if pieces := _PIECE.findall(term):
+                        self._entries[language, term.casefold()].append((term, entry))
+                        self._lengths[language].setdefault(pieces[0].casefold(), set()).add(len(pieces))
+
+    def find(self, text: str, source: str, target: str) -> Iterator[tuple[int, int, str]]:
+        """Each match's range and translation. They may overlap."""
+        pieces = list(_PIECE.finditer(text))
+        firsts = [_regular(piece[0]).casefold() for piece in pieces]
+        for language in filter(self._lengths.__contains__, as_source(source)):
+            lengths = self._lengths[language]
+            for index, first in enumerate(firsts):
+                for length in lengths.get(first, ()):
+                    if index + length <= len(pieces):
+                        start, end = pieces[index].start(), pieces[index + length - 1].end()
+                        if translation := self._translation(_regular(text[start:end]), language, target):
+                            yield start, end, translation
+
+    def _translation(self, found: str, language: str, target: str) -> str | None:
+        best = None
+        for term, entry in self._entries.get((language, found.casefold()), ()):
+            if (translation := in_target(entry, target)) is None:
+                continue
+            if term == found:
+                return translation
+            name = term == translation and not term.islower()
+            if best is None and (found.isupper() or not (name or _INNER_CAPITAL.search(term))):
+                best = translation
+        return best
+
+
+def _regular(text: str) -> str:
+    text = text if text.isascii() else unicodedata.normalize("NFC", text).translate(_ALIKE)
+    return regex.sub("  +", " ", text) if "  " in text else text
