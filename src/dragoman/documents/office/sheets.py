@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from dragoman.documents.document import Document
-from dragoman.documents.tables import headers
+from dragoman.documents.tables.headers import column, header_among
 from dragoman.errors import InputError
 
 # A header is looked for in this many columns. A sheet may say that it has thousands in a few bytes.
@@ -69,22 +69,22 @@ def _header(document: Document, rows: Iterable[Row]) -> tuple[int, list[str]]:
         return 0, []
     left, width = min(used), max(used) + 1
     cells = [[row.get(at, "") for at in range(left, width)] for row in top.values()]
-    found = headers.header_among(document, cells)
+    found = header_among(document, cells)
     return list(top)[found], [""] * left + cells[found]
 
 
 def _places(document: Document, name: str, headers: list[tuple[int, list[str]]]) -> dict[int, int]:
     """By sheet. What is a header in any sheet is not read as letters in the others."""
     places = {
-        index: headers.column(document, name, header, 0, 0)
+        index: column(document, name, header, 0, 0)
         for index, (_, header) in enumerate(headers)
         if name.strip() and name.casefold().split() in (cell.casefold().split() for cell in header)
     }
     for index, (_, header) in () if places else enumerate(headers):
         with suppress(InputError):
-            places[index] = headers.column(document, name, [], len(header), 0)
+            places[index] = column(document, name, [], len(header), 0)
     known = list(dict.fromkeys(cell for _, header in headers for cell in header))
-    return places or {0: headers.column(document, name, known, 0, 0)}
+    return places or {0: column(document, name, known, 0, 0)}
 
 
 @dataclass(slots=True)
