@@ -101,7 +101,7 @@ def test_what_is_spoken_can_be_transcribed(run, tmp_path):
         ("translate --text Hello --to Germn", "did you mean German"),
         ("translate --text Hello --from en --to zu", "no model for translation from en to zu"),
         ("translate missing.wav --to de", "missing.wav: No such file"),
-        ("translate . --to de", "Is a directory"),
+        ("translate . --to de", "is a folder, so name one"),
         ("translate empty.wav --to de -o out.wav", "empty.wav is empty"),
         ("transcribe empty.wav", "empty.wav is empty"),
         ("translate mute.mkv --to de -o out.srt", "no sound"),

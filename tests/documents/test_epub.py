@@ -48,7 +48,7 @@ BOOK = zipped(PARTS)
 def test_a_book_is_read_in_its_order():
     assert kit.texts(walk, BOOK) == [
         *["The museum", "A short guide", "Open the red door & wait."],
-        *["One two", "three four five six", "seven", "Your visit"],
+        *["One two\nthree four five six\nseven", "Your visit"],
     ]
 
 

@@ -236,6 +236,7 @@ def test_a_folder_comes_back_with_its_names_and_a_bad_file_fails_alone(faked, en
         contents(folder / "fr")
         == contents(folder / "de")
         == {
+            ".dragoman-output": "",
             "a.txt": "SOME WORDS.",
             "deep": False,
             "deep/er": False,
@@ -249,6 +250,8 @@ def test_a_folder_comes_back_with_its_names_and_a_bad_file_fails_alone(faked, en
 def test_no_input_is_overwritten(faked, engine, folder):
     with pytest.raises(InputError, match="is the input"):
         list(faked.translate_folder(folder, "de", profile="fake", output=folder / "deep/.."))
+    with pytest.raises(InputError, match="is part of the input"):
+        list(faked.translate_folder(folder, "de", profile="fake", output=folder / "deep"))
     (folder / "in").mkdir()
     (folder / "in/a.txt").write_text("Other words.")
     outcomes = dict(faked.translate_folder(folder, "de", source="en", profile="fake", output=folder.parent))
@@ -282,3 +285,12 @@ def test_the_command_names_each_failure_and_ends_with_2(folder, tmp_path):
     assert "style.css: the format .css is not supported" in done.stderr
     assert json.loads(done.stdout)["files"][0]["translations"][0]["text"] == "Some Wörter."
     assert "-o" in subprocess.run(command, capture_output=True, text=True).stderr
+
+
+def test_a_short_string_keeps_its_words_and_its_access_key(dragoman):
+    messages = ("Sent to %s", "&Open the door", "Close the _window")
+    catalogue = "".join(f'msgid "{each}"\nmsgstr ""\n\n' for each in messages)
+    [result] = dragoman.translate_file(io.BytesIO(catalogue.encode()), "de", source="en").translations
+    sent, door, window = [line for line in result.text.splitlines() if line.startswith("msgstr")][1:]
+    assert (len(sent.split()) > 2, door.count("&"), "Tür" in door, window.count("_")) == (True, 1, True, 1)
+    assert "Fenster" in window.replace("_", "")

@@ -55,6 +55,13 @@ def translate(faked):
         ("<b>H</b>ello, <i>one. Two</i> three", "<b>H</b>ELLO, <i>ONE. TWO</i> THREE"),
         ('text <a href="never closed', 'TEXT <a href="never closed'),
         ("<b>one<br>\n  two</b><br/>", "<b>ONE<br>\n  TWO</b><br/>"),
+        ("<a translate=no href=/y/>kept</a> so", "<a translate=no href=/y/>kept</a> SO"),
+        ("<p><b translate=no>kept<p>one<p>two", "<p><b translate=no>kept<p>ONE<p>TWO"),
+        ("<x-y translate=no><p>kept<p>too</x-y>so", "<x-y translate=no><p>kept<p>too</x-y>SO"),
+        (
+            "<input type=submit value=go><input type=submit name=a value=go>",
+            '<input type=submit value="GO"><input type=submit name=a value=go>',
+        ),
         ("", ""),
     ],
 )
@@ -71,6 +78,26 @@ def test_a_sentence_is_translated_whole_and_its_tags_follow_their_words(translat
     result = translate("<a href=x>Open</a> <b>the <i>red</i></b>\n\t<u>city map</u> <s>42</s>", backwards)
     assert result.text == "<s>42</s> <u>Stadtkarte</u> <b><i>rote</i> die</b> <a href=x>Öffne</a>"
     assert (engine.saw[0], "42" in engine.saw, result.warnings) == ("Open the red city map 42", False, ())
+
+
+def test_a_menu_is_no_sentence_and_a_title_with_a_break_is_one(translate):
+    page = (
+        "<nav><a>Our prices</a> | <a>About us</a></nav><h1>Results of the<br>third quarter</h1><p>One<br>two"
+    )
+    assert translate(page).text.replace("<br>", " ") == re.sub(
+        "[^<>]+(?=<|$)", lambda text: text[0].upper(), page
+    ).replace("<br>", " ")
+    assert sorted(engine.saw) == ["About us", "One", "Our prices", "Results of the third quarter", "two"]
+    assert "THE<br>THIRD" in translate(page).text
+
+
+def test_a_tag_takes_in_a_word_that_reads_otherwise_alone_and_a_sign_that_moved(translate):
+    said = {"red button": "rote Schaltfläche"}
+    result = translate(
+        "Press the <b>red button</b> for <i>12%</i> more.",
+        lambda text: said.get(text, "Drücke die rote Taste für 12 % mehr."),
+    )
+    assert result.text == "Drücke die <b>rote Taste</b> für <i>12 %</i> mehr."
 
 
 def test_what_a_model_writes_is_escaped_and_a_guess_is_reported(translate):

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dragoman import BlockingDragoman, InputError
-from tests.documents.conftest import FAKES, the_engine
+from tests.documents.conftest import FAKES, SAMPLES, the_engine
 from tests.documents.kit import HOSTILE
 
 TERMS = {
@@ -62,6 +62,7 @@ def say(faked, engine):
         ("it is for IT; an apple is not Apple", "IT IS FOR EDV; AN APPLE IS NOT Apple"),
         ("C++ or Node.js, not C", "Cpp OR NodeJS, NOT C"),
         ("Node.js", "NodeJS"),
+        ("in\xadvoice, invoice\xads", "Rechnung, INVOICE\xadS"),
         ("Use Yahoo! Mail from Acme®", "USE Y-Post FROM Akme®"),
         ("the user’s\xa0guide", "THE Handbuch"),
         ("see {invoice} at http://x.org/invoice", "SEE {INVOICE} AT HTTP://X.ORG/INVOICE"),
@@ -106,6 +107,7 @@ def test_tags_go_around_a_term(say):
             "cp1252"
         ),
         "de-DE\ten-US\nRechnung\tinvoice\n".encode("utf-16"),
+        b"German term,English (US),Comment\nRechnung,invoice,\n",
         b"ID,en,de\n1,invoice,Rechnung\n",
         b"Target,Source\nRechnung,invoice\n",
         b"cat,Kat,EN,NL\ninvoice,Rechnung,EN,DE\n",
@@ -129,6 +131,8 @@ def test_a_glossary_as_people_save_it(say, tmp_path, saved):
         ("<html><p>a</p></html>", "de", "neither TBX nor TMX"),
         ("%PDF-1.4", "de", "not CSV, TSV, TBX or TMX"),
         ("a,b\n", "de,fr", "can serve only one target"),
+        ("en,de\nnuts, bolts,Teile\n", "de", "line 2: it has more cells than the header"),
+        ("it,es\na,b\n", "de", "nothing in English, only in Italian, Spanish"),
         ("en,fr\na,b\n", "de", "nothing in German, only in English, French"),
     ],
 )
@@ -169,6 +173,26 @@ def test_a_memory_serves_documents_with_their_tags_and_placeholders(faked, say, 
     (path := tmp_path / "en.json").write_text('{"a": "Hello, {name}!"}')
     [result] = faked.translate_file(path, "de", source="en", profile="fake", memory=memory).translations
     assert (result.text, result.engine) == ('{"a": "{name}, willkommen!"}', "memory")
+
+
+def test_a_matchs_kept_things_are_found_as_whole_words(say):
+    page = "Set <code>i</code> to <code>1</code>."
+    [result] = say(page, format="html", memory={"Set i to 1.": "Die 1 wird i."})
+    assert result.text == "Die <code>1</code> wird <code>i</code>."
+    assert say(page, format="html", memory={"Set i to 1.": "Setze j auf 1."})[0].engine == "fake"
+
+
+def test_a_glossary_is_not_overwritten(faked, tmp_path):
+    (path := tmp_path / "terms.csv").write_text("en,de\ncar,Wagen\n")
+    with pytest.raises(InputError, match="is the input"):
+        faked.translate_file(SAMPLES / "sample.csv", "de", profile="echo", glossary=path, output=path)
+
+
+def test_a_profiles_glossary_with_no_languages_needs_one_target(tmp_path):
+    (tmp_path / "terms.csv").write_text("house,Haus\n")
+    own = {"profiles": {"any": {"translator": "echo", "glossary": str(tmp_path / "terms.csv")}}}
+    with BlockingDragoman(settings=own) as dragoman, pytest.raises(InputError, match="must have one target"):
+        dragoman.translate("A house", "fr", profile="any")
 
 
 def test_a_profile_with_both_is_a_custom_engine_and_a_request_may_add_to_it(engine, memory, tmp_path):

@@ -118,7 +118,7 @@ def submit(
         ending = extension_of(output or "")
         wanted = make or (ending if ending in (*KINDS, *BY_EXTENSION) and ending not in JSON_LINES else None)
         if output and output != "-":
-            texts = file is None or lines or extension_of(file) in JSON_LINES
+            texts = file is None or lines or (extension_of(file) in JSON_LINES and form != "json")
             makes = (
                 None
                 if texts
@@ -133,7 +133,7 @@ def submit(
                 raise InputError("only a table has columns")
             return await client.submit(text or _lines(file or "-"), to, **options)
         if file != "-":
-            ndjson = extension_of(file) in JSON_LINES
+            ndjson = extension_of(file) in JSON_LINES and form != "json"
             return await client.submit_file(file, to, output=make if ndjson else wanted, **table, **options)
         with open(0, "rb", closefd=False) as stdin:  # noqa: ASYNC230
             ndjson = (
@@ -147,16 +147,17 @@ def submit(
 
     async def send_folder(client: Client, terminal: Terminal, folder: str) -> None:
         from dragoman.cli import folders
-        from dragoman.pipelines.folders import is_table
+        from dragoman.pipelines.folders import format_of
         from dragoman.text import languages
 
         if lines or make or idempotency_key or output == "-":
             raise InputError("a folder takes no --lines, --make or --idempotency-key, and its -o is a folder")
 
         async def one(path: Path) -> Job:
-            return await client.submit_file(
-                path, to, ndjson=False, **table if is_table(path) else {}, **options
-            )
+            found = format_of(path, form)
+            own: Options = {**options, "format": found.name if found else None}
+            chosen = table if found and found.has("table") else {}
+            return await client.submit_file(path, to, ndjson=False, **chosen, **own)
 
         named = [] if to or not output else await client.profiles()
         targets = to or next((each["target"] for each in named if each["name"] == profile), None)

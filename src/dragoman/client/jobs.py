@@ -88,7 +88,8 @@ class JobRoutes:
         request: dict[str, Any]
         with opened(file) as file:
             name = Path(named) if isinstance(named := getattr(file, "name", None), str) else Path("upload")
-            if extension_of(name) in JSON_LINES if ndjson is None else ndjson:
+            lines = extension_of(name) in JSON_LINES and options.get("format") != "json"
+            if lines if ndjson is None else ndjson:
                 request = {"query": fields, "content": chunks(file), "headers": headers | _LINES}
             else:
                 sent = name.name.encode(errors="replace").decode()

@@ -1,5 +1,6 @@
 """The entries of a glossary or a translation memory, from a table, TBX or TMX."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
 
@@ -15,6 +16,23 @@ _SIDES = {
     **dict.fromkeys(("source", "source term", "source text", "term", "original", "src"), ANY_SOURCE),
     **dict.fromkeys(("target", "target term", "target text", "translation", "tgt"), ANY_TARGET),
 }
+_COMMON = (
+    "ara",
+    "deu",
+    "eng",
+    "fra",
+    "fre",
+    "ger",
+    "ita",
+    "jpn",
+    "kor",
+    "nld",
+    "pol",
+    "por",
+    "rus",
+    "spa",
+    "zho",
+)
 # A header may have a title and the like above it.
 _ABOVE = 10
 
@@ -57,6 +75,10 @@ def _table(document: Document, strict: bool) -> Iterator[Entry]:
     columns = _header(document, first[start]) if start < len(first) else {}
     seen: dict[tuple[str, str, str], tuple[int, str]] = {}
     for line, cells in chain(first[start + bool(columns) :], filled):
+        if columns and any(cells[len(first[start][1]) :]):
+            raise document.refusal(
+                "it has more cells than the header; put quotes around a text with a comma", line
+            )
         own = columns or _unnamed(document, line, cells)
         entry = {
             language: [cells[index]] for index, language in own.items() if index < len(cells) and cells[index]
@@ -104,4 +126,9 @@ def _languages(cells: Iterable[str]) -> list[str]:
 
 def _language(cell: str) -> str | None:
     """Nearly any word of three letters is the code of some language."""
-    return None if len(cell) == 3 else language_in(cell)
+    cell = (
+        cell
+        if language_in(cell)
+        else re.sub(r"(?i)\s*\(.*\)$|\s+(?:term|text|translation)s?$", "", cell[:80])
+    )
+    return None if len(cell) == 3 and cell.lower() not in _COMMON else language_in(cell)

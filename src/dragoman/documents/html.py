@@ -2,7 +2,8 @@
 
 import html
 import re
-from collections import Counter
+from bisect import bisect_left
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -59,6 +60,9 @@ def page(document: Document, source: str, *, saved: bool = False) -> Walk[str]:
 class _Reader:
     def __init__(self, document: Document, source: str, saved: bool) -> None:
         self._document, self._tokens, self._saved = document, list(tokens(source)), saved
+        self._tags: defaultdict[str, list[int]] = defaultdict(list)
+        for index, token in enumerate(self._tokens):
+            self._tags[token.name].append(index)
         # XHTML may not have this entity.
         self._hard_space = "&nbsp;" if "&nbsp;" in source else "\xa0"
         self._units: list[Marked[Any]] = []
@@ -103,12 +107,19 @@ class _Reader:
     def _end_of(self, place: int) -> int:
         """Past an element's end tag, or, if it was left open, where a browser would end it."""
         first, inside = self._tokens[place], Counter[str]()
-        if first.name in _VOID or first.source.endswith("/>"):
+        if first.name in _VOID or first.closes_itself:
             return place + 1
         for index in range(place + 1, len(self._tokens)):
             token = self._tokens[index]
             nested = inside["ul"] or inside["ol"] or inside["table"] or inside["dl"]
-            if token.kind == "start" and token.name == first.name in _END_IMPLIED and not nested:
+            ends_it = token.name == first.name or first.name not in _BLOCKS | {"math", "svg"}
+            if (
+                token.kind == "start"
+                and token.name in _END_IMPLIED
+                and ends_it
+                and not nested
+                and not self._is_closed(first, index)
+            ):
                 return index
             if token.kind == "start":
                 inside[token.name] += 1
@@ -118,13 +129,25 @@ class _Reader:
                 return index + (token.name == first.name)
         return len(self._tokens)
 
+    def _is_closed(self, first: Token, place: int) -> bool:
+        """Whether an inline element has an end tag to come, before another of its kind begins."""
+        later = self._tags[first.name]
+        following = later[(at := bisect_left(later, place)) : at + 1]
+        return first.name not in _END_IMPLIED and any(
+            self._tokens[index].kind == "end" for index in following
+        )
+
     def _read_attributes(self, token: Token) -> None:
         spans = token.attributes()
         said = {name: token.value(span).lower() for name, span in spans.items()}
         names = [*_READABLE]
         if token.name == "meta" and (said.get("name") or said.get("property")) in _READABLE_META:
             names.append("content")
-        if token.name == "input" and said.get("type") in ("button", "reset"):
+        if token.name == "input" and said.get("type") in (
+            "button",
+            "reset",
+            *([] if "name" in said else ["submit"]),
+        ):
             names.append("value")
         for span in sorted(spans[name] for name in names if any(map(str.isalpha, said.get(name, "")))):
             self._attributes.setdefault(token, []).append((span, len(self._units)))
@@ -138,6 +161,10 @@ class _Reader:
             self._parts += (
                 token for each in run for token in (each.opening if isinstance(each, _Tag) else [each])
             )
+            return
+        if len(links := _links(run)) > 1:
+            for link in links:
+                self._end_run(link)
             return
         lead, trail = _peel(run, 0), _peel(run, -1)
         self._parts += [lead, len(self._units), trail]
@@ -174,7 +201,7 @@ class _Reader:
                 opened.append(each if each.kind == "start" else Token("other", each.source))
                 self._document.check_depth(len(opened))
                 pieces += [("text", "\n")] * (each.name == "br")  # It ends a sentence, but no element.
-                if each.kind != "start" or each.name in _VOID or each.source.endswith("/>"):
+                if each.kind != "start" or each.name in _VOID or each.closes_itself:
                     close(())
         while opened:
             close(())
@@ -208,16 +235,37 @@ class _Reader:
             if isinstance(part, Token):
                 yield spelt(part)
                 return
+            breaking = False
             for kind, it in units[part].pieces():
                 if kind == "text":
-                    yield self._escaped(it.replace("\n", ""))
+                    yield self._escaped(it.replace("\n", "" if breaking else " "))
                 else:
+                    breaking = kind == "open" and it.opening[0].name == "br"
                     yield from map(spelt, it.closing if kind == "close" else it.opening)
 
         return "".join(text for part in self._parts for text in written(part))
 
     def _escaped(self, text: str) -> str:
         return html.escape(text, quote=False).replace("\xa0", self._hard_space)
+
+
+def _links(run: Sequence[Token | _Tag]) -> list[list[Token | _Tag]]:
+    """A run that has no words outside its links is a menu, and no sentence. This cuts it around each."""
+    cut: list[list[Token | _Tag]] = [[]]
+    inside = False
+    for each in run:
+        cut[-1].append(each)
+        if isinstance(each, Token) and each.name == "a":
+            inside = each.kind == "start"
+            cut.append([cut[-1].pop()] if inside else [])
+        elif (
+            isinstance(each, Token)
+            and each.kind == "text"
+            and not inside
+            and any(map(str.isalpha, html.unescape(each.source)))
+        ):
+            return []
+    return list(filter(None, cut)) if len(cut) > 3 else []
 
 
 def _shown(tag: _Tag) -> str:

@@ -34,6 +34,13 @@ class Token:
     source: str
     name: str = ""
 
+    @property
+    def closes_itself(self) -> bool:
+        """A slash that ends a value with no quotes is part of that value."""
+        return self.source.endswith("/>") and all(
+            end < len(self.source) - 1 for _, end in self.attributes().values()
+        )
+
     def attributes(self) -> dict[str, tuple[int, int]]:
         """Where in the source each value is, with its quotes. Of two with one name, the first counts."""
         found: dict[str, tuple[int, int]] = {}
@@ -57,8 +64,8 @@ def tokens(source: str) -> Iterator[Token]:
             yield Token("other", found[0])
             continue
         name = found["tag"].lower()
-        yield Token("end" if found["slash"] else "start", found[0], name)
-        if name in _RAW and not found["slash"] and not found[0].endswith("/>"):
+        yield (token := Token("end" if found["slash"] else "start", found[0], name))
+        if name in _RAW and not found["slash"] and not token.closes_itself:
             closing = regex.compile(rf"(?i)</{name}[{_SPACE}/>]").search(source, place)
             end = closing.start() if closing else len(source)
             yield Token("text" if name == "title" else "raw", source[place:end])

@@ -12,7 +12,7 @@ from dragoman.documents.runs import Bare, Writer, changed, checksum
 def extensions(found: Format, name: str) -> list[str]:
     """Those that a file's translation may have. The first is the most fitting, and `txt` is its bare text."""
     own = PurePath(name).suffix.lower().removeprefix(".")
-    fitting = [own] if own in found.extensions else []
+    fitting = [own] if own in found.extensions or not found.has("zip") else []
     usual = ["xml"] if found.name == "android" else found.extensions
     converted = ["srt", "vtt"] if found.has("subtitles") else []
     return list(dict.fromkeys(filter(None, [*fitting, *usual, *converted, own, "txt"])))

@@ -67,8 +67,10 @@ def explained(document: Document) -> Iterator[None]:
     """A file can be wrong in more ways than its module foresees. A library's message may quote it."""
     try:
         yield
-    except (DragomanError, OSError, MemoryError):
+    except (DragomanError, MemoryError):
         raise
+    except OSError as error:
+        raise DragomanError(f"cannot work on {document.name}: {error.strerror}") from None
     except RecursionError:
         raise TooLarge(f"{document.name}: it is nested too deeply (limits.depth)") from None
     except Exception as error:

@@ -57,7 +57,8 @@ def parse(document: Document, data: bytes, part: str = "") -> Element:
     except etree.XMLSyntaxError as error:
         if b"<!ENTITY" in data and "entit" in error.msg.lower():
             raise document.refusal(_ENTITIES) from None
-        cause = re.sub(r", line \d+, column \d+.*|\n.*", "", error.msg, flags=re.DOTALL)[:120]
+        # What follows a colon or a line's end may be the file's text.
+        cause = re.sub(r"(?s)(?:, line \d+, column \d+|: |\n).*", "", error.msg)[:120]
         if part:
             raise document.refusal(f"its part {part} is damaged: {cause}") from None
         raise document.refusal(f"not valid XML: {cause}", error.lineno) from None

@@ -22,7 +22,7 @@ from dragoman.pipelines.inputs import File, Input
 from dragoman.pipelines.lexicons import Given, Lexicons
 from dragoman.pipelines.live import Interpreter
 from dragoman.pipelines.load import Load
-from dragoman.pipelines.outputs import OutputName, writing
+from dragoman.pipelines.outputs import OutputName, check_writable, names, writing
 from dragoman.pipelines.profiles import Profiles
 from dragoman.pipelines.recordings import OnSegment
 from dragoman.pipelines.results import Event, Result, Transcript, Translation
@@ -101,6 +101,10 @@ class Dragoman:
         translations as they come. Of a table, only the `columns` are translated, if any are named.
         """
         plan = await self._lexicons.equip(self._profiles.plan(target, source, profile), glossary, memory)
+        for path in names(output, plan.targets).values() if output else ():
+            for own in (glossary, memory):
+                if isinstance(own, str | os.PathLike) and own:
+                    check_writable(path, Path(own))
         return await files.translate(
             plan, file, files.Reading(format, columns, id_column), output, on_segment
         )

@@ -169,7 +169,7 @@ async def _write(
             if found.has("zip") and not into:
                 return await _write(plan, found, document, spool, None)
         file.seek(0)
-        text = file.read().decode("utf-8-sig")
+        text = await plan.engines.chore(lambda: file.read().decode("utf-8-sig"))
     if output and spoken:
         await speech.speak(plan, text, document.language, output.add_speech)
     return text

@@ -42,7 +42,7 @@ class Reading:
         )
 
     def refuse_sound(self, name: str) -> None:
-        if self.format or ((self.columns or self.id_column) and not self.in_folder):
+        if self.format not in (None, "text") or ((self.columns or self.id_column) and not self.in_folder):
             raise InputError(
                 f"{name} is not a document, so it has no {'format' if self.format else 'columns'}"
             )

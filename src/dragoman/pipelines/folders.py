@@ -1,7 +1,7 @@
 """A folder's files, and where their translations go."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,6 +13,10 @@ from dragoman.settings import LimitSettings
 
 # What systems and office programs leave lying about. So is any name that starts with a dot or with `~$`.
 _LITTER = ("thumbs.db", "desktop.ini", "__macosx")
+
+
+# An output that lies within its input has this file, so that it is not taken for input the next time.
+_MARK = ".dragoman-output"
 
 
 class Folder:
@@ -32,7 +36,13 @@ class Folder:
                 raise InputError(f"{root} is the input; choose another folder for the output")
             if root.exists() and not root.is_dir():
                 raise InputError(f"{root} is a file; the output of a folder is a folder")
-        self.files = files_in(self.path, self._roots.values())
+        self._within = [
+            root for root in self._roots.values() if root.resolve().is_relative_to(self.path.resolve())
+        ]
+        for root in self._within:
+            if root.is_dir() and any(root.iterdir()) and not (root / _MARK).exists():
+                raise InputError(f"{root} is part of the input; choose another folder for the output")
+        self.files = files_in(self.path)
         self._inputs = {os.path.realpath(file) for file in self.files}
         self._made: list[Path] = []
 
@@ -40,13 +50,18 @@ class Folder:
         """By target, in folders that this makes. A recording becomes subtitles."""
         try:
             name = file.relative_to(self.path)
-            name = name if _is_document(file) else name.with_name(f"{name.name}.srt")
+            if not _is_document(file):
+                name = name.with_name(f"{name.name}.srt")
+                if (self.path / name).exists():
+                    raise InputError(f"{file} is passed over, since its subtitles are beside it")
             paths = {target: root / name for target, root in self._roots.items()}
             for path in paths.values():
                 if os.path.realpath(path) in self._inputs:
                     raise InputError(f"{path} is an input; choose another folder for the output")
                 self._made += reversed([parent for parent in path.parents if not parent.exists()])
                 path.parent.mkdir(parents=True, exist_ok=True)
+            for root in self._within:
+                (root / _MARK).touch()
         except OSError as error:
             raise InputError(f"cannot use {error.filename}: {error.strerror}") from None
         return paths
@@ -58,26 +73,27 @@ class Folder:
                 folder.rmdir()
 
 
-def files_in(folder: Path, without: Iterable[Path] = ()) -> list[Path]:
-    """In order. A folder that cannot be listed is among them, so that it fails by name."""
-    skipped, unreadable, found = {each.resolve() for each in without}, list[OSError](), list[Path]()
+def files_in(folder: Path) -> list[Path]:
+    """In order. A folder that is a link, or cannot be listed, is among them, so that it fails by name."""
+    unreadable, found = list[OSError](), list[Path]()
     for parent, folders, files in os.walk(folder, onerror=unreadable.append):
         folders[:] = [
-            each for each in folders if _counts(each) and Path(parent, each).resolve() not in skipped
+            each for each in folders if _counts(each) and not os.access(Path(parent, each, _MARK), os.F_OK)
         ]
+        found += (path for each in folders if (path := Path(parent, each)).is_symlink())
         found += (Path(parent, each) for each in files if _counts(each))
     if not (found or unreadable):
         raise InputError(f"{folder} has no files")
     return sorted([*found, *(Path(error.filename) for error in unreadable)])
 
 
-def is_table(file: Path) -> bool:
-    """A server takes any text for plain text, so a file that a folder should leave out is refused here."""
+def format_of(file: Path, asked: str | None) -> formats.Format | None:
+    """None for what may be sound. A server takes any text for plain text, which in a folder is refused."""
     if not _is_document(file):
-        return False
+        return None
     with file.open("rb") as opened:
         document = Document(file=opened, name=str(file), limits=LimitSettings())
-        return formats.recognise(document, alone=False).has("table")
+        return formats.recognise(document, asked, alone=False)
 
 
 def _counts(name: str) -> bool:
@@ -85,6 +101,8 @@ def _counts(name: str) -> bool:
 
 
 def _is_document(file: Path) -> bool:
+    if file.is_symlink() and file.is_dir():
+        raise InputError(f"{file} is a link to a folder, which is not followed")
     if file.exists() and not (file.is_file() or file.is_dir()):  # To open a pipe would be to wait for ever.
         raise InputError(f"{file} is not an ordinary file")
     try:

@@ -13,10 +13,11 @@ from cachetools import LRUCache
 
 from dragoman.documents.document import Document
 from dragoman.errors import InputError, LanguageError, SettingsError
+from dragoman.flow import shared
 from dragoman.pipelines.profiles import Kind, Plan
 from dragoman.settings import LimitSettings
 from dragoman.text import languages
-from dragoman.text.glossary import ANY_TARGET, Entry, Glossary, in_target
+from dragoman.text.glossary import ANY_TARGET, Entry, Glossary, as_source, as_target
 from dragoman.text.lexicon import Lexicon
 from dragoman.text.memory import Memory
 
@@ -25,7 +26,8 @@ Given = str | os.PathLike[str] | Mapping[str, str] | None
 # One version of something stored, which a job keeps to whatever becomes of its name.
 Pin = tuple[Kind, str]
 
-_KEPT = 32
+# So many terms and texts stay in memory, of those that were used last.
+_KEPT = 2_000_000
 _Loaded = Glossary | Memory
 
 
@@ -40,14 +42,16 @@ class Lexicons:
 
     def __init__(self, limits: LimitSettings, shelf: Shelf | None = None) -> None:
         self._limits, self._shelf = limits, shelf
-        self._loaded: LRUCache[Hashable, Future[_Loaded]] = LRUCache(_KEPT)
-        self._threads = ThreadPoolExecutor(2, "dragoman-lexicon")
+        self._loaded: LRUCache[Hashable, _Loaded] = LRUCache(_KEPT, lambda each: min(_KEPT, 1000 + len(each)))
+        self._loading: dict[Hashable, Future[_Loaded]] = {}
+        # A small one must not wait for a large one.
+        self._threads = ThreadPoolExecutor(32, "dragoman-lexicon")
 
     async def equip(self, plan: Plan, glossary: Given = None, memory: Given = None) -> Plan:
         """What the caller gives goes before the profile's own."""
-        asked = [await self._load(plan, kind, given) for kind, given in _named(glossary, memory)]
-        for each in asked:
-            _check(each, plan.targets)
+        asked = [
+            _fitting(await self._load(plan, kind, given), plan) for kind, given in _named(glossary, memory)
+        ]
         return _with(plan, [*asked, *[await self._of_profile(plan, kind, own) for kind, own in plan.wanted]])
 
     async def pins(
@@ -55,13 +59,15 @@ class Lexicons:
     ) -> list[Pin]:
         """For a job. They are tried now, so that it is refused if it could not run."""
         assert self._shelf
-        await self.equip(plan, glossary, memory)
-        stored = [
-            (kind, own)
-            for kind, own in [*_named(glossary, memory), *plan.wanted]
-            if isinstance(own, str | Mapping)
-        ]
-        return [(kind, await self._shelf.pin(plan.tenant, kind, given)) for kind, given in stored]
+        pins: list[Pin] = []
+        for kind, given in _named(glossary, memory):
+            assert not isinstance(given, os.PathLike)
+            pins.append((kind, await self._shelf.pin(plan.tenant, kind, given)))
+            _fitting(await self._stored(*pins[-1]), plan)
+        for kind, own in plan.wanted:
+            await self._of_profile(plan, kind, own)
+            pins += [(kind, await self._shelf.pin(plan.tenant, kind, own))] if isinstance(own, str) else []
+        return pins
 
     async def pinned(self, plan: Plan, pins: Sequence[Pin]) -> Plan:
         stored = [await self._stored(kind, pin) for kind, pin in pins]
@@ -71,14 +77,16 @@ class Lexicons:
         return _with(plan, [*stored, *files])
 
     async def _of_profile(self, plan: Plan, kind: Kind, own: str | Path) -> _Loaded:
-        if isinstance(own, Path):
-            try:
-                return await self._load(plan, kind, own)
-            except InputError as error:
-                raise SettingsError(f"profiles.{plan.profile}.{kind}: {error}") from None
-        if self._shelf is None:
-            raise SettingsError(f"profiles.{plan.profile}.{kind} is a stored one, which only a server has")
-        return await self._load(plan, kind, own)
+        setting = f"profiles.{plan.profile}.{kind}"
+        if isinstance(own, str) and self._shelf is None:
+            raise SettingsError(f"{setting} is a stored one, which only a server has")
+        try:
+            loaded = await self._load(plan, kind, own)
+        except InputError as error:
+            raise (SettingsError if isinstance(own, Path) else type(error))(f"{setting}: {error}") from None
+        if ANY_TARGET in loaded.languages and not plan.one_target:
+            raise SettingsError(f"{setting} does not name its languages, so the profile must have one target")
+        return loaded
 
     async def _load(
         self, plan: Plan, kind: Kind, given: str | os.PathLike[str] | Mapping[str, str]
@@ -102,10 +110,13 @@ class Lexicons:
         return await self._once(pin, kind, partial(self._shelf.entries, pin))
 
     async def _once(self, key: Hashable, kind: Kind, entries: Callable[[], Iterable[Entry]]) -> _Loaded:
-        future = self._loaded.get(key)
-        if future is None or (future.done() and future.exception()):
-            future = self._loaded[key] = self._threads.submit(_built, kind, entries)
-        return future.result() if future.done() else await asyncio.shield(asyncio.wrap_future(future))
+        if key in self._loaded:
+            return self._loaded[key]
+        future = self._loading.get(key) or self._threads.submit(_built, kind, entries)
+        self._loading[key] = future
+        future.add_done_callback(lambda _: self._loading.pop(key, None))
+        loaded = self._loaded[key] = await shared(future)
+        return loaded
 
     def _read(self, kind: Kind, path: Path) -> list[Entry]:
         with path.open("rb") as file:
@@ -127,14 +138,17 @@ def _built(kind: Kind, entries: Callable[[], Iterable[Entry]]) -> _Loaded:
     return Glossary(entries()) if kind == "glossary" else Memory(entries())
 
 
-def _check(loaded: _Loaded, targets: Sequence[str]) -> None:
+def _fitting(loaded: _Loaded, plan: Plan) -> _Loaded:
     """One that was asked for must not go unused in silence."""
-    kind, has = type(loaded).__name__.lower(), {each: [each] for each in loaded.languages}
-    if ANY_TARGET in has and len(targets) > 1:
+    kind, has = type(loaded).__name__.lower(), loaded.languages
+    if ANY_TARGET in has and len(plan.targets) > 1:
         raise LanguageError(f"the {kind} does not name its languages, so it can serve only one target")
-    if targets and not any(in_target(has, target) for target in targets):
-        names = ", ".join(sorted(map(languages.name, has)))
-        raise LanguageError(f"the {kind} has nothing in {languages.name(targets[0])}, only in {names}")
+    sources = as_source(plan.source) if plan.source else []
+    for wanted in (sources, [key for target in plan.targets for key in as_target(target)]):
+        if wanted and has.isdisjoint(wanted):
+            names = ", ".join(sorted(map(languages.name, has)))
+            raise LanguageError(f"the {kind} has nothing in {languages.name(wanted[0])}, only in {names}")
+    return loaded
 
 
 def _with(plan: Plan, loaded: Sequence[_Loaded]) -> Plan:

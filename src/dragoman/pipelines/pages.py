@@ -18,6 +18,8 @@ from dragoman.pipelines.results import Provenance, Result
 
 T = TypeVar("T")
 
+_FEW_TAGS = 120
+
 Named = Sequence[tuple[str, str | int | None]]
 Attempted = tuple[Result, DragomanError | None]
 
@@ -36,6 +38,11 @@ class _Page:
         document.write((yield from html.page(document, self.text)))
 
 
+def is_bulk(given: Named, targets: int, form: str | None) -> bool:
+    tags = sum(text.count("<") for text, _ in given) if form not in (None, "text") else 0
+    return tags * targets > _FEW_TAGS or texts.is_bulk([text for text, _ in given], targets)
+
+
 async def translate(
     plan: Plan, given: Named, form: str | None, *, lone: bool, strict: bool = False
 ) -> list[Result]:
@@ -44,7 +51,7 @@ async def translate(
         return await texts.translate_texts(plan, given, lone=lone, strict=strict)
     if form != "html":
         raise InputError('format must be "text" or "html"')
-    bulk = texts.is_bulk([text for text, _ in given], len(plan.targets))
+    bulk = is_bulk(given, len(plan.targets), form)
     done = await attempt(plan, given, None, bulk=bulk, lone=lone)
     if strict and (error := next((error for _, error in done if error), None)):
         raise error

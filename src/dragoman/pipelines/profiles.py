@@ -40,6 +40,8 @@ class Plan:
     wanted: Sequence[tuple[Kind, str | Path]] = ()
     """The profile's glossary and memory, as files or as stored names. `Lexicons` makes them its `lexicon`."""
     lexicon: Lexicon | None = None
+    one_target: bool = False
+    """Whether the profile itself has exactly one."""
     tenant: str = ""
     turn: str | None = None
     """The line that its bulk work joins at a model, if not its tenant's."""
@@ -134,6 +136,7 @@ class Profiles:
             supplies=supplies,
             limits=self._limits,
             wanted=wanted,
+            one_target=len(target) == 1,
             source=self._source(source),
             targets=self._targets(target) if target else (),
             recognizer=own.get("recognizer"),

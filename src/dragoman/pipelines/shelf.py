@@ -10,7 +10,7 @@ from typing import IO
 
 from dragoman.errors import NotFound
 from dragoman.pipelines import lexicons, wire
-from dragoman.pipelines.jobs.aside import Step, aside
+from dragoman.pipelines.jobs.aside import Step, aside, is_small
 from dragoman.pipelines.profiles import Kind
 from dragoman.settings import LimitSettings
 from dragoman.store import Database
@@ -47,7 +47,8 @@ class Shelf:
 
             content = await asyncio.to_thread(lambda: packed(of_pairs(given)))
         else:
-            async with aside("the reader", partial(_reading, kind, f"the {kind}"), given) as read:
+            here = asyncio.to_thread if is_small(given) else None
+            async with aside("the reader", partial(_reading, kind, f"the {kind}"), given, here=here) as read:
                 content = await read(self._limits)
         pin = hashlib.sha256(wire.encoded([tenant, kind, name]) + content.data).hexdigest()[:32]
         return await self._database.call(

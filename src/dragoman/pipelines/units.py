@@ -1,10 +1,13 @@
 """Translating a document's units. Sentences go as plain text, and then the phrases of unplaced marks."""
 
 import asyncio
+import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, TypeVar
+
+import regex
 
 from dragoman.documents.runs import Bare
 from dragoman.errors import DragomanError
@@ -23,8 +26,10 @@ U = TypeVar("U")
 
 # Characters that are enough to tell a document's language by.
 SAMPLE = 20_000
-# Units are worked on so many at a time, so that other bulk work has its turns.
-_SLICE = 100
+# Seconds of work on units, after which other bulk work has its turn.
+_TURN = 0.05
+# A line break in mid-sentence, as in a title.
+_SOFT_BREAK = regex.compile(r"(?<=\p{Lu}[^\n.!?:]{0,200} [^\n ]{0,40}[\p{L},])\n(?=\p{Ll})")
 
 
 class Done(NamedTuple):
@@ -56,9 +61,14 @@ async def attempt(
 
     async def each(work: Callable[[T], U], items: Sequence[T]) -> list[U]:
         made: list[U] = []
-        for first in range(0, len(items), _SLICE):
-            some: Callable[[], list[U]] = partial(list, map(work, items[first : first + _SLICE]))
-            made += await (plan.engines.chore(some) if bulk else asyncio.to_thread(some))
+
+        def some() -> None:
+            until = time.monotonic() + _TURN
+            while len(made) < len(items) and time.monotonic() < until:
+                made.append(work(items[len(made)]))
+
+        while len(made) < len(items):
+            await (plan.engines.chore(some) if bulk else asyncio.to_thread(some))
         return made
 
     async def said(
@@ -75,13 +85,17 @@ async def attempt(
         [answers] = await said(replace(plan, targets=(target,)), phrases, None) if phrases else [{}]
         answers.update(known)
         finished = iter(await each(lambda draft: draft.finish(answers), drafts))
-        return [next(finished) if unit.marks or unit.kept else _plain(*known[unit.text]) for unit in units]
+        return [next(finished) if _is_tagged(unit) else _plain(*known[unit.text]) for unit in units]
 
-    tagged = await each(partial(_Tagged, plan), [unit for unit in units if unit.marks or unit.kept])
-    wanted = [unit.text for unit in units if not (unit.marks or unit.kept)]
+    tagged = await each(partial(_Tagged, plan), [unit for unit in units if _is_tagged(unit)])
+    wanted = [unit.text for unit in units if not _is_tagged(unit)]
     wanted += (sentence for unit in tagged if unit.needs_model for sentence in unit.layout.sentences)
     by_target = await together(map(into, plan.targets, await said(plan, wanted, progress)))
     return [done for row in zip(*by_target, strict=True) for done in row]
+
+
+def _is_tagged(unit: Bare) -> bool:
+    return bool(unit.marks or unit.kept or ("\n" in unit.text and _SOFT_BREAK.search(unit.text)))
 
 
 def _plain(result: Result, error: DragomanError | None) -> Done:
@@ -89,15 +103,16 @@ def _plain(result: Result, error: DragomanError | None) -> Done:
 
 
 class _Tagged:
-    """A unit with marks or tokens. A memory has placeholders as they read, and is asked that way."""
+    """A unit with marks, tokens or soft breaks. A memory is asked with placeholders as they read."""
 
     def __init__(self, plan: Plan, unit: Bare) -> None:
-        self.unit, self.source = unit, plan.source
-        self.layout = texts.layout_of(unit.text, plan, plan.source, joining=False)
-        lexicon = plan.lexicon if unit.kept else None
-        self.recalled = {
-            each: lexicon and lexicon.recall(unit.plain, plan.source, each) for each in plan.targets
-        }
+        self.breaks = [found.start() for found in _SOFT_BREAK.finditer(unit.text)]
+        self.unit, self.source = replace(unit, text=_SOFT_BREAK.sub(" ", unit.text)), plan.source
+        self.layout = texts.layout_of(self.unit.text, plan, plan.source, joining=False)
+        self.recalled: dict[str, str | None] = dict.fromkeys(plan.targets)
+        for target in plan.targets:
+            if unit.kept and plan.lexicon and (text := plan.lexicon.recall(unit.plain, plan.source, target)):
+                self.recalled[target] = unit.tokenised(text)
         self.needs_model = not all(self.recalled.values())
 
 
@@ -108,14 +123,14 @@ class _Draft:
         unit, layout = tagged.unit, tagged.layout
         self._blank = Result(source=tagged.source, target=target, text=None, engine="none")
         if text := tagged.recalled[target]:
-            for token, shown in sorted(unit.shown.items(), key=lambda each: -len(each[1])):
-                text = text.replace(shown, token, 1) if shown else text
             layout = Layout(["", ""], [unit.text])
             self._said: list[_Said] = [(replace(self._blank, text=text, engine=MEMORY), None)]
         else:
             self._said = [known[sentence] for sentence in layout.sentences]
         self._failed = next((each for each in self._said if each[1]), None)
-        self._projection = Projection(unit, layout, [result.text or "" for result, _ in self._said], target)
+        self._projection = Projection(
+            unit, layout, [result.text or "" for result, _ in self._said], target, tagged.breaks
+        )
         self.questions = [] if self._failed else sorted(self._projection.questions())
 
     def finish(self, known: Mapping[str, _Said]) -> Done:

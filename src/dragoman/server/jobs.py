@@ -188,7 +188,9 @@ async def job_file(request: Request, job: str, target: str | None = None, partia
 
     async def assemble(file: IO[bytes]) -> None:
         async with state.turn(caller.tenant, bulk=True, kind="files"):
-            await downloads.assemble(state.database, found, slot, file, state.settings.limits, partly=partial)
+            await downloads.assemble(
+                state.database, found, slot, file, state.settings.limits, state.engines.chore, partly=partial
+            )
 
     with ExitStack() as cleanup:
         try:

@@ -121,9 +121,9 @@ class Submission:
         name = forms.name_of(upload)
         if name.lower().endswith((".ndjson", ".jsonl")) and options.format != "json":
             raise InputError(f"send {name} as the body itself, with the content type {NDJSON[0]}")
-        await self._take_turn("files")  # Even a small one takes a process.
+        await self._take_turn("files")  # Even a short recording takes a process.
         columns = [options.column] if isinstance(options.column, str) else options.column or ()
-        reading = Reading(None if options.format == "text" else options.format, columns, options.id_column)
+        reading = Reading(options.format, columns, options.id_column)
         return options, await uploads.cut(plan, upload.file, name, options.output, reading, self._cleanup)
 
     async def _chunks(self, limit: fields.Limit | None) -> AsyncGenerator[bytes]:

@@ -9,7 +9,6 @@ from starlette.convertors import PathConvertor, register_url_convertor
 from dragoman.errors import InputError
 from dragoman.flow import first_of
 from dragoman.pipelines import pages, wire
-from dragoman.pipelines.texts import is_bulk
 from dragoman.server import fields, shapes
 from dragoman.server.failures import HungUp
 from dragoman.server.state import state_of
@@ -84,7 +83,7 @@ async def _answer(request: Request, secret: str | None, in_path: dict[str, str])
     async def translated(asked: shapes.TranslateRequest) -> Response:
         plan = state.profiles.plan(asked.target, asked.source, asked.profile, tenant=caller.tenant)
         texts = asked.texts
-        bulk = is_bulk([text for text, _ in texts], len(plan.targets))
+        bulk = pages.is_bulk(texts, len(plan.targets), asked.format)
         async with state.turn(caller.tenant, bulk=bulk):
             plan = await state.lexicons.equip(plan, asked.glossary, asked.memory)
             results = await pages.translate(plan, texts, asked.format, lone=len(texts) == 1)

@@ -15,8 +15,9 @@ Entry = Mapping[str, Sequence[str]]
 ANY_SOURCE, ANY_TARGET = "source", "target"
 
 _KIN = {"pt": "pt-BR", "pt-BR": "pt"}
-_PIECE = regex.compile(rf"[{UNSPACED}]\p{{M}}*|(?:(?![{UNSPACED}])[\w\p{{M}}])+|\S")
+_PIECE = regex.compile(rf"[{UNSPACED}]\p{{M}}*|(?:(?![{UNSPACED}])[\w\p{{M}}\xad])+|\S")
 _ALIKE = str.maketrans({"’": "'", "ʼ": "'", "‐": "-", "‑": "-", "\xa0": " ", "\u202f": " ", "\xad": ""})
+_CONTRACTED = regex.compile(r"(?i)['’]t\b")
 _INNER_CAPITAL = regex.compile(r"\p{L}\p{Lu}")
 
 
@@ -25,9 +26,8 @@ def as_source(language: str) -> list[str]:
     return [language, *filter(None, [_KIN.get(language)]), ANY_SOURCE]
 
 
-def in_target(entry: Entry, language: str) -> str | None:
-    found = entry.get(language) or entry.get(_KIN.get(language, "")) or entry.get(ANY_TARGET)
-    return found[0] if found else None
+def as_target(language: str) -> list[str]:
+    return [*as_source(language)[:-1], ANY_TARGET]
 
 
 class Glossary:
@@ -46,6 +46,9 @@ class Glossary:
                         self._entries[language, term.casefold()].append((term, entry))
                         self._lengths[language].setdefault(pieces[0].casefold(), set()).add(len(pieces))
 
+    def __len__(self) -> int:
+        return len(self._entries)
+
     def find(self, text: str, source: str, target: str) -> Iterator[tuple[int, int, str]]:
         """Each match's range and translation. They may overlap."""
         pieces = list(_PIECE.finditer(text))
@@ -56,13 +59,17 @@ class Glossary:
                 for length in lengths.get(first, ()):
                     if index + length <= len(pieces):
                         start, end = pieces[index].start(), pieces[index + length - 1].end()
-                        if translation := self._translation(_regular(text[start:end]), language, target):
+                        if not _CONTRACTED.match(text, end) and (
+                            translation := self._translation(_regular(text[start:end]), language, target)
+                        ):
                             yield start, end, translation
 
     def _translation(self, found: str, language: str, target: str) -> str | None:
         best = None
         for term, entry in self._entries.get((language, found.casefold()), ()):
-            if (translation := in_target(entry, target)) is None:
+            if (
+                translation := next((entry[key][0] for key in as_target(target) if key in entry), None)
+            ) is None:
                 continue
             if term == found:
                 return translation

@@ -50,6 +50,20 @@ class Marked(Generic[T]):
     def has_words(self) -> bool:
         return any(map(str.isalpha, TOKEN.sub("", self.text) if self.kept else self.text))
 
+    def tokenised(self, text: str) -> str | None:
+        """The reverse of `plain`, for another text. None unless it has each kept thing, as a whole word."""
+        waiting: dict[str, list[str]] = {}
+        for token, shown in self.shown.items():
+            waiting.setdefault(shown, []).append(token)
+        spellings = [each for each in waiting if each.strip()]
+
+        def token_for(found: regex.Match[str]) -> str:
+            return waiting[found[0]].pop(0) if waiting[found[0]] else found[0]
+
+        pattern = r"(?:(?<!\w)|(?!\w))\L<kept>(?:(?<!\w)|(?!\w))"
+        text = regex.sub(pattern, token_for, text, kept=spellings) if spellings else text
+        return None if any(waiting[each] for each in spellings) else text
+
     def tags(self) -> Iterator[T]:
         """Those of its marks, in the order in which they open."""
 

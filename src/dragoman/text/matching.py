@@ -1,7 +1,8 @@
 """Finding a phrase's counterpart in the translation of its sentence."""
 
+import heapq
 from bisect import bisect_left, bisect_right
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -49,6 +50,7 @@ class Pair:
     def __init__(self, source: str, translation: str) -> None:
         self.source, self.translation = source, translation
         self._from, self._to = _Words(source), _Words(translation)
+        self._matches: dict[tuple[int, str], list[tuple[float, range]]] = {}
 
     def point(self, place: int) -> int:
         """A place between words that is as far along in the translation."""
@@ -80,10 +82,29 @@ class Pair:
             found = [(2.0, range(len(self._to.spans)))]
         else:
             probes = [self._phrase(words), *([answer] if answer else [])]
-            matches = self._windows(words, probes) if len(words) <= _LONGEST else ()
-            found = sorted((each for each in matches if each[0] >= _USABLE), key=lambda each: -each[0])
+            found = self._windows(words, probes) if len(words) <= _LONGEST else []
+            found[:0] = self._widened(words, answer, *found[0]) if found and answer else []
             found = [*found[:_MOST_CANDIDATES], (0, self._as_far_along(words))]
         return [(score, self._edges(start, end, words, window)) for score, window in found]
+
+    def _widened(self, words: range, answer: str, score: float, window: range) -> list[tuple[float, range]]:
+        """A word of a phrase may be translated otherwise in its sentence. Then its neighbour is the one."""
+        alone, spelt = _Words(answer).spelt, self._to.spelt
+        if score >= SURE or not len(window) + 1 == len(alone) <= len(words):
+            return []
+        ends = [
+            (alone[:-1], range(window.start, window.stop + 1)),
+            (alone[1:], range(window.start - 1, window.stop)),
+        ]
+        return [
+            (score, wider)
+            for part, wider in ends
+            if wider.start >= 0 and wider.stop <= len(spelt)
+            if Indel.normalized_similarity("".join(part), "".join(spelt[window.start : window.stop])) >= SURE
+            if self.translation[self._to.spans[wider[0]][0] : self._to.spans[wider[-1]][1]]
+            .replace(" ", "")
+            .isalnum()
+        ][:1]
 
     def _is_plain(self, words: range) -> bool:
         return (
@@ -93,20 +114,27 @@ class Pair:
     def _phrase(self, words: range) -> str:
         return self.source[self._from.spans[words[0]][0] : self._from.spans[words[-1]][1]]
 
-    def _windows(self, words: range, probes: Sequence[str]) -> Iterator[tuple[float, range]]:
+    def _windows(self, words: range, probes: Sequence[str]) -> list[tuple[float, range]]:
+        """The best matches first. A mark asks several times, and nested marks often have the same words."""
+        for probe in probes:
+            if (words.start, probe) not in self._matches:
+                self._matches[words.start, probe] = self._best(words.start, probe)
+        found = [each for probe in probes for each in self._matches[words.start, probe]]
+        return sorted(found, key=lambda each: -each[0])
+
+    def _best(self, start: int, probe: str) -> list[tuple[float, range]]:
         """Spaces and punctuation do not count, so that compounds and rewritten numbers match."""
-        spelt, total = self._to.spelt, len(self._to.spelt)
-        letters = [own for probe in probes if (own := "".join(_Words(probe).spelt))]
-        expected = self._as_far_along(words).start
-        longest = 2 * max(map(len, letters)) + 12
-        for first in range(max(expected - _REACH, 0), min(expected + _REACH, total)):
-            window = ""
+        spelt, total, letters = self._to.spelt, len(self._to.spelt), "".join(_Words(probe).spelt)
+        expected, found = self._as_far_along(range(start, start + 1)).start, []
+        for first in range(max(expected - _REACH, 0), min(expected + _REACH, total)) if letters else ():
+            window, cost = "", _DISTANCE * abs(first - expected) / total
             for last in range(first, total):
                 window += spelt[last]
-                if len(window) > longest and last > first:
+                if len(window) > 2 * len(letters) + 12 and last > first:
                     break
-                likeness = max(_likeness(probe, window, alone=first == last) for probe in letters)
-                yield likeness - _DISTANCE * abs(first - expected) / total, range(first, last + 1)
+                if (score := _likeness(letters, window, alone=first == last) - cost) >= _USABLE:
+                    found.append((score, range(first, last + 1)))
+        return heapq.nlargest(_MOST_CANDIDATES, found, key=lambda each: each[0])
 
     def _as_far_along(self, words: range) -> range:
         scale, total = len(self._to.spans) / len(self._from.spans), len(self._to.spans)
@@ -176,6 +204,8 @@ def _as_much(had: str, beside: str, *, whole: bool) -> int:
     """How much of what is `beside` a match belongs to it, both read outwards from the words."""
     if whole:
         return len(beside)
+    if had.strip() and beside[:1].isspace() and beside[1:].startswith(had.strip()):  # 12% becomes 12 %.
+        return 1 + _as_much(had, beside[1:], whole=False)
     signs = min(len("".join(had.split())), len(beside.split(" ")[0]))
     spaced = had[-1:].isspace() and beside[signs : signs + 1].isspace()
     return signs + spaced

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from dragoman.errors import Problem
 from dragoman.text.markup import Mark, Marked
@@ -26,9 +26,16 @@ class Projection(Generic[T]):
     """
 
     def __init__(
-        self, original: Marked[T], layout: Layout, translations: Sequence[str], language: str
+        self,
+        original: Marked[T],
+        layout: Layout,
+        translations: Sequence[str],
+        language: str,
+        breaks: Sequence[int] = (),
     ) -> None:
+        """`breaks` are the places of spaces that stand for line breaks."""
         self.guessed = False
+        self._breaks = breaks
         self._original = original
         # The gaps are pairs too, whose translations are themselves.
         self._pairs = [Pair(layout.gaps[0], layout.gaps[0])]
@@ -53,9 +60,11 @@ class Projection(Generic[T]):
 
     def finish(self, answers: Mapping[str, str]) -> Marked[T]:
         self._answers = answers
-        return replace(
-            self._original, text=self._text, marks=self._place(self._original.marks, 0, len(self._text))
-        )
+        marks, letters = self._place(self._original.marks, 0, len(self._text)), list(self._text)
+        for place in self._breaks:
+            _, (start, end) = self._candidates(Mark(place, place + 1, None))[0]
+            letters[start:end] = "\n" * (end - start)
+        return replace(self._original, text="".join(letters), marks=marks)
 
     def _mended(self, sentence: str, translation: str) -> str:
         if "\n" in translation and "\n" not in sentence:
@@ -64,7 +73,7 @@ class Projection(Generic[T]):
         self.guessed |= lost
         return translation
 
-    def _ends(self, mark: Mark[T]) -> list[tuple[int, Span]]:
+    def _ends(self, mark: Mark[Any]) -> list[tuple[int, Span]]:
         """Its parts in the first pair that it has any of, and in the last."""
         if mark.start == mark.end:
             return []
@@ -75,7 +84,7 @@ class Projection(Generic[T]):
             for offset in [self._starts[index]]
         ]
 
-    def _candidates(self, mark: Mark[T]) -> list[tuple[float, Span]]:
+    def _candidates(self, mark: Mark[Any]) -> list[tuple[float, Span]]:
         found = []
         for index, span in self._ends(mark):
             pair, offset = self._pairs[index], self._new_starts[index]

@@ -5,6 +5,8 @@ from contextlib import aclosing
 from dataclasses import dataclass
 from typing import Protocol
 
+import regex
+
 from dragoman.errors import Problem
 from dragoman.flow import together
 from dragoman.text import checks, masks, sentences, spans, spelling
@@ -122,7 +124,8 @@ def _judge(masked: masks.Masked, answer: Answer, model: Model) -> Protected | No
     if not answer.finished or spelling.UNKNOWN in output or checks.loops(masked.text, output):
         return None
     restored = masked.restore(output)
-    if restored is None or not any(map(str.isalnum, output)):
+    words = regex.sub(rf"(?i){masked.style}\d+", "", output) if masked.kept else output
+    if restored is None or not any(map(str.isalnum, words)):
         return None
     faults = {
         UNTRANSLATED: checks.is_copy(masked.text, output),

@@ -33,8 +33,11 @@ def _named(code: str) -> str:
 def translation_of(
     document: Document, text: str, name: str | None = None, *, java: bool = False
 ) -> Walk[str | None]:
-    """As `messages.message`, but None unless every part of it was translated."""
-    inner, asked, answers = messages.message(document, text, name, java=java), [], []
+    """As `messages.label`, but None unless every part of it was translated."""
+    inner = (
+        messages.message(document, text, name, java=True) if java else messages.label(document, text, name)
+    )
+    asked, answers = [], []
     try:
         asked.append(next(inner))
         while True:

@@ -25,6 +25,10 @@ _DATA = regex.compile(
         ]
     )
 )
+# The ampersand of `&File` and `E&xit`, but not that of `R&D` or of an entity. GTK's is `_File`.
+_ACCESS_KEY = regex.compile(
+    r"(?<!&)(?:(?<!\p{Lu})&(?=\p{L})|&(?=\p{Ll}))(?!\w++[;=])|(?<!\S)_(?=\p{L}[^_]*+$)"
+)
 # Forms that are made from `other` repeat all that is in it, so those of nested plurals multiply.
 _DEEPEST_COMPLETED = 3
 
@@ -51,6 +55,24 @@ def message(document: Document, text: str, name: str | None = None, *, java: boo
     translation = _Translation(document, name)
     written = yield from translation.of(icu.whole(parts), "java" if java else "icu", 0)
     return written if translation.differs else text
+
+
+def label(document: Document, text: str, name: str | None = None) -> Walk[str]:
+    """As `message`. An access key leaves its word, and returns on the same letter or else on the first."""
+    keys = list(_ACCESS_KEY.finditer(text))
+    if len(keys) != 1 or is_data(text):
+        return (yield from message(document, text, name))
+    sign, letter = keys[0][0], text[keys[0].end()]
+    bare = _ACCESS_KEY.sub("", text).replace(2 * sign, sign)
+    if (new := (yield from message(document, bare, name))) == bare:
+        return text
+    new = regex.sub(rf"{sign}(?!#?\w+;)", 2 * sign, new)
+    for wanted in (letter, r"[\p{Latin}\p{Cyrillic}\p{Greek}]"):
+        if found := regex.search(rf"(?i)(?:\{{[^{{}}]*\}}|<[^<>]*>|[%$&][\w#]+)(*SKIP)(*FAIL)|{wanted}", new):
+            return f"{new[: found.start()]}{sign}{new[found.start() :]}"
+    # Scripts that are not typed letter by letter show the key after the label.
+    stem = new.rstrip(".…:： ")
+    return f"{stem}({sign}{letter.upper()}){new[len(stem) :]}"
 
 
 class _Translation:

@@ -1,9 +1,11 @@
 """Work on a whole file, in a process of its own: it is bulk work, and a bad file can crash only that."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+import os
+import zipfile
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import IO, Any
 
@@ -13,14 +15,35 @@ from dragoman.errors import DragomanError
 # The CPU seconds that one step may take.
 _PATIENCE = 300
 
+# A document of up to this many bytes, unpacked, is small.
+SMALL = 1 << 19
+
 Step = Callable[[Any], Any]
+Chore = Callable[[Callable[[], Any]], Awaitable[Any]]
+
+
+def is_small(file: IO[bytes]) -> bool:
+    """An archive that unpacks to more than it says is refused when it is read."""
+    size = file.seek(0, os.SEEK_END)
+    if size <= SMALL:
+        with suppress(Exception), zipfile.ZipFile(file) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+    file.seek(0)
+    return size <= SMALL
 
 
 @asynccontextmanager
 async def aside(
-    name: str, begin: Callable[..., Step], *files: IO[bytes]
+    name: str, begin: Callable[..., Step], *files: IO[bytes], here: Chore | None = None
 ) -> AsyncIterator[Callable[[Any], Awaitable[Any]]]:
-    """Call the function that `begin` makes over there, where it has the same open files."""
+    """Call the function that `begin` makes over there, where it has the same open files.
+
+    A process takes a second or two to start, so work that is known to be small is done `here` instead.
+    """
+    if here:
+        steps = _Steps(begin, files)
+        yield lambda argument: here(lambda: steps([argument])[0])
+        return
     descriptors = [file.fileno() for file in files]
     child: Child[Any, Any] = Child(name, partial(_Steps, begin, descriptors), 1, _PATIENCE, descriptors)
     thread = ThreadPoolExecutor(1, "dragoman-aside")
@@ -39,8 +62,10 @@ async def aside(
 class _Steps:
     """It begins with its first step, so that a fault in the file is not taken for a failure to start."""
 
-    def __init__(self, begin: Callable[..., Step], descriptors: list[int]) -> None:
-        self._begin = partial(begin, *(open(each, "r+b") for each in descriptors))  # noqa: SIM115, PTH123
+    def __init__(self, begin: Callable[..., Step], files: Sequence[int | IO[bytes]]) -> None:
+        self._begin = partial(
+            begin, *(open(each, "r+b") if isinstance(each, int) else each for each in files)
+        )
         self._step: Step | None = None
 
     def __call__(self, arguments: list[Any]) -> list[Any]:

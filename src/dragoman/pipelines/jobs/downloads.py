@@ -17,7 +17,7 @@ from dragoman.documents.rendering import Rendering, conversion
 from dragoman.errors import Conflict, InputError, StoreError
 from dragoman.pipelines.files import Reading
 from dragoman.pipelines.jobs import attachments
-from dragoman.pipelines.jobs.aside import Step, aside
+from dragoman.pipelines.jobs.aside import SMALL, Chore, Step, aside, is_small
 from dragoman.settings import LimitSettings
 from dragoman.store import Database, jobs
 from dragoman.store.jobs import Job
@@ -43,7 +43,14 @@ async def pages(
 
 
 async def assemble(
-    database: Database, job: Job, slot: int, file: IO[bytes], limits: LimitSettings, *, partly: bool
+    database: Database,
+    job: Job,
+    slot: int,
+    file: IO[bytes],
+    limits: LimitSettings,
+    chore: Chore,
+    *,
+    partly: bool,
 ) -> None:
     """Write one target's file. With `partly`, items that failed or are unfinished may be missing from it."""
     if not job.task["file"]:
@@ -58,7 +65,11 @@ async def assemble(
         if job.task["kind"] == "document":
             files.append(await _original(database, job, cleanup))
             begin = partial(_Rewriting, job.task, list(map(str, job.targets)), slot, limits, partly)
-        write, count = await cleanup.enter_async_context(aside("the writer", begin, *files)), 0
+        small = (
+            job.size <= SMALL and job.task["output"] not in SPEECH_FORMATS and all(map(is_small, files[1:]))
+        )
+        writer = aside("the writer", begin, *files, here=chore if small else None)
+        write, count = await cleanup.enter_async_context(writer), 0
         async for page in pages(database, job, slots=[slot], failed=False, attached=True):
             await write(page)
             count += len(page)

@@ -17,6 +17,7 @@ from dragoman.errors import (
     GraphError,
     InputError,
     ModelError,
+    NotFound,
     Problem,
     StoreError,
     explained,
@@ -87,6 +88,8 @@ class Runner:
             profiles, asked = self._profiles, (task["source"], task["profile"])
             plan = profiles.plan(targets, *asked) if targets else replace(profiles.open(*asked), targets=())
             plan = await self._lexicons.pinned(plan, task.get("lexicons", ()))
+        except NotFound as error:
+            return [Failed(problem_of(error), lasting=True)] * count
         except (InputError, StoreError) as error:
             # The server that took the job has other settings, and so may another consumer.
             return [Down(problem_of(error))] * count

@@ -20,7 +20,7 @@ from dragoman.errors import InputError, TooLarge
 from dragoman.pipelines import inputs, recordings, units
 from dragoman.pipelines.files import Reading
 from dragoman.pipelines.jobs import tasks
-from dragoman.pipelines.jobs.aside import Step, aside
+from dragoman.pipelines.jobs.aside import Step, aside, is_small
 from dragoman.pipelines.outputs import KINDS
 from dragoman.pipelines.profiles import Plan
 from dragoman.settings import LimitSettings
@@ -68,7 +68,8 @@ async def cut(
             f"{name} is text, so say what to translate it into: give a target, or a profile that has one"
         )
     begin = partial(_Reader, name, reading, plan.limits, plan.source, plan.targets, plan.engines.offered)
-    take = await cleanup.enter_async_context(aside("the reader of documents", begin, file))
+    here = plan.engines.chore if is_small(file) else None
+    take = await cleanup.enter_async_context(aside("the reader of documents", begin, file, here=here))
     found, source = await take(0)
     plan, batches = replace(plan, source=source), _taken(take, _UNITS)
     if found == formats.TEXT:
