@@ -100,6 +100,10 @@ def test_a_tag_takes_in_a_word_that_reads_otherwise_alone_and_a_sign_that_moved(
     assert result.text == "Drücke die <b>rote Taste</b> für <i>12 %</i> mehr."
 
 
+def test_a_possessives_ending_stays_outside_the_name(translate):
+    assert translate("See <a>Rosa</a>'s path.", lambda _: "Sieh Rosas Weg.").text == "Sieh <a>Rosa</a>s Weg."
+
+
 def test_what_a_model_writes_is_escaped_and_a_guess_is_reported(translate):
     result = translate(
         "<p title='a cat'>one <b>two</b> three</p>", lambda text: '"><script>&' if " " in text else ""

@@ -162,6 +162,9 @@ class Pair:
         )
         at_end = end == len(self.source) and ceiling == len(self.translation)
         new_end = last[1] + _as_much(trail, self.translation[last[1] : ceiling], whole=at_end)
+        possessive = self.source.startswith(("'s", "’s"), end)
+        if possessive and self._to.spelt[window[-1]] == f"{self._from.spelt[words[-1]]}s":
+            new_end = last[1] - 1  # The ending was outside the mark, and stays so.
         if len(words) == len(window) == 1 and not TOKEN.match(self.translation, first[0]):
             same = self._from.spelt[words[0]] == self._to.spelt[window[0]]
             if end < own_last[1] and (

@@ -63,9 +63,8 @@ class _Steps:
     """It begins with its first step, so that a fault in the file is not taken for a failure to start."""
 
     def __init__(self, begin: Callable[..., Step], files: Sequence[int | IO[bytes]]) -> None:
-        self._begin = partial(
-            begin, *(open(each, "r+b") if isinstance(each, int) else each for each in files)
-        )
+        opened = [os.fdopen(each, "r+b") if isinstance(each, int) else each for each in files]
+        self._begin = partial(begin, *opened)
         self._step: Step | None = None
 
     def __call__(self, arguments: list[Any]) -> list[Any]:
