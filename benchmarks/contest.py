@@ -1,12 +1,13 @@
 """Running systems side by side. Each has a process of its own, so that none inherits another's threads."""
 
 import multiprocessing
-import resource
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 
 from dragoman.engines.loader import Engines
@@ -72,4 +73,5 @@ def _timed(arguments: tuple[Any, ...]) -> tuple[float, Any]:
 
 
 def _peak() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    """Not `getrusage`, which counts the parent's peak too."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024

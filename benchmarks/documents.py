@@ -24,7 +24,7 @@ from contest import contest, table, verdicts
 
 from dragoman import BlockingDragoman
 
-UNITS, TERMS, LINES, ROUNDS = 3000, 10_000, 200, 5
+UNITS, TERMS, LINES, ROUNDS = 1000, 10_000, 200, 5
 
 
 def thirds(line):
@@ -91,24 +91,27 @@ def echoing():
     return translate
 
 
-def cost(folder, extension, lines, count):
-    """Seconds, and megabytes beyond those that a file of one unit takes."""
-    small, large = folder / f"small.{extension}", folder / f"large.{extension}"
-    WRITERS[extension](small, lines[:1])
-    WRITERS[extension](large, (f"{line} {n}" for n, line in enumerate(islice(cycle(lines), count))))
-    with contest({"echo": echoing}) as systems:
-        system = systems["echo"]
-        _, before = system(small)
-        seconds = min(system(large)[0] for _ in range(1 if count > 10**5 else 3))
-        return seconds, system.peak_megabytes() - before
+def costs(folder, extension, lines, count):
+    """Seconds, and megabytes beyond those that a file of one unit takes, at `count` units and ten times."""
+    paths = {size: folder / f"{size}.{extension}" for size in (1, count, 10 * count)}
+    for size, path in paths.items():
+        WRITERS[extension](path, (f"{line} {n}" for n, line in enumerate(islice(cycle(lines), size))))
+    with contest(dict.fromkeys([count, 10 * count], echoing)) as systems:
+        before = {size: system(paths[1])[1] for size, system in systems.items()}
+        rounds = [
+            {size: system(paths[size])[0] for size, system in systems.items()}
+            for _ in range(1 if count > 10**5 else 3)
+        ]
+        return [
+            (statistics.median(each[size] for each in rounds), system.peak_megabytes() - before[size])
+            for size, system in systems.items()
+        ]
 
 
 def scaling(folder, lines):
     rows, worst = [], 0
     for extension, count in [*((each, UNITS) for each in WRITERS), ("csv", 200_000)]:
-        (time, memory), (more_time, more_memory) = (
-            cost(folder, extension, lines, n) for n in (count, 10 * count)
-        )
+        (time, memory), (more_time, more_memory) = costs(folder, extension, lines, count)
         worst = max(worst, more_time / time, more_memory / memory)
         rows.append(
             [

@@ -52,7 +52,7 @@ class Glossary:
     def find(self, text: str, source: str, target: str) -> Iterator[tuple[int, int, str]]:
         """Each match's range and translation. They may overlap."""
         pieces = list(_PIECE.finditer(text))
-        firsts = [_regular(piece[0]).casefold() for piece in pieces]
+        firsts = [(word if (word := piece[0]).isascii() else _regular(word)).casefold() for piece in pieces]
         for language in filter(self._lengths.__contains__, as_source(source)):
             lengths = self._lengths[language]
             for index, first in enumerate(firsts):

@@ -2,6 +2,7 @@
 
 import regex
 
+from dragoman.text.markup import TOKEN
 from dragoman.text.scripts import ADJOINING, WIDE_MARKS
 
 Span = tuple[int, int]
@@ -66,7 +67,7 @@ _BY_POSITION = regex.compile(rf"(?!%\d+\$|%\(){_PRINTF}|\{{\}}")
 
 
 def protected(text: str) -> list[Span]:
-    return [match.span() for match in _PROTECTED.finditer(text)] if _SIGN.search(text) else []
+    return [match.span() for match in pattern.finditer(text)] if (pattern := _needed(text)) else []
 
 
 def fills_by_position(placeholder: str) -> bool:
@@ -75,4 +76,12 @@ def fills_by_position(placeholder: str) -> bool:
 
 
 def has_prose(text: str) -> bool:
-    return any(map(str.isalpha, _PROTECTED.sub("", text) if _SIGN.search(text) else text))
+    return any(map(str.isalpha, pattern.sub("", text) if (pattern := _needed(text)) else text))
+
+
+def _needed(text: str) -> regex.Pattern[str] | None:
+    """A sentence with a glossary's terms in it mostly has nothing to protect but their tokens."""
+    if not _SIGN.search(text):
+        return None
+    only_tokens = "[X" in text and not _SIGN.search(TOKEN.sub(lambda token: "x" * len(token[0]), text))
+    return TOKEN if only_tokens else _PROTECTED
