@@ -21,6 +21,7 @@ class _Format:
     container: str
     codec: str
     bit_rate: int | None = None
+    rate: int | None = None
     options: Mapping[str, str] = field(default_factory=dict)
 
 
@@ -29,8 +30,12 @@ _FORMATS = {
     "mp3": _Format("mp3", "libmp3lame", 64_000),
     "ogg": _Format("ogg", "libopus", 64_000),  # PyAV's wheels have no Vorbis encoder that takes mono.
     "flac": _Format("flac", "flac"),
+    "aac": _Format("adts", "aac", 64_000),
+    "pcm": _Format("s16le", "pcm_s16le", rate=24_000),
 }
-SPEECH_FORMATS = tuple(_FORMATS)
+# Those that a file's extension may ask for.
+SPEECH_FORMATS = ("wav", "mp3", "ogg", "flac")
+MEDIA = {name: f"audio/{name}" for name in _FORMATS} | {"mp3": "audio/mpeg"}
 
 # Players take a file with no frames for a broken one, so an empty file holds a tenth of a second.
 _MOMENT_OF_SILENCE = Audio(bytes(3200), 16_000)
@@ -45,7 +50,9 @@ class SpeechWriter:
 
     def __init__(self, file: BinaryIO, format: str) -> None:  # noqa: A002
         if format not in _FORMATS:
-            raise InputError(f"Speech cannot be written as {format!r}; choose from {', '.join(_FORMATS)}")
+            raise InputError(
+                f"Speech cannot be written as {format!r}; choose from {', '.join(SPEECH_FORMATS)}"
+            )
         self._format = _FORMATS[format]
         self._container = av.open(
             file, "w", self._format.container, container_options=dict(self._format.options)
@@ -85,6 +92,7 @@ class _Encoder:
     """The container's one stream, which cannot be set up until the rate is known."""
 
     def __init__(self, container: av.container.OutputContainer, target: _Format, rate: int) -> None:
+        rate = target.rate or rate
         if rates := av.Codec(target.codec, "w").audio_rates:
             rate = min((supported for supported in rates if supported >= rate), default=max(rates))
         self._container = container

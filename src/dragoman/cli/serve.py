@@ -26,10 +26,18 @@ def serve(
     consumers: Consumers = None,
     cluster_port: ClusterPort = None,
     credentials: Credentials = None,
+    certificate: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Serve HTTPS, with this certificate chain in PEM.")
+    ] = None,
+    private_key: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The certificate's key, if it is not in the same file."),
+    ] = None,
     config: Config = None,
 ) -> None:
-    """Run the server."""
+    """Run the server, with its web page."""
     server: dict[str, object] = {"host": host, "port": port, "database": database, "consumers": consumers}
+    server |= {"certificate": certificate, "private_key": private_key}
     _run("serve", config, given(server=server, cluster={"port": cluster_port, "credentials": credentials}))
 
 

@@ -14,6 +14,7 @@ from dragoman.text.markup import Piece, marked
 Element = etree._Element
 
 _DECLARATION = re.compile(r"\s*<\?xml\s[^>]*\?>")
+PROLOGUE = re.compile(r"\s*<\?xml\s[^>]*\?>\s*(?:<!DOCTYPE[^\[>]*>)?")
 _ENCODING = re.compile(rb"\s*<\?xml\s[^>]*encoding\s*=\s*[\"']([\w.-]+)")
 
 

@@ -52,6 +52,7 @@ class Recognised:
     unclear: bool = False
     fluent: bool = False
     confidence: float = 0.0
+    no_speech: float = 0.0
 
 
 async def recognise(
@@ -85,7 +86,15 @@ async def _checked(stretch: Stretch, clip: Clip, heard: Heard, model: Model) -> 
     words = heard.words if heard.words and not runs_away else _spread(text, stretch)
     placed = _placed(words, stretch, "en" if clip.into_english else heard.language)
     fluent = heard.log_probability > _FLUENT and stretch.spoken() > _MORE_THAN_A_COUGH
-    whole = Recognised(placed, heard.language, certainty, runs_away, fluent, math.exp(heard.log_probability))
+    whole = Recognised(
+        placed,
+        heard.language,
+        certainty,
+        runs_away,
+        fluent,
+        math.exp(heard.log_probability),
+        heard.no_speech_probability,
+    )
     repeats = runs_away or _echoes(text)
     if seconds < _SHORTEST_TO_SPLIT or not (repeats or _skips(heard, stretch)):
         return whole

@@ -113,6 +113,7 @@ def _transcript(heard: guard.Recognised, language: str, engine: str) -> Message[
         "source": language,
         "language": language,
         "confidence": round(heard.confidence, 3),
+        "no_speech": round(heard.no_speech, 3),
         "passages": passages,
         "engine": (engine,),
         "warnings": (UNCLEAR,) if heard.unclear or not passages else (),

@@ -37,7 +37,20 @@ C_co = TypeVar("C_co", bound=Content, covariant=True)
 _WORDS = ("passages", "english", "terms")
 # Metadata by which Dragoman's own stages steer each other.
 INNER = frozenset(
-    {*_WORDS, "urgency", "tenant", "turn", "settled", "speech", "lacking", "read", "owed", "thorough"}
+    {
+        *_WORDS,
+        "urgency",
+        "tenant",
+        "turn",
+        "settled",
+        "speech",
+        "no_speech",
+        "line",
+        "lacking",
+        "read",
+        "owed",
+        "thorough",
+    }
 )
 
 

@@ -46,15 +46,16 @@ def _is_text(head: bytes, name: str) -> bool:
 class Input:
     """A path or a binary file, which is read once. Only a file that this opened does it close."""
 
-    def __init__(self, file: File) -> None:
+    def __init__(self, file: File, name: str | None = None) -> None:
         self._given = file
         self._file: BinaryIO | None = None
         self._copy: IO[bytes] | None = None
         self.path = Path(file) if isinstance(file, str | os.PathLike) else None
-        named = self.path or getattr(file, "name", None)
+        named = name or self.path or getattr(file, "name", None)
         self.name = "standard input" if named in (0, "<stdin>") else str(named or "the input")
         # Known once the sound has begun, and once it has ended.
         self.seconds: float | None = None
+        self.heard = 0.0
         self.warnings: list[Problem] = []
         self._in_use = threading.Lock()
 
@@ -130,7 +131,9 @@ class Input:
     def _chunks(self) -> Generator[Audio]:
         with Recording(self._open(), self.name) as recording:
             self.seconds = recording.seconds
-            yield from recording
+            for chunk in recording:
+                self.heard += chunk.seconds
+                yield chunk
             self.warnings = recording.warnings
 
     async def _in_thread(self, work: Callable[[], T]) -> T:

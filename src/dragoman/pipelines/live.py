@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncIterable, AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -33,7 +33,8 @@ _AT_ONCE, _BREATHER = 8, 0.002
 class Interpreter:
     """One stream. Its arguments are checked when it is made.
 
-    `tell` gets each event, and must not block. `on_lag` gets each segment's lag.
+    `tell` gets each event, and must not block. `on_lag` gets each segment's lag, and
+    `on_transcript` each transcript event with its message's metadata.
     """
 
     def __init__(
@@ -45,6 +46,7 @@ class Interpreter:
         rate: int = RATE,
         speak: str | Sequence[str] | None = None,
         on_lag: Callable[[float], None] = lambda _: None,
+        on_transcript: Callable[[Event, Mapping[str, Any]], None] = lambda *_: None,
     ) -> None:
         if rate not in RATES:
             raise InputError(f"rate must be from {RATES[0]} to {RATES[-1]} samples a second")
@@ -52,7 +54,8 @@ class Interpreter:
         if unknown := [code for code in self._speak if code not in plan.targets]:
             raise InputError(f"cannot speak {unknown[0]}, since it is not a target")
         self._plan = plan
-        self._lacking = graphs.Lacking(plan)
+        self._lacking = graphs.Lacking(replace(plan, targets=plan.targets or ("en",)))  # A talk's come later.
+        self._on_transcript = on_transcript
         self._settings = settings
         self._tell = tell
         self._rate = rate
@@ -167,10 +170,14 @@ class Interpreter:
             self._drafted[message.node] = event
         if message.final or not shown or shown.text != event.text:
             self._tell(event)
+            if heard:
+                self._on_transcript(event, meta)
 
     def _close(self, closed: Closed) -> None:
         if draft := self._drafted.pop(closed.node, None):
-            self._tell(replace(draft, text="", final=True, warnings=()))
+            self._tell(withdrawn := replace(draft, text="", final=True, warnings=()))
+            if closed.node == graphs.TRANSCRIPT:
+                self._on_transcript(withdrawn, {})
         # An error closes every node after the one that raised it.
         if closed.error and closed.error not in (told := self._reported.setdefault(closed.segment, [])):
             told.append(closed.error)

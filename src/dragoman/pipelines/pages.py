@@ -1,4 +1,4 @@
-"""Texts that are HTML. Each is a small document, and the units of all of them share batches."""
+"""Texts with markup. Each is a small document, and the units of all of them share batches."""
 
 import asyncio
 import io
@@ -21,6 +21,9 @@ T = TypeVar("T")
 _FEW_TAGS = 120
 
 Named = Sequence[tuple[str, str | int | None]]
+Markup = Callable[[Document, str], Walk[str]]
+# "text" or "html", or how to read some other markup.
+Form = str | Markup | None
 Attempted = tuple[Result, DragomanError | None]
 
 
@@ -28,6 +31,7 @@ Attempted = tuple[Result, DragomanError | None]
 class _Page:
     text: str
     document: Document
+    markup: Markup
     source: str | None = None
     found: list[runs.Bare] = field(default_factory=list)
     done: list[units.Done] = field(default_factory=list)
@@ -35,38 +39,46 @@ class _Page:
     errors: dict[str, DragomanError] = field(default_factory=dict)
 
     def walk(self, document: Document) -> Walk[None]:
-        document.write((yield from html.page(document, self.text)))
+        document.write((yield from self.markup(document, self.text)))
 
 
-def is_bulk(given: Named, targets: int, form: str | None) -> bool:
+def is_bulk(given: Named, targets: int, form: Form) -> bool:
     tags = sum(text.count("<") for text, _ in given) if form not in (None, "text") else 0
     return tags * targets > _FEW_TAGS or texts.is_bulk([text for text, _ in given], targets)
 
 
 async def translate(
-    plan: Plan, given: Named, form: str | None, *, lone: bool, strict: bool = False
+    plan: Plan, given: Named, form: Form, *, lone: bool, strict: bool = False
 ) -> list[Result]:
     """As `translate_texts`, in either format."""
     if form in (None, "text"):
         return await texts.translate_texts(plan, given, lone=lone, strict=strict)
-    if form != "html":
+    if isinstance(form, str) and form != "html":
         raise InputError('format must be "text" or "html"')
     bulk = is_bulk(given, len(plan.targets), form)
-    done = await attempt(plan, given, None, bulk=bulk, lone=lone)
+    done = await attempt(
+        plan, given, None, bulk=bulk, lone=lone, markup=form if callable(form) else html.page
+    )
     if strict and (error := next((error for _, error in done if error), None)):
         raise error
     return [result for result, _ in done]
 
 
 async def attempt(
-    plan: Plan, given: Named, progress: Callable[[int, int], None] | None, *, bulk: bool, lone: bool = False
+    plan: Plan,
+    given: Named,
+    progress: Callable[[int, int], None] | None,
+    *,
+    bulk: bool,
+    lone: bool = False,
+    markup: Markup = html.page,
 ) -> list[Attempted]:
     """As `texts.attempt`. A page's language is detected as a whole, and it fails if any of its units does."""
 
     async def aside(work: Callable[[], T]) -> T:
         return await (plan.engines.chore(work) if bulk else asyncio.to_thread(work))
 
-    pages = [await aside(partial(_read, text, plan)) for text, _ in given]
+    pages = [await aside(partial(_read, text, plan, markup)) for text, _ in given]
     if lone and pages[0].errors:
         raise pages[0].errors[plan.targets[0]]
     by_source: defaultdict[str | None, list[_Page]] = defaultdict(list)
@@ -94,8 +106,8 @@ async def attempt(
     ]
 
 
-def _read(text: str, plan: Plan) -> _Page:
-    page = _Page(text, Document(file=io.BytesIO(), name="the HTML", limits=plan.limits), plan.source)
+def _read(text: str, plan: Plan, markup: Markup) -> _Page:
+    page = _Page(text, Document(file=io.BytesIO(), name="the text", limits=plan.limits), markup, plan.source)
     try:
         page.found = list(runs.units(page.walk, page.document))
     except InputError as error:

@@ -15,14 +15,14 @@ from dragoman.pipelines.wiring.stages import Stage
 log = logging.getLogger(__name__)
 
 
-async def for_speech(plan: Plan, speak: Collection[str]) -> None:
+async def for_speech(plan: Plan, speak: Collection[str], *, hearing: bool = True) -> None:
     """All that a live stream will use. For a language still to be detected, the way on from English."""
     engines = plan.engines
     used: list[Engine[Any, Any]] = []
     for target in () if plan.translator else plan.targets:
         source = plan.source if plan.source and not await lacks_route(engines, plan.source, target) else "en"
         used += [leg.engine for leg in await engines.route(source, target)]
-    used += [] if plan.recognizer else [await engines.recognizer()]
+    used += [] if plan.recognizer or not hearing else [await engines.recognizer()]
     used += [] if plan.voice else [await engines.voice(language) for language in speak]
     engines.memory.check(*(engine.live for engine in used))  # They would be swapped for every sentence.
     for engine in used:

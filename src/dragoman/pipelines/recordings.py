@@ -67,8 +67,14 @@ async def listen(
     recording: Input,
     outputs: Mapping[str, Output],
     on_segment: OnSegment | None,
+    on_text: Callable[[Message[str]], None] = lambda _: None,
+    *,
+    maybe_short: bool = False,
 ) -> tuple[Transcript, list[Result]]:
-    """`outputs` are by target, or under `graphs.TRANSCRIPT`."""
+    """`outputs` are by target, or under `graphs.TRANSCRIPT`.
+
+    A recording that does not say its length is bulk work, unless it is `maybe_short`.
+    """
     source, targets = plan.source, plan.targets
     tracks: defaultdict[str, _Track] = defaultdict(_Track)
 
@@ -79,6 +85,7 @@ async def listen(
         elif isinstance(event.content, Audio):
             outputs[event.meta["target"]].add_speech(event.content)
         else:
+            on_text(event)
             for segment in tracks[event.node].add(event):
                 if on_segment:
                     on_segment(segment)
@@ -86,8 +93,8 @@ async def listen(
                 plan.engines.report("Listening", int(event.meta["end"]), int(recording.seconds or 0) or None)
 
     async with recording.sound() as chunks:
-        short = recording.seconds is not None and recording.seconds <= FULL_WINDOW
-        meta = {"urgency": Urgency.REQUEST if short else Urgency.BULK}
+        short = maybe_short if recording.seconds is None else recording.seconds <= FULL_WINDOW
+        meta = {"urgency": Urgency.REQUEST if short else Urgency.BULK, "tenant": plan.tenant}
 
         async def inputs() -> AsyncIterator[Message[Audio]]:
             async for chunk in chunks:

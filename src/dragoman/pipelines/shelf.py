@@ -39,20 +39,27 @@ class Shelf:
         yield from zlib.decompress(content).splitlines(keepends=True)
 
     async def put(
-        self, tenant: str, kind: Kind, name: str | None, given: IO[bytes] | Mapping[str, str]
+        self,
+        tenant: str,
+        kind: Kind,
+        name: str | None,
+        given: IO[bytes] | Mapping[str, str] | list[Entry],
+        title: str | None = None,
     ) -> Stored:
         """A file must be on a disk. What has no `name` lasts as long as a job needs it."""
-        if isinstance(given, Mapping):
+        if isinstance(given, Mapping | list):
             from dragoman.documents.entries import of_pairs
 
-            content = await asyncio.to_thread(lambda: packed(of_pairs(given)))
+            content = await asyncio.to_thread(
+                lambda: packed(given if isinstance(given, list) else of_pairs(given))
+            )
         else:
             here = asyncio.to_thread if is_small(given) else None
             async with aside("the reader", partial(_reading, kind, f"the {kind}"), given, here=here) as read:
                 content = await read(self._limits)
         pin = hashlib.sha256(wire.encoded([tenant, kind, name]) + content.data).hexdigest()[:32]
         return await self._database.call(
-            stored.put, tenant, kind, name, pin, content, self._limits.glossaries
+            stored.put, tenant, kind, name, pin, content._replace(title=title), self._limits.glossaries
         )
 
 

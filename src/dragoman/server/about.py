@@ -10,7 +10,7 @@ from starlette.responses import PlainTextResponse
 from dragoman.models import Need
 from dragoman.server import queues, shapes
 from dragoman.server.access import bearer
-from dragoman.server.state import state_of
+from dragoman.server.state import State, state_of
 from dragoman.text import languages as names
 
 router = APIRouter()
@@ -37,24 +37,26 @@ async def languages(request: Request) -> shapes.Languages:
     """The languages on offer. A model that has not been downloaded yet may turn out not to be had."""
     state = state_of(request)
     await state.admit(request)
-    engines = state.engines
-    pairs = engines.shelf.pairs()
-    codes = sorted(engines.offered or {code for pair in pairs for code in pair})
+    return shapes.Languages(languages=offered(state))
+
+
+def offered(state: State) -> list[shapes.Language]:
+    pairs = state.engines.shelf.pairs()
+    codes = sorted(state.engines.offered or {code for pair in pairs for code in pair})
 
     def reaches(source: str, target: str) -> bool:
         return source != target and ((source, target) in pairs or {(source, "en"), ("en", target)} <= pairs)
 
-    return shapes.Languages(
-        languages=[
-            shapes.Language(
-                code=code,
-                name=names.name(code),
-                targets=[target for target in codes if reaches(code, target)],
-                voice=engines.shelf.covers(Need.voice(code)),
-            )
-            for code in codes
-        ]
-    )
+    return [language(state, code, [target for target in codes if reaches(code, target)]) for code in codes]
+
+
+def language(state: State, code: str, targets: list[str]) -> shapes.Language:
+    voice = state.engines.shelf.covers(Need.voice(code))
+    return shapes.Language(code=code, name=names.name(code), targets=targets, voice=voice)
+
+
+def base_url(request: Request) -> str:
+    return (state_of(request).settings.server.public_url or str(request.base_url)).rstrip("/")
 
 
 @router.get("/v1/profiles")
@@ -81,6 +83,12 @@ async def services(request: Request) -> shapes.Services:
         services=[shapes.Service(name=name) for name in dict.fromkeys(names)],
         workers=workers,
         models=[shapes.LoadedModel(**asdict(model)) for model in state.engines.memory.report()],
+        loading=[
+            shapes.Loading(label=label, done=done, total=total)
+            for label, done, total in state.announcer.under_way()
+        ],
+        streams=len(state.load.streams),
+        lag=round(state.load.lag, 2),
     )
 
 

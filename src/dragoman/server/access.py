@@ -11,7 +11,7 @@ from starlette.datastructures import Headers
 
 from dragoman.cluster.addresses import is_loopback
 from dragoman.errors import AuthError, LimitError
-from dragoman.server.failures import Forbidden
+from dragoman.server.failures import Forbidden, NoKey
 from dragoman.store import Key, Keys
 
 _FORWARDING = ("forwarded", "x-forwarded-", "x-real-ip", "via")
@@ -55,6 +55,11 @@ class Gate:
         self._keys = keys
         self.rates = Rates()
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether it needs keys, or was told to need none."""
+        return self._mode != "auto"
+
     async def mode(self) -> str:
         if self._mode == "auto" and await asyncio.to_thread(self._keys.ever_made):
             self._mode = "keys"
@@ -69,7 +74,7 @@ class Gate:
         if await self.mode() != "keys":
             return Caller()
         if not secret:
-            raise AuthError("this server needs a key, sent as `Authorization: Bearer KEY`")
+            raise NoKey("this server needs a key, sent as `Authorization: Bearer KEY`")
         key = await asyncio.to_thread(self._keys.find, secret)
         if key is None or key.revoked:
             raise AuthError("this key has been revoked" if key else "this key is not known")
@@ -101,7 +106,7 @@ class Rates:
 
 def bearer(headers: Headers) -> str | None:
     scheme, _, secret = headers.get("authorization", "").strip().partition(" ")
-    return secret.strip() if scheme.lower() == "bearer" else None
+    return secret.strip() if scheme.lower() in ("bearer", "deepl-auth-key") else None
 
 
 def foreign_sign(headers: Headers) -> str | None:

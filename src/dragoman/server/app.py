@@ -11,7 +11,22 @@ from fastapi.openapi.utils import get_openapi
 from starlette.exceptions import HTTPException
 
 from dragoman.errors import InputError
-from dragoman.server import about, job_shapes, jobs, lexicons, live, notifications, queues, shapes, translate
+from dragoman.server import (
+    about,
+    job_shapes,
+    jobs,
+    lexicons,
+    listening,
+    live,
+    notifications,
+    page,
+    queues,
+    shapes,
+    speech,
+    talks,
+    translate,
+)
+from dragoman.server.dialects import deepl, deepl_glossaries, libretranslate, openai
 from dragoman.server.failures import refusal
 from dragoman.server.middleware import Envelope
 from dragoman.server.state import State
@@ -23,7 +38,7 @@ def make_app(state: State) -> FastAPI:
         root_path=urlsplit(public_url or "").path.rstrip("/"),
         root_path_in_servers=False,
         redirect_slashes=False,
-        # These pages load their scripts from another site.
+        # FastAPI's own pages load their scripts from another site.
         docs_url=None,
         redoc_url=None,
         # Spans would hold paths and queries, with their keys and text.
@@ -32,7 +47,8 @@ def make_app(state: State) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.dragoman = state
-    for routes in (translate, jobs, queues, notifications, lexicons, live, about):
+    own = translate, speech, jobs, queues, notifications, lexicons, live, talks, listening, about, page
+    for routes in (*own, libretranslate, deepl, deepl_glossaries, openai):
         app.include_router(routes.router)
     app.add_exception_handler(HTTPException, _no_route)
     app.add_exception_handler(RequestValidationError, _invalid)
@@ -41,29 +57,42 @@ def make_app(state: State) -> FastAPI:
     return app
 
 
-async def _no_route(_: Request, error: Exception) -> Response:
+async def _no_route(request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
     if error.status_code == 405:
-        return refusal(405, "method_not_allowed", "this route does not take that method", error.headers)
-    return refusal(error.status_code, "not_found", "there is no such route; they are listed at /openapi.json")
+        return refusal(
+            request.scope, 405, "method_not_allowed", "this route does not take that method", error.headers
+        )
+    return refusal(
+        request.scope,
+        error.status_code,
+        "not_found",
+        "there is no such route; they are listed at /openapi.json",
+    )
 
 
-async def _invalid(_: Request, error: Exception) -> Response:
+async def _invalid(request: Request, error: Exception) -> Response:
     assert isinstance(error, RequestValidationError)
     first = error.errors()[0]
     cause = "must be a day, such as 2026-01-31" if first["type"].startswith("date") else first["msg"]
-    return refusal(400, InputError.code, f"{first['loc'][:2][-1]}: {cause}")
+    return refusal(request.scope, 400, InputError.code, f"{first['loc'][:2][-1]}: {cause}")
 
 
 def _describe(app: FastAPI, public_url: str | None) -> dict[str, Any]:
     document = get_openapi(
         title="Dragoman",
         version=version("dragoman"),
-        description="Translation of speech and text. Live interpreting is a WebSocket, at `/v1/live`.",
+        description="Translation of speech, text and documents. `/v1/live` is a WebSocket.",
         routes=app.routes,
         servers=[{"url": public_url.rstrip("/")}] if public_url else None,
     )
-    for shape in (shapes.TranslateRequest, job_shapes.JobRequest, job_shapes.JobChange):
+    for shape in (
+        shapes.TranslateRequest,
+        job_shapes.JobRequest,
+        job_shapes.JobChange,
+        speech.SpeechRequest,
+        talks.TalkRequest,
+    ):
         body = shape.model_json_schema(ref_template="#/components/schemas/{model}")
         document["components"]["schemas"] |= {**body.pop("$defs", {}), shape.__name__: body}
     document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}

@@ -3,7 +3,8 @@
 import math
 from typing import Any
 
-from starlette.responses import JSONResponse
+from starlette.responses import Response
+from starlette.types import Scope
 
 from dragoman.errors import (
     AuthError,
@@ -20,6 +21,12 @@ from dragoman.errors import (
     UnknownProfile,
 )
 from dragoman.models import Unusable
+from dragoman.pipelines import wire
+from dragoman.server.dialects.refusals import shaped
+
+
+class NoKey(AuthError):
+    pass
 
 
 class Forbidden(InputError):
@@ -66,16 +73,28 @@ def status_of(error: DragomanError) -> int:
     return next(_STATUS[kind] for kind in type(error).__mro__ if kind in _STATUS)
 
 
-def response_for(error: DragomanError) -> JSONResponse:
+def response_for(scope: Scope, error: DragomanError) -> Response:
     headers = {}
     if isinstance(error, AuthError):
         headers["WWW-Authenticate"] = "Bearer"
     if isinstance(error, LimitError):
         headers["Retry-After"] = str(math.ceil(error.retry_after or 5))
-    return refusal(status_of(error), error.code, str(error), headers)
+    return refusal(scope, status_of(error), error.code, str(error), headers, keyless=isinstance(error, NoKey))
 
 
-def refusal(status: int, code: str, message: str, headers: Any = None) -> JSONResponse:
-    # A message may quote a name that the caller sent, lone surrogates and all.
-    message = message.encode(errors="replace").decode()
-    return JSONResponse({"error": {"code": code, "message": message}}, status, headers)
+def refusal(
+    scope: Scope, status: int, code: str, message: str, headers: Any = None, *, keyless: bool = False
+) -> Response:
+    status, body = shaped(path_of(scope), status, code, message, keyless=keyless)
+    return as_json(body, status, headers)
+
+
+def path_of(scope: Scope) -> str:
+    """Without the prefix under which a proxy serves it."""
+    path: str = scope["path"]
+    return path.removeprefix(root) if path.startswith(f"{(root := scope.get('root_path', ''))}/") else path
+
+
+def as_json(body: object, status: int = 200, headers: Any = None) -> Response:
+    """It may quote a name that the caller sent, lone surrogates and all."""
+    return Response(wire.encoded(body), status, headers, "application/json")

@@ -152,3 +152,10 @@ def _json(text: str, decoder: json.JSONDecoder) -> dict[str, Any]:
     if not isinstance(fields, dict):
         raise InputError('the body must be a JSON object, such as {"text": "Hello", "target": "de"}')
     return fields
+
+
+def single(asked: dict[str, Any], name: str) -> str | None:
+    value: str | list[str] | None = asked.get(name)
+    if isinstance(value, list):
+        raise InputError(f"{name} was given more than once")
+    return value

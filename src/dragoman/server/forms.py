@@ -18,17 +18,26 @@ MULTIPART = "multipart/form-data"
 async def read(
     request: Request, chunks: AsyncGenerator[bytes], cleanup: AsyncExitStack
 ) -> tuple[UploadFile, dict[str, Any]]:
+    upload, others = await read_any(request, chunks, cleanup)
+    if upload is None:
+        raise InputError("the form has no file in the field `file`; with curl, that is -F file=@NAME")
+    return upload, others
+
+
+async def read_any(
+    request: Request, chunks: AsyncGenerator[bytes], cleanup: AsyncExitStack
+) -> tuple[UploadFile | None, dict[str, Any]]:
     """The field `file`, on a disk until `cleanup` is left, and the others. One that is repeated is a list."""
     parser = _Parser(request.headers, chunks, max_files=1, max_fields=100)
     try:
         form = await parser.parse()
         cleanup.push_async_callback(form.close)
-        upload = form.get("file")
-        if not (parser.complete and isinstance(upload, UploadFile)):
-            cause = "the form has no file in the field `file`" if parser.complete else "the form breaks off"
-            raise InputError(f"{cause}; with curl, that is -F file=@NAME")
-        upload.file.fileno()  # This moves it from memory to a disk.
-        upload.file.flush()
+        if not parser.complete:
+            raise InputError("the form breaks off; with curl, that is -F file=@NAME")
+        upload = found if isinstance(found := form.get("file"), UploadFile) else None
+        if upload:
+            upload.file.fileno()  # This moves it from memory to a disk.
+            upload.file.flush()
     except (MultiPartException, FormParserError, UnicodeError) as error:
         raise InputError(
             f"the form is not valid: {getattr(error, 'message', 'its parts cannot be read')}"

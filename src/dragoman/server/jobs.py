@@ -1,23 +1,16 @@
 """The routes of jobs."""
 
-import asyncio
-import os
-import tempfile
-from collections.abc import AsyncIterator, Mapping
-from contextlib import ExitStack, suppress
-from pathlib import PurePath
-from typing import IO, Annotated, Any, Literal
-from urllib.parse import quote
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 from starlette.responses import StreamingResponse
 
-from dragoman.documents.formats import FORMATS
-from dragoman.documents.rendering import conversion
 from dragoman.errors import InputError, Problem, StoreError
-from dragoman.pipelines.jobs import downloads
+from dragoman.pipelines.jobs.downloads import pages
 from dragoman.queues import submission
-from dragoman.server import fields, job_shapes, shapes
+from dragoman.server import downloads, fields, job_shapes, shapes
 from dragoman.server.access import Caller
 from dragoman.server.forms import MULTIPART
 from dragoman.server.job_shapes import PRINTABLE, Job, JobChange, JobOptions, JobRequest, Jobs
@@ -50,12 +43,6 @@ _SUBMISSION = {
             for name, field in JobOptions.model_fields.items()
         ),
     ],
-}
-_TYPES = {
-    "wav": "audio/wav",
-    "mp3": "audio/mpeg",
-    "ogg": "audio/ogg",
-    "flac": "audio/flac",
 }
 
 
@@ -170,7 +157,7 @@ async def job_results(
     slots, failed = _slots(found, target), None if state is None else state == "failed"
 
     async def body() -> AsyncIterator[bytes]:
-        async for page in downloads.pages(server.database, found, first, slots=slots, failed=failed):
+        async for page in pages(server.database, found, first, slots=slots, failed=failed):
             yield b"".join(result.line + b"\n" for result in page)
 
     return StreamingResponse(body(), media_type=NDJSON[0])
@@ -185,44 +172,7 @@ async def job_file(request: Request, job: str, target: str | None = None, partia
     slot, *others = _slots(found, target) or range(len(found.targets))
     if others:
         raise InputError(f"give one target: {', '.join(map(str, found.targets))}")
-
-    async def assemble(file: IO[bytes]) -> None:
-        async with state.turn(caller.tenant, bulk=True, kind="files"):
-            await downloads.assemble(
-                state.database, found, slot, file, state.settings.limits, state.engines.chore, partly=partial
-            )
-
-    with ExitStack() as cleanup:
-        try:
-            file = cleanup.enter_context(tempfile.TemporaryFile(buffering=0))
-        except OSError as error:
-            raise StoreError(f"cannot make a temporary file: {error.strerror}") from None
-        await state.attend(caller, assemble(file))
-        cleanup.pop_all()
-    output = found.task["output"]
-    name = ".".join(filter(None, (PurePath(found.task["file"]).stem, found.targets[slot], output)))
-    headers = {
-        "content-disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}",
-        # A page among the uploads must never run as one of this server's.
-        "content-security-policy": "sandbox",
-        "content-length": str(file.seek(0, os.SEEK_END)),
-    }
-    return StreamingResponse(_sent(file), headers=headers, media_type=_media(found.task))
-
-
-def _media(task: Mapping[str, Any]) -> str:
-    if task["kind"] == "document":
-        return FORMATS[
-            conversion(FORMATS[task["format"]], task["file"], task["output"]) or task["format"]
-        ].media
-    return _TYPES.get(task["output"]) or FORMATS["txt" if task["kind"] == "text" else task["output"]].media
-
-
-async def _sent(file: IO[bytes]) -> AsyncIterator[bytes]:
-    with file:
-        file.seek(0)
-        while chunk := await asyncio.to_thread(file.read, 1 << 18):
-            yield chunk
+    return await state.attend(caller, downloads.response(state, caller.tenant, found, slot, partly=partial))
 
 
 def _slots(job: jobs.Job, target: str | None) -> list[int]:

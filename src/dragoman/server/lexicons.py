@@ -34,6 +34,7 @@ _BODY = {
 
 class Lexicon(BaseModel):
     name: str
+    title: str | None = Field(description="What a DeepL client called it")
     languages: list[str] = Field(description="`source` and `target`, if it does not name them")
     entries: int
     created: str
@@ -118,5 +119,9 @@ async def _find(request: Request, kind: Kind, name: str) -> lexicons.Stored:
 def _view(stored: lexicons.Stored) -> Lexicon:
     created = rfc3339(stored.created) or ""
     return Lexicon(
-        name=stored.name or "", languages=list(stored.languages), entries=stored.entries, created=created
+        name=stored.name or "",
+        title=stored.title,
+        languages=list(stored.languages),
+        entries=stored.entries,
+        created=created,
     )

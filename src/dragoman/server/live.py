@@ -5,16 +5,18 @@ import itertools
 import json
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from typing import Any
 
 from fastapi import APIRouter
 from starlette.websockets import WebSocket, WebSocketDisconnect, WebSocketState
 
-from dragoman.errors import AuthError, DragomanError, InputError, LimitError, StoreError, explained
+from dragoman.errors import AuthError, Conflict, DragomanError, InputError, LimitError, StoreError, explained
 from dragoman.flow import first_of
 from dragoman.pipelines.live import Interpreter
 from dragoman.pipelines.load import Pace
 from dragoman.pipelines.results import Event
+from dragoman.pipelines.talks.talk import Speaker
 from dragoman.server import fields
 from dragoman.server.access import Caller, bearer
 from dragoman.server.failures import HungUp, ShuttingDown, status_of
@@ -29,7 +31,8 @@ _FOR_THE_KEY = 10.0
 _FOR_THE_LAST_WORDS = 20.0
 _RECHECK_EVERY = 0.5
 
-_NAMES = {"target", "source", "profile", "rate", "speak", "glossary", "memory"}
+_SINGLE = ("source", "profile", "rate", "talk", "glossary", "memory")
+_NAMES = {"target", "speak", *_SINGLE}
 _EXPECTED = 'a text frame must be JSON: {"type": "end"}, or first of all {"type": "auth", "key": ...}'
 
 
@@ -102,20 +105,36 @@ class _Stream:
         for name in asked.keys() - _NAMES:
             if close := fields.meant(name, _NAMES):
                 raise InputError(f"unknown field {name[:64]!r}; did you mean {close}?")
-        source, profile, rate = (_single(asked, name) for name in ("source", "profile", "rate"))
+        source, profile, rate, talk, *own = (fields.single(asked, name) for name in _SINGLE)
         if rate is not None:
             self._rate = int(rate) if rate.isdecimal() and len(rate) < 10 else 0
-        plan = state.profiles.plan(asked.get("target"), source, profile, tenant=caller.tenant)
+        room = await state.hall.find(talk, caller) if talk else None
+        if room:
+            source, profile = source or room.plan.source, profile or room.plan.profile
+        if room and not asked.get("target"):
+            plan = replace(state.profiles.open(source, profile), targets=(), tenant=caller.tenant)
+        else:
+            plan = state.profiles.plan(asked.get("target"), source, profile, tenant=caller.tenant)
+        plan = await state.lexicons.equip(plan, *own)
+        plan = replace(plan, lexicon=room.plan.lexicon) if room and not any(own) else plan
+        speaker: Speaker | None = None
         interpreter = Interpreter(
-            await state.lexicons.equip(plan, _single(asked, "glossary"), _single(asked, "memory")),
+            plan,
             state.settings.live,
-            self._outbox.add,
+            lambda event: self._outbox.add(speaker.shifted(event) if speaker else event),
             rate=self._rate,
             speak=asked.get("speak"),
             on_lag=state.metrics.lags.observe,
+            on_transcript=lambda event, meta: speaker.hear(event, meta) if speaker else None,
         )
         state.meter.count(caller, Usage(requests=1))
-        await interpreter.run(self._sound(caller), state.load, pace)
+        work = interpreter.run(self._sound(caller), state.load, pace)
+        if room:
+            with room.talk.speaking() as speaker:
+                await first_of(work, _dismissal(speaker))
+                speaker.finished = self._ended
+        else:
+            await work
         if not self._ended:
             raise ShuttingDown("the server is shutting down; all that it had heard has been answered")
 
@@ -190,8 +209,6 @@ class _Stream:
                 await self._socket.close(4000 + status_of(error) if error else 1000)
 
 
-def _single(asked: dict[str, Any], name: str) -> str | None:
-    value: str | list[str] | None = asked.get(name)
-    if isinstance(value, list):
-        raise InputError(f"{name} was given more than once")
-    return value
+async def _dismissal(speaker: Speaker) -> None:
+    await speaker.dismissed.wait()
+    raise Conflict("another connection has taken over this talk, or it was deleted")

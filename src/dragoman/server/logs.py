@@ -32,12 +32,19 @@ def configure() -> None:
 
 
 class Announcer:
-    """Logs that a download or a conversion has begun."""
+    """Logs that a download or a conversion has begun, and knows how far each has come."""
 
     def __init__(self) -> None:
-        self._said = {"Translating"}
+        self._latest: dict[str, tuple[int, int | None, float]] = {}
 
     def __call__(self, label: str, done: int, total: int | None) -> None:
-        if label not in self._said:
-            self._said.add(label)
-            logging.getLogger("dragoman.server").info("%s", label)
+        if label not in ("Listening", "Translating", "Speaking"):
+            if label not in self._latest:
+                logging.getLogger("dragoman.server").info("%s", label)
+            self._latest[label] = done, total, time.monotonic()
+
+    def under_way(self) -> list[tuple[str, int, int | None]]:
+        """Work that fails says no more, so a long silence counts as its end."""
+        recent = time.monotonic() - 15
+        latest = list(self._latest.items())
+        return [(label, done, total) for label, (done, total, at) in latest if at > recent and done != total]

@@ -6,11 +6,13 @@ import secrets
 import time
 
 from starlette.datastructures import Headers
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from dragoman.errors import DragomanError
 from dragoman.server import logs
-from dragoman.server.failures import ShuttingDown, response_for, status_of
+from dragoman.server.dialects.refusals import LIBRETRANSLATE
+from dragoman.server.failures import ShuttingDown, path_of, response_for, status_of
 from dragoman.server.state import State
 
 log = logging.getLogger("dragoman.server")
@@ -20,6 +22,12 @@ _ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
 _METHODS = {"DELETE", "GET", "HEAD", "OPTIONS", "PATCH", "POST", "PUT"}
 _STARTS = {"http.response.start", "websocket.accept", "websocket.http.response.start"}
 _POLLED = {"/health", "/metrics"}
+# Other sites' pages may use LibreTranslate's routes, as they may its own. There are no cookies to lend them.
+_SHARING = [
+    (b"access-control-allow-origin", b"*"),
+    (b"access-control-allow-headers", b"authorization, content-type"),
+    (b"access-control-max-age", b"86400"),
+]
 _PLAIN = {*_POLLED, "/openapi.json"}
 
 
@@ -34,12 +42,14 @@ class Envelope:
         name = given if _ID.fullmatch(given) else secrets.token_hex(8)
         logs.request_id.set(name)
         began, status = time.perf_counter(), 0
+        shared = "origin" in headers and LIBRETRANSLATE.fullmatch(path_of(scope))
 
         async def stamped(message: Message) -> None:
             nonlocal status
             if message["type"] in _STARTS:
                 status = message.get("status", 101)
                 ours = [(b"x-request-id", name.encode()), (b"x-content-type-options", b"nosniff")]
+                ours += _SHARING if shared and self._state.gate.is_settled else []
                 message["headers"] = [*message.get("headers", ()), *ours, (b"cache-control", b"no-store")]
             await send(message)
 
@@ -48,11 +58,12 @@ class Envelope:
             if self._state.draining.is_set():
                 raise ShuttingDown("the server is shutting down; try again")
             await self._state.gate.screen(headers)
-            await self._app(scope, receive, stamped)
+            preflight = shared and scope.get("method") == "OPTIONS"
+            await (Response(status_code=204) if preflight else self._app)(scope, receive, stamped)
         except Exception as raised:
             scope["error"] = error = _as_ours(raised, name)
             if not status:
-                await response_for(error)(scope, receive, stamped)
+                await response_for(scope, error)(scope, receive, stamped)
         finally:
             self._state.under_way -= 1
             self._record(scope, status, time.perf_counter() - began)

@@ -5,6 +5,7 @@ import gc
 import logging
 import signal
 import socket
+import ssl
 import sys
 from collections.abc import AsyncIterator, Generator
 from contextlib import asynccontextmanager, closing, contextmanager, suppress
@@ -17,7 +18,6 @@ from dragoman.flow import first_of, together
 from dragoman.pipelines import preload
 from dragoman.server.app import make_app
 from dragoman.server.ending import close_or_exit
-from dragoman.server.logs import Announcer
 from dragoman.server.state import State
 from dragoman.settings import ServerSettings, Settings
 
@@ -28,6 +28,7 @@ _TO_ACKNOWLEDGE = 120
 
 
 async def serve(settings: Settings) -> None:
+    _check_certificate(settings.server)
     async with _living(settings) as state:
         mode = await state.gate.mode()
         with closing(_bind(settings.server, open_to_all=mode != "auto")) as listener:
@@ -35,7 +36,13 @@ async def serve(settings: Settings) -> None:
             listener.listen(2048)
             host, port = listener.getsockname()[:2]
             access = "with keys" if mode == "keys" else "with no key needed"
-            log.info("Listening on http://%s:%d, %s", f"[{host}]" if ":" in host else host, port, access)
+            log.info(
+                "Listening on %s://%s:%d, %s",
+                "https" if settings.server.certificate else "http",
+                f"[{host}]" if ":" in host else host,
+                port,
+                access,
+            )
             await together([_Server(state).serve([listener]), state.crew.work(state.draining, state.overdue)])
 
 
@@ -54,7 +61,7 @@ async def _living(settings: Settings) -> AsyncIterator[State]:
     loop = asyncio.get_running_loop()
     # The event loop must not wait long for bulk work's thread to hand back the interpreter.
     sys.setswitchinterval(0.001)
-    state = State(settings, Announcer())
+    state = State(settings)
     stopped: asyncio.Future[None] = loop.create_future()
     writing = asyncio.create_task(state.meter.keep_writing(stopped))
 
@@ -113,6 +120,8 @@ class _Server(uvicorn.Server):
             # Longer than clients and proxies keep an idle connection, so that it is they who close it.
             timeout_keep_alive=75,
             timeout_graceful_shutdown=1,
+            ssl_certfile=settings.server.certificate,
+            ssl_keyfile=settings.server.private_key,
             ws="websockets-sansio",
             ws_max_size=settings.limits.frame,
             ws_per_message_deflate=False,
@@ -143,6 +152,25 @@ class _Server(uvicorn.Server):
     async def _idle(self) -> None:
         while self._state.under_way:  # noqa: ASYNC110
             await asyncio.sleep(0.05)
+
+
+def _check_certificate(server: ServerSettings) -> None:
+    if server.private_key and not server.certificate:
+        raise SettingsError("server.private_key needs server.certificate")
+    try:
+        if server.certificate:
+            # With no password, OpenSSL would ask the terminal for one.
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(server.certificate, server.private_key, password="")
+    except ssl.SSLError:
+        raise SettingsError(
+            f"server.certificate: {server.certificate} and its private key must be PEM, "
+            "match, and have no password"
+        ) from None
+    except OSError as error:
+        raise SettingsError(
+            f"cannot read server.certificate or server.private_key: {error.strerror}"
+        ) from None
 
 
 def _bind(server: ServerSettings, *, open_to_all: bool) -> socket.socket:

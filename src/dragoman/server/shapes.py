@@ -182,10 +182,19 @@ class Worker(BaseModel):
     services: list[Offer]
 
 
+class Loading(BaseModel):
+    label: str
+    done: int
+    total: int | None
+
+
 class Services(BaseModel):
     services: list[Service]
     workers: list[Worker]
     models: list[LoadedModel]
+    loading: Annotated[list[Loading], Field(description="Downloads and conversions of models")]
+    streams: Annotated[int, Field(description="Live streams on this server")]
+    lag: Annotated[float, Field(description="The median of the seconds that they are behind")]
 
 
 class Health(BaseModel):

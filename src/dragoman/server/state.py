@@ -11,7 +11,6 @@ from starlette.requests import HTTPConnection
 from dragoman.engines.loader import Engines
 from dragoman.errors import LimitError
 from dragoman.flow import first_of
-from dragoman.models import Progress
 from dragoman.pipelines.jobs.items import Runner
 from dragoman.pipelines.lexicons import Lexicons
 from dragoman.pipelines.load import Load
@@ -21,6 +20,8 @@ from dragoman.queues.crew import Crew
 from dragoman.queues.outlook import Outlooks
 from dragoman.server.access import Caller, Gate, bearer
 from dragoman.server.failures import ShuttingDown
+from dragoman.server.hall import Hall
+from dragoman.server.logs import Announcer
 from dragoman.server.meter import Meter
 from dragoman.server.metrics import Metrics
 from dragoman.settings import Settings
@@ -35,14 +36,18 @@ _LARGE_AT_ONCE = 4
 class State:
     """Make it on the event loop. `draining` is set to take no more work, and `overdue` to drop the rest."""
 
-    def __init__(self, settings: Settings, progress: Progress | None = None) -> None:
+    def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.engines = Engines(settings.models, progress, serving=True, cache_size=settings.server.cache)
+        self.announcer = Announcer()
+        self.engines = Engines(
+            settings.models, self.announcer, serving=True, cache_size=settings.server.cache
+        )
         self.profiles = Profiles(settings, self.engines)
         self.database = Database(settings.server.database)
         self.shelf = Shelf(self.database, settings.limits)
         self.lexicons = Lexicons(settings.limits, self.shelf)
         self.gate = Gate(settings.server.auth, Keys(self.database))
+        self.hall = Hall(settings, self.gate, self.profiles)
         self.meter = Meter(UsageBook(self.database))
         self.load = Load(settings.limits.streams, settings.live.lag)
         self.crew = Crew(

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from starlette.datastructures import UploadFile
 from starlette.requests import Request
 
 from dragoman.errors import InputError
@@ -44,27 +45,35 @@ class Submission:
 
     async def accept(self) -> Job:
         """The job, once it is durable."""
-        request, caller, state = self._request, self._caller, self._state
+        request = self._request
         key = request.headers.get("idempotency-key")
         if key is not None and not re.fullmatch(r"[ -~]{1,255}", key):
             raise InputError("Idempotency-Key must be 1 to 255 printable ASCII characters")
         media, given = fields.media_type(request), fields.named_in_query(request, JobRequest.model_fields)
-        read = self._lines if media in NDJSON else self._file if media == forms.MULTIPART else self._body
+        read = self._lines if media in NDJSON else self._form if media == forms.MULTIPART else self._body
         async with self._cleanup:
-            options, cut = await read(given)
-            cut.work["task"] |= {"lexicons": self._pins} if self._pins else {}
-            kept = {"queue", "priority", "deadline", "on_success", "on_failure", "notify", "reference"}
-            order = Order(
-                tenant=caller.tenant,
-                highest=caller.highest,
-                idempotency=key,
-                **cut.work,
-                **options.model_dump(include=kept),
-            )
-            async with aclosing(cut.inputs):
-                return await submission.submit(
-                    state.database, order, cut.inputs, state.settings, cut.original
-                )
+            return await self._stored(*await read(given), key)
+
+    async def accept_file(self, upload: UploadFile, given: dict[str, Any], *, ticket: str) -> Job:
+        """For a form that has been read."""
+        async with self._cleanup:
+            options, cut = await self._file(upload, given)
+            cut.work["task"]["ticket"] = ticket
+            return await self._stored(options, cut, None)
+
+    async def _stored(self, options: JobOptions, cut: Cut, key: str | None) -> Job:
+        caller, state = self._caller, self._state
+        cut.work["task"] |= {"lexicons": self._pins} if self._pins else {}
+        kept = {"queue", "priority", "deadline", "on_success", "on_failure", "notify", "reference"}
+        order = Order(
+            tenant=caller.tenant,
+            highest=caller.highest,
+            idempotency=key,
+            **cut.work,
+            **options.model_dump(include=kept),
+        )
+        async with aclosing(cut.inputs):
+            return await submission.submit(state.database, order, cut.inputs, state.settings, cut.original)
 
     async def _body(self, given: dict[str, Any]) -> _Job:
         limit = fields.Limit(
@@ -114,10 +123,13 @@ class Submission:
 
         return _of_texts(options, plan, batches())
 
-    async def _file(self, given: dict[str, Any]) -> _Job:
+    async def _form(self, given: dict[str, Any]) -> _Job:
         limit = fields.Limit(self._limits.upload, "an upload", "upload", "split it, or send only its sound")
         upload, others = await forms.read(self._request, self._chunks(limit), self._cleanup)
-        options, plan = await self._checked(given | others, file=True)
+        return await self._file(upload, given | others)
+
+    async def _file(self, upload: UploadFile, given: dict[str, Any]) -> _Job:
+        options, plan = await self._checked(given, file=True)
         name = forms.name_of(upload)
         if name.lower().endswith((".ndjson", ".jsonl")) and options.format != "json":
             raise InputError(f"send {name} as the body itself, with the content type {NDJSON[0]}")

@@ -1,5 +1,6 @@
 """Synchronous translation."""
 
+from functools import partial
 from typing import Any
 from urllib.parse import unquote_to_bytes
 
@@ -7,12 +8,9 @@ from fastapi import APIRouter, Request, Response
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from dragoman.errors import InputError
-from dragoman.flow import first_of
 from dragoman.pipelines import pages, wire
-from dragoman.server import fields, shapes
-from dragoman.server.failures import HungUp
+from dragoman.server import answering, fields, shapes
 from dragoman.server.state import state_of
-from dragoman.store import Usage
 
 
 class _AnyText(PathConvertor):
@@ -78,25 +76,18 @@ async def _answer(request: Request, secret: str | None, in_path: dict[str, str])
         if request.method == "POST" and "text" not in in_path:
             given |= await fields.from_body(request, limit)
         asked = shapes.TranslateRequest.within(given | in_path, limits)
-        return await first_of(translated(asked), _hang_up(request))
+        return await answering.unless_hung_up(request, translated(asked))
 
     async def translated(asked: shapes.TranslateRequest) -> Response:
         plan = state.profiles.plan(asked.target, asked.source, asked.profile, tenant=caller.tenant)
         texts = asked.texts
+        results = await answering.translated(
+            state, caller, plan, texts, asked.format, asked.glossary, asked.memory
+        )
+        encoding = partial(wire.encoded, {"translations": results})
         bulk = pages.is_bulk(texts, len(plan.targets), asked.format)
-        async with state.turn(caller.tenant, bulk=bulk):
-            plan = await state.lexicons.equip(plan, asked.glossary, asked.memory)
-            results = await pages.translate(plan, texts, asked.format, lone=len(texts) == 1)
-        characters = sum(len(texts[result.index][0]) for result in results if not result.error)
-        state.meter.count(caller, Usage(requests=1, characters=characters))
-        answer = {"translations": results}
-        body = await state.engines.chore(lambda: wire.encoded(answer)) if bulk else wire.encoded(answer)
-        return Response(body, media_type="application/json")
+        return Response(
+            await state.engines.chore(encoding) if bulk else encoding(), media_type="application/json"
+        )
 
     return await state.attend(caller, work())
-
-
-async def _hang_up(request: Request) -> Response:
-    while (await request.receive())["type"] != "http.disconnect":
-        pass
-    raise HungUp("the caller hung up")

@@ -49,6 +49,8 @@ def parse_toml(text: str, path: Path) -> dict[str, Any]:
                 table[key] = beside(path, table[key])
     if isinstance(cluster := values.get("cluster"), dict) and "credentials" in cluster:
         cluster["credentials"] = beside(path, cluster["credentials"])
+    if isinstance(server := values.get("server"), dict):
+        server |= {key: beside(path, server[key]) for key in server.keys() & {"certificate", "private_key"}}
     return values
 
 

@@ -43,6 +43,8 @@ class ServerSettings(Section):
     database: str | None = Field(default=None, repr=False)
     consumers: int = Field(default=1, ge=0, le=256)
     public_url: str | None = Field(default=None, pattern=r"^https?://[^/?#\s]+(/[^?#\s]*)?$")
+    certificate: Path | None = None
+    private_key: Path | None = None
     trusted_proxies: Names = []
     cache: ByteSize = ByteSize(64_000_000)
     drain: float = Field(default=25, ge=0, allow_inf_nan=False)
@@ -63,6 +65,9 @@ class LimitSettings(Section):
     requests: Count = 1000
     queues: Count = 5000
     streams: Count = 64
+    talks: Count = 1000
+    listeners: Count = 5000
+    speech: Count = 10_000
     idle: Seconds = 900
     frame: ByteSize = ByteSize(4 << 20)
     unread: ByteSize = ByteSize(8 << 20)
@@ -73,6 +78,7 @@ class LiveSettings(Section):
     longest: float = Field(default=12, ge=3, le=29)
     drafts: bool = True
     lag: Seconds = 20
+    talk: Seconds = 12 * 3600
 
 
 class QueueSettings(Section):

@@ -66,6 +66,14 @@ def find(database: Database, tenant: str, name: str) -> Job:
         return read(connection, tenant, name)
 
 
+def owner(database: Database, name: str) -> str:
+    with database.reading() as connection:
+        tenant: str | None = connection.scalar(select(jobs.c.tenant).where(jobs.c.id == ascii(name)[1:-1]))
+    if tenant is None:
+        raise missing()
+    return tenant
+
+
 def read(connection: Connection, tenant: str, name: str) -> Job:
     if row := connection.execute(_JOBS.where(named(tenant, name))).first():
         return Job(*row)

@@ -20,6 +20,7 @@ class Content(NamedTuple):
     languages: Sequence[str]
     entries: int
     data: bytes
+    title: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +30,7 @@ class Stored:
     languages: Sequence[str]
     entries: int
     created: float
+    title: str | None
 
 
 _STORED = select(*(lexicons.c[field.name] for field in fields(Stored)))
@@ -55,7 +57,7 @@ def put(
             id=pin, tenant=tenant, kind=kind, **current, **content._asdict()
         )
         connection.execute(row.on_conflict_do_update(index_elements=["id"], set_=current))
-    return Stored(pin, name, content.languages, content.entries, now)
+    return Stored(pin, name, content.languages, content.entries, now, content.title)
 
 
 def find(database: Database, tenant: str, kind: str, name: str) -> Stored:

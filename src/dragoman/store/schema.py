@@ -78,6 +78,7 @@ lexicons = Table(
     Column("tenant", ForeignKey("tenants.name"), nullable=False),
     Column("kind", String, nullable=False),
     Column("name", String),
+    Column("title", String),  # DeepL's clients name a glossary freely, and address it by an id.
     Column("created", Float, nullable=False),
     Column("review", Float, index=True),
     Column("languages", JSON, nullable=False),

@@ -10,6 +10,7 @@ from dragoman.errors import LanguageError, Problem
 from dragoman.pipelines import wire
 from dragoman.pipelines.lexicons import Pin
 from dragoman.pipelines.profiles import Plan
+from dragoman.store.jobs import Job
 from dragoman.store.work import Input
 from dragoman.text import languages
 
@@ -30,6 +31,7 @@ class Task(TypedDict):
     output: str | None
     heavy: bool
     lexicons: NotRequired[list[Pin]]
+    ticket: NotRequired[str]
     # How a document is read.
     format: NotRequired[str]
     columns: NotRequired[list[str]]
@@ -61,6 +63,11 @@ def describe(
 def engine_name(task: Mapping[str, Any], source: str | None, targets: str | None) -> str:
     """Work under one name goes at one rate, and is up or down as one."""
     return f"{task['kind']} {task['profile'] or ''} {source or 'auto'}>{targets}"
+
+
+def characters(job: Job) -> int:
+    """In all its items, if they are texts."""
+    return 0 if job.task["kind"] == "recording" else job.size - _TEXT * job.total
 
 
 def of_text(text: str, name: str | int | None = None) -> Input:

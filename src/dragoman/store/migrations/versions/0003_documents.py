@@ -23,6 +23,7 @@ def upgrade() -> None:
         Column("tenant", String, ForeignKey("tenants.name", name="fk_lexicons_tenant"), nullable=False),
         Column("kind", String, nullable=False),
         Column("name", String),
+        Column("title", String),
         Column("created", Float, nullable=False),
         Column("review", Float),
         Column("languages", JSON, nullable=False),

@@ -1,0 +1,1 @@
+"""One speaker and any number of listeners, each in a language of their own."""

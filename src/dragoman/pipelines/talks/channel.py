@@ -1,0 +1,176 @@
+"""A talk in one language: one graph that reads its transcript, for as long as anyone listens."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from dragoman.errors import DragomanError, explained, problem_of
+from dragoman.flow import Audio, Closed, Emit, Graph, Inbox, Message, Node, Service, Urgency, run
+from dragoman.pipelines import graphs, preload
+from dragoman.pipelines.profiles import Plan
+from dragoman.pipelines.results import Event
+from dragoman.pipelines.talks.talk import Line, Talk
+
+_WINDOW = 4
+# Bytes of speech that are kept. A listener who is further behind goes without.
+_SOUND = 4 << 20
+# More segments than this to be filled in are bulk work.
+_FEW = 20
+
+
+class Channel:
+    """`said` has translations, or errors, by their line's index. The graph makes those from `start` on."""
+
+    def __init__(self, talk: Talk, plan: Plan) -> None:
+        self.said: dict[int, Line] = {}
+        self.draft: Event | None = None
+        self.sounds: deque[Event] = deque()
+        self.sounded = 0
+        """How many have ever been added to `sounds`."""
+        self.unspoken = self.start = self.listeners = 0
+        self.failure: DragomanError | None = None
+        self._talk, self._plan, self._target = talk, plan, plan.targets[0]
+        self._aloud = self._bytes = 0
+        self._task: asyncio.Task[None] | None = None
+        self._filling = asyncio.Lock()
+
+    async def load(self, *, aloud: bool) -> None:
+        await preload.for_speech(self._plan, [self._target] * aloud, hearing=False)
+
+    @contextmanager
+    def heard(self, *, aloud: bool) -> Iterator[None]:
+        if not self._task or self._task.done():
+            self.start, self.unspoken, self.draft, self.failure = len(self._talk.lines), 0, None, None
+            self._task = asyncio.create_task(self._follow())
+        self.listeners, self._aloud = self.listeners + 1, self._aloud + aloud
+        try:
+            yield
+        finally:
+            self.listeners, self._aloud = self.listeners - 1, self._aloud - aloud
+            if not self.listeners and self._task:
+                self._task.cancel()
+                self._task, self._bytes = None, 0
+                self.sounds.clear()
+
+    async def fill(self, indices: range) -> None:
+        """Translate those of the lines that nobody heard in this language, or that failed."""
+
+        def missing() -> list[int]:
+            return [each for each in indices if each not in self.said or self.said[each].event.error]
+
+        async def inputs(wanted: Sequence[int]) -> AsyncIterator[Message[str]]:
+            urgency = Urgency.BULK if len(wanted) > _FEW else Urgency.REQUEST
+            for index in wanted:
+                if message := self._input(index, fed, urgency=urgency):
+                    yield message
+
+        async def handle(event: Message[Any] | Closed) -> None:
+            self._keep(fed[event.segment], event)
+
+        fed: list[int] = []
+        if missing():
+            async with self._filling:
+                await run(graphs.text_graph(self._plan), inputs(missing()), handle)
+
+    async def _follow(self) -> None:
+        talk, target, voice = self._talk, self._target, graphs.voice_of(self._target)
+        fed: list[int] = []
+
+        async def inputs() -> AsyncIterator[Message[str]]:
+            index, drafted = self.start, None
+            while True:
+                changed = talk.changed
+                if index < len(talk.lines):
+                    message, index = self._input(index, fed), index + 1
+                    if message:
+                        self.unspoken += 1
+                        yield message
+                elif talk.draft and talk.draft is not drafted:
+                    drafted = talk.draft
+                    yield self._routed(drafted.message, line=drafted.segment)
+                else:
+                    await changed.wait()
+
+        async def gate(inbox: Inbox[str], emit: Emit[str]) -> None:
+            async for message in inbox:
+                if message.final and self._aloud:
+                    await emit(message.content)
+
+        async def handle(event: Message[Any] | Closed) -> None:
+            if event.node == voice:
+                self._sound(talk.lines[fed[event.segment]].segment, event)
+            elif isinstance(event, Closed) or event.final:
+                self._keep(fed[event.segment], event)
+            elif talk.draft and talk.draft.segment == event.meta.get("line"):
+                self.draft = self._translation(talk.draft.event, event)
+            talk.notify()
+
+        nodes = [
+            *graphs.text_graph(self._plan).nodes.values(),
+            Node("aloud", Service(gate, plumbing=True), after=target),
+            *graphs.speaking(self._plan, target, ("aloud",)),
+        ]
+        try:
+            await run(Graph(*nodes, window=_WINDOW), inputs(), handle, eager=[voice])
+        except Exception as error:
+            self.failure = explained(error)
+            talk.notify()
+
+    def _input(self, index: int, fed: list[int], **meta: Any) -> Message[str] | None:
+        """A line with no text takes back a draft, and needs no translator."""
+        line = self._talk.lines[index]
+        if not line.message.content:
+            self._keep(index, line.message)
+            self._talk.notify()
+            return None
+        fed.append(index)
+        return self._routed(line.message, **meta)
+
+    def _routed(self, message: Message[str], **meta: Any) -> Message[str]:
+        lacking = {"lacking": [self._target]} if "lacking" in message.meta else {}
+        return replace(message, meta={**message.meta, **lacking, **meta})
+
+    def _keep(self, index: int, event: Message[Any] | Closed) -> None:
+        line = self._talk.lines[index]
+        if isinstance(event, Message):
+            self.said[index] = Line(self._translation(line.event, event), event, line.offset)
+        elif event.error:
+            self.said[index] = Line(self._error(line.segment, event.error), Message(""), 0)
+        elif event.outcome == "empty":
+            self._keep(index, Message(""))
+
+    def _sound(self, segment: int, event: Message[Audio] | Closed) -> None:
+        if isinstance(event, Message):
+            sound = Event(type="audio", segment=segment, target=self._target, audio=event.content)
+        elif event.outcome == "restart":
+            sound = Event(type="restart", segment=segment, target=self._target)
+        else:
+            self.unspoken -= 1
+            # A translation's error closes the voice too, and has been told.
+            if (
+                not event.error
+                or not self._aloud
+                or any(each.event.error and each.segment == segment for each in self.said.values())
+            ):
+                return
+            sound = self._error(segment, event.error)
+        self.sounds.append(sound)
+        self.sounded += 1
+        self._bytes += _size(sound)
+        while self._bytes > _SOUND and len(self.sounds) > 1:
+            self._bytes -= _size(self.sounds.popleft())
+
+    def _translation(self, heard: Event, message: Message[str]) -> Event:
+        warnings = tuple(dict.fromkeys(message.meta.get("warnings", ())))
+        ours: dict[str, Any] = {"text": message.content, "final": message.final, "warnings": warnings}
+        return replace(heard, type="translation", target=self._target, **ours)
+
+    def _error(self, segment: int, error: Exception) -> Event:
+        return Event(type="error", segment=segment, target=self._target, error=problem_of(error))
+
+
+def _size(event: Event) -> int:
+    return len(event.audio.pcm) if event.audio else 1000

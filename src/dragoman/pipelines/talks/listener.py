@@ -1,0 +1,52 @@
+"""What one listener is told. It is read at their own pace, so a slow one costs and delays nothing."""
+
+from bisect import bisect_right
+from collections.abc import AsyncGenerator
+from contextlib import nullcontext
+
+from dragoman.pipelines.results import Event
+from dragoman.pipelines.talks.channel import Channel
+from dragoman.pipelines.talks.talk import Talk
+
+
+async def events(
+    talk: Talk, channel: Channel | None, after: int | None, *, aloud: bool
+) -> AsyncGenerator[Event | dict[str, str]]:
+    """From the segment that follows `after`, or from now. It ends when the speaker has finished."""
+    after = talk.last_segment if after is None else after
+    heard = told = bisect_right(talk.lines, after, key=lambda line: line.segment)
+    if channel:
+        await channel.load(aloud=aloud)
+    with channel.heard(aloud=aloud) if channel else nullcontext():
+        played = channel.sounded if channel else 0
+        yield Event(type="ready", segment=min(after, talk.last_segment))
+        if channel:
+            await channel.fill(range(told, channel.start))
+        state, draft, rough = "", None, None
+        while True:
+            changed = talk.changed
+            if channel and channel.failure:
+                raise channel.failure
+            if channel and told < heard and told in channel.said:
+                yield channel.said[told].event
+                told += 1
+            elif heard < len(talk.lines):
+                yield talk.lines[heard].event
+                heard += 1
+            elif channel and aloud and played < channel.sounded:
+                played = max(played, channel.sounded - len(channel.sounds)) + 1
+                yield channel.sounds[played - 1 - channel.sounded]
+            elif talk.draft and talk.draft is not draft:
+                yield (draft := talk.draft).event
+            elif channel and (latest := channel.draft) and latest is not rough:
+                rough = latest
+                if talk.draft and talk.draft.segment == latest.segment and told == heard:
+                    yield latest
+            elif talk.state == "ended":
+                if not channel or (told == heard and not (aloud and channel.unspoken)):
+                    return
+                await changed.wait()
+            elif talk.state != state:
+                yield {"type": "speaker", "state": (state := talk.state)}
+            else:
+                await changed.wait()

@@ -1,0 +1,104 @@
+"""A talk's transcript, which outlasts its speaker's connections."""
+
+import asyncio
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from dragoman.audio.subtitles import Passage
+from dragoman.engines.passages import retimed
+from dragoman.flow import Message
+from dragoman.pipelines.results import Event
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    """A segment. The `event` is on the talk's clock, and the `message` on one that is `offset` behind it."""
+
+    event: Event
+    message: Message[str]
+    offset: float
+
+    @property
+    def segment(self) -> int:
+        return self.event.segment or 0
+
+    def passages(self) -> Iterator[Passage]:
+        for each in retimed(self.message).meta.get("passages", ()) if self.message.content else ():
+            words = [(start + self.offset, end + self.offset, word) for start, end, word in each.words]
+            yield Passage(each.start + self.offset, each.end + self.offset, each.text, words)
+
+
+class Talk:
+    """Nothing is queued for a reader. Each keeps its own place in the `lines`, and waits for `changed`."""
+
+    def __init__(self) -> None:
+        self.lines: list[Line] = []
+        self.draft: Line | None = None
+        self.state: Literal["waiting", "live", "interrupted", "ended"] = "waiting"
+        self.changed = asyncio.Event()
+        self.spoken_at = time.monotonic()
+        self.heard_until = 0.0
+        self.speaker: Speaker | None = None
+
+    @property
+    def last_segment(self) -> int:
+        return self.lines[-1].segment if self.lines else -1
+
+    def notify(self) -> None:
+        """Take `changed` before looking at the talk, and wait for it afterwards."""
+        changed, self.changed = self.changed, asyncio.Event()
+        changed.set()
+
+    @contextmanager
+    def speaking(self) -> Iterator["Speaker"]:
+        """It takes over from any other, whose connection may be dead without anyone's knowing yet."""
+        self.dismiss()
+        self.speaker, self.state = (speaker := Speaker(self)), "live"
+        self.notify()
+        try:
+            yield speaker
+        finally:
+            if self.speaker is speaker:
+                self.dismiss()
+                self.state, self.spoken_at = "ended" if speaker.finished else "interrupted", time.monotonic()
+                self.notify()
+
+    def dismiss(self) -> None:
+        if self.speaker:
+            self.speaker.dismissed.set()
+        if self.draft:
+            self.lines.append(Line(replace(self.draft.event, text="", final=True), Message(""), 0))
+        self.speaker = self.draft = None
+
+
+class Speaker:
+    """One stream. Its segments and times go on from the talk's last."""
+
+    def __init__(self, talk: Talk) -> None:
+        self.dismissed = asyncio.Event()
+        self.finished = False
+        self._talk, self._first, self._offset = talk, talk.last_segment + 1, talk.heard_until
+
+    def shifted(self, event: Event) -> Event:
+        if event.type == "ready":
+            return replace(event, start=self._offset)
+        moved: dict[str, Any] = {} if event.segment is None else {"segment": event.segment + self._first}
+        if event.start is not None and event.end is not None:
+            moved |= {
+                "start": round(event.start + self._offset, 2),
+                "end": round(event.end + self._offset, 2),
+            }
+        return replace(event, **moved)
+
+    def hear(self, event: Event, meta: Mapping[str, Any]) -> None:
+        if (talk := self._talk).speaker is not self:
+            return
+        line = Line(self.shifted(event), Message(event.text or "", meta, bool(event.final)), self._offset)
+        talk.draft = None if event.final else line
+        if event.final:
+            talk.lines.append(line)
+            talk.heard_until = (line.event.end or 0) if event.text else talk.heard_until
+        talk.notify()

@@ -1,0 +1,73 @@
+"""Work that a caller waits for, whichever route or dialect it came by."""
+
+import asyncio
+import io
+from collections.abc import Coroutine, Mapping
+from typing import Any, NoReturn, TypeVar
+
+from starlette.requests import Request
+
+from dragoman.audio.encode import SpeechWriter
+from dragoman.audio.tempo import hastened
+from dragoman.errors import TooLarge
+from dragoman.flow import Audio, first_of
+from dragoman.pipelines import pages, speech, texts
+from dragoman.pipelines.profiles import Plan
+from dragoman.pipelines.results import Result
+from dragoman.server.access import Caller
+from dragoman.server.failures import HungUp
+from dragoman.server.state import State
+from dragoman.store import Usage
+
+T = TypeVar("T")
+
+
+async def unless_hung_up(request: Request, work: Coroutine[Any, Any, T]) -> T:
+    """For after the body has been read."""
+
+    async def hang_up() -> NoReturn:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+        raise HungUp("the caller hung up")
+
+    return await first_of(work, hang_up())
+
+
+async def translated(
+    state: State,
+    caller: Caller,
+    plan: Plan,
+    given: pages.Named,
+    form: pages.Form,
+    glossary: str | Mapping[str, str] | None = None,
+    memory: str | None = None,
+    *,
+    strict: bool = False,
+) -> list[Result]:
+    """If `strict`, the first text that fails raises."""
+    async with state.turn(caller.tenant, bulk=pages.is_bulk(given, len(plan.targets), form)):
+        plan = await state.lexicons.equip(plan, glossary, memory)
+        results = await pages.translate(plan, given, form, lone=len(given) == 1, strict=strict)
+    characters = sum(len(given[result.index][0]) for result in results if not result.error)
+    state.meter.count(caller, Usage(requests=1, characters=characters))
+    return results
+
+
+async def spoken(
+    state: State, caller: Caller, plan: Plan, text: str, language: str, form: str, speed: float = 1
+) -> bytes:
+    if len(text) > (most := state.settings.limits.speech):
+        raise TooLarge(f"a text to be spoken may have at most {most:,} characters (limits.speech)")
+    parts: list[Audio] = []
+
+    def encoded() -> bytes:
+        with SpeechWriter(file := io.BytesIO(), form) as writer:
+            for part in parts:
+                writer.write(hastened(part, speed))
+        return file.getvalue()
+
+    async with state.turn(caller.tenant, bulk=(bulk := texts.is_bulk([text], 1))):
+        await speech.speak(plan, text, language, parts.append, bulk=bulk)
+        sound = await (state.engines.chore(encoded) if bulk else asyncio.to_thread(encoded))
+    state.meter.count(caller, Usage(requests=1, characters=len(text)))
+    return sound

@@ -1,0 +1,1 @@
+"""Other products' APIs, over the same pipelines, keys, lanes and limits."""

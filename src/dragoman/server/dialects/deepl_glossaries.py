@@ -1,0 +1,147 @@
+"""DeepL's glossaries. They are the tenant's own, each under its id, and those of two languages are listed."""
+
+import asyncio
+import csv
+import io
+import uuid
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+
+from dragoman.errors import InputError, NotFound
+from dragoman.server import about
+from dragoman.server.dialects.asking import Asking, answered
+from dragoman.server.dialects.deepl import KEY, code_of
+from dragoman.server.failures import as_json
+from dragoman.store import lexicons
+from dragoman.text import languages
+from dragoman.text.glossary import ANY_SOURCE, Entry
+from dragoman.timestamps import rfc3339
+
+router = APIRouter(prefix="/v2", include_in_schema=False)
+
+
+@router.get("/glossary-language-pairs")
+async def pairs(request: Request) -> Response:
+    async def work(asking: Asking) -> Response:
+        found = {
+            (_code(each.code), _code(target))
+            for each in about.offered(asking.state)
+            for target in each.targets
+        }
+        listed = [
+            {"source_lang": source, "target_lang": target}
+            for source, target in sorted(found)
+            if source != target
+        ]
+        return as_json({"supported_languages": listed})
+
+    return await answered(request, work, KEY)
+
+
+@router.post("/glossaries")
+async def create(request: Request) -> Response:
+    async def work(asking: Asking) -> Response:
+        if len(title := asking.needed("name")) > 1024 or not title.isprintable():
+            raise InputError("name must be up to 1,024 printable characters")
+        source, target = (languages.normalize(asking.needed(name)) for name in ("source_lang", "target_lang"))
+        if source == target:
+            raise InputError("source_lang and target_lang must differ")
+        form = asking.choice("entries_format", ("tsv", "csv"))
+        entries = await asking.state.engines.chore(
+            lambda: _entries(asking.needed("entries"), form, source, target)
+        )
+        stored = await asking.state.shelf.put(
+            asking.caller.tenant, "glossary", str(uuid.uuid4()), entries, title
+        )
+        return as_json(_view(stored), 201)
+
+    return await answered(request, work, KEY, uploading=True)
+
+
+@router.get("/glossaries")
+async def every(request: Request) -> Response:
+    async def work(asking: Asking) -> Response:
+        found = await asking.state.database.call(lexicons.every, asking.caller.tenant, "glossary")
+        return as_json({"glossaries": [_view(each) for each in found if _is_pair(each)]})
+
+    return await answered(request, work, KEY)
+
+
+@router.get("/glossaries/{name}")
+async def show(request: Request, name: str) -> Response:
+    async def work(asking: Asking) -> Response:
+        return as_json(_view(await _find(asking, name)))
+
+    return await answered(request, work, KEY)
+
+
+@router.get("/glossaries/{name}/entries")
+async def entries(request: Request, name: str) -> Response:
+    async def work(asking: Asking) -> Response:
+        stored = await _find(asking, name)
+        rows = (
+            "\t".join(" ".join(entry[language][0].split()) for language in stored.languages)
+            for entry in asking.state.shelf.entries(stored.id)
+        )
+        return Response(
+            await asyncio.to_thread(lambda: "\n".join(rows)), media_type="text/tab-separated-values"
+        )
+
+    return await answered(request, work, KEY)
+
+
+@router.delete("/glossaries/{name}")
+async def remove(request: Request, name: str) -> Response:
+    async def work(asking: Asking) -> Response:
+        await asking.state.database.call(lexicons.remove, asking.caller.tenant, "glossary", name)
+        return Response(status_code=204)
+
+    return await answered(request, work, KEY)
+
+
+def _entries(text: str, form: str, source: str, target: str) -> list[Entry]:
+    """These have no header, and nothing to guess."""
+    lines = io.StringIO(text.removeprefix("\ufeff"), newline="")
+    rows = csv.reader(lines) if form == "csv" else csv.reader(lines, delimiter="\t", quoting=csv.QUOTE_NONE)
+    found: dict[str, str] = {}
+    try:
+        for row in filter(any, rows):
+            cells = [cell.strip() for cell in row]
+            if len(cells) not in (2, 4) or not all(cells):
+                raise InputError(f"entries, line {rows.line_num}: it must have a term and its translation")
+            wanted = not cells[2:] or list(map(languages.normalize, cells[2:])) == [source, target]
+            if wanted and found.setdefault(cells[0], cells[1]) != cells[1]:
+                raise InputError(f"entries, line {rows.line_num}: its term has another translation above")
+    except csv.Error:
+        raise InputError(f"entries, line {rows.line_num}: not valid {form.upper()}") from None
+    if not found:
+        raise InputError("entries has none for these languages")
+    return [{source: [term], target: [translation]} for term, translation in found.items()]
+
+
+async def _find(asking: Asking, name: str) -> lexicons.Stored:
+    stored = await asking.state.database.call(lexicons.find, asking.caller.tenant, "glossary", name)
+    if not _is_pair(stored):
+        raise NotFound("that glossary is not for one pair of languages")
+    return stored
+
+
+def _is_pair(stored: lexicons.Stored) -> bool:
+    return len(stored.languages) == 2 and ANY_SOURCE not in stored.languages
+
+
+def _code(language: str) -> str:
+    return code_of(language).lower()
+
+
+def _view(stored: lexicons.Stored) -> dict[str, Any]:
+    return {
+        "glossary_id": stored.name,
+        "name": stored.title or stored.name,
+        "ready": True,
+        "source_lang": _code(stored.languages[0]),
+        "target_lang": _code(stored.languages[1]),
+        "creation_time": rfc3339(stored.created),
+        "entry_count": stored.entries,
+    }

@@ -1,0 +1,157 @@
+"""LibreTranslate's API."""
+
+import asyncio
+from contextlib import suppress
+from typing import Any
+from urllib.parse import quote
+
+from fastapi import APIRouter, Request, Response
+
+from dragoman.documents.formats import BY_EXTENSION
+from dragoman.errors import DragomanError, InputError
+from dragoman.flow import finishing
+from dragoman.server import about, answering, downloads
+from dragoman.server.dialects import tickets
+from dragoman.server.dialects.asking import Asking, answered
+from dragoman.server.failures import Forbidden, as_json
+from dragoman.server.state import state_of
+from dragoman.store import control, jobs
+from dragoman.text import languages as names
+from dragoman.text.detect import detect as detect_language
+
+router = APIRouter(include_in_schema=False)
+
+_CODES = {"zh": "zh-Hans", "no": "nb"}
+
+
+@router.post("/translate")
+async def translate(request: Request) -> Response:
+    async def work(asking: Asking) -> Response:
+        texts, many = asking.texts("q"), isinstance(asking.given.get("q", []), list)
+        if not (many or texts[0][0]):
+            raise InputError("q is missing")
+        state, form, alternatives = (
+            asking.state,
+            asking.choice("format", ("text", "html")),
+            asking.one("alternatives"),
+        )
+        if not (alternatives or "0").removeprefix("-").isdecimal():
+            raise InputError("alternatives must be a number")
+        target = names.normalize(asking.needed("target"))
+        plan = state.profiles.plan(
+            target, asking.needed("source"), asking.one("profile"), tenant=asking.caller.tenant
+        )
+        results = await answering.translated(state, asking.caller, plan, texts, form, strict=True)
+        columns: dict[str, list[Any]] = {"translatedText": [result.text for result in results]}
+        if plan.source is None:
+            columns["detectedLanguage"] = await asyncio.to_thread(
+                lambda: [
+                    _detected(text, [result.source or "en"])
+                    for (text, _), result in zip(texts, results, strict=True)
+                ]
+            )
+        if (alternatives or "0").strip("0")[:1].isdecimal():
+            columns["alternatives"] = [[] for _ in results]
+        return as_json({name: column if many else column[0] for name, column in columns.items()})
+
+    return await answered(request, work, "api_key")
+
+
+@router.post("/detect")
+async def detect(request: Request) -> Response:
+    async def work(asking: Asking) -> Response:
+        text = "\n".join(text for text, _ in asking.texts("q"))
+        return as_json([await asyncio.to_thread(_detected, text, asking.state.engines.offered)])
+
+    return await answered(request, work, "api_key")
+
+
+@router.api_route("/languages", methods=["GET", "POST"])
+async def languages(request: Request) -> Response:
+    """A language is among its own targets here."""
+    return as_json(
+        [
+            {
+                "code": _code(each.code),
+                "name": each.name,
+                "targets": sorted(map(_code, [each.code, *each.targets])),
+            }
+            for each in about.offered(state_of(request))
+        ]
+    )
+
+
+@router.post("/translate_file")
+async def translate_file(request: Request) -> Response:
+    """It is a job, which goes when its caller does."""
+
+    async def work(asking: Asking) -> Response:
+        state, tenant, target = asking.state, asking.caller.tenant, names.normalize(asking.needed("target"))
+        job, ticket = await tickets.submit(
+            asking, target=target, source=asking.needed("source"), profile=asking.one("profile")
+        )
+        try:
+            pause = 0.02
+            while not job.finished:
+                await asyncio.sleep(pause := min(1.5 * pause, 1))
+                job = await state.database.call(jobs.find, tenant, job.id)
+        except BaseException:
+            with suppress(DragomanError):
+                await finishing(state.database.call(control.remove, tenant, job.id))
+            raise
+        if cause := await tickets.failure(state, job):
+            raise DragomanError(cause)
+        name = quote(f"{job.id}-{ticket}.{downloads.name_of(job, 0)}", safe="")
+        return as_json({"translatedFileUrl": f"{about.base_url(request)}/download_file/{name}"})
+
+    return await answered(request, work, "api_key", uploading=True)
+
+
+@router.get("/download_file/{name}")
+async def download_file(request: Request, name: str) -> Response:
+    state, (job, _, ticket) = state_of(request), name.partition(".")[0].partition("-")
+    tenant = await state.database.call(jobs.owner, job)
+    return await downloads.response(state, tenant, await tickets.find(state, tenant, job, ticket), 0)
+
+
+@router.get("/frontend/settings")
+async def frontend_settings(request: Request) -> Response:
+    state = state_of(request)
+    keys, offered = await state.gate.mode() == "keys", about.offered(state)
+    target = next((each for each in offered if each.code != "en"), None)
+    return as_json(
+        {
+            "charLimit": state.settings.limits.characters,
+            "frontendTimeout": 500,
+            "apiKeys": keys,
+            "keyRequired": keys,
+            "suggestions": False,
+            "filesTranslation": True,
+            "supportedFilesFormat": [f".{extension}" for extension in BY_EXTENSION],
+            "language": {
+                "source": {"code": "auto", "name": "Auto Detect"},
+                "target": {
+                    "code": _code(target.code if target else "en"),
+                    "name": target.name if target else "English",
+                },
+            },
+        }
+    )
+
+
+@router.post("/suggest")
+async def suggest() -> None:
+    raise Forbidden("Suggestions are disabled on this server.")
+
+
+def _code(code: str) -> str:
+    return _CODES.get(code, code)
+
+
+def _detected(text: str, among: list[str]) -> dict[str, Any]:
+    """LibreTranslate calls a text with no words English, with no confidence."""
+    found = detect_language(text, among)
+    return {
+        "confidence": round(100 * found.confidence, 1) if found else 0.0,
+        "language": _code(found.language if found else "en"),
+    }

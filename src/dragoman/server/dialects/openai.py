@@ -1,0 +1,177 @@
+"""OpenAI's audio API. A `model` that is a profile's name chooses that profile, and any other the defaults."""
+
+import asyncio
+import math
+import zlib
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+
+from dragoman.audio import subtitles
+from dragoman.audio.encode import MEDIA
+from dragoman.documents.formats import FORMATS
+from dragoman.errors import InputError, NotFound
+from dragoman.flow import Message
+from dragoman.pipelines import graphs, recordings
+from dragoman.pipelines.inputs import Input
+from dragoman.pipelines.profiles import Plan
+from dragoman.server import answering, forms
+from dragoman.server.dialects.asking import Asking, answered
+from dragoman.server.failures import as_json
+from dragoman.store import Usage
+from dragoman.text import languages
+from dragoman.text.detect import detect
+
+router = APIRouter(prefix="/v1", include_in_schema=False)
+
+_DEFAULTS = ("whisper-1", "tts-1")
+_VOICES = "alloy ash ballad cedar coral echo fable marin nova onyx sage shimmer verse"
+_SOUNDS = {"mp3": "mp3", "opus": "ogg", "aac": "aac", "flac": "flac", "wav": "wav", "pcm": "pcm"}
+# A browser's recording does not say how long it is. In Opus this many bytes are about half a minute.
+_SHORT = 500_000
+
+
+@router.post("/audio/transcriptions")
+async def transcribe(request: Request) -> Response:
+    async def work(asking: Asking) -> Response:
+        return await _written(asking, replace(_plan(asking, asking.one("language")), targets=()))
+
+    return await answered(request, work, uploading=True)
+
+
+@router.post("/audio/translations")
+async def translate(request: Request) -> Response:
+    async def work(asking: Asking) -> Response:
+        base = _plan(asking, asking.one("language"))
+        plan = asking.state.profiles.plan("en", base.source, base.profile, tenant=base.tenant)
+        return await _written(asking, await asking.state.lexicons.equip(plan))
+
+    return await answered(request, work, uploading=True)
+
+
+@router.post("/audio/speech")
+async def speak(request: Request) -> Response:
+    async def work(asking: Asking) -> Response:
+        text, form = asking.needed("input"), _SOUNDS[asking.choice("response_format", _SOUNDS)]
+        asking.choice("stream_format", ["audio"])
+        try:
+            speed = float(asking.one("speed") or 1)
+        except ValueError:
+            speed = 0
+        if not 0.25 <= speed <= 4:
+            raise InputError("speed must be from 0.25 to 4")
+        plan = _plan(asking, None)
+        sound = await answering.spoken(
+            asking.state, asking.caller, plan, text, await _language(asking, plan), form, speed
+        )
+        return Response(sound, media_type=MEDIA[form])
+
+    return await answered(request, work)
+
+
+@router.get("/models")
+async def models(request: Request) -> Response:
+    async def work(asking: Asking) -> Response:
+        return as_json({"object": "list", "data": list(_models(asking))})
+
+    return await answered(request, work)
+
+
+@router.get("/models/{name:path}")
+async def model(request: Request, name: str) -> Response:
+    async def work(asking: Asking) -> Response:
+        if found := next((each for each in _models(asking) if each["id"] == name), None):
+            return as_json(found)
+        raise NotFound("there is no such model")
+
+    return await answered(request, work)
+
+
+def _models(asking: Asking) -> Iterator[dict[str, Any]]:
+    for name in dict.fromkeys([*_DEFAULTS, *asking.state.profiles.named]):
+        yield {"id": name, "object": "model", "created": 0, "owned_by": "dragoman"}
+
+
+def _plan(asking: Asking, source: str | None) -> Plan:
+    profiles, name = asking.state.profiles, asking.one("model")
+    return replace(
+        profiles.open(source, name if name in profiles.named else None), tenant=asking.caller.tenant
+    )
+
+
+async def _language(asking: Asking, plan: Plan) -> str:
+    """A voice is chosen by its language. OpenAI's own speak any, so for those it is the text's."""
+    voice = asking.given.get("voice")
+    voice = voice.get("id") if isinstance(voice, dict) else voice
+    if voice and str(voice).lower() not in _VOICES.split():
+        try:
+            return plan.engines.language(str(voice))
+        except InputError as error:
+            raise InputError(f"voice must be one of OpenAI's, or a language: {error}") from None
+    found = await asyncio.to_thread(detect, asking.needed("input"), plan.engines.offered)
+    return found.language if found else "en"
+
+
+async def _written(asking: Asking, plan: Plan) -> Response:
+    form = asking.choice("response_format", ("json", "text", "srt", "vtt", "verbose_json"))
+    asking.refuse("stream", "include", "known_speaker_names")
+    if not (grains := set(asking.several("timestamp_granularities"))) <= {"word", "segment"}:
+        raise InputError("timestamp_granularities may have word and segment")
+    if grains and form != "verbose_json":
+        raise InputError("timestamp_granularities needs the response_format verbose_json")
+    state, upload = asking.state, asking.upload
+    said: list[Message[str]] = []
+
+    def keep(message: Message[str]) -> None:
+        said.extend([message] if message.node == (*plan.targets, graphs.TRANSCRIPT)[0] else [])
+
+    short = (upload.size or 0) <= _SHORT
+    with closing(Input(upload.file, forms.name_of(upload))) as given:
+        async with state.turn(plan.tenant, bulk=not short, kind="files"):
+            heard, results = await recordings.listen(plan, given, {}, None, keep, maybe_short=short)
+    state.meter.count(asking.caller, Usage(requests=1, audio_seconds=given.heard))
+    text = results[0].text or "" if results else heard.transcript
+    if form == "json":
+        return as_json({"text": text, "usage": {"type": "duration", "seconds": math.ceil(given.heard)}})
+    if form == "text":
+        return Response(f"{text}\n".encode(errors="replace"), media_type="text/plain")
+    passages = [passage for message in said for passage in message.meta["passages"]]
+    if form != "verbose_json":
+        cues = await asyncio.to_thread(subtitles.render, passages, "srt" if form == "srt" else "vtt")
+        return Response(cues.encode(errors="replace"), media_type=FORMATS[form].media)
+    verbose: dict[str, Any] = {
+        "task": "translate" if results else "transcribe",
+        "language": languages.name(results[0].target or "" if results else heard.source or "en").lower(),
+        "duration": round(given.heard, 2),
+        "text": text,
+        "segments": [{"id": number, **segment} for number, segment in enumerate(_segments(said))],
+    }
+    if "word" in grains:
+        words = (word for passage in passages for word in passage.words)
+        verbose["words"] = [
+            {"word": word.strip(), "start": round(start, 2), "end": round(end, 2)}
+            for start, end, word in words
+        ]
+    return as_json(verbose)
+
+
+def _segments(said: list[Message[str]]) -> Iterator[dict[str, Any]]:
+    """A sentence has the scores of the stretch that it was heard in, or null from a recogniser with none."""
+    for message in said:
+        confidence = message.meta.get("confidence")
+        for passage in message.meta["passages"]:
+            letters = passage.text.encode(errors="replace")
+            yield {
+                "seek": 0,
+                "start": round(passage.start, 2),
+                "end": round(passage.end, 2),
+                "text": f" {passage.text}",
+                "tokens": [],
+                "temperature": 0.0,
+                "avg_logprob": math.log(confidence) if confidence else None,
+                "compression_ratio": len(letters) / len(zlib.compress(letters)),
+                "no_speech_prob": message.meta.get("no_speech"),
+            }

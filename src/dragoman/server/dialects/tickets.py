@@ -1,0 +1,42 @@
+"""A dialect's document is a job, with a secret of its own by which it is fetched."""
+
+import hashlib
+import json
+import secrets
+from typing import Any
+
+from dragoman.server.dialects.asking import Asking
+from dragoman.server.state import State
+from dragoman.server.submissions import Submission
+from dragoman.store import Usage, jobs
+
+
+async def submit(asking: Asking, **options: Any) -> tuple[jobs.Job, str]:
+    ticket = secrets.token_hex(24)
+    given = {name: value for name, value in options.items() if value}
+    job = await Submission(asking.request, asking.caller).accept_file(
+        asking.upload, given, ticket=_hash(ticket)
+    )
+    asking.state.meter.count(asking.caller, Usage(requests=1))
+    return job, ticket
+
+
+async def find(state: State, tenant: str, name: str, ticket: str) -> jobs.Job:
+    job = await state.database.call(jobs.find, tenant, name)
+    if not secrets.compare_digest(job.task.get("ticket", ""), _hash(ticket)):
+        raise jobs.missing()
+    return job
+
+
+async def failure(state: State, job: jobs.Job) -> str | None:
+    """Why a finished job has no file."""
+    if job.state == "cancelled":
+        return "the document's job was cancelled"
+    if not (job.finished and job.failed):
+        return None
+    [first] = await state.database.call(jobs.results_after, job.number, (0, -1), 1, failed=True)
+    return f"{job.failed:,} of the document's texts failed: {json.loads(first.line)['error']['message']}"
+
+
+def _hash(ticket: str) -> str:
+    return hashlib.sha256(ticket.encode(errors="replace")).hexdigest()

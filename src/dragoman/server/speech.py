@@ -1,0 +1,40 @@
+"""Speaking a text."""
+
+from dataclasses import replace
+from typing import Literal
+
+from fastapi import APIRouter, Request, Response
+from pydantic import Field
+
+from dragoman.audio.encode import MEDIA
+from dragoman.server import answering, fields, shapes
+from dragoman.server.state import state_of
+
+router = APIRouter()
+
+
+class SpeechRequest(shapes.Asked):
+    text: str = Field(description="a string")
+    language: str = Field(description="the text's language")
+    profile: str | None = Field(None, description="the profile whose voice it is")
+    format: Literal["wav", "mp3", "ogg", "flac"] = Field("wav", description="wav, mp3, ogg or flac")
+
+
+@router.post("/v1/speech", response_class=Response, openapi_extra=shapes.body_of(SpeechRequest))
+async def speak(request: Request) -> Response:
+    """The text, spoken."""
+    state = state_of(request)
+    caller = await state.admit(request)
+
+    async def work() -> Response:
+        given = fields.named_in_query(request, SpeechRequest.model_fields)
+        asked = SpeechRequest.parse(
+            given | await fields.from_body(request, fields.Limit(state.settings.limits.request))
+        )
+        plan = replace(state.profiles.open(profile=asked.profile), tenant=caller.tenant)
+        speaking = answering.spoken(
+            state, caller, plan, asked.text, plan.engines.language(asked.language), asked.format
+        )
+        return Response(await answering.unless_hung_up(request, speaking), media_type=MEDIA[asked.format])
+
+    return await state.attend(caller, work())

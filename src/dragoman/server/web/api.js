@@ -1,0 +1,130 @@
+// Talking to the server. Every address is relative, so that a proxy may serve it under any path.
+
+import { $, count, element, pause, say, stored } from "./dom.js";
+
+export class Refusal extends Error {
+  // A `status` of 0 means that there was no answer.
+  constructor(status, message, wait = 0) {
+    super(sentence(message));
+    Object.assign(this, { status, wait, passing: [0, 502, 504].includes(status) });
+  }
+}
+
+// A message that starts with a file's name keeps its case.
+export const sentence = (text) => text.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase()).replace(/\.?$/, ".");
+
+export const UNREACHABLE = "The server cannot be reached. Trying again…";
+
+export const key = () => stored("key") ?? stored("key", undefined, "sessionStorage") ?? typed;
+let typed = null;
+let asking = null;
+let declined = false;
+
+export function askForKey(problem = "") {
+  say($("key-problem"), problem);
+  $("key-button").hidden = false;
+  return (asking ??= new Promise((resolve) => {
+    const dialog = $("key-dialog");
+    dialog.returnValue = "";
+    dialog.onclose = () => {
+      const given = dialog.returnValue === "use";
+      if (dialog.returnValue) {
+        typed = given ? $("key").value.trim() : null;
+        stored("key", $("keep-key").checked ? typed : null);
+        stored("key", typed, "sessionStorage");
+      }
+      [$("key").value, asking, declined] = ["", null, !given];
+      resolve(given);
+    };
+    dialog.showModal();
+  }));
+}
+
+// By XMLHttpRequest, which alone tells how far an upload has come.
+function exchange(path, { method, body, signal, onSent }) {
+  return new Promise((resolve, reject) => {
+    const request = new XMLHttpRequest();
+    request.open(method ?? (body ? "POST" : "GET"), path);
+    request.responseType = "blob";
+    if (key()) request.setRequestHeader("Authorization", `Bearer ${key()}`);
+    if (onSent) request.upload.onprogress = ({ loaded, total }) => onSent(loaded / total);
+    request.onload = () => resolve(request);
+    request.onerror = () => reject(new Refusal(0, "the server cannot be reached"));
+    request.onabort = () => reject(signal.reason);
+    signal?.throwIfAborted();
+    signal?.addEventListener("abort", () => request.abort());
+    const json = body && !(body instanceof FormData);
+    if (json) request.setRequestHeader("Content-Type", "application/json");
+    request.send(json ? JSON.stringify(body) : body);
+  });
+}
+
+export async function send(path, options = {}) {
+  for (;;) {
+    const used = key();
+    const answer = await exchange(path, options);
+    if (answer.status < 400) return answer;
+    const said = await answer.response.text().then(JSON.parse).catch(() => ({}));
+    const fallback = answer.status === 413 ? "that is too large for this server" : `the server answered ${answer.status}`;
+    const message = answer.status === 401 && !used ? "this server needs a key" : said.error?.message ?? fallback;
+    const refusal = new Refusal(answer.status, message, Number(answer.getResponseHeader("Retry-After")));
+    if (answer.status !== 401 || declined) throw refusal;
+    if (key() === used && !(await askForKey(used ? refusal.message : ""))) throw refusal;
+  }
+}
+
+export const call = async (path, options) => JSON.parse((await (await send(path, options)).response.text()) || "null");
+
+export async function download(path) {
+  const answer = await send(path);
+  const [, plain, encoded] = /filename(?:="(.*)"|\*=UTF-8''(.*))/.exec(answer.getResponseHeader("Content-Disposition"));
+  const href = URL.createObjectURL(new Blob([answer.response], { type: "application/octet-stream" }));
+  element("a", { href, download: plain ?? decodeURIComponent(encoded) }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+export function socket(path, query) {
+  const url = new URL(path, document.baseURI);
+  url.protocol = url.protocol.replace("http", "ws");
+  url.search = new URLSearchParams(Object.entries(query).filter(([, value]) => value !== null && value !== ""));
+  return Object.assign(new WebSocket(url), { binaryType: "arraybuffer" });
+}
+
+// Calls `work` again and again while `wanted`, and shows what goes wrong with it.
+export async function repeat(work, problem, wanted, seconds = 1.5) {
+  while (wanted()) {
+    let wait = seconds;
+    try {
+      if (!document.hidden) await work();
+      if (problem.dataset.passing) say(problem), delete problem.dataset.passing;
+    } catch (error) {
+      say(problem, error.passing ? UNREACHABLE : error.message);
+      problem.dataset.passing = "yes";
+      wait = Math.max(wait, error.wait ?? 0);
+    }
+    await pause(wait);
+  }
+}
+
+let waiting = 0;
+
+// If `work` takes a while, this says what the server is doing meanwhile.
+export async function explained(work) {
+  let finished = false;
+  const watch = async () => {
+    while ((await pause(1.2), !finished)) {
+      const { loading } = await call("v1/services").catch(() => ({ loading: [] }));
+      const steps = loading.map(({ label, done, total }) =>
+        total ? `${label}: ${Math.floor((100 * done) / total)}%${total > 1e6 ? ` of ${count(total / 1e6)} MB` : ""}.` : `${label}…`);
+      if (!finished) say($("loading"), steps.length ? `${steps.join(" ")} This happens only once.` : "");
+    }
+  };
+  waiting += 1;
+  watch();
+  try {
+    return await work;
+  } finally {
+    finished = true;
+    if (!--waiting) say($("loading"));
+  }
+}

@@ -1,0 +1,66 @@
+// Which view is shown. Each is a module with `enter(stillShown)`, which is called whenever it is opened.
+
+import { askForKey, call, key, UNREACHABLE } from "./api.js";
+import { $, pause, say, stored } from "./dom.js";
+import * as live from "./live.js";
+import * as queues from "./queues.js";
+import * as services from "./services.js";
+import * as talk from "./talk.js";
+import * as translate from "./translate.js";
+
+const views = { translate, live, queues, services, talk };
+let visit = 0;
+let languages = null;
+
+async function open(event) {
+  const [asked, id] = location.hash.slice(1).split("=");
+  const name = Object.hasOwn(views, asked) ? asked : "translate";
+  const mine = ++visit;
+  const shown = () => mine === visit;
+  for (const each in views) $(each).hidden = each !== name;
+  for (const link of document.querySelectorAll("nav a")) {
+    link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
+  }
+  // A listener has no key, and the other views would only ask for one.
+  document.querySelector("nav").hidden = name === "talk";
+  const heading = $(name).querySelector("h1");
+  document.title = `${heading.textContent} · Dragoman`;
+  if (event) heading.focus();
+  if (name === "talk") return talk.enter(shown, id);
+  talk.leave();
+  while (!languages && shown()) {
+    try {
+      ({ languages } = await call("v1/languages"));
+      say($("offline"));
+    } catch (error) {
+      say($("offline"), error.passing ? UNREACHABLE : error.message);
+      await pause(Math.max(2, error.wait));
+    }
+  }
+  if (shown()) views[name].enter(shown, languages);
+}
+
+const system = matchMedia("(prefers-color-scheme: dark)");
+
+function paint(chosen = stored("theme")) {
+  const dark = chosen ? chosen === "dark" : system.matches;
+  document.documentElement.dataset.theme = dark ? "dark" : "light";
+  say($("theme"), dark ? "Light" : "Dark");
+  $("theme").ariaLabel = `${dark ? "Light" : "Dark"} theme`;
+}
+
+$("theme").onclick = () => {
+  const chosen = document.documentElement.dataset.theme === "dark" ? "light" : "dark";
+  stored("theme", (chosen === "dark") === system.matches ? null : chosen);
+  paint(chosen);
+};
+system.onchange = () => paint();
+$("key-button").hidden = !key();
+$("key-button").onclick = async () => {
+  const before = key();
+  await askForKey();
+  if (before && key() !== before) location.reload();
+};
+addEventListener("hashchange", open);
+paint();
+open();

@@ -1,0 +1,116 @@
+// The Translate view's text. Its files are in files.js.
+
+import { call, explained, send, sentence, UNREACHABLE } from "./api.js";
+import { $, byName, copy, offer, ownLanguages, say, stored } from "./dom.js";
+import { takeFiles } from "./files.js";
+
+let languages = [];
+let profiles = [];
+let result = null;
+let request = null;
+let timer = 0;
+const voice = new Audio();
+
+const nameOf = (code) => languages.find((each) => each.code === code)?.name ?? code;
+
+function chosen() {
+  const names = ["source", "target", "profile", "glossary", "memory"];
+  return Object.fromEntries(names.map((name) => [name, $(name).value]).filter(([, value]) => value));
+}
+
+function offerLanguages(source = $("source").value, target = $("target").value) {
+  const profile = profiles.find(({ name }) => name === $("profile").value);
+  const named = (codes) => byName(codes.map((code) => ({ code, name: nameOf(code) })));
+  const sources = [["", "Detect the language"], ...byName(languages.filter((each) => each.targets.length))];
+  offer($("source"), profile?.source ? named([profile.source]) : sources, source);
+  const reached = languages.filter(({ code }) => [code, ""].includes($("source").value)).flatMap((each) => each.targets);
+  const foreign = ownLanguages.filter((code) => !code.startsWith("en"));
+  offer($("target"), named(profile?.target.length ? profile.target : [...new Set(reached)]), target, ...foreign, "de", "en");
+}
+
+export async function enter(_, offered) {
+  if (!languages.length) {
+    languages = offered;
+    offerLanguages(stored("source"), stored("target"));
+    takeFiles(chosen);
+    translate();
+  }
+  for (const [name, plural] of [["profile", "profiles"], ["glossary", "glossaries"], ["memory", "memories"]]) {
+    const listed = (await call(`v1/${plural}`).catch(() => ({})))[plural] ?? [];
+    if (name === "profile") profiles = listed;
+    offer($(name), [["", "None"], ...listed.map((each) => [each.name, each.title ?? each.name])], $(name).value);
+    $(name).parentElement.hidden = !listed.length;
+  }
+}
+
+function show(found, problem = "") {
+  result = found;
+  say($("translation"), found?.text);
+  $("translation").lang = found?.target ?? "";
+  $("translation").ariaBusy = null;
+  $("text").lang = found?.source ?? "";
+  say($("detected"), found?.source && !$("source").value ? `Detected: ${nameOf(found.source)}` : "");
+  say($("engine"), found && found.engine !== "none" ? found.engine : "");
+  say($("text-warnings"), found?.warnings.map(({ message }) => sentence(message)).join(" "));
+  say($("text-problem"), problem);
+  $("copy").disabled = $("say").disabled = !found?.text;
+  voice.pause();
+}
+
+async function translate() {
+  clearTimeout(timer);
+  request?.abort();
+  const { signal } = (request = new AbortController());
+  const text = $("text").value.toWellFormed();
+  if (!text.trim()) return show(null);
+  $("translation").ariaBusy = "true";
+  try {
+    const [found] = (await explained(call("v1/translate", { body: { text, ...chosen() }, signal }))).translations;
+    if (!signal.aborted) found.error ? show(null, sentence(found.error.message)) : show(found);
+  } catch (error) {
+    if (signal.aborted) return;
+    show(null, error.passing ? UNREACHABLE : error.message);
+    if (error.passing || error.wait) timer = setTimeout(translate, 1000 * Math.max(2, error.wait));
+  }
+}
+
+function changed() {
+  stored("source", $("source").value);
+  stored("target", $("target").value);
+  translate();
+}
+
+$("text").oninput = () => {
+  clearTimeout(timer);
+  timer = setTimeout(translate, 300);
+};
+for (const name of ["source", "profile"]) $(name).onchange = () => (offerLanguages(), changed());
+for (const name of ["target", "glossary", "memory"]) $(name).onchange = changed;
+$("swap").onclick = () => {
+  offerLanguages($("target").value, $("source").value || result?.source);
+  $("text").value = result?.text ?? $("text").value;
+  changed();
+};
+$("clear").onclick = () => {
+  $("text").value = "";
+  $("text").focus();
+  translate();
+};
+$("copy").onclick = () => copy(result.text, $("copy"));
+
+voice.onplay = () => say($("say"), "Stop");
+voice.onpause = () => say($("say"), "Listen");
+$("say").onclick = async () => {
+  if (!voice.paused) return voice.pause();
+  const asked = result;
+  try {
+    const body = { text: asked.text, language: asked.target, profile: chosen().profile };
+    const { response } = await explained(send("v1/speech", { body }));
+    if (asked !== result) return;
+    URL.revokeObjectURL(voice.src);
+    voice.src = URL.createObjectURL(response);
+    await voice.play();
+  } catch (error) {
+    if (error.name !== "AbortError") say($("text-problem"), error.message);
+  }
+};
