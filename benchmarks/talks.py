@@ -23,7 +23,7 @@ from websockets.asyncio.client import connect
 from dragoman import Audio
 from dragoman.audio.decode import RATE
 
-CLIPS, ROUNDS, GAP = 8, 3, 1.5
+CLIPS, ROUNDS, GAP = 8, 2, 1.5
 AUDIENCES = {
     "One listener": ["de"],
     "One in each of two languages": ["de", "fr"],

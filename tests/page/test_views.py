@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.server.running import Server, eventually
-from tests.speech import HELLO
+from tests.speech import HELLO, pcm, silence
 
 MARKUP = "<img src=x onerror=alert(1)>"
 PHONE = {"viewport": {"width": 360, "height": 740}}
@@ -107,7 +107,7 @@ def test_jobs_are_charted_paused_moved_cancelled_and_retried(visit, server):
     expect(card.locator("strong").last).to_have_text(re.compile("^[1-9]"))
     expect(card.locator("polyline").first).to_have_attribute("points", re.compile(r"\S+ \S+"))
     row = page.locator("tr", has_text="long")
-    expect(row).to_contain_text(re.compile(r"about \d+ \w+ left"))
+    expect(row).to_contain_text(re.compile(r"about \d+\s\w+ left"))
     card.get_by_role("button", name="Pause").click()
     expect(card).to_contain_text("Paused")
     row.get_by_role("button", name="Move").click()
@@ -216,6 +216,27 @@ def test_another_machine_needs_https_for_its_microphone(visit, server, tmp_path)
         page.get_by_role("button", name="Start speaking").click()
         expect(page.locator("#live-state")).to_have_text("Listening")
         page.close()
+
+
+def test_a_language_that_cannot_be_had_leaves_the_transcript(visit, server):
+    talk = server.http.post("/v1/talks", json={"source": "en"}).json()["id"]
+    with server.live(f"talk={talk}", server.ann) as speaker:
+        speaker.send(pcm(HELLO) + silence(1))
+        page = visit(f"#talk={talk}", key=None)
+        expect(page.locator("#talk-state")).to_have_text("Live")
+        page.evaluate("document.querySelector('#talk-target').add(new Option('Zulu', 'zu'))")
+        page.get_by_label("My language").select_option("zu")
+        expect(page.locator("#talk-problem")).to_contain_text("Zulu")
+        expect(page.locator(".final", has_text="welcome")).to_be_visible()
+
+
+def test_the_page_works_under_a_prefix_and_a_short_word_is_not_guessed_at(visit, tmp_path):
+    with Server(tmp_path, '[server]\npublic_url = "https://example.org/mt"').running() as behind:
+        page = visit("mt", behind.url)
+        page.locator("#text").fill("Hi")
+        expect(page.locator("#detected")).to_have_text("Taken for English")
+        page.close()
+    assert "refused until there is a key" in behind.log
 
 
 def test_a_link_to_no_talk_says_so(visit):

@@ -201,3 +201,11 @@ def test_behind_nginx(start, tmp_path, strip):
         finally:
             nginx.terminate()
     assert "from-nginx 203.0.113.7 ann POST /v1/translate 200" in server.log
+
+
+def test_another_site_may_link_to_the_page_and_to_nothing_else(server):
+    linked = {"Sec-Fetch-Site": "cross-site"}
+    assert [server.http.get(path, headers=linked).status_code for path in ("/", "/v1/languages")] == [
+        200,
+        403,
+    ]

@@ -78,6 +78,8 @@ def test_a_language_is_translated_once_and_only_while_someone_listens(start):
     with listen(server, name, f"target=de&after={unheard[0][0] - 1}") as late:
         assert texts(events(late), "de") == [*((segment, text[::-1]) for segment, text in unheard), *said]
     assert sum(map(len, server.batches)) == len(unheard) + len(said)
+    used = server.http.get("/v1/usage").json()["usage"][0]["characters"]
+    assert used == sum(len(text) for _, text in [*unheard, *said])
 
 
 def test_a_talk_outlasts_both_connections_and_its_clock_goes_on(server):

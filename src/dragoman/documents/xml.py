@@ -60,6 +60,9 @@ def parse(document: Document, data: bytes, part: str = "") -> Element:
             raise document.refusal(_ENTITIES) from None
         # What follows a colon or a line's end may be the file's text.
         cause = re.sub(r"(?s)(?:, line \d+, column \d+|: |\n).*", "", error.msg)[:120]
+        cause = (
+            "an & must be written as &amp;" if cause.startswith(("xmlParseEntityRef", "EntityRef")) else cause
+        )
         if part:
             raise document.refusal(f"its part {part} is damaged: {cause}") from None
         raise document.refusal(f"not valid XML: {cause}", error.lineno) from None

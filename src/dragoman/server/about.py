@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from datetime import date
 
+from cachetools.func import ttl_cache
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from starlette.responses import PlainTextResponse
@@ -40,6 +41,8 @@ async def languages(request: Request) -> shapes.Languages:
     return shapes.Languages(languages=offered(state))
 
 
+# It takes over 10 ms, and every listener of a talk asks.
+@ttl_cache(4, 10)
 def offered(state: State) -> list[shapes.Language]:
     pairs = state.engines.shelf.pairs()
     codes = sorted(state.engines.offered or {code for pair in pairs for code in pair})

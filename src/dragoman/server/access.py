@@ -65,9 +65,16 @@ class Gate:
             self._mode = "keys"
         return self._mode
 
-    async def screen(self, headers: Headers) -> None:
-        """While nothing but loopback protects the server, keep out web pages and proxies."""
-        if self._mode == "auto" and (sign := foreign_sign(headers)) and await self.mode() == "auto":
+    async def screen(self, headers: Headers, *, linked: bool = False) -> None:
+        """While nothing but loopback protects the server, keep out web pages and proxies.
+
+        The server's own page holds only code, and may be `linked` to from anywhere.
+        """
+        if (
+            self._mode == "auto"
+            and (sign := foreign_sign(headers, linked=linked))
+            and await self.mode() == "auto"
+        ):
             raise Forbidden(f"this server has no keys, so it refuses a request with {sign}; {_REMEDY}")
 
     async def identify(self, secret: str | None) -> Caller:
@@ -109,7 +116,7 @@ def bearer(headers: Headers) -> str | None:
     return secret.strip() if scheme.lower() in ("bearer", "deepl-auth-key") else None
 
 
-def foreign_sign(headers: Headers) -> str | None:
+def foreign_sign(headers: Headers, *, linked: bool = False) -> str | None:
     """What shows that a request did not start on this machine, or started in another site's page."""
     if any(name.startswith(_FORWARDING) for name in headers):
         return "forwarding headers"
@@ -117,7 +124,9 @@ def foreign_sign(headers: Headers) -> str | None:
         return "a foreign Host"
     # An image or a script tag sends no Origin.
     cross_site = "origin" not in headers and headers.get("sec-fetch-site") == "cross-site"
-    if cross_site or not all(is_loopback(_host(origin)) for origin in headers.getlist("origin")):
+    if (cross_site and not linked) or not all(
+        is_loopback(_host(origin)) for origin in headers.getlist("origin")
+    ):
         return "a foreign Origin"
     return None
 

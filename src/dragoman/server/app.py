@@ -3,7 +3,6 @@
 from functools import cache
 from importlib.metadata import version
 from typing import Any
-from urllib.parse import urlsplit
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -35,7 +34,6 @@ from dragoman.server.state import State
 def make_app(state: State) -> FastAPI:
     public_url = state.settings.server.public_url
     app = FastAPI(
-        root_path=urlsplit(public_url or "").path.rstrip("/"),
         root_path_in_servers=False,
         redirect_slashes=False,
         # FastAPI's own pages load their scripts from another site.

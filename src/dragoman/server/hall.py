@@ -1,16 +1,22 @@
 """The talks that this server holds. They are in its memory, and end with it."""
 
 import asyncio
+import logging
 import secrets
 import time
 from dataclasses import dataclass, field, replace
 
-from dragoman.errors import AuthError, LanguageError, LimitError, NotFound, StoreError
+from dragoman.errors import AuthError, LanguageError, LimitError, ModelError, NotFound, StoreError
 from dragoman.pipelines.profiles import Plan, Profiles
 from dragoman.pipelines.talks.channel import Channel
 from dragoman.pipelines.talks.talk import Talk
 from dragoman.server.access import Caller, Gate
+from dragoman.server.meter import Meter
 from dragoman.settings import Settings
+from dragoman.store import Usage
+from dragoman.text import languages
+
+log = logging.getLogger(__name__)
 
 # Seconds for which a talk's key counts as good, so that a crowd does not ask the store one by one.
 _TRUST = 1.0
@@ -31,9 +37,10 @@ class Room:
 
 
 class Hall:
-    def __init__(self, settings: Settings, gate: Gate, profiles: Profiles) -> None:
+    def __init__(self, settings: Settings, gate: Gate, profiles: Profiles, meter: Meter) -> None:
         self.rooms: dict[str, Room] = {}
         self._settings, self._gate, self._profiles = settings, gate, profiles
+        self._meter = meter
 
     def open(self, room: Room) -> Room:
         for old in list(filter(self._has_expired, self.rooms.values())):
@@ -70,13 +77,24 @@ class Hall:
             raise LanguageError("a listener has one target")
         if room.plan.targets and plan.targets[0] not in room.plan.targets:
             raise LanguageError(f"this talk is translated only into {', '.join(room.plan.targets)}")
-        if plan.targets[0] not in room.channels:
-            if len(room.channels) >= (most := self._settings.limits.targets):
-                raise LimitError(f"this talk already has {most} languages (limits.targets)")
-            channel = Channel(room.talk, replace(plan, lexicon=room.plan.lexicon))
-            await channel.load(aloud=False)
-            room.channels.setdefault(plan.targets[0], channel)
-        return room.channels[plan.targets[0]]
+        if (target := plan.targets[0]) not in room.channels:
+            plan = replace(plan, lexicon=room.plan.lexicon)
+            channel = Channel(
+                room.talk, plan, lambda size: self._meter.count(room.caller, Usage(characters=size))
+            )
+            try:
+                await channel.load(aloud=False)
+            except ModelError as error:  # Its message is for the operator.
+                log.warning("A talk's listener goes without: %s", error.summary)
+                raise type(error)(
+                    f"{languages.name(target)} cannot be had here; choose another language"
+                ) from None
+            if sum(each.listeners > 0 for each in room.channels.values()) >= (
+                most := self._settings.limits.targets
+            ):
+                raise LimitError(f"this talk is already heard in {most} languages (limits.targets)")
+            room.channels.setdefault(target, channel)
+        return room.channels[target]
 
     def _has_expired(self, room: Room) -> bool:
         return not room.talk.speaker and time.monotonic() > room.talk.spoken_at + self._settings.live.talk

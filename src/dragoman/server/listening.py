@@ -67,6 +67,7 @@ async def _tell(socket: WebSocket, state: State, room: Room) -> None:
                     await socket.send_bytes(event.audio.pcm)
             except _GONE:
                 raise HungUp("the listener left") from None
+            await asyncio.sleep(0)  # A long replay would otherwise keep the event loop.
 
 
 async def _leaving(socket: WebSocket) -> NoReturn:

@@ -4,9 +4,10 @@ import logging
 import re
 import secrets
 import time
+from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
-from starlette.responses import Response
+from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from dragoman.errors import DragomanError
@@ -35,9 +36,10 @@ class Envelope:
     def __init__(self, app: ASGIApp, state: State) -> None:
         self._app = app
         self._state = state
+        self._prefix = urlsplit(state.settings.server.public_url or "").path.rstrip("/")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        headers = Headers(scope=scope)
+        scope["root_path"], headers = self._prefix, Headers(scope=scope)
         given = headers.get("x-request-id", "")
         name = given if _ID.fullmatch(given) else secrets.token_hex(8)
         logs.request_id.set(name)
@@ -57,9 +59,13 @@ class Envelope:
         try:
             if self._state.draining.is_set():
                 raise ShuttingDown("the server is shutting down; try again")
-            await self._state.gate.screen(headers)
-            preflight = shared and scope.get("method") == "OPTIONS"
-            await (Response(status_code=204) if preflight else self._app)(scope, receive, stamped)
+            await self._state.gate.screen(headers, linked=path_of(scope) in ("/", "/docs"))
+            app = self._app
+            if shared and scope.get("method") == "OPTIONS":
+                app = Response(status_code=204)
+            elif scope["path"] == self._prefix and scope["type"] == "http":
+                app = RedirectResponse(f"{self._prefix}/")  # The page's addresses are relative.
+            await app(scope, receive, stamped)
         except Exception as raised:
             scope["error"] = error = _as_ours(raised, name)
             if not status:

@@ -43,6 +43,10 @@ async def serve(settings: Settings) -> None:
                 port,
                 access,
             )
+            if mode == "auto" and settings.server.public_url:
+                log.warning(
+                    "Callers at server.public_url are refused until there is a key, or server.auth is set"
+                )
             await together([_Server(state).serve([listener]), state.crew.work(state.draining, state.overdue)])
 
 

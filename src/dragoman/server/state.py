@@ -47,8 +47,8 @@ class State:
         self.shelf = Shelf(self.database, settings.limits)
         self.lexicons = Lexicons(settings.limits, self.shelf)
         self.gate = Gate(settings.server.auth, Keys(self.database))
-        self.hall = Hall(settings, self.gate, self.profiles)
         self.meter = Meter(UsageBook(self.database))
+        self.hall = Hall(settings, self.gate, self.profiles, self.meter)
         self.load = Load(settings.limits.streams, settings.live.lag)
         self.crew = Crew(
             self.database, Runner(self.profiles, self.lexicons, offline=settings.models.offline), settings
@@ -65,15 +65,22 @@ class State:
 
     async def attend(self, caller: Caller, work: Coroutine[Any, Any, T]) -> T:
         """A request's work, within its tenant's limit, for as long as the server lasts."""
+        return await self._counted(caller.tenant, "this tenant already has", work)
+
+    async def attend_guest(self, tenant: str, work: Coroutine[Any, Any, T]) -> T:
+        """For a caller who has shown no key, and so must not use up the limit of the tenant."""
+        return await self._counted(f"{tenant}/guests", "callers with no key already have", work)
+
+    async def _counted(self, name: str, who: str, work: Coroutine[Any, Any, T]) -> T:
         most = self.settings.limits.requests
-        if self._requests[caller.tenant] >= most:
+        if self._requests[name] >= most:
             work.close()
-            raise LimitError(f"this tenant already has {most:,} requests under way (limits.requests)")
-        self._requests[caller.tenant] += 1
+            raise LimitError(f"{who} {most:,} requests under way (limits.requests)")
+        self._requests[name] += 1
         try:
             return await first_of(work, self._shutdown())
         finally:
-            self._requests[caller.tenant] -= 1
+            self._requests[name] -= 1
 
     def turn(self, tenant: str, *, bulk: bool, kind: str = "requests") -> Any:
         return self._large[tenant, kind] if bulk else nullcontext()

@@ -11,8 +11,8 @@ from pydantic import BaseModel, Field
 
 from dragoman.audio import subtitles
 from dragoman.documents.formats import FORMATS
-from dragoman.errors import DragomanError
-from dragoman.server import about, fields, shapes
+from dragoman.errors import DragomanError, InputError
+from dragoman.server import about, answering, fields, shapes
 from dragoman.server.hall import Room
 from dragoman.server.state import State, state_of
 
@@ -67,6 +67,8 @@ async def delete_talk(request: Request, talk: str) -> None:
 async def talk_code(request: Request, talk: str) -> Response:
     """Its link as a QR code, in SVG."""
     link = _link(request, await state_of(request).hall.find(talk))
+    if len(link) > 1000:
+        raise InputError("the server's address is too long for a QR code")
     code = await asyncio.to_thread(segno.make, link, error="m", micro=False)
     code.save(image := io.BytesIO(), kind="svg", light="white", omitsize=True)
     return Response(image.getvalue(), media_type="image/svg+xml")
@@ -85,7 +87,8 @@ async def talk_subtitles(
     lines = list(room.talk.lines)
     if target:
         channel = await state.hall.channel(room, target)
-        await state.attend(room.caller, channel.fill(range(len(lines))))
+        filling = answering.unless_hung_up(request, channel.fill(range(len(lines))))
+        await state.attend_guest(room.caller.tenant, filling)
         lines = [channel.said[index] for index in range(len(lines))]
     if failed := next((line.event.error for line in lines if line.event.error), None):
         raise DragomanError(f"a segment could not be translated: {failed.message}")
@@ -114,7 +117,11 @@ def _view(request: Request, room: Room) -> Talk:
 
 
 def _languages(state: State, room: Room) -> list[shapes.Language]:
-    offered, source = about.offered(state), room.plan.source or "en"
-    reached = [code for each in offered if each.code == source for code in (source, *each.targets)]
-    codes = room.plan.targets or reached
-    return [about.language(state, code, []) for code in codes]
+    offered, source = {each.code: each for each in about.offered(state)}, room.plan.source or "en"
+    codes = room.plan.targets or ([source, *offered[source].targets] if source in offered else [])
+    return [
+        offered[code].model_copy(update={"targets": []})
+        if code in offered
+        else about.language(state, code, [])
+        for code in codes
+    ]

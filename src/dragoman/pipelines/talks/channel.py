@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -22,9 +22,12 @@ _FEW = 20
 
 
 class Channel:
-    """`said` has translations, or errors, by their line's index. The graph makes those from `start` on."""
+    """`said` has translations, or errors, by their line's index. The graph makes those from `start` on.
 
-    def __init__(self, talk: Talk, plan: Plan) -> None:
+    `count` is told the characters that go to the translator.
+    """
+
+    def __init__(self, talk: Talk, plan: Plan, count: Callable[[int], None]) -> None:
         self.said: dict[int, Line] = {}
         self.draft: Event | None = None
         self.sounds: deque[Event] = deque()
@@ -33,9 +36,10 @@ class Channel:
         self.unspoken = self.start = self.listeners = 0
         self.failure: DragomanError | None = None
         self._talk, self._plan, self._target = talk, plan, plan.targets[0]
+        self._count = count
         self._aloud = self._bytes = 0
         self._task: asyncio.Task[None] | None = None
-        self._filling = asyncio.Lock()
+        self._filling = {urgency: asyncio.Lock() for urgency in (Urgency.BULK, Urgency.REQUEST)}
 
     async def load(self, *, aloud: bool) -> None:
         await preload.for_speech(self._plan, [self._target] * aloud, hearing=False)
@@ -62,7 +66,6 @@ class Channel:
             return [each for each in indices if each not in self.said or self.said[each].event.error]
 
         async def inputs(wanted: Sequence[int]) -> AsyncIterator[Message[str]]:
-            urgency = Urgency.BULK if len(wanted) > _FEW else Urgency.REQUEST
             for index in wanted:
                 if message := self._input(index, fed, urgency=urgency):
                     yield message
@@ -71,8 +74,9 @@ class Channel:
             self._keep(fed[event.segment], event)
 
         fed: list[int] = []
-        if missing():
-            async with self._filling:
+        if count := len(missing()):
+            # A listener who joins must not wait for someone's subtitles.
+            async with self._filling[urgency := Urgency.BULK if count > _FEW else Urgency.REQUEST]:
                 await run(graphs.text_graph(self._plan), inputs(missing()), handle)
 
     async def _follow(self) -> None:
@@ -100,6 +104,8 @@ class Channel:
                     await emit(message.content)
 
         async def handle(event: Message[Any] | Closed) -> None:
+            if isinstance(event, Closed) and event.segment == len(fed):  # It had only drafts so far.
+                raise event.error or DragomanError("a translator ended a segment before it was spoken")
             if event.node == voice:
                 self._sound(talk.lines[fed[event.segment]].segment, event)
             elif isinstance(event, Closed) or event.final:
@@ -110,7 +116,7 @@ class Channel:
 
         nodes = [
             *graphs.text_graph(self._plan).nodes.values(),
-            Node("aloud", Service(gate, plumbing=True), after=target),
+            Node("aloud", Service(gate, plumbing=True), after=target, optional=True),
             *graphs.speaking(self._plan, target, ("aloud",)),
         ]
         try:
@@ -127,6 +133,7 @@ class Channel:
             self._talk.notify()
             return None
         fed.append(index)
+        self._count(len(line.message.content))
         return self._routed(line.message, **meta)
 
     def _routed(self, message: Message[str], **meta: Any) -> Message[str]:

@@ -14,20 +14,21 @@ async def events(
 ) -> AsyncGenerator[Event | dict[str, str]]:
     """From the segment that follows `after`, or from now. It ends when the speaker has finished."""
     after = talk.last_segment if after is None else after
-    heard = told = bisect_right(talk.lines, after, key=lambda line: line.segment)
+    heard = told = first = bisect_right(talk.lines, after, key=lambda line: line.segment)
     if channel:
         await channel.load(aloud=aloud)
     with channel.heard(aloud=aloud) if channel else nullcontext():
         played = channel.sounded if channel else 0
         yield Event(type="ready", segment=min(after, talk.last_segment))
-        if channel:
-            await channel.fill(range(told, channel.start))
         state, draft, rough = "", None, None
         while True:
             changed = talk.changed
             if channel and channel.failure:
                 raise channel.failure
-            if channel and told < heard and told in channel.said:
+            if channel and told < channel.start and (told == first or told not in channel.said):
+                first = -1  # What failed before this listener came is tried again too.
+                await channel.fill(range(told, channel.start))
+            elif channel and told < heard and told in channel.said:
                 yield channel.said[told].event
                 told += 1
             elif heard < len(talk.lines):

@@ -84,7 +84,7 @@ async def answered(
 ) -> T:
     """Do the `work` for an admitted caller, for as long as they wait.
 
-    A key in the body cannot be checked before that is read, so such a body is held to `limits.job`.
+    A key in the body cannot be checked before that is read, so such an upload is held to `limits.job`.
     """
     state, given = state_of(request), fields.from_query(request.scope["query_string"])
     limits = state.settings.limits
@@ -106,14 +106,20 @@ async def answered(
 
     async def reading(cleanup: AsyncExitStack) -> UploadFile | None:
         if fields.media_type(request) != forms.MULTIPART:
-            given.update(await fields.from_body(request, limit._replace(size=min(limit.size, limits.job))))
+            given.update(
+                await fields.from_body(
+                    request, limit._replace(size=min(limit.size, limits.job) if caller else limits.request)
+                )
+            )
             return None
         file, others = await forms.read_any(request, fields.chunks(request, limit), cleanup)
         given.update(others)
         return file
 
     async with AsyncExitStack() as cleanup:
-        file = await (state.attend(caller, reading(cleanup)) if caller else reading(cleanup))
+        file = await (
+            state.attend(caller, reading(cleanup)) if caller else state.attend_guest("", reading(cleanup))
+        )
         caller = caller or await state.admit(request, key())
         asking = Asking(request, state, caller, given, file)
 

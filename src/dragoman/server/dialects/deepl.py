@@ -165,8 +165,10 @@ def _chosen(asking: Asking) -> dict[str, Any]:
 
 def _form(asking: Asking) -> pages.Form:
     handling = asking.choice("tag_handling", ("", "xml", "html"))
-    if handling == "html":
-        asking.refuse(*_TAGS)
+    if handling == "html" and any(_listed(asking, name) for name in _TAGS):
+        raise InputError(
+            'lists of tags are supported only with the tag_handling xml; in html, use translate="no"'
+        )
     if handling != "xml":
         return handling or "text"
     ignored, splitting, joining = (set(_listed(asking, name)) for name in _TAGS)

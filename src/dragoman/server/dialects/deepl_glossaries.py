@@ -94,6 +94,7 @@ async def entries(request: Request, name: str) -> Response:
 @router.delete("/glossaries/{name}")
 async def remove(request: Request, name: str) -> Response:
     async def work(asking: Asking) -> Response:
+        await _find(asking, name)
         await asking.state.database.call(lexicons.remove, asking.caller.tenant, "glossary", name)
         return Response(status_code=204)
 

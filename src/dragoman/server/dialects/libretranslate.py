@@ -111,7 +111,8 @@ async def translate_file(request: Request) -> Response:
 async def download_file(request: Request, name: str) -> Response:
     state, (job, _, ticket) = state_of(request), name.partition(".")[0].partition("-")
     tenant = await state.database.call(jobs.owner, job)
-    return await downloads.response(state, tenant, await tickets.find(state, tenant, job, ticket), 0)
+    found = await tickets.find(state, tenant, job, ticket)
+    return await state.attend_guest(tenant, downloads.response(state, tenant, found, 0))
 
 
 @router.get("/frontend/settings")

@@ -77,6 +77,7 @@ export const call = async (path, options) => JSON.parse((await (await send(path,
 
 export async function download(path) {
   const answer = await send(path);
+  if (!answer.response.size) throw new Error("There are no words to download.");
   const [, plain, encoded] = /filename(?:="(.*)"|\*=UTF-8''(.*))/.exec(answer.getResponseHeader("Content-Disposition"));
   const href = URL.createObjectURL(new Blob([answer.response], { type: "application/octet-stream" }));
   element("a", { href, download: plain ?? decodeURIComponent(encoded) }).click();

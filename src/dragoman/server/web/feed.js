@@ -6,6 +6,8 @@ import { element, say } from "./dom.js";
 // Segments that are shown on joining or on changing language, and that stay on the page.
 const CONTEXT = 10;
 const KEPT = 500;
+// After any other error the server closes the connection, and it is made again.
+const LASTING = ["not_found", "bad_input", "unsupported_language", "model_unavailable"];
 
 export class Feed {
   #rows = new Map();
@@ -73,16 +75,25 @@ export class Feed {
     else if (event.type === "translation") this.#write(event, 1, event.target);
     else if (event.type === "restart") this.#hush(event.segment);
     else if (event.type === "done") this.#disconnect(), this.onState("ended");
-    else if (event.type !== "error" || ["shutting_down", "too_many"].includes(event.code)) return;
-    else if (event.fatal) this.#disconnect(), this.onProblem(sentence(event.message), event.code);
+    else if (event.type !== "error" || (event.fatal && !LASTING.includes(event.code))) return;
+    else if (event.fatal) this.#refused(event);
     else if (event.segment <= this.after) this.onProblem(sentence(event.message), event.code);
     else this.#write({ ...event, text: sentence(event.message), final: true }, 1, "en");
+  }
+
+  // A language that cannot be had leaves the transcript.
+  #refused({ message, code }) {
+    this.#disconnect();
+    if (this.target && code !== "not_found") {
+      Object.assign(this, { target: "", aloud: false }).#connect();
+    }
+    this.onProblem(sentence(message), code);
   }
 
   #write({ type, segment, text, final }, side, language) {
     const { list } = this;
     const atEnd = list.scrollHeight - list.scrollTop - list.clientHeight < 80;
-    if (final && side) this.after = Math.max(this.after, segment);
+    if (final && (side || !this.target)) this.after = Math.max(this.after, segment);
     if (final && !text && !side) {
       this.#rows.get(segment)?.remove();
       this.#rows.delete(segment);

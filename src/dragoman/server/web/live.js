@@ -15,6 +15,8 @@ const STATES = {
   finishing: ["Finishing the last words…", "Stop now"],
 };
 
+const UNSENT = "The server cannot be reached, and has not had your last words. Stop now to give them up.";
+
 let languages = [];
 let talk = null;
 let microphone = null;
@@ -31,7 +33,8 @@ const feed = new Feed($("live-captions"), {
 
 function become(next) {
   state = state === "finishing" && next !== "off" ? state : next;
-  say($("live-state"), STATES[state][0]);
+  say($("live-state"), state === "finishing" && next === "lost" ? UNSENT : STATES[state][0]);
+  document.querySelector('nav [href="#live"]').classList.toggle("recording", Boolean(microphone));
   say($("microphone"), STATES[state][1]);
   $("live-state").dataset.state = ["on", "off"].includes(state) ? state : "busy";
   $("microphone").classList.toggle("on", !["off", "asking"].includes(state));
@@ -116,19 +119,20 @@ function stop() {
 export async function enter(shown, offered) {
   if (!languages.length) {
     languages = offered;
-    offer($("live-source"), [["", "Detect the language"], ...byName(languages)], stored("live-source"), ...ownLanguages);
+    offer($("live-source"), [["", "Detect it"], ...byName(languages)], stored("live-source"), ...ownLanguages);
     const foreign = (code) => code !== $("live-source").value;
     offer($("live-target"), byName(languages), stored("live-target"), ...[...ownLanguages, "en", "de"].filter(foreign));
     if (!isSecureContext) complain(INSECURE);
     const earlier = stored("talk", undefined, "sessionStorage");
     if (earlier) await call(`v1/talks/${earlier}`).then((found) => (adopt(found), read()), () => {});
+    if (talk?.state === "interrupted") say($("live-state"), "Your talk was interrupted. Start speaking to go on with it.");
   }
   const count = async () => {
     if ($("sharing").hidden) return;
     const others = Math.max(0, (await call(`v1/talks/${talk.id}`)).listeners - feed.following);
     say($("listeners"), `${others} ${others === 1 ? "listener" : "listeners"}. Each picks their own language.`);
   };
-  repeat(() => count().catch(() => {}), $("live-problem"), shown, 2);
+  repeat(() => count().catch((error) => error.status === 404 && forget(true)), $("live-problem"), shown, 2);
 }
 
 $("microphone").onclick = attempt(async () => (state === "off" ? start() : uplink && stop()));
@@ -141,6 +145,7 @@ for (const id of ["live-source", "live-target", "live-aloud"]) {
 $("share").onclick = attempt(async () => {
   if ($("sharing").hidden) await haveTalk();
   $("share").ariaExpanded = String(!($("sharing").hidden = !$("sharing").hidden));
+  $("sharing").scrollIntoView({ block: "nearest" });
 });
 $("link").onfocus = () => $("link").select();
 $("copy-link").onclick = () => copy(talk.link, $("copy-link"));
@@ -150,6 +155,7 @@ $("new-talk").onclick = attempt(async () => {
   const { id } = talk;
   forget();
   feed.clear();
+  $("microphone").focus();
   await call(`v1/talks/${id}`, { method: "DELETE" });
 });
 addEventListener("beforeunload", (event) => uplink && event.preventDefault());

@@ -10,9 +10,10 @@ const SMOOTHING = 6;
 let most = 25;
 
 function button(label, work) {
-  const click = async () => {
+  const click = async ({ target }) => {
     say($("queues-problem"));
     await work().then(refresh).catch(({ message }) => say($("queues-problem"), message));
+    if (target.hidden) Object.assign(target.closest("tr"), { tabIndex: -1 }).focus();
   };
   return element("button", { class: "quiet", click }, label);
 }

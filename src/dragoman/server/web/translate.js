@@ -7,6 +7,7 @@ import { takeFiles } from "./files.js";
 let languages = [];
 let profiles = [];
 let result = null;
+let resultOf = "";
 let request = null;
 let timer = 0;
 const voice = new Audio();
@@ -21,7 +22,7 @@ function chosen() {
 function offerLanguages(source = $("source").value, target = $("target").value) {
   const profile = profiles.find(({ name }) => name === $("profile").value);
   const named = (codes) => byName(codes.map((code) => ({ code, name: nameOf(code) })));
-  const sources = [["", "Detect the language"], ...byName(languages.filter((each) => each.targets.length))];
+  const sources = [["", "Detect it"], ...byName(languages.filter((each) => each.targets.length))];
   offer($("source"), profile?.source ? named([profile.source]) : sources, source);
   const reached = languages.filter(({ code }) => [code, ""].includes($("source").value)).flatMap((each) => each.targets);
   const foreign = ownLanguages.filter((code) => !code.startsWith("en"));
@@ -49,12 +50,18 @@ function show(found, problem = "") {
   $("translation").lang = found?.target ?? "";
   $("translation").ariaBusy = null;
   $("text").lang = found?.source ?? "";
-  say($("detected"), found?.source && !$("source").value ? `Detected: ${nameOf(found.source)}` : "");
+  say($("detected"), found?.source && !$("source").value ? `${guessed(resultOf).source ? "Taken for" : "Detected:"} ${nameOf(found.source)}` : "");
   say($("engine"), found && found.engine !== "none" ? found.engine : "");
   say($("text-warnings"), found?.warnings.map(({ message }) => sentence(message)).join(" "));
   say($("text-problem"), problem);
   $("copy").disabled = $("say").disabled = !found?.text;
   voice.pause();
+}
+
+// A few Latin letters could be any language, and a wrong guess would start that model's download.
+function guessed(text) {
+  const own = [...ownLanguages, "en"].find((code) => [...$("source").options].some(({ value }) => value === code && code !== $("target").value));
+  return own && /^[ -~]{1,11}$/.test(text.trim()) ? { source: own } : {};
 }
 
 async function translate() {
@@ -65,7 +72,9 @@ async function translate() {
   if (!text.trim()) return show(null);
   $("translation").ariaBusy = "true";
   try {
-    const [found] = (await explained(call("v1/translate", { body: { text, ...chosen() }, signal }))).translations;
+    const body = { text, ...guessed(text), ...chosen() };
+    const [found] = (await explained(call("v1/translate", { body, signal }))).translations;
+    resultOf = text;
     if (!signal.aborted) found.error ? show(null, sentence(found.error.message)) : show(found);
   } catch (error) {
     if (signal.aborted) return;
@@ -88,7 +97,7 @@ for (const name of ["source", "profile"]) $(name).onchange = () => (offerLanguag
 for (const name of ["target", "glossary", "memory"]) $(name).onchange = changed;
 $("swap").onclick = () => {
   offerLanguages($("target").value, $("source").value || result?.source);
-  $("text").value = result?.text ?? $("text").value;
+  if (result && resultOf === $("text").value) $("text").value = result.text;
   changed();
 };
 $("clear").onclick = () => {

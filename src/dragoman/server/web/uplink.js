@@ -81,7 +81,9 @@ export class Uplink {
     } else if (event.type === "error" && !event.fatal) {
       this.onProblem(sentence(event.message));
     } else if (event.type === "error") {
-      PASSING.includes(event.code) ? this.#lost() : this.close({ ...event, message: sentence(event.message) });
+      // The connection that was lost may still count against a limit.
+      const passing = PASSING.includes(event.code) || (event.code === "too_many" && this.#start !== null);
+      passing ? this.#lost() : this.close({ ...event, message: sentence(event.message) });
     }
   }
 }
