@@ -84,7 +84,7 @@ class Hall:
             )
             try:
                 await channel.load(aloud=False)
-            except ModelError as error:  # Its message is for the operator.
+            except (LanguageError, ModelError) as error:  # Its message is for the operator.
                 log.warning("A talk's listener goes without: %s", error.summary)
                 raise type(error)(
                     f"{languages.name(target)} cannot be had here; choose another language"
