@@ -1,7 +1,7 @@
 """How documents scale, and what a large glossary costs.
 
 Each size of each format is translated with `echo` in a new process, so that its peak of memory is its own.
-The glossary is measured on the real model. One term in each line is in it, among 10,000.
+The glossary is measured on the real model. Among its 10,000 terms may be each line's longest word.
 """
 
 import csv
@@ -98,19 +98,19 @@ def costs(folder, extension, lines, count):
         WRITERS[extension](path, (f"{line} {n}" for n, line in enumerate(islice(cycle(lines), size))))
     with contest(dict.fromkeys([count, 10 * count], echoing)) as systems:
         before = {size: system(paths[1])[1] for size, system in systems.items()}
-        rounds = [
-            {size: system(paths[size])[0] for size, system in systems.items()}
-            for _ in range(1 if count > 10**5 else 3)
-        ]
+        rounds = []
+        # A short run is mostly noise, so it is repeated more often.
+        while len(rounds) < 15 and sum(sum(each.values()) for each in rounds) < 20:
+            rounds.append({size: system(paths[size])[0] for size, system in systems.items()})
         return [
             (statistics.median(each[size] for each in rounds), system.peak_megabytes() - before[size])
             for size, system in systems.items()
         ]
 
 
-def scaling(folder, lines):
+def scaling(folder, lines, extensions, count):
     rows, worst = [], 0
-    for extension, count in [*((each, UNITS) for each in WRITERS), ("csv", 200_000)]:
+    for extension in extensions:
         (time, memory), (more_time, more_memory) = costs(folder, extension, lines, count)
         worst = max(worst, more_time / time, more_memory / memory)
         rows.append(
@@ -121,7 +121,7 @@ def scaling(folder, lines):
             ]
         )
     table(["File", "Seconds", "Ten times as many", "Ratio", "MB", "Ten times as many", "Ratio"], rows)
-    return worst
+    return {f"ten times {count:,} units cost at most 12 times the time and memory": worst <= 12}
 
 
 def translating(glossary):
@@ -135,46 +135,59 @@ def glossary_cost(folder, lines):
     def word():
         return "".join(chance.choices("abcdefghiklmnoprstuw", k=9))
 
-    used = [max(re.findall(r"(?<= )[a-z]+(?= )", line), key=len, default=None) for line in lines]
-    terms = {term: word().title() for term in used if term}
-    while len(terms) < TERMS:
-        terms[" ".join(word() for _ in range(chance.randint(1, 3)))] = word().title()
-    (path := folder / "terms.csv").write_text("en,de\n" + "".join(f"{a},{b}\n" for a, b in terms.items()))
-    with contest({"none": partial(translating, None), "terms": partial(translating, path)}) as systems:
+    longest = [max(re.findall(r"(?<= )[a-z]+(?= )", line), key=len, default="") for line in lines]
+    glossaries, makers = {}, {"None": partial(translating, None)}
+    for name, shortest in {"No term occurs": 99, "Long words occur": 7, "Short words occur too": 1}.items():
+        glossaries[name] = terms = {term: word().title() for term in longest if len(term) >= shortest}
+        while len(terms) < TERMS:
+            terms[" ".join(word() for _ in range(chance.randint(1, 3)))] = word().title()
+        (path := folder / f"{name}.csv").write_text(
+            "en,de\n" + "".join(f"{a},{b}\n" for a, b in terms.items())
+        )
+        makers[name] = partial(translating, path)
+    with contest(makers) as systems:
         first = {name: system(lines[:1])[0] for name, system in systems.items()}
         rounds = [{name: system(lines) for name, system in systems.items()} for _ in range(ROUNDS)]
     seconds = {name: statistics.median(each[name][0] for each in rounds) for name in systems}
-    results = [
-        (terms[term], result) for term, result in zip(used, rounds[0]["terms"][1], strict=True) if term
-    ]
-    right = sum(term in result.text for term, result in results) / len(results)
-    guessed = sum(each.code == "term_guessed" for _, result in results for each in result.warnings)
-    ratio = seconds["terms"] / seconds["none"]
-    table(
-        ["Glossary", "First call, s", "Seconds", "Ratio", "Terms as given", "Placed by position"],
-        [
-            ["None", f"{first['none']:.2f}", f"{seconds['none']:.2f}", "", "", ""],
+    rows, targets = [["None", f"{first['None']:.2f}", f"{seconds['None']:.2f}", "", "", ""]], {}
+    for name, terms in glossaries.items():
+        results, ratio = rounds[0][name][1], seconds[name] / seconds["None"]
+        due = [
+            terms[term] in result.text for term, result in zip(longest, results, strict=True) if term in terms
+        ]
+        given = set(terms.values())
+        uses = sum(each in given for result in results for each in re.findall(r"\w+", result.text))
+        rows.append(
             [
-                *(f"{TERMS:,} terms", f"{first['terms']:.2f}", f"{seconds['terms']:.2f}", f"{ratio:.2f}×"),
-                *(f"{right:.1%} of {len(results)}", str(guessed)),
-            ],
-        ],
-    )
-    return right, ratio
+                name,
+                f"{first[name]:.2f}",
+                f"{seconds[name]:.2f}",
+                f"{ratio:.2f}×",
+                str(uses),
+                f"{sum(due)} of {len(due)}",
+            ]
+        )
+        targets[f"{name}: 10,000 terms add under 10%"] = ratio < 1.1
+        targets |= {f"{name}: every term comes out as given": all(due)} if due else {}
+    table(["Glossary", "First call, s", "Seconds", "Ratio", "Terms used", "Lines with their own term"], rows)
+    return targets
 
 
-def main(data):
-    with tempfile.TemporaryDirectory() as folder:
-        right, ratio = glossary_cost(Path(folder), corpus.news(data, "en", LINES))
-        worst = scaling(Path(folder), corpus.news(data, "en", 1000))
-    verdicts(
-        {
-            "every term comes out as given": right == 1,
-            "10,000 terms add under 10%": ratio < 1.1,
-            "ten times the document costs at most 12 times the time and memory": worst <= 12,
+def main(arguments):
+    news, targets = partial(corpus.news, arguments.data, "en"), {}
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        parts = {
+            "glossary": lambda: glossary_cost(folder, news(LINES)),
+            "formats": lambda: scaling(folder, news(1000), list(WRITERS), UNITS),
+            "table": lambda: scaling(folder, news(1000), ["csv"], 200_000),
         }
-    )
+        for part in arguments.only or parts:
+            targets |= parts[part]()
+    verdicts(targets)
 
 
 if __name__ == "__main__":
-    main(corpus.parser(__doc__).parse_args().data)
+    parser = corpus.parser(__doc__)
+    parser.add_argument("--only", action="append", choices=["glossary", "formats", "table"])
+    main(parser.parse_args())

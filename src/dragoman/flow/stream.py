@@ -70,9 +70,11 @@ class _Stream:
         if self._graph.segmenter:
             await self._graph.segmenter.serve("the segmenter", aiter(inputs), self._admit)
         else:
+            # A burst becomes a model's first batch, which mere plumbing must not make smaller.
+            working = sum(not node.bound.plumbing for node in self._graph.nodes.values())
             async for message in inputs:
                 await self._admit(message)
-                if self._segment % math.ceil(_BURST / len(self._graph.nodes)) == 0:
+                if self._segment % math.ceil(_BURST / max(working, 1)) == 0:
                     await asyncio.sleep(0)
         if self._entry:
             self._end_segment()

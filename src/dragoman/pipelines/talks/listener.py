@@ -1,5 +1,6 @@
 """What one listener is told. It is read at their own pace, so a slow one costs and delays nothing."""
 
+import asyncio
 from bisect import bisect_right
 from collections.abc import AsyncGenerator
 from contextlib import nullcontext
@@ -7,6 +8,9 @@ from contextlib import nullcontext
 from dragoman.pipelines.results import Event
 from dragoman.pipelines.talks.channel import Channel
 from dragoman.pipelines.talks.talk import Talk
+
+# In seconds. A voice that has fallen behind skips segments, and says nothing of the last.
+_FOR_THE_VOICE = 30
 
 
 async def events(
@@ -46,7 +50,10 @@ async def events(
             elif talk.state == "ended":
                 if not channel or (told == heard and not (aloud and channel.unspoken)):
                     return
-                await changed.wait()
+                try:
+                    await asyncio.wait_for(changed.wait(), _FOR_THE_VOICE if told == heard else None)
+                except TimeoutError:
+                    return
             elif talk.state != state:
                 yield {"type": "speaker", "state": (state := talk.state)}
             else:
