@@ -103,7 +103,10 @@ class Engines:
 
     async def aside(self, message: Message[Any], work: Callable[[], T]) -> T:
         """Blocking work on a message, on a thread of its lane."""
-        return await (self.chore(work) if urgency_of(message) is Urgency.BULK else asyncio.to_thread(work))
+        return await self.in_lane(work, bulk=urgency_of(message) is Urgency.BULK)
+
+    async def in_lane(self, work: Callable[[], T], *, bulk: bool) -> T:
+        return await (self.chore(work) if bulk else asyncio.to_thread(work))
 
     def covers(self, source: str, target: str) -> bool:
         """Whether models are known that lead from one to the other. They may turn out not to be had."""

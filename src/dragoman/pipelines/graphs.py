@@ -8,7 +8,7 @@ from functools import partial
 from dragoman.engines.recognizer import recognizer
 from dragoman.engines.translator import lacks_route, pivot, translator
 from dragoman.engines.voice import voice
-from dragoman.errors import LanguageError, ModelError
+from dragoman.errors import DragomanError, LanguageError, ModelError
 from dragoman.flow import Audio, Graph, Node, Service
 from dragoman.pipelines import substitution
 from dragoman.pipelines.profiles import Plan
@@ -78,6 +78,19 @@ async def find_route(plan: Plan, source: str | None, target: str) -> None:
     if source and not plan.translator:
         with blaming_detection(source, detected=plan.source is None):
             await plan.engines.route(source, target)
+
+
+async def unreachable(plan: Plan, source: str | None, *, raising: bool) -> dict[str, DragomanError]:
+    """By target, why `find_route` failed."""
+    errors = {}
+    for target in plan.targets:
+        try:
+            await find_route(plan, source, target)
+        except DragomanError as error:
+            if raising:
+                raise
+            errors[target] = error
+    return errors
 
 
 def _translating(plan: Plan, after: tuple[str, ...], speak: Collection[str]) -> list[Node]:

@@ -1,13 +1,11 @@
 """Texts with markup. Each is a small document, and the units of all of them share batches."""
 
-import asyncio
 import io
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
-from typing import TypeVar
 
 from dragoman.documents import html, runs
 from dragoman.documents.document import Document, Walk
@@ -15,8 +13,7 @@ from dragoman.errors import DragomanError, InputError, problem_of
 from dragoman.pipelines import graphs, texts, units
 from dragoman.pipelines.profiles import Plan
 from dragoman.pipelines.results import Provenance, Result
-
-T = TypeVar("T")
+from dragoman.pipelines.texts import Attempted
 
 _FEW_TAGS = 120
 
@@ -24,7 +21,6 @@ Named = Sequence[tuple[str, str | int | None]]
 Markup = Callable[[Document, str], Walk[str]]
 # "text" or "html", or how to read some other markup.
 Form = str | Markup | None
-Attempted = tuple[Result, DragomanError | None]
 
 
 @dataclass(slots=True)
@@ -74,10 +70,7 @@ async def attempt(
     markup: Markup = html.page,
 ) -> list[Attempted]:
     """As `texts.attempt`. A page's language is detected as a whole, and it fails if any of its units does."""
-
-    async def aside(work: Callable[[], T]) -> T:
-        return await (plan.engines.chore(work) if bulk else asyncio.to_thread(work))
-
+    aside = partial(plan.engines.in_lane, bulk=bulk)
     pages = [await aside(partial(_read, text, plan, markup)) for text, _ in given]
     if lone and pages[0].errors:
         raise pages[0].errors[plan.targets[0]]
@@ -85,7 +78,7 @@ async def attempt(
     for page in pages:
         by_source[page.source].append(page)
     for source, group in by_source.items():
-        errors = await _unreachable(plan, source, raising=lone or plan.source is not None)
+        errors = await graphs.unreachable(plan, source, raising=lone or plan.source is not None)
         reachable = tuple(target for target in plan.targets if target not in errors)
         every = [unit for page in group for unit in page.found]
         narrowed = replace(plan, source=source, targets=reachable)
@@ -114,18 +107,6 @@ def _read(text: str, plan: Plan, markup: Markup) -> _Page:
         page.errors = dict.fromkeys(plan.targets, error)
     page.source = plan.source or units.language_of(page.found, plan.engines.offered)
     return page
-
-
-async def _unreachable(plan: Plan, source: str | None, *, raising: bool) -> dict[str, DragomanError]:
-    errors = {}
-    for target in plan.targets:
-        try:
-            await graphs.find_route(plan, source, target)
-        except DragomanError as error:
-            if raising:
-                raise
-            errors[target] = error
-    return errors
 
 
 def _write(page: _Page, blank: Result) -> Attempted:

@@ -24,6 +24,8 @@ _SMALL, _SMALL_IN_ALL, _FEW_ITEMS = 2000, 8000, 500
 # Bulk texts are prepared this many characters at a time, so that callers take turns and can be cancelled.
 _SLICE = 10_000
 
+Attempted = tuple[Result, DragomanError | None]
+
 
 class Withheld(InputError):
     """A router sent it nowhere, or a service had nothing to say."""
@@ -73,7 +75,7 @@ async def attempt(
     bulk: bool,
     lone: bool = False,
     strict: bool = False,
-) -> list[tuple[Result, DragomanError | None]]:
+) -> list[Attempted]:
     """As `translate_texts`, in a given lane, and with the error itself beside each result.
 
     `progress` may be told how many characters of how many are done.
@@ -87,7 +89,7 @@ async def attempt(
             prepared.append(_prepare(text, name, plan))
             size += len(text)
 
-    def finish() -> list[tuple[Result, DragomanError | None]]:
+    def finish() -> list[Attempted]:
         return [
             (_result(index, text, target), text.items[target].error)
             for index, text in enumerate(prepared)
@@ -134,17 +136,11 @@ def layout_of(text: str, plan: Plan, source: str | None, *, joining: bool = True
 
 async def _find_routes(plan: Plan, texts: list[_Text], *, raising: bool) -> None:
     """Get the models before the work starts, and ask only once for those that cannot be had."""
-    failures: dict[tuple[str, str], DragomanError] = {}
-    for source, target in dict.fromkeys((t.source, target) for t in texts if t.source for target in t.items):
-        try:
-            await graphs.find_route(plan, source, target)
-        except DragomanError as error:
-            if raising:
-                raise
-            failures[source, target] = error
+    sources = dict.fromkeys(text.source for text in texts)
+    failures = {source: await graphs.unreachable(plan, source, raising=raising) for source in sources}
     for text in texts:
         for target, item in text.items.items():
-            item.error = failures.get((text.source or "", target))
+            item.error = failures[text.source].get(target)
 
 
 async def _map(

@@ -1,6 +1,5 @@
 """Translating a document's units. Sentences go as plain text, and then the phrases of unplaced marks."""
 
-import asyncio
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -16,6 +15,7 @@ from dragoman.pipelines import texts
 from dragoman.pipelines.profiles import Plan
 from dragoman.pipelines.results import Provenance, Result
 from dragoman.pipelines.substitution import MEMORY
+from dragoman.pipelines.texts import Attempted
 from dragoman.text.detect import detect
 from dragoman.text.markup import TOKEN, Marked
 from dragoman.text.projection import GUESSED, Projection
@@ -38,9 +38,6 @@ class Done(NamedTuple):
     result: Result
     translation: Bare | None
     error: DragomanError | None
-
-
-_Said = tuple[Result, DragomanError | None]
 
 
 def language_of(units: Iterable[Bare], offered: list[str]) -> str | None:
@@ -68,18 +65,18 @@ async def attempt(
                 made.append(work(items[len(made)]))
 
         while len(made) < len(items):
-            await (plan.engines.chore(some) if bulk else asyncio.to_thread(some))
+            await plan.engines.in_lane(some, bulk=bulk)
         return made
 
     async def said(
         plan: Plan, wanted: Iterable[str], progress: Callable[[int, int], None] | None
-    ) -> list[dict[str, _Said]]:
+    ) -> list[dict[str, Attempted]]:
         unique = list(dict.fromkeys(wanted))
         found = await texts.attempt(plan, [(text, None) for text in unique], progress, bulk=bulk)
         step = len(plan.targets)
         return [dict(zip(unique, found[slot::step], strict=True)) for slot in range(step)]
 
-    async def into(target: str, known: Mapping[str, _Said]) -> list[Done]:
+    async def into(target: str, known: Mapping[str, Attempted]) -> list[Done]:
         drafts = await each(lambda unit: _Draft(unit, target, known), tagged)
         phrases = [phrase for draft in drafts for phrase in draft.questions if phrase not in known]
         [answers] = await said(replace(plan, targets=(target,)), phrases, None) if phrases else [{}]
@@ -119,12 +116,12 @@ class _Tagged:
 class _Draft:
     """A unit in one target, whose sentences have been translated and whose marks are still to be placed."""
 
-    def __init__(self, tagged: _Tagged, target: str, known: Mapping[str, _Said]) -> None:
+    def __init__(self, tagged: _Tagged, target: str, known: Mapping[str, Attempted]) -> None:
         unit, layout = tagged.unit, tagged.layout
         self._blank = Result(source=tagged.source, target=target, text=None, engine="none")
         if text := tagged.recalled[target]:
             layout = Layout(["", ""], [unit.text])
-            self._said: list[_Said] = [(replace(self._blank, text=text, engine=MEMORY), None)]
+            self._said: list[Attempted] = [(replace(self._blank, text=text, engine=MEMORY), None)]
         else:
             self._said = [known[sentence] for sentence in layout.sentences]
         self._failed = next((each for each in self._said if each[1]), None)
@@ -133,7 +130,7 @@ class _Draft:
         )
         self.questions = [] if self._failed else sorted(self._projection.questions())
 
-    def finish(self, known: Mapping[str, _Said]) -> Done:
+    def finish(self, known: Mapping[str, Attempted]) -> Done:
         if self._failed:
             return _plain(*self._failed)
         # A phrase that could not be translated only makes its mark harder to place.

@@ -1,6 +1,5 @@
 """Work that a caller waits for, whichever route or dialect it came by."""
 
-import asyncio
 import io
 from collections.abc import Coroutine, Mapping
 from typing import Any, NoReturn, TypeVar
@@ -68,6 +67,6 @@ async def spoken(
 
     async with state.turn(caller.tenant, bulk=(bulk := texts.is_bulk([text], 1))):
         await speech.speak(plan, text, language, parts.append, bulk=bulk)
-        sound = await (state.engines.chore(encoded) if bulk else asyncio.to_thread(encoded))
+        sound = await state.engines.in_lane(encoded, bulk=bulk)
     state.meter.count(caller, Usage(requests=1, characters=len(text)))
     return sound

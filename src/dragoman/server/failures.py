@@ -73,6 +73,11 @@ def status_of(error: DragomanError) -> int:
     return next(_STATUS[kind] for kind in type(error).__mro__ if kind in _STATUS)
 
 
+def fatal(error: DragomanError) -> dict[str, object]:
+    """A WebSocket's last event."""
+    return {"type": "error", "code": error.code, "message": str(error), "fatal": True}
+
+
 def response_for(scope: Scope, error: DragomanError) -> Response:
     headers = {}
     if isinstance(error, AuthError):

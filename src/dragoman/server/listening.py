@@ -13,7 +13,7 @@ from dragoman.pipelines import wire
 from dragoman.pipelines.results import Event
 from dragoman.pipelines.talks import listener
 from dragoman.server import fields
-from dragoman.server.failures import HungUp, ShuttingDown, status_of
+from dragoman.server.failures import HungUp, ShuttingDown, fatal, status_of
 from dragoman.server.hall import Room
 from dragoman.server.state import State, state_of
 
@@ -42,7 +42,7 @@ async def listen(socket: WebSocket, talk: str) -> None:
     except Exception as raised:
         socket.scope["error"] = error = explained(raised)
         code = 4000 + status_of(error)
-        last = {"type": "error", "code": error.code, "message": str(error), "fatal": True}
+        last = fatal(error)
     with suppress(TimeoutError, *_GONE):
         async with asyncio.timeout(2):
             await socket.send_text(wire.encoded(last).decode())

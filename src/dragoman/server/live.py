@@ -19,7 +19,7 @@ from dragoman.pipelines.results import Event
 from dragoman.pipelines.talks.talk import Speaker
 from dragoman.server import fields
 from dragoman.server.access import Caller, bearer
-from dragoman.server.failures import HungUp, ShuttingDown, status_of
+from dragoman.server.failures import HungUp, ShuttingDown, fatal, status_of
 from dragoman.server.outbox import Outbox
 from dragoman.server.state import state_of
 from dragoman.store import Usage
@@ -195,7 +195,7 @@ class _Stream:
 
     def _end(self, error: DragomanError) -> None:
         self._socket.scope["error"] = error
-        self._outbox.end({"type": "error", "code": error.code, "message": str(error), "fatal": True})
+        self._outbox.end(fatal(error))
 
     async def _close(self, delivering: asyncio.Task[None]) -> None:
         error = self._socket.scope.get("error")

@@ -85,7 +85,7 @@ def _page(archive: Archive, name: str) -> Walk[None]:
 def _nested(source: str) -> str:
     """With each end tag closing the innermost element, as XML demands.
 
-    An element that lies across a line break has its two tags in two units, and in each they may pass others.
+    An inline element around a block has its two tags in two units, and in each they may pass others.
     """
     opened, written = [], []
     for token in tokens(source):
