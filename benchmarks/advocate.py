@@ -10,7 +10,7 @@ import time
 from contextlib import AsyncExitStack
 
 import corpus
-from contest import table, verdicts
+from report import table, verdicts
 from working import workers
 
 from dragoman import Audio, Closed, Graph, Node
@@ -87,7 +87,7 @@ async def table_1(sounds):
         ]
         for size, paper in zip(SIZES, PAPER_ADDED, strict=True)
     ]
-    table(["Seconds of audio", *TRANSPORTS, "The paper"], rows)
+    table(["Seconds of audio", *TRANSPORTS, "The paper"], rows, "Table 1, the latency that is added")
     return {
         "added latency at most 0.2% of the audio": all(added["gRPC", size] <= 0.002 * size for size in SIZES)
     }
@@ -105,7 +105,7 @@ async def table_2(sounds):
         [str(size), *(f"{shares[by, size]:.2%}" for by in TRANSPORTS), f"{paper:.1%}"]
         for size, paper in zip(SIZES, PAPER_IDEALISED, strict=True)
     ]
-    table(["Seconds of audio", *TRANSPORTS, "The paper"], rows)
+    table(["Seconds of audio", *TRANSPORTS, "The paper"], rows, "Table 2, throughput against the ideal")
     return {"at least 99% of ideal throughput": all(shares["gRPC", size] >= 0.99 for size in SIZES)}
 
 
@@ -130,8 +130,16 @@ async def real_engines(sounds):
         ideal = 60 / max(map(statistics.median, zip(*(its for _, its in ours), strict=True)))
         reached = (f"{rates[by, size]:.0f}, {rates[by, size] / ideal:.0%}" for by in TRANSPORTS)
         third.append([str(size), f"{ideal:.0f}", *reached, f"{paper:.0%}"])
-    table(["Seconds of audio", "The engines' own", *TRANSPORTS, "Added over gRPC, ms"], first)
-    table(["Seconds of audio", "The slowest engine alone, a minute", *TRANSPORTS, "The paper"], third)
+    table(
+        ["Seconds of audio", "The engines' own", *TRANSPORTS, "Added over gRPC, ms"],
+        first,
+        "Table 1 with real engines, in seconds",
+    )
+    table(
+        ["Seconds of audio", "The slowest engine alone, a minute", *TRANSPORTS, "The paper"],
+        third,
+        "Table 3, requests a minute with real engines",
+    )
     return {}
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import contest
 import corpus
 import queueing
+import report
 import serving
 
 from dragoman import BlockingClient
@@ -112,14 +113,14 @@ def main() -> None:
     lines = corpus.news(arguments.data, "en", 1000)
     with queueing.databases() as empty:
         found = {kind: measure(make, lines, arguments.items) for kind, make in empty.items()}
-    contest.table(
+    report.table(
         ["", *found],
         [
             [name, *(f"{own[name]:.2f}" if own[name] < 10 else f"{own[name]:.0f}" for own in found.values())]
             for name in found["SQLite"]
         ],
     )
-    contest.verdicts(
+    report.verdicts(
         {
             "the server stays under 300 MB": all(
                 own["The server's peak memory, MB"] < 300 for own in found.values()

@@ -11,7 +11,7 @@ from itertools import product
 
 import corpus
 import sacrebleu
-from contest import table, verdicts
+from report import say, table, verdicts
 
 from dragoman import Dragoman, Graph, Node
 from dragoman.text.consensus import agreement
@@ -78,7 +78,7 @@ async def main(data):
         [[name, f"{its:.2f}", picks(name)] for name, its in scores.items()],
     )
     members = [scores[name] for name in NAMES]
-    print(f"The members' mean is {statistics.mean(members):.2f}")
+    say(f"The members' mean is {statistics.mean(members):.2f}.")
     verdicts(
         {
             "above the members' mean": scores[weighted] > statistics.mean(members),

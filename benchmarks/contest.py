@@ -2,9 +2,8 @@
 
 import multiprocessing
 import re
-import sys
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -46,19 +45,6 @@ def contest(makers: Mapping[str, Callable[[], System]]) -> Iterator[dict[str, Co
 def model(need: Need) -> Model:
     """The converted model that Dragoman uses, so that every system runs the same weights."""
     return Engines(load().models).shelf.get(need)
-
-
-def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    for row in (header, ["---"] + ["---:"] * (len(header) - 1), *rows):
-        print(f"| {' | '.join(row)} |")
-    print()
-
-
-def verdicts(targets: Mapping[str, bool]) -> None:
-    """Say which targets were reached, and exit with 1 if any was not."""
-    for target, reached in targets.items():
-        print("Reached:" if reached else "MISSED: ", target)
-    sys.exit(not all(targets.values()))
 
 
 def _make(maker: Callable[[], System]) -> None:

@@ -18,6 +18,8 @@ from concurrent.futures import ProcessPoolExecutor
 from importlib import metadata
 from pathlib import Path
 
+import report
+
 from dragoman.errors import LanguageError
 from dragoman.text.languages import base, normalize
 
@@ -143,24 +145,19 @@ def measure(load: Callable[[], Identify], data: Path) -> list[str]:
     return [*cells, f"{seconds_each * 1e6:.0f} µs", f"{load_seconds:.2f} s", f"{memory:.0f} MB"]
 
 
-def print_row(*cells: str) -> None:
-    print("|", " | ".join(cells), "|", flush=True)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--data", type=Path, required=True, metavar="DIR")
     data = parser.parse_args().data
 
-    header = ["Identifier", *LENGTHS, "Time a line", "Load", "Memory", "Installed"]
-    print_row(*header)
-    print_row("---", *["---:"] * (len(header) - 1))
+    rows = []
     for name, (load, distributions) in CANDIDATES.items():
         if not is_installed(distributions[0]):
             continue
         size = installed_megabytes(distributions)
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            print_row(name, *process.submit(measure, load, data).result(), f"{size:.0f} MB")
+            rows.append([name, *process.submit(measure, load, data).result(), f"{size:.0f} MB"])
+    report.table(["Identifier", *LENGTHS, "Time a line", "Load", "Memory", "Installed"], rows)
 
 
 if __name__ == "__main__":

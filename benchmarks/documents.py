@@ -20,7 +20,8 @@ import docx
 import openpyxl
 import psutil
 import pysubs2
-from contest import contest, table, verdicts
+from contest import contest
+from report import table, verdicts
 
 from dragoman import BlockingDragoman
 

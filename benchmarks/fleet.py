@@ -5,7 +5,7 @@ import random
 import signal
 import time
 
-from contest import table, verdicts
+from report import table, verdicts
 from serving import percentile
 from working import workers
 

@@ -5,7 +5,7 @@ import statistics
 import time
 from itertools import pairwise
 
-from contest import table, verdicts
+from report import table, verdicts
 
 from dragoman import Dragoman, Graph, Node, service
 

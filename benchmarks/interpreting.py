@@ -3,8 +3,8 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import contest
 import corpus
+import report
 
 from dragoman import BlockingDragoman
 
@@ -25,8 +25,8 @@ def main() -> None:
             wer = corpus.wer(texts, heard)
             rows.append([label, f"{right} of {len(clips)}", f"{chrf:.1f}", f"{wer:.1f}%"])
             targets |= {f"{label}: chrF of 58": chrf >= 58, f"{label}: speech within 10% WER": wer <= 10}
-    contest.table(["Language", "Taken for Spanish", "chrF of the text", "WER of its speech"], rows)
-    contest.verdicts(targets)
+    report.table(["Language", "Taken for Spanish", "chrF of the text", "WER of its speech"], rows)
+    report.verdicts(targets)
 
 
 if __name__ == "__main__":

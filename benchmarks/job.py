@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 import contest
 import corpus
+import report
 import serving
 import text
 
@@ -53,7 +54,7 @@ def main() -> None:
     rates = {
         name: len(english) / statistics.mean(seconds for seconds, _ in own) for name, own in runs.items()
     }
-    contest.table(
+    report.table(
         ["System", "Lines a second", "Against bare", "chrF"],
         [
             [
@@ -65,7 +66,7 @@ def main() -> None:
             for name, rate in rates.items()
         ],
     )
-    contest.verdicts({"90% of bare CTranslate2": rates["A job"] >= 0.9 * rates[BASELINE]})
+    report.verdicts({"90% of bare CTranslate2": rates["A job"] >= 0.9 * rates[BASELINE]})
 
 
 if __name__ == "__main__":

@@ -9,9 +9,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-import contest
 import corpus
 import queueing
+import report
 import serving
 from matplotlib.figure import Figure
 
@@ -98,7 +98,7 @@ def delays(client: BlockingClient, lines: list[str], plot: Path | None) -> dict[
         claims = [[each.claimed for each in served if each.request.engine == engine] for engine in ENGINES]
         ours[name] = [pick(own) / totals[name] for own in claims for pick in (min, max)]
     theirs = {name: [minutes / max(own) for minutes in own] for name, own in TABLE_2.items()}
-    contest.table(
+    report.table(
         ["Test", "Seconds", "E1 first", "E1 last", "E2 first", "E2 last"],
         [
             [
@@ -108,9 +108,11 @@ def delays(client: BlockingClient, lines: list[str], plot: Path | None) -> dict[
             ]
             for name, own in ours.items()
         ],
+        "Table 2",
     )
     if plot:
         draw({"The paper": theirs, "Dragoman": ours}, plot)
+        report.say(f"![When each engine's requests were claimed, in the paper and in Dragoman]({plot.name})")
     return {
         "with a queue for each engine, both start within 1%": max(ours["PP-ASYNC distributed"][::2]) <= 0.01
     }
@@ -135,7 +137,7 @@ def totals(client: BlockingClient, lines: list[str], rounds: int) -> dict[str, b
     emptied, finished = (
         {key: statistics.mean(each[key][step] for each in runs) for key in TABLE_4} for step in (0, 1)
     )
-    contest.table(
+    report.table(
         ["Queue", "Emptied, in the paper", "Emptied", "Finished", "Seconds until finished"],
         [
             [
@@ -145,6 +147,7 @@ def totals(client: BlockingClient, lines: list[str], rounds: int) -> dict[str, b
             ]
             for key in TABLE_4
         ],
+        "Table 4",
     )
     return {
         "queues are emptied in order of priority": sorted(priorities, key=emptied.get) == priorities,
@@ -197,7 +200,7 @@ def main() -> None:
             targets |= totals(
                 client, corpus.news(arguments.data, "en", 2 * arguments.lines), arguments.rounds
             )
-    contest.verdicts(targets)
+    report.verdicts(targets)
 
 
 if __name__ == "__main__":

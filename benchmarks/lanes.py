@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-import contest
 import corpus
+import report
 import serving
 
 from dragoman import Client
@@ -79,9 +79,9 @@ def main() -> None:
             [work, str(len(samples[work, "bulk"])), *(f"{1000 * t:.0f} ms" for t in times), f"{ratio:.2f}×"]
         )
         targets[f"{work}: p95 within 1.5 times idle"] = ratio <= 1.5
-    contest.table(["Work", "Samples", "Median, idle", "Under bulk", "p95, idle", "Under bulk", "Ratio"], rows)
-    print(f"By itself, the bulk work kept at least {filled:.2f} cores busy.\n")
-    contest.verdicts(targets)
+    report.table(["Work", "Samples", "Median, idle", "Under bulk", "p95, idle", "Under bulk", "Ratio"], rows)
+    report.say(f"By itself, the bulk work kept at least {filled:.2f} cores busy.")
+    report.verdicts(targets)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ import contest
 import corpus
 import ctranslate2
 import recognisers
+import report
 import serving
 
 from dragoman import BlockingDragoman, Client
@@ -63,15 +64,17 @@ def main() -> None:
 
     delays = {"Plain chain": plain, "Dragoman, drafts on": serving.delays(ours)}
     share = statistics.median(serving.delays(ours)) / statistics.median(plain)
-    contest.table(
+    report.table(
         ["System", "Median", "p95"],
         [
             [name, *(f"{serving.percentile(each, p):.2f} s" for p in (50, 95))]
             for name, each in delays.items()
         ],
     )
-    print(f"The median is {share:.0%} of the plain chain's.", end=" ")
-    print(f"An utterance had {statistics.mean(each.drafts for each in ours):.1f} drafts on average.\n")
+    drafts = statistics.mean(each.drafts for each in ours)
+    report.say(
+        f"The median is {share:.0%} of the plain chain's. An utterance had {drafts:.1f} drafts on average."
+    )
     wer = {
         name: [
             corpus.wer([each.clip.transcript for each in utterances], texts)
@@ -82,10 +85,10 @@ def main() -> None:
         ]
         for name, utterances in heard.items()
     }
-    contest.table(
+    report.table(
         ["Clips", "WER, live", "WER, as files"], [[n, f"{a:.1f}%", f"{b:.1f}%"] for n, (a, b) in wer.items()]
     )
-    contest.verdicts(
+    report.verdicts(
         {
             "half the plain chain's delay": share <= 0.5,
             "English WER within 1 point of files": wer["English"][0] <= wer["English"][1] + 1,

@@ -11,7 +11,7 @@ import time
 
 import corpus
 import sacrebleu
-from contest import table, verdicts
+from report import table, verdicts
 
 from dragoman import BlockingDragoman
 

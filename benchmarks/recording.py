@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 import contest
 import corpus
 import recognisers
+import report
 
 
 def speed(path: Path, clips: list[corpus.Clip], rounds: int) -> dict[str, bool]:
@@ -25,7 +26,7 @@ def speed(path: Path, clips: list[corpus.Clip], rounds: int) -> dict[str, bool]:
         peaks = {name: system.peak_megabytes() for name, system in systems.items()}
     seconds = {name: statistics.median(turn[name][0] for turn in turns) for name in makers}
     wer = {name: corpus.wer([said] * rounds, [turn[name][1] for turn in turns]) for name in makers}
-    contest.table(
+    report.table(
         ["System", "Seconds", "Speed", "WER", "Peak memory"],
         [
             [
@@ -54,7 +55,7 @@ def memory(path: Path, clips: list[corpus.Clip]) -> dict[str, bool]:
         rows.append(
             [f"{minutes} minutes", f"{peak:,.0f} MB", f"{seconds:.0f}", f"{corpus.wer([said], [heard]):.1f}%"]
         )
-    contest.table(["Recording", "Peak memory", "Seconds", "WER"], rows)
+    report.table(["Recording", "Peak memory", "Seconds", "WER"], rows)
     return {
         "an hour within 20% of six minutes' memory": peaks[60] <= 1.2 * peaks[6],
         "an hour under 1.5 GB": peaks[60] * 2**20 < 1.5e9,
@@ -73,7 +74,7 @@ def main() -> None:
             targets |= speed(Path(folder, "recording.wav"), clips, arguments.rounds)
         if arguments.only != "speed":
             targets |= memory(Path(folder, "recording.wav"), clips)
-    contest.verdicts(targets)
+    report.verdicts(targets)
 
 
 if __name__ == "__main__":

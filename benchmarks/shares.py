@@ -8,10 +8,10 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
-import contest
 import corpus
 import psutil
 import queueing
+import report
 import serving
 
 from dragoman import BlockingClient
@@ -122,8 +122,8 @@ def main() -> None:
                     for own in ([p.share for p in parties], shares)
                 )
                 rows.append([name, str(consumers), due, got, f"{errors[-1]:.1%}"])
-    contest.table(["Case", "Consumers", "Due, %", "Served, %", "Worst error, of the share"], rows)
-    contest.verdicts({"shares within 5% of the priorities": max(errors) <= 0.05})
+    report.table(["Case", "Consumers", "Due, %", "Served, %", "Worst error, of the share"], rows)
+    report.verdicts({"shares within 5% of the priorities": max(errors) <= 0.05})
 
 
 if __name__ == "__main__":

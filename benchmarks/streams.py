@@ -4,8 +4,8 @@ import asyncio
 import random
 import statistics
 
-import contest
 import corpus
+import report
 import serving
 
 from dragoman import Client, DragomanError
@@ -34,7 +34,7 @@ async def endure(server: serving.Server, clips: list[corpus.Clip], minutes: floa
     async with Client(server.url) as client:
         utterances, _ = await asyncio.gather(serving.say(client, fifth * 5, "de", GAP), watch())
     delays = [serving.delays(utterances[n * len(fifth) :][: len(fifth)]) for n in range(5)]
-    contest.table(
+    report.table(
         ["Up to minute", "Median delay", "p95", "Server's memory"],
         [
             [
@@ -75,7 +75,7 @@ async def crowd(server: serving.Server, clips: list[corpus.Clip], counts: list[i
             rows.append(
                 [str(count), f"{median:.2f} s", f"{high:.2f} s", f"{drafts:.1f}", str(ended), sustained]
             )
-    contest.table(
+    report.table(
         ["Streams", "Median delay", "p95", "Drafts an utterance", "Streams ended", "Sustained"], rows
     )
 
@@ -93,7 +93,7 @@ def main() -> None:
             targets = asyncio.run(endure(server, clips, arguments.minutes))
         if arguments.only != "long":
             asyncio.run(crowd(server, clips, arguments.streams, arguments.seconds))
-    contest.verdicts(targets)
+    report.verdicts(targets)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 
 import corpus
 import httpx2
-from contest import table, verdicts
+from report import table, verdicts
 from serving import percentile, server, true_end
 from websockets.asyncio.client import connect
 

@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 import contest
 import corpus
 import ctranslate2
+import report
 import serving
 
 from dragoman import BlockingDragoman, Client
@@ -98,7 +99,7 @@ def main() -> None:
         runs[STOCK] = [joined(runs[STOCK])]
     rates = {name: len(english) / statistics.mean(seconds for seconds, _ in runs[name]) for name in runs}
     chrf = {name: corpus.chrf(german, runs[name][0][1]) for name in runs}
-    contest.table(
+    report.table(
         ["System", "Lines a second", "Against stock", "Against bare", "chrF"],
         [
             [
@@ -111,7 +112,7 @@ def main() -> None:
             for name, rate in rates.items()
         ],
     )
-    contest.verdicts(
+    report.verdicts(
         {
             "6 times the stock baseline": rates["Dragoman"] >= 6 * rates[STOCK],
             "chrF within 0.5": chrf["Dragoman"] >= chrf[STOCK] - 0.5,

@@ -6,9 +6,9 @@ from collections import defaultdict
 from itertools import cycle, islice
 
 import asyncpg
-import contest
 import corpus
 import queueing
+import report
 import serving
 import uvloop
 from pgqueuer.db import AsyncpgDriver
@@ -82,7 +82,7 @@ def main() -> None:
         for name, own in runs.items()
     }
     best = [max(own[step] for name, own in rates.items() if "pgqueuer" in name) for step in (0, 1)]
-    contest.table(
+    report.table(
         ["System", "Submitted a second", "Against pgqueuer", "Drained a second", "Against pgqueuer"],
         [
             [
@@ -97,7 +97,7 @@ def main() -> None:
         ],
     )
     ours = rates["Dragoman on PostgreSQL"]
-    contest.verdicts(
+    report.verdicts(
         {
             "submitting as fast as pgqueuer": ours[0] >= best[0],
             "draining as fast as pgqueuer": ours[1] >= best[1],

@@ -5,6 +5,7 @@ from functools import partial
 import contest
 import corpus
 import recognisers
+import report
 
 
 def main() -> None:
@@ -28,7 +29,7 @@ def main() -> None:
         return corpus.wer(*zip(*pairs, strict=True))
 
     seconds = {name: sum(turn[name][0] for turn in turns) / len(clips) for name in makers}
-    contest.table(
+    report.table(
         ["System", "Seconds a clip", "Speed", "WER, pooled", "English", "Spanish"],
         [
             [
@@ -40,7 +41,7 @@ def main() -> None:
             for name, each in seconds.items()
         ],
     )
-    contest.verdicts(
+    report.verdicts(
         {
             "3 times as fast as faster-whisper": seconds["faster-whisper"] >= 3 * seconds["Dragoman"],
             "WER within 1 point": wer("Dragoman", "en", "es") <= wer("faster-whisper", "en", "es") + 1,
