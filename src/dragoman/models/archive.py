@@ -31,7 +31,7 @@ def write(file: Path, contents: Contents, storage: Storage, progress: Progress) 
 def read_index(archive: ZipFile) -> Contents:
     try:
         return Contents.parse(zips.read_small(archive, INDEX), archive.filename)
-    except ValueError:
+    except (ValueError, RecursionError):
         raise Unusable("its index is damaged") from None
 
 

@@ -28,8 +28,8 @@ class Package:
         try:
             table = json.loads(metadata)
             source, target = table["from_code"], table["to_code"]
-            label = f"{source}_{target}-{table.get('package_version', '1.0')}"
-        except (ValueError, KeyError, TypeError):
+            label = "_".join([source, target]) + f"-{table.get('package_version', '1.0')}"
+        except (ValueError, KeyError, TypeError, RecursionError):
             label = ""
         if not re.fullmatch(r"[a-z]{2,3}_[a-z]{2,3}-[\w.]{1,20}", label):
             raise Unusable(f"its {METADATA} does not name a pair of languages and a version")

@@ -40,7 +40,7 @@ def read_table(file: Path) -> dict[str, Any]:
     """Read a file that holds one JSON object."""
     try:
         table = json.loads(file.read_bytes())
-    except ValueError:
+    except (ValueError, RecursionError):
         table = None
     if not isinstance(table, dict):
         raise Unusable(f"its {file.name} is damaged")

@@ -7,25 +7,36 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 from dragoman.models.failures import Unusable
 from dragoman.models.progress import Progress
 
-_LARGEST_INDEX = 1 << 24
+LARGEST_INDEX = 1 << 24
 
 
 @contextmanager
 def opened(file: Path) -> Iterator[ZipFile]:
     try:
         with ZipFile(file) as archive:
+            _check(archive, file.stat().st_size)
             yield archive
-    except (BadZipFile, EOFError, NotImplementedError, zlib.error):
+    except (BadZipFile, EOFError, NotImplementedError, UnicodeDecodeError, zlib.error):
         raise Unusable("it is damaged, cut short or not an archive") from None
 
 
+def _check(archive: ZipFile, length: int) -> None:
+    """zipfile would seek to any place that the directory names, and make room for any size."""
+    for member in archive.infolist():
+        if not 0 <= member.header_offset <= length - member.compress_size:
+            raise BadZipFile
+        # The others cannot be told how much to unpack at a time.
+        if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+            raise Unusable("it is damaged, or is compressed by another method than Deflate")
+
+
 def read_small(archive: ZipFile, member: str) -> bytes:
-    if size(archive, member) > _LARGEST_INDEX:
+    if size(archive, member) > LARGEST_INDEX:
         raise Unusable(f"its {member} is too large")
     return archive.read(member)
 

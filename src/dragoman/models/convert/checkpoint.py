@@ -65,8 +65,8 @@ def _gather(files: Files) -> dict[str, Tensor]:
 def _index(file: Path) -> dict[str, Tensor]:
     try:
         return _index_safetensors(file) if file.suffix == ".safetensors" else pytorch.index(file)
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
-        raise Unusable(f"its {file.name} cannot be read: {error}") from None
+    except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
+        raise Unusable(f"its {file.name} cannot be read: {' '.join(str(error).split())}") from None
 
 
 def _index_safetensors(file: Path) -> dict[str, Tensor]:

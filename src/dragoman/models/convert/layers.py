@@ -20,6 +20,21 @@ _ACTIVATIONS = {
     "swish": Activation.SWISH,
 }
 
+# Far more than any model has. What a file counts is made before there are weights to check it against.
+MOST_TOKENS = 1 << 21
+_MOST = {
+    **dict.fromkeys(("encoder_layers", "decoder_layers", "num_layers", "num_decoder_layers"), 256),
+    **dict.fromkeys(("encoder_attention_heads", "decoder_attention_heads", "num_heads"), 256),
+    **dict.fromkeys(("d_model", "max_position_embeddings"), 8192),
+    "vocab_size": MOST_TOKENS,
+}
+
+
+def check_counts(config: dict[str, Any]) -> None:
+    for key, most in _MOST.items():
+        if (count := config.get(key)) is not None and not (type(count) is int and 0 < count <= most):
+            raise Unusable(f"the {key} in its config.json is not a whole number from 1 to {most:,}")
+
 
 def activation(name: str) -> Activation:
     if name not in _ACTIVATIONS:

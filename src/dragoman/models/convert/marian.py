@@ -9,6 +9,7 @@ from ctranslate2.specs import TransformerSpec
 from dragoman.models.convert import layers
 from dragoman.models.convert.checkpoint import Checkpoint
 from dragoman.models.convert.tensor import Array
+from dragoman.models.failures import Unusable
 from dragoman.models.files import Files, read_table
 
 _SHARED = "model.shared.weight"
@@ -56,6 +57,8 @@ def build(config: dict[str, Any], files: Files, checkpoint: Checkpoint) -> layer
 def _tokens(file: Path) -> list[str]:
     """Transformers appends <pad> only to have a row of zeros to start from. It must not be generated."""
     by_id = {number: token for token, number in read_table(file).items()}
+    if not by_id or max(by_id) >= layers.MOST_TOKENS:
+        raise Unusable(f"its {file.name} is damaged")
     # A token that the original listed twice leaves a gap, whose row still has to be accounted for.
     tokens = [by_id.get(number, f"<extra_id_{number}>") for number in range(max(by_id) + 1)]
     return tokens[:-1] if tokens[-1] == "<pad>" else tokens

@@ -4,18 +4,23 @@ The file is a pickle, which may call anything that it names. Here it can name on
 table of tensors needs, and each of those is answered with a harmless stand-in.
 """
 
+import io
 import pickle
-import zipfile
-import zlib
+import pickletools
 from collections import OrderedDict
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from dragoman.models import zips
 from dragoman.models.convert.tensor import Tensor, span, width
+from dragoman.models.failures import Unusable
 
 _LEGACY_MAGIC = 0x1950A86A20F9469CFC6C
+_DAMAGED = "it is damaged or cut short"
+# A tensor takes five. Python hashes nested ones by recursion in C, with no guard on its stack.
+_MOST_TUPLES = 30_000
 
 
 class _Storage(NamedTuple):
@@ -46,8 +51,8 @@ _ALLOWED: dict[str, Any] = {
 
 
 class _Unpickler(pickle.Unpickler):
-    def __init__(self, file: IO[bytes]) -> None:
-        super().__init__(file)
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(io.BytesIO(_next_pickle(file)))
         self.kinds: dict[str, str] = {}
 
     def find_class(self, module: str, name: str) -> Any:
@@ -63,14 +68,29 @@ class _Unpickler(pickle.Unpickler):
         return _Storage(key, kind)
 
 
+def _next_pickle(file: io.BytesIO) -> bytes:
+    """Unpickling makes room for whatever length or place in its memo is named, so those are checked first."""
+    start, tuples = file.tell(), 0
+    try:
+        for count, (opcode, argument, _) in enumerate(pickletools.genops(file)):
+            tuples += opcode.name.startswith("TUPLE")
+            if tuples > _MOST_TUPLES or (opcode.name.endswith("PUT") and (argument or 0) > count):
+                raise ValueError
+    except ValueError:
+        raise ValueError(_DAMAGED) from None
+    length = file.tell() - start
+    file.seek(start)
+    return file.read(length)
+
+
 def index(file: Path) -> dict[str, Tensor]:
     """Raise ValueError, or a lookup or type error, for a file that is not a plain table of tensors."""
     try:
         with file.open("rb") as opened:
             zipped = opened.read(4) == b"PK\x03\x04"
         views, readers = _zipped(file) if zipped else _legacy(file)
-    except (pickle.UnpicklingError, EOFError, MemoryError, OverflowError, zipfile.BadZipFile, zlib.error):
-        raise ValueError("it is damaged or cut short") from None
+    except (pickle.UnpicklingError, EOFError, OverflowError, Unusable):
+        raise ValueError(_DAMAGED) from None
     return {
         name: Tensor(readers[view.storage.key], view.storage.kind, view.shape, view.offset, view.strides)
         for name, view in views.items()
@@ -80,32 +100,34 @@ def index(file: Path) -> dict[str, Tensor]:
 
 def _zipped(file: Path) -> tuple[Any, dict[str, Callable[[], bytes]]]:
     """Since PyTorch 1.6: a zip of the pickle and one member for each storage."""
-    with zipfile.ZipFile(file) as archive:
+    with zips.opened(file) as archive:
         root = archive.namelist()[0].split("/")[0]
-        with archive.open(f"{root}/data.pkl") as member:
-            unpickler = _Unpickler(member)
-            views = unpickler.load()
+        unpickler = _Unpickler(io.BytesIO(zips.read_small(archive, f"{root}/data.pkl")))
+    views = unpickler.load()
     return views, {key: partial(_read_member, file, f"{root}/data/{key}") for key in unpickler.kinds}
 
 
 def _read_member(file: Path, member: str) -> bytes:
     try:
-        with zipfile.ZipFile(file) as archive:
+        with zips.opened(file) as archive:
+            zips.size(archive, member)
             return archive.read(member)
-    except (zipfile.BadZipFile, zlib.error, EOFError):
+    except Unusable:
         raise ValueError(f"{file.name} is damaged") from None
 
 
 def _legacy(file: Path) -> tuple[Any, dict[str, Callable[[], bytes]]]:
     """Before that: five pickles in a row, then each storage as a count and its elements."""
     with file.open("rb") as opened:
-        magic, _version, system = (_Unpickler(opened).load() for _ in range(3))
+        head = io.BytesIO(opened.read(zips.LARGEST_INDEX))
+        magic, _version, system = (_Unpickler(head).load() for _ in range(3))
         if magic != _LEGACY_MAGIC or not system["little_endian"]:
             raise ValueError("it is not a little-endian PyTorch checkpoint")
-        unpickler = _Unpickler(opened)
-        views = unpickler.load()
+        unpickler = _Unpickler(head)
+        views, keys = unpickler.load(), _Unpickler(head).load()
+        opened.seek(head.tell())
         readers = {}
-        for key in _Unpickler(opened).load():
+        for key in keys:
             length = int.from_bytes(opened.read(8), "little") * width(unpickler.kinds[key])
             readers[key] = span(file, opened.tell(), length)
             opened.seek(length, 1)

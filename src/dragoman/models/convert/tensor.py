@@ -41,15 +41,18 @@ class Tensor:
 
     @property
     def size(self) -> int:
-        return math.prod(self.shape) * width(self.kind)
+        return self._count() * width(self.kind)
+
+    def _count(self) -> int:
+        numbers = [self.offset, *self.shape, *(self.strides or ())]
+        if len(self.shape) > 8 or not all(type(each) is int and 0 <= each < 1 << 40 for each in numbers):
+            raise ValueError("a tensor has an impossible shape")
+        return math.prod(self.shape)
 
     def load(self) -> Array:
         """A float32 copy that the caller may change."""
         storage, step = self.read(), width(self.kind)
-        numbers = [self.offset, *self.shape, *(self.strides or ())]
-        if not all(type(number) is int and 0 <= number < 1 << 40 for number in numbers):
-            raise ValueError("a tensor has an impossible shape")
-        last = math.prod(self.shape) - 1
+        last = self._count() - 1
         if self.strides is not None:
             # The first term keeps strides of zero from making a few bytes into a vast array.
             last = max(
