@@ -4,7 +4,7 @@ import socket
 import socketserver
 import ssl
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from http.server import BaseHTTPRequestHandler
 from typing import Any, Self
@@ -21,6 +21,7 @@ from dragoman.errors import ComponentError, DragomanError, InputError, ModelErro
 
 LARGEST_CALL = 64 << 20
 _IDLE = 120
+_DEEPEST = 100
 
 # It is given the URL's path, the method and its arguments, on a thread of the server's.
 Dispatch = Callable[[str, str, tuple[Any, ...]], Any]
@@ -37,9 +38,21 @@ def parse(data: bytes) -> tuple[tuple[Any, ...], str | None]:
     try:
         parser.feed(data)
         parser.close()
-        return unmarshaller.close(), unmarshaller.getmethodname()
+        values = unmarshaller.close()
     except (expat.ExpatError, client.ResponseError, ValueError, TypeError, LookupError, ArithmeticError):
         raise InputError("this is not well-formed XML-RPC") from None
+    _check_depth(values)
+    return values, unmarshaller.getmethodname()
+
+
+def _check_depth(level: Sequence[Any]) -> None:
+    """The parser needs no recursion, but all that is done with its values does."""
+    for _ in range(_DEEPEST):
+        holders = (each for each in level if isinstance(each, dict | list))
+        level = [inner for each in holders for inner in (each.values() if isinstance(each, dict) else each)]
+        if not level:
+            return
+    raise InputError(f"XML-RPC values may be at most {_DEEPEST} levels deep")
 
 
 def check_url(url: object, credentials: Credentials | None) -> str:
@@ -165,7 +178,7 @@ class _Request(BaseHTTPRequestHandler):
         )
         if "Origin" in self.headers:
             raise InputError("a web page may not call this")
-        if not length.isdecimal() or int(length) > LARGEST_CALL:
+        if not length.isdecimal() or len(length) > 20 or int(length) > LARGEST_CALL:
             raise InputError(f"a call needs a Content-Length, of at most {LARGEST_CALL >> 20} MB")
         self.close_connection = not reusable
         return self.rfile.read(int(length))

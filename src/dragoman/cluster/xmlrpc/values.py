@@ -1,6 +1,7 @@
 """Messages and errors in the types that XML-RPC has."""
 
 import re
+import sys
 from collections.abc import Mapping
 from types import SimpleNamespace
 from typing import Any
@@ -12,6 +13,7 @@ from dragoman.flow.message import shown
 
 # What XML cannot hold, or would turn into something else.
 _NOT_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
+_LARGEST = sys.float_info.max
 
 
 def struct(message: Message[Any], *, content: bool = True, meta: bool = True) -> dict[str, Any]:
@@ -53,7 +55,11 @@ def safe(value: Any) -> Any:
         return [safe("" if each is None else each) for each in value]
     if isinstance(value, str):
         return _NOT_XML.sub("\ufffd", value)
-    return float(value) if type(value) is int and abs(value) >= 2**31 else value
+    if isinstance(value, int) and not isinstance(
+        value, bool
+    ):  # The library takes no subclass, as an enum is.
+        return float(min(max(value, -_LARGEST), _LARGEST)) if abs(value) >= 2**31 else int(value)
+    return value
 
 
 def _value(content: Content) -> Any:
@@ -70,6 +76,6 @@ def _content(value: object) -> Content:
             return value
         case {"utf8": bytes(data)}:
             return data.decode(errors="replace")
-        case {"pcm": bytes(pcm), "rate": int(rate)} if rate > 0 and len(pcm) % 2 == 0:
+        case {"pcm": bytes(pcm), "rate": int(rate)} if 0 < rate < 2**31 and len(pcm) % 2 == 0:
             return Audio(pcm, rate)
     raise InputError("a content is a string, base64, or a struct of 16-bit pcm and its rate")
