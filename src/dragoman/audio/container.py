@@ -34,15 +34,20 @@ _DIAGNOSES = {
     rb"ffconcat": "is a concat playlist, not a recording; give the media file itself",
     rb"v=0\r?\n": "is an SDP stream description, not a recording; give the media file itself",
     rb".*<MPD\b": "is a DASH manifest, not a recording; give the media file itself",
-    rb"....ftyp(?!avi[fs]|hei[cx]|mif1)": "is cut short or damaged: its MP4 index is missing",
+    rb"....ftyp": "is cut short or damaged: its MP4 index is missing",
     rb"RIFF....(WAVE|AVI )|fLaC|OggS|ID3|\x1a\x45\xdf\xa3": "is cut short, or its header is damaged",
 }
+_IMAGE = re.compile(
+    rb"(?s)\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|II\*\0|MM\0\*|BM....\0{4}|....ftyp(avi[fs]|hei[cx]|mif1)"
+)
 _UNRECOGNISED = "is not audio or video in a known format, or its beginning is missing"
 
 
 def open_container(source: Source, name: str) -> InputContainer:
     if not source.head:
         raise InputError(f"{name} is empty")
+    if _IMAGE.match(source.head):
+        raise InputError(f"{name} is an image, whose text cannot be read; extract the text with an OCR tool")
     options = _CONFINED | _format_options(source.head)
     try:
         return av.open(source, "r", container_options=options, metadata_errors="replace")

@@ -7,7 +7,7 @@ units a format yields is a change to a stored format.
 """
 
 from collections.abc import Callable, Generator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import IO, Any, TypeVar
 
 from dragoman.errors import InputError, Problem, TooLarge
@@ -19,6 +19,8 @@ T = TypeVar("T")
 
 Unit = Marked[Any]
 Walk = Generator[Unit, Unit | None, T]
+
+ENTITIES = "it declares XML entities, which are not expanded; write them out and remove the declarations"
 
 
 @dataclass(kw_only=True)
@@ -89,6 +91,17 @@ def ask_text(text: str, name: str | None = None) -> Walk[str]:
     """A plain text's translation, or else the text."""
     translation = yield from ask(marked([("text", text)], name))
     return translation.text if translation else text
+
+
+def overheard(walk: Walk[T], name: str | None) -> Walk[tuple[T, list[tuple[Unit, Unit | None]]]]:
+    """A walk's result, and each of its units with the answer that it got. `name` becomes their id."""
+    heard: list[tuple[Unit, Unit | None]] = []
+    while True:
+        try:
+            unit = walk.send(heard[-1][1] if heard else None)
+        except StopIteration as end:
+            return end.value, heard
+        heard.append((unit, (yield replace(unit, id=name))))
 
 
 def language_in(label: str | None) -> str | None:

@@ -1,18 +1,10 @@
 """HTML that lies within a file of another format."""
 
-from dataclasses import replace
-
 from dragoman.documents import html
-from dragoman.documents.document import Document, Walk
+from dragoman.documents.document import Document, Walk, overheard
 
 
 def fragment(document: Document, source: str, name: str | None = None) -> Walk[str]:
     """As `html.page`, with `name` as each unit's id. If no text changes, nor does its spelling or layout."""
-    page, translation, changed = html.page(document, source), None, False
-    while True:
-        try:
-            unit = page.send(translation)
-        except StopIteration as end:
-            return str(end.value) if changed else source
-        translation = yield replace(unit, id=name)
-        changed = changed or (translation is not None and translation.text != unit.text)
+    written, heard = yield from overheard(html.page(document, source), name)
+    return written if any(answer and answer.text != unit.text for unit, answer in heard) else source

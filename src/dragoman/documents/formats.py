@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from dragoman.documents.document import Document, Walker
+from dragoman.documents.document import ENTITIES, Document, Walker
 from dragoman.documents.runs import explained
 from dragoman.errors import InputError, suggestion
 from dragoman.text import encoding
@@ -70,7 +70,13 @@ BY_EXTENSION = {extension: each for each in FORMATS.values() for extension in ea
 
 _ZIPS, _OLE = (b"PK\x03\x04", b"PK\x05\x06"), b"\xd0\xcf\x11\xe0"
 _UNSUPPORTED = {b"%PDF": "a PDF", b"{\\rtf": "an RTF document"}
-_BINARY = (*_ZIPS, _OLE, *_UNSUPPORTED)
+# What a file is, by its first bytes.
+BINARY_KINDS = {
+    **dict.fromkeys(_ZIPS, "a zip archive or an office document"),
+    _OLE: "an office document",
+    **_UNSUPPORTED,
+}
+_BINARY = tuple(BINARY_KINDS)
 _HEAD = 1 << 16
 _ROOT = re.compile(
     r"\s*+(?:(?:<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*+(?:\[.*?\]\s*)?>)\s*+)*+<(?:[\w.-]+:)?([\w.-]+)[\s/>]",
@@ -172,7 +178,7 @@ def _textual(document: Document, alone: bool) -> Format:
     if (alone and document.columns) or extension in ("xls", "xlsx", "ods") or rows.looks_tabular(text):
         return FORMATS["csv"]
     if root and "<!ENTITY" in text:
-        raise document.refusal("it declares XML entities, which are not expanded; write them out")
+        raise document.refusal(ENTITIES)
     if not claimed and extension and not alone:
         raise document.refusal(f"the format .{extension} is not supported")
     if not claimed and (root or extension == "xml"):

@@ -32,6 +32,7 @@ _END_IMPLIED = _names("dd dt li option p td th tr")
 _READABLE = ("alt", "title", "placeholder", "aria-label")
 _READABLE_META = ("description", "og:title", "og:description")
 _CHARSET = re.compile(r"""(?i)\b(?:charset|encoding)\s*=\s*["']?([\w-]+)""")
+_TAG_NAME = re.compile(r"[^\s/<>]+")
 _SPACES = "\t\n\f\r "
 _WHITESPACE = re.compile(f"[{_SPACES}]+")
 
@@ -55,6 +56,21 @@ def page(document: Document, source: str, *, saved: bool = False) -> Walk[str]:
     for unit in reader.units():
         translations.append((yield from ask(unit)) or unit)
     return reader.written(translations)
+
+
+def nested(source: str) -> str:
+    """With each end tag closing the innermost element, as XML demands.
+
+    An inline element around a block has its two tags in two units, and in each they may pass others.
+    """
+    opened, written = [], []
+    for token in tokens(source):
+        name = found[0] if token.name and (found := _TAG_NAME.search(token.source)) else ""
+        if token.kind == "start" and not token.source.endswith("/>"):
+            opened.append(name)
+        due = opened.pop() if token.kind == "end" and opened else name
+        written.append(token.source if due == name else f"</{due}>")
+    return "".join(written)
 
 
 class _Reader:
@@ -111,13 +127,13 @@ class _Reader:
             return place + 1
         for index in range(place + 1, len(self._tokens)):
             token = self._tokens[index]
-            nested = inside["ul"] or inside["ol"] or inside["table"] or inside["dl"]
+            in_list = inside["ul"] or inside["ol"] or inside["table"] or inside["dl"]
             ends_it = token.name == first.name or first.name not in _BLOCKS | {"math", "svg"}
             if (
                 token.kind == "start"
                 and token.name in _END_IMPLIED
                 and ends_it
-                and not nested
+                and not in_list
                 and not self._is_closed(first, index)
             ):
                 return index

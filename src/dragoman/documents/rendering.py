@@ -3,6 +3,7 @@
 import io
 from dataclasses import replace
 from pathlib import PurePath
+from typing import IO
 
 from dragoman.documents.document import Document
 from dragoman.documents.formats import Format
@@ -25,10 +26,13 @@ def conversion(found: Format, name: str, extension: str | None) -> str | None:
 
 
 class Rendering:
-    """A `Writer` that also makes a `conversion`."""
+    """A `Writer` that also makes a `conversion`. It can write the bare text to a second file as it goes."""
 
-    def __init__(self, found: Format, document: Document, into: str | None) -> None:
+    def __init__(
+        self, found: Format, document: Document, into: str | None, bare: IO[bytes] | None = None
+    ) -> None:
         self._document, self._format, self._into = document, found, into
+        self._bare = document.output if into == "txt" else bare
         self._draft = io.BytesIO()
         output = {None: document.output, "txt": None}.get(self._into, self._draft)
         document.file.seek(0)
@@ -39,8 +43,8 @@ class Rendering:
         if self._writer.unit is None or of not in (None, checksum(self._writer.unit)):
             raise changed(self._document)
         unit = self._writer.add(translation)
-        if self._into == "txt":
-            self._document.write(f"{unit.plain.strip()}\n")
+        if self._bare:
+            self._bare.write(f"{unit.plain.strip()}\n".encode(errors="replace"))
 
     def finish(self, *, partly: bool = False) -> None:
         """If only `partly` translated, the rest stays as it is."""

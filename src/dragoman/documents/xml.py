@@ -1,14 +1,13 @@
 """XML for the formats that are made of it: reading it safely, and an element's mixed content as a unit."""
 
-import codecs
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from copy import deepcopy
 
 from lxml import etree
 
-from dragoman.documents.document import Document, Unit
+from dragoman.documents.document import ENTITIES, Document, Unit
+from dragoman.text import encoding
 from dragoman.text.markup import Piece, marked
 
 Element = etree._Element
@@ -20,19 +19,7 @@ _ENCODING = re.compile(rb"\s*<\?xml\s[^>]*encoding\s*=\s*[\"']([\w.-]+)")
 
 def load(document: Document) -> Element:
     """The root of a file that is XML as a whole. It may have been saved in another encoding than it says."""
-    data, text = document.data(), None
-    if not data.isascii() and (said := _ENCODING.match(data)):
-        try:
-            data.decode()
-        except UnicodeError:
-            with suppress(LookupError, UnicodeError):
-                codec = codecs.lookup(said[1].decode()).name
-                text = (
-                    None
-                    if codec.startswith("utf")
-                    else data.decode("cp1252" if codec == "iso8859-1" else codec)
-                )
-    text = document.text() if text is None else text
+    text = encoding.as_declared(document.data(), _ENCODING.match) or document.text()
     if declaration := _DECLARATION.match(text):
         text = "\n" * declaration[0].count("\n") + text[declaration.end() :]
     return parse(document, text.encode(errors="replace"))
@@ -57,7 +44,7 @@ def parse(document: Document, data: bytes, part: str = "") -> Element:
         return parser.close()
     except etree.XMLSyntaxError as error:
         if b"<!ENTITY" in data and "entit" in error.msg.lower():
-            raise document.refusal(_ENTITIES) from None
+            raise document.refusal(ENTITIES) from None
         # What follows a colon or a line's end may be the file's text.
         cause = re.sub(r"(?s)(?:, line \d+, column \d+|: |\n).*", "", error.msg)[:120]
         cause = (
@@ -68,13 +55,10 @@ def parse(document: Document, data: bytes, part: str = "") -> Element:
         raise document.refusal(f"not valid XML: {cause}", error.lineno) from None
 
 
-_ENTITIES = "it declares XML entities, which are not expanded; write them out and remove the declarations"
-
-
 def _refuse_entities(document: Document, root: Element) -> None:
     dtd = root.getroottree().docinfo.internalDTD
     if dtd is not None and next(dtd.iterentities(), None) is not None:
-        raise document.refusal(_ENTITIES)
+        raise document.refusal(ENTITIES)
 
 
 def serialised(root: Element, *, standalone: bool = False) -> bytes:
@@ -86,6 +70,12 @@ def serialised(root: Element, *, standalone: bool = False) -> bytes:
 def local(element: Element) -> str:
     """Its name without its namespace. A comment has none."""
     return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
+
+
+def number(element: Element, attribute: str, default: int) -> int:
+    """What is no sensible number counts as missing, as it does to the programs that open these files."""
+    said = element.get(attribute, "").strip().removeprefix("+")
+    return int(said) if said.isdecimal() and len(said) <= 20 else default
 
 
 def unit_of(element: Element, kept: Callable[[Element], bool], name: str | None = None) -> Unit:

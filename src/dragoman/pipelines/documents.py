@@ -149,27 +149,24 @@ async def _write(
             rendering.add(translation, checksum)
         return bool(window)
 
-    async def render(file: IO[bytes], into: str | None) -> None:
-        rendering = await plan.engines.chore(partial(Rendering, found, replace(document, output=file), into))
-        step = partial(add, rendering, iter(spool))
-        while await plan.engines.chore(step):
-            pass
-        await plan.engines.chore(rendering.finish)
-        file.seek(0)
-
+    chore = plan.engines.chore
     spoken = output is not None and output.kind == "speech"
     into = conversion(found, document.name, output.extension) if output else None
     into = "txt" if spoken or (found.has("zip") and not output) else into
-    with SpooledTemporaryFile(_IN_MEMORY) as file:
-        await render(file, into)
+    with SpooledTemporaryFile(_IN_MEMORY) as file, SpooledTemporaryFile(_IN_MEMORY) as second:
+        bare = second if found.has("zip") and not into else None
+        rendering = await chore(partial(Rendering, found, replace(document, output=file), into, bare))
+        step = partial(add, rendering, iter(spool))
+        while await chore(step):
+            pass
+        await chore(rendering.finish)
         if output and not spoken:
-            await plan.engines.chore(partial(output.copy, file))
+            file.seek(0)
+            await chore(partial(output.copy, file))
             if file.tell() > plan.limits.job:  # So large a file is not held in memory.
                 return None
-            if found.has("zip") and not into:
-                return await _write(plan, found, document, spool, None)
-        file.seek(0)
-        text = await plan.engines.chore(lambda: file.read().decode("utf-8-sig"))
+        (readable := bare or file).seek(0)
+        text = await chore(lambda: readable.read().decode("utf-8-sig"))
     if output and spoken:
         await speech.speak(plan, text, document.language, output.add_speech)
     return text

@@ -23,12 +23,6 @@ T = TypeVar("T")
 File = str | os.PathLike[str] | BinaryIO
 
 HEAD = 4096
-_DOCUMENTS = {
-    b"%PDF": "a PDF",
-    b"PK\x03\x04": "a zip archive or an office document",
-    b"\xd0\xcf\x11\xe0": "an office document",
-    b"{\\rtf": "an RTF document",
-}
 
 
 def empty(name: str) -> InputError:
@@ -37,7 +31,7 @@ def empty(name: str) -> InputError:
 
 def _is_text(head: bytes, name: str) -> bool:
     """Whether a file's first bytes are text. If not, it may be sound; what can be neither is refused."""
-    for magic, kind in _DOCUMENTS.items():
+    for magic, kind in formats.BINARY_KINDS.items():
         if head.startswith(magic):
             raise InputError(f"{name} is {kind}, which a graph cannot read; save it as plain text")
     return encoding.is_text(head)

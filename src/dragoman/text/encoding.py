@@ -7,7 +7,9 @@ as some language spells them, and only then statistics, which need more text tha
 import codecs
 import io
 import logging
+import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import IO, cast
 
@@ -46,6 +48,22 @@ def decode(data: bytes, name: str) -> str:
     `name` is how the file is called in the warning about a guess, and in the `InputError` when there is none.
     """
     return "".join(Decoder(io.BytesIO(data), name).blocks())
+
+
+def as_declared(data: bytes, declaration: Callable[[bytes], re.Match[bytes] | None]) -> str | None:
+    """The text in the code page that the file names, in the first group of its `declaration`.
+
+    None if it is valid UTF-8, which counts for more, or if what it says cannot be true.
+    """
+    with suppress(UnicodeError):
+        data.decode()
+        return None
+    if said := declaration(data):
+        with suppress(LookupError, UnicodeError):
+            codec = codecs.lookup(said[1].decode()).name
+            if not codec.startswith("utf"):
+                return data.decode("cp1252" if codec == "iso8859-1" else codec)
+    return None
 
 
 class Decoder:

@@ -51,6 +51,7 @@ class Pair:
         self.source, self.translation = source, translation
         self._from, self._to = _Words(source), _Words(translation)
         self._matches: dict[tuple[int, str], list[tuple[float, range]]] = {}
+        self._between: dict[str, list[Span]] = {}
 
     def point(self, place: int) -> int:
         """A place between words that is as far along in the translation."""
@@ -144,9 +145,12 @@ class Pair:
     def _wordless(self, start: int, end: int) -> Span:
         """Punctuation or a space: the nearest that is the same, or else nothing."""
         place, own = self.point(start), self.source[start:end]
-        found = [each.span() for each in regex.finditer(regex.escape(own), self.translation)] if own else []
-        between = [span for span in found if not self._to.touched(*span)]
-        return min(between, key=lambda span: abs(span[0] - place), default=(place, place))
+        if own not in self._between:
+            found = regex.finditer(regex.escape(own), self.translation) if own else ()
+            self._between[own] = [each.span() for each in found if not self._to.touched(*each.span())]
+        after = bisect_left(self._between[own], (place, 0))
+        nearest = self._between[own][max(after - 1, 0) : after + 1]
+        return min(nearest, key=lambda span: abs(span[0] - place), default=(place, place))
 
     def _edges(self, start: int, end: int, words: range, window: range) -> Span:
         """It takes in as much punctuation and space as the original did, and as little of a word."""
@@ -180,7 +184,10 @@ def mended(sentence: str, translation: str, tokens: Container[str]) -> tuple[str
     """A translation with each of its sentence's `tokens` once, and no other's, and whether any was lost."""
     if not tokens:
         return translation, False
-    owed = dict.fromkeys(token for token in TOKEN.findall(sentence) if token in tokens)
+    owed: dict[str, int] = {}
+    for each in TOKEN.finditer(sentence):
+        if each[0] in tokens:
+            owed.setdefault(each[0], each.start())
     seen: set[str] = set()
 
     def once(found: regex.Match[str]) -> str:
@@ -191,10 +198,14 @@ def mended(sentence: str, translation: str, tokens: Container[str]) -> tuple[str
         return token if wanted else "…"
 
     translation = _BRUISED.sub(once, translation)
-    for token in (lost := [token for token in owed if token not in seen]):
-        place = Pair(sentence, translation).point(sentence.index(token))
-        translation = f"{translation[:place].rstrip()} {token} {translation[place:].lstrip()}".strip()
-    return translation, bool(lost)
+    if not (lost := [token for token in owed if token not in seen]):
+        return translation, False
+    pair, parts, done = Pair(sentence, translation), [], 0
+    for token in lost:
+        place = max(done, pair.point(owed[token]))
+        parts += [translation[done:place].strip(), token]
+        done = place
+    return " ".join(filter(None, [*parts, translation[done:].strip()])), True
 
 
 def _likeness(probe: str, window: str, *, alone: bool) -> float:

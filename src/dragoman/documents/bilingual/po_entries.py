@@ -3,13 +3,13 @@
 The libraries write a whole catalogue in their own layout, which buries new translations in its history.
 """
 
-import codecs
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from dragoman.documents.document import Document
+from dragoman.text import encoding
 
 _CHARSET = re.compile(rb'(?im)^(?:msgstr)?[ \t]*"(?:.{0,2000}\\n)?Content-Type:[^\n]{0,60}?charset=([\w.-]+)')
 _STRING = re.compile(r'"([^"\\]*(?:\\.[^"\\]*)*)"')
@@ -49,19 +49,8 @@ class Entry:
 
 def lines_of(document: Document) -> list[str]:
     """With their ends. A declared charset is believed, unless the file is valid UTF-8."""
-    return re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", _legacy(document.data()) or document.text())
-
-
-def _legacy(data: bytes) -> str | None:
-    with suppress(UnicodeError):
-        data.decode()
-        return None
-    if said := _CHARSET.search(data):
-        with suppress(LookupError, UnicodeError):
-            codec = codecs.lookup(said[1].decode()).name
-            if not codec.startswith("utf"):
-                return data.decode("cp1252" if codec == "iso8859-1" else codec)
-    return None
+    text = encoding.as_declared(document.data(), _CHARSET.search) or document.text()
+    return re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text)
 
 
 def entries(document: Document, lines: Sequence[str]) -> Iterator[Entry]:

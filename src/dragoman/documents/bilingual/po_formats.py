@@ -29,20 +29,19 @@ _BROKEN = "some messages were left untranslated, since their translations broke 
 def translated(document: Document, text: str, name: str | None, flags: Collection[str]) -> Walk[str | None]:
     """A translation with the text's directives, or None."""
     patterns = _patterns(flags)
-    rare: list[str] = []
+    rare: dict[str, str] = {}
 
     def hidden(found: re.Match[str]) -> str:
         if _PRINTF not in patterns or not _RARE.match(found[0]):
             return found[0]
-        rare.append(found[0])
-        return f"%[{len(rare)}]s"
+        rare[stand_in := f"%[{len(rare) + 1}]s"] = found[0]
+        return stand_in
 
     source = _PRINTF.sub(hidden, text)
     translation = yield from translation_of(document, source, name, java="java-format" in flags)
     if translation is None:
         return None
-    for number, directive in enumerate(rare, 1):
-        translation = translation.replace(f"%[{number}]s", directive)
+    translation = re.sub(r"%\[\d+\]s", lambda found: rare.get(found[0], found[0]), translation)
     for pattern in patterns:
         translation = _escaped(translation, pattern, set(pattern.findall(text)))
     if all(_arguments(translation, pattern) == _arguments(text, pattern) for pattern in patterns):

@@ -3,7 +3,7 @@
 from lxml import etree
 
 from dragoman.documents import xml
-from dragoman.documents.document import Document, Walk, language_in
+from dragoman.documents.document import Document, Walk, language_in, overheard
 from dragoman.documents.strings import messages
 from dragoman.documents.xml import Element
 from dragoman.text import languages
@@ -37,17 +37,11 @@ def translation_of(
     inner = (
         messages.message(document, text, name, java=True) if java else messages.label(document, text, name)
     )
-    asked, answers = [], []
-    try:
-        asked.append(next(inner))
-        while True:
-            answers.append((yield asked[-1]))
-            asked.append(inner.send(answers[-1]))
-    except StopIteration as end:
-        # The text also comes back in place of a translation that could not be used.
-        said = [answer.text for answer in answers if answer]
-        discarded = end.value == text and said != [unit.text for unit in asked]
-        return end.value if 0 < len(said) == len(asked) and not discarded else None
+    written, heard = yield from overheard(inner, name)
+    said = [answer.text for _, answer in heard if answer]
+    # The text also comes back in place of a translation that could not be used.
+    discarded = written == text and said != [unit.text for unit, _ in heard]
+    return written if 0 < len(said) == len(heard) and not discarded else None
 
 
 def made_like(other: Element, name: str) -> Element:

@@ -55,6 +55,7 @@ class _Page:
         self._lines = _LINE_END.split(self._text)
         self._starts = [0, *(end.end() for end in _LINE_END.finditer(text))]
         self._env: dict[str, Any] = {}
+        self._steps = 0
 
     def edits(self) -> Walk[list[_Edit]]:
         edits: list[_Edit] = []
@@ -92,9 +93,22 @@ class _Page:
         parser = Parser("commonmark", options).enable("table").disable(["inline", "text_join"])
         parser.use(footnote_plugin, inline=False, move_to_end=False)
         parser.block.ruler.before("hr", "foreign", _foreign, {"alt": ["paragraph", "blockquote", "list"]})
+        parser.block.ruler.before("table", "budget", self._spend, {"alt": ["blockquote"]})
         tokens = parser.parse(self._text, self._env)
         self._document.check_depth(max((token.level for token in tokens), default=0))
         return iter(tokens)
+
+    def _spend(self, state: StateBlock, first: int, end: int, silent: bool) -> bool:
+        """A rule that only counts. The parser's work can grow with the square of a file's length.
+
+        It fills up each short row of a table, and reads on from each quotation to the next blank line.
+        """
+        self._steps += 1
+        if self._steps + len(state.tokens) > 50_000 + 4 * len(self._text):
+            raise self._document.refusal(
+                "its tables or quotations take too long to read; put a blank line after each"
+            )
+        return False
 
     def _edit(self, first: int, source: str, said: str) -> _Edit:
         """The parser took the margins of quotations and lists off the lines, and they are put back."""

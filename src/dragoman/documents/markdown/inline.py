@@ -9,8 +9,8 @@ from markdown_it import MarkdownIt, rules_inline
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
-from dragoman.documents.subtitles.cue_text import glue
 from dragoman.text.markup import Piece
+from dragoman.text.scripts import glue
 
 # What is not CommonMark but is in wide use, and not prose: footnotes, wiki links, mathematics, templates.
 _EXTENSION = re.compile(

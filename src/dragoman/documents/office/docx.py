@@ -61,7 +61,9 @@ def _renumber(root: Element) -> None:
     for change in root.iter(sibling(root, "rPrChange")):
         if change.get(key) in seen:
             used = () if unused else (attribute(each, "id") for each in root.iter(sibling(root, "*")))
-            unused = unused or count(max((int(each) for each in used if each.isdecimal()), default=0) + 1)
+            unused = unused or count(
+                max((int(each) for each in used if each.isdecimal() and len(each) < 20), default=0) + 1
+            )
             change.set(key, str(next(unused)))
         seen.add(change.get(key))
 

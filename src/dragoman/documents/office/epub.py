@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable
 
 from dragoman.documents import embedded, html
-from dragoman.documents.document import Document, Walk, ask_text, language_in
-from dragoman.documents.html_tokens import tokens
+from dragoman.documents.document import ENTITIES, Document, Walk, ask_text, language_in
 from dragoman.documents.office.archive import CONTAINER, Archive
 from dragoman.documents.xml import Element
 from dragoman.text import encoding
@@ -16,7 +15,6 @@ _LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _OBFUSCATIONS = ("http://www.idpf.org/2008/embedding", "http://ns.adobe.com/pdf/enc#RC")
 _PAGES, _NCX = ("application/xhtml+xml", "text/html"), "application/x-dtbncx+xml"
 _TAG = re.compile(r"</?[A-Za-z][^<>]*>")
-_TAG_NAME = re.compile(r"[^\s/<>]+")
 
 
 def walk(document: Document) -> Walk[None]:
@@ -74,24 +72,8 @@ def _page(archive: Archive, name: str) -> Walk[None]:
     document = archive.document
     source = encoding.decode(archive.read(name), document.name)
     if "<!ENTITY" in source.partition("<html")[0]:
-        raise document.refusal("a chapter declares XML entities, which are not expanded; write them out")
+        raise document.refusal(ENTITIES)
     written = yield from html.page(document, source, saved=True)
     if document.output:
-        archive.put(
-            name, (_nested(written) if _nested(source) == source else written).encode(errors="replace")
-        )
-
-
-def _nested(source: str) -> str:
-    """With each end tag closing the innermost element, as XML demands.
-
-    An inline element around a block has its two tags in two units, and in each they may pass others.
-    """
-    opened, written = [], []
-    for token in tokens(source):
-        name = found[0] if token.name and (found := _TAG_NAME.search(token.source)) else ""
-        if token.kind == "start" and not token.source.endswith("/>"):
-            opened.append(name)
-        due = opened.pop() if token.kind == "end" and opened else name
-        written.append(token.source if due == name else f"</{due}>")
-    return "".join(written)
+        is_xml = html.nested(source) == source
+        archive.put(name, (html.nested(written) if is_xml else written).encode(errors="replace"))

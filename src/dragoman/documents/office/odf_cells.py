@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from copy import deepcopy
 from itertools import pairwise
 
+from dragoman.documents import xml
 from dragoman.documents.document import Document, Walk, ask_text
 from dragoman.documents.office import odf_runs, sheets
 from dragoman.documents.office.odf_runs import TEXT, Looks
@@ -68,13 +69,13 @@ def _rows(table: Element) -> Iterator[tuple[int, Element]]:
     for row in table.iter(f"{TABLE}table-row"):
         if next(row.iterancestors(f"{TABLE}table")) is table:  # A shape may hold a table of its own.
             yield number, row
-            number += int(row.get(_DOWN, 1))
+            number += xml.number(row, _DOWN, 1)
 
 
 def _spans(row: Element) -> Iterator[tuple[int, int, Element]]:
     start = 0
     for cell in list(row.iterchildren(*CELLS)):
-        yield start, (start := start + int(cell.get(_ACROSS, 1))), cell
+        yield start, (start := start + xml.number(cell, _ACROSS, 1)), cell
 
 
 def _top(table: Element) -> Iterator[sheets.Row]:

@@ -19,7 +19,7 @@ from dragoman.documents.office.paragraphs import (
     text_of,
     translated,
 )
-from dragoman.documents.xml import Element, local
+from dragoman.documents.xml import Element, local, number
 
 TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
 
@@ -96,7 +96,7 @@ def _range(element: Element) -> Hashable:
 
 def _solid(element: Element, style: Style) -> Item:
     if (tag := str(element.tag)) == f"{TEXT}s":
-        count = int(element.get(f"{TEXT}c", 1))
+        count = number(element, f"{TEXT}c", 1)
         return Text(" " * count, style) if count <= _MOST_SPACES else Thing(element, Role.BARRIER, style, " ")
     if tag in _CHARACTERS:
         return Text(_CHARACTERS[tag], style)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from lxml import etree
 
+from dragoman.documents import xml
 from dragoman.documents.document import Document, Walk
 from dragoman.documents.office import ooxml, sheets, xlsx_strings, xlsx_tables
 from dragoman.documents.office.paragraphs import Style, Text, text_of
@@ -118,7 +119,7 @@ class _Book:
     def _index(self, cell: Element) -> int | None:
         if cell.get("t") != "s" or not (value := cell.findtext("{*}v", "").strip()):
             return None
-        if not value.isdecimal() or int(value) >= len(self._shared.strings):
+        if not value.isdecimal() or len(value) > 20 or int(value) >= len(self._shared.strings):
             raise self._document.refusal("the text of a cell is missing, so it is damaged; save it again")
         return int(value)
 
@@ -189,7 +190,7 @@ def _rows(sheet: Element) -> Iterator[tuple[int, dict[int, Element]]]:
     """A row or a cell that does not say where it is follows the one before."""
     number = 0
     for row in sheet.iterfind("{*}sheetData/{*}row"):
-        number, column, cells = int(row.get("r", number + 1)), -1, {}
+        number, column, cells = xml.number(row, "r", number + 1), -1, {}
         for cell in row.iterchildren("{*}c"):
             column = next((at for _, at in xlsx_tables.places(cell.get("r", ""))), column + 1)
             cells[column] = cell

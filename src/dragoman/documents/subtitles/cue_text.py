@@ -9,13 +9,12 @@ from typing import Literal
 import regex
 
 from dragoman.text.markup import Piece
-from dragoman.text.scripts import UNSPACED, WIDE_MARKS
+from dragoman.text.scripts import glue
 
 _DASH = regex.compile(r"\s*+(?:[-‐–—](?![-\d])|>>|&gt;&gt;)\s*+")
 _SPEAKER = regex.compile(rf"{_DASH.pattern}|\s*+\p{{Lu}}[\p{{Lu}}\d .]{{1,30}}:")
 _SOUND = regex.compile(r"\W*?[\[(][^\[\]()]*+[\])]\s*")
 _BLANKS = regex.compile(r"(?V1)[[\s\p{Cc}]--[\xa0\u202f]]+")
-_TIGHT = regex.compile(rf"[{UNSPACED}{WIDE_MARKS}]{{2}}")
 _OVERRIDE = regex.compile(r"\\(fn|r|\d?[a-z]+)([^\\}]*)")
 _FORMATTING = {"i", "b", "u", "s", "c", "1c", "2c", "3c", "4c", "fn", "fs", "alpha", "1a", "bord", "shad"}
 _ELEMENT = regex.compile(r"<(/?)([A-Za-z]+)")
@@ -82,11 +81,6 @@ def tokens(body: str, syntax: Syntax) -> Iterator[Token]:
         done = found.end()
     if done < len(body):
         yield Token("text", body[done:])
-
-
-def glue(before: str, after: str) -> str:
-    """What stands for a line break between two texts."""
-    return "" if _TIGHT.fullmatch(before[-1:] + after[:1]) else " "
 
 
 def _said(line: Sequence[Token]) -> str:

@@ -14,6 +14,7 @@ from dragoman.documents.subtitles import cue_text
 from dragoman.documents.subtitles.cue_sharing import shared
 from dragoman.documents.subtitles.cue_text import Syntax, Turn
 from dragoman.text.markup import Piece, marked
+from dragoman.text.scripts import glue
 
 # In seconds. Cues that overlap by more are shown together, and so are not parts of one sentence.
 _LONGEST_PAUSE, _LONGEST_OVERLAP = 1.5, 0.2
@@ -56,7 +57,7 @@ def translate(document: Document, text: str, cues: Sequence[Cue], syntax: Syntax
     for group in _groups(cues, turns):
         pieces: list[Piece] = [*group[0].pieces]
         for before, turn in pairwise(group):
-            pieces += [("text", cue_text.glue(before.text, turn.text)), *turn.pieces]
+            pieces += [("text", glue(before.text, turn.text)), *turn.pieces]
         unit: Unit = marked(pieces)
         translation = yield from ask(unit)
         if translation and translation.text.strip() and translation.text != unit.text:

@@ -1,6 +1,7 @@
 """The TOML descriptor: any graph, with a table for each node."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,7 @@ from dragoman.settings.values import Count, Names, Seconds, Section
 from dragoman.text import languages
 
 _KNOWN_META = ("language", "source", "target", "chosen")
+_DEEPEST_KEY = 8
 _HEADER = re.compile(r"\s*\[\[?([^\]]*)\]")
 _KEY = re.compile(r"""\s*((?:[\w.-]|"[^"]*"|'[^']*')+)\s*=""")
 
@@ -76,11 +78,13 @@ def read(text: str, file: Path) -> Descriptor:
         raise places.error(
             'there is no node; add a table such as [nodes.translate] with service = "translator"'
         )
-    nodes = []
+    nodes, readers = [], defaultdict[str, list[str]](list)
+    for name, node in its.nodes.items():
+        for before in dict.fromkeys(node.after):
+            readers[before].append(name)
     for name, node in its.nodes.items():
         with places.blaming(name):
-            readers = [other for other, each in its.nodes.items() if name in each.after]
-            nodes.append(_node(name, node, readers, file))
+            nodes.append(_node(name, node, readers[name], file))
     with places.blaming():
         graph = Graph(*nodes, window=its.window)
     ends = places.path(its.input), places.path(its.output)
@@ -153,6 +157,6 @@ def _lines(text: str) -> dict[str, int]:
         if found := _HEADER.match(line) or _KEY.match(line):
             own = [part.strip(" \"'") for part in found[1].split(".")]
             table, path = (own, own) if found.re is _HEADER else (table, table + own)
-            for depth in range(len(path)):
+            for depth in range(min(len(path), _DEEPEST_KEY)):
                 lines.setdefault(".".join(path[: depth + 1]), number)
     return lines
