@@ -4,11 +4,12 @@ import asyncio
 import hashlib
 import json
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from functools import partial
+from itertools import islice
 from typing import IO
 
-from dragoman.errors import NotFound
+from dragoman.errors import NotFound, TooLarge
 from dragoman.pipelines import lexicons, wire
 from dragoman.pipelines.jobs.aside import Step, aside, is_small
 from dragoman.pipelines.profiles import Kind
@@ -17,6 +18,9 @@ from dragoman.store import Database
 from dragoman.store import lexicons as stored
 from dragoman.store.lexicons import Content, Stored
 from dragoman.text.glossary import Entry
+
+# Deflated bytes, which may stand for a thousand times as many.
+_AT_ONCE = 1 << 14
 
 
 class Shelf:
@@ -36,26 +40,26 @@ class Shelf:
     def lines(self, pin: str) -> Iterator[bytes]:
         if (content := stored.content(self._database, pin)) is None:
             raise NotFound("the job's glossary or memory is no longer stored")
-        yield from zlib.decompress(content).splitlines(keepends=True)
+        inflater, rest = zlib.decompressobj(), b""
+        for start in range(0, len(content), _AT_ONCE):
+            *whole, rest = (rest + inflater.decompress(content[start : start + _AT_ONCE])).split(b"\n")
+            yield from (line + b"\n" for line in whole)
 
     async def put(
         self,
         tenant: str,
         kind: Kind,
         name: str | None,
-        given: IO[bytes] | Mapping[str, str] | list[Entry],
+        given: IO[bytes] | Mapping[str, str] | Generator[Entry],
         title: str | None = None,
     ) -> Stored:
         """A file must be on a disk. What has no `name` lasts as long as a job needs it."""
-        if isinstance(given, Mapping | list):
-            from dragoman.documents.entries import of_pairs
-
-            content = await asyncio.to_thread(
-                lambda: packed(given if isinstance(given, list) else of_pairs(given))
-            )
+        if isinstance(given, Mapping | Generator):
+            entries = _entries_of(given) if isinstance(given, Mapping) else given
+            content = await asyncio.to_thread(_packed, kind, entries, self._limits)
         else:
             here = asyncio.to_thread if is_small(given) else None
-            async with aside("the reader", partial(_reading, kind, f"the {kind}"), given, here=here) as read:
+            async with aside("the reader", partial(_reading, kind), given, here=here) as read:
                 content = await read(self._limits)
         pin = hashlib.sha256(wire.encoded([tenant, kind, name]) + content.data).hexdigest()[:32]
         return await self._database.call(
@@ -63,11 +67,30 @@ class Shelf:
         )
 
 
-def packed(entries: Sequence[Entry]) -> Content:
-    named: Iterable[str] = dict.fromkeys(language for entry in entries for language in entry)
-    data = zlib.compress(b"".join(wire.encoded(entry) + b"\n" for entry in entries))
-    return Content(list(named), len(entries), data)
+def _entries_of(pairs: Mapping[str, str]) -> Iterator[Entry]:
+    """A few at a time, since an entry is many times the size of its pair."""
+    from dragoman.documents.entries import of_pairs
+
+    rest = iter(pairs.items())
+    while some := dict(islice(rest, 1000)):
+        yield from of_pairs(some)
 
 
-def _reading(kind: Kind, name: str, file: IO[bytes]) -> Step:
-    return lambda limits: packed(lexicons.read(kind, file, name, limits))
+def _packed(kind: Kind, entries: Iterable[Entry], limits: LimitSettings) -> Content:
+    """A term takes about a kilobyte once it is loaded, so a file's size alone does not bound a glossary's."""
+    named: dict[str, object] = {}
+    deflater, data, count, terms = zlib.compressobj(), bytearray(), 0, 0
+    for entry in entries:
+        count, terms = count + 1, terms + sum(map(len, entry.values()))
+        if kind == "glossary" and terms > limits.terms:
+            raise TooLarge(
+                f"a glossary may have at most {limits.terms:,} terms, in all its languages together "
+                "(limits.terms); split it"
+            )
+        named |= dict.fromkeys(entry)
+        data += deflater.compress(wire.encoded(entry) + b"\n")
+    return Content(list(named), count, bytes(data + deflater.flush()))
+
+
+def _reading(kind: Kind, file: IO[bytes]) -> Step:
+    return lambda limits: _packed(kind, lexicons.read(kind, file, f"the {kind}", limits), limits)

@@ -6,7 +6,6 @@ from datetime import date
 from cachetools.func import ttl_cache
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
-from starlette.responses import PlainTextResponse
 
 from dragoman.models import Need
 from dragoman.server import queues, shapes
@@ -24,7 +23,7 @@ async def health() -> shapes.Health:
     return shapes.Health()
 
 
-@router.get("/metrics", response_class=PlainTextResponse)
+@router.get("/metrics", **shapes.giving("text/plain"))
 async def metrics(request: Request) -> Response:
     """Prometheus metrics. Only an admin's key shows other tenants' usage and queues."""
     state = state_of(request)

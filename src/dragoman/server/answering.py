@@ -44,7 +44,8 @@ async def translated(
     strict: bool = False,
 ) -> list[Result]:
     """If `strict`, the first text that fails raises."""
-    async with state.turn(caller.tenant, bulk=pages.is_bulk(given, len(plan.targets), form)):
+    bulk = pages.is_bulk(given, len(plan.targets), form)
+    async with state.turn(caller.tenant, "requests" if bulk else None):
         plan = await state.lexicons.equip(plan, glossary, memory)
         results = await pages.translate(plan, given, form, lone=len(given) == 1, strict=strict)
     characters = sum(len(given[result.index][0]) for result in results if not result.error)
@@ -65,7 +66,8 @@ async def spoken(
                 writer.write(hastened(part, speed))
         return file.getvalue()
 
-    async with state.turn(caller.tenant, bulk=(bulk := texts.is_bulk([text], 1))):
+    bulk = texts.is_bulk([text], 1)
+    async with state.turn(caller.tenant, "requests" if bulk else None):
         await speech.speak(plan, text, language, parts.append, bulk=bulk)
         sound = await state.engines.in_lane(encoded, bulk=bulk)
     state.meter.count(caller, Usage(requests=1, characters=len(text)))

@@ -26,7 +26,7 @@ async def response(state: State, tenant: str, job: Job, slot: int, *, partly: bo
             file = cleanup.enter_context(tempfile.TemporaryFile())
         except OSError as error:
             raise StoreError(f"cannot make a temporary file: {error.strerror}") from None
-        async with state.turn(tenant, bulk=True, kind="files"):
+        async with state.turn(tenant, "files"):
             await assemble(
                 state.database, job, slot, file, state.settings.limits, state.engines.chore, partly=partly
             )

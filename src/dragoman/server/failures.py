@@ -5,6 +5,7 @@ from typing import Any
 
 from starlette.responses import Response
 from starlette.types import Scope
+from starlette.websockets import WebSocketDisconnect
 
 from dragoman.errors import (
     AuthError,
@@ -23,6 +24,9 @@ from dragoman.errors import (
 from dragoman.models import Unusable
 from dragoman.pipelines import wire
 from dragoman.server.dialects.refusals import shaped
+
+# Starlette and uvicorn each have their own ways to say that a WebSocket's client has gone.
+GONE = (WebSocketDisconnect, RuntimeError, OSError)
 
 
 class NoKey(AuthError):

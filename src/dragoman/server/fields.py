@@ -5,7 +5,7 @@ import codecs
 import difflib
 import json
 import re
-from collections.abc import AsyncGenerator, Callable, Iterable
+from collections.abc import AsyncGenerator, Callable, Collection, Iterable
 from contextlib import suppress
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
@@ -18,6 +18,7 @@ from dragoman.server.state import state_of
 
 _FORM = "application/x-www-form-urlencoded"
 _LARGE = 2 << 20
+_ALIKE = 0.75
 
 
 class Limit(NamedTuple):
@@ -84,9 +85,15 @@ async def from_body(
     return await asyncio.to_thread(_json, text, yielding)
 
 
-def meant(name: str, names: Iterable[str]) -> str | None:
+def meant(name: str, names: Iterable[str], likeness: float = _ALIKE) -> str | None:
     """The one of `names` that a name is, or is a slip for."""
-    return next(iter(difflib.get_close_matches(name[:64], names, n=1, cutoff=0.75)), None)
+    return next(iter(difflib.get_close_matches(name[:64], names, n=1, cutoff=likeness)), None)
+
+
+def refuse_slips(given: Iterable[str], names: Collection[str], likeness: float = _ALIKE) -> None:
+    for name in given:
+        if name not in names and (close := meant(name, names, likeness)):
+            raise InputError(f"unknown field {name[:64]!r}; did you mean {close}?")
 
 
 def media_type(request: Request) -> str:
@@ -122,9 +129,8 @@ def encoding_of(request: Request, head: bytes | bytearray) -> str:
     charset = re.search(r'(?i);\s*charset="?([^";\s]+)', request.headers.get("content-type", ""))
     with suppress(LookupError, ValueError):
         encoding = charset[1] if charset else "utf-8"
-        "a".encode(
-            encoding
-        )  # Not every codec is for text. These two claim to be, and are slow on large input.
+        # Not every codec is for text. These two claim to be, and are slow on large input.
+        "a".encode(encoding)
         if codecs.lookup(encoding).name not in ("idna", "punycode"):
             return encoding
     raise WrongMediaType("the body's charset is not known; send UTF-8")

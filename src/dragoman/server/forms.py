@@ -11,6 +11,8 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 
 from dragoman.errors import InputError, StoreError
+from dragoman.server.fields import Limit
+from dragoman.server.state import state_of
 
 MULTIPART = "multipart/form-data"
 
@@ -28,7 +30,7 @@ async def read_any(
     request: Request, chunks: AsyncGenerator[bytes], cleanup: AsyncExitStack
 ) -> tuple[UploadFile | None, dict[str, Any]]:
     """The field `file`, on a disk until `cleanup` is left, and the others. One that is repeated is a list."""
-    parser = _Parser(request.headers, chunks, max_files=1, max_fields=100)
+    parser = _Parser(request, chunks)
     try:
         form = await parser.parse()
         cleanup.push_async_callback(form.close)
@@ -54,7 +56,21 @@ def name_of(upload: UploadFile) -> str:
 
 
 class _Parser(MultiPartParser):
-    complete = False
+    """What is not the file stays in memory, so all of that together is held to a request's size."""
+
+    spool_max_size = 1 << 16  # It goes to a disk in the end, and many may be under way.
+
+    def __init__(self, request: Request, chunks: AsyncGenerator[bytes]) -> None:
+        most = state_of(request).settings.limits.request
+        super().__init__(request.headers, chunks, max_files=1, max_fields=100, max_part_size=most)
+        self.complete = False
+        self._limit, self._held = Limit(most, "a form's fields", remedy="send less beside the file"), 0
+
+    def on_part_data(self, data: bytes, start: int, end: int) -> None:
+        if self._current_part.file is None:
+            self._held += end - start
+            self._limit.check(self._held)
+        super().on_part_data(data, start, end)
 
     def on_end(self) -> None:
         self.complete = True

@@ -33,7 +33,12 @@ def _moment(value: Any) -> float:
 
 
 QueueName = Annotated[str, Field(min_length=1, max_length=128, pattern=PRINTABLE)]
-Priority = Annotated[int, Field(ge=-1, le=1000), BeforeValidator(_integer), AfterValidator(_priority)]
+Priority = Annotated[
+    int,
+    Field(ge=-1, le=1000, json_schema_extra={"not": {"const": 0}}),
+    BeforeValidator(_integer),
+    AfterValidator(_priority),
+]
 Moment = Annotated[float, BeforeValidator(_moment), WithJsonSchema({"type": "string", "format": "date-time"})]
 Heading = Annotated[str, Field(min_length=1, max_length=1024, pattern=PRINTABLE)]
 Url = Annotated[str, Field(min_length=1, max_length=2048, pattern=PRINTABLE)]

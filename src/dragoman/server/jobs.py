@@ -26,11 +26,12 @@ Place = Annotated[int, Query(ge=0, lt=2**62, alias="from", description="The inde
 Printable = Annotated[str | None, Query(pattern=PRINTABLE)]
 Most = Annotated[int, Query(ge=1, le=1000)]
 
-_UPLOAD = {
-    "type": "object",
-    "required": ["file"],
-    "properties": {"file": {"type": "string", "format": "binary"}},
+_FILTERS = ("state", "queue", "reference", "failed", "after", "limit")
+_OPTIONS = {
+    name: {"type": "string", "description": field.description}
+    for name, field in JobOptions.model_fields.items()
 }
+_UPLOAD = {"type": "object", "required": ["file"], "properties": {"file": shapes.FILE, **_OPTIONS}}
 _SUBMISSION = {
     **shapes.body_of(
         JobRequest,
@@ -38,10 +39,7 @@ _SUBMISSION = {
     ),
     "parameters": [
         {"name": "Idempotency-Key", "in": "header", "schema": {"type": "string"}},
-        *(
-            {"name": name, "in": "query", "description": field.description, "schema": {"type": "string"}}
-            for name, field in JobOptions.model_fields.items()
-        ),
+        *({"name": name, "in": "query", "schema": schema} for name, schema in _OPTIONS.items()),
     ],
 }
 
@@ -72,8 +70,8 @@ async def list_jobs(
     """The tenant's jobs, newest first."""
     server = state_of(request)
     caller = await server.admit(request)
-    if "status" in request.query_params:
-        raise InputError("unknown field 'status'; did you mean state?")
+    # A filter that is ignored misleads, so even `status` counts as a slip.
+    fields.refuse_slips(fields.from_query(request.scope["query_string"]), _FILTERS, likeness=0.7)
     found = await server.database.call(
         jobs.page,
         caller.tenant,
@@ -103,10 +101,7 @@ async def change_job(request: Request, job: str) -> Job:
     """Move its waiting items to the back of another queue, or change its deadline."""
     state = state_of(request)
     caller = await state.admit(request)
-    given = fields.named_in_query(request, JobChange.model_fields)
-    asked = JobChange.parse(
-        given | await fields.from_body(request, fields.Limit(state.settings.limits.request))
-    )
+    asked = await JobChange.read(request)
     if not (changes := asked.model_dump(exclude_unset=True)):
         raise InputError("say what to change: queue, priority or deadline")
     caller.check_priority(asked.priority)
@@ -143,7 +138,7 @@ async def delete_job(request: Request, job: str) -> None:
     await submission.purge(state.database, number, steps=4)  # Upkeep does the rest of a large one.
 
 
-@router.get("/{job}/results", response_class=StreamingResponse, responses={200: {"content": {NDJSON[0]: {}}}})
+@router.get("/{job}/results", **shapes.giving(NDJSON[0]))
 async def job_results(
     request: Request,
     job: str,
@@ -163,7 +158,7 @@ async def job_results(
     return StreamingResponse(body(), media_type=NDJSON[0])
 
 
-@router.get("/{job}/file", response_class=StreamingResponse, responses={200: {"content": {"*/*": {}}}})
+@router.get("/{job}/file", **shapes.giving("*/*"))
 async def job_file(request: Request, job: str, target: str | None = None, partial: bool = False) -> Response:
     """The translated file. With `partial`, what has no result is left out, or stays as it is."""
     state = state_of(request)

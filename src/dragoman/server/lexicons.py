@@ -13,7 +13,7 @@ from starlette.responses import StreamingResponse
 
 from dragoman.errors import InputError, StoreError
 from dragoman.pipelines.profiles import Kind
-from dragoman.server import fields, forms
+from dragoman.server import fields, forms, shapes
 from dragoman.server.state import state_of
 from dragoman.server.submissions import NDJSON
 from dragoman.store import lexicons
@@ -22,14 +22,14 @@ from dragoman.timestamps import rfc3339
 router = APIRouter()
 
 _NAME = re.compile(r"\w[\w -]{0,63}(?<! )")
-_FILE = {"schema": {"type": "string", "format": "binary"}}
-_PAIRS = {"schema": {"type": "object", "additionalProperties": {"type": "string"}}}
-_BODY = {
-    "requestBody": {
-        "required": True,
-        "content": {"application/octet-stream": _FILE, "application/json": _PAIRS},
-    }
+_BODIES = {
+    "application/octet-stream": {"schema": shapes.FILE},
+    "application/json": {"schema": {"type": "object", "additionalProperties": {"type": "string"}}},
+    forms.MULTIPART: {
+        "schema": {"type": "object", "required": ["file"], "properties": {"file": shapes.FILE}}
+    },
 }
+_BODY = {"requestBody": {"required": True, "content": _BODIES}}
 
 
 class Lexicon(BaseModel):
@@ -65,12 +65,7 @@ def _routes(kind: Kind, plural: str) -> None:
         """Its languages and size."""
         return _view(await _find(request, kind, name))
 
-    @router.get(
-        f"{path}/{{name}}/entries",
-        name=f"{kind}_entries",
-        response_class=StreamingResponse,
-        responses={200: {"content": {NDJSON[0]: {}}}},
-    )
+    @router.get(f"{path}/{{name}}/entries", name=f"{kind}_entries", **shapes.giving(NDJSON[0]))
     async def entries(request: Request, name: str) -> Response:
         """As NDJSON. Each line has a list of texts under each language."""
         lines = state_of(request).shelf.lines((await _find(request, kind, name)).id)
@@ -93,7 +88,7 @@ async def _put(request: Request, tenant: str, kind: Kind, name: str) -> lexicons
     limits = state.settings.limits
     limit = fields.Limit(limits.document, f"a {kind}", "document", "split it")
     async with AsyncExitStack() as cleanup:
-        await cleanup.enter_async_context(state.turn(tenant, bulk=True, kind="files"))
+        await cleanup.enter_async_context(state.turn(tenant, "files"))
         if media == "application/json":
             pairs = await fields.from_body(request, fields.Limit(limits.job, "JSON", "job", "send a file"))
             if not pairs:

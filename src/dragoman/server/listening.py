@@ -5,7 +5,7 @@ from contextlib import aclosing, suppress
 from typing import NoReturn
 
 from fastapi import APIRouter
-from starlette.websockets import WebSocket, WebSocketDisconnect
+from starlette.websockets import WebSocket
 
 from dragoman.errors import InputError, LimitError, explained
 from dragoman.flow import first_of
@@ -13,15 +13,13 @@ from dragoman.pipelines import wire
 from dragoman.pipelines.results import Event
 from dragoman.pipelines.talks import listener
 from dragoman.server import fields
-from dragoman.server.failures import HungUp, ShuttingDown, fatal, status_of
+from dragoman.server.failures import GONE, HungUp, ShuttingDown, fatal, status_of
 from dragoman.server.hall import Room
 from dragoman.server.state import State, state_of
 
 router = APIRouter()
 
 _RECHECK_EVERY = 2.0
-# Starlette and uvicorn each have their own ways to say that the client has gone.
-_GONE = (WebSocketDisconnect, RuntimeError, OSError)
 
 
 @router.websocket("/v1/talks/{talk}/listen")
@@ -43,7 +41,7 @@ async def listen(socket: WebSocket, talk: str) -> None:
         socket.scope["error"] = error = explained(raised)
         code = 4000 + status_of(error)
         last = fatal(error)
-    with suppress(TimeoutError, *_GONE):
+    with suppress(TimeoutError, *GONE):
         async with asyncio.timeout(2):
             await socket.send_text(wire.encoded(last).decode())
             await socket.close(code)
@@ -65,7 +63,7 @@ async def _tell(socket: WebSocket, state: State, room: Room) -> None:
                 await socket.send_text(wire.encoded(event).decode())
                 if isinstance(event, Event) and event.audio:
                     await socket.send_bytes(event.audio.pcm)
-            except _GONE:
+            except GONE:
                 raise HungUp("the listener left") from None
             await asyncio.sleep(0)  # A long replay would otherwise keep the event loop.
 

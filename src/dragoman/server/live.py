@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from fastapi import APIRouter
-from starlette.websockets import WebSocket, WebSocketDisconnect, WebSocketState
+from starlette.websockets import WebSocket, WebSocketState
 
 from dragoman.errors import AuthError, Conflict, DragomanError, InputError, LimitError, StoreError, explained
 from dragoman.flow import first_of
@@ -19,7 +19,7 @@ from dragoman.pipelines.results import Event
 from dragoman.pipelines.talks.talk import Speaker
 from dragoman.server import fields
 from dragoman.server.access import Caller, bearer
-from dragoman.server.failures import HungUp, ShuttingDown, fatal, status_of
+from dragoman.server.failures import GONE, HungUp, ShuttingDown, fatal, status_of
 from dragoman.server.outbox import Outbox
 from dragoman.server.state import state_of
 from dragoman.store import Usage
@@ -102,9 +102,7 @@ class _Stream:
     async def _interpret(self, caller: Caller, pace: Pace) -> None:
         state = self._state
         asked = fields.from_query(self._socket.scope["query_string"])
-        for name in asked.keys() - _NAMES:
-            if close := fields.meant(name, _NAMES):
-                raise InputError(f"unknown field {name[:64]!r}; did you mean {close}?")
+        fields.refuse_slips(asked, _NAMES)
         source, profile, rate, talk, *own = (fields.single(asked, name) for name in _SINGLE)
         if rate is not None:
             self._rate = int(rate) if rate.isdecimal() and len(rate) < 10 else 0
@@ -203,8 +201,7 @@ class _Stream:
         while sent < self._outbox.sent and not delivering.done():  # For as long as the client keeps reading.
             sent = self._outbox.sent
             await asyncio.wait([delivering], timeout=_FOR_THE_LAST_WORDS)
-        # Starlette and uvicorn each have their own ways to say that the client has gone.
-        with suppress(TimeoutError, WebSocketDisconnect, RuntimeError, OSError):
+        with suppress(TimeoutError, *GONE):
             async with asyncio.timeout(1):
                 await delivering
                 await self._socket.close(4000 + status_of(error) if error else 1000)

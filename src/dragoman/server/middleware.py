@@ -14,6 +14,7 @@ from dragoman.errors import DragomanError
 from dragoman.server import logs
 from dragoman.server.dialects.refusals import LIBRETRANSLATE
 from dragoman.server.failures import ShuttingDown, path_of, response_for, status_of
+from dragoman.server.fields import Limit
 from dragoman.server.state import State
 
 log = logging.getLogger("dragoman.server")
@@ -36,6 +37,7 @@ class Envelope:
     def __init__(self, app: ASGIApp, state: State) -> None:
         self._app = app
         self._state = state
+        self._longest = Limit(state.settings.limits.request, "a URL")
         self._prefix = urlsplit(state.settings.server.public_url or "").path.rstrip("/")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -60,6 +62,7 @@ class Envelope:
             if self._state.draining.is_set():
                 raise ShuttingDown("the server is shutting down; try again")
             await self._state.gate.screen(headers, linked=path_of(scope) in ("/", "/docs"))
+            self._longest.check(len(scope["raw_path"]) + len(scope["query_string"]))
             app = self._app
             if shared and scope.get("method") == "OPTIONS":
                 app = Response(status_code=204)

@@ -1,21 +1,32 @@
 """The shapes of requests and answers. They validate the first, and describe both for OpenAPI."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from starlette.requests import Request
+from starlette.responses import Response
 
 from dragoman.errors import InputError, Problem, TooLarge
 from dragoman.pipelines.arguments import texts_and_ids
-from dragoman.server.fields import meant
+from dragoman.server.fields import Limit, from_body, meant, named_in_query
+from dragoman.server.state import state_of
 from dragoman.settings import LimitSettings
 
 Name = Annotated[str, Field(max_length=1024)]
+FILE = {"type": "string", "format": "binary"}
 
 
 class Asked(BaseModel):
     """A field's description says what it must be, both in OpenAPI and in a refusal."""
 
     model_config = ConfigDict(extra="forbid", strict=True)
+
+    @classmethod
+    async def read(cls, request: Request) -> Self:
+        """From the query and the body."""
+        given = named_in_query(request, cls.model_fields)
+        return cls.parse(given | await from_body(request, Limit(state_of(request).settings.limits.request)))
 
     @classmethod
     def parse(cls, fields: dict[str, Any]) -> Self:
@@ -64,13 +75,7 @@ class TranslateRequest(Choice):
     @classmethod
     def within(cls, fields: dict[str, Any], limits: LimitSettings) -> Self:
         texts = fields.get("text")
-        texts = texts if isinstance(texts, list) else [texts]
-        if len(texts) > limits.texts:
-            raise TooLarge(
-                f"a request may have at most {limits.texts:,} texts (limits.texts), not {len(texts):,}"
-            )
-        for index, item in enumerate(texts):
-            check_item(item, f"text {index}" if len(texts) > 1 else "the text", limits)
+        check_texts(texts if isinstance(texts, list) else [texts], limits)
         return cls.parse(fields)
 
     @property
@@ -82,6 +87,20 @@ def body_of(shape: type[Asked], **others: object) -> dict[str, Any]:
     """For OpenAPI. Bodies are read by hand, to bound them, so FastAPI does not know their shapes."""
     as_json = {"schema": {"$ref": f"#/components/schemas/{shape.__name__}"}}
     return {"requestBody": {"required": True, "content": {"application/json": as_json, **others}}}
+
+
+def giving(*media: str) -> dict[str, Any]:
+    """For OpenAPI, a route's options if its answer is not JSON. Its refusals still are."""
+    return {"response_class": Response, "responses": {200: {"content": {each: {} for each in media}}}}
+
+
+def check_texts(texts: Sequence[object], limits: LimitSettings) -> None:
+    if len(texts) > limits.texts:
+        raise TooLarge(
+            f"a request may have at most {limits.texts:,} texts (limits.texts), not {len(texts):,}"
+        )
+    for index, item in enumerate(texts):
+        check_item(item, f"text {index}" if len(texts) > 1 else "the text", limits)
 
 
 def check_item(item: object, name: str, limits: LimitSettings) -> None:

@@ -1,36 +1,39 @@
 """Speaking a text."""
 
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, get_args
 
 from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
 from dragoman.audio.encode import MEDIA
-from dragoman.server import answering, fields, shapes
+from dragoman.server import answering, shapes
 from dragoman.server.state import state_of
 
 router = APIRouter()
+
+_Format = Literal["wav", "mp3", "ogg", "flac"]
 
 
 class SpeechRequest(shapes.Asked):
     text: str = Field(description="a string")
     language: str = Field(description="the text's language")
     profile: str | None = Field(None, description="the profile whose voice it is")
-    format: Literal["wav", "mp3", "ogg", "flac"] = Field("wav", description="wav, mp3, ogg or flac")
+    format: _Format = Field("wav", description="wav, mp3, ogg or flac")
 
 
-@router.post("/v1/speech", response_class=Response, openapi_extra=shapes.body_of(SpeechRequest))
+@router.post(
+    "/v1/speech",
+    openapi_extra=shapes.body_of(SpeechRequest),
+    **shapes.giving(*(MEDIA[form] for form in get_args(_Format))),
+)
 async def speak(request: Request) -> Response:
     """The text, spoken."""
     state = state_of(request)
     caller = await state.admit(request)
 
     async def work() -> Response:
-        given = fields.named_in_query(request, SpeechRequest.model_fields)
-        asked = SpeechRequest.parse(
-            given | await fields.from_body(request, fields.Limit(state.settings.limits.request))
-        )
+        asked = await SpeechRequest.read(request)
         plan = replace(state.profiles.open(profile=asked.profile), tenant=caller.tenant)
         speaking = answering.spoken(
             state, caller, plan, asked.text, plan.engines.language(asked.language), asked.format

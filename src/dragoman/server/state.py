@@ -3,14 +3,15 @@
 import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Coroutine
-from contextlib import nullcontext
-from typing import Any, NoReturn, TypeVar
+from contextlib import AbstractAsyncContextManager, nullcontext
+from typing import Any, Literal, NoReturn, TypeVar
 
 from starlette.requests import HTTPConnection
 
 from dragoman.engines.loader import Engines
 from dragoman.errors import LimitError
 from dragoman.flow import first_of
+from dragoman.pipelines.decoding import Decoder
 from dragoman.pipelines.jobs.items import Runner
 from dragoman.pipelines.lexicons import Lexicons
 from dragoman.pipelines.load import Load
@@ -28,6 +29,7 @@ from dragoman.settings import Settings
 from dragoman.store import Database, Keys, UsageBook
 
 T = TypeVar("T")
+Large = Literal["requests", "jobs", "files"]
 
 # Each large request holds a window of sentences in memory. A tenant's further ones wait as plain text.
 _LARGE_AT_ONCE = 4
@@ -53,13 +55,14 @@ class State:
         self.crew = Crew(
             self.database, Runner(self.profiles, self.lexicons, offline=settings.models.offline), settings
         )
+        self.decoder = Decoder()
         self.outlooks = Outlooks(self.database)
         self.metrics = Metrics(self.engines, self.load)
         self.draining = asyncio.Event()
         self.overdue = asyncio.Event()
         self.under_way = 0
         self._requests: Counter[str] = Counter()
-        self._large: defaultdict[tuple[str, str], asyncio.Semaphore] = defaultdict(
+        self._large: defaultdict[tuple[str, Large], asyncio.Semaphore] = defaultdict(
             lambda: asyncio.Semaphore(_LARGE_AT_ONCE)
         )
 
@@ -82,8 +85,9 @@ class State:
         finally:
             self._requests[name] -= 1
 
-    def turn(self, tenant: str, *, bulk: bool, kind: str = "requests") -> Any:
-        return self._large[tenant, kind] if bulk else nullcontext()
+    def turn(self, tenant: str, kind: Large | None) -> AbstractAsyncContextManager[Any]:
+        """A place among the tenant's large work of a `kind`. Small work has no kind, and never waits."""
+        return self._large[tenant, kind] if kind else nullcontext()
 
     async def admit(self, connection: HTTPConnection, secret: str | None = None) -> Caller:
         caller = await self.gate.admit(secret or bearer(connection.headers))
@@ -91,6 +95,7 @@ class State:
         return caller
 
     def close(self) -> None:
+        self.decoder.close()
         self.engines.close()
         self.database.close()
 

@@ -20,7 +20,7 @@ from dragoman.queues import addresses, submission
 from dragoman.server import fields, forms, lines
 from dragoman.server.access import Caller
 from dragoman.server.job_shapes import JobOptions, JobRequest
-from dragoman.server.state import state_of
+from dragoman.server.state import Large, state_of
 from dragoman.store.jobs import Job
 from dragoman.store.staging import Order
 from dragoman.store.work import Input
@@ -147,12 +147,10 @@ class Submission:
                     await self._take_turn("jobs")
                 yield chunk
 
-    async def _take_turn(self, kind: str) -> None:
+    async def _take_turn(self, kind: Large) -> None:
         if not self._has_turn:
             self._has_turn = True
-            await self._cleanup.enter_async_context(
-                self._state.turn(self._caller.tenant, bulk=True, kind=kind)
-            )
+            await self._cleanup.enter_async_context(self._state.turn(self._caller.tenant, kind))
 
     async def _checked(self, given: dict[str, Any], *, file: bool = False) -> tuple[JobOptions, Plan]:
         options, profiles = JobOptions.parse(given), self._state.profiles

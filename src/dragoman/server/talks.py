@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from dragoman.audio import subtitles
 from dragoman.documents.formats import FORMATS
 from dragoman.errors import DragomanError, InputError
-from dragoman.server import about, answering, fields, shapes
+from dragoman.server import about, answering, shapes
 from dragoman.server.hall import Room
 from dragoman.server.state import State, state_of
 
@@ -40,10 +40,7 @@ async def open_talk(request: Request) -> Talk:
     """Make a talk. Speak into it at `/v1/live?talk=ID`, and listen at the WebSocket `/v1/talks/ID/listen`."""
     state = state_of(request)
     caller = await state.admit(request)
-    given = fields.named_in_query(request, TalkRequest.model_fields)
-    asked = TalkRequest.parse(
-        given | await fields.from_body(request, fields.Limit(state.settings.limits.request))
-    )
+    asked = await TalkRequest.read(request)
     chosen = asked.source, asked.profile
     plan = state.profiles.plan(asked.target, *chosen) if asked.target else state.profiles.open(*chosen)
     plan = await state.lexicons.equip(replace(plan, tenant=caller.tenant), asked.glossary, asked.memory)
@@ -63,7 +60,7 @@ async def delete_talk(request: Request, talk: str) -> None:
     state.hall.close(await state.hall.find(talk, await state.admit(request)))
 
 
-@router.get("/{talk}/qr", response_class=Response, openapi_extra=_OPEN)
+@router.get("/{talk}/qr", openapi_extra=_OPEN, **shapes.giving("image/svg+xml"))
 async def talk_code(request: Request, talk: str) -> Response:
     """Its link as a QR code, in SVG."""
     link = _link(request, await state_of(request).hall.find(talk))
@@ -74,7 +71,9 @@ async def talk_code(request: Request, talk: str) -> Response:
     return Response(image.getvalue(), media_type="image/svg+xml")
 
 
-@router.get("/{talk}/subtitles", response_class=Response, openapi_extra=_OPEN)
+@router.get(
+    "/{talk}/subtitles", openapi_extra=_OPEN, **shapes.giving(FORMATS["srt"].media, FORMATS["vtt"].media)
+)
 async def talk_subtitles(
     request: Request,
     talk: str,

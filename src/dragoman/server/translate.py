@@ -21,7 +21,7 @@ register_url_convertor("text", _AnyText())
 router = APIRouter()
 
 _NAMES = shapes.TranslateRequest.model_fields
-_BODY = shapes.body_of(shapes.TranslateRequest)
+_BODY = shapes.body_of(shapes.TranslateRequest, **{"text/plain": {"schema": {"type": "string"}}})
 _QUERY = {
     "parameters": [
         {"name": name, "in": "query", "required": name == "text", "schema": {"type": "string"}}
@@ -29,6 +29,7 @@ _QUERY = {
     ]
 }
 _IN_PATH: dict[str, Any] = {"response_model": shapes.Translations, "openapi_extra": {"security": []}}
+_BESIDE_PATH: dict[str, Any] = _IN_PATH | {"openapi_extra": {"security": [], **_BODY}}
 
 
 @router.get(
@@ -42,7 +43,7 @@ async def translate(request: Request) -> Response:
     return await _answer(request, None, {})
 
 
-@router.post("/api/translate/{key}/{profile}", operation_id="translateBody", **_IN_PATH)
+@router.post("/api/translate/{key}/{profile}", operation_id="translateBody", **_BESIDE_PATH)
 async def translate_body(request: Request, key: str, profile: str) -> Response:
     """The key and the profile are in the path, and the text is in the body."""
     return await _answer(request, key, {"profile": profile})
@@ -70,11 +71,9 @@ async def _answer(request: Request, secret: str | None, in_path: dict[str, str])
     caller = await state.admit(request, secret)
 
     async def work() -> Response:
-        limit = fields.Limit(limits.request)
-        limit.check(len(request.scope["query_string"]) + len(request.scope["raw_path"]))
         given = fields.named_in_query(request, _NAMES)
         if request.method == "POST" and "text" not in in_path:
-            given |= await fields.from_body(request, limit)
+            given |= await fields.from_body(request, fields.Limit(limits.request))
         asked = shapes.TranslateRequest.within(given | in_path, limits)
         return await answering.unless_hung_up(request, translated(asked))
 

@@ -18,6 +18,7 @@ from dragoman.settings.values import (
     Reference,
     Seconds,
     Section,
+    Url,
 )
 
 
@@ -42,7 +43,7 @@ class ServerSettings(Section):
     auth: Literal["auto", "keys", "none"] = "auto"
     database: str | None = Field(default=None, repr=False)
     consumers: int = Field(default=1, ge=0, le=256)
-    public_url: str | None = Field(default=None, pattern=r"^https?://[^/?#\s]+(/[^?#\s]*)?$")
+    public_url: Url | None = None
     certificate: Path | None = None
     private_key: Path | None = None
     trusted_proxies: Names = []
@@ -58,6 +59,7 @@ class LimitSettings(Section):
     unpacked: ByteSize = ByteSize(1 << 30)
     members: Count = 10_000
     glossaries: Count = 1000
+    terms: Count = 500_000
     texts: Count = 1000
     targets: Count = 64
     characters: Count = 100_000

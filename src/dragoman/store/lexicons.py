@@ -4,7 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, String, and_, cast, delete, exists, func, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    String,
+    Table,
+    and_,
+    cast,
+    delete,
+    exists,
+    func,
+    select,
+    update,
+)
 
 from dragoman.errors import LimitError, NotFound
 from dragoman.store.backend import upsert
@@ -57,7 +69,26 @@ def put(
             id=pin, tenant=tenant, kind=kind, **current, **content._asdict()
         )
         connection.execute(row.on_conflict_do_update(index_elements=["id"], set_=current))
+        _check_spare(connection, tenant, now, most)
     return Stored(pin, name, content.languages, content.entries, now, content.title)
+
+
+def _check_spare(connection: Connection, tenant: str, now: float, most: int) -> None:
+    """Those with no name take room too. Each job may bring one of each kind, and the rest go in time.
+
+    Asking which of them the jobs really need would read every job for each.
+    """
+
+    def recent(table: Table, *conditions: ColumnElement[bool]) -> int:
+        own = table.c.tenant == tenant, table.c.created > now - _GRACE
+        return connection.execute(select(func.count()).where(*own, *conditions)).scalar_one()
+
+    spare = recent(lexicons, lexicons.c.name.is_(None)) - most
+    if spare > 0 and spare > 2 * recent(jobs):
+        raise LimitError(
+            f"a tenant may make and drop at most {most:,} glossaries and memories in an hour "
+            "(limits.glossaries)"
+        )
 
 
 def find(database: Database, tenant: str, kind: str, name: str) -> Stored:

@@ -10,7 +10,7 @@ from functools import partial
 from typing import IO, Any
 
 from dragoman.engines.child import Child
-from dragoman.errors import DragomanError
+from dragoman.errors import DragomanError, TooLarge
 
 # The CPU seconds that one step may take.
 _PATIENCE = 300
@@ -73,3 +73,7 @@ class _Steps:
             return [self._step(argument) for argument in arguments]
         except OSError as error:
             raise DragomanError(f"cannot use a temporary file: {error.strerror}") from None
+        except MemoryError:
+            self._step = None
+        # Out here the traceback is gone, and with it all that was held.
+        raise TooLarge("the file takes more memory than this server has; split it, or lower limits.document")

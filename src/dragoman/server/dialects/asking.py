@@ -3,17 +3,17 @@
 from collections.abc import Callable, Coroutine, Iterable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, Literal
 
 from starlette.datastructures import UploadFile
 from starlette.requests import Request
+from starlette.responses import Response
 
-from dragoman.errors import InputError, TooLarge
+from dragoman.errors import InputError
 from dragoman.server import answering, fields, forms, shapes
 from dragoman.server.access import Caller, bearer
+from dragoman.server.fields import Limit
 from dragoman.server.state import State, state_of
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,15 +57,9 @@ class Asking:
         return listed
 
     def texts(self, name: str) -> list[tuple[str, None]]:
-        limits, texts = self.state.settings.limits, self.several(name)
-        if not texts:
+        if not (texts := self.several(name)):
             raise InputError(f"{name} is missing")
-        if len(texts) > limits.texts:
-            raise TooLarge(
-                f"a request may have at most {limits.texts:,} texts (limits.texts), not {len(texts):,}"
-            )
-        for index, text in enumerate(texts):
-            shapes.check_item(text, f"text {index}", limits)
+        shapes.check_texts(texts, self.state.settings.limits)
         return [(text, None) for text in texts]
 
     def refuse(self, *names: str) -> None:
@@ -75,17 +69,35 @@ class Asking:
                 raise InputError(f"{name} is not supported by this server")
 
 
-async def answered(
-    request: Request,
-    work: Callable[[Asking], Coroutine[Any, Any, T]],
-    key_field: str | None = None,
-    *,
-    uploading: bool = False,
-) -> T:
-    """Do the `work` for an admitted caller, for as long as they wait.
+Work = Callable[..., Coroutine[Any, Any, Response]]
+Route = Callable[[Request], Coroutine[Any, Any, Response]]
+# What may be larger than a request: nothing, the file in a form, or fields that are not in such a form.
+Bulky = Literal[None, "file", "fields"]
 
-    A key in the body cannot be checked before that is read, so such an upload is held to `limits.job`.
+
+def asked(key_field: str | None = None, large: Bulky = None) -> Callable[[Work], Route]:
+    """Make a route of work, which is given an `Asking` and the path's parameters.
+
+    It is done for an admitted caller, for as long as they wait.
     """
+
+    def decorate(work: Work) -> Route:
+        async def route(request: Request) -> Response:
+            async with AsyncExitStack() as cleanup:
+                asking = await _read(request, key_field, large, cleanup)
+
+                async def working() -> Response:
+                    return await answering.unless_hung_up(request, work(asking, **request.path_params))
+
+                return await asking.state.attend(asking.caller, working())
+
+        return route
+
+    return decorate
+
+
+async def _read(request: Request, key_field: str | None, large: Bulky, cleanup: AsyncExitStack) -> Asking:
+    """A key in the body cannot be checked before that is read, so less may come with it."""
     state, given = state_of(request), fields.from_query(request.scope["query_string"])
     limits = state.settings.limits
 
@@ -95,35 +107,22 @@ async def answered(
 
     known = key() or key_field is None or await state.gate.mode() != "keys"
     caller = await state.admit(request, key()) if known else None
-    limit = fields.Limit(limits.request)
-    if uploading:
-        limit = fields.Limit(limits.upload, "an upload", "upload", "split it")
-        limit = (
-            limit
-            if caller
-            else fields.Limit(limits.job, "a form with its key", "job", "put the key in the query")
-        )
 
-    async def reading(cleanup: AsyncExitStack) -> UploadFile | None:
+    async def body() -> UploadFile | None:
+        limit = Limit(limits.request)
         if fields.media_type(request) != forms.MULTIPART:
-            given.update(
-                await fields.from_body(
-                    request, limit._replace(size=min(limit.size, limits.job) if caller else limits.request)
-                )
-            )
+            if large == "fields" and caller:
+                limit = Limit(limits.job, "a body", "job", "split it")
+                await cleanup.enter_async_context(state.turn(caller.tenant, "files"))
+            given.update(await fields.from_body(request, limit))
             return None
+        if large == "file" and caller:
+            limit = Limit(limits.upload, "an upload", "upload", "split it")
+        elif large == "file":
+            limit = Limit(limits.job, "a form with its key", "job", "put the key in the query")
         file, others = await forms.read_any(request, fields.chunks(request, limit), cleanup)
         given.update(others)
         return file
 
-    async with AsyncExitStack() as cleanup:
-        file = await (
-            state.attend(caller, reading(cleanup)) if caller else state.attend_guest("", reading(cleanup))
-        )
-        caller = caller or await state.admit(request, key())
-        asking = Asking(request, state, caller, given, file)
-
-        async def working() -> T:
-            return await answering.unless_hung_up(request, work(asking))
-
-        return await state.attend(caller, working())
+    file = await (state.attend(caller, body()) if caller else state.attend_guest("", body()))
+    return Asking(request, state, caller or await state.admit(request, key()), given, file)

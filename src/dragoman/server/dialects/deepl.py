@@ -4,7 +4,7 @@ import math
 from datetime import UTC, datetime
 from typing import Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Response
 
 from dragoman.documents.tagged import Tagged
 from dragoman.errors import InputError, ModelError
@@ -12,7 +12,7 @@ from dragoman.pipelines import pages
 from dragoman.pipelines.jobs import tasks
 from dragoman.server import about, answering, downloads
 from dragoman.server.dialects import tickets
-from dragoman.server.dialects.asking import Asking, answered
+from dragoman.server.dialects.asking import Asking, asked
 from dragoman.server.failures import as_json
 from dragoman.store import jobs
 from dragoman.text import languages as names
@@ -37,104 +37,88 @@ def code_of(language: str) -> str:
 
 
 @router.api_route("/translate", methods=["GET", "POST"])
-async def translate(request: Request) -> Response:
-    async def work(asking: Asking) -> Response:
-        state, texts, chosen = asking.state, asking.texts("text"), _chosen(asking)
-        plan = state.profiles.plan(
-            chosen["target"], chosen["source"], chosen["profile"], tenant=asking.caller.tenant
-        )
-        results = await answering.translated(
-            state,
-            asking.caller,
-            plan,
-            texts,
-            _form(asking),
-            chosen["glossary"],
-            chosen["memory"],
-            strict=True,
-        )
-        translations = [
-            {
-                "detected_source_language": code_of(result.source or "en"),
-                "text": result.text,
-                "billed_characters": len(text),
-            }
-            for result, (text, _) in zip(results, texts, strict=True)
-        ]
-        return as_json({"translations": translations})
-
-    return await answered(request, work, KEY)
+@asked(KEY)
+async def translate(asking: Asking) -> Response:
+    state, texts, chosen = asking.state, asking.texts("text"), _chosen(asking)
+    plan = state.profiles.plan(
+        chosen["target"], chosen["source"], chosen["profile"], tenant=asking.caller.tenant
+    )
+    results = await answering.translated(
+        state,
+        asking.caller,
+        plan,
+        texts,
+        _form(asking),
+        chosen["glossary"],
+        chosen["memory"],
+        strict=True,
+    )
+    translations = [
+        {
+            "detected_source_language": code_of(result.source or "en"),
+            "text": result.text,
+            "billed_characters": len(text),
+        }
+        for result, (text, _) in zip(results, texts, strict=True)
+    ]
+    return as_json({"translations": translations})
 
 
 @router.api_route("/languages", methods=["GET", "POST"])
-async def languages(request: Request) -> Response:
-    async def work(asking: Asking) -> Response:
-        offered = about.offered(asking.state)
-        if asking.choice("type", ("source", "target")) == "source":
-            sources = {
-                code_of(each.code): names.name(names.base(each.code)) for each in offered if each.targets
-            }
-            return as_json([{"language": code, "name": name} for code, name in sources.items()])
-        targets = {
-            code: name
-            for each in sorted({target for source in offered for target in source.targets})
-            for code, name in _VARIANTS.get(
-                each, {each.upper() if "-" in each else code_of(each): names.name(each)}
-            ).items()
-        }
-        return as_json(
-            [{"language": code, "name": name, "supports_formality": False} for code, name in targets.items()]
-        )
-
-    return await answered(request, work, KEY)
+@asked(KEY)
+async def languages(asking: Asking) -> Response:
+    offered = about.offered(asking.state)
+    if asking.choice("type", ("source", "target")) == "source":
+        sources = {code_of(each.code): names.name(names.base(each.code)) for each in offered if each.targets}
+        return as_json([{"language": code, "name": name} for code, name in sources.items()])
+    targets = {
+        code: name
+        for each in sorted({target for source in offered for target in source.targets})
+        for code, name in _VARIANTS.get(
+            each, {each.upper() if "-" in each else code_of(each): names.name(each)}
+        ).items()
+    }
+    return as_json(
+        [{"language": code, "name": name, "supports_formality": False} for code, name in targets.items()]
+    )
 
 
 @router.api_route("/usage", methods=["GET", "POST"])
-async def usage(request: Request) -> Response:
-    async def work(asking: Asking) -> Response:
-        totals = await asking.state.meter.totals(asking.caller, datetime.now(UTC).date().replace(day=1))
-        return as_json(
-            {"character_count": totals[asking.caller.tenant].characters, "character_limit": _NO_LIMIT}
-        )
-
-    return await answered(request, work, KEY)
+@asked(KEY)
+async def usage(asking: Asking) -> Response:
+    totals = await asking.state.meter.totals(asking.caller, datetime.now(UTC).date().replace(day=1))
+    return as_json({"character_count": totals[asking.caller.tenant].characters, "character_limit": _NO_LIMIT})
 
 
 @router.post("/document")
-async def upload(request: Request) -> Response:
-    async def work(asking: Asking) -> Response:
-        asking.upload.filename = asking.one("filename") or asking.upload.filename
-        output = (asking.one("output_format") or "").lower().removeprefix(".")
-        job, ticket = await tickets.submit(asking, **_chosen(asking), output=output)
-        return as_json({"document_id": job.id, "document_key": ticket})
-
-    return await answered(request, work, KEY, uploading=True)
+@asked(KEY, large="file")
+async def upload(asking: Asking) -> Response:
+    asking.upload.filename = asking.one("filename") or asking.upload.filename
+    output = (asking.one("output_format") or "").lower().removeprefix(".")
+    job, ticket = await tickets.submit(asking, **_chosen(asking), output=output)
+    return as_json({"document_id": job.id, "document_key": ticket})
 
 
 @router.api_route("/document/{name}", methods=["GET", "POST"])
-async def status(request: Request, name: str) -> Response:
-    async def work(asking: Asking) -> Response:
-        job = await _document(asking, name)
-        fields: dict[str, Any] = {"status": "queued" if job.state == "queued" else "translating"}
-        if cause := await tickets.failure(asking.state, job):
-            fields = {"status": "error", "error_message": cause}
-        elif job.finished:
-            fields = {"status": "done", "billed_characters": tasks.characters(job)}
-        elif eta := (await asking.state.outlooks.get(rough=True)).of_job(job)[0]:
-            fields["seconds_remaining"] = math.ceil(eta)
-        return as_json({"document_id": job.id, **fields})
-
-    return await answered(request, work, KEY)
+@asked(KEY)
+async def status(asking: Asking, name: str) -> Response:
+    job = await _document(asking, name)
+    fields: dict[str, Any] = {"status": "queued" if job.state == "queued" else "translating"}
+    if cause := await tickets.failure(asking.state, job):
+        fields = {"status": "error", "error_message": cause}
+    elif job.finished:
+        fields = {"status": "done", "billed_characters": tasks.characters(job)}
+    elif eta := (await asking.state.outlooks.get(rough=True)).of_job(job)[0]:
+        fields["seconds_remaining"] = math.ceil(eta)
+    return as_json({"document_id": job.id, **fields})
 
 
 @router.api_route("/document/{name}/result", methods=["GET", "POST"])
-async def result(request: Request, name: str) -> Response:
-    async def work(asking: Asking) -> Response:
-        if not (job := await _document(asking, name)).finished:
-            raise _NotReady("the document is not ready")
-        return await downloads.response(asking.state, asking.caller.tenant, job, 0)
-
-    return await answered(request, work, KEY)
+@asked(KEY)
+async def result(asking: Asking, name: str) -> Response:
+    if not (job := await _document(asking, name)).finished:
+        raise _NotReady("the document is not ready")
+    return await downloads.response(asking.state, asking.caller.tenant, job, 0)
 
 
 class _NotReady(ModelError):

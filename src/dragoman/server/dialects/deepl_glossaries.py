@@ -4,13 +4,14 @@ import asyncio
 import csv
 import io
 import uuid
+from collections.abc import Generator
 from typing import Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Response
 
 from dragoman.errors import InputError, NotFound
 from dragoman.server import about
-from dragoman.server.dialects.asking import Asking, answered
+from dragoman.server.dialects.asking import Asking, asked
 from dragoman.server.dialects.deepl import KEY, code_of
 from dragoman.server.failures import as_json
 from dragoman.store import lexicons
@@ -22,87 +23,65 @@ router = APIRouter(prefix="/v2", include_in_schema=False)
 
 
 @router.get("/glossary-language-pairs")
-async def pairs(request: Request) -> Response:
-    async def work(asking: Asking) -> Response:
-        found = {
-            (_code(each.code), _code(target))
-            for each in about.offered(asking.state)
-            for target in each.targets
-        }
-        listed = [
-            {"source_lang": source, "target_lang": target}
-            for source, target in sorted(found)
-            if source != target
-        ]
-        return as_json({"supported_languages": listed})
-
-    return await answered(request, work, KEY)
+@asked(KEY)
+async def pairs(asking: Asking) -> Response:
+    found = {
+        (_code(each.code), _code(target)) for each in about.offered(asking.state) for target in each.targets
+    }
+    listed = [
+        {"source_lang": source, "target_lang": target} for source, target in sorted(found) if source != target
+    ]
+    return as_json({"supported_languages": listed})
 
 
 @router.post("/glossaries")
-async def create(request: Request) -> Response:
-    async def work(asking: Asking) -> Response:
-        if len(title := asking.needed("name")) > 1024 or not title.isprintable():
-            raise InputError("name must be up to 1,024 printable characters")
-        source, target = (languages.normalize(asking.needed(name)) for name in ("source_lang", "target_lang"))
-        if source == target:
-            raise InputError("source_lang and target_lang must differ")
-        form = asking.choice("entries_format", ("tsv", "csv"))
-        entries = await asking.state.engines.chore(
-            lambda: _entries(asking.needed("entries"), form, source, target)
-        )
-        stored = await asking.state.shelf.put(
-            asking.caller.tenant, "glossary", str(uuid.uuid4()), entries, title
-        )
-        return as_json(_view(stored), 201)
-
-    return await answered(request, work, KEY, uploading=True)
+@asked(KEY, large="fields")
+async def create(asking: Asking) -> Response:
+    if len(title := asking.needed("name")) > 1024 or not title.isprintable():
+        raise InputError("name must be up to 1,024 printable characters")
+    source, target = (languages.normalize(asking.needed(name)) for name in ("source_lang", "target_lang"))
+    if source == target:
+        raise InputError("source_lang and target_lang must differ")
+    form = asking.choice("entries_format", ("tsv", "csv"))
+    entries = _entries(asking.needed("entries"), form, source, target)
+    stored = await asking.state.shelf.put(asking.caller.tenant, "glossary", str(uuid.uuid4()), entries, title)
+    return as_json(_view(stored), 201)
 
 
 @router.get("/glossaries")
-async def every(request: Request) -> Response:
-    async def work(asking: Asking) -> Response:
-        found = await asking.state.database.call(lexicons.every, asking.caller.tenant, "glossary")
-        return as_json({"glossaries": [_view(each) for each in found if _is_pair(each)]})
-
-    return await answered(request, work, KEY)
+@asked(KEY)
+async def every(asking: Asking) -> Response:
+    found = await asking.state.database.call(lexicons.every, asking.caller.tenant, "glossary")
+    return as_json({"glossaries": [_view(each) for each in found if _is_pair(each)]})
 
 
 @router.get("/glossaries/{name}")
-async def show(request: Request, name: str) -> Response:
-    async def work(asking: Asking) -> Response:
-        return as_json(_view(await _find(asking, name)))
-
-    return await answered(request, work, KEY)
+@asked(KEY)
+async def show(asking: Asking, name: str) -> Response:
+    return as_json(_view(await _find(asking, name)))
 
 
 @router.get("/glossaries/{name}/entries")
-async def entries(request: Request, name: str) -> Response:
-    async def work(asking: Asking) -> Response:
-        stored = await _find(asking, name)
-        rows = (
-            "\t".join(" ".join(entry[language][0].split()) for language in stored.languages)
-            for entry in asking.state.shelf.entries(stored.id)
-        )
-        return Response(
-            await asyncio.to_thread(lambda: "\n".join(rows)), media_type="text/tab-separated-values"
-        )
-
-    return await answered(request, work, KEY)
+@asked(KEY)
+async def entries(asking: Asking, name: str) -> Response:
+    stored = await _find(asking, name)
+    rows = (
+        "\t".join(" ".join(entry[language][0].split()) for language in stored.languages)
+        for entry in asking.state.shelf.entries(stored.id)
+    )
+    return Response(await asyncio.to_thread(lambda: "\n".join(rows)), media_type="text/tab-separated-values")
 
 
 @router.delete("/glossaries/{name}")
-async def remove(request: Request, name: str) -> Response:
-    async def work(asking: Asking) -> Response:
-        await _find(asking, name)
-        await asking.state.database.call(lexicons.remove, asking.caller.tenant, "glossary", name)
-        return Response(status_code=204)
-
-    return await answered(request, work, KEY)
+@asked(KEY)
+async def remove(asking: Asking, name: str) -> Response:
+    await _find(asking, name)
+    await asking.state.database.call(lexicons.remove, asking.caller.tenant, "glossary", name)
+    return Response(status_code=204)
 
 
-def _entries(text: str, form: str, source: str, target: str) -> list[Entry]:
-    """These have no header, and nothing to guess."""
+def _entries(text: str, form: str, source: str, target: str) -> Generator[Entry]:
+    """These have no header, and nothing to guess. They are read on the thread that takes them."""
     lines = io.StringIO(text.removeprefix("\ufeff"), newline="")
     rows = csv.reader(lines) if form == "csv" else csv.reader(lines, delimiter="\t", quoting=csv.QUOTE_NONE)
     found: dict[str, str] = {}
@@ -118,7 +97,7 @@ def _entries(text: str, form: str, source: str, target: str) -> list[Entry]:
         raise InputError(f"entries, line {rows.line_num}: not valid {form.upper()}") from None
     if not found:
         raise InputError("entries has none for these languages")
-    return [{source: [term], target: [translation]} for term, translation in found.items()]
+    yield from ({source: [term], target: [translation]} for term, translation in found.items())
 
 
 async def _find(asking: Asking, name: str) -> lexicons.Stored:

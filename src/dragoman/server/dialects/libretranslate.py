@@ -12,7 +12,7 @@ from dragoman.errors import DragomanError, InputError
 from dragoman.flow import finishing
 from dragoman.server import about, answering, downloads
 from dragoman.server.dialects import tickets
-from dragoman.server.dialects.asking import Asking, answered
+from dragoman.server.dialects.asking import Asking, asked
 from dragoman.server.failures import Forbidden, as_json
 from dragoman.server.state import state_of
 from dragoman.store import control, jobs
@@ -25,45 +25,41 @@ _CODES = {"zh": "zh-Hans", "no": "nb"}
 
 
 @router.post("/translate")
-async def translate(request: Request) -> Response:
-    async def work(asking: Asking) -> Response:
-        texts, many = asking.texts("q"), isinstance(asking.given.get("q", []), list)
-        if not (many or texts[0][0]):
-            raise InputError("q is missing")
-        state, form, alternatives = (
-            asking.state,
-            asking.choice("format", ("text", "html")),
-            asking.one("alternatives"),
+@asked("api_key")
+async def translate(asking: Asking) -> Response:
+    texts, many = asking.texts("q"), isinstance(asking.given.get("q", []), list)
+    if not (many or texts[0][0]):
+        raise InputError("q is missing")
+    state, form, alternatives = (
+        asking.state,
+        asking.choice("format", ("text", "html")),
+        asking.one("alternatives"),
+    )
+    if not (alternatives or "0").removeprefix("-").isdecimal():
+        raise InputError("alternatives must be a number")
+    target = names.normalize(asking.needed("target"))
+    plan = state.profiles.plan(
+        target, asking.needed("source"), asking.one("profile"), tenant=asking.caller.tenant
+    )
+    results = await answering.translated(state, asking.caller, plan, texts, form, strict=True)
+    columns: dict[str, list[Any]] = {"translatedText": [result.text for result in results]}
+    if plan.source is None:
+        columns["detectedLanguage"] = await asyncio.to_thread(
+            lambda: [
+                _detected(text, [result.source or "en"])
+                for (text, _), result in zip(texts, results, strict=True)
+            ]
         )
-        if not (alternatives or "0").removeprefix("-").isdecimal():
-            raise InputError("alternatives must be a number")
-        target = names.normalize(asking.needed("target"))
-        plan = state.profiles.plan(
-            target, asking.needed("source"), asking.one("profile"), tenant=asking.caller.tenant
-        )
-        results = await answering.translated(state, asking.caller, plan, texts, form, strict=True)
-        columns: dict[str, list[Any]] = {"translatedText": [result.text for result in results]}
-        if plan.source is None:
-            columns["detectedLanguage"] = await asyncio.to_thread(
-                lambda: [
-                    _detected(text, [result.source or "en"])
-                    for (text, _), result in zip(texts, results, strict=True)
-                ]
-            )
-        if (alternatives or "0").strip("0")[:1].isdecimal():
-            columns["alternatives"] = [[] for _ in results]
-        return as_json({name: column if many else column[0] for name, column in columns.items()})
-
-    return await answered(request, work, "api_key")
+    if (alternatives or "0").strip("0")[:1].isdecimal():
+        columns["alternatives"] = [[] for _ in results]
+    return as_json({name: column if many else column[0] for name, column in columns.items()})
 
 
 @router.post("/detect")
-async def detect(request: Request) -> Response:
-    async def work(asking: Asking) -> Response:
-        text = "\n".join(text for text, _ in asking.texts("q"))
-        return as_json([await asyncio.to_thread(_detected, text, asking.state.engines.offered)])
-
-    return await answered(request, work, "api_key")
+@asked("api_key")
+async def detect(asking: Asking) -> Response:
+    text = "\n".join(text for text, _ in asking.texts("q"))
+    return as_json([await asyncio.to_thread(_detected, text, asking.state.engines.offered)])
 
 
 @router.api_route("/languages", methods=["GET", "POST"])
@@ -82,29 +78,26 @@ async def languages(request: Request) -> Response:
 
 
 @router.post("/translate_file")
-async def translate_file(request: Request) -> Response:
+@asked("api_key", large="file")
+async def translate_file(asking: Asking) -> Response:
     """It is a job, which goes when its caller does."""
-
-    async def work(asking: Asking) -> Response:
-        state, tenant, target = asking.state, asking.caller.tenant, names.normalize(asking.needed("target"))
-        job, ticket = await tickets.submit(
-            asking, target=target, source=asking.needed("source"), profile=asking.one("profile")
-        )
-        try:
-            pause = 0.02
-            while not job.finished:
-                await asyncio.sleep(pause := min(1.5 * pause, 1))
-                job = await state.database.call(jobs.find, tenant, job.id)
-        except BaseException:
-            with suppress(DragomanError):
-                await finishing(state.database.call(control.remove, tenant, job.id))
-            raise
-        if cause := await tickets.failure(state, job):
-            raise DragomanError(cause)
-        name = quote(f"{job.id}-{ticket}.{downloads.name_of(job, 0)}", safe="")
-        return as_json({"translatedFileUrl": f"{about.base_url(request)}/download_file/{name}"})
-
-    return await answered(request, work, "api_key", uploading=True)
+    state, tenant, target = asking.state, asking.caller.tenant, names.normalize(asking.needed("target"))
+    job, ticket = await tickets.submit(
+        asking, target=target, source=asking.needed("source"), profile=asking.one("profile")
+    )
+    try:
+        pause = 0.02
+        while not job.finished:
+            await asyncio.sleep(pause := min(1.5 * pause, 1))
+            job = await state.database.call(jobs.find, tenant, job.id)
+    except BaseException:
+        with suppress(DragomanError):
+            await finishing(state.database.call(control.remove, tenant, job.id))
+        raise
+    if cause := await tickets.failure(state, job):
+        raise DragomanError(cause)
+    name = quote(f"{job.id}-{ticket}.{downloads.name_of(job, 0)}", safe="")
+    return as_json({"translatedFileUrl": f"{about.base_url(asking.request)}/download_file/{name}"})
 
 
 @router.get("/download_file/{name}")

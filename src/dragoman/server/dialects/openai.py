@@ -4,11 +4,10 @@ import asyncio
 import math
 import zlib
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Response
 
 from dragoman.audio import subtitles
 from dragoman.audio.encode import MEDIA
@@ -16,10 +15,10 @@ from dragoman.documents.formats import FORMATS
 from dragoman.errors import InputError, NotFound
 from dragoman.flow import Message
 from dragoman.pipelines import graphs, recordings
-from dragoman.pipelines.inputs import Input
+from dragoman.pipelines.decoding import Upload
 from dragoman.pipelines.profiles import Plan
 from dragoman.server import answering, forms
-from dragoman.server.dialects.asking import Asking, answered
+from dragoman.server.dialects.asking import Asking, asked
 from dragoman.server.failures import as_json
 from dragoman.store import Usage
 from dragoman.text import languages
@@ -30,64 +29,52 @@ router = APIRouter(prefix="/v1", include_in_schema=False)
 _DEFAULTS = ("whisper-1", "tts-1")
 _VOICES = "alloy ash ballad cedar coral echo fable marin nova onyx sage shimmer verse"
 _SOUNDS = {"mp3": "mp3", "opus": "ogg", "aac": "aac", "flac": "flac", "wav": "wav", "pcm": "pcm"}
-# A browser's recording does not say how long it is. In Opus this many bytes are about half a minute.
-_SHORT = 500_000
 
 
 @router.post("/audio/transcriptions")
-async def transcribe(request: Request) -> Response:
-    async def work(asking: Asking) -> Response:
-        return await _written(asking, replace(_plan(asking, asking.one("language")), targets=()))
-
-    return await answered(request, work, uploading=True)
+@asked(large="file")
+async def transcribe(asking: Asking) -> Response:
+    return await _written(asking, replace(_plan(asking, asking.one("language")), targets=()))
 
 
 @router.post("/audio/translations")
-async def translate(request: Request) -> Response:
-    async def work(asking: Asking) -> Response:
-        base = _plan(asking, asking.one("language"))
-        plan = asking.state.profiles.plan("en", base.source, base.profile, tenant=base.tenant)
-        return await _written(asking, await asking.state.lexicons.equip(plan))
-
-    return await answered(request, work, uploading=True)
+@asked(large="file")
+async def translate(asking: Asking) -> Response:
+    base = _plan(asking, asking.one("language"))
+    plan = asking.state.profiles.plan("en", base.source, base.profile, tenant=base.tenant)
+    return await _written(asking, await asking.state.lexicons.equip(plan))
 
 
 @router.post("/audio/speech")
-async def speak(request: Request) -> Response:
-    async def work(asking: Asking) -> Response:
-        text, form = asking.needed("input"), _SOUNDS[asking.choice("response_format", _SOUNDS)]
-        asking.choice("stream_format", ["audio"])
-        try:
-            speed = float(asking.one("speed") or 1)
-        except ValueError:
-            speed = 0
-        if not 0.25 <= speed <= 4:
-            raise InputError("speed must be from 0.25 to 4")
-        plan = _plan(asking, None)
-        sound = await answering.spoken(
-            asking.state, asking.caller, plan, text, await _language(asking, plan), form, speed
-        )
-        return Response(sound, media_type=MEDIA[form])
-
-    return await answered(request, work)
+@asked()
+async def speak(asking: Asking) -> Response:
+    text, form = asking.needed("input"), _SOUNDS[asking.choice("response_format", _SOUNDS)]
+    asking.choice("stream_format", ["audio"])
+    try:
+        speed = float(asking.one("speed") or 1)
+    except ValueError:
+        speed = 0
+    if not 0.25 <= speed <= 4:
+        raise InputError("speed must be from 0.25 to 4")
+    plan = _plan(asking, None)
+    sound = await answering.spoken(
+        asking.state, asking.caller, plan, text, await _language(asking, plan), form, speed
+    )
+    return Response(sound, media_type=MEDIA[form])
 
 
 @router.get("/models")
-async def models(request: Request) -> Response:
-    async def work(asking: Asking) -> Response:
-        return as_json({"object": "list", "data": list(_models(asking))})
-
-    return await answered(request, work)
+@asked()
+async def models(asking: Asking) -> Response:
+    return as_json({"object": "list", "data": list(_models(asking))})
 
 
 @router.get("/models/{name:path}")
-async def model(request: Request, name: str) -> Response:
-    async def work(asking: Asking) -> Response:
-        if found := next((each for each in _models(asking) if each["id"] == name), None):
-            return as_json(found)
-        raise NotFound("there is no such model")
-
-    return await answered(request, work)
+@asked()
+async def model(asking: Asking, name: str) -> Response:
+    if found := next((each for each in _models(asking) if each["id"] == name), None):
+        return as_json(found)
+    raise NotFound("there is no such model")
 
 
 def _models(asking: Asking) -> Iterator[dict[str, Any]]:
@@ -128,10 +115,8 @@ async def _written(asking: Asking, plan: Plan) -> Response:
     def keep(message: Message[str]) -> None:
         said.extend([message] if message.node == (*plan.targets, graphs.TRANSCRIPT)[0] else [])
 
-    short = (upload.size or 0) <= _SHORT
-    with closing(Input(upload.file, forms.name_of(upload))) as given:
-        async with state.turn(plan.tenant, bulk=not short, kind="files"):
-            heard, results = await recordings.listen(plan, given, {}, None, keep, maybe_short=short)
+    given = Upload(upload.file, forms.name_of(upload), state.decoder, state.turn(plan.tenant, "files"))
+    heard, results = await recordings.listen(plan, given, {}, None, keep)
     state.meter.count(asking.caller, Usage(requests=1, audio_seconds=given.heard))
     text = results[0].text or "" if results else heard.transcript
     if form == "json":
