@@ -9,11 +9,14 @@ import psycopg
 import pytest
 from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from sqlalchemy import event, select
 
 from dragoman import DragomanError, InputError
 from dragoman.store import Database, Keys, Usage, UsageBook, schema, sqlite, tenants
+from dragoman.store.database import revisions
 from tests.postgres import free_port
 from tests.server.running import eventually
 
@@ -21,6 +24,14 @@ from tests.server.running import eventually
 def test_the_migrations_make_the_schema(database):
     with database.reading() as connection:
         assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+
+
+def test_the_migrations_files_are_named_for_their_revisions():
+    config = Config()
+    config.set_main_option("script_location", "dragoman.store:migrations")
+    assert [each.revision for each in ScriptDirectory.from_config(config).walk_revisions()][
+        ::-1
+    ] == revisions()
 
 
 def test_only_its_owner_can_read_an_sqlite_file(tmp_path):

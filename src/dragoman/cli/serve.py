@@ -1,12 +1,18 @@
 """`serve`, `consumer` and `worker`."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from dragoman.cli.options import Config, Credentials, Database, Join, given
 from dragoman.errors import InputError
+
+if TYPE_CHECKING:
+    from dragoman.settings import Settings
 
 Consumers = Annotated[
     int | None,
@@ -36,9 +42,15 @@ def serve(
     config: Config = None,
 ) -> None:
     """Run the server, with its web page."""
+    with _importing():
+        import asyncio
+
+        from dragoman.server import serving
+
     server: dict[str, object] = {"host": host, "port": port, "database": database, "consumers": consumers}
     server |= {"certificate": certificate, "private_key": private_key}
-    _run("serve", config, given(server=server, cluster={"port": cluster_port, "credentials": credentials}))
+    flags = given(server=server, cluster={"port": cluster_port, "credentials": credentials})
+    asyncio.run(serving.serve(_settings(config, flags)))
 
 
 def consumer(
@@ -49,10 +61,15 @@ def consumer(
     config: Config = None,
 ) -> None:
     """Work on the jobs in a server's database, from this machine or another."""
+    with _importing():
+        import asyncio
+
+        from dragoman.server import running
+
     flags = given(server={"database": database, "consumers": consumers}, cluster={"credentials": credentials})
     # The port in the settings is a server's, which may be on the same machine.
     flags["cluster"]["port"] = cluster_port
-    _run("consume", config, flags)
+    asyncio.run(running.consume(_settings(config, flags)))
 
 
 def worker(
@@ -77,19 +94,17 @@ def worker(
     config: Config = None,
 ) -> None:
     """Run services for servers and graphs on other machines."""
-    import asyncio
+    with _importing():
+        import asyncio
 
-    from dragoman import settings
-    from dragoman.server import logs
-    from dragoman.server.worker import Life
-    from dragoman.settings.values import check_address
+        from dragoman.server.worker import Life
+        from dragoman.settings.values import check_address
 
-    chosen = settings.load(config, given(cluster={"join": join, "credentials": credentials}))
+    chosen = _settings(config, given(cluster={"join": join, "credentials": credentials}))
     try:
         advertise = advertise and check_address(advertise)
     except ValueError as error:
         raise InputError(f"--advertise: {error}") from None
-    logs.configure()
     names = [name for each in service or () for name in each.split(",")]
     asyncio.run(
         Life(
@@ -98,12 +113,21 @@ def worker(
     )
 
 
-def _run(life: str, config: Path | None, flags: dict[str, dict[str, object]]) -> None:
-    import asyncio
+@contextmanager
+def _importing() -> Iterator[None]:
+    """Libraries make many objects and no garbage, and looking for some would take a sixth of the start."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
+
+def _settings(config: Path | None, flags: dict[str, dict[str, object]]) -> "Settings":
     from dragoman import settings
-    from dragoman.server import logs, running
+    from dragoman.server import logs
 
     chosen = settings.load(config, flags)
     logs.configure()
-    asyncio.run(getattr(running, life)(chosen))
+    return chosen

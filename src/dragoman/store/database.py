@@ -11,10 +11,6 @@ from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
 import sqlalchemy
-from alembic import command
-from alembic.config import Config
-from alembic.migration import MigrationContext
-from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, exc
 
 from dragoman.errors import SettingsError, StoreError
@@ -25,6 +21,8 @@ from dragoman.store.sqlite import Sqlite
 P = ParamSpec("P")
 T = TypeVar("T")
 
+# A file's name begins with its revision, so the usual start, with nothing to migrate, need not load Alembic.
+_MIGRATIONS = Path(__file__).with_name("migrations")
 # Alembic keeps the migration that is under way in its modules.
 _ALEMBIC = threading.Lock()
 
@@ -92,9 +90,7 @@ class Database:
             raise StoreError(f"cannot use the database {self.backend.name}: {first}") from None
 
     def _migrate(self) -> None:
-        config = Config()
-        config.set_main_option("script_location", "dragoman.store:migrations")
-        known = [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()]
+        known = revisions()
 
         def check(connection: Connection) -> None:
             if _version(connection) not in (None, *known):
@@ -103,13 +99,28 @@ class Database:
                 )
 
         with _ALEMBIC, self.backend.migrating(check) as connection:
-            if _version(connection) != known[0]:
-                config.attributes["connection"] = connection
-                command.upgrade(config, "head")
+            if _version(connection) != known[-1]:
+                _upgrade(connection)
+
+
+def revisions() -> list[str]:
+    """From the oldest."""
+    return sorted(file.name.partition("_")[0] for file in _MIGRATIONS.glob("versions/[0-9]*.py"))
 
 
 def _version(connection: Connection) -> str | None:
-    return MigrationContext.configure(connection).get_current_revision()
+    if not sqlalchemy.inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+
+
+def _upgrade(connection: Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", "dragoman.store:migrations")
+    command.upgrade(config, "head")
 
 
 def _backend(url: str | None) -> Backend:
