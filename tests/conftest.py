@@ -14,6 +14,8 @@ hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis.settings.load_profile("seeded")
 
 DATABASES = ["sqlite", "postgres"]
+# For a process with a limit on its files' size. Python would cut its bytecode short, and keep it.
+NO_BYTECODE = {"PYTHONDONTWRITEBYTECODE": "1"}
 
 # The tests expect these models' words, whichever others the hub would serve.
 SETTINGS = """

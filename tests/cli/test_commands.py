@@ -6,17 +6,16 @@ import resource
 import signal
 import socket
 import subprocess
-import sys
 import wave
-from pathlib import Path
 
 import pytest
 
+from tests import forking
 from tests.audio.signals import ffmpeg
+from tests.conftest import NO_BYTECODE
+from tests.forking import COMMAND
 from tests.models import samples
 from tests.speech import HELLO, STORY
-
-COMMAND = Path(sys.executable).with_name("dragoman")
 
 
 @pytest.fixture
@@ -34,6 +33,17 @@ def run(tmp_path):
         return done.returncode, done.stdout.decode(), done.stderr.decode()
 
     return run
+
+
+@pytest.fixture
+def forked(tmp_path):
+    """As `run`, for a test of many short commands."""
+
+    def forked(*arguments, env=None):
+        done = forking.run(arguments, {**os.environ, **(env or {})}, cwd=tmp_path)
+        return done.returncode, done.stdout, done.stderr
+
+    return forked
 
 
 @pytest.fixture
@@ -114,10 +124,10 @@ def test_what_is_spoken_can_be_transcribed(run, tmp_path):
         ("dance", "dance"),
     ],
 )
-def test_bad_input_gets_one_line_and_status_2(run, tmp_path, arguments, cause):
+def test_bad_input_gets_one_line_and_status_2(forked, tmp_path, arguments, cause):
     (tmp_path / "empty.wav").touch()
     ffmpeg("-f", "lavfi", "-i", "color=s=32x32:d=1", tmp_path / "mute.mkv")
-    status, output, errors = run(*arguments.split())
+    status, output, errors = forked(*arguments.split())
     assert (status, output, errors.count("\n")) == (2, "", 1)
     assert cause in errors
     assert sorted(path.name for path in tmp_path.iterdir()) == ["empty.wav", "mute.mkv"]
@@ -135,7 +145,7 @@ def test_a_full_disk_leaves_no_half_file(run, tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
 
     status, _, errors = run(
-        "speak", "Good morning. " * 9, "--language", "en", "-o", "a.wav", preexec_fn=limit
+        "speak", "Good morning. " * 9, "--language", "en", "-o", "a.wav", env=NO_BYTECODE, preexec_fn=limit
     )
     assert (status, errors) == (1, "dragoman: cannot write a.wav: File too large\n")
     assert not list(tmp_path.iterdir())
@@ -158,16 +168,16 @@ def test_results_come_while_the_input_is_open_and_an_interrupt_leaves_nothing(tm
     assert not list(tmp_path.iterdir())
 
 
-def test_models_are_imported_listed_and_removed(run, tmp_path, no_network):
+def test_models_are_imported_listed_and_removed(forked, tmp_path, no_network):
     def installed():
-        return json.loads(run("models", "list", "--json", env=no_network)[1])["models"]
+        return json.loads(forked("models", "list", "--json", env=no_network)[1])["models"]
 
-    assert run("models", "import", samples.argos_file(tmp_path, samples.argos()), env=no_network)[0] == 0
+    assert forked("models", "import", samples.argos_file(tmp_path, samples.argos()), env=no_network)[0] == 0
     [model] = installed()
     assert model["serves"] == ["en>de"]
-    assert run("models", "pull", env=no_network)[1] == f"translation from en to de: {model['name']}\n"
-    assert "Helsinki-NLP/opus-mt-en-fi " in run("models", "list", "--all", env=no_network)[1]
-    assert run("models", "remove", model["name"], env=no_network)[0] == 0
+    assert forked("models", "pull", env=no_network)[1] == f"translation from en to de: {model['name']}\n"
+    assert "Helsinki-NLP/opus-mt-en-fi " in forked("models", "list", "--all", env=no_network)[1]
+    assert forked("models", "remove", model["name"], env=no_network)[0] == 0
     assert installed() == []
 
 

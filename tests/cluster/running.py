@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from dragoman import BlockingDragoman
+from tests import forking
 from tests.cluster.services import NAMES
 from tests.conftest import SETTINGS
 from tests.server.running import COMMAND, eventually
@@ -54,9 +55,12 @@ class Fleet(ExitStack):
     def start(self, *arguments, settings=SETTINGS, within=(), ready="Listening on", **variables):
         env = self.env(settings, **variables)
         log = self.home / f"log {self._count}"
-        file = self.enter_context(log.open("w"))
-        command = [*within, COMMAND, *map(str, arguments)]
-        process = Process(subprocess.Popen(command, env=env, stdout=file, stderr=file), log)
+        if within:
+            with log.open("w") as file:
+                command = [*within, COMMAND, *map(str, arguments)]
+                process = Process(subprocess.Popen(command, env=env, stdout=file, stderr=file), log)
+        else:
+            process = Process(forking.start(arguments, env, log), log)
         self.callback(self._end, process)
         eventually(lambda: ready in process.log or process.popen.poll() is not None, 300)
         assert ready in process.log, process.log
@@ -68,6 +72,8 @@ class Fleet(ExitStack):
 
     def run(self, *arguments, settings=SETTINGS, within=(), stdin="", **variables):
         command, env = [*within, COMMAND, *map(str, arguments)], self.env(settings, **variables)
+        if not within:
+            return forking.run(arguments, env, stdin)
         return subprocess.run(command, env=env, input=stdin, capture_output=True, text=True, timeout=300)
 
     def caller(self, *workers, services=ON_WORKERS, profiles=None, **cluster):

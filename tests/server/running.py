@@ -2,8 +2,6 @@
 
 import os
 import re
-import subprocess
-import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,9 +9,10 @@ from pathlib import Path
 import httpx2
 from websockets.sync.client import connect
 
+from tests import forking
 from tests.conftest import SETTINGS
 
-COMMAND = Path(sys.executable).with_name("dragoman")
+COMMAND = forking.COMMAND
 
 SERVICES = """
 [services]
@@ -66,10 +65,7 @@ class Server:
     @contextmanager
     def _started(self, name, ready, *arguments):
         log = self.home / name
-        with (
-            log.open("w") as file,
-            subprocess.Popen([COMMAND, *arguments], env=self.env, stdout=file, stderr=file) as process,
-        ):
+        with forking.start(arguments, self.env, log) as process:
             try:
                 eventually(lambda: ready in log.read_text() or process.poll() is not None, 600)
                 assert process.poll() is None, log.read_text()
@@ -91,9 +87,7 @@ class Server:
         return [line.split("|") for line in file.read_text().splitlines()] if file.exists() else []
 
     def run(self, *arguments, stdin=""):
-        return subprocess.run(
-            [COMMAND, *arguments], env=self.env, input=stdin, capture_output=True, text=True, timeout=600
-        )
+        return forking.run(arguments, self.env, stdin)
 
     def key(self, tenant, *options):
         return self.run("keys", "create", tenant, *options).stdout.strip()
