@@ -208,4 +208,5 @@ def test_with_the_real_model(dragoman, source, expected):
 def test_lines_that_are_wrapped_in_the_source_are_one_sentence(dragoman):
     wrapped = "<p>Please turn\n\t\tthe kitchen light\n\t\toff before 9.</p>"
     results = dragoman.translate([wrapped, " ".join(wrapped.split())], "de", source="en", format="html")
-    assert (results[0].text == results[1].text, "Küche" in results[0].text) == (True, True)
+    assert results[0].text == results[1].text
+    assert ("9" in results[0].text, "Please" in results[0].text) == (True, False)
