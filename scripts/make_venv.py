@@ -50,6 +50,8 @@ def main(root: Path, purpose: str) -> None:
     ]
     if subprocess.run(list(map(str, install)), cwd=root).returncode:
         sys.exit("Installing Dragoman's dependencies failed. Check the network, then run this again")
+    # pip leaves out an editable package, which PYTHONDONTWRITEBYTECODE would have compiled at every start.
+    works(python, "-m", "compileall", root / "src")
     stamp.write_bytes(wanted)
     (venv / "made-for-run").write_bytes(wanted)
 
