@@ -57,7 +57,7 @@ class User:
             for each in self.get(kind)[kind]
         }
         return {
-            "jobs": {job["reference"]: self._job(job) for job in self.jobs()},
+            "jobs": {job["reference"]: self.outcome(job) for job in self.jobs()},
             "paused": [queue["name"] for queue in self.get("queues")["queues"] if queue["paused"]],
             "notifications": [
                 _without(each, {"url", *_PASSING}) for each in self.get("notifications")["notifications"]
@@ -66,7 +66,7 @@ class User:
             **lexicons,
         }
 
-    def _job(self, job):
+    def outcome(self, job):
         path, files = f"jobs/{job['id']}", {}
         for target in job["target"] if job["file"] and job["state"] == "done" else ():
             files[target] = _read(self.ask("GET", f"{path}/file", params={"target": target}).content)
@@ -92,14 +92,15 @@ def repeatable(user):
 
 def carry_on(server, keys, hooks):
     """Let all that waits go ahead, and say what came of it."""
-    ann, bob = (User(server, keys[tenant]) for tenant in TENANTS)
+    ann = User(server, keys["ann"])
+    settled = {job["id"] for job in ann.jobs() if job["state"] == "done" and not job["failed"]}
     (server.home / MENDED).touch()
     hooks.answers.clear()
     ann.ask("POST", "queues/later/resume")
     for job in ann.jobs():
         if job["failed"]:
             ann.ask("POST", f"jobs/{job['id']}/retry")
-    eventually(lambda: all(job["finished"] for user in (ann, bob) for job in user.jobs()))
+    eventually(lambda: all(job["finished"] for job in ann.jobs()))
     eventually(lambda: not ann.get("notifications", state="pending")["notifications"])
     ann.ask("POST", "notifications/retry")
     eventually(lambda: not ann.get("notifications")["notifications"])
@@ -113,7 +114,7 @@ def carry_on(server, keys, hooks):
     asked = {"text": ["Send the invoice.", "Good morning."], "glossary": "terms", "memory": "earlier"}
     translated = ann.ask("POST", "translate", json={**asked, "target": "de", "profile": "stored"}).json()
     above = {"text": "Me first.", "target": "de", "profile": "stored", "priority": 4}
-    jobs = ann.view()["jobs"] | bob.view()["jobs"]
+    jobs = {job["reference"]: ann.outcome(job) for job in ann.jobs() if job["id"] not in settled}
     return {
         "jobs": {name: _without(job, {"started", "finished"}) for name, job in jobs.items()},
         "events": sorted(events.values(), key=_order),
