@@ -52,6 +52,11 @@ schedule = [0.1, 0.2, 0.4]
 """
 
 
+def only_on(database):
+    """For a test whose subject is not the database."""
+    return pytest.mark.parametrize("server", [database], indirect=True)
+
+
 @pytest.fixture(scope="package", params=DATABASES)
 def server(request, tmp_path_factory):
     home = tmp_path_factory.mktemp("jobs")

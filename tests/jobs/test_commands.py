@@ -1,17 +1,18 @@
 import json
 import os
 import pty
+import shutil
 import subprocess
 from contextlib import suppress
-from pathlib import Path
 
 import pyte
-import pytest
 
+from tests.jobs.conftest import only_on
 from tests.server.running import COMMAND
+from tests.speech import HELLO
 
 # The commands do not know what is behind their server.
-pytestmark = pytest.mark.parametrize("server", ["sqlite"], indirect=True)
+pytestmark = only_on("sqlite")
 
 
 def out(server, *arguments, stdin=""):
@@ -59,8 +60,7 @@ def test_a_job_from_submission_to_deletion(server):
 
 
 def test_a_recording_comes_back_as_subtitles_in_one_command(server, tmp_path):
-    sample = Path(__file__).parents[2] / "samples/hello.wav"
-    out(server, "jobs", "submit", sample, "--to", "de,fr", "-o", tmp_path / "talk.{target}.vtt")
+    out(server, "jobs", "submit", HELLO, "--to", "de,fr", "-o", tmp_path / "talk.{target}.vtt")
     assert "Hallo" in (tmp_path / "talk.de.vtt").read_text()
     assert (tmp_path / "talk.fr.vtt").read_text().startswith("WEBVTT")
 
@@ -98,6 +98,14 @@ def test_lines_come_back_as_lines_and_a_bad_output_is_refused_before_the_work(se
     assert out(server, "jobs", "list") == before
     out(server, *submit, tmp_path / "{target}.txt")
     assert (tmp_path / "fr.txt").read_text() == "ONE fr\n\nTWO fr\n"
+
+
+def test_a_name_that_only_the_server_can_refuse_costs_no_wait(server, client, tmp_path):
+    shutil.copy(HELLO, video := tmp_path / "talk.mkv")
+    client.pause("held")
+    done = server.run("jobs", "submit", video, "--queue", "held", "-o", tmp_path / "out.mkv")
+    client.delete(done.stdout.strip())
+    assert (done.returncode, "must end in .srt" in done.stderr) == (2, True), done.stderr
 
 
 def test_a_reader_that_leaves_early_causes_no_traceback(server, client):

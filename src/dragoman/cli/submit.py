@@ -111,20 +111,13 @@ def submit(
 
     async def send(client: Client) -> Job:
         from dragoman.cli.fetching import destinations
-        from dragoman.documents.formats import BY_EXTENSION
-        from dragoman.pipelines.outputs import JSON_LINES, KINDS, extension_of
+        from dragoman.client.jobs import named_as_lines
         from dragoman.text import languages
 
-        ending = extension_of(output or "")
-        wanted = make or (ending if ending in (*KINDS, *BY_EXTENSION) and ending not in JSON_LINES else None)
+        ndjson = file is not None and named_as_lines(file, form)
+        wanted = make or _format_named(output)
         if output and output != "-":
-            texts = file is None or lines or (extension_of(file) in JSON_LINES and form != "json")
-            makes = (
-                None
-                if texts
-                else wanted
-                or ("srt" if KINDS.get(extension_of(file or "")) == "speech" else extension_of(file or ""))
-            )
+            makes = None if file is None or lines or ndjson else wanted or _likely_outcome(file)
             destinations(
                 output, languages.normalize_all(to) if to else (), makes, Path(file) if file else None
             )
@@ -133,7 +126,6 @@ def submit(
                 raise InputError("only a table has columns")
             return await client.submit(text or _lines(file or "-"), to, **options)
         if file != "-":
-            ndjson = extension_of(file) in JSON_LINES and form != "json"
             return await client.submit_file(file, to, output=make if ndjson else wanted, **table, **options)
         with open(0, "rb", closefd=False) as stdin:  # noqa: ASYNC230
             ndjson = (
@@ -180,6 +172,9 @@ def submit(
             return
         terminal.notice(job.id) if as_json or output == "-" else terminal.result(job.id)
         try:
+            if output and output != "-":
+                # Only the server can tell what a file holds, and a wrong name should not cost the wait.
+                fetching.destinations(output, job.target, job.output)
             [job] = await bars.follow(client, [job])
             if output and job.state != "cancelled":
                 await fetching.fetch(client, terminal, job, output)
@@ -191,6 +186,21 @@ def submit(
         jobs.require_success([job])
 
     with_server(server, config, work)
+
+
+def _format_named(output: str | None) -> str | None:
+    from dragoman.documents.formats import BY_EXTENSION
+    from dragoman.pipelines.outputs import JSON_LINES, KINDS, extension_of
+
+    ending = extension_of(output or "")
+    return ending if ending in (*KINDS, *BY_EXTENSION) and ending not in JSON_LINES else None
+
+
+def _likely_outcome(file: str) -> str:
+    """Its extension, as far as the name shows, so that most wrong names are refused before the upload."""
+    from dragoman.pipelines.outputs import KINDS, extension_of
+
+    return "srt" if KINDS.get(extension_of(file)) == "speech" else extension_of(file)
 
 
 def _lines(file: str) -> list[str]:

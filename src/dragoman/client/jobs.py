@@ -88,8 +88,7 @@ class JobRoutes:
         request: dict[str, Any]
         with opened(file) as file:
             name = Path(named) if isinstance(named := getattr(file, "name", None), str) else Path("upload")
-            lines = extension_of(name) in JSON_LINES and options.get("format") != "json"
-            if lines if ndjson is None else ndjson:
+            if named_as_lines(name, options.get("format")) if ndjson is None else ndjson:
                 request = {"query": fields, "content": chunks(file), "headers": headers | _LINES}
             else:
                 sent = name.name.encode(errors="replace").decode()
@@ -228,6 +227,11 @@ class JobRoutes:
             if page["next"] is None:
                 return
             query = query | {"after": page["next"]}
+
+
+def named_as_lines(name: str | Path, form: str | None) -> bool:
+    """Whether a file is lines of `{"text", "id"}`. With the format `json`, such a file is a document."""
+    return extension_of(name) in JSON_LINES and form != "json"
 
 
 def _asked(
