@@ -8,8 +8,6 @@ from dragoman.documents.strings import messages
 from dragoman.documents.xml import Element
 from dragoman.text import languages
 
-LANG = "{http://www.w3.org/XML/1998/namespace}lang"
-
 
 def check_target(document: Document, label: str | None, line: int | None = None) -> None:
     """For a file that holds translations, which are kept. It has room for one language's only."""

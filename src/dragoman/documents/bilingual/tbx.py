@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from dragoman.documents import xml
-from dragoman.documents.bilingual.targets import LANG
 from dragoman.documents.document import Document, language_in
-from dragoman.documents.xml import Element, local
+from dragoman.documents.xml import LANG, Element, local
 
 _STATUSES = ("administrativeStatus", "normativeAuthorization", "usageStatus")
 # Tools spell a status `deprecatedTerm-admn-sts`, `deprecatedTerm` or `deprecated`.

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from dragoman.documents import xml
 from dragoman.documents.bilingual import segments
-from dragoman.documents.bilingual.targets import LANG, add_after, made_like, save
+from dragoman.documents.bilingual.targets import add_after, made_like, save
 from dragoman.documents.document import Document, Walk, language_in
-from dragoman.documents.xml import Element, local
+from dragoman.documents.xml import LANG, Element, local
 from dragoman.text import spans
 
 _CREATOR = "Dragoman"

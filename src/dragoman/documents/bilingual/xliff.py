@@ -9,11 +9,10 @@ from lxml import etree
 
 from dragoman.documents import xml
 from dragoman.documents.bilingual import segments
-from dragoman.documents.bilingual.targets import LANG, add_after, check_target, made_like, save
+from dragoman.documents.bilingual.targets import add_after, check_target, made_like, save
 from dragoman.documents.document import Document, Walk, language_in
-from dragoman.documents.xml import Element, local
+from dragoman.documents.xml import LANG, SPACE, Element, local
 
-_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 _UNITS = ("trans-unit", "unit")
 _CONTAINERS = ("file", "body", "group", "bin-unit")
 _UNTRANSLATED = ("new", "needs-translation")
@@ -168,8 +167,8 @@ def _rename_copies(target: Element) -> None:
 
 def _translated(document: Document, pair: _Pair, name: str | None) -> Walk[Element | None]:
     source, target = pair.source, made_like(pair.source, "target")
-    if space := source.get(_SPACE):
-        target.set(_SPACE, space)
+    if space := source.get(SPACE):
+        target.set(SPACE, space)
     done = yield from segments.translate(document, source, target, name, wrapped=_is_wrapped(source))
     return target if done else None
 
@@ -213,7 +212,7 @@ def _inherited(element: Element, name: str) -> str | None:
 
 
 def _is_wrapped(source: Element) -> bool:
-    return _inherited(source, _SPACE) != "preserve"
+    return _inherited(source, SPACE) != "preserve"
 
 
 def _words(element: Element) -> list[str]:

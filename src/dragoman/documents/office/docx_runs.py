@@ -7,7 +7,7 @@ from lxml import etree
 
 from dragoman.documents.document import Document, Walk
 from dragoman.documents.office.archive import attribute
-from dragoman.documents.office.ooxml import SPACE, add_run, sibling
+from dragoman.documents.office.ooxml import add_run, sibling
 from dragoman.documents.office.paragraphs import (
     Group,
     Item,
@@ -21,7 +21,7 @@ from dragoman.documents.office.paragraphs import (
     text_of,
     translated,
 )
-from dragoman.documents.xml import Element, local
+from dragoman.documents.xml import SPACE, Element, local
 
 _CONTAINERS = ("hyperlink", "smartTag", "customXml", "sdt", "ins", "moveTo", "fldSimple", "dir", "bdo")
 _PROPERTIES = ("pPr", "smartTagPr", "customXmlPr", "fldData")

@@ -6,11 +6,10 @@ from collections.abc import Iterable
 from dragoman.documents import embedded, html
 from dragoman.documents.document import ENTITIES, Document, Walk, ask_text, language_in
 from dragoman.documents.office.archive import CONTAINER, Archive
-from dragoman.documents.xml import Element
+from dragoman.documents.xml import LANG, Element
 from dragoman.text import encoding
 
 _DC = "{http://purl.org/dc/elements/1.1/}"
-_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 # These only scramble fonts, by a key that is the book's identifier.
 _OBFUSCATIONS = ("http://www.idpf.org/2008/embedding", "http://ns.adobe.com/pdf/enc#RC")
 _PAGES, _NCX = ("application/xhtml+xml", "text/html"), "application/x-dtbncx+xml"
@@ -64,8 +63,8 @@ def _labels(document: Document, root: Element, elements: Iterable[Element]) -> W
             element.text = yield from embedded.fragment(document, text)
         elif element is not root and (words := re.sub(r"[ \t\r\n]+", " ", text).strip()):
             element.text = text if (said := (yield from ask_text(words))) == words else said
-        if _LANG in element.attrib:
-            element.set(_LANG, document.language)
+        if LANG in element.attrib:
+            element.set(LANG, document.language)
 
 
 def _page(archive: Archive, name: str) -> Walk[None]:

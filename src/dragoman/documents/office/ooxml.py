@@ -17,7 +17,6 @@ from dragoman.documents.office.archive import Archive
 from dragoman.documents.office.paragraphs import Item, Role, Style, Text, Thing, look_of, translated
 from dragoman.documents.xml import Element, local
 
-SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 # The kinds of part that hold charts and SmartArt.
 GRAPHICS = ("chart", "chartEx", "chartUserShapes", "diagramData", "diagramDrawing")
 

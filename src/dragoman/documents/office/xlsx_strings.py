@@ -7,9 +7,9 @@ from copy import deepcopy
 from lxml import etree
 
 from dragoman.documents.document import Document, Walk, ask, ask_text
-from dragoman.documents.office.ooxml import SPACE, Package, add_run, sibling
+from dragoman.documents.office.ooxml import Package, add_run, sibling
 from dragoman.documents.office.paragraphs import Style, Text, look_of, text_of, translated
-from dragoman.documents.xml import Element
+from dragoman.documents.xml import SPACE, Element
 from dragoman.text.markup import Piece, marked
 
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")

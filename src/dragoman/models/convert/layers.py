@@ -33,7 +33,7 @@ _MOST = {
 def check_counts(config: dict[str, Any]) -> None:
     for key, most in _MOST.items():
         if (count := config.get(key)) is not None and not (type(count) is int and 0 < count <= most):
-            raise Unusable(f"the {key} in its config.json is not a whole number from 1 to {most:,}")
+            raise Unusable(f"its {key} in config.json is not a whole number from 1 to {most:,}")
 
 
 def activation(name: str) -> Activation:
