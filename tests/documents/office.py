@@ -9,6 +9,8 @@ SAMPLES = Path(__file__).parent / "samples"
 SOURCES = {"fodt": ["odt", "docx", "epub"], "fodp": ["odp", "pptx"], "fods": ["ods", "xlsx"]}
 
 _made = {}
+# LibreOffice takes seconds to make a profile, so the first one serves the whole process.
+_profiles = []
 
 
 def made(folder):
@@ -26,10 +28,10 @@ def made(folder):
 
 def convert(paths, extension, folder):
     """The new files, in order. Their stems must differ. A filter may follow the extension, after a colon."""
-    profile = Path(folder).resolve() / ".libreoffice"
+    _profiles.append(Path(folder).resolve() / ".libreoffice")
     command = [
         "soffice",
-        f"-env:UserInstallation={profile.as_uri()}",
+        f"-env:UserInstallation={_profiles[0].as_uri()}",
         "--headless",
         "--convert-to",
         extension,

@@ -1,34 +1,12 @@
-import os
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
 from dragoman import DragomanError
 from dragoman.engines.child import Child, Crashed
+from tests.engines.faulty import build
 from tests.server.running import eventually
-
-
-def model(orders):
-    for order, *path in orders:
-        if order == "crash":
-            os._exit(1)
-        if order == "block":
-            time.sleep(600)
-        if order == "spin":
-            sum(range(10**10))
-        if order == "linger" and not path[0].exists():
-            Path.touch(path[0])
-            time.sleep(60)
-        if order == "fail":
-            raise ValueError("the user's text")
-    return [os.getpid()] * len(orders)
-
-
-def build():
-    return model
 
 
 @pytest.mark.parametrize(("order", "fate"), [("crash", "crashed"), ("spin", "hung"), ("block", "hung")])

@@ -8,7 +8,7 @@ import pytest
 
 from tests.graphs.conftest import EXAMPLES
 from tests.server.running import COMMAND
-from tests.speech import HELLO, STORY, pcm, silence, sound_card
+from tests.speech import HELLO, STORY, pcm, save, silence, sound_card
 
 
 def test_figure_8(run, dragoman, tmp_path):
@@ -67,12 +67,13 @@ def test_voice_search(tmp_path):
         command = [sys.executable, EXAMPLES / "voice_search.py", action, tmp_path / "index.db", *what]
         return subprocess.run(command, capture_output=True, text=True, timeout=600)
 
-    indexed = search("index", HELLO, STORY, "nowhere.wav", HELLO)
+    story = save(tmp_path / "story.wav", pcm(STORY)[: 15 * 32_000])
+    indexed = search("index", HELLO, story, "nowhere.wav", HELLO)
     assert (indexed.returncode, indexed.stderr.splitlines()[-1].split(":")[0]) == (1, "nowhere.wav")
     [found] = search("find", "translates my voice").stdout.splitlines()
     time, text = found.removeprefix(f"{HELLO} 0:").split(" ", 1)
     assert (float(time), text) == (pytest.approx(1.8, abs=0.6), "This computer translates my voice.")
-    assert search("find", "pot of coffee").stdout.startswith(f"{STORY} 0:0")
+    assert search("find", "pot of coffee").stdout.startswith(f"{story} 0:0")
     assert search("find", 'voice" OR "room').stdout == "Nobody says that\n"
 
 

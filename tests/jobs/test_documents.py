@@ -9,9 +9,10 @@ from dragoman import BlockingClient, BlockingDragoman, InputError
 from dragoman.store import Database, lexicons, retention, schema
 from tests.documents import office
 from tests.documents.conftest import SAMPLES
+from tests.jobs.conftest import only_on
 from tests.server.running import bearer, refusal
 
-one_database = pytest.mark.parametrize("server", ["sqlite"], indirect=True)
+one_database = only_on("sqlite")
 
 TABLE = "sku,name,note\nA1,a red car,keep\nB2,a bad car,keep\nC3,a blue car,keep\n"
 

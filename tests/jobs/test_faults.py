@@ -13,6 +13,7 @@ from sqlalchemy import func, select
 
 from dragoman import BlockingClient, DragomanError
 from dragoman.store import Database, schema
+from tests.conftest import NO_BYTECODE
 from tests.jobs.conftest import SETTINGS
 from tests.server.running import Server, eventually
 from tests.speech import STORY
@@ -66,13 +67,15 @@ def site(tmp_path, url, hooks):
 def test_servers_and_consumers_are_killed_at_random_moments(site):
     chance = random.Random(4)
 
-    def until_killed(victim):
-        for number in range(10**6):
-            if number == victim:
-                site.process.kill()
-            yield "never acknowledged"
-            if number > victim + 50_000:
-                return
+    def until_killed(once_stored):
+        acknowledged = sum(map(len, site.acknowledged.values()))
+        for _ in range(200 * once_stored):
+            yield from ["never acknowledged"] * 5000
+            if site.rows(schema.inputs) > acknowledged:
+                break
+        assert not once_stored or site.rows(schema.inputs) > acknowledged
+        site.process.kill()
+        yield from ["never acknowledged"] * 50_000
 
     for life in range(3):
         with site.consumer(wait=False) as consumer, site.serving():
@@ -84,7 +87,7 @@ def test_servers_and_consumers_are_killed_at_random_moments(site):
             consumer.kill()
             time.sleep(chance.uniform(0, 0.5))
             with pytest.raises(DragomanError):
-                site.client.submit(until_killed(400_000 * (life == 0)), profile="echo")
+                site.client.submit(until_killed(once_stored=life == 0), profile="echo")
     with site.serving():
         site.check()
         assert {job.id for job in site.client.jobs()} == set(site.acknowledged)
@@ -163,6 +166,7 @@ def test_an_engine_that_is_down_or_hangs_holds_up_only_its_own_items(site):
         site.check()
 
 
+@pytest.mark.parametrize("url", ["sqlite"], indirect=True)  # The next test counts attempts on both.
 def test_an_item_that_crashes_or_hangs_its_engine_every_time_fails_alone(site):
     site.env |= {"DRAGOMAN_MODELS__TIMEOUT": "1", "DRAGOMAN_QUEUES__ATTEMPTS": "2"}
     with site.serving():
@@ -208,6 +212,7 @@ def unable_to_write(process, beyond):
 
 def test_the_disk_is_full_for_a_while(site, url, request):
     """No write to a file gets beyond its first 64 kB, which is enough for a log. A mount would need root."""
+    site.env |= NO_BYTECODE
     with site.serving(), ExitStack() as full:
         job = site.submit(400)
         eventually(lambda: site.client.job(job).done > 2)

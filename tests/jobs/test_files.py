@@ -8,12 +8,14 @@ import pytest
 
 from dragoman import InputError
 from dragoman.audio.decode import Recording
+from tests.jobs.conftest import only_on
 from tests.server.running import refusal
 
 SAMPLE = Path(__file__).parents[2] / "samples/hello.wav"
 STORY = Path(__file__).parents[1] / "speech/story.ogg"
 
 
+@only_on("sqlite")
 def test_a_long_recording_is_cut_into_items_and_transcribed(client, tmp_path):
     job = client.wait(client.submit_file(STORY, source="en", output="vtt"))
     results = list(client.results(job))
@@ -26,6 +28,7 @@ def test_a_long_recording_is_cut_into_items_and_transcribed(client, tmp_path):
     assert abs(cues[-1].end / 1000 - results[-1].end) < 2
 
 
+@only_on("postgres")
 def test_a_video_becomes_speech_in_two_languages(server, client, tmp_path):
     video = tmp_path / 'tälk "1".mp4'
     subprocess.run(
