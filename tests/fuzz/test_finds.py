@@ -16,7 +16,7 @@ from dragoman.errors import InputError, ModelError
 from dragoman.models.convert import convert
 from dragoman.models.files import Folder
 from dragoman.text.matching import Pair, mended
-from tests.documents import kit, test_odf, test_xlsx
+from tests.documents import kit, test_epub, test_odf, test_xlsx
 from tests.documents.office import members, zipped
 from tests.fuzz.mutation import ending, within_memory
 from tests.fuzz.test_weights import ignore, shelf
@@ -57,6 +57,12 @@ def test_a_count_that_is_no_number_is_passed_over(count):
     parts = members(test_xlsx.saved(test_xlsx.book([["a door"]])))
     parts = {name: part.replace(b'<row r="1"', f'<row r="{count}"'.encode()) for name, part in parts.items()}
     assert kit.texts(formats.named("xlsx").walk, zipped(parts)) == ["a door"]
+
+
+def test_a_label_within_a_label_is_one_unit():
+    contents = "<ncx><navMap><navLabel><navLabel><text>A door</text></navLabel></navLabel></navMap></ncx>"
+    book = zipped(test_epub.PARTS | {"book/toc.ncx": contents})
+    assert kit.texts(formats.named("epub").walk, book).count("A door") == 1
 
 
 @pytest.mark.parametrize("head", [b"\x89PNG\r\n", b"\xff\xd8\xff\xe0", b"RIFF0000WEBP", b"\0\0\0 ftypheic"])

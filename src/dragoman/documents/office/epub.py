@@ -52,7 +52,8 @@ def _contents(archive: Archive, name: str) -> Walk[None]:
     root = archive.parse(name)
     holders = [*root.iterchildren("{*}docTitle"), *root.iterfind("{*}navMap//{*}navLabel")]
     holders += root.iterfind("{*}navList//{*}navLabel")
-    yield from _labels(archive.document, root, (text for each in holders for text in each.iter("{*}text")))
+    texts = dict.fromkeys(text for each in holders for text in each.iter("{*}text"))  # Labels may be nested.
+    yield from _labels(archive.document, root, texts)
     archive.put(name, root)
 
 
