@@ -19,11 +19,11 @@ WORDS = pcm(HELLO)[:48_001]
 EVENTS = {"ready", "transcript", "translation", "audio", "error", "done", "speaker"}
 
 VALUES = st.sampled_from([*HOSTILE, *PLAUSIBLE]).map(lambda each: quote(str(each), errors="surrogatepass"))
-SOUND = st.sampled_from([WORDS, bytes(20_000), b"", b"\x00\x80" * 8000]) | st.binary(max_size=2000)
+# They are drawn by their numbers, so that a failure can be printed.
+LONG = [WORDS, bytes(20_000), b"\x00\x80" * 8000, "[" * 5000, f"{END}{' ' * 5000}x"]
+SOUND = st.integers(0, 2) | st.binary(max_size=2000)
 TEXT = st.one_of(
-    st.sampled_from(
-        [END, "", "[" * 5000, '{"type": "auth"}', '{"type": "end"', f"{END}{' ' * 5000}x", "null"]
-    ),
+    st.sampled_from([END, "", '{"type": "auth"}', '{"type": "end"', "null", 3, 4]),
     st.fixed_dictionaries(
         {"type": st.sampled_from(["auth", "end"]) | st.sampled_from(HOSTILE), "key": st.sampled_from(HOSTILE)}
     ).map(json.dumps),
@@ -42,7 +42,7 @@ def queries(good):
 def converse(socket, frames):
     with suppress(ConnectionClosed):
         for frame in frames:
-            socket.send(frame)
+            socket.send(LONG[frame] if isinstance(frame, int) else frame)
 
 
 def checked(socket):
