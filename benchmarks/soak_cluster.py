@@ -24,6 +24,8 @@ TENANTS = ("ann", "bob", "cyd")
 SETTINGS = """
 [server]
 cache = "1MB"  # It is soon full, so its filling is not taken for a leak.
+[models]
+threads = 1  # Three workers share these cores, and a model's threads spin while they wait for each other.
 [cluster]
 discovery = false
 credentials = "cluster.pem"
@@ -48,10 +50,10 @@ exact = {{ source = "en", recognizer = "ear", translator = "cipher", voice = "mo
 class Member:
     """A process, through all its lives. `url` is a server's."""
 
-    def __init__(self, name: str, home: Path, arguments: list[str], url: str = "") -> None:
+    def __init__(self, name: str, home: Path, arguments: list[str], url: str = "", preload: str = "") -> None:
         self.name, self.url, self.log = name, url, home / f"{name}.log"
         self.lives = 0
-        self._home, self._arguments = home, arguments
+        self._home, self._arguments, self._preload = home, arguments, preload
         self.start()
 
     def start(self) -> None:
@@ -59,6 +61,7 @@ class Member:
             **os.environ,
             "DRAGOMAN_HOME": str(self._home),
             "DRAGOMAN_CONFIG": str(self._home / "config.toml"),
+            "DRAGOMAN_MODELS__PRELOAD": self._preload or "false",
             "PYTHONPATH": os.pathsep.join(sys.path),
         }
         with self.log.open("ab") as log:
@@ -93,7 +96,7 @@ class Kill:
 class Cluster:
     """The first server and the first worker are spared, so that a leak has the whole run to show in."""
 
-    def __init__(self, stack: ExitStack, home: Path, patience: float) -> None:
+    def __init__(self, stack: ExitStack, home: Path, patience: float, real: bool) -> None:
         self.database = stack.enter_context(postgres.running()).new_database()
         with closing(Database(self.database)) as database:
             self.keys = {tenant: Keys(database).create(tenant)[1] for tenant in TENANTS}
@@ -111,7 +114,9 @@ class Cluster:
             serve = f"serve --port {port} --cluster-port {inner} --database {database}".split()
             self.servers.append(Member(f"server {number}", home, serve, f"http://127.0.0.1:{port}"))
             joins += ["--join", f"127.0.0.1:{inner}"]
-        self.workers += (Member(f"worker {number}", home, ["worker", *joins]) for number in (1, 2, 3))
+        # A worker that joined before it had its models would keep a live segment waiting for them.
+        preload = "recognizer,en-de,voice:de" if real else ""
+        self.workers += (Member(f"worker {n}", home, ["worker", *joins], preload=preload) for n in (1, 2, 3))
 
     @property
     def members(self) -> list[Member]:
@@ -173,10 +178,10 @@ class Cluster:
 
 
 @contextmanager
-def running(home: Path, patience: float) -> Iterator[Cluster]:
+def running(home: Path, patience: float, *, real: bool) -> Iterator[Cluster]:
     """After `patience` seconds, what a dead server had in hand goes to the other."""
     with ExitStack() as stack:
-        yield Cluster(stack, home, patience)
+        yield Cluster(stack, home, patience, real)
 
 
 def _is_alive(process: psutil.Process) -> bool:
