@@ -71,7 +71,7 @@ def tell_levels(gauges: Gauges, minutes: float) -> dict[str, bool]:
     report.table(
         header,
         sorted(rows, key=lambda row: row[0][0] != "S"),
-        "The spared server and worker (lower quartiles)",
+        "The spared server and worker (5th percentiles)",
     )
     target = "memory rises by at most 5%, and threads, descriptors and connections by at most 3"
     return {target: all(each.holds for each in levels.values())}

@@ -24,9 +24,9 @@ _CONNECTED = "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'se
 
 @dataclass(frozen=True)
 class Level:
-    """The lower quartiles of the run's second quarter and of its last. The first is left for warming up.
+    """The 5th percentiles of the run's second quarter and of its last. The first is left for warming up.
 
-    Work under way comes and goes, but a leak raises the floor.
+    Work under way and freed memory come and go, but a leak raises the floor.
     """
 
     gauge: str
@@ -37,7 +37,7 @@ class Level:
     @classmethod
     def of(cls, gauge: str, values: Sequence[float]) -> "Level":
         _, early, _, late = np.array_split(values, 4)
-        return cls(gauge, float(np.percentile(early, 25)), float(np.percentile(late, 25)), max(values))
+        return cls(gauge, float(np.percentile(early, 5)), float(np.percentile(late, 5)), max(values))
 
     @property
     def holds(self) -> bool:
