@@ -4,7 +4,7 @@ import multiprocessing
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -45,6 +45,12 @@ def contest(makers: Mapping[str, Callable[[], System]]) -> Iterator[dict[str, Co
 def model(need: Need) -> Model:
     """The converted model that Dragoman uses, so that every system runs the same weights."""
     return Engines(load().models).shelf.get(need)
+
+
+def loaded(make: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    """On a thread that ends, as in Dragoman. A stray team of threads would slow a baseline and flatter us."""
+    with ThreadPoolExecutor(1) as passing:
+        return passing.submit(make, *arguments, **options).result()
 
 
 def _make(maker: Callable[[], System]) -> None:

@@ -2,7 +2,6 @@
 
 import asyncio
 import statistics
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import contest
@@ -26,8 +25,7 @@ def plain_chain() -> contest.System:
     transcribe = recognisers.faster_whisper()
     model = contest.model(Need.translator("en", "de"))
     words, voice = vocabulary(model), speaker(contest.model(Need.voice("de")), Hardware(threads=cores()))
-    with ThreadPoolExecutor(1) as passing:
-        translator = passing.submit(ctranslate2.Translator, str(model.path), intra_threads=cores()).result()
+    translator = contest.loaded(ctranslate2.Translator, str(model.path), intra_threads=cores())
 
     def interpret(path: Path) -> str:
         heard = transcribe(path, "en")

@@ -1,6 +1,5 @@
 """The recognisers that are compared. Each takes a file and its language, and gives the transcript."""
 
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import contest
@@ -24,8 +23,7 @@ def faster_whisper(*, batched: bool = False, tuned: bool = False) -> contest.Sys
             str(contest.model(Need.recognizer()).path), "cpu", compute_type="int8", cpu_threads=cores()
         )
 
-    with ThreadPoolExecutor(1) as passing:
-        model = passing.submit(load).result() if tuned else load()
+    model = contest.loaded(load) if tuned else load()
     system = BatchedInferencePipeline(model) if batched else model
 
     options = {"without_timestamps": True} if tuned else {}

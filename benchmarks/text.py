@@ -3,7 +3,6 @@
 import asyncio
 import statistics
 import time
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -30,11 +29,7 @@ def bare(*, batched: bool, size: int = 32) -> contest.System:
     model = contest.model(Need.translator("en", "de"))
     words = vocabulary(model)
     layout = {"inter_threads": cores(), "intra_threads": 1} if batched else {"intra_threads": cores()}
-    # Loaded as Dragoman loads, since a stray team of threads would slow the stock baseline and flatter us.
-    with ThreadPoolExecutor(1) as passing:
-        translator = passing.submit(
-            ctranslate2.Translator, str(model.path), compute_type="int8", **layout
-        ).result()
+    translator = contest.loaded(ctranslate2.Translator, str(model.path), compute_type="int8", **layout)
 
     def translate(path: Path) -> list[str]:
         tokens = [words.encode(line) for line in path.read_text(encoding="utf-8").splitlines()]

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from contextlib import closing
 
+import ctranslate2
 import numpy as np
 import pytest
 from faster_whisper.feature_extractor import FeatureExtractor
@@ -16,8 +17,10 @@ from dragoman.engines.espeak import Espeak
 from dragoman.engines.hardware import Hardware, cores
 from dragoman.engines.loader import Engines
 from dragoman.engines.seq2seq import Sentence, Seq2Seq
+from dragoman.engines.shortlist import shortlist
 from dragoman.engines.spectrogram import Spectrogram
-from dragoman.flow import Audio
+from dragoman.engines.voice import voice
+from dragoman.flow import Audio, Graph, Message, Node, Urgency, run
 from dragoman.models import Need, catalogue, vocabulary
 from tests import speech
 from tests.models import samples
@@ -123,6 +126,42 @@ def test_a_sentence_that_is_handed_over_early_is_the_same_as_at_the_end_of_its_b
     texts = ["The old house at the end of the street has been empty for many years.", "Good morning."]
     early = {}
     batch = [Sentence(vocabulary(model).encode(text)) for text in texts]
-    outputs = Seq2Seq(model, Hardware(), beam=1).eagerly(batch, early.__setitem__)
+    engine = Seq2Seq(model, Hardware(), beam=1)
+    engine.eagerly(batch, early.__setitem__)
+    assert not early  # Its first batch shows whether the shortlist's numbers are read right.
+    scores.clear()
+    outputs = engine.eagerly(batch, early.__setitem__)
     assert list(early.items()) == [(1, outputs[1]), (0, outputs[0])]
     assert scores[1::-1] == pytest.approx(scores[2:], abs=1e-3)
+
+
+@pytest.mark.parametrize("target", ["de", "fr", "ro"])
+def test_a_shortlist_keeps_a_targets_words_and_the_sources_names(target):
+    with closing(Engines(settings.load().models)) as engines:
+        model = engines.shelf.get(Need.translator("en", target), "google-t5/t5-small")
+    words, files = vocabulary(model), shortlist(model).files()
+    rules = dict(line.split("\t") for line in files["vmap.txt"].decode().splitlines())
+    source = words.encode("My mother works for Microsoft in Chicago.")
+    assert 10_000 < len(rules[" ".join(source[2:4])].split()) < 16_000
+    translator = ctranslate2.Translator(str(model.path), files=files)
+    short, whole = (translator.translate_batch([source], beam_size=1, use_vmap=on)[0] for on in (True, False))
+    assert short.hypotheses == whole.hypotheses
+    assert "Chicago" in words.decode(short.hypotheses[0])
+
+
+@pytest.mark.parametrize(("urgency", "parts"), [(Urgency.STREAM, 3), (Urgency.REQUEST, 2)])
+async def test_a_listener_gets_the_first_clause_before_the_rest(urgency, parts):
+    text = (
+        "When the doors open at nine, please go to the hall. If you come too late, wait for us in the foyer."
+    )
+    with closing(Engines(settings.load().models)) as engines:
+        said = []
+
+        async def inputs():
+            yield Message(text, {"urgency": urgency})
+
+        async def keep(event):
+            said.extend([event.content.seconds] if isinstance(event, Message) else [])
+
+        await run(Graph(Node("voice", voice(engines, "en"))), inputs(), keep)
+    assert (len(said), min(said) > 1) == (parts, True)

@@ -128,6 +128,19 @@ def test_the_pool_keeps_its_bounds_and_its_order(items, limit, share):
         assert len(pool) == len(left)
 
 
+async def test_a_second_try_is_as_old_as_its_segment():
+    model = Model()
+    with closing(Batcher(model, limit=1)) as batcher:
+
+        async def twice(inbox, emit):
+            async for message in inbox:
+                first = await batcher.submit(message.content, Urgency.BULK)
+                await emit(await batcher.submit(first, Urgency.BULK) if first == "A" else first)
+
+        await collect(Graph(Node("twice", Service(twice)), window=8), list("abcde"))
+    assert model.batches.index(["A"]) < model.batches.index(["c"])
+
+
 async def test_a_model_that_raises_stop_iteration_does_not_hang():
     with closing(Batcher(lambda _: next(iter(())))) as batcher, pytest.raises(DragomanError):
         await batcher.submit("a")

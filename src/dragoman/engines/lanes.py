@@ -83,8 +83,9 @@ class Lanes:
         base = self._recipe(model, hardware, partial(Seq2Seq, model, hardware, beam), working)
         # Live work is not sorted by length, so its batches have more padding.
         live = replace(base, limit=limit, budget=limit * 96, size=len)
+        # Beyond this many tokens, a batch's state outgrows the processor's caches and the allocator's heaps.
         wide = limit * (2 if beam == 1 else 1)
-        bulk = replace(live, limit=wide, budget=wide * 48)
+        bulk = replace(live, limit=2 * wide, budget=wide * 48)
         return self._engine(live if self._apart else bulk, bulk)
 
     def voice(self, model: Model) -> Engine[str, Audio]:

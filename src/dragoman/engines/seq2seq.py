@@ -1,6 +1,7 @@
 """A text model (OPUS-MT, T5, Argos) on CTranslate2, as a function from a list to a list."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import ctranslate2
 
 from dragoman.engines.hardware import Hardware
+from dragoman.engines.shortlist import shortlist
 from dragoman.models import Model
 
 # OPUS-MT has 512 positions.
@@ -44,11 +46,39 @@ def beam_for(model: Model, wanted: int | None) -> int:
     return wanted or (1 if model.name in _GREEDY else 2)
 
 
+class _Follower:
+    """Watches a greedy search, and tells of each sentence that ends.
+
+    It is let go of on one of the model's threads, so it must not be what keeps the model alive.
+    """
+
+    def __init__(
+        self, spell: Callable[[int], str] | None, doubtful: float, tell: Callable[[int, Output], None]
+    ) -> None:
+        self._spell, self._doubtful, self._tell = spell, doubtful, tell
+        self._steps: defaultdict[int, list[Any]] = defaultdict(list)
+
+    def __call__(self, step: Any) -> bool:
+        so_far = self._steps[step.batch_id]
+        so_far.append(step)
+        if step.is_last:
+            *tokens, last = (self._spell(each.token_id) if self._spell else each.token for each in so_far)
+            if last == _END:
+                score = sum(each.log_prob for each in so_far) / len(so_far)
+                self._tell(step.batch_id, _output(tokens, True, score, self._doubtful))
+        return False
+
+
 class Seq2Seq:
     def __init__(self, model: Model, hardware: Hardware, beam: int) -> None:
-        self._model = ctranslate2.Translator(str(model.path), **hardware.ctranslate2)
+        self._shortlist = shortlist(model) if hardware.device == "cpu" else None
+        files = self._shortlist.files() if self._shortlist else None
+        self._model = ctranslate2.Translator(str(model.path), files=files, **hardware.ctranslate2)
         self._beam = beam
         self._doubtful = _DOUBTFUL.get(model.family, -math.inf)
+        # How a shortlist numbers its tokens is not documented. So nothing is handed over early until a batch
+        # has shown that it reads right.
+        self._readable = not self._shortlist
 
     def __call__(self, sentences: list[Sentence]) -> list[Output]:
         return self.eagerly(sentences, None)
@@ -60,34 +90,32 @@ class Seq2Seq:
         outputs: dict[int, Output] = {}
         for thorough in (False, True):
             chosen = [i for i, s in enumerate(sentences) if s.thorough == thorough and len(s) <= _LONGEST]
-            if chosen:
-                batch = [sentences[index].tokens for index in chosen]
-                greedy = self._beam == 1 and not thorough and len(batch) > 1
-                follow = self._follower(chosen, deliver) if deliver and greedy else None
-                outputs.update(zip(chosen, self._search(batch, thorough, follow), strict=True))
+            if batch := [sentences[index].tokens for index in chosen]:
+                if deliver and self._beam == 1 and not thorough and len(batch) > 1:
+                    found = self._follow(batch, chosen, deliver)
+                else:
+                    found = self._search(batch, thorough, None)
+                outputs.update(zip(chosen, found, strict=True))
         return [outputs.get(index, _UNFINISHED) for index in range(len(sentences))]
 
-    def _follower(self, indexes: list[int], deliver: Callable[[int, Output], None]) -> Callable[[Any], bool]:
-        """It is let go of on one of the model's threads, so it must not be what keeps the model alive."""
-        steps: list[list[Any]] = [[] for _ in indexes]
-        doubtful = self._doubtful
-
-        def follow(step: Any) -> bool:
-            so_far = steps[step.batch_id]
-            so_far.append(step)
-            if step.is_last and step.token == _END:
-                score = sum(each.log_prob for each in so_far) / len(so_far)
-                deliver(
-                    indexes[step.batch_id],
-                    _output([each.token for each in so_far[:-1]], True, score, doubtful),
-                )
-            return False
-
-        return follow
-
-    def _search(
-        self, batch: list[list[str]], thorough: bool, follow: Callable[[Any], bool] | None
+    def _follow(
+        self, batch: list[list[str]], indexes: list[int], deliver: Callable[[int, Output], None]
     ) -> list[Output]:
+        early: dict[int, Output] = {}
+        readable = self._readable
+
+        def tell(row: int, output: Output) -> None:
+            early[row] = output
+            if readable:
+                deliver(indexes[row], output)
+
+        spell = self._shortlist.spelling(batch) if self._shortlist else None
+        found = self._search(batch, False, _Follower(spell, self._doubtful, tell))
+        if sum(len(output.tokens) for output in early.values()) > _TOO_FEW_TO_JUDGE:
+            self._readable = all(output.tokens == found[row].tokens for row, output in early.items())
+        return found
+
+    def _search(self, batch: list[list[str]], thorough: bool, follow: _Follower | None) -> list[Output]:
         # This stops a loop early. CTranslate2 cuts in silence, so an output this long counts as cut.
         limit = min(3 * max(map(len, batch)) + 12, _LONGEST)
         try:
@@ -95,6 +123,7 @@ class Seq2Seq:
                 batch,
                 beam_size=max(self._beam, 4) if thorough else self._beam,
                 disable_unk=thorough,
+                use_vmap=not thorough,
                 max_input_length=0,
                 max_decoding_length=limit,
                 return_scores=True,

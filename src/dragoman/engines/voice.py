@@ -5,13 +5,16 @@ from collections.abc import Iterator
 import regex
 
 from dragoman.engines.loader import Engines
-from dragoman.flow import Audio, Emit, Inbox, Service, service
+from dragoman.flow import Audio, Emit, Inbox, Service, Urgency, service, urgency_of
+from dragoman.models.need import ESPEAK
 from dragoman.text import checks, sentences
 
 # A neural voice's memory grows with the square of a sentence's length.
 _LONGEST = 300
 # eSpeak takes control characters as commands, and a lone surrogate cannot be encoded for it.
 _UNSPEAKABLE = regex.compile(r"[\s\p{Cc}\p{Cs}]+")
+# A clause that takes long enough to say for the rest of its sentence to be made meanwhile.
+_FIRST_CLAUSE = regex.compile(r"(.{20,}?\D[,;:]) (.{20,})")
 
 
 def voice(engines: Engines, given: str | None) -> Service[str, Audio]:
@@ -24,12 +27,20 @@ def voice(engines: Engines, given: str | None) -> Service[str, Audio]:
                 continue
             language = given or message.meta.get("language") or "en"
             speaker = await engines.voice(language)
-            for sentence, read in _breaths(message.content, language):
+            breaths = list(_breaths(message.content, language))
+            # Someone is waiting to hear it. eSpeak makes a whole sentence at once anyway.
+            if breaths and urgency_of(message) is Urgency.STREAM and speaker.name != ESPEAK:
+                breaths[:1] = [(clause, breaths[0][1]) for clause in first_clause_apart(breaths[0][0])]
+            for sentence, read in breaths:
                 audio = await speaker.serving(message)(sentence)
                 if audio.pcm:
                     await emit(audio, voice=speaker.name, engine=speaker.name, language=language, read=read)
 
     return speak
+
+
+def first_clause_apart(sentence: str) -> tuple[str, ...]:
+    return found.groups() if (found := _FIRST_CLAUSE.fullmatch(sentence)) else (sentence,)
 
 
 def _breaths(text: str, language: str) -> Iterator[tuple[str, int]]:

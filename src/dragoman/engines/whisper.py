@@ -8,11 +8,13 @@ catches the rest.
 import math
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import ctranslate2
 import numpy as np
 from faster_whisper.tokenizer import Tokenizer
+from numpy.typing import NDArray
 from tokenizers import Tokenizer as Pieces
 
 from dragoman.engines.hardware import Hardware, release_memory
@@ -26,7 +28,11 @@ FULL_WINDOW = 30
 # Below this many seconds the model starts to loop. The tiny one needs more.
 _SHORTEST_WINDOW = 8
 _SHORTEST_TINY_WINDOW = 15
-_TINY_BYTES = 60 << 20
+_TINY_BYTES, _BASE_BYTES = 60 << 20, 120 << 20
+# The decoder needs that length, but not that it was all encoded together. With the base model, which is the
+# one that was measured, encoded silence may make up the rest from this many seconds on.
+_SHORTEST_ENCODED = 4
+_SILENT_LEVEL = -0.7
 _SILENCE_AFTER = 2
 _POSITIONS_A_SECOND = 50
 _MOST_TOKENS = 224
@@ -77,8 +83,10 @@ class Whisper:
         self._spectrogram = Spectrogram(self._model.n_mels)
         self._among = {languages.base(code) for code in among}
         self._tokenizers: dict[tuple[str, bool], Tokenizer] = {}
-        tiny = (folder / "model.bin").stat().st_size < _TINY_BYTES
-        self._shortest = _SHORTEST_TINY_WINDOW if tiny else _SHORTEST_WINDOW
+        size = (folder / "model.bin").stat().st_size
+        self._shortest = _SHORTEST_TINY_WINDOW if size < _TINY_BYTES else _SHORTEST_WINDOW
+        if _TINY_BYTES <= size < _BASE_BYTES and hardware.device == "cpu":
+            self._shortest = _SHORTEST_ENCODED
 
     def window(self, clip: Clip) -> int:
         """The whole seconds that the encoder is given for a clip."""
@@ -128,10 +136,21 @@ class Whisper:
         if self._model.device != "cpu":
             return self._model.encode(ctranslate2.StorageView.from_array(features))
         # On a CPU a batch is no faster to encode than its clips in turn, and takes many times the memory.
-        encoded = [
-            np.array(self._model.encode(ctranslate2.StorageView.from_array(one[None]))) for one in features
-        ]
-        return ctranslate2.StorageView.from_array(np.concatenate(encoded))
+        encoded = list(map(self._encode_one, features))
+        if frames < _SHORTEST_WINDOW * FRAMES_A_SECOND:
+            encoded = [np.concatenate([one, self._silence[len(one) :]]) for one in encoded]
+        return ctranslate2.StorageView.from_array(np.stack(encoded))
+
+    def _encode_one(self, features: NDArray[np.float32]) -> NDArray[np.float32]:
+        encoded: NDArray[np.float32] = np.array(
+            self._model.encode(ctranslate2.StorageView.from_array(features[None]))
+        )[0]
+        return encoded
+
+    @cached_property
+    def _silence(self) -> NDArray[np.float32]:
+        shape = self._model.n_mels, _SHORTEST_WINDOW * FRAMES_A_SECOND
+        return self._encode_one(np.full(shape, _SILENT_LEVEL, np.float32))
 
     def _languages(self, clips: list[Clip], encoded: Any) -> list[Ranking]:
         if not self._model.is_multilingual or all(clip.language for clip in clips):

@@ -5,13 +5,23 @@ from collections.abc import Collection, Iterable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from enum import IntEnum
-from itertools import islice, zip_longest
+from itertools import count, islice, zip_longest
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
 # The rank of the tickets that a task makes. In a tenant's line the lowest goes first, or else the oldest.
 RANK: ContextVar[float | None] = ContextVar("rank", default=None)
+_BEGUN: ContextVar[int] = ContextVar("begun")
+_moments = count()
+
+
+def begin() -> None:
+    """Every ticket that this task goes on to make is as old as one made now.
+
+    So a second try does not wait behind all newer work, to run last while the other workers are idle.
+    """
+    _BEGUN.set(next(_moments))
 
 
 class Urgency(IntEnum):
@@ -30,6 +40,7 @@ class Ticket(Generic[T]):
     urgency: Urgency
     tenant: str = ""
     rank: float | None = field(default_factory=RANK.get)
+    since: int = field(default_factory=lambda: _BEGUN.get(next(_moments)))
 
 
 class Pool(Generic[T]):
@@ -87,8 +98,8 @@ class Pool(Generic[T]):
 
 def _by_likeness(line: Collection[Ticket[T]]) -> Iterable[Ticket[T]]:
     """The oldest, and then those nearest to it in size."""
-    size = next(iter(line)).size
-    return sorted(line, key=lambda ticket: abs(ticket.size - size))
+    size = min(line, key=lambda ticket: ticket.since).size
+    return sorted(line, key=lambda ticket: (abs(ticket.size - size), ticket.since))
 
 
 def _by_rank(line: Collection[Ticket[T]]) -> Iterable[Ticket[T]]:

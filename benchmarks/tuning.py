@@ -1,0 +1,166 @@
+"""Ways to make the models' own arithmetic cheaper, each beside the plain way."""
+
+import os
+import statistics
+import time
+from functools import partial
+from itertools import chain
+
+import contest
+import corpus
+import ctranslate2
+import report
+
+from dragoman import Audio, BlockingDragoman
+from dragoman.audio.decode import RATE
+from dragoman.audio.resample import resampled
+from dragoman.engines.hardware import Hardware, cores
+from dragoman.engines.shortlist import shortlist
+from dragoman.engines.speakers import speaker
+from dragoman.engines.voice import first_clause_apart
+from dragoman.engines.whisper import Clip, Whisper
+from dragoman.models import Need, vocabulary
+
+LINES = 400
+TOKENS = {"batch_type": "tokens", "max_batch_size": 3072}
+SEARCHES = {
+    "Batches of 32, a worker a core, greedy": {},
+    "One worker with every core": {"workers": 1},
+    "MKL, with packed weights": {"variables": {"CT2_USE_MKL": "1", "CT2_USE_EXPERIMENTAL_PACKED_GEMM": "1"}},
+    "Batches of 3,072 tokens": TOKENS,
+    "Those, and the shortlist": {**TOKENS, "use_vmap": True},
+}
+
+
+def searching(workers=0, variables=(), **options) -> contest.System:
+    os.environ.update(variables)
+    model, workers = contest.model(Need.translator("en", "de")), workers or cores()
+    words = {target: vocabulary(contest.model(Need.translator("en", target))) for target in ("de", "fr")}
+    translator = contest.loaded(
+        ctranslate2.Translator,
+        str(model.path),
+        files=shortlist(model).files(),
+        compute_type="int8",
+        inter_threads=workers,
+        intra_threads=cores() // workers,
+    )
+
+    def translate(lines, target):
+        tokens = list(map(words[target].encode, lines))
+        results = translator.translate_batch(tokens, **{"beam_size": 1, "max_batch_size": 32, **options})
+        return [words[target].decode(result.hypotheses[0]) for result in results]
+
+    return translate
+
+
+def searches(data):
+    english = corpus.news(data, "en", LINES)
+    with contest.contest({name: partial(searching, **own) for name, own in SEARCHES.items()}) as systems:
+        for system in systems.values():
+            system(english[:4], "de")
+        runs = {target: {n: each(english, target) for n, each in systems.items()} for target in ("de", "fr")}
+        alone = {n: [each([line], "de")[0] for line in english[:20]] for n, each in systems.items()}
+    rates = {name: len(runs) * LINES / sum(run[name][0] for run in runs.values()) for name in SEARCHES}
+    plain = next(iter(rates.values()))
+    report.table(
+        ["t5-small, bare", "Lines a second", "Speed", "A line alone, ms", "chrF, German", "French"],
+        [
+            [
+                name,
+                f"{rate:.1f}",
+                f"{rate / plain:.2f}×",
+                f"{1000 * statistics.mean(alone[name]):.0f}",
+                *(
+                    f"{corpus.chrf(corpus.news(data, to, LINES), run[name][1]):.1f}"
+                    for to, run in runs.items()
+                ),
+            ]
+            for name, rate in rates.items()
+        ],
+    )
+
+
+def with_beam(beam) -> contest.System:
+    ours = BlockingDragoman(settings={"models": {"beam": beam}})
+    return lambda lines, source, target: [each.text for each in ours.translate(lines, target, source=source)]
+
+
+def beams(data):
+    rows = []
+    with contest.contest({beam: partial(with_beam, beam) for beam in (1, 2)}) as systems:
+        for source, target in (("en", "de"), ("es", "en")):
+            lines, references = (corpus.news(data, each, LINES // 2) for each in (source, target))
+            for beam, system in systems.items():
+                system(lines[:1], source, target)
+                seconds, said = system(lines, source, target)
+                name = contest.model(Need.translator(source, target)).name.rpartition("/")[2]
+                rows.append(
+                    [name, str(beam), f"{len(lines) / seconds:.1f}", f"{corpus.chrf(references, said):.1f}"]
+                )
+    report.table(["In Dragoman", "Beam", "Lines a second", "chrF"], rows)
+
+
+def timed(work, *arguments):
+    start = time.perf_counter()
+    return work(*arguments), time.perf_counter() - start
+
+
+def recognition(data, whisper):
+    clips = [clip for clip in corpus.clips(data, "en") if len(clip.pcm()) < 12 * RATE][:32]
+    sounds, runs = [Clip(Audio(clip.pcm(), RATE), "en") for clip in clips], {1: [], 4: []}
+    for first in range(0, len(sounds), 4):
+        for size, own in runs.items():
+            own += [timed(whisper, sounds[at : at + size]) for at in range(first, first + 4, size)]
+    said = [clip.transcript for clip in clips]
+    report.table(
+        ["Streams' utterances in a batch", "Seconds an utterance", "WER"],
+        [
+            [
+                str(size),
+                f"{sum(seconds for _, seconds in own) / len(clips):.3f}",
+                f"{corpus.wer(said, [h.text for batch, _ in own for h in batch]):.1f}%",
+            ]
+            for size, own in runs.items()
+        ],
+    )
+
+
+def clauses(data, whisper):
+    voice = speaker(contest.model(Need.voice("en")), Hardware(threads=cores()))
+    lines = [line for line in corpus.news(data, "en", 1000) if len(line) < 130 and line.isascii()]
+    lines = [line for line in lines if len(first_clause_apart(line)) > 1][:40]
+    ways = {"A whole sentence": lambda line: [line], "Its first clause first": first_clause_apart}
+    first, heard, gaps = ({name: [] for name in ways} for _ in range(3))
+    for line in lines:
+        for name, way in ways.items():
+            made = [timed(voice, [piece]) for piece in way(line)]
+            first[name].append(made[0][1])
+            gaps[name].append(sum(seconds for _, seconds in made[1:]) > made[0][0][0].seconds)
+            sounds = chain.from_iterable(sound for sound, _ in made)
+            pcm = b"".join(resampled(sound, RATE).pcm for sound in sounds)
+            heard[name].append(whisper([Clip(Audio(pcm, RATE), "en")])[0].text)
+    report.table(
+        ["Piper speaks", "First sound after", "Sentences with a gap", "WER, recognised again"],
+        [
+            [
+                name,
+                f"{statistics.median(first[name]):.2f} s",
+                f"{sum(gaps[name])} of {len(lines)}",
+                f"{corpus.wer(lines, heard[name]):.1f}%",
+            ]
+            for name in ways
+        ],
+    )
+
+
+def main() -> None:
+    data = corpus.parser(__doc__).parse_args().data
+    searches(data)
+    beams(data)
+    whisper = contest.loaded(Whisper, contest.model(Need.recognizer()), Hardware(threads=cores()))
+    recognition(data, whisper)
+    clauses(data, whisper)
+
+
+if __name__ == "__main__":
+    main()
