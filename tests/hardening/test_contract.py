@@ -170,3 +170,10 @@ def test_a_slip_in_a_filter_is_refused(server, slip, meant):
     key = server.key("slips")
     assert f"did you mean {meant}?" in server.http.get(f"/v1/jobs?{slip}=done", headers=bearer(key)).text
     server.ask(key, "GET", "/v1/jobs?state=done&utm_source=mail&_=1")
+
+
+def test_a_job_of_an_empty_text_with_a_memory(server):
+    key = server.key("empty")
+    server.ask(key, "PUT", "/v1/memories/own", json={"A car.": "Ein Wagen."})
+    job = server.ask(key, "POST", "/v1/jobs", json={"text": "", "profile": "en-de", "memory": "own"})
+    assert server.finished(key, job.json()["id"])["state"] == "done"

@@ -68,13 +68,8 @@ async def listen(
     outputs: Mapping[str, Output],
     on_segment: OnSegment | None,
     on_text: Callable[[Message[str]], None] = lambda _: None,
-    *,
-    maybe_short: bool = False,
 ) -> tuple[Transcript, list[Result]]:
-    """`outputs` are by target, or under `graphs.TRANSCRIPT`.
-
-    A recording that does not say its length is bulk work, unless it is `maybe_short`.
-    """
+    """`outputs` are by target, or under `graphs.TRANSCRIPT`. A recording of unknown length is bulk work."""
     source, targets = plan.source, plan.targets
     tracks: defaultdict[str, _Track] = defaultdict(_Track)
 
@@ -93,7 +88,7 @@ async def listen(
                 plan.engines.report("Listening", int(event.meta["end"]), int(recording.seconds or 0) or None)
 
     async with recording.sound() as chunks:
-        short = maybe_short if recording.seconds is None else recording.seconds <= FULL_WINDOW
+        short = recording.seconds is not None and recording.seconds <= FULL_WINDOW
         meta = {"urgency": Urgency.REQUEST if short else Urgency.BULK, "tenant": plan.tenant}
 
         async def inputs() -> AsyncIterator[Message[Audio]]:

@@ -203,7 +203,7 @@ async def _run(
             if strict:
                 raise item.error
         done += len(text.layout.sentences[place])
-        if progress:
+        if progress and total:
             progress(done, total)
 
     await run(graphs.text_graph(plan), inputs(), collect)

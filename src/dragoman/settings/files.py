@@ -1,6 +1,7 @@
 """Reading the operator's files, and saying what is wrong in them."""
 
 import codecs
+import os
 import re
 import tomllib
 from pathlib import Path
@@ -14,7 +15,7 @@ from dragoman.settings.values import file_or_name
 
 # Strings and comments are matched only to be passed over.
 _TRUTH = re.compile(
-    r"""\"{3}.*?\"{3}|'{3}.*?'{3}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|\#[^\n]*|(=[ \t]*(?:true|false)\b)""",
+    r"""\"{3}.*?\"{3}|'{3}.*?'{3}|"(?:\\.|[^"\\\n])*"?|'[^'\n]*'|\#[^\n]*|(=[ \t]*(?:true|false)\b)""",
     re.DOTALL | re.IGNORECASE,
 )
 
@@ -34,7 +35,7 @@ def parse_toml(text: str, path: Path) -> dict[str, Any]:
     """`TRUE` is taken for `true`. The paths in it count from the file's own folder."""
     try:
         values = tomllib.loads(_TRUTH.sub(lambda found: found[0].lower() if found[1] else found[0], text))
-    except tomllib.TOMLDecodeError as error:
+    except ValueError as error:
         raise SettingsError(f"{path} is not valid TOML: {error}") from None
     except RecursionError:
         raise SettingsError(f"{path} is nested too deeply") from None
@@ -55,7 +56,7 @@ def parse_toml(text: str, path: Path) -> dict[str, Any]:
 
 
 def beside(file: Path, name: Any) -> Any:
-    return file.absolute().parent / Path(name).expanduser() if isinstance(name, str) else name
+    return file.absolute().parent / os.path.expanduser(name) if isinstance(name, str) else name  # noqa: PTH111
 
 
 def keys_at(shape: type[BaseModel], path: list[str]) -> list[str]:
