@@ -170,9 +170,9 @@ def test_an_engine_that_is_down_or_hangs_holds_up_only_its_own_items(site):
 def test_an_item_that_crashes_or_hangs_its_engine_every_time_fails_alone(site):
     site.env |= {"DRAGOMAN_MODELS__TIMEOUT": "1", "DRAGOMAN_QUEUES__ATTEMPTS": "2"}
     with site.serving():
-        site.submit(["a", "b", "c", "crash", "d", "await nothing", "e"], "model")
+        site.submit(["a", "b", "c", "crash", "d", "spin", "e"], "model")
         site.submit(["a", "forever", "b"], "fatal")
-        site.check(failing={"crash", "await nothing", "forever"})
+        site.check(failing={"crash", "spin", "forever"})
 
 
 def test_an_item_that_kills_its_consumer_every_time_fails_alone(site):

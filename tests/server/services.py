@@ -23,6 +23,8 @@ def model(texts):
             raise ValueError(f"cannot take {rest}")
         if order == "crash":
             os._exit(1)
+        while order == "spin" and time.process_time() < 60:
+            pass
         for _ in range(6000):
             if order != "await" or (home / rest[0]).exists():
                 break
