@@ -1,7 +1,9 @@
-"""Proof that the soak's ledger can find fault."""
+"""A short soak, and proof that its ledger can find fault."""
 
 import importlib
 import json
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +12,19 @@ import pytest
 from dragoman import Audio, Event, Job, Problem, Result
 
 BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
+
+
+def test_nothing_is_lost_while_processes_are_killed():
+    command = [sys.executable, BENCHMARKS / "soak.py", "--minutes", "0.3", "--every", "3.5"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as soak:
+        try:
+            printed = soak.communicate(timeout=900)[0]
+        finally:
+            soak.terminate()
+    assert soak.returncode == 0, printed
+    assert "there were 4 kills" in printed
+    assert "too short to say whether anything leaks" in printed
+    assert "memory rises" not in printed
 
 
 @pytest.fixture

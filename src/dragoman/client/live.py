@@ -12,7 +12,7 @@ from dragoman.pipelines import wire
 from dragoman.pipelines.arguments import Sound, chunks
 from dragoman.pipelines.results import Event
 
-_KNOWN = {"ready", "transcript", "translation", "audio", "error", "done"}
+_KNOWN = {"ready", "transcript", "translation", "audio", "restart", "error", "done"}
 _FRAME = 1 << 16
 
 
