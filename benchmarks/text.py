@@ -109,7 +109,7 @@ def main() -> None:
     )
     report.verdicts(
         {
-            "6 times the stock baseline": rates["Dragoman"] >= 6 * rates[STOCK],
+            "10 times the stock baseline": rates["Dragoman"] >= 10 * rates[STOCK],
             "chrF within 0.5": chrf["Dragoman"] >= chrf[STOCK] - 0.5,
             "90% of bare CTranslate2": rates["Dragoman"] >= 0.9 * rates[BARE],
             "the server: 5 times the stock baseline": rates[SERVED] >= 5 * rates[STOCK],

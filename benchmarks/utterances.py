@@ -43,7 +43,7 @@ def main() -> None:
     )
     report.verdicts(
         {
-            "3 times as fast as faster-whisper": seconds["faster-whisper"] >= 3 * seconds["Dragoman"],
+            "4 times as fast as faster-whisper": seconds["faster-whisper"] >= 4 * seconds["Dragoman"],
             "WER within 1 point": wer("Dragoman", "en", "es") <= wer("faster-whisper", "en", "es") + 1,
         }
     )

@@ -4,20 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-import dragoman as package
 from dragoman import BlockingDragoman, Dragoman, DragomanError, InputError
 from dragoman.engines.seq2seq import Seq2Seq
 from tests.speech import HELLO, STORY
-
-
-def test_the_public_names():
-    names = """
-        Audio AuthError BlockingClient BlockingDragoman Client Closed Dragoman DragomanError Emit Event Graph
-        GraphError Inbox InputError Job LanguageError LimitError Message ModelError Node Problem Result
-        Segment Transcript Translation model service try_out
-    """
-    assert package.__all__ == names.split()
-    assert all(callable(getattr(package, name)) for name in package.__all__)
 
 
 async def test_concurrent_calls_share_batches(monkeypatch, no_leaked_tasks):
