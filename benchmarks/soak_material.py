@@ -13,7 +13,7 @@ import docx
 from soak_engines import MARKS, RATE, REFUSED, marked, transcript, translation
 
 from dragoman.audio.decode import Recording
-from dragoman.pipelines.jobs.aside import SMALL
+from dragoman.pipelines.aside import SMALL
 
 # How each kind of file begins, has a paragraph whose middle is stressed, and ends.
 _FORMS = {

@@ -1,4 +1,4 @@
-"""Writes src/dragoman/engines/shortlists.json: the tokens that t5-small needs for each of its targets.
+"""Writes src/dragoman/engines/shortlists.json: the tokens that t5-small needs for German and for French.
 
 The model is the only source. It translates the sentences below, and a token ranks high if it is now and
 then near the top of its choices.
@@ -12,11 +12,12 @@ import ctranslate2
 import numpy as np
 
 from dragoman.engines.loader import Engines
+from dragoman.engines.shortlist import CUE
 from dragoman.models import Model, Need, vocabulary
 from dragoman.models.tokens import read_tokens
 from dragoman.settings import load
 
-NAME, TARGETS, SIZE = "google-t5/t5-small", ("de", "fr", "ro"), 15_000
+NAME, TARGETS, SIZE = "google-t5/t5-small", ("de", "fr"), 15_000
 # Bonuses, in logits. The later parts of words spell names and loan words. Signs have no language.
 PART, SIGN = 7, 100
 
@@ -69,8 +70,7 @@ def shortlist(model: Model) -> str:
 def main() -> None:
     shelf = Engines(load().models).shelf
     models = [shelf.get(Need.translator("en", target), NAME) for target in TARGETS]
-    # In "translate English to German:", the third and fourth tokens tell the targets apart.
-    lists = {" ".join(vocabulary(model).encode("")[2:4]): shortlist(model) for model in models}
+    lists = {" ".join(vocabulary(model).encode("")[CUE]): shortlist(model) for model in models}
     path = Path(__file__).parents[1] / "src/dragoman/engines/shortlists.json"
     path.write_text(json.dumps({NAME: lists}, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
 

@@ -1,10 +1,12 @@
+import os
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 
-from dragoman import DragomanError
+from dragoman import DragomanError, InputError
 from dragoman.engines.child import Child, Crashed
+from dragoman.pipelines.aside import aside
 from tests.engines.faulty import build
 from tests.server.running import eventually
 
@@ -33,3 +35,23 @@ def test_an_item_is_not_blamed_for_its_neighbours_crash(tmp_path):
         with pytest.raises(Crashed):
             child([["crash"]])
         assert len(innocent.result()) == 1
+
+
+def _crashing(file):
+    return lambda _: os._exit(1)
+
+
+async def test_a_file_that_crashes_its_reader_is_bad_input(tmp_path):
+    with (tmp_path / "a").open("w+b") as file:
+        async with aside("the reader", _crashing, file) as read:
+            with pytest.raises(InputError, match="the reader crashed on this file"):
+                await read(None)
+
+
+def _niceness():
+    return lambda items: [os.nice(0) for _ in items]
+
+
+def test_an_urgent_child_keeps_its_priority():
+    with closing(Child("urgent", _niceness, 1, 30, urgent=True)) as child:
+        assert child([0]) == [os.nice(0)]

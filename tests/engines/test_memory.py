@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from dragoman import ModelError
 from dragoman.engines import memory as module
+from dragoman.engines.budget import _cgroup_limits
 from dragoman.engines.cache import Cache
-from dragoman.engines.hardware import _cgroup_limits
 from dragoman.engines.memory import LIVE_IDLE, Memory, make_room
 from dragoman.engines.resident import Recipe
 from dragoman.flow import Urgency

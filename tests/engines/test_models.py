@@ -135,7 +135,7 @@ def test_a_sentence_that_is_handed_over_early_is_the_same_as_at_the_end_of_its_b
     assert scores[1::-1] == pytest.approx(scores[2:], abs=1e-3)
 
 
-@pytest.mark.parametrize("target", ["de", "fr", "ro"])
+@pytest.mark.parametrize("target", ["de", "fr"])
 def test_a_shortlist_keeps_a_targets_words_and_the_sources_names(target):
     with closing(Engines(settings.load().models)) as engines:
         model = engines.shelf.get(Need.translator("en", target), "google-t5/t5-small")
@@ -147,6 +147,16 @@ def test_a_shortlist_keeps_a_targets_words_and_the_sources_names(target):
     short, whole = (translator.translate_batch([source], beam_size=1, use_vmap=on)[0] for on in (True, False))
     assert short.hypotheses == whole.hypotheses
     assert "Chicago" in words.decode(short.hypotheses[0])
+
+
+def test_a_target_with_no_shortlist_has_every_token():
+    with closing(Engines(settings.load().models)) as engines:
+        models = [engines.shelf.get(Need.translator("en", to), "google-t5/t5-small") for to in ("ro", "de")]
+    batch = [Sentence(vocabulary(model).encode("The house is very big.")) for model in models]
+    early = {}
+    outputs = Seq2Seq(models[0], Hardware(), beam=1).eagerly(batch, early.__setitem__)
+    assert "foarte mare" in vocabulary(models[0]).decode(outputs[0].tokens)
+    assert [early[row].tokens for row in (0, 1)] == [output.tokens for output in outputs]
 
 
 @pytest.mark.parametrize(("urgency", "parts"), [(Urgency.STREAM, 3), (Urgency.REQUEST, 2)])

@@ -6,12 +6,24 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dragoman import DragomanError
-from dragoman.flow import Batcher, Graph, Node, Service, Urgency
+from dragoman import DragomanError, flow
+from dragoman.flow import Graph, Node, Service, Urgency
 from dragoman.flow.pool import Pool, Ticket
 from tests.flow.parts import collect, contents
 
 pytestmark = pytest.mark.usefixtures("no_leaked_tasks")
+
+
+class Batcher(flow.Batcher):
+    async def submit(self, item, urgency=Urgency.REQUEST):
+        [answer] = await self.submit_all([item], urgency, "")
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+    async def __call__(self, inbox, emit):
+        async for message in inbox:
+            await emit(await self.submit(message.content))
 
 
 class Model:

@@ -19,7 +19,7 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 
 from dragoman.errors import TooLarge
-from dragoman.pipelines.jobs.aside import aside
+from dragoman.pipelines.aside import aside
 from dragoman.settings import LimitSettings
 from tests.hardening.probes import COUNTS, SIZES, Caller, answer_on
 from tests.hardening.world import Bare, closed

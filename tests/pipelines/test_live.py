@@ -8,8 +8,8 @@ import pytest
 from dragoman.engines.loader import Engines
 from dragoman.engines.whisper import Heard
 from dragoman.flow import Audio
+from dragoman.pipelines.lag import Load
 from dragoman.pipelines.live import Interpreter
-from dragoman.pipelines.load import Load
 from dragoman.pipelines.pacing import in_real_time
 from dragoman.pipelines.profiles import Plan
 from dragoman.settings import LiveSettings, ModelSettings

@@ -13,8 +13,9 @@ from dragoman import DragomanError, Problem
 from dragoman.errors import Conflict, NotFound
 from dragoman.queues import outcomes, upkeep
 from dragoman.queues.outcomes import Done, Down, Failed
-from dragoman.queues.outlook import Outlook, heed_deadlines
+from dragoman.queues.outlook import Outlook
 from dragoman.queues.scheduler import Scheduler
+from dragoman.queues.upkeep import heed_deadlines
 from dragoman.settings import QueueSettings
 from dragoman.store import (
     UsageBook,

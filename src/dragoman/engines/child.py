@@ -45,13 +45,21 @@ class Child(Generic[In, Out]):
     """The model that `build` makes, for up to `workers` threads at once. `build` must be picklable.
 
     The process starts with the first call, and again after a crash. It is ended if a batch takes more than
-    `patience` seconds of its time. It inherits the descriptors in `files`.
+    `patience` seconds of its time. It inherits the descriptors in `files`. One that is `urgent` keeps its
+    parent's priority.
     """
 
     def __init__(
-        self, name: str, build: Build[In, Out], workers: int, patience: float, files: Sequence[int] = ()
+        self,
+        name: str,
+        build: Build[In, Out],
+        workers: int,
+        patience: float,
+        files: Sequence[int] = (),
+        *,
+        urgent: bool = False,
     ) -> None:
-        self._files = files
+        self._files, self._urgent = files, urgent
         self._name = name
         self._build = build
         self._workers = workers
@@ -93,7 +101,7 @@ class Child(Generic[In, Out]):
         except (EOFError, OSError) as error:
             fate = "hung" if isinstance(error, TimeoutError) else "crashed"
             if not self._closed:
-                log.warning("The bulk process of %s %s, and will be started again", self._name, fate)
+                log.warning("The process of %s %s, and will be started again", self._name, fate)
             raise Crashed(f"{self._name} {fate}") from None
         finally:
             self._places.release(places)
@@ -107,6 +115,8 @@ class Child(Generic[In, Out]):
                 raise DragomanError(f"{self._name} was unloaded")
             if self._process is None or not self._process.alive():
                 self._process = _Process(self._workers, self._files)
+                if not self._urgent:
+                    lower_priority(self._process.popen.pid)
                 self._start(self._process)
             return self._process
 
@@ -138,7 +148,6 @@ class _Process:
             bufsize=0,
             env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
         )
-        lower_priority(self.popen.pid)
         for connection in theirs:
             connection.close()
         self._idle: queue.SimpleQueue[Connection] = queue.SimpleQueue()

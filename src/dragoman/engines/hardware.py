@@ -5,13 +5,9 @@ import logging
 import math
 import os
 import platform
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
-
-import psutil
 
 from dragoman.errors import SettingsError
 from dragoman.settings import ModelSettings
@@ -21,8 +17,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-# For Python, the libraries, the language detector, the cache and the requests under way.
-_RESERVE = 500 << 20
 _CUBLAS = "cublas64_12.dll" if os.name == "nt" else "libcublas.so.12"
 
 
@@ -97,28 +91,6 @@ def release_memory() -> None:
     """Hand freed memory back. glibc keeps it, in pieces, and a process then grows with every large batch."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
-
-
-def memory_budget() -> int:
-    """The bytes that models may take: of the machine's memory or the cgroup's limit, all but a reserve."""
-    limit = min([psutil.virtual_memory().total, *_cgroup_limits()])
-    return max(int(0.85 * limit) - _RESERVE, limit // 2)
-
-
-def _cgroup_limits(
-    own: Path = Path("/proc/self/cgroup"), root: Path = Path("/sys/fs/cgroup")
-) -> Iterator[int]:
-    """A limit on any group above this process's holds for it too."""
-    with suppress(OSError):
-        for _, controllers, path in (line.split(":", 2) for line in own.read_text().splitlines()):
-            if controllers in ("", "memory"):
-                group, name = (
-                    PurePath(path.lstrip("/")),
-                    "memory.limit_in_bytes" if controllers else "memory.max",
-                )
-                for each in (group, *group.parents):
-                    with suppress(OSError, ValueError):
-                        yield int((root / controllers / each / name).read_text())
 
 
 def cores(quota: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:

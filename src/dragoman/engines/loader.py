@@ -11,8 +11,9 @@ from functools import cache, partial
 from typing import Any, Self, TypeVar
 
 from dragoman.engines import probes
+from dragoman.engines.budget import memory_budget
 from dragoman.engines.cache import Cache
-from dragoman.engines.hardware import Hardware, memory_budget
+from dragoman.engines.hardware import Hardware
 from dragoman.engines.lanes import Engine, Lanes
 from dragoman.engines.memory import Memory
 from dragoman.engines.seq2seq import Output, Sentence, beam_for

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from dragoman.engines.resident import Recipe, Resident
 from dragoman.errors import DragomanError, ModelError
-from dragoman.flow import Urgency, shared, sole
+from dragoman.flow import Urgency, shared
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +53,10 @@ class Memory:
         return [Loaded(*key, *total) for key, total in totals.items()]
 
     async def submit(self, recipe: Recipe[In, Out], item: In, urgency: Urgency, tenant: str) -> Out:
-        return sole(await self.submit_all(recipe, [item], urgency, tenant))
+        [answer] = await self.submit_all(recipe, [item], urgency, tenant)
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
 
     async def submit_all(
         self, recipe: Recipe[In, Out], items: Sequence[In], urgency: Urgency, tenant: str

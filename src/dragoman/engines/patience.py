@@ -21,7 +21,8 @@ class Stopwatch:
             return self._spent
         before, self._last = self._last, self._reading()
         passed, used, idle = (now - then for now, then in zip(self._last, before, strict=True))
-        self._spent += max(used, min(idle, passed))
+        # The free core may be one that it is not allowed, so any progress at all is taken for being starved.
+        self._spent += used if used > 0 else min(idle, passed)
         return self._spent
 
     def _reading(self) -> tuple[float, float, float]:

@@ -19,6 +19,8 @@ _END = "</s>"
 # probability below -1.0 and real translations stay above -0.75. Other families have not been measured.
 _DOUBTFUL = {"t5": -0.9}
 _TOO_FEW_TO_JUDGE = 10
+# Tokens that show that a shortlist is read right.
+_PROOF = 10
 # Models that were measured to do as well with greedy search and our checks as with a beam of 4 and none.
 _GREEDY = {"google-t5/t5-small"}
 
@@ -78,7 +80,7 @@ class Seq2Seq:
         self._doubtful = _DOUBTFUL.get(model.family, -math.inf)
         # How a shortlist numbers its tokens is not documented. So nothing is handed over early until a batch
         # has shown that it reads right.
-        self._readable = not self._shortlist
+        self._readable = False
 
     def __call__(self, sentences: list[Sentence]) -> list[Output]:
         return self.eagerly(sentences, None)
@@ -98,20 +100,23 @@ class Seq2Seq:
                 outputs.update(zip(chosen, found, strict=True))
         return [outputs.get(index, _UNFINISHED) for index in range(len(sentences))]
 
+    def _narrows(self, batch: list[list[str]]) -> bool:
+        return bool(self._shortlist and self._shortlist.covers(batch))
+
     def _follow(
         self, batch: list[list[str]], indexes: list[int], deliver: Callable[[int, Output], None]
     ) -> list[Output]:
         early: dict[int, Output] = {}
-        readable = self._readable
+        spell = self._shortlist.spelling(batch) if self._shortlist and self._narrows(batch) else None
+        readable = self._readable or not spell
 
         def tell(row: int, output: Output) -> None:
             early[row] = output
             if readable:
                 deliver(indexes[row], output)
 
-        spell = self._shortlist.spelling(batch) if self._shortlist else None
         found = self._search(batch, False, _Follower(spell, self._doubtful, tell))
-        if sum(len(output.tokens) for output in early.values()) > _TOO_FEW_TO_JUDGE:
+        if spell and sum(len(output.tokens) for output in early.values()) >= _PROOF:
             self._readable = all(output.tokens == found[row].tokens for row, output in early.items())
         return found
 
@@ -123,7 +128,7 @@ class Seq2Seq:
                 batch,
                 beam_size=max(self._beam, 4) if thorough else self._beam,
                 disable_unk=thorough,
-                use_vmap=not thorough,
+                use_vmap=not thorough and self._narrows(batch),
                 max_input_length=0,
                 max_decoding_length=limit,
                 return_scores=True,

@@ -1,8 +1,8 @@
 """Choosing each token among those that the target language needs, instead of among all that the model has.
 
 Scoring the whole vocabulary is two fifths of a small decoder's arithmetic. `scripts/make_shortlists.py` makes
-the lists, for the models on which they were measured to cost no quality. Each is a bit for each token, under
-the two tokens of the model's prefix that name its target.
+the lists, for the models and targets on which they were measured to cost no quality. Each is a bit for each
+token, under the tokens of the model's prefix that name its target.
 """
 
 import base64
@@ -17,6 +17,8 @@ import numpy as np
 from dragoman.models import Model
 from dragoman.models.tokens import read_tokens
 
+# Where "to German" is in "translate English to German:".
+CUE = slice(2, 4)
 _ALWAYS = ("<pad>", "</s>", "<unk>")
 
 
@@ -36,6 +38,9 @@ class Shortlist:
         lines += (f"{token}\t{' '.join(own)}\n" for token in self._tokens if (own := _copies(token)))
         found = {path.name: path.read_bytes() for path in self._folder.iterdir() if path.is_file()}
         return {**found, "vmap.txt": "".join(lines).encode()}
+
+    def covers(self, batch: list[list[str]]) -> bool:
+        return all(" ".join(source[CUE]) in self._lists for source in batch)
 
     def spelling(self, batch: list[list[str]]) -> Callable[[int], str]:
         """While it searches, CTranslate2 numbers a token by its place among those that its batch allows."""

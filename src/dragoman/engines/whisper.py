@@ -28,7 +28,7 @@ FULL_WINDOW = 30
 # Below this many seconds the model starts to loop. The tiny one needs more.
 _SHORTEST_WINDOW = 8
 _SHORTEST_TINY_WINDOW = 15
-_TINY_BYTES, _BASE_BYTES = 60 << 20, 120 << 20
+_TINY_WIDTH, _BASE_WIDTH = 384, 512
 # The decoder needs that length, but not that it was all encoded together. With the base model, which is the
 # one that was measured, encoded silence may make up the rest from this many seconds on.
 _SHORTEST_ENCODED = 4
@@ -83,9 +83,10 @@ class Whisper:
         self._spectrogram = Spectrogram(self._model.n_mels)
         self._among = {languages.base(code) for code in among}
         self._tokenizers: dict[tuple[str, bool], Tokenizer] = {}
-        size = (folder / "model.bin").stat().st_size
-        self._shortest = _SHORTEST_TINY_WINDOW if size < _TINY_BYTES else _SHORTEST_WINDOW
-        if _TINY_BYTES <= size < _BASE_BYTES and hardware.device == "cpu":
+        second = np.zeros((1, self._model.n_mels, FRAMES_A_SECOND), np.float32)
+        width = self._model.encode(ctranslate2.StorageView.from_array(second)).shape[-1]
+        self._shortest = _SHORTEST_TINY_WINDOW if width <= _TINY_WIDTH else _SHORTEST_WINDOW
+        if width == _BASE_WIDTH and hardware.device == "cpu":
             self._shortest = _SHORTEST_ENCODED
 
     def window(self, clip: Clip) -> int:

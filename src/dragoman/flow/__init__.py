@@ -1,6 +1,6 @@
 """Messages, services, graphs, running and batching. Nothing here knows of a model, socket or database."""
 
-from dragoman.flow.batcher import Batcher, sole, turn_of, urgency_of
+from dragoman.flow.batcher import Batcher, turn_of, urgency_of
 from dragoman.flow.graph import Graph, Node, Router
 from dragoman.flow.message import Audio, Closed, Content, Message
 from dragoman.flow.model import model
@@ -31,7 +31,6 @@ __all__ = [
     "run",
     "service",
     "shared",
-    "sole",
     "task_group",
     "together",
     "turn_of",

@@ -9,7 +9,6 @@ from typing import Any, Generic, Protocol, TypeVar, runtime_checkable
 from dragoman.errors import DragomanError, ModelError, explained
 from dragoman.flow.message import Message
 from dragoman.flow.pool import Pool, Ticket, Urgency
-from dragoman.flow.service import Emit, Inbox
 
 In = TypeVar("In")
 Out = TypeVar("Out")
@@ -23,13 +22,6 @@ def urgency_of(message: Message[Any]) -> Urgency:
 def turn_of(meta: Mapping[str, Any]) -> str:
     """Tenants take turns. Queued work has had its turn already, and names the line that it joins."""
     return str(meta.get("turn") or meta.get("tenant", ""))
-
-
-def sole(answers: Sequence[Out | Exception]) -> Out:
-    """The one answer, which is raised if it is an error."""
-    if isinstance(answers[0], Exception):
-        raise answers[0]
-    return answers[0]
 
 
 @runtime_checkable
@@ -64,9 +56,6 @@ class Batcher(Generic[In, Out]):
         self._running: dict[asyncio.Task[None], int] = {}
         self._threads = ThreadPoolExecutor(workers, "dragoman-batch")
 
-    async def submit(self, item: In, urgency: Urgency = Urgency.REQUEST, tenant: str = "") -> Out:
-        return sole(await self.submit_all([item], urgency, tenant))
-
     async def submit_all(self, items: Sequence[In], urgency: Urgency, tenant: str) -> list[Out | Exception]:
         """An answer or an error for each. Those whose caller is cancelled before their turn never run."""
         loop = asyncio.get_running_loop()
@@ -83,13 +72,6 @@ class Batcher(Generic[In, Out]):
                 ticket.value[1].cancel()
                 self._pool.discard(ticket)
             raise
-
-    async def __call__(self, inbox: Inbox[Any], emit: Emit[Any]) -> None:
-        """The model as a service: one answer for each message."""
-        async for message in inbox:
-            await emit(
-                await self.submit(message.content, urgency_of(message), message.meta.get("tenant", ""))
-            )
 
     def close(self) -> None:
         """Wait for the batches that are running, and end the threads."""

@@ -10,6 +10,7 @@ from dragoman.flow.graph import Graph, Router, label
 from dragoman.flow.join import join
 from dragoman.flow.message import Message, without_words
 from dragoman.flow.pipe import Pipe
+from dragoman.flow.pool import begin
 from dragoman.flow.service import Service
 
 # The name under which a node reads the graph's input, and that of the reader which is the caller.
@@ -41,6 +42,7 @@ class Step:
 
     async def run(self) -> None:
         """The outputs are closed whatever happens."""
+        begin()
         error: Exception | None = None
         try:
             if len(self.inputs) == 1:

@@ -15,7 +15,6 @@ from typing import Any
 from dragoman.flow.graph import Graph
 from dragoman.flow.message import Closed, Message
 from dragoman.flow.pipe import STARTING_OVER, Pipe
-from dragoman.flow.pool import begin
 from dragoman.flow.segment import Segment, Work, fell_behind, here
 from dragoman.flow.step import CALLER, Outlet, choosing
 from dragoman.flow.tasks import task_group
@@ -119,7 +118,6 @@ class _Stream:
         return work.entry or [Pipe()]
 
     async def _call(self, name: str, call: Callable[[], Awaitable[object]], returned: Pipe | None) -> None:
-        begin()
         try:
             await call()
             if returned:

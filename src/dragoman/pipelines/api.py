@@ -19,9 +19,9 @@ from dragoman.pipelines import files, graphs, pages, recordings, speech
 from dragoman.pipelines.arguments import Sound, Texts, chunks, texts_and_ids
 from dragoman.pipelines.folders import Folder
 from dragoman.pipelines.inputs import File, Input
+from dragoman.pipelines.lag import Load
 from dragoman.pipelines.lexicons import Given, Lexicons
 from dragoman.pipelines.live import Interpreter
-from dragoman.pipelines.load import Load
 from dragoman.pipelines.outputs import OutputName, check_writable, names, writing
 from dragoman.pipelines.profiles import Profiles
 from dragoman.pipelines.recordings import OnSegment

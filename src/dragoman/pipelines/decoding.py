@@ -14,13 +14,13 @@ from dragoman.audio.decode import Recording
 from dragoman.engines.child import Child
 from dragoman.errors import Problem
 from dragoman.flow import Audio
+from dragoman.pipelines.aside import Step, aside, blaming_the_file
 from dragoman.pipelines.inputs import Input
-from dragoman.pipelines.jobs.aside import Step, aside
 
 # Chunks in a part. They have two seconds each, so a recording of half a minute ends in its first.
 _CHUNKS = 16
 # Bytes of a file that is sent to the shared process, and the CPU seconds that its first part may take there.
-_SMALL, _PATIENCE = 8 << 20, 10
+_SMALL, _PATIENCE = 8 << 20, 3
 _WORKERS = 2
 
 
@@ -38,7 +38,7 @@ class Decoder:
     """One process for all short recordings, since starting one takes longer than recognising them."""
 
     def __init__(self) -> None:
-        self._child = Child("the decoder", _beginnings, _WORKERS, _PATIENCE)
+        self._child = Child("the decoder", _beginnings, _WORKERS, _PATIENCE, urgent=True)
         self._threads = ThreadPoolExecutor(_WORKERS, "dragoman-decoder")
 
     async def whole(self, file: IO[bytes], name: str) -> _Part | None:
@@ -49,7 +49,8 @@ class Decoder:
 
         if (size := os.fstat(file.fileno()).st_size) > _SMALL:
             return None
-        part = await asyncio.wrap_future(self._threads.submit(decode))
+        with blaming_the_file():
+            part = await asyncio.wrap_future(self._threads.submit(decode))
         return part._replace(seconds=sum(chunk.seconds for chunk in part.chunks)) if part.is_last else None
 
     def close(self) -> None:

@@ -13,7 +13,7 @@ from dragoman.engines.vad import voice_activity
 from dragoman.errors import InputError, Overloaded, problem_of
 from dragoman.flow import Audio, Closed, Emit, Inbox, Message, Service, Urgency, run, task_group
 from dragoman.pipelines import graphs, preload
-from dragoman.pipelines.load import Load, Pace
+from dragoman.pipelines.lag import Load, Pace
 from dragoman.pipelines.profiles import Plan
 from dragoman.pipelines.results import Event
 from dragoman.settings import LiveSettings

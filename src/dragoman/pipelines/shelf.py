@@ -11,7 +11,7 @@ from typing import IO
 
 from dragoman.errors import NotFound, TooLarge
 from dragoman.pipelines import lexicons, wire
-from dragoman.pipelines.jobs.aside import Step, aside, is_small
+from dragoman.pipelines.aside import Step, aside, is_small
 from dragoman.pipelines.profiles import Kind
 from dragoman.settings import LimitSettings
 from dragoman.store import Database

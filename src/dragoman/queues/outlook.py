@@ -11,7 +11,7 @@ from functools import cache
 from dragoman.errors import Problem
 from dragoman.queues.forecast import Deadline, Forecast, priorities
 from dragoman.queues.rates import GUESS
-from dragoman.store import Database, census, queues
+from dragoman.store import Database, census
 from dragoman.store.census import Census, Report
 from dragoman.store.jobs import Job
 from dragoman.store.queues import Queue
@@ -99,16 +99,6 @@ class Outlooks:
             outlook, took = await self._database.call(_look)
             self._latest = outlook, time.monotonic(), took
             return outlook
-
-
-def heed_deadlines(database: Database) -> None:
-    """Raise queues as far as their jobs' deadlines need, and let the others fall back."""
-    now, before = database.now(), queues.raised(database)
-    deadlines = [(job.number, job.deadline - now, job.highest) for job in census.deadlines(database)]
-    wanted = Outlook(census.census(database)).priorities(deadlines) if deadlines else {}
-    queues.raise_to(
-        database, {n: wanted.get(n) for n in {*before, *wanted} if before.get(n) != wanted.get(n)}
-    )
 
 
 def _look(database: Database) -> tuple[Outlook, float]:

@@ -8,21 +8,21 @@ from functools import partial
 from dragoman.flow import together
 from dragoman.queues import outcomes
 from dragoman.queues.chores import log, surviving
-from dragoman.queues.outlook import heed_deadlines
+from dragoman.queues.outlook import Outlook
 from dragoman.settings import QueueSettings, Settings
-from dragoman.store import Database, claims, lexicons, retention, settling
+from dragoman.store import Database, census, claims, lexicons, queues, retention, settling
 
 # Between two steps of a purge, in seconds, so that other processes get SQLite's lock.
 _BREATHER = 0.05
 
 
 async def upkeep(database: Database, settings: Settings) -> None:
-    queues = settings.queues
+    own = settings.queues
     await together(
         [
-            _every(min(1, queues.lease / 4), "take back leases", partial(database.call, reap, queues)),
+            _every(min(1, own.lease / 4), "take back leases", partial(database.call, reap, own)),
             _every(1, "heed deadlines", partial(database.call, heed_deadlines), duty=0.05),
-            _every(min(5, queues.retention), "free space", partial(_sweep, database, settings)),
+            _every(min(5, own.retention), "free space", partial(_sweep, database, settings)),
         ]
     )
 
@@ -34,6 +34,16 @@ def reap(database: Database, settings: QueueSettings) -> None:
             settlements = {piece.number: outcomes.lapsed(piece, settings) for piece in claim.pieces}
             if settling.settle(database, claim, settlements, lapsed=True):
                 log.warning("A consumer's lease lapsed, and its items wait again")
+
+
+def heed_deadlines(database: Database) -> None:
+    """Raise queues as far as their jobs' deadlines need, and let the others fall back."""
+    now, before = database.now(), queues.raised(database)
+    deadlines = [(job.number, job.deadline - now, job.highest) for job in census.deadlines(database)]
+    wanted = Outlook(census.census(database)).priorities(deadlines) if deadlines else {}
+    queues.raise_to(
+        database, {n: wanted.get(n) for n in {*before, *wanted} if before.get(n) != wanted.get(n)}
+    )
 
 
 async def _sweep(database: Database, settings: Settings) -> None:

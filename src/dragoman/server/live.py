@@ -13,8 +13,8 @@ from starlette.websockets import WebSocket, WebSocketState
 
 from dragoman.errors import AuthError, Conflict, DragomanError, InputError, LimitError, StoreError, explained
 from dragoman.flow import first_of
+from dragoman.pipelines.lag import Pace
 from dragoman.pipelines.live import Interpreter
-from dragoman.pipelines.load import Pace
 from dragoman.pipelines.results import Event
 from dragoman.pipelines.talks.talk import Speaker
 from dragoman.server import fields

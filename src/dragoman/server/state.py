@@ -13,8 +13,8 @@ from dragoman.errors import LimitError
 from dragoman.flow import first_of
 from dragoman.pipelines.decoding import Decoder
 from dragoman.pipelines.jobs.items import Runner
+from dragoman.pipelines.lag import Load
 from dragoman.pipelines.lexicons import Lexicons
-from dragoman.pipelines.load import Load
 from dragoman.pipelines.profiles import Profiles
 from dragoman.pipelines.shelf import Shelf
 from dragoman.queues.crew import Crew

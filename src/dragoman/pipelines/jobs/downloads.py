@@ -15,9 +15,9 @@ from dragoman.audio.encode import SPEECH_FORMATS, SpeechWriter
 from dragoman.documents.formats import FORMATS
 from dragoman.documents.rendering import Rendering, conversion
 from dragoman.errors import Conflict, InputError, StoreError
+from dragoman.pipelines.aside import SMALL, Chore, Step, aside, is_small
 from dragoman.pipelines.files import Reading
 from dragoman.pipelines.jobs import attachments
-from dragoman.pipelines.jobs.aside import SMALL, Chore, Step, aside, is_small
 from dragoman.settings import LimitSettings
 from dragoman.store import Database, jobs
 from dragoman.store.jobs import Job

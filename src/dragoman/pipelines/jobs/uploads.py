@@ -18,9 +18,9 @@ from dragoman.engines.cutter import Cutter
 from dragoman.engines.silero import Silero
 from dragoman.errors import InputError, TooLarge
 from dragoman.pipelines import inputs, recordings, units
+from dragoman.pipelines.aside import Step, aside, is_small
 from dragoman.pipelines.files import Reading
 from dragoman.pipelines.jobs import tasks
-from dragoman.pipelines.jobs.aside import Step, aside, is_small
 from dragoman.pipelines.outputs import KINDS
 from dragoman.pipelines.profiles import Plan
 from dragoman.settings import LimitSettings

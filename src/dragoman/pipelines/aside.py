@@ -3,14 +3,14 @@
 import asyncio
 import os
 import zipfile
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import partial
 from typing import IO, Any
 
-from dragoman.engines.child import Child
-from dragoman.errors import DragomanError, TooLarge
+from dragoman.engines.child import Child, Crashed
+from dragoman.errors import DragomanError, InputError, TooLarge
 
 # The CPU seconds that one step may take.
 _PATIENCE = 300
@@ -32,6 +32,14 @@ def is_small(file: IO[bytes]) -> bool:
     return size <= SMALL
 
 
+@contextmanager
+def blaming_the_file() -> Iterator[None]:
+    try:
+        yield
+    except Crashed as error:
+        raise InputError(f"{error} on this file, which is damaged or too large for this server") from None
+
+
 @asynccontextmanager
 async def aside(
     name: str, begin: Callable[..., Step], *files: IO[bytes], here: Chore | None = None
@@ -49,7 +57,8 @@ async def aside(
     thread = ThreadPoolExecutor(1, "dragoman-aside")
 
     async def step(argument: Any) -> Any:
-        return (await asyncio.wrap_future(thread.submit(child, [argument])))[0]
+        with blaming_the_file():
+            return (await asyncio.wrap_future(thread.submit(child, [argument])))[0]
 
     try:
         yield step

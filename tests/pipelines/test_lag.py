@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import pytest
 
 from dragoman.errors import Overloaded
-from dragoman.pipelines.load import Load, Pace
+from dragoman.pipelines.lag import Load, Pace
 
 
 def simulate(arrivals, seconds):
