@@ -4,14 +4,13 @@ import asyncio
 import gc
 import logging
 import signal
-import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from dragoman.cluster import addresses
 from dragoman.flow import first_of
 from dragoman.pipelines import preload
-from dragoman.server.ending import close_or_exit
+from dragoman.server.process import lasting
 from dragoman.server.state import State
 from dragoman.settings import Settings
 
@@ -31,8 +30,6 @@ async def consume(settings: Settings) -> None:
 @asynccontextmanager
 async def living(settings: Settings) -> AsyncIterator[State]:
     loop = asyncio.get_running_loop()
-    # The event loop must not wait long for bulk work's thread to hand back the interpreter.
-    sys.setswitchinterval(0.001)
     state = State(settings)
     stopped: asyncio.Future[None] = loop.create_future()
     writing = asyncio.create_task(state.meter.keep_writing(stopped))
@@ -47,13 +44,13 @@ async def living(settings: Settings) -> AsyncIterator[State]:
 
     for ending in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(ending, stop)
-    try:
-        yield state
-    finally:
-        stopped.set_result(None)
-        await writing
-        await state.profiles.cluster.close()
-        await close_or_exit(state.close)
+    async with lasting(state.close):
+        try:
+            yield state
+        finally:
+            stopped.set_result(None)
+            await writing
+            await state.profiles.cluster.close()
     log.info("Stopped")
 
 

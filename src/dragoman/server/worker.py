@@ -4,7 +4,6 @@ import asyncio
 import gc
 import logging
 import signal
-import sys
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
@@ -16,8 +15,8 @@ from dragoman.engines.foreign import from_outside
 from dragoman.engines.loader import Engines
 from dragoman.flow import first_of
 from dragoman.pipelines.hosting import Host
-from dragoman.server.ending import close_or_exit
 from dragoman.server.logs import Announcer
+from dragoman.server.process import lasting
 from dragoman.settings import Settings
 
 log = logging.getLogger("dragoman.worker")
@@ -50,11 +49,9 @@ class Life:
 
     async def run(self) -> None:
         settings = self.settings
-        # The event loop must not wait long for bulk work's thread to hand back the interpreter.
-        sys.setswitchinterval(0.001)
         engines = Engines(settings.models, Announcer(), serving=True, cache_size=settings.server.cache)
         async with AsyncExitStack() as stack:
-            stack.push_async_callback(close_or_exit, engines.close)
+            await stack.enter_async_context(lasting(engines.close))
             host = Host(settings, engines, self.services)
             addresses.check_host(self.host, secure=bool(host.cluster.credentials))
             await first_of(host.load(), self.draining.wait())
