@@ -9,7 +9,7 @@ from typing import Any
 import ctranslate2
 
 from dragoman.engines.hardware import Hardware
-from dragoman.engines.shortlist import shortlist
+from dragoman.engines.shortlist import Shortlist, shortlist
 from dragoman.models import Model
 
 # OPUS-MT has 512 positions.
@@ -100,14 +100,14 @@ class Seq2Seq:
                 outputs.update(zip(chosen, found, strict=True))
         return [outputs.get(index, _UNFINISHED) for index in range(len(sentences))]
 
-    def _narrows(self, batch: list[list[str]]) -> bool:
-        return bool(self._shortlist and self._shortlist.covers(batch))
+    def _shortlist_for(self, batch: list[list[str]]) -> Shortlist | None:
+        return self._shortlist if self._shortlist and self._shortlist.covers(batch) else None
 
     def _follow(
         self, batch: list[list[str]], indexes: list[int], deliver: Callable[[int, Output], None]
     ) -> list[Output]:
         early: dict[int, Output] = {}
-        spell = self._shortlist.spelling(batch) if self._shortlist and self._narrows(batch) else None
+        spell = own.spelling(batch) if (own := self._shortlist_for(batch)) else None
         readable = self._readable or not spell
 
         def tell(row: int, output: Output) -> None:
@@ -128,7 +128,7 @@ class Seq2Seq:
                 batch,
                 beam_size=max(self._beam, 4) if thorough else self._beam,
                 disable_unk=thorough,
-                use_vmap=not thorough and self._narrows(batch),
+                use_vmap=not thorough and self._shortlist_for(batch) is not None,
                 max_input_length=0,
                 max_decoding_length=limit,
                 return_scores=True,
