@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dragoman import ModelError
-from dragoman.engines import memory as module
+from dragoman.engines import residents as module
 from dragoman.engines.budget import _cgroup_limits
 from dragoman.engines.cache import Cache
-from dragoman.engines.memory import LIVE_IDLE, Memory, make_room
 from dragoman.engines.resident import Recipe
+from dragoman.engines.residents import LIVE_IDLE, Residents, make_room
 from dragoman.flow import Urgency
 from dragoman.text.protect import Protected
 from tests.engines import test_child
@@ -47,22 +47,22 @@ class Tracked:
         return Recipe(name=name, key=name, build=Model, **{"memory": 10, **options})
 
 
-def ask(memory, recipe, item=""):
-    return memory.submit(recipe, item, Urgency.REQUEST, "")
+def ask(residents, recipe, item=""):
+    return residents.submit(recipe, item, Urgency.REQUEST, "")
 
 
 async def test_the_least_recently_used_model_leaves():
     tracked = Tracked()
-    with closing(Memory(25)) as memory:
+    with closing(Residents(25)) as residents:
         for name in "abacab":
-            assert await ask(memory, tracked.recipe(name)) == name
+            assert await ask(residents, tracked.recipe(name)) == name
     assert (tracked.loads, tracked.most) == (list("abcb"), 2)
 
 
 async def test_busy_models_that_do_not_fit_together_take_turns():
     tracked = Tracked()
-    with closing(Memory(15)) as memory:
-        answers = await asyncio.gather(*(ask(memory, tracked.recipe(name), "!") for name in "abc" * 3))
+    with closing(Residents(15)) as residents:
+        answers = await asyncio.gather(*(ask(residents, tracked.recipe(name), "!") for name in "abc" * 3))
     assert (answers, tracked.most) == (["a!", "b!", "c!"] * 3, 1)
     assert len(tracked.loads) <= 5
 
@@ -71,25 +71,25 @@ async def test_live_work_takes_the_place_of_running_bulk_work_which_is_not_lost(
     monkeypatch.setattr(module, "LIVE_IDLE", 0)
     live = Tracked().recipe("live")
     bulk = replace(live, name="bulk", key="bulk", build=test_child.build, bulk=True, patience=60)
-    with closing(Memory(15)) as memory:
-        working = asyncio.create_task(ask(memory, bulk, ["linger", tmp_path / "begun"]))
+    with closing(Residents(15)) as residents:
+        working = asyncio.create_task(ask(residents, bulk, ["linger", tmp_path / "begun"]))
         await asyncio.to_thread(eventually, (tmp_path / "begun").exists)
-        assert (await ask(memory, live), working.done()) == ("live", False)
+        assert (await ask(residents, live), working.done()) == ("live", False)
         assert await working > 0
 
 
 async def test_a_model_that_can_never_fit_names_the_setting():
-    with closing(Memory(5)) as memory, pytest.raises(ModelError, match=r"models\.memory"):
-        await ask(memory, Tracked().recipe("a"))
+    with closing(Residents(5)) as residents, pytest.raises(ModelError, match=r"models\.memory"):
+        await ask(residents, Tracked().recipe("a"))
 
 
 async def test_a_load_that_failed_is_tried_again():
     tries = iter([None, list])
     recipe = Recipe(name="a", key="a", build=lambda: next(tries) or 1 / 0)
-    with closing(Memory(5)) as memory:
+    with closing(Residents(5)) as residents:
         with pytest.raises(ZeroDivisionError):
-            await ask(memory, recipe)
-        assert await ask(memory, recipe, "x") == "x"
+            await ask(residents, recipe)
+        assert await ask(residents, recipe, "x") == "x"
 
 
 recipes = st.builds(SimpleNamespace, memory=st.integers(0, 10), bulk=st.booleans())

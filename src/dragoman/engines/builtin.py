@@ -69,7 +69,7 @@ def _taking_any_sound(engines: Engines, listener: Service[Audio, str]) -> Servic
                 ready.extend(
                     [message]
                     if _is_stretch(message)
-                    else await engines.aside(message, partial(_cut, message))
+                    else await engines.chores.in_lane_of(message, partial(_cut, message))
                 )
             return ready.popleft()
 

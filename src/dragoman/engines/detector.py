@@ -14,7 +14,9 @@ def detector(engines: Engines) -> Service[str, str]:
     async def identify(inbox: Inbox[str], emit: Emit[str]) -> None:
         async for message in inbox:
             meta = message.meta
-            if found := await engines.aside(message, partial(detect, message.content, engines.offered)):
+            if found := await engines.chores.in_lane_of(
+                message, partial(detect, message.content, engines.offered)
+            ):
                 untranslated = meta.get("language") == meta.get("source")
                 await emit(
                     message.content,

@@ -8,8 +8,8 @@ from typing import Any, Generic, TypeVar
 
 from dragoman.engines import probes
 from dragoman.engines.hardware import Hardware
-from dragoman.engines.memory import Memory
 from dragoman.engines.resident import Recipe
+from dragoman.engines.residents import Residents
 from dragoman.engines.seq2seq import Output, Sentence, Seq2Seq
 from dragoman.engines.speakers import speaker
 from dragoman.engines.whisper import FULL_WINDOW, Clip, Heard, Whisper
@@ -28,7 +28,7 @@ _CHILD_MEMORY = 90 * _MB
 class Engine(Generic[In, Out]):
     live: Recipe[In, Out]
     bulk: Recipe[In, Out]
-    memory: Memory
+    residents: Residents
 
     @property
     def name(self) -> str:
@@ -36,20 +36,22 @@ class Engine(Generic[In, Out]):
 
     async def load(self) -> None:
         """Have the live lane ready."""
-        await self.memory.load(self.live)
+        await self.residents.load(self.live)
 
     def __post_init__(self) -> None:
-        self.memory.check(self.live)
+        self.residents.check(self.live)
 
     def serving(self, message: Message[Any]) -> Callable[[In], Coroutine[Any, Any, Out]]:
         """The model, in the lane and in the turn that work on this message has."""
         urgency = urgency_of(message)
-        return partial(self.memory.submit, self._lane(urgency), urgency=urgency, tenant=turn_of(message.meta))
+        return partial(
+            self.residents.submit, self._lane(urgency), urgency=urgency, tenant=turn_of(message.meta)
+        )
 
     async def map(self, items: Sequence[In], meta: Mapping[str, Any]) -> list[Out | Exception]:
         """An answer or an error for each, as if each had come in a final message with this metadata."""
         urgency = Urgency(meta["urgency"])
-        return await self.memory.submit_all(self._lane(urgency), items, urgency, turn_of(meta))
+        return await self.residents.submit_all(self._lane(urgency), items, urgency, turn_of(meta))
 
     def _lane(self, urgency: Urgency) -> Recipe[In, Out]:
         return self.bulk if urgency is Urgency.BULK else self.live
@@ -60,7 +62,7 @@ class Lanes:
     """With `patience`, bulk models run in child processes. Without, there is nobody to yield to."""
 
     hardware: Hardware
-    memory: Memory
+    residents: Residents
     patience: float | None
 
     def recognizer(self, model: Model, among: Collection[str]) -> Engine[Clip, Heard]:
@@ -95,7 +97,7 @@ class Lanes:
         return self.custom(replace(base, limit=1))
 
     def custom(self, recipe: Recipe[In, Out]) -> Engine[In, Out]:
-        return Engine(recipe, self._bulk(recipe) if self.patience else recipe, self.memory)
+        return Engine(recipe, self._bulk(recipe) if self.patience else recipe, self.residents)
 
     @property
     def _apart(self) -> bool:
@@ -108,7 +110,7 @@ class Lanes:
         return alone // 4 if self.patience else alone
 
     def _engine(self, live: Recipe[In, Out], bulk: Recipe[In, Out]) -> Engine[In, Out]:
-        return Engine(live, self._bulk(bulk) if self._apart else bulk, self.memory)
+        return Engine(live, self._bulk(bulk) if self._apart else bulk, self.residents)
 
     def _bulk(self, recipe: Recipe[In, Out]) -> Recipe[In, Out]:
         memory = recipe.memory + _CHILD_MEMORY

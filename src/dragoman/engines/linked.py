@@ -93,7 +93,7 @@ def echo(engines: Engines, name: str, seconds: float) -> Custom:
         )
         for bulk in (False, True)
     )
-    engine = Engine(live, bulk, engines.memory)
+    engine = Engine(live, bulk, engines.residents)
     return Custom(name, Service(_serving(lambda _: engine), engine=name), lambda: engine, whole=True)
 
 

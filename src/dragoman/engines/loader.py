@@ -1,6 +1,5 @@
 """From what is needed to an engine: the model is chosen, downloaded if need be, and given its lanes."""
 
-import asyncio
 import copy
 import threading
 import time
@@ -13,13 +12,14 @@ from typing import Any, Self, TypeVar
 from dragoman.engines import probes
 from dragoman.engines.budget import memory_budget
 from dragoman.engines.cache import Cache
+from dragoman.engines.chores import Chores
 from dragoman.engines.hardware import Hardware
 from dragoman.engines.lanes import Engine, Lanes
-from dragoman.engines.memory import Memory
+from dragoman.engines.residents import Residents
 from dragoman.engines.seq2seq import Output, Sentence, beam_for
 from dragoman.engines.whisper import Clip, Heard
 from dragoman.errors import DragomanError, LanguageError, ModelError, SettingsError
-from dragoman.flow import Audio, Message, Urgency, shared, urgency_of
+from dragoman.flow import Audio, shared
 from dragoman.models import Model, Need, Progress, Shelf, Vocabulary, vocabulary
 from dragoman.settings import ModelSettings, models_folder
 from dragoman.text import languages
@@ -53,11 +53,12 @@ class Engines:
     ) -> None:
         self.offered = [languages.normalize(name) for name in settings.languages]
         self.shelf = Shelf(models_folder(), _canonical(settings), probes.probe, self.report)
-        self.memory = Memory(settings.memory or memory_budget())
+        self.residents = Residents(settings.memory or memory_budget())
         self.cache = Cache(cache_size)
+        self.chores = Chores()
         self._serving = serving
         self.patience = settings.timeout if serving else None
-        self.lanes = cache(lambda: Lanes(Hardware.of(settings), self.memory, self.patience))
+        self.lanes = cache(lambda: Lanes(Hardware.of(settings), self.residents, self.patience))
         self._settings = settings
         self._progress = progress
         self._named: dict[str, str] = {}
@@ -67,10 +68,9 @@ class Engines:
         self._failed: dict[Hashable, float] = {}
         # One download must not hold up a model that is already here.
         self._threads = ThreadPoolExecutor(64, "dragoman-find")
-        self._chores = ThreadPoolExecutor(1, "dragoman-chore")
 
     def naming(self, task: str, model: str) -> Self:
-        """The same engines, memory and cache, but with this one model for every need of a task."""
+        """The same loaded models and cache, but with this one model for every need of a task."""
         view = copy.copy(self)
         view._named = {**self._named, task: model}
         return view
@@ -95,19 +95,6 @@ class Engines:
             self._kept[key] = make()
         thing: T = self._kept[key]
         return thing
-
-    async def chore(self, work: Callable[[], T]) -> T:
-        """Bulk work in Python. One thread does it all, since each more would slow the event loop further."""
-        if self._closed.is_set():
-            raise DragomanError("Dragoman was closed")
-        return await asyncio.wrap_future(self._chores.submit(work))
-
-    async def aside(self, message: Message[Any], work: Callable[[], T]) -> T:
-        """Blocking work on a message, on a thread of its lane."""
-        return await self.in_lane(work, bulk=urgency_of(message) is Urgency.BULK)
-
-    async def in_lane(self, work: Callable[[], T], *, bulk: bool) -> T:
-        return await (self.chore(work) if bulk else asyncio.to_thread(work))
 
     def covers(self, source: str, target: str) -> bool:
         """Whether models are known that lead from one to the other. They may turn out not to be had."""
@@ -146,9 +133,9 @@ class Engines:
         self._closed.set()
         while self._kept:
             getattr(self._kept.popitem()[1], "close", lambda: None)()
-        self.memory.close()
+        self.residents.close()
         self._threads.shutdown(cancel_futures=True)
-        self._chores.shutdown()
+        self.chores.close()
         self._found.clear()
 
     async def _once(self, need: Need, find: Callable[[Need], T]) -> T:

@@ -54,7 +54,7 @@ def locate(wanted: str, progress: Progress, *, offline: bool) -> InPlace | ToShe
 def published(name: str, progress: Progress, *, offline: bool) -> InPlace | ToShelve:
     if name == ESPEAK:
         return InPlace(name, "espeak", None)
-    if not re.fullmatch(NAME, name):
+    if not NAME.match(name):
         raise Unusable("it is not a file, a folder or a model's name")
     return ToShelve(name, partial(_download, name, progress, offline))
 

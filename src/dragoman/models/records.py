@@ -1,6 +1,7 @@
 """The JSON that Dragoman writes beside models. Each is a released format: add to it, and never change it."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Annotated, Self
 
@@ -12,9 +13,10 @@ from dragoman.models.need import Family, Need
 FORMAT = 1
 
 # Both become parts of paths, so neither may hold a step upwards, a drive or a hidden file.
-NAME = r"^\w[\w.@+-]{0,99}(/\w[\w.@+-]{0,99})?$"
+# Compiled here, since pydantic's own engine takes a fifth of a second over these counted classes.
+NAME = re.compile(r"^\w[\w.@+-]{0,99}(/\w[\w.@+-]{0,99})?\Z")
 Name = Annotated[str, Field(pattern=NAME)]
-FileName = Annotated[str, Field(pattern=r"^\w[\w.+-]{0,199}$")]
+FileName = Annotated[str, Field(pattern=re.compile(r"^\w[\w.+-]{0,199}\Z"))]
 
 Chosen = Mapping[Need, str | None]
 """The name of each need's model. None records that a pair has no direct model and goes through English."""

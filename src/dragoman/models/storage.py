@@ -6,7 +6,6 @@ staging/NAME/       work in progress; garbage whenever locks/NAME.lock is free
 """
 
 import os
-import re
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -46,7 +45,7 @@ class Storage:
 
     def find(self, name: str) -> Manifest | None:
         """The model's manifest. A damaged model counts as absent, so it is simply fetched again."""
-        manifest = _intact(self.path(name)) if re.fullmatch(NAME, name) else None
+        manifest = _intact(self.path(name)) if NAME.match(name) else None
         return manifest if manifest and manifest.name == name else None
 
     def manifests(self) -> list[Manifest]:

@@ -31,7 +31,7 @@ async def translate(
     plan: Plan, found: Format, document: Document, outputs: Mapping[str, Output]
 ) -> list[Result]:
     """The whole file is read first, so that a fault at its end costs no translation."""
-    chore = plan.engines.chore
+    chore = plan.engines.chores.bulk
     try:
         with ExitStack() as cleanup:
             listed, *spools = (_Spool(cleanup) for _ in range(1 + len(plan.targets)))
@@ -131,10 +131,10 @@ async def _translate(plan: Plan, listed: _Spool, total: int, spools: Sequence[_S
                 tally.add(unit, each.result)
 
     windows = iter(listed)
-    while window := await plan.engines.chore(partial(next, windows, [])):
+    while window := await plan.engines.chores.bulk(partial(next, windows, [])):
         size = sum(len(unit.text) for unit in window)
         done = await units.attempt(plan, window, partial(report, size), bulk=True)
-        await plan.engines.chore(partial(keep, window, done))
+        await plan.engines.chores.bulk(partial(keep, window, done))
         before += size
     return tallies
 
@@ -149,7 +149,7 @@ async def _write(
             rendering.add(translation, checksum)
         return bool(window)
 
-    chore = plan.engines.chore
+    chore = plan.engines.chores.bulk
     spoken = output is not None and output.kind == "speech"
     into = conversion(found, document.name, output.extension) if output else None
     into = "txt" if spoken or (found.has("zip") and not output) else into

@@ -62,7 +62,7 @@ async def translate(
                 heard, results = await recordings.listen(plan, given, outputs, on_segment)
             return Translation(source=heard.source, transcript=heard.transcript, translations=tuple(results))
         document = reading.open(whole, given.name, plan.limits, plan.source, plan.targets)
-        found = await plan.engines.chore(
+        found = await plan.engines.chores.bulk(
             partial(formats.recognise, document, reading.format, alone=not reading.in_folder)
         )
         own = rendering.extensions(found, given.name)
@@ -70,7 +70,7 @@ async def translate(
             if found is not formats.TEXT:
                 results = await documents.translate(plan, found, document, outputs)
             else:
-                text = await plan.engines.chore(document.text)
+                text = await plan.engines.chores.bulk(document.text)
                 results = await texts.translate_texts(plan, [(text, None)], lone=True, strict=True)
                 results = [replace(each, warnings=(*document.warnings, *each.warnings)) for each in results]
                 for (language, written), result in zip(outputs.items(), results, strict=False):

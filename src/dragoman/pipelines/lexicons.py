@@ -31,17 +31,17 @@ _KEPT = 2_000_000
 _Loaded = Glossary | Memory
 
 
-class Shelf(Protocol):
+class Store(Protocol):
     async def pin(self, tenant: str, kind: Kind, given: str | Mapping[str, str]) -> str: ...
 
     def entries(self, pin: str) -> Iterable[Entry]: ...
 
 
 class Lexicons:
-    """With no `shelf`, a string is a file's name. With one it never is, since it comes from a request."""
+    """With no `store`, a string is a file's name. With one it never is, since it comes from a request."""
 
-    def __init__(self, limits: LimitSettings, shelf: Shelf | None = None) -> None:
-        self._limits, self._shelf = limits, shelf
+    def __init__(self, limits: LimitSettings, store: Store | None = None) -> None:
+        self._limits, self._store = limits, store
         self._loaded: LRUCache[Hashable, _Loaded] = LRUCache(_KEPT, lambda each: min(_KEPT, 1000 + len(each)))
         self._loading: dict[Hashable, Future[_Loaded]] = {}
         # A small one must not wait for a large one.
@@ -58,15 +58,15 @@ class Lexicons:
         self, plan: Plan, glossary: str | Mapping[str, str] | None, memory: str | None
     ) -> list[Pin]:
         """For a job. They are tried now, so that it is refused if it could not run."""
-        assert self._shelf
+        assert self._store
         pins: list[Pin] = []
         for kind, given in _named(glossary, memory):
             assert not isinstance(given, os.PathLike)
-            pins.append((kind, await self._shelf.pin(plan.tenant, kind, given)))
+            pins.append((kind, await self._store.pin(plan.tenant, kind, given)))
             _fitting(await self._stored(*pins[-1]), plan)
         for kind, own in plan.wanted:
             await self._of_profile(plan, kind, own)
-            pins += [(kind, await self._shelf.pin(plan.tenant, kind, own))] if isinstance(own, str) else []
+            pins += [(kind, await self._store.pin(plan.tenant, kind, own))] if isinstance(own, str) else []
         return pins
 
     async def pinned(self, plan: Plan, pins: Sequence[Pin]) -> Plan:
@@ -78,7 +78,7 @@ class Lexicons:
 
     async def _of_profile(self, plan: Plan, kind: Kind, own: str | Path) -> _Loaded:
         setting = f"profiles.{plan.profile}.{kind}"
-        if isinstance(own, str) and self._shelf is None:
+        if isinstance(own, str) and self._store is None:
             raise SettingsError(f"{setting} is a stored one, which only a server has")
         try:
             loaded = await self._load(plan, kind, own)
@@ -95,8 +95,8 @@ class Lexicons:
             from dragoman.documents.entries import of_pairs
 
             return await asyncio.to_thread(lambda: _built(kind, partial(of_pairs, given)))
-        if isinstance(given, str) and self._shelf:
-            return await self._stored(kind, await self._shelf.pin(plan.tenant, kind, given))
+        if isinstance(given, str) and self._store:
+            return await self._stored(kind, await self._store.pin(plan.tenant, kind, given))
         path = Path(given)
         try:
             status = path.stat()  # noqa: ASYNC240
@@ -106,8 +106,8 @@ class Lexicons:
             raise InputError(f"cannot read the {kind} {path}: {error.strerror}") from None
 
     async def _stored(self, kind: Kind, pin: str) -> _Loaded:
-        assert self._shelf
-        return await self._once(pin, kind, partial(self._shelf.entries, pin))
+        assert self._store
+        return await self._once(pin, kind, partial(self._store.entries, pin))
 
     async def _once(self, key: Hashable, kind: Kind, entries: Callable[[], Iterable[Entry]]) -> _Loaded:
         if key in self._loaded:

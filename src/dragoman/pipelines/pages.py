@@ -70,7 +70,7 @@ async def attempt(
     markup: Markup = html.page,
 ) -> list[Attempted]:
     """As `texts.attempt`. A page's language is detected as a whole, and it fails if any of its units does."""
-    aside = partial(plan.engines.in_lane, bulk=bulk)
+    aside = partial(plan.engines.chores.in_lane, bulk=bulk)
     pages = [await aside(partial(_read, text, plan, markup)) for text, _ in given]
     if lone and pages[0].errors:
         raise pages[0].errors[plan.targets[0]]

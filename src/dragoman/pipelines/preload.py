@@ -24,7 +24,7 @@ async def for_speech(plan: Plan, speak: Collection[str], *, hearing: bool = True
         used += [leg.engine for leg in await engines.route(source, target)]
     used += [] if plan.recognizer or not hearing else [await engines.recognizer()]
     used += [] if plan.voice else [await engines.voice(language) for language in speak]
-    engines.memory.check(*(engine.live for engine in used))  # They would be swapped for every sentence.
+    engines.residents.check(*(engine.live for engine in used))  # They would be swapped for every sentence.
     for engine in used:
         await engine.load()
     await _graph(plan, speak)

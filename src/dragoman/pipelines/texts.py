@@ -98,7 +98,7 @@ async def attempt(
 
     while len(prepared) < len(texts):
         if bulk:
-            await plan.engines.chore(prepare)
+            await plan.engines.chores.bulk(prepare)
         elif plan.source:
             prepare()
         else:
@@ -115,7 +115,7 @@ async def attempt(
             await _map(plan.translator.engine(), group, meta, strict=strict)
         else:
             await _run(replace(plan, targets=reachable), group, meta, progress, strict=strict)
-    return await plan.engines.chore(finish) if bulk else finish()
+    return await plan.engines.chores.bulk(finish) if bulk else finish()
 
 
 def _prepare(text: str, name: str | int | None, plan: Plan) -> _Text:

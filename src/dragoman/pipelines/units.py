@@ -65,7 +65,7 @@ async def attempt(
                 made.append(work(items[len(made)]))
 
         while len(made) < len(items):
-            await plan.engines.in_lane(some, bulk=bulk)
+            await plan.engines.chores.in_lane(some, bulk=bulk)
         return made
 
     async def said(

@@ -84,7 +84,7 @@ async def services(request: Request) -> shapes.Services:
     return shapes.Services(
         services=[shapes.Service(name=name) for name in dict.fromkeys(names)],
         workers=workers,
-        models=[shapes.LoadedModel(**asdict(model)) for model in state.engines.memory.report()],
+        models=[shapes.LoadedModel(**asdict(model)) for model in state.engines.residents.report()],
         loading=[
             shapes.Loading(label=label, done=done, total=total)
             for label, done, total in state.announcer.under_way()

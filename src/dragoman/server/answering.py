@@ -69,6 +69,6 @@ async def spoken(
     bulk = texts.is_bulk([text], 1)
     async with state.turn(caller.tenant, "requests" if bulk else None):
         await speech.speak(plan, text, language, parts.append, bulk=bulk)
-        sound = await state.engines.in_lane(encoded, bulk=bulk)
+        sound = await state.engines.chores.in_lane(encoded, bulk=bulk)
     state.meter.count(caller, Usage(requests=1, characters=len(text)))
     return sound

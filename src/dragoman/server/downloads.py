@@ -28,7 +28,13 @@ async def response(state: State, tenant: str, job: Job, slot: int, *, partly: bo
             raise StoreError(f"cannot make a temporary file: {error.strerror}") from None
         async with state.turn(tenant, "files"):
             await assemble(
-                state.database, job, slot, file, state.settings.limits, state.engines.chore, partly=partly
+                state.database,
+                job,
+                slot,
+                file,
+                state.settings.limits,
+                state.engines.chores.bulk,
+                partly=partly,
             )
         cleanup.pop_all()
     headers = {

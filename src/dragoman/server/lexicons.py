@@ -68,7 +68,7 @@ def _routes(kind: Kind, plural: str) -> None:
     @router.get(f"{path}/{{name}}/entries", name=f"{kind}_entries", **shapes.giving(NDJSON[0]))
     async def entries(request: Request, name: str) -> Response:
         """As NDJSON. Each line has a list of texts under each language."""
-        lines = state_of(request).shelf.lines((await _find(request, kind, name)).id)
+        lines = state_of(request).stored_lexicons.lines((await _find(request, kind, name)).id)
         chunks: Iterator[bytes] = iter(lambda: b"".join(islice(lines, 1000)), b"")
         return StreamingResponse(chunks, media_type=NDJSON[0])
 
@@ -93,17 +93,17 @@ async def _put(request: Request, tenant: str, kind: Kind, name: str) -> lexicons
             pairs = await fields.from_body(request, fields.Limit(limits.job, "JSON", "job", "send a file"))
             if not pairs:
                 raise InputError(f"the {kind} is empty")
-            return await state.shelf.put(tenant, kind, name, pairs)
+            return await state.stored_lexicons.put(tenant, kind, name, pairs)
         if media == forms.MULTIPART:
             upload, _ = await forms.read(request, fields.chunks(request, limit), cleanup)
-            return await state.shelf.put(tenant, kind, name, upload.file)
+            return await state.stored_lexicons.put(tenant, kind, name, upload.file)
         try:
             file = cleanup.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
             async for chunk in fields.chunks(request, limit):
                 file.write(chunk)
         except OSError as error:
             raise StoreError(f"cannot hold the upload in a temporary file: {error.strerror}") from None
-        return await state.shelf.put(tenant, kind, name, file)
+        return await state.stored_lexicons.put(tenant, kind, name, file)
 
 
 async def _find(request: Request, kind: Kind, name: str) -> lexicons.Stored:

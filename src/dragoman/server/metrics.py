@@ -45,7 +45,7 @@ class Metrics:
         )
 
     def _state(self) -> Iterator[Metric]:
-        cache, memory = self._engines.cache, self._engines.memory
+        cache, residents = self._engines.cache, self._engines.residents
         yield GaugeMetricFamily("dragoman_live_streams", "Open live streams", len(self._load.streams))
         yield GaugeMetricFamily(
             "dragoman_live_drafts", "1 while the load allows drafts", self._load.allows_drafts
@@ -54,7 +54,7 @@ class Metrics:
         yield CounterMetricFamily("dragoman_cache_misses", "Sentences not found in the cache", cache.misses)
         yield GaugeMetricFamily("dragoman_cache_bytes", "The size of the cache", cache.size)
         yield GaugeMetricFamily(
-            "dragoman_memory_budget_bytes", "The memory that models may take", memory.budget
+            "dragoman_memory_budget_bytes", "The memory that models may take", residents.budget
         )
         labels = ["model", "lane"]
         families: dict[str, GaugeMetricFamily | CounterMetricFamily] = {
@@ -67,7 +67,7 @@ class Metrics:
             ),
             "items": CounterMetricFamily("dragoman_model_items", "Items since it was loaded", labels=labels),
         }
-        for model in memory.report():
+        for model in residents.report():
             for name, family in families.items():
                 family.add_metric([model.name, model.lane], getattr(model, name))
         yield from families.values()

@@ -16,7 +16,7 @@ from dragoman.pipelines.jobs.items import Runner
 from dragoman.pipelines.lag import Load
 from dragoman.pipelines.lexicons import Lexicons
 from dragoman.pipelines.profiles import Profiles
-from dragoman.pipelines.shelf import Shelf
+from dragoman.pipelines.stored_lexicons import StoredLexicons
 from dragoman.queues.crew import Crew
 from dragoman.queues.outlook import Outlooks
 from dragoman.server.access import Caller, Gate, bearer
@@ -46,8 +46,8 @@ class State:
         )
         self.profiles = Profiles(settings, self.engines)
         self.database = Database(settings.server.database)
-        self.shelf = Shelf(self.database, settings.limits)
-        self.lexicons = Lexicons(settings.limits, self.shelf)
+        self.stored_lexicons = StoredLexicons(self.database, settings.limits)
+        self.lexicons = Lexicons(settings.limits, self.stored_lexicons)
         self.gate = Gate(settings.server.auth, Keys(self.database))
         self.meter = Meter(UsageBook(self.database))
         self.hall = Hall(settings, self.gate, self.profiles, self.meter)

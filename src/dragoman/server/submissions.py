@@ -97,7 +97,7 @@ class Submission:
         async def batches() -> AsyncGenerator[list[Input]]:
             for first in range(0, len(items), _TEXTS):
                 yield (
-                    await self._state.engines.chore(partial(check, first))
+                    await self._state.engines.chores.bulk(partial(check, first))
                     if len(items) > 100
                     else check(first)
                 )
@@ -115,7 +115,7 @@ class Submission:
                 encoding = fields.encoding_of(self._request, chunk or b"")
                 reader = lines.Lines(encoding, self._limits, lenient=options.on_invalid == "fail_item")
                 while chunk is not None:
-                    yield await self._state.engines.chore(partial(reader.feed, chunk))
+                    yield await self._state.engines.chores.bulk(partial(reader.feed, chunk))
                     chunk = await anext(chunks, None)
             yield reader.feed(b"", last=True)
             if reader.empty:

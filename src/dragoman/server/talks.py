@@ -92,7 +92,7 @@ async def talk_subtitles(
     if failed := next((line.event.error for line in lines if line.event.error), None):
         raise DragomanError(f"a segment could not be translated: {failed.message}")
     passages = (passage for line in lines for passage in line.passages())
-    text = await state.engines.chore(lambda: subtitles.render(passages, format))
+    text = await state.engines.chores.bulk(lambda: subtitles.render(passages, format))
     name = ".".join(filter(None, ["talk", lines[0].event.target if lines else None, format]))
     headers = {"content-disposition": f'attachment; filename="{name}"'}
     return Response(text.encode(errors="replace"), headers=headers, media_type=FORMATS[format].media)

@@ -86,7 +86,7 @@ async def _answer(request: Request, secret: str | None, in_path: dict[str, str])
         encoding = partial(wire.encoded, {"translations": results})
         bulk = pages.is_bulk(texts, len(plan.targets), asked.format)
         return Response(
-            await state.engines.chore(encoding) if bulk else encoding(), media_type="application/json"
+            await state.engines.chores.bulk(encoding) if bulk else encoding(), media_type="application/json"
         )
 
     return await state.attend(caller, work())

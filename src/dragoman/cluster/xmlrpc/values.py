@@ -55,9 +55,8 @@ def safe(value: Any) -> Any:
         return [safe("" if each is None else each) for each in value]
     if isinstance(value, str):
         return _NOT_XML.sub("\ufffd", value)
-    if isinstance(value, int) and not isinstance(
-        value, bool
-    ):  # The library takes no subclass, as an enum is.
+    if isinstance(value, int) and not isinstance(value, bool):
+        # The library takes no subclass, as an enum is.
         return float(min(max(value, -_LARGEST), _LARGEST)) if abs(value) >= 2**31 else int(value)
     return value
 

@@ -131,13 +131,13 @@ class Runner:
             needed = engine_name(task, result.source, result.target)
             return Failed(verdict.problem, lasting=True) if self._offline else Down(verdict.problem, needed)
 
-        return await plan.engines.chore(lambda: [outcome(place, label) for place, label, _ in inputs])
+        return await plan.engines.chores.bulk(lambda: [outcome(place, label) for place, label, _ in inputs])
 
 
 async def _units(
     plan: Plan, task: Mapping[str, Any], inputs: Sequence[_Input], progress: _Progress
 ) -> list[Outcome]:
-    found = await plan.engines.chore(lambda: [runs.decoded(content) for _, _, content in inputs])
+    found = await plan.engines.chores.bulk(lambda: [runs.decoded(content) for _, _, content in inputs])
     attempts = await units.attempt(plan, found, progress, bulk=True)
 
     def outcome(given: _Input, unit: runs.Bare, done: units.Done) -> Outcome:
@@ -149,7 +149,7 @@ async def _units(
         fields = wire.fields_of(done.result) | {"index": place, "id": label.get("id"), "warnings": warnings}
         return Done(wire.encoded(fields), attachments.of_unit(unit, done.translation), len(unit.text))
 
-    return await plan.engines.chore(lambda: list(map(outcome, inputs, found, attempts)))
+    return await plan.engines.chores.bulk(lambda: list(map(outcome, inputs, found, attempts)))
 
 
 async def _stretches(

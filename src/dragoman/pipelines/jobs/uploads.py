@@ -68,7 +68,7 @@ async def cut(
             f"{name} is text, so say what to translate it into: give a target, or a profile that has one"
         )
     begin = partial(_Reader, name, reading, plan.limits, plan.source, plan.targets, plan.engines.offered)
-    here = plan.engines.chore if is_small(file) else None
+    here = plan.engines.chores.bulk if is_small(file) else None
     take = await cleanup.enter_async_context(aside("the reader of documents", begin, file, here=here))
     found, source = await take(0)
     plan, batches = replace(plan, source=source), _taken(take, _UNITS)

@@ -44,7 +44,9 @@ async def create(asking: Asking) -> Response:
         raise InputError("source_lang and target_lang must differ")
     form = asking.choice("entries_format", ("tsv", "csv"))
     entries = _entries(asking.needed("entries"), form, source, target)
-    stored = await asking.state.shelf.put(asking.caller.tenant, "glossary", str(uuid.uuid4()), entries, title)
+    stored = await asking.state.stored_lexicons.put(
+        asking.caller.tenant, "glossary", str(uuid.uuid4()), entries, title
+    )
     return as_json(_view(stored), 201)
 
 
@@ -67,7 +69,7 @@ async def entries(asking: Asking, name: str) -> Response:
     stored = await _find(asking, name)
     rows = (
         "\t".join(" ".join(entry[language][0].split()) for language in stored.languages)
-        for entry in asking.state.shelf.entries(stored.id)
+        for entry in asking.state.stored_lexicons.entries(stored.id)
     )
     return Response(await asyncio.to_thread(lambda: "\n".join(rows)), media_type="text/tab-separated-values")
 

@@ -35,7 +35,7 @@ class Loaded:
     items: int
 
 
-class Memory:
+class Residents:
     def __init__(self, budget: int) -> None:
         self.budget = budget
         self._residents: dict[Hashable, Resident[Any, Any]] = {}

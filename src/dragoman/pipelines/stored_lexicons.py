@@ -23,7 +23,7 @@ from dragoman.text.glossary import Entry
 _AT_ONCE = 1 << 14
 
 
-class Shelf:
+class StoredLexicons:
     def __init__(self, database: Database, limits: LimitSettings) -> None:
         # A live request must not wait for its glossary behind the jobs' calls.
         self._database, self._limits = database.apart(2), limits
