@@ -3,6 +3,7 @@
 import json
 import os
 import resource
+import shlex
 import signal
 import socket
 import subprocess
@@ -111,6 +112,8 @@ def test_what_is_spoken_can_be_transcribed(run, tmp_path):
         ("translate --text Hello --to Germn", "did you mean German"),
         ("translate --text Hello --from en --to zu", "no model for translation from en to zu"),
         ("translate missing.wav --to de", "missing.wav: No such file"),
+        ("translate 'Good morning.' --to de", "put --text before them"),
+        ("translate --text Hello --profile rules", "--config"),
         ("translate . --to de", "is a folder, so name one"),
         ("translate empty.wav --to de -o out.wav", "empty.wav is empty"),
         ("transcribe empty.wav", "empty.wav is empty"),
@@ -127,7 +130,7 @@ def test_what_is_spoken_can_be_transcribed(run, tmp_path):
 def test_bad_input_gets_one_line_and_status_2(forked, tmp_path, arguments, cause):
     (tmp_path / "empty.wav").touch()
     ffmpeg("-f", "lavfi", "-i", "color=s=32x32:d=1", tmp_path / "mute.mkv")
-    status, output, errors = forked(*arguments.split())
+    status, output, errors = forked(*shlex.split(arguments))
     assert (status, output, errors.count("\n")) == (2, "", 1)
     assert cause in errors
     assert sorted(path.name for path in tmp_path.iterdir()) == ["empty.wav", "mute.mkv"]

@@ -1,12 +1,15 @@
+import io
 import os
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import docx
 import pytest
 
 from dragoman import DragomanError, InputError
 from dragoman.engines.child import Child, Crashed
-from dragoman.pipelines.aside import aside
+from dragoman.pipelines.aside import aside, is_small
 from tests.engines.faulty import build
 from tests.server.running import eventually
 
@@ -55,3 +58,11 @@ def _niceness():
 def test_an_urgent_child_keeps_its_priority():
     with closing(Child("urgent", _niceness, 1, 30, urgent=True)) as child:
         assert child([0]) == [os.nice(0)]
+
+
+def test_an_empty_word_file_needs_no_process_and_one_that_unpacks_far_does():
+    docx.Document().save(file := io.BytesIO())
+    assert is_small(file)
+    with zipfile.ZipFile(file, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("more.xml", bytes(1 << 21))
+    assert not is_small(file)

@@ -143,6 +143,9 @@ def test_the_database_goes_away_and_comes_back(site, url, request):
             try:
                 with pytest.raises(DragomanError, match="cannot use the database"):
                     site.submit(5)
+                stranger = site.http.get("/v1/usage", headers={"Authorization": "Bearer unknown"})
+                assert (stranger.status_code, "postgresql" in stranger.text) == (503, False)
+                assert "Cannot check keys for now: cannot use the database postgresql" in site.log
                 time.sleep(3)
             finally:
                 postgres.start()

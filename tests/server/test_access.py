@@ -97,6 +97,7 @@ def test_a_rate_limit_is_its_keys_own(locked):
         with pytest.raises(LimitError, match="2 requests a minute") as refused:
             client.translate("hi", profile="MT-en-bg")
     assert 0 < refused.value.retry_after <= 30
+    eventually(lambda: "ann POST /v1/translate 429" in locked.log)
     assert locked.texts(locked.ann, **HI) == ["hi"]
 
 

@@ -14,7 +14,7 @@ import pyte
 import pytest
 
 from dragoman import AuthError, BlockingClient, Client, DragomanError, InputError, LanguageError
-from tests.server.running import COMMAND
+from tests.server.running import COMMAND, Server
 from tests.speech import HELLO, STORY, pcm, silence, sound_card
 
 
@@ -142,3 +142,21 @@ def test_in_a_terminal_drafts_are_replaced_and_nothing_else_is(server):
         "[fr] HEARD 6 SECONDS fr",
         "earlier",
     ]
+
+
+def test_a_private_certificate_is_trusted_once_it_is_named(tmp_path, monkeypatch):
+    make = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -keyout key.pem -out chain.pem"
+    command = [*make.split(), "-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    secure = Server(tmp_path)
+    monkeypatch.setenv("HTTPS_PROXY", "http://127.0.0.1:1")
+    with secure.running("--certificate", tmp_path / "chain.pem", "--private-key", tmp_path / "key.pem"):
+        for url, remedy in (
+            (secure.url, "SSL_CERT_FILE"),
+            (secure.url.replace("https", "http"), "use https"),
+        ):
+            with BlockingClient(url) as client, pytest.raises(DragomanError, match=remedy):
+                client.translate("hi", profile="shout")
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "chain.pem"))
+        with BlockingClient(secure.url) as client:
+            assert client.translate("hi", profile="shout")[0].text == "HI"

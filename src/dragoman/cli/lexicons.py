@@ -27,9 +27,8 @@ def _commands(kind: str, plural: str, about: str) -> typer.Typer:
 
         async def work(client: Client, terminal: Terminal) -> None:
             stored = await getattr(client, f"put_{kind}")(name, open_input(file))
-            terminal.notice(
-                f"Stored {name}: {stored['entries']:,} entries in {', '.join(stored['languages'])}"
-            )
+            entries = "1 entry" if stored["entries"] == 1 else f"{stored['entries']:,} entries"
+            terminal.notice(f"Stored {name}: {entries} in {', '.join(stored['languages'])}")
 
         with_server(server, config, work)
 

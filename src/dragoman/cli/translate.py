@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -59,6 +60,8 @@ def translate(
     """Translate a recording, a text, a document, or a folder of them."""
     if (file is None) == (text is None):
         raise InputError("give one thing to translate: a file, - for standard input, or --text")
+    if file and " " in file and not re.search(r"/|\.\w+$", file) and not os.path.lexists(file):
+        raise InputError(f"there is no file called {file}; to translate those words, put --text before them")
     require_targets(to, profile)
     options: dict[str, Any] = {"source": source, "profile": profile, "glossary": glossary, "memory": memory}
     options |= {

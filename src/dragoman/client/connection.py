@@ -12,7 +12,7 @@ from urllib.parse import quote, urlencode
 import httpx2
 
 from dragoman import settings
-from dragoman.client.failures import Unreachable, from_response
+from dragoman.client.failures import Unreachable, from_response, unreachable
 from dragoman.errors import InputError
 
 _TO_CONNECT = 10.0
@@ -35,7 +35,7 @@ class Connection:
             base_url=self.url,
             headers=self.headers,
             timeout=httpx2.Timeout(timeout, connect=timeout or _TO_CONNECT),
-            trust_env=not self.direct,
+            transport=httpx2.AsyncHTTPTransport() if self.direct else None,
         )
 
     async def call(
@@ -72,9 +72,7 @@ class Connection:
                 raise Unreachable(
                     f"nothing listens at {self.url}; start `dragoman serve`, or check the address"
                 ) from None
-            raise Unreachable(
-                f"no answer from the server at {self.url}: {str(error) or type(error).__name__}"
-            ) from None
+            raise unreachable(str(self.url), error) from None
 
 
 def key_for(url: str, configured: settings.ClientSettings) -> str:

@@ -18,6 +18,16 @@ class Unreachable(DragomanError):
     code = "unreachable"
 
 
+def unreachable(url: str, error: Exception) -> Unreachable:
+    cause = str(error) or type(error).__name__
+    if "CERTIFICATE_VERIFY_FAILED" in cause:
+        cause = cause.rpartition(": ")[2].partition(" (")[0].rstrip(".")
+        cause += "; to trust its certificate's authority, name that file in SSL_CERT_FILE"
+    elif "without sending a response" in cause and url.startswith("http:"):
+        cause = "it hung up; if it has a certificate, use https://"
+    return Unreachable(f"cannot reach the server at {url}: {cause}")
+
+
 def from_event(code: str, message: str, otherwise: type[DragomanError] = DragomanError) -> DragomanError:
     if code == AuthError.code:
         message = f"{message.partition(',')[0]}; give one as client.key, or in DRAGOMAN_CLIENT__KEY"

@@ -7,7 +7,7 @@ from collections.abc import AsyncGenerator, Mapping
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 
-from dragoman.client.failures import Unreachable, from_event, from_response
+from dragoman.client.failures import Unreachable, from_event, from_response, unreachable
 from dragoman.pipelines import wire
 from dragoman.pipelines.arguments import Sound, chunks
 from dragoman.pipelines.results import Event
@@ -34,7 +34,7 @@ async def events(
         response = refused.response
         raise from_response(response.status_code, response.headers, bytes(response.body or b"")) from None
     except (OSError, WebSocketException) as error:
-        raise Unreachable(f"cannot reach the server at {url.partition('/v1/')[0]}: {error}") from None
+        raise unreachable(url.partition("/v1/")[0], error) from None
     ready = asyncio.Event()
     sending = asyncio.create_task(_send(socket, sound, ready, has_key=bool(headers)))
     try:

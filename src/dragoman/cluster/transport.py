@@ -110,7 +110,7 @@ class Listener:
 def _explained(details: str, *, secure: bool) -> str:
     lowered = details.lower()
     if "handshake" in lowered or "tls" in lowered or "ssl" in lowered:
-        return "it does not have the same credentials, or that is its HTTP port and not its --cluster-port"
+        return "no handshake; it may not have the same credentials, or that may not be its --cluster-port"
     if "refused" in lowered:
         return "nothing listens there"
     if "failed to connect" in lowered and "closed" in lowered:

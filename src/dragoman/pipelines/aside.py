@@ -15,8 +15,9 @@ from dragoman.errors import DragomanError, InputError, TooLarge
 # The CPU seconds that one step may take.
 _PATIENCE = 300
 
-# A document of up to this many bytes, unpacked, is small.
-SMALL = 1 << 19
+# A document of up to this many bytes is small. An office file unpacks to mostly styles and markup, of which
+# even an empty one may have 800 kB.
+SMALL, _SMALL_UNPACKED = 1 << 19, 1 << 21
 
 Step = Callable[[Any], Any]
 Chore = Callable[[Callable[[], Any]], Awaitable[Any]]
@@ -24,12 +25,11 @@ Chore = Callable[[Callable[[], Any]], Awaitable[Any]]
 
 def is_small(file: IO[bytes]) -> bool:
     """An archive that unpacks to more than it says is refused when it is read."""
-    size = file.seek(0, os.SEEK_END)
-    if size <= SMALL:
+    if small := file.seek(0, os.SEEK_END) <= SMALL:
         with suppress(Exception), zipfile.ZipFile(file) as archive:
-            size = sum(member.file_size for member in archive.infolist())
+            small = sum(member.file_size for member in archive.infolist()) <= _SMALL_UNPACKED
     file.seek(0)
-    return size <= SMALL
+    return small
 
 
 @contextmanager

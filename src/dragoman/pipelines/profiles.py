@@ -102,8 +102,10 @@ class Profiles:
             return self.named[name]
         if pair := languages.pair(name):
             return replace(self._bare, source=self._source(pair[0]), targets=self._targets(pair[1]))
-        known = f"one of {', '.join(self.named)}, or " if self.named else ""
-        raise UnknownProfile(f"unknown profile {name[:64]!r}; use {known}a pair of languages such as en-de")
+        known = f"one of {', '.join(self.named)}" if self.named else "settings that have it (--config)"
+        raise UnknownProfile(
+            f"unknown profile {name[:64]!r}; use {known}, or a pair of languages such as en-de"
+        )
 
     def _build(self, profile: ProfileSettings) -> Plan:
         engines, source, target = self._engines, profile.source, profile.target

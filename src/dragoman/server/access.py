@@ -1,18 +1,23 @@
 """Who may call, and how often."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypeVar
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
 
 from dragoman.cluster.addresses import is_loopback
-from dragoman.errors import AuthError, LimitError
+from dragoman.errors import AuthError, LimitError, StoreError
 from dragoman.server.failures import Forbidden, NoKey
 from dragoman.store import Key, Keys
+
+log = logging.getLogger("dragoman.server")
+
+T = TypeVar("T")
 
 _FORWARDING = ("forwarded", "x-forwarded-", "x-real-ip", "via")
 _REMEDY = 'make a key with `dragoman keys create`, or set server.auth to "none"'
@@ -53,7 +58,7 @@ class Gate:
     def __init__(self, mode: Literal["auto", "keys", "none"], keys: Keys) -> None:
         self._mode = mode
         self._keys = keys
-        self.rates = Rates()
+        self._rates = Rates()
 
     @property
     def is_settled(self) -> bool:
@@ -61,7 +66,7 @@ class Gate:
         return self._mode != "auto"
 
     async def mode(self) -> str:
-        if self._mode == "auto" and await asyncio.to_thread(self._keys.ever_made):
+        if self._mode == "auto" and await _asked(self._keys.ever_made):
             self._mode = "keys"
         return self._mode
 
@@ -82,17 +87,24 @@ class Gate:
             return Caller()
         if not secret:
             raise NoKey("this server needs a key, sent as `Authorization: Bearer KEY`")
-        key = await asyncio.to_thread(self._keys.find, secret)
+        key = await _asked(lambda: self._keys.find(secret))
         if key is None or key.revoked:
             raise AuthError("this key has been revoked" if key else "this key is not known")
         return Caller(key, secret)
 
-    async def admit(self, secret: str | None) -> Caller:
-        """Identify a caller, and count a request against their rate."""
-        caller = await self.identify(secret)
+    def count(self, caller: Caller) -> None:
+        """A request, against the caller's rate."""
         if caller.key and caller.key.rate:
-            self.rates.spend(caller.key.id, caller.key.rate)
-        return caller
+            self._rates.spend(caller.key.id, caller.key.rate)
+
+
+async def _asked(question: Callable[[], T]) -> T:
+    """The caller may be anyone, so the database's address and fault go only to the log."""
+    try:
+        return await asyncio.to_thread(question)
+    except StoreError as error:
+        log.warning("Cannot check keys for now: %s", error)
+        raise StoreError("cannot use the database; the server's log says why") from None
 
 
 class Rates:

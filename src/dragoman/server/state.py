@@ -90,8 +90,9 @@ class State:
         return self._large[tenant, kind] if kind else nullcontext()
 
     async def admit(self, connection: HTTPConnection, secret: str | None = None) -> Caller:
-        caller = await self.gate.admit(secret or bearer(connection.headers))
+        caller = await self.gate.identify(secret or bearer(connection.headers))
         connection.scope["tenant"] = caller.tenant
+        self.gate.count(caller)
         return caller
 
     def close(self) -> None:

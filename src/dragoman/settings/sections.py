@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import ByteSize, Field
+from pydantic import BeforeValidator, ByteSize, Field
 
 from dragoman.settings.services import ServiceSettings
 from dragoman.settings.values import (
@@ -19,6 +19,7 @@ from dragoman.settings.values import (
     Seconds,
     Section,
     Url,
+    seconds_in,
 )
 
 
@@ -48,7 +49,7 @@ class ServerSettings(Section):
     private_key: Path | None = None
     trusted_proxies: Names = []
     cache: ByteSize = ByteSize(64_000_000)
-    drain: float = Field(default=25, ge=0, allow_inf_nan=False)
+    drain: Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(seconds_in)] = 25
 
 
 class LimitSettings(Section):
