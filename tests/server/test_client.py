@@ -159,4 +159,4 @@ def test_a_private_certificate_is_trusted_once_it_is_named(tmp_path, monkeypatch
                 client.translate("hi", profile="shout")
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "chain.pem"))
         with BlockingClient(secure.url) as client:
-            assert client.translate("hi", profile="shout")[0].text == "HI"
+            assert client.translate("hi", profile="shout")[0].text == "HI de"

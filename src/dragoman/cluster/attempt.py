@@ -51,8 +51,9 @@ class Attempt:
                     if ref := self._graph.nodes[name].bound.ref:
                         self._wanted.add(name)
                         self._roster.want(ref.name, self.edges.bulk, 1)
+                meta = shown(self._segment.first.meta)
                 for name in needed:
-                    await self._place(name, hopeless)
+                    await self._place(name, meta, hopeless)
                 started = await self._start()
                 return await self._trouble
             finally:
@@ -109,10 +110,10 @@ class Attempt:
         """Those of this attempt that are fed by the node itself, and not from what was kept."""
         return [reader for reader in self._graph.readers[name] if reader in self._hosts]
 
-    async def _place(self, name: str, hopeless: bool) -> None:
+    async def _place(self, name: str, meta: Mapping[str, Any], hopeless: bool) -> None:
         ref, bulk, host = self._graph.nodes[name].bound.ref, self.edges.bulk, None
         if ref:
-            declined, meta = self._journey.declined[name], shown(self._segment.first.meta)
+            declined = self._journey.declined[name]
             try:
                 if hopeless:
                     raise WorkerLost("one worker after another was lost on this segment")
