@@ -21,7 +21,7 @@ from dragoman.engines.voice import first_clause_apart
 from dragoman.engines.whisper import Clip, Whisper
 from dragoman.models import Need, vocabulary
 
-LINES = 400
+LINES = 600
 TOKENS = {"batch_type": "tokens", "max_batch_size": 3072}
 SEARCHES = {
     "Batches of 32, a worker a core, greedy": {},
@@ -35,7 +35,7 @@ SEARCHES = {
 def searching(workers=0, variables=(), **options) -> contest.System:
     os.environ.update(variables)
     model, workers = contest.model(Need.translator("en", "de")), workers or cores()
-    words = {target: vocabulary(contest.model(Need.translator("en", target))) for target in ("de", "fr")}
+    words = vocabulary(model)
     translator = contest.loaded(
         ctranslate2.Translator,
         str(model.path),
@@ -45,37 +45,33 @@ def searching(workers=0, variables=(), **options) -> contest.System:
         intra_threads=cores() // workers,
     )
 
-    def translate(lines, target):
-        tokens = list(map(words[target].encode, lines))
+    def translate(lines):
+        tokens = list(map(words.encode, lines))
         results = translator.translate_batch(tokens, **{"beam_size": 1, "max_batch_size": 32, **options})
-        return [words[target].decode(result.hypotheses[0]) for result in results]
+        return [words.decode(result.hypotheses[0]) for result in results]
 
     return translate
 
 
 def searches(data):
-    english = corpus.news(data, "en", LINES)
+    english, german = (corpus.news(data, each, LINES) for each in ("en", "de"))
     with contest.contest({name: partial(searching, **own) for name, own in SEARCHES.items()}) as systems:
         for system in systems.values():
-            system(english[:4], "de")
-        runs = {target: {n: each(english, target) for n, each in systems.items()} for target in ("de", "fr")}
-        alone = {n: [each([line], "de")[0] for line in english[:20]] for n, each in systems.items()}
-    rates = {name: len(runs) * LINES / sum(run[name][0] for run in runs.values()) for name in SEARCHES}
-    plain = next(iter(rates.values()))
+            system(english[:4])
+        runs = {name: system(english) for name, system in systems.items()}
+        alone = {name: [system([line])[0] for line in english[:20]] for name, system in systems.items()}
+    plain, _ = next(iter(runs.values()))
     report.table(
-        ["t5-small, bare", "Lines a second", "Speed", "A line alone, ms", "chrF, German", "French"],
+        ["t5-small, bare", "Lines a second", "Speed", "A line alone, ms", "chrF"],
         [
             [
                 name,
-                f"{rate:.1f}",
-                f"{rate / plain:.2f}×",
+                f"{LINES / seconds:.1f}",
+                f"{plain / seconds:.2f}×",
                 f"{1000 * statistics.mean(alone[name]):.0f}",
-                *(
-                    f"{corpus.chrf(corpus.news(data, to, LINES), run[name][1]):.1f}"
-                    for to, run in runs.items()
-                ),
+                f"{corpus.chrf(german, said):.1f}",
             ]
-            for name, rate in rates.items()
+            for name, (seconds, said) in runs.items()
         ],
     )
 
@@ -89,7 +85,7 @@ def beams(data):
     rows = []
     with contest.contest({beam: partial(with_beam, beam) for beam in (1, 2)}) as systems:
         for source, target in (("en", "de"), ("es", "en")):
-            lines, references = (corpus.news(data, each, LINES // 2) for each in (source, target))
+            lines, references = (corpus.news(data, each, LINES // 3) for each in (source, target))
             for beam, system in systems.items():
                 system(lines[:1], source, target)
                 seconds, said = system(lines, source, target)

@@ -1,4 +1,4 @@
-"""Writes src/dragoman/engines/shortlists.json: the tokens that t5-small needs for German and for French.
+"""Writes src/dragoman/engines/shortlists.json: the tokens that t5-small needs for German.
 
 The model is the only source. It translates the sentences below, and a token ranks high if it is now and
 then near the top of its choices.
@@ -17,7 +17,8 @@ from dragoman.models import Model, Need, vocabulary
 from dragoman.models.tokens import read_tokens
 from dragoman.settings import load
 
-NAME, TARGETS, SIZE = "google-t5/t5-small", ("de", "fr"), 15_000
+# French has none: there a list gained 8% in speed and lost 0.3 chrF, on 1,000 lines of news.
+NAME, TARGETS, SIZE = "google-t5/t5-small", ("de",), 15_000
 # Bonuses, in logits. The later parts of words spell names and loan words. Signs have no language.
 PART, SIGN = 7, 100
 

@@ -135,10 +135,9 @@ def test_a_sentence_that_is_handed_over_early_is_the_same_as_at_the_end_of_its_b
     assert scores[1::-1] == pytest.approx(scores[2:], abs=1e-3)
 
 
-@pytest.mark.parametrize("target", ["de", "fr"])
-def test_a_shortlist_keeps_a_targets_words_and_the_sources_names(target):
+def test_a_shortlist_keeps_a_targets_words_and_the_sources_names():
     with closing(Engines(settings.load().models)) as engines:
-        model = engines.shelf.get(Need.translator("en", target), "google-t5/t5-small")
+        model = engines.shelf.get(Need.translator("en", "de"), "google-t5/t5-small")
     words, files = vocabulary(model), shortlist(model).files()
     rules = dict(line.split("\t") for line in files["vmap.txt"].decode().splitlines())
     source = words.encode("My mother works for Microsoft in Chicago.")
