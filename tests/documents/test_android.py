@@ -68,6 +68,11 @@ def test_the_result_is_utf8_and_says_so(encoding):
     assert "CAFÉ" in ElementTree.fromstring(kit.rewritten(walk, saved)).findall("*/item")[1].text
 
 
+def test_a_declared_code_page_counts_for_more_than_a_guess():
+    saved = '<?xml version="1.0" encoding="windows-1252"?><resources><!-- Haÿ-les-Roses --></resources>'
+    assert "Haÿ-les-Roses" in kit.rewritten(walk, saved.encode("cp1252")).decode()
+
+
 def test_other_xml_is_refused():
     with pytest.raises(InputError, match="not an Android resource file"):
         kit.units(walk, "<layout/>")

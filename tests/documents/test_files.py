@@ -9,7 +9,7 @@ import zipfile
 import pytest
 
 from dragoman import BlockingDragoman, InputError
-from dragoman.documents import formats
+from dragoman.documents import formats, recognition
 from tests.documents import kit, office
 from tests.documents.conftest import FAKES, SAMPLES
 from tests.server.running import COMMAND
@@ -19,7 +19,7 @@ BILINGUAL = ("xliff", "tmx", "po")
 
 
 def format_of(content, name, **options):
-    return formats.recognise(kit.document(content, name), **options)
+    return recognition.recognise(kit.document(content, name), **options)
 
 
 @pytest.fixture

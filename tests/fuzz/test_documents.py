@@ -6,7 +6,7 @@ import re
 import docx
 import pytest
 
-from dragoman.documents import entries, formats, runs
+from dragoman.documents import entries, formats, recognition, runs
 from dragoman.documents.rendering import Rendering
 from dragoman.errors import InputError
 from dragoman.text.glossary import Glossary
@@ -55,7 +55,7 @@ ARCHIVES = {
 def translates(data, name):
     units = None
     with mutation.refusing(InputError, name):
-        found = formats.recognise(document := kit.document(data, name))
+        found = recognition.recognise(document := kit.document(data, name))
         if found is formats.TEXT:
             return document.text()
         units = list(runs.units(found.walk, document))

@@ -171,3 +171,31 @@ def test_talks_and_listeners_are_limited_and_an_idle_talk_expires(start):
             assert "limits.listeners" in events(second)[-1]["message"]
     eventually(lambda: server.http.get(f"/v1/talks/{name}").status_code == 404)
     assert talk(server) != name
+
+
+def test_a_glossary_that_names_no_language_reaches_only_the_talks_one_target(server):
+    fields = {"source": "en", "glossary": {"voice": "Klangfarbe"}}
+    refused = server.http.post("/v1/talks", json=fields)
+    assert (refused.status_code, "give the talk one target" in refused.text) == (400, True)
+    name = talk(server, target="de", **fields)
+    said = {to: str(texts(interpret(server, f"talk={name}&target={to}", SOUND), to)) for to in ("de", "fr")}
+    assert ("Klangfarbe" in said["de"], "Klangfarbe" in said["fr"], "voix" in said["fr"]) == (
+        True,
+        False,
+        True,
+    )
+
+
+def test_a_speaker_keeps_a_profiles_glossary_and_a_language_that_was_left_counts_again(start, tmp_path):
+    (terms := tmp_path / "terms.csv").write_text("en,de\nvoice,Klangfarbe\n")
+    server = start(
+        f'[profiles.own]\nsource = "en"\ntranslator = "echo"\nglossary = "{terms}"\n[limits]\ntargets = 1'
+    )
+    said = interpret(server, f"talk={talk(server)}&profile=own&target=de", SOUND)
+    assert "Klangfarbe" in str(texts(said, "de"))
+    name = talk(server, profile="own")
+    assert server.http.get(f"/v1/talks/{name}/subtitles?target=de").status_code == 200
+    with listen(server, name, "target=fr") as french:
+        until(french, {"type": "ready"})
+        with listen(server, name, "target=de") as german:
+            assert "limits.targets" in json.loads(german.recv(600)).get("message", "")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
 
-from dragoman.documents import formats
+from dragoman.documents import recognition
 from dragoman.documents.bilingual import tbx, tmx
 from dragoman.documents.document import Document, language_in
 from dragoman.documents.runs import explained
@@ -43,7 +43,7 @@ def read(document: Document, *, strict: bool) -> list[Entry]:
     """If `strict`, a table may not give two translations for one term."""
     with explained(document):
         document.check_size(document.file.seek(0, 2))
-        root = formats.root_of(formats.beginning(document))
+        root = recognition.root_of(recognition.beginning(document))
         if root and root not in ("martif", "tbx", "tmx"):
             raise document.refusal("this XML is neither TBX nor TMX")
         found = (
@@ -66,9 +66,9 @@ def of_pairs(pairs: Mapping[str, str]) -> list[Entry]:
 
 
 def _table(document: Document, strict: bool) -> Iterator[Entry]:
-    if not formats.is_text(document):
+    if not recognition.is_text(document):
         raise document.refusal("it is not CSV, TSV, TBX or TMX; save it as one of those")
-    filled = ((line, cells) for line, row in rows.rows(document) if any(cells := [c.strip() for c in row]))
+    filled = ((line, [cell.strip() for cell in row]) for line, row in rows.rows(document))
     first = list(islice(filled, _ABOVE))
     # Only a row of one cell can be a title. After any other, one that looks like a header is a pair of terms.
     start = next((index for index, (_, cells) in enumerate(first) if sum(map(bool, cells)) > 1), len(first))

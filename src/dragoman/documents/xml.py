@@ -19,9 +19,14 @@ PROLOGUE = re.compile(r"\s*<\?xml\s[^>]*\?>\s*(?:<!DOCTYPE[^\[>]*>)?")
 _ENCODING = re.compile(rb"\s*<\?xml\s[^>]*encoding\s*=\s*[\"']([\w.-]+)")
 
 
+def decoded(document: Document) -> str:
+    """A file may have been saved in another encoding than it says."""
+    return encoding.as_declared(document.data(), _ENCODING.match) or document.text()
+
+
 def load(document: Document) -> Element:
-    """The root of a file that is XML as a whole. It may have been saved in another encoding than it says."""
-    text = encoding.as_declared(document.data(), _ENCODING.match) or document.text()
+    """The root of a file that is XML as a whole."""
+    text = decoded(document)
     if declaration := _DECLARATION.match(text):
         text = "\n" * declaration[0].count("\n") + text[declaration.end() :]
     return parse(document, text.encode(errors="replace"))

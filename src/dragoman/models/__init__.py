@@ -5,9 +5,10 @@ Start at `shelf.py`. Importing this package loads no inference or network librar
 
 from dragoman.models import catalogue
 from dragoman.models.failures import Unusable
+from dragoman.models.installer import Probe
 from dragoman.models.need import Family, Model, Need
 from dragoman.models.progress import Progress
-from dragoman.models.shelf import Installed, Probe, Route, Shelf
+from dragoman.models.shelf import Installed, Route, Shelf
 from dragoman.models.tokens import Vocabulary, vocabulary
 
 __all__ = [

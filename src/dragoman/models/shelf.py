@@ -17,8 +17,6 @@ from dragoman.models.records import Contents, listed
 from dragoman.models.storage import Storage
 from dragoman.settings import ModelSettings
 
-__all__ = ["Installed", "Probe", "Route", "Shelf"]
-
 log = logging.getLogger("dragoman.models")
 
 Route = list[tuple[Need, Model]]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import IO
 
-from dragoman.documents import formats, rendering
+from dragoman.documents import formats, recognition, rendering
 from dragoman.documents.document import Document
 from dragoman.errors import InputError
 from dragoman.pipelines import documents, recordings, speech, texts
@@ -63,7 +63,7 @@ async def translate(
             return Translation(source=heard.source, transcript=heard.transcript, translations=tuple(results))
         document = reading.open(whole, given.name, plan.limits, plan.source, plan.targets)
         found = await plan.engines.chores.bulk(
-            partial(formats.recognise, document, reading.format, alone=not reading.in_folder)
+            partial(recognition.recognise, document, reading.format, alone=not reading.in_folder)
         )
         own = rendering.extensions(found, given.name)
         with writing(output, plan.targets, ("speech", "text"), given.path, own) as outputs:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from dragoman.documents import formats
+from dragoman.documents import formats, recognition
 from dragoman.documents.document import Document
 from dragoman.errors import InputError
 from dragoman.pipelines.inputs import HEAD
@@ -93,7 +93,7 @@ def format_of(file: Path, asked: str | None) -> formats.Format | None:
         return None
     with file.open("rb") as opened:
         document = Document(file=opened, name=str(file), limits=LimitSettings())
-        return formats.recognise(document, asked, alone=False)
+        return recognition.recognise(document, asked, alone=False)
 
 
 def _counts(name: str) -> bool:
@@ -107,6 +107,6 @@ def _is_document(file: Path) -> bool:
         raise InputError(f"{file} is not an ordinary file")
     try:
         with file.open("rb") as opened:
-            return formats.is_document(opened.read(HEAD))
+            return recognition.is_document(opened.read(HEAD))
     except OSError as error:
         raise InputError(f"cannot read {file}: {error.strerror}") from None

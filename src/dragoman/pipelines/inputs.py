@@ -13,7 +13,7 @@ from tempfile import SpooledTemporaryFile
 from typing import IO, Any, BinaryIO, TypeVar, cast
 
 from dragoman.audio.decode import Recording
-from dragoman.documents import formats
+from dragoman.documents import recognition
 from dragoman.errors import InputError, Problem
 from dragoman.flow import Audio
 from dragoman.text import encoding
@@ -31,7 +31,7 @@ def empty(name: str) -> InputError:
 
 def _is_text(head: bytes, name: str) -> bool:
     """Whether a file's first bytes are text. If not, it may be sound; what can be neither is refused."""
-    for magic, kind in formats.BINARY_KINDS.items():
+    for magic, kind in recognition.BINARY_KINDS.items():
         if head.startswith(magic):
             raise InputError(f"{name} is {kind}, which a graph cannot read; save it as plain text")
     return encoding.is_text(head)
@@ -114,7 +114,7 @@ class Input:
         )
 
     def _document(self) -> IO[bytes] | None:
-        if (head := self._head()) and not formats.is_document(head):
+        if (head := self._head()) and not recognition.is_document(head):
             return None
         if (file := self._open()).seekable() and not file.tell():
             return file

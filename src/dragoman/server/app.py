@@ -17,6 +17,7 @@ from dragoman.server import (
     lexicons,
     listening,
     live,
+    monitoring,
     notifications,
     page,
     queues,
@@ -45,7 +46,20 @@ def make_app(state: State) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.dragoman = state
-    own = translate, speech, jobs, queues, notifications, lexicons, live, talks, listening, about, page
+    own = (
+        translate,
+        speech,
+        jobs,
+        queues,
+        notifications,
+        lexicons,
+        live,
+        talks,
+        listening,
+        monitoring,
+        about,
+        page,
+    )
     for routes in (*own, libretranslate, deepl, deepl_glossaries, openai):
         app.include_router(routes.router)
     app.add_exception_handler(HTTPException, _no_route)

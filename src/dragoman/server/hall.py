@@ -15,6 +15,7 @@ from dragoman.server.meter import Meter
 from dragoman.settings import Settings
 from dragoman.store import Usage
 from dragoman.text import languages
+from dragoman.text.lexicon import Lexicon
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +35,11 @@ class Room:
     closed: asyncio.Event = field(default_factory=asyncio.Event)
     listeners: int = 0
     checked: float = 0
+
+    def lexicon_for(self, targets: tuple[str, ...]) -> Lexicon | None:
+        """A speaker may ask for other targets than the talk's."""
+        lexicon = self.plan.lexicon
+        return None if lexicon and lexicon.serves_one_target and targets != self.plan.targets else lexicon
 
 
 class Hall:
@@ -77,7 +83,7 @@ class Hall:
             raise LanguageError("a listener has one target")
         if room.plan.targets and plan.targets[0] not in room.plan.targets:
             raise LanguageError(f"this talk is translated only into {', '.join(room.plan.targets)}")
-        if (target := plan.targets[0]) not in room.channels:
+        if not (channel := room.channels.get(target := plan.targets[0])):
             plan = replace(plan, lexicon=room.plan.lexicon)
             channel = Channel(
                 room.talk, plan, lambda size: self._meter.count(room.caller, Usage(characters=size))
@@ -89,12 +95,10 @@ class Hall:
                 raise type(error)(
                     f"{languages.name(target)} cannot be had here; choose another language"
                 ) from None
-            if sum(each.listeners > 0 for each in room.channels.values()) >= (
-                most := self._settings.limits.targets
-            ):
-                raise LimitError(f"this talk is already heard in {most} languages (limits.targets)")
-            room.channels.setdefault(target, channel)
-        return room.channels[target]
+        heard = {code for code, each in room.channels.items() if each.listeners}
+        if target not in heard and len(heard) >= (most := self._settings.limits.targets):
+            raise LimitError(f"this talk is already heard in {most} languages (limits.targets)")
+        return room.channels.setdefault(target, channel)
 
     def _has_expired(self, room: Room) -> bool:
         return not room.talk.speaker and time.monotonic() > room.talk.spoken_at + self._settings.live.talk

@@ -114,7 +114,8 @@ class _Stream:
         else:
             plan = state.profiles.plan(asked.get("target"), source, profile, tenant=caller.tenant)
         plan = await state.lexicons.equip(plan, *own)
-        plan = replace(plan, lexicon=room.plan.lexicon) if room and not any(own) else plan
+        if room and not any(own):
+            plan = replace(plan, lexicon=room.lexicon_for(plan.targets) or plan.lexicon)
         room = await state.hall.find(room.id) if room else None  # It may have been deleted meanwhile.
         speaker: Speaker | None = None
         interpreter = Interpreter(

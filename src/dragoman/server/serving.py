@@ -33,10 +33,9 @@ async def serve(settings: Settings) -> None:
             host, port = listener.getsockname()[:2]
             access = "with keys" if mode == "keys" else "with no key needed"
             log.info(
-                "Listening on %s://%s:%d, %s",
+                "Listening on %s://%s, %s",
                 "https" if settings.server.certificate else "http",
-                f"[{host}]" if ":" in host else host,
-                port,
+                addresses.joined(host, port),
                 access,
             )
             if mode == "auto" and settings.server.public_url:

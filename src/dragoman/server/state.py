@@ -108,3 +108,7 @@ class State:
 def state_of(connection: HTTPConnection) -> State:
     state: State = connection.app.state.dragoman
     return state
+
+
+def base_url(request: HTTPConnection) -> str:
+    return (state_of(request).settings.server.public_url or str(request.base_url)).rstrip("/")

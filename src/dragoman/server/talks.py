@@ -11,10 +11,10 @@ from pydantic import BaseModel, Field
 
 from dragoman.audio import subtitles
 from dragoman.documents.formats import FORMATS
-from dragoman.errors import DragomanError, InputError
-from dragoman.server import about, answering, shapes
+from dragoman.errors import DragomanError, InputError, LanguageError
+from dragoman.server import answering, offer, shapes
 from dragoman.server.hall import Room
-from dragoman.server.state import State, state_of
+from dragoman.server.state import State, base_url, state_of
 
 router = APIRouter(prefix="/v1/talks")
 
@@ -44,6 +44,8 @@ async def open_talk(request: Request) -> Talk:
     chosen = asked.source, asked.profile
     plan = state.profiles.plan(asked.target, *chosen) if asked.target else state.profiles.open(*chosen)
     plan = await state.lexicons.equip(replace(plan, tenant=caller.tenant), asked.glossary, asked.memory)
+    if not plan.targets and plan.lexicon and plan.lexicon.serves_one_target:
+        raise LanguageError("the glossary or memory does not name its languages, so give the talk one target")
     return _view(request, state.hall.open(Room(caller=caller, plan=plan)))
 
 
@@ -100,7 +102,7 @@ async def talk_subtitles(
 
 def _link(request: Request, room: Room) -> str:
     """The id is in the fragment, which a browser sends to no other site."""
-    return f"{about.base_url(request)}/#talk={room.id}"
+    return f"{base_url(request)}/#talk={room.id}"
 
 
 def _view(request: Request, room: Room) -> Talk:
@@ -116,11 +118,11 @@ def _view(request: Request, room: Room) -> Talk:
 
 
 def _languages(state: State, room: Room) -> list[shapes.Language]:
-    offered, source = {each.code: each for each in about.offered(state)}, room.plan.source or "en"
+    offered, source = {each.code: each for each in offer.offered(state)}, room.plan.source or "en"
     codes = room.plan.targets or ([source, *offered[source].targets] if source in offered else [])
     return [
         offered[code].model_copy(update={"targets": []})
         if code in offered
-        else about.language(state, code, [])
+        else offer.language(state, code, [])
         for code in codes
     ]

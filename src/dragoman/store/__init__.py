@@ -1,4 +1,4 @@
-"""What outlives the process: tenants, keys, usage, jobs and their notifications. Every call blocks.
+"""What outlives the process: keys, usage, glossaries, memories, jobs and notifications. Every call blocks.
 
 The modules for jobs are functions that take the database first. On PostgreSQL their transactions lock rows
 in one order, so that none deadlocks: a tenant, then jobs by number, then queues. A lease changes hands only

@@ -49,8 +49,8 @@ def census(database: Database) -> Census:
 
 
 def deadlines(database: Database) -> Sequence[Any]:
-    """Each unfinished job that has one: its `number`, `queue`, `deadline` and `highest` priority."""
-    query = select(jobs.c.number, jobs.c.queue, jobs.c.deadline, jobs.c.highest)
+    """Each unfinished job that has one: its `number`, `deadline` and `highest` priority."""
+    query = select(jobs.c.number, jobs.c.deadline, jobs.c.highest)
     with database.reading() as connection:
         return connection.execute(query.where(jobs.c.deadline.is_not(None), jobs.c.finished.is_(None))).all()
 

@@ -75,7 +75,7 @@ def _lines() -> Select[*tuple[Any, ...]]:
 _LINES = _lines()
 
 
-def backlogged(database: Database, avoiding: Collection[str] = ()) -> list[Line]:
+def backlogged(database: Database, avoiding: Collection[str]) -> list[Line]:
     """Its cost grows with their number, and not with what they hold or with the queues that are empty."""
     width = len(Queue._fields)
     with database.reading() as connection:

@@ -66,6 +66,11 @@ def as_declared(data: bytes, declaration: Callable[[bytes], re.Match[bytes] | No
     return None
 
 
+def paired(text: str) -> str:
+    """Formats that escape in UTF-16 write an emoji as two halves. A half by itself becomes U+FFFD."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
 class Decoder:
     """`decode` for a seekable file of any size, which is read through once to choose its `encoding`.
 

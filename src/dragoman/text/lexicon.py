@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import regex
 
 from dragoman.text import spans
-from dragoman.text.glossary import Glossary
+from dragoman.text.glossary import ANY_TARGET, Glossary
 from dragoman.text.memory import Memory
 from dragoman.text.spans import Span
 
@@ -21,6 +21,12 @@ class Lexicon:
 
     glossaries: Sequence[Glossary] = ()
     memories: Sequence[Memory] = ()
+
+    @property
+    def serves_one_target(self) -> bool:
+        """Whether a part of it does not name its languages, and would answer for any."""
+        parts: list[Glossary | Memory] = [*self.glossaries, *self.memories]
+        return any(ANY_TARGET in part.languages for part in parts)
 
     def recall(self, text: str, source: str | None, target: str) -> str | None:
         """A memory's translation, within the same whitespace."""

@@ -1,7 +1,7 @@
 """Markdown: CommonMark, with what GitHub adds. A parser finds the text, and the rest is never rewritten."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -15,6 +15,7 @@ from dragoman.documents.document import Document, Walk, ask, ask_text
 from dragoman.documents.markdown.inline import Parser, Tag, read
 from dragoman.documents.markdown.writing import Setting, html_block, written
 from dragoman.documents.strings import yaml
+from dragoman.documents.strings.splices import spliced
 from dragoman.text.markup import marked
 
 # A range of a text, and what takes its place.
@@ -46,7 +47,7 @@ def walk(document: Document) -> Walk[None]:
             matter = yield from yaml.scalars(document, matter, _READABLE_KEYS)
         document.write(matter + text[front.end(2) : front.end()])
         text = text[front.end() :]
-    document.write(_spliced(text, (yield from _Page(document, text).edits())))
+    document.write(spliced(text, (yield from _Page(document, text).edits())))
 
 
 class _Page:
@@ -143,7 +144,7 @@ class _Page:
             if kind in ("kept", "close") and tag.token:
                 edits += yield from self._within(tag, tag.token, source)
         if not translation or translation.text == unit.text or not translation.text.strip():
-            return _spliced(source, sorted(edits))
+            return spliced(source, sorted(edits))
         width = max(60, *map(len, source.split("\n")))
         return written(translation.pieces(), inline, setting, self._env, width)
 
@@ -177,7 +178,7 @@ class _Page:
             return source
         quotes = found[1][0] + found[1][-1]
         escaped = re.sub(rf"[\\{quotes}]|&(?=#?\w+;)", r"\\\g<0>", said)
-        return _spliced(source, [(*found.span(1), escaped.join(quotes))])
+        return spliced(source, [(*found.span(1), escaped.join(quotes))])
 
 
 def _foreign(state: StateBlock, first: int, end: int, silent: bool) -> bool:
@@ -205,11 +206,3 @@ def _in_cell(text: str) -> str:
 
 def _shown(tag: Tag) -> str:
     return tag.token.content if tag.token and tag.token.type in ("code_inline", "image") else tag.opening
-
-
-def _spliced(text: str, edits: Iterable[_Edit]) -> str:
-    parts, done = [], 0
-    for start, end, new in edits:
-        parts += [text[done:start], new]
-        done = end
-    return "".join(parts) + text[done:]

@@ -10,6 +10,7 @@ from dragoman.documents.document import Document, Walk, ask, ask_text
 from dragoman.documents.office.ooxml import Package, add_run, sibling
 from dragoman.documents.office.paragraphs import Style, Text, look_of, text_of, translated
 from dragoman.documents.xml import SPACE, Element
+from dragoman.text.encoding import paired
 from dragoman.text.markup import Piece, marked
 
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
@@ -24,7 +25,7 @@ def unescaped(text: str) -> str:
     if "_x" not in text:
         return text
     halves = _ESCAPE.sub(lambda found: chr(int(found[1], 16)), text)
-    return halves.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return paired(halves)
 
 
 def escaped(text: str) -> str:
@@ -65,7 +66,7 @@ def translation(document: Document, string: Element, name: str | None = None) ->
     return made(string, [item for item in items if isinstance(item, Text)])
 
 
-def label(document: Document, text: str, longest: int = LONGEST_LABEL) -> Walk[str]:
+def label(document: Document, text: str, longest: int) -> Walk[str]:
     said = yield from ask_text(unescaped(text))
     return escaped(said) if said != unescaped(text) and fits(document, said, longest) else text
 

@@ -8,6 +8,7 @@ from itertools import count
 from dragoman.documents.document import Document, Walk, ask_text
 from dragoman.documents.office import sheets
 from dragoman.documents.office.xlsx_strings import LONGEST_LABEL, escaped, fits, unescaped
+from dragoman.documents.tables.headers import number_of
 from dragoman.documents.xml import Element
 
 Place = tuple[int, int]
@@ -21,13 +22,7 @@ _COLUMN = re.compile(rf"\[(?!#)(@?)({_NAME})\]", re.DOTALL)
 
 def places(reference: str) -> list[Place]:
     """The row and the column of a cell, or of a range's corners."""
-    return [
-        (
-            int(row),
-            sum((ord(letter) - ord("@")) * 26**power for power, letter in enumerate(letters[::-1])) - 1,
-        )
-        for letters, row in _CELL.findall(reference.upper())
-    ]
+    return [(int(row), number_of(letters) - 1) for letters, row in _CELL.findall(reference.upper())]
 
 
 class Tables:

@@ -8,6 +8,7 @@ from dragoman.documents.document import Document, Walk
 from dragoman.documents.strings import plurals
 from dragoman.documents.strings.messages import message
 from dragoman.documents.strings.xml_source import MARKUP, Source, character_data
+from dragoman.text.encoding import paired
 
 _SPACE = " \t\r\n"
 _SIGN = re.compile(r'\\(?P<escape>u[0-9a-fA-F]{4}|.?)|(?P<tag><[A-Za-z][^<>]*>)|"|[ \t\r\n]+', re.DOTALL)
@@ -123,7 +124,7 @@ class _String:
             self._in_quotes ^= sign[0] == '"'
             return "" if sign[0] == '"' else sign[0] if self._in_quotes else " "
 
-        return _SIGN.sub(meaning, data).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        return paired(_SIGN.sub(meaning, data))
 
     def _spelt(self, text: str, is_first: bool, is_last: bool, in_quotes: bool = False) -> str:
         lost = [] if in_quotes else ["(?<= ) ", *[r"\A "] * is_first, *[r" \Z"] * is_last]

@@ -5,12 +5,13 @@ import re
 from dragoman.documents.document import Document, Walk
 from dragoman.documents.strings.messages import message
 from dragoman.documents.strings.splices import Splices
+from dragoman.text.encoding import paired
 
 _CONTINUATION = r"\\(?:\r\n?|\n)[ \t\f]*+"
 _GAP = rf"(?:[ \t\f]|{_CONTINUATION})*+"
 _LINE = re.compile(
     rf"""{_GAP}(?:[#!][^\r\n]*+
-    | (?P<key>(?:{_CONTINUATION}|\\.|[^\\=: \t\f\r\n])*+) {_GAP}(?P<sign>[=:]?){_GAP}
+    | (?P<key>(?:{_CONTINUATION}|\\.|[^\\=: \t\f\r\n])*+) {_GAP}[=:]?{_GAP}
       (?P<value>(?:{_CONTINUATION}|\\.?|[^\\\r\n]++)*+)
     )(?:\r\n?|\n|\Z)""",
     re.VERBOSE,
@@ -47,7 +48,7 @@ def _unescaped(written: str) -> str:
         sign = escape[1] or ""
         return chr(int(sign[1:], 16)) if sign.startswith("u") else _MEANINGS.get(sign, sign)
 
-    return _ESCAPE.sub(meaning, written).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return paired(_ESCAPE.sub(meaning, written))
 
 
 def _escape(found: re.Match[str]) -> str:

@@ -1,6 +1,7 @@
 """Changing parts of a text, and leaving every other character as it was."""
 
 import re
+from collections.abc import Iterable
 
 
 class Splices:
@@ -28,11 +29,16 @@ class Splices:
         return self.text.count(self.newline[-1], 0, place) + 1
 
     def result(self) -> str:
-        parts, place = [], 0
-        for start, end, new in sorted(self._changes, key=lambda change: change[:2]):
-            parts += [self.text[place:start], new]
-            place = end
-        return "".join(parts) + self.text[place:]
+        return spliced(self.text, sorted(self._changes, key=lambda change: change[:2]))
+
+
+def spliced(text: str, changes: Iterable[tuple[int, int, str]]) -> str:
+    """With each range replaced. They must be in order."""
+    parts, place = [], 0
+    for start, end, new in changes:
+        parts += [text[place:start], new]
+        place = end
+    return "".join(parts) + text[place:]
 
 
 def path(parent: str, key: str | int) -> str:

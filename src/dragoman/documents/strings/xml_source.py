@@ -34,7 +34,7 @@ class Source(Splices):
         self.root = xml.load(document)
         if xml.local(self.root) != root:
             raise document.refusal(f"it is not {kind}, whose root element is <{root}>")
-        super().__init__(self._decoded(document))
+        super().__init__(xml.decoded(document))
         self.places: dict[xml.Element, Place] = {}
         elements = self.root.iter(etree.Element)
         opened: list[Place] = []
@@ -56,13 +56,6 @@ class Source(Splices):
 
     def fill(self, element: xml.Element, content: str) -> None:
         self.replace(self.places[element].opened, self.places[element].closing, content)
-
-    def _decoded(self, document: Document) -> str:
-        """A code page that only the declaration tells is known only to the tree."""
-        said = _DECLARATION.match(document.data()[:200].decode("latin-1"))
-        if said and said[2] and not re.match(r"(?i)utf|(us-)?ascii|iso-8859-1$|windows-1252", said[2]):
-            return xml.serialised(self.root).decode()
-        return document.text()
 
 
 def character_data(text: str, as_cdata: bool) -> str:

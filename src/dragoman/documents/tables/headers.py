@@ -52,6 +52,11 @@ def are_keys(header: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     return like_keys(header) and not all(map(like_keys, below))
 
 
+def number_of(letters: str) -> int:
+    """A is 1, and AA is 27."""
+    return sum((ord(letter) - ord("@")) * 26**power for power, letter in enumerate(letters[::-1]))
+
+
 def _places(name: str, header: Sequence[str], width: int) -> list[int]:
     wanted = name.casefold().split()
     if named := [place for place, cell in enumerate(header) if wanted and cell.casefold().split() == wanted]:
@@ -60,5 +65,5 @@ def _places(name: str, header: Sequence[str], width: int) -> list[int]:
     if re.fullmatch(r"[0-9]{1,6}", name):
         number = int(name)
     elif re.fullmatch(r"[A-Z]{1,3}", name):
-        number = sum((ord(letter) - ord("@")) * 26**power for power, letter in enumerate(name[::-1]))
+        number = number_of(name)
     return [number - 1] if 0 < number <= width else []

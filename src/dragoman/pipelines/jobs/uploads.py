@@ -12,7 +12,7 @@ from typing import IO, Any, BinaryIO, cast
 
 from dragoman.audio.decode import Recording
 from dragoman.audio.encode import SPEECH_FORMATS
-from dragoman.documents import formats, rendering, runs
+from dragoman.documents import formats, recognition, rendering, runs
 from dragoman.documents.document import Document
 from dragoman.engines.cutter import Cutter
 from dragoman.engines.silero import Silero
@@ -49,7 +49,7 @@ async def cut(
     os.lseek(file.fileno(), 0, os.SEEK_SET)
     if not head:
         raise inputs.empty(name)
-    if not formats.is_document(head):
+    if not recognition.is_document(head):
         reading.refuse_sound(name)
         outputs = [each for each in KINDS if plan.targets or each not in SPEECH_FORMATS]
         if output not in (None, *outputs):
@@ -107,7 +107,7 @@ class _Reader:
         file: IO[bytes],
     ) -> None:
         document = reading.open(file, name, limits, source, targets)
-        self._format = formats.recognise(document, reading.format)
+        self._format = recognition.recognise(document, reading.format)
         self._source, self._inputs = (self._text if self._format is formats.TEXT else self._units)(
             document, offered
         )

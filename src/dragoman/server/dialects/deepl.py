@@ -10,7 +10,7 @@ from dragoman.documents.tagged import Tagged
 from dragoman.errors import InputError, ModelError
 from dragoman.pipelines import pages
 from dragoman.pipelines.jobs import tasks
-from dragoman.server import about, answering, downloads
+from dragoman.server import answering, downloads, offer
 from dragoman.server.dialects import tickets
 from dragoman.server.dialects.asking import Asking, asked
 from dragoman.server.failures import as_json
@@ -67,7 +67,7 @@ async def translate(asking: Asking) -> Response:
 @router.api_route("/languages", methods=["GET", "POST"])
 @asked(KEY)
 async def languages(asking: Asking) -> Response:
-    offered = about.offered(asking.state)
+    offered = offer.offered(asking.state)
     if asking.choice("type", ("source", "target")) == "source":
         sources = {code_of(each.code): names.name(names.base(each.code)) for each in offered if each.targets}
         return as_json([{"language": code, "name": name} for code, name in sources.items()])

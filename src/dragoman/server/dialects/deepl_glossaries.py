@@ -10,7 +10,7 @@ from typing import Any
 from fastapi import APIRouter, Response
 
 from dragoman.errors import InputError, NotFound
-from dragoman.server import about
+from dragoman.server import offer
 from dragoman.server.dialects.asking import Asking, asked
 from dragoman.server.dialects.deepl import KEY, code_of
 from dragoman.server.failures import as_json
@@ -26,7 +26,7 @@ router = APIRouter(prefix="/v2", include_in_schema=False)
 @asked(KEY)
 async def pairs(asking: Asking) -> Response:
     found = {
-        (_code(each.code), _code(target)) for each in about.offered(asking.state) for target in each.targets
+        (_code(each.code), _code(target)) for each in offer.offered(asking.state) for target in each.targets
     }
     listed = [
         {"source_lang": source, "target_lang": target} for source, target in sorted(found) if source != target

@@ -10,11 +10,11 @@ from fastapi import APIRouter, Request, Response
 from dragoman.documents.formats import BY_EXTENSION
 from dragoman.errors import DragomanError, InputError
 from dragoman.flow import finishing
-from dragoman.server import about, answering, downloads
+from dragoman.server import answering, downloads, offer
 from dragoman.server.dialects import tickets
 from dragoman.server.dialects.asking import Asking, asked
 from dragoman.server.failures import Forbidden, as_json
-from dragoman.server.state import state_of
+from dragoman.server.state import base_url, state_of
 from dragoman.store import control, jobs
 from dragoman.text import languages as names
 from dragoman.text.detect import detect as detect_language
@@ -72,7 +72,7 @@ async def languages(request: Request) -> Response:
                 "name": each.name,
                 "targets": sorted(map(_code, [each.code, *each.targets])),
             }
-            for each in about.offered(state_of(request))
+            for each in offer.offered(state_of(request))
         ]
     )
 
@@ -97,7 +97,7 @@ async def translate_file(asking: Asking) -> Response:
     if cause := await tickets.failure(state, job):
         raise DragomanError(cause)
     name = quote(f"{job.id}-{ticket}.{downloads.name_of(job, 0)}", safe="")
-    return as_json({"translatedFileUrl": f"{about.base_url(asking.request)}/download_file/{name}"})
+    return as_json({"translatedFileUrl": f"{base_url(asking.request)}/download_file/{name}"})
 
 
 @router.get("/download_file/{name}")
@@ -111,7 +111,7 @@ async def download_file(request: Request, name: str) -> Response:
 @router.get("/frontend/settings")
 async def frontend_settings(request: Request) -> Response:
     state = state_of(request)
-    keys, offered = await state.gate.mode() == "keys", about.offered(state)
+    keys, offered = await state.gate.mode() == "keys", offer.offered(state)
     target = next((each for each in offered if each.code != "en"), None)
     return as_json(
         {
