@@ -189,13 +189,14 @@ def test_a_glossary_that_names_no_language_reaches_only_the_talks_one_target(ser
 def test_a_speaker_keeps_a_profiles_glossary_and_a_language_that_was_left_counts_again(start, tmp_path):
     (terms := tmp_path / "terms.csv").write_text("en,de\nvoice,Klangfarbe\n")
     server = start(
-        f'[profiles.own]\nsource = "en"\ntranslator = "echo"\nglossary = "{terms}"\n[limits]\ntargets = 1'
+        f'[profiles.own]\nsource = "en"\ntranslator = "echo"\nglossary = "{terms}"\n[limits]\ntargets = 2'
     )
     said = interpret(server, f"talk={talk(server)}&profile=own&target=de", SOUND)
     assert "Klangfarbe" in str(texts(said, "de"))
     name = talk(server, profile="own")
     assert server.http.get(f"/v1/talks/{name}/subtitles?target=de").status_code == 200
-    with listen(server, name, "target=fr") as french:
-        until(french, {"type": "ready"})
+    with listen(server, name, "target=fr") as french, listen(server, name, "target=es") as spanish:
+        for each in (french, spanish):
+            until(each, {"type": "ready"})
         with listen(server, name, "target=de") as german:
             assert "limits.targets" in json.loads(german.recv(600)).get("message", "")
