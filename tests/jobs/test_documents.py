@@ -187,6 +187,6 @@ def test_a_request_cannot_name_a_file_of_the_servers(server, tmp_path):
 @one_database
 def test_the_commands_store_list_and_remove(server):
     added = server.run("memories", "add", "old work", "-", stdin="en,de\nYes.,Ja.\n")
-    assert added.stderr == "Stored old work: 1 entries in en, de\n"
+    assert added.stderr == "Stored old work: 1 entry in en, de\n"
     assert server.run("memories", "list").stdout.splitlines()[1].startswith("old work  en,de      1 ")
     assert [server.run("memories", "remove", "old work").returncode for _ in "12"] == [0, 2]
