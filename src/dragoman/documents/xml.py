@@ -26,7 +26,10 @@ def decoded(document: Document) -> str:
 
 def load(document: Document) -> Element:
     """The root of a file that is XML as a whole."""
-    text = decoded(document)
+    return from_text(document, decoded(document))
+
+
+def from_text(document: Document, text: str) -> Element:
     if declaration := _DECLARATION.match(text):
         text = "\n" * declaration[0].count("\n") + text[declaration.end() :]
     return parse(document, text.encode(errors="replace"))

@@ -31,10 +31,10 @@ class Place:
 class Source(Splices):
     def __init__(self, document: Document, root: str, kind: str) -> None:
         """`kind` names the format, whose files have this `root` element."""
-        self.root = xml.load(document)
+        super().__init__(xml.decoded(document))
+        self.root = xml.from_text(document, self.text)
         if xml.local(self.root) != root:
             raise document.refusal(f"it is not {kind}, whose root element is <{root}>")
-        super().__init__(xml.decoded(document))
         self.places: dict[xml.Element, Place] = {}
         elements = self.root.iter(etree.Element)
         opened: list[Place] = []
