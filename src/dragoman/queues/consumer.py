@@ -71,9 +71,10 @@ class Consumer:
         avoiding = hand.busy() | {engine for engine, outage in self._down.items() if outage.until > now}
         avoiding |= hand.busy(1) & self._down.keys()
         deal, lease = self._scheduler.greet if early else self._scheduler.deal, self._settings.lease
+        rates = dict(hand.rates)
         with surviving("claim work"):
-            found = await self._database.call(claims.claim, deal, dict(hand.rates), avoiding, lease)
-            return hand.take(found, early=early)
+            found = await self._database.call(claims.claim, deal, rates, avoiding, lease)
+            return hand.take(found, rates, early=early)
         return []
 
     async def _handle(self, held: Held, overdue: asyncio.Event) -> None:
@@ -126,14 +127,10 @@ class Consumer:
         # A failure may take no time, or a restart's, so only a few that failed at once are overlooked.
         few = 4 * len(troubles) < sum(len(piece.inputs) for piece in held.claim.pieces)
         at_once = all(isinstance(each, Failed) and each.lasting for each in troubles)
-        self._hand.finish(held, well=few and at_once)
+        for correction in self._hand.finish(held, well=few and at_once):
+            self._scheduler.correct(*correction)
         if at_once:
             self._hand.rates.setdefault(engine, GUESS)
-        if held.estimate:
-            # A long item that was charged at a poor guess would leave its tenant in debt for minutes.
-            error = self._hand.rates[engine] - held.estimate / held.claim.size
-            for piece in held.claim.pieces:
-                self._scheduler.correct(piece.tenant, piece.queue, error * piece.span.size)
         down = {each.engine or engine: each.problem.message for each in troubles if isinstance(each, Down)}
         if engine in self._down and engine not in down:
             del self._down[engine]

@@ -5,8 +5,9 @@ Pure logic with an injected clock.
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from dragoman.queues.rates import Gauge
 from dragoman.queues.scheduler import ROUND
@@ -33,12 +34,22 @@ class Held:
     left: float = 1.0
 
 
+class Charge(NamedTuple):
+    """What a queue paid for a size, in seconds for each unit."""
+
+    tenant: str
+    queue: int
+    size: int
+    rate: float
+
+
 class Hand:
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self.held: set[Held] = set()
         self.rates: dict[str, float] = {}
         """Seconds for a unit of size, by engine."""
         self._gauges: defaultdict[str, Gauge] = defaultdict(Gauge)
+        self._unchecked: defaultdict[str, list[Charge]] = defaultdict(list)
         self._reporting: set[str] = set()
         self._clock = clock
         self._counted = clock()
@@ -63,10 +74,11 @@ class Hand:
         counts = Counter(held.claim.engine for held in self.held)
         return {engine for engine, count in counts.items() if count >= most}
 
-    def take(self, claims: Sequence[Claim], *, early: bool) -> list[Held]:
+    def take(self, claims: Sequence[Claim], rates: Mapping[str, float], *, early: bool) -> list[Held]:
+        """`rates` are those that the claims were charged at, which may have changed since."""
         self._count()
         now = self._clock()
-        estimates = [each.size * self.rates.get(each.engine, 0) for each in claims]
+        estimates = [each.size * rates.get(each.engine, 0) for each in claims]
         parts = [estimate / sum(estimates) if all(estimates) else 1 / len(claims) for estimate in estimates]
         taken = [Held(*own, now, early) for own in zip(claims, parts, estimates, strict=True)]
         self.held.update(taken)
@@ -76,16 +88,35 @@ class Hand:
         self._reporting.add(held.claim.engine)
         self._move(held, left)
 
-    def finish(self, held: Held, *, well: bool) -> None:
-        """A claim made before its engine had a rate waited for the model, and gives only a first guess."""
+    def finish(self, held: Held, *, well: bool) -> list[tuple[str, int, float]]:
+        """Tenants and queues, with the seconds that they have been charged too little.
+
+        A charge waits for the next measurement of its engine. One short item, charged at a first guess, is
+        too little to measure, and would otherwise leave its queue in debt for minutes.
+        """
         self._move(held, 0)
-        engine, gauge = held.claim.engine, self._gauges[held.claim.engine]
-        if well and held.estimate:
-            self.rates[engine] = gauge.read() or self.rates[engine]
-            return
-        if well:
-            self.rates.setdefault(engine, max(gauge.seconds / held.claim.size, 1e-7))
-        gauge.discard()
+        claim, engine = held.claim, held.claim.engine
+        gauge = self._gauges[engine]
+        if not held.estimate:
+            # It was made before its engine had a rate, and waited for the model: that is only a first guess.
+            if well:
+                self.rates.setdefault(engine, max(gauge.seconds / claim.size, 1e-7))
+            gauge.discard()
+            return []
+        paid = held.estimate / claim.size
+        self._unchecked[engine] += (
+            Charge(each.tenant, each.queue, each.span.size, paid) for each in claim.pieces
+        )
+        if not well:
+            gauge.discard()
+        elif measured := gauge.read():
+            self.rates[engine] = measured
+        else:
+            return []
+        rate = self.rates[engine]
+        return [
+            (each.tenant, each.queue, each.size * (rate - each.rate)) for each in self._unchecked.pop(engine)
+        ]
 
     def _move(self, held: Held, left: float) -> None:
         """An engine that gets on with one claim has not stalled on those behind it."""
