@@ -1,7 +1,8 @@
 """How long a talk's captions take to reach one listener, and a crowd.
 
-The same clips are spoken in real time for each audience, in turns. A delay runs from a clip's last sound
-to the arrival of its last translation. The listeners are in this process, on the server's cores.
+The same clips are spoken in real time for each audience, in turns whose order rotates. A delay runs from
+a clip's last sound to the arrival of its last translation. The listeners are in this process, on the
+server's cores.
 """
 
 import asyncio
@@ -23,7 +24,7 @@ from websockets.asyncio.client import connect
 from dragoman import Audio
 from dragoman.audio.decode import RATE
 
-CLIPS, ROUNDS, GAP = 8, 2, 1.5
+CLIPS, ROUNDS, GAP = 8, 4, 1.5
 AUDIENCES = {
     "One listener": ["de"],
     "One in each of two languages": ["de", "fr"],
@@ -87,8 +88,8 @@ async def main(data):
     with server() as running:
         await delays(running.url, ["de", "fr", "stalled"], clips[:1])
         for turn in range(ROUNDS):
-            for name, audience in AUDIENCES.items():
-                found[name] += await delays(running.url, audience, clips[turn * CLIPS :][:CLIPS])
+            for name in [*AUDIENCES][turn:] + [*AUDIENCES][:turn]:
+                found[name] += await delays(running.url, AUDIENCES[name], clips[turn * CLIPS :][:CLIPS])
     one, _, crowd, hindered = medians = [statistics.median(each) for each in found.values()]
     table(
         ["Audience", "Median, s", "Against one", "p95, s"],

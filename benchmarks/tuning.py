@@ -1,8 +1,10 @@
 """Ways to make the models' own arithmetic cheaper, each beside the plain way."""
 
+import io
 import os
 import statistics
 import time
+import wave
 from functools import partial
 from itertools import chain
 
@@ -121,20 +123,31 @@ def recognition(data, whisper):
     )
 
 
-def clauses(data, whisper):
+def as_file(sounds):
+    with wave.open(file := io.BytesIO(), "wb") as written:
+        written.setparams((1, 2, RATE, 0, "NONE", ""))
+        written.writeframes(b"".join(resampled(sound, RATE).pcm for sound in sounds))
+    return io.BytesIO(file.getvalue())
+
+
+def clauses(data, dragoman):
+    """Piper never says a line the same way twice, so the plain way is run twice, to show the noise."""
     voice = speaker(contest.model(Need.voice("en")), Hardware(threads=cores()))
     lines = [line for line in corpus.news(data, "en", 1000) if len(line) < 130 and line.isascii()]
-    lines = [line for line in lines if len(first_clause_apart(line)) > 1][:40]
-    ways = {"A whole sentence": lambda line: [line], "Its first clause first": first_clause_apart}
+    lines = [line for line in lines if len(first_clause_apart(line)) > 1][:120]
+    ways = {
+        "A whole sentence": lambda line: [line],
+        "The same again": lambda line: [line],
+        "Its first clause first": first_clause_apart,
+    }
     first, heard, gaps = ({name: [] for name in ways} for _ in range(3))
     for line in lines:
         for name, way in ways.items():
             made = [timed(voice, [piece]) for piece in way(line)]
             first[name].append(made[0][1])
             gaps[name].append(sum(seconds for _, seconds in made[1:]) > made[0][0][0].seconds)
-            sounds = chain.from_iterable(sound for sound, _ in made)
-            pcm = b"".join(resampled(sound, RATE).pcm for sound in sounds)
-            heard[name].append(whisper([Clip(Audio(pcm, RATE), "en")])[0].text)
+            file = as_file(chain.from_iterable(sound for sound, _ in made))
+            heard[name].append(dragoman.transcribe(file, source="en").transcript)
     report.table(
         ["Piper speaks", "First sound after", "Sentences with a gap", "WER, recognised again"],
         [
@@ -155,7 +168,8 @@ def main() -> None:
     beams(data)
     whisper = contest.loaded(Whisper, contest.model(Need.recognizer()), Hardware(threads=cores()))
     recognition(data, whisper)
-    clauses(data, whisper)
+    with BlockingDragoman() as dragoman:
+        clauses(data, dragoman)
 
 
 if __name__ == "__main__":
