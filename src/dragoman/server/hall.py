@@ -4,10 +4,14 @@ import asyncio
 import logging
 import secrets
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 from dragoman.errors import AuthError, LanguageError, LimitError, ModelError, NotFound, StoreError
+from dragoman.pipelines import wire
 from dragoman.pipelines.profiles import Plan, Profiles
+from dragoman.pipelines.results import Event
 from dragoman.pipelines.talks.channel import Channel
 from dragoman.pipelines.talks.talk import Talk
 from dragoman.server.access import Caller, Gate
@@ -35,6 +39,8 @@ class Room:
     closed: asyncio.Event = field(default_factory=asyncio.Event)
     listeners: int = 0
     checked: float = 0
+    encoded: Callable[[Event], bytes] = field(default_factory=lambda: lru_cache(16)(wire.encoded))
+    """A caption is encoded once, however many are told it."""
 
     def lexicon_for(self, targets: tuple[str, ...]) -> Lexicon | None:
         """A speaker may ask for other targets than the talk's."""

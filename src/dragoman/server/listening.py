@@ -59,8 +59,9 @@ async def _tell(socket: WebSocket, state: State, room: Room) -> None:
         listener.events(room.talk, channel, int(after) if after else None, aloud=aloud)
     ) as events:
         async for event in events:
+            frame = room.encoded(event) if isinstance(event, Event) and event.text else wire.encoded(event)
             try:
-                await socket.send_text(wire.encoded(event).decode())
+                await socket.send_text(frame.decode())
                 if isinstance(event, Event) and event.audio:
                     await socket.send_bytes(event.audio.pcm)
             except GONE:
@@ -79,7 +80,8 @@ async def _watch(state: State, room: Room) -> NoReturn:
     while not state.overdue.is_set():
         leaving = state.draining.is_set() and not room.talk.speaker
         with suppress(TimeoutError):
-            await asyncio.wait_for(room.closed.wait(), _RECHECK_EVERY)
+            async with asyncio.timeout(_RECHECK_EVERY):
+                await room.closed.wait()
         await state.hall.find(room.id)
         if leaving:
             break

@@ -86,7 +86,7 @@ class Channel:
         async def inputs() -> AsyncIterator[Message[str]]:
             index, drafted = self.start, None
             while True:
-                changed = talk.changed
+                changed = talk.changed()
                 if index < len(talk.lines):
                     message, index = self._input(index, fed), index + 1
                     if message:
@@ -112,7 +112,7 @@ class Channel:
                 self._keep(fed[event.segment], event)
             elif talk.draft and talk.draft.segment == event.meta.get("line"):
                 self.draft = self._translation(talk.draft.event, event)
-            talk.notify()
+            talk.notify(self)
 
         nodes = [
             *graphs.text_graph(self._plan).nodes.values(),
@@ -123,14 +123,14 @@ class Channel:
             await run(Graph(*nodes, window=_WINDOW), inputs(), handle, eager=[voice])
         except Exception as error:
             self.failure = explained(error)
-            talk.notify()
+            talk.notify(self)
 
     def _input(self, index: int, fed: list[int], **meta: Any) -> Message[str] | None:
         """A line with no text takes back a draft, and needs no translator."""
         line = self._talk.lines[index]
         if not line.message.content:
             self._keep(index, line.message)
-            self._talk.notify()
+            self._talk.notify(self)
             return None
         fed.append(index)
         self._count(len(line.message.content))

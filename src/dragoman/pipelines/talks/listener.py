@@ -26,7 +26,7 @@ async def events(
         yield Event(type="ready", segment=min(after, talk.last_segment))
         state, draft, rough = "", None, None
         while True:
-            changed = talk.changed
+            changed = talk.changed(channel)
             if channel and channel.failure:
                 raise channel.failure
             if channel and told < channel.start and (told == first or told not in channel.said):

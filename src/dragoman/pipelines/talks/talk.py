@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -38,19 +39,24 @@ class Talk:
         self.lines: list[Line] = []
         self.draft: Line | None = None
         self.state: Literal["waiting", "live", "interrupted", "ended"] = "waiting"
-        self.changed = asyncio.Event()
         self.spoken_at = time.monotonic()
         self.heard_until = 0.0
         self.speaker: Speaker | None = None
+        self._changes: defaultdict[object, asyncio.Event] = defaultdict(asyncio.Event)
 
     @property
     def last_segment(self) -> int:
         return self.lines[-1].segment if self.lines else -1
 
-    def notify(self) -> None:
-        """Take `changed` before looking at the talk, and wait for it afterwards."""
-        changed, self.changed = self.changed, asyncio.Event()
-        changed.set()
+    def changed(self, channel: object = None) -> asyncio.Event:
+        """The next change to the talk, or to that channel of it. Take this before looking, and wait after."""
+        return self._changes[channel]
+
+    def notify(self, channel: object = None) -> None:
+        """A channel's news wakes only its own readers."""
+        for each in [channel] if channel else list(self._changes):
+            if changed := self._changes.pop(each, None):
+                changed.set()
 
     @contextmanager
     def speaking(self) -> Iterator["Speaker"]:
