@@ -14,7 +14,7 @@ from report import table, verdicts
 from working import workers
 
 from dragoman import Audio, Closed, Graph, Node
-from dragoman.audio.decode import RATE
+from dragoman.audio.decoding.recording import RATE
 
 SIZES = (4, 8, 12, 16, 20)
 PAPER_ADDED = (0.4, 0.8, 1.2, 1.5, 1.92)

@@ -18,7 +18,8 @@ from dragoman import BlockingClient
 from dragoman.queues import outcomes
 from dragoman.queues.scheduler import Scheduler
 from dragoman.settings import QueueSettings
-from dragoman.store import Database, claims, jobs, settling
+from dragoman.store import Database
+from dragoman.store.jobs import claims, lookup, settling
 
 FEW, CLAIMS = 20_000, 150
 # As for t5-small, whose claims hold about 60 lines.
@@ -31,7 +32,7 @@ def claim_costs(urls: list[str], names: list[str]) -> list[float]:
     with closing(Database(urls[0])) as few, closing(Database(urls[1])) as many:
         for _ in range(CLAIMS):
             for database, name, own in zip((few, many), names, times, strict=True):
-                rates = dict.fromkeys(jobs.find(database, "default", name).engines, RATE)
+                rates = dict.fromkeys(lookup.find(database, "default", name).engines, RATE)
                 began = time.perf_counter()
                 [claim] = claims.claim(database, Scheduler().deal, rates, (), 15)
                 own.append(time.perf_counter() - began)

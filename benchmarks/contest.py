@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from dragoman.engines.loader import Engines
+from dragoman.engines.engines import Engines
 from dragoman.models import Model, Need
 from dragoman.settings import load
 
@@ -44,7 +44,7 @@ def contest(makers: Mapping[str, Callable[[], System]]) -> Iterator[dict[str, Co
 
 def model(need: Need) -> Model:
     """The converted model that Dragoman uses, so that every system runs the same weights."""
-    return Engines(load().models).shelf.get(need)
+    return Engines(load().models).library.get(need)
 
 
 def loaded(make: Callable[..., Any], *arguments: Any, **options: Any) -> Any:

@@ -17,7 +17,7 @@ from pathlib import Path
 import jiwer
 import sacrebleu
 
-from dragoman.audio.decode import RATE, Recording
+from dragoman.audio.decoding.recording import RATE, Recording
 
 
 @dataclass(frozen=True)

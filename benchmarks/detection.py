@@ -21,7 +21,7 @@ from pathlib import Path
 import report
 
 from dragoman.errors import LanguageError
-from dragoman.text.languages import base, normalize
+from dragoman.languages import base, normalize
 
 LANGUAGES = ("en", "de", "fr", "es")
 LENGTHS = {"1 word": 1, "2 words": 2, "3 words": 3, "5 words": 5, "Line": None}

@@ -12,9 +12,9 @@ import report
 import serving
 
 from dragoman import BlockingDragoman, Client
-from dragoman.engines.hardware import Hardware, cores
-from dragoman.engines.seq2seq import beam_for
-from dragoman.engines.speakers import speaker
+from dragoman.engines.backends.seq2seq import beam_for
+from dragoman.engines.families.speakers import speaker
+from dragoman.engines.runtime.hardware import Hardware, cores
 from dragoman.models import Need, vocabulary
 from dragoman.settings import load
 from dragoman.text import sentences

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory, mkdtemp
 
 sys.path.append(str(Path(__file__).parents[1]))
 
-from tests import postgres
+from tests.support import postgres
 
 ECHO = '[profiles.echo]\nsource = "en"\ntarget = "de"\ntranslator = "echo"\n'
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import contest
 
 from dragoman import BlockingDragoman
-from dragoman.engines.hardware import cores
+from dragoman.engines.runtime.hardware import cores
 from dragoman.models import Need
 
 

@@ -17,8 +17,8 @@ import numpy as np
 import psutil
 
 from dragoman import Audio, Client
-from dragoman.audio.decode import RATE
-from dragoman.pipelines.pacing import in_real_time
+from dragoman.audio.decoding.recording import RATE
+from dragoman.pipelines.speech.pacing import in_real_time
 
 
 @dataclass(frozen=True)

@@ -99,9 +99,9 @@ def main() -> None:
         threading.Thread(target=hooks.serve_forever, daemon=True).start()
         stack.callback(hooks.shutdown)
         # With a kill every 30 s, these are the default settings.
-        patience = min(15, max(3, arguments.every / 2))
+        timeout = min(15, max(3, arguments.every / 2))
         cluster = stack.enter_context(
-            soak_cluster.running(home.resolve(), patience, real=bool(arguments.data))
+            soak_cluster.running(home.resolve(), timeout, real=bool(arguments.data))
         )
         traffic = Traffic(cluster, hooks, ledger, arguments.data)
         gauges = asyncio.run(soak(cluster, traffic, ledger, arguments))

@@ -96,12 +96,12 @@ class Kill:
 class Cluster:
     """The first server and the first worker are spared, so that a leak has the whole run to show in."""
 
-    def __init__(self, stack: ExitStack, home: Path, patience: float, real: bool) -> None:
+    def __init__(self, stack: ExitStack, home: Path, timeout: float, real: bool) -> None:
         self.database = stack.enter_context(postgres.running()).new_database()
         with closing(Database(self.database)) as database:
             self.keys = {tenant: Keys(database).create(tenant)[1] for tenant in TENANTS}
         credentials.create(home / "cluster.pem")
-        (home / "config.toml").write_text(SETTINGS.format(patience=patience, schedule=[0.5] * 100))
+        (home / "config.toml").write_text(SETTINGS.format(timeout=timeout, schedule=[0.5] * 100))
         self.servers: list[Member] = []
         self.workers: list[Member] = []
         self.kills: list[Kill] = []
@@ -178,10 +178,10 @@ class Cluster:
 
 
 @contextmanager
-def running(home: Path, patience: float, *, real: bool) -> Iterator[Cluster]:
-    """After `patience` seconds, what a dead server had in hand goes to the other."""
+def running(home: Path, timeout: float, *, real: bool) -> Iterator[Cluster]:
+    """After `timeout` seconds, what a dead server had in hand goes to the other."""
     with ExitStack() as stack:
-        yield Cluster(stack, home, patience, real)
+        yield Cluster(stack, home, timeout, real)
 
 
 def _is_alive(process: psutil.Process) -> bool:

@@ -12,8 +12,8 @@ from pathlib import Path
 import docx
 from soak_engines import MARKS, RATE, REFUSED, marked, transcript, translation
 
-from dragoman.audio.decode import Recording
-from dragoman.pipelines.aside import SMALL
+from dragoman.audio.decoding.recording import Recording
+from dragoman.pipelines.io.subprocesses import SMALL
 
 # How each kind of file begins, has a paragraph whose middle is stressed, and ends.
 _FORMS = {

@@ -21,8 +21,8 @@ from soak_ledger import Ledger, Order
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from dragoman import Audio, Client, DragomanError, Job
-from dragoman.pipelines.pacing import in_real_time
-from tests.jobs.conftest import Hooks
+from dragoman.pipelines.speech.pacing import in_real_time
+from tests.pipelines.jobs.conftest import Hooks
 
 T = TypeVar("T")
 

@@ -22,7 +22,7 @@ from serving import percentile, server, true_end
 from websockets.asyncio.client import connect
 
 from dragoman import Audio
-from dragoman.audio.decode import RATE
+from dragoman.audio.decoding.recording import RATE
 
 CLIPS, ROUNDS, GAP = 8, 4, 1.5
 AUDIENCES = {

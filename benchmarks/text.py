@@ -14,8 +14,8 @@ import report
 import serving
 
 from dragoman import BlockingDragoman, Client
-from dragoman.engines.hardware import cores
-from dragoman.engines.seq2seq import beam_for
+from dragoman.engines.backends.seq2seq import beam_for
+from dragoman.engines.runtime.hardware import cores
 from dragoman.models import Need, vocabulary
 from dragoman.settings import load
 

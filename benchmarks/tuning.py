@@ -14,13 +14,13 @@ import ctranslate2
 import report
 
 from dragoman import Audio, BlockingDragoman
-from dragoman.audio.decode import RATE
+from dragoman.audio.decoding.recording import RATE
 from dragoman.audio.resample import resampled
-from dragoman.engines.hardware import Hardware, cores
-from dragoman.engines.shortlist import shortlist
-from dragoman.engines.speakers import speaker
-from dragoman.engines.voice import first_clause_apart
-from dragoman.engines.whisper import Clip, Whisper
+from dragoman.engines.backends.shortlist import shortlist
+from dragoman.engines.families.speakers import speaker
+from dragoman.engines.families.whisper import Clip, Whisper
+from dragoman.engines.runtime.hardware import Hardware, cores
+from dragoman.engines.speech.voice import first_clause_apart
 from dragoman.models import Need, vocabulary
 
 LINES = 600

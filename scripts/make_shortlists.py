@@ -11,8 +11,8 @@ from pathlib import Path
 import ctranslate2
 import numpy as np
 
-from dragoman.engines.loader import Engines
-from dragoman.engines.shortlist import CUE
+from dragoman.engines.backends.shortlist import CUE
+from dragoman.engines.engines import Engines
 from dragoman.models import Model, Need, vocabulary
 from dragoman.models.tokens import read_tokens
 from dragoman.settings import load
@@ -69,8 +69,8 @@ def shortlist(model: Model) -> str:
 
 
 def main() -> None:
-    shelf = Engines(load().models).shelf
-    models = [shelf.get(Need.translator("en", target), NAME) for target in TARGETS]
+    library = Engines(load().models).library
+    models = [library.get(Need.translator("en", target), NAME) for target in TARGETS]
     lists = {" ".join(vocabulary(model).encode("")[CUE]): shortlist(model) for model in models}
     path = Path(__file__).parents[1] / "src/dragoman/engines/shortlists.json"
     path.write_text(json.dumps({NAME: lists}, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")

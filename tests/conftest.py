@@ -8,7 +8,9 @@ import pytest
 
 from dragoman import BlockingDragoman
 from dragoman.store import Database
-from tests import postgres as postgresql
+from tests.support import postgres as postgresql
+
+pytest_plugins = ["tests.support.fakes", "tests.support.graphs"]
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")

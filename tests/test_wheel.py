@@ -16,7 +16,7 @@ import pytest
 from packaging.requirements import Requirement
 
 from tests.server.running import eventually
-from tests.speech import HELLO
+from tests.support.speech import HELLO
 
 ROOT = Path(__file__).parents[1]
 SOURCE = ROOT / "src/dragoman"

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from dragoman.pipelines.api import Dragoman
     from dragoman.pipelines.blocking import BlockingDragoman
     from dragoman.pipelines.results import Event, Job, Result, Segment, Transcript, Translation
-    from dragoman.pipelines.trial import try_out
+    from dragoman.pipelines.try_out import try_out
 
 __all__ = [
     "Audio",
@@ -62,7 +62,7 @@ _HOMES = {
     **dict.fromkeys(
         ("Audio", "Closed", "Emit", "Graph", "Inbox", "Message", "Node", "model", "service"), "flow"
     ),
-    "try_out": "pipelines.trial",
+    "try_out": "pipelines.try_out",
     "BlockingDragoman": "pipelines.blocking",
     "Dragoman": "pipelines.api",
     **dict.fromkeys(("BlockingClient", "Client"), "client"),

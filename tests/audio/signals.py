@@ -6,7 +6,7 @@ import wave
 
 import numpy as np
 
-from dragoman.audio.decode import RATE, Recording
+from dragoman.audio.decoding.recording import RATE, Recording
 
 
 def sweep(seconds, rate=RATE):

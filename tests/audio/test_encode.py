@@ -7,7 +7,7 @@ import wave
 import numpy as np
 import pytest
 
-from dragoman.audio.decode import RATE
+from dragoman.audio.decoding.recording import RATE
 from dragoman.audio.encode import SPEECH_FORMATS, SpeechWriter
 from dragoman.errors import InputError
 from dragoman.flow import Audio

@@ -11,12 +11,12 @@ import wave
 
 import pytest
 
-from tests import forking
 from tests.audio.signals import ffmpeg
 from tests.conftest import NO_BYTECODE
-from tests.forking import COMMAND
 from tests.models import samples
-from tests.speech import HELLO, STORY
+from tests.support import forking
+from tests.support.forking import COMMAND
+from tests.support.speech import HELLO, STORY
 
 
 @pytest.fixture

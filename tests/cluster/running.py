@@ -7,13 +7,13 @@ import socket
 import subprocess
 import threading
 from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
 
 from dragoman import BlockingDragoman
-from tests import forking
 from tests.cluster.services import NAMES
 from tests.conftest import SETTINGS
 from tests.server.running import COMMAND, eventually
+from tests.support import forking
+from tests.support.paths import ROOT
 
 DEFINED = {name: {"python": f"tests.cluster.services:{name}"} for name in NAMES}
 ON_WORKERS = {name: {**its, "where": "workers"} for name, its in DEFINED.items()}
@@ -50,7 +50,7 @@ class Fleet(ExitStack):
         self._count += 1
         (file := self.home / f"config {self._count}.toml").write_text(settings)
         own = {"DRAGOMAN_HOME": str(self.home), "DRAGOMAN_CONFIG": str(file)}
-        return {**os.environ, **own, "PYTHONPATH": str(Path(__file__).parents[2]), **variables}
+        return {**os.environ, **own, "PYTHONPATH": str(ROOT), **variables}
 
     def start(self, *arguments, settings=SETTINGS, within=(), ready="Listening on", **variables):
         env = self.env(settings, **variables)

@@ -7,7 +7,7 @@ from dragoman import BlockingClient, Closed, Graph, Message, ModelError, Node
 from tests.cluster.running import free_port
 from tests.conftest import SETTINGS
 from tests.server.running import eventually
-from tests.speech import HELLO, pcm, silence
+from tests.support.speech import HELLO, pcm, silence
 
 ENDINGS = pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "frozen"])
 SPEECH = {"p": {"source": "en", "target": "de", "recognizer": "ear", "translator": "tag", "voice": "say"}}

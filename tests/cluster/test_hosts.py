@@ -4,9 +4,9 @@ import json
 import subprocess
 
 from tests.cluster.running import HOSTED
-from tests.graphs.conftest import EXAMPLES
 from tests.server.running import COMMAND, eventually
-from tests.speech import HELLO
+from tests.support.paths import EXAMPLES
+from tests.support.speech import HELLO
 
 EVERYWHERE = "--host", "0.0.0.0"
 

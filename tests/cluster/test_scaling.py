@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dragoman.cluster.load import Meter
+from dragoman.cluster.load import ServiceTimer
 from dragoman.cluster.scaling import Scaler
 from dragoman.settings.services import Replicas
 
@@ -35,7 +35,7 @@ def test_the_count_stays_in_its_range(least, more, backlogs):
 
 def test_a_meter_shares_busy_time_among_overlapping_calls_and_forgets():
     now = 0
-    meter = Meter(lambda: now)
+    meter = ServiceTimer(lambda: now)
     with meter.timing(), meter.timing():
         now += 1
     now += 5

@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dragoman import Graph, Message, Node, Problem
-from dragoman.audio.subtitles import Passage
+from dragoman.audio.passage import Passage
 from dragoman.cluster import frames
 from dragoman.cluster.codec import Codec
 from dragoman.cluster.frames import VERSION, Frame, Frames, Packet

@@ -7,7 +7,7 @@ import pytest
 
 from dragoman import ModelError, try_out
 from tests.cluster.running import Fleet, free_port
-from tests.graphs.conftest import EXAMPLES
+from tests.support.paths import EXAMPLES
 
 # With no site-packages, only the standard library is there to import.
 BARE = [sys.executable, "-I", "-S"]

@@ -4,11 +4,11 @@ import io
 
 from hypothesis import strategies as st
 
-from dragoman.documents import runs
+from dragoman.documents import extraction
 from dragoman.documents.document import Document
 from dragoman.settings import LimitSettings
 from dragoman.text import sentences
-from dragoman.text.projection import Projection
+from dragoman.text.alignment.projection import Projection
 
 # What a hostile engine may answer: pieces of every format's syntax.
 _PIECES = [
@@ -69,7 +69,7 @@ def document(content, name="sample", to="de", limits=None, **more):
 
 
 def units(walk, content, **options):
-    return list(runs.units(walk, document(content, **options)))
+    return list(extraction.units(walk, document(content, **options)))
 
 
 def texts(walk, content, **options):
@@ -79,10 +79,12 @@ def texts(walk, content, **options):
 def rewritten(walk, content, engine=str.upper, **options):
     """The translated file: text for text, and bytes for bytes. An `engine` of None translates nothing."""
     written = document(content, output=io.BytesIO(), **options)
-    writer = runs.Writer(walk, written)
+    writer = extraction.Writer(walk, written)
     for unit in units(walk, content, **options):
         assert writer.unit.text == unit.text
-        writer.add(engine and _translated(runs.decoded(runs.encoded(unit)), engine, written.language))
+        writer.add(
+            engine and _translated(extraction.decoded(extraction.encoded(unit)), engine, written.language)
+        )
     assert writer.unit is None
     return written.output.getvalue().decode() if isinstance(content, str) else written.output.getvalue()
 

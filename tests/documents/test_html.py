@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from dragoman import InputError
 from dragoman.documents.html_tokens import tokens
-from tests.documents.conftest import the_engine as engine
+from tests.support.fakes import the_engine as engine
 
 LEXICON = {"the": "die", "red": "rote", "door": "Tür", "open": "Öffne", "city": "Stadt", "map": "karte"}
 

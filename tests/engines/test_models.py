@@ -12,18 +12,18 @@ from faster_whisper.feature_extractor import FeatureExtractor
 from safetensors.numpy import load, save
 
 from dragoman import BlockingDragoman, InputError, ModelError, settings
-from dragoman.engines import seq2seq
-from dragoman.engines.espeak import Espeak
-from dragoman.engines.hardware import Hardware, cores
-from dragoman.engines.loader import Engines
-from dragoman.engines.seq2seq import Sentence, Seq2Seq
-from dragoman.engines.shortlist import shortlist
-from dragoman.engines.spectrogram import Spectrogram
-from dragoman.engines.voice import voice
+from dragoman.engines.backends import seq2seq
+from dragoman.engines.backends.seq2seq import Sentence, Seq2Seq
+from dragoman.engines.backends.shortlist import shortlist
+from dragoman.engines.engines import Engines
+from dragoman.engines.families.espeak import Espeak
+from dragoman.engines.families.spectrogram import Spectrogram
+from dragoman.engines.runtime.hardware import Hardware, cores
+from dragoman.engines.speech.voice import voice
 from dragoman.flow import Audio, Graph, Message, Node, Urgency, run
 from dragoman.models import Need, catalogue, vocabulary
-from tests import speech
 from tests.models import samples
+from tests.support import speech
 
 
 @pytest.mark.parametrize("bands", [80, 128])
@@ -112,7 +112,7 @@ def test_asking_for_a_missing_gpu_is_an_error(monkeypatch):
 
 def test_a_gpu_without_its_libraries_is_passed_over(monkeypatch, caplog):
     monkeypatch.setattr("ctranslate2.get_cuda_device_count", lambda: 1)
-    monkeypatch.setattr("dragoman.engines.hardware._CUBLAS", "no-such-library.so")
+    monkeypatch.setattr("dragoman.engines.runtime.hardware._CUBLAS", "no-such-library.so")
     with BlockingDragoman() as dragoman:
         assert dragoman.translate("The book is new.", "de")[0].text == "Das Buch ist neu."
     assert "cuBLAS" in caplog.text
@@ -122,7 +122,7 @@ def test_a_sentence_that_is_handed_over_early_is_the_same_as_at_the_end_of_its_b
     scores, real = [], seq2seq._output
     monkeypatch.setattr(seq2seq, "_output", lambda *given: scores.append(given[2]) or real(*given))
     with closing(Engines(settings.load().models)) as engines:
-        model = engines.shelf.get(Need.translator("en", "de"))
+        model = engines.library.get(Need.translator("en", "de"))
     texts = ["The old house at the end of the street has been empty for many years.", "Good morning."]
     early = {}
     batch = [Sentence(vocabulary(model).encode(text)) for text in texts]
@@ -137,7 +137,7 @@ def test_a_sentence_that_is_handed_over_early_is_the_same_as_at_the_end_of_its_b
 
 def test_a_shortlist_keeps_a_targets_words_and_the_sources_names():
     with closing(Engines(settings.load().models)) as engines:
-        model = engines.shelf.get(Need.translator("en", "de"), "google-t5/t5-small")
+        model = engines.library.get(Need.translator("en", "de"), "google-t5/t5-small")
     words, files = vocabulary(model), shortlist(model).files()
     rules = dict(line.split("\t") for line in files["vmap.txt"].decode().splitlines())
     source = words.encode("My mother works for Microsoft in Chicago.")
@@ -150,7 +150,7 @@ def test_a_shortlist_keeps_a_targets_words_and_the_sources_names():
 
 def test_a_target_with_no_shortlist_has_every_token():
     with closing(Engines(settings.load().models)) as engines:
-        models = [engines.shelf.get(Need.translator("en", to), "google-t5/t5-small") for to in ("ro", "de")]
+        models = [engines.library.get(Need.translator("en", to), "google-t5/t5-small") for to in ("ro", "de")]
     batch = [Sentence(vocabulary(model).encode("The house is very big.")) for model in models]
     early = {}
     outputs = Seq2Seq(models[0], Hardware(), beam=1).eagerly(batch, early.__setitem__)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from dragoman import DragomanError, flow
 from dragoman.flow import Graph, Node, Service, Urgency
-from dragoman.flow.pool import Pool, Ticket
+from dragoman.flow.batch_queue import BatchQueue, Ticket
 from tests.flow.parts import collect, contents
 
 pytestmark = pytest.mark.usefixtures("no_leaked_tasks")
@@ -116,7 +116,7 @@ async def test_streams_share_batches():
 
 
 def test_bulk_work_is_grouped_by_size_around_the_oldest_item():
-    pool = Pool(limit=2, budget=1000)
+    pool = BatchQueue(limit=2, budget=1000)
     for size in [50, 1, 20, 2, 49, 21]:
         pool.add(Ticket(None, size, Urgency.BULK))
     assert [[ticket.size for ticket in pool.take(9)] for _ in range(3)] == [[50, 49], [1, 2], [20, 21]]
@@ -126,7 +126,7 @@ def test_bulk_work_is_grouped_by_size_around_the_oldest_item():
     st.lists(st.tuples(st.integers(0, 40), st.sampled_from(Urgency))), st.integers(1, 9), st.integers(1, 9)
 )
 def test_the_pool_keeps_its_bounds_and_its_order(items, limit, share):
-    pool = Pool(limit, budget=30)
+    pool = BatchQueue(limit, budget=30)
     left = [Ticket(index, size, urgency) for index, (size, urgency) in enumerate(items)]
     for ticket in left:
         pool.add(ticket)
@@ -167,7 +167,7 @@ async def test_a_model_that_raises_stop_iteration_does_not_hang():
     ],
 )
 def test_tenants_take_turns(urgency, batches):
-    pool = Pool(limit=3, budget=1000)
+    pool = BatchQueue(limit=3, budget=1000)
     for tenant in "aaaaabbc":
         pool.add(Ticket(None, 1, urgency, tenant))
     assert ["".join(ticket.tenant for ticket in pool.take(9)) for _ in batches] == batches

@@ -9,7 +9,7 @@ from dragoman.errors import GraphError
 from dragoman.flow import Closed, Graph, Message, Node, Urgency, run, service
 from dragoman.flow.pipe import CAPACITY
 from tests.flow.parts import collect, contents, failing, feed, glue, outcomes, slow, upper, words
-from tests.virtual_time import now, virtual
+from tests.support.virtual_time import now, virtual
 
 
 def chain(*services, **options):

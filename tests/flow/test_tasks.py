@@ -5,7 +5,7 @@ from concurrent.futures import Future
 import pytest
 
 from dragoman.flow import Message, Turnstile, Urgency, shared, together
-from tests.virtual_time import virtual
+from tests.support.virtual_time import virtual
 
 
 async def test_results_come_in_order():

@@ -1,7 +1,7 @@
 import pytest
 from huggingface_hub import constants
 
-from dragoman.models import Shelf
+from dragoman.models import Library
 from dragoman.settings import ModelSettings
 from tests.models.fake_hub import FakeHub
 
@@ -29,11 +29,11 @@ def folder(tmp_path):
 
 
 @pytest.fixture
-def shelf(hub, folder):
+def library(hub, folder):
     """Makes shelves. Each stands for a new run of the program."""
 
     def make(*, probe=lambda need, model: None, progress=None, at=folder, **settings):
-        return Shelf(at, ModelSettings(**settings), probe, progress)
+        return Library(at, ModelSettings(**settings), probe, progress)
 
     return make
 

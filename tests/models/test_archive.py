@@ -16,9 +16,9 @@ INDEX = "dragoman-models.json"
 
 
 @pytest.fixture
-def exported(hub, shelf, tmp_path):
+def exported(hub, library, tmp_path):
     hub.repositories = {FIRST: samples.marian(), SECOND: samples.bilingual()}
-    online = shelf(at=tmp_path / "online")
+    online = library(at=tmp_path / "online")
     online.route("fr", "de")
     online.get(Need.voice("de"))
     file = tmp_path / "models.zip"
@@ -32,48 +32,48 @@ def members(file):
         return {name: archive.read(name) for name in archive.namelist()}
 
 
-def test_an_import_brings_models_and_choices(hub, shelf, exported):
+def test_an_import_brings_models_and_choices(hub, library, exported):
     probed = []
-    assert shelf(probe=lambda need, model: probed.append(need)).import_(exported) == [FIRST, SECOND]
+    assert library(probe=lambda need, model: probed.append(need)).import_(exported) == [FIRST, SECOND]
     assert probed == [EN_DE, FR_EN]
 
-    (_, first), (_, second) = shelf().route("fr", "de")
+    (_, first), (_, second) = library().route("fr", "de")
     assert (first.name, samples.translate(second, samples.ENGLISH)) == (SECOND, samples.GERMAN)
-    assert shelf().get(Need.voice("de")).family == "espeak"
+    assert library().get(Need.voice("de")).family == "espeak"
     assert hub.requests == []
-    assert shelf().import_(exported) == [FIRST, SECOND]
+    assert library().import_(exported) == [FIRST, SECOND]
 
 
-def test_exporting_some_models(shelf, exported, tmp_path):
-    shelf(at=tmp_path / "online").export(exported, [SECOND])
-    shelf().import_(exported)
-    assert [(each.name, each.needs) for each in shelf().installed()] == [(SECOND, (FR_EN,))]
+def test_exporting_some_models(library, exported, tmp_path):
+    library(at=tmp_path / "online").export(exported, [SECOND])
+    library().import_(exported)
+    assert [(each.name, each.needs) for each in library().installed()] == [(SECOND, (FR_EN,))]
 
 
-def test_a_failed_export_leaves_the_old_file_alone(shelf, exported, tmp_path):
+def test_a_failed_export_leaves_the_old_file_alone(library, exported, tmp_path):
     def cancel(*_):
         raise KeyboardInterrupt
 
     before = exported.read_bytes(), set(tmp_path.iterdir())
     with pytest.raises(KeyboardInterrupt):
-        shelf(at=tmp_path / "online", progress=cancel).export(exported)
+        library(at=tmp_path / "online", progress=cancel).export(exported)
     with pytest.raises(InputError, match="no model called"):
-        shelf(at=tmp_path / "online").export(exported, ["absent"])
+        library(at=tmp_path / "online").export(exported, ["absent"])
     with pytest.raises(InputError, match="cannot write"):
-        shelf(at=tmp_path / "online").export(tmp_path / "absent" / "models.zip")
+        library(at=tmp_path / "online").export(tmp_path / "absent" / "models.zip")
     with pytest.raises(InputError, match="no models to export"):
-        shelf().export(exported)
+        library().export(exported)
     assert (exported.read_bytes(), set(tmp_path.iterdir())) == before
 
 
-def test_one_model_that_fails_the_probe_stops_the_whole_import(shelf, exported):
+def test_one_model_that_fails_the_probe_stops_the_whole_import(library, exported):
     def probe(need, model):
         if model.name == SECOND:
             raise ModelError("it loops")
 
     with pytest.raises(InputError, match=f"{SECOND}.*it loops"):
-        shelf(probe=probe).import_(exported)
-    assert shelf().installed() == []
+        library(probe=probe).import_(exported)
+    assert library().installed() == []
 
 
 def cut(file):
@@ -114,36 +114,36 @@ def linked(file):
         (lambda file: samples.zipped({"notes.txt": b""}), "neither an Argos package"),
     ],
 )
-def test_a_bad_archive_imports_nothing(shelf, exported, folder, tmp_path, damage, complaint):
+def test_a_bad_archive_imports_nothing(library, exported, folder, tmp_path, damage, complaint):
     exported.write_bytes(damage(exported))
     with pytest.raises(InputError, match=complaint):
-        shelf().import_(exported)
+        library().import_(exported)
     assert not [*folder.glob("installed/*"), *folder.glob("staging/*"), *tmp_path.rglob("escaped")]
 
 
-def test_a_newer_archive_is_refused_by_name(shelf, exported):
+def test_a_newer_archive_is_refused_by_name(library, exported):
     exported.write_bytes(samples.zipped({INDEX: json.dumps({"format": 2})}))
     with pytest.raises(ModelError, match=r"models\.zip is in format 2"):
-        shelf().import_(exported)
+        library().import_(exported)
 
 
-def test_an_imported_argos_package_serves_its_pair(hub, shelf, tmp_path):
+def test_an_imported_argos_package_serves_its_pair(hub, library, tmp_path):
     hub.repositories = {FIRST: samples.marian()}
     files = samples.argos() | {"../../../../escaped": b"", "model/../../../../../escaped": b""}
-    assert shelf().import_(samples.argos_file(tmp_path, files)) == ["argos/en_de-1.9"]
-    assert samples.translate(shelf().get(EN_DE), samples.ENGLISH) == samples.GERMAN
-    assert shelf().pull(EN_DE).family == "argos"
+    assert library().import_(samples.argos_file(tmp_path, files)) == ["argos/en_de-1.9"]
+    assert samples.translate(library().get(EN_DE), samples.ENGLISH) == samples.GERMAN
+    assert library().pull(EN_DE).family == "argos"
     assert hub.requests == []
     assert not list(tmp_path.rglob("escaped"))
 
-    shelf().remove("argos/en_de-1.9")
-    assert shelf().get(EN_DE).name == FIRST
+    library().remove("argos/en_de-1.9")
+    assert library().get(EN_DE).name == FIRST
 
 
-def test_imported_packages_make_routes_that_the_catalogue_lacks(shelf, tmp_path):
+def test_imported_packages_make_routes_that_the_catalogue_lacks(library, tmp_path):
     for pair in (("zu", "en"), ("en", "zt")):
-        shelf().import_(samples.argos_file(tmp_path, samples.argos(*pair)))
-    assert [model.name for _, model in shelf().route("zu", "zh-Hant")] == [
+        library().import_(samples.argos_file(tmp_path, samples.argos(*pair)))
+    assert [model.name for _, model in library().route("zu", "zh-Hant")] == [
         "argos/zu_en-1.9",
         "argos/en_zt-1.9",
     ]

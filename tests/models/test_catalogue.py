@@ -6,6 +6,7 @@ from pathlib import Path
 import espeakng_loader
 
 from dragoman.models import Need, catalogue
+from tests.support.paths import ROOT
 
 
 def families(need):
@@ -39,7 +40,7 @@ def test_espeak_has_every_voice_that_is_promised():
 
 
 def test_the_manual_lists_every_language():
-    manual = (Path(__file__).parents[2] / "docs/models.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs/models.md").read_text(encoding="utf-8")
     assert catalogue.languages() <= set(re.findall(r"`([\w-]+)`", manual))
 
 

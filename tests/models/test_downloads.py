@@ -50,46 +50,46 @@ def start(folder):
             child.kill()
 
 
-def assert_works(shelf, folder):
-    model = shelf().get(EN_DE)
+def assert_works(library, folder):
+    model = library().get(EN_DE)
     assert (model.name, samples.translate(model, samples.ENGLISH)) == (OPUS, samples.GERMAN)
     assert not list(folder.glob("staging/*"))
 
 
-def test_no_network_on_first_use(hub, shelf):
+def test_no_network_on_first_use(hub, library):
     hub.stop()
     with pytest.raises(ModelError, match=rf"^cannot download {OPUS}.*connect.*`dragoman models import`$"):
-        shelf().get(EN_DE)
-    assert shelf().get(Need.voice("de")).family == "espeak"
+        library().get(EN_DE)
+    assert library().get(Need.voice("de")).family == "espeak"
 
 
-def test_no_network_after_one_download(hub, shelf, folder):
-    shelf().get(EN_DE)
+def test_no_network_after_one_download(hub, library, folder):
+    library().get(EN_DE)
     hub.stop()
-    assert_works(shelf, folder)
+    assert_works(library, folder)
 
 
 @pytest.mark.parametrize("by_variable", [False, True])
-def test_offline_mode_asks_nothing(hub, shelf, monkeypatch, by_variable):
+def test_offline_mode_asks_nothing(hub, library, monkeypatch, by_variable):
     if by_variable:
         monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     with pytest.raises(ModelError, match="offline mode is on"):
-        shelf(offline=not by_variable).get(EN_DE)
+        library(offline=not by_variable).get(EN_DE)
     assert hub.requests == []
 
 
-def test_files_in_the_hubs_cache_are_used_and_left(hub, shelf):
+def test_files_in_the_hubs_cache_are_used_and_left(hub, library):
     cache = Path(constants.HF_HUB_CACHE) / f"models--{OPUS.replace('/', '--')}"
     snapshot = samples.write(cache / "snapshots" / ("a" * 40), samples.marian("zip"))
     samples.write(cache, {"refs/main": b"a" * 40})
-    assert shelf().get(EN_DE).name == OPUS
+    assert library().get(EN_DE).name == OPUS
     assert hub.requests == []
     assert samples.read(snapshot) == samples.marian("zip")
 
 
-def test_the_hub_is_told_the_token_and_nothing_about_this_machine(hub, shelf, monkeypatch, capfd):
+def test_the_hub_is_told_the_token_and_nothing_about_this_machine(hub, library, monkeypatch, capfd):
     monkeypatch.setenv("HF_TOKEN", "made-up")
-    shelf().get(EN_DE)
+    library().get(EN_DE)
     assert {(sent["User-Agent"], sent["Authorization"]) for sent in hub.headers} == {
         ("dragoman", "Bearer made-up")
     }
@@ -99,31 +99,31 @@ def test_the_hub_is_told_the_token_and_nothing_about_this_machine(hub, shelf, mo
 @pytest.mark.parametrize(
     ("fault", "cause"), [("cut", "was lost"), ("corrupt", "damaged"), ("portal", "sign-in")]
 )
-def test_a_bad_transfer_keeps_nothing_and_causes_no_fallback(hub, shelf, folder, fault, cause):
+def test_a_bad_transfer_keeps_nothing_and_causes_no_fallback(hub, library, folder, fault, cause):
     hub.fault = fault
     with pytest.raises(ModelError, match=cause):
-        shelf().get(EN_DE)
-    assert shelf().installed() == []
+        library().get(EN_DE)
+    assert library().installed() == []
     hub.fault = None
-    assert_works(shelf, folder)
+    assert_works(library, folder)
 
 
-def test_a_process_killed_midway_leaves_nothing_broken(hub, shelf, folder, start):
+def test_a_process_killed_midway_leaves_nothing_broken(hub, library, folder, start):
     hub.fault = "stall"
     child = start()
     assert hub.stalled.wait(60)
     child.kill()
     child.wait()
     assert list(folder.glob("staging/*"))
-    assert shelf().installed() == []
+    assert library().installed() == []
 
     hub.fault = None
-    shelf().get(Need.translator("en", "fr"))
+    library().get(Need.translator("en", "fr"))
     assert not list(folder.glob("staging/*")), "any later download clears up"
-    assert_works(shelf, folder)
+    assert_works(library, folder)
 
 
-def test_two_processes_download_once(hub, shelf, folder, start):
+def test_two_processes_download_once(hub, library, folder, start):
     hub.fault = "stall"
     first = start()
     assert hub.stalled.wait(60)
@@ -134,13 +134,13 @@ def test_two_processes_download_once(hub, shelf, folder, start):
         child.communicate()
         assert child.returncode == 0
     assert hub.downloads() == [OPUS]
-    assert_works(shelf, folder)
+    assert_works(library, folder)
 
 
-def test_two_threads_download_once_and_do_not_hold_up_other_models(hub, shelf):
+def test_two_threads_download_once_and_do_not_hold_up_other_models(hub, library):
     hub.fault = "stall"
     waiting = threading.Event()
-    shared = shelf(progress=lambda label, *_: label.startswith("Waiting") and waiting.set())
+    shared = library(progress=lambda label, *_: label.startswith("Waiting") and waiting.set())
     with ThreadPoolExecutor() as pool:
         futures = [pool.submit(shared.get, EN_DE) for _ in range(2)]
         try:
@@ -154,9 +154,9 @@ def test_two_threads_download_once_and_do_not_hold_up_other_models(hub, shelf):
     assert hub.downloads().count(OPUS) == 1
 
 
-def test_progress_rises_to_its_total(shelf):
+def test_progress_rises_to_its_total(library):
     reports = {}
-    shelf(progress=lambda label, *numbers: reports.setdefault(label, []).append(numbers)).get(EN_DE)
+    library(progress=lambda label, *numbers: reports.setdefault(label, []).append(numbers)).get(EN_DE)
     assert list(reports) == [f"Downloading {OPUS}", f"Converting {OPUS}"]
     for numbers in reports.values():
         assert numbers == sorted(numbers)
@@ -165,7 +165,7 @@ def test_progress_rises_to_its_total(shelf):
 
 @pytest.mark.parametrize("during", ["Downloading", "Converting"])
 @pytest.mark.parametrize("kind", [ValueError, BrokenPipeError, ModelError, KeyboardInterrupt])
-def test_an_exception_from_the_progress_callback_cancels(shelf, folder, during, kind):
+def test_an_exception_from_the_progress_callback_cancels(library, folder, during, kind):
     reason = kind("enough")
 
     def progress(label, done, total):
@@ -173,25 +173,25 @@ def test_an_exception_from_the_progress_callback_cancels(shelf, folder, during, 
             raise reason
 
     with pytest.raises(kind) as raised:
-        shelf(progress=progress).get(EN_DE)
+        library(progress=progress).get(EN_DE)
     assert raised.value is reason
     assert not list(folder.glob("staging/*"))
-    assert shelf().installed() == []
+    assert library().installed() == []
 
 
-def test_a_full_disk_is_no_reason_to_fall_back(hub, shelf, folder, monkeypatch):
+def test_a_full_disk_is_no_reason_to_fall_back(hub, library, folder, monkeypatch):
     def full(descriptor):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", full)
         with pytest.raises(ModelError, match=r"No space left on device.*DRAGOMAN_MODELS"):
-            shelf().get(EN_DE)
+            library().get(EN_DE)
     assert hub.downloads() == [OPUS]
-    assert_works(shelf, folder)
+    assert_works(library, folder)
 
 
-def test_a_folder_that_cannot_be_written(shelf, folder):
+def test_a_folder_that_cannot_be_written(library, folder):
     folder.write_text("a file is in the way")
     with pytest.raises(ModelError, match=r"cannot store models in .*DRAGOMAN_MODELS"):
-        shelf().get(EN_DE)
+        library().get(EN_DE)

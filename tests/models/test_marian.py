@@ -16,12 +16,12 @@ IDS = json.loads(samples.marian()["vocab.json"])
 
 
 @pytest.fixture
-def load(shelf, tmp_path):
+def load(library, tmp_path):
     def load(files, target="de", name="source"):
         source = tmp_path / name
         if not source.exists():
             samples.write(source, files)
-        return shelf(translators={f"en-{target}": str(source)}).get(Need.translator("en", target))
+        return library(translators={f"en-{target}": str(source)}).get(Need.translator("en", target))
 
     return load
 

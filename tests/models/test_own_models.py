@@ -10,22 +10,22 @@ EN_DE = Need.translator("en", "de")
 
 
 @pytest.fixture
-def use(shelf):
-    return lambda wanted, need=EN_DE: shelf(translators={f"{need.source}-{need.target}": str(wanted)}).get(
+def use(library):
+    return lambda wanted, need=EN_DE: library(translators={f"{need.source}-{need.target}": str(wanted)}).get(
         need
     )
 
 
 @pytest.mark.parametrize("files", [samples.marian, samples.ready])
-def test_a_hub_name(hub, shelf, use, files):
+def test_a_hub_name(hub, library, use, files):
     hub.repositories = {"me/mine": files(), "google-t5/t5-small": samples.t5()}
     model = use("me/mine")
     assert (model.name, samples.translate(model, samples.ENGLISH)) == ("me/mine", samples.GERMAN)
     hub.requests.clear()
     assert use("me/mine") == model
     assert hub.requests == []
-    assert shelf(translators={"en-de": "me/mine"}).installed()[0].needs == (EN_DE,)
-    assert shelf().get(EN_DE).family == "t5", "the choice goes when the setting does"
+    assert library(translators={"en-de": "me/mine"}).installed()[0].needs == (EN_DE,)
+    assert library().get(EN_DE).family == "t5", "the choice goes when the setting does"
 
 
 def test_a_ready_folder_runs_where_it_is(use, tmp_path, folder):
@@ -89,9 +89,9 @@ def test_a_setting_never_falls_back(hub, use, wanted, complaint):
         use(wanted)
 
 
-def test_a_setting_adds_a_language_to_the_routes(hub, shelf):
+def test_a_setting_adds_a_language_to_the_routes(hub, library):
     hub.repositories = {"me/mine": samples.bilingual(), "Helsinki-NLP/opus-mt-en-de": samples.marian()}
-    configured = shelf(translators={"zu-en": "me/mine", "pt-BR-zh-Hant": "me/mine"})
+    configured = library(translators={"zu-en": "me/mine", "pt-BR-zh-Hant": "me/mine"})
     assert {("zu", "en"), ("pt-BR", "zh-Hant")} <= configured.pairs()
     assert [model.name for _, model in configured.route("zu", "de")] == [
         "me/mine",
@@ -99,10 +99,10 @@ def test_a_setting_adds_a_language_to_the_routes(hub, shelf):
     ]
 
 
-def test_voices(hub, shelf, tmp_path):
+def test_voices(hub, library, tmp_path):
     hub.repositories = {"rhasspy/piper-voices": samples.voice("de/de_DE/eva_k/x_low/de_DE-eva_k-x_low")}
     own = samples.write(tmp_path, samples.voice("own")) / "own.onnx"
-    configured = shelf(voices={"de": "de_DE-eva_k-x_low", "fr": str(own), "pt": "espeak"})
+    configured = library(voices={"de": "de_DE-eva_k-x_low", "fr": str(own), "pt": "espeak"})
     assert configured.get(Need.voice("de")).path.name == "de_DE-eva_k-x_low.onnx"
     assert configured.get(Need.voice("fr")).path == own
     assert configured.get(Need.voice("pt-BR")).voice == "pt-br"
@@ -112,7 +112,7 @@ def test_voices(hub, shelf, tmp_path):
         configured.get(Need.voice("fr"))
 
 
-def test_a_whisper_size_is_short_for_its_hub_name(hub, shelf):
+def test_a_whisper_size_is_short_for_its_hub_name(hub, library):
     with pytest.raises(ModelError, match=r"models\.recognizer"):
-        shelf(recognizer="small.en").get(Need.recognizer())
+        library(recognizer="small.en").get(Need.recognizer())
     assert hub.downloads("config.json") == ["openai/whisper-small.en"]

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from huggingface_hub import hf_hub_download
 
-from dragoman.models import Need, Shelf, vocabulary
+from dragoman.models import Library, Need, vocabulary
 from dragoman.settings import ModelSettings
 from tests.models import samples
 
@@ -18,7 +18,7 @@ EN_DE = Need.translator("en", "de")
 
 def get(folder, need, wanted):
     settings = ModelSettings(recognizer=str(wanted), translators={"en-de": str(wanted)})
-    return Shelf(folder, settings, lambda need, model: None).get(need)
+    return Library(folder, settings, lambda need, model: None).get(need)
 
 
 @pytest.fixture(scope="module")

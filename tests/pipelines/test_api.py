@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from dragoman import BlockingDragoman, Dragoman, DragomanError, InputError
-from dragoman.engines.seq2seq import Seq2Seq
-from tests.speech import HELLO, STORY
+from dragoman.engines.backends.seq2seq import Seq2Seq
+from tests.support.speech import HELLO, STORY
 
 
 async def test_concurrent_calls_share_batches(monkeypatch, no_leaked_tasks):

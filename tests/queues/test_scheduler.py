@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dragoman.queues.forecast import Deadline, Forecast, priorities
 from dragoman.queues.scheduler import Scheduler
-from dragoman.store.queues import INFINITE, Queue
+from dragoman.queues.simulation import DueJob, Forecast, priorities
+from dragoman.store.jobs.queues import INFINITE, StoredQueue
 
 
 class World:
@@ -58,12 +58,12 @@ def paper(first, second, round_seconds):
 
 
 def test_example_3_1_in_one_queue_the_second_user_waits_1990_minutes():
-    queue = Queue(1, "acme", "default", 1)
+    queue = StoredQueue(1, "acme", "default", 1)
     assert (paper(queue, queue, 96).run().first["B"] - 600) / 60 == pytest.approx(1990, abs=1)
 
 
 def test_example_3_2_with_priorities_the_second_user_is_done_in_11_to_13_minutes():
-    world = paper(Queue(1, "acme", "a", 100), Queue(2, "acme", "b", 500), 2).run(3000)
+    world = paper(StoredQueue(1, "acme", "a", 100), StoredQueue(2, "acme", "b", 500), 2).run(3000)
     assert world.served["B"] == pytest.approx(6000)
     assert 11 <= (world.last["B"] - 600) / 60 <= 13
     assert world.first["B"] - 600 < 3
@@ -81,7 +81,7 @@ ROWS = st.lists(
 def test_shares_follow_the_rule_whatever_the_items_cost(rows, consumers):
     world = World(consumers)
     for number, (tenant, priority, seconds) in enumerate(rows):
-        world.submit(number, Queue(number, tenant, "q", priority), seconds=seconds)
+        world.submit(number, StoredQueue(number, tenant, "q", priority), seconds=seconds)
     world.run(1000)
     own = {tenant: [priority for other, priority, _ in rows if other == tenant] for tenant, _, _ in rows}
     for number, (tenant, priority, _) in enumerate(rows):
@@ -92,15 +92,15 @@ def test_shares_follow_the_rule_whatever_the_items_cost(rows, consumers):
 @pytest.mark.parametrize(("count", "seconds"), [(math.inf, 0.05), (1, 30)])
 def test_a_thousand_queues_buy_nothing_even_if_each_leaves_in_debt(count, seconds):
     world = World()
-    world.submit("modest", Queue(0, "modest", "q", 1))
+    world.submit("modest", StoredQueue(0, "modest", "q", 1))
     for number in range(1, 1001):
-        world.submit("greedy", Queue(number, "greedy", str(number), 1), count, seconds)
+        world.submit("greedy", StoredQueue(number, "greedy", str(number), 1), count, seconds)
     assert world.run(600).share("modest") == pytest.approx(0.5, abs=0.03)
 
 
 def test_a_tenant_that_leaves_and_comes_back_keeps_its_debt():
-    world, fickle = World(), Queue(1, "fickle", "q", 1)
-    world.submit("steady", Queue(0, "steady", "q", 1))
+    world, fickle = World(), StoredQueue(1, "fickle", "q", 1)
+    world.submit("steady", StoredQueue(0, "steady", "q", 1))
     for until in range(25, 2000, 25):
         if not world.lines.get(fickle):
             world.submit("fickle", fickle, 1, 20)
@@ -110,9 +110,9 @@ def test_a_tenant_that_leaves_and_comes_back_keeps_its_debt():
 
 def test_the_infinite_queue_empties_first_and_counts_as_its_keys_highest_between_tenants():
     world = World()
-    world.submit("urgent", Queue(1, "ann", "q", INFINITE, highest=3), 6000)
-    world.submit("usual", Queue(2, "ann", "q", 2))
-    world.submit("other", Queue(3, "bob", "q", 1))
+    world.submit("urgent", StoredQueue(1, "ann", "q", INFINITE, highest=3), 6000)
+    world.submit("usual", StoredQueue(2, "ann", "q", 2))
+    world.submit("other", StoredQueue(3, "bob", "q", 1))
     world.run(500)
     assert world.last["urgent"] == pytest.approx(400, abs=1)
     assert world.first["usual"] >= world.last["urgent"]
@@ -121,9 +121,9 @@ def test_the_infinite_queue_empties_first_and_counts_as_its_keys_highest_between
 def test_a_high_priority_starts_at_once_among_a_thousand_queues():
     world = World()
     for number in range(1000):
-        world.submit("bulk", Queue(number, "ann", str(number), 1))
+        world.submit("bulk", StoredQueue(number, "ann", str(number), 1))
     world.run(20)
-    world.submit("urgent", Queue(1000, "ann", "urgent", 1000), 20)
+    world.submit("urgent", StoredQueue(1000, "ann", "urgent", 1000), 20)
     assert world.run(40).last["urgent"] < 25
 
 
@@ -145,7 +145,8 @@ def simulated(backlog):
 @given(BACKLOGS)
 def test_the_forecast_is_what_the_scheduler_then_does(rows):
     backlog = {
-        Queue(n, tenant, "q", priority, 10): seconds for n, (tenant, priority, seconds) in enumerate(rows)
+        StoredQueue(n, tenant, "q", priority, 10): seconds
+        for n, (tenant, priority, seconds) in enumerate(rows)
     }
     forecast, ends = Forecast(backlog), simulated(backlog)
     for queue, seconds in backlog.items():
@@ -154,9 +155,9 @@ def test_the_forecast_is_what_the_scheduler_then_does(rows):
 
 @pytest.mark.parametrize(("seconds", "raised"), [(1000, None), (250, 3), (100, 10), (-5, 10)])
 def test_a_deadline_raises_its_queue_as_far_as_needed_and_allowed(seconds, raised):
-    mine, other = Queue(1, "ann", "q", 1), Queue(2, "bob", "q", 3)
+    mine, other = StoredQueue(1, "ann", "q", 1), StoredQueue(2, "bob", "q", 3)
     backlog = {mine: 100, other: 1000}
-    assert priorities(backlog, [Deadline(mine, 100, seconds + 1, 10)]).get(1) == raised
+    assert priorities(backlog, [DueJob(mine, 100, seconds + 1, 10)]).get(1) == raised
     if raised != 10:
         assert simulated({mine._replace(raised=raised): 100, other: 1000})[1] < seconds
 
@@ -164,10 +165,10 @@ def test_a_deadline_raises_its_queue_as_far_as_needed_and_allowed(seconds, raise
 def test_a_new_queue_gets_a_turn_between_rounds_unless_its_tenant_is_ahead():
     world, scheduler = World(), Scheduler()
     world.now = 0
-    world.submit("bulk", Queue(0, "ann", "q", 1))
+    world.submit("bulk", StoredQueue(0, "ann", "q", 1))
     scheduler.deal(list(world.lines), world)
     for number in range(1, 50):
-        world.submit("urgent", Queue(number, "bob", str(number), 1), 1)
+        world.submit("urgent", StoredQueue(number, "bob", str(number), 1), 1)
         scheduler.greet([queue for queue, line in world.lines.items() if line], world)
     assert world.served["bulk"] == pytest.approx(2, abs=0.05)
     assert 0.05 <= world.served["urgent"] <= 0.35
@@ -177,7 +178,7 @@ def test_a_charge_that_proves_too_high_is_given_back():
     world, scheduler = World(), Scheduler()
     world.now = 0
     for number, tenant in enumerate(("ann", "bob")):
-        world.submit(tenant, Queue(number, tenant, "q", 1))
+        world.submit(tenant, StoredQueue(number, tenant, "q", 1))
     scheduler.deal(list(world.lines), world)
     for seconds, share in ((80, 0), (-80, 0.5)):
         scheduler.correct("ann", 0, seconds)

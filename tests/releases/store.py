@@ -16,11 +16,11 @@ from tempfile import TemporaryDirectory, mkdtemp
 
 import docx
 
-from tests import postgres as postgresql
 from tests.releases import copies, viewing
 from tests.releases.engines import SETTINGS
 from tests.server.running import Server, eventually
-from tests.speech import HELLO
+from tests.support import postgres as postgresql
+from tests.support.speech import HELLO
 
 PAGE = '<p title="A hint">Read <a href="/terms">the <b>terms</b></a> first.</p>'
 FILES = {

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import docx
 from standardwebhooks import Webhook
 
-from tests.jobs.conftest import Hooks
+from tests.pipelines.jobs.conftest import Hooks
 from tests.releases.engines import MENDED
 from tests.server.running import bearer, eventually
 

@@ -4,13 +4,13 @@ import os
 import re
 import time
 from contextlib import contextmanager
-from pathlib import Path
 
 import httpx2
 from websockets.sync.client import connect
 
-from tests import forking
 from tests.conftest import SETTINGS
+from tests.support import forking
+from tests.support.paths import ROOT
 
 COMMAND = forking.COMMAND
 
@@ -48,7 +48,7 @@ class Server:
             "DRAGOMAN_HOME": str(home),
             "DRAGOMAN_CONFIG": str(home / "config.toml"),
             "DRAGOMAN_SERVER__DATABASE": database,
-            "PYTHONPATH": str(Path(__file__).parents[2]),
+            "PYTHONPATH": str(ROOT),
         }
 
     @contextmanager

@@ -17,8 +17,8 @@ from sqlalchemy import event, select
 from dragoman import DragomanError, InputError
 from dragoman.store import Database, Keys, Usage, UsageBook, schema, sqlite, tenants
 from dragoman.store.database import revisions
-from tests.postgres import free_port
 from tests.server.running import eventually
+from tests.support.postgres import free_port
 
 
 def test_the_migrations_make_the_schema(database):

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from dragoman.languages import normalize
 from dragoman.text import detect as detection
 from dragoman.text.detect import detect
-from dragoman.text.languages import normalize
 
 SHORT = {
     "en": ["good morning neighbour", "Hello", "Hello world", "Thank you", "Open the map", "See you soon"],

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from dragoman.cli import (
+from dragoman.cli.commands import (
     cluster,
     jobs,
     keys,

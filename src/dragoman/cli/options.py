@@ -14,15 +14,15 @@ def _inherit(context: typer.Context, given: Path | None) -> Path | None:
 
 
 Config = Annotated[Path | None, typer.Option(metavar="FILE", callback=_inherit, help="The settings file.")]
-Source = Annotated[
+SourceOption = Annotated[
     str | None,
     typer.Option("--from", metavar="LANGUAGE", help="The input's language. It is detected by default."),
 ]
 Targets = Annotated[
     list[str] | None, typer.Option("--to", metavar="LANGUAGES", help="One language or several: de,fr.")
 ]
-Profile = Annotated[str | None, typer.Option(metavar="NAME", help="A profile from the settings.")]
-Database = Annotated[
+ProfileOption = Annotated[str | None, typer.Option(metavar="NAME", help="A profile from the settings.")]
+DatabaseOption = Annotated[
     str | None,
     typer.Option(
         metavar="URL", help="postgresql://USER@HOST/NAME or sqlite:///PATH. By default, in DRAGOMAN_HOME."
@@ -31,14 +31,14 @@ Database = Annotated[
 Server = Annotated[
     str | None, typer.Option(metavar="URL", help="By default client.url, or this machine's server.")
 ]
-Credentials = Annotated[
+CredentialsOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="From `dragoman cluster init`. Needed beyond loopback.")
 ]
 Join = Annotated[
     list[str] | None,
     typer.Option(metavar="HOST:PORT", help="A server's --cluster-port. Repeat it for several."),
 ]
-Format = Annotated[
+FormatOption = Annotated[
     str | None,
     typer.Option(
         "--format", metavar="NAME", help="A document's format, if it cannot be told: docx, po, txt..."
@@ -51,12 +51,14 @@ Columns = Annotated[
     ),
 ]
 IdColumn = Annotated[str | None, typer.Option(metavar="NAME", help="The column that names a table's rows.")]
-Glossary = Annotated[
+GlossaryOption = Annotated[
     str | None, typer.Option(metavar="FILE", help="CSV, TSV or TBX. With a server, also a stored name.")
 ]
-Memory = Annotated[str | None, typer.Option(metavar="FILE", help="TMX. With a server, also a stored name.")]
+MemoryOption = Annotated[
+    str | None, typer.Option(metavar="FILE", help="TMX. With a server, also a stored name.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
-Output = Annotated[
+OutputOption = Annotated[
     str | None,
     typer.Option(
         "--output",

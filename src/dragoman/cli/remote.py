@@ -15,16 +15,16 @@ from dragoman.errors import InputError
 if TYPE_CHECKING:
     from datetime import datetime
 
-    from dragoman.cli.terminal import Terminal
+    from dragoman.cli.display.terminal import Terminal
     from dragoman.client import Client
 
 JobId = Annotated[str, typer.Argument(metavar="ID", help="The job's id.")]
-Queue = Annotated[str | None, typer.Option(metavar="NAME", help="The queue's name.")]
-Priority = Annotated[
+QueueOption = Annotated[str | None, typer.Option(metavar="NAME", help="The queue's name.")]
+PriorityOption = Annotated[
     int | None,
     typer.Option(metavar="N", help="1 to the key's highest, or -1 to go before the tenant's other queues."),
 ]
-Deadline = Annotated[
+DeadlineOption = Annotated[
     str | None, typer.Option(metavar="TIME", help="From now, as in 90m, 2h or 1d, or as in 2026-01-31T17:00.")
 ]
 
@@ -35,7 +35,7 @@ def with_server(
     import asyncio
 
     from dragoman import settings
-    from dragoman.cli.terminal import Terminal
+    from dragoman.cli.display.terminal import Terminal
     from dragoman.client import Client
     from dragoman.client.connection import key_for
 

@@ -11,7 +11,7 @@ from dragoman.client.failures import from_event
 from dragoman.client.jobs import JobRoutes
 from dragoman.client.lexicons import LexiconRoutes
 from dragoman.flow.blocking import Blocking, blocking, iterating
-from dragoman.pipelines import wire
+from dragoman.pipelines import serialize
 from dragoman.pipelines.arguments import Sound, Texts, texts_and_ids
 from dragoman.pipelines.results import Event, Result
 
@@ -44,7 +44,7 @@ class Client(JobRoutes, LexiconRoutes):
         terms = dict(glossary) if isinstance(glossary, Mapping) else glossary
         body |= given({"format": format, "glossary": terms, "memory": memory})
         answer = await self._connection.call("POST", "v1/translate", body=body)
-        results = [wire.result_from(fields) for fields in answer["translations"]]
+        results = [serialize.result_from(fields) for fields in answer["translations"]]
         if isinstance(text, str) and (error := next((each.error for each in results if each.error), None)):
             raise from_event(error.code, error.message)
         return results

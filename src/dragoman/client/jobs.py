@@ -13,11 +13,11 @@ from typing import Any, BinaryIO, Literal, TypedDict, Unpack
 
 from dragoman.client.connection import Connection, chunks, commas, encoded, given, opened, quoted
 from dragoman.errors import DragomanError, InputError
-from dragoman.pipelines import wire
-from dragoman.pipelines.outputs import JSON_LINES, drafting, extension_of
+from dragoman.pipelines import serialize
+from dragoman.pipelines.io.outputs import JSON_LINES, drafting, extension_of
 from dragoman.pipelines.results import Job, Result
 
-Text = str | Mapping[str, Any]
+JobText = str | Mapping[str, Any]
 Deadline = datetime | timedelta | str
 
 _LINES = {"Content-Type": "application/x-ndjson"}
@@ -51,7 +51,7 @@ class JobRoutes:
 
     async def submit(
         self,
-        text: str | Iterable[Text] | AsyncIterable[Text],
+        text: str | Iterable[JobText] | AsyncIterable[JobText],
         target: str | Sequence[str] | None = None,
         **options: Unpack[Options],
     ) -> Job:
@@ -64,7 +64,7 @@ class JobRoutes:
             request = {"body": {**fields, "text": [text]}, "headers": headers}
         else:
             request = {"query": fields, "content": _lines(text), "headers": headers | _LINES}
-        return wire.job_from(await self._connection.call("POST", "v1/jobs", **request))
+        return serialize.job_from(await self._connection.call("POST", "v1/jobs", **request))
 
     async def submit_file(
         self,
@@ -93,10 +93,10 @@ class JobRoutes:
             else:
                 sent = name.name.encode(errors="replace").decode()
                 request = {"query": fields, "files": {"file": (sent, file)}, "headers": headers}
-            return wire.job_from(await self._connection.call("POST", "v1/jobs", **request))
+            return serialize.job_from(await self._connection.call("POST", "v1/jobs", **request))
 
     async def job(self, job: Job | str) -> Job:
-        return wire.job_from(await self._connection.call("GET", _path(job)))
+        return serialize.job_from(await self._connection.call("GET", _path(job)))
 
     async def jobs(
         self,
@@ -109,7 +109,7 @@ class JobRoutes:
         """The newest first. `failed` is whether a job has any failed item."""
         query = {"state": state, "queue": queue, "reference": reference, "failed": failed}
         async for fields in self._pages("jobs", query):
-            yield wire.job_from(fields)
+            yield serialize.job_from(fields)
 
     async def watch(self, job: Job | str) -> AsyncGenerator[Job]:
         """The job again and again, until it has finished."""
@@ -147,7 +147,7 @@ class JobRoutes:
             async for chunk in response.aiter_bytes():
                 *lines, rest = (rest + chunk).split(b"\n")
                 for line in lines:
-                    yield wire.result_from(json.loads(line))
+                    yield serialize.result_from(json.loads(line))
 
     async def download(
         self,
@@ -175,14 +175,14 @@ class JobRoutes:
         """Send it to the back of another queue, or change its deadline. None is no deadline."""
         changes = given({"queue": queue, "priority": priority})
         changes |= {} if isinstance(deadline, EllipsisType) else {"deadline": _moment(deadline)}
-        return wire.job_from(await self._connection.call("PATCH", _path(job), body=changes))
+        return serialize.job_from(await self._connection.call("PATCH", _path(job), body=changes))
 
     async def cancel(self, job: Job | str) -> Job:
-        return wire.job_from(await self._connection.call("POST", f"{_path(job)}/cancel"))
+        return serialize.job_from(await self._connection.call("POST", f"{_path(job)}/cancel"))
 
     async def retry(self, job: Job | str) -> Job:
         """Run its failed items again."""
-        return wire.job_from(await self._connection.call("POST", f"{_path(job)}/retry"))
+        return serialize.job_from(await self._connection.call("POST", f"{_path(job)}/retry"))
 
     async def delete(self, job: Job | str) -> None:
         await self._connection.call("DELETE", _path(job))
@@ -253,8 +253,8 @@ def _moment(deadline: Deadline | None) -> str | None:
     return moment.astimezone(UTC).isoformat() if isinstance(moment, datetime) else moment
 
 
-async def _lines(texts: Iterable[Text] | AsyncIterable[Text]) -> AsyncIterator[bytes]:
-    def line(text: Text) -> bytes:
+async def _lines(texts: Iterable[JobText] | AsyncIterable[JobText]) -> AsyncIterator[bytes]:
+    def line(text: JobText) -> bytes:
         return (
             encoded(text if isinstance(text, str | dict) or not isinstance(text, Mapping) else dict(text))
             + b"\n"

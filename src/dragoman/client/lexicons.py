@@ -6,7 +6,7 @@ from typing import Any, BinaryIO
 
 from dragoman.client.connection import Connection, chunks, opened, quoted
 
-Content = str | os.PathLike[str] | BinaryIO | Mapping[str, str]
+LexiconSource = str | os.PathLike[str] | BinaryIO | Mapping[str, str]
 
 
 class LexiconRoutes:
@@ -14,11 +14,11 @@ class LexiconRoutes:
 
     _connection: Connection
 
-    async def put_glossary(self, name: str, content: Content) -> dict[str, Any]:
+    async def put_glossary(self, name: str, content: LexiconSource) -> dict[str, Any]:
         """Store or replace one, from a CSV, TSV or TBX file, or from terms and their translations."""
         return await self._put("glossaries", name, content)
 
-    async def put_memory(self, name: str, content: Content) -> dict[str, Any]:
+    async def put_memory(self, name: str, content: LexiconSource) -> dict[str, Any]:
         """Store or replace one, from a TMX, CSV or TSV file, or from texts and their translations."""
         return await self._put("memories", name, content)
 
@@ -34,7 +34,7 @@ class LexiconRoutes:
     async def delete_memory(self, name: str) -> None:
         await self._connection.call("DELETE", f"v1/memories/{quoted(name)}")
 
-    async def _put(self, plural: str, name: str, content: Content) -> dict[str, Any]:
+    async def _put(self, plural: str, name: str, content: LexiconSource) -> dict[str, Any]:
         path = f"v1/{plural}/{quoted(name)}"
         if isinstance(content, Mapping):
             return dict(await self._connection.call("PUT", path, body=dict(content)))

@@ -8,7 +8,7 @@ from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 
 from dragoman.client.failures import Unreachable, from_event, from_response, unreachable
-from dragoman.pipelines import wire
+from dragoman.pipelines import serialize
 from dragoman.pipelines.arguments import Sound, chunks
 from dragoman.pipelines.results import Event
 
@@ -45,7 +45,7 @@ async def events(
             pcm = await socket.recv(decode=False) if said["type"] == "audio" else None
             ready.set()
             if said["type"] in _KNOWN:
-                yield wire.event_from(said, pcm)
+                yield serialize.event_from(said, pcm)
             if said["type"] == "done":
                 await sending
                 return

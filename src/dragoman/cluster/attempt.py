@@ -11,9 +11,9 @@ from dragoman.cluster import addresses
 from dragoman.cluster.calls import failing, supervised
 from dragoman.cluster.codec import error_fields, error_from
 from dragoman.cluster.edges import Edges, Path
-from dragoman.cluster.journey import Journey
+from dragoman.cluster.failover import Failover
 from dragoman.cluster.member import Peer
-from dragoman.cluster.roster import Roster
+from dragoman.cluster.placement import Placement
 from dragoman.errors import DragomanError, ModelError
 from dragoman.flow import task_group
 from dragoman.flow.message import shown
@@ -28,11 +28,16 @@ class Attempt:
     """`direct` says whether two workers, by their ids, are known to reach each other."""
 
     def __init__(
-        self, journey: Journey, edges: Edges, caller: str, roster: Roster, direct: Callable[[str, str], bool]
+        self,
+        failover: Failover,
+        edges: Edges,
+        caller: str,
+        placement: Placement,
+        direct: Callable[[str, str], bool],
     ) -> None:
         self.edges = edges
-        self._journey, self._caller, self._roster, self._direct = journey, caller, roster, direct
-        self._segment, self._graph = journey.segment, journey.segment.graph
+        self._journey, self._caller, self._placement, self._direct = failover, caller, placement, direct
+        self._segment, self._graph = failover.segment, failover.segment.graph
         # None is this process. A node that nobody will take fails here.
         self._hosts: dict[str, Peer | None] = {}
         self._refused: dict[str, Exception] = {}
@@ -48,9 +53,9 @@ class Attempt:
             try:
                 needed = self._journey.needed()
                 for name in needed:  # All at once, so that workers on standby start together.
-                    if ref := self._graph.nodes[name].bound.ref:
+                    if remote := self._graph.nodes[name].bound.remote:
                         self._wanted.add(name)
-                        self._roster.want(ref.name, self.edges.bulk, 1)
+                        self._placement.want(remote.name, self.edges.bulk, 1)
                 meta = shown(self._segment.first.meta)
                 for name in needed:
                     await self._place(name, meta, hopeless)
@@ -111,23 +116,23 @@ class Attempt:
         return [reader for reader in self._graph.readers[name] if reader in self._hosts]
 
     async def _place(self, name: str, meta: Mapping[str, Any], hopeless: bool) -> None:
-        ref, bulk, host = self._graph.nodes[name].bound.ref, self.edges.bulk, None
-        if ref:
+        remote, bulk, host = self._graph.nodes[name].bound.remote, self.edges.bulk, None
+        if remote:
             declined = self._journey.declined[name]
             try:
                 if hopeless:
                     raise WorkerLost("one worker after another was lost on this segment")
-                if not (ref.here or declined):
-                    await self._roster.await_worker(ref, patient=name not in self._graph.optional)
-                host, spare = self._roster.choose(ref, bulk, meta, declined)
+                if not (remote.here or declined):
+                    await self._placement.await_worker(remote, patient=name not in self._graph.optional)
+                host, spare = self._placement.choose(remote, bulk, meta, declined)
                 self._replaceable.update([name] if spare else [])
             except Exception as error:
                 self._refused[name] = error
-            self._roster.count(host, ref.name, bulk, 1)
+            self._placement.count(host, remote.name, bulk, 1)
         self._hosts[name] = host
 
     async def _start(self) -> list[asyncio.Task[None]]:
-        journey, edges, work = self._journey, self.edges, []
+        failover, edges, work = self._journey, self.edges, []
         entry: list[Outlet] = []
         for name, host in self._hosts.items():
             if host:
@@ -136,16 +141,16 @@ class Attempt:
                     self.lose(host)
             else:
                 work.append(self._run_here(name))
-            if journey.is_awaited(name):
-                work.append(journey.collect(name, edges.inlet(name, CALLER)))
+            if failover.is_awaited(name):
+                work.append(failover.collect(name, edges.inlet(name, CALLER)))
             node = self._graph.nodes[name]
             entry += [] if node.after else [self._outlet(CALLER, name)]
             work += (
-                journey.replay(each, name, self._outlet(each, name))
+                failover.replay(each, name, self._outlet(each, name))
                 for each in node.after
                 if each not in self._hosts
             )
-        await journey.enter(entry)
+        await failover.enter(entry)
         return [self._tasks.create_task(each) for each in work]
 
     def _outlet(self, name: str, reader: str) -> Outlet:
@@ -158,10 +163,10 @@ class Attempt:
 
     def _order(self, name: str, host: Peer) -> dict[str, Any]:
         node = self._graph.nodes[name]
-        assert node.bound.ref
+        assert node.bound.remote
         return {
-            "service": node.bound.ref.name,
-            "request": json.dumps(node.bound.ref.request),
+            "service": node.bound.remote.name,
+            "request": json.dumps(node.bound.remote.request),
             "stream": self._segment.stream,
             "inputs": node.after or [CALLER],
             "optional": self._graph.optional.intersection(node.after),
@@ -194,9 +199,9 @@ class Attempt:
         )
         if name in self._refused:
             step = replace(step, service=failing(self._refused[name]))
-        elif ref := node.bound.ref:
+        elif remote := node.bound.remote:
             decline = partial(self._decline, name) if name in self._replaceable else None
-            step = supervised(step, self._roster.meters[ref.name, self.edges.bulk], decline)
+            step = supervised(step, self._placement.meters[remote.name, self.edges.bulk], decline)
         try:
             await step.run()
         finally:
@@ -210,10 +215,10 @@ class Attempt:
         self.edges.send(Path(peer), node=name, route=route)
 
     def _decline(self, name: str, error: Exception) -> None:
-        host, ref = self._hosts[name], self._graph.nodes[name].bound.ref
+        host, remote = self._hosts[name], self._graph.nodes[name].bound.remote
         self._journey.declined[name][host.id if host else None] = error
-        if ref and isinstance(error, ModelError):
-            self._roster.pass_over(host, ref)
+        if remote and isinstance(error, ModelError):
+            self._placement.pass_over(host, remote)
         self._give_up(None)
 
     def _finish(self, name: str) -> None:
@@ -223,8 +228,8 @@ class Attempt:
             self._journey.ended[name].set()
 
     def _uncount(self, name: str) -> None:
-        if name in self._wanted and (ref := self._graph.nodes[name].bound.ref):
+        if name in self._wanted and (remote := self._graph.nodes[name].bound.remote):
             self._wanted.remove(name)
-            self._roster.want(ref.name, self.edges.bulk, -1)
+            self._placement.want(remote.name, self.edges.bulk, -1)
             if name in self._hosts:
-                self._roster.count(self._hosts[name], ref.name, self.edges.bulk, -1)
+                self._placement.count(self._hosts[name], remote.name, self.edges.bulk, -1)

@@ -12,12 +12,12 @@ from dragoman.cluster.attempt import Attempt
 from dragoman.cluster.codec import Codec
 from dragoman.cluster.credentials import Credentials
 from dragoman.cluster.edges import Edges
-from dragoman.cluster.journey import Journey
+from dragoman.cluster.failover import Failover
 from dragoman.cluster.load import Policy
 from dragoman.cluster.member import Member, Peer
-from dragoman.cluster.roster import Roster
+from dragoman.cluster.placement import Placement
 from dragoman.flow import Urgency
-from dragoman.flow.segment import Segment, Work
+from dragoman.flow.segment import SegmentState, SegmentWork
 from dragoman.flow.step import CALLER
 from dragoman.settings import ClusterSettings
 
@@ -35,7 +35,7 @@ class Caller(Member):
         self, settings: ClusterSettings, credentials: Credentials | None, codec: Codec, policy: Policy
     ) -> None:
         super().__init__(credentials)
-        self.roster = Roster(self.peers, policy, secure=bool(credentials))
+        self.placement = Placement(self.peers, policy, secure=bool(credentials))
         self._settings, self._codec = settings, codec
         self._attempts: dict[str, Attempt] = {}
         self._numbers = count()
@@ -44,7 +44,7 @@ class Caller(Member):
 
     def start(self) -> None:
         super().start()
-        self.roster.expected_until = time.monotonic() + _TO_FIND
+        self.placement.expected_until = time.monotonic() + _TO_FIND
         for address in self._settings.workers:
             self.spawn(self.keep([address], "address"))
         if self._settings.discovery is not False:
@@ -53,22 +53,23 @@ class Caller(Member):
             keep = partial(self.keep, found="mdns", longest_wait=10)
             self.spawn(discovery.browse(self._settings, keep, secure=bool(self.credentials)))
 
-    def place(self, segment: Segment) -> Work | None:
-        refs = [ref for node in segment.graph.nodes.values() if (ref := node.bound.ref)]
+    def place(self, segment: SegmentState) -> SegmentWork | None:
+        refs = [remote for node in segment.graph.nodes.values() if (remote := node.bound.remote)]
         if all(
-            ref.here and not (self.roster.offering(ref) or self.roster.offering(ref, standby=True))
-            for ref in refs
+            remote.here
+            and not (self.placement.offering(remote) or self.placement.offering(remote, standby=True))
+            for remote in refs
         ):
             return None
-        journey = Journey(segment)
-        calls = {name: partial(journey.deliver, name) for name in journey.ended}
-        return Work([journey], {CALLER: partial(self._travel, journey), **calls})
+        failover = Failover(segment)
+        calls = {name: partial(failover.deliver, name) for name in failover.ended}
+        return SegmentWork([failover], {CALLER: partial(self._travel, failover), **calls})
 
     def describe(self, peer: Peer) -> dict[str, Any]:
         return {"wanted": self._wanted}
 
     def on_tick(self) -> None:
-        self._wanted = self.roster.wanted()
+        self._wanted = self.placement.wanted()
 
     def on_met(self, peer: Peer) -> None:
         if peer.offers and self.peer(peer.id) is peer:  # It may be both found and joined.
@@ -80,7 +81,7 @@ class Caller(Member):
             )
 
     def on_status(self, peer: Peer) -> None:
-        self.roster.changed()
+        self.placement.changed()
 
     def on_parted(self, peer: Peer, reason: str) -> None:
         if peer.offers and self.running and not any(each.id == peer.id for each in self.peers):
@@ -89,8 +90,8 @@ class Caller(Member):
                 log.info("The worker on %s (%s) has left", *where)
             else:
                 log.warning("Lost the worker on %s (%s): %s", *where, reason)
-        self.roster.expected_until = max(self.roster.expected_until, time.monotonic() + _TO_RETURN)
-        self.roster.changed()
+        self.placement.expected_until = max(self.placement.expected_until, time.monotonic() + _TO_RETURN)
+        self.placement.changed()
         for attempt in self._attempts.values():
             attempt.lose(peer)
 
@@ -106,20 +107,20 @@ class Caller(Member):
             self._apart[frozenset((peer.id, frame.lost.member))] = True
         attempt.receive(peer, frame, kind)
 
-    async def _travel(self, journey: Journey) -> None:
-        bulk = journey.segment.first.meta.get("urgency") == Urgency.BULK
+    async def _travel(self, failover: Failover) -> None:
+        bulk = failover.segment.first.meta.get("urgency") == Urgency.BULK
         lost: set[Peer] = set()
         while True:
             run = f"{self.id}:{next(self._numbers)}"
             attempt = self._attempts[run] = Attempt(
-                journey, Edges(run, bulk, self._codec), self.id, self.roster, self._direct
+                failover, Edges(run, bulk, self._codec), self.id, self.placement, self._direct
             )
             try:
                 if peer := await attempt.run(hopeless=len(lost) >= _MOST_LOSSES):
                     lost.add(peer)
             finally:
                 del self._attempts[run]
-            journey.start_over()
+            failover.start_over()
 
     def _direct(self, one: str, other: str) -> bool:
         return frozenset((one, other)) not in self._apart

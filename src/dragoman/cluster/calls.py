@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from functools import lru_cache
 from typing import Any, NoReturn
 
-from dragoman.cluster.load import Meter
+from dragoman.cluster.load import ServiceTimer
 from dragoman.errors import LanguageError, ModelError, explained
 from dragoman.flow import Emit, Inbox, Message, Service
 from dragoman.flow.service import Reader
@@ -16,7 +16,7 @@ from dragoman.flow.step import Step
 
 
 def supervised(
-    step: Step, meter: Meter, decline: Callable[[Exception], None] | None, host: str | None = None
+    step: Step, meter: ServiceTimer, decline: Callable[[Exception], None] | None, host: str | None = None
 ) -> Step:
     """A service that is down, or lacks the language, may `decline` its segment, for another member to try.
 

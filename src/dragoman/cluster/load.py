@@ -13,7 +13,7 @@ _MEMORY, _STALE = 3.0, 20.0
 GUESS, SENDING = 0.05, 0.001
 
 
-class Meter:
+class ServiceTimer:
     """Times a service in one lane by its busy time, so calls that overlap or share a batch count less."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:

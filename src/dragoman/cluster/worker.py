@@ -16,7 +16,7 @@ from dragoman.cluster.codec import Codec, error_fields, error_from
 from dragoman.cluster.credentials import Credentials
 from dragoman.cluster.edges import Edges, Path
 from dragoman.cluster.frames import ProtocolError
-from dragoman.cluster.load import Meter
+from dragoman.cluster.load import ServiceTimer
 from dragoman.cluster.member import Member, Peer
 from dragoman.flow import Service
 from dragoman.flow.step import CALLER, Step
@@ -61,7 +61,7 @@ class Worker(Member):
         self._retired: LRUCache[str, bool] = LRUCache(_REMEMBERED)
         # A stream's segments share a service, which may remember hints such as the language last heard.
         self._bound: LRUCache[tuple[str, str], Service[Any, Any]] = LRUCache(_REMEMBERED)
-        self._meters: defaultdict[tuple[str, bool], Meter] = defaultdict(Meter)
+        self._meters: defaultdict[tuple[str, bool], ServiceTimer] = defaultdict(ServiceTimer)
         self._pending: Counter[tuple[str, bool]] = Counter()
         self._dialled: LRUCache[str, tuple[Peer, float]] = LRUCache(_REMEMBERED)
 

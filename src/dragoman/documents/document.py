@@ -10,9 +10,10 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass, field, replace
 from typing import IO, Any, TypeVar
 
+from dragoman import languages
 from dragoman.errors import InputError, Problem, TooLarge
 from dragoman.settings import LimitSettings
-from dragoman.text import encoding, languages
+from dragoman.text import encoding
 from dragoman.text.markup import Marked, marked
 
 T = TypeVar("T")

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
 
-from dragoman.documents import recognition
+from dragoman.documents import sniffing
 from dragoman.documents.bilingual import tbx, tmx
 from dragoman.documents.document import Document, language_in
-from dragoman.documents.runs import explained
+from dragoman.documents.extraction import explained
 from dragoman.documents.tables import rows
 from dragoman.errors import InputError
-from dragoman.text.glossary import ANY_SOURCE, ANY_TARGET, Entry
+from dragoman.text.lexicons.glossary import ANY_SOURCE, ANY_TARGET, Entry
 
 _SIDES = {
     **dict.fromkeys(("source", "source term", "source text", "term", "original", "src"), ANY_SOURCE),
@@ -43,7 +43,7 @@ def read(document: Document, *, strict: bool) -> list[Entry]:
     """If `strict`, a table may not give two translations for one term."""
     with explained(document):
         document.check_size(document.file.seek(0, 2))
-        root = recognition.root_of(recognition.beginning(document))
+        root = sniffing.root_of(sniffing.beginning(document))
         if root and root not in ("martif", "tbx", "tmx"):
             raise document.refusal("this XML is neither TBX nor TMX")
         found = (
@@ -66,7 +66,7 @@ def of_pairs(pairs: Mapping[str, str]) -> list[Entry]:
 
 
 def _table(document: Document, strict: bool) -> Iterator[Entry]:
-    if not recognition.is_text(document):
+    if not sniffing.is_text(document):
         raise document.refusal("it is not CSV, TSV, TBX or TMX; save it as one of those")
     filled = ((line, [cell.strip() for cell in row]) for line, row in rows.rows(document))
     first = list(islice(filled, _ABOVE))

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from dragoman.documents.document import Document, Walk, ask
-from dragoman.documents.html_tokens import Token, tokens
-from dragoman.text.markup import Marked, Piece, marked
+from dragoman.documents.html_tokens import HtmlToken, tokens
+from dragoman.text.markup import Marked, MarkupPiece, marked
 
 
 def _names(listed: str) -> frozenset[str]:
@@ -41,8 +41,8 @@ _WHITESPACE = re.compile(f"[{_SPACES}]+")
 class _Tag:
     """The tokens that open something, and those that close it. Either may be missing."""
 
-    opening: Sequence[Token]
-    closing: Sequence[Token] = ()
+    opening: Sequence[HtmlToken]
+    closing: Sequence[HtmlToken] = ()
 
 
 def walk(document: Document) -> Walk[None]:
@@ -83,11 +83,11 @@ class _Reader:
         self._hard_space = "&nbsp;" if "&nbsp;" in source else "\xa0"
         self._units: list[Marked[Any]] = []
         # Tokens to write as they are, and the numbers of units.
-        self._parts: list[Token | int] = []
-        self._attributes: dict[Token, list[tuple[tuple[int, int], int]]] = {}
+        self._parts: list[HtmlToken | int] = []
+        self._attributes: dict[HtmlToken, list[tuple[tuple[int, int], int]]] = {}
 
     def units(self) -> list[Marked[Any]]:
-        run: list[Token | _Tag] = []
+        run: list[HtmlToken | _Tag] = []
         for item in self._items():
             first = item.opening[0] if isinstance(item, _Tag) else item
             if (
@@ -103,7 +103,7 @@ class _Reader:
         self._end_run(run)
         return self._units
 
-    def _items(self) -> Iterator[Token | _Tag]:
+    def _items(self) -> Iterator[HtmlToken | _Tag]:
         """The tokens, but with each element that must stay as it is taken whole."""
         place = 0
         while place < len(self._tokens):
@@ -145,7 +145,7 @@ class _Reader:
                 return index + (token.name == first.name)
         return len(self._tokens)
 
-    def _is_closed(self, first: Token, place: int) -> bool:
+    def _is_closed(self, first: HtmlToken, place: int) -> bool:
         """Whether an inline element has an end tag to come, before another of its kind begins."""
         later = self._tags[first.name]
         following = later[(at := bisect_left(later, place)) : at + 1]
@@ -153,7 +153,7 @@ class _Reader:
             self._tokens[index].kind == "end" for index in following
         )
 
-    def _read_attributes(self, token: Token) -> None:
+    def _read_attributes(self, token: HtmlToken) -> None:
         spans = token.attributes()
         said = {name: token.value(span).lower() for name, span in spans.items()}
         names = [*_READABLE]
@@ -169,9 +169,9 @@ class _Reader:
             self._attributes.setdefault(token, []).append((span, len(self._units)))
             self._units.append(marked([("text", html.unescape(token.value(span)))]))
 
-    def _end_run(self, run: list[Token | _Tag]) -> None:
+    def _end_run(self, run: list[HtmlToken | _Tag]) -> None:
         texts = (
-            html.unescape(each.source) for each in run if isinstance(each, Token) and each.kind == "text"
+            html.unescape(each.source) for each in run if isinstance(each, HtmlToken) and each.kind == "text"
         )
         if not any(character.isalpha() for text in texts for character in text):
             self._parts += (
@@ -186,13 +186,13 @@ class _Reader:
         self._parts += [lead, len(self._units), trail]
         self._units.append(marked(self._pieces(run), show=_shown))
 
-    def _pieces(self, run: Sequence[Token | _Tag]) -> list[Piece]:
+    def _pieces(self, run: Sequence[HtmlToken | _Tag]) -> list[MarkupPiece]:
         """A tag with no partner in the run stays without one. A start's element lasts to the run's end."""
-        pieces: list[Piece] = []
-        opened: list[Token] = []
+        pieces: list[MarkupPiece] = []
+        opened: list[HtmlToken] = []
         after_space = False
 
-        def close(closing: Sequence[Token]) -> None:
+        def close(closing: Sequence[HtmlToken]) -> None:
             pieces.append(("close", _Tag([opened.pop()], closing)))
 
         for each in run:
@@ -203,7 +203,7 @@ class _Reader:
                 source = each.source
                 if pieces and pieces[-1][0] == "close" and pieces[-1][1].opening[0].name == "br":
                     source = source.lstrip(_SPACES)  # It is the source's layout.
-                    layout = Token("text", each.source.removesuffix(source))
+                    layout = HtmlToken("text", each.source.removesuffix(source))
                     pieces[-1] = "close", _Tag(pieces[-1][1].opening, [layout])
                 text = _WHITESPACE.sub(" ", html.unescape(source)).removeprefix(" " * after_space)
                 pieces.append(("text", text))
@@ -214,7 +214,7 @@ class _Reader:
                 close([each])
             else:
                 pieces.append(("open", _Tag([each])))
-                opened.append(each if each.kind == "start" else Token("other", each.source))
+                opened.append(each if each.kind == "start" else HtmlToken("other", each.source))
                 self._document.check_depth(len(opened))
                 pieces += [("text", "\n")] * (each.name == "br")  # It ends a sentence, but no element.
                 if each.kind != "start" or each.name in _VOID or each.closes_itself:
@@ -226,7 +226,7 @@ class _Reader:
     def written(self, units: Sequence[Marked[Any]]) -> str:
         language = self._document.language
 
-        def spelt(token: Token) -> str:
+        def spelt(token: HtmlToken) -> str:
             source = token.source
             declares = self._saved and (token.name == "meta" or source.startswith("<?xml"))
             said = _CHARSET.search(source) if declares and token not in self._attributes else None
@@ -247,8 +247,8 @@ class _Reader:
                     )
             return source
 
-        def written(part: Token | int) -> Iterator[str]:
-            if isinstance(part, Token):
+        def written(part: HtmlToken | int) -> Iterator[str]:
+            if isinstance(part, HtmlToken):
                 yield spelt(part)
                 return
             breaking = False
@@ -265,17 +265,17 @@ class _Reader:
         return html.escape(text, quote=False).replace("\xa0", self._hard_space)
 
 
-def _links(run: Sequence[Token | _Tag]) -> list[list[Token | _Tag]]:
+def _links(run: Sequence[HtmlToken | _Tag]) -> list[list[HtmlToken | _Tag]]:
     """A run that has no words outside its links is a menu, and no sentence. This cuts it around each."""
-    cut: list[list[Token | _Tag]] = [[]]
+    cut: list[list[HtmlToken | _Tag]] = [[]]
     inside = False
     for each in run:
         cut[-1].append(each)
-        if isinstance(each, Token) and each.name == "a":
+        if isinstance(each, HtmlToken) and each.name == "a":
             inside = each.kind == "start"
             cut.append([cut[-1].pop()] if inside else [])
         elif (
-            isinstance(each, Token)
+            isinstance(each, HtmlToken)
             and each.kind == "text"
             and not inside
             and any(map(str.isalpha, html.unescape(each.source)))
@@ -288,18 +288,20 @@ def _shown(tag: _Tag) -> str:
     return html.unescape("".join(token.source for token in tag.opening if token.kind == "text"))
 
 
-def _is_forbidden(token: Token) -> bool:
+def _is_forbidden(token: HtmlToken) -> bool:
     if "translate" not in token.source.lower():
         return False
     said = {name: token.value(span).lower() for name, span in token.attributes().items()}
     return said.get("translate") == "no" or "notranslate" in said.get("class", "").split()
 
 
-def _peel(run: list[Token | _Tag], end: int) -> Token:
+def _peel(run: list[HtmlToken | _Tag], end: int) -> HtmlToken:
     """Take the whitespace off one end of a run, which is the source's layout."""
     token = run[end]
     if isinstance(token, _Tag) or token.kind != "text":
-        return Token("text", "")
+        return HtmlToken("text", "")
     rest = (token.source.rstrip if end else token.source.lstrip)(_SPACES)
-    run[end] = Token("text", rest)
-    return Token("text", token.source[len(rest) :] if end else token.source[: len(token.source) - len(rest)])
+    run[end] = HtmlToken("text", rest)
+    return HtmlToken(
+        "text", token.source[len(rest) :] if end else token.source[: len(token.source) - len(rest)]
+    )

@@ -27,7 +27,7 @@ _MARKUP = regex.compile(
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Token:
+class HtmlToken:
     """`other` is a comment, a doctype or the like. `raw` is the content of a script, say."""
 
     kind: Literal["text", "raw", "start", "end", "other"]
@@ -54,21 +54,21 @@ class Token:
         return written[1:-1] if written[:1] in ("'", '"') else written
 
 
-def tokens(source: str) -> Iterator[Token]:
+def tokens(source: str) -> Iterator[HtmlToken]:
     place = 0
     while found := _MARKUP.search(source, place):
         if found.start() > place:
-            yield Token("text", source[place : found.start()])
+            yield HtmlToken("text", source[place : found.start()])
         place = found.end()
         if not found["shut"]:
-            yield Token("other", found[0])
+            yield HtmlToken("other", found[0])
             continue
         name = found["tag"].lower()
-        yield (token := Token("end" if found["slash"] else "start", found[0], name))
+        yield (token := HtmlToken("end" if found["slash"] else "start", found[0], name))
         if name in _RAW and not found["slash"] and not token.closes_itself:
             closing = regex.compile(rf"(?i)</{name}[{_SPACE}/>]").search(source, place)
             end = closing.start() if closing else len(source)
-            yield Token("text" if name == "title" else "raw", source[place:end])
+            yield HtmlToken("text" if name == "title" else "raw", source[place:end])
             place = end
     if place < len(source):
-        yield Token("text", source[place:])
+        yield HtmlToken("text", source[place:])

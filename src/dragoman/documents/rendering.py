@@ -6,8 +6,8 @@ from pathlib import PurePath
 from typing import IO
 
 from dragoman.documents.document import Document
+from dragoman.documents.extraction import BareUnit, Writer, changed, checksum
 from dragoman.documents.formats import Format
-from dragoman.documents.runs import Bare, Writer, changed, checksum
 
 
 def extensions(found: Format, name: str) -> list[str]:
@@ -38,7 +38,7 @@ class Rendering:
         document.file.seek(0)
         self._writer = Writer(found.walk, replace(document, output=output, warnings=[]))
 
-    def add(self, translation: Bare | None, of: int | None = None) -> None:
+    def add(self, translation: BareUnit | None, of: int | None = None) -> None:
         """`of` is the `checksum` of the unit that was translated."""
         if self._writer.unit is None or of not in (None, checksum(self._writer.unit)):
             raise changed(self._document)

@@ -8,7 +8,7 @@ from lxml import etree
 
 from dragoman.documents.document import ENTITIES, Document, Unit
 from dragoman.text import encoding
-from dragoman.text.markup import Piece, marked
+from dragoman.text.markup import MarkupPiece, marked
 
 Element = etree._Element
 
@@ -91,7 +91,7 @@ def number(element: Element, attribute: str, default: int) -> int:
 def unit_of(element: Element, kept: Callable[[Element], bool], name: str | None = None) -> Unit:
     """An element's content. A child is `kept` whole, as a word of the sentence, or else is a mark."""
 
-    def within(parent: Element) -> Iterator[Piece]:
+    def within(parent: Element) -> Iterator[MarkupPiece]:
         yield "text", parent.text or ""
         for child in parent:
             if local(child) and kept(child):

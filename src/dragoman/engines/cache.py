@@ -4,11 +4,11 @@ import sys
 
 from cachetools import LRUCache
 
-from dragoman.text.protect import Protected
+from dragoman.text.protection.protect import Protected
 
 # The tenant, the engine, the source language, the target and the sentence. Were tenants to share entries,
 # one could tell by the speed of an answer what another had sent.
-Key = tuple[str, str, str, str, str]
+CacheKey = tuple[str, str, str, str, str]
 
 _BOOKKEEPING = 500
 
@@ -18,19 +18,19 @@ class Cache:
 
     def __init__(self, limit: int) -> None:
         self.hits = self.misses = 0
-        self._entries: LRUCache[Key, tuple[Protected, int]] = LRUCache(limit, lambda entry: entry[1])
+        self._entries: LRUCache[CacheKey, tuple[Protected, int]] = LRUCache(limit, lambda entry: entry[1])
 
     @property
     def size(self) -> int:
         return int(self._entries.currsize)
 
-    def get(self, key: Key) -> Protected | None:
+    def get(self, key: CacheKey) -> Protected | None:
         entry = self._entries.get(key)
         self.hits += entry is not None
         self.misses += entry is None
         return entry[0] if entry else None
 
-    def put(self, key: Key, translation: Protected) -> None:
+    def put(self, key: CacheKey, translation: Protected) -> None:
         size = sys.getsizeof(key[-1]) + sys.getsizeof(translation.text) + _BOOKKEEPING
         if size <= self._entries.maxsize:
             self._entries[key] = translation, size

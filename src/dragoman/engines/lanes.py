@@ -7,12 +7,12 @@ from functools import partial
 from typing import Any, Generic, TypeVar
 
 from dragoman.engines import probes
-from dragoman.engines.hardware import Hardware
-from dragoman.engines.resident import Recipe
-from dragoman.engines.residents import Residents
-from dragoman.engines.seq2seq import Output, Sentence, Seq2Seq
-from dragoman.engines.speakers import speaker
-from dragoman.engines.whisper import FULL_WINDOW, Clip, Heard, Whisper
+from dragoman.engines.backends.seq2seq import Hypothesis, Sentence, Seq2Seq
+from dragoman.engines.families.speakers import speaker
+from dragoman.engines.families.whisper import FULL_WINDOW, Clip, Heard, Whisper
+from dragoman.engines.runtime.hardware import Hardware
+from dragoman.engines.runtime.loaded_model import Recipe
+from dragoman.engines.runtime.model_pool import ModelPool
 from dragoman.flow import Audio, Message, Urgency, turn_of, urgency_of
 from dragoman.models import Model
 
@@ -28,7 +28,7 @@ _CHILD_MEMORY = 90 * _MB
 class Engine(Generic[In, Out]):
     live: Recipe[In, Out]
     bulk: Recipe[In, Out]
-    residents: Residents
+    pool: ModelPool
 
     @property
     def name(self) -> str:
@@ -36,22 +36,20 @@ class Engine(Generic[In, Out]):
 
     async def load(self) -> None:
         """Have the live lane ready."""
-        await self.residents.load(self.live)
+        await self.pool.load(self.live)
 
     def __post_init__(self) -> None:
-        self.residents.check(self.live)
+        self.pool.check(self.live)
 
     def serving(self, message: Message[Any]) -> Callable[[In], Coroutine[Any, Any, Out]]:
         """The model, in the lane and in the turn that work on this message has."""
         urgency = urgency_of(message)
-        return partial(
-            self.residents.submit, self._lane(urgency), urgency=urgency, tenant=turn_of(message.meta)
-        )
+        return partial(self.pool.submit, self._lane(urgency), urgency=urgency, tenant=turn_of(message.meta))
 
     async def map(self, items: Sequence[In], meta: Mapping[str, Any]) -> list[Out | Exception]:
         """An answer or an error for each, as if each had come in a final message with this metadata."""
         urgency = Urgency(meta["urgency"])
-        return await self.residents.submit_all(self._lane(urgency), items, urgency, turn_of(meta))
+        return await self.pool.submit_all(self._lane(urgency), items, urgency, turn_of(meta))
 
     def _lane(self, urgency: Urgency) -> Recipe[In, Out]:
         return self.bulk if urgency is Urgency.BULK else self.live
@@ -59,11 +57,11 @@ class Engine(Generic[In, Out]):
 
 @dataclass(frozen=True, slots=True)
 class Lanes:
-    """With `patience`, bulk models run in child processes. Without, there is nobody to yield to."""
+    """With `timeout`, bulk models run in child processes. Without, there is nobody to yield to."""
 
     hardware: Hardware
-    residents: Residents
-    patience: float | None
+    pool: ModelPool
+    timeout: float | None
 
     def recognizer(self, model: Model, among: Collection[str]) -> Engine[Clip, Heard]:
         def recipe(hardware: Hardware, limit: int, working: float) -> Recipe[Clip, Heard]:
@@ -77,7 +75,7 @@ class Lanes:
             recipe(self.hardware.narrowed(8), limit, working), recipe(self.hardware.spread(4), limit, working)
         )
 
-    def translator(self, model: Model, beam: int) -> Engine[Sentence, Output]:
+    def translator(self, model: Model, beam: int) -> Engine[Sentence, Hypothesis]:
         hardware = self.hardware.spread(16)
         # A decoding step has a fixed cost, which bulk work spreads over as many rows as a beam of 2 has.
         limit = self._gpu_limit(128) or 32
@@ -97,24 +95,24 @@ class Lanes:
         return self.custom(replace(base, limit=1))
 
     def custom(self, recipe: Recipe[In, Out]) -> Engine[In, Out]:
-        return Engine(recipe, self._bulk(recipe) if self.patience else recipe, self.residents)
+        return Engine(recipe, self._bulk(recipe) if self.timeout else recipe, self.pool)
 
     @property
     def _apart(self) -> bool:
         """A GPU knows no priorities. There the lanes share one model, whose short batches take turns."""
-        return bool(self.patience) and self.hardware.device == "cpu"
+        return bool(self.timeout) and self.hardware.device == "cpu"
 
     def _gpu_limit(self, alone: int) -> int | None:
         if self.hardware.device == "cpu":
             return None
-        return alone // 4 if self.patience else alone
+        return alone // 4 if self.timeout else alone
 
     def _engine(self, live: Recipe[In, Out], bulk: Recipe[In, Out]) -> Engine[In, Out]:
-        return Engine(live, self._bulk(bulk) if self._apart else bulk, self.residents)
+        return Engine(live, self._bulk(bulk) if self._apart else bulk, self.pool)
 
     def _bulk(self, recipe: Recipe[In, Out]) -> Recipe[In, Out]:
         memory = recipe.memory + _CHILD_MEMORY
-        return replace(recipe, key=(recipe.key, "bulk"), bulk=True, patience=self.patience, memory=memory)
+        return replace(recipe, key=(recipe.key, "bulk"), bulk=True, timeout=self.timeout, memory=memory)
 
     def _recipe(
         self, model: Model, hardware: Hardware, build: Callable[[], Any], working: float

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from dragoman.audio.subtitles import Passage
+from dragoman.audio.passage import Passage
 from dragoman.flow import Message
 from dragoman.text.sentences import separator
 

@@ -5,15 +5,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.resources import as_file, files
 
-from dragoman.audio.decode import Recording
-from dragoman.engines.hardware import Hardware
-from dragoman.engines.seq2seq import Sentence, Seq2Seq
-from dragoman.engines.speakers import speaker
-from dragoman.engines.whisper import Clip, Whisper
+from dragoman import languages
+from dragoman.audio.decoding.recording import Recording
+from dragoman.engines.backends.seq2seq import Sentence, Seq2Seq
+from dragoman.engines.families.speakers import speaker
+from dragoman.engines.families.whisper import Clip, Whisper
+from dragoman.engines.runtime.hardware import Hardware
 from dragoman.errors import DragomanError, ModelError
 from dragoman.flow import Audio
 from dragoman.models import Model, Need, vocabulary
-from dragoman.text import checks, languages
+from dragoman.text.protection import checks
 
 
 def probe(need: Need, model: Model) -> None:

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Generic, Protocol, TypeVar, runtime_checkable
 
 from dragoman.errors import DragomanError, ModelError, explained
+from dragoman.flow.batch_queue import BatchQueue, Ticket, Urgency
 from dragoman.flow.message import Message
-from dragoman.flow.pool import Pool, Ticket, Urgency
 
 In = TypeVar("In")
 Out = TypeVar("Out")
@@ -35,7 +35,7 @@ class Batcher(Generic[In, Out]):
     """Runs `model`, a function from a list to a list, on up to `workers` batches at once.
 
     There is no timer: an idle worker starts at once, and a batch grows only while the workers are busy.
-    `limit` and `budget` bound a batch as `Pool` describes, with `size` measuring an item.
+    `limit` and `budget` bound a batch as `BatchQueue` describes, with `size` measuring an item.
     """
 
     def __init__(
@@ -52,7 +52,7 @@ class Batcher(Generic[In, Out]):
         self._eager = model if isinstance(model, Eager) else None
         self._workers = workers
         self._size = size
-        self._pool: Pool[tuple[In, asyncio.Future[Out | Exception]]] = Pool(limit, budget)
+        self._pool: BatchQueue[tuple[In, asyncio.Future[Out | Exception]]] = BatchQueue(limit, budget)
         self._running: dict[asyncio.Task[None], int] = {}
         self._threads = ThreadPoolExecutor(workers, "dragoman-batch")
 

@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import Any
 
 from dragoman.errors import problem_of
+from dragoman.flow.batch_queue import Urgency
 from dragoman.flow.graph import label
 from dragoman.flow.message import Message
 from dragoman.flow.pipe import FellBehind, Pipe
-from dragoman.flow.pool import Urgency
 
 
 @asynccontextmanager

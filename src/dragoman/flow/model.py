@@ -10,7 +10,7 @@ from dragoman.errors import GraphError
 
 
 @dataclass(frozen=True, slots=True)
-class Model:
+class DeclaredModel:
     call: Callable[..., Any]
     takes: type | None = None
     gives: type | None = None
@@ -31,7 +31,7 @@ class Model:
 
 
 @overload
-def model(call: Callable[..., Any], /) -> Model: ...
+def model(call: Callable[..., Any], /) -> DeclaredModel: ...
 @overload
 def model(
     *,
@@ -40,11 +40,11 @@ def model(
     batch: int = 16,
     workers: int = 1,
     megabytes: int = 0,
-) -> Callable[[Callable[..., Any]], Model]: ...
+) -> Callable[[Callable[..., Any]], DeclaredModel]: ...
 def model(call: Callable[..., Any] | None = None, /, **declared: Any) -> Any:
     """Declare a blocking function from a list to a list to be a model. Further parameters are its options.
 
     It gets up to `batch` items from any callers at a time, on up to `workers` threads. A class is made once,
     with the options, and its instance is the function. `megabytes` is its share of `models.memory`.
     """
-    return Model(call) if call else partial(Model, **declared)
+    return DeclaredModel(call) if call else partial(DeclaredModel, **declared)

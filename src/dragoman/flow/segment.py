@@ -12,7 +12,7 @@ from dragoman.flow.step import CALLER, Choose, Outlet, Step
 
 
 @dataclass(slots=True)
-class Segment:
+class SegmentState:
     """`first` is its first input, and `stream` names its stream. `skipped` optional nodes have fallen behind.
 
     `returns` are the pipes to the caller. Only those of `eager` nodes may be started over.
@@ -33,14 +33,14 @@ class Segment:
 
 
 @dataclass(slots=True)
-class Work:
+class SegmentWork:
     """`entry` takes the input. Each of `calls` ends when its node has. One under `CALLER` never ends."""
 
     entry: Sequence[Outlet]
     calls: Mapping[str, Callable[[], Awaitable[object]]]
 
 
-def here(segment: Segment) -> Work:
+def here(segment: SegmentState) -> SegmentWork:
     """A task for each node, and a pipe for each edge."""
     outputs: defaultdict[str, dict[str, Pipe]] = defaultdict(dict)
     steps = []
@@ -56,7 +56,7 @@ def here(segment: Segment) -> Work:
             outputs[name][CALLER] = segment.returns[name]
         steps.append(segment.step(name, inputs, outputs[name]))
     # First nodes first: a step that finds its input waiting has no need to sleep.
-    return Work(list(outputs[CALLER].values()), {step.name: step.run for step in reversed(steps)})
+    return SegmentWork(list(outputs[CALLER].values()), {step.name: step.run for step in reversed(steps)})
 
 
 def fell_behind(name: str) -> FellBehind:

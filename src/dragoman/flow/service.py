@@ -19,7 +19,7 @@ from typing import Any, Generic, Protocol, TypeVar, overload
 
 from dragoman.errors import GraphError
 from dragoman.flow.message import Audio, Content, Message
-from dragoman.flow.ref import Ref
+from dragoman.flow.remote import Remote
 
 In = TypeVar("In", bound=Content)
 Out = TypeVar("Out", bound=Content)
@@ -45,7 +45,7 @@ class Service(Generic[In, Out]):
     """A callable, with the content that it takes and gives. `None` stands for any content.
 
     Its results name `engine` among those that made them, unless it emits an `engine` of its own. Mere
-    `plumbing` adds no annotation. With a `ref`, a worker may run it.
+    `plumbing` adds no annotation. With a `remote`, a worker may run it.
     """
 
     call: Callable[[Inbox[In], Emit[Out]], Awaitable[None]]
@@ -53,7 +53,7 @@ class Service(Generic[In, Out]):
     gives: type[Out] | None = None
     engine: str | None = None
     plumbing: bool = False
-    ref: Ref | None = None
+    remote: Remote | None = None
 
     async def serve(
         self,

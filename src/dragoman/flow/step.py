@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Any, Protocol, cast
 
 from dragoman.errors import DragomanError, GraphError, suggestion
+from dragoman.flow.batch_queue import begin
 from dragoman.flow.graph import Graph, Router, label
 from dragoman.flow.join import join
 from dragoman.flow.message import Message, without_words
 from dragoman.flow.pipe import Pipe
-from dragoman.flow.pool import begin
 from dragoman.flow.service import Service
 
 # The name under which a node reads the graph's input, and that of the reader which is the caller.

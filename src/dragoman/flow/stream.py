@@ -15,18 +15,18 @@ from typing import Any
 from dragoman.flow.graph import Graph
 from dragoman.flow.message import Closed, Message
 from dragoman.flow.pipe import STARTING_OVER, Pipe
-from dragoman.flow.segment import Segment, Work, fell_behind, here
+from dragoman.flow.segment import SegmentState, SegmentWork, fell_behind, here
 from dragoman.flow.step import CALLER, Outlet, choosing
 from dragoman.flow.tasks import task_group
 
-Handler = Callable[[Message[Any] | Closed], Awaitable[None]]
+AsyncHandler = Callable[[Message[Any] | Closed], Awaitable[None]]
 
 # Starting more services than this at a time would hold up other streams.
 _BURST = 64
 
 
 async def run(
-    graph: Graph, inputs: AsyncIterable[Message[Any]], handler: Handler, *, eager: Container[str] = ()
+    graph: Graph, inputs: AsyncIterable[Message[Any]], handler: AsyncHandler, *, eager: Container[str] = ()
 ) -> None:
     """Feed `inputs` through `graph`, and hand `handler` what the returning nodes emit.
 
@@ -44,11 +44,11 @@ async def run(
 
 class _Stream:
     def __init__(
-        self, graph: Graph, handler: Handler, tasks: asyncio.TaskGroup, eager: Container[str]
+        self, graph: Graph, handler: AsyncHandler, tasks: asyncio.TaskGroup, eager: Container[str]
     ) -> None:
         self._name, self._eager = secrets.token_hex(8), eager
-        refs = (node.bound.ref for node in graph.nodes.values())
-        self._place = next((ref.place for ref in refs if ref), None)
+        refs = (node.bound.remote for node in graph.nodes.values())
+        self._place = next((remote.place for remote in refs if remote), None)
         self._graph = graph
         self._handler = handler
         self._tasks = tasks
@@ -106,8 +106,8 @@ class _Stream:
         returns = {name: Pipe() for name in self._outlets if name not in skipped}
         for name, pipe in returns.items():
             self._outlets[name].put_nowait((self._segment, pipe))
-        segment = Segment(graph, self._name, first, skipped, returns, self._eager, self._choosers)
-        work: Work = (self._place and self._place(segment)) or here(segment)
+        segment = SegmentState(graph, self._name, first, skipped, returns, self._eager, self._choosers)
+        work: SegmentWork = (self._place and self._place(segment)) or here(segment)
         self._backlog.update(work.calls.keys())
         calls = {
             name: self._tasks.create_task(self._call(name, call, returns.get(name)))

@@ -6,15 +6,15 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
+from dragoman.flow.batch_queue import BatchQueue, Ticket
 from dragoman.flow.batcher import turn_of, urgency_of
 from dragoman.flow.message import Message
-from dragoman.flow.pool import Pool, Ticket
 
 
 class Turnstile:
     def __init__(self, places: int) -> None:
         self._free = places
-        self._waiting: Pool[asyncio.Future[None]] = Pool(1, math.inf)
+        self._waiting: BatchQueue[asyncio.Future[None]] = BatchQueue(1, math.inf)
 
     @asynccontextmanager
     async def turn(self, message: Message[Any]) -> AsyncIterator[None]:

@@ -14,7 +14,7 @@ _VOICE_LICENCE = "see the voice's model card"
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class CatalogueEntry:
     name: str
     family: Family
     megabytes: int
@@ -26,21 +26,23 @@ class Entry:
 
 
 @cache
-def entries() -> tuple[Entry, ...]:
+def entries() -> tuple[CatalogueEntry, ...]:
     """Every model. Among those that serve one need, the better comes first."""
     data = _data()
     spoken = tuple(Need.voice(code) for code in _espeak_voices())
     return (
         *(entry for group in data["group"] for entry in _group(group)),
         *(
-            Entry(name, "piper", voice["megabytes"], False, _VOICE_LICENCE, (Need.voice(voice["speaks"]),))
+            CatalogueEntry(
+                name, "piper", voice["megabytes"], False, _VOICE_LICENCE, (Need.voice(voice["speaks"]),)
+            )
             for name, voice in data["piper"].items()
         ),
-        Entry(ESPEAK, "espeak", 0, False, "GPL-3.0-or-later", spoken),
+        CatalogueEntry(ESPEAK, "espeak", 0, False, "GPL-3.0-or-later", spoken),
     )
 
 
-def choices(need: Need) -> list[Entry]:
+def choices(need: Need) -> list[CatalogueEntry]:
     """The models that could serve a need, best first."""
     wider = need.widened()
     serving = [entry for wanted in wider for entry in entries() if wanted in entry.needs]
@@ -112,7 +114,7 @@ def _espeak_voices() -> dict[str, str]:
     return {code: code for code in espeak["same"].split()} | dict(espeak["renamed"])
 
 
-def _group(group: dict[str, Any]) -> Iterator[Entry]:
+def _group(group: dict[str, Any]) -> Iterator[CatalogueEntry]:
     family, approximate = group["family"], group.get("approximate", False)
     serves = {name: name.replace("-", ">") for name in group.get("models", "").split()} | group.get(
         "serves", {}
@@ -122,7 +124,7 @@ def _group(group: dict[str, Any]) -> Iterator[Entry]:
             Need.recognizer() if family == "whisper" else Need.translator(*word.split(">"))
             for word in words.split()
         )
-        yield Entry(
+        yield CatalogueEntry(
             group.get("prefix", "") + name, family, group["megabytes"], approximate, group["licence"], needs
         )
 

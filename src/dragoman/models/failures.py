@@ -10,5 +10,5 @@ class Unusable(ModelError):
     """Trying again would end the same way: the hub refuses the model, or we cannot run its files."""
 
 
-class Unreachable(ModelError):
+class HubUnreachable(ModelError):
     """The hub gave no verdict: there is no network, it is in trouble, or we may not ask."""

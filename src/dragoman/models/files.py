@@ -28,7 +28,7 @@ class Files(ABC):
         shutil.copyfile(file, folder / file.name)
 
 
-class Folder(Files):
+class LocalFiles(Files):
     def __init__(self, path: Path) -> None:
         self._path = path
 

@@ -13,7 +13,7 @@ import httpx2
 import huggingface_hub
 from huggingface_hub import constants
 
-from dragoman.models.failures import Unreachable, Unusable
+from dragoman.models.failures import HubUnreachable, Unusable
 from dragoman.models.files import Files
 from dragoman.models.progress import Progress
 
@@ -59,7 +59,7 @@ class Repository(Files):
 
     def _download(self, name: str) -> Path | None:
         if self._offline:
-            raise Unreachable("offline mode is on (models.offline, or HF_HUB_OFFLINE)")
+            raise HubUnreachable("offline mode is on (models.offline, or HF_HUB_OFFLINE)")
         url = huggingface_hub.hf_hub_url(
             self._name, name, endpoint=os.environ.get("HF_ENDPOINT", "").rstrip("/") or None
         )
@@ -74,14 +74,14 @@ class Repository(Files):
                 if reply.status_code in _REFUSALS:
                     raise Unusable(f"the hub refused it (HTTP {reply.status_code})")
                 if reply.status_code != 200:
-                    raise Unreachable(f"{host} answered HTTP {reply.status_code}")
+                    raise HubUnreachable(f"{host} answered HTTP {reply.status_code}")
                 if reply.headers.get("content-type", "").startswith("text/html"):
-                    raise Unreachable(f"a web page, perhaps a network's sign-in, answered for {host}")
+                    raise HubUnreachable(f"a web page, perhaps a network's sign-in, answered for {host}")
                 return self._save(reply, self._scratch / Path(name).name)
         except (httpx2.ReadError, httpx2.ReadTimeout, httpx2.RemoteProtocolError):
-            raise Unreachable(f"the connection to {host} was lost") from None
+            raise HubUnreachable(f"the connection to {host} was lost") from None
         except httpx2.HTTPError as error:
-            raise Unreachable(f"{host} cannot be reached: {str(error) or type(error).__name__}") from None
+            raise HubUnreachable(f"{host} cannot be reached: {str(error) or type(error).__name__}") from None
 
     def _save(self, reply: httpx2.Response, file: Path) -> Path:
         length = reply.headers.get("content-length")
@@ -94,7 +94,7 @@ class Repository(Files):
                 if total is None or total >= _SMALL or file.suffix in {".bin", ".onnx", ".safetensors"}:
                     self._progress(f"Downloading {self._label}", reply.num_bytes_downloaded, total)
         if _promised_digest(reply) not in {None, digest.hexdigest()}:
-            raise Unreachable(f"{file.name} arrived damaged")
+            raise HubUnreachable(f"{file.name} arrived damaged")
         return file
 
 

@@ -13,7 +13,7 @@ from dragoman.models.origins import InPlace, ToShelve
 from dragoman.models.progress import Progress
 from dragoman.models.records import Manifest
 from dragoman.models.serving import serve
-from dragoman.models.storage import Stage, Storage
+from dragoman.models.storage import StagingFolder, Storage
 
 Probe = Callable[[Need, Model], None]
 """Tries a new model out, and raises ModelError if it does not work."""
@@ -80,7 +80,7 @@ class Installer:
         self._storage.remember(contents.chosen)
         return [manifest.name for manifest in manifests]
 
-    def _approve(self, need: Need, name: str, family: Family, stage: Stage) -> Manifest:
+    def _approve(self, need: Need, name: str, family: Family, stage: StagingFolder) -> Manifest:
         model = serve(need, name, family, stage.model)
         try:
             self._probe(need, model)

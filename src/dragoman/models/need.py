@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-Task = Literal["recognize", "translate", "speak"]
+ModelTask = Literal["recognize", "translate", "speak"]
 Family = Literal["whisper", "t5", "marian", "argos", "piper", "espeak"]
 
 ESPEAK = "espeak"
@@ -17,7 +17,7 @@ _PLAIN = {"zh-Hant": "zh", "pt-BR": "pt"}
 class Need:
     """A job for one model. Languages are canonical codes."""
 
-    task: Task
+    task: ModelTask
     source: str | None = None
     target: str | None = None
 

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from dragoman.models import argos, ready, zips
 from dragoman.models.failures import Unusable
-from dragoman.models.files import Files, Folder, read_table
+from dragoman.models.files import Files, LocalFiles, read_table
 from dragoman.models.need import ESPEAK, Family
 from dragoman.models.progress import Progress
 from dragoman.models.records import NAME
-from dragoman.models.storage import Stage
+from dragoman.models.storage import StagingFolder
 
 _PIPER_REPOSITORY = "rhasspy/piper-voices"
 _PIPER_VOICE = re.compile(r"(?P<locale>(?P<language>[a-z]+)_[A-Z]+)-(?P<speaker>\w+)-(?P<quality>\w+)")
@@ -36,7 +36,7 @@ class ToShelve:
     """A model that has to be downloaded, converted or unpacked first."""
 
     name: str
-    build: Callable[[Stage], Family]
+    build: Callable[[StagingFolder], Family]
 
 
 def locate(wanted: str, progress: Progress, *, offline: bool) -> InPlace | ToShelve:
@@ -59,7 +59,7 @@ def published(name: str, progress: Progress, *, offline: bool) -> InPlace | ToSh
     return ToShelve(name, partial(_download, name, progress, offline))
 
 
-def _download(name: str, progress: Progress, offline: bool, stage: Stage) -> Family:
+def _download(name: str, progress: Progress, offline: bool, stage: StagingFolder) -> Family:
     from dragoman.models.hub import Repository
 
     if voice := _PIPER_VOICE.fullmatch(name):
@@ -75,7 +75,7 @@ def _download(name: str, progress: Progress, offline: bool, stage: Stage) -> Fam
     )
 
 
-def _prepare(files: Files, name: str, progress: Progress, stage: Stage) -> Family:
+def _prepare(files: Files, name: str, progress: Progress, stage: StagingFolder) -> Family:
     if "model_type" in read_table(files.required("config.json")):
         from dragoman.models.convert import convert
 
@@ -86,7 +86,7 @@ def _prepare(files: Files, name: str, progress: Progress, stage: Stage) -> Famil
     return family
 
 
-def _unpack(file: Path, progress: Progress, stage: Stage) -> Family:
+def _unpack(file: Path, progress: Progress, stage: StagingFolder) -> Family:
     with zips.opened(file) as archive:
         argos.unpack(archive, stage.model, progress)
     return "argos"
@@ -94,7 +94,7 @@ def _unpack(file: Path, progress: Progress, stage: Stage) -> Family:
 
 def _local(path: Path, progress: Progress) -> InPlace | ToShelve:
     if path.suffix == ".onnx":
-        Folder(path.parent).required(f"{path.name}.json")
+        LocalFiles(path.parent).required(f"{path.name}.json")
         return InPlace(path.stem, "piper", path)
     if path.is_file():
         return ToShelve(_fingerprinted(path, [path]), partial(_unpack, path, progress))
@@ -102,9 +102,9 @@ def _local(path: Path, progress: Progress) -> InPlace | ToShelve:
         argos.check_unpacked(path)
         return InPlace(path.name, "argos", path / "model")
     if (path / "model.bin").is_file():
-        return InPlace(path.name, ready.inspect(Folder(path))[0], path)
+        return InPlace(path.name, ready.inspect(LocalFiles(path))[0], path)
     name = _fingerprinted(path, [file for file in sorted(path.iterdir()) if file.is_file()])
-    return ToShelve(name, partial(_prepare, Folder(path), name, progress))
+    return ToShelve(name, partial(_prepare, LocalFiles(path), name, progress))
 
 
 def _fingerprinted(path: Path, files: list[Path]) -> str:

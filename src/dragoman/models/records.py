@@ -15,14 +15,14 @@ FORMAT = 1
 # Both become parts of paths, so neither may hold a step upwards, a drive or a hidden file.
 # Compiled here, since pydantic's own engine takes a fifth of a second over these counted classes.
 NAME = re.compile(r"^\w[\w.@+-]{0,99}(/\w[\w.@+-]{0,99})?\Z")
-Name = Annotated[str, Field(pattern=NAME)]
+ModelName = Annotated[str, Field(pattern=NAME)]
 FileName = Annotated[str, Field(pattern=re.compile(r"^\w[\w.+-]{0,199}\Z"))]
 
 Chosen = Mapping[Need, str | None]
 """The name of each need's model. None records that a pair has no direct model and goes through English."""
 
 
-class Record(BaseModel, frozen=True):
+class JsonRecord(BaseModel, frozen=True):
     format: int = FORMAT
 
     @classmethod
@@ -42,10 +42,10 @@ class Record(BaseModel, frozen=True):
         return self.model_dump_json(indent=2).encode() + b"\n"
 
 
-class Manifest(Record, frozen=True):
+class Manifest(JsonRecord, frozen=True):
     """Describes one model on the shelf."""
 
-    name: Name
+    name: ModelName
     family: Family
     licence: str
     probed_for: Need
@@ -54,13 +54,13 @@ class Manifest(Record, frozen=True):
     """The size of each file, by which a damaged model is noticed."""
 
 
-class Choice(BaseModel, frozen=True):
+class ModelChoice(BaseModel, frozen=True):
     need: Need
-    model: Name | None
+    model: ModelName | None
 
 
-class Choices(Record, frozen=True):
-    choices: list[Choice]
+class Choices(JsonRecord, frozen=True):
+    choices: list[ModelChoice]
 
     @property
     def chosen(self) -> dict[Need, str | None]:
@@ -73,5 +73,5 @@ class Contents(Choices, frozen=True):
     models: list[Manifest]
 
 
-def listed(chosen: Chosen) -> list[Choice]:
-    return [Choice(need=need, model=model) for need, model in chosen.items()]
+def listed(chosen: Chosen) -> list[ModelChoice]:
+    return [ModelChoice(need=need, model=model) for need, model in chosen.items()]

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from dragoman.models import argos, catalogue
 from dragoman.models.failures import Unusable
-from dragoman.models.need import Family, Model, Need, Task
+from dragoman.models.need import Family, Model, ModelTask, Need
 from dragoman.models.tokens import read_tokens
 
-_FAMILIES: dict[Task, set[Family]] = {
+_FAMILIES: dict[ModelTask, set[Family]] = {
     "recognize": {"whisper"},
     "translate": {"t5", "marian", "argos"},
     "speak": {"piper", "espeak"},

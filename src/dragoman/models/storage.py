@@ -25,7 +25,7 @@ MANIFEST = "dragoman.json"
 
 
 @dataclass(frozen=True, slots=True)
-class Stage:
+class StagingFolder:
     """Where one model is built. Whatever is still here afterwards is deleted."""
 
     model: Path
@@ -65,7 +65,7 @@ class Storage:
             self._write_choices({**self.chosen(), **chosen})
 
     @contextmanager
-    def stage(self, name: str) -> Iterator[Stage]:
+    def stage(self, name: str) -> Iterator[StagingFolder]:
         """Hold the model's lock and lend an empty place to work in, on the same file system as the shelf."""
         self._sweep()
         lock = self._lock(_slug(name))
@@ -74,7 +74,7 @@ class Storage:
         root = self.folder / "staging" / _slug(name)
         try:
             shutil.rmtree(root, ignore_errors=True)
-            stage = Stage(root / "model", root / "scratch")
+            stage = StagingFolder(root / "model", root / "scratch")
             stage.model.mkdir(parents=True)
             stage.scratch.mkdir()
             yield stage
@@ -82,7 +82,7 @@ class Storage:
             shutil.rmtree(root, ignore_errors=True)
             lock.release()
 
-    def keep(self, stage: Stage, manifest: Manifest) -> None:
+    def keep(self, stage: StagingFolder, manifest: Manifest) -> None:
         (stage.model / MANIFEST).write_bytes(manifest.to_bytes())
         # Without this, a power cut could leave the rename on disk and not the weights.
         for file in stage.model.iterdir():
@@ -98,7 +98,7 @@ class Storage:
             self._write_choices({need: model for need, model in self.chosen().items() if model != name})
             self._discard(name, stage)
 
-    def _discard(self, name: str, stage: Stage) -> None:
+    def _discard(self, name: str, stage: StagingFolder) -> None:
         with suppress(FileNotFoundError):
             self.path(name).rename(stage.scratch / ".discarded")
 

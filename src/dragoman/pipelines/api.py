@@ -11,25 +11,28 @@ from typing import Any, Self
 from cachetools import LRUCache
 
 from dragoman import settings as configuration
-from dragoman.engines.loader import Engines
+from dragoman.engines.engines import Engines
 from dragoman.errors import DragomanError
 from dragoman.flow import Audio, Closed, Graph, Message
 from dragoman.models import Progress
-from dragoman.pipelines import files, graphs, pages, recordings, speech
+from dragoman.pipelines.applications.application import Application, Handler
+from dragoman.pipelines.applications.feeds import Items
 from dragoman.pipelines.arguments import Sound, Texts, chunks, texts_and_ids
-from dragoman.pipelines.folders import Folder
-from dragoman.pipelines.inputs import File, Input
-from dragoman.pipelines.lag import Load
-from dragoman.pipelines.lexicons import Given, Lexicons
-from dragoman.pipelines.live import Interpreter
-from dragoman.pipelines.outputs import OutputName, check_writable, names, writing
-from dragoman.pipelines.profiles import Profiles
-from dragoman.pipelines.recordings import OnSegment
+from dragoman.pipelines.descriptors import reading
+from dragoman.pipelines.descriptors.descriptor import Descriptor
+from dragoman.pipelines.files import dispatch
+from dragoman.pipelines.files.folders import Folder
+from dragoman.pipelines.io.inputs import File, InputFile
+from dragoman.pipelines.io.outputs import OutputName, check_writable, names, writing
+from dragoman.pipelines.lexicons.loading import Given, Lexicons
+from dragoman.pipelines.plans import graphs
+from dragoman.pipelines.plans.profiles import Profiles
 from dragoman.pipelines.results import Event, Result, Transcript, Translation
-from dragoman.pipelines.wiring import reading
-from dragoman.pipelines.wiring.application import Application, Handler
-from dragoman.pipelines.wiring.descriptor import Descriptor
-from dragoman.pipelines.wiring.feeds import Items
+from dragoman.pipelines.speech import recordings, speaking
+from dragoman.pipelines.speech.lag import Load
+from dragoman.pipelines.speech.live import Interpreter
+from dragoman.pipelines.speech.recordings import OnSegment
+from dragoman.pipelines.text import html
 
 # A live stream takes no more sound while its caller has left this many events unread.
 _UNREAD = 256
@@ -77,7 +80,7 @@ class Dragoman:
         """
         lone = isinstance(text, str)
         plan = await self._lexicons.equip(self._profiles.plan(target, source, profile), glossary, memory)
-        return await pages.translate(plan, texts_and_ids(text), format, lone=lone, strict=lone)
+        return await html.translate(plan, texts_and_ids(text), format, lone=lone, strict=lone)
 
     async def translate_file(
         self,
@@ -105,8 +108,8 @@ class Dragoman:
             for own in (glossary, memory):
                 if isinstance(own, str | os.PathLike) and own:
                     check_writable(path, Path(own))
-        return await files.translate(
-            plan, file, files.Reading(format, columns, id_column), output, on_segment
+        return await dispatch.translate(
+            plan, file, dispatch.Reading(format, columns, id_column), output, on_segment
         )
 
     async def translate_folder(
@@ -129,13 +132,13 @@ class Dragoman:
         """
         plan = await self._lexicons.equip(self._profiles.plan(target, source, profile), glossary, memory)
         listing = await asyncio.to_thread(Folder, folder, output, plan.targets)
-        reading = files.Reading(format, columns, id_column, in_folder=True)
+        reading = dispatch.Reading(format, columns, id_column, in_folder=True)
         for each in plan.targets:
             await graphs.find_route(plan, plan.source, each)
 
         async def outcome(path: Path) -> tuple[Path, Translation | DragomanError]:
             try:
-                return path, await files.translate(plan, path, reading, listing.destinations(path))
+                return path, await dispatch.translate(plan, path, reading, listing.destinations(path))
             except DragomanError as error:
                 return path, error
 
@@ -164,7 +167,7 @@ class Dragoman:
         """Write down the speech in audio or video. `output` may be subtitles or text."""
         plan = self._profiles.open(source)
         with (
-            closing(Input(file)) as given,
+            closing(InputFile(file)) as given,
             writing(output, [graphs.TRANSCRIPT], ("subtitles", "text"), given.path) as outputs,
         ):
             transcript, _ = await recordings.listen(plan, given, outputs, on_segment)
@@ -175,7 +178,7 @@ class Dragoman:
         language = self._engines.language(language)
         parts: list[Audio] = []
         with writing(output, [language], ("speech",)) as outputs:
-            await speech.speak(self._profiles.open(), text, language, parts.append)
+            await speaking.speak(self._profiles.open(), text, language, parts.append)
             audio = Audio(b"".join(part.pcm for part in parts), parts[0].rate if parts else 16_000)
             if outputs:
                 await asyncio.to_thread(outputs[language].add_speech, audio)

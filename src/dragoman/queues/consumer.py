@@ -9,15 +9,16 @@ from dataclasses import dataclass
 from dragoman.errors import problem_of
 from dragoman.flow import first_of, task_group
 from dragoman.queues import outcomes
-from dragoman.queues.chores import Bell, log, surviving
-from dragoman.queues.hand import Hand, Held
-from dragoman.queues.outcomes import Done, Down, Failed, Outcome, Run, Shift
+from dragoman.queues.held_claims import HeldClaim, HeldClaims
+from dragoman.queues.outcomes import Done, Down, Failed, Outcome, RunClaim, RunningClaim
+from dragoman.queues.polling import Bell, log, surviving
 from dragoman.queues.rates import GUESS
 from dragoman.queues.scheduler import ROUND, Scheduler
 from dragoman.settings import QueueSettings
-from dragoman.store import Database, census, claims, settling
-from dragoman.store.taking import SUSPECT
-from dragoman.store.work import Claim
+from dragoman.store import Database
+from dragoman.store.jobs import backlog, claims, settling
+from dragoman.store.jobs.dequeue import SUSPECT
+from dragoman.store.jobs.shapes import Claim
 
 _IN_ORDER = "/queues"  # No tenant has this name.
 # In seconds.
@@ -32,14 +33,14 @@ class _Outage:
 
 
 class Consumer:
-    def __init__(self, database: Database, run: Run, settings: QueueSettings) -> None:
+    def __init__(self, database: Database, run: RunClaim, settings: QueueSettings) -> None:
         self.bell = Bell()
         self._id = secrets.token_hex(8)
         self._database, self._for_leases = database.apart(3), database.apart(1)
         self._run = run
         self._settings = settings
         self._scheduler = Scheduler(seed=self._id)
-        self._hand = Hand()
+        self._held = HeldClaims()
         self._down: dict[str, _Outage] = {}
         self._looked = 0.0
 
@@ -56,11 +57,11 @@ class Consumer:
                         await self.bell.wait(_POLL)
             heartbeat.cancel()
         with surviving("sign off"):
-            await self._database.call(census.resign, self._id)
+            await self._database.call(backlog.resign, self._id)
 
-    async def _claim(self) -> list[Held]:
+    async def _claim(self) -> list[HeldClaim]:
         """A round if there is room for one. If not, the first turns of queues that have just filled."""
-        now, hand = time.monotonic(), self._hand
+        now, hand = time.monotonic(), self._held
         early = not hand.has_room
         if any(_is_suspect(held.claim) or (early and held.early) for held in hand.active):
             return []
@@ -77,7 +78,7 @@ class Consumer:
             return hand.take(found, rates, early=early)
         return []
 
-    async def _handle(self, held: Held, overdue: asyncio.Event) -> None:
+    async def _handle(self, held: HeldClaim, overdue: asyncio.Event) -> None:
         claim = held.claim
         try:
             found = await first_of(self._attempt(held), _giving_up(overdue))
@@ -99,11 +100,11 @@ class Consumer:
                     break
                 await asyncio.sleep(2 * _POLL)
         finally:
-            self._hand.held.discard(held)
+            self._held.held.discard(held)
             self.bell.ring()
 
-    async def _attempt(self, held: Held) -> Sequence[Sequence[Outcome]] | None:
-        claim, hand = held.claim, self._hand
+    async def _attempt(self, held: HeldClaim) -> Sequence[Sequence[Outcome]] | None:
+        claim, hand = held.claim, self._held
 
         def report(left: float) -> None:
             hand.advance(held, left)
@@ -116,21 +117,21 @@ class Consumer:
         # A queue's first turn does not wait for earlier claims, nor does any claim for a huge item.
         line = claim.token if held.early or held.estimate > 2 * ROUND else _IN_ORDER
         try:
-            return await self._run(Shift(claim, line, report))
+            return await self._run(RunningClaim(claim, line, report))
         except Exception as error:
             log.error("Unexpected error in a claim", exc_info=error)
             failed = Failed(problem_of(error))
             return [[failed] * len(piece.inputs) * len(piece.targets) for piece in claim.pieces]
 
-    def _learn(self, held: Held, troubles: Sequence[Failed | Down]) -> None:
+    def _learn(self, held: HeldClaim, troubles: Sequence[Failed | Down]) -> None:
         engine, now = held.claim.engine, time.monotonic()
         # A failure may take no time, or a restart's, so only a few that failed at once are overlooked.
         few = 4 * len(troubles) < sum(len(piece.inputs) for piece in held.claim.pieces)
         at_once = all(isinstance(each, Failed) and each.lasting for each in troubles)
-        for correction in self._hand.finish(held, well=few and at_once):
+        for correction in self._held.finish(held, well=few and at_once):
             self._scheduler.correct(*correction)
         if at_once:
-            self._hand.rates.setdefault(engine, GUESS)
+            self._held.rates.setdefault(engine, GUESS)
         down = {each.engine or engine: each.problem.message for each in troubles if isinstance(each, Down)}
         if engine in self._down and engine not in down:
             del self._down[engine]
@@ -151,15 +152,15 @@ class Consumer:
             self._down = {
                 name: outage for name, outage in self._down.items() if now < outage.until + 4 * _LONGEST_REST
             }
-            report = census.Report(
-                dict(self._hand.rates), {name: each.reason for name, each in self._down.items()}
+            report = backlog.Report(
+                dict(self._held.rates), {name: each.reason for name, each in self._down.items()}
             )
             with surviving("renew leases"):
                 due = now - renewed >= lease / 4
-                if due and (tokens := [held.claim.token for held in self._hand.held]):
+                if due and (tokens := [held.claim.token for held in self._held.held]):
                     await self._for_leases.call(claims.renew, tokens, lease)
                 if due or report != said:
-                    await self._for_leases.call(census.announce, self._id, report, lease)
+                    await self._for_leases.call(backlog.announce, self._id, report, lease)
                 said, renewed = report, now if due else renewed
             await asyncio.sleep(min(1, lease / 8))
 

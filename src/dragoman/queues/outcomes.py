@@ -8,9 +8,9 @@ from typing import NamedTuple
 from dragoman.errors import Problem
 from dragoman.settings import QueueSettings
 from dragoman.store import Usage
-from dragoman.store.settling import Settlement, Stored
-from dragoman.store.taking import SUSPECT
-from dragoman.store.work import Claim, Piece, Span, joined
+from dragoman.store.jobs.dequeue import SUSPECT
+from dragoman.store.jobs.settling import Settlement, StoredResult
+from dragoman.store.jobs.shapes import Claim, LeasedSpan, Span, joined
 
 _LONGEST_DELAY = 600.0
 _KILLED = Problem("engine_crashed", "each consumer that took this item was lost before it had finished")
@@ -45,7 +45,7 @@ Outcome = Done | Failed | Down
 
 
 @dataclass(slots=True)
-class Shift:
+class RunningClaim:
     """A claim being worked on. Those of one `line` are to be served as they came, and lines by turns.
 
     Whoever runs it may `report` which part of it is left, so that more is claimed before a model runs dry.
@@ -57,22 +57,24 @@ class Shift:
 
 
 # For each piece of the claim, an outcome for each input in each of the piece's targets, in that order.
-Run = Callable[[Shift], Awaitable[Sequence[Sequence[Outcome]]]]
+RunClaim = Callable[[RunningClaim], Awaitable[Sequence[Sequence[Outcome]]]]
 
 
-def settlement(piece: Piece, outcomes: Sequence[Outcome], settings: QueueSettings) -> Settlement:
+def settlement(piece: LeasedSpan, outcomes: Sequence[Outcome], settings: QueueSettings) -> Settlement:
     span, width = piece.span, len(piece.targets)
-    results: list[Stored] = []
+    results: list[StoredResult] = []
     again: list[Span] = []
     characters, seconds = 0, 0.0
     for number, ((place, slot), outcome) in enumerate(zip(_items(piece), outcomes, strict=True)):
         if isinstance(outcome, Done):
-            results.append(Stored(span.job, place, slot, 0, outcome.line, outcome.attachment))
+            results.append(StoredResult(span.job, place, slot, 0, outcome.line, outcome.attachment))
             characters, seconds = characters + outcome.characters, seconds + outcome.seconds
             continue
         item = span._replace(slot=slot, start=place, stop=place + 1, size=piece.inputs[number // width].size)
         if isinstance(outcome, Failed) and (outcome.lasting or span.failures + 1 >= settings.attempts):
-            results.append(Stored(span.job, place, slot, 1, _failure(piece, place, slot, outcome.problem)))
+            results.append(
+                StoredResult(span.job, place, slot, 1, _failure(piece, place, slot, outcome.problem))
+            )
             continue
         # Targets that share a fate stay together, so that what they have in common is still done once.
         if width > 1 and set(outcomes[number - number % width :][:width]) == {outcome}:
@@ -88,22 +90,22 @@ def settlement(piece: Piece, outcomes: Sequence[Outcome], settings: QueueSetting
     return Settlement(results, delays, Usage(0, characters, seconds))
 
 
-def released(piece: Piece) -> Settlement:
+def released(piece: LeasedSpan) -> Settlement:
     return Settlement(again=[(piece.span, 0)])
 
 
-def lapsed(piece: Piece, settings: QueueSettings) -> Settlement:
+def lapsed(piece: LeasedSpan, settings: QueueSettings) -> Settlement:
     """A lost consumer costs an attempt only to a suspect, which it was running alone."""
     if piece.span.lapses >= SUSPECT:
         return settlement(piece, [Failed(_KILLED) for _ in _items(piece)], settings)
     return Settlement(again=[(piece.span._replace(lapses=piece.span.lapses + 1), 0)])
 
 
-def _items(piece: Piece) -> Iterator[tuple[int, int]]:
+def _items(piece: LeasedSpan) -> Iterator[tuple[int, int]]:
     return ((place, slot) for place in range(piece.span.start, piece.span.stop) for slot in piece.targets)
 
 
-def _failure(piece: Piece, place: int, slot: int, problem: Problem) -> bytes:
+def _failure(piece: LeasedSpan, place: int, slot: int, problem: Problem) -> bytes:
     label = json.loads(piece.inputs[place - piece.span.start].label or "{}")
     fields = {
         "index": place,

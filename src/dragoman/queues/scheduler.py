@@ -8,8 +8,8 @@ from collections import defaultdict, deque
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Generic, TypeVar
 
-from dragoman.store.claims import Source
-from dragoman.store.queues import INFINITE, Queue
+from dragoman.store.jobs.claims import QueueSource
+from dragoman.store.jobs.queues import INFINITE, StoredQueue
 
 K = TypeVar("K", bound=Hashable)
 
@@ -74,7 +74,7 @@ class Scheduler:
         self._known: set[int] = set()
         self._corrections: deque[tuple[str, int, float]] = deque()
 
-    def deal(self, backlog: Sequence[Queue], source: Source) -> None:
+    def deal(self, backlog: Sequence[StoredQueue], source: QueueSource) -> None:
         """Take one round's work from the backlogged queues."""
         waiting = {queue.number: queue for queue in backlog}
         left, turn = self._seconds, self._seconds / _TURNS
@@ -90,7 +90,7 @@ class Scheduler:
                 self._attend(waiting.values())
             left -= cost or 0
 
-    def greet(self, backlog: Sequence[Queue], source: Source) -> None:
+    def greet(self, backlog: Sequence[StoredQueue], source: QueueSource) -> None:
         """Between rounds, give queues that have just filled a first turn early. They pay for it as usual."""
         new, turn = [queue for queue in backlog if queue.number not in self._known], self._seconds / _TURNS
         self._attend(backlog)
@@ -105,7 +105,7 @@ class Scheduler:
         """Work took so much longer than it was charged for. Any thread may say so, even during a round."""
         self._corrections.append((tenant, queue, seconds))
 
-    def _serve(self, queue: Queue, source: Source, seconds: float) -> float | None:
+    def _serve(self, queue: StoredQueue, source: QueueSource, seconds: float) -> float | None:
         cost = source.take(queue, seconds)
         self._charge(queue.tenant, queue.number, cost or 0)
         return cost
@@ -115,7 +115,7 @@ class Scheduler:
         if tenant in self._queues:
             self._queues[tenant].charge(queue, cost)
 
-    def _attend(self, backlog: Iterable[Queue]) -> None:
+    def _attend(self, backlog: Iterable[StoredQueue]) -> None:
         while self._corrections:
             self._charge(*self._corrections.popleft())
         by_tenant = of_tenants(sorted(backlog, key=lambda _: self._chance.random()))
@@ -129,7 +129,7 @@ class Scheduler:
             self._queues[tenant].attend(infinite or {queue.number: queue.weight for queue in own})
 
 
-def of_tenants(queues: Iterable[Queue]) -> dict[str, list[Queue]]:
+def of_tenants(queues: Iterable[StoredQueue]) -> dict[str, list[StoredQueue]]:
     by_tenant = defaultdict(list)
     for queue in queues:
         by_tenant[queue.tenant].append(queue)

@@ -8,12 +8,13 @@ from collections.abc import AsyncIterable, Sequence
 from dataclasses import asdict, replace
 
 from dragoman.flow import finishing, task_group
-from dragoman.queues.chores import surviving
+from dragoman.queues.polling import surviving
 from dragoman.settings import Settings
-from dragoman.store import Database, retention, staging
-from dragoman.store.jobs import Job
-from dragoman.store.staging import Draft, Order
-from dragoman.store.work import Input
+from dragoman.store import Database
+from dragoman.store.jobs import retention, staging
+from dragoman.store.jobs.lookup import StoredJob
+from dragoman.store.jobs.shapes import JobInput
+from dragoman.store.jobs.staging import Draft, Order
 
 # A transaction holds about this many inputs or bytes.
 _INPUTS, _BYTES = 5000, 4 << 20
@@ -22,10 +23,10 @@ _INPUTS, _BYTES = 5000, 4 << 20
 async def submit(
     database: Database,
     order: Order,
-    batches: AsyncIterable[Sequence[Input]],
+    batches: AsyncIterable[Sequence[JobInput]],
     settings: Settings,
     original: AsyncIterable[bytes] | None = None,
-) -> Job:
+) -> StoredJob:
     """The job, once it is durable. If this process dies, what it staged is purged after a few leases."""
     lease = settings.queues.lease
     draft = Draft(order, 4 * lease, settings.limits.queues)
@@ -33,23 +34,23 @@ async def submit(
     digest = hashlib.sha256(json.dumps(asdict(replace(order, deadline=None, highest=0))).encode())
     writing = asyncio.Lock()
 
-    def note(inputs: Sequence[Input]) -> None:
+    def note(inputs: Sequence[JobInput]) -> None:
         for _, label, content in inputs if order.idempotency else ():
             digest.update(b"%d %a %s" % (len(content), label, content))
 
-    def stage(database: Database, inputs: Sequence[Input]) -> None:
+    def stage(database: Database, inputs: Sequence[JobInput]) -> None:
         note(inputs)
         staging.stage(database, draft, inputs)
 
     def attach(database: Database, part: bytes) -> None:
-        note([Input(0, None, part)])
+        note([JobInput(0, None, part)])
         staging.attach(database, draft, part)
 
-    def publish(database: Database, inputs: Sequence[Input]) -> Job:
+    def publish(database: Database, inputs: Sequence[JobInput]) -> StoredJob:
         note(inputs)
         return staging.publish(database, draft, inputs, digest.hexdigest() if order.idempotency else None)
 
-    async def write(inputs: Sequence[Input]) -> None:
+    async def write(inputs: Sequence[JobInput]) -> None:
         try:
             await finishing(database.call(stage, inputs))
         finally:
@@ -62,7 +63,7 @@ async def submit(
                 await writing.acquire()
                 await write([])
 
-    held: list[Input] = []
+    held: list[JobInput] = []
     try:
         async with task_group() as tasks:
             alive, size = tasks.create_task(keep_alive()), 0

@@ -7,10 +7,11 @@ from functools import partial
 
 from dragoman.flow import together
 from dragoman.queues import outcomes
-from dragoman.queues.chores import log, surviving
-from dragoman.queues.outlook import Outlook
+from dragoman.queues.eta import Eta
+from dragoman.queues.polling import log, surviving
 from dragoman.settings import QueueSettings, Settings
-from dragoman.store import Database, census, claims, lexicons, queues, retention, settling
+from dragoman.store import Database, lexicons
+from dragoman.store.jobs import backlog, claims, queues, retention, settling
 
 # Between two steps of a purge, in seconds, so that other processes get SQLite's lock.
 _BREATHER = 0.05
@@ -39,8 +40,8 @@ def reap(database: Database, settings: QueueSettings) -> None:
 def heed_deadlines(database: Database) -> None:
     """Raise queues as far as their jobs' deadlines need, and let the others fall back."""
     now, before = database.now(), queues.raised(database)
-    deadlines = [(job.number, job.deadline - now, job.highest) for job in census.deadlines(database)]
-    wanted = Outlook(census.census(database)).priorities(deadlines) if deadlines else {}
+    deadlines = [(job.number, job.deadline - now, job.highest) for job in backlog.deadlines(database)]
+    wanted = Eta(backlog.census(database)).priorities(deadlines) if deadlines else {}
     queues.raise_to(
         database, {n: wanted.get(n) for n in {*before, *wanted} if before.get(n) != wanted.get(n)}
     )

@@ -10,9 +10,12 @@ from fastapi.openapi.utils import get_openapi
 from starlette.exceptions import HTTPException
 
 from dragoman.errors import InputError
-from dragoman.server import (
-    about,
-    job_shapes,
+from dragoman.server.dialects import deepl, deepl_glossaries, libretranslate, openai
+from dragoman.server.errors import refusal
+from dragoman.server.http import job_schemas, schemas
+from dragoman.server.http.middleware import Envelope
+from dragoman.server.routes import (
+    info,
     jobs,
     lexicons,
     listening,
@@ -21,18 +24,14 @@ from dragoman.server import (
     notifications,
     page,
     queues,
-    shapes,
     speech,
     talks,
     translate,
 )
-from dragoman.server.dialects import deepl, deepl_glossaries, libretranslate, openai
-from dragoman.server.failures import refusal
-from dragoman.server.middleware import Envelope
-from dragoman.server.state import State
+from dragoman.server.state import ServerState
 
 
-def make_app(state: State) -> FastAPI:
+def make_app(state: ServerState) -> FastAPI:
     public_url = state.settings.server.public_url
     app = FastAPI(
         root_path_in_servers=False,
@@ -42,7 +41,7 @@ def make_app(state: State) -> FastAPI:
         redoc_url=None,
         # Spans would hold paths and queries, with their keys and text.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
-        responses={"4XX": {"model": shapes.Failure}, "5XX": {"model": shapes.Failure}},
+        responses={"4XX": {"model": schemas.Failure}, "5XX": {"model": schemas.Failure}},
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.dragoman = state
@@ -57,7 +56,7 @@ def make_app(state: State) -> FastAPI:
         talks,
         listening,
         monitoring,
-        about,
+        info,
         page,
     )
     for routes in (*own, libretranslate, deepl, deepl_glossaries, openai):
@@ -99,9 +98,9 @@ def _describe(app: FastAPI, public_url: str | None) -> dict[str, Any]:
         servers=[{"url": public_url.rstrip("/")}] if public_url else None,
     )
     for shape in (
-        shapes.TranslateRequest,
-        job_shapes.JobRequest,
-        job_shapes.JobChange,
+        schemas.TranslateRequest,
+        job_schemas.JobRequest,
+        job_schemas.JobChange,
         speech.SpeechRequest,
         talks.TalkRequest,
     ):

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from dragoman.engines.loader import Engines
-from dragoman.pipelines.lag import Load
+from dragoman.engines.engines import Engines
+from dragoman.pipelines.speech.lag import Load
 from dragoman.store import Usage
 
 _SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 120)
@@ -45,7 +45,7 @@ class Metrics:
         )
 
     def _state(self) -> Iterator[Metric]:
-        cache, residents = self._engines.cache, self._engines.residents
+        cache, pool = self._engines.cache, self._engines.pool
         yield GaugeMetricFamily("dragoman_live_streams", "Open live streams", len(self._load.streams))
         yield GaugeMetricFamily(
             "dragoman_live_drafts", "1 while the load allows drafts", self._load.allows_drafts
@@ -54,7 +54,7 @@ class Metrics:
         yield CounterMetricFamily("dragoman_cache_misses", "Sentences not found in the cache", cache.misses)
         yield GaugeMetricFamily("dragoman_cache_bytes", "The size of the cache", cache.size)
         yield GaugeMetricFamily(
-            "dragoman_memory_budget_bytes", "The memory that models may take", residents.budget
+            "dragoman_memory_budget_bytes", "The memory that models may take", pool.budget
         )
         labels = ["model", "lane"]
         families: dict[str, GaugeMetricFamily | CounterMetricFamily] = {
@@ -67,7 +67,7 @@ class Metrics:
             ),
             "items": CounterMetricFamily("dragoman_model_items", "Items since it was loaded", labels=labels),
         }
-        for model in residents.report():
+        for model in pool.report():
             for name, family in families.items():
                 family.add_metric([model.name, model.lane], getattr(model, name))
         yield from families.values()

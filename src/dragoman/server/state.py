@@ -8,23 +8,23 @@ from typing import Any, Literal, NoReturn, TypeVar
 
 from starlette.requests import HTTPConnection
 
-from dragoman.engines.loader import Engines
+from dragoman.engines.engines import Engines
 from dragoman.errors import LimitError
 from dragoman.flow import first_of
-from dragoman.pipelines.decoding import Decoder
+from dragoman.pipelines.io.uploaded_audio import AudioDecoder
 from dragoman.pipelines.jobs.items import Runner
-from dragoman.pipelines.lag import Load
-from dragoman.pipelines.lexicons import Lexicons
-from dragoman.pipelines.profiles import Profiles
-from dragoman.pipelines.stored_lexicons import StoredLexicons
-from dragoman.queues.crew import Crew
-from dragoman.queues.outlook import Outlooks
-from dragoman.server.access import Caller, Gate, bearer
-from dragoman.server.failures import ShuttingDown
-from dragoman.server.hall import Hall
+from dragoman.pipelines.lexicons.loading import Lexicons
+from dragoman.pipelines.lexicons.stored import StoredLexicons
+from dragoman.pipelines.plans.profiles import Profiles
+from dragoman.pipelines.speech.lag import Load
+from dragoman.queues.background import Background
+from dragoman.queues.eta import Etas
+from dragoman.server.auth import Gate, Identity, bearer
+from dragoman.server.errors import ShuttingDown
 from dragoman.server.logs import Announcer
-from dragoman.server.meter import Meter
 from dragoman.server.metrics import Metrics
+from dragoman.server.talk_rooms import TalkRooms
+from dragoman.server.usage import UsageMeter
 from dragoman.settings import Settings
 from dragoman.store import Database, Keys, UsageBook
 
@@ -35,7 +35,7 @@ Large = Literal["requests", "jobs", "files"]
 _LARGE_AT_ONCE = 4
 
 
-class State:
+class ServerState:
     """Make it on the event loop. `draining` is set to take no more work, and `overdue` to drop the rest."""
 
     def __init__(self, settings: Settings) -> None:
@@ -49,14 +49,14 @@ class State:
         self.stored_lexicons = StoredLexicons(self.database, settings.limits)
         self.lexicons = Lexicons(settings.limits, self.stored_lexicons)
         self.gate = Gate(settings.server.auth, Keys(self.database))
-        self.meter = Meter(UsageBook(self.database))
-        self.hall = Hall(settings, self.gate, self.profiles, self.meter)
+        self.meter = UsageMeter(UsageBook(self.database))
+        self.rooms = TalkRooms(settings, self.gate, self.profiles, self.meter)
         self.load = Load(settings.limits.streams, settings.live.lag)
-        self.crew = Crew(
+        self.background = Background(
             self.database, Runner(self.profiles, self.lexicons, offline=settings.models.offline), settings
         )
-        self.decoder = Decoder()
-        self.outlooks = Outlooks(self.database)
+        self.decoder = AudioDecoder()
+        self.outlooks = Etas(self.database)
         self.metrics = Metrics(self.engines, self.load)
         self.draining = asyncio.Event()
         self.overdue = asyncio.Event()
@@ -66,7 +66,7 @@ class State:
             lambda: asyncio.Semaphore(_LARGE_AT_ONCE)
         )
 
-    async def attend(self, caller: Caller, work: Coroutine[Any, Any, T]) -> T:
+    async def attend(self, caller: Identity, work: Coroutine[Any, Any, T]) -> T:
         """A request's work, within its tenant's limit, for as long as the server lasts."""
         return await self._counted(caller.tenant, "this tenant already has", work)
 
@@ -89,7 +89,7 @@ class State:
         """A place among the tenant's large work of a `kind`. Small work has no kind, and never waits."""
         return self._large[tenant, kind] if kind else nullcontext()
 
-    async def admit(self, connection: HTTPConnection, secret: str | None = None) -> Caller:
+    async def admit(self, connection: HTTPConnection, secret: str | None = None) -> Identity:
         caller = await self.gate.identify(secret or bearer(connection.headers))
         connection.scope["tenant"] = caller.tenant
         self.gate.count(caller)
@@ -105,8 +105,8 @@ class State:
         raise ShuttingDown("the server shut down before this request was finished (server.drain); try again")
 
 
-def state_of(connection: HTTPConnection) -> State:
-    state: State = connection.app.state.dragoman
+def state_of(connection: HTTPConnection) -> ServerState:
+    state: ServerState = connection.app.state.dragoman
     return state
 
 

@@ -49,7 +49,7 @@ def _codec(name: str) -> str:
     return codecs.lookup(name).name
 
 
-Word = Annotated[str, Field(pattern=r"^[^\x00]*$", coerce_numbers_to_str=True)]
+CommandWord = Annotated[str, Field(pattern=r"^[^\x00]*$", coerce_numbers_to_str=True)]
 
 
 class Replicas(Section):
@@ -70,7 +70,7 @@ class ServiceSettings(Section):
     use: Use | None = None
     python: Reference | None = None
     xmlrpc: Url | None = None
-    command: Annotated[list[Word], Field(min_length=1), BeforeValidator(_words)] | None = None
+    command: Annotated[list[CommandWord], Field(min_length=1), BeforeValidator(_words)] | None = None
 
     where: Literal["any", "local", "workers"] = "any"
     order: Reference | None = None
@@ -96,7 +96,7 @@ class ServiceSettings(Section):
     encoding: Annotated[str, AfterValidator(_codec)] = "utf-8"
     processes: int = Field(default=1, ge=1, le=256)
     timeout: Seconds = 60
-    env: dict[Annotated[str, Field(pattern=r"^[^=\x00]+$")], Word] = Field(default={}, repr=False)
+    env: dict[Annotated[str, Field(pattern=r"^[^=\x00]+$")], CommandWord] = Field(default={}, repr=False)
 
     url: Url | None = None
     key: str | None = Field(default=None, pattern=r"^[!-~]*$", repr=False, coerce_numbers_to_str=True)

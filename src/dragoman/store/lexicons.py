@@ -28,7 +28,7 @@ from dragoman.store.tenants import lock_tenant
 _GRACE = 3600
 
 
-class Content(NamedTuple):
+class PackedLexicon(NamedTuple):
     languages: Sequence[str]
     entries: int
     data: bytes
@@ -36,7 +36,7 @@ class Content(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Stored:
+class StoredLexicon:
     id: str
     name: str | None
     languages: Sequence[str]
@@ -45,12 +45,12 @@ class Stored:
     title: str | None
 
 
-_STORED = select(*(lexicons.c[field.name] for field in fields(Stored)))
+_STORED = select(*(lexicons.c[field.name] for field in fields(StoredLexicon)))
 
 
 def put(
-    database: Database, tenant: str, kind: str, name: str | None, pin: str, content: Content, most: int
-) -> Stored:
+    database: Database, tenant: str, kind: str, name: str | None, pin: str, content: PackedLexicon, most: int
+) -> StoredLexicon:
     """`pin` is a hash of all the rest, so a submission that is repeated has the same."""
     with database.writing() as connection:
         lock_tenant(connection, tenant)
@@ -70,7 +70,7 @@ def put(
         )
         connection.execute(row.on_conflict_do_update(index_elements=["id"], set_=current))
         _check_spare(connection, tenant, now, most)
-    return Stored(pin, name, content.languages, content.entries, now, content.title)
+    return StoredLexicon(pin, name, content.languages, content.entries, now, content.title)
 
 
 def _check_spare(connection: Connection, tenant: str, now: float, most: int) -> None:
@@ -91,17 +91,19 @@ def _check_spare(connection: Connection, tenant: str, now: float, most: int) -> 
         )
 
 
-def find(database: Database, tenant: str, kind: str, name: str) -> Stored:
+def find(database: Database, tenant: str, kind: str, name: str) -> StoredLexicon:
     with database.reading() as connection:
         if row := connection.execute(_STORED.where(_named(tenant, kind, name))).first():
-            return Stored(*row)
+            return StoredLexicon(*row)
     raise _missing(kind, name)
 
 
-def every(database: Database, tenant: str, kind: str) -> list[Stored]:
+def every(database: Database, tenant: str, kind: str) -> list[StoredLexicon]:
     owned = lexicons.c.tenant == tenant, lexicons.c.kind == kind, lexicons.c.name.is_not(None)
     with database.reading() as connection:
-        return [Stored(*row) for row in connection.execute(_STORED.where(*owned).order_by(lexicons.c.name))]
+        return [
+            StoredLexicon(*row) for row in connection.execute(_STORED.where(*owned).order_by(lexicons.c.name))
+        ]
 
 
 def content(database: Database, pin: str) -> bytes | None:

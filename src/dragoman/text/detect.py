@@ -16,7 +16,7 @@ from importlib import metadata
 
 import regex
 
-from dragoman.text.languages import base
+from dragoman.languages import base
 
 # A long text is judged by a few windows spread over it, so that a foreign title or preface does not decide.
 _WINDOWS = 6

@@ -17,7 +17,7 @@ U = TypeVar("U")
 TOKEN = regex.compile(r"\[X\d+X\]")
 
 # A string of text, or else a tag.
-Piece = tuple[Literal["text", "open", "close", "kept"], Any]
+MarkupPiece = tuple[Literal["text", "open", "close", "kept"], Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,10 +74,10 @@ class Marked(Generic[T]):
 
         return within(self.marks)
 
-    def pieces(self) -> Iterator[Piece]:
+    def pieces(self) -> Iterator[MarkupPiece]:
         return self._between(0, len(self.text), self.marks)
 
-    def _between(self, start: int, end: int, marks: Sequence[Mark[T]]) -> Iterator[Piece]:
+    def _between(self, start: int, end: int, marks: Sequence[Mark[T]]) -> Iterator[MarkupPiece]:
         for mark in marks:
             yield from self._plain(self.text[start : mark.start])
             yield "open", mark.tag
@@ -86,7 +86,7 @@ class Marked(Generic[T]):
             start = mark.end
         yield from self._plain(self.text[start:end])
 
-    def _plain(self, text: str) -> Iterator[Piece]:
+    def _plain(self, text: str) -> Iterator[MarkupPiece]:
         start = 0
         for token in TOKEN.finditer(text):
             if token[0] in self.kept:
@@ -99,7 +99,7 @@ class Marked(Generic[T]):
 
 
 def marked(
-    pieces: Sequence[Piece], name: str | None = None, show: Callable[[T], str] | None = None
+    pieces: Sequence[MarkupPiece], name: str | None = None, show: Callable[[T], str] | None = None
 ) -> Marked[T]:
     """The reverse of `Marked.pieces`. Each `open` must have its `close`, whose tag is the mark's.
 

@@ -8,10 +8,10 @@ from itertools import accumulate, pairwise
 import regex
 import sentencex
 
+from dragoman.languages import base
 from dragoman.text import spans, wrapping
-from dragoman.text.languages import base
-from dragoman.text.spans import Span
-from dragoman.text.wrapping import Break
+from dragoman.text.spans import TextRange
+from dragoman.text.wrapping import SoftBreak
 
 # Line ends, tabs and wide gaps separate things that were never one sentence.
 _CELL = regex.compile(r"(?:(?!   )[^\t\n\v\f\r\x1c-\x1f\x85\u2028\u2029])+")
@@ -65,7 +65,7 @@ class Layout:
 
     gaps: list[str]
     sentences: list[str]
-    breaks: Mapping[int, Sequence[Break]] = field(default_factory=dict)
+    breaks: Mapping[int, Sequence[SoftBreak]] = field(default_factory=dict)
 
     def fill(self, translations: Iterable[str], language: str) -> str:
         """The text with each sentence replaced by its translation into `language`."""
@@ -88,7 +88,7 @@ class Layout:
         """Sentences that share lines are wrapped together, so that the lines come out even."""
         yield pieces[0]
         original, translation = "", ""
-        breaks: list[Break] = []
+        breaks: list[SoftBreak] = []
         for index, sentence in enumerate(self.sentences):
             breaks += [each.moved(len(original)) for each in self.breaks.get(index, ())]
             original += sentence
@@ -107,7 +107,7 @@ def separator(language: str) -> str:
     return "" if base(language) in _UNSPACED else " "
 
 
-def split(text: str, language: str, *, joining: bool = True, whole: Iterable[Span] = ()) -> Layout:
+def split(text: str, language: str, *, joining: bool = True, whole: Iterable[TextRange] = ()) -> Layout:
     """Whitespace, list markers, emoji between sentences and whatever has no words in it go into the gaps.
 
     Each range in `whole` lies within one sentence. Without `joining`, no sentence runs over a line's end.
@@ -126,7 +126,7 @@ def split(text: str, language: str, *, joining: bool = True, whole: Iterable[Spa
     return Layout(layout.gaps, sentences, breaks)
 
 
-def find(text: str, language: str) -> Iterator[Span]:
+def find(text: str, language: str) -> Iterator[TextRange]:
     """Where each sentence starts and ends. In a hard-wrapped paragraph, it may run over several lines."""
     return _find_across(text, wrapping.breaks(text), language)
 
@@ -147,8 +147,8 @@ def halve(sentence: str, *, anywhere: bool) -> Layout | None:
     return None
 
 
-def _united(places: list[Span]) -> list[Span]:
-    apart: list[Span] = []
+def _united(places: list[TextRange]) -> list[TextRange]:
+    apart: list[TextRange] = []
     for start, end in sorted(places):
         if apart and start < apart[-1][1]:
             apart[-1] = apart[-1][0], max(end, apart[-1][1])
@@ -157,7 +157,7 @@ def _united(places: list[Span]) -> list[Span]:
     return apart
 
 
-def _find_across(text: str, breaks: Sequence[Break], language: str) -> Iterator[Span]:
+def _find_across(text: str, breaks: Sequence[SoftBreak], language: str) -> Iterator[TextRange]:
     joined, moved = wrapping.unwrap(text, breaks)
     starts = [each.start for each in moved]
     ends = [each.start + len(each.glue) for each in moved]
@@ -166,7 +166,7 @@ def _find_across(text: str, breaks: Sequence[Break], language: str) -> Iterator[
         yield start + shifts[bisect_right(ends, start)], end + shifts[bisect_left(starts, end)]
 
 
-def _find_in_lines(text: str, language: str) -> Iterator[Span]:
+def _find_in_lines(text: str, language: str) -> Iterator[TextRange]:
     language = base(language)
     for cell in _CELL.finditer(text):
         start = cell.start()
@@ -223,7 +223,7 @@ def _length(pattern: regex.Pattern[str], text: str) -> int:
     return len(match[0]) if match else 0
 
 
-def _layout(text: str, places: Iterable[Span]) -> Layout:
+def _layout(text: str, places: Iterable[TextRange]) -> Layout:
     edges = [0, *(edge for place in places for edge in place), len(text)]
     pieces = [text[start:end] for start, end in pairwise(edges)]
     return Layout(pieces[::2], pieces[1::2])

@@ -5,7 +5,7 @@ import regex
 from dragoman.text.markup import TOKEN
 from dragoman.text.scripts import ADJOINING, WIDE_MARKS
 
-Span = tuple[int, int]
+TextRange = tuple[int, int]
 
 # Chinese prose touches an address on both sides, so its letters do not count as part of the same word.
 _W = rf"[^\W{ADJOINING}]"
@@ -66,7 +66,7 @@ _SIGN = regex.compile(r"[^\p{L}\p{M}\d\s,.;!?()'\"‘’“”–—-]|\.\w|--|\
 _BY_POSITION = regex.compile(rf"(?!%\d+\$|%\(){_PRINTF}|\{{\}}")
 
 
-def protected(text: str) -> list[Span]:
+def protected(text: str) -> list[TextRange]:
     return [match.span() for match in pattern.finditer(text)] if (pattern := _needed(text)) else []
 
 

@@ -47,7 +47,7 @@ _PLACES = [
 
 
 @dataclass(frozen=True, slots=True)
-class Break:
+class SoftBreak:
     """A line end that only wraps. `text` is that with the spaces and quote marks around it."""
 
     start: int
@@ -58,8 +58,8 @@ class Break:
     def end(self) -> int:
         return self.start + len(self.text)
 
-    def moved(self, distance: int) -> "Break":
-        return Break(self.start + distance, self.text, self.glue)
+    def moved(self, distance: int) -> "SoftBreak":
+        return SoftBreak(self.start + distance, self.text, self.glue)
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +73,7 @@ class _Line:
         return _columns(self.prefix.expandtabs() + self.body)
 
 
-def breaks(text: str) -> list[Break]:
+def breaks(text: str) -> list[SoftBreak]:
     """The line ends inside the hard-wrapped paragraphs of a text."""
     if "\n" not in text or _CUE.search(text):
         return []
@@ -91,7 +91,7 @@ def breaks(text: str) -> list[Break]:
     ]
 
 
-def unwrap(text: str, found: Sequence[Break]) -> tuple[str, list[Break]]:
+def unwrap(text: str, found: Sequence[SoftBreak]) -> tuple[str, list[SoftBreak]]:
     """The text with these breaks joined, and the breaks with the places that they have in it."""
     pieces, moved, done, lost = [], [], 0, 0
     for each in found:
@@ -101,7 +101,7 @@ def unwrap(text: str, found: Sequence[Break]) -> tuple[str, list[Break]]:
     return "".join(pieces) + text[done:], moved
 
 
-def rewrap(translation: str, original: str, found: Sequence[Break]) -> str:
+def rewrap(translation: str, original: str, found: Sequence[SoftBreak]) -> str:
     """Put the breaks of an unwrapped `original` into its translation, each about as far along as it was."""
     if translation == original:
         cuts = [(each.start, each.start + len(each.glue)) for each in found]
@@ -178,13 +178,13 @@ def _may_be_verse(lines: list[_Line]) -> bool:
     return len(lines) > 2 and all(line.body[0].isupper() and not line.body.isupper() for line in lines)
 
 
-def _break(text: str, line: _Line, following: _Line) -> Break:
+def _break(text: str, line: _Line, following: _Line) -> SoftBreak:
     start = line.start + len(line.body)
     seam = line.body[-2 if line.body.endswith("-") else -1 :] + following.body[0]
-    return Break(start, text[start : following.start], "" if _TIGHT.fullmatch(seam) else " ")
+    return SoftBreak(start, text[start : following.start], "" if _TIGHT.fullmatch(seam) else " ")
 
 
-def _cuts(text: str, wanted: list[float]) -> list[spans.Span]:
+def _cuts(text: str, wanted: list[float]) -> list[spans.TextRange]:
     """A place for each break, in order. Where there are too few words, the last lines stay empty."""
     inside = {index for start, end in spans.protected(text) for index in range(start + 1, end)}
     for pattern in _PLACES:

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from dragoman.cluster import addresses
 from dragoman.cluster.credentials import Credentials
 from dragoman.cluster.xmlrpc import values
-from dragoman.cluster.xmlrpc.http import Dialler, Endpoint, check_url
+from dragoman.cluster.xmlrpc.http import Dialler, RpcEndpoint, check_url
 from dragoman.errors import ComponentError, DragomanError, InputError, ModelError
 from dragoman.flow import Inbox, Message, Urgency, task_group, turn_of, urgency_of
 
@@ -29,7 +29,7 @@ class Handlers:
     def __init__(self, credentials: Credentials | None) -> None:
         self.credentials = credentials
         self.streams: dict[str, tuple[asyncio.AbstractEventLoop, asyncio.Queue[_Event]]] = {}
-        self._endpoints: dict[str, Endpoint] = {}
+        self._endpoints: dict[str, RpcEndpoint] = {}
         self._opening = threading.Lock()
 
     def url_for(self, service: str) -> str:
@@ -42,7 +42,7 @@ class Handlers:
                 host = probe.getsockname()[0]
         with self._opening:
             if host not in self._endpoints:
-                self._endpoints[host] = Endpoint(host, 0, self.credentials, self._dispatch)
+                self._endpoints[host] = RpcEndpoint(host, 0, self.credentials, self._dispatch)
         return f"{self._endpoints[host].url}/"
 
     def close(self) -> None:

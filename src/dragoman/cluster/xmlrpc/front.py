@@ -9,7 +9,7 @@ from typing import Any
 from dragoman.cluster.credentials import Credentials
 from dragoman.cluster.worker import Bind
 from dragoman.cluster.xmlrpc import values
-from dragoman.cluster.xmlrpc.http import Dialler, Endpoint, check_url
+from dragoman.cluster.xmlrpc.http import Dialler, RpcEndpoint, check_url
 from dragoman.errors import DragomanError, InputError, LimitError
 from dragoman.flow import Message, Service, Urgency, first_of
 from dragoman.flow.pipe import Pipe
@@ -31,7 +31,7 @@ class Front:
         self._credentials, self._bind, self._clean = credentials, bind, clean
         self._streams: dict[tuple[str, str], tuple[_Stream, asyncio.Task[None]]] = {}
         loop = asyncio.get_running_loop()
-        self._endpoint = Endpoint(
+        self._endpoint = RpcEndpoint(
             host,
             port,
             credentials,

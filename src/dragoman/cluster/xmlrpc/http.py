@@ -111,7 +111,7 @@ class Dialler:
         await self._http.aclose()
 
 
-class Endpoint(socketserver.ThreadingTCPServer):
+class RpcEndpoint(socketserver.ThreadingTCPServer):
     """On loopback it is plain HTTP, with or without credentials."""
 
     allow_reuse_address = daemon_threads = True
@@ -148,7 +148,7 @@ class Endpoint(socketserver.ThreadingTCPServer):
 
 
 class _Request(BaseHTTPRequestHandler):
-    server: Endpoint
+    server: RpcEndpoint
     protocol_version = "HTTP/1.1"
     timeout = _IDLE
     disable_nagle_algorithm = True

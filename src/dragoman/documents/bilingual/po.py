@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from dragoman.documents.bilingual import po_formats, po_header
-from dragoman.documents.bilingual.po_entries import Entry, entries, lines_of, spelt
+from dragoman.documents.bilingual.po_entries import PoEntry, entries, lines_of, spelt
 from dragoman.documents.bilingual.targets import check_target
 from dragoman.documents.document import Document, Walk, language_in
 
@@ -22,7 +22,7 @@ class _Lines:
     def prepend(self, index: int, lines: Sequence[str]) -> None:
         self.lines[index] = "".join(line + self._end for line in lines) + self.lines[index]
 
-    def translate(self, entry: Entry, translations: Sequence[str]) -> None:
+    def translate(self, entry: PoEntry, translations: Sequence[str]) -> None:
         plural = "msgid_plural" in entry.strings
         keywords = [f"msgstr[{form}]" if plural else "msgstr" for form in range(len(translations))]
         written = (line for each in zip(keywords, translations, strict=True) for line in spelt(*each))
@@ -30,7 +30,7 @@ class _Lines:
         self.lines[entry.translation_at : entry.end] = [""] * (entry.end - entry.translation_at)
         self.lines[entry.end - 1] = self._end.join(written) + last[len(last.rstrip("\r\n")) :]
 
-    def flag(self, entry: Entry) -> None:
+    def flag(self, entry: PoEntry) -> None:
         if entry.flags_at is None:
             self.prepend(entry.start or 0, ["#, fuzzy"])
         elif "fuzzy" not in entry.flags:
@@ -71,11 +71,11 @@ def walk(document: Document) -> Walk[None]:
     document.write("".join(written.lines))
 
 
-def _is_header(entry: Entry) -> bool:
+def _is_header(entry: PoEntry) -> bool:
     return not entry.strings["msgid"] and "msgctxt" not in entry.strings
 
 
-def _translations(document: Document, entry: Entry, plurals: po_header.Plurals) -> Walk[list[str]]:
+def _translations(document: Document, entry: PoEntry, plurals: po_header.Plurals) -> Walk[list[str]]:
     """One for each form, and all empty if there are none."""
     singular, plural = entry.strings["msgid"], entry.strings.get("msgid_plural")
     name = entry.strings.get("msgctxt")
@@ -93,7 +93,7 @@ def _translations(document: Document, entry: Entry, plurals: po_header.Plurals) 
     return forms
 
 
-def _translation(document: Document, text: str, entry: Entry) -> Walk[str]:
+def _translation(document: Document, text: str, entry: PoEntry) -> Walk[str]:
     """`msgfmt` wants it to begin and end with a newline exactly where the message does."""
     core = text.strip("\n")
     translation = yield from po_formats.translated(document, core, entry.strings.get("msgctxt"), entry.flags)

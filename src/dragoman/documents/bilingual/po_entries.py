@@ -31,7 +31,7 @@ _AFTER = {
 
 
 @dataclass(slots=True)
-class Entry:
+class PoEntry:
     """Its `strings` are by keyword. The numbers are indexes of lines."""
 
     strings: dict[str, str] = field(default_factory=dict)
@@ -53,9 +53,9 @@ def lines_of(document: Document) -> list[str]:
     return re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text)
 
 
-def entries(document: Document, lines: Sequence[str]) -> Iterator[Entry]:
+def entries(document: Document, lines: Sequence[str]) -> Iterator[PoEntry]:
     """Obsolete entries are comments, and are passed over."""
-    entry, last = Entry(), ""
+    entry, last = PoEntry(), ""
     parts: dict[str, list[str]] = {}
     for index, line in enumerate([*map(str.strip, lines), "#"]):
         if not line:
@@ -67,9 +67,9 @@ def entries(document: Document, lines: Sequence[str]) -> Iterator[Entry]:
         if last.startswith("msgstr") and (line[0] == "#" or keyword in ("msgctxt", "msgid", "domain")):
             entry.strings = {name: _unescaped("".join(strings)) for name, strings in parts.items()}
             yield entry
-            entry, last, parts = Entry(), "", {}
+            entry, last, parts = PoEntry(), "", {}
         if line.startswith("#~") and not last:
-            entry = Entry()
+            entry = PoEntry()
         elif line.startswith("#,"):
             entry.flags += line[2:].replace(",", " ").split()
             entry.flags_at = index

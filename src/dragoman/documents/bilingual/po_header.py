@@ -8,8 +8,8 @@ from functools import lru_cache
 
 from babel.messages.plurals import DEFAULT_PLURAL, PLURALS
 
+from dragoman import languages
 from dragoman.documents.document import language_in
-from dragoman.text import languages
 
 _RULE = re.compile(r"\s*nplurals\s*=\s*(\d{1,2})\s*;\s*plural\s*=([^;]+);?\s*")
 _LOCALES = {"zh-Hant": "zh_TW", "pt-BR": "pt_BR"}

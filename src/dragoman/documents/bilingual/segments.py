@@ -13,7 +13,7 @@ from dragoman.documents.document import Document, Unit, Walk, ask
 from dragoman.documents.strings import icu
 from dragoman.documents.xml import Element, local
 from dragoman.text import spans
-from dragoman.text.markup import Piece, marked
+from dragoman.text.markup import MarkupPiece, marked
 
 _ENCLOSING = ("g", "hi", "mrk", "pc")
 _STARTS = {"bpt": "ept", "bx": "ex", "sc": "ec", "sm": "em"}
@@ -29,8 +29,8 @@ _REORDERED = "some segments were left untranslated, since their translations mov
 class _Codes:
     """What is written where a mark opens and where it closes, in pieces whose tags are elements."""
 
-    opening: Sequence[Piece]
-    closing: Sequence[Piece] = ()
+    opening: Sequence[MarkupPiece]
+    closing: Sequence[MarkupPiece] = ()
 
 
 def has_content(element: Element | None) -> bool:
@@ -85,9 +85,11 @@ class _Reader:
     def unit(self, name: str | None) -> Unit:
         return marked(self._within(self._source, 0), name, _shown)
 
-    def _within(self, parent: Element, depth: int) -> list[Piece]:
+    def _within(self, parent: Element, depth: int) -> list[MarkupPiece]:
         """A pair of codes is a mark. Half of one, or one that overlaps another, is two empty marks."""
-        pieces: list[Piece] = [("text", self._text(parent.text, parent is not self._source, len(parent) > 0))]
+        pieces: list[MarkupPiece] = [
+            ("text", self._text(parent.text, parent is not self._source, len(parent) > 0))
+        ]
         paired = {self._starts.get(child) for child in parent}
         opened: dict[Element, int] = {}
         for child in parent:
@@ -122,7 +124,7 @@ class _Reader:
         padded = _WRAP.sub(" ", "x" * preceded + text + "x" * followed)
         return padded[preceded : len(padded) - followed]
 
-    def in_order(self, pieces: list[Piece]) -> list[Piece]:
+    def in_order(self, pieces: list[MarkupPiece]) -> list[MarkupPiece]:
         """The halves of a pair that is no mark may have passed each other."""
         places = {it: place for place, (kind, it) in enumerate(pieces) if kind == "kept"}
         for end, start in self._starts.items():
@@ -157,12 +159,12 @@ def _shown(codes: _Codes) -> str:
     )
 
 
-def _lowered(pieces: Iterable[Piece]) -> Iterator[Piece]:
+def _lowered(pieces: Iterable[MarkupPiece]) -> Iterator[MarkupPiece]:
     for kind, it in pieces:
         yield from [(kind, it)] if kind == "text" else it.closing if kind == "close" else it.opening
 
 
-def _fixed(pieces: Iterable[Piece]) -> list[Piece]:
+def _fixed(pieces: Iterable[MarkupPiece]) -> list[MarkupPiece]:
     """The codes whose order XLIFF 2 forbids to change."""
     return [(kind, it) for kind, it in pieces if kind != "text" and it.get("canReorder") in ("no", "firstNo")]
 
@@ -170,9 +172,9 @@ def _fixed(pieces: Iterable[Piece]) -> list[Piece]:
 def _choices(document: Document, unit: Unit) -> Walk[Unit | None]:
     """An ICU message with codes in its branches. They pass as placeholders and tags."""
     numbers: dict[_Codes, int] = {}
-    meanings: dict[str, Piece] = {}
+    meanings: dict[str, MarkupPiece] = {}
 
-    def stand_in(piece: Piece) -> str:
+    def stand_in(piece: MarkupPiece) -> str:
         name = f"inline.{numbers.setdefault(piece[1], len(numbers))}"
         written = {"kept": f"{{{name}}}", "open": f"<{name}>", "close": f"</{name}>"}[piece[0]]
         meanings[written] = piece

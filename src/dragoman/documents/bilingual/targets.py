@@ -2,11 +2,11 @@
 
 from lxml import etree
 
+from dragoman import languages
 from dragoman.documents import xml
 from dragoman.documents.document import Document, Walk, language_in, overheard
 from dragoman.documents.strings import messages
 from dragoman.documents.xml import Element
-from dragoman.text import languages
 
 
 def check_target(document: Document, label: str | None, line: int | None = None) -> None:

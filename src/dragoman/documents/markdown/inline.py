@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt, rules_inline
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
-from dragoman.text.markup import Piece
+from dragoman.text.markup import MarkupPiece
 from dragoman.text.scripts import glue
 
 # What is not CommonMark but is in wide use, and not prose: footnotes, wiki links, mathematics, templates.
@@ -45,7 +45,7 @@ class Tag:
 class Inline:
     """`breaks` has the spelling of each newline in the text. A line end that only wraps is a space there."""
 
-    pieces: list[Piece]
+    pieces: list[MarkupPiece]
     breaks: list[str]
     wrapped: bool = False
 
@@ -134,7 +134,7 @@ def _mark(first: Token, last: Token, source: str) -> Tag:
     return Tag(first.tag, first.markup, last.markup)
 
 
-def _leaf(token: Token, written: str) -> list[Piece]:
+def _leaf(token: Token, written: str) -> list[MarkupPiece]:
     if token.type == "text":
         parts = enumerate(_IN_TEXT.split(token.content))
         return [("kept", Tag("whole", part)) if index % 2 else ("text", part) for index, part in parts]

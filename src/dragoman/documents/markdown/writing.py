@@ -10,7 +10,7 @@ from itertools import groupby, product
 from typing import Any, Literal
 
 from dragoman.documents.markdown.inline import Inline, Parser, Tag, read
-from dragoman.text.markup import Piece
+from dragoman.text.markup import MarkupPiece
 
 Setting = Literal["paragraph", "heading", "cell", "label"]
 
@@ -26,7 +26,7 @@ _SOFT = "\0"
 
 
 def written(
-    pieces: Iterable[Piece], original: Inline, setting: Setting, env: dict[str, Any], width: int
+    pieces: Iterable[MarkupPiece], original: Inline, setting: Setting, env: dict[str, Any], width: int
 ) -> str:
     tidy = _tidied(pieces, len(original.breaks))
     for as_html, warily in product([False, True], repeat=2):
@@ -37,7 +37,7 @@ def written(
         ):
             return text
     # What is kept runs into its neighbours, or opens a block where it has landed.
-    apart: list[Piece] = []
+    apart: list[MarkupPiece] = []
     for kind, it in meant:
         apart += [("text", " "), (kind, it), ("text", " ")] if kind == "kept" else [(kind, it)]
     text = _wrapped("".join(_spelt(_tidied(apart, len(original.breaks)), original, setting, True)), 0)
@@ -55,14 +55,14 @@ def html_block(html: str) -> str:
     return f"<wbr>\n{solid}"
 
 
-def _tidied(pieces: Iterable[Piece], breaks: int) -> list[Piece]:
+def _tidied(pieces: Iterable[MarkupPiece], breaks: int) -> list[MarkupPiece]:
     """Emphasis cannot be empty or have a space at its edge, and a link cannot hold another."""
-    tidy: list[Piece] = []
-    waiting: list[Piece] = []
-    displaced: list[Piece] = []
+    tidy: list[MarkupPiece] = []
+    waiting: list[MarkupPiece] = []
+    displaced: list[MarkupPiece] = []
     space, in_link = "", False
 
-    def add(piece: Piece) -> None:
+    def add(piece: MarkupPiece) -> None:
         nonlocal space, breaks
         ends = min(space.count("\n"), breaks)
         if space and (tidy or ends):
@@ -95,8 +95,8 @@ def _tidied(pieces: Iterable[Piece], breaks: int) -> list[Piece]:
     return _joined(tidy)
 
 
-def _joined(pieces: Iterable[Piece]) -> list[Piece]:
-    joined: list[Piece] = []
+def _joined(pieces: Iterable[MarkupPiece]) -> list[MarkupPiece]:
+    joined: list[MarkupPiece] = []
     for is_text, run in groupby(pieces, lambda piece: piece[0] == "text"):
         some = list(run)
         joined += [("text", "".join(text for _, text in some))] if is_text else some
@@ -108,7 +108,7 @@ def _as_html(tag: Tag) -> Tag:
     return Tag("html", f"<{name}>", f"</{name}>") if name else tag
 
 
-def _spelt(pieces: Sequence[Piece], original: Inline, setting: Setting, warily: bool) -> Iterator[str]:
+def _spelt(pieces: Sequence[MarkupPiece], original: Inline, setting: Setting, warily: bool) -> Iterator[str]:
     syntax = re.compile(_ALWAYS + _IN_SETTING[setting] + f"|{_WARILY}" * warily)
     breaks, fresh = iter(original.breaks), True
     for kind, it in pieces:
@@ -141,7 +141,7 @@ def _wrapped(text: str, width: int) -> str:
     return "".join(parts)
 
 
-def _outline(pieces: Iterable[Piece]) -> list[tuple[str, str]]:
+def _outline(pieces: Iterable[MarkupPiece]) -> list[tuple[str, str]]:
     """HTML tags are compared one by one, since two that had no partner may have become a pair."""
     outline: list[tuple[str, str]] = []
     for kind, it in _joined(pieces):

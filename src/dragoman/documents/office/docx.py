@@ -17,7 +17,7 @@ _AFTER_LANGUAGE = ("eastAsianLayout", "specVanish", "oMath", "rPrChange")
 
 
 def walk(document: Document) -> Walk[None]:
-    package = ooxml.Package(document, "document", "a Word document")
+    package = ooxml.OoxmlPackage(document, "document", "a Word document")
     yield from _story(document, package.root)
     package.save(package.main, package.root)
     parts = package.related(package.main, [*ooxml.GRAPHICS, *_STORIES, "styles"])

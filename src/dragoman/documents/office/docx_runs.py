@@ -10,11 +10,11 @@ from dragoman.documents.office.archive import attribute
 from dragoman.documents.office.ooxml import add_run, sibling
 from dragoman.documents.office.paragraphs import (
     Group,
-    Item,
-    Role,
+    Inline,
     Style,
     Text,
     Thing,
+    ThingRole,
     look_of,
     ranges_in_order,
     role_of,
@@ -31,9 +31,9 @@ _UNSEEN = ("lang", "noProof", "hint")
 _CHARACTERS = {"tab": "\t", "br": "\n", "noBreakHyphen": "\u2011"}
 _ELEMENTS = {character: name for name, character in _CHARACTERS.items()}
 _ROLES = {
-    **dict.fromkeys(["fldChar", "instrText", "delInstrText", "br", "ptab"], Role.BARRIER),
-    **dict.fromkeys(["sym", "pgNum", "object", "oMath", "oMathPara"], Role.WORD),
-    **dict.fromkeys(["drawing", "pict", "AlternateContent"], Role.PICTURE),
+    **dict.fromkeys(["fldChar", "instrText", "delInstrText", "br", "ptab"], ThingRole.BARRIER),
+    **dict.fromkeys(["sym", "pgNum", "object", "oMath", "oMathPara"], ThingRole.WORD),
+    **dict.fromkeys(["drawing", "pict", "AlternateContent"], ThingRole.PICTURE),
 }
 _RANGE = re.compile(r"(\w+?)(?:Range)?(?:Start|End)|(comment)Reference")
 # The result of any other field is a number, a date or data.
@@ -52,22 +52,22 @@ def holds_value(control: Element) -> bool:
     return any(local(each) in _VALUE_CONTROLS for each in control.iterfind("{*}sdtPr/*"))
 
 
-def _read(document: Document, parent: Element) -> list[Item]:
-    items: list[Item] = []
+def _read(document: Document, parent: Element) -> list[Inline]:
+    items: list[Inline] = []
     for child in parent:
         if (name := local(child)) == "r":
             items += _run(child)
         elif name in _CONTAINERS:
             items.append(_container(document, child))
         elif name in ("del", "moveFrom"):
-            is_cut = role_of(_read(document, child)) is Role.BARRIER
-            items.append(Thing(child, Role.BARRIER if is_cut else Role.POINT))
+            is_cut = role_of(_read(document, child)) is ThingRole.BARRIER
+            items.append(Thing(child, ThingRole.BARRIER if is_cut else ThingRole.POINT))
         elif name not in _STALE and name not in _PROPERTIES:
             items.append(_thing(child))
     return _with_fields(document, items)
 
 
-def _run(run: Element) -> Iterator[Item]:
+def _run(run: Element) -> Iterator[Inline]:
     properties = run.find("{*}rPr")
     style = Style(look_of(properties, _UNSEEN), properties)
     hidden = any(
@@ -76,7 +76,7 @@ def _run(run: Element) -> Iterator[Item]:
     for child in run:
         name = "br" if local(child) == "cr" else local(child)
         if hidden and (name == "t" or name in _CHARACTERS):
-            yield Thing(child, Role.POINT, style)
+            yield Thing(child, ThingRole.POINT, style)
         elif name == "t":
             yield Text(re.sub("[\r\n]", " ", child.text or ""), style)
         elif name in _CHARACTERS and set(child.values()) <= {"textWrapping"}:
@@ -88,9 +88,9 @@ def _run(run: Element) -> Iterator[Item]:
 
 
 def _thing(element: Element, style: Style | None = None) -> Thing:
-    role = _ROLES.get(local(element), Role.POINT)
-    if role is Role.PICTURE and next(element.iter("{*}anchor"), None) is not None:
-        role = Role.POINT
+    role = _ROLES.get(local(element), ThingRole.POINT)
+    if role is ThingRole.PICTURE and next(element.iter("{*}anchor"), None) is not None:
+        role = ThingRole.POINT
     return Thing(element, role, style, range=_range(element))
 
 
@@ -103,21 +103,21 @@ def _inside(container: Element) -> Element:
     return next(container.iterchildren("{*}sdtContent"), container)
 
 
-def _container(document: Document, element: Element) -> Item:
+def _container(document: Document, element: Element) -> Inline:
     name, items = local(element), _read(document, _inside(element))
     role, text = role_of(items), text_of(items)
     if name == "fldSimple":
         role = _field_role(attribute(element, "instr"), items)
-    if role < Role.TEXT or not text or holds_value(element):
-        return Thing(element, Role.WORD if role is Role.TEXT else role, text=text)
+    if role < ThingRole.TEXT or not text or holds_value(element):
+        return Thing(element, ThingRole.WORD if role is ThingRole.TEXT else role, text=text)
     # Word starts a new insertion whenever the clock has moved on.
     kinds = {"ins": attribute(element, "author") or name, "hyperlink": tuple(element.items())}
     return Group(items, role, element, kind=kinds.get(name))
 
 
-def _with_fields(document: Document, items: Iterable[Item]) -> list[Item]:
+def _with_fields(document: Document, items: Iterable[Inline]) -> list[Inline]:
     """A field that lies whole among the items becomes one item. The pieces of any other stay barriers."""
-    grouped: list[Item] = []
+    grouped: list[Inline] = []
     opened: list[list[int]] = []
     for item in items:
         grouped.append(item)
@@ -135,26 +135,26 @@ def _with_fields(document: Document, items: Iterable[Item]) -> list[Item]:
     return grouped
 
 
-def _codes(items: Iterable[Item], name: str) -> Iterator[Element]:
+def _codes(items: Iterable[Inline], name: str) -> Iterator[Element]:
     for item in items:
-        if isinstance(item, Thing) and item.role is Role.BARRIER:
+        if isinstance(item, Thing) and item.role is ThingRole.BARRIER:
             yield from item.element.iter(f"{{*}}{name}")
 
 
-def _field_role(instruction: str, result: Sequence[Item]) -> Role:
+def _field_role(instruction: str, result: Sequence[Inline]) -> ThingRole:
     name = next(iter(instruction.upper().split()), "")
     if name in _PROSE_FIELDS and any(map(str.isalpha, text_of(result))):
         return role_of(result)
-    return Role.POINT if name in _UNSEEN_FIELDS and not text_of(result) else Role.WORD
+    return ThingRole.POINT if name in _UNSEEN_FIELDS and not text_of(result) else ThingRole.WORD
 
 
-def _refill(parent: Element, items: Iterable[Item]) -> None:
+def _refill(parent: Element, items: Iterable[Inline]) -> None:
     for child in [child for child in parent if local(child) not in _PROPERTIES]:
         parent.remove(child)
     _write(parent, items)
 
 
-def _write(parent: Element, items: Iterable[Item]) -> None:
+def _write(parent: Element, items: Iterable[Inline]) -> None:
     for item in items:
         if isinstance(item, Text):
             run = add_run(parent, sibling(parent, "r"), item.style)

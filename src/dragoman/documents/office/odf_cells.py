@@ -88,7 +88,7 @@ def _top(table: Element) -> Iterator[sheets.Row]:
         yield number, {at: text for start, end, text in filled for at in range(start, end)}
 
 
-def _apart(row: Element, choice: sheets.Choice) -> Iterator[tuple[int, Element]]:
+def _apart(row: Element, choice: sheets.ColumnChoice) -> Iterator[tuple[int, Element]]:
     """Each cell with its first column. One that is repeated into a column that was named is cut there."""
     named = [at for at in [*(choice.columns or ()), choice.naming] if at is not None]
     for start, end, cell in _spans(row):

@@ -9,11 +9,11 @@ from dragoman.documents.document import Walk
 from dragoman.documents.office.archive import attribute
 from dragoman.documents.office.paragraphs import (
     Group,
-    Item,
-    Role,
+    Inline,
     Style,
     Text,
     Thing,
+    ThingRole,
     ranges_in_order,
     role_of,
     text_of,
@@ -54,18 +54,18 @@ class _Reader:
     def __init__(self, looks: Looks) -> None:
         self._looks, self._after_space = looks, True
 
-    def items(self, parent: Element, style: Style) -> Iterator[Item]:
+    def items(self, parent: Element, style: Style) -> Iterator[Inline]:
         yield from self._text(parent.text, style)
         for child in parent:
             yield from self._child(child, style)
             yield from self._text(child.tail, style)
 
-    def _text(self, written: str | None, style: Style) -> Iterator[Item]:
+    def _text(self, written: str | None, style: Style) -> Iterator[Inline]:
         if text := _WHITESPACE.sub(" ", written or "").removeprefix(" " * self._after_space):
             self._after_space = text.endswith(" ")
             yield Text(text, style)
 
-    def _child(self, child: Element, style: Style) -> Iterator[Item]:
+    def _child(self, child: Element, style: Style) -> Iterator[Inline]:
         tag, name = str(child.tag), local(child)
         if tag == f"{TEXT}span":
             said = child.get(f"{TEXT}style-name", "")
@@ -81,10 +81,10 @@ class _Reader:
             for base in child.iterchildren(f"{TEXT}ruby-base"):
                 yield from self.items(base, style)
         elif _POINT.fullmatch(name):
-            yield Thing(child, Role.POINT, style, range=_range(child))
+            yield Thing(child, ThingRole.POINT, style, range=_range(child))
         elif tag != f"{TEXT}soft-page-break":
             yield (item := _solid(child, style))
-            self._after_space &= item.role is Role.POINT
+            self._after_space &= item.role is ThingRole.POINT
 
 
 def _range(element: Element) -> Hashable:
@@ -94,28 +94,32 @@ def _range(element: Element) -> Hashable:
     return key and (end[1] or end[2], key)
 
 
-def _solid(element: Element, style: Style) -> Item:
+def _solid(element: Element, style: Style) -> Inline:
     if (tag := str(element.tag)) == f"{TEXT}s":
         count = number(element, f"{TEXT}c", 1)
-        return Text(" " * count, style) if count <= _MOST_SPACES else Thing(element, Role.BARRIER, style, " ")
+        return (
+            Text(" " * count, style)
+            if count <= _MOST_SPACES
+            else Thing(element, ThingRole.BARRIER, style, " ")
+        )
     if tag in _CHARACTERS:
         return Text(_CHARACTERS[tag], style)
     if ":drawing:" in tag or ":dr3d:" in tag:
         anchors = (attribute(each, "anchor-type") for each in [element, *element[:1]])
-        return Thing(element, Role.PICTURE if "as-char" in anchors else Role.POINT, style)
-    return Thing(element, Role.WORD, style, element.text or "")
+        return Thing(element, ThingRole.PICTURE if "as-char" in anchors else ThingRole.POINT, style)
+    return Thing(element, ThingRole.WORD, style, element.text or "")
 
 
 class _Writer:
     def __init__(self) -> None:
         self._after_word = False
 
-    def refill(self, parent: Element, items: Iterable[Item]) -> None:
+    def refill(self, parent: Element, items: Iterable[Inline]) -> None:
         parent.text = None
         del parent[:]
         self._write(parent, items)
 
-    def _write(self, parent: Element, items: Iterable[Item]) -> None:
+    def _write(self, parent: Element, items: Iterable[Inline]) -> None:
         for item in items:
             inner = parent
             for span in (item.style and item.style.source) or ():
@@ -125,7 +129,9 @@ class _Writer:
             elif item.element is not None:
                 item.element.tail = None
                 inner.append(item.element)
-                self._after_word |= item.role in (Role.WORD, Role.PICTURE) and isinstance(item, Thing)
+                self._after_word |= item.role in (ThingRole.WORD, ThingRole.PICTURE) and isinstance(
+                    item, Thing
+                )
                 if isinstance(item, Group):
                     self.refill(item.element, item.items)
             elif isinstance(item, Group):

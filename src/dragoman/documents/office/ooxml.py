@@ -14,7 +14,7 @@ from lxml import etree
 from dragoman.documents.document import Document, Walk, ask_text
 from dragoman.documents.office import proofing
 from dragoman.documents.office.archive import Archive
-from dragoman.documents.office.paragraphs import Item, Role, Style, Text, Thing, look_of, translated
+from dragoman.documents.office.paragraphs import Inline, Style, Text, Thing, ThingRole, look_of, translated
 from dragoman.documents.xml import Element, local
 
 # The kinds of part that hold charts and SmartArt.
@@ -42,7 +42,7 @@ class Part(NamedTuple):
     id: str
 
 
-class Package(Archive):
+class OoxmlPackage(Archive):
     def __init__(self, document: Document, root: str, what: str) -> None:
         """The main part's element must be a `root`, or else the file is not `what`."""
         super().__init__(document)
@@ -144,14 +144,16 @@ def _drawn(*names: str) -> list[str]:
 
 def _paragraph(paragraph: Element) -> Walk[None]:
     content = [child for child in paragraph if local(child) not in ("", "pPr", "endParaRPr")]
-    items: list[Item] = []
+    items: list[Inline] = []
     style = Style()
     for child in content:
         if local(child) == "r" or (local(child) == "br" and not items):
             properties = child.find("{*}rPr")
             style = Style(look_of(properties, _UNSEEN), properties)
         text = "\n" if local(child) == "br" else child.findtext("{*}t", "")
-        items.append(Text(text, style) if local(child) in ("r", "br") else Thing(child, Role.WORD, text=text))
+        items.append(
+            Text(text, style) if local(child) in ("r", "br") else Thing(child, ThingRole.WORD, text=text)
+        )
     if (written := (yield from translated(items))) is None:
         return
     for child in content:

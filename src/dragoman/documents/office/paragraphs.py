@@ -14,13 +14,13 @@ from typing import Any
 
 from dragoman.documents.document import Unit, Walk, ask
 from dragoman.documents.xml import Element, local
-from dragoman.text.markup import Piece, marked
+from dragoman.text.markup import MarkupPiece, marked
 
 # Any number of ranges may lie over one word. Those beyond this depth are only their two ends.
 _DEEPEST_RANGE = 8
 
 
-class Role(IntEnum):
+class ThingRole(IntEnum):
     POINT = 0  # Takes no room in the sentence: a bookmark, a note's anchor.
     PICTURE = 1  # A word of the sentence, unless it is at an edge.
     WORD = 2  # A field, a formula.
@@ -40,7 +40,7 @@ class Style:
 class Text:
     text: str
     style: Style
-    role = Role.TEXT
+    role = ThingRole.TEXT
     range = None
 
 
@@ -49,7 +49,7 @@ class Thing:
     """An element that is kept whole. Those with the same `range` are the ends of one."""
 
     element: Element
-    role: Role
+    role: ThingRole
     style: Style | None = None
     text: str = ""
     range: Hashable = None
@@ -62,12 +62,12 @@ class Group:
     Neighbours with the same `kind` are one group.
     """
 
-    items: list["Item"]
-    role: Role
+    items: list["Inline"]
+    role: ThingRole
     element: Element | None = None
     style: Style | None = None
-    before: Sequence["Item"] = ()
-    after: Sequence["Item"] = ()
+    before: Sequence["Inline"] = ()
+    after: Sequence["Inline"] = ()
     kind: Hashable = None
     range: Hashable = None
 
@@ -76,15 +76,15 @@ class Group:
         return text_of(self.items)
 
 
-Item = Text | Thing | Group
+Inline = Text | Thing | Group
 
 
-def text_of(items: Iterable[Item]) -> str:
+def text_of(items: Iterable[Inline]) -> str:
     return "".join(item.text for item in items)
 
 
-def role_of(items: Iterable[Item]) -> Role:
-    return max((item.role for item in items), default=Role.POINT)
+def role_of(items: Iterable[Inline]) -> ThingRole:
+    return max((item.role for item in items), default=ThingRole.POINT)
 
 
 def look_of(properties: Element | None, unseen: Collection[str]) -> tuple[Hashable, ...]:
@@ -100,11 +100,11 @@ def look_of(properties: Element | None, unseen: Collection[str]) -> tuple[Hashab
     )
 
 
-def translated(items: Sequence[Item], name: str | None = None) -> Walk[list[Item] | None]:
+def translated(items: Sequence[Inline], name: str | None = None) -> Walk[list[Inline] | None]:
     """None if nothing has changed."""
-    written: list[Item] = []
+    written: list[Inline] = []
     changed = False
-    for is_barrier, some in groupby(_merged(items), lambda item: item.role is Role.BARRIER):
+    for is_barrier, some in groupby(_merged(items), lambda item: item.role is ThingRole.BARRIER):
         for stretch in [[each] for each in some] if is_barrier else [_paired(some)]:
             found = yield from _stretch(stretch, name)
             written += stretch if found is None else found
@@ -127,12 +127,12 @@ def ranges_in_order(paragraph: Element, range_of: Callable[[Element], Hashable])
             next(gap.iterancestors()).replace(gap, end)
 
 
-def _stretch(items: list[Item], name: str | None) -> Walk[list[Item] | None]:
+def _stretch(items: list[Inline], name: str | None) -> Walk[list[Inline] | None]:
     inner = [place for place, item in enumerate(items) if not _is_margin(item)]
     if not inner:
         return None
     lead, core, trail = items[: inner[0]], items[inner[0] : inner[-1] + 1], items[inner[-1] + 1 :]
-    if len(core) == 1 and isinstance(whole := core[0], Group) and whole.role >= Role.TEXT:
+    if len(core) == 1 and isinstance(whole := core[0], Group) and whole.role >= ThingRole.TEXT:
         within = yield from translated(whole.items, name)
         return None if within is None else [*lead, replace(whole, items=within), *trail]
     style = _dominant(core)
@@ -143,12 +143,12 @@ def _stretch(items: list[Item], name: str | None) -> Walk[list[Item] | None]:
     return [*lead, *_items(translation.pieces(), style), *trail]
 
 
-def _is_margin(item: Item) -> bool:
-    return item.role <= Role.PICTURE or (isinstance(item, Text) and item.text.isspace())
+def _is_margin(item: Inline) -> bool:
+    return item.role <= ThingRole.PICTURE or (isinstance(item, Text) and item.text.isspace())
 
 
-def _merged(items: Iterable[Item]) -> list[Item]:
-    merged: list[Item] = []
+def _merged(items: Iterable[Inline]) -> list[Inline]:
+    merged: list[Inline] = []
     for kind, some in groupby(items, lambda item: isinstance(item, Group) and item.kind):
         if kind:
             groups = [each for each in some if isinstance(each, Group)]
@@ -159,9 +159,9 @@ def _merged(items: Iterable[Item]) -> list[Item]:
     return merged
 
 
-def _paired(items: Iterable[Item]) -> list[Item]:
+def _paired(items: Iterable[Inline]) -> list[Inline]:
     """A range that nests becomes a group, so that it will lie around the same words."""
-    paired: list[Item] = []
+    paired: list[Inline] = []
     opened: dict[Hashable, int] = {}
     for item in items:
         if item.range in opened:
@@ -179,18 +179,18 @@ def _paired(items: Iterable[Item]) -> list[Item]:
     return paired
 
 
-def _dominant(items: Sequence[Item]) -> Style:
+def _dominant(items: Sequence[Inline]) -> Style:
     lengths = Counter[Style]()
     for item in items:
         if isinstance(item, Text):
             lengths[item.style] += len(item.text.strip())
     if lengths:
         return lengths.most_common(1)[0][0]
-    inner = (each.items for each in items if isinstance(each, Group) and each.role is Role.TEXT)
+    inner = (each.items for each in items if isinstance(each, Group) and each.role is ThingRole.TEXT)
     return next(map(_dominant, inner), Style())
 
 
-def _pieces(items: Sequence[Item], usual: Style) -> Iterator[Piece]:
+def _pieces(items: Sequence[Inline], usual: Style) -> Iterator[MarkupPiece]:
     """A mark's tag is the style of the text in it, and the item that it stands for, if any."""
     texts = [(place, item.style) for place, item in enumerate(items) if isinstance(item, Text)]
     starts, ends = {}, {}
@@ -203,7 +203,7 @@ def _pieces(items: Sequence[Item], usual: Style) -> Iterator[Piece]:
             yield "open", starts[place]
         if isinstance(item, Text):
             yield "text", item.text
-        elif item.role in (Role.POINT, Role.TEXT):
+        elif item.role in (ThingRole.POINT, ThingRole.TEXT):
             inside = _paired(_merged(item.items)) if isinstance(item, Group) and item.role else []
             tag = (_dominant(inside) if inside else usual, item)
             yield from [("open", tag), *_pieces(inside, tag[0]), ("close", tag)]
@@ -213,8 +213,8 @@ def _pieces(items: Sequence[Item], usual: Style) -> Iterator[Piece]:
             yield "close", ends[place]
 
 
-def _items(pieces: Iterable[Piece], usual: Style) -> list[Item]:
-    levels: list[tuple[Style, list[Item]]] = [(usual, [])]
+def _items(pieces: Iterable[MarkupPiece], usual: Style) -> list[Inline]:
+    levels: list[tuple[Style, list[Inline]]] = [(usual, [])]
     for kind, it in pieces:
         if kind == "open":
             levels.append((it[0], []))
@@ -222,7 +222,7 @@ def _items(pieces: Iterable[Piece], usual: Style) -> list[Item]:
             levels[-1][1].append(Text(it, levels[-1][0]) if kind == "text" else it)
         else:
             inside, item = levels.pop()[1], it[1]
-            if item and item.role is Role.TEXT:
+            if item and item.role is ThingRole.TEXT:
                 inside = [replace(item, items=inside)]
             elif item:
                 inside = [item, *inside]

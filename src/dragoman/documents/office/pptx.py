@@ -8,7 +8,7 @@ _TEMPLATES = ("slideMaster", "slideLayout", "notesMaster", "handoutMaster")
 
 
 def walk(document: Document) -> Walk[None]:
-    package = ooxml.Package(document, "presentation", "a PowerPoint presentation")
+    package = ooxml.OoxmlPackage(document, "presentation", "a PowerPoint presentation")
     slides = [part for _, part in package.listed("sldId", "slide")]
     masters = package.related(package.main, _TEMPLATES)
     for part, root in package.reached(slides, [*ooxml.GRAPHICS, "notesSlide", "comments"]):

@@ -19,7 +19,7 @@ Row = tuple[int, Mapping[int, str]]
 
 
 @dataclass(slots=True)
-class Choice:
+class ColumnChoice:
     """With `columns` None, all are wanted. `naming` is the column whose cells name the rows."""
 
     header: int = 0
@@ -39,10 +39,10 @@ def address(sheet: str, row: int, column: int) -> str:
     return f"{sheet}!{letters}{row}"
 
 
-def choices(document: Document, sheets: Iterable[Iterable[Row]]) -> list[Choice]:
+def choices(document: Document, sheets: Iterable[Iterable[Row]]) -> list[ColumnChoice]:
     """One for each sheet. A column need not be in them all."""
     headers = [_header(document, rows) for rows in sheets]
-    chosen = [Choice(number, set() if document.columns else None) for number, _ in headers]
+    chosen = [ColumnChoice(number, set() if document.columns else None) for number, _ in headers]
     for name in document.columns:
         for index, place in _places(document, name, headers).items():
             chosen[index].columns = {place, *(chosen[index].columns or ())}

@@ -33,12 +33,12 @@ class _Sheet:
 
     title: str
     part: str
-    choice: sheets.Choice
-    labels: dict[xlsx_tables.Place, tuple[Element, str]] = field(default_factory=dict)
+    choice: sheets.ColumnChoice
+    labels: dict[xlsx_tables.CellAddress, tuple[Element, str]] = field(default_factory=dict)
 
 
 def walk(document: Document) -> Walk[None]:
-    package = ooxml.Package(document, "workbook", "an Excel workbook")
+    package = ooxml.OoxmlPackage(document, "workbook", "an Excel workbook")
     yield from _Book(package).walk()
     worksheets = package.related(package.main, ["worksheet", "chartsheet"]) if not document.columns else []
     beside = [part for sheet in worksheets for part in package.related(sheet.name, _BESIDE)]
@@ -62,7 +62,7 @@ def _thread(root: Element) -> Walk[None]:
 
 
 class _Book:
-    def __init__(self, package: ooxml.Package) -> None:
+    def __init__(self, package: ooxml.OoxmlPackage) -> None:
         self._package, self._document = package, package.document
         self._shared = xlsx_strings.Shared(package)
         pivots = package.related(package.main, ["pivotCacheDefinition"])
@@ -141,7 +141,7 @@ class _Book:
                 ):
                     yield from self._cell(sheet, (row, column), cell, name)
 
-    def _cell(self, sheet: _Sheet, place: xlsx_tables.Place, cell: Element, name: str) -> Walk[None]:
+    def _cell(self, sheet: _Sheet, place: xlsx_tables.CellAddress, cell: Element, name: str) -> Walk[None]:
         index, text = self._index(cell), self._text(cell)
         old = cell.find("{*}is") if index is None else self._shared.strings[index]
         if old is None:

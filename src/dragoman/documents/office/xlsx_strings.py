@@ -7,11 +7,11 @@ from copy import deepcopy
 from lxml import etree
 
 from dragoman.documents.document import Document, Walk, ask, ask_text
-from dragoman.documents.office.ooxml import Package, add_run, sibling
+from dragoman.documents.office.ooxml import OoxmlPackage, add_run, sibling
 from dragoman.documents.office.paragraphs import Style, Text, look_of, text_of, translated
 from dragoman.documents.xml import SPACE, Element
 from dragoman.text.encoding import paired
-from dragoman.text.markup import Piece, marked
+from dragoman.text.markup import MarkupPiece, marked
 
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
 _NEEDS_ESCAPE = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)|[\x00-\x08\x0b-\x1f\ufffe\uffff]")
@@ -74,7 +74,7 @@ def label(document: Document, text: str, longest: int) -> Walk[str]:
 def page_header(document: Document, codes: str) -> Walk[str]:
     written = [""]
     for stretch in _STRETCH.finditer(unescaped(codes)):
-        pieces: list[Piece] = [
+        pieces: list[MarkupPiece] = [
             ("kept", each) if each[0] == "&" and each != "&&" else ("text", each.replace("&&", "&"))
             for each in re.findall(rf"&&|{_FIELD}|[^&]+", stretch[1] or "")
         ]
@@ -90,7 +90,7 @@ def page_header(document: Document, codes: str) -> Walk[str]:
 class Shared:
     """The table of strings. Of cells that shared one and now differ, the first keeps its place."""
 
-    def __init__(self, package: Package) -> None:
+    def __init__(self, package: OoxmlPackage) -> None:
         self._package = package
         self._parts = {
             part.name: package.parse(part.name) for part in package.related(package.main, ["sharedStrings"])

@@ -11,7 +11,7 @@ from dragoman.documents.office.xlsx_strings import LONGEST_LABEL, escaped, fits,
 from dragoman.documents.tables.headers import number_of
 from dragoman.documents.xml import Element
 
-Place = tuple[int, int]
+CellAddress = tuple[int, int]
 
 _CELL = re.compile(r"\$?([A-Za-z]{1,3})\$?(\d{1,7})")
 _NAME = r"(?:'.|[^\[\]'])*+"
@@ -20,7 +20,7 @@ _QUOTED_OR_REFERENCE = re.compile(f"{_REFERENCE.pattern}|{sheets.QUOTED.pattern}
 _COLUMN = re.compile(rf"\[(?!#)(@?)({_NAME})\]", re.DOTALL)
 
 
-def places(reference: str) -> list[Place]:
+def places(reference: str) -> list[CellAddress]:
     """The row and the column of a cell, or of a range's corners."""
     return [(int(row), number_of(letters) - 1) for letters, row in _CELL.findall(reference.upper())]
 
@@ -87,7 +87,7 @@ class Tables:
         return (_REFERENCE if quoted else _QUOTED_OR_REFERENCE).sub(reference, text) if "[" in text else text
 
 
-def labels(table: Element) -> Iterator[tuple[Place, tuple[Element, str]]]:
+def labels(table: Element) -> Iterator[tuple[CellAddress, tuple[Element, str]]]:
     """The cells whose text a table repeats, each with the column and the attribute that have it."""
     corners = places(table.get("ref", ""))
     for offset, column in enumerate(table.iter("{*}tableColumn") if corners else ()):

@@ -7,7 +7,7 @@ from dragoman.documents import xml
 from dragoman.documents.document import Document, Walk
 from dragoman.documents.strings import plurals
 from dragoman.documents.strings.messages import message
-from dragoman.documents.strings.xml_source import MARKUP, Source, character_data
+from dragoman.documents.strings.xml_source import MARKUP, XmlSource, character_data
 from dragoman.text.encoding import paired
 
 _SPACE = " \t\r\n"
@@ -21,7 +21,7 @@ _STAND_IN = re.compile(r"<code\fn=(\d+)>[^<>]*</code>|</?\w+\fn=(\d+)>")
 
 
 def walk(document: Document) -> Walk[None]:
-    source = Source(document, "resources", "an Android resource file")
+    source = XmlSource(document, "resources", "an Android resource file")
     for resource in source.root:
         kind, name = xml.local(resource), resource.get("name", "")
         if resource.get("translatable") == "false":
@@ -43,7 +43,7 @@ def walk(document: Document) -> Walk[None]:
         document.write(source.result())
 
 
-def _string(document: Document, source: Source, element: xml.Element, name: str) -> Walk[str]:
+def _string(document: Document, source: XmlSource, element: xml.Element, name: str) -> Walk[str]:
     """The element's content, as it will be written."""
     content = source.content(element)
     core = content.strip(_SPACE)

@@ -29,7 +29,7 @@ _MOST_VERSIONS = 32
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
+class Selection:
     """Each branch has its selector. All is as it was written."""
 
     name: str
@@ -49,7 +49,7 @@ class Choice:
         return self.head + "".join(f"{selector}{text}}}" for selector, text in branches) + self.tail
 
 
-Parts = Sequence[str | Choice]
+Parts = Sequence[str | Selection]
 
 
 def has_choice(text: str) -> bool:
@@ -73,12 +73,12 @@ def parsed(text: str, check_depth: Callable[[int], None]) -> Parts | None:
 
     def parts(depth: int, plain: regex.Pattern[str]) -> Parts:
         check_depth(depth)
-        found: list[str | Choice] = [need(plain)]
+        found: list[str | Selection] = [need(plain)]
         while head := take(_HEAD):
             found += [choice(head, depth + 1), need(plain)]
         return found
 
-    def choice(head: regex.Match[str], depth: int) -> Choice:
+    def choice(head: regex.Match[str], depth: int) -> Selection:
         nonlocal place
         branches = []
         if head["kind"] == "choice":
@@ -90,7 +90,7 @@ def parsed(text: str, check_depth: Callable[[int], None]) -> Parts | None:
             while not branches or not _END.match(text, place):
                 branches.append((need(_SELECTOR), parts(depth, _TEXT)))
                 need(_END)
-        return Choice(head["name"], head["kind"], int(head["offset"] or 0), head[0], branches, need(_END))
+        return Selection(head["name"], head["kind"], int(head["offset"] or 0), head[0], branches, need(_END))
 
     try:
         found = parts(0, _TEXT)
@@ -101,17 +101,17 @@ def parsed(text: str, check_depth: Callable[[int], None]) -> Parts | None:
 
 def versions(parts: Parts) -> int:
     """How many ways it can read."""
-    choices = (part for part in parts if isinstance(part, Choice))
+    choices = (part for part in parts if isinstance(part, Selection))
     return prod(sum(versions(branch) for _, branch in choice.branches) for choice in choices)
 
 
-def whole(parts: Parts, within: Choice | None = None) -> Parts:
+def whole(parts: Parts, within: Selection | None = None) -> Parts:
     """The same message with whole sentences for branches, as far as that can be had."""
-    places = [place for place, part in enumerate(parts) if isinstance(part, Choice)]
+    places = [place for place, part in enumerate(parts) if isinstance(part, Selection)]
     has_words = any(map(str.isalpha, "".join(part for part in parts if isinstance(part, str))))
     if places and (has_words or places[1:]) and len(places) <= 5 and versions(parts) <= _MOST_VERSIONS:
         choice = parts[places[0]]
-        assert isinstance(choice, Choice)
+        assert isinstance(choice, Selection)
         before, after = (
             _moved(some, within, choice) for some in (parts[: places[0]], parts[places[0] + 1 :])
         )
@@ -126,7 +126,7 @@ def whole(parts: Parts, within: Choice | None = None) -> Parts:
     ]
 
 
-def _moved(parts: Parts, old: Choice | None, new: Choice) -> Parts | None:
+def _moved(parts: Parts, old: Selection | None, new: Selection) -> Parts | None:
     """As they must be written in a branch of `new`. None if they cannot mean the same there."""
     text = "".join(part for part in parts if isinstance(part, str))
     if _OPEN_QUOTE.search(text):
@@ -135,10 +135,10 @@ def _moved(parts: Parts, old: Choice | None, new: Choice) -> Parts | None:
         if regex.search(r"[#<≤|]|'[{}]", regex.sub("''", "", text)):
             return None
         # A branch with an argument in it is unquoted twice.
-        return [part if isinstance(part, Choice) else part.replace("''", "’") for part in parts]
+        return [part if isinstance(part, Selection) else part.replace("''", "’") for part in parts]
     if "#" not in text or not (old or new.counts):
         return parts
     if "'#" in text or "#'" in text or (old and (old.offset or not old.counts)):
         return None
     sign = f"{{{old.name}, number}}" if old else "'#'"
-    return [part if isinstance(part, Choice) else _NUMBER_SIGN.sub(sign, part) for part in parts]
+    return [part if isinstance(part, Selection) else _NUMBER_SIGN.sub(sign, part) for part in parts]

@@ -91,11 +91,11 @@ class _Translation:
         self.differs |= text != source
         choices = {}
         for name, part in zip(names, parts, strict=True):
-            if isinstance(part, icu.Choice):
+            if isinstance(part, icu.Selection):
                 choices[name] = yield from self._choice(part, dialect, plurals_above + part.counts)
         return regex.sub(r"\{[\w.-]++#\d++\}", lambda found: choices.get(found[0], found[0]), text)
 
-    def _choice(self, choice: icu.Choice, dialect: Dialect, depth: int) -> Walk[str]:
+    def _choice(self, choice: icu.Selection, dialect: Dialect, depth: int) -> Walk[str]:
         branches = []
         for selector, parts in choice.branches:
             inner = "choice" if choice.kind == "choice" else "icu" if dialect == "java" else dialect

@@ -11,7 +11,7 @@ import regex
 
 from dragoman.documents.document import Document, Walk, ask
 from dragoman.documents.strings.icu import QUOTED
-from dragoman.text.markup import Piece, marked
+from dragoman.text.markup import MarkupPiece, marked
 from dragoman.text.spans import fills_by_position
 
 # Whose rules for apostrophes hold: nobody's, ICU's, Java's, or those of a branch of Java's choice format.
@@ -113,11 +113,11 @@ def _partners(tokens: Sequence[regex.Match[str]]) -> dict[int, int]:
     return partners
 
 
-def _runs(document: Document, text: str, dialect: Dialect) -> Iterator[tuple[str, list[Piece]]]:
+def _runs(document: Document, text: str, dialect: Dialect) -> Iterator[tuple[str, list[MarkupPiece]]]:
     """All of the text, in parts. Those that are not to be translated have no pieces."""
     tokens = list(_PATTERNS[dialect].finditer(text))
     partners = _partners(tokens)
-    pieces: list[Piece] = []
+    pieces: list[MarkupPiece] = []
     start = place = depth = 0
     for index, token in enumerate(tokens):
         pieces += [("text", text[place : token.start()])] if token.start() > place else []
@@ -138,9 +138,9 @@ def _runs(document: Document, text: str, dialect: Dialect) -> Iterator[tuple[str
     yield from _trimmed(text[start:], [*pieces, ("text", text[place:])])
 
 
-def _trimmed(source: str, pieces: Sequence[Piece]) -> Iterator[tuple[str, list[Piece]]]:
+def _trimmed(source: str, pieces: Sequence[MarkupPiece]) -> Iterator[tuple[str, list[MarkupPiece]]]:
     """Without the space at its ends. Placeholders that touch are one word."""
-    joined: list[Piece] = []
+    joined: list[MarkupPiece] = []
     for kind, some in groupby(pieces, lambda piece: piece[0]):
         alike = list(some)
         joined += [(kind, "".join(it for _, it in alike))] if kind in ("text", "kept") else alike
@@ -154,7 +154,7 @@ def _trimmed(source: str, pieces: Sequence[Piece]) -> Iterator[tuple[str, list[P
 
 
 def _checked(
-    document: Document, source: str, pieces: Sequence[Piece], spelling: dict[int, str], dialect: Dialect
+    document: Document, source: str, pieces: Sequence[MarkupPiece], spelling: dict[int, str], dialect: Dialect
 ) -> str:
     """The translation as it is if that is valid, or else without its signs, or else the source."""
 

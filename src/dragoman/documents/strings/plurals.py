@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from babel import Locale, UnknownLocaleError
 
-from dragoman.text import languages
+from dragoman import languages
 
 CATEGORIES = ("zero", "one", "two", "few", "many", "other")
 

@@ -5,7 +5,7 @@ import regex
 from dragoman.documents import xml
 from dragoman.documents.document import Document, Walk
 from dragoman.documents.strings.messages import label
-from dragoman.documents.strings.xml_source import Source, character_data
+from dragoman.documents.strings.xml_source import XmlSource, character_data
 
 _SHOWN = regex.compile(
     r"[^.]*|.*\.(?:\w*(?:Text|ToolTip|Title|Caption|Description|Header|Message|Error|Items|Label)\d*"
@@ -14,7 +14,7 @@ _SHOWN = regex.compile(
 
 
 def walk(document: Document) -> Walk[None]:
-    source = Source(document, "root", "a RESX file")
+    source = XmlSource(document, "root", "a RESX file")
     entries = source.root.findall("data")
     is_form = any(entry.get("name", "").startswith(">>") for entry in entries)
     for entry in entries:

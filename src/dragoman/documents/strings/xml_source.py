@@ -19,7 +19,7 @@ _DECLARATION = re.compile(r"""\s*(<\?xml\s(?:[^>]*?encoding\s*=\s*["']([\w.-]+))
 
 
 @dataclass(slots=True)
-class Place:
+class ElementRange:
     """An element is from `start` to `end`, and its content from `opened` to `closing`."""
 
     start: int
@@ -28,22 +28,22 @@ class Place:
     end: int
 
 
-class Source(Splices):
+class XmlSource(Splices):
     def __init__(self, document: Document, root: str, kind: str) -> None:
         """`kind` names the format, whose files have this `root` element."""
         super().__init__(xml.decoded(document))
         self.root = xml.from_text(document, self.text)
         if xml.local(self.root) != root:
             raise document.refusal(f"it is not {kind}, whose root element is <{root}>")
-        self.places: dict[xml.Element, Place] = {}
+        self.places: dict[xml.Element, ElementRange] = {}
         elements = self.root.iter(etree.Element)
-        opened: list[Place] = []
+        opened: list[ElementRange] = []
         for found in MARKUP.finditer(self.text):
             if found["slash"]:
                 place = opened.pop()
                 place.closing, place.end = found.span()
             elif found["tag"]:
-                place = self.places[next(elements)] = Place(*found.span(), found.end(), found.end())
+                place = self.places[next(elements)] = ElementRange(*found.span(), found.end(), found.end())
                 opened += [] if found[0].endswith("/>") else [place]
         if declaration := _DECLARATION.match(self.text):
             self.replace(0, declaration.start(1), "")

@@ -8,11 +8,11 @@ from typing import Any
 
 import yaml
 
+from dragoman import languages
 from dragoman.documents.document import Document, Walk, language_in
 from dragoman.documents.strings import plurals
 from dragoman.documents.strings.messages import message
 from dragoman.documents.strings.splices import Splices, path
-from dragoman.text import languages
 
 _STRING_TAGS = (None, "!", "tag:yaml.org,2002:str")
 _RESOLVER: Any = yaml.resolver.Resolver()

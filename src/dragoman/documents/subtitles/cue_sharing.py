@@ -7,8 +7,8 @@ from itertools import accumulate, pairwise
 
 import regex
 
-from dragoman.audio import linebreak
-from dragoman.audio.linebreak import Break, Piece
+from dragoman.audio.captions import linebreak
+from dragoman.audio.captions.linebreak import BreakKind, Unbreakable
 from dragoman.documents.document import Unit
 from dragoman.documents.subtitles.cue_text import Turn
 
@@ -115,14 +115,16 @@ class _Writer:
         self._text.clear()
 
 
-def _fair_places(pieces: Sequence[Piece], turns: Sequence[Turn]) -> list[float]:
+def _fair_places(pieces: Sequence[Unbreakable], turns: Sequence[Turn]) -> list[float]:
     """Where each turn but the last would end. If the sentences can be paired, each keeps to its own time."""
     each = [linebreak.pieces(turn.text) for turn in turns] if len(turns) > 1 else [[]]
     original = [piece for some in each for piece in some]
     before, after = _widths(original), _widths(pieces)
 
-    def stops(some: Sequence[Piece], widths: Sequence[int]) -> list[int]:
-        return [widths[index] for index, piece in enumerate(some[:-1], 1) if piece.after == Break.SENTENCE]
+    def stops(some: Sequence[Unbreakable], widths: Sequence[int]) -> list[int]:
+        return [
+            widths[index] for index, piece in enumerate(some[:-1], 1) if piece.after == BreakKind.SENTENCE
+        ]
 
     old, new = stops(original, before), stops(pieces, after)
     if len(old) != len(new):
@@ -136,7 +138,7 @@ def _fair_places(pieces: Sequence[Piece], turns: Sequence[Turn]) -> list[float]:
     return places
 
 
-def _cuts(pieces: Sequence[Piece], places: Sequence[float]) -> list[int]:
+def _cuts(pieces: Sequence[Unbreakable], places: Sequence[float]) -> list[int]:
     """Before which piece to cut for each place, for as many of them as leave no share empty."""
     widths, cuts = _widths(pieces), [0]
     places = places[: len(pieces) - 1]
@@ -154,7 +156,7 @@ def _cuts(pieces: Sequence[Piece], places: Sequence[float]) -> list[int]:
     return cuts[1:]
 
 
-def _widths(pieces: Sequence[Piece]) -> list[int]:
+def _widths(pieces: Sequence[Unbreakable]) -> list[int]:
     return list(accumulate((linebreak.columns(piece.text + piece.space) for piece in pieces), initial=0))
 
 

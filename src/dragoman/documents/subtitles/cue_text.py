@@ -8,7 +8,7 @@ from typing import Literal
 
 import regex
 
-from dragoman.text.markup import Piece
+from dragoman.text.markup import MarkupPiece
 from dragoman.text.scripts import glue
 
 _DASH = regex.compile(r"\s*+(?:[-‐–—](?![-\d])|>>|&gt;&gt;)\s*+")
@@ -30,10 +30,10 @@ class Syntax:
 
 
 @dataclass(slots=True, eq=False)
-class Token:
+class CueToken:
     kind: Literal["text", "line", "tag"]
     source: str
-    partner: "Token | None" = None
+    partner: "CueToken | None" = None
     opens: bool = False
 
 
@@ -50,7 +50,7 @@ class Turn:
     tail: str = ""
     text: str = ""
     new_speaker: bool = False
-    pieces: list[Piece] = field(default_factory=list)
+    pieces: list[MarkupPiece] = field(default_factory=list)
     breaks: list[str] = field(default_factory=list)
     points: list[tuple[int, str]] = field(default_factory=list)
 
@@ -59,7 +59,7 @@ def turns(body: str, syntax: Syntax, check_depth: Callable[[int], None]) -> list
     """Their sources add up to the body."""
     found = list(tokens(body, syntax))
     _pair(found, check_depth)
-    lines: list[list[Token]] = [[]]
+    lines: list[list[CueToken]] = [[]]
     for token in found:
         lines[-1].append(token)
         if token.kind == "line":
@@ -72,27 +72,27 @@ def turns(body: str, syntax: Syntax, check_depth: Callable[[int], None]) -> list
     return [_turn(group, syntax) for group in groups]
 
 
-def tokens(body: str, syntax: Syntax) -> Iterator[Token]:
+def tokens(body: str, syntax: Syntax) -> Iterator[CueToken]:
     done = 0
     for found in syntax.markup.finditer(body):
         if found.start() > done:
-            yield Token("text", body[done : found.start()])
-        yield Token("line" if found["line"] else "tag", found[0])
+            yield CueToken("text", body[done : found.start()])
+        yield CueToken("line" if found["line"] else "tag", found[0])
         done = found.end()
     if done < len(body):
-        yield Token("text", body[done:])
+        yield CueToken("text", body[done:])
 
 
-def _said(line: Sequence[Token]) -> str:
+def _said(line: Sequence[CueToken]) -> str:
     return "".join(token.source for token in line if token.kind == "text")
 
 
-def _has_speaker(line: Sequence[Token]) -> bool:
+def _has_speaker(line: Sequence[CueToken]) -> bool:
     return bool(_SPEAKER.match(_said(line)) or (line and line[0].source.startswith(("<v ", "<v."))))
 
 
-def _pair(found: Sequence[Token], check_depth: Callable[[int], None]) -> None:
-    opened: list[tuple[object, Token]] = []
+def _pair(found: Sequence[CueToken], check_depth: Callable[[int], None]) -> None:
+    opened: list[tuple[object, CueToken]] = []
     for token in found:
         if token.kind != "tag":
             continue
@@ -118,12 +118,12 @@ def _role(tag: str) -> tuple[object, bool, bool]:
     return set(overrides), sets and overrides.keys() <= _FORMATTING, "1" not in overrides.values()
 
 
-def _turn(group: list[Token], syntax: Syntax) -> Turn:
+def _turn(group: list[CueToken], syntax: Syntax) -> Turn:
     turn = Turn("".join(token.source for token in group), new_speaker=bool(_SPEAKER.match(_said(group))))
     worded = [index for index, token in enumerate(group) if token.kind == "text" and token.source.strip()]
     if worded and (dash := _DASH.match(group[worded[0]].source)):
-        rest = Token("text", group[worded[0]].source[dash.end() :])
-        group[worded[0] : worded[0] + 1] = [Token("tag", dash[0]), rest]
+        rest = CueToken("text", group[worded[0]].source[dash.end() :])
+        group[worded[0] : worded[0] + 1] = [CueToken("tag", dash[0]), rest]
         worded = [index + 1 for index in worded[not rest.source :]]
     if not worded:
         return turn
@@ -138,7 +138,7 @@ def _turn(group: list[Token], syntax: Syntax) -> Turn:
     return turn
 
 
-def _read(turn: Turn, body: Sequence[Token], syntax: Syntax) -> None:
+def _read(turn: Turn, body: Sequence[CueToken], syntax: Syntax) -> None:
     said, length, broken, own = [" "], 0, False, set(body)
     for token in body:
         if token.kind == "line":

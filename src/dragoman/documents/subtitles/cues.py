@@ -13,7 +13,7 @@ from dragoman.documents.document import Document, Unit, Walk, ask
 from dragoman.documents.subtitles import cue_text
 from dragoman.documents.subtitles.cue_sharing import shared
 from dragoman.documents.subtitles.cue_text import Syntax, Turn
-from dragoman.text.markup import Piece, marked
+from dragoman.text.markup import MarkupPiece, marked
 from dragoman.text.scripts import glue
 
 # In seconds. Cues that overlap by more are shown together, and so are not parts of one sentence.
@@ -55,7 +55,7 @@ def translate(document: Document, text: str, cues: Sequence[Cue], syntax: Syntax
         raise document.refusal("it has no cue, so it is not a subtitle file of the kind that it seems")
     turns = [cue_text.turns(text[slice(*cue.span)], syntax, document.check_depth) for cue in cues]
     for group in _groups(cues, turns):
-        pieces: list[Piece] = [*group[0].pieces]
+        pieces: list[MarkupPiece] = [*group[0].pieces]
         for before, turn in pairwise(group):
             pieces += [("text", glue(before.text, turn.text)), *turn.pieces]
         unit: Unit = marked(pieces)

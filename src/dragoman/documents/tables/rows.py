@@ -13,7 +13,7 @@ from dragoman.documents.document import Document
 from dragoman.text.encoding import Decoder
 
 # Where it starts, its cells as they are written, and its line end.
-Record = tuple[int, list[str], str]
+WrittenRow = tuple[int, list[str], str]
 
 # The rarer in prose comes first, and wins a tie.
 _DELIMITERS = "\t;|,"
@@ -81,7 +81,7 @@ class Table:
         self._lines = enumerate(chain(head, lines), 2 if declared else 1)
         self._put_back: deque[tuple[int, str]] = deque()
 
-    def records(self) -> Iterator[Record]:
+    def records(self) -> Iterator[WrittenRow]:
         delimiter = self.delimiter
         while found := self._next():
             number, line = found

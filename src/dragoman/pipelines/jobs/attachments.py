@@ -4,30 +4,30 @@ import json
 import struct
 from collections.abc import Iterable, Iterator
 
-from dragoman.audio.subtitles import Passage
-from dragoman.documents import runs
+from dragoman.audio.passage import Passage
+from dragoman.documents import extraction
 from dragoman.flow import Audio
-from dragoman.pipelines import wire
+from dragoman.pipelines import serialize
 from dragoman.text.markup import Marked
 
 # A sound's rate, and the length of the PCM that follows.
 _HEAD = struct.Struct("<II")
 
 
-def of_unit(unit: runs.Bare, translation: runs.Bare) -> bytes:
+def of_unit(unit: extraction.BareUnit, translation: extraction.BareUnit) -> bytes:
     """The original's checksum, and the translation unless that is just the result's text."""
-    return runs.checksum(unit).to_bytes(4) + (
-        runs.encoded(translation).encode() if unit.marks or unit.kept else b""
+    return extraction.checksum(unit).to_bytes(4) + (
+        extraction.encoded(translation).encode() if unit.marks or unit.kept else b""
     )
 
 
-def unit(attachment: bytes, line: bytes) -> tuple[runs.Bare, int]:
-    translation = runs.decoded(attachment[4:]) if attachment[4:] else Marked(json.loads(line)["text"])
+def unit(attachment: bytes, line: bytes) -> tuple[extraction.BareUnit, int]:
+    translation = extraction.decoded(attachment[4:]) if attachment[4:] else Marked(json.loads(line)["text"])
     return translation, int.from_bytes(attachment[:4])
 
 
 def of_passages(passages: Iterable[Passage]) -> bytes:
-    return wire.encoded([(each.start, each.end, each.text, each.words) for each in passages])
+    return serialize.encoded([(each.start, each.end, each.text, each.words) for each in passages])
 
 
 def passages(attachment: bytes) -> list[Passage]:

@@ -10,33 +10,35 @@ from contextlib import AsyncExitStack
 from functools import partial
 from typing import IO, Any, BinaryIO, Literal, cast
 
-from dragoman.audio import subtitles
+from dragoman.audio.captions import subtitles
 from dragoman.audio.encode import SPEECH_FORMATS, SpeechWriter
+from dragoman.audio.passage import Passage
 from dragoman.documents.formats import FORMATS
 from dragoman.documents.rendering import Rendering, conversion
 from dragoman.errors import Conflict, InputError, StoreError
-from dragoman.pipelines.aside import SMALL, Chore, Step, aside, is_small
-from dragoman.pipelines.files import Reading
+from dragoman.pipelines.files.dispatch import Reading
+from dragoman.pipelines.io.subprocesses import SMALL, Chore, FileStep, aside, is_small
 from dragoman.pipelines.jobs import attachments
 from dragoman.settings import LimitSettings
-from dragoman.store import Database, jobs
-from dragoman.store.jobs import Job
-from dragoman.store.settling import Stored
+from dragoman.store import Database
+from dragoman.store.jobs import lookup
+from dragoman.store.jobs.lookup import StoredJob
+from dragoman.store.jobs.settling import StoredResult
 
 
 async def pages(
     database: Database,
-    job: Job,
+    job: StoredJob,
     first: int = 0,
     *,
     slots: Sequence[int] = (),
     failed: bool | None = None,
     attached: bool = False,
-) -> AsyncIterator[list[Stored]]:
+) -> AsyncIterator[list[StoredResult]]:
     """A job's results in order, from those of input `first`."""
     after, most = (first, -1), 8 if attached and job.task["heavy"] else 500
     while page := await database.call(
-        jobs.results_after, job.number, after, most, slots=slots, failed=failed, attached=attached
+        lookup.results_after, job.number, after, most, slots=slots, failed=failed, attached=attached
     ):
         yield page
         after = page[-1].place, page[-1].slot
@@ -44,7 +46,7 @@ async def pages(
 
 async def assemble(
     database: Database,
-    job: Job,
+    job: StoredJob,
     slot: int,
     file: IO[bytes],
     limits: LimitSettings,
@@ -59,7 +61,7 @@ async def assemble(
         raise Conflict(f"this job is {job.state}; ask with partial=true for what it has so far")
     async with AsyncExitStack() as cleanup:
         files = [file]
-        begin: Callable[..., Step] = (
+        begin: Callable[..., FileStep] = (
             _joining if job.task["kind"] == "text" else partial(_rendering, job.task["output"])
         )
         if job.task["kind"] == "document":
@@ -80,11 +82,11 @@ async def assemble(
         await write(None)
 
 
-async def _original(database: Database, job: Job, cleanup: AsyncExitStack) -> IO[bytes]:
+async def _original(database: Database, job: StoredJob, cleanup: AsyncExitStack) -> IO[bytes]:
     try:
         file = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         for number in itertools.count():
-            if (part := await database.call(jobs.original, job.number, number)) is None:
+            if (part := await database.call(lookup.original, job.number, number)) is None:
                 break
             await asyncio.to_thread(file.write, part)
         file.flush()
@@ -116,7 +118,7 @@ class _Rewriting:
         self._rendering = Rendering(found, document, conversion(found, task["file"], task["output"]))
         self._file, self._partly, self._place = file, partly, 0
 
-    def __call__(self, page: list[Stored] | None) -> None:
+    def __call__(self, page: list[StoredResult] | None) -> None:
         for result in page or ():
             for _ in range(self._place, result.place):
                 self._rendering.add(None)
@@ -127,19 +129,19 @@ class _Rewriting:
             self._file.flush()
 
 
-def _joining(file: IO[bytes]) -> Step:
-    def write(page: list[Stored] | None) -> None:
+def _joining(file: IO[bytes]) -> FileStep:
+    def write(page: list[StoredResult] | None) -> None:
         file.writelines(json.loads(result.line)["text"].encode() for result in page or ())
         file.flush()
 
     return write
 
 
-def _rendering(output: str, file: IO[bytes]) -> Step:
+def _rendering(output: str, file: IO[bytes]) -> FileStep:
     speech = SpeechWriter(cast(BinaryIO, file), output) if output in SPEECH_FORMATS else None
-    passages: list[subtitles.Passage] = []
+    passages: list[Passage] = []
 
-    def write(page: list[Stored] | None) -> None:
+    def write(page: list[StoredResult] | None) -> None:
         for attachment in (result.attachment or b"" for result in page or ()):
             if speech:
                 for audio in attachments.speech(attachment):

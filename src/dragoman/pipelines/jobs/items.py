@@ -9,9 +9,9 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from dragoman.audio.decode import RATE
+from dragoman.audio.decoding.recording import RATE
 from dragoman.audio.encode import SPEECH_FORMATS
-from dragoman.documents import runs
+from dragoman.documents import extraction
 from dragoman.errors import (
     DragomanError,
     GraphError,
@@ -25,14 +25,17 @@ from dragoman.errors import (
 )
 from dragoman.flow import Audio, Closed, Message, Urgency, run, together
 from dragoman.models import Unusable
-from dragoman.pipelines import graphs, pages, recordings, texts, units, wire
+from dragoman.pipelines import serialize
 from dragoman.pipelines.jobs import attachments
 from dragoman.pipelines.jobs.tasks import engine_name
-from dragoman.pipelines.lexicons import Lexicons
-from dragoman.pipelines.profiles import Plan, Profiles
+from dragoman.pipelines.lexicons.loading import Lexicons
+from dragoman.pipelines.plans import graphs
+from dragoman.pipelines.plans.profiles import Plan, Profiles
 from dragoman.pipelines.results import Provenance, Result
-from dragoman.queues.outcomes import Done, Down, Failed, Outcome, Shift
-from dragoman.store.work import Piece
+from dragoman.pipelines.speech import recordings
+from dragoman.pipelines.text import html, texts, units
+from dragoman.queues.outcomes import Done, Down, Failed, Outcome, RunningClaim
+from dragoman.store.jobs.shapes import LeasedSpan
 
 log = logging.getLogger(__name__)
 
@@ -48,9 +51,9 @@ class Runner:
         self._profiles, self._lexicons = profiles, lexicons
         self._offline = offline
 
-    async def __call__(self, shift: Shift) -> list[list[Outcome]]:
+    async def __call__(self, shift: RunningClaim) -> list[list[Outcome]]:
         claim = shift.claim
-        groups: defaultdict[object, list[Piece]] = defaultdict(list)
+        groups: defaultdict[object, list[LeasedSpan]] = defaultdict(list)
         for piece in claim.pieces:
             # A recording's stretches help to tell each other's language, so two recordings are kept apart.
             own = piece.span.job if piece.task["kind"] == "recording" else None
@@ -76,7 +79,7 @@ class Runner:
                 by_piece[piece.number] = list(islice(outcomes, len(piece.inputs) * len(piece.targets)))
         return [by_piece[piece.number] for piece in claim.pieces]
 
-    async def _group(self, pieces: Sequence[Piece], line: str, progress: _Progress) -> list[Outcome]:
+    async def _group(self, pieces: Sequence[LeasedSpan], line: str, progress: _Progress) -> list[Outcome]:
         first, task = pieces[0], pieces[0].task
         inputs = [
             (place, json.loads(label) if label else {}, content)
@@ -116,7 +119,7 @@ class Runner:
         self, plan: Plan, task: Mapping[str, Any], inputs: Sequence[_Input], progress: _Progress
     ) -> list[Outcome]:
         valid = [(content.decode(), label.get("id")) for _, label, content in inputs if "error" not in label]
-        attempt = pages.attempt if task["kind"] == "html" else texts.attempt
+        attempt = html.attempt if task["kind"] == "html" else texts.attempt
         found = zip(valid, await attempt(plan, valid, progress, bulk=True), strict=True)
 
         def outcome(place: int, label: Mapping[str, Any]) -> Outcome:
@@ -124,32 +127,38 @@ class Runner:
                 return Failed(Problem(**label["error"]), lasting=True)
             (text, _), (result, error) = next(found)
             if error is None:
-                return Done(wire.encoded(wire.fields_of(result) | {"index": place}), None, len(text))
+                return Done(
+                    serialize.encoded(serialize.fields_of(result) | {"index": place}), None, len(text)
+                )
             if not isinstance(verdict := _verdict(error), Down) or plan.source or plan.translator:
                 return verdict
             # Only the model for its own language is down, and the job's other languages need not wait.
             needed = engine_name(task, result.source, result.target)
             return Failed(verdict.problem, lasting=True) if self._offline else Down(verdict.problem, needed)
 
-        return await plan.engines.chores.bulk(lambda: [outcome(place, label) for place, label, _ in inputs])
+        return await plan.engines.threads.bulk(lambda: [outcome(place, label) for place, label, _ in inputs])
 
 
 async def _units(
     plan: Plan, task: Mapping[str, Any], inputs: Sequence[_Input], progress: _Progress
 ) -> list[Outcome]:
-    found = await plan.engines.chores.bulk(lambda: [runs.decoded(content) for _, _, content in inputs])
+    found = await plan.engines.threads.bulk(lambda: [extraction.decoded(content) for _, _, content in inputs])
     attempts = await units.attempt(plan, found, progress, bulk=True)
 
-    def outcome(given: _Input, unit: runs.Bare, done: units.Done) -> Outcome:
+    def outcome(given: _Input, unit: extraction.BareUnit, done: units.TranslatedUnit) -> Outcome:
         if done.error:
             return _verdict(done.error)
         assert done.translation
         place, label, _ = given
         warnings = [*done.result.warnings, *label.get("warnings", ())]
-        fields = wire.fields_of(done.result) | {"index": place, "id": label.get("id"), "warnings": warnings}
-        return Done(wire.encoded(fields), attachments.of_unit(unit, done.translation), len(unit.text))
+        fields = serialize.fields_of(done.result) | {
+            "index": place,
+            "id": label.get("id"),
+            "warnings": warnings,
+        }
+        return Done(serialize.encoded(fields), attachments.of_unit(unit, done.translation), len(unit.text))
 
-    return await plan.engines.chores.bulk(lambda: list(map(outcome, inputs, found, attempts)))
+    return await plan.engines.threads.bulk(lambda: list(map(outcome, inputs, found, attempts)))
 
 
 async def _stretches(
@@ -202,7 +211,9 @@ async def _stretches(
         else:
             part = attachments.of_passages(passage for message in own for passage in message.meta["passages"])
         return Done(
-            wire.encoded(result), part, seconds=(label["end"] - label["start"]) / max(len(plan.targets), 1)
+            serialize.encoded(result),
+            part,
+            seconds=(label["end"] - label["start"]) / max(len(plan.targets), 1),
         )
 
     graph = await graphs.speech_graph(plan, None, recordings.WINDOW, plan.targets if speaking else ())

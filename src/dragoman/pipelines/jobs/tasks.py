@@ -4,27 +4,27 @@ import json
 from collections.abc import Mapping
 from typing import Any, Literal, NotRequired, TypedDict
 
-from dragoman.documents import runs
-from dragoman.engines.stretch import Stretch
+from dragoman import languages
+from dragoman.audio.stretch import Stretch
+from dragoman.documents import extraction
 from dragoman.errors import LanguageError, Problem
-from dragoman.pipelines import wire
-from dragoman.pipelines.lexicons import Pin
-from dragoman.pipelines.profiles import Plan
-from dragoman.store.jobs import Job
-from dragoman.store.work import Input
-from dragoman.text import languages
+from dragoman.pipelines import serialize
+from dragoman.pipelines.lexicons.loading import Pin
+from dragoman.pipelines.plans.profiles import Plan
+from dragoman.store.jobs.lookup import StoredJob
+from dragoman.store.jobs.shapes import JobInput
 
 # An input's size is in characters, or what takes about as long. Each also costs something by being there.
 _TEXT, _STRETCH, _SECOND = 20, 400, 100
 
 
-Work = Literal["text", "html", "document", "recording"]
+JobKind = Literal["text", "html", "document", "recording"]
 
 
-class Task(TypedDict):
+class JobTask(TypedDict):
     """`file` is an upload's name, and `output` its translation's extension. Sound is `heavy` to store."""
 
-    kind: Work
+    kind: JobKind
     profile: str | None
     source: str | None
     file: str | None
@@ -39,13 +39,13 @@ class Task(TypedDict):
 
 
 def describe(
-    plan: Plan, kind: Work = "text", *, file: str | None = None, output: str | None = None
+    plan: Plan, kind: JobKind = "text", *, file: str | None = None, output: str | None = None
 ) -> dict[str, Any]:
     """The fields of an `Order` that say what is to be done."""
     recording = kind == "recording"
     if not plan.translator:
         _check_routes(plan, recording=recording)
-    task = Task(
+    task = JobTask(
         kind=kind,
         profile=plan.profile,
         source=plan.source,
@@ -65,27 +65,29 @@ def engine_name(task: Mapping[str, Any], source: str | None, targets: str | None
     return f"{task['kind']} {task['profile'] or ''} {source or 'auto'}>{targets}"
 
 
-def characters(job: Job) -> int:
+def characters(job: StoredJob) -> int:
     """In all its items, if they are texts."""
     return 0 if job.task["kind"] == "recording" else job.size - _TEXT * job.total
 
 
-def of_text(text: str, name: str | int | None = None) -> Input:
-    return Input(_TEXT + len(text), None if name is None else f'{{"id":{json.dumps(name)}}}', text.encode())
+def of_text(text: str, name: str | int | None = None) -> JobInput:
+    return JobInput(
+        _TEXT + len(text), None if name is None else f'{{"id":{json.dumps(name)}}}', text.encode()
+    )
 
 
-def of_unit(unit: runs.Bare, warnings: list[Problem]) -> Input:
+def of_unit(unit: extraction.BareUnit, warnings: list[Problem]) -> JobInput:
     label = {key: value for key, value in (("id", unit.id), ("warnings", warnings)) if value}
-    stored = wire.encoded(label).decode() if label else None
-    return Input(_TEXT + len(unit.text), stored, runs.encoded(unit).encode())
+    stored = serialize.encoded(label).decode() if label else None
+    return JobInput(_TEXT + len(unit.text), stored, extraction.encoded(unit).encode())
 
 
-def of_invalid(problem: Problem, name: str | int | None = None) -> Input:
+def of_invalid(problem: Problem, name: str | int | None = None) -> JobInput:
     """It keeps its place among the others, and fails when its turn comes."""
-    return Input(1, wire.dumps({"id": name, "error": problem}), b"")
+    return JobInput(1, serialize.dumps({"id": name, "error": problem}), b"")
 
 
-def of_stretch(stretch: Stretch, warnings: list[Problem]) -> Input:
+def of_stretch(stretch: Stretch, warnings: list[Problem]) -> JobInput:
     seconds = stretch.audio.seconds
     label = {
         "start": stretch.start,
@@ -93,7 +95,7 @@ def of_stretch(stretch: Stretch, warnings: list[Problem]) -> Input:
         "speech": stretch.speech,
         "warnings": warnings,
     }
-    return Input(_STRETCH + int(_SECOND * seconds), wire.dumps(label), stretch.audio.pcm)
+    return JobInput(_STRETCH + int(_SECOND * seconds), serialize.dumps(label), stretch.audio.pcm)
 
 
 def _check_routes(plan: Plan, *, recording: bool) -> None:

@@ -10,21 +10,23 @@ from itertools import chain, islice
 from pathlib import PurePath
 from typing import IO, Any, BinaryIO, cast
 
-from dragoman.audio.decode import Recording
+from dragoman.audio.decoding.recording import Recording
 from dragoman.audio.encode import SPEECH_FORMATS
-from dragoman.documents import formats, recognition, rendering, runs
+from dragoman.documents import extraction, formats, rendering, sniffing
 from dragoman.documents.document import Document
-from dragoman.engines.cutter import Cutter
-from dragoman.engines.silero import Silero
+from dragoman.engines.speech.cutter import Cutter
+from dragoman.engines.speech.silero import Silero
 from dragoman.errors import InputError, TooLarge
-from dragoman.pipelines import inputs, recordings, units
-from dragoman.pipelines.aside import Step, aside, is_small
-from dragoman.pipelines.files import Reading
+from dragoman.pipelines.files.dispatch import Reading
+from dragoman.pipelines.io import inputs
+from dragoman.pipelines.io.outputs import KINDS
+from dragoman.pipelines.io.subprocesses import FileStep, aside, is_small
 from dragoman.pipelines.jobs import tasks
-from dragoman.pipelines.outputs import KINDS
-from dragoman.pipelines.profiles import Plan
+from dragoman.pipelines.plans.profiles import Plan
+from dragoman.pipelines.speech import recordings
+from dragoman.pipelines.text import units
 from dragoman.settings import LimitSettings
-from dragoman.store.work import Input
+from dragoman.store.jobs.shapes import JobInput
 from dragoman.text import paragraphs
 from dragoman.text.detect import detect
 
@@ -37,7 +39,7 @@ class Cut:
     """What `tasks.describe` says of a job, its inputs, and the file if its translation needs that."""
 
     work: dict[str, Any]
-    inputs: AsyncGenerator[list[Input]]
+    inputs: AsyncGenerator[list[JobInput]]
     original: AsyncGenerator[bytes] | None = None
 
 
@@ -49,7 +51,7 @@ async def cut(
     os.lseek(file.fileno(), 0, os.SEEK_SET)
     if not head:
         raise inputs.empty(name)
-    if not recognition.is_document(head):
+    if not sniffing.is_document(head):
         reading.refuse_sound(name)
         outputs = [each for each in KINDS if plan.targets or each not in SPEECH_FORMATS]
         if output not in (None, *outputs):
@@ -68,7 +70,7 @@ async def cut(
             f"{name} is text, so say what to translate it into: give a target, or a profile that has one"
         )
     begin = partial(_Reader, name, reading, plan.limits, plan.source, plan.targets, plan.engines.offered)
-    here = plan.engines.chores.bulk if is_small(file) else None
+    here = plan.engines.threads.bulk if is_small(file) else None
     take = await cleanup.enter_async_context(aside("the reader of documents", begin, file, here=here))
     found, source = await take(0)
     plan, batches = replace(plan, source=source), _taken(take, _UNITS)
@@ -83,7 +85,7 @@ async def cut(
     return Cut(work, batches, _parts(file))
 
 
-async def _taken(take: Step, most: int) -> AsyncGenerator[list[Input]]:
+async def _taken(take: FileStep, most: int) -> AsyncGenerator[list[JobInput]]:
     while some := await take(most):
         yield some
 
@@ -107,7 +109,7 @@ class _Reader:
         file: IO[bytes],
     ) -> None:
         document = reading.open(file, name, limits, source, targets)
-        self._format = recognition.recognise(document, reading.format)
+        self._format = sniffing.recognise(document, reading.format)
         self._source, self._inputs = (self._text if self._format is formats.TEXT else self._units)(
             document, offered
         )
@@ -115,7 +117,7 @@ class _Reader:
     def __call__(self, most: int) -> Any:
         return list(islice(self._inputs, most)) if most else (self._format, self._source)
 
-    def _text(self, document: Document, offered: list[str]) -> tuple[str | None, Iterator[Input]]:
+    def _text(self, document: Document, offered: list[str]) -> tuple[str | None, Iterator[JobInput]]:
         limits = document.limits
         if document.file.seek(0, os.SEEK_END) > limits.job:
             raise TooLarge(
@@ -127,13 +129,13 @@ class _Reader:
             tasks.of_text, paragraphs.split(text, limits.characters)
         )
 
-    def _units(self, document: Document, offered: list[str]) -> tuple[str | None, Iterator[Input]]:
-        found, first, size = runs.units(self._format.walk, document), [], 0
+    def _units(self, document: Document, offered: list[str]) -> tuple[str | None, Iterator[JobInput]]:
+        found, first, size = extraction.units(self._format.walk, document), [], 0
         while size <= units.SAMPLE and (unit := next(found, None)):
             first.append(unit)
             size += len(unit.text)
 
-        def converted() -> Iterator[Input]:
+        def converted() -> Iterator[JobInput]:
             """What is wrong with a file is known at its end, so its last unit has the warnings."""
             held = None
             for unit in chain(first, found):
@@ -144,8 +146,8 @@ class _Reader:
         return document.source or document.declared or units.language_of(first, offered), converted()
 
 
-def _cutting(name: str, source: str | None, file: IO[bytes]) -> Step:
-    def cut_all() -> Iterator[Input]:
+def _cutting(name: str, source: str | None, file: IO[bytes]) -> FileStep:
+    def cut_all() -> Iterator[JobInput]:
         """What is wrong with a recording is known at its end, so its last stretch has the warnings."""
         detector, cutter, held = Silero(), Cutter(*recordings.packing(source)), []
         with Recording(cast(BinaryIO, file), name) as recording:

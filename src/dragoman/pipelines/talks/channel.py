@@ -9,10 +9,10 @@ from typing import Any
 
 from dragoman.errors import DragomanError, explained, problem_of
 from dragoman.flow import Audio, Closed, Emit, Graph, Inbox, Message, Node, Service, Urgency, run
-from dragoman.pipelines import graphs, preload
-from dragoman.pipelines.profiles import Plan
+from dragoman.pipelines.plans import graphs, preload
+from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.results import Event
-from dragoman.pipelines.talks.talk import Line, Talk
+from dragoman.pipelines.talks.talk import Talk, TalkLine
 
 _WINDOW = 4
 # Bytes of speech that are kept. A listener who is further behind goes without.
@@ -28,7 +28,7 @@ class Channel:
     """
 
     def __init__(self, talk: Talk, plan: Plan, count: Callable[[int], None]) -> None:
-        self.said: dict[int, Line] = {}
+        self.said: dict[int, TalkLine] = {}
         self.draft: Event | None = None
         self.sounds: deque[Event] = deque()
         self.sounded = 0
@@ -143,9 +143,9 @@ class Channel:
     def _keep(self, index: int, event: Message[Any] | Closed) -> None:
         line = self._talk.lines[index]
         if isinstance(event, Message):
-            self.said[index] = Line(self._translation(line.event, event), event, line.offset)
+            self.said[index] = TalkLine(self._translation(line.event, event), event, line.offset)
         elif event.error:
-            self.said[index] = Line(self._error(line.segment, event.error), Message(""), 0)
+            self.said[index] = TalkLine(self._error(line.segment, event.error), Message(""), 0)
         elif event.outcome == "empty":
             self._keep(index, Message(""))
 

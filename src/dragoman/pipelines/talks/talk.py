@@ -8,14 +8,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from dragoman.audio.subtitles import Passage
+from dragoman.audio.passage import Passage
 from dragoman.engines.passages import retimed
 from dragoman.flow import Message
 from dragoman.pipelines.results import Event
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class TalkLine:
     """A segment. The `event` is on the talk's clock, and the `message` on one that is `offset` behind it."""
 
     event: Event
@@ -36,8 +36,8 @@ class Talk:
     """Nothing is queued for a reader. Each keeps its own place in the `lines`, and waits for `changed`."""
 
     def __init__(self) -> None:
-        self.lines: list[Line] = []
-        self.draft: Line | None = None
+        self.lines: list[TalkLine] = []
+        self.draft: TalkLine | None = None
         self.state: Literal["waiting", "live", "interrupted", "ended"] = "waiting"
         self.spoken_at = time.monotonic()
         self.heard_until = 0.0
@@ -76,7 +76,7 @@ class Talk:
         if self.speaker:
             self.speaker.dismissed.set()
         if self.draft:
-            self.lines.append(Line(replace(self.draft.event, text="", final=True), Message(""), 0))
+            self.lines.append(TalkLine(replace(self.draft.event, text="", final=True), Message(""), 0))
         self.speaker = self.draft = None
 
 
@@ -102,7 +102,7 @@ class Speaker:
     def hear(self, event: Event, meta: Mapping[str, Any]) -> None:
         if (talk := self._talk).speaker is not self:
             return
-        line = Line(self.shifted(event), Message(event.text or "", meta, bool(event.final)), self._offset)
+        line = TalkLine(self.shifted(event), Message(event.text or "", meta, bool(event.final)), self._offset)
         talk.draft = None if event.final else line
         if event.final:
             talk.lines.append(line)

@@ -6,16 +6,17 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
+from dragoman import languages as names
 from dragoman.documents.tagged import Tagged
 from dragoman.errors import InputError, ModelError
-from dragoman.pipelines import pages
 from dragoman.pipelines.jobs import tasks
-from dragoman.server import answering, downloads, offer
+from dragoman.pipelines.text import html
 from dragoman.server.dialects import tickets
-from dragoman.server.dialects.asking import Asking, asked
-from dragoman.server.failures import as_json
-from dragoman.store import jobs
-from dragoman.text import languages as names
+from dragoman.server.dialects.parameters import Asking, asked
+from dragoman.server.errors import as_json
+from dragoman.server.http import requests
+from dragoman.server.routes import downloads, language_list
+from dragoman.store.jobs import lookup
 
 router = APIRouter(prefix="/v2", include_in_schema=False)
 
@@ -43,7 +44,7 @@ async def translate(asking: Asking) -> Response:
     plan = state.profiles.plan(
         chosen["target"], chosen["source"], chosen["profile"], tenant=asking.caller.tenant
     )
-    results = await answering.translated(
+    results = await requests.translated(
         state,
         asking.caller,
         plan,
@@ -67,7 +68,7 @@ async def translate(asking: Asking) -> Response:
 @router.api_route("/languages", methods=["GET", "POST"])
 @asked(KEY)
 async def languages(asking: Asking) -> Response:
-    offered = offer.offered(asking.state)
+    offered = language_list.offered(asking.state)
     if asking.choice("type", ("source", "target")) == "source":
         sources = {code_of(each.code): names.name(names.base(each.code)) for each in offered if each.targets}
         return as_json([{"language": code, "name": name} for code, name in sources.items()])
@@ -125,7 +126,7 @@ class _NotReady(ModelError):
     code = "not_ready"
 
 
-async def _document(asking: Asking, name: str) -> jobs.Job:
+async def _document(asking: Asking, name: str) -> lookup.StoredJob:
     return await tickets.find(asking.state, asking.caller.tenant, name, asking.needed("document_key"))
 
 
@@ -147,7 +148,7 @@ def _chosen(asking: Asking) -> dict[str, Any]:
     }
 
 
-def _form(asking: Asking) -> pages.Form:
+def _form(asking: Asking) -> html.Form:
     handling = asking.choice("tag_handling", ("", "xml", "html"))
     if handling == "html" and any(_listed(asking, name) for name in _TAGS):
         raise InputError(

@@ -9,14 +9,14 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
+from dragoman import languages
 from dragoman.errors import InputError, NotFound
-from dragoman.server import offer
-from dragoman.server.dialects.asking import Asking, asked
 from dragoman.server.dialects.deepl import KEY, code_of
-from dragoman.server.failures import as_json
+from dragoman.server.dialects.parameters import Asking, asked
+from dragoman.server.errors import as_json
+from dragoman.server.routes import language_list
 from dragoman.store import lexicons
-from dragoman.text import languages
-from dragoman.text.glossary import ANY_SOURCE, Entry
+from dragoman.text.lexicons.glossary import ANY_SOURCE, Entry
 from dragoman.timestamps import rfc3339
 
 router = APIRouter(prefix="/v2", include_in_schema=False)
@@ -26,7 +26,9 @@ router = APIRouter(prefix="/v2", include_in_schema=False)
 @asked(KEY)
 async def pairs(asking: Asking) -> Response:
     found = {
-        (_code(each.code), _code(target)) for each in offer.offered(asking.state) for target in each.targets
+        (_code(each.code), _code(target))
+        for each in language_list.offered(asking.state)
+        for target in each.targets
     }
     listed = [
         {"source_lang": source, "target_lang": target} for source, target in sorted(found) if source != target
@@ -102,14 +104,14 @@ def _entries(text: str, form: str, source: str, target: str) -> Generator[Entry]
     yield from ({source: [term], target: [translation]} for term, translation in found.items())
 
 
-async def _find(asking: Asking, name: str) -> lexicons.Stored:
+async def _find(asking: Asking, name: str) -> lexicons.StoredLexicon:
     stored = await asking.state.database.call(lexicons.find, asking.caller.tenant, "glossary", name)
     if not _is_pair(stored):
         raise NotFound("that glossary is not for one pair of languages")
     return stored
 
 
-def _is_pair(stored: lexicons.Stored) -> bool:
+def _is_pair(stored: lexicons.StoredLexicon) -> bool:
     return len(stored.languages) == 2 and ANY_SOURCE not in stored.languages
 
 
@@ -117,7 +119,7 @@ def _code(language: str) -> str:
     return code_of(language).lower()
 
 
-def _view(stored: lexicons.Stored) -> dict[str, Any]:
+def _view(stored: lexicons.StoredLexicon) -> dict[str, Any]:
     return {
         "glossary_id": stored.name,
         "name": stored.title or stored.name,

@@ -7,16 +7,17 @@ from urllib.parse import quote
 
 from fastapi import APIRouter, Request, Response
 
+from dragoman import languages as names
 from dragoman.documents.formats import BY_EXTENSION
 from dragoman.errors import DragomanError, InputError
 from dragoman.flow import finishing
-from dragoman.server import answering, downloads, offer
 from dragoman.server.dialects import tickets
-from dragoman.server.dialects.asking import Asking, asked
-from dragoman.server.failures import Forbidden, as_json
+from dragoman.server.dialects.parameters import Asking, asked
+from dragoman.server.errors import Forbidden, as_json
+from dragoman.server.http import requests
+from dragoman.server.routes import downloads, language_list
 from dragoman.server.state import base_url, state_of
-from dragoman.store import control, jobs
-from dragoman.text import languages as names
+from dragoman.store.jobs import control, lookup
 from dragoman.text.detect import detect as detect_language
 
 router = APIRouter(include_in_schema=False)
@@ -41,7 +42,7 @@ async def translate(asking: Asking) -> Response:
     plan = state.profiles.plan(
         target, asking.needed("source"), asking.one("profile"), tenant=asking.caller.tenant
     )
-    results = await answering.translated(state, asking.caller, plan, texts, form, strict=True)
+    results = await requests.translated(state, asking.caller, plan, texts, form, strict=True)
     columns: dict[str, list[Any]] = {"translatedText": [result.text for result in results]}
     if plan.source is None:
         columns["detectedLanguage"] = await asyncio.to_thread(
@@ -72,7 +73,7 @@ async def languages(request: Request) -> Response:
                 "name": each.name,
                 "targets": sorted(map(_code, [each.code, *each.targets])),
             }
-            for each in offer.offered(state_of(request))
+            for each in language_list.offered(state_of(request))
         ]
     )
 
@@ -89,7 +90,7 @@ async def translate_file(asking: Asking) -> Response:
         pause = 0.02
         while not job.finished:
             await asyncio.sleep(pause := min(1.5 * pause, 1))
-            job = await state.database.call(jobs.find, tenant, job.id)
+            job = await state.database.call(lookup.find, tenant, job.id)
     except BaseException:
         with suppress(DragomanError):
             await finishing(state.database.call(control.remove, tenant, job.id))
@@ -103,7 +104,7 @@ async def translate_file(asking: Asking) -> Response:
 @router.get("/download_file/{name}")
 async def download_file(request: Request, name: str) -> Response:
     state, (job, _, ticket) = state_of(request), name.partition(".")[0].partition("-")
-    tenant = await state.database.call(jobs.owner, job)
+    tenant = await state.database.call(lookup.owner, job)
     found = await tickets.find(state, tenant, job, ticket)
     return await state.attend_guest(tenant, downloads.response(state, tenant, found, 0))
 
@@ -111,7 +112,7 @@ async def download_file(request: Request, name: str) -> Response:
 @router.get("/frontend/settings")
 async def frontend_settings(request: Request) -> Response:
     state = state_of(request)
-    keys, offered = await state.gate.mode() == "keys", offer.offered(state)
+    keys, offered = await state.gate.mode() == "keys", language_list.offered(state)
     target = next((each for each in offered if each.code != "en"), None)
     return as_json(
         {

@@ -9,19 +9,20 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
-from dragoman.audio import subtitles
+from dragoman import languages
+from dragoman.audio.captions import subtitles
 from dragoman.audio.encode import MEDIA
 from dragoman.documents.formats import FORMATS
 from dragoman.errors import InputError, NotFound
 from dragoman.flow import Message
-from dragoman.pipelines import graphs, recordings
-from dragoman.pipelines.decoding import Upload
-from dragoman.pipelines.profiles import Plan
-from dragoman.server import answering, forms
-from dragoman.server.dialects.asking import Asking, asked
-from dragoman.server.failures import as_json
+from dragoman.pipelines.io.uploaded_audio import Upload
+from dragoman.pipelines.plans import graphs
+from dragoman.pipelines.plans.profiles import Plan
+from dragoman.pipelines.speech import recordings
+from dragoman.server.dialects.parameters import Asking, asked
+from dragoman.server.errors import as_json
+from dragoman.server.http import forms, requests
 from dragoman.store import Usage
-from dragoman.text import languages
 from dragoman.text.detect import detect
 
 router = APIRouter(prefix="/v1", include_in_schema=False)
@@ -57,7 +58,7 @@ async def speak(asking: Asking) -> Response:
     if not 0.25 <= speed <= 4:
         raise InputError("speed must be from 0.25 to 4")
     plan = _plan(asking, None)
-    sound = await answering.spoken(
+    sound = await requests.spoken(
         asking.state, asking.caller, plan, text, await _language(asking, plan), form, speed
     )
     return Response(sound, media_type=MEDIA[form])

@@ -5,13 +5,14 @@ import json
 import secrets
 from typing import Any
 
-from dragoman.server.dialects.asking import Asking
-from dragoman.server.state import State
-from dragoman.server.submissions import Submission
-from dragoman.store import Usage, jobs
+from dragoman.server.dialects.parameters import Asking
+from dragoman.server.routes.submissions import Submission
+from dragoman.server.state import ServerState
+from dragoman.store import Usage
+from dragoman.store.jobs import lookup
 
 
-async def submit(asking: Asking, **options: Any) -> tuple[jobs.Job, str]:
+async def submit(asking: Asking, **options: Any) -> tuple[lookup.StoredJob, str]:
     ticket = secrets.token_hex(24)
     given = {name: value for name, value in options.items() if value}
     job = await Submission(asking.request, asking.caller).accept_file(
@@ -21,20 +22,20 @@ async def submit(asking: Asking, **options: Any) -> tuple[jobs.Job, str]:
     return job, ticket
 
 
-async def find(state: State, tenant: str, name: str, ticket: str) -> jobs.Job:
-    job = await state.database.call(jobs.find, tenant, name)
+async def find(state: ServerState, tenant: str, name: str, ticket: str) -> lookup.StoredJob:
+    job = await state.database.call(lookup.find, tenant, name)
     if not secrets.compare_digest(job.task.get("ticket", ""), _hash(ticket)):
-        raise jobs.missing()
+        raise lookup.missing()
     return job
 
 
-async def failure(state: State, job: jobs.Job) -> str | None:
+async def failure(state: ServerState, job: lookup.StoredJob) -> str | None:
     """Why a finished job has no file."""
     if job.state == "cancelled":
         return "the document's job was cancelled"
     if not (job.finished and job.failed):
         return None
-    [first] = await state.database.call(jobs.results_after, job.number, (0, -1), 1, failed=True)
+    [first] = await state.database.call(lookup.results_after, job.number, (0, -1), 1, failed=True)
     return f"{job.failed:,} of the document's texts failed: {json.loads(first.line)['error']['message']}"
 
 

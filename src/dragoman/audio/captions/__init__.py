@@ -1,0 +1,1 @@
+"""From timed speech to subtitles: cutting cues, breaking lines and writing the file."""

@@ -1,0 +1,1 @@
+"""Reading any audio or video file as mono sound. Start at `recording.py`."""

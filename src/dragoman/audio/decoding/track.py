@@ -1,0 +1,146 @@
+"""A sound track, decoded for as far as it can be, past any damage."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import av
+from av.audio.frame import AudioFrame
+from av.container import InputContainer
+from av.packet import Packet
+from av.stream import Discard
+
+from dragoman.audio.decoding.container import TIMED_FORMATS, sound_track, unreadable
+from dragoman.audio.decoding.endings import ogg_stops_mid_page, wav_data_end
+from dragoman.audio.decoding.source import ByteSource
+from dragoman.audio.decoding.timeline import LONGEST_GAP, Timeline
+from dragoman.errors import InputError, Problem
+
+# Broadcast streams change clocks freely, so less of a jump is believed.
+_MPEG_STREAMS = ("mpeg", "mpegts")
+_LONGEST_MPEG_GAP = 60.0
+# A complete file may lose this many seconds at its end to padding, rounding and trailing tags.
+_END_SLACK = 0.5
+# Outside these, the header is nonsense, and believing it would take gigabytes.
+_CREDIBLE_RATES = range(1_000, 3_000_000)
+_LONGEST_RECORDING = 30 * 86_400.0
+_READ_ATTEMPTS = 100
+# Raw AAC may have this much between its frames and be whole: broadcasts put their tags there.
+_TAG_BYTES = 512
+
+
+@dataclass(frozen=True, slots=True)
+class Silence:
+    seconds: float
+
+
+class Track:
+    """Iterates over frames, and over the silences that keep each frame in its place."""
+
+    def __init__(self, container: InputContainer, source: ByteSource, name: str) -> None:
+        self._container, self._source, self._name = container, source, name
+        self._format = container.format.name.partition(",")[0]  # "mov" for MP4, "matroska" for WebM.
+        self._stream = sound_track(container, name)
+        self._tick = float(self._stream.time_base or 0)
+        origin = (container.start_time or 0) / av.time_base
+        self._timeline = Timeline(origin, _LONGEST_MPEG_GAP if self._format in _MPEG_STREAMS else LONGEST_GAP)
+        self._latest = 0.0  # The latest timestamp that a packet of any stream reaches.
+        self.seconds = self._stated_seconds(origin)
+
+        if self._format == "flac":  # Unasked, the decoder skips its checksums and plays damage as noise.
+            self._stream.codec_context.options = {"err_detect": "crccheck+explode"}
+        if self._format == "mov":  # Its index lets FFmpeg skip the pictures without reading them.
+            for stream in container.streams:
+                if stream is not self._stream:
+                    stream.discard = Discard.all
+
+    @property
+    def warnings(self) -> list[Problem]:
+        return self._timeline.warnings(self._name)
+
+    def __iter__(self) -> Iterator[AudioFrame | Silence]:
+        timeline, timed = self._timeline, self._format in TIMED_FORMATS
+        lost = 0.0  # Seconds in the damaged packets since the last good one,
+        good_end = good_bytes = 0  # where in the file that one ended, and the size of all the good ones.
+        for packet in self._packets():
+            frames = self._decode(packet)
+            if frames is None:
+                lost += (packet.duration or 1) * self._tick
+                continue
+            skipped = (packet.pos or 0) - good_end
+            if not timed and good_bytes and (lost or (self._format == "aac" and skipped > _TAG_BYTES)):
+                # A run of damage arrives as one packet, or not at all. Its size is the only measure of it.
+                lost = max(lost, skipped * timeline.position / good_bytes)
+            good_end, good_bytes = (packet.pos or 0) + packet.size, good_bytes + packet.size
+            for frame in frames:
+                timestamp = frame.pts * self._tick if timed and frame.pts is not None else None
+                if silence := timeline.place(frame.samples / frame.sample_rate, timestamp, lost):
+                    yield Silence(silence)
+                lost = 0.0
+                yield frame
+
+        if self._source.error:
+            raise unreadable(self._name, self._source.error)
+        timeline.cut_short |= self._ended_early()
+        if not timeline.heard and (lost or timeline.cut_short):
+            raise InputError(f"{self._name} is cut short or damaged: none of its sound can be decoded")
+        if lost > _END_SLACK and not timeline.cut_short:
+            yield Silence(timeline.place(0.0, None, lost))
+
+    def _packets(self) -> Iterator[Packet[Any]]:
+        """The track's packets. After an error most demuxers find their place again if they are asked to."""
+        failures = 0
+        while failures < _READ_ATTEMPTS:
+            try:
+                for packet in self._container.demux():
+                    if packet.pts is not None and packet.time_base:
+                        end = packet.pts + (packet.duration or 0)
+                        self._latest = max(self._latest, end * float(packet.time_base))
+                    if packet.stream is self._stream and packet.size:
+                        failures = 0
+                        yield packet
+                break
+            except IndexError:  # At the very end, PyAV trips over any stream that appeared midway.
+                break
+            except av.FFmpegError:
+                failures += 1
+        else:
+            self._timeline.cut_short = True
+        yield Packet()  # An empty packet drains the decoder.
+
+    def _decode(self, packet: Packet[Any]) -> list[AudioFrame] | None:
+        """The packet's frames, or None if it is damaged."""
+        try:
+            frames = self._stream.codec_context.decode(packet)
+        except av.FFmpegError:
+            # The tags of MP3 files that were joined arrive as packets, and are no loss.
+            return [] if not packet.size or bytes(packet).startswith((b"ID3", b"TAG")) else None
+        return frames if all(frame.sample_rate in _CREDIBLE_RATES for frame in frames) else None
+
+    def _stated_seconds(self, origin: float) -> float | None:
+        stream = self._stream
+        # FFmpeg guesses these lengths from the first frames' bit rate, which can be wrong many times over.
+        # An MP3 that states its length also states its encoder's delay, and so starts after zero.
+        if self._format in ("aac", "loas") or (self._format == "mp3" and not stream.start_time):
+            return None
+        if stream.duration:
+            seconds = max((stream.start_time or 0) * self._tick - origin, 0.0) + stream.duration * self._tick
+        else:
+            seconds = (self._container.duration or 0) / av.time_base
+        return seconds if 0 < seconds < _LONGEST_RECORDING else None
+
+    def _ended_early(self) -> bool:
+        """Whether the file promised more than it held."""
+        if self._format == "wav":
+            return self._source.size < (wav_data_end(self._source.head) or 0)
+        if self._format == "ogg":
+            return ogg_stops_mid_page(self._source.tail)
+        if self.seconds is None or self._format in _MPEG_STREAMS:  # Their length is measured, not promised.
+            return False
+        promised = self.seconds - _END_SLACK
+        if self._format == "mp3":  # Of joined files the length is a guess, but one made from the size.
+            return self._source.size < promised * (self._stream.codec_context.bit_rate or 0) / 8
+        # Where only the container has a length, it may be that of a picture that outlasts the sound.
+        return max(self._timeline.position, self._latest) < promised

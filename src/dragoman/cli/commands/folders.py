@@ -1,0 +1,94 @@
+"""`translate` and `jobs submit` on a folder. A file that fails is named, and the others go on."""
+
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+from contextlib import aclosing
+from pathlib import Path
+
+from dragoman.cli.commands import jobs
+from dragoman.cli.display import bars
+from dragoman.cli.display.terminal import Terminal
+from dragoman.client import Client
+from dragoman.errors import AuthError, DragomanError, InputError, problem_of
+from dragoman.pipelines import serialize
+from dragoman.pipelines.files.folders import Folder, files_in
+from dragoman.pipelines.results import Job, Translation
+
+
+async def show(
+    outcomes: AsyncGenerator[tuple[Path, Translation | DragomanError]], terminal: Terminal, *, as_json: bool
+) -> None:
+    listed: list[dict[str, object]] = []
+    failures, count = _Failures(terminal), 0
+    async with aclosing(outcomes):
+        async for path, outcome in outcomes:
+            count += 1
+            if isinstance(outcome, DragomanError):
+                failures.add(path, outcome)
+                listed.append({"file": str(path), "error": problem_of(outcome)})
+            elif as_json:
+                listed.append({"file": str(path), **serialize.fields_of(outcome)})
+            else:
+                terminal.result(_printable(path))
+                for result in outcome.translations:
+                    for warning in result.warnings:
+                        terminal.notice(f"Warning ({_printable(path)}, {result.target}): {warning.message}")
+    if as_json:
+        terminal.result(serialize.encoded({"files": listed}).decode())
+    failures.end(count)
+
+
+async def submit(
+    client: Client,
+    terminal: Terminal,
+    path: str,
+    send: Callable[[Path], Awaitable[Job]],
+    targets: Sequence[str],
+    output: str | None,
+    *,
+    wait: bool,
+    as_json: bool,
+) -> None:
+    """A job for each file."""
+    folder, failures = Folder(path, output, targets) if output else None, _Failures(terminal)
+    files, sent = folder.files if folder else files_in(Path(path)), dict[Path, Job]()
+    for file in files:
+        try:
+            sent[file] = await send(file)
+        except InputError as error:
+            if isinstance(error, AuthError):
+                raise
+            failures.add(file, error)
+        else:
+            (terminal.notice if as_json else terminal.result)(f"{sent[file].id}  {_printable(file)}")
+    if sent and (wait or folder):
+        sent = dict(zip(sent, await bars.follow(client, list(sent.values())), strict=True))
+    for file, job in sent.items() if wait or folder else ():
+        try:
+            jobs.require_success([job])
+            for target, destination in folder.destinations(file).items() if folder else ():
+                await client.download(job, destination, target=target)
+        except DragomanError as error:
+            failures.add(file, error)
+    if as_json:
+        terminal.json({"jobs": list(sent.values())})
+    failures.end(len(files))
+
+
+class _Failures:
+    def __init__(self, terminal: Terminal) -> None:
+        self._terminal = terminal
+        self._errors: list[DragomanError] = []
+
+    def add(self, path: Path, error: DragomanError) -> None:
+        self._errors.append(error)
+        message = str(error) if str(path) in str(error) else f"{path}: {error}"
+        self._terminal.notice(f"Not translated: {_printable(message)}")
+
+    def end(self, count: int) -> None:
+        if self._errors:
+            kind = InputError if all(isinstance(each, InputError) for each in self._errors) else DragomanError
+            raise kind(f"{len(self._errors):,} of {count:,} files could not be translated")
+
+
+def _printable(name: object) -> str:
+    return "".join(character if character.isprintable() else "?" for character in str(name))

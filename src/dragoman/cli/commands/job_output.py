@@ -1,0 +1,70 @@
+"""Where `-o` puts a job's outcome: its file, its results as NDJSON, or their texts as lines."""
+
+from collections.abc import Sequence
+from contextlib import aclosing
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from dragoman import languages
+from dragoman.cli.display.terminal import Terminal
+from dragoman.client import Client
+from dragoman.errors import InputError
+from dragoman.pipelines import serialize
+from dragoman.pipelines.io.outputs import JSON_LINES, check_writable, drafting, extension_of, names
+from dragoman.pipelines.results import Job, Result
+
+
+def destinations(
+    output: str, targets: Sequence[str], makes: str | None, original: Path | None = None
+) -> dict[str, Path]:
+    """By target, or under "" for all. The job `makes` a file with that extension, if it was one."""
+    if extension_of(output) not in (*JSON_LINES, (makes or "txt").lower()):
+        outcome = f".{makes} for its file" if makes else ".txt for its texts"
+        raise InputError(
+            f"cannot make {output} from this job; the name must end in {outcome}, or .ndjson for its results"
+        )
+    in_one = extension_of(output) in JSON_LINES and "{target}" not in output
+    found = names(output, [""] if in_one else targets or [""])
+    for path in found.values():
+        check_writable(path, original)
+    return found
+
+
+async def fetch(
+    client: Client,
+    terminal: Terminal,
+    job: Job,
+    output: str | None,
+    to: list[str] | None = None,
+    *,
+    state: Literal["failed"] | None = None,
+    start: int = 0,
+    partly: bool = False,
+) -> None:
+    results = partial(client.results, job, start=start, state=state)
+    if output is None or output == "-":
+        async with aclosing(results(target=to)) as lines:
+            async for result in lines:
+                terminal.json(result)
+        return
+    as_json = extension_of(output) in JSON_LINES
+    if not (as_json or job.file or (job.state in ("done", "failed") and not state)):
+        raise InputError(
+            f"this job is {job.state}, so its lines would not match its inputs; end the name in .ndjson"
+        )
+    for target, path in destinations(
+        output, languages.normalize_all(to) if to else job.target, job.output
+    ).items():
+        if job.file and not as_json:
+            await client.download(job, path, target=target or None, partial=partly)
+            continue
+        with drafting(path) as file:
+            async with aclosing(results(target=target or to)) as lines:
+                async for result in lines:
+                    file.write((serialize.encoded(result) if as_json else _line(result)) + b"\n")
+
+
+def _line(result: Result) -> bytes:
+    """One for each input, and empty if it failed."""
+    return b" ".join((result.text or "").encode().splitlines())

@@ -1,0 +1,131 @@
+"""`keys`: who may use the server. These work on its database, whether or not it is running."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from dragoman.cli.options import Config, DatabaseOption, Json
+from dragoman.errors import InputError
+from dragoman.timestamps import rfc3339
+
+if TYPE_CHECKING:
+    from dragoman import store
+    from dragoman.cli.display.terminal import Terminal
+
+app = typer.Typer(
+    help="Create, list and revoke the server's keys, and see their usage.", rich_markup_mode=None
+)
+
+FromStdin = Annotated[bool, typer.Option("--from-stdin", help="Read the key from standard input.")]
+
+
+@app.command()
+def create(
+    tenant: Annotated[str, typer.Argument(metavar="TENANT", help="Whose it is. A tenant may have many.")],
+    from_stdin: FromStdin = False,
+    rate: Annotated[
+        int | None,
+        typer.Option(min=1, max=10**9, metavar="N", help="Requests a minute. No limit by default."),
+    ] = None,
+    priority: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="The highest allowed.")] = 10,
+    admin: Annotated[bool, typer.Option("--admin", help="May see every tenant's usage and queues.")] = False,
+    database: DatabaseOption = None,
+    config: Config = None,
+) -> None:
+    """Make a key, and print it. It cannot be shown again."""
+    from dragoman.store import Keys
+
+    given = _read() if from_stdin else None
+    with _opened(config, database) as (opened, terminal):
+        first = not Keys(opened).ever_made()
+        key, secret = Keys(opened).create(tenant, given, rate=rate, priority=priority, admin=admin)
+        terminal.result(secret)
+        terminal.notice(f"Made key {key.id} for {tenant}" + ("; from now on the server needs a key" * first))
+
+
+@app.command("list")
+def list_(as_json: Json = False, database: DatabaseOption = None, config: Config = None) -> None:
+    """Show the keys' ids and rights."""
+    from dragoman.store import Keys
+
+    with _opened(config, database) as (opened, terminal):
+        keys = [
+            asdict(key) | {"created": rfc3339(key.created), "revoked": rfc3339(key.revoked)}
+            for key in Keys(opened).all()
+        ]
+        if as_json:
+            terminal.json({"keys": keys})
+        elif keys:
+            terminal.table([[name.upper() for name in keys[0]], *(list(key.values()) for key in keys)])
+        else:
+            terminal.notice("There are no keys. Make one with `dragoman keys create TENANT`")
+
+
+@app.command()
+def revoke(
+    key: Annotated[
+        str | None, typer.Argument(metavar="[ID]", help="The key's id, or the key itself.")
+    ] = None,
+    from_stdin: FromStdin = False,
+    database: DatabaseOption = None,
+    config: Config = None,
+) -> None:
+    """Stop a key at once, and the live streams that use it."""
+    from dragoman.store import Keys
+
+    if (key is not None) == from_stdin:
+        raise InputError("give the key's id, or the key with --from-stdin")
+    with _opened(config, database) as (opened, terminal):
+        revoked = Keys(opened).revoke(_read() if key is None else key)
+        terminal.notice(f"Revoked key {revoked.id} of {revoked.tenant}")
+
+
+@app.command()
+def usage(
+    since: Annotated[
+        datetime | None,
+        typer.Option(formats=["%Y-%m-%d"], metavar="DAY", help="The first day to count (UTC)."),
+    ] = None,
+    as_json: Json = False,
+    database: DatabaseOption = None,
+    config: Config = None,
+) -> None:
+    """Show what each tenant has used."""
+    from dragoman.store import UsageBook
+
+    with _opened(config, database) as (opened, terminal):
+        totals = UsageBook(opened).totals((since or datetime.min).date())
+        rows = [{"tenant": tenant, **asdict(used)} for tenant, used in totals.items()]
+        if as_json:
+            terminal.json({"usage": rows})
+        else:
+            header = ["TENANT", "REQUESTS", "CHARACTERS", "AUDIO SECONDS"]
+            terminal.table([header, *(list(row.values()) for row in rows)])
+
+
+@contextmanager
+def _opened(config: Path | None, url: str | None) -> Iterator[tuple[store.Database, Terminal]]:
+    from dragoman import settings, store
+    from dragoman.cli.display.terminal import Terminal
+
+    with (
+        Terminal() as terminal,
+        closing(store.Database(url or settings.load(config).server.database)) as opened,
+    ):
+        yield opened, terminal
+
+
+def _read() -> str:
+    """A key from a file, however that was saved."""
+    data = sys.stdin.buffer.read(4096)
+    return data.decode(
+        "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig", "replace"
+    ).strip()

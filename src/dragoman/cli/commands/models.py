@@ -1,0 +1,161 @@
+"""`models`: seeing, fetching, removing and carrying the models."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from dragoman.cli.options import Config, Json
+from dragoman.errors import InputError
+
+if TYPE_CHECKING:
+    from dragoman.cli.display.terminal import Terminal
+    from dragoman.engines.engines import Engines
+    from dragoman.models import Need
+
+app = typer.Typer(help="List, download, remove, export and import models.", rich_markup_mode=None)
+
+
+@app.command("list")
+def list_(
+    everything: Annotated[bool, typer.Option("--all", help="Add the catalogue's other models.")] = False,
+    as_json: Json = False,
+    config: Config = None,
+) -> None:
+    """Show the installed models."""
+    from dragoman.models import catalogue
+
+    with _opened(config) as (engines, terminal):
+        rows = {
+            m.name: _row(m.name, round(m.size / 1e6), m.licence, m.needs, True)
+            for m in engines.library.installed()
+        }
+        for entry in catalogue.entries() if everything else ():
+            installed = entry.family == "espeak"
+            rows.setdefault(
+                entry.name, _row(entry.name, entry.megabytes, entry.licence, entry.needs, installed)
+            )
+        if as_json:
+            terminal.json({"models": list(rows.values())})
+        elif rows:
+            terminal.table(_lines(list(rows.values())))
+        else:
+            terminal.notice(
+                "No model is installed yet. They download on first use, or with `dragoman models pull`"
+            )
+
+
+@app.command()
+def pull(
+    source: Annotated[
+        str, typer.Option("--from", metavar="LANGUAGES", help="The languages to translate from.")
+    ] = "en",
+    to: Annotated[
+        str | None, typer.Option(metavar="LANGUAGES", help="The languages to translate into.")
+    ] = None,
+    speech: Annotated[
+        bool, typer.Option("--speech", help="Also the recogniser, and the targets' voices.")
+    ] = False,
+    config: Config = None,
+) -> None:
+    """Download the best models that can be had. With no options, choose again for all that is in use."""
+    from dragoman.languages import normalize_all
+    from dragoman.models import Need
+
+    if source != "en" and to is None:
+        raise InputError("say what to translate into, with --to")
+    with _opened(config) as (engines, terminal):
+        library = engines.library
+        sources, targets = normalize_all(source), normalize_all(to) if to is not None else []
+        pulled = [leg for start in sources for target in targets for leg in library.pull_route(start, target)]
+        if speech:
+            pulled += [(need, library.pull(need)) for need in (Need.recognizer(), *map(Need.voice, targets))]
+        elif not targets:
+            pulled = library.pull_all()
+        for need, model in dict(pulled).items():
+            terminal.result(f"{need}: {model.name}")
+        if not pulled:
+            terminal.notice("There was nothing to pull. Name languages, as in --from en --to de,fr")
+
+
+@app.command()
+def remove(
+    names: Annotated[list[str], typer.Argument(metavar="NAME...", help="As `models list` shows them.")],
+    config: Config = None,
+) -> None:
+    """Delete models."""
+    with _opened(config) as (engines, terminal):
+        for name in names:
+            engines.library.remove(name)
+            terminal.notice(f"Removed {name}")
+
+
+@app.command()
+def export(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The archive to write.")],
+    names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", help="All by default.")] = None,
+    config: Config = None,
+) -> None:
+    """Pack models into one file, for a machine with no network."""
+    with _opened(config) as (engines, terminal):
+        terminal.result("\n".join(engines.library.export(file, names or ())))
+
+
+@app.command("import")
+def import_(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="An exported archive, or an .argosmodel.")],
+    config: Config = None,
+) -> None:
+    """Install the models in a file."""
+    with _opened(config) as (engines, terminal):
+        terminal.result("\n".join(engines.library.import_(file)))
+
+
+@contextmanager
+def _opened(config: Path | None) -> Iterator[tuple[Engines, Terminal]]:
+    from dragoman import settings
+    from dragoman.cli.display.terminal import Terminal
+    from dragoman.engines.engines import Engines
+
+    with Terminal() as terminal, closing(Engines(settings.load(config).models, terminal)) as engines:
+        yield engines, terminal
+
+
+def _row(name: str, megabytes: int, licence: str, needs: Sequence[Need], installed: bool) -> dict[str, Any]:
+    serves = [
+        {
+            "recognize": "recognition",
+            "translate": f"{need.source}>{need.target}",
+            "speak": f"voice:{need.target}",
+        }[need.task]
+        for need in needs
+    ]
+    return {
+        "name": name,
+        "installed": installed,
+        "megabytes": megabytes,
+        "serves": serves,
+        "licence": licence,
+    }
+
+
+def _lines(rows: list[dict[str, Any]]) -> Sequence[Sequence[str]]:
+    lines = [("NAME", "SIZE", "INSTALLED", "SERVES", "LICENCE")]
+    for row in rows:
+        serves = " ".join(row["serves"][:3]) + (
+            f" +{len(row['serves']) - 3}" if len(row["serves"]) > 3 else ""
+        )
+        lines.append(
+            (
+                row["name"],
+                f"{row['megabytes']} MB",
+                "yes" if row["installed"] else "no",
+                serves,
+                row["licence"],
+            )
+        )
+    return lines

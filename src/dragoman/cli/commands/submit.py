@@ -1,0 +1,217 @@
+"""`jobs submit`."""
+
+from __future__ import annotations
+
+import io
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from dragoman.cli.commands import jobs
+from dragoman.cli.options import (
+    Columns,
+    Config,
+    FormatOption,
+    GlossaryOption,
+    IdColumn,
+    Json,
+    MemoryOption,
+    ProfileOption,
+    Server,
+    SourceOption,
+    Targets,
+)
+from dragoman.cli.remote import DeadlineOption, PriorityOption, QueueOption, lent, moment, with_server
+from dragoman.errors import InputError
+
+if TYPE_CHECKING:
+    from dragoman.cli.display.terminal import Terminal
+    from dragoman.client import Client
+    from dragoman.client.jobs import Options
+    from dragoman.pipelines.results import Job
+
+
+def submit(
+    file: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[FILE]",
+            help="Audio, video, a document, a folder, or .ndjson of {text, id}; - is standard input.",
+        ),
+    ] = None,
+    text: Annotated[
+        list[str] | None,
+        typer.Option("--text", metavar="TEXT", help="Instead of a file. It may be repeated."),
+    ] = None,
+    to: Targets = None,
+    source: SourceOption = None,
+    profile: ProfileOption = None,
+    lines: Annotated[bool, typer.Option("--lines", help="Each line of a plain text is an input.")] = False,
+    make: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FORMAT",
+            help="What a recording becomes: srt (the default), vtt, txt, wav, mp3, ogg or flac.",
+        ),
+    ] = None,
+    form: FormatOption = None,
+    columns: Columns = None,
+    id_column: IdColumn = None,
+    glossary: GlossaryOption = None,
+    memory: MemoryOption = None,
+    queue: QueueOption = None,
+    priority: PriorityOption = None,
+    deadline: DeadlineOption = None,
+    on_success: Annotated[
+        str | None, typer.Option(metavar="URL", help="Where to send word of success.")
+    ] = None,
+    on_failure: Annotated[
+        str | None, typer.Option(metavar="URL", help="Where to send word of failure.")
+    ] = None,
+    notify: Annotated[
+        str | None, typer.Option(metavar="job|item", help="Once for the job, or for each item.")
+    ] = None,
+    reference: Annotated[str | None, typer.Option(metavar="TEXT", help="Your own name for the job.")] = None,
+    on_invalid: Annotated[
+        str | None,
+        typer.Option(metavar="refuse|fail_item", help="What one bad line does. By default, refuse."),
+    ] = None,
+    idempotency_key: Annotated[
+        str | None, typer.Option(metavar="KEY", help="The same submission with the same key is the same job.")
+    ] = None,
+    wait: Annotated[
+        bool, typer.Option("--wait", help="Show progress until it has finished. -o does too.")
+    ] = False,
+    output: jobs.Download = None,
+    as_json: Json = False,
+    server: Server = None,
+    config: Config = None,
+) -> None:
+    """Hand over a job, and print its id. Without --to or --profile, a recording is transcribed."""
+    if (file is None) == (not text):
+        raise InputError("give one thing to submit: a file, - for standard input, or --text")
+    options: Options = {
+        "source": source,
+        "profile": profile,
+        "format": form,
+        "queue": queue,
+        "priority": priority,
+        "deadline": moment(deadline) if deadline else None,
+        "on_success": on_success,
+        "on_failure": on_failure,
+        "notify": notify,
+        "reference": reference,
+        "on_invalid": on_invalid,
+        "idempotency_key": idempotency_key,
+    }
+
+    table: dict[str, Any] = {"columns": columns or (), "id_column": id_column}
+
+    async def send(client: Client) -> Job:
+        from dragoman import languages
+        from dragoman.cli.commands.job_output import destinations
+        from dragoman.client.jobs import named_as_lines
+
+        ndjson = file is not None and named_as_lines(file, form)
+        wanted = make or _format_named(output)
+        if output and output != "-":
+            makes = None if file is None or lines or ndjson else wanted or _likely_outcome(file)
+            destinations(
+                output, languages.normalize_all(to) if to else (), makes, Path(file) if file else None
+            )
+        if file is None or lines:
+            if columns or id_column:
+                raise InputError("only a table has columns")
+            return await client.submit(text or _lines(file or "-"), to, **options)
+        if file != "-":
+            return await client.submit_file(file, to, output=make if ndjson else wanted, **table, **options)
+        with open(0, "rb", closefd=False) as stdin:  # noqa: ASYNC230
+            ndjson = (
+                form != "json"
+                and re.match(rb'[\s\xef\xbb\xbf\xff\xfe\0]*\{[\s\0]*"', stdin.peek(64)) is not None
+            )
+            given = stdin if ndjson or stdin.seekable() else io.BytesIO(stdin.read())
+            return await client.submit_file(
+                given, to, output=make if ndjson else wanted, ndjson=ndjson, **table, **options
+            )
+
+    async def send_folder(client: Client, terminal: Terminal, folder: str) -> None:
+        from dragoman import languages
+        from dragoman.cli.commands import folders
+        from dragoman.pipelines.files.folders import format_of
+
+        if lines or make or idempotency_key or output == "-":
+            raise InputError("a folder takes no --lines, --make or --idempotency-key, and its -o is a folder")
+
+        async def one(path: Path) -> Job:
+            found = format_of(path, form)
+            own: Options = {**options, "format": found.name if found else None}
+            chosen = table if found and found.has("table") else {}
+            return await client.submit_file(path, to, ndjson=False, **chosen, **own)
+
+        named = [] if to or not output else await client.profiles()
+        targets = to or next((each["target"] for each in named if each["name"] == profile), None)
+        if output and not targets:
+            raise InputError("say what to translate a folder into, with --to")
+        codes = languages.normalize_all(targets) if targets else []
+        await folders.submit(client, terminal, folder, one, codes, output, wait=wait, as_json=as_json)
+
+    async def work(client: Client, terminal: Terminal) -> None:
+        from dragoman.cli.commands import job_output
+        from dragoman.cli.display import bars
+
+        async with lent(client, {"glossary": glossary, "memory": memory}, idempotency_key) as names:
+            options["glossary"], options["memory"] = names["glossary"], names["memory"]
+            if file not in (None, "-") and Path(str(file)).is_dir():  # noqa: ASYNC240
+                await send_folder(client, terminal, str(file))
+                return
+            job = await send(client)
+        if not (wait or output):
+            terminal.json(job) if as_json else terminal.result(job.id)
+            return
+        terminal.notice(job.id) if as_json or output == "-" else terminal.result(job.id)
+        try:
+            if output and output != "-":
+                # Only the server can tell what a file holds, and a wrong name should not cost the wait.
+                job_output.destinations(output, job.target, job.output)
+            [job] = await bars.follow(client, [job])
+            if output and job.state != "cancelled":
+                await job_output.fetch(client, terminal, job, output)
+        except BaseException:
+            terminal.notice(f"The server keeps the job: see `dragoman jobs show {job.id}`, and `results`")
+            raise
+        if as_json:
+            terminal.json(job)
+        jobs.require_success([job])
+
+    with_server(server, config, work)
+
+
+def _format_named(output: str | None) -> str | None:
+    from dragoman.documents.formats import BY_EXTENSION
+    from dragoman.pipelines.io.outputs import JSON_LINES, KINDS, extension_of
+
+    ending = extension_of(output or "")
+    return ending if ending in (*KINDS, *BY_EXTENSION) and ending not in JSON_LINES else None
+
+
+def _likely_outcome(file: str) -> str:
+    """Its extension, as far as the name shows, so that most wrong names are refused before the upload."""
+    from dragoman.pipelines.io.outputs import KINDS, extension_of
+
+    return "srt" if KINDS.get(extension_of(file)) == "speech" else extension_of(file)
+
+
+def _lines(file: str) -> list[str]:
+    """Blank ones too, so that an index is a line's number less one."""
+    from dragoman.text.encoding import decode
+
+    try:
+        with open(0 if file == "-" else file, "rb", closefd=file != "-") as given:
+            text = decode(given.read(), "standard input" if file == "-" else file)
+    except OSError as error:
+        raise InputError(f"cannot read {file}: {error.strerror}") from None
+    found = re.split(r"\r\n|[\r\n]", text)
+    return found if found[-1] else found[:-1]

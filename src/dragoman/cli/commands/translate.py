@@ -1,0 +1,210 @@
+"""`translate`, `transcribe` and `speak`."""
+
+from __future__ import annotations
+
+import io
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
+
+import typer
+
+from dragoman.cli.options import (
+    Columns,
+    Config,
+    FormatOption,
+    GlossaryOption,
+    IdColumn,
+    Json,
+    MemoryOption,
+    OutputOption,
+    ProfileOption,
+    SourceOption,
+    Targets,
+    require_targets,
+)
+from dragoman.errors import InputError, Problem
+
+if TYPE_CHECKING:
+    from dragoman.cli.display.terminal import Terminal
+    from dragoman.pipelines.api import Dragoman
+    from dragoman.pipelines.results import Segment, Translation
+
+
+def translate(
+    file: Annotated[
+        str | None,
+        typer.Argument(metavar="[FILE]", help="Audio, video, a document or a folder; - is standard input."),
+    ] = None,
+    text: Annotated[
+        str | None, typer.Option("--text", metavar="TEXT", help="Translate this instead of a file.")
+    ] = None,
+    to: Targets = None,
+    source: SourceOption = None,
+    profile: ProfileOption = None,
+    output: OutputOption = None,
+    form: FormatOption = None,
+    columns: Columns = None,
+    id_column: IdColumn = None,
+    glossary: GlossaryOption = None,
+    memory: MemoryOption = None,
+    as_json: Json = False,
+    config: Config = None,
+) -> None:
+    """Translate a recording, a text, a document, or a folder of them."""
+    if (file is None) == (text is None):
+        raise InputError("give one thing to translate: a file, - for standard input, or --text")
+    if file and " " in file and not re.search(r"/|\.\w+$", file) and not os.path.lexists(file):
+        raise InputError(f"there is no file called {file}; to translate those words, put --text before them")
+    require_targets(to, profile)
+    options: dict[str, Any] = {"source": source, "profile": profile, "glossary": glossary, "memory": memory}
+    options |= {
+        "format": form or (None if text is None else "txt"),
+        "columns": columns or (),
+        "id_column": id_column,
+    }
+    if file not in (None, "-") and Path(str(file)).is_dir():
+        if not output:
+            raise InputError(f"{file} is a folder, so name one for its translation with -o")
+        _run(config, partial(_folder, file, to, {**options, "output": output}, as_json))
+        return
+
+    async def work(dragoman: Dragoman, terminal: Terminal) -> None:
+        def show(segment: Segment) -> None:
+            terminal.result(f"[{segment.target or segment.source}] {segment.text}")
+
+        given = open_input(file) if file is not None else as_file(text or "")
+        if not (output or as_json) and len(to or "") == 1 and "," not in str(to) and _is_large_table(file):
+            await _print_table(partial(dragoman.translate_file, given, to, **options), str(file), terminal)
+            return
+        done = await dragoman.translate_file(
+            given, to, output=output, on_segment=None if as_json else show, **options
+        )
+        if as_json:
+            terminal.json(done)
+            return
+        if done.transcript is None and (output is None or text is not None):
+            for result in done.translations:
+                label = f"[{result.target}] " if len(done.translations) > 1 else ""
+                ended = (result.text or "\n").endswith(("\n", "\r"))
+                # A file that goes to a pipe comes out byte for byte, whether or not its last line is ended.
+                exact = text is None and not label and not sys.stdout.isatty()
+                terminal.result(f"{label}{result.text}", end="" if ended or exact else "\n")
+        if done.transcript == "":
+            terminal.notice("No speech was found")
+        for result in done.translations:
+            _warn(terminal, result.warnings, f" ({result.target})")
+
+    _run(config, work)
+
+
+async def _folder(
+    path: str,
+    to: list[str] | None,
+    options: dict[str, Any],
+    as_json: bool,
+    dragoman: Dragoman,
+    terminal: Terminal,
+) -> None:
+    from dragoman.cli.commands import folders
+
+    await folders.show(dragoman.translate_folder(path, to, **options), terminal, as_json=as_json)
+
+
+def _is_large_table(file: str | None) -> bool:
+    path = Path(file or "")
+    return path.suffix.lower() in (".csv", ".tsv") and path.is_file() and path.stat().st_size > 1 << 22
+
+
+async def _print_table(
+    translating: Callable[..., Awaitable[Translation]], file: str, terminal: Terminal
+) -> None:
+    """By way of a file, so that it is never in memory as a whole."""
+    with tempfile.TemporaryDirectory() as folder:
+        [result] = (
+            await translating(output=(path := Path(folder, f"table{Path(file).suffix}")))
+        ).translations
+        with path.open(encoding="utf-8-sig", newline="") as table:  # noqa: ASYNC230
+            shutil.copyfileobj(table, sys.stdout)
+    _warn(terminal, result.warnings, f" ({result.target})")
+
+
+def transcribe(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="Audio or video; - is standard input.")],
+    source: SourceOption = None,
+    output: Annotated[
+        str | None, typer.Option("--output", "-o", metavar="FILE", help="Subtitles (.srt, .vtt) or .txt.")
+    ] = None,
+    as_json: Json = False,
+    config: Config = None,
+) -> None:
+    """Write down the speech in a recording."""
+
+    async def work(dragoman: Dragoman, terminal: Terminal) -> None:
+        def show(segment: Segment) -> None:
+            terminal.result(segment.text)
+
+        done = await dragoman.transcribe(
+            open_input(file), source=source, output=output, on_segment=None if as_json else show
+        )
+        if as_json:
+            terminal.json(done)
+            return
+        if not done.transcript:
+            terminal.notice("No speech was found")
+        _warn(terminal, done.warnings)
+
+    _run(config, work)
+
+
+def speak(
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="What to say; - is standard input.")],
+    language: Annotated[str, typer.Option("--language", metavar="LANGUAGE", help="The text's language.")],
+    output: Annotated[str, typer.Option("--output", "-o", metavar="FILE", help=".wav, .mp3, .ogg or .flac.")],
+    config: Config = None,
+) -> None:
+    """Say a text, into an audio file."""
+    from dragoman.text.encoding import decode
+
+    said = decode(sys.stdin.buffer.read(), "standard input") if text == "-" else text
+
+    async def work(dragoman: Dragoman, terminal: Terminal) -> None:
+        if not (await dragoman.speak(said, language, output=output)).pcm:
+            terminal.notice("There was nothing to say")
+
+    _run(config, work)
+
+
+def _run(config: Path | None, work: Callable[[Dragoman, Terminal], Awaitable[None]]) -> None:
+    import asyncio
+
+    from dragoman.cli.display.terminal import Terminal
+    from dragoman.pipelines.api import Dragoman
+
+    async def main() -> None:
+        with Terminal() as terminal:
+            async with Dragoman(config, progress=terminal) as dragoman:
+                await work(dragoman, terminal)
+
+    asyncio.run(main())
+
+
+def open_input(file: str) -> str | BinaryIO:
+    # Not sys.stdin, which Python locks as it exits, when a thread may still be waiting to read from it.
+    return open(0, "rb", closefd=False) if file == "-" else file
+
+
+def as_file(text: str) -> BinaryIO:
+    """The mark in front leaves no doubt that this is text, whatever it starts with."""
+    return io.BytesIO(b"\xef\xbb\xbf" + os.fsencode(text))
+
+
+def _warn(terminal: Terminal, warnings: Iterable[Problem], about: str = "") -> None:
+    for warning in warnings:
+        terminal.notice(f"Warning{about}: {warning.message}")

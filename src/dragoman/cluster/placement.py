@@ -1,0 +1,119 @@
+"""Which member gets a node."""
+
+import asyncio
+import time
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from cachetools import TTLCache
+
+from dragoman.cluster.load import GUESS, Candidate, Policy, ServiceTimer
+from dragoman.cluster.member import Peer
+from dragoman.errors import GraphError, ModelError
+from dragoman.flow.remote import Remote
+
+# In seconds: how long a member whose engine is down is passed over, and a worker on standby is waited for.
+_DOWN, _TO_START = 10, 300
+
+
+class Placement:
+    """Among the `peers`, None stands for this process. Until `expected_until`, one may still turn up."""
+
+    def __init__(self, peers: Sequence[Peer], policy: Policy, *, secure: bool) -> None:
+        self.expected_until = 0.0
+        self.meters: defaultdict[tuple[str, bool], ServiceTimer] = defaultdict(ServiceTimer)
+        self._peers, self._policy, self._secure = peers, policy, secure
+        self._pending: Counter[tuple[str, bool]] = Counter()
+        self._outstanding: Counter[tuple[str, bool]] = Counter()
+        self._peaks: Counter[tuple[str, bool]] = Counter()
+        self._down: TTLCache[tuple[str | None, str], bool] = TTLCache(4096, _DOWN)
+        self._changed = asyncio.Event()
+
+    def offering(self, remote: Remote, *, standby: bool = False) -> list[Peer]:
+        """One link to each worker that has it. A mere announcement earns nothing that can be done here."""
+        found: dict[str, Peer] = {}
+        for peer in self._peers:
+            offer = peer.offers.get(remote.name)
+            trusted = self._secure or peer.found != "mdns" or not remote.here
+            ready = not (peer.status.draining or peer.link.closed)
+            if offer and offer.standby == standby and trusted and ready and remote.fits(offer.languages):
+                found.setdefault(peer.id, peer)
+        return list(found.values())
+
+    def choose(
+        self, remote: Remote, bulk: bool, meta: Mapping[str, Any], declined: Mapping[str | None, Exception]
+    ) -> tuple[Peer | None, bool]:
+        """A member, and whether there are others. Raises if none is left but those who have `declined`."""
+        members: list[Peer | None] = [*([None] if remote.here else []), *self.offering(remote)]
+        if not (members := [each for each in members if _id(each) not in declined]):
+            raise [*declined.values()][-1]
+        up = [each for each in members if (_id(each), repr(remote.request) + remote.name) not in self._down]
+        return self._pick(up or members, remote.name, bulk, meta), len(members) > 1
+
+    async def await_worker(self, remote: Remote, *, patient: bool = True) -> None:
+        """Raises if none comes. One that is on standby is waited for only by the `patient`."""
+        began = time.monotonic()
+        while not self.offering(remote):
+            # If one is running, another from standby would have no other languages.
+            unfit = self.offering(replace(remote, fits=lambda _: True))
+            coming = patient and not unfit and self.offering(remote, standby=True)
+            if (left := (began + _TO_START if coming else self.expected_until) - time.monotonic()) <= 0:
+                remedy = " for these languages" if unfit else "; start one with `dragoman worker`"
+                raise ModelError(f"no worker offers {remote.name}{remedy}")
+            with suppress(TimeoutError):
+                async with asyncio.timeout(left):
+                    await self._changed.wait()
+
+    def changed(self) -> None:
+        self._changed.set()
+        self._changed = asyncio.Event()
+
+    def pass_over(self, member: Peer | None, remote: Remote) -> None:
+        self._down[_id(member), repr(remote.request) + remote.name] = True
+
+    def count(self, member: Peer | None, name: str, bulk: bool, change: int) -> None:
+        (member.pending if member else self._pending)[name, bulk] += change
+
+    def want(self, name: str, bulk: bool, change: int) -> None:
+        """Count a call from before it has a member until it ends."""
+        self._outstanding[name, bulk] += change
+        self._peaks[name, bulk] = max(self._peaks[name, bulk], self._outstanding[name, bulk])
+
+    def wanted(self) -> dict[str, float]:
+        """By service, the most seconds of work that were under way since this was last asked."""
+        seconds: defaultdict[str, float] = defaultdict(float)
+        for (name, bulk), calls in self._peaks.items():
+            offers = [peer.offers[name] for peer in self._peers if name in peer.offers]
+            known = [each for offer in offers if (each := (offer.bulk if bulk else offer.live).seconds)]
+            seconds[name] += calls * min(known, default=self.meters[name, bulk].seconds or GUESS)
+        self._peaks = +self._outstanding
+        return dict(seconds)
+
+    def _pick(
+        self, members: Collection[Peer | None], name: str, bulk: bool, meta: Mapping[str, Any]
+    ) -> Peer | None:
+        candidates = [self._candidate(each, name, bulk) for each in members]
+        # One that has not been timed is taken to be as fast as the best, so that it gets its chance.
+        best = min((each.seconds for each in candidates if each.seconds), default=GUESS)
+        candidates = [each if each.seconds else replace(each, seconds=best) for each in candidates]
+        chosen = self._policy(candidates, meta)
+        for member, candidate in zip(members, candidates, strict=True):
+            if candidate is chosen:
+                return member
+        raise GraphError("cluster.policy must return one of the candidates that it is given")
+
+    def _candidate(self, peer: Peer | None, name: str, bulk: bool) -> Candidate:
+        if peer is None:
+            return Candidate(
+                "here", None, True, self._pending[name, bulk], self.meters[name, bulk].seconds, 0
+            )
+        load = peer.offers[name].bulk if bulk else peer.offers[name].live
+        pending = load.pending + peer.pending[name, bulk]
+        return Candidate(peer.status.name, peer.address, False, pending, load.seconds, peer.round_trip)
+
+
+def _id(member: Peer | None) -> str | None:
+    return member.id if member else None

@@ -1,0 +1,132 @@
+"""Which format a file is in. Its content counts for more than its name."""
+
+import json
+import re
+from contextlib import suppress
+from pathlib import PurePath
+
+from dragoman.documents.document import ENTITIES, Document
+from dragoman.documents.extraction import explained
+from dragoman.documents.formats import BY_EXTENSION, FORMATS, TEXT, Format, named
+from dragoman.errors import InputError
+from dragoman.text import encoding
+
+_ZIPS, _OLE = (b"PK\x03\x04", b"PK\x05\x06"), b"\xd0\xcf\x11\xe0"
+_UNSUPPORTED = {b"%PDF": "a PDF", b"{\\rtf": "an RTF document"}
+# What a file is, by its first bytes.
+BINARY_KINDS = {
+    **dict.fromkeys(_ZIPS, "a zip archive or an office document"),
+    _OLE: "an office document",
+    **_UNSUPPORTED,
+}
+_BINARY = tuple(BINARY_KINDS)
+_HEAD = 1 << 16
+_ROOT = re.compile(
+    r"\s*+(?:(?:<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*+(?:\[.*?\]\s*)?>)\s*+)*+<(?:[\w.-]+:)?([\w.-]+)[\s/>]",
+    re.DOTALL | re.IGNORECASE,
+)
+_ROOTS = {"xliff": "xliff", "tmx": "tmx", "resources": "android", "html": "html"}
+_SIGNATURES = {
+    "html": r"(?i)\s*<!doctype html",
+    "vtt": r"\s*WEBVTT(?:\s|\Z)",
+    "srt": r"\s*+(?:\d+[ \t]*+[\r\n]+)?\d+:\d\d:\d\d[,.]\d+ *--> *\d+:\d\d:\d\d",
+    "ass": r"(?i)\s*\[Script Info\]",
+    "po": r'(?:\s*+#.*+)*+\s*+(?:msgctxt|msgid) "(?s:.*?)[\r\n]msg(?:str|id_plural)',
+}
+
+
+def is_document(head: bytes) -> bool:
+    """If not, it may be sound."""
+    return head.startswith(_BINARY) or encoding.is_text(head)
+
+
+def recognise(document: Document, asked: str | None = None, *, alone: bool = True) -> Format:
+    """Only a file that was named `alone` is taken for plain text in spite of an unknown extension."""
+    wanted = named(asked) if asked else None
+    with explained(document):
+        found = _binary(document) or wanted or _textual(document, alone)
+    document.file.seek(0)
+    if wanted and found is not wanted:
+        raise document.refusal(f"it is {found.name}, not {wanted.name}")
+    if found.has("zip") and is_text(document):
+        raise document.refusal(f"it is text, not {found.name}; rename it, or give its format")
+    if alone and (document.columns or document.id_column) and not found.has("table"):
+        raise document.refusal(f"it is {found.name}, and only a table has columns")
+    return found
+
+
+def is_text(document: Document) -> bool:
+    return not (head := _head(document)).startswith(_BINARY) and encoding.is_text(head)
+
+
+def beginning(document: Document) -> str:
+    """Good enough to find syntax in, whatever the encoding."""
+    return _head(document).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe").decode(errors="replace")
+
+
+def root_of(beginning: str) -> str | None:
+    found = _ROOT.match(beginning)
+    return found[1].lower() if found else None
+
+
+def _head(document: Document) -> bytes:
+    document.file.seek(0)
+    head = document.file.read(_HEAD)
+    document.file.seek(0)
+    return head
+
+
+def _binary(document: Document) -> Format | None:
+    head = _head(document)
+    for magic, kind in _UNSUPPORTED.items():
+        if head.startswith(magic):
+            raise InputError(
+                f"{document.name} is {kind}, which cannot be translated; save it as DOCX or text"
+            )
+    if head.startswith(_OLE):
+        document.file.seek(max(document.file.seek(0, 2) - _HEAD, 0))
+        if "EncryptedPackage".encode("utf-16-le") in head + document.file.read():
+            raise document.refusal("it is encrypted; save it without a password")
+        raise document.refusal("it is an old or encrypted office document; save it as DOCX, XLSX or PPTX")
+    if not head.startswith(_ZIPS):
+        return None
+    from dragoman.documents.office import archive
+
+    if found := archive.kind_of(document):
+        return FORMATS[found]
+    raise InputError(f"{document.name} is a zip archive, but no document; unpack it, and give the folder")
+
+
+def _textual(document: Document, alone: bool) -> Format:
+    extension = PurePath(document.name).suffix.lower().removeprefix(".")
+    text, claimed = beginning(document), BY_EXTENSION.get(extension)
+    root = root_of(text)
+    signed = (name for name, signature in _SIGNATURES.items() if re.match(signature, text))
+    resx = "resx" if root == "root" and re.search("<resheader|<data name=", text) else None
+    # A page's extension may be right although it begins with another format's element.
+    if name := next(signed, None) or resx or (None if claimed is FORMATS["md"] else _ROOTS.get(root or "")):
+        return FORMATS[name]
+    if claimed and claimed is not TEXT and not claimed.has("zip"):
+        return claimed
+    if _is_json(document, text):
+        return FORMATS["json"]
+    from dragoman.documents.tables import rows
+
+    if (alone and document.columns) or extension in ("xls", "xlsx", "ods") or rows.looks_tabular(text):
+        return FORMATS["csv"]
+    if root and "<!ENTITY" in text:
+        raise document.refusal(ENTITIES)
+    if not claimed and extension and not alone:
+        raise document.refusal(f"the format .{extension} is not supported")
+    if not claimed and (root or extension == "xml"):
+        document.warn("unknown_format", "its format is not known, so it was taken for plain text; check it")
+    return claimed or TEXT
+
+
+def _is_json(document: Document, text: str) -> bool:
+    if re.match(r'\s*(?:\[\s*)*(?:\{\s*)?"', text) and text.lstrip()[0] in "[{":
+        if document.file.seek(0, 2) > _HEAD:
+            return re.match(r'\s*(?:\[\s*)*\{\s*"[^"\n]*"\s*:', text) is not None
+        with suppress(ValueError, RecursionError):
+            return json.loads(text) is not None
+    return False

@@ -1,0 +1,1 @@
+"""The inference libraries that model families run on."""

@@ -1,0 +1,1 @@
+"""Running models: their lanes, threads, child processes and share of memory."""

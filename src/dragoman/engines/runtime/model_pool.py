@@ -1,0 +1,157 @@
+"""Which models are loaded: those in use, and as many of the rest as the budget holds."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Hashable, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import repeat
+from operator import add
+from typing import Any, TypeVar
+
+from dragoman.engines.runtime.loaded_model import LoadedModel, Recipe
+from dragoman.errors import DragomanError, ModelError
+from dragoman.flow import Urgency, shared
+
+log = logging.getLogger(__name__)
+
+In = TypeVar("In")
+Out = TypeVar("Out")
+
+# In seconds. Bulk work takes a live model's place only when that has been idle for the first, and a busy
+# bulk model's only when that has had a turn as long as the second.
+LIVE_IDLE, BULK_TURN = 5.0, 30.0
+_ASK_AGAIN = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class ModelUsage:
+    name: str
+    lane: str
+    memory: int
+    pending: int
+    batches: int
+    items: int
+
+
+class ModelPool:
+    def __init__(self, budget: int) -> None:
+        self.budget = budget
+        self._models: dict[Hashable, LoadedModel[Any, Any]] = {}
+        self._leaving: dict[LoadedModel[Any, Any], Future[None]] = {}
+        self._threads = ThreadPoolExecutor(256, "dragoman-load")
+        self._closed = False
+
+    def report(self) -> list[ModelUsage]:
+        """By name and lane, under which eSpeak NG's voices count as one."""
+        totals: dict[tuple[str, str], tuple[int, ...]] = {}
+        for model in self._models.values():
+            key = model.recipe.name, "bulk" if model.recipe.bulk else "live"
+            own = model.recipe.memory, model.users, *model.counts
+            totals[key] = tuple(map(add, own, totals.get(key, repeat(0))))
+        return [ModelUsage(*key, *total) for key, total in totals.items()]
+
+    async def submit(self, recipe: Recipe[In, Out], item: In, urgency: Urgency, tenant: str) -> Out:
+        [answer] = await self.submit_all(recipe, [item], urgency, tenant)
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+    async def submit_all(
+        self, recipe: Recipe[In, Out], items: Sequence[In], urgency: Urgency, tenant: str
+    ) -> list[Out | Exception]:
+        """Answers or errors. The model is loaded first if need be, and again if live work takes its place."""
+        while True:
+            model = self._admit(recipe)
+            if model is None:
+                await asyncio.sleep(_ASK_AGAIN)
+                continue
+            answers = await model.submit_all(items, urgency, tenant)
+            if not (model.aborted and any(isinstance(answer, Exception) for answer in answers)):
+                return answers
+
+    async def load(self, recipe: Recipe[In, Out]) -> None:
+        if model := self._admit(recipe):
+            model.used = time.monotonic()
+            await shared(model.loaded)
+
+    def check(self, *recipes: Recipe[Any, Any]) -> None:
+        """Raise unless these can be loaded at the same time."""
+        distinct = {recipe.key: recipe for recipe in recipes if recipe.memory}.values()
+        if (needed := sum(recipe.memory for recipe in distinct)) > self.budget:
+            names = " with ".join(recipe.name for recipe in distinct)
+            raise ModelError(
+                f"{names} needs about {needed / 1e6:,.0f} MB, and "
+                f"models.memory is {self.budget / 1e6:,.0f} MB; raise that setting, or choose smaller models"
+            )
+
+    def close(self) -> None:
+        """Wait for the work that cannot be interrupted, and unload everything."""
+        if not self._closed:
+            self._closed = True
+            for model in list(self._models.values()):
+                self._evict(model)
+            for model in self._leaving:
+                model.abort()
+            self._threads.shutdown()
+
+    def _admit(self, recipe: Recipe[In, Out]) -> LoadedModel[In, Out] | None:
+        if self._closed:
+            raise DragomanError("Dragoman was closed")
+        known = self._models.get(recipe.key)
+        if known and not (known.loaded.done() and known.loaded.exception()):
+            return known
+        self._models.pop(recipe.key, None)
+        # Work that alternates between two models that do not fit together must not reload them item by item.
+        for leaver in self._leaving:
+            if (
+                leaver.recipe.key == recipe.key
+                and leaver.users
+                and not (leaver.aborted or leaver.loaded.done())
+            ):
+                return leaver
+        self.check(recipe)
+        victims = make_room(recipe, self._models.values(), self.budget, time.monotonic())
+        if victims is None:
+            return None
+        for victim in victims:
+            log.info("Unloading %s to make room for %s", victim.recipe.name, recipe.name)
+            self._evict(victim)
+        self._leaving = {model: left for model, left in self._leaving.items() if not left.done()}
+        for leaver in self._leaving:
+            if leaver.recipe.bulk and not recipe.bulk:
+                leaver.abort()
+        after = [left for leaver, left in self._leaving.items() if recipe.bulk or not leaver.aborted]
+        model = self._models[recipe.key] = LoadedModel(recipe, self._threads, after)
+        return model
+
+    def _evict(self, model: LoadedModel[Any, Any]) -> None:
+        del self._models[model.recipe.key]
+        self._leaving[model] = model.leave(self._threads)
+
+
+def make_room(
+    recipe: Recipe[Any, Any], models: Iterable[LoadedModel[Any, Any]], budget: int, now: float
+) -> list[LoadedModel[Any, Any]] | None:
+    """Those that must leave for a model to fit, or None if it must wait. Live work never has to."""
+
+    def may_leave(model: LoadedModel[Any, Any]) -> bool:
+        if not recipe.bulk:
+            return True
+        if model.recipe.bulk:
+            return not model.users or now - model.since >= BULK_TURN
+        return not model.users and now - model.used >= LIVE_IDLE
+
+    def worth(model: LoadedModel[Any, Any]) -> tuple[bool, bool, bool, float]:
+        live, busy = not model.recipe.bulk, model.users > 0
+        return live and (busy or now - model.used < LIVE_IDLE), busy, live, model.used
+
+    models = [model for model in models if model.recipe.memory]
+    lacking = recipe.memory + sum(model.recipe.memory for model in models) - budget
+    victims = []
+    for model in sorted(filter(may_leave, models), key=worth):
+        if lacking > 0:
+            victims.append(model)
+            lacking -= model.recipe.memory
+    return victims if lacking <= 0 else None

@@ -1,0 +1,231 @@
+"""One life of a program: its pipes, its time and its end."""
+
+import asyncio
+import fcntl
+import logging
+import os
+import signal
+import subprocess
+import termios
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, cast
+
+import psutil
+
+from dragoman.engines.runtime.priority import Stopwatch, lower_priority
+from dragoman.engines.services.programs.warden import Warden
+from dragoman.errors import ComponentError, ModelError
+
+log = logging.getLogger(__name__)
+
+# For one segment.
+MOST_OUTPUT = 256 << 20
+_COMPLAINTS_KEPT = 500
+_LOOK_EVERY = 0.25
+
+
+class Process:
+    """It leads a process group, so that whatever it starts ends with it, but stays in Dragoman's session,
+    within which alone Linux compares priorities. It belongs to no event loop while it is idle.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        words: Sequence[str],
+        folder: Path | None,
+        env: Mapping[str, str],
+        warden: Warden,
+        *,
+        bulk: bool,
+    ) -> None:
+        self.words = words
+        self.output = bytearray()
+        self._name, self._warden, self._bulk = name, warden, bulk
+        warden.prepare()
+        try:
+            pipe = subprocess.PIPE
+            self._popen = subprocess.Popen(
+                words, 0, stdin=pipe, stdout=pipe, stderr=pipe, cwd=folder, env=env, process_group=0
+            )
+        except OSError as error:
+            raise ModelError(f"cannot start {words[0]} for {name}: {error.strerror}") from None
+        warden.tell(self._popen.pid)
+        if bulk:
+            with suppress(OSError):
+                lower_priority(self._popen.pid, group=True)
+        pipes = self._popen.stdin, self._popen.stdout, self._popen.stderr
+        self._in, self._out, self._errors = (cast(IO[bytes], each) for each in pipes)
+        for each in (self._in, self._out, self._errors):
+            os.set_blocking(each.fileno(), False)
+        self._unsent = memoryview(b"")
+        self._last_input = self._ended = self._reading = False
+        self._complaints = b""
+        self._tenants: set[str] = set()
+        self._timeout = self._began = 0.0
+        self._received = 0
+        self._watch: Stopwatch | None = None
+
+    def is_ready(self) -> bool:
+        """Whether it is alive and in step. What it has complained of so far is forgotten."""
+        for _ in range(16):
+            self._transfer()
+        self._complaints = b""
+        if self.output:
+            log.warning("%s writes more lines than it reads, so its answers may be shifted", self._name)
+        return not (self.output or self._out.closed or self._in.closed) and self._popen.poll() is None
+
+    def begin(self, timeout: float, tenant: str) -> None:
+        """Start the clock for a segment."""
+        self._timeout, self._began, self._received, self._watch = timeout, time.monotonic(), 0, None
+        self._tenants.add(tenant)
+
+    def send(self, data: bytes, *, last: bool = False) -> None:
+        self._unsent, self._last_input = memoryview(data), last
+        self._write()
+
+    async def ask(self, line: bytes) -> None:
+        """Most of the first line is held back until the program reads. Lines before that are its banner."""
+        if not self._reading:
+            self.send(line[:1])
+            line, pause = line[1:], 0.001
+            while not self._in.closed and _unread(self._in) and self._popen.poll() is None:
+                await self._wait(pause := min(2 * pause, 0.05))
+                self._transfer()
+            self._transfer()
+            del self.output[: self.output.rfind(b"\n") + 1]
+            self._reading = True
+        self.send(line + b"\n")
+
+    async def line(self) -> bytes:
+        searched = 0
+        while (end := self.output.find(b"\n", searched)) < 0:
+            searched = len(self.output)
+            if not await self._more("; a program that is kept running must flush each line of its answer"):
+                raise self.failure(f"{await self._fate() or 'ended'} without answering")
+        line = bytes(self.output[:end])
+        del self.output[: end + 1]
+        return line.removesuffix(b"\r")
+
+    async def rest(self) -> bytes:
+        """All that it writes before it ends."""
+        while await self._more():
+            pass
+        if fate := await self._fate():
+            raise self.failure(fate)
+        return bytes(self.output)
+
+    def failure(self, what: str, kind: type[ComponentError] = ComponentError) -> ComponentError:
+        """Its error output may be late, and so be about the text of any tenant that it has served."""
+        said = self._complaints.decode(errors="replace")
+        withheld = "its error output is withheld, since it also served another tenant"
+        return kind(f"{self._name} {what}", withheld if said and len(self._tenants) > 1 else said)
+
+    def end(self, *, wait: bool = False) -> None:
+        """A process at the lowest priority needs a free core even to die, so waiting is left to a thread."""
+        if self._ended:
+            return
+        self._ended = True
+        family: list[psutil.Process] = []
+        if self._popen.poll() is None:
+            with suppress(psutil.Error):  # One of them may have left the group.
+                family = psutil.Process(self._popen.pid).children(recursive=True)
+        with suppress(OSError):
+            os.killpg(self._popen.pid, signal.SIGKILL)
+        for member in family:
+            with suppress(psutil.Error):
+                member.kill()
+        self._warden.tell(self._popen.pid)
+        for each in (self._in, self._out, self._errors):
+            each.close()
+        if wait:
+            self._popen.wait()
+        elif self._popen.poll() is None:
+            threading.Thread(target=self._popen.wait, name="dragoman-reap").start()
+
+    async def _more(self, hint: str = "") -> bool:
+        """Wait for more output. False if none will come: something that it started may hold the pipe open."""
+        while not self._out.closed:
+            gone = self._popen.poll() is not None
+            await self._wait(0 if gone else _LOOK_EVERY, hint)
+            if self._transfer():
+                return True
+            if gone:
+                break
+        return False
+
+    async def _fate(self) -> str | None:
+        """How it ended, if badly."""
+        pause = 0.001
+        while self._popen.poll() is None:
+            await self._wait(pause := min(2 * pause, _LOOK_EVERY))
+            self._transfer()
+        self._transfer()
+        if (status := self._popen.returncode) < 0:
+            return f"was ended by signal {-status} ({signal.strsignal(-status)})"
+        return f"exited with status {status}" if status else None
+
+    async def _wait(self, seconds: float, hint: str = "") -> None:
+        if self._spent() > self._timeout:
+            raise self.failure(f"gave no answer in {self._timeout:g} s (its timeout){hint}")
+        loop, woken = asyncio.get_running_loop(), asyncio.Event()
+        reading = [each.fileno() for each in (self._out, self._errors) if not each.closed]
+        writing = [self._in.fileno()] if self._unsent else []
+        timer = loop.call_later(seconds, woken.set)
+        for descriptor in reading:
+            loop.add_reader(descriptor, woken.set)
+        for descriptor in writing:
+            loop.add_writer(descriptor, woken.set)
+        try:
+            await woken.wait()
+        finally:
+            timer.cancel()
+            for descriptor in reading:
+                loop.remove_reader(descriptor)
+            for descriptor in writing:
+                loop.remove_writer(descriptor)
+
+    def _spent(self) -> float:
+        passed = time.monotonic() - self._began
+        if not self._bulk or passed < _LOOK_EVERY:
+            return passed
+        try:
+            self._watch = self._watch or Stopwatch(self._popen.pid)
+            return self._watch.spent(_LOOK_EVERY)
+        except psutil.Error:
+            return 0
+
+    def _transfer(self) -> bool:
+        """Move what can be moved without waiting, and say whether there is more output."""
+        self._write()
+        self._complaints = (self._complaints + _read(self._errors))[-_COMPLAINTS_KEPT:]
+        data = _read(self._out)
+        self._received += len(data)
+        if self._received > MOST_OUTPUT:
+            raise self.failure(f"wrote over {MOST_OUTPUT >> 20} MB for one segment")
+        self.output += data
+        return bool(data)
+
+    def _write(self) -> None:
+        try:
+            if self._unsent:
+                self._unsent = self._unsent[self._in.write(self._unsent) or 0 :]
+        except (OSError, ValueError):  # It has closed its input, now or earlier.
+            self._unsent, self._last_input = memoryview(b""), True
+        if self._last_input and not self._unsent:
+            self._in.close()
+
+
+def _unread(pipe: IO[bytes]) -> bool:
+    return any(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)))
+
+
+def _read(pipe: IO[bytes]) -> bytes:
+    data = None if pipe.closed else pipe.read(1 << 18)
+    if data == b"":
+        pipe.close()
+    return data or b""

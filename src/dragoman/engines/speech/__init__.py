@@ -1,0 +1,1 @@
+"""The services that find speech, recognise it and speak."""

@@ -1,0 +1,1 @@
+"""The services that translate, detect a language and combine translations."""

@@ -1,0 +1,289 @@
+"""Choosing a model for each need, and keeping to that choice."""
+
+import logging
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from dragoman.errors import InputError, LanguageError
+from dragoman.models import archive, catalogue, origins
+from dragoman.models.failures import HubUnreachable, Unusable
+from dragoman.models.installer import Installer, Probe
+from dragoman.models.need import ESPEAK, Family, Model, Need
+from dragoman.models.progress import Progress, cancellable, guarded
+from dragoman.models.records import Contents, listed
+from dragoman.models.storage import Storage
+from dragoman.settings import ModelSettings
+
+log = logging.getLogger("dragoman.models")
+
+Route = list[tuple[Need, Model]]
+
+_PIVOT = "en"
+_PAIR = re.compile(r"([a-z]+(?:-[A-Z]\w+)?)-(.+)")
+_CONNECT = "connect to the network, or bring the model with `dragoman models import`"
+
+
+@dataclass(frozen=True, slots=True)
+class Installed:
+    name: str
+    family: Family
+    size: int
+    """Bytes on disk."""
+    licence: str
+    needs: tuple[Need, ...]
+
+
+class Library:
+    """The models in one folder. Every method blocks; any number of threads and processes may call them."""
+
+    def __init__(
+        self, folder: Path, settings: ModelSettings, probe: Probe, progress: Progress | None = None
+    ) -> None:
+        self._offline = settings.offline
+        self._overrides = _overrides(settings)
+        self._progress = guarded(progress)
+        self._storage = Storage(folder.absolute(), self._progress)
+        self._installer = Installer(self._storage, probe, self._progress)
+        # Choices that last only as long as this object: made without the network, or on a read-only shelf.
+        self._provisional: dict[Need, str | None] = {}
+
+    def get(self, need: Need, named: str | None = None) -> Model:
+        """The model `named` here or in the settings, else the one chosen before, else the best to be had."""
+        if named and not catalogue.may_serve(named, need):
+            raise LanguageError(f"{named} is not a model for {need}")
+        with self._working():
+            return (
+                self._configured(need, named, "its service's model")
+                if named
+                else self._model(need, afresh=False)
+            )
+
+    def pull(self, need: Need) -> Model:
+        """Choose again from the top. If the hub cannot be reached, this fails and the old choice stands."""
+        with self._working():
+            return self._model(need, afresh=True)
+
+    def route(self, source: str, target: str) -> Route:
+        """The legs of a translation: one, or two through English, or none from a language to itself."""
+        with self._working():
+            return self._route(source, target, afresh=False)
+
+    def pull_route(self, source: str, target: str) -> Route:
+        with self._working():
+            return self._route(source, target, afresh=True)
+
+    def pull_all(self) -> Route:
+        """Choose again for every need that has been met so far."""
+        pulled: dict[Need, Model] = {}
+        with self._working():
+            for need in self._chosen():
+                if need.source and need.target:
+                    pulled.update(self._route(need.source, need.target, afresh=True))
+                else:
+                    pulled[need] = self._model(need, afresh=True)
+        return list(pulled.items())
+
+    def covers(self, need: Need) -> bool:
+        """Whether any one model is known for a need. That says nothing of whether it can be had."""
+        return bool(self._override(need) or catalogue.choices(need) or self._remembered(need))
+
+    def pairs(self) -> set[tuple[str, str]]:
+        """The catalogue's direct pairs, with those that settings and imports add."""
+        own = [*self._overrides, *(need for need, name in self._chosen().items() if name)]
+        return catalogue.pairs() | {(need.source, need.target) for need in own if need.source and need.target}
+
+    def installed(self) -> list[Installed]:
+        with self._working():
+            serving = self._chosen() | {
+                need: self._name_of(wanted) for need, wanted in self._overrides.items()
+            }
+            return [
+                Installed(
+                    manifest.name,
+                    manifest.family,
+                    sum(manifest.files.values()),
+                    manifest.licence,
+                    tuple(need for need, name in serving.items() if name == manifest.name),
+                )
+                for manifest in self._storage.manifests()
+            ]
+
+    def remove(self, name: str) -> None:
+        """Delete a model, and forget the choices that led to it."""
+        with self._working():
+            self._require(name)
+            self._storage.remove(name)
+
+    def export(self, file: Path, names: Iterable[str] = ()) -> list[str]:
+        """Write the named models, or all, with the choices that they serve. Returns their names."""
+        with self._working():
+            wanted = [self._require(name) for name in names]
+            models = [each for each in self._storage.manifests() if not wanted or each.name in wanted]
+            if not models:
+                raise InputError("there are no models to export; get some with `dragoman models pull`")
+            exported = [manifest.name for manifest in models]
+            carried = exported if wanted else [*exported, ESPEAK, None]
+            chosen = {need: name for need, name in self._storage.chosen().items() if name in carried}
+            try:
+                archive.write(
+                    file, Contents(models=models, choices=listed(chosen)), self._storage, self._progress
+                )
+            except OSError as error:
+                raise InputError(f"cannot write {file}: {error.strerror}") from None
+            return exported
+
+    def import_(self, path: Path) -> list[str]:
+        """Take in an exported archive or an Argos package, all or nothing. Returns the models' names."""
+        with self._working():
+            if not path.is_file():
+                raise InputError(f"cannot import {path}: there is no such file")
+            try:
+                names = self._installer.import_(path)
+            except Unusable as failure:
+                raise InputError(f"cannot import {path}: {failure}") from None
+            self._provisional.clear()
+            return names
+
+    @contextmanager
+    def _working(self) -> Iterator[None]:
+        with cancellable(), self._storage.explaining_errors():
+            yield
+
+    def _route(self, source: str, target: str, afresh: bool) -> Route:
+        if source == target:
+            return []
+        direct = Need.translator(source, target)
+        legs = [Need.translator(source, _PIVOT), Need.translator(_PIVOT, target)]
+        if _PIVOT in (source, target) or self._override(direct) or not all(map(self.covers, legs)):
+            return [(direct, self._model(direct, afresh))]
+        failure: Unusable | HubUnreachable | None = None
+        known_to_pivot = self._chosen().get(direct, "") is None
+        if self.covers(direct) and (afresh or not known_to_pivot):
+            try:
+                return [(direct, self._model(direct, afresh))]
+            except Unusable as error:
+                failure = error
+            except HubUnreachable as error:
+                if afresh:
+                    raise
+                failure = error
+        # The last leg first: if it cannot be had, nothing has been downloaded in vain.
+        route = [(leg, self._model(leg, afresh)) for leg in reversed(legs)][::-1]
+        if failure and self._settle(direct, None, for_good=isinstance(failure, Unusable)):
+            log.info("Going through English for %s, because no direct model could be had", direct)
+        return route
+
+    def _model(self, need: Need, afresh: bool) -> Model:
+        if wanted := self._override(need):
+            return self._configured(need, wanted, _setting(need))
+        remembered = self._remembered(need)
+        # An imported package is the user's own choice, which the catalogue has no business replacing.
+        if remembered and (not afresh or remembered.family == "argos" or not catalogue.choices(need)):
+            return remembered
+        return self._choose(need, afresh)
+
+    def _configured(self, need: Need, wanted: str, setting: str) -> Model:
+        """A setting has no fallback: whoever named a model wants to hear that it is not being used."""
+        try:
+            origin = origins.locate(wanted, self._progress, offline=self._offline)
+            new = isinstance(origin, origins.ToShelve) and not self._storage.find(origin.name)
+            model = self._installer.obtain(need, origin)
+        except Unusable as failure:
+            raise Unusable(f"cannot use {wanted} for {need}: {failure}; change {setting}") from None
+        except HubUnreachable as failure:
+            raise HubUnreachable(f"cannot download {wanted} for {need}: {failure}; {_CONNECT}") from None
+        if new:
+            log.info("Using %s for %s, as the settings ask", model.name, need)
+        return model
+
+    def _choose(self, need: Need, afresh: bool) -> Model:
+        entries = catalogue.choices(need)
+        if not entries:
+            raise LanguageError(f"there is no model for {need}; name one as {_setting(need)} in the settings")
+        passed_over: list[str] = []
+        outage = None
+        for entry in entries:
+            # After one outage the hub is not asked again, so that failing takes one timeout at most.
+            origin = origins.published(entry.name, self._progress, offline=self._offline or bool(outage))
+            try:
+                model = self._installer.obtain(need, origin)
+            except Unusable as failure:
+                passed_over.append(f"{entry.name}: {failure}")
+            except HubUnreachable as failure:
+                if not outage:
+                    outage = f"cannot download {entry.name} for {need}: {failure}; {_CONNECT}"
+                    passed_over.append(f"{entry.name}: {failure}")
+                if afresh:
+                    break
+            else:
+                if self._settle(need, model.name, for_good=not outage) or afresh:
+                    why = f"instead of {'; '.join(passed_over)}" if passed_over else "the first choice"
+                    log.info("Using %s for %s%s, %s", model.name, need, " for now" if outage else "", why)
+                return model
+        if outage:
+            raise HubUnreachable(outage)
+        raise Unusable(
+            f"no model for {need} could be had ({'; '.join(passed_over)}); "
+            f"name another as {_setting(need)} in the settings, or use `dragoman models import`"
+        )
+
+    def _settle(self, need: Need, name: str | None, *, for_good: bool) -> bool:
+        """Record a choice, and say whether it is news."""
+        news = self._chosen().get(need, "") != name
+        self._provisional[need] = name
+        if for_good:
+            try:
+                self._storage.remember({need: name})
+                self._provisional.pop(need, None)
+            except OSError as error:
+                log.debug("Cannot remember the choice for %s: %s", need, error)
+        return news
+
+    def _chosen(self) -> dict[Need, str | None]:
+        return self._storage.chosen() | self._provisional
+
+    def _remembered(self, need: Need) -> Model | None:
+        chosen = self._chosen()
+        for wider in need.widened():
+            model = self._installer.shelved(need, name) if (name := chosen.get(wider)) else None
+            # A variant chooses for itself, but shares a package imported for the plain language.
+            if model and (wider == need or model.family == "argos"):
+                return model
+        return None
+
+    def _override(self, need: Need) -> str | None:
+        return next((self._overrides[wider] for wider in need.widened() if wider in self._overrides), None)
+
+    def _name_of(self, wanted: str) -> str | None:
+        try:
+            return origins.locate(wanted, self._progress, offline=True).name
+        except Unusable:
+            return None
+
+    def _require(self, name: str) -> str:
+        if not self._storage.find(name):
+            raise InputError(f"no model called {name} is installed; see `dragoman models list`")
+        return name
+
+
+def _overrides(settings: ModelSettings) -> dict[Need, str]:
+    overrides = {Need.voice(language): wanted for language, wanted in settings.voices.items()}
+    for key, wanted in settings.translators.items():
+        if pair := _PAIR.fullmatch(key):
+            overrides[Need.translator(pair[1], pair[2])] = wanted
+    if settings.recognizer:
+        overrides[Need.recognizer()] = settings.recognizer
+    return overrides
+
+
+def _setting(need: Need) -> str:
+    match need.task:
+        case "recognize":
+            return "models.recognizer"
+        case "translate":
+            return f"models.translators.{need.source}-{need.target}"
+        case "speak":
+            return f"models.voices.{need.target}"

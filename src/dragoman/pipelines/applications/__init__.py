@@ -1,0 +1,1 @@
+"""Running one of the operator's own graphs by itself, as `dragoman run` does."""

@@ -1,0 +1,183 @@
+"""A graph of the operator's own, run on one input."""
+
+import inspect
+import logging
+import os
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, cast
+
+from dragoman.engines.services.registry import ServiceRegistry
+from dragoman.errors import DragomanError, InputError, explained
+from dragoman.flow import Audio, Closed, Graph, Message, Urgency, run
+from dragoman.pipelines.applications import feeds
+from dragoman.pipelines.applications.feeds import Ending, Feed, Items
+from dragoman.pipelines.applications.sinks import Sink, final_nodes, open_sinks
+from dragoman.pipelines.descriptors import mermaid
+from dragoman.pipelines.descriptors.advocate import CLASSES
+from dragoman.pipelines.descriptors.binding import assemble, bind, members
+from dragoman.pipelines.descriptors.descriptor import MICROPHONE, Descriptor
+from dragoman.pipelines.io.inputs import File
+from dragoman.settings import LiveSettings
+from dragoman.settings.services import DEFINING
+
+log = logging.getLogger(__name__)
+
+Handler = Callable[[Message[Any] | Closed], Awaitable[None] | None]
+
+
+class Incomplete(DragomanError):
+    """Some segments failed, so the output was not written."""
+
+    code = "incomplete"
+
+
+@dataclass(slots=True)
+class RunSummary:
+    """The segments that `failed`, and the `text` that a text became, if it went to no file."""
+
+    failed: set[int] = field(default_factory=set)
+    text: str | None = None
+
+
+class Application:
+    """It is checked when it is made."""
+
+    def __init__(
+        self,
+        descriptor: Descriptor,
+        services: ServiceRegistry,
+        live: LiveSettings,
+        source: str | None,
+        target: str | None,
+    ) -> None:
+        self.descriptor, self._engines, self._live = descriptor, services.engines, live
+        self._members = members(descriptor, services)
+        # Whether the input is one text, whose results go back into its layout. Known once it has been opened.
+        self.laid_out = False
+        if len((target or descriptor.target or "").split(",")) > 1:
+            raise InputError(
+                "a graph is run into one language; for more, give it a translator for each target"
+            )
+        self._source, self._target = (
+            self._language(given, written)
+            for given, written in ((source, descriptor.source), (target, descriptor.target))
+        )
+
+    @classmethod
+    async def of(
+        cls,
+        descriptor: Descriptor,
+        services: ServiceRegistry,
+        live: LiveSettings,
+        source: str | None,
+        target: str | None,
+    ) -> Self:
+        """A service that is not known here is first looked for on the workers."""
+        known = {*services.names, *descriptor.services, *CLASSES, "chat"}
+        nodes = (node for node in descriptor.graph.nodes.values() if not node.options.keys() & set(DEFINING))
+        await services.workers.meet({its for node in nodes if isinstance(its := node.service, str)} - known)
+        return cls(descriptor, services, live, source, target)
+
+    def chart(self) -> str:
+        """The languages are checked as far as they are given."""
+        with self.descriptor.places.blaming():
+            bound = bind(self._members, self._source, self._target or "en", checking=bool(self._target))
+        return mermaid.chart(self.descriptor.graph, assemble(self.descriptor.graph, bound))
+
+    def graph(self) -> Graph:
+        with self.descriptor.places.blaming():
+            return assemble(self.descriptor.graph, bind(self._members, self._source, self._target))
+
+    async def run(
+        self,
+        given: File | Items | None,
+        handler: Handler,
+        output: str | None,
+        *,
+        partial: bool = False,
+        ending: Ending | None = None,
+    ) -> RunSummary:
+        """A file is not written if segments failed, unless it may be `partial` or cannot be made again."""
+        outcome, graph = RunSummary(), self.graph()
+        async with AsyncExitStack() as stack:
+            feed = await self._feed(stack, given, graph.takes, ending)
+            self.laid_out = feed.layout is not None
+            if output:
+                sinks = open_sinks(stack, output, graph, feed, self._target)
+            else:
+                sinks = [Sink(final_nodes(graph), feed)] if feed.layout else []
+
+            async def handle(event: Message[Any] | Closed) -> None:
+                if isinstance(event, Closed) and event.error:
+                    event = replace(event, error=explained(event.error))
+                    outcome.failed.update([] if event.node in graph.optional else [event.segment])
+                if inspect.isawaitable(handled := handler(event)):
+                    await handled
+                for sink in sinks:
+                    await sink.take(event)
+
+            await self._run(graph, feed, handle)
+            if output and outcome.failed and not partial and feed.urgency is not Urgency.STREAM:
+                raise Incomplete(
+                    f"{len(outcome.failed):,} of the segments failed, so {output} was not written"
+                )
+            for sink in sinks:
+                sink.finish()
+            outcome.text = sinks[0].text if sinks and not output else None
+        return outcome
+
+    async def _run(
+        self, graph: Graph, feed: Feed, handle: Callable[[Message[Any] | Closed], Awaitable[None]]
+    ) -> None:
+        written, source = self.descriptor.graph, self._source or feed.source
+        for each in bind(self._members, source, self._target, checking=False):
+            try:  # Loading must not count against a deadline, or keep a speaker waiting.
+                await each.load()
+            except DragomanError:
+                if not _may_go_without(written, each.member.node.name):
+                    raise
+        if feed.segmenter:
+            graph = assemble(written, bind(self._members, self._source, self._target), feed.segmenter)
+        hurried = feed.urgency is Urgency.BULK and any(node.deadline for node in graph.nodes.values())
+        meta = {
+            "urgency": Urgency.REQUEST if hurried else feed.urgency,
+            "source": source,
+            "target": self._target,
+        }
+        if feed.urgency is Urgency.STREAM:
+            log.info("Listening. Ctrl-C finishes")
+        await run(graph, feeds.described(feed, meta), handle, eager=graph.nodes)
+        for warning in feed.warnings():
+            log.warning("Warning: %s", warning.message)
+
+    async def _feed(
+        self, stack: AsyncExitStack, given: File | Items | None, takes: type | None, ending: Ending | None
+    ) -> Feed:
+        given, among = self.descriptor.input if given is None else given, self._engines.offered
+        if given is None:
+            raise InputError("this graph names no input; give one with --input")
+        if given == MICROPHONE:
+            return feeds.of_microphone(self._live, takes, ending)
+        if isinstance(given, str | os.PathLike) or hasattr(given, "read"):
+            return await feeds.of_file(
+                stack, cast(File, given), takes, self.descriptor.split, self._source, among
+            )
+        return feeds.of_items([given] if isinstance(given, bytes | Audio) else given, self._source, among)
+
+    def _language(self, given: str | None, written: str | None) -> str | None:
+        if given:
+            return None if given.lower() == "auto" else self._engines.language(given)
+        with self.descriptor.places.blaming():
+            return self._engines.language(written) if written and written.lower() != "auto" else None
+
+
+def _may_go_without(graph: Graph, name: str) -> bool:
+    """Whether a node is one of several ways, so that some results can do without it."""
+    routed = any(node.router for node in graph.nodes.values())
+    return (
+        routed
+        or name in graph.optional
+        or any(len(graph.nodes[each].after) > 1 for each in graph.readers[name])
+    )

@@ -1,0 +1,135 @@
+"""From a graph that names its services to one that can run."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+from dragoman.engines.services.deployment import Deployment
+from dragoman.engines.services.factory import check_role
+from dragoman.engines.services.registry import ServiceRegistry
+from dragoman.engines.services.roles import needs
+from dragoman.errors import GraphError, InputError, suggestion
+from dragoman.flow import Graph, Node, Service
+from dragoman.pipelines.descriptors.advocate import CLASSES
+from dragoman.pipelines.descriptors.descriptor import Descriptor
+from dragoman.settings import Role
+
+
+@dataclass(frozen=True, slots=True)
+class ResolvedNode:
+    """A node with its service. `languages` are the `source` and the `target` that it sets for itself."""
+
+    node: Node
+    deployment: Deployment
+    role: Role | None
+    languages: Mapping[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Bound:
+    """A member with its languages settled, as far as they are known before there is any input."""
+
+    member: ResolvedNode
+    source: str | None
+    target: str | None
+
+    @property
+    def node(self) -> Node:
+        member = self.member
+        service = member.deployment.bind(member.role, self.source, self.target, member.languages)
+        return replace(member.node, service=service)
+
+    async def load(self) -> None:
+        await self.member.deployment.load(self.member.role, self.source, self.target)
+
+
+def members(descriptor: Descriptor, services: ServiceRegistry) -> list[ResolvedNode]:
+    """Find and check all that a descriptor names, in the graph's order. Nothing is started."""
+    services, graph, places = services.including(descriptor.services), descriptor.graph, descriptor.places
+    for name in descriptor.services:
+        with places.blaming(f"services.{name}"):
+            services.get(name)
+    with places.blaming():
+        found = {name: _member(node, services) for name, node in graph.nodes.items()}
+        # Any target will do for checking what the services take and give.
+        assemble(graph, bind(found.values(), None, "en", checking=False))
+    return list(found.values())
+
+
+def single(name: str, deployment: Deployment, role: Role) -> ResolvedNode:
+    check_role(deployment.component, role)
+    return ResolvedNode(Node(name, name), deployment, role, {})
+
+
+def bind(
+    found: Iterable[ResolvedNode], source: str | None, target: str | None, *, checking: bool = True
+) -> list[Bound]:
+    """Each reads the language that those before it write. A voice speaks what was last translated into."""
+    bound: list[Bound] = []
+    written: dict[str, tuple[str | None, str | None]] = {}
+    for member in found:
+        node, own = member.node, member.languages
+        before = {written[name] for name in node.after if name in written} or {(source, target)}
+        read, meant = before.pop() if len(before) == 1 else (None, target)
+        read = own.get("source", read)
+        meant = own.get("target", meant if member.role == "voice" else target if member.role else meant)
+        bound.append(Bound(member, read, meant))
+        if checking:
+            with _blaming(node):
+                _check_languages(bound[-1])
+        writes = meant if member.role == "translator" else read
+        written[node.name] = (
+            None if member.deployment.settings.use == "detector" or node.router else writes,
+            meant,
+        )
+    return bound
+
+
+def assemble(like: Graph, bound: Iterable[Bound], segmenter: Service[Any, Any] | None = None) -> Graph:
+    nodes = {each.member.node.name: each.node for each in bound}
+    in_order = (nodes[name] for name in like.written)
+    return Graph(*in_order, segmenter=segmenter or like.segmenter, window=like.window, ordered=like.ordered)
+
+
+def _check_languages(bound: Bound) -> None:
+    role = bound.member.role
+    if role == "translator" and not bound.target:
+        raise GraphError("it needs a language to translate into; give --to, or a target in the graph")
+    if role:
+        bound.member.deployment.component.require(*needs(role, bound.source, bound.target))
+
+
+def _member(node: Node, services: ServiceRegistry) -> ResolvedNode:
+    with _blaming(node):
+        if not node.name or "/" in node.name:
+            raise GraphError("a node's name cannot be empty or have a /; rename it")
+        options, service = dict(node.options), node.service
+        own: dict[str, str] = {
+            key: services.engines.language(str(options.pop(key)))
+            for key in ("source", "target")
+            if key in options
+        }
+        if isinstance(service, str) and service not in services.names:
+            hint = suggestion(service, CLASSES, 0.75)
+            if service not in CLASSES and hint.endswith("?") and not services.workers.offer(service):
+                raise GraphError(f"there is no service named {service}{hint}")
+            service = CLASSES.get(service, service)
+        deployment = services.get(service, options, node.name)
+        settings = deployment.settings
+        if settings.use in ("consensus", "vote") and len(node.after) < 2:
+            raise GraphError("a combiner joins several nodes; name its members in after")
+        for name in settings.weights:
+            if name not in node.after:
+                raise GraphError(
+                    f"it has a weight for {name}, which it does not read{suggestion(name, node.after)}"
+                )
+        return ResolvedNode(node, deployment, deployment.component.role, own)
+
+
+@contextmanager
+def _blaming(node: Node) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise GraphError(f"{node.name}: {error}", node.name) from None

@@ -1,0 +1,232 @@
+"""A graph in a profile. It is cut into the stages that hear, translate and speak, each of which takes the
+place of that engine in the built-in graphs. So text enters after the hearing, and each target is translated.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from dragoman.engines.lanes import Engine
+from dragoman.engines.passages import merged
+from dragoman.engines.services.custom import Custom
+from dragoman.engines.translation.combiners import left_out
+from dragoman.errors import DragomanError, GraphError, LanguageError
+from dragoman.flow import Audio, Emit, Graph, Inbox, Message, Node, Router, Service
+from dragoman.flow.step import chosen_by
+from dragoman.pipelines.descriptors.binding import ResolvedNode, assemble, bind
+from dragoman.settings import Role
+from dragoman.text.detect import language_of
+
+_INPUT = "(input)"
+
+
+@dataclass(frozen=True, slots=True)
+class Stage:
+    """Members that fill a role. With no `exits` it is one service, which keeps to the role by itself.
+
+    Those that read the stage's input know it as the node `entry`, whose `router` they still obey.
+    """
+
+    role: Role
+    members: Sequence[ResolvedNode]
+    exits: Sequence[str] = ()
+    entry: str = _INPUT
+    router: Router | None = None
+
+    @property
+    def engine(self) -> Callable[[], Engine[Any, Any]] | None:
+        """The model, if the stage is nothing more."""
+        deployment = self.members[0].deployment
+        more = not self._plain or self._plain.languages or deployment.order or deployment.shared
+        return self._plain.engine if self._plain and not more else None
+
+    @property
+    def whole(self) -> bool:
+        return bool(self._plain and self._plain.whole)
+
+    async def load(self, source: str | None, target: str | None) -> None:
+        """A graph may do without a member that cannot be had. If not, each segment will say so."""
+        for each in bind(self.members, source, target, checking=False):
+            with suppress(*[DragomanError] if self.exits else []):
+                await each.load()
+
+    def nodes(self, name: str, after: Sequence[str], source: str | None, target: str | None) -> list[Node]:
+        """The last of them is called `name`, and returns the stage's results."""
+        inner = [each.node for each in bind(self.members, source, target, checking=False)]
+        if not self.exits:
+            return [Node(name, inner[0].service, after=after, returns=True)]
+
+        def within(names: Sequence[str]) -> list[str]:
+            return [f"{name}/{each}" for each in names]
+
+        entering, leaving = Service(_enter(target), plumbing=True), _LEAVING[self.role](source, target)
+        return [
+            Node(f"{name}/{self.entry}", entering, after=after, router=self.router),
+            *(
+                replace(
+                    node, name=f"{name}/{node.name}", after=within(node.after or [self.entry]), returns=False
+                )
+                for node in inner
+            ),
+            Node(name, Service(leaving, plumbing=True), after=within(self.exits), returns=True),
+        ]
+
+    @property
+    def _plain(self) -> Custom | None:
+        component = self.members[0].deployment.component
+        return (
+            component if isinstance(component, Custom) and not (self.exits or component.protected) else None
+        )
+
+
+def stages(like: Graph, found: Sequence[ResolvedNode]) -> dict[Role, Stage]:
+    graph = assemble(like, bind(found, None, "en", checking=False))
+    gives = _kinds(graph)
+    if bytes in (graph.takes, *(gives[name] for name in graph.ends)):
+        raise GraphError("a profile's graph takes and gives text or audio, not bytes; use dragoman run")
+    transcript = _transcript(graph, gives) if graph.takes is Audio else None
+    hearing = {transcript, *_before(graph, transcript)} if transcript else set()
+    speaking = {
+        name
+        for name in graph.nodes.keys() - hearing
+        if any(gives[each] is Audio for each in {name, *_before(graph, name)} - hearing)
+    }
+    translating = graph.nodes.keys() - hearing - speaking
+    texts = _exits(graph, translating)
+    if not texts and hearing:  # All that follows the transcript is on the side.
+        hearing, translating = hearing | translating, set()
+    spoken = {each for name in speaking for each in graph.nodes[name].after} - speaking
+    if len(spoken) > 1 or not spoken <= set(texts or [transcript or ""]):
+        raise GraphError("in a profile, the voices must read the one translation; join the translators first")
+
+    def stage(role: Role, names: set[str], exits: Sequence[str], entry: str | None) -> Stage:
+        chosen = [each for each in found if each.node.name in names]
+        for each in chosen:
+            if each.role not in (None, role):
+                raise GraphError(
+                    f"in a profile, the {each.role} cannot stand among the {role}s", each.node.name
+                )
+        if not exits:
+            raise GraphError(
+                f"the {role} gives no result; remove returns = false or optional from its last node"
+            )
+        chosen = [replace(each, node=_within(names, each.node, graph)) for each in chosen]
+        router = _within(names, graph.nodes[entry], graph).router if entry else None
+        return Stage(role, chosen, exits, entry or _INPUT, router)
+
+    parts: dict[Role, tuple[set[str], Sequence[str], str | None]] = {
+        "recognizer": (hearing, [transcript or ""], None),
+        "translator": (translating, texts, transcript),
+        "voice": (speaking, _exits(graph, speaking), min(spoken, default=None)),
+    }
+    return {role: stage(role, *part) for role, part in parts.items() if part[0]}
+
+
+def _kinds(graph: Graph) -> dict[str, type]:
+    """What each node gives. One that does not say is taken to give what it is given."""
+    gives: dict[str, type] = {}
+    for name, node in graph.nodes.items():
+        given = gives[node.after[0]] if node.after else graph.takes or str
+        gives[name] = node.bound.gives or node.bound.takes or given
+    return gives
+
+
+def _transcript(graph: Graph, gives: dict[str, type]) -> str:
+    """The node of that name, or else the first text on which all the rest depends."""
+    for name in ["transcript"] if "transcript" in graph.nodes else graph.nodes:
+        before = _before(graph, name)
+        rest = [graph.nodes[each] for each in graph.nodes.keys() - before - {name}]
+        if gives[name] is str and all(node.after and not before.intersection(node.after) for node in rest):
+            return name
+    raise GraphError(
+        "in a profile, all the audio must lead to one transcript; join the recognizers with vote"
+    )
+
+
+def _before(graph: Graph, name: str) -> set[str]:
+    found = {name}
+    for each in reversed(graph.nodes):
+        if each in found:
+            found.update(graph.nodes[each].after)
+    return found - {name}
+
+
+def _exits(graph: Graph, names: set[str]) -> list[str]:
+    def aside(name: str) -> bool:
+        """It only leads to ends that nobody waits for."""
+        if name in graph.ends:
+            return name not in graph.returned or name in graph.optional
+        return graph.nodes[name].returns is not True and all(map(aside, graph.readers[name]))
+
+    main = [name for name in graph.written if name in names and not aside(name)]
+    return [name for name in main if not set(graph.readers[name]).intersection(main)]
+
+
+def _within(names: set[str], node: Node, graph: Graph) -> Node:
+    """A router's choices in other stages are obeyed at their entries."""
+    router, elsewhere = node.router, set(graph.readers[node.name]) - names
+    if router is None:
+        return node
+    return replace(
+        node, router=lambda meta: [each for each in chosen_by(router, meta) if each not in elsewhere]
+    )
+
+
+def _enter(target: str | None) -> Callable[..., Any]:
+    async def enter(inbox: Inbox[Any], emit: Emit[Any]) -> None:
+        async for message in inbox:
+            await emit(message.content, target=target)
+
+    return enter
+
+
+def _settling(settle: Callable[[Message[str]], dict[str, Any]]) -> Callable[..., Any]:
+    """The first exit that says anything is the stage's one answer."""
+
+    async def leave(inbox: Inbox[str], emit: Emit[str]) -> None:
+        finals: list[Message[str]] = []
+        async for message in inbox:
+            if not message.final:
+                await emit(message.content, **settle(merged([message])))
+            elif not finals or message.node == finals[0].node:
+                finals.append(message)
+        if finals:
+            whole = merged(finals)
+            warnings = tuple(dict.fromkeys((*whole.meta["warnings"], *left_out(whole.meta))))
+            await emit(Message(whole.content, settle(whole)), warnings=warnings)
+
+    return leave
+
+
+def _heard(source: str | None, _: str | None) -> Callable[..., Any]:
+    def settle(message: Message[str]) -> dict[str, Any]:
+        told = message.meta.get("language") or message.meta.get("source") or source
+        language = language_of(message.content, told)
+        return {**message.meta, "source": language, "language": language}
+
+    return _settling(settle)
+
+
+def _translated(_: str | None, target: str | None) -> Callable[..., Any]:
+    def settle(message: Message[str]) -> dict[str, Any]:
+        if message.meta.get("target") != target:
+            raise LanguageError(
+                f"this profile's graph translates into {message.meta.get('target')}, not {target}"
+            )
+        return {**message.meta, "language": target}
+
+    return _settling(settle)
+
+
+def _spoken(_: str | None, target: str | None) -> Callable[..., Any]:
+    async def leave(inbox: Inbox[Audio], emit: Emit[Audio]) -> None:
+        speaker = None
+        async for message in inbox:
+            if message.final and (speaker := speaker or message.node) == message.node:
+                await emit(message.content, target=target, read=message.meta.get("read", 0))
+
+    return leave
+
+
+_LEAVING = {"recognizer": _heard, "translator": _translated, "voice": _spoken}

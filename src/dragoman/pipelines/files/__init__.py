@@ -1,0 +1,1 @@
+"""Translating a file or a folder in this process."""

@@ -1,0 +1,178 @@
+"""Opening what the caller has: telling documents from sound, and reading either off the event loop."""
+
+import asyncio
+import io
+import os
+import shutil
+import threading
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Generator
+from concurrent.futures import Future
+from contextlib import aclosing, asynccontextmanager, suppress
+from pathlib import Path
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any, BinaryIO, TypeVar, cast
+
+from dragoman.audio.decoding.recording import Recording
+from dragoman.documents import sniffing
+from dragoman.errors import InputError, Problem
+from dragoman.flow import Audio
+from dragoman.text import encoding
+
+T = TypeVar("T")
+
+File = str | os.PathLike[str] | BinaryIO
+
+HEAD = 4096
+
+
+def empty(name: str) -> InputError:
+    return InputError(f"{name} is empty; check what made it")
+
+
+def _is_text(head: bytes, name: str) -> bool:
+    """Whether a file's first bytes are text. If not, it may be sound; what can be neither is refused."""
+    for magic, kind in sniffing.BINARY_KINDS.items():
+        if head.startswith(magic):
+            raise InputError(f"{name} is {kind}, which a graph cannot read; save it as plain text")
+    return encoding.is_text(head)
+
+
+class InputFile:
+    """A path or a binary file, which is read once. Only a file that this opened does it close."""
+
+    def __init__(self, file: File, name: str | None = None) -> None:
+        self._given = file
+        self._file: BinaryIO | None = None
+        self._copy: IO[bytes] | None = None
+        self.path = Path(file) if isinstance(file, str | os.PathLike) else None
+        named = name or self.path or getattr(file, "name", None)
+        self.name = "standard input" if named in (0, "<stdin>") else str(named or "the input")
+        # Known once the sound has begun, and once it has ended.
+        self.seconds: float | None = None
+        self.heard = 0.0
+        self.warnings: list[Problem] = []
+        self._in_use = threading.Lock()
+
+    async def text(self) -> str | None:
+        """The whole text, or None if this is not text and may be sound."""
+        return await self._in_thread(self._text)
+
+    async def document(self) -> IO[bytes] | None:
+        """All of it as a file that can be read again and again, or None if this may be sound."""
+        return await self._in_thread(self._document)
+
+    async def data(self) -> bytes:
+        return await self._in_thread(lambda: self._open().read())
+
+    @asynccontextmanager
+    async def sound(self) -> AsyncIterator[AsyncIterator[Audio]]:
+        """Entering this decodes the first chunk, so that a file which is not sound costs no download."""
+        chunks = self._chunks()
+
+        async def read() -> Audio | None:
+            return await self._in_thread(lambda: next(chunks, None))
+
+        async def starting_with(chunk: Audio | None) -> AsyncGenerator[Audio]:
+            while chunk:
+                yield chunk
+                chunk = await read()
+
+        try:
+            async with aclosing(starting_with(await read())) as sound:
+                yield sound
+        finally:
+            with suppress(ValueError):  # It is blocked in a read, and closes when its thread lets go of it.
+                chunks.close()
+
+    def close(self) -> None:
+        if self._copy:
+            self._copy.close()
+        if self.path and self._file and not self._in_use.locked():
+            self._file.close()
+
+    def _open(self) -> BinaryIO:
+        if self._file is None:
+            self._file = self.path.open("rb") if self.path else cast(BinaryIO, self._given)
+        return self._file
+
+    def _head(self) -> bytes:
+        file = self._open()
+        head = file.read(HEAD)
+        if file.seekable():
+            file.seek(-len(head), os.SEEK_CUR)
+        else:
+            self._file = cast(BinaryIO, io.BufferedReader(_Replayed(head, file, owned=bool(self.path))))
+        # Of other formats, an empty file is a sign that something went wrong.
+        if not head and not (self.path and self.path.suffix.lower() in (".txt", ".md", ".properties")):
+            raise empty(self.name)
+        return head
+
+    def _text(self) -> str | None:
+        head = self._head()
+        return (
+            encoding.decode(self._open().read(), self.name) if not head or _is_text(head, self.name) else None
+        )
+
+    def _document(self) -> IO[bytes] | None:
+        if (head := self._head()) and not sniffing.is_document(head):
+            return None
+        if (file := self._open()).seekable() and not file.tell():
+            return file
+        self._copy = SpooledTemporaryFile(1 << 22)  # noqa: SIM115
+        shutil.copyfileobj(file, self._copy)
+        return self._copy
+
+    def _chunks(self) -> Generator[Audio]:
+        with Recording(self._open(), self.name) as recording:
+            self.seconds = recording.seconds
+            for chunk in recording:
+                self.heard += chunk.seconds
+                yield chunk
+            self.warnings = recording.warnings
+
+    async def _in_thread(self, work: Callable[[], T]) -> T:
+        """A pipe may block for ever, and a pool's thread would then keep the program from ending."""
+        outcome: Future[T] = Future()
+        outcome.set_running_or_notify_cancel()
+
+        def run() -> None:
+            try:
+                with self._in_use:
+                    result = work()
+            except OSError as error:
+                hint = (
+                    "name a file in it"
+                    if isinstance(error, IsADirectoryError)
+                    else "check its name and rights"
+                )
+                outcome.set_exception(InputError(f"cannot read {self.name}: {error.strerror}; {hint}"))
+            except Exception as error:
+                outcome.set_exception(error)
+            else:
+                outcome.set_result(result)
+
+        threading.Thread(target=run, name="dragoman-read", daemon=True).start()
+        return await asyncio.wrap_future(outcome)
+
+
+class _Replayed(io.RawIOBase):
+    """A pipe whose first bytes have been looked at."""
+
+    def __init__(self, head: bytes, rest: BinaryIO, *, owned: bool) -> None:
+        self._head = io.BytesIO(head)
+        self._rest = rest
+        self._owned = owned
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        view = memoryview(buffer)
+        data = self._head.read(len(view)) or getattr(self._rest, "read1", self._rest.read)(len(view))
+        view[: len(data)] = data
+        return len(data)
+
+    def close(self) -> None:
+        if self._owned:
+            self._rest.close()
+        super().close()

@@ -1,0 +1,177 @@
+"""Output files. Each appears whole, when all the work has succeeded, or not at all."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import IO, Literal
+
+from dragoman.audio.captions import subtitles
+from dragoman.audio.encode import SPEECH_FORMATS, SpeechWriter
+from dragoman.audio.passage import Passage
+from dragoman.errors import DragomanError, InputError
+from dragoman.flow import Audio
+
+OutputKind = Literal["speech", "subtitles", "text"]
+OutputName = str | os.PathLike[str] | None
+# Or else each target's own.
+Destination = OutputName | Mapping[str, Path]
+
+KINDS: dict[str, OutputKind] = {
+    **dict.fromkeys(SPEECH_FORMATS, "speech"),
+    "srt": "subtitles",
+    "vtt": "subtitles",
+    "txt": "text",
+}
+# The extensions of files that have a JSON value on each line.
+JSON_LINES = ("ndjson", "jsonl")
+
+
+class OutputFile:
+    """A file that is being written under a hidden name. Of what it is given, it keeps its own kind."""
+
+    def __init__(self, path: Path, kind: OutputKind) -> None:
+        self.kind, self.extension = kind, extension_of(path)
+        self._name = path
+        self._path = path.resolve()
+        self._draft = self._path.with_name(f".dragoman-{secrets.token_hex(6)}.part")
+        try:
+            self._file = self._draft.open("xb")
+        except OSError as error:
+            raise InputError(f"cannot write {path}: {error.strerror}; check its folder") from None
+        self._speech = SpeechWriter(self._file, self.extension) if kind == "speech" else None
+
+    def add_speech(self, audio: Audio) -> None:
+        if self._speech:
+            with self._explained():
+                self._speech.write(audio)
+
+    def set_text(self, text: str, passages: Sequence[Passage] = ()) -> None:
+        if self.kind == "subtitles":
+            text = subtitles.render(passages, "srt" if self.extension == "srt" else "vtt")
+        if not self._speech:
+            self.write(text.encode(errors="replace"))
+
+    def write(self, data: bytes) -> None:
+        with self._explained():
+            self._file.write(data)
+
+    def copy(self, file: IO[bytes]) -> None:
+        with self._explained():
+            shutil.copyfileobj(file, self._file)
+
+    def finish(self) -> None:
+        with self._explained():
+            if self._speech:
+                self._speech.close()
+            self._file.close()
+
+    def publish(self) -> None:
+        with self._explained():
+            if self._path.exists():
+                self._draft.chmod(self._path.stat().st_mode)
+            self._draft.replace(self._path)
+
+    def discard(self) -> None:
+        self._draft.unlink(missing_ok=True)
+        with suppress(Exception):  # Whatever made the caller give up is the error worth seeing.
+            self.finish()
+        with suppress(OSError):
+            self._file.close()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise DragomanError(f"cannot write {self._name}: {error.strerror}") from None
+
+
+@contextmanager
+def writing(
+    template: Destination,
+    targets: Sequence[str],
+    possible: Sequence[OutputKind],
+    original: Path | None = None,
+    own: Sequence[str] = (),
+) -> Iterator[dict[str, OutputFile]]:
+    """A file for each target, named by a `template` in which `{target}` stands for its language.
+
+    The extension must be one of a document's `own`, or that of a `possible` kind. Enter this before the work,
+    so that a bad name fails at once. The `original` input is never overwritten.
+    """
+    outputs: dict[str, OutputFile] = {}
+    with ExitStack() as cleanup:
+        if template is not None:
+            paths = template if isinstance(template, Mapping) else names(template, targets)
+            for target, path in paths.items():
+                kind = _kind(path, possible, original, own)
+                outputs[target] = OutputFile(_free(path, original), kind)
+                cleanup.callback(outputs[target].discard)
+        yield outputs
+        for output in outputs.values():
+            output.finish()
+        for output in outputs.values():
+            output.publish()
+
+
+@contextmanager
+def drafting(path: Path, kind: OutputKind = "text", original: Path | None = None) -> Iterator[OutputFile]:
+    """One file. Any bytes may be written to one of text."""
+    output = OutputFile(_free(path, original), kind)
+    try:
+        yield output
+        output.finish()
+        output.publish()
+    finally:
+        output.discard()
+
+
+def check_writable(path: Path, original: Path | None) -> None:
+    OutputFile(_free(path, original), "text").discard()
+
+
+def names(template: str | os.PathLike[str], targets: Sequence[str]) -> dict[str, Path]:
+    name = os.fspath(template)
+    if len(targets) > 1 and "{target}" not in name:
+        example = f"out.{{target}}{Path(name).suffix}"
+        raise InputError(f"with several targets the output's name needs {{target}}, as in {example}")
+    return {target: Path(name.replace("{target}", target)) for target in targets}
+
+
+def speaks(outputs: Mapping[str, OutputFile]) -> bool:
+    return any(output.kind == "speech" for output in outputs.values())
+
+
+def _kind(
+    path: Path, possible: Sequence[OutputKind], original: Path | None, own: Sequence[str]
+) -> OutputKind:
+    if extension_of(path) in own:
+        return "text"
+    kind = KINDS.get(extension_of(path))
+    if kind and kind in possible:
+        return kind
+    # Only a recording can become subtitles. Any other input is text, and may keep its extension.
+    if original and "subtitles" not in possible and extension_of(original) == extension_of(path):
+        return "text"
+    others = [extension for extension, kind in KINDS.items() if kind in possible]
+    choices = ", ".join(
+        f".{extension}"
+        for extension in dict.fromkeys([*(each for each in own[:1] if each != "txt"), *others])
+    )
+    raise InputError(f"cannot make {path} from this input; the name must end in one of {choices}")
+
+
+def _free(path: Path, original: Path | None) -> Path:
+    if os.path.exists(path):  # noqa: PTH110 - unlike Path.exists, it never raises
+        if not path.is_file():
+            raise InputError(f"cannot write {path}: it is not an ordinary file; choose another name")
+        if original and original.exists() and path.samefile(original):
+            raise InputError(f"{path} is the input; choose another name for the output")
+    return path
+
+
+def extension_of(name: str | Path) -> str:
+    return Path(name).suffix.lower().removeprefix(".")

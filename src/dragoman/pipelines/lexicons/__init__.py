@@ -1,0 +1,1 @@
+"""Loading and storing glossaries and translation memories."""

@@ -1,0 +1,97 @@
+"""The glossaries and memories in the store. Their stored format is entries as JSON lines, deflated."""
+
+import asyncio
+import hashlib
+import json
+import zlib
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from functools import partial
+from itertools import islice
+from typing import IO
+
+from dragoman.errors import NotFound, TooLarge
+from dragoman.pipelines import serialize
+from dragoman.pipelines.io.subprocesses import FileStep, aside, is_small
+from dragoman.pipelines.lexicons import loading
+from dragoman.pipelines.plans.profiles import LexiconKind
+from dragoman.settings import LimitSettings
+from dragoman.store import Database
+from dragoman.store import lexicons as stored
+from dragoman.store.lexicons import PackedLexicon, StoredLexicon
+from dragoman.text.lexicons.glossary import Entry
+
+# Deflated bytes, which may stand for a thousand times as many.
+_AT_ONCE = 1 << 14
+
+
+class StoredLexicons:
+    def __init__(self, database: Database, limits: LimitSettings) -> None:
+        # A live request must not wait for its glossary behind the jobs' calls.
+        self._database, self._limits = database.apart(2), limits
+
+    async def pin(self, tenant: str, kind: LexiconKind, given: str | Mapping[str, str]) -> str:
+        if isinstance(given, str):
+            return (await self._database.call(stored.find, tenant, kind, given)).id
+        return (await self.put(tenant, kind, None, given)).id
+
+    def entries(self, pin: str) -> Iterator[Entry]:
+        # Line by line, since one call for all of it would keep the interpreter from live work.
+        return map(json.loads, self.lines(pin))
+
+    def lines(self, pin: str) -> Iterator[bytes]:
+        if (content := stored.content(self._database, pin)) is None:
+            raise NotFound("the job's glossary or memory is no longer stored")
+        inflater, rest = zlib.decompressobj(), b""
+        for start in range(0, len(content), _AT_ONCE):
+            *whole, rest = (rest + inflater.decompress(content[start : start + _AT_ONCE])).split(b"\n")
+            yield from (line + b"\n" for line in whole)
+
+    async def put(
+        self,
+        tenant: str,
+        kind: LexiconKind,
+        name: str | None,
+        given: IO[bytes] | Mapping[str, str] | Generator[Entry],
+        title: str | None = None,
+    ) -> StoredLexicon:
+        """A file must be on a disk. What has no `name` lasts as long as a job needs it."""
+        if isinstance(given, Mapping | Generator):
+            entries = _entries_of(given) if isinstance(given, Mapping) else given
+            content = await asyncio.to_thread(_packed, kind, entries, self._limits)
+        else:
+            here = asyncio.to_thread if is_small(given) else None
+            async with aside("the reader", partial(_reading, kind), given, here=here) as read:
+                content = await read(self._limits)
+        pin = hashlib.sha256(serialize.encoded([tenant, kind, name]) + content.data).hexdigest()[:32]
+        return await self._database.call(
+            stored.put, tenant, kind, name, pin, content._replace(title=title), self._limits.glossaries
+        )
+
+
+def _entries_of(pairs: Mapping[str, str]) -> Iterator[Entry]:
+    """A few at a time, since an entry is many times the size of its pair."""
+    from dragoman.documents.entries import of_pairs
+
+    rest = iter(pairs.items())
+    while some := dict(islice(rest, 1000)):
+        yield from of_pairs(some)
+
+
+def _packed(kind: LexiconKind, entries: Iterable[Entry], limits: LimitSettings) -> PackedLexicon:
+    """A term takes about a kilobyte once it is loaded, so a file's size alone does not bound a glossary's."""
+    named: dict[str, object] = {}
+    deflater, data, count, terms = zlib.compressobj(), bytearray(), 0, 0
+    for entry in entries:
+        count, terms = count + 1, terms + sum(map(len, entry.values()))
+        if kind == "glossary" and terms > limits.terms:
+            raise TooLarge(
+                f"a glossary may have at most {limits.terms:,} terms, in all its languages together "
+                "(limits.terms); split it"
+            )
+        named |= dict.fromkeys(entry)
+        data += deflater.compress(serialize.encoded(entry) + b"\n")
+    return PackedLexicon(list(named), count, bytes(data + deflater.flush()))
+
+
+def _reading(kind: LexiconKind, file: IO[bytes]) -> FileStep:
+    return lambda limits: _packed(kind, loading.read(kind, file, f"the {kind}", limits), limits)

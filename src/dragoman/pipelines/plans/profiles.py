@@ -1,0 +1,175 @@
+"""From what a caller asks for, a profile or bare languages, to a plan."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+from dragoman import languages
+from dragoman.engines.engines import Engines
+from dragoman.engines.services.builtin import BuiltIn
+from dragoman.engines.services.deployment import Deployment
+from dragoman.engines.services.registry import ServiceRegistry
+from dragoman.engines.services.roles import ROLES
+from dragoman.errors import InputError, LanguageError, SettingsError, TooLarge, UnknownProfile
+from dragoman.flow import Service
+from dragoman.pipelines.descriptors import reading
+from dragoman.pipelines.descriptors.binding import members, single
+from dragoman.pipelines.descriptors.stages import Stage, stages
+from dragoman.pipelines.plans.cluster import Cluster
+from dragoman.settings import LimitSettings, ProfileSettings, Role, Settings
+from dragoman.text.lexicons.lexicon import Lexicon
+
+LexiconKind = Literal["glossary", "memory"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Plan:
+    """One piece of work's languages and engines. A role that is None is filled by the built-in engine."""
+
+    engines: Engines
+    profile: str | None = None
+    source: str | None = None
+    targets: tuple[str, ...] = ()
+    recognizer: Stage | None = None
+    translator: Stage | None = None
+    voice: Stage | None = None
+    deployments: Mapping[Role, Deployment] = field(default_factory=dict)
+    limits: LimitSettings = field(default_factory=LimitSettings)
+    wanted: Sequence[tuple[LexiconKind, str | Path]] = ()
+    """The profile's glossary and memory, as files or as stored names. `Lexicons` makes them its `lexicon`."""
+    lexicon: Lexicon | None = None
+    one_target: bool = False
+    """Whether the profile itself has exactly one."""
+    tenant: str = ""
+    turn: str | None = None
+    """The line that its bulk work joins at a model, if not its tenant's."""
+
+    def placed(
+        self, service: Service[Any, Any], role: Role, target: str | None, **more: Any
+    ) -> Service[Any, Any]:
+        """A built-in engine, which workers may run too."""
+        deployment = self.deployments.get(role)
+        return deployment.placed(service, role, self.source, target, **more) if deployment else service
+
+
+class Profiles:
+    """Every service and profile is checked when this is made, so that a mistake shows at the start."""
+
+    def __init__(self, settings: Settings, engines: Engines) -> None:
+        self._engines = engines
+        self._most_targets, self._limits = settings.limits.targets, settings.limits
+        self.cluster = Cluster(settings.cluster, engines)
+        self.services = ServiceRegistry(engines, settings.services, self.cluster)
+        self._waiting_for_workers = replace(self.services, wait_for_workers=True)
+        for name in settings.services:
+            with _blaming(f"services.{name}"):
+                self.services.get(name)
+        self._bare = self._build(ProfileSettings())
+        self.named: dict[str, Plan] = {}
+        for name, profile in settings.profiles.items():
+            with _blaming(f"profiles.{name}"):
+                self.named[name] = replace(self._build(profile), profile=name)
+
+    def plan(
+        self,
+        target: str | Sequence[str] | None,
+        source: str | None = None,
+        profile: str | None = None,
+        *,
+        tenant: str = "",
+    ) -> Plan:
+        """A caller may fill in what the profile leaves open, and choose among its targets."""
+        base = self.open(source, profile)
+        if not target and not base.targets:
+            raise InputError("say what to translate into: give a target language, or a profile that has one")
+        targets = self._targets(target) if target else base.targets
+        if base.targets and not set(targets) <= set(base.targets):
+            raise LanguageError(f"this profile translates only into {', '.join(base.targets)}")
+        return _checked(replace(base, targets=targets, tenant=tenant))
+
+    def open(self, source: str | None = None, profile: str | None = None) -> Plan:
+        """A plan that need not have a target."""
+        base = self._find(profile) if profile else self._bare
+        source = self._source(source)
+        if source and base.source and source != base.source:
+            raise LanguageError(f"this profile translates only from {base.source}")
+        return replace(base, source=source or base.source)
+
+    def _find(self, name: str) -> Plan:
+        if name in self.named:
+            return self.named[name]
+        if pair := languages.pair(name):
+            return replace(self._bare, source=self._source(pair[0]), targets=self._targets(pair[1]))
+        known = f"one of {', '.join(self.named)}" if self.named else "settings that have it (--config)"
+        raise UnknownProfile(
+            f"unknown profile {name[:64]!r}; use {known}, or a pair of languages such as en-de"
+        )
+
+    def _build(self, profile: ProfileSettings) -> Plan:
+        engines, source, target = self._engines, profile.source, profile.target
+        own: dict[Role, Stage] = {}
+        deployments: dict[Role, Deployment] = {}
+        if profile.graph:
+            descriptor = reading.read(profile.graph)
+            found = members(descriptor, self._waiting_for_workers)
+            with descriptor.places.blaming():
+                own = stages(descriptor.graph, found)
+            source, target = source or descriptor.source, target or [*filter(None, [descriptor.target])]
+        for role, (task, _, _) in ROLES.items():
+            name = getattr(profile, role)
+            if role in own:
+                if name != role:
+                    raise SettingsError(f"its graph has a {role} already; remove {role} from the profile")
+                continue
+            member = single(name, self._waiting_for_workers.get(name), role)
+            deployment = deployments[role] = member.deployment
+            if not isinstance(deployment.component, BuiltIn):
+                own[role] = Stage(role, [member])
+            elif deployment.settings.model:
+                engines = engines.naming(task, deployment.settings.model)
+        wanted = [(kind, given) for kind in get_args(LexiconKind) if (given := getattr(profile, kind))]
+        for kind, given in wanted:
+            if isinstance(given, Path) and not given.is_file():
+                raise SettingsError(f"there is no file {given} for its {kind}")
+        plan = Plan(
+            engines=engines,
+            deployments=deployments,
+            limits=self._limits,
+            wanted=wanted,
+            one_target=len(target) == 1,
+            source=self._source(source),
+            targets=self._targets(target) if target else (),
+            recognizer=own.get("recognizer"),
+            translator=own.get("translator"),
+            voice=own.get("voice"),
+        )
+        return _checked(plan)
+
+    def _source(self, name: str | None) -> str | None:
+        return None if not name or name.lower() == "auto" else self._engines.language(name)
+
+    def _targets(self, names: str | Sequence[str]) -> tuple[str, ...]:
+        if (
+            sum(each.count(",") + 1 for each in ([names] if isinstance(names, str) else names))
+            > self._most_targets
+        ):
+            raise TooLarge(f"there may be at most {self._most_targets} target languages (limits.targets)")
+        return tuple(self._engines.language(code) for code in languages.normalize_all(names))
+
+
+def _checked(plan: Plan) -> Plan:
+    """A translator that is all there is must serve the languages. A graph may have other ways."""
+    if plan.translator and not plan.translator.exits:
+        for target in plan.targets:
+            plan.translator.members[0].deployment.component.require(plan.source, target)
+    return plan
+
+
+@contextmanager
+def _blaming(setting: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise SettingsError(f"{setting}: {error}") from None

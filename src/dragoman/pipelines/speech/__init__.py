@@ -1,0 +1,1 @@
+"""Recordings, live streams and speaking a text."""

@@ -1,0 +1,138 @@
+"""Transcribing and translating a recording, in memory that does not grow with its sound."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from dragoman.audio.passage import Passage
+from dragoman.engines.families.whisper import FULL_WINDOW
+from dragoman.engines.speech.vad import voice_activity
+from dragoman.errors import explained
+from dragoman.flow import Audio, Closed, Message, Urgency, run
+from dragoman.pipelines.io.inputs import InputFile
+from dragoman.pipelines.io.outputs import OutputFile, speaks
+from dragoman.pipelines.plans import graphs
+from dragoman.pipelines.plans.profiles import Plan
+from dragoman.pipelines.results import Provenance, Result, Segment, Transcript
+from dragoman.text.sentences import separator
+
+OnSegment = Callable[[Segment], None]
+
+# Enough to fill every worker's batch twice. Each holds up to a megabyte of sound, or of speech made ahead.
+WINDOW = 24
+
+
+def packing(source: str | None) -> tuple[float, float]:
+    """The pause that ends a stretch, and its greatest length. Nobody waits, so it fills Whisper's window.
+
+    A stretch has one language, so a shorter pause ends it when that may change.
+    """
+    return 3.0 if source else 1.5, 29.0
+
+
+@dataclass(slots=True)
+class _Track:
+    """All that one node has said: the transcript, or one translation."""
+
+    passages: list[Passage] = field(default_factory=list)
+    segments: list[Segment] = field(default_factory=list)
+    provenance: Provenance = field(default_factory=Provenance)
+
+    def add(self, message: Message[str]) -> list[Segment]:
+        source, target, passages = (
+            message.meta["source"],
+            message.meta.get("target"),
+            message.meta["passages"],
+        )
+        new = [
+            Segment(start=round(p.start, 2), end=round(p.end, 2), text=p.text, source=source, target=target)
+            for p in passages
+        ]
+        self.passages += passages
+        self.segments += new
+        self.provenance.note(
+            message.meta, f"from {_clock(message.meta['start'])} to {_clock(message.meta['end'])}"
+        )
+        return new
+
+    @property
+    def text(self) -> str:
+        return "".join(separator(s.target or s.source) + s.text for s in self.segments).lstrip()
+
+
+async def listen(
+    plan: Plan,
+    recording: InputFile,
+    outputs: Mapping[str, OutputFile],
+    on_segment: OnSegment | None,
+    on_text: Callable[[Message[str]], None] = lambda _: None,
+) -> tuple[Transcript, list[Result]]:
+    """`outputs` are by target, or under `graphs.TRANSCRIPT`. A recording of unknown length is bulk work."""
+    source, targets = plan.source, plan.targets
+    tracks: defaultdict[str, _Track] = defaultdict(_Track)
+
+    async def collect(event: Message[Any] | Closed) -> None:
+        if isinstance(event, Closed):
+            if event.error:
+                raise explained(event.error)
+        elif isinstance(event.content, Audio):
+            outputs[event.meta["target"]].add_speech(event.content)
+        else:
+            on_text(event)
+            for segment in tracks[event.node].add(event):
+                if on_segment:
+                    on_segment(segment)
+            if event.meta["urgency"] is Urgency.BULK and event.node == graphs.TRANSCRIPT:
+                plan.engines.report("Listening", int(event.meta["end"]), int(recording.seconds or 0) or None)
+
+    async with recording.sound() as chunks:
+        short = recording.seconds is not None and recording.seconds <= FULL_WINDOW
+        meta = {"urgency": Urgency.REQUEST if short else Urgency.BULK, "tenant": plan.tenant}
+
+        async def inputs() -> AsyncIterator[Message[Audio]]:
+            async for chunk in chunks:
+                yield Message(chunk, meta)
+
+        segmenter = voice_activity(*packing(source))
+        graph = await graphs.speech_graph(plan, segmenter, WINDOW, targets if speaks(outputs) else ())
+        await run(graph, inputs(), collect)
+
+    for name, output in outputs.items():
+        lines = "".join(f"{passage.text}\n" for passage in tracks[name].passages)
+        await asyncio.to_thread(output.set_text, lines, tracks[name].passages)
+    for name in (graphs.TRANSCRIPT, *targets):
+        tracks[name].provenance.warn(recording.warnings)
+
+    heard = tracks[graphs.TRANSCRIPT]
+    source = source or _most_spoken(heard.segments)
+    transcript = Transcript(
+        source=source,
+        transcript=heard.text,
+        segments=tuple(heard.segments),
+        engine=heard.provenance.engine,
+        warnings=heard.provenance.warnings,
+    )
+    return transcript, [
+        Result(
+            source=source,
+            target=target,
+            text=t.text,
+            engine=t.provenance.engine,
+            warnings=t.provenance.warnings,
+        )
+        for target in targets
+        for t in [tracks[target]]
+    ]
+
+
+def _most_spoken(segments: Sequence[Segment]) -> str | None:
+    seconds: defaultdict[str, float] = defaultdict(float)
+    for segment in segments:
+        seconds[segment.source] += segment.end - segment.start
+    return max(seconds, key=seconds.__getitem__, default=None)
+
+
+def _clock(seconds: float) -> str:
+    return f"{int(seconds) // 60}:{int(seconds) % 60:02}"

@@ -1,0 +1,1 @@
+"""Translating texts, with or without markup."""

@@ -1,0 +1,101 @@
+"""The services that a worker offers, and how a caller's request becomes one of them."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from dragoman.engines.engines import Engines
+from dragoman.engines.services.builtin import BuiltIn
+from dragoman.engines.services.deployment import Deployment
+from dragoman.engines.services.factory import check_role
+from dragoman.engines.services.registry import ServiceRegistry, is_callers_choice
+from dragoman.engines.services.roles import ROLES
+from dragoman.engines.speech.recognizer import recognizer
+from dragoman.errors import GraphError, InputError, ModelError, SettingsError, suggestion
+from dragoman.flow import Service
+from dragoman.flow.service import kind
+from dragoman.pipelines.plans import preload
+from dragoman.pipelines.plans.graphs import Lacking
+from dragoman.pipelines.plans.profiles import Plan, Profiles
+from dragoman.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+class Host:
+    """With no `names`, it has every service that can be had here and need not stay with its caller."""
+
+    def __init__(self, settings: Settings, engines: Engines, names: Sequence[str]) -> None:
+        self._settings, self._engines, self._named = settings, engines, bool(names)
+        # One file may serve every machine, and its profiles are the servers' business.
+        self._bare = Profiles(settings.model_copy(update={"profiles": {}, "services": {}}), engines)
+        self.cluster = self._bare.cluster
+        self._services = ServiceRegistry(engines, settings.services, self.cluster, on_worker=True)
+        self.deployments: dict[str, Deployment] = {}
+        for name in names or self._services.names:
+            try:
+                deployment = self._services.get(name)
+            except InputError as error:
+                if names:
+                    raise SettingsError(f"--service {name}: {error}") from None
+                log.warning("Not offering %s: %s", name, error)
+            else:
+                self.deployments |= (
+                    {name: deployment} if names or deployment.settings.where != "local" else {}
+                )
+
+    def offers(self) -> list[dict[str, Any]]:
+        def offer(name: str, deployment: Deployment) -> dict[str, Any]:
+            its = deployment.component
+            if isinstance(its, BuiltIn):
+                contents, served = ROLES[its.role][1:], self._engines.offered
+            else:
+                contents, served = (its.service.takes, its.service.gives), [*map(">".join, its.languages)]  # type: ignore[assignment]
+            takes, gives = (kind(each) if each else "" for each in contents)
+            return {"name": name, "role": its.role, "takes": takes, "gives": gives, "languages": served}
+
+        return [offer(*each) for each in self.deployments.items()]
+
+    async def load(self) -> None:
+        """What `models.preload` asks of the engines here, and the models of services that were named."""
+        wanted, profiles = self._settings.models.preload, self._settings.profiles
+        if isinstance(wanted, list):
+            pairs = {
+                name: [f"{its.source or 'en'}-{to}" for to in its.target] for name, its in profiles.items()
+            }
+            wanted = [
+                each
+                for name in wanted
+                for each in pairs.get(name, [name])
+                if _engine_of(each) in self.deployments
+            ]
+        await preload.at_start(self._bare, wanted)
+        for deployment in self.deployments.values() if self._named else ():
+            await deployment.load(deployment.component.role, None, None)
+
+    def bind(self, name: str, request: Mapping[str, Any]) -> Service[Any, Any]:
+        if name not in self.deployments:
+            raise ModelError(f"this worker does not offer {name[:64]}{suggestion(name, self.deployments)}")
+        deployment, options = self.deployments[name], request.get("options")
+        if options:
+            if not is_callers_choice(options):
+                raise GraphError(
+                    "a caller cannot choose what a worker runs or reaches; define it in the worker's settings"
+                )
+            deployment = self._services.get(name, options, str(request["called"]))
+        role, its = request.get("role") or deployment.component.role, deployment.component
+        source, target = (
+            code and self._engines.language(code) for code in map(request.get, ("source", "target"))
+        )
+        if role:
+            check_role(its, role)
+        if role == "translator" and not target:
+            raise GraphError(f"{name} needs a target language")
+        if request.get("targets") and isinstance(its, BuiltIn) and "translator" in self.deployments:
+            lacking = Lacking(Plan(engines=its.engines, source=source, targets=tuple(request["targets"])))
+            return deployment.placed(recognizer(its.engines, source, lacking), role, source, target)
+        return deployment.bind(role, source, target, request.get("own") or {})
+
+
+def _engine_of(preloaded: str) -> str:
+    return preloaded.partition(":")[0] if preloaded.partition(":")[0] in ROLES else "translator"

@@ -1,0 +1,136 @@
+"""The claims that one consumer holds: whether it has room for more, and what they show of its engines.
+
+Pure logic with an injected clock.
+"""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from dragoman.queues.rates import Gauge
+from dragoman.queues.scheduler import ROUND
+from dragoman.store.jobs.shapes import Claim
+
+# Rounds of unfinished work to keep in hand: what a model's workers are running, and a full batch more. An
+# engine that does not report its progress gets one round to run and one to follow.
+_DEPTH, _UNREPORTED = 2.5, 1.3
+# A claim that makes no progress for so many seconds beyond its estimate gives up its place, so an engine that
+# hangs or is still downloading holds up only itself.
+_STALLED = 3 * ROUND
+_FOR_AN_ENGINE = 16
+
+
+@dataclass(eq=False, slots=True)
+class HeldClaim:
+    """`part` is its part of a round, of which so much is `left`. It last `moved` at that time."""
+
+    claim: Claim
+    part: float
+    estimate: float
+    moved: float
+    early: bool
+    left: float = 1.0
+
+
+class Charge(NamedTuple):
+    """What a queue paid for a size, in seconds for each unit."""
+
+    tenant: str
+    queue: int
+    size: int
+    rate: float
+
+
+class HeldClaims:
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self.held: set[HeldClaim] = set()
+        self.rates: dict[str, float] = {}
+        """Seconds for a unit of size, by engine."""
+        self._gauges: defaultdict[str, Gauge] = defaultdict(Gauge)
+        self._unchecked: defaultdict[str, list[Charge]] = defaultdict(list)
+        self._reporting: set[str] = set()
+        self._clock = clock
+        self._counted = clock()
+
+    @property
+    def active(self) -> list[HeldClaim]:
+        return [held for held in self.held if self._clock() < held.moved + _STALLED + min(held.estimate, 60)]
+
+    @property
+    def has_room(self) -> bool:
+        return (
+            sum(
+                held.part * (held.left if held.claim.engine in self._reporting else _UNREPORTED)
+                for held in self.active
+                if not held.early
+            )
+            < _DEPTH
+        )
+
+    def busy(self, most: int = _FOR_AN_ENGINE) -> set[str]:
+        """The engines that have so many claims."""
+        counts = Counter(held.claim.engine for held in self.held)
+        return {engine for engine, count in counts.items() if count >= most}
+
+    def take(self, claims: Sequence[Claim], rates: Mapping[str, float], *, early: bool) -> list[HeldClaim]:
+        """`rates` are those that the claims were charged at, which may have changed since."""
+        self._count()
+        now = self._clock()
+        estimates = [each.size * rates.get(each.engine, 0) for each in claims]
+        parts = [estimate / sum(estimates) if all(estimates) else 1 / len(claims) for estimate in estimates]
+        taken = [HeldClaim(*own, now, early) for own in zip(claims, parts, estimates, strict=True)]
+        self.held.update(taken)
+        return taken
+
+    def advance(self, held: HeldClaim, left: float) -> None:
+        self._reporting.add(held.claim.engine)
+        self._move(held, left)
+
+    def finish(self, held: HeldClaim, *, well: bool) -> list[tuple[str, int, float]]:
+        """Tenants and queues, with the seconds that they have been charged too little.
+
+        A charge waits for the next measurement of its engine. One short item, charged at a first guess, is
+        too little to measure, and would otherwise leave its queue in debt for minutes.
+        """
+        self._move(held, 0)
+        claim, engine = held.claim, held.claim.engine
+        gauge = self._gauges[engine]
+        if not held.estimate:
+            # It was made before its engine had a rate, and waited for the model: that is only a first guess.
+            if well:
+                self.rates.setdefault(engine, max(gauge.seconds / claim.size, 1e-7))
+            gauge.discard()
+            return []
+        paid = held.estimate / claim.size
+        self._unchecked[engine] += (
+            Charge(each.tenant, each.queue, each.span.size, paid) for each in claim.pieces
+        )
+        if not well:
+            gauge.discard()
+        elif measured := gauge.read():
+            self.rates[engine] = measured
+        else:
+            return []
+        rate = self.rates[engine]
+        return [
+            (each.tenant, each.queue, each.size * (rate - each.rate)) for each in self._unchecked.pop(engine)
+        ]
+
+    def _move(self, held: HeldClaim, left: float) -> None:
+        """An engine that gets on with one claim has not stalled on those behind it."""
+        self._count()
+        self._gauges[held.claim.engine].size += (held.left - left) * held.claim.size
+        held.left = left
+        for other in (held, *self.active):
+            if other.claim.engine == held.claim.engine:
+                other.moved = self._clock()
+
+    def _count(self) -> None:
+        """Engines share the time that passes, but for those that have stalled while others work."""
+        now = self._clock()
+        engines = {held.claim.engine for held in self.active or self.held if held.left}
+        for engine in engines:
+            self._gauges[engine].seconds += (now - self._counted) / len(engines)
+        self._counted = now

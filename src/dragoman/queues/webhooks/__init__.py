@@ -1,0 +1,1 @@
+"""Delivering notifications as Standard Webhooks."""

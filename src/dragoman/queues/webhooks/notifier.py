@@ -1,0 +1,156 @@
+"""Empties the outbox. Each endpoint has its own task and back-off, so a dead one delays only itself."""
+
+import asyncio
+import random
+import re
+import time
+from collections import Counter, deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from dragoman.flow import task_group, together
+from dragoman.queues.polling import Bell, log, surviving
+from dragoman.queues.webhooks.delivery import Miss, sending
+from dragoman.settings import WebhookSettings
+from dragoman.store import Database, tenants
+from dragoman.store.jobs import outbox
+from dragoman.store.jobs.outbox import Endpoint, OutboxEntry
+
+# Endpoints that are served at once: in all, for one tenant, and for one of its hosts.
+_IN_ALL, _FOR_A_TENANT, _FOR_A_HOST = 128, 32, 8
+# Notifications that are taken for an endpoint at a time, and requests that it gets at once.
+_BATCH, _AT_ONCE = 128, 4
+# In seconds. No request starts later than `_VISIT` after its batch was taken, which keeps leases short.
+_POLL, _BETWEEN_LOOKS, _VISIT, _LONGEST_REST = 0.5, 0.02, 1.0, 60.0
+_GONE = 410
+
+
+@dataclass(frozen=True, slots=True)
+class _Trouble:
+    """An endpoint has taken nothing `since` then, in so many visits, and is left alone `until` then."""
+
+    since: float
+    visits: int
+    until: float
+
+
+class Notifier:
+    def __init__(self, database: Database, settings: WebhookSettings) -> None:
+        self.bell = Bell()
+        self.attempts: Counter[tuple[str, str]] = Counter()
+        """By tenant and outcome."""
+        self._database = database.apart(2)
+        self._settings = settings
+        self._visiting: set[Endpoint] = set()
+        self._trouble: dict[Endpoint, _Trouble] = {}
+
+    async def work(self, stop: asyncio.Event) -> None:
+        async with task_group() as tasks:
+            after = ""
+            while not stop.is_set():
+                with surviving("look for notifications"):
+                    due, after = await self._database.call(outbox.endpoints, after)
+                    for endpoint in self._chosen(due):
+                        self._visiting.add(endpoint)
+                        tasks.create_task(self._visit(endpoint))
+                await asyncio.sleep(_BETWEEN_LOOKS)
+                if not after:
+                    forgotten = time.monotonic() - 2 * max(self._settings.schedule, default=0) - _LONGEST_REST
+                    self._trouble = {
+                        key: each for key, each in self._trouble.items() if each.until > forgotten
+                    }
+                    await self.bell.wait(_POLL)
+
+    def forgive(self, tenant: str) -> None:
+        self._trouble = {key: each for key, each in self._trouble.items() if key.tenant != tenant}
+
+    def _chosen(self, due: list[Endpoint]) -> Iterator[Endpoint]:
+        """Each must be among those being visited before the next is chosen."""
+        now = time.monotonic()
+        tenants, hosts = Counter(each.tenant for each in self._visiting), Counter(map(_host, self._visiting))
+        random.shuffle(due)
+        for endpoint in sorted(due, key=self._trouble.__contains__):
+            resting = endpoint in self._trouble and self._trouble[endpoint].until > now
+            room = len(self._visiting) < _IN_ALL and tenants[endpoint.tenant] < _FOR_A_TENANT
+            if (
+                room
+                and not resting
+                and endpoint not in self._visiting
+                and hosts[_host(endpoint)] < _FOR_A_HOST
+            ):
+                tenants[endpoint.tenant] += 1
+                hosts[_host(endpoint)] += 1
+                yield endpoint
+
+    async def _visit(self, endpoint: Endpoint) -> None:
+        try:
+            with surviving("send notifications"):
+                secrets = await self._database.call(tenants.secrets_of, endpoint.tenant)
+                lease = self._settings.timeout + 3 * _VISIT
+                if taken := await self._database.call(outbox.take, endpoint, _BATCH, lease):
+                    await self._record(endpoint, taken, await self._send(endpoint, secrets, taken))
+                    self.bell.ring()
+        finally:
+            self._visiting.discard(endpoint)
+
+    async def _send(
+        self, endpoint: Endpoint, secrets: list[str], taken: list[OutboxEntry]
+    ) -> dict[str, Miss | None]:
+        """By id, for those that were tried. An endpoint that has had enough is not sent the rest."""
+        tried: dict[str, Miss | None] = {}
+        waiting, until = deque(taken), time.monotonic() + _VISIT
+        async with sending(endpoint.url, secrets, self._settings) as send:
+
+            async def send_some() -> None:
+                while waiting and time.monotonic() < until:
+                    notification = waiting.popleft()
+                    miss = tried[notification.id] = await send(notification)
+                    if miss and (miss.status in (None, _GONE, 429, 502, 503, 504) or miss.wait > 0):
+                        waiting.clear()
+
+            await together(send_some() for _ in range(_AT_ONCE))
+        return tried
+
+    async def _record(
+        self, endpoint: Endpoint, taken: list[OutboxEntry], tried: dict[str, Miss | None]
+    ) -> None:
+        call, now = self._database.call, self._database.now()
+        delivered, misses = (
+            [key for key, miss in tried.items() if not miss],
+            [miss for miss in tried.values() if miss],
+        )
+        self.attempts.update(
+            {(endpoint.tenant, "delivered"): len(delivered), (endpoint.tenant, "failed"): len(misses)}
+        )
+        missed = [self._after(each, miss, now) for each in taken if (miss := tried.get(each.id))]
+        await call(outbox.record, delivered, [*missed, *(each for each in taken if each.id not in tried)])
+        if gone := next((miss for miss in misses if miss.status == _GONE), None):
+            await call(outbox.unsubscribe, endpoint)
+            await call(outbox.give_up, endpoint, gone.error)
+        if self._note(endpoint, bool(delivered), misses):
+            await call(outbox.give_up, endpoint, misses[0].error)
+
+    def _after(self, notification: OutboxEntry, miss: Miss, now: float) -> OutboxEntry:
+        delays = self._settings.schedule[notification.attempts :]
+        due = now + max(miss.wait, delays[0] * random.uniform(0.9, 1.1)) if delays else None
+        return notification._replace(attempts=notification.attempts + 1, due=due, error=miss.error)
+
+    def _note(self, endpoint: Endpoint, delivered: bool, misses: list[Miss]) -> bool:
+        """Let a failing endpoint rest. Says whether it has failed so long that its backlog is hopeless."""
+        now, schedule = time.monotonic(), self._settings.schedule
+        before = self._trouble.pop(endpoint, None)
+        asked = max((miss.wait for miss in misses), default=0)
+        if not misses or (delivered and asked <= 0):
+            return False
+        if not before:
+            log.warning("An endpoint of %s is failing: %s", endpoint.tenant, misses[0].error)
+        since, visits = (before.since, before.visits + 1) if before and not delivered else (now, 0)
+        rest = min(schedule[min(visits, len(schedule) - 1)] if schedule else 0, _LONGEST_REST)
+        if visits > len(schedule) and now - since > sum(schedule) + _LONGEST_REST:
+            return True
+        self._trouble[endpoint] = _Trouble(since, visits, now + max(asked, 0.9 * rest))
+        return False
+
+
+def _host(endpoint: Endpoint) -> tuple[str, str]:
+    return endpoint.tenant, re.split(r"[/?#]", endpoint.url.partition("//")[2])[0].rpartition("@")[2].lower()

@@ -1,0 +1,150 @@
+"""Who may call, and how often."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal, TypeVar
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers
+
+from dragoman.cluster.addresses import is_loopback
+from dragoman.errors import AuthError, LimitError, StoreError
+from dragoman.server.errors import Forbidden, NoKey
+from dragoman.store import Key, Keys
+
+log = logging.getLogger("dragoman.server")
+
+T = TypeVar("T")
+
+_FORWARDING = ("forwarded", "x-forwarded-", "x-real-ip", "via")
+_REMEDY = 'make a key with `dragoman keys create`, or set server.auth to "none"'
+
+
+@dataclass(frozen=True, slots=True)
+class Identity:
+    """Where no key is needed, everyone is the tenant `default`, with admin rights."""
+
+    key: Key | None = None
+    secret: str | None = field(default=None, repr=False)
+
+    @property
+    def tenant(self) -> str:
+        return self.key.tenant if self.key else "default"
+
+    @property
+    def admin(self) -> bool:
+        return self.key is None or self.key.admin
+
+    @property
+    def scope(self) -> str | None:
+        """The tenant whose queues and figures it may see, or None for every tenant."""
+        return None if self.admin else self.tenant
+
+    @property
+    def highest(self) -> int:
+        return self.key.priority if self.key else 1000
+
+    def check_priority(self, priority: int | None) -> None:
+        if priority and priority > self.highest:
+            raise Forbidden(f"this key's highest priority is {self.highest}")
+
+
+class Gate:
+    """It asks the store every time, so that a key's making and revoking hold at once."""
+
+    def __init__(self, mode: Literal["auto", "keys", "none"], keys: Keys) -> None:
+        self._mode = mode
+        self._keys = keys
+        self._rates = Rates()
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether it needs keys, or was told to need none."""
+        return self._mode != "auto"
+
+    async def mode(self) -> str:
+        if self._mode == "auto" and await _asked(self._keys.ever_made):
+            self._mode = "keys"
+        return self._mode
+
+    async def screen(self, headers: Headers, *, linked: bool = False) -> None:
+        """While nothing but loopback protects the server, keep out web pages and proxies.
+
+        The server's own page holds only code, and may be `linked` to from anywhere.
+        """
+        if (
+            self._mode == "auto"
+            and (sign := foreign_sign(headers, linked=linked))
+            and await self.mode() == "auto"
+        ):
+            raise Forbidden(f"this server has no keys, so it refuses a request with {sign}; {_REMEDY}")
+
+    async def identify(self, secret: str | None) -> Identity:
+        if await self.mode() != "keys":
+            return Identity()
+        if not secret:
+            raise NoKey("this server needs a key, sent as `Authorization: Bearer KEY`")
+        key = await _asked(lambda: self._keys.find(secret))
+        if key is None or key.revoked:
+            raise AuthError("this key has been revoked" if key else "this key is not known")
+        return Identity(key, secret)
+
+    def count(self, caller: Identity) -> None:
+        """A request, against the caller's rate."""
+        if caller.key and caller.key.rate:
+            self._rates.spend(caller.key.id, caller.key.rate)
+
+
+async def _asked(question: Callable[[], T]) -> T:
+    """The caller may be anyone, so the database's address and fault go only to the log."""
+    try:
+        return await asyncio.to_thread(question)
+    except StoreError as error:
+        log.warning("Cannot check keys for now: %s", error)
+        raise StoreError("cannot use the database; the server's log says why") from None
+
+
+class Rates:
+    """A token bucket for each key, which holds a minute's requests."""
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self._buckets: dict[str, tuple[float, float]] = {}
+
+    def spend(self, key: str, rate: int) -> None:
+        now = self._clock()
+        tokens, then = self._buckets.get(key, (rate, now))
+        tokens = min(rate, tokens + (now - then) * rate / 60)
+        if tokens < 1:
+            raise LimitError(f"this key's rate limit is {rate} requests a minute", (1 - tokens) * 60 / rate)
+        self._buckets[key] = tokens - 1, now
+
+
+def bearer(headers: Headers) -> str | None:
+    scheme, _, secret = headers.get("authorization", "").strip().partition(" ")
+    return secret.strip() if scheme.lower() in ("bearer", "deepl-auth-key") else None
+
+
+def foreign_sign(headers: Headers, *, linked: bool = False) -> str | None:
+    """What shows that a request did not start on this machine, or started in another site's page."""
+    if any(name.startswith(_FORWARDING) for name in headers):
+        return "forwarding headers"
+    if not all(is_loopback(_host(f"//{host}")) for host in headers.getlist("host")):
+        return "a foreign Host"
+    # An image or a script tag sends no Origin.
+    cross_site = "origin" not in headers and headers.get("sec-fetch-site") == "cross-site"
+    if (cross_site and not linked) or not all(
+        is_loopback(_host(origin)) for origin in headers.getlist("origin")
+    ):
+        return "a foreign Origin"
+    return None
+
+
+def _host(url: str) -> str:
+    try:
+        return "" if "@" in url else urlsplit(url).hostname or ""
+    except ValueError:
+        return ""

@@ -1,0 +1,109 @@
+"""Errors as HTTP sees them."""
+
+import math
+from typing import Any
+
+from starlette.responses import Response
+from starlette.types import Scope
+from starlette.websockets import WebSocketDisconnect
+
+from dragoman.errors import (
+    AuthError,
+    Conflict,
+    DragomanError,
+    GraphError,
+    InputError,
+    LimitError,
+    ModelError,
+    NotFound,
+    SettingsError,
+    StoreError,
+    TooLarge,
+    UnknownProfile,
+)
+from dragoman.models import Unusable
+from dragoman.pipelines import serialize
+from dragoman.server.error_shapes import shaped
+
+# Starlette and uvicorn each have their own ways to say that a WebSocket's client has gone.
+GONE = (WebSocketDisconnect, RuntimeError, OSError)
+
+
+class NoKey(AuthError):
+    pass
+
+
+class Forbidden(InputError):
+    code = "forbidden"
+
+
+class WrongMediaType(InputError):
+    code = "unsupported_media_type"
+
+
+class ShuttingDown(DragomanError):
+    code = "shutting_down"
+
+
+class HungUp(DragomanError):
+    """Nobody is left to hear this one. It is for the log."""
+
+    code = "hung_up"
+
+
+# The most specific kind of an error decides.
+_STATUS: dict[type, int] = {
+    DragomanError: 500,
+    InputError: 400,
+    AuthError: 401,
+    Forbidden: 403,
+    UnknownProfile: 404,
+    NotFound: 404,
+    Conflict: 409,
+    TooLarge: 413,
+    WrongMediaType: 415,
+    Unusable: 422,  # No model can be had for the pair, so a retry would not help.
+    LimitError: 429,
+    HungUp: 499,
+    GraphError: 500,
+    SettingsError: 503,
+    ModelError: 503,
+    StoreError: 503,
+    ShuttingDown: 503,
+}
+
+
+def status_of(error: DragomanError) -> int:
+    return next(_STATUS[kind] for kind in type(error).__mro__ if kind in _STATUS)
+
+
+def fatal(error: DragomanError) -> dict[str, object]:
+    """A WebSocket's last event."""
+    return {"type": "error", "code": error.code, "message": str(error), "fatal": True}
+
+
+def response_for(scope: Scope, error: DragomanError) -> Response:
+    headers = {}
+    if isinstance(error, AuthError):
+        headers["WWW-Authenticate"] = "Bearer"
+    if isinstance(error, LimitError):
+        headers["Retry-After"] = str(math.ceil(error.retry_after or 5))
+    return refusal(scope, status_of(error), error.code, str(error), headers, keyless=isinstance(error, NoKey))
+
+
+def refusal(
+    scope: Scope, status: int, code: str, message: str, headers: Any = None, *, keyless: bool = False
+) -> Response:
+    status, body = shaped(path_of(scope), status, code, message, keyless=keyless)
+    return as_json(body, status, headers)
+
+
+def path_of(scope: Scope) -> str:
+    """Without the prefix under which a proxy serves it."""
+    path: str = scope["path"]
+    return path.removeprefix(root) if path.startswith(f"{(root := scope.get('root_path', ''))}/") else path
+
+
+def as_json(body: object, status: int = 200, headers: Any = None) -> Response:
+    """It may quote a name that the caller sent, lone surrogates and all."""
+    return Response(serialize.encoded(body), status, headers, "application/json")

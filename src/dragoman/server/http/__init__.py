@@ -1,0 +1,1 @@
+"""What the routes share: middleware, request bodies and schemas."""

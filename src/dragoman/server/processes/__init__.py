@@ -1,0 +1,1 @@
+"""The three kinds of process (server, consumer and worker), from start to shutdown."""

@@ -1,0 +1,140 @@
+"""A server's port: opening it, answering on it, and draining it."""
+
+import asyncio
+import logging
+import socket
+import ssl
+from collections.abc import Generator
+from contextlib import closing, contextmanager, suppress
+
+import uvicorn
+
+from dragoman.cluster import addresses
+from dragoman.errors import DragomanError, SettingsError
+from dragoman.flow import first_of, together
+from dragoman.server.app import make_app
+from dragoman.server.processes.lifecycle import living, prepare
+from dragoman.server.state import ServerState
+from dragoman.settings import ServerSettings, Settings
+
+log = logging.getLogger("dragoman.server")
+
+# The seconds that a peer gets to take what was sent to it.
+_TO_ACKNOWLEDGE = 120
+
+
+async def serve(settings: Settings) -> None:
+    _check_certificate(settings.server)
+    async with living(settings) as state:
+        mode = await state.gate.mode()
+        with closing(_bind(settings.server, open_to_all=mode != "auto")) as listener:
+            await prepare(state)
+            listener.listen(2048)
+            host, port = listener.getsockname()[:2]
+            access = "with keys" if mode == "keys" else "with no key needed"
+            log.info(
+                "Listening on %s://%s, %s",
+                "https" if settings.server.certificate else "http",
+                addresses.joined(host, port),
+                access,
+            )
+            if mode == "auto" and settings.server.public_url:
+                log.warning(
+                    "Callers at server.public_url are refused until there is a key, or server.auth is set"
+                )
+            await together(
+                [_Server(state).serve([listener]), state.background.work(state.draining, state.overdue)]
+            )
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, state: ServerState) -> None:
+        settings = state.settings
+        config = uvicorn.Config(
+            make_app(state),
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            http="h11",
+            # A GET may be as large as a POST, and one that is larger should hear which limit it met.
+            h11_max_incomplete_event_size=2 * settings.limits.request + 65_536,
+            # Longer than clients and proxies keep an idle connection, so that it is they who close it.
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=1,
+            ssl_certfile=settings.server.certificate,
+            ssl_keyfile=settings.server.private_key,
+            ws="websockets-sansio",
+            ws_max_size=settings.limits.frame,
+            ws_per_message_deflate=False,
+            # The answer to a ping waits behind the sound of a client that sends faster than it is heard.
+            ws_ping_timeout=60,
+            proxy_headers=bool(settings.server.trusted_proxies),
+            forwarded_allow_ips=settings.server.trusted_proxies,
+        )
+        super().__init__(config)
+        self._state = state
+
+    @contextmanager
+    def capture_signals(self) -> Generator[None]:
+        yield
+
+    async def main_loop(self) -> None:
+        await first_of(super().main_loop(), self._drain())
+
+    async def _drain(self) -> None:
+        """uvicorn would cut every WebSocket at once. Meanwhile new requests, health checks too, get a 503."""
+        state = self._state
+        await state.draining.wait()
+        await first_of(self._idle(), state.overdue.wait())
+        with suppress(TimeoutError):
+            async with asyncio.timeout(2):
+                await self._idle()
+
+    async def _idle(self) -> None:
+        while self._state.under_way:  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
+
+
+def _check_certificate(server: ServerSettings) -> None:
+    if server.private_key and not server.certificate:
+        raise SettingsError("server.private_key needs server.certificate")
+    try:
+        if server.certificate:
+            # With no password, OpenSSL would ask the terminal for one.
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(server.certificate, server.private_key, password="")
+    except ssl.SSLError:
+        raise SettingsError(
+            f"server.certificate: {server.certificate} and its private key must be PEM, "
+            "match, and have no password"
+        ) from None
+    except OSError as error:
+        raise SettingsError(
+            f"cannot read server.certificate or server.private_key: {error.strerror}"
+        ) from None
+
+
+def _bind(server: ServerSettings, *, open_to_all: bool) -> socket.socket:
+    try:
+        found = socket.getaddrinfo(server.host, server.port, type=socket.SOCK_STREAM, flags=socket.AI_PASSIVE)
+    except (OSError, UnicodeError):
+        raise SettingsError(f"server.host: {server.host} is not an address, or a name that has one") from None
+    family, kind, protocol, _, address = min(found, key=lambda each: each[0] != socket.AF_INET)
+    if not open_to_all and not addresses.is_loopback(str(address[0])):
+        raise SettingsError(
+            f"will not listen on {server.host} with no keys; make one with `dragoman keys create TENANT`, "
+            'or set server.auth to "none"'
+        )
+    listener = socket.socket(family, kind, protocol)
+    try:
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        if hasattr(socket, "TCP_USER_TIMEOUT"):
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 1000 * _TO_ACKNOWLEDGE)
+        listener.bind(address)
+    except OSError as error:
+        listener.close()
+        raise DragomanError(
+            f"cannot listen on {server.host}:{server.port}: {error.strerror}; choose another --port or --host"
+        ) from None
+    return listener

@@ -1,0 +1,103 @@
+"""The life of a worker, to its last segment after SIGTERM."""
+
+import asyncio
+import gc
+import logging
+import signal
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+
+from dragoman.cluster import addresses, discovery
+from dragoman.cluster.worker import Worker
+from dragoman.cluster.xmlrpc.front import Front
+from dragoman.engines.engines import Engines
+from dragoman.engines.services.untrusted import from_outside
+from dragoman.flow import first_of
+from dragoman.pipelines.worker_services import Host
+from dragoman.server.logs import Announcer
+from dragoman.server.processes.housekeeping import lasting
+from dragoman.settings import Settings
+
+log = logging.getLogger("dragoman.worker")
+
+# The seconds that callers get to hear that it is draining.
+_TO_BE_HEARD = 0.3
+
+
+@dataclass(slots=True)
+class Life:
+    """`draining` is set to take no more work, and `overdue` to drop the rest, which callers then rerun."""
+
+    settings: Settings
+    services: Sequence[str]
+    host: str = "127.0.0.1"
+    port: int = 0
+    advertise: str | None = None
+    xmlrpc: int | None = None
+    ready: bool = False
+    draining: asyncio.Event = field(default_factory=asyncio.Event)
+    overdue: asyncio.Event = field(default_factory=asyncio.Event)
+
+    def stop(self) -> None:
+        (self.overdue if self.draining.is_set() else self.draining).set()
+
+    async def until_signalled(self) -> None:
+        for ending in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(ending, self.stop)
+        await self.run()
+
+    async def run(self) -> None:
+        settings = self.settings
+        engines = Engines(settings.models, Announcer(), serving=True, cache_size=settings.server.cache)
+        async with AsyncExitStack() as stack:
+            await stack.enter_async_context(lasting(engines.close))
+            host = Host(settings, engines, self.services)
+            addresses.check_host(self.host, secure=bool(host.cluster.credentials))
+            await first_of(host.load(), self.draining.wait())
+            gc.freeze()  # A full collection would walk every library's objects, and stall live work.
+            worker, front = self._open(host, stack)
+            self.ready = True
+            await self.draining.wait()
+            log.info("Draining; signal again to stop now")
+            await first_of(_drain(worker, front), self.overdue.wait(), asyncio.sleep(settings.server.drain))
+        log.info("Stopped")
+
+    def _open(self, host: Host, stack: AsyncExitStack) -> tuple[Worker, Front | None]:
+        cluster, credentials, front = self.settings.cluster, host.cluster.credentials, None
+        worker = Worker(host.offers(), host.bind, host.cluster.codec, credentials, self.advertise)
+        stack.push_async_callback(worker.close)
+        worker.start()
+        port = worker.listen(self.host, self.port)
+        if self.xmlrpc is not None:
+            front = Front(self.host, self.xmlrpc, credentials, host.bind, from_outside)
+            stack.push_async_callback(front.close)
+            log.info("XML-RPC is at %s/SERVICE", front.url)
+        for address in cluster.join:
+            worker.spawn(worker.keep([address], "join"))
+        if cluster.discovery is not False:
+            worker.spawn(
+                discovery.announce(
+                    cluster, worker.id, worker.listening, host.deployments, secure=bool(credentials)
+                )
+            )
+        if credentials and not cluster.join and addresses.is_loopback(self.host):
+            log.warning("No other machine can find this worker; give --host 0.0.0.0, or --join")
+        trust = "with credentials" if credentials else "with no credentials"
+        log.info(
+            "Listening on %s, %s, for %s",
+            addresses.joined(self.host, port),
+            trust,
+            ", ".join(host.deployments),
+        )
+        return worker, front
+
+
+async def _drain(worker: Worker, front: Front | None) -> None:
+    worker.draining = True
+    worker.tell_status()
+    if front:
+        front.draining = True
+    await asyncio.sleep(_TO_BE_HEARD)
+    while worker.busy or (front and front.busy):  # noqa: ASYNC110
+        await asyncio.sleep(0.05)

@@ -1,0 +1,1 @@
+"""Dragoman's own HTTP and WebSocket API, a file for each resource."""

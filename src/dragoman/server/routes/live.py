@@ -1,0 +1,213 @@
+"""`/v1/live`: a live stream over a WebSocket."""
+
+import asyncio
+import itertools
+import json
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from typing import Any
+
+from fastapi import APIRouter
+from starlette.websockets import WebSocket, WebSocketState
+
+from dragoman.errors import AuthError, Conflict, DragomanError, InputError, LimitError, StoreError, explained
+from dragoman.flow import first_of
+from dragoman.pipelines.results import Event
+from dragoman.pipelines.speech.lag import Pace
+from dragoman.pipelines.speech.live import Interpreter
+from dragoman.pipelines.talks.talk import Speaker
+from dragoman.server.auth import Identity, bearer
+from dragoman.server.errors import GONE, HungUp, ShuttingDown, fatal, status_of
+from dragoman.server.http import bodies
+from dragoman.server.http.send_buffer import SendBuffer
+from dragoman.server.state import state_of
+from dragoman.store import Usage
+
+router = APIRouter()
+
+# In seconds.
+_FOR_THE_KEY = 10.0
+_FOR_THE_LAST_WORDS = 20.0
+_RECHECK_EVERY = 0.5
+
+_SINGLE = ("source", "profile", "rate", "talk", "glossary", "memory")
+_NAMES = {"target", "speak", *_SINGLE}
+_EXPECTED = 'a text frame must be JSON: {"type": "end"}, or first of all {"type": "auth", "key": ...}'
+
+
+@router.websocket("/v1/live")
+async def live(socket: WebSocket) -> None:
+    await _Stream(socket).serve()
+
+
+@router.get("/v1/live", include_in_schema=False)
+async def not_upgraded() -> None:
+    raise InputError("this route needs a WebSocket; a proxy must pass on the Upgrade and Connection headers")
+
+
+class _Stream:
+    def __init__(self, socket: WebSocket) -> None:
+        self._socket = socket
+        self._state = state_of(socket)
+        self._outbox = SendBuffer(socket, self._state.settings.limits.unread)
+        self._frames: asyncio.Queue[bytes | None] = asyncio.Queue(1)
+        self._ended = False
+        self._rate = 16_000
+
+    async def serve(self) -> None:
+        """A refusal is an HTTP status if the client can see that. A browser cannot, and is sent an event."""
+        socket = self._socket
+        with ExitStack() as held:
+            try:
+                caller = await self._caller()
+                pace = held.enter_context(self._state.load.admit())
+            except DragomanError as error:
+                if "origin" not in socket.headers and socket.application_state is WebSocketState.CONNECTING:
+                    raise
+                await self._accept()
+                self._end(error)
+                delivering = asyncio.create_task(self._outbox.deliver())
+            else:
+                await self._accept()
+                delivering = asyncio.create_task(self._outbox.deliver())
+                try:
+                    await first_of(
+                        self._interpret(caller, pace),
+                        self._read(),
+                        self._watch(caller),
+                        self._outbox.overflow(),
+                    )
+                except Exception as error:
+                    self._end(explained(error))
+                else:
+                    self._outbox.end(Event(type="done"))
+        await self._close(delivering)
+
+    async def _caller(self) -> Identity:
+        secret = bearer(self._socket.headers)
+        if not secret and await self._state.gate.mode() == "keys":
+            await self._accept()
+            with suppress(TimeoutError, InputError):
+                async with asyncio.timeout(_FOR_THE_KEY):
+                    first = await self._receive()
+                if isinstance(first, dict) and first["type"] == "auth" and isinstance(first.get("key"), str):
+                    secret = first["key"]
+            if not secret:
+                raise AuthError(
+                    'this server needs a key, in the header or first as {"type": "auth", "key": ...}'
+                )
+        return await self._state.admit(self._socket, secret)
+
+    async def _interpret(self, caller: Identity, pace: Pace) -> None:
+        state = self._state
+        asked = bodies.from_query(self._socket.scope["query_string"])
+        bodies.refuse_slips(asked, _NAMES)
+        source, profile, rate, talk, *own = (bodies.single(asked, name) for name in _SINGLE)
+        if rate is not None:
+            self._rate = int(rate) if rate.isdecimal() and len(rate) < 10 else 0
+        room = await state.rooms.find(talk, caller) if talk else None
+        if room:
+            source, profile = source or room.plan.source, profile or room.plan.profile
+        if room and not asked.get("target"):
+            plan = replace(state.profiles.open(source, profile), targets=(), tenant=caller.tenant)
+        else:
+            plan = state.profiles.plan(asked.get("target"), source, profile, tenant=caller.tenant)
+        plan = await state.lexicons.equip(plan, *own)
+        if room and not any(own):
+            plan = replace(plan, lexicon=room.lexicon_for(plan.targets) or plan.lexicon)
+        room = await state.rooms.find(room.id) if room else None  # It may have been deleted meanwhile.
+        speaker: Speaker | None = None
+        interpreter = Interpreter(
+            plan,
+            state.settings.live,
+            lambda event: self._outbox.add(speaker.shifted(event) if speaker else event),
+            rate=self._rate,
+            speak=asked.get("speak"),
+            on_lag=state.metrics.lags.observe,
+            on_transcript=lambda event, meta: speaker.hear(event, meta) if speaker else None,
+        )
+        state.meter.count(caller, Usage(requests=1))
+        work = interpreter.run(self._sound(caller), state.load, pace)
+        if room:
+            with room.talk.speaking() as speaker:
+                await first_of(work, _dismissal(speaker))
+                speaker.finished = self._ended
+        else:
+            await work
+        if not self._ended:
+            raise ShuttingDown("the server is shutting down; all that it had heard has been answered")
+
+    async def _sound(self, caller: Identity) -> AsyncIterator[bytes]:
+        while (frame := await self._frames.get()) is not None:
+            self._state.meter.count(caller, Usage(audio_seconds=len(frame) / 2 / self._rate))
+            yield frame
+
+    async def _read(self) -> None:
+        """It goes on after the last sound, to notice a client that leaves."""
+
+        async def frames() -> None:
+            for count in itertools.count():
+                try:
+                    async with asyncio.timeout(idle := self._state.settings.limits.idle):
+                        frame = await self._receive()
+                except TimeoutError:
+                    raise LimitError(f"no sound came for {idle:g} s (limits.idle)") from None
+                if isinstance(frame, bytes):
+                    await self._frames.put(frame)
+                elif frame["type"] == "end":
+                    self._ended = True
+                    return
+                elif count:
+                    raise InputError(_EXPECTED)
+
+        await first_of(frames(), self._state.draining.wait())
+        await self._frames.put(None)
+        while True:
+            await self._receive()
+
+    async def _watch(self, caller: Identity) -> None:
+        """A stream lasts no longer than its key, or the server."""
+        while not self._state.overdue.is_set():
+            await asyncio.sleep(_RECHECK_EVERY)
+            with suppress(StoreError):
+                await self._state.gate.identify(caller.secret)
+        raise ShuttingDown("the server shut down before this stream was finished (server.drain)")
+
+    async def _receive(self) -> bytes | dict[str, Any]:
+        message = await self._socket.receive()
+        if message["type"] == "websocket.disconnect":
+            raise HungUp("the client left")
+        if message.get("bytes") is not None:
+            return bytes(message["bytes"])
+        try:
+            said = json.loads(message["text"][:4096])
+        except (ValueError, RecursionError):
+            raise InputError(_EXPECTED) from None
+        if not isinstance(said, dict) or said.get("type") not in ("auth", "end"):
+            raise InputError(_EXPECTED)
+        return said
+
+    async def _accept(self) -> None:
+        if self._socket.application_state is WebSocketState.CONNECTING:
+            await self._socket.accept()
+
+    def _end(self, error: DragomanError) -> None:
+        self._socket.scope["error"] = error
+        self._outbox.end(fatal(error))
+
+    async def _close(self, delivering: asyncio.Task[None]) -> None:
+        error = self._socket.scope.get("error")
+        sent = -1
+        while sent < self._outbox.sent and not delivering.done():  # For as long as the client keeps reading.
+            sent = self._outbox.sent
+            await asyncio.wait([delivering], timeout=_FOR_THE_LAST_WORDS)
+        with suppress(TimeoutError, *GONE):
+            async with asyncio.timeout(1):
+                await delivering
+                await self._socket.close(4000 + status_of(error) if error else 1000)
+
+
+async def _dismissal(speaker: Speaker) -> None:
+    await speaker.dismissed.wait()
+    raise Conflict("another connection has taken over this talk, or it was deleted")

@@ -1,0 +1,44 @@
+"""The web page. Its files are in `web`, and need no key: they hold nothing but code."""
+
+from functools import cache
+from importlib.resources import files
+
+from fastapi import APIRouter, Response
+
+from dragoman.errors import NotFound
+
+router = APIRouter(include_in_schema=False)
+
+_MEDIA = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
+_HEADERS = {
+    "content-security-policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "media-src blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+        "require-trusted-types-for 'script'"
+    ),
+    "referrer-policy": "no-referrer",
+    "permissions-policy": "microphone=(self), camera=()",
+}
+
+
+@router.api_route("/", methods=["GET", "HEAD"])
+async def home() -> Response:
+    return await part("index.html")
+
+
+@router.get("/docs")
+async def docs() -> Response:
+    return await part("docs.html")
+
+
+@router.get("/web/{name}")
+async def part(name: str) -> Response:
+    if name not in _parts():
+        raise NotFound("the page has no such file")
+    return Response(_parts()[name], headers=_HEADERS, media_type=_MEDIA[name.rpartition(".")[2]])
+
+
+@cache
+def _parts() -> dict[str, bytes]:
+    found = files("dragoman.server").joinpath("web").iterdir()
+    return {file.name: file.read_bytes() for file in found if file.name.rpartition(".")[2] in _MEDIA}

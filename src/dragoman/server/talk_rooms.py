@@ -1,0 +1,110 @@
+"""The talks that this server holds. They are in its memory, and end with it."""
+
+import asyncio
+import logging
+import secrets
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+
+from dragoman import languages
+from dragoman.errors import AuthError, LanguageError, LimitError, ModelError, NotFound, StoreError
+from dragoman.pipelines import serialize
+from dragoman.pipelines.plans.profiles import Plan, Profiles
+from dragoman.pipelines.results import Event
+from dragoman.pipelines.talks.channel import Channel
+from dragoman.pipelines.talks.talk import Talk
+from dragoman.server.auth import Gate, Identity
+from dragoman.server.usage import UsageMeter
+from dragoman.settings import Settings
+from dragoman.store import Usage
+from dragoman.text.lexicons.lexicon import Lexicon
+
+log = logging.getLogger(__name__)
+
+# Seconds for which a talk's key counts as good, so that a crowd does not ask the store one by one.
+_TRUST = 1.0
+
+
+@dataclass(slots=True, kw_only=True)
+class Room:
+    """Its `id` is all that a listener needs. The `plan`'s targets, if any, are the languages on offer."""
+
+    caller: Identity
+    plan: Plan
+    id: str = field(default_factory=lambda: secrets.token_urlsafe(16).replace("-", "a").replace("_", "b"))
+    talk: Talk = field(default_factory=Talk)
+    channels: dict[str, Channel] = field(default_factory=dict)
+    closed: asyncio.Event = field(default_factory=asyncio.Event)
+    listeners: int = 0
+    checked: float = 0
+    encoded: Callable[[Event], bytes] = field(default_factory=lambda: lru_cache(16)(serialize.encoded))
+    """A caption is encoded once, however many are told it."""
+
+    def lexicon_for(self, targets: tuple[str, ...]) -> Lexicon | None:
+        """A speaker may ask for other targets than the talk's."""
+        lexicon = self.plan.lexicon
+        return None if lexicon and lexicon.serves_one_target and targets != self.plan.targets else lexicon
+
+
+class TalkRooms:
+    def __init__(self, settings: Settings, gate: Gate, profiles: Profiles, meter: UsageMeter) -> None:
+        self.rooms: dict[str, Room] = {}
+        self._settings, self._gate, self._profiles = settings, gate, profiles
+        self._meter = meter
+
+    def open(self, room: Room) -> Room:
+        for old in list(filter(self._has_expired, self.rooms.values())):
+            self.close(old)
+        most = self._settings.limits.talks
+        if sum(each.caller.tenant == room.caller.tenant for each in self.rooms.values()) >= most:
+            raise LimitError(f"this tenant already has {most:,} talks (limits.talks); delete some")
+        return self.rooms.setdefault(room.id, room)
+
+    async def find(self, name: str, owner: Identity | None = None) -> Room:
+        """A talk lasts no longer than the key that made it."""
+        if (room := self.rooms.get(name)) and time.monotonic() > room.checked + _TRUST:
+            room.checked = time.monotonic()
+            try:
+                await self._gate.identify(room.caller.secret)
+            except AuthError:
+                self.close(room)
+            except StoreError:
+                pass
+        if room and self._has_expired(room):
+            self.close(room)
+        if not room or room.closed.is_set() or (owner and owner.tenant != room.caller.tenant):
+            raise NotFound("there is no such talk; it may have been deleted, or its server restarted")
+        return room
+
+    def close(self, room: Room) -> None:
+        self.rooms.pop(room.id, None)
+        room.talk.dismiss()
+        room.closed.set()
+
+    async def channel(self, room: Room, target: str) -> Channel:
+        plan = self._profiles.plan(target, room.plan.source, room.plan.profile, tenant=room.caller.tenant)
+        if len(plan.targets) > 1:
+            raise LanguageError("a listener has one target")
+        if room.plan.targets and plan.targets[0] not in room.plan.targets:
+            raise LanguageError(f"this talk is translated only into {', '.join(room.plan.targets)}")
+        if not (channel := room.channels.get(target := plan.targets[0])):
+            plan = replace(plan, lexicon=room.plan.lexicon)
+            channel = Channel(
+                room.talk, plan, lambda size: self._meter.count(room.caller, Usage(characters=size))
+            )
+            try:
+                await channel.load(aloud=False)
+            except (LanguageError, ModelError) as error:  # Its message is for the operator.
+                log.warning("A talk's listener goes without: %s", error.summary)
+                raise type(error)(
+                    f"{languages.name(target)} cannot be had here; choose another language"
+                ) from None
+        heard = {code for code, each in room.channels.items() if each.listeners}
+        if target not in heard and len(heard) >= (most := self._settings.limits.targets):
+            raise LimitError(f"this talk is already heard in {most} languages (limits.targets)")
+        return room.channels.setdefault(target, channel)
+
+    def _has_expired(self, room: Room) -> bool:
+        return not room.talk.speaker and time.monotonic() > room.talk.spoken_at + self._settings.live.talk

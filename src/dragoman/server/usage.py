@@ -1,0 +1,48 @@
+"""Usage, counted in memory and written behind, so that no request waits for the disk."""
+
+import asyncio
+import logging
+from collections import defaultdict
+from datetime import date
+
+from dragoman.errors import StoreError
+from dragoman.server.auth import Identity
+from dragoman.store import Usage, UsageBook
+
+log = logging.getLogger(__name__)
+
+_WRITE_EVERY = 1.0
+
+
+class UsageMeter:
+    def __init__(self, book: UsageBook) -> None:
+        self._book = book
+        self._unwritten: defaultdict[str, Usage] = defaultdict(Usage)
+        self._writing = asyncio.Lock()
+
+    def count(self, caller: Identity, usage: Usage) -> None:
+        self._unwritten[caller.tenant] += usage
+
+    async def totals(self, caller: Identity, since: date = date.min) -> dict[str, Usage]:
+        """The caller's own, and for an admin everyone's."""
+        await self._write()
+        totals = {caller.tenant: Usage()} | await asyncio.to_thread(self._book.totals, since)
+        return totals if caller.admin else {caller.tenant: totals[caller.tenant]}
+
+    async def keep_writing(self, until: asyncio.Future[None]) -> None:
+        while True:
+            stopping, _ = await asyncio.wait([until], timeout=_WRITE_EVERY)
+            await self._write()
+            if stopping:
+                return
+
+    async def _write(self) -> None:
+        async with self._writing:
+            used, self._unwritten = self._unwritten, defaultdict(Usage)
+            try:
+                if used:
+                    await asyncio.to_thread(self._book.add, used)
+            except StoreError as error:
+                log.warning("Usage is kept in memory for now: %s", error)
+                for tenant, usage in used.items():
+                    self._unwritten[tenant] += usage

@@ -1,0 +1,159 @@
+"""How a job gets in: its inputs are staged in short transactions, and one more publishes it."""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from sqlalchemy import Connection, select, update
+
+from dragoman.errors import Conflict, StoreError
+from dragoman.store import schema
+from dragoman.store.database import Database
+from dragoman.store.jobs import queues, settling
+from dragoman.store.jobs.lookup import StoredJob, read
+from dragoman.store.jobs.shapes import ALL_SLOTS, NEWS, WORK, JobInput, Span
+from dragoman.store.schema import jobs
+from dragoman.store.tenants import add_tenant, lock_tenant
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Order:
+    """All of a job but its inputs. `task` is for whoever runs its items, and `engines` names each target's.
+
+    With `together`, an input is handed out once for all targets. `highest` is the key's highest priority.
+    """
+
+    tenant: str
+    task: Mapping[str, Any]
+    targets: Sequence[str | None]
+    engines: Sequence[str]
+    together: bool = False
+    queue: str = "default"
+    priority: int = 1
+    highest: int = 1000
+    deadline: float | None = None
+    on_success: str | None = None
+    on_failure: str | None = None
+    notify: Literal["job", "item"] = "job"
+    reference: str | None = None
+    idempotency: str | None = None
+
+
+@dataclass(slots=True)
+class Draft:
+    """A job on its way in. One that is left alone for `timeout` seconds is purged."""
+
+    order: Order
+    timeout: float
+    most_queues: int
+    id: str = field(default_factory=lambda: f"job_{secrets.token_hex(12)}")
+    number: int | None = None
+    count: int = 0
+    size: int = 0
+    parts: int = 0
+    published: bool = False
+
+
+def stage(database: Database, draft: Draft, inputs: Sequence[JobInput]) -> None:
+    """With no inputs, this only shows that the submission is still alive."""
+    with database.writing() as connection:
+        _add(database, connection, draft, inputs)
+
+
+def attach(database: Database, draft: Draft, part: bytes) -> None:
+    """The next part of the job's original file."""
+    with database.writing() as connection:
+        row = {"job": _add(database, connection, draft, []), "part": draft.parts, "content": part}
+        connection.execute(schema.originals.insert(), row)
+    draft.parts += 1
+
+
+def publish(
+    database: Database, draft: Draft, inputs: Sequence[JobInput], fingerprint: str | None
+) -> StoredJob:
+    """If its idempotency key has been used, this gives the earlier job, and the draft stays."""
+    order = draft.order
+    with database.writing() as connection:
+        lock_tenant(connection, order.tenant)
+        if order.idempotency:
+            same = jobs.c.tenant == order.tenant, jobs.c.idempotency == order.idempotency
+            if earlier := connection.execute(select(jobs.c.id, jobs.c.fingerprint).where(*same)).first():
+                if earlier.fingerprint != fingerprint:
+                    raise Conflict(f"this Idempotency-Key was used for a different job, {earlier.id}")
+                return read(connection, order.tenant, earlier.id)
+        number = _add(database, connection, draft, inputs)
+        queue = queues.enter(
+            connection, order.tenant, order.queue, order.priority, order.highest, draft.most_queues
+        )
+        now = database.now()
+        job = connection.execute(
+            update(jobs)
+            .where(jobs.c.number == number)
+            .values(
+                queue=queue,
+                position=now,
+                expires=None,
+                total=draft.count * len(order.targets),
+                size=draft.size * (1 if order.together else len(order.targets)),
+                deadline=order.deadline,
+                idempotency=order.idempotency,
+                fingerprint=fingerprint,
+            )
+            .returning(jobs)
+        ).one()
+        if draft.count:
+            slots = [(ALL_SLOTS, order.engines[0])] if order.together else enumerate(order.engines)
+            whole = [(Span(number, slot, 0, draft.count, draft.size, engine), 0.0) for slot, engine in slots]
+            settling.enqueue(connection, job, whole)
+        else:
+            settling.advance(database, connection, [(job, [], now)])
+        made = read(connection, order.tenant, job.id)
+    draft.published = True
+    database.ring(WORK if draft.count else NEWS)
+    return made
+
+
+def abandon(database: Database, draft: Draft) -> bool:
+    """Mark a draft for purging. One that was published stays, even if word of that never came back."""
+    with database.writing() as connection:
+        unpublished = update(jobs).where(jobs.c.id == draft.id, jobs.c.queue.is_(None))
+        return bool(connection.execute(unpublished.values(state="deleted", expires=0)).rowcount)
+
+
+def _add(database: Database, connection: Connection, draft: Draft, inputs: Sequence[JobInput]) -> int:
+    order, now = draft.order, database.now()
+    if draft.number is None:
+        add_tenant(connection, order.tenant)
+        kept = (
+            "tenant",
+            "task",
+            "targets",
+            "engines",
+            "highest",
+            "on_success",
+            "on_failure",
+            "notify",
+            "reference",
+        )
+        row = {name: getattr(order, name) for name in kept} | dict.fromkeys(
+            ("size", "total", "done", "failed"), 0
+        )
+        row |= {
+            "id": draft.id,
+            "state": "queued",
+            "created": now,
+            "expires": now + draft.timeout,
+        }
+        draft.number = connection.execute(jobs.insert().returning(jobs.c.number), row).scalar_one()
+    else:
+        staged = update(jobs).where(jobs.c.id == draft.id, jobs.c.state == "queued", jobs.c.queue.is_(None))
+        if not connection.execute(staged.values(expires=now + draft.timeout)).rowcount:
+            raise StoreError("this submission was held up for too long, and was dropped; send it again")
+    number = draft.number
+    if inputs:
+        rows = ((number, place, *each) for place, each in enumerate(inputs, draft.count))
+        database.backend.load(connection, schema.inputs, rows)
+        draft.count += len(inputs)
+        draft.size += sum(each.size for each in inputs)
+    return number

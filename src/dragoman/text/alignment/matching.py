@@ -1,0 +1,225 @@
+"""Finding a phrase's counterpart in the translation of its sentence."""
+
+import heapq
+from bisect import bisect_left, bisect_right
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import regex
+from rapidfuzz.distance import Indel
+
+from dragoman.text.markup import TOKEN
+from dragoman.text.scripts import UNSPACED
+from dragoman.text.spans import TextRange
+
+# A match this good needs no second opinion, and one under the second is no better than a guess by position.
+SURE, _USABLE = 0.85, 0.42
+
+_WORD = regex.compile(rf"{TOKEN.pattern}|[{UNSPACED}]\p{{M}}*|(?:(?![{UNSPACED}])[\p{{L}}\p{{M}}\p{{N}}])+")
+# A token as an engine with no protection may give it back.
+_BRUISED = regex.compile(r"(?i)\[ ?X ?(\d+) ?X ?\]")
+# What being a whole sentence away from the expected place costs a match.
+_DISTANCE = 0.2
+# In words: how far from that place a match is looked for, and the longest phrase that is matched whole.
+_REACH, _LONGEST = 60, 40
+_MOST_CANDIDATES = 8
+
+
+@dataclass(frozen=True)
+class _Words:
+    text: str
+
+    @cached_property
+    def spans(self) -> list[TextRange]:
+        return [word.span() for word in _WORD.finditer(self.text)]
+
+    @cached_property
+    def spelt(self) -> list[str]:
+        return [self.text[start:end].casefold() for start, end in self.spans]
+
+    def touched(self, start: int, end: int) -> range:
+        """The words that a range has any of."""
+        first = bisect_right(self.spans, start, key=lambda span: span[1])
+        return range(first, max(first, bisect_left(self.spans, end, key=lambda span: span[0])))
+
+
+class Pair:
+    """A sentence and its translation. Ranges count from the start of each."""
+
+    def __init__(self, source: str, translation: str) -> None:
+        self.source, self.translation = source, translation
+        self._from, self._to = _Words(source), _Words(translation)
+        self._matches: dict[tuple[int, str], list[tuple[float, range]]] = {}
+        self._between: dict[str, list[TextRange]] = {}
+
+    def point(self, place: int) -> int:
+        """A place between words that is as far along in the translation."""
+        if self.source == self.translation or place == 0:
+            return place
+        before, words = self._from.touched(0, place).stop, self._to.spans
+        if place == len(self.source) or not words:
+            return len(self.translation)
+        index = round(before * len(words) / max(len(self._from.spans), 1))
+        attached = not self.source[place - 1].isspace() and index
+        return words[index - 1][1] if attached or index == len(words) else words[index][0]
+
+    def question(self, start: int, end: int) -> str | None:
+        """The phrase to translate by itself, unless its counterpart can be found without."""
+        words = self._from.touched(start, end)
+        if self._is_plain(words) or len(words) > _LONGEST:
+            return None
+        phrase = self._phrase(words)
+        return None if any(score >= SURE for score, _ in self._windows(words, [phrase])) else phrase
+
+    def counterparts(self, start: int, end: int, answer: str | None) -> list[tuple[float, TextRange]]:
+        """The likeliest ranges first, with their scores. `answer` is the translation of its `question`."""
+        words = self._from.touched(start, end)
+        if self.source == self.translation:
+            return [(2, (start, end))]
+        if not words or not self._to.spans:
+            return [(0, self._wordless(start, end))]
+        if len(words) == len(self._from.spans):
+            found = [(2.0, range(len(self._to.spans)))]
+        else:
+            probes = [self._phrase(words), *([answer] if answer else [])]
+            found = self._windows(words, probes) if len(words) <= _LONGEST else []
+            found[:0] = self._widened(words, answer, *found[0]) if found and answer else []
+            found = [*found[:_MOST_CANDIDATES], (0, self._as_far_along(words))]
+        return [(score, self._edges(start, end, words, window)) for score, window in found]
+
+    def _widened(self, words: range, answer: str, score: float, window: range) -> list[tuple[float, range]]:
+        """A word of a phrase may be translated otherwise in its sentence. Then its neighbour is the one."""
+        alone, spelt = _Words(answer).spelt, self._to.spelt
+        if score >= SURE or not len(window) + 1 == len(alone) <= len(words):
+            return []
+        ends = [
+            (alone[:-1], range(window.start, window.stop + 1)),
+            (alone[1:], range(window.start - 1, window.stop)),
+        ]
+        return [
+            (score, wider)
+            for part, wider in ends
+            if wider.start >= 0 and wider.stop <= len(spelt)
+            if Indel.normalized_similarity("".join(part), "".join(spelt[window.start : window.stop])) >= SURE
+            if self.translation[self._to.spans[wider[0]][0] : self._to.spans[wider[-1]][1]]
+            .replace(" ", "")
+            .isalnum()
+        ][:1]
+
+    def _is_plain(self, words: range) -> bool:
+        return (
+            self.source == self.translation or len(words) in (0, len(self._from.spans)) or not self._to.spans
+        )
+
+    def _phrase(self, words: range) -> str:
+        return self.source[self._from.spans[words[0]][0] : self._from.spans[words[-1]][1]]
+
+    def _windows(self, words: range, probes: Sequence[str]) -> list[tuple[float, range]]:
+        """The best matches first. A mark asks several times, and nested marks often have the same words."""
+        for probe in probes:
+            if (words.start, probe) not in self._matches:
+                self._matches[words.start, probe] = self._best(words.start, probe)
+        found = [each for probe in probes for each in self._matches[words.start, probe]]
+        return sorted(found, key=lambda each: -each[0])
+
+    def _best(self, start: int, probe: str) -> list[tuple[float, range]]:
+        """Spaces and punctuation do not count, so that compounds and rewritten numbers match."""
+        spelt, total, letters = self._to.spelt, len(self._to.spelt), "".join(_Words(probe).spelt)
+        expected, found = self._as_far_along(range(start, start + 1)).start, []
+        for first in range(max(expected - _REACH, 0), min(expected + _REACH, total)) if letters else ():
+            window, cost = "", _DISTANCE * abs(first - expected) / total
+            for last in range(first, total):
+                window += spelt[last]
+                if len(window) > 2 * len(letters) + 12 and last > first:
+                    break
+                if (score := _likeness(letters, window, alone=first == last) - cost) >= _USABLE:
+                    found.append((score, range(first, last + 1)))
+        return heapq.nlargest(_MOST_CANDIDATES, found, key=lambda each: each[0])
+
+    def _as_far_along(self, words: range) -> range:
+        scale, total = len(self._to.spans) / len(self._from.spans), len(self._to.spans)
+        first = min(round(words.start * scale), total - 1)
+        return range(first, min(max(round(words.stop * scale), first + 1), total))
+
+    def _wordless(self, start: int, end: int) -> TextRange:
+        """Punctuation or a space: the nearest that is the same, or else nothing."""
+        place, own = self.point(start), self.source[start:end]
+        if own not in self._between:
+            found = regex.finditer(regex.escape(own), self.translation) if own else ()
+            self._between[own] = [each.span() for each in found if not self._to.touched(*each.span())]
+        after = bisect_left(self._between[own], (place, 0))
+        nearest = self._between[own][max(after - 1, 0) : after + 1]
+        return min(nearest, key=lambda span: abs(span[0] - place), default=(place, place))
+
+    def _edges(self, start: int, end: int, words: range, window: range) -> TextRange:
+        """It takes in as much punctuation and space as the original did, and as little of a word."""
+        first, last = self._to.spans[window[0]], self._to.spans[window[-1]]
+        own_first, own_last = self._from.spans[words[0]], self._from.spans[words[-1]]
+        floor = self._to.spans[window[0] - 1][1] if window[0] else 0
+        ceiling = (
+            self._to.spans[window[-1] + 1][0] if window.stop < len(self._to.spans) else len(self.translation)
+        )
+        lead, trail = self.source[start : own_first[0]], self.source[own_last[1] : end]
+        new_start = first[0] - _as_much(
+            lead[::-1], self.translation[floor : first[0]][::-1], whole=not (start or floor)
+        )
+        at_end = end == len(self.source) and ceiling == len(self.translation)
+        new_end = last[1] + _as_much(trail, self.translation[last[1] : ceiling], whole=at_end)
+        possessive = self.source.startswith(("'s", "’s"), end)
+        if possessive and self._to.spelt[window[-1]] == f"{self._from.spelt[words[-1]]}s":
+            new_end = last[1] - 1  # The ending was outside the mark, and stays so.
+        if len(words) == len(window) == 1 and not TOKEN.match(self.translation, first[0]):
+            same = self._from.spelt[words[0]] == self._to.spelt[window[0]]
+            if end < own_last[1] and (
+                same or (end - start == 1 and start == own_first[0])
+            ):  # An initial, say.
+                new_end = min(first[0] + end - own_first[0], last[1])
+            if start > own_first[0] and (same or start == own_first[0] + 1):
+                new_start = min(first[0] + start - own_first[0], new_end)
+        return new_start, new_end
+
+
+def mended(sentence: str, translation: str, tokens: Container[str]) -> tuple[str, bool]:
+    """A translation with each of its sentence's `tokens` once, and no other's, and whether any was lost."""
+    if not tokens:
+        return translation, False
+    owed: dict[str, int] = {}
+    for each in TOKEN.finditer(sentence):
+        if each[0] in tokens:
+            owed.setdefault(each[0], each.start())
+    seen: set[str] = set()
+
+    def once(found: regex.Match[str]) -> str:
+        if (token := f"[X{found[1]}X]") not in tokens:
+            return found[0]
+        wanted = token in owed and token not in seen
+        seen.add(token)
+        return token if wanted else "…"
+
+    translation = _BRUISED.sub(once, translation)
+    if not (lost := [token for token in owed if token not in seen]):
+        return translation, False
+    pair, parts, done = Pair(sentence, translation), [], 0
+    for token in lost:
+        place = max(done, pair.point(owed[token]))
+        parts += [translation[done:place].strip(), token]
+        done = place
+    return " ".join(filter(None, [*parts, translation[done:].strip()])), True
+
+
+def _likeness(probe: str, window: str, *, alone: bool) -> float:
+    """A word that has all of the phrase in it is probably a compound of it."""
+    likeness = Indel.normalized_similarity(probe, window)
+    return max(likeness, 0.8) if alone and len(probe) > 3 and probe in window else likeness
+
+
+def _as_much(had: str, beside: str, *, whole: bool) -> int:
+    """How much of what is `beside` a match belongs to it, both read outwards from the words."""
+    if whole:
+        return len(beside)
+    if had.strip() and beside[:1].isspace() and beside[1:].startswith(had.strip()):  # 12% becomes 12 %.
+        return 1 + _as_much(had, beside[1:], whole=False)
+    signs = min(len("".join(had.split())), len(beside.split(" ")[0]))
+    spaced = had[-1:].isspace() and beside[signs : signs + 1].isspace()
+    return signs + spaced

@@ -1,0 +1,139 @@
+"""Putting marks back: from a marked text and the translations of its sentences to a marked translation."""
+
+from bisect import bisect_left, bisect_right, insort
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import accumulate
+from typing import Any, Generic, TypeVar
+
+from dragoman.errors import Problem
+from dragoman.text.alignment.matching import Pair, mended
+from dragoman.text.markup import Mark, Marked
+from dragoman.text.sentences import Layout, separator
+from dragoman.text.spans import TextRange
+
+T = TypeVar("T")
+
+GUESSED = Problem(
+    "markup_guessed", "the words that some markup belongs to were not found, so it was placed by position"
+)
+
+
+class Projection(Generic[T]):
+    """Ask for the translations of its `questions`, and give them to `finish`.
+
+    Whatever the translations are, each mark and each kept thing comes back once, under the same parent.
+    """
+
+    def __init__(
+        self,
+        original: Marked[T],
+        layout: Layout,
+        translations: Sequence[str],
+        language: str,
+        breaks: Sequence[int] = (),
+    ) -> None:
+        """`breaks` are the places of spaces that stand for line breaks."""
+        self.guessed = False
+        self._breaks = breaks
+        self._original = original
+        # The gaps are pairs too, whose translations are themselves.
+        self._pairs = [Pair(layout.gaps[0], layout.gaps[0])]
+        for index, (sentence, gap) in enumerate(zip(layout.sentences, layout.gaps[1:], strict=True)):
+            changed = translations[index : index + 2] != layout.sentences[index : index + 2]
+            spacing = separator(language) if not gap and changed and index + 1 < len(translations) else gap
+            self._pairs += [Pair(sentence, self._mended(sentence, translations[index])), Pair(gap, spacing)]
+        self._starts = list(accumulate((len(pair.source) for pair in self._pairs), initial=0))
+        self._new_starts = list(accumulate((len(pair.translation) for pair in self._pairs), initial=0))
+        self._text = "".join(pair.translation for pair in self._pairs)
+        self._answers: Mapping[str, str] = {}
+
+    def questions(self) -> set[str]:
+        """The marked phrases that cannot be found in the translation as they are."""
+
+        def within(marks: Sequence[Mark[T]]) -> Iterator[str | None]:
+            for mark in marks:
+                yield from (self._pairs[index].question(*span) for index, span in self._ends(mark))
+                yield from within(mark.children)
+
+        return {question for question in within(self._original.marks) if question}
+
+    def finish(self, answers: Mapping[str, str]) -> Marked[T]:
+        self._answers = answers
+        marks, letters = self._place(self._original.marks, 0, len(self._text)), list(self._text)
+        for place in self._breaks:
+            _, (start, end) = self._candidates(Mark(place, place + 1, None))[0]
+            letters[start:end] = "\n" * (end - start)
+        return replace(self._original, text="".join(letters), marks=marks)
+
+    def _mended(self, sentence: str, translation: str) -> str:
+        if "\n" in translation and "\n" not in sentence:
+            translation = " ".join(translation.split())
+        translation, lost = mended(sentence, translation, self._original.kept)
+        self.guessed |= lost
+        return translation
+
+    def _ends(self, mark: Mark[Any]) -> list[tuple[int, TextRange]]:
+        """Its parts in the first pair that it has any of, and in the last."""
+        if mark.start == mark.end:
+            return []
+        first, last = bisect_right(self._starts, mark.start) - 1, bisect_left(self._starts, mark.end) - 1
+        return [
+            (index, (max(mark.start - offset, 0), min(mark.end - offset, len(self._pairs[index].source))))
+            for index in dict.fromkeys((first, last))
+            for offset in [self._starts[index]]
+        ]
+
+    def _candidates(self, mark: Mark[Any]) -> list[tuple[float, TextRange]]:
+        found = []
+        for index, span in self._ends(mark):
+            pair, offset = self._pairs[index], self._new_starts[index]
+            own = pair.counterparts(*span, self._answers.get(pair.question(*span) or ""))
+            found.append([(score, (offset + start, offset + end)) for score, (start, end) in own])
+        if len(found) == 2:
+            (first, (start, _)), (last, (_, end)) = found[0][0], found[1][0]
+            return [(min(first, last), (start, end))]
+        if found:
+            return found[0]
+        index = min(bisect_right(self._starts, mark.start), len(self._pairs)) - 1
+        place = self._new_starts[index] + self._pairs[index].point(mark.start - self._starts[index])
+        return [(-1, (place, place))]
+
+    def _place(self, marks: Sequence[Mark[T]], floor: int, ceiling: int) -> list[Mark[T]]:
+        """Siblings choose in the order of how sure they are. Those that cannot have their range get less."""
+        candidates = [self._candidates(mark) for mark in marks]
+        taken: list[tuple[int, int, int]] = []
+        for index in sorted(range(len(marks)), key=lambda index: -candidates[index][0][0]):
+            options = [
+                (score, span, _free_part(span, taken, floor, ceiling)) for score, span in candidates[index]
+            ]
+            nearly = (each for each in options if _length(each[2]) >= 0.6 * _length(each[1]))
+            score, wanted, got = next(nearly, options[0])
+            has_words = any(map(str.isalnum, self._original.text[marks[index].start : marks[index].end]))
+            self.guessed |= has_words and (score == 0 or not _length(got))
+            insort(taken, (*(got if got == wanted else self._trimmed(got)), index))
+        return [
+            Mark(start, end, marks[index].tag, self._place(marks[index].children, start, end))
+            for start, end, index in taken
+        ]
+
+    def _trimmed(self, span: TextRange) -> TextRange:
+        text = self._text[span[0] : span[1]]
+        start = span[0] + (len(text) - len(text.lstrip()) if text.strip() else 0)
+        return start, start + len(text.strip())
+
+
+def _free_part(span: TextRange, taken: Sequence[tuple[int, int, int]], floor: int, ceiling: int) -> TextRange:
+    """The longest part of a range that is within the bounds and not taken. It may be empty."""
+    start, end = (min(max(edge, floor), ceiling) for edge in span)
+    index = bisect_left(taken, (start, start, -1))
+    start = max(start, taken[index - 1][1]) if index else start
+    parts = []
+    while index < len(taken) and taken[index][0] < end:
+        parts.append((start, max(taken[index][0], start)))
+        start, index = max(start, taken[index][1]), index + 1
+    return max([*parts, (start, max(start, end))], key=_length)
+
+
+def _length(span: TextRange) -> int:
+    return span[1] - span[0]

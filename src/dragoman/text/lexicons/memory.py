@@ -1,0 +1,42 @@
+"""A translation memory's exact matches."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+
+from dragoman.text.lexicons.glossary import Entry, as_source, as_target
+
+
+class Memory:
+    """Only whitespace may differ. Of two entries for one text, the later counts."""
+
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        # All by language. They hold only strings and numbers, so the garbage collector does not walk them.
+        self._texts: defaultdict[str, dict[int, str]] = defaultdict(dict)
+        self._latest: defaultdict[str, dict[str, int]] = defaultdict(dict)
+        self._before: defaultdict[str, dict[int, int]] = defaultdict(dict)
+        for number, entry in enumerate(entries):
+            for language, (text, *_) in entry.items():
+                self._texts[language][number] = text
+                if (key := _key(text)) in (latest := self._latest[language]):
+                    self._before[language][number] = latest[key]
+                latest[key] = number
+        self.languages = set(self._texts)
+
+    def __len__(self) -> int:
+        return sum(map(len, self._texts.values()))
+
+    def find(self, text: str, source: str, target: str) -> str | None:
+        targets = [self._texts[each] for each in as_target(target) if each in self.languages]
+        for language in filter(self.languages.__contains__, as_source(source)):
+            number = self._latest[language].get(_key(text))
+            while number is not None:
+                if found := next((texts[number] for texts in targets if number in texts), None):
+                    return found
+                number = self._before[language].get(number)
+        return None
+
+
+def _key(text: str) -> str:
+    key = " ".join(unicodedata.normalize("NFC", text).split())
+    return text if key == text else key  # So that it is held only once.

@@ -1,0 +1,186 @@
+"""Standing a short mask in for whatever a model would damage, and putting the original back."""
+
+import unicodedata
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import regex
+
+from dragoman.text import spans
+from dragoman.text.protection import checks
+from dragoman.text.scripts import ADJOINING, UNSPACED, WIDE_MARKS
+from dragoman.text.spans import TextRange
+
+# Models copy these more faithfully than brackets or tags. A mask lost in one style often holds in the other.
+STYLES = ("X", "ZQ")
+
+_NUMBER = regex.compile(r"\d+(?:[.,:'’٫٬]\d+|\s\d{3}(?!\d))*")
+_WORD = regex.compile(r"[\p{L}\p{M}]+")
+# Where no space shows the end of a word, each character stands alone.
+_TOKEN = regex.compile(rf"[{UNSPACED}]\p{{M}}*|(?:(?![{UNSPACED}])[\p{{L}}\p{{M}}])+|\S")
+_APOSTROPHE = regex.compile(r"(?<=\p{LC})`(?=\p{LC})")
+_ADJOINS = regex.compile(rf"[{ADJOINING}{WIDE_MARKS}]")
+_UNSPACED = regex.compile(rf"[{UNSPACED}{WIDE_MARKS}]")
+# Markup that takes no space before it, and none after it, in any script.
+_CLOSES = regex.compile(r"</|<br\b|\\[nrt]")
+_OPENS = regex.compile(r"(?r)<[^/<>][^<>]*(?<!/)>|<br ?/>|\\[nrt]")
+_PLAIN = str.maketrans(
+    {
+        **dict.fromkeys("“”„‟«»", '"'),
+        **dict.fromkeys("‘’‚‹›´ʼ", "'"),
+        **dict.fromkeys("‐‑‒–—―−", "-"),
+        **dict.fromkeys("¿¡\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff", ""),
+        "œ": "oe",
+        "Œ": "Oe",
+        "æ": "ae",
+        "Æ": "Ae",
+        "ø": "o",
+        "ł": "l",
+        "ı": "i",
+        "đ": "d",
+        "ß": "ss",
+    }
+)
+
+Reads = Callable[[str], bool]
+
+
+@dataclass(frozen=True, slots=True)
+class Masked:
+    """A sentence as `prose` and `kept` pieces taken in turns, and as the `text` that a model is shown."""
+
+    prose: list[str]
+    kept: list[str]
+    style: str
+    text: str
+    shouting: bool
+    unread: float  # How much ordinary prose, in letters, is hidden because the model cannot read it.
+    names: Mapping[str, str]  # Capitalised words by how they were respelt, for when the model copies them.
+
+    def restore(self, translation: str) -> str | None:
+        """The translation with the originals back. None unless every mask is there, once, in a safe order."""
+        pieces = regex.split(rf"(?i){self.style}(\d+)", translation) if self.kept else [translation]
+        words, order = pieces[::2], [int(number[:9]) - 1 for number in pieces[1::2]]
+        if sorted(order) != list(range(len(self.kept))):
+            return None
+        positional = [index for index in order if spans.fills_by_position(self.kept[index])]
+        if positional != sorted(positional):
+            return None
+        if self.names:
+            words = [_WORD.sub(lambda word: self.names.get(word[0], word[0]), piece) for piece in words]
+        return self._assemble(words, order)
+
+    def piece_together(self, translations: Sequence[str]) -> str:
+        """The sentence from a translation of each piece of `prose`."""
+        words = list(translations)
+        for index in range(len(self.kept)):
+            if _ADJOINS.match(self.prose[index][-1:]) and regex.match(r"[\w,.;:!?)]", words[index][-1:]):
+                words[index] += " "
+            if _ADJOINS.match(self.prose[index + 1]) and regex.match(r"[\w(]", words[index + 1]):
+                words[index + 1] = " " + words[index + 1]
+        return self._assemble(words, range(len(self.kept)))
+
+    def _assemble(self, words: list[str], order: Sequence[int]) -> str:
+        for place, index in enumerate(order):
+            before, after = words[place].rstrip(), words[place + 1].lstrip()
+            if _touches(self.prose[index][-1:], before[-1:], _CLOSES, self.kept[index]):
+                words[place] = before
+            if _touches(self.prose[index + 1][:1], after[:1], _OPENS, self.kept[index]):
+                words[place + 1] = after
+        if self.shouting:
+            words = [word.upper() for word in words]
+        return words[0] + "".join(
+            self.kept[index] + word for index, word in zip(order, words[1:], strict=True)
+        )
+
+
+def mask(sentence: str, reads: Reads, style: str = STYLES[0], numbers: Collection[str] = ()) -> Masked:
+    """Mask placeholders, addresses, emoji, what the model cannot read, and these `numbers`."""
+    protected = spans.protected(sentence)
+    unreadable = list(_unreadable(_APOSTROPHE.sub("'", sentence), reads))
+    found = [*protected, *unreadable]
+    if lost := {checks.digits(number) for number in numbers}:
+        found += [m.span() for m in _NUMBER.finditer(sentence) if any(n in checks.digits(m[0]) for n in lost)]
+    if found:
+        found += [match.span() for match in regex.finditer(rf"(?i){style}\d+", sentence)]
+    edges = [0, *(edge for span in _merge(sentence, found) for edge in span), len(sentence)]
+    pieces = [sentence[start:end] for start, end in pairwise(edges)]
+    prose, kept = pieces[::2], pieces[1::2]
+
+    letters = [letter for piece in prose for letter in piece if letter.isalpha()]
+    # Models copy capitals instead of translating them. A few letters are more likely an abbreviation.
+    shouting = len(letters) > 3 and all(letter.isupper() for letter in letters)
+    shown = [piece.lower() for piece in prose] if shouting else list(prose)
+    if shouting:
+        shown[0] = _WORD.sub(lambda word: word[0].capitalize(), shown[0], count=1)
+    text = _respell(shown[0], reads)
+    for number, piece in enumerate(shown[1:], 1):
+        text += " " * prose[number - 1][-1:].isalpha() + f"{style}{number}" + " " * piece[:1].isalpha()
+        text += _respell(piece, reads)
+    titled = [word for word in _WORD.findall(prose[0])[:1] if len(word) > 2 and word.istitle()]
+    names = {respelt: word for word in titled if (respelt := _respell(word, reads)) != word}
+    return Masked(prose, kept, style, text, shouting, _unread(sentence, unreadable, protected), names)
+
+
+def _touches(original: str, translated: str, markup: regex.Pattern[str], kept: str) -> bool:
+    """Whether a mask takes no space on one side, given its neighbour there before and after translation."""
+    if _ADJOINS.match(original):
+        # That it touched such a neighbour says nothing: every word does.
+        return bool(_UNSPACED.match(translated) or markup.match(kept))
+    return original.isalpha()
+
+
+def _unread(sentence: str, unreadable: list[TextRange], protected: list[TextRange]) -> float:
+    """Names and addresses would have stayed as they are in any case."""
+    if not unreadable:
+        return 0
+    exempt = {index for start, end in protected for index in range(start, end)}
+    words = (sentence[start:end] for start, end in unreadable if start not in exempt)
+    return sum(checks.weight(word) for word in words if _WORD.match(word) and not word.istitle())
+
+
+def _unreadable(sentence: str, reads: Reads) -> Iterator[TextRange]:
+    """Characters that the model lacks. An ordinary word is respelt instead, or it would stay untranslated."""
+    if all(map(reads, set(sentence))):
+        return
+    for index, match in enumerate(_TOKEN.finditer(sentence.lstrip("¿¡").rjust(len(sentence)))):
+        token = unicodedata.normalize("NFC", match[0])
+        if not all(map(reads, token)):
+            name = index > 0 and token.istitle()
+            if name or not all(map(reads, _respell(token, reads))):
+                yield match.span()
+
+
+def _respell(text: str, reads: Reads) -> str:
+    def nearest(character: str) -> str:
+        if reads(character):
+            return character
+        if character.isspace():
+            return " "
+        if character.isupper() and reads(character.lower()):
+            return character.lower()
+        plain = character.translate(_PLAIN)
+        return regex.sub(r"(?<=\p{Latin})\p{M}+", "", unicodedata.normalize("NFKD", plain))
+
+    text = unicodedata.normalize("NFC", _APOSTROPHE.sub("'", text) if "`" in text else text)
+    return text if all(map(reads, set(text))) else "".join(map(nearest, text))
+
+
+def _merge(sentence: str, found: list[TextRange]) -> list[TextRange]:
+    """Neighbours share one mask: fewer are lost that way. A digit beside a mask would change its number."""
+    merged: list[TextRange] = []
+    for start, end in sorted(found):
+        # Digits that an earlier mask has taken are not walked again.
+        first, last = merged[-1] if merged else (0, 0)
+        if end <= last:
+            continue
+        while start > last and sentence[start - 1].isdecimal():
+            start -= 1
+        while end < len(sentence) and sentence[end].isdecimal():
+            end += 1
+        if merged and not sentence[last:start].strip():
+            merged[-1] = (first, end)
+        else:
+            merged.append((start, end))
+    return merged

@@ -1,0 +1,158 @@
+"""Translation that does not trust the model: mask, translate, check, and if need be try another way."""
+
+from collections.abc import AsyncGenerator, Iterable
+from contextlib import aclosing
+from dataclasses import dataclass
+from typing import Protocol
+
+import regex
+
+from dragoman.errors import Problem
+from dragoman.flow import together
+from dragoman.text import sentences, spans
+from dragoman.text.protection import checks, masks, spelling
+from dragoman.text.sentences import Layout
+
+# Models are trained on shorter sentences than this, and start to leave things out beyond it.
+LONGEST = 400
+# A sentence no longer than this means nothing in halves.
+_BRIEF = 40
+# More letters than this that the model cannot read are a passage, and no longer a term that is being quoted.
+_QUOTED = 25
+
+UNTRANSLATED = Problem(
+    "untranslated", "a passage was left as it was, because the model gave no usable translation"
+)
+PIECED = Problem("pieced", "a sentence was translated in pieces, and may read badly")
+NUMBER = Problem("number_changed", "a number in the original is missing from the translation")
+SHORT = Problem("too_short", "a translation is much shorter than the original, and may leave something out")
+DOUBTFUL = Problem("low_confidence", "the model was unsure of a sentence, and may have made it up")
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """A model's raw output. An unknown token in it is U+FFFD."""
+
+    text: str
+    finished: bool = True
+    doubtful: bool = False
+
+
+class SentenceTranslator(Protocol):
+    """What protection needs of a translator."""
+
+    @property
+    def source(self) -> str: ...
+
+    @property
+    def target(self) -> str: ...
+
+    def reads(self, character: str) -> bool: ...
+
+    def writes(self, character: str) -> bool: ...
+
+    async def translate(self, sentence: str, *, thorough: bool = False) -> Answer:
+        """`thorough` asks for a slower search, which also avoids unknown tokens."""
+
+
+@dataclass(frozen=True, slots=True)
+class Protected:
+    text: str
+    warnings: tuple[Problem, ...] = ()
+
+
+async def translate(text: str, model: SentenceTranslator) -> Protected:
+    """Translate any text. Nothing is dropped in silence: what could not be put right is in the warnings."""
+    return await _each(sentences.split(text, model.source), model)
+
+
+async def _each(layout: Layout, model: SentenceTranslator) -> Protected:
+    if len(layout.sentences) == 1:
+        done = [await _sentence(layout.sentences[0], model)]
+    else:
+        done = await together(_sentence(sentence, model) for sentence in layout.sentences)
+    return Protected(layout.fill((each.text for each in done), model.target), _warnings(done))
+
+
+async def _sentence(sentence: str, model: SentenceTranslator) -> Protected:
+    if not spans.has_prose(sentence):
+        return Protected(sentence)
+    masked = masks.mask(sentence, model.reads)
+    if not any(character.isalpha() for piece in masked.prose for character in piece):
+        return Protected(sentence, (UNTRANSLATED,))  # It is all in a script that the model lacks.
+    # No other way of asking would help with this, so it is kept out of the checks that lead to one.
+    unread = (UNTRANSLATED,) if masked.unread > _QUOTED else ()
+    if checks.weight(masked.text) > LONGEST:
+        halves = sentences.halve(sentence, anywhere=True)
+        return _with(unread, await _each(halves, model)) if halves else Protected(sentence, (UNTRANSLATED,))
+
+    attempts: list[Protected] = []
+    async with aclosing(_attempts(sentence, masked, model)) as ways:
+        async for attempt in ways:
+            if attempt and not attempt.warnings:
+                return _with(unread, attempt)
+            attempts += [_with(unread, attempt)] if attempt else []
+    return min(attempts, key=_harm, default=Protected(sentence, (UNTRANSLATED,)))
+
+
+async def _attempts(
+    sentence: str, masked: masks.Masked, model: SentenceTranslator
+) -> AsyncGenerator[Protected | None]:
+    """Ways to translate a sentence, the best first. None stands for an answer that cannot be used."""
+    answer = await model.translate(masked.text)
+    yield (whole := _judge(masked, answer, model))
+    # A model that has lost the thread loses it again, whatever the masks. Only a shorter input helps.
+    astray = answer.doubtful or checks.is_copy(masked.text, answer.text)
+    lost = checks.lost_numbers(masked.text, answer.text)
+    if not astray and (lost or (masked.kept and not whole)):
+        remasked = masks.mask(sentence, model.reads, masks.STYLES[1], lost)
+        yield _judge(remasked, await model.translate(remasked.text), model)
+    if not astray and not whole:
+        yield (whole := _judge(masked, await model.translate(masked.text, thorough=True), model))
+    if clauses := sentences.halve(sentence, anywhere=False):
+        yield await _each(clauses, model)
+    elif masked.kept and not whole:
+        yield _with((PIECED,), await _around_masks(masked, model))
+    elif (
+        (astray or not whole)
+        and (halves := sentences.halve(sentence, anywhere=True))
+        and len(sentence) > _BRIEF
+    ):
+        yield _with((PIECED,), await _each(halves, model))
+
+
+def _judge(masked: masks.Masked, answer: Answer, model: SentenceTranslator) -> Protected | None:
+    # A line break of the model's own would shift every later line of a file.
+    output = " ".join(spelling.repair(answer.text, model.target, model.writes).split())
+    if not answer.finished or spelling.UNKNOWN in output or checks.loops(masked.text, output):
+        return None
+    restored = masked.restore(output)
+    words = regex.sub(rf"(?i){masked.style}\d+", "", output) if masked.kept else output
+    if restored is None or not any(map(str.isalnum, words)):
+        return None
+    faults = {
+        UNTRANSLATED: checks.is_copy(masked.text, output),
+        NUMBER: checks.lost_numbers(masked.text, output),
+        SHORT: checks.is_short(masked.text, output),
+        DOUBTFUL: answer.doubtful,
+    }
+    return Protected(restored, tuple(fault for fault, found in faults.items() if found))
+
+
+async def _around_masks(masked: masks.Masked, model: SentenceTranslator) -> Protected:
+    """This cannot lose a mask: the model sees only the prose between them."""
+    done = await together(translate(piece, model) for piece in masked.prose)
+    return Protected(masked.piece_together([each.text for each in done]), _warnings(done))
+
+
+def _with(warnings: tuple[Problem, ...], result: Protected) -> Protected:
+    return Protected(result.text, tuple(dict.fromkeys((*warnings, *result.warnings))))
+
+
+def _harm(attempt: Protected) -> int:
+    """Reading badly is better than saying something else, or nothing."""
+    return sum(1 if warning is PIECED else 2 for warning in attempt.warnings)
+
+
+def _warnings(results: Iterable[Protected]) -> tuple[Problem, ...]:
+    return tuple(dict.fromkeys(warning for result in results for warning in result.warnings))

@@ -1,0 +1,3 @@
+from tests.server.conftest import locked, server, start
+
+__all__ = ["locked", "server", "start"]

@@ -1,0 +1,193 @@
+import io
+import json
+import shutil
+from contextlib import closing
+
+import pytest
+
+from dragoman import BlockingClient, BlockingDragoman, InputError
+from dragoman.store import Database, lexicons, schema
+from dragoman.store.jobs import retention
+from tests.documents.office import libreoffice
+from tests.pipelines.jobs.conftest import only_on
+from tests.server.running import bearer, refusal
+from tests.support.paths import SAMPLES
+
+one_database = only_on("sqlite")
+
+TABLE = "sku,name,note\nA1,a red car,keep\nB2,a bad car,keep\nC3,a blue car,keep\n"
+
+
+def named(name, content):
+    file = io.BytesIO(content.encode())
+    file.name = name
+    return file
+
+
+def test_a_tables_rows_are_items_and_a_failed_one_stays_as_it_was(server, client, stack):
+    (server.home / "broken").touch()
+    stack.callback((server.home / "broken").unlink)
+    job = client.submit_file(named("t.csv", TABLE), profile="fragile", columns=["Name"], id_column="sku")
+    job = client.wait(job)
+    assert (job.total, job.failed, job.output) == (3, 1, "csv")
+    assert [(each.id, each.text) for each in client.results(job)] == [
+        ("A1", "A RED CAR"),
+        ("B2", None),
+        ("C3", "A BLUE CAR"),
+    ]
+    assert refusal(server.http.get(f"/v1/jobs/{job.id}/file"))[:2] == (409, "conflict")
+    answer = server.http.get(f"/v1/jobs/{job.id}/file?partial=true")
+    assert answer.text == TABLE.replace("a red car", "A RED CAR").replace("a blue car", "A BLUE CAR")
+    assert answer.headers["content-type"].startswith("text/csv")
+
+
+def test_a_file_of_several_parts_is_kept_whole_and_purged_with_its_job(server, client, tmp_path):
+    table = "text,data\n" + "".join(f"row {number},{'7' * 1000}\n" for number in range(2500))
+    job = client.wait(client.submit_file(named("t.csv", table), profile="echo", columns=["text"]))
+    client.download(job, tmp_path / "t.csv")
+    assert (job.total, (tmp_path / "t.csv").read_text() == table) == (2500, True)
+    with closing(Database(server.env["DRAGOMAN_SERVER__DATABASE"])) as database:
+        with database.reading() as connection:
+            before = len(connection.execute(schema.originals.select()).all())
+        client.delete(job)
+        while retention.purge(database):
+            pass
+        with database.reading() as connection:
+            assert len(connection.execute(schema.originals.select()).all()) == before - 3
+
+
+@one_database
+def test_a_folder_of_every_format_is_the_same_from_jobs_as_in_the_process(server, tmp_path):
+    shutil.copytree(SAMPLES, folder := tmp_path / "in", ignore=shutil.ignore_patterns("*.fod?"))
+    for path in libreoffice.made(tmp_path).values():
+        shutil.copy(path, folder)
+    (folder / "plain.txt").write_text("Some words.\n")
+    (folder / "none.json").write_text('{"number": 3}')
+    (folder / "broken.json").write_text('{"a": ')
+    (terms := tmp_path / "terms.csv").write_text("en,de\nwords,Wörter\nthe,das\n")
+    done = server.run(
+        "jobs", "submit", folder, "--profile", "echo", "--glossary", terms, "-o", tmp_path / "jobs"
+    )
+    assert (done.returncode, done.stderr.count("Not translated")) == (2, 1), done.stderr
+    with BlockingDragoman(settings={"profiles": {"echo": {"translator": "echo"}}}) as dragoman:
+        list(
+            dragoman.translate_folder(
+                folder, "de", source="en", profile="echo", glossary=terms, output=tmp_path / "here"
+            )
+        )
+    there, here = (
+        {path.name: path.read_bytes() for path in (tmp_path / door).iterdir()} for door in ("jobs", "here")
+    )
+    assert (there["plain.txt"].decode(), len(there)) == ("Some Wörter.\n", len(list(folder.iterdir())) - 1)
+    assert [name for name in here if there[name] != here[name]] == []
+    assert server.run("glossaries", "list", "--json").stdout == '{"glossaries": []}\n'
+
+
+@one_database
+@pytest.mark.parametrize(
+    ("name", "content", "fields", "cause"),
+    [
+        ("t.csv", TABLE, {"column": "nmae"}, "did you mean name"),
+        ("t.csv", TABLE, {"output": "docx"}, "its output can only be csv or txt"),
+        ("t.csv", TABLE, {"format": "cvs"}, "unknown format"),
+        ("t.csv", TABLE, {"glossary": "none"}, "there is no glossary named 'none'"),
+        ("t.csv", "a,b\n" + "some words,more\n" * 9000 + '"never closed,x\n', {}, "line 9002"),
+        ("t.json", json.dumps(["word " * 2000]), {}, "limits.characters"),
+    ],
+    ids=lambda value: value[:20] if isinstance(value, str) else "",
+)
+def test_a_bad_upload_leaves_no_job(server, client, name, content, fields, cause):
+    answer = server.http.post(
+        "/v1/jobs", files={"file": (name, content)}, data={"profile": "echo", "reference": "bad", **fields}
+    )
+    assert (cause in refusal(answer)[2], list(client.jobs(reference="bad"))) == (True, []), answer.text
+
+
+def test_glossaries_and_memories_are_stored_for_one_tenant(server, client):
+    stored = client.put_glossary("cars", named("terms.csv", "English;German\ncar;Wagen\nred;rot\n"))
+    assert (stored["languages"], stored["entries"], client.glossaries()) == (["en", "de"], 2, [stored])
+    form = server.http.put("/v1/memories/cars", files={"file": ("m.tsv", "Close it.\tSchließen.\n")})
+    assert form.json() == client.memories()[0] == server.http.get("/v1/memories/cars").json()
+    assert (
+        server.http.get("/v1/glossaries/cars/entries").text.splitlines()[0]
+        == '{"en": ["car"], "de": ["Wagen"]}'
+    )
+    asked = {"profile": "fragile", "glossary": "cars", "memory": "cars"}
+    assert client.translate("A red car. Close it.", **asked)[0].text == "A rot Wagen. Schließen."
+    with BlockingClient(server.url, server.bob) as other:
+        assert other.glossaries() == other.memories() == []
+        for attempt in (lambda: other.translate("A car", **asked), lambda: other.delete_glossary("cars")):
+            with pytest.raises(InputError, match="there is no glossary named 'cars'"):
+                attempt()
+    assert server.http.get("/v1/glossaries/cars/entries", headers=bearer(server.bob)).status_code == 404
+    client.put_glossary("cars", {"car": "Auto"})
+    assert client.translate("A red car", **asked)[0].text == "A RED Auto"
+    assert client.translate("A red car", profile="fragile", glossary={"red": "rot"})[0].text == "A rot CAR"
+    client.delete_glossary("cars")
+    client.delete_memory("cars")
+    assert client.glossaries() == client.memories() == []
+
+
+def test_a_job_keeps_the_glossary_that_it_was_given(server, client):
+    client.pause("terms")
+    jobs = []
+    for term in ("Wagen", "Auto"):
+        client.put_glossary("changing", {"car": term})
+        jobs.append(client.submit(["a car"], profile="fragile", glossary="changing", queue="terms"))
+    client.delete_glossary("changing")
+    inline = {"text": "a car", "profile": "fragile", "glossary": {"car": "Karre"}, "queue": "terms"}
+    first, again = (
+        server.http.post("/v1/jobs", json=inline, headers={"Idempotency-Key": "terms"}) for _ in "12"
+    )
+    assert first.json()["id"] == again.json()["id"]
+    jobs.append(first.json()["id"])
+
+    def left_after_a_purge():
+        with closing(Database(server.env["DRAGOMAN_SERVER__DATABASE"])) as database:
+            with database.writing() as connection:
+                connection.execute(
+                    schema.lexicons.update().where(schema.lexicons.c.name.is_(None)).values(review=0)
+                )
+            lexicons.purge(database)
+            with database.reading() as connection:
+                return len(connection.execute(schema.lexicons.select()).all())
+
+    before = left_after_a_purge()
+    client.resume("terms")
+    assert [each.text for job in jobs for each in client.results(client.wait(job))] == [
+        "A Wagen",
+        "A Auto",
+        "A Karre",
+    ]
+    for job in jobs:
+        client.delete(job)
+    assert left_after_a_purge() == before - 3
+
+
+@one_database
+@pytest.mark.parametrize(
+    ("name", "request_", "cause"),
+    [
+        ("a.csv", {"content": "a,b"}, "a name is up to 64"),
+        ("x", {"content": "a,b\na,c"}, "line 2: its term has another translation"),
+        ("x", {"content": b""}, "nothing in it"),
+        ("x", {"json": {"a": 1}}, "are strings"),
+    ],
+)
+def test_a_bad_glossary_is_not_stored(server, client, name, request_, cause):
+    assert cause in refusal(server.http.put(f"/v1/glossaries/{name}", **request_))[2]
+    assert client.glossaries() == []
+
+
+@one_database
+def test_a_request_cannot_name_a_file_of_the_servers(server, tmp_path):
+    (path := tmp_path / "terms.csv").write_text("car,Wagen\n")
+    assert refusal(server.post(server.ann, text="car", profile="echo", glossary=str(path)))[0] == 404
+
+
+@one_database
+def test_the_commands_store_list_and_remove(server):
+    added = server.run("memories", "add", "old work", "-", stdin="en,de\nYes.,Ja.\n")
+    assert added.stderr == "Stored old work: 1 entry in en, de\n"
+    assert server.run("memories", "list").stdout.splitlines()[1].startswith("old work  en,de      1 ")
+    assert [server.run("memories", "remove", "old work").returncode for _ in "12"] == [0, 2]

@@ -1,0 +1,78 @@
+"""A live stream's timing, in virtual time. Voice activity is real, and Whisper is a stand-in."""
+
+import asyncio
+from types import SimpleNamespace
+
+import pytest
+
+from dragoman.engines.engines import Engines
+from dragoman.engines.families.whisper import Heard
+from dragoman.flow import Audio
+from dragoman.pipelines.plans.profiles import Plan
+from dragoman.pipelines.speech.lag import Load
+from dragoman.pipelines.speech.live import Interpreter
+from dragoman.pipelines.speech.pacing import in_real_time
+from dragoman.settings import LiveSettings, ModelSettings
+from tests.support.speech import STORY, pcm, silence
+from tests.support.virtual_time import now, virtual
+
+SPEECH = pcm(STORY)[: 2 * 32_000]
+WORDS = "Please leave the parcel at the door."
+
+
+async def interpret(answer, **settings):
+    """The transcript's events with their times, and the messages that the recogniser was asked about."""
+    asked, events, engines = [], [], Engines(ModelSettings())
+
+    def serving(message):
+        async def model(clip):
+            asked.append(message)
+            return Heard(await answer(message), "en")
+
+        return model
+
+    async def recognizer():
+        return SimpleNamespace(
+            name="fake", live=SimpleNamespace(memory=0), serving=serving, load=lambda: asyncio.sleep(0)
+        )
+
+    async def sound():
+        yield Audio(SPEECH + silence(3), 16_000)
+
+    engines.recognizer = recognizer
+    plan, load = Plan(engines=engines, source="en", targets=("en",)), Load(1, 20, now)
+    interpreter = Interpreter(plan, LiveSettings(**settings), lambda event: events.append((now(), event)))
+    with load.admit() as pace:
+        await interpreter.run(in_real_time(sound()), load, pace)
+    return [(time, event) for time, event in events if event.type in ("transcript", "error")], asked
+
+
+@virtual
+async def test_recognition_starts_when_a_pause_begins_and_is_not_done_twice():
+    early, asked = await interpret(lambda _: asyncio.sleep(0.25, WORDS))
+    assert (asked[0].rough, asked[-1].meta["settled"], any(m.final for m in asked)) == (True, True, False)
+    began = now()
+    late, _ = await interpret(lambda _: asyncio.sleep(0.25, WORDS), drafts=False)
+    assert [event.final for _, event in late] == [True]
+    assert late[-1][0] - began - early[-1][0] == pytest.approx(0.25, abs=0.02)
+
+
+@virtual
+async def test_a_final_does_not_wait_for_a_starved_draft():
+    [*_, (time, event)], _ = await interpret(lambda m: asyncio.sleep(1000 if m.rough else 0.1, WORDS))
+    assert (event.final, event.text, time < 3) == (True, WORDS, True)
+
+
+@virtual
+async def test_a_draft_that_comes_to_nothing_is_withdrawn():
+    events, _ = await interpret(lambda m: asyncio.sleep(0, "Please" if m.rough else "..."))
+    assert [(event.text, event.final) for _, event in events] == [("Please", False), ("", True)]
+
+
+@virtual
+async def test_a_segment_that_fails_is_one_error_and_a_draft_that_fails_is_none():
+    async def fail(_):
+        raise ValueError("what was said")
+
+    [(_, event)], _ = await interpret(fail)
+    assert (event.segment, event.target, event.error.message) == (0, None, "an engine failed with ValueError")

@@ -1,0 +1,158 @@
+"""Every route, with who may call it and a call that succeeds. A new route needs a row here."""
+
+import re
+from dataclasses import dataclass, field
+from enum import Enum
+from urllib.parse import quote
+
+from tests.support.speech import HELLO
+
+
+class Access(Enum):
+    OPEN = "It needs no key, and shows nothing of any tenant."
+    LINK = "It needs no key, but a secret that the owner hands out."
+    KEY = "It needs a key, and shows or changes only what that tenant has."
+    OWNER = "It names something, which for another tenant does not exist."
+
+
+OPEN, LINK, KEY, OWNER = Access
+
+
+@dataclass(frozen=True)
+class Call:
+    """In `fields` and `names`, braces hold a field of the owner's belongings.
+
+    `names` are for the path's parameters, where those are not such fields. `more` are the other fields
+    that the route reads. `status` is for a route that never succeeds.
+    """
+
+    access: Access
+    fields: dict = field(default_factory=dict)
+    more: str = ""
+    names: dict = field(default_factory=dict)
+    file: tuple[str, bytes] | None = None
+    status: int | None = None
+
+    def parameters(self, template, owner):
+        return {
+            name: self.names.get(name, f"{{{name}}}").format(**vars(owner))
+            for name in re.findall(r"{(\w+)}", template)
+        }
+
+    def given(self, owner):
+        return {name: value.format(**vars(owner)) for name, value in self.fields.items()}
+
+    def request(self, route, owner):
+        """The arguments of an HTTP client's `request`."""
+        method, template = route.split()
+        body = "params" if method in ("GET", "HEAD", "DELETE") else "data" if self.file else "json"
+        return {
+            "method": method,
+            "url": path_of(template, self.parameters(template, owner)),
+            body: self.given(owner) or None,
+            "files": self.file and {"file": self.file},
+        }
+
+
+def path_of(template, parameters):
+    quoted = {name: quote(str(value), safe="", errors="surrogatepass") for name, value in parameters.items()}
+    return template.format(**quoted)
+
+
+PAGE = ("page.md", b"# A *new* book\n")
+# Its header promises more than the second that is left.
+SOUND = ("hello.wav", HELLO.read_bytes()[:48_000])
+HELLO_DE = {"text": "Hello", "source": "en", "target": "de"}
+CHOICE = "profile glossary memory"
+IN_PATH = {"profile": "en-de", "segment": "Hello"}
+WAITING = {"job": "{waiting}"}
+DOCUMENT = Call(OWNER, {"document_key": "{document_key}"}, names={"name": "{document}"})
+GLOSSARY = Call(OWNER, names={"name": "{glossary}"})
+MEMORY = Call(OWNER, names={"name": "{memory}"})
+DEEPL = "auth_key profile formality glossary_id glossary_ids translation_memory_id style_id"
+EN_DE = {"source_lang": "EN", "target_lang": "DE"}
+HEARING = Call(KEY, {}, "model language response_format timestamp_granularities[] stream include", file=SOUND)
+
+
+def either_way(path, call):
+    return {f"GET {path}": call, f"POST {path}": call}
+
+
+# In this order each can succeed: what ends a thing comes after what needs it.
+CALLS = {
+    **dict.fromkeys(["GET /", "HEAD /", "GET /docs", "GET /health", "HEAD /health"], Call(OPEN)),
+    **dict.fromkeys(["GET /openapi.json", "HEAD /openapi.json"], Call(OPEN)),
+    "GET /web/{name}": Call(OPEN, names={"name": "docs.js"}),
+    **dict.fromkeys(["GET /metrics", "GET /v1/languages", "GET /v1/profiles", "GET /v1/services"], Call(KEY)),
+    "GET /v1/usage": Call(KEY, more="since"),
+    **either_way("/v1/translate", Call(KEY, HELLO_DE, f"format {CHOICE}")),
+    "POST /api/translate/{key}/{profile}": Call(KEY, {"text": "Hello"}, "format glossary", IN_PATH),
+    **either_way("/api/translate/{key}/{profile}/{segment}", Call(KEY, names=IN_PATH)),
+    "POST /v1/speech": Call(KEY, {"text": "Hallo", "language": "de"}, "profile format"),
+    # Jobs. Notifications' addresses are not among the fields, so that none is ever made up.
+    "POST /v1/jobs": Call(
+        KEY,
+        HELLO_DE,
+        f"queue priority deadline notify reference on_invalid output format column id_column {CHOICE}",
+    ),
+    "GET /v1/jobs": Call(KEY, more="state queue reference failed after limit"),
+    "GET /v1/jobs/{job}": Call(OWNER),
+    "GET /v1/jobs/{job}/results": Call(OWNER, more="from target state"),
+    "GET /v1/jobs/{job}/file": Call(OWNER, more="target partial"),
+    "PATCH /v1/jobs/{job}": Call(OWNER, {"priority": "2"}, "queue deadline", WAITING),
+    "POST /v1/jobs/{job}/retry": Call(OWNER),
+    "POST /v1/jobs/{job}/cancel": Call(OWNER, names=WAITING),
+    "GET /v1/queues": Call(KEY),
+    "POST /v1/queues/{name}/resume": Call(OWNER, more="tenant", names={"name": "{queue}"}),
+    "POST /v1/queues/{name}/pause": Call(KEY, more="tenant", names={"name": "{queue}"}),
+    "GET /v1/notifications": Call(KEY, more="job state after limit"),
+    "POST /v1/notifications/retry": Call(KEY, more="job"),
+    **either_way("/v1/notifications/secret", Call(KEY)),
+    # Glossaries and memories
+    **dict.fromkeys(["GET /v1/glossaries", "GET /v1/memories"], Call(KEY)),
+    **dict.fromkeys(["GET /v1/glossaries/{name}", "GET /v1/glossaries/{name}/entries"], GLOSSARY),
+    **dict.fromkeys(["GET /v1/memories/{name}", "GET /v1/memories/{name}/entries"], MEMORY),
+    # Live
+    "WS /v1/live": Call(KEY, {"target": "de", "source": "en"}),
+    "GET /v1/live": Call(OPEN, status=400),
+    "POST /v1/talks": Call(KEY, {"source": "en"}, f"target {CHOICE}"),
+    **dict.fromkeys(["GET /v1/talks/{talk}", "GET /v1/talks/{talk}/qr"], Call(LINK)),
+    "GET /v1/talks/{talk}/subtitles": Call(LINK, more="target format"),
+    "WS /v1/talks/{talk}/listen": Call(LINK),
+    # LibreTranslate
+    "POST /translate": Call(
+        KEY, {"q": "Hello", "source": "auto", "target": "de"}, "format alternatives profile api_key"
+    ),
+    "POST /detect": Call(KEY, {"q": "Hello"}),
+    **either_way("/languages", Call(OPEN)),
+    "GET /frontend/settings": Call(OPEN),
+    "POST /suggest": Call(OPEN, status=403),
+    "POST /translate_file": Call(KEY, {"source": "en", "target": "de"}, "profile file", file=PAGE),
+    "GET /download_file/{name}": Call(LINK, names={"name": "{download}"}),
+    # DeepL
+    **either_way(
+        "/v2/translate",
+        Call(KEY, {"text": "<b>Hello</b>", **EN_DE}, f"tag_handling ignore_tags outline_detection {DEEPL}"),
+    ),
+    **either_way("/v2/languages", Call(KEY, more="type")),
+    **either_way("/v2/usage", Call(KEY)),
+    "POST /v2/document": Call(KEY, EN_DE, f"filename output_format {DEEPL}", file=PAGE),
+    **either_way("/v2/document/{name}", DOCUMENT),
+    **either_way("/v2/document/{name}/result", DOCUMENT),
+    **dict.fromkeys(["GET /v2/glossary-language-pairs", "GET /v2/glossaries"], Call(KEY)),
+    "POST /v2/glossaries": Call(KEY, {"name": "Cars", "entries": "car\tWagen", **EN_DE}, "entries_format"),
+    **dict.fromkeys(["GET /v2/glossaries/{name}", "GET /v2/glossaries/{name}/entries"], GLOSSARY),
+    # OpenAI
+    **dict.fromkeys(["POST /v1/audio/transcriptions", "POST /v1/audio/translations"], HEARING),
+    "POST /v1/audio/speech": Call(KEY, {"input": "Hello"}, "model voice speed response_format stream_format"),
+    "GET /v1/models": Call(KEY),
+    "GET /v1/models/{name}": Call(KEY, names={"name": "tts-1"}),
+    # The ends of things
+    "DELETE /v2/glossaries/{name}": GLOSSARY,
+    "PUT /v1/glossaries/{name}": Call(KEY, {"car": "Wagen"}, "bus", GLOSSARY.names),
+    "PUT /v1/memories/{name}": Call(KEY, {"A car.": "Ein Wagen."}, "Bus.", MEMORY.names),
+    "DELETE /v1/glossaries/{name}": GLOSSARY,
+    "DELETE /v1/memories/{name}": MEMORY,
+    "DELETE /v1/jobs/{job}": Call(OWNER),
+    "DELETE /v1/talks/{talk}": Call(OWNER),
+}

@@ -1,0 +1,81 @@
+import shutil
+import wave
+from contextlib import ExitStack
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.server.running import Server
+from tests.server.web.relay import Relay
+from tests.support.speech import HELLO, pcm, silence
+
+SETTINGS = """
+[profiles.slow]
+source = "en"
+target = "de"
+translator = "slow"
+[profiles.any]
+translator = "echo"
+[services.slow]
+use = "echo"
+seconds = 0.05
+[queues]
+attempts = 1
+"""
+# No name leads anywhere but to this machine, and the browser does not count that one as localhost.
+NAMES = "--host-resolver-rules=MAP lan.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+
+expect.set_options(timeout=120_000)
+
+
+@pytest.fixture(scope="package")
+def server(tmp_path_factory):
+    server = Server(tmp_path_factory.mktemp("page"), SETTINGS)
+    server.ann = server.key("ann")
+    with server.running():
+        server.http.headers["Authorization"] = f"Bearer {server.ann}"
+        yield server
+        assert "Unexpected" not in server.log
+
+
+@pytest.fixture(scope="module")  # Playwright holds the thread's event loop, which other modules' tests need.
+def browser(tmp_path_factory):
+    with wave.open(str(microphone := tmp_path_factory.mktemp("sound") / "microphone.wav"), "wb") as file:
+        file.setparams((1, 2, 16_000, 0, "NONE", ""))
+        file.writeframes(silence(1) + pcm(HELLO) + silence(1))
+    fakes = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-audio-capture={microphone}%noloop"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=shutil.which("chromium") or "chromium", args=[*fakes, NAMES, "--no-proxy-server"]
+        )
+
+
+@pytest.fixture
+def visit(browser, server):
+    """A new browser's page. A script's error, a breach of policy or a request elsewhere is a failure."""
+    faults = []
+    with ExitStack() as stack:
+
+        def visit(place="", url=None, key=server.ann, permissions=("microphone",), **options):
+            url = url or server.url
+            context = stack.enter_context(
+                browser.new_context(permissions=permissions, locale="en-GB", **options)
+            )
+            context.set_default_timeout(120_000)
+            if key:
+                context.add_init_script(f"localStorage.setItem('dragoman.key', '{key}')")
+            page = context.new_page()
+            page.on("pageerror", faults.append)
+            page.on("console", lambda said: "Content Security" in said.text and faults.append(said.text))
+            page.on("request", lambda asked: url in asked.url or faults.append(asked.url))
+            page.goto(f"{url}/{place}")
+            return page
+
+        yield visit
+    assert faults == []
+
+
+@pytest.fixture
+def relay(server):
+    with ExitStack() as stack:
+        yield lambda: stack.enter_context(Relay(server.url))
