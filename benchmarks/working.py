@@ -80,8 +80,8 @@ class Workers(ExitStack):
         async with Dragoman(
             self._home / "config.toml", settings={"services": services, "cluster": own}
         ) as dragoman:
-            dragoman._profiles.cluster.start()
-            while len(dragoman._profiles.cluster.report()) < len(workers):
+            dragoman._runtime.cluster.start()
+            while len(dragoman._runtime.cluster.report()) < len(workers):
                 await asyncio.sleep(0.05)
             yield dragoman
 

@@ -85,7 +85,7 @@ class Fleet(ExitStack):
             "profiles": profiles or {},
         }
         dragoman = self.enter_context(BlockingDragoman(settings=settings))
-        its = dragoman._inner._profiles.cluster
+        its = dragoman._inner._runtime.cluster
 
         async def met():
             its.start()

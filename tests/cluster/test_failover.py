@@ -75,7 +75,7 @@ def test_sigterm_finishes_what_is_under_way_and_takes_no_more(fleet):
     under_way.start()
     eventually(lambda: said)
     worker.signal(signal.SIGTERM)
-    eventually(lambda: dragoman._inner._profiles.cluster.report()[0]["draining"])
+    eventually(lambda: dragoman._inner._runtime.cluster.report()[0]["draining"])
     with pytest.raises(ModelError, match="no worker offers words"):
         dragoman.run(graph, ["late"])
     (fleet.home / "gate").touch()

@@ -10,6 +10,9 @@ from dragoman.flow import Audio
 
 Interval = tuple[float, float]
 
+# The most seconds of sound that a recogniser is given at once.
+LONGEST = 30
+
 _SHORTEST_PAUSE = 0.09
 # Closing the lips for a "p" is silent too, but for less time than this.
 _LULL = 0.12

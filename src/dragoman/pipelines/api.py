@@ -11,7 +11,6 @@ from typing import Any, Self
 from cachetools import LRUCache
 
 from dragoman import settings as configuration
-from dragoman.engines.engines import Engines
 from dragoman.errors import DragomanError
 from dragoman.flow import Audio, Closed, Graph, Message
 from dragoman.models import Progress
@@ -24,10 +23,10 @@ from dragoman.pipelines.files import dispatch
 from dragoman.pipelines.files.folders import Folder
 from dragoman.pipelines.io.inputs import File, InputFile
 from dragoman.pipelines.io.outputs import OutputName, check_writable, names, writing
-from dragoman.pipelines.lexicons.loading import Given, Lexicons
+from dragoman.pipelines.lexicons.loading import Given
 from dragoman.pipelines.plans import graphs
-from dragoman.pipelines.plans.profiles import Profiles
 from dragoman.pipelines.results import Event, Result, Transcript, Translation
+from dragoman.pipelines.runtime import Runtime
 from dragoman.pipelines.speech import recordings, speaking
 from dragoman.pipelines.speech.lag import Load
 from dragoman.pipelines.speech.live import Interpreter
@@ -56,9 +55,8 @@ class Dragoman:
         progress: Progress | None = None,
     ) -> None:
         self._settings = configuration.load(config, settings)
-        self._engines = Engines(self._settings.models, progress)
-        self._profiles = Profiles(self._settings, self._engines)
-        self._lexicons = Lexicons(self._settings.limits)
+        self._runtime = Runtime(self._settings, progress)
+        self._profiles, self._lexicons = self._runtime.profiles, self._runtime.lexicons
         self._load = Load(self._settings.limits.streams, self._settings.live.lag)
         self._checked: LRUCache[tuple[Graph, str | None, str | None], Application] = LRUCache(64)
 
@@ -175,7 +173,7 @@ class Dragoman:
 
     async def speak(self, text: str, language: str, *, output: OutputName = None) -> Audio:
         """Say a text. It is also written to `output`, if given. With nothing to say, the audio is empty."""
-        language = self._engines.language(language)
+        language = self._runtime.engines.language(language)
         parts: list[Audio] = []
         with writing(output, [language], ("speech",)) as outputs:
             await speaking.speak(self._profiles.open(), text, language, parts.append)
@@ -262,7 +260,7 @@ class Dragoman:
         self, graph: Graph | str | os.PathLike[str], source: str | None, target: str | None
     ) -> Application:
         """A graph is checked once. A file is read each time, since it may have changed."""
-        given = self._profiles.services, self._settings.live, source, target
+        given = self._runtime.services, self._settings.live, source, target
         if not isinstance(graph, Graph):
             return await Application.of(reading.read(graph), *given)
         if (graph, source, target) not in self._checked:
@@ -271,8 +269,7 @@ class Dragoman:
 
     async def close(self) -> None:
         """Stop any download, and unload the models."""
-        await self._profiles.cluster.close()
-        await asyncio.to_thread(self._engines.close)
+        await self._runtime.close()
 
     async def __aenter__(self) -> Self:
         return self

@@ -2,13 +2,13 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from dragoman.engines.engines import Engines
 from dragoman.engines.services.builtin import BuiltIn
 from dragoman.engines.services.deployment import Deployment
 from dragoman.engines.services.factory import check_role
-from dragoman.engines.services.registry import ServiceRegistry, is_callers_choice
+from dragoman.engines.services.registry import is_callers_choice
 from dragoman.engines.services.roles import ROLES
 from dragoman.engines.speech.recognizer import recognizer
 from dragoman.errors import GraphError, InputError, ModelError, SettingsError, suggestion
@@ -17,7 +17,7 @@ from dragoman.flow.service import kind
 from dragoman.pipelines.plans import preload
 from dragoman.pipelines.plans.graphs import Lacking
 from dragoman.pipelines.plans.profiles import Plan, Profiles
-from dragoman.settings import Settings
+from dragoman.pipelines.runtime import Runtime
 
 log = logging.getLogger(__name__)
 
@@ -25,12 +25,13 @@ log = logging.getLogger(__name__)
 class Host:
     """With no `names`, it has every service that can be had here and need not stay with its caller."""
 
-    def __init__(self, settings: Settings, engines: Engines, names: Sequence[str]) -> None:
-        self._settings, self._engines, self._named = settings, engines, bool(names)
+    def __init__(self, runtime: Runtime, names: Sequence[str]) -> None:
+        self._settings, self._engines, self._named = runtime.settings, runtime.engines, bool(names)
+        self.cluster = runtime.cluster
+        self._services = replace(runtime.services, on_worker=True)
         # One file may serve every machine, and its profiles are the servers' business.
-        self._bare = Profiles(settings.model_copy(update={"profiles": {}, "services": {}}), engines)
-        self.cluster = self._bare.cluster
-        self._services = ServiceRegistry(engines, settings.services, self.cluster, on_worker=True)
+        bare = runtime.settings.model_copy(update={"profiles": {}, "services": {}})
+        self._bare = Profiles(bare, replace(runtime.services, defined={}))
         self.deployments: dict[str, Deployment] = {}
         for name in names or self._services.names:
             try:

@@ -8,14 +8,12 @@ from typing import Any, Literal, NoReturn, TypeVar
 
 from starlette.requests import HTTPConnection
 
-from dragoman.engines.engines import Engines
 from dragoman.errors import LimitError
 from dragoman.flow import first_of
 from dragoman.pipelines.io.uploaded_audio import AudioDecoder
 from dragoman.pipelines.jobs.items import Runner
-from dragoman.pipelines.lexicons.loading import Lexicons
 from dragoman.pipelines.lexicons.stored import StoredLexicons
-from dragoman.pipelines.plans.profiles import Profiles
+from dragoman.pipelines.runtime import Runtime
 from dragoman.pipelines.speech.lag import Load
 from dragoman.queues.background import Background
 from dragoman.queues.eta import Etas
@@ -35,19 +33,14 @@ Large = Literal["requests", "jobs", "files"]
 _LARGE_AT_ONCE = 4
 
 
-class ServerState:
+class ServerState(Runtime):
     """Make it on the event loop. `draining` is set to take no more work, and `overdue` to drop the rest."""
 
     def __init__(self, settings: Settings) -> None:
-        self.settings = settings
         self.announcer = Announcer()
-        self.engines = Engines(
-            settings.models, self.announcer, serving=True, cache_size=settings.server.cache
-        )
-        self.profiles = Profiles(settings, self.engines)
         self.database = Database(settings.server.database)
         self.stored_lexicons = StoredLexicons(self.database, settings.limits)
-        self.lexicons = Lexicons(settings.limits, self.stored_lexicons)
+        super().__init__(settings, self.announcer, serving=True, stored_lexicons=self.stored_lexicons)
         self.gate = Gate(settings.server.auth, Keys(self.database))
         self.meter = UsageMeter(UsageBook(self.database))
         self.rooms = TalkRooms(settings, self.gate, self.profiles, self.meter)
@@ -95,10 +88,10 @@ class ServerState:
         self.gate.count(caller)
         return caller
 
-    def close(self) -> None:
-        self.decoder.close()
-        self.engines.close()
-        self.database.close()
+    async def close(self) -> None:
+        await asyncio.to_thread(self.decoder.close)
+        await super().close()
+        await asyncio.to_thread(self.database.close)
 
     async def _shutdown(self) -> NoReturn:
         await self.overdue.wait()

@@ -1,8 +1,6 @@
-from dragoman.engines.engines import Engines
 from dragoman.pipelines.jobs import tasks
 from dragoman.pipelines.jobs.items import Runner
-from dragoman.pipelines.lexicons.loading import Lexicons
-from dragoman.pipelines.plans.profiles import Profiles
+from dragoman.pipelines.runtime import Runtime
 from dragoman.pipelines.text import texts
 from dragoman.queues.outcomes import Done, Down, Failed, RunningClaim
 from dragoman.settings import load
@@ -11,16 +9,16 @@ from dragoman.store.jobs.shapes import Claim, LeasedSpan, Span
 
 async def run(given, *, offline=True, profile=None, source=None):
     settings = load(flags={"models": {"offline": True}})
-    engines = Engines(settings.models)
+    runtime = Runtime(settings)
     task = {"kind": "text", "profile": profile, "source": source}
     piece = LeasedSpan(
         0, Span(1, 0, 0, len(given), 1, "e"), "ann", task, {0: "sv"}, list(map(tasks.of_text, given))
     )
     try:
-        runner = Runner(Profiles(settings, engines), Lexicons(settings.limits), offline=offline)
+        runner = Runner(runtime.profiles, runtime.lexicons, offline=offline)
         return (await runner(RunningClaim(Claim("token", "e", [piece]), "line", lambda _: None)))[0]
     finally:
-        engines.close()
+        await runtime.close()
 
 
 async def test_an_input_that_trips_up_the_pipeline_fails_alone(monkeypatch):

@@ -1,7 +1,6 @@
 """What `run` does: from a descriptor, through its graph, to the terminal."""
 
 import base64
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -12,8 +11,6 @@ from dragoman import settings
 from dragoman.cli.commands.live_session import until_interrupted
 from dragoman.cli.commands.translate import open_input
 from dragoman.cli.display.terminal import Terminal
-from dragoman.engines.engines import Engines
-from dragoman.engines.services.registry import ServiceRegistry
 from dragoman.errors import DragomanError, InputError, problem_of
 from dragoman.flow import Audio, Closed, Graph, Message
 from dragoman.flow.message import shown
@@ -21,7 +18,7 @@ from dragoman.flow.service import kind
 from dragoman.pipelines.applications.application import Application, Incomplete
 from dragoman.pipelines.applications.sinks import final_nodes
 from dragoman.pipelines.descriptors import reading
-from dragoman.pipelines.plans.cluster import Cluster
+from dragoman.pipelines.runtime import Runtime
 
 
 @dataclass(frozen=True)
@@ -38,11 +35,10 @@ class RunArguments:
 
     async def run(self) -> None:
         chosen, descriptor = settings.load(self.config), reading.read(self.file)
-        with Terminal() as terminal, closing(Engines(chosen.models, terminal)) as engines:
-            async with Cluster(chosen.cluster, engines) as cluster:
-                services = ServiceRegistry(engines, chosen.services, cluster)
+        with Terminal() as terminal:
+            async with Runtime(chosen, terminal) as runtime:
                 application = await Application.of(
-                    descriptor, services, chosen.live, self.source, self.target
+                    descriptor, runtime.services, chosen.live, self.source, self.target
                 )
                 if not self.check:
                     await self._run(application, terminal)

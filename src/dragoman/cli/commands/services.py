@@ -2,14 +2,12 @@
 
 import asyncio
 import logging
-from contextlib import closing
 from typing import Any
 
 from dragoman.client import Client
 from dragoman.client.connection import key_for
-from dragoman.engines.engines import Engines
 from dragoman.errors import DragomanError
-from dragoman.pipelines.plans.cluster import Cluster
+from dragoman.pipelines.runtime import Runtime
 from dragoman.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -29,10 +27,9 @@ async def survey(settings: Settings, server: str | None, *, here: bool) -> dict[
                 raise
             log.info("Looking from here, since the server could not be asked: %s", error)
     if workers is None:
-        with closing(Engines(settings.models)) as engines:
-            async with Cluster(settings.cluster, engines) as cluster:
-                cluster.start()
-                await asyncio.sleep(_TO_LOOK)
-                workers = cluster.report()
+        async with Runtime(settings) as runtime:
+            runtime.cluster.start()
+            await asyncio.sleep(_TO_LOOK)
+            workers = runtime.cluster.report()
     names = dict.fromkeys(offer["name"] for worker in workers for offer in worker["services"])
     return {"services": [{"name": name} for name in names], "workers": workers}

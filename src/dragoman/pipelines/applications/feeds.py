@@ -10,7 +10,7 @@ from typing import Any
 
 from dragoman.audio.decoding.recording import RATE
 from dragoman.audio.devices import Microphone
-from dragoman.engines.families.whisper import FULL_WINDOW
+from dragoman.audio.stretch import LONGEST
 from dragoman.engines.speech.vad import voice_activity
 from dragoman.errors import InputError, Problem
 from dragoman.flow import Audio, Content, Message, Service, Urgency
@@ -77,7 +77,7 @@ async def of_file(
     if takes is str:
         raise InputError(f"this graph takes text, and {given.name} is not text; put a recognizer first")
     chunks = await stack.enter_async_context(given.sound())
-    urgency = Urgency.REQUEST if given.seconds is not None and given.seconds <= FULL_WINDOW else Urgency.BULK
+    urgency = Urgency.REQUEST if given.seconds is not None and given.seconds <= LONGEST else Urgency.BULK
     if split == "none":
         whole = Audio(b"".join([chunk.pcm async for chunk in chunks]), RATE)
         messages, segmenter = _each([whole]), None

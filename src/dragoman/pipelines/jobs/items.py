@@ -130,7 +130,7 @@ class Runner:
                 return Done(
                     serialize.encoded(serialize.fields_of(result) | {"index": place}), None, len(text)
                 )
-            if not isinstance(verdict := _verdict(error), Down) or plan.source or plan.translator:
+            if not isinstance(verdict := _verdict(error), Down) or plan.source or not plan.has_model_per_pair:
                 return verdict
             # Only the model for its own language is down, and the job's other languages need not wait.
             needed = engine_name(task, result.source, result.target)

@@ -4,10 +4,9 @@ import json
 from collections.abc import Mapping
 from typing import Any, Literal, NotRequired, TypedDict
 
-from dragoman import languages
 from dragoman.audio.stretch import Stretch
 from dragoman.documents import extraction
-from dragoman.errors import LanguageError, Problem
+from dragoman.errors import Problem
 from dragoman.pipelines import serialize
 from dragoman.pipelines.lexicons.loading import Pin
 from dragoman.pipelines.plans.profiles import Plan
@@ -43,8 +42,7 @@ def describe(
 ) -> dict[str, Any]:
     """The fields of an `Order` that say what is to be done."""
     recording = kind == "recording"
-    if not plan.translator:
-        _check_routes(plan, recording=recording)
+    plan.require_routes(speech=recording)  # Two million items should not each have to find out.
     task = JobTask(
         kind=kind,
         profile=plan.profile,
@@ -96,14 +94,3 @@ def of_stretch(stretch: Stretch, warnings: list[Problem]) -> JobInput:
         "warnings": warnings,
     }
     return JobInput(_STRETCH + int(_SECOND * seconds), serialize.dumps(label), stretch.audio.pcm)
-
-
-def _check_routes(plan: Plan, *, recording: bool) -> None:
-    """Two million items should not each have to find out. Whisper can put any speech into English."""
-    for target in plan.targets:
-        sources = [plan.source or "en", *(["en"] if recording else [])]
-        if not any(plan.engines.covers(source, target) for source in sources):
-            pair = f"{languages.name(sources[0])} to {languages.name(target)}"
-            raise LanguageError(
-                f"there is no model from {pair}; name one in models.translators in the settings"
-            )

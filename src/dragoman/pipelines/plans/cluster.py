@@ -7,7 +7,7 @@ import logging
 import time
 from collections.abc import Collection
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 from dragoman.audio.passage import Passage
 from dragoman.cluster import addresses, credentials
@@ -128,12 +128,6 @@ class Cluster:
     async def close(self) -> None:
         if self._caller and self._caller.running:
             await self._caller.close()
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *exception: object) -> None:
-        await self.close()
 
     @property
     def _peers(self) -> list[Any]:

@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args
 
 from dragoman import languages
 from dragoman.engines.engines import Engines
+from dragoman.engines.lanes import Engine
 from dragoman.engines.services.builtin import BuiltIn
 from dragoman.engines.services.deployment import Deployment
 from dragoman.engines.services.registry import ServiceRegistry
@@ -17,7 +18,6 @@ from dragoman.flow import Service
 from dragoman.pipelines.descriptors import reading
 from dragoman.pipelines.descriptors.binding import members, single
 from dragoman.pipelines.descriptors.stages import Stage, stages
-from dragoman.pipelines.plans.cluster import Cluster
 from dragoman.settings import LimitSettings, ProfileSettings, Role, Settings
 from dragoman.text.lexicons.lexicon import Lexicon
 
@@ -46,6 +46,35 @@ class Plan:
     turn: str | None = None
     """The line that its bulk work joins at a model, if not its tenant's."""
 
+    @property
+    def takes_whole_texts(self) -> bool:
+        """Whether its translator is given each text as it is, and not cut into sentences."""
+        return bool(self.translator and self.translator.whole)
+
+    @property
+    def bare_engine(self) -> Engine[str, Any] | None:
+        """The translator's model, if texts can go straight to it with no graph around it."""
+        return (
+            self.translator.engine()
+            if self.translator and self.translator.engine and not self.lexicon
+            else None
+        )
+
+    @property
+    def has_model_per_pair(self) -> bool:
+        """Whether one pair of languages can be down while others work."""
+        return not self.translator
+
+    def require_routes(self, *, speech: bool) -> None:
+        """Raise unless a model is known for every target. `speech` can also reach them through English."""
+        for target in () if self.translator else self.targets:
+            sources = [self.source or "en", *(["en"] if speech else [])]
+            if not any(self.engines.covers(source, target) for source in sources):
+                pair = f"{languages.name(sources[0])} to {languages.name(target)}"
+                raise LanguageError(
+                    f"there is no model from {pair}; name one in models.translators in the settings"
+                )
+
     def placed(
         self, service: Service[Any, Any], role: Role, target: str | None, **more: Any
     ) -> Service[Any, Any]:
@@ -57,15 +86,13 @@ class Plan:
 class Profiles:
     """Every service and profile is checked when this is made, so that a mistake shows at the start."""
 
-    def __init__(self, settings: Settings, engines: Engines) -> None:
-        self._engines = engines
+    def __init__(self, settings: Settings, services: ServiceRegistry) -> None:
+        self._engines = services.engines
         self._most_targets, self._limits = settings.limits.targets, settings.limits
-        self.cluster = Cluster(settings.cluster, engines)
-        self.services = ServiceRegistry(engines, settings.services, self.cluster)
-        self._waiting_for_workers = replace(self.services, wait_for_workers=True)
+        self._waiting_for_workers = replace(services, wait_for_workers=True)
         for name in settings.services:
             with _blaming(f"services.{name}"):
-                self.services.get(name)
+                services.get(name)
         self._bare = self._build(ProfileSettings())
         self.named: dict[str, Plan] = {}
         for name, profile in settings.profiles.items():

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dragoman.audio.passage import Passage
-from dragoman.engines.families.whisper import FULL_WINDOW
+from dragoman.audio.stretch import LONGEST
 from dragoman.engines.speech.vad import voice_activity
 from dragoman.errors import explained
 from dragoman.flow import Audio, Closed, Message, Urgency, run
@@ -88,7 +88,7 @@ async def listen(
                 plan.engines.report("Listening", int(event.meta["end"]), int(recording.seconds or 0) or None)
 
     async with recording.sound() as chunks:
-        short = recording.seconds is not None and recording.seconds <= FULL_WINDOW
+        short = recording.seconds is not None and recording.seconds <= LONGEST
         meta = {"urgency": Urgency.REQUEST if short else Urgency.BULK, "tenant": plan.tenant}
 
         async def inputs() -> AsyncIterator[Message[Audio]]:

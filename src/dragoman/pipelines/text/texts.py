@@ -103,16 +103,15 @@ async def attempt(
             prepare()
         else:
             await asyncio.to_thread(prepare)  # The first detection loads its models.
-    if not plan.translator:
-        await _find_routes(plan, prepared, raising=lone or plan.source is not None)
+    await _find_routes(plan, prepared, raising=lone or plan.source is not None)
     by_targets: defaultdict[tuple[str, ...], list[_Text]] = defaultdict(list)
     for text in prepared:
         if reachable := tuple(target for target, item in text.items.items() if not item.error):
             by_targets[reachable].append(text)
     meta = {"urgency": Urgency.BULK if bulk else Urgency.REQUEST, "tenant": plan.tenant, "turn": plan.turn}
     for reachable, group in by_targets.items():
-        if plan.translator and plan.translator.engine and not plan.lexicon:
-            await _map(plan.translator.engine(), group, meta, strict=strict)
+        if engine := plan.bare_engine:
+            await _map(engine, group, meta, strict=strict)
         else:
             await _run(replace(plan, targets=reachable), group, meta, progress, strict=strict)
     return await plan.engines.threads.bulk(finish) if bulk else finish()
@@ -122,8 +121,7 @@ def _prepare(text: str, name: str | int | None, plan: Plan) -> _Text:
     source = plan.source
     if source is None and (detection := detect(text, plan.engines.offered)):
         source = detection.language
-    whole = plan.translator and plan.translator.whole
-    layout = Layout(["", ""], [text]) if whole else layout_of(text, plan, source)
+    layout = Layout(["", ""], [text]) if plan.takes_whole_texts else layout_of(text, plan, source)
     return _Text(name, source, layout, {target: _Item() for target in plan.targets})
 
 

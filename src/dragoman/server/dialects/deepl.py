@@ -10,11 +10,10 @@ from dragoman import languages as names
 from dragoman.documents.tagged import Tagged
 from dragoman.errors import InputError, ModelError
 from dragoman.pipelines.jobs import tasks
-from dragoman.pipelines.text import html
 from dragoman.server.dialects import tickets
 from dragoman.server.dialects.parameters import Asking, asked
 from dragoman.server.errors import as_json
-from dragoman.server.http import requests
+from dragoman.server.http import translating
 from dragoman.server.routes import downloads, language_list
 from dragoman.store.jobs import lookup
 
@@ -44,7 +43,7 @@ async def translate(asking: Asking) -> Response:
     plan = state.profiles.plan(
         chosen["target"], chosen["source"], chosen["profile"], tenant=asking.caller.tenant
     )
-    results = await requests.translated(
+    results = await translating.translated(
         state,
         asking.caller,
         plan,
@@ -148,7 +147,7 @@ def _chosen(asking: Asking) -> dict[str, Any]:
     }
 
 
-def _form(asking: Asking) -> html.Form:
+def _form(asking: Asking) -> translating.Form:
     handling = asking.choice("tag_handling", ("", "xml", "html"))
     if handling == "html" and any(_listed(asking, name) for name in _TAGS):
         raise InputError(

@@ -14,7 +14,7 @@ from dragoman.flow import finishing
 from dragoman.server.dialects import tickets
 from dragoman.server.dialects.parameters import Asking, asked
 from dragoman.server.errors import Forbidden, as_json
-from dragoman.server.http import requests
+from dragoman.server.http import translating
 from dragoman.server.routes import downloads, language_list
 from dragoman.server.state import base_url, state_of
 from dragoman.store.jobs import control, lookup
@@ -42,7 +42,7 @@ async def translate(asking: Asking) -> Response:
     plan = state.profiles.plan(
         target, asking.needed("source"), asking.one("profile"), tenant=asking.caller.tenant
     )
-    results = await requests.translated(state, asking.caller, plan, texts, form, strict=True)
+    results = await translating.translated(state, asking.caller, plan, texts, form, strict=True)
     columns: dict[str, list[Any]] = {"translatedText": [result.text for result in results]}
     if plan.source is None:
         columns["detectedLanguage"] = await asyncio.to_thread(

@@ -21,7 +21,7 @@ from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.speech import recordings
 from dragoman.server.dialects.parameters import Asking, asked
 from dragoman.server.errors import as_json
-from dragoman.server.http import forms, requests
+from dragoman.server.http import forms, translating
 from dragoman.store import Usage
 from dragoman.text.detect import detect
 
@@ -58,7 +58,7 @@ async def speak(asking: Asking) -> Response:
     if not 0.25 <= speed <= 4:
         raise InputError("speed must be from 0.25 to 4")
     plan = _plan(asking, None)
-    sound = await requests.spoken(
+    sound = await translating.spoken(
         asking.state, asking.caller, plan, text, await _language(asking, plan), form, speed
     )
     return Response(sound, media_type=MEDIA[form])

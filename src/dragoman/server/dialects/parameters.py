@@ -11,7 +11,7 @@ from starlette.responses import Response
 
 from dragoman.errors import InputError
 from dragoman.server.auth import Identity, bearer
-from dragoman.server.http import bodies, forms, requests, schemas
+from dragoman.server.http import bodies, disconnects, forms, schemas
 from dragoman.server.http.bodies import Limit
 from dragoman.server.state import ServerState, state_of
 
@@ -87,7 +87,7 @@ def asked(key_field: str | None = None, large: Bulky = None) -> Callable[[Work],
                 asking = await _read(request, key_field, large, cleanup)
 
                 async def working() -> Response:
-                    return await requests.unless_hung_up(request, work(asking, **request.path_params))
+                    return await disconnects.unless_hung_up(request, work(asking, **request.path_params))
 
                 return await asking.state.attend(asking.caller, working())
 

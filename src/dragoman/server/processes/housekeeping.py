@@ -4,10 +4,11 @@ import asyncio
 import logging
 import os
 import sys
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from dragoman.engines.runtime.hardware import release_memory
+from dragoman.pipelines.runtime import Runtime
 
 log = logging.getLogger(__name__)
 
@@ -16,8 +17,8 @@ _TO_CLOSE, _RELEASE_EVERY = 5, 10
 
 
 @asynccontextmanager
-async def lasting(close: Callable[[], None]) -> AsyncIterator[None]:
-    """`close` is called at the end. If it takes too long, the process exits."""
+async def lasting(runtime: Runtime) -> AsyncIterator[None]:
+    """The runtime is closed at the end. If that takes too long, the process exits."""
     # The event loop must not wait long for bulk work's thread to hand back the interpreter.
     sys.setswitchinterval(0.001)
     releasing = asyncio.create_task(_keep_releasing())
@@ -25,7 +26,7 @@ async def lasting(close: Callable[[], None]) -> AsyncIterator[None]:
         yield
     finally:
         releasing.cancel()
-        closed, _ = await asyncio.wait([asyncio.create_task(asyncio.to_thread(close))], timeout=_TO_CLOSE)
+        closed, _ = await asyncio.wait([asyncio.create_task(runtime.close())], timeout=_TO_CLOSE)
         if not closed:
             log.warning("Stopped without waiting for a model that is still busy")
             os._exit(1)

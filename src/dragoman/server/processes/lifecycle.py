@@ -44,19 +44,18 @@ async def living(settings: Settings) -> AsyncIterator[ServerState]:
 
     for ending in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(ending, stop)
-    async with lasting(state.close):
+    async with lasting(state):
         try:
             yield state
         finally:
             stopped.set_result(None)
             await writing
-            await state.profiles.cluster.close()
     log.info("Stopped")
 
 
 def _join_cluster(state: ServerState) -> None:
     """Without credentials, workers can join only from this machine, wherever the server listens."""
-    cluster, settings = state.profiles.cluster, state.settings.cluster
+    cluster, settings = state.cluster, state.settings.cluster
     if settings.configured or settings.discovery is None:
         caller = cluster.start()
         if settings.port is not None:

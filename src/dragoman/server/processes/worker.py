@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 from dragoman.cluster import addresses, discovery
 from dragoman.cluster.worker import Worker
 from dragoman.cluster.xmlrpc.front import Front
-from dragoman.engines.engines import Engines
 from dragoman.engines.services.untrusted import from_outside
 from dragoman.flow import first_of
+from dragoman.pipelines.runtime import Runtime
 from dragoman.pipelines.worker_services import Host
 from dragoman.server.logs import Announcer
 from dragoman.server.processes.housekeeping import lasting
@@ -49,10 +49,10 @@ class Life:
 
     async def run(self) -> None:
         settings = self.settings
-        engines = Engines(settings.models, Announcer(), serving=True, cache_size=settings.server.cache)
+        runtime = Runtime(settings, Announcer(), serving=True)
         async with AsyncExitStack() as stack:
-            await stack.enter_async_context(lasting(engines.close))
-            host = Host(settings, engines, self.services)
+            await stack.enter_async_context(lasting(runtime))
+            host = Host(runtime, self.services)
             addresses.check_host(self.host, secure=bool(host.cluster.credentials))
             await first_of(host.load(), self.draining.wait())
             gc.freeze()  # A full collection would walk every library's objects, and stall live work.

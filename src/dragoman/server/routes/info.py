@@ -38,8 +38,8 @@ async def services(request: Request) -> schemas.Services:
     """The services that a profile may name, the workers, and the models that are loaded here."""
     state = state_of(request)
     await state.admit(request)
-    workers = [schemas.Worker(**each) for each in state.profiles.cluster.report()]
-    names = [*state.profiles.services.names, *(offer.name for each in workers for offer in each.services)]
+    workers = [schemas.Worker(**each) for each in state.cluster.report()]
+    names = [*state.services.names, *(offer.name for each in workers for offer in each.services)]
     return schemas.Services(
         services=[schemas.Service(name=name) for name in dict.fromkeys(names)],
         workers=workers,

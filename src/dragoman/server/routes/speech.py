@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
 from dragoman.audio.encode import MEDIA
-from dragoman.server.http import requests, schemas
+from dragoman.server.http import disconnects, schemas, translating
 from dragoman.server.state import state_of
 
 router = APIRouter()
@@ -35,9 +35,9 @@ async def speak(request: Request) -> Response:
     async def work() -> Response:
         asked = await SpeechRequest.read(request)
         plan = replace(state.profiles.open(profile=asked.profile), tenant=caller.tenant)
-        speaking = requests.spoken(
+        speaking = translating.spoken(
             state, caller, plan, asked.text, plan.engines.language(asked.language), asked.format
         )
-        return Response(await requests.unless_hung_up(request, speaking), media_type=MEDIA[asked.format])
+        return Response(await disconnects.unless_hung_up(request, speaking), media_type=MEDIA[asked.format])
 
     return await state.attend(caller, work())

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from dragoman.audio.captions import subtitles
 from dragoman.documents.formats import FORMATS
 from dragoman.errors import DragomanError, InputError, LanguageError
-from dragoman.server.http import requests, schemas
+from dragoman.server.http import disconnects, schemas
 from dragoman.server.routes import language_list
 from dragoman.server.state import ServerState, base_url, state_of
 from dragoman.server.talk_rooms import Room
@@ -89,7 +89,7 @@ async def talk_subtitles(
     lines = list(room.talk.lines)
     if target:
         channel = await state.rooms.channel(room, target)
-        filling = requests.unless_hung_up(request, channel.fill(range(len(lines))))
+        filling = disconnects.unless_hung_up(request, channel.fill(range(len(lines))))
         await state.attend_guest(room.caller.tenant, filling)
         lines = [channel.said[index] for index in range(len(lines))]
     if failed := next((line.event.error for line in lines if line.event.error), None):

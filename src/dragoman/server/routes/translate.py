@@ -9,8 +9,7 @@ from starlette.convertors import PathConvertor, register_url_convertor
 
 from dragoman.errors import InputError
 from dragoman.pipelines import serialize
-from dragoman.pipelines.text import html
-from dragoman.server.http import bodies, requests, schemas
+from dragoman.server.http import bodies, disconnects, schemas, translating
 from dragoman.server.state import state_of
 
 
@@ -19,6 +18,9 @@ class _AnyText(PathConvertor):
 
 
 register_url_convertor("text", _AnyText())
+# More than this is encoded off the event loop.
+_FEW_RESULTS, _FEW_CHARACTERS = 500, 32_000
+
 router = APIRouter()
 
 _NAMES = schemas.TranslateRequest.model_fields
@@ -76,18 +78,18 @@ async def _answer(request: Request, secret: str | None, in_path: dict[str, str])
         if request.method == "POST" and "text" not in in_path:
             given |= await bodies.from_body(request, bodies.Limit(limits.request))
         asked = schemas.TranslateRequest.within(given | in_path, limits)
-        return await requests.unless_hung_up(request, translated(asked))
+        return await disconnects.unless_hung_up(request, translated(asked))
 
     async def translated(asked: schemas.TranslateRequest) -> Response:
         plan = state.profiles.plan(asked.target, asked.source, asked.profile, tenant=caller.tenant)
         texts = asked.texts
-        results = await requests.translated(
+        results = await translating.translated(
             state, caller, plan, texts, asked.format, asked.glossary, asked.memory
         )
         encoding = partial(serialize.encoded, {"translations": results})
-        bulk = html.is_bulk(texts, len(plan.targets), asked.format)
+        large = len(results) > _FEW_RESULTS or sum(len(each.text or "") for each in results) > _FEW_CHARACTERS
         return Response(
-            await state.engines.threads.bulk(encoding) if bulk else encoding(), media_type="application/json"
+            await state.engines.threads.bulk(encoding) if large else encoding(), media_type="application/json"
         )
 
     return await state.attend(caller, work())

@@ -1,36 +1,21 @@
 """Work that a caller waits for, whichever route or dialect it came by."""
 
 import io
-from collections.abc import Coroutine, Mapping
-from typing import Any, NoReturn, TypeVar
-
-from starlette.requests import Request
+from collections.abc import Mapping
 
 from dragoman.audio.encode import SpeechWriter
 from dragoman.audio.tempo import hastened
 from dragoman.errors import TooLarge
-from dragoman.flow import Audio, first_of
+from dragoman.flow import Audio
 from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.results import Result
 from dragoman.pipelines.speech import speaking
 from dragoman.pipelines.text import html, texts
 from dragoman.server.auth import Identity
-from dragoman.server.errors import HungUp
 from dragoman.server.state import ServerState
 from dragoman.store import Usage
 
-T = TypeVar("T")
-
-
-async def unless_hung_up(request: Request, work: Coroutine[Any, Any, T]) -> T:
-    """For after the body has been read."""
-
-    async def hang_up() -> NoReturn:
-        while (await request.receive())["type"] != "http.disconnect":
-            pass
-        raise HungUp("the caller hung up")
-
-    return await first_of(work, hang_up())
+Form = html.Form
 
 
 async def translated(
@@ -38,7 +23,7 @@ async def translated(
     caller: Identity,
     plan: Plan,
     given: html.Named,
-    form: html.Form,
+    form: Form,
     glossary: str | Mapping[str, str] | None = None,
     memory: str | None = None,
     *,

@@ -1,0 +1,51 @@
+"""What every kind of process builds from its settings: a command, the Python API, a server or a worker."""
+
+import asyncio
+from functools import cached_property
+from typing import Self
+
+from dragoman.engines.engines import Engines
+from dragoman.engines.services.registry import ServiceRegistry
+from dragoman.models import Progress
+from dragoman.pipelines.lexicons.loading import Lexicons, Store
+from dragoman.pipelines.plans.cluster import Cluster
+from dragoman.pipelines.plans.profiles import Profiles
+from dragoman.settings import Settings
+
+
+class Runtime:
+    """One process's engines, services, profiles and lexicons.
+
+    One that is `serving` many callers has a bulk lane and a cache of sentences.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        progress: Progress | None = None,
+        *,
+        serving: bool = False,
+        stored_lexicons: Store | None = None,
+    ) -> None:
+        self.settings = settings
+        cache_size = settings.server.cache if serving else 0
+        self.engines = Engines(settings.models, progress, serving=serving, cache_size=cache_size)
+        self.cluster = Cluster(settings.cluster, self.engines)
+        self.services = ServiceRegistry(self.engines, settings.services, self.cluster)
+        self.lexicons = Lexicons(settings.limits, stored_lexicons)
+
+    @cached_property
+    def profiles(self) -> Profiles:
+        """Checked on first use. One file may serve every machine, and a worker need not have all it names."""
+        return Profiles(self.settings, self.services)
+
+    async def close(self) -> None:
+        """Stop any download, and unload the models."""
+        await self.cluster.close()
+        await asyncio.to_thread(self.engines.close)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()
