@@ -1,6 +1,5 @@
 """A real server for a benchmark, with its cache off, and speech played to it in real time."""
 
-import os
 import re
 import subprocess
 import sys
@@ -12,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory
 
+import builds
 import corpus
 import numpy as np
 import psutil
@@ -26,12 +26,11 @@ class Server:
     url: str
     process: psutil.Process
     variables: dict[str, str]
+    build: builds.Build
 
     def key(self, tenant: str) -> str:
-        command = [sys.executable, "-m", "dragoman", "keys", "create", tenant, "--priority", "1000"]
-        return subprocess.run(
-            command, env=self.variables, capture_output=True, text=True, check=True
-        ).stdout.strip()
+        _, key = self.build.command("keys", "create", tenant, "--priority", 1000, variables=self.variables)
+        return key.strip()
 
     def megabytes(self) -> float:
         return sum(each.memory_info().rss for each in (self.process, *self.process.children())) / 2**20
@@ -53,27 +52,27 @@ class Utterance:
 
 
 @contextmanager
-def server(settings: str = "", *options: str) -> Iterator[Server]:
+def server(settings: str = "", *options: str, build: builds.Build = builds.TODAY) -> Iterator[Server]:
     """Without `settings` it has the user's own. They may name services in this folder."""
     with TemporaryDirectory() as home, ExitStack() as stack:
-        variables = {**os.environ, "DRAGOMAN_HOME": home, "DRAGOMAN_SERVER__CACHE": "0"}
+        variables = {**build.variables(), "DRAGOMAN_HOME": home, "DRAGOMAN_SERVER__CACHE": "0"}
         if settings:
             Path(home, "config.toml").write_text(settings)
-            variables |= {"DRAGOMAN_CONFIG": f"{home}/config.toml", "PYTHONPATH": os.pathsep.join(sys.path)}
+            variables["DRAGOMAN_CONFIG"] = f"{home}/config.toml"
         process, log = stack.enter_context(
-            started(variables, "Listening on", "serve", "--port", "0", *options)
+            started(variables, "Listening on", "serve", "--port", "0", *options, build=build)
         )
-        yield Server(re.search(r"Listening on (\S+),", log)[1], process, variables)
+        yield Server(re.search(r"Listening on (\S+),", log)[1], process, variables, build)
 
 
 @contextmanager
-def started(variables: dict[str, str], ready: str, *arguments: str) -> Iterator[tuple[psutil.Process, str]]:
+def started(
+    variables: dict[str, str], ready: str, *arguments: str, build: builds.Build = builds.TODAY
+) -> Iterator[tuple[psutil.Process, str]]:
     """A command, and its log once that says `ready`."""
     with (
         NamedTemporaryFile() as log,
-        subprocess.Popen(
-            [sys.executable, "-m", "dragoman", *arguments], env=variables, stderr=log
-        ) as process,
+        subprocess.Popen(build.command_line(*arguments), env=variables, stderr=log) as process,
     ):
         try:
             for _ in range(600):
