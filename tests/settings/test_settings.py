@@ -1,3 +1,5 @@
+import pickle
+
 import pytest
 
 from dragoman import settings
@@ -43,6 +45,7 @@ def test_unknown_variables_are_ignored(monkeypatch):
         ("[kitchen]", "unknown setting kitchen"),
         ("[models]\nbeam = 0", "models.beam: Input should be greater than or equal to 1"),
         ("[models\n", "not valid TOML"),
+        ("models = 3", "models: Input should be a valid dictionary"),
     ],
 )
 def test_a_mistake_in_the_file_is_named(file, text, message):
@@ -58,16 +61,23 @@ def test_a_file_that_was_asked_for_must_exist(file):
         settings.load(file)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_file_saved_on_windows(file, encoding):
-    file.write_text("[models]\nbeam = 3\n", encoding=encoding, newline="\r\n")
+def test_a_file_saved_on_windows(file):
+    file.write_text("[models]\nbeam = 3\n", encoding="utf-8-sig", newline="\r\n")
     assert settings.load(file).models.beam == 3
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_a_file_must_be_utf8(file, encoding):
+    file.write_text("# Café\n[models]\nbeam = 3\n", encoding=encoding)
+    with pytest.raises(SettingsError, match=r"config\.toml is not UTF-8"):
+        settings.load(file)
 
 
 def test_only_the_users_own_file_is_found_unasked(tmp_path, monkeypatch):
     monkeypatch.delenv("DRAGOMAN_CONFIG")
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "user"))
     monkeypatch.chdir(tmp_path)
+    (tmp_path / ".env").write_text("DRAGOMAN_MODELS__BEAM=7")
     for name in ("config.toml", "dragoman.toml"):
         (tmp_path / name).write_text("[models]\nbeam = 7")
     assert settings.load().models.beam is None
@@ -78,18 +88,72 @@ def test_only_the_users_own_file_is_found_unasked(tmp_path, monkeypatch):
 
 def test_a_bad_variable_is_named(monkeypatch):
     monkeypatch.setenv("DRAGOMAN_MODELS__BEAM", "x")
-    with pytest.raises(SettingsError, match="DRAGOMAN_MODELS__BEAM"):
+    with pytest.raises(SettingsError, match=r"models\.beam: Input should be a valid integer"):
         settings.load()
 
 
 def test_a_variable_reaches_a_profile_and_a_list_or_a_flag_for_preload(file, monkeypatch):
-    file.write_text('[profiles.MT-en-bg]\nsource = "en"')
+    file.write_text('[profiles.mt_en_bg]\nsource = "en"')
     monkeypatch.setenv("DRAGOMAN_PROFILES__MT_EN_BG__TARGET", "bg")
     monkeypatch.setenv("DRAGOMAN_PROFILES__MT_EN_BG__COLOUR", "ignored")
     for value, preload in {"true": True, "en-de,recognizer": ["en-de", "recognizer"]}.items():
         monkeypatch.setenv("DRAGOMAN_MODELS__PRELOAD", value)
         loaded = settings.load(file)
-        assert (loaded.profiles["MT-en-bg"].target, loaded.models.preload) == (["bg"], preload)
+        assert (loaded.profiles["mt_en_bg"].target, loaded.models.preload) == (["bg"], preload)
+        assert loaded.profiles["mt_en_bg"].source == "en"
+
+
+@pytest.mark.parametrize("text", ['[services.llm]\nuse = "chat"', None])
+def test_a_service_may_be_completed_by_a_variable(file, monkeypatch, text):
+    file.write_text(text or "")
+    if not text:
+        monkeypatch.setenv("DRAGOMAN_SERVICES__LLM__USE", "chat")
+    monkeypatch.setenv("DRAGOMAN_SERVICES__LLM__URL", "http://127.0.0.1:8080/v1")
+    monkeypatch.setenv("DRAGOMAN_SERVICES__LLM__KEY", "007")
+    service = settings.load(file).services["llm"]
+    assert (service.use, service.url, service.key) == ("chat", "http://127.0.0.1:8080/v1", "007")
+
+
+def test_a_bad_value_that_is_overridden_does_no_harm(file, monkeypatch):
+    file.write_text("[models]\nbeam = 0")
+    monkeypatch.setenv("DRAGOMAN_MODELS__BEAM", "2")
+    assert settings.load(file).models.beam == 2
+
+
+@pytest.mark.parametrize(
+    ("value", "workers"),
+    [
+        ("[::1]:8701", ["[::1]:8701"]),
+        ("[::1]:8701, [fe80::2]:8702", ["[::1]:8701", "[fe80::2]:8702"]),
+        ('["[::1]:8701", "10.0.0.2:8701"]', ["[::1]:8701", "10.0.0.2:8701"]),
+    ],
+)
+def test_an_ipv6_address_keeps_its_brackets(monkeypatch, value, workers):
+    monkeypatch.setenv("DRAGOMAN_CLUSTER__WORKERS", value)
+    assert settings.load().cluster.workers == workers
+
+
+def test_a_programs_variables_keep_their_case(file, monkeypatch):
+    file.write_text('[services.p]\ncommand = ["cat"]\nenv = { API_TOKEN = "old", LANG = "C" }')
+    monkeypatch.setenv("DRAGOMAN_SERVICES__P__ENV__API_TOKEN", "new")
+    monkeypatch.setenv("DRAGOMAN_SERVICES__P__ENV__no_proxy", "*")
+    assert settings.load(file).services["p"].env == {"API_TOKEN": "new", "LANG": "C", "no_proxy": "*"}
+
+
+def test_the_folder_of_models_does_not_hide_their_settings(monkeypatch, tmp_path):
+    monkeypatch.setenv("DRAGOMAN_MODELS", str(tmp_path))
+    monkeypatch.setenv("DRAGOMAN_MODELS__BEAM", "4")
+    monkeypatch.setenv("DRAGOMAN_MODELS__THREADS", "")
+    loaded = settings.load()
+    assert (loaded.models.beam, loaded.models.threads, settings.models_folder()) == (4, None, tmp_path)
+    assert pickle.loads(pickle.dumps(loaded)) == loaded
+
+
+def test_an_error_does_not_quote_a_secret(monkeypatch):
+    monkeypatch.setenv("DRAGOMAN_SERVICES__LLM__KEY", "top secret")
+    with pytest.raises(SettingsError, match=r"services\.llm\.key") as error:
+        settings.load()
+    assert "top secret" not in str(error.value)
 
 
 @pytest.mark.parametrize(

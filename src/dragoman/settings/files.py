@@ -1,8 +1,6 @@
 """Reading the operator's files, and saying what is wrong in them."""
 
-import codecs
 import os
-import re
 import tomllib
 from pathlib import Path
 from typing import Any, get_args, get_origin
@@ -13,28 +11,21 @@ from pydantic_core import ErrorDetails
 from dragoman.errors import SettingsError, suggestion
 from dragoman.settings.values import file_or_name
 
-# Strings and comments are matched only to be passed over.
-_TRUTH = re.compile(
-    r"""\"{3}.*?\"{3}|'{3}.*?'{3}|"(?:\\.|[^"\\\n])*"?|'[^'\n]*'|\#[^\n]*|(=[ \t]*(?:true|false)\b)""",
-    re.DOTALL | re.IGNORECASE,
-)
 
-
-def read_text(path: Path, what: str) -> str:
+def read_toml(path: Path) -> dict[str, Any]:
+    """Read a file of settings, which is UTF-8 with or without a byte order mark."""
     try:
-        data = path.read_bytes()
-        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return data.decode("utf-16" if wide else "utf-8-sig")
+        return parse_toml(path.read_text(encoding="utf-8-sig"), path)
     except OSError as error:
-        raise SettingsError(f"cannot read {what} in {path}: {error.strerror}") from None
+        raise SettingsError(f"cannot read the settings in {path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise SettingsError(f"{path} is not UTF-8; save it as UTF-8") from None
 
 
 def parse_toml(text: str, path: Path) -> dict[str, Any]:
-    """`TRUE` is taken for `true`. The paths in it count from the file's own folder."""
+    """Parse settings or a descriptor. The paths in it count from the file's own folder."""
     try:
-        values = tomllib.loads(_TRUTH.sub(lambda found: found[0].lower() if found[1] else found[0], text))
+        values = tomllib.loads(text)
     except ValueError as error:
         raise SettingsError(f"{path} is not valid TOML: {error}") from None
     except RecursionError:
@@ -56,6 +47,7 @@ def parse_toml(text: str, path: Path) -> dict[str, Any]:
 
 
 def beside(file: Path, name: Any) -> Any:
+    """A path that is named in `file`, from that file's folder. What is no string is left for validation."""
     return file.absolute().parent / os.path.expanduser(name) if isinstance(name, str) else name  # noqa: PTH111
 
 
@@ -78,6 +70,7 @@ def culprit(errors: ValidationError) -> ErrorDetails:
 
 
 def explain(errors: ValidationError, shape: type[BaseModel], noun: str = "setting") -> str:
+    """A validation error as one line, which names the key and the cause and never quotes the value."""
     error = culprit(errors)
     path = [str(key) for key in error["loc"]]
     if error["type"] == "extra_forbidden":

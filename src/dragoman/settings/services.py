@@ -106,7 +106,7 @@ class ServiceSettings(Section):
 
     @property
     def kind(self) -> str:
-        """One that only says where it runs is a built-in, a package's, or known only to `workers`."""
+        """What makes the service: its `use`, another of `DEFINING`, or `workers` if it has none."""
         return self.use or next((key for key in DEFINING if getattr(self, key)), "workers")
 
     @model_validator(mode="after")

@@ -9,9 +9,13 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ByteSize, Confi
 
 
 def _commas(value: object) -> object:
-    if isinstance(value, str):
-        return [word for part in value.strip("[]").split(",") if (word := part.strip(" \"'"))]
-    return value
+    """Split `a,b` or `["a", "b"]` into a list. The bracket that opens `[::1]:8701` is not a list's."""
+    if not isinstance(value, str):
+        return value
+    items = value.strip()
+    if items.startswith("[") and items.endswith("]"):
+        items = items[1:-1]
+    return [word for item in items.split(",") if (word := item.strip(" \"'"))]
 
 
 def _has_unit(size: int) -> int:
@@ -21,7 +25,7 @@ def _has_unit(size: int) -> int:
 
 
 def seconds_in(duration: object) -> object:
-    """`90m` is 5,400. The units are s, m, h and d."""
+    """A duration in seconds: `90m` is 5,400. The units are s, m, h and d. Any other value is left."""
     if isinstance(duration, str) and (match := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhd])", duration.strip())):
         return float(match[1]) * {"s": 1, "m": 60, "h": 3600, "d": 86_400}[match[2]]
     return duration
@@ -43,7 +47,7 @@ def _url(url: str) -> str:
 
 
 def file_or_name(given: str | Path) -> str | Path:
-    """A stored name has no dot and no slash."""
+    """A path, or else the name of a stored glossary or memory, which has no dot and no slash."""
     return Path(given) if re.search(r"[./\\]", str(given)) else given
 
 
@@ -69,4 +73,6 @@ Megabytes = Annotated[ByteSize, AfterValidator(_has_unit)]
 
 
 class Section(BaseModel):
+    """A table of settings. It is immutable, and an unknown key is an error."""
+
     model_config = ConfigDict(extra="forbid", frozen=True)
