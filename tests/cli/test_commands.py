@@ -49,7 +49,7 @@ def forked(tmp_path):
 
 @pytest.fixture
 def no_network(tmp_path):
-    """An empty shelf, and a hub at a loopback port that nothing listens on."""
+    """An empty folder of models, and a hub at a loopback port that nothing listens on."""
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         yield {
@@ -82,6 +82,27 @@ def test_the_readmes_command_and_then_the_same_with_no_network(run, tmp_path, no
 def test_text_from_a_pipe_keeps_its_line_ends(run):
     status, output, _ = run("translate", "-", "--to", "deu", stdin=b"The book is new.\r\n\r\n  Thank you.")
     assert (status, output) == (0, "Das Buch ist neu.\r\n\r\n  Vielen Dank.")
+
+
+def test_a_guessed_encoding_is_announced_once(run):
+    status, said, notices = run(
+        "translate", "-", "--from", "de", "--to", "de", stdin="Schöne Grüße.\n".encode("cp1252")
+    )
+    assert (status, said) == (0, "Schöne Grüße.\n")
+    assert notices.count("standard input is not UTF-8 and was read as Windows-1252") == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "stdin", "cause"),
+    [
+        (["keys", "create", "acme", "--from-stdin"], ("k" * 20).encode("utf-16"), "is not UTF-8"),
+        (["translate", "--to", "de", "--text", b"caf\xe9"], b"", "--text is not valid"),
+    ],
+)
+def test_a_key_or_an_argument_is_never_guessed_at(run, arguments, stdin, cause):
+    status, _, complaint = run(*arguments, stdin=stdin, env={"PYTHONUTF8": "1"})
+    assert status == 2
+    assert cause in complaint
 
 
 def test_translate_as_json(run):

@@ -51,8 +51,8 @@ class Document:
         return self.file.read()
 
     def text(self) -> str:
-        """However it was saved. The line ends are as they were."""
-        return encoding.decode(self.data(), self.name)
+        """The whole file as text, with its line ends as they were. A guessed encoding is a warning."""
+        return encoding.decode(self.data(), self.name, self.warnings)
 
     def write(self, content: str | bytes) -> None:
         """Text is written as UTF-8."""

@@ -1,5 +1,6 @@
 """The entries of a glossary or a translation memory, from a table, TBX or TMX."""
 
+import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
@@ -11,6 +12,8 @@ from dragoman.documents.extraction import explained
 from dragoman.documents.tables import rows
 from dragoman.errors import InputError
 from dragoman.text.lexicons.glossary import ANY_SOURCE, ANY_TARGET, Entry
+
+log = logging.getLogger("dragoman.documents")
 
 _SIDES = {
     **dict.fromkeys(("source", "source term", "source text", "term", "original", "src"), ANY_SOURCE),
@@ -56,6 +59,8 @@ def read(document: Document, *, strict: bool) -> list[Entry]:
         entries: list[Entry] = [entry for entry in found if len(entry) > 1]
     if not entries:
         raise document.refusal("nothing in it is in two languages")
+    for warning in document.warnings:
+        log.warning("Warning: %s", warning.message)
     return entries
 
 

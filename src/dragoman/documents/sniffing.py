@@ -20,6 +20,11 @@ BINARY_KINDS = {
     **_UNSUPPORTED,
 }
 _BINARY = tuple(BINARY_KINDS)
+# Recordings that chardet has no signature for. With silence or 8-bit samples they can pass for text.
+_RECORDING = re.compile(
+    rb"#!AMR|YUV4MPEG2 |NIST_1A\n|Creative Voice File\x1a|(?:\.snd|caff)\0|riff\.\x91|RF64\xff|DSD \x1c"
+    rb"|\0\0\x01\xba|\xff[\xfa-\xfd]|\xff[\xe0-\xf9][^\0]{0,62}\0"  # MPEG, and its bare audio frames.
+)
 _HEAD = 1 << 16
 _ROOT = re.compile(
     r"\s*+(?:(?:<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*+(?:\[.*?\]\s*)?>)\s*+)*+<(?:[\w.-]+:)?([\w.-]+)[\s/>]",
@@ -36,8 +41,8 @@ _SIGNATURES = {
 
 
 def is_document(head: bytes) -> bool:
-    """If not, it may be sound."""
-    return head.startswith(_BINARY) or encoding.is_text(head)
+    """Whether a file's first bytes are those of a document. If not, it may be a recording."""
+    return head.startswith(_BINARY) or (not _RECORDING.match(head) and encoding.is_text(head))
 
 
 def recognise(document: Document, asked: str | None = None, *, alone: bool = True) -> Format:

@@ -9,7 +9,6 @@ from dragoman.documents import extraction
 from dragoman.documents.tables.csv import walk
 from dragoman.documents.tables.rows import looks_tabular, rows
 from dragoman.errors import InputError, TooLarge
-from dragoman.text import encoding
 from tests.documents.kit import HOSTILE, document, rewritten, texts, units
 from tests.support.paths import SAMPLES
 
@@ -188,30 +187,29 @@ def test_excel_can_read_the_output(name):
 
 
 @pytest.mark.parametrize("name", ["utf-8", "utf-16", "cp1252"])
-@pytest.mark.parametrize("block", [7, 64])
-def test_the_first_accent_may_come_late(name, block, monkeypatch):
-    monkeypatch.setattr(encoding, "_BLOCK", block)
-    source = "1,plain\r\n" * 600 + "2,Grüße\r\n"
-    assert list(rows(document(source.encode(name))))[-1] == (601, ["2", "Grüße"])
+@pytest.mark.parametrize("plain", [600, 60_000])
+def test_the_first_accent_may_come_late(name, plain):
+    table = document(("1,plain\r\n" * plain + "2,Grüße\r\n").encode(name))
+    assert list(rows(table))[-1] == (plain + 1, ["2", "Grüße"])
+    assert [each.code for each in table.warnings] == (["encoding_guessed"] if name == "cp1252" else [])
 
 
-def test_late_damage_is_refused_with_its_line(monkeypatch):
-    monkeypatch.setattr(encoding, "_BLOCK", 64)
-    with pytest.raises(InputError, match="line 601: not valid UTF-8"):
-        cells("1,Grüße\r\n".encode() * 600 + b"2,caf\xc3\r\n")
+def test_late_damage_is_refused():
+    with pytest.raises(InputError, match="not valid UTF-8 throughout"):
+        cells("1,Grüße\r\n".encode() * 40_000 + b"2,caf\xc3\r\n")
 
 
-def test_a_long_table_is_not_held(monkeypatch):
-    monkeypatch.setattr(encoding, "_BLOCK", 4096)
+def test_a_long_table_is_not_held():
     long = document(
-        "id,text\n" + f'1,"{"A chair, " * 30}"\n' * 5000, limits={"document": 10_000}, columns=("text",)
+        "id,text\n" + f'1,"{"A chair, " * 30}"\n' * 10_000, limits={"document": 10_000}, columns=("text",)
     )
+    next(extraction.units(walk, long))  # chardet loads its models once.
     tracemalloc.start()
     count = sum(1 for _ in extraction.units(walk, long))
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert count == 5000
-    assert peak < 500_000
+    assert count == 10_000
+    assert peak < 800_000
 
 
 @pytest.mark.parametrize("delimiter", ",;\t|")

@@ -79,9 +79,8 @@ def test_a_mistake_is_refused_with_its_file_its_place_and_a_remedy(dragoman, tmp
     "saved",
     [
         lambda text: codecs.BOM_UTF8 + text.encode(),
-        lambda text: text.encode("utf-16"),
         lambda text: text.replace("\n", "\r\n").encode(),
-        lambda text: text.replace("true", "TRUE").replace("false", "False").encode(),
+        lambda text: text.replace('"true"', '"TRUE"').replace('"false"', '"False"').encode(),
     ],
 )
 @pytest.mark.parametrize("form", ["xml", "toml"])
@@ -95,6 +94,13 @@ def test_a_descriptor_works_as_people_save_it(dragoman, tmp_path, saved, form):
     (tmp_path / "graph").write_bytes(saved(xml if form == "xml" else toml))
     said = dragoman.run(tmp_path / "graph", ["x"])
     assert {each.node: each.content for each in said} == {"echo": "", "echo 2": "x"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "cp1252"])
+def test_a_descriptor_must_be_utf8(dragoman, tmp_path, encoding):
+    (tmp_path / "graph").write_text("# Café\n[nodes.echo]", encoding=encoding)
+    with pytest.raises(GraphError, match="an XML or TOML file in UTF-8"):
+        dragoman.run(tmp_path / "graph", ["x"])
 
 
 def test_check_draws_the_graph_and_starts_nothing(run, tmp_path):

@@ -48,7 +48,8 @@ def create(
         first = not Keys(opened).ever_made()
         key, secret = Keys(opened).create(tenant, given, rate=rate, priority=priority, admin=admin)
         terminal.result(secret)
-        terminal.notice(f"Made key {key.id} for {tenant}" + ("; from now on the server needs a key" * first))
+        consequence = "; from now on the server needs a key" if first else ""
+        terminal.notice(f"Made key {key.id} for {tenant}{consequence}")
 
 
 @app.command("list")
@@ -124,8 +125,8 @@ def _opened(config: Path | None, url: str | None) -> Iterator[tuple[store.Databa
 
 
 def _read() -> str:
-    """A key from a file, however that was saved."""
-    data = sys.stdin.buffer.read(4096)
-    return data.decode(
-        "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig", "replace"
-    ).strip()
+    """The key on standard input."""
+    try:
+        return sys.stdin.buffer.read(4096).decode("utf-8-sig").strip()
+    except UnicodeDecodeError:
+        raise InputError("the key on standard input is not UTF-8; save it as UTF-8") from None

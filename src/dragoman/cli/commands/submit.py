@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from dragoman.cli.commands import jobs
+from dragoman.cli.commands.translate import read_text
 from dragoman.cli.options import (
     Columns,
     Config,
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
     from dragoman.client import Client
     from dragoman.client.jobs import Options
     from dragoman.pipelines.results import Job
+
+_JSON_OBJECT = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"')
 
 
 def submit(
@@ -109,7 +112,7 @@ def submit(
 
     table: dict[str, Any] = {"columns": columns or (), "id_column": id_column}
 
-    async def send(client: Client) -> Job:
+    async def send(client: Client, terminal: Terminal) -> Job:
         from dragoman import languages
         from dragoman.cli.commands.job_output import destinations
         from dragoman.client.jobs import named_as_lines
@@ -124,14 +127,11 @@ def submit(
         if file is None or lines:
             if columns or id_column:
                 raise InputError("only a table has columns")
-            return await client.submit(text or _lines(file or "-"), to, **options)
+            return await client.submit(text or _lines(file or "-", terminal), to, **options)
         if file != "-":
             return await client.submit_file(file, to, output=make if ndjson else wanted, **table, **options)
         with open(0, "rb", closefd=False) as stdin:  # noqa: ASYNC230
-            ndjson = (
-                form != "json"
-                and re.match(rb'[\s\xef\xbb\xbf\xff\xfe\0]*\{[\s\0]*"', stdin.peek(64)) is not None
-            )
+            ndjson = form != "json" and _JSON_OBJECT.match(stdin.peek(64)) is not None
             given = stdin if ndjson or stdin.seekable() else io.BytesIO(stdin.read())
             return await client.submit_file(
                 given, to, output=make if ndjson else wanted, ndjson=ndjson, **table, **options
@@ -167,11 +167,15 @@ def submit(
             if file not in (None, "-") and Path(str(file)).is_dir():  # noqa: ASYNC240
                 await send_folder(client, terminal, str(file))
                 return
-            job = await send(client)
+            job = await send(client, terminal)
         if not (wait or output):
-            terminal.json(job) if as_json else terminal.result(job.id)
+            if as_json:
+                terminal.json(job)
+            else:
+                terminal.result(job.id)
             return
-        terminal.notice(job.id) if as_json or output == "-" else terminal.result(job.id)
+        show = terminal.notice if as_json or output == "-" else terminal.result
+        show(job.id)
         try:
             if output and output != "-":
                 # Only the server can tell what a file holds, and a wrong name should not cost the wait.
@@ -204,14 +208,7 @@ def _likely_outcome(file: str) -> str:
     return "srt" if KINDS.get(extension_of(file)) == "speech" else extension_of(file)
 
 
-def _lines(file: str) -> list[str]:
-    """Blank ones too, so that an index is a line's number less one."""
-    from dragoman.text.encoding import decode
-
-    try:
-        with open(0 if file == "-" else file, "rb", closefd=file != "-") as given:
-            text = decode(given.read(), "standard input" if file == "-" else file)
-    except OSError as error:
-        raise InputError(f"cannot read {file}: {error.strerror}") from None
-    found = re.split(r"\r\n|[\r\n]", text)
-    return found if found[-1] else found[:-1]
+def _lines(file: str, terminal: Terminal) -> list[str]:
+    """A file's lines. Blank ones are kept, so that an index is a line's number less one."""
+    lines = re.split(r"\r\n|[\r\n]", read_text(file, terminal))
+    return lines if lines[-1] else lines[:-1]

@@ -170,11 +170,9 @@ def speak(
     config: Config = None,
 ) -> None:
     """Say a text, into an audio file."""
-    from dragoman.text.encoding import decode
-
-    said = decode(sys.stdin.buffer.read(), "standard input") if text == "-" else text
 
     async def work(dragoman: Dragoman, terminal: Terminal) -> None:
+        said = read_text(text, terminal) if text == "-" else text
         if not (await dragoman.speak(said, language, output=output)).pcm:
             terminal.notice("There was nothing to say")
 
@@ -200,9 +198,26 @@ def open_input(file: str) -> str | BinaryIO:
     return open(0, "rb", closefd=False) if file == "-" else file
 
 
+def read_text(file: str, terminal: Terminal) -> str:
+    """The text of a file, or for `-` of standard input. A guessed encoding is announced."""
+    from dragoman.text import encoding
+
+    try:
+        data = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read {file}: {error.strerror}") from None
+    warnings: list[Problem] = []
+    text = encoding.decode(data, "standard input" if file == "-" else file, warnings)
+    _warn(terminal, warnings)
+    return text
+
+
 def as_file(text: str) -> BinaryIO:
-    """The mark in front leaves no doubt that this is text, whatever it starts with."""
-    return io.BytesIO(b"\xef\xbb\xbf" + os.fsencode(text))
+    """An argument as a file. The byte order mark shows that it is text, whatever it starts with."""
+    try:
+        return io.BytesIO(text.encode("utf-8-sig"))
+    except UnicodeEncodeError:
+        raise InputError("--text is not valid in this terminal's encoding; put the text in a file") from None
 
 
 def _warn(terminal: Terminal, warnings: Iterable[Problem], about: str = "") -> None:

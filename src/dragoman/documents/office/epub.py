@@ -70,7 +70,7 @@ def _labels(document: Document, root: Element, elements: Iterable[Element]) -> W
 
 def _page(archive: Archive, name: str) -> Walk[None]:
     document = archive.document
-    source = encoding.decode(archive.read(name), document.name)
+    source = encoding.decode(archive.read(name), document.name, document.warnings)
     if "<!ENTITY" in source.partition("<html")[0]:
         raise document.refusal(ENTITIES)
     written = yield from html.page(document, source, saved=True)

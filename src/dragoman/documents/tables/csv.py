@@ -53,8 +53,9 @@ def walk(document: Document) -> Walk[None]:
             "the column that names the rows is not translated; choose another to translate"
         )
     keys = headers.are_keys(top[at], top[at + 1 :])
-    # Excel takes a file with no mark to be in the system's code page.
-    document.write("\ufeff" * (table.decoder.marked or not table.decoder.is_utf8) + table.declaration)
+    if table.codec != "utf-8":
+        document.write("\ufeff")  # Excel takes a file with no mark to be in the system's code page.
+    document.write(table.declaration)
     for line, cells, end in chain(head, records):
         places: Sequence[int] = chosen or range(len(cells))
         if (chosen and line <= header_line) or (keys and line == header_line):

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from dragoman.documents.document import Document
-from dragoman.text.encoding import Decoder
+from dragoman.text import encoding
 
 # Where it starts, its cells as they are written, and its line end.
 WrittenRow = tuple[int, list[str], str]
@@ -69,8 +69,8 @@ class Table:
 
     def __init__(self, document: Document) -> None:
         self._document = document
-        self.decoder = Decoder(document.file, document.name, document.check_size)
-        lines = self.decoder.lines()
+        self.codec = encoding.codec_of(document.file, document.name, document.warnings)
+        lines = encoding.lines(document.file, self.codec, document.name, document.check_size)
         head = list(islice(lines, 200))
         declared = _DECLARATION.fullmatch(head[0]) if head else None
         self.declaration = head.pop(0) if declared else ""

@@ -29,14 +29,6 @@ def empty(name: str) -> InputError:
     return InputError(f"{name} is empty; check what made it")
 
 
-def _is_text(head: bytes, name: str) -> bool:
-    """Whether a file's first bytes are text. If not, it may be sound; what can be neither is refused."""
-    for magic, kind in sniffing.BINARY_KINDS.items():
-        if head.startswith(magic):
-            raise InputError(f"{name} is {kind}, which a graph cannot read; save it as plain text")
-    return encoding.is_text(head)
-
-
 class InputFile:
     """A path or a binary file, which is read once. Only a file that this opened does it close."""
 
@@ -109,12 +101,15 @@ class InputFile:
 
     def _text(self) -> str | None:
         head = self._head()
-        return (
-            encoding.decode(self._open().read(), self.name) if not head or _is_text(head, self.name) else None
-        )
+        for magic, kind in sniffing.BINARY_KINDS.items():
+            if head.startswith(magic):
+                raise InputError(f"{self.name} is {kind}, which a graph cannot read; save it as plain text")
+        if not sniffing.is_document(head):
+            return None
+        return encoding.decode(self._open().read(), self.name, self.warnings)
 
     def _document(self) -> IO[bytes] | None:
-        if (head := self._head()) and not sniffing.is_document(head):
+        if not sniffing.is_document(self._head()):
             return None
         if (file := self._open()).seekable() and not file.tell():
             return file
