@@ -30,6 +30,8 @@ schedule = {[0.2] * 2000}
 """
 # Until the home has a file of this name, some texts fail, and others never end in French.
 MENDED = "mended"
+# While the home has a file of this name, a server with `changed_formats` reads documents differently.
+CHANGED = "changed"
 
 
 async def capitals(inbox, emit):

@@ -69,7 +69,7 @@ class User:
     def outcome(self, job):
         path, files = f"jobs/{job['id']}", {}
         for target in job["target"] if job["file"] and job["state"] == "done" else ():
-            files[target] = _read(self.ask("GET", f"{path}/file", params={"target": target}).content)
+            files[target] = contents(self.ask("GET", f"{path}/file", params={"target": target}).content)
         return {**_without(job, _PASSING), "results": self.lines(f"{path}/results"), "files": files}
 
 
@@ -134,7 +134,7 @@ def _without(fields, names):
     return {name: value for name, value in fields.items() if name not in names}
 
 
-def _read(content):
+def contents(content):
     """What a file says, since the bytes of an archive or a sound are for their libraries to choose."""
     if content.startswith(b"PK"):
         paragraphs = docx.Document(io.BytesIO(content)).paragraphs

@@ -2,7 +2,6 @@
 
 import json
 import re
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -10,6 +9,7 @@ from itertools import count
 from typing import Any
 
 from dragoman.documents.document import Document, Unit, Walker
+from dragoman.documents.txt import Excerpt
 from dragoman.errors import Conflict, DragomanError, TooLarge
 from dragoman.text.markup import Mark, Marked, retagged
 
@@ -28,11 +28,11 @@ def units(walk: Walker, document: Document) -> Iterator[BareUnit]:
                     f"{document.name}: a text in it has {len(unit.text):,} characters, "
                     f"and may have at most {most:,} (limits.characters)"
                 )
-            yield _bare(unit)
+            yield bare(unit)
 
 
 class Writer:
-    """Give it a translation for each of its `units`, or None. `unit` is the next, if there is any."""
+    """Writes a file again, given a translation or None for each unit. `unit` is the next, if there is any."""
 
     def __init__(self, walk: Walker, document: Document) -> None:
         self._document, self._walk = document, walk(document)
@@ -40,7 +40,7 @@ class Writer:
             self.unit = next(self._walk, None)
 
     def add(self, translation: BareUnit | None) -> Unit:
-        """The unit as it will be written."""
+        """Answer the next unit, and give it back as it will be written."""
         if (unit := self.unit) is None:
             raise changed(self._document)
         given = translation and _dressed(translation, unit)
@@ -54,17 +54,13 @@ class Writer:
         return given or unit
 
 
-def checksum(unit: Unit) -> int:
-    return zlib.crc32(unit.text.encode(errors="replace"))
-
-
 def changed(document: Document) -> Conflict:
     return Conflict(f"{document.name} does not read as it did when its translation began; translate it again")
 
 
 @contextmanager
 def explained(document: Document) -> Iterator[None]:
-    """A file can be wrong in more ways than its module foresees. A library's message may quote it."""
+    """Turn a format's unforeseen errors into refusals, without their messages, which may quote the file."""
     try:
         yield
     except (DragomanError, MemoryError):
@@ -78,11 +74,13 @@ def explained(document: Document) -> Iterator[None]:
 
 
 def encoded(unit: BareUnit) -> str:
-    """This is a stored format. The id is left out."""
+    """A unit as JSON: all that its translation depends on, and not its id. This is a stored format."""
 
     def listed(marks: Sequence[Mark[int]]) -> list[Any]:
         return [[mark.start, mark.end, mark.tag, listed(mark.children)] for mark in marks]
 
+    if isinstance(unit, Excerpt):
+        return _ENCODER.encode({"text": unit.text, "line": unit.line})
     return _ENCODER.encode(
         [unit.text, listed(unit.marks), unit.shown] if unit.marks or unit.kept else unit.text
     )
@@ -94,13 +92,16 @@ def decoded(stored: str | bytes) -> BareUnit:
 
     if isinstance(found := json.loads(stored), str):
         return Marked(found)
+    if isinstance(found, dict):
+        return Excerpt(**found)
     return Marked(found[0], marks(found[1]), dict.fromkeys(found[2], 0), found[2])
 
 
 _ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 
 
-def _bare(unit: Unit) -> BareUnit:
+def bare(unit: Unit) -> BareUnit:
+    """The unit with numbers for its tags."""
     if not (unit.marks or unit.kept):
         return unit
     numbers = count()

@@ -9,10 +9,10 @@ from dragoman.errors import InputError, suggestion
 
 @dataclass(frozen=True, slots=True)
 class Format:
-    """`module` has its `walk`, and is imported when it is needed. Plain text has none."""
+    """A kind of document. `module` has its `walk`, and is imported when it is needed."""
 
     name: str
-    module: str | None
+    module: str
     media: str
     other_extensions: str = ""
     traits: str = ""
@@ -34,7 +34,7 @@ _OFFICE, _OPEN = "application/vnd.openxmlformats-officedocument", "application/v
 FORMATS = {
     each.name: each
     for each in (
-        Format("txt", None, "text/plain", "text"),
+        Format("txt", "txt", "text/plain", "text"),
         Format("md", "markdown.blocks", "text/markdown", "markdown mdown mkd"),
         Format("html", "html", "text/html", "htm xhtml"),
         Format("epub", "office.epub", "application/epub+zip", traits="zip"),

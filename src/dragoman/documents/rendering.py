@@ -1,22 +1,31 @@
 """A translated file, in its own format or as another that it can become."""
 
+import hashlib
 import io
+import sqlite3
 from dataclasses import replace
 from pathlib import PurePath
-from typing import IO
+from typing import IO, Any
 
+from dragoman.documents import extraction
 from dragoman.documents.document import Document
-from dragoman.documents.extraction import BareUnit, Writer, changed, checksum
+from dragoman.documents.extraction import BareUnit, Writer
 from dragoman.documents.formats import Format
+from dragoman.errors import DragomanError
+
+# Units that are written in one step, between which other work has its turn.
+_STEP = 1000
 
 
 def extensions(found: Format, name: str) -> list[str]:
-    """Those that a file's translation may have. The first is the most fitting, and `txt` is its bare text."""
+    """The extensions that a file's translation may have. The first fits best, and `txt` is its bare text."""
     own = PurePath(name).suffix.lower().removeprefix(".")
-    fitting = [own] if own in found.extensions or not found.has("zip") else []
-    usual = ["xml"] if found.name == "android" else found.extensions
-    converted = ["srt", "vtt"] if found.has("subtitles") else []
-    return list(dict.fromkeys(filter(None, [*fitting, *usual, *converted, own, "txt"])))
+    possible = ["xml"] if found.name == "android" else found.extensions
+    if own in found.extensions or not found.has("zip"):
+        possible.insert(0, own)
+    if found.has("subtitles"):
+        possible += ["srt", "vtt"]
+    return list(dict.fromkeys(filter(None, [*possible, own, "txt"])))
 
 
 def conversion(found: Format, name: str, extension: str | None) -> str | None:
@@ -25,34 +34,86 @@ def conversion(found: Format, name: str, extension: str | None) -> str | None:
     return extension if not same and extension in ("txt", "srt", "vtt") else None
 
 
+class Translations:
+    """A document's translated units, found by their originals' checksums. They wait in a temporary database.
+
+    Originals and translations are `extraction.encoded`. So a unit matches only if its markup does too.
+    """
+
+    def __init__(self) -> None:
+        self._database = sqlite3.connect("", check_same_thread=False)
+        self._execute("CREATE TABLE units (checksum, place, translation, PRIMARY KEY (checksum, place))")
+
+    def add(self, place: int, original: str, translation: str | None) -> None:
+        self._execute("INSERT INTO units VALUES (?, ?, ?)", _checksum(original), place, translation)
+
+    def find(self, place: int, original: str) -> tuple[str | None] | None:
+        """A row with the unit's translation. Of equal units it is the one at this place, if that is one."""
+        query = "SELECT translation FROM units WHERE checksum = ? AND place >= ? ORDER BY place LIMIT 1"
+        checksum = _checksum(original)
+        return self._execute(query, checksum, place) or self._execute(query, checksum, 0)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _execute(self, statement: str, *values: Any) -> tuple[str | None] | None:
+        try:
+            row: tuple[str | None] | None = self._database.execute(statement, values).fetchone()
+        except sqlite3.OperationalError as error:
+            raise DragomanError(f"cannot use a temporary file: {error}") from None
+        return row
+
+
 class Rendering:
-    """A `Writer` that also makes a `conversion`. It can write the bare text to a second file as it goes."""
+    """Writes a document's translation to its output, or its `conversion` to another format.
+
+    A unit with no translation stays as it is, and counts as `untranslated`. The bare text, a unit a line, can
+    be written to a second file too.
+    """
 
     def __init__(
         self, found: Format, document: Document, into: str | None, bare: IO[bytes] | None = None
     ) -> None:
+        self.untranslated = 0
         self._document, self._format, self._into = document, found, into
         self._bare = document.output if into == "txt" else bare
-        self._draft = io.BytesIO()
-        output = {None: document.output, "txt": None}.get(self._into, self._draft)
+        self._draft, self._place = io.BytesIO(), 0
+        output = {None: document.output, "txt": None}.get(into, self._draft)
         document.file.seek(0)
         self._writer = Writer(found.walk, replace(document, output=output, warnings=[]))
 
-    def add(self, translation: BareUnit | None, of: int | None = None) -> None:
-        """`of` is the `checksum` of the unit that was translated."""
-        if self._writer.unit is None or of not in (None, checksum(self._writer.unit)):
-            raise changed(self._document)
-        unit = self._writer.add(translation)
-        if self._bare:
-            self._bare.write(f"{unit.plain.strip()}\n".encode(errors="replace"))
+    def step(self, translations: Translations) -> list[BareUnit] | None:
+        """Write some more units, and give those that `translations` has never seen. None at the end."""
+        if not self._writer.unit:
+            return None
+        unseen, last = [], self._place + _STEP
+        while self._writer.unit and self._place < last:
+            unit = extraction.bare(self._writer.unit)
+            original = extraction.encoded(unit)
+            if (row := translations.find(self._place, original)) is None:
+                translations.add(self._place, original, None)
+                unseen.append(unit)
+            self._write(extraction.decoded(row[0]) if row and row[0] else None)
+        return unseen
 
     def finish(self, *, partly: bool = False) -> None:
-        """If only `partly` translated, the rest stays as it is."""
+        """Write what is left as it is. Unless it may be `partly` translated, every unit must have been."""
         while self._writer.unit:
-            if not partly:
-                raise changed(self._document)
-            self.add(None)
+            self._write(None)
+        if self.untranslated and not partly:
+            raise extraction.changed(self._document)
         if self._into in ("srt", "vtt"):
             from dragoman.documents.subtitles.conversion import converted
 
             self._document.write(converted(self._draft.getvalue().decode(), self._format.name, self._into))
+
+    def _write(self, translation: BareUnit | None) -> None:
+        self._place += 1
+        self.untranslated += translation is None
+        unit = self._writer.add(translation)
+        if self._bare:
+            self._bare.write(f"{unit.plain.strip()}\n".encode(errors="replace"))
+
+
+def _checksum(original: str) -> bytes:
+    return hashlib.blake2b(original.encode(), digest_size=16).digest()

@@ -31,7 +31,7 @@ from dragoman.pipelines.speech import recordings, speaking
 from dragoman.pipelines.speech.lag import Load
 from dragoman.pipelines.speech.live import Interpreter
 from dragoman.pipelines.speech.recordings import OnSegment
-from dragoman.pipelines.text import html
+from dragoman.pipelines.text import texts
 
 # A live stream takes no more sound while its caller has left this many events unread.
 _UNREAD = 256
@@ -76,9 +76,11 @@ class Dragoman:
         Of several texts, one that cannot be translated has an `error` and the rest go on. A lone text raises.
         The `format` may be "html". A `glossary` or a `memory` is a file, or texts with their translations.
         """
-        lone = isinstance(text, str)
         plan = await self._lexicons.equip(self._profiles.plan(target, source, profile), glossary, memory)
-        return await html.translate(plan, texts_and_ids(text), format, lone=lone, strict=lone)
+        given = texts_and_ids(text)
+        strings, ids = [each for each, _ in given], [name for _, name in given]
+        lane = texts.lane_for(plan, strings, format, strict=isinstance(text, str))
+        return texts.results(plan, await texts.translate(plan, strings, format, lane), ids)
 
     async def translate_file(
         self,
@@ -102,13 +104,12 @@ class Dragoman:
         translations as they come. Of a table, only the `columns` are translated, if any are named.
         """
         plan = await self._lexicons.equip(self._profiles.plan(target, source, profile), glossary, memory)
-        for path in names(output, plan.targets).values() if output else ():
-            for own in (glossary, memory):
-                if isinstance(own, str | os.PathLike) and own:
+        for own in (glossary, memory):
+            if output and own and not isinstance(own, Mapping):
+                for path in names(output, plan.targets).values():
                     check_writable(path, Path(own))
-        return await dispatch.translate(
-            plan, file, dispatch.Reading(format, columns, id_column), output, on_segment
-        )
+        reading = dispatch.Reading(format, columns, id_column)
+        return await dispatch.translate(plan, file, reading, output, on_segment)
 
     async def translate_folder(
         self,
@@ -131,8 +132,7 @@ class Dragoman:
         plan = await self._lexicons.equip(self._profiles.plan(target, source, profile), glossary, memory)
         listing = await asyncio.to_thread(Folder, folder, output, plan.targets)
         reading = dispatch.Reading(format, columns, id_column, in_folder=True)
-        for each in plan.targets:
-            await graphs.find_route(plan, plan.source, each)
+        await graphs.unreachable(plan, plan.source, raising=True)
 
         async def outcome(path: Path) -> tuple[Path, Translation | DragomanError]:
             try:
@@ -243,7 +243,8 @@ class Dragoman:
 
         def keep(event: Message[Any] | Closed) -> None:
             if isinstance(event, Message):
-                finals.extend([event] if event.final else [])
+                if event.final:
+                    finals.append(event)
             elif event.outcome == "restart":
                 finals[:] = [
                     each for each in finals if (each.node, each.segment) != (event.node, event.segment)

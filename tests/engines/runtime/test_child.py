@@ -9,7 +9,7 @@ import pytest
 
 from dragoman import DragomanError, InputError
 from dragoman.engines.runtime.child import Child, Crashed
-from dragoman.pipelines.io.subprocesses import aside, is_small
+from dragoman.pipelines.io.subprocesses import in_subprocess, is_small
 from tests.engines.runtime.faulty import build
 from tests.server.running import eventually
 
@@ -41,12 +41,12 @@ def test_an_item_is_not_blamed_for_its_neighbours_crash(tmp_path):
 
 
 def _crashing(file):
-    return lambda _: os._exit(1)
+    yield os._exit(1)
 
 
 async def test_a_file_that_crashes_its_reader_is_bad_input(tmp_path):
     with (tmp_path / "a").open("w+b") as file:
-        async with aside("the reader", _crashing, file) as read:
+        async with in_subprocess("the reader", _crashing, file) as read:
             with pytest.raises(InputError, match="the reader crashed on this file"):
                 await read(None)
 

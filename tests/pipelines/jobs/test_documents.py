@@ -8,7 +8,6 @@ import pytest
 from dragoman import BlockingClient, BlockingDragoman, InputError
 from dragoman.store import Database, lexicons, schema
 from dragoman.store.jobs import retention
-from tests.documents.office import libreoffice
 from tests.pipelines.jobs.conftest import only_on
 from tests.server.running import bearer, refusal
 from tests.support.paths import SAMPLES
@@ -57,10 +56,8 @@ def test_a_file_of_several_parts_is_kept_whole_and_purged_with_its_job(server, c
 
 
 @one_database
-def test_a_folder_of_every_format_is_the_same_from_jobs_as_in_the_process(server, tmp_path):
+def test_a_folder_is_the_same_from_jobs_as_in_the_process(server, tmp_path):
     shutil.copytree(SAMPLES, folder := tmp_path / "in", ignore=shutil.ignore_patterns("*.fod?"))
-    for path in libreoffice.made(tmp_path).values():
-        shutil.copy(path, folder)
     (folder / "plain.txt").write_text("Some words.\n")
     (folder / "none.json").write_text('{"number": 3}')
     (folder / "broken.json").write_text('{"a": ')

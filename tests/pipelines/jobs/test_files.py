@@ -65,7 +65,8 @@ def test_a_text_file_keeps_its_layout_and_says_when_a_part_is_missing(server, cl
         client.download(job, out)
     assert list(tmp_path.iterdir()) == []
     client.download(job, out, partial=True)
-    assert 4000 < len(out.read_bytes()) < len(text.encode())
+    partly = out.read_bytes().decode()
+    assert (partly.upper(), partly[:4000], partly[-9:]) == (text.upper(), text.upper()[:4000], "A bad end")
     client.download(client.wait(client.retry(job)), out)
     assert out.read_bytes().decode() == text.upper()
 
@@ -77,7 +78,7 @@ def test_a_text_file_keeps_its_layout_and_says_when_a_part_is_missing(server, cl
         (bytes(range(256)) * 40, {}, 400, "a.bin"),
         (b"%PDF-1.4", {}, 400, "is a PDF"),
         (b"Hello", {"target": ""}, 400, "say what to translate it into"),
-        (b"Hello", {"output": "mp3"}, 400, "only be txt"),
+        (b"Hello", {"output": "mp3"}, 400, "only be bin or txt"),
         (SAMPLE.read_bytes(), {"target": "", "output": "wav"}, 400, "with no target"),
         (bytes(5_000_000), {}, 413, "limits.upload"),
     ],

@@ -1,7 +1,7 @@
 from dragoman.pipelines.jobs import tasks
 from dragoman.pipelines.jobs.items import Runner
 from dragoman.pipelines.runtime import Runtime
-from dragoman.pipelines.text import texts
+from dragoman.pipelines.text import plain
 from dragoman.queues.outcomes import Done, Down, Failed, RunningClaim
 from dragoman.settings import load
 from dragoman.store.jobs.shapes import Claim, LeasedSpan, Span
@@ -22,7 +22,7 @@ async def run(given, *, offline=True, profile=None, source=None):
 
 
 async def test_an_input_that_trips_up_the_pipeline_fails_alone(monkeypatch):
-    monkeypatch.setattr(texts, "detect", lambda text, _: 1 / int(text) and None)
+    monkeypatch.setattr(plain, "detect", lambda text, _: 1 / int(text) and None)
     assert list(map(type, await run("12304"))) == [Done, Done, Done, Failed, Done]
 
 

@@ -2,7 +2,7 @@
 
 The kernel then takes its cores away the moment that live work wants them, and a model that crashes or hangs
 takes nothing else with it. The process stays in its parent's session, since Linux compares priorities only
-within one.
+within one. A process for each model costs about 90 MB more than one for all, and makes unloading a kill.
 """
 
 import logging
@@ -31,7 +31,7 @@ Out = TypeVar("Out")
 Build = Callable[[], Callable[[list[In]], Sequence[Out]]]
 
 _LOOK_EVERY = 0.5
-# Seconds that the imports and the model's loading may take, beyond the patience for a batch.
+# Seconds that the imports and the model's loading may take, beyond the timeout of a batch.
 _TO_START = 60
 
 
@@ -193,7 +193,7 @@ def _main(handles: list[int]) -> None:
         try:
             if built:
                 return pickle.dumps(list(built[0](pickle.loads(question))))
-            with ThreadPoolExecutor(1) as passing:  # See `Resident`.
+            with ThreadPoolExecutor(1) as passing:  # A thread that ends takes its idle OpenMP team with it.
                 built.append(passing.submit(pickle.loads(question)).result())
             return pickle.dumps(None)
         except Exception as error:

@@ -1,7 +1,7 @@
 """Voice activity detection: the first stage of every graph that listens."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 
 from dragoman.audio.decoding.recording import RATE
 from dragoman.audio.stretch import Stretch
@@ -17,6 +17,37 @@ _DRAFT_EVERY = 0.8
 _BRIEF = 0.3
 
 
+class SpeechCutter(Cutter):
+    """A `Cutter` that finds the speech itself, with Silero's model. Silence never reaches a recogniser."""
+
+    def __init__(self, pause: float, longest: float) -> None:
+        super().__init__(pause, longest)
+        self._detector = Silero()
+
+    def hear(self, audio: Audio) -> list[Stretch]:
+        """The stretches that this sound completes."""
+        if audio.rate != RATE:
+            raise InputError(f"voice activity detection takes audio at {RATE} Hz, not {audio.rate}")
+        return self.feed(audio.pcm, self._detector(audio.samples))
+
+
+def packing(*, one_language: bool) -> tuple[float, float]:
+    """The pause that ends a recording's stretch, and its greatest length, in seconds.
+
+    Nobody waits, so a stretch fills a recogniser's window. It has one language, so a shorter pause ends it
+    when that may change.
+    """
+    return 3.0 if one_language else 1.5, 29.0
+
+
+def stretches(recording: Iterable[Audio], *, one_language: bool = True) -> Iterator[Stretch]:
+    """A recording's stretches of speech. This blocks."""
+    cutter = SpeechCutter(*packing(one_language=one_language))
+    for audio in recording:
+        yield from cutter.hear(audio)
+    yield from cutter.finish()
+
+
 def voice_activity(
     pause: float, longest: float, *, drafts: Callable[[], bool] = lambda: False
 ) -> Service[Audio, Audio]:
@@ -28,10 +59,7 @@ def voice_activity(
 
     @service(takes=Audio, gives=Audio)
     async def segment(inbox: Inbox[Audio], emit: Emit[Audio]) -> None:
-        detector, cutter, drafter = Silero(), Cutter(pause, longest), _Drafter()
-
-        def listen(audio: Audio) -> list[Stretch]:
-            return cutter.feed(audio.pcm, detector(audio.samples))
+        cutter, drafter = SpeechCutter(pause, longest), _Drafter()
 
         async def send(stretch: Stretch, *, final: bool = True, settled: bool = False) -> None:
             times = {"start": stretch.start, "end": stretch.start + stretch.audio.seconds}
@@ -39,11 +67,8 @@ def voice_activity(
 
         async for message in inbox:
             audio = message.content
-            if audio.rate != RATE:
-                raise InputError(f"voice activity detection takes audio at {RATE} Hz, not {audio.rate}")
-            for stretch in (
-                listen(audio) if audio.seconds < _BRIEF else await asyncio.to_thread(listen, audio)
-            ):
+            brief = audio.seconds < _BRIEF
+            for stretch in cutter.hear(audio) if brief else await asyncio.to_thread(cutter.hear, audio):
                 await send(stretch)
             if (draft := drafter.due(cutter, audio.seconds)) and drafts():
                 await send(draft, final=False, settled=drafter.pausing)
@@ -54,6 +79,8 @@ def voice_activity(
 
 
 class _Drafter:
+    """Says when a live stream's next draft is due."""
+
     def __init__(self) -> None:
         self.pausing = True
         self._spoken = 0.0

@@ -11,14 +11,13 @@ from typing import Any
 from dragoman.audio.decoding.recording import RATE
 from dragoman.audio.devices import Microphone
 from dragoman.audio.stretch import LONGEST
-from dragoman.engines.speech.vad import voice_activity
+from dragoman.engines.speech.vad import packing, voice_activity
 from dragoman.errors import InputError, Problem
 from dragoman.flow import Audio, Content, Message, Service, Urgency
 from dragoman.flow.service import kind
 from dragoman.pipelines.descriptors.descriptor import Split
 from dragoman.pipelines.io.inputs import File, InputFile
 from dragoman.pipelines.speech.live import frames
-from dragoman.pipelines.speech.recordings import packing
 from dragoman.pipelines.text.texts import is_bulk
 from dragoman.settings import LiveSettings
 from dragoman.text import sentences
@@ -82,7 +81,8 @@ async def of_file(
         whole = Audio(b"".join([chunk.pcm async for chunk in chunks]), RATE)
         messages, segmenter = _each([whole]), None
     else:
-        messages, segmenter = (Message(chunk) async for chunk in chunks), voice_activity(*packing(source))
+        messages = (Message(chunk) async for chunk in chunks)
+        segmenter = voice_activity(*packing(one_language=bool(source)))
     return Feed(messages, urgency, segmenter, timed=True, path=given.path, warnings=lambda: given.warnings)
 
 

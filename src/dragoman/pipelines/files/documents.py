@@ -1,113 +1,126 @@
-"""Translating a document in this process. Its units wait in a temporary file, so it may be of any size."""
+"""Listing a document's units, and translating it in this process. It may be of any size."""
 
 import pickle
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 from itertools import chain
 from tempfile import SpooledTemporaryFile
-from typing import IO, Any
 
 from dragoman.documents import extraction
 from dragoman.documents.document import Document
+from dragoman.documents.extraction import BareUnit
 from dragoman.documents.formats import Format
-from dragoman.documents.rendering import Rendering, conversion
+from dragoman.documents.rendering import Rendering, Translations, conversion
+from dragoman.documents.txt import Excerpt
 from dragoman.errors import DragomanError, Problem
 from dragoman.pipelines.io.outputs import OutputFile
 from dragoman.pipelines.plans import graphs
 from dragoman.pipelines.plans.profiles import Plan
-from dragoman.pipelines.results import Provenance, Result
+from dragoman.pipelines.results import Result
 from dragoman.pipelines.speech import speaking
-from dragoman.pipelines.text import units
+from dragoman.pipelines.text import texts, units
+from dragoman.pipelines.text.plain import Lane, Translated
 
-# So many units, or characters, are translated at a time.
+# A window has so many units or characters: enough for full batches of sentences of like length.
 _UNITS, _CHARACTERS = 4000, 400_000
 _IN_MEMORY = 4 << 20
 # A warning is given with its place so many times, and then only counted.
 _PLACES = 10
 
 
+def read(
+    found: Format, document: Document, offered: list[str]
+) -> tuple[str | None, Iterator[list[BareUnit]]]:
+    """A document's language, and its units a window at a time. Its warnings are whole at their end."""
+    windows = _windows(extraction.units(found.walk, document))
+    first = next(windows, [])
+    source = document.source or document.declared or units.language_of(first, offered)
+    return source, filter(None, chain([first], windows))
+
+
 async def translate(
     plan: Plan, found: Format, document: Document, outputs: Mapping[str, OutputFile]
 ) -> list[Result]:
     """The whole file is read first, so that a fault at its end costs no translation."""
-    chore = plan.engines.threads.bulk
+    on_thread = plan.engines.threads.bulk
     try:
-        with ExitStack() as cleanup:
-            listed, *spools = (_Spool(cleanup) for _ in range(1 + len(plan.targets)))
-            windows, total = _windows(extraction.units(found.walk, document)), 0
-            while window := await chore(partial(next, windows, [])):
-                await chore(partial(listed.add, window))
-                total += sum(len(unit.text) for unit in window)
-            detecting = partial(units.language_of, chain.from_iterable(listed), plan.engines.offered)
-            source = plan.source or document.declared or await chore(detecting)
-            for target in plan.targets if total else ():
-                await graphs.find_route(
-                    replace(plan, source=plan.source or document.declared), source, target
+        with SpooledTemporaryFile(_IN_MEMORY) as spool, ExitStack() as cleanup:
+            source, windows = await on_thread(partial(read, found, document, plan.engines.offered))
+            sizes = []
+            while window := await on_thread(partial(next, windows, [])):
+                await on_thread(partial(pickle.dump, window, spool))
+                sizes.append(sum(len(unit.text) for unit in window))
+            if sizes:
+                await graphs.unreachable(
+                    replace(plan, source=plan.source or document.declared), source, raising=True
                 )
             plan = replace(plan, source=source)
-            tallies = await _translate(plan, listed, total, spools)
-            results = []
-            for target, spool, tally in zip(plan.targets, spools, tallies, strict=True):
-                text = await _write(
-                    plan, found, replace(document, language=target), spool, outputs.get(target)
-                )
-                warnings = (*document.warnings, *tally.warnings())
-                results.append(
-                    Result(
-                        source=source,
-                        target=target,
-                        text=text,
-                        engine=tally.provenance.engine,
-                        warnings=warnings,
-                    )
-                )
-            return results
+            drafts = [_Draft(Translated(source, target), cleanup) for target in plan.targets]
+            spool.seek(0)
+            for number, size in enumerate(sizes):
+                window = await on_thread(partial(pickle.load, spool))
+                lane = Lane(True, partial(_report, plan, sum(sizes[:number]), size, sum(sizes)), strict=True)
+                translated = await texts.translate(plan, window, None, lane)
+                for slot, draft in enumerate(drafts):
+                    await on_thread(partial(draft.add, window, translated[slot :: len(drafts)]))
+            return [await draft.write(plan, found, document, outputs) for draft in drafts]
     except OSError as error:
         raise DragomanError(f"cannot translate {document.name}: {error.strerror or error}") from None
 
 
-class _Spool:
-    """Lists, which are read back in their order."""
+class _Draft:
+    """A document's translation into one target, before it is written."""
 
-    def __init__(self, cleanup: ExitStack) -> None:
-        self._file: IO[bytes] = cleanup.enter_context(SpooledTemporaryFile(_IN_MEMORY))  # noqa: SIM115
-        self._count = 0
+    def __init__(self, whole: Translated, cleanup: ExitStack) -> None:
+        self._whole, self._units = whole, 0
+        self._translations = cleanup.enter_context(closing(Translations()))
+        self._warnings: Counter[Problem] = Counter()
 
-    def add(self, some: list[Any]) -> None:
-        pickle.dump(some, self._file)
-        self._count += 1
+    def add(self, window: Sequence[BareUnit], translated: Sequence[Translated]) -> None:
+        for unit, each in zip(window, translated, strict=True):
+            self._translations.add(self._units, extraction.encoded(unit), extraction.encoded(each.unit))
+            self._units += 1
+            self._whole.provenance.add(result := each.result(), warnings=False)
+            self._warnings.update(result.warnings)
+            place = "" if isinstance(unit, Excerpt) else unit.id or f"text {self._units}"
+            self._whole.provenance.warn((w for w in result.warnings if self._warnings[w] <= _PLACES), place)
 
-    def __iter__(self) -> Iterator[list[Any]]:
-        self._file.seek(0)
-        return (pickle.load(self._file) for _ in range(self._count))
+    async def write(
+        self, plan: Plan, found: Format, document: Document, outputs: Mapping[str, OutputFile]
+    ) -> Result:
+        """The result's text is the file itself, or the bare text of one that is not text."""
+        on_thread, whole = plan.engines.threads.bulk, self._whole
+        output = outputs.get(whole.target)
+        spoken = output is not None and output.kind == "speech"
+        if spoken or (found.has("zip") and not output):
+            into = conversion(found, "", "txt")
+        else:
+            into = conversion(found, document.name, output.extension) if output else None
+        with SpooledTemporaryFile(_IN_MEMORY) as file, SpooledTemporaryFile(_IN_MEMORY) as second:
+            bare = second if found.has("zip") and not into else None
+            written = replace(document, language=whole.target, output=file)
+            rendering = await on_thread(partial(Rendering, found, written, into, bare))
+            while await on_thread(partial(rendering.step, self._translations)) is not None:
+                pass
+            await on_thread(rendering.finish)
+            if output and not spoken:
+                file.seek(0)
+                await on_thread(partial(output.copy, file))
+            if spoken or not output or file.tell() <= plan.limits.job:  # A larger file is not held in memory.
+                (readable := bare or file).seek(0)
+                whole.text = await on_thread(lambda: readable.read().decode("utf-8-sig"))
+        if output and spoken:
+            await speaking.speak(plan, whole.text or "", whole.target, output.add_speech)
+        for warning, count in self._warnings.items():
+            if count > _PLACES:
+                whole.provenance.warn([warning], f"{count - _PLACES:,} more texts")
+        return replace(whole.result(), warnings=(*document.warnings, *whole.provenance.warnings))
 
 
-class _Tally:
-    """One target's engines and warnings."""
-
-    def __init__(self) -> None:
-        self.provenance = Provenance()
-        self._counts: Counter[Problem] = Counter()
-        self._units = 0
-
-    def add(self, unit: extraction.BareUnit, result: Result) -> None:
-        self._units += 1
-        self.provenance.add(result, warnings=False)
-        for warning in result.warnings:
-            self._counts[warning] += 1
-            if self._counts[warning] <= _PLACES:
-                self.provenance.warn([warning], unit.id or f"text {self._units}")
-
-    def warnings(self) -> list[Problem]:
-        rest = [(each, count - _PLACES) for each, count in self._counts.items() if count > _PLACES]
-        counted = (Problem(each.code, f"{count:,} more texts: {each.message}") for each, count in rest)
-        return [*self.provenance.warnings, *counted]
-
-
-def _windows(found: Iterator[extraction.BareUnit]) -> Iterator[list[extraction.BareUnit]]:
+def _windows(found: Iterator[BareUnit]) -> Iterator[list[BareUnit]]:
     window, size = [], 0
     for unit in found:
         window.append(unit)
@@ -117,58 +130,5 @@ def _windows(found: Iterator[extraction.BareUnit]) -> Iterator[list[extraction.B
     yield window
 
 
-async def _translate(plan: Plan, listed: _Spool, total: int, spools: Sequence[_Spool]) -> list[_Tally]:
-    tallies, before = [_Tally() for _ in spools], 0
-
-    def report(size: int, done: int, of: int) -> None:
-        plan.engines.report("Translating", before + size * done // of, total)
-
-    def keep(window: list[extraction.BareUnit], done: list[units.TranslatedUnit]) -> None:
-        if error := next((each.error for each in done if each.error), None):
-            raise error
-        for slot, (spool, tally) in enumerate(zip(spools, tallies, strict=True)):
-            own = list(zip(window, done[slot :: len(spools)], strict=True))
-            spool.add([(each.translation, extraction.checksum(unit)) for unit, each in own])
-            for unit, each in own:
-                tally.add(unit, each.result)
-
-    windows = iter(listed)
-    while window := await plan.engines.threads.bulk(partial(next, windows, [])):
-        size = sum(len(unit.text) for unit in window)
-        done = await units.attempt(plan, window, partial(report, size), bulk=True)
-        await plan.engines.threads.bulk(partial(keep, window, done))
-        before += size
-    return tallies
-
-
-async def _write(
-    plan: Plan, found: Format, document: Document, spool: _Spool, output: OutputFile | None
-) -> str | None:
-    """The translation as text: the file itself, or the bare text of one that is not text."""
-
-    def add(rendering: Rendering, windows: Iterator[list[Any]]) -> bool:
-        for translation, checksum in (window := next(windows, [])):
-            rendering.add(translation, checksum)
-        return bool(window)
-
-    chore = plan.engines.threads.bulk
-    spoken = output is not None and output.kind == "speech"
-    into = conversion(found, document.name, output.extension) if output else None
-    into = "txt" if spoken or (found.has("zip") and not output) else into
-    with SpooledTemporaryFile(_IN_MEMORY) as file, SpooledTemporaryFile(_IN_MEMORY) as second:
-        bare = second if found.has("zip") and not into else None
-        rendering = await chore(partial(Rendering, found, replace(document, output=file), into, bare))
-        step = partial(add, rendering, iter(spool))
-        while await chore(step):
-            pass
-        await chore(rendering.finish)
-        if output and not spoken:
-            file.seek(0)
-            await chore(partial(output.copy, file))
-            if file.tell() > plan.limits.job:  # So large a file is not held in memory.
-                return None
-        (readable := bare or file).seek(0)
-        text = await chore(lambda: readable.read().decode("utf-8-sig"))
-    if output and spoken:
-        await speaking.speak(plan, text, document.language, output.add_speech)
-    return text
+def _report(plan: Plan, before: int, size: int, total: int, done: int, of: int) -> None:
+    plan.engines.report("Translating", before + size * done // of, total)

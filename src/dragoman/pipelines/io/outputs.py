@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO, BinaryIO, Literal, cast
 
 from dragoman.audio.captions import subtitles
 from dragoman.audio.encode import SPEECH_FORMATS, SpeechWriter
@@ -29,24 +29,22 @@ KINDS: dict[str, OutputKind] = {
 JSON_LINES = ("ndjson", "jsonl")
 
 
-class OutputFile:
-    """A file that is being written under a hidden name. Of what it is given, it keeps its own kind."""
+class OutputWriter:
+    """Writes speech, subtitles or text to an open file. Of what it is given, it keeps its own `kind`."""
 
-    def __init__(self, path: Path, kind: OutputKind) -> None:
-        self.kind, self.extension = kind, extension_of(path)
-        self._name = path
-        self._path = path.resolve()
-        self._draft = self._path.with_name(f".dragoman-{secrets.token_hex(6)}.part")
-        try:
-            self._file = self._draft.open("xb")
-        except OSError as error:
-            raise InputError(f"cannot write {path}: {error.strerror}; check its folder") from None
-        self._speech = SpeechWriter(self._file, self.extension) if kind == "speech" else None
+    def __init__(self, file: IO[bytes], name: str | Path, kind: OutputKind) -> None:
+        self.kind, self.extension = kind, extension_of(name)
+        self._file, self._name = file, name
+        self._speech = SpeechWriter(cast(BinaryIO, file), self.extension) if kind == "speech" else None
 
     def add_speech(self, audio: Audio) -> None:
         if self._speech:
             with self._explained():
                 self._speech.write(audio)
+
+    def set_passages(self, passages: Sequence[Passage]) -> None:
+        """All that a recording says. As text, it is a passage a line."""
+        self.set_text("".join(f"{passage.text}\n" for passage in passages), passages)
 
     def set_text(self, text: str, passages: Sequence[Passage] = ()) -> None:
         if self.kind == "subtitles":
@@ -66,10 +64,31 @@ class OutputFile:
         with self._explained():
             if self._speech:
                 self._speech.close()
-            self._file.close()
+            self._file.flush()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise DragomanError(f"cannot write {self._name}: {error.strerror}") from None
+
+
+class OutputFile(OutputWriter):
+    """An output that is written under a hidden name, until it is published."""
+
+    def __init__(self, path: Path, kind: OutputKind) -> None:
+        self._path = path.resolve()
+        self._draft = self._path.with_name(f".dragoman-{secrets.token_hex(6)}.part")
+        try:
+            file = self._draft.open("xb")
+        except OSError as error:
+            raise InputError(f"cannot write {path}: {error.strerror}; check its folder") from None
+        super().__init__(file, path, kind)
 
     def publish(self) -> None:
         with self._explained():
+            self._file.close()
             if self._path.exists():
                 self._draft.chmod(self._path.stat().st_mode)
             self._draft.replace(self._path)
@@ -80,13 +99,6 @@ class OutputFile:
             self.finish()
         with suppress(OSError):
             self._file.close()
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise DragomanError(f"cannot write {self._name}: {error.strerror}") from None
 
 
 @contextmanager
@@ -119,7 +131,7 @@ def writing(
 
 @contextmanager
 def drafting(path: Path, kind: OutputKind = "text", original: Path | None = None) -> Iterator[OutputFile]:
-    """One file. Any bytes may be written to one of text."""
+    """One output file, published when the block ends. Any bytes may be written to one of text."""
     output = OutputFile(_free(path, original), kind)
     try:
         yield output
@@ -157,10 +169,9 @@ def _kind(
     if original and "subtitles" not in possible and extension_of(original) == extension_of(path):
         return "text"
     others = [extension for extension, kind in KINDS.items() if kind in possible]
-    choices = ", ".join(
-        f".{extension}"
-        for extension in dict.fromkeys([*(each for each in own[:1] if each != "txt"), *others])
-    )
+    if own and own[0] != "txt":
+        others.insert(0, own[0])
+    choices = ", ".join(f".{extension}" for extension in dict.fromkeys(others))
     raise InputError(f"cannot make {path} from this input; the name must end in one of {choices}")
 
 

@@ -1,11 +1,11 @@
-"""Work on a whole file, in a process of its own: it is bulk work, and a bad file can crash only that."""
+"""Work on a whole file in a child process: it is bulk work, and a bad file can crash only that process."""
 
 import asyncio
 import os
 import zipfile
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import asynccontextmanager, closing, suppress
 from functools import partial
 from typing import IO, Any
 
@@ -19,12 +19,14 @@ _TIMEOUT = 300
 # even an empty one may have 800 kB.
 SMALL, _SMALL_UNPACKED = 1 << 19, 1 << 21
 
-FileStep = Callable[[Any], Any]
-Chore = Callable[[Callable[[], Any]], Awaitable[Any]]
+# A generator function that takes open files.
+FileWork = Callable[..., Generator[Any, Any, Any]]
+FileStep = Callable[[Any], Awaitable[Any]]
+OnThread = Callable[[Callable[[], Any]], Awaitable[Any]]
 
 
 def is_small(file: IO[bytes]) -> bool:
-    """An archive that unpacks to more than it says is refused when it is read."""
+    """Whether a file is too small to be worth a process. An archive that lies is refused when it is read."""
     if small := file.seek(0, os.SEEK_END) <= SMALL:
         with suppress(Exception), zipfile.ZipFile(file) as archive:
             small = sum(member.file_size for member in archive.infolist()) <= _SMALL_UNPACKED
@@ -32,57 +34,71 @@ def is_small(file: IO[bytes]) -> bool:
     return small
 
 
-@contextmanager
-def blaming_the_file() -> Iterator[None]:
-    try:
-        yield
-    except Crashed as error:
-        raise InputError(f"{error} on this file, which is damaged or too large for this server") from None
+class FileProcess:
+    """A `Child` that is awaited, and whose crash is blamed on the file that it was given."""
+
+    def __init__(self, child: Child[Any, Any], workers: int = 1) -> None:
+        self._child, self._threads = child, ThreadPoolExecutor(workers, "dragoman-file")
+
+    async def ask(self, argument: Any) -> Any:
+        try:
+            return (await asyncio.wrap_future(self._threads.submit(self._child, [argument])))[0]
+        except Crashed as error:
+            raise InputError(f"{error} on this file, which is damaged or too large for this server") from None
+
+    def close(self) -> None:
+        """Kill the process, without waiting for its end."""
+        self._child.stop()
+        self._threads.submit(self._child.close)
+        self._threads.shutdown(wait=False)
 
 
 @asynccontextmanager
-async def aside(
-    name: str, begin: Callable[..., FileStep], *files: IO[bytes], here: Chore | None = None
-) -> AsyncIterator[Callable[[Any], Awaitable[Any]]]:
-    """Call the function that `begin` makes over there, where it has the same open files.
+async def in_subprocess(
+    name: str, work: FileWork, *files: IO[bytes], here: OnThread | None = None
+) -> AsyncIterator[FileStep]:
+    """Run the generator `work(*files)` in a child process, which inherits the files, a step at a time.
 
+    A step sends it a value, None at first, and gives what it yields next, or else what it returns.
     A process takes a second or two to start, so work that is known to be small is done `here` instead.
     """
     if here:
-        steps = _Steps(begin, files)
-        yield lambda argument: here(lambda: steps([argument])[0])
+        steps = _Steps(work, files)
+        yield lambda value: here(partial(steps.send, value))
         return
     descriptors = [file.fileno() for file in files]
-    child: Child[Any, Any] = Child(name, partial(_Steps, begin, descriptors), 1, _TIMEOUT, descriptors)
-    thread = ThreadPoolExecutor(1, "dragoman-aside")
+    child: Child[Any, Any] = Child(name, partial(_Steps, work, descriptors), 1, _TIMEOUT, descriptors)
+    with closing(FileProcess(child)) as process:
+        yield process.ask
 
-    async def step(argument: Any) -> Any:
-        with blaming_the_file():
-            return (await asyncio.wrap_future(thread.submit(child, [argument])))[0]
 
-    try:
-        yield step
-    finally:
-        child.stop()
-        thread.submit(child.close)
-        thread.shutdown(wait=False)
+def aside(name: str, begin: Any, *files: IO[bytes], here: OnThread) -> Any:
+    """`in_subprocess`, for a function that makes the one step."""
+    return in_subprocess(name, lambda *opened: _Once(begin(*opened)), *files, here=here)  # type: ignore[arg-type]
+
+
+class _Once:
+    def __init__(self, send: Any) -> None:
+        self.send = send
 
 
 class _Steps:
-    """It begins with its first step, so that a fault in the file is not taken for a failure to start."""
+    """The generator, in the shape of a `Child`'s model."""
 
-    def __init__(self, begin: Callable[..., FileStep], files: Sequence[int | IO[bytes]]) -> None:
-        opened = [os.fdopen(each, "r+b") if isinstance(each, int) else each for each in files]
-        self._begin = partial(begin, *opened)
-        self._step: FileStep | None = None
+    def __init__(self, work: FileWork, files: Sequence[int | IO[bytes]]) -> None:
+        self._work = work(*(os.fdopen(each, "r+b") if isinstance(each, int) else each for each in files))
 
-    def __call__(self, arguments: list[Any]) -> list[Any]:
+    def __call__(self, values: list[Any]) -> list[Any]:
+        return [self.send(value) for value in values]
+
+    def send(self, value: Any) -> Any:
         try:
-            self._step = self._step or self._begin()
-            return [self._step(argument) for argument in arguments]
+            return self._work.send(value)
+        except StopIteration as end:
+            return end.value
         except OSError as error:
             raise DragomanError(f"cannot use a temporary file: {error.strerror}") from None
         except MemoryError:
-            self._step = None
+            pass
         # Out here the traceback is gone, and with it all that was held.
         raise TooLarge("the file takes more memory than this server has; split it, or lower limits.document")

@@ -2,159 +2,125 @@
 
 import asyncio
 import itertools
-import json
-import sys
 import tempfile
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import AsyncExitStack
+import time
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AbstractAsyncContextManager, ExitStack
+from dataclasses import dataclass
 from functools import partial
-from typing import IO, Any, BinaryIO, Literal, cast
+from typing import IO, Any
 
-from dragoman.audio.captions import subtitles
-from dragoman.audio.encode import SPEECH_FORMATS, SpeechWriter
-from dragoman.audio.passage import Passage
-from dragoman.documents.formats import FORMATS
-from dragoman.documents.rendering import Rendering, conversion
-from dragoman.errors import Conflict, InputError, StoreError
-from dragoman.pipelines.files.dispatch import Reading
-from dragoman.pipelines.io.subprocesses import SMALL, Chore, FileStep, aside, is_small
-from dragoman.pipelines.jobs import attachments
+from dragoman.audio.encode import SPEECH_FORMATS
+from dragoman.errors import Conflict, InputError, ModelError, StoreError
+from dragoman.pipelines.io.subprocesses import SMALL, FileStep, OnThread, in_subprocess, is_small
+from dragoman.pipelines.jobs import tasks
+from dragoman.pipelines.jobs.kinds import KINDS, FileWriter
 from dragoman.settings import LimitSettings
 from dragoman.store import Database
-from dragoman.store.jobs import lookup
+from dragoman.store.jobs import control, lookup
 from dragoman.store.jobs.lookup import StoredJob
 from dragoman.store.jobs.settling import StoredResult
+from dragoman.store.jobs.shapes import JobInput
+
+# Rows that are read at once. One of a recording's may hold a megabyte.
+_PAGE, _HEAVY_PAGE = 500, 8
+# Inputs that are added to a job in one transaction.
+_ADDED = 5000
+# Seconds that a download waits for the units that were added to its job: less than a proxy's usual timeout.
+_WAIT = 20.0
+
+
+class NotReady(ModelError):
+    """A file is still being made. The same request will succeed later."""
+
+    code = "not_ready"
 
 
 async def pages(
-    database: Database,
-    job: StoredJob,
-    first: int = 0,
-    *,
-    slots: Sequence[int] = (),
-    failed: bool | None = None,
-    attached: bool = False,
+    database: Database, job: StoredJob, first: int, *, slots: Sequence[int], failed: bool | None
 ) -> AsyncIterator[list[StoredResult]]:
     """A job's results in order, from those of input `first`."""
-    after, most = (first, -1), 8 if attached and job.task["heavy"] else 500
+    after = first, -1
     while page := await database.call(
-        lookup.results_after, job.number, after, most, slots=slots, failed=failed, attached=attached
+        lookup.results_after, job.number, after, _PAGE, slots=slots, failed=failed
     ):
         yield page
         after = page[-1].place, page[-1].slot
 
 
-async def assemble(
-    database: Database,
-    job: StoredJob,
-    slot: int,
-    file: IO[bytes],
-    limits: LimitSettings,
-    chore: Chore,
-    *,
-    partly: bool,
-) -> None:
-    """Write one target's file. With `partly`, items that failed or are unfinished may be missing from it."""
-    if not job.task["file"]:
-        raise InputError("this job was not a file, so it has only results")
-    if not partly and job.state not in ("done", "failed"):
-        raise Conflict(f"this job is {job.state}; ask with partial=true for what it has so far")
-    async with AsyncExitStack() as cleanup:
-        files = [file]
-        begin: Callable[..., FileStep] = (
-            _joining if job.task["kind"] == "text" else partial(_rendering, job.task["output"])
-        )
-        if job.task["kind"] == "document":
-            files.append(await _original(database, job, cleanup))
-            begin = partial(_Rewriting, job.task, list(map(str, job.targets)), slot, limits, partly)
-        small = (
-            job.size <= SMALL and job.task["output"] not in SPEECH_FORMATS and all(map(is_small, files[1:]))
-        )
-        writer = aside("the writer", begin, *files, here=chore if small else None)
-        write, count = await cleanup.enter_async_context(writer), 0
-        async for page in pages(database, job, slots=[slot], failed=False, attached=True):
-            await write(page)
-            count += len(page)
-        if not partly and (missing := job.total // len(job.targets) - count):
-            raise Conflict(
-                f"{missing:,} of this file's items failed; retry the job, or ask with partial=true"
-            )
-        await write(None)
+@dataclass(frozen=True, slots=True)
+class Download:
+    """Makes a tenant's files. It holds the `turn` while it writes one, and not while it waits."""
 
+    database: Database
+    tenant: str
+    limits: LimitSettings
+    on_thread: OnThread
+    turn: AbstractAsyncContextManager[Any]
 
-async def _original(database: Database, job: StoredJob, cleanup: AsyncExitStack) -> IO[bytes]:
-    try:
-        file = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    async def file(self, job: StoredJob, slot: int, *, partly: bool) -> IO[bytes]:
+        """One target's file. With `partly`, items that failed or are unfinished may be missing from it."""
+        if not (writer := KINDS[job.task["kind"]].write):
+            raise InputError("this job was not a file, so it has only results")
+        until, pause = time.monotonic() + _WAIT, 0.02
+        while True:
+            reopened = "charged" in job.task and not job.finished
+            if reopened and time.monotonic() < until:
+                await asyncio.sleep(pause := min(1.5 * pause, 1))
+            elif reopened and not partly:
+                raise NotReady("this file is read differently now, and its new parts are being translated")
+            elif job.state not in ("done", "failed") and not partly:
+                raise Conflict(f"this job is {job.state}; ask with partial=true for what it has so far")
+            elif file := await self._write(writer, job, slot, partly):
+                return file
+            job = await self.database.call(lookup.find, self.tenant, job.id)
+
+    async def _write(self, writer: FileWriter, job: StoredJob, slot: int, partly: bool) -> IO[bytes] | None:
+        """The file, or None if the job has been reopened for inputs that it lacked."""
+        try:
+            async with self.turn:
+                with tempfile.TemporaryFile() as original, ExitStack() as cleanup:
+                    file = cleanup.enter_context(tempfile.TemporaryFile())
+                    await self._fetch_original(job, original)
+                    small = job.size <= SMALL and job.task["output"] not in SPEECH_FORMATS
+                    here = self.on_thread if small and is_small(original) else None
+                    write = partial(writer, job, slot, self.limits)
+                    async with in_subprocess("the writer", write, file, original, here=here) as step:
+                        missing = await self._feed(step, job, slot)
+                    if missing is None:
+                        return None
+                    if missing and not partly:
+                        remedy = "retry the job, or ask with partial=true"
+                        raise Conflict(f"{missing:,} of this file's items failed; {remedy}")
+                    cleanup.pop_all()
+                    return file
+        except OSError as error:
+            raise StoreError(f"cannot use a temporary file: {error.strerror}") from None
+
+    async def _fetch_original(self, job: StoredJob, file: IO[bytes]) -> None:
         for number in itertools.count():
-            if (part := await database.call(lookup.original, job.number, number)) is None:
+            if (part := await self.database.call(lookup.original, job.number, number)) is None:
                 break
             await asyncio.to_thread(file.write, part)
         file.flush()
-    except OSError as error:
-        raise StoreError(f"cannot use a temporary file: {error.strerror}") from None
-    return file
 
-
-class _Rewriting:
-    """A document's units that have no result stay as they are."""
-
-    def __init__(
-        self,
-        task: Mapping[str, Any],
-        targets: Sequence[str],
-        slot: int,
-        limits: LimitSettings,
-        partly: bool,
-        file: IO[bytes],
-        original: IO[bytes],
-    ) -> None:
-        # A limit that has been lowered since must not cost a job that was accepted its file.
-        limits = limits.model_copy(
-            update=dict.fromkeys(("document", "unpacked", "members", "depth"), sys.maxsize)
-        )
-        found, reading = FORMATS[task["format"]], Reading(None, task["columns"], task["id_column"])
-        document = reading.open(original, task["file"], limits, task["source"], targets)
-        document.language, document.output = targets[slot], file
-        self._rendering = Rendering(found, document, conversion(found, task["file"], task["output"]))
-        self._file, self._partly, self._place = file, partly, 0
-
-    def __call__(self, page: list[StoredResult] | None) -> None:
-        for result in page or ():
-            for _ in range(self._place, result.place):
-                self._rendering.add(None)
-            self._rendering.add(*attachments.unit(result.attachment or b"", result.line))
-            self._place = result.place + 1
-        if page is None:
-            self._rendering.finish(partly=self._partly)
-            self._file.flush()
-
-
-def _joining(file: IO[bytes]) -> FileStep:
-    def write(page: list[StoredResult] | None) -> None:
-        file.writelines(json.loads(result.line)["text"].encode() for result in page or ())
-        file.flush()
-
-    return write
-
-
-def _rendering(output: str, file: IO[bytes]) -> FileStep:
-    speech = SpeechWriter(cast(BinaryIO, file), output) if output in SPEECH_FORMATS else None
-    passages: list[Passage] = []
-
-    def write(page: list[StoredResult] | None) -> None:
-        for attachment in (result.attachment or b"" for result in page or ()):
-            if speech:
-                for audio in attachments.speech(attachment):
-                    speech.write(audio)
-            else:
-                passages.extend(attachments.passages(attachment))
-        if page is None:
-            if speech:
-                speech.close()
-            elif output == "txt":
-                file.writelines(f"{passage.text}\n".encode() for passage in passages)
-            else:
-                file.write(subtitles.render(passages, cast(Literal["srt", "vtt"], output)).encode())
-            file.flush()
-
-    return write
+    async def _feed(self, step: FileStep, job: StoredJob, slot: int) -> int | None:
+        """Run a `FileWriter` to its end. Only a job that had run to its own gets the inputs that it lacks."""
+        await step(None)
+        count, most = job.total // len(job.targets), _HEAVY_PAGE if job.task["heavy"] else _PAGE
+        for start in range(0, count, most):
+            await step(await self.database.call(lookup.items, job, slot, start, min(start + most, count)))
+        task = {**job.task, "charged": tasks.characters(job)}
+        add = partial(control.extend, tenant=self.tenant, name=job.id, task=task)
+        lacking: list[JobInput] = []
+        total = job.total
+        while isinstance(answer := await step(None), list):
+            if job.state in ("done", "failed"):
+                lacking += answer
+            if len(lacking) >= _ADDED:
+                if not await self.database.call(add, total=total, more=lacking):
+                    return None
+                total, lacking = total + len(lacking) * len(job.targets), []
+        if lacking:
+            await self.database.call(add, total=total, more=lacking)
+        return None if lacking or total > job.total else int(answer)

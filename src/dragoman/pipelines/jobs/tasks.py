@@ -1,29 +1,30 @@
 """What the queues keep of a job, for whichever consumer gets its items. This is a stored format."""
 
 import json
-from collections.abc import Mapping
-from typing import Any, Literal, NotRequired, TypedDict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
-from dragoman.audio.stretch import Stretch
-from dragoman.documents import extraction
-from dragoman.errors import Problem
+from dragoman.errors import DragomanError, GraphError, InputError, ModelError, Problem, problem_of
+from dragoman.models import Unusable
 from dragoman.pipelines import serialize
 from dragoman.pipelines.lexicons.loading import Pin
 from dragoman.pipelines.plans.profiles import Plan
+from dragoman.queues.outcomes import Down, Failed
 from dragoman.store.jobs.lookup import StoredJob
 from dragoman.store.jobs.shapes import JobInput
 
-# An input's size is in characters, or what takes about as long. Each also costs something by being there.
-_TEXT, _STRETCH, _SECOND = 20, 400, 100
-
-
-JobKind = Literal["text", "html", "document", "recording"]
+# An input's size is in characters, or what takes about as long. A text costs this many by being there.
+TEXT_OVERHEAD = 20
 
 
 class JobTask(TypedDict):
-    """`file` is an upload's name, and `output` its translation's extension. Sound is `heavy` to store."""
+    """What a job is to do. `kind` is a row of `kinds.KINDS`.
 
-    kind: JobKind
+    `file` is an upload's name, and `output` its translation's extension. Sound is `heavy` to store.
+    """
+
+    kind: str
     profile: str | None
     source: str | None
     file: str | None
@@ -35,62 +36,67 @@ class JobTask(TypedDict):
     format: NotRequired[str]
     columns: NotRequired[list[str]]
     id_column: NotRequired[str | None]
+    # The characters that a document was charged for, once it has been cut again.
+    charged: NotRequired[int]
+
+
+class ClaimedInput(NamedTuple):
+    """An input with its place in its job, and its label read."""
+
+    place: int
+    label: dict[str, Any]
+    content: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class ItemGroup:
+    """Inputs of a claim that are run together, since their jobs have one plan."""
+
+    plan: Plan
+    task: Mapping[str, Any]
+    inputs: Sequence[ClaimedInput]
+    progress: Callable[[int, int], None]
 
 
 def describe(
-    plan: Plan, kind: JobKind = "text", *, file: str | None = None, output: str | None = None
+    plan: Plan, kind: str = "text", *, file: str | None = None, output: str | None = None, sound: bool = False
 ) -> dict[str, Any]:
-    """The fields of an `Order` that say what is to be done."""
-    recording = kind == "recording"
-    plan.require_routes(speech=recording)  # Two million items should not each have to find out.
-    task = JobTask(
-        kind=kind,
-        profile=plan.profile,
-        source=plan.source,
-        file=file,
-        output=output,
-        heavy=recording,
-    )
+    """The fields of an `Order` that say what is to be done.
+
+    Sound is recognised once for all its targets. Text goes a target at a time, so that one model is loaded
+    and its batches are full. The price is that a pivot through English is made again for each target.
+    """
+    plan.require_routes(speech=sound)  # Two million items should not each have to find out.
+    task = JobTask(kind=kind, profile=plan.profile, source=plan.source, file=file, output=output, heavy=sound)
     targets: list[str | None] = [*plan.targets] or [None]
-    # A recording is recognised once for all its targets. Text goes a target, and so a model, at a time.
-    names = [",".join(plan.targets) if recording else target for target in targets]
-    engines = [engine_name(task, plan.source, name) for name in names]
-    return {"task": task, "targets": targets, "engines": engines, "together": recording}
+    engines = [engine_name(task, plan.source, ",".join(plan.targets) if sound else each) for each in targets]
+    return {"task": task, "targets": targets, "engines": engines, "together": sound}
 
 
 def engine_name(task: Mapping[str, Any], source: str | None, targets: str | None) -> str:
-    """Work under one name goes at one rate, and is up or down as one."""
+    """The name of an engine in the queues. Work under one name goes at one rate, and is up or down as one."""
     return f"{task['kind']} {task['profile'] or ''} {source or 'auto'}>{targets}"
 
 
 def characters(job: StoredJob) -> int:
-    """In all its items, if they are texts."""
-    return 0 if job.task["kind"] == "recording" else job.size - _TEXT * job.total
+    """The characters that a job is charged for, in all its targets."""
+    charged: int = job.task.get("charged", job.size - TEXT_OVERHEAD * job.total)
+    return 0 if job.task["heavy"] else charged
 
 
 def of_text(text: str, name: str | int | None = None) -> JobInput:
-    return JobInput(
-        _TEXT + len(text), None if name is None else f'{{"id":{json.dumps(name)}}}', text.encode()
-    )
-
-
-def of_unit(unit: extraction.BareUnit, warnings: list[Problem]) -> JobInput:
-    label = {key: value for key, value in (("id", unit.id), ("warnings", warnings)) if value}
-    stored = serialize.encoded(label).decode() if label else None
-    return JobInput(_TEXT + len(unit.text), stored, extraction.encoded(unit).encode())
+    label = None if name is None else f'{{"id":{json.dumps(name)}}}'
+    return JobInput(TEXT_OVERHEAD + len(text), label, text.encode())
 
 
 def of_invalid(problem: Problem, name: str | int | None = None) -> JobInput:
-    """It keeps its place among the others, and fails when its turn comes."""
+    """An input for a bad line. It keeps its place among the others, and fails when its turn comes."""
     return JobInput(1, serialize.dumps({"id": name, "error": problem}), b"")
 
 
-def of_stretch(stretch: Stretch, warnings: list[Problem]) -> JobInput:
-    seconds = stretch.audio.seconds
-    label = {
-        "start": stretch.start,
-        "end": stretch.start + seconds,
-        "speech": stretch.speech,
-        "warnings": warnings,
-    }
-    return JobInput(_STRETCH + int(_SECOND * seconds), serialize.dumps(label), stretch.audio.pcm)
+def verdict(error: DragomanError) -> Failed | Down:
+    """Whether an error is the item's or its engine's, and whether another attempt could help."""
+    if isinstance(error, ModelError) and not isinstance(error, Unusable):
+        return Down(problem_of(error))
+    lasting = isinstance(error, InputError | Unusable) and not isinstance(error, GraphError)
+    return Failed(problem_of(error), lasting)

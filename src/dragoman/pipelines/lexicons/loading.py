@@ -38,7 +38,10 @@ class Store(Protocol):
 
 
 class Lexicons:
-    """With no `store`, a string is a file's name. With one it never is, since it comes from a request."""
+    """Loads glossaries and memories, and keeps those that were used last in an LRU cache.
+
+    With no `store`, a string is a file's name. With one it never is, since it comes from a request.
+    """
 
     def __init__(self, limits: LimitSettings, store: Store | None = None) -> None:
         self._limits, self._store = limits, store
@@ -48,7 +51,7 @@ class Lexicons:
         self._threads = ThreadPoolExecutor(32, "dragoman-lexicon")
 
     async def equip(self, plan: Plan, glossary: Given = None, memory: Given = None) -> Plan:
-        """What the caller gives goes before the profile's own."""
+        """The plan with its lexicon. What the caller gives goes before the profile's own."""
         asked = [
             _fitting(await self._load(plan, kind, given), plan) for kind, given in _named(glossary, memory)
         ]
@@ -57,7 +60,7 @@ class Lexicons:
     async def pins(
         self, plan: Plan, glossary: str | Mapping[str, str] | None, memory: str | None
     ) -> list[Pin]:
-        """For a job. They are tried now, so that it is refused if it could not run."""
+        """The versions that a job will use. They are loaded now, so that it is refused if they cannot be."""
         assert self._store
         pins: list[Pin] = []
         for kind, given in _named(glossary, memory):
@@ -66,7 +69,8 @@ class Lexicons:
             _fitting(await self._stored(*pins[-1]), plan)
         for kind, own in plan.wanted:
             await self._of_profile(plan, kind, own)
-            pins += [(kind, await self._store.pin(plan.tenant, kind, own))] if isinstance(own, str) else []
+            if isinstance(own, str):
+                pins.append((kind, await self._store.pin(plan.tenant, kind, own)))
         return pins
 
     async def pinned(self, plan: Plan, pins: Sequence[Pin]) -> Plan:
@@ -143,7 +147,7 @@ def _built(kind: LexiconKind, entries: Callable[[], Iterable[Entry]]) -> _Loaded
 
 
 def _fitting(loaded: _Loaded, plan: Plan) -> _Loaded:
-    """One that was asked for must not go unused in silence."""
+    """Refuse one that lacks the plan's languages: what was asked for must not go unused in silence."""
     kind, has = type(loaded).__name__.lower(), loaded.languages
     if ANY_TARGET in has and len(plan.targets) > 1:
         raise LanguageError(f"the {kind} does not name its languages, so it can serve only one target")

@@ -11,7 +11,7 @@ from typing import IO
 
 from dragoman.errors import NotFound, TooLarge
 from dragoman.pipelines import serialize
-from dragoman.pipelines.io.subprocesses import FileStep, aside, is_small
+from dragoman.pipelines.io.subprocesses import in_subprocess, is_small
 from dragoman.pipelines.lexicons import loading
 from dragoman.pipelines.plans.profiles import LexiconKind
 from dragoman.settings import LimitSettings
@@ -60,8 +60,9 @@ class StoredLexicons:
             content = await asyncio.to_thread(_packed, kind, entries, self._limits)
         else:
             here = asyncio.to_thread if is_small(given) else None
-            async with aside("the reader", partial(_reading, kind), given, here=here) as read:
-                content = await read(self._limits)
+            read = partial(_read, kind, self._limits)
+            async with in_subprocess("the reader", read, given, here=here) as step:
+                content = await step(None)
         pin = hashlib.sha256(serialize.encoded([tenant, kind, name]) + content.data).hexdigest()[:32]
         return await self._database.call(
             stored.put, tenant, kind, name, pin, content._replace(title=title), self._limits.glossaries
@@ -93,5 +94,5 @@ def _packed(kind: LexiconKind, entries: Iterable[Entry], limits: LimitSettings) 
     return PackedLexicon(list(named), count, bytes(data + deflater.flush()))
 
 
-def _reading(kind: LexiconKind, file: IO[bytes]) -> FileStep:
-    return lambda limits: _packed(kind, loading.read(kind, file, f"the {kind}", limits), limits)
+def _read(kind: LexiconKind, limits: LimitSettings, file: IO[bytes]) -> Generator[PackedLexicon]:
+    yield _packed(kind, loading.read(kind, file, f"the {kind}", limits), limits)

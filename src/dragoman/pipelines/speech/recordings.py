@@ -8,7 +8,7 @@ from typing import Any
 
 from dragoman.audio.passage import Passage
 from dragoman.audio.stretch import LONGEST
-from dragoman.engines.speech.vad import voice_activity
+from dragoman.engines.speech.vad import packing, voice_activity
 from dragoman.errors import explained
 from dragoman.flow import Audio, Closed, Message, Urgency, run
 from dragoman.pipelines.io.inputs import InputFile
@@ -24,14 +24,6 @@ OnSegment = Callable[[Segment], None]
 WINDOW = 24
 
 
-def packing(source: str | None) -> tuple[float, float]:
-    """The pause that ends a stretch, and its greatest length. Nobody waits, so it fills Whisper's window.
-
-    A stretch has one language, so a shorter pause ends it when that may change.
-    """
-    return 3.0 if source else 1.5, 29.0
-
-
 @dataclass(slots=True)
 class _Track:
     """All that one node has said: the transcript, or one translation."""
@@ -41,25 +33,24 @@ class _Track:
     provenance: Provenance = field(default_factory=Provenance)
 
     def add(self, message: Message[str]) -> list[Segment]:
-        source, target, passages = (
-            message.meta["source"],
-            message.meta.get("target"),
-            message.meta["passages"],
-        )
+        meta = message.meta
+        source, target, passages = meta["source"], meta.get("target"), meta["passages"]
         new = [
             Segment(start=round(p.start, 2), end=round(p.end, 2), text=p.text, source=source, target=target)
             for p in passages
         ]
         self.passages += passages
         self.segments += new
-        self.provenance.note(
-            message.meta, f"from {_clock(message.meta['start'])} to {_clock(message.meta['end'])}"
-        )
+        self.provenance.note(meta, f"from {_clock(meta['start'])} to {_clock(meta['end'])}")
         return new
 
     @property
     def text(self) -> str:
         return "".join(separator(s.target or s.source) + s.text for s in self.segments).lstrip()
+
+    def result(self, source: str | None, target: str) -> Result:
+        engine, warnings = self.provenance.engine, self.provenance.warnings
+        return Result(source=source, target=target, text=self.text, engine=engine, warnings=warnings)
 
 
 async def listen(
@@ -69,7 +60,10 @@ async def listen(
     on_segment: OnSegment | None,
     on_text: Callable[[Message[str]], None] = lambda _: None,
 ) -> tuple[Transcript, list[Result]]:
-    """`outputs` are by target, or under `graphs.TRANSCRIPT`. A recording of unknown length is bulk work."""
+    """Transcribe a recording, and translate it into the plan's targets.
+
+    `outputs` are by target, or under `graphs.TRANSCRIPT`. A recording of unknown length is bulk work.
+    """
     source, targets = plan.source, plan.targets
     tracks: defaultdict[str, _Track] = defaultdict(_Track)
 
@@ -95,13 +89,12 @@ async def listen(
             async for chunk in chunks:
                 yield Message(chunk, meta)
 
-        segmenter = voice_activity(*packing(source))
+        segmenter = voice_activity(*packing(one_language=bool(source)))
         graph = await graphs.speech_graph(plan, segmenter, WINDOW, targets if speaks(outputs) else ())
         await run(graph, inputs(), collect)
 
     for name, output in outputs.items():
-        lines = "".join(f"{passage.text}\n" for passage in tracks[name].passages)
-        await asyncio.to_thread(output.set_text, lines, tracks[name].passages)
+        await asyncio.to_thread(output.set_passages, tracks[name].passages)
     for name in (graphs.TRANSCRIPT, *targets):
         tracks[name].provenance.warn(recording.warnings)
 
@@ -114,17 +107,7 @@ async def listen(
         engine=heard.provenance.engine,
         warnings=heard.provenance.warnings,
     )
-    return transcript, [
-        Result(
-            source=source,
-            target=target,
-            text=t.text,
-            engine=t.provenance.engine,
-            warnings=t.provenance.warnings,
-        )
-        for target in targets
-        for t in [tracks[target]]
-    ]
+    return transcript, [tracks[target].result(source, target) for target in targets]
 
 
 def _most_spoken(segments: Sequence[Segment]) -> str | None:

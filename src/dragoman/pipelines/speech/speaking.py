@@ -15,14 +15,8 @@ async def speak(
     """Hand `play` the speech a sentence at a time."""
 
     async def inputs() -> AsyncIterator[Message[str]]:
-        yield Message(
-            text,
-            {
-                "language": language,
-                "tenant": plan.tenant,
-                "urgency": Urgency.BULK if bulk else Urgency.REQUEST,
-            },
-        )
+        urgency = Urgency.BULK if bulk else Urgency.REQUEST
+        yield Message(text, {"language": language, "tenant": plan.tenant, "urgency": urgency})
 
     async def collect(event: Message[Any] | Closed) -> None:
         if isinstance(event, Message):

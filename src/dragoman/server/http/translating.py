@@ -1,7 +1,7 @@
 """Work that a caller waits for, whichever route or dialect it came by."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from dragoman.audio.encode import SpeechWriter
 from dragoman.audio.tempo import hastened
@@ -10,31 +10,36 @@ from dragoman.flow import Audio
 from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.results import Result
 from dragoman.pipelines.speech import speaking
-from dragoman.pipelines.text import html, texts
+from dragoman.pipelines.text import texts
 from dragoman.server.auth import Identity
 from dragoman.server.state import ServerState
 from dragoman.store import Usage
 
-Form = html.Form
+Form = texts.Form
 
 
 async def translated(
     state: ServerState,
     caller: Identity,
     plan: Plan,
-    given: html.Named,
+    given: Sequence[tuple[str, str | int | None]],
     form: Form,
     glossary: str | Mapping[str, str] | None = None,
     memory: str | None = None,
     *,
     strict: bool = False,
 ) -> list[Result]:
-    """If `strict`, the first text that fails raises."""
-    bulk = html.is_bulk(given, len(plan.targets), form)
-    async with state.turn(caller.tenant, "requests" if bulk else None):
+    """Translate texts with their ids. A lone text's refusal raises, and if `strict`, any failure."""
+    strings, ids = [text for text, _ in given], [name for _, name in given]
+    lane = texts.lane_for(plan, strings, form, strict=strict)
+    async with state.turn(caller.tenant, "requests" if lane.bulk else None):
         plan = await state.lexicons.equip(plan, glossary, memory)
-        results = await html.translate(plan, given, form, lone=len(given) == 1, strict=strict)
-    characters = sum(len(given[result.index][0]) for result in results if not result.error)
+        done = await texts.translate(plan, strings, form, lane)
+    for each in done:
+        if each.error and each.refused and len(given) == 1:
+            raise each.error
+    results = texts.results(plan, done, ids)
+    characters = sum(len(strings[result.index]) for result in results if not result.error)
     state.meter.count(caller, Usage(requests=1, characters=characters))
     return results
 

@@ -1,6 +1,6 @@
-"""What a tenant can do to a job: move it, cancel it, retry it and delete it."""
+"""What a tenant can do to a job: move it, cancel it, retry it, add to it and delete it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import Connection, Row, and_, delete, select, tuple_, update
@@ -10,7 +10,7 @@ from dragoman.store import schema
 from dragoman.store.database import Database
 from dragoman.store.jobs import queues, settling
 from dragoman.store.jobs.lookup import FAILED, missing, named
-from dragoman.store.jobs.shapes import WORK, Span, joined
+from dragoman.store.jobs.shapes import WORK, JobInput, Span, joined
 from dragoman.store.schema import inputs, jobs, leases, results, spans
 from dragoman.store.tenants import lock_tenant
 
@@ -69,6 +69,32 @@ def retry(database: Database, tenant: str, name: str) -> None:
     database.ring(WORK)
 
 
+def extend(
+    database: Database, tenant: str, name: str, task: Mapping[str, Any], total: int, more: Sequence[JobInput]
+) -> bool:
+    """Give a job further inputs in each target, and a new `task`.
+
+    Nothing happens, and the answer is False, if it was cancelled or has no longer the `total` that the caller
+    saw. So of two callers who found the same inputs lacking, only one adds them.
+    """
+    with database.writing() as connection:
+        job = _locked(connection, tenant, name)
+        if job.total != total or job.state == "cancelled":
+            return False
+        slots, size = len(job.targets), sum(each.size for each in more)
+        start = total // slots
+        rows = ((job.number, place, *each) for place, each in enumerate(more, start))
+        database.backend.load(connection, inputs, rows)
+        waiting = [
+            Span(job.number, slot, start, start + len(more), size, engine)
+            for slot, engine in enumerate(job.engines)
+        ]
+        grown = {"total": total + slots * len(more), "size": job.size + slots * size}
+        _reopen(database, connection, job, waiting, task=task, **grown)
+    database.ring(WORK)
+    return True
+
+
 GONE = {
     "state": "deleted",
     "queue": None,
@@ -97,20 +123,21 @@ def _retry_some(
         return None
     last = failed[-1].place, failed[-1].slot
     connection.execute(delete(results).where(*following, item <= last))
-    reopened = {
-        "state": "running" if job.done else "queued",
-        "failed": job.failed - len(failed),
-        "finished": None,
-    }
-    position = job.position if job.finished is None else database.now()
-    job = connection.execute(
-        update(jobs).where(jobs.c.number == job.number).values(**reopened, position=position).returning(jobs)
-    ).one()
     again = [
         Span(job.number, slot, place, place + 1, size, job.engines[slot]) for place, slot, size in failed
     ]
-    settling.enqueue(connection, job, [(span, 0) for span in joined(again)])
+    _reopen(database, connection, job, joined(again), failed=job.failed - len(failed))
     return last if len(failed) == _AT_ONCE else None
+
+
+def _reopen(
+    database: Database, connection: Connection, job: Row[Any], waiting: Sequence[Span], **values: object
+) -> None:
+    """Give a locked job more to do. One that had finished joins the back of its queue."""
+    position = job.position if job.finished is None else database.now()
+    values |= {"state": "running" if job.done else "queued", "finished": None, "position": position}
+    reopened = update(jobs).where(jobs.c.number == job.number).values(values).returning(jobs)
+    settling.enqueue(connection, connection.execute(reopened).one(), [(span, 0) for span in waiting])
 
 
 def _locked(connection: Connection, tenant: str, name: str) -> Row[Any]:

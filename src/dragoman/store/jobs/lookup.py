@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, and_, case, func, literal_column, select, tuple_
+from sqlalchemy import ColumnElement, Connection, and_, case, func, literal, literal_column, select, tuple_
 
 from dragoman.errors import NotFound
 from dragoman.store.database import Database
 from dragoman.store.jobs.settling import StoredResult
-from dragoman.store.schema import jobs, leases, originals, queues, results
+from dragoman.store.schema import inputs, jobs, leases, originals, queues, results
 
 # Not a parameter, or the index of failed results could not be used.
 FAILED = results.c.failed == literal_column("1")
@@ -37,6 +37,15 @@ class StoredJob:
     started: float | None
     finished: float | None
     deadline: float | None
+
+
+class StoredItem(NamedTuple):
+    """An input's `content`, with the `line` and `attachment` of its result in one target, if it succeeded."""
+
+    place: int
+    content: bytes
+    line: bytes | None
+    attachment: bytes | None
 
 
 # A claim does not write to its jobs, so that it never waits for one. Its leases tell that they have started.
@@ -121,10 +130,9 @@ def results_after(
     *,
     slots: Sequence[int] = (),
     failed: bool | None = None,
-    attached: bool = False,
 ) -> list[StoredResult]:
     """In order of place and slot, from those that follow `after`."""
-    query = select(*(column for column in results.c if attached or column.name != "attachment"))
+    query = select(*(column for column in results.c if column.name != "attachment"))
     query = query.where(results.c.job == job, tuple_(results.c.place, results.c.slot) > after)
     if slots:
         query = query.where(results.c.slot.in_(slots))
@@ -132,7 +140,27 @@ def results_after(
         query = query.where(FAILED if failed else ~FAILED)
     with database.reading() as connection:
         rows = connection.execute(query.order_by(results.c.place, results.c.slot).limit(most)).all()
-        # A job that is deleted while it is read must not seem to have had fewer results.
-        if connection.execute(select(jobs.c.queue).where(jobs.c.number == job)).scalar() is None:
-            raise missing()
+        _require(connection, job)
     return [StoredResult(*row) for row in rows]
+
+
+def items(database: Database, job: StoredJob, slot: int, start: int, stop: int) -> list[StoredItem]:
+    """The items of one target, from `start` to before `stop`. Heavy inputs come without their content."""
+    content = literal(b"") if job.task["heavy"] else inputs.c.content
+    result = and_(results.c.job == inputs.c.job, results.c.place == inputs.c.place, results.c.slot == slot)
+    query = (
+        select(inputs.c.place, content, results.c.line, results.c.attachment)
+        .outerjoin_from(inputs, results, and_(result, ~FAILED, results.c.place.between(start, stop)))
+        .where(inputs.c.job == job.number, inputs.c.place >= start, inputs.c.place < stop)
+        .order_by(inputs.c.place)
+    )
+    with database.reading() as connection:
+        rows = connection.execute(query).all()
+        _require(connection, job.number)
+    return [StoredItem(*row) for row in rows]
+
+
+def _require(connection: Connection, job: int) -> None:
+    """A job that is deleted while it is read must not seem to have had fewer results."""
+    if connection.execute(select(jobs.c.queue).where(jobs.c.number == job)).scalar() is None:
+        raise missing()

@@ -1,0 +1,140 @@
+"""A recording as a job: its stretches of speech are the inputs, and each result has its part of the file."""
+
+import json
+import struct
+from collections import defaultdict
+from collections.abc import AsyncIterator, Generator, Iterator, Mapping
+from typing import IO, Any, BinaryIO
+
+from dragoman import flow
+from dragoman.audio.decoding.recording import RATE, Recording
+from dragoman.audio.encode import MEDIA, SPEECH_FORMATS
+from dragoman.audio.passage import Passage
+from dragoman.audio.stretch import Stretch
+from dragoman.documents.formats import FORMATS
+from dragoman.engines.speech import vad
+from dragoman.errors import Problem, explained
+from dragoman.flow import Audio, Closed, Message, Urgency
+from dragoman.pipelines import serialize
+from dragoman.pipelines.io.outputs import KINDS, OutputWriter
+from dragoman.pipelines.jobs.tasks import ClaimedInput, ItemGroup, verdict
+from dragoman.pipelines.plans import graphs
+from dragoman.pipelines.results import Provenance, Result
+from dragoman.pipelines.speech.recordings import WINDOW
+from dragoman.queues.outcomes import Done, Outcome
+from dragoman.settings import LimitSettings
+from dragoman.store.jobs.lookup import StoredItem, StoredJob
+from dragoman.store.jobs.shapes import JobInput
+
+# A stretch's size, in characters that take about as long: by being there, and for each second.
+_STRETCH, _SECOND = 400, 100
+# Before each sound in a result's attachment: its rate, and the length of its PCM.
+_HEAD = struct.Struct("<II")
+
+
+def cut(name: str, source: str | None, file: BinaryIO) -> Generator[list[JobInput]]:
+    """Yield a recording's inputs. What is wrong with it is known at its end, so the last has the warnings."""
+    held = None
+    with Recording(file, name) as recording:
+        for stretch in vad.stretches(recording, one_language=bool(source)):
+            if held:
+                yield [_input(held, [])]
+            held = stretch
+        if held:
+            yield [_input(held, recording.warnings)]
+
+
+async def run(group: ItemGroup) -> list[Outcome]:
+    plan, speaking = group.plan, group.task["output"] in SPEECH_FORMATS
+    said: defaultdict[tuple[int, str], list[Message[Any]]] = defaultdict(list)
+    errors: dict[tuple[int, str], Exception] = {}
+
+    async def stretches() -> AsyncIterator[Message[Audio]]:
+        meta = {"urgency": Urgency.BULK, "tenant": plan.tenant, "turn": plan.turn}
+        for _, label, pcm in group.inputs:
+            times = {
+                "start": label["start"],
+                "end": label["end"],
+                "speech": tuple(map(tuple, label["speech"])),
+            }
+            yield Message(Audio(pcm, RATE), {**times, **meta})
+
+    async def collect(event: Message[Any] | Closed) -> None:
+        if isinstance(event, Message):
+            said[event.segment, event.node].append(event)
+        elif event.error:
+            errors[event.segment, event.node] = event.error
+        elif event.node == graphs.TRANSCRIPT:
+            group.progress(event.segment, len(group.inputs))
+
+    def outcome(segment: int, given: ClaimedInput, target: str | None) -> Outcome:
+        node, start, end = target or graphs.TRANSCRIPT, given.label["start"], given.label["end"]
+        if error := errors.get((segment, node)) or errors.get((segment, graphs.voice_of(node))):
+            return verdict(explained(error))
+        heard, own, provenance = said[segment, graphs.TRANSCRIPT], said[segment, node], Provenance()
+        for message in own:
+            provenance.note(message.meta)
+        provenance.warn(Problem(**warning) for warning in given.label["warnings"])
+        result = Result(
+            index=given.place,
+            source=heard[0].meta["source"] if heard else plan.source,
+            target=target,
+            text=" ".join(message.content for message in own),
+            engine=provenance.engine,
+            warnings=provenance.warnings,
+            start=round(start, 2),
+            end=round(end, 2),
+            transcript=" ".join(message.content for message in heard),
+        )
+        if speaking:
+            sounds = (message.content for message in said[segment, graphs.voice_of(node)])
+            part = b"".join(_HEAD.pack(sound.rate, len(sound.pcm)) + sound.pcm for sound in sounds)
+        else:
+            passages = (passage for message in own for passage in message.meta["passages"])
+            part = serialize.encoded([(each.start, each.end, each.text, each.words) for each in passages])
+        return Done(serialize.encoded(result), part, seconds=(end - start) / max(len(plan.targets), 1))
+
+    graph = await graphs.speech_graph(plan, None, WINDOW, plan.targets if speaking else ())
+    await flow.run(graph, stretches(), collect)
+    targets = plan.targets or [None]
+    return [outcome(segment, each, target) for segment, each in enumerate(group.inputs) for target in targets]
+
+
+def write(
+    job: StoredJob, slot: int, limits: LimitSettings, file: IO[bytes], original: IO[bytes]
+) -> Generator[list[JobInput], list[StoredItem] | None, int]:
+    """A `kinds.FileWriter`. A stretch that has no result is left out."""
+    writer = OutputWriter(file, f"output.{job.task['output']}", KINDS[job.task["output"]])
+    passages: list[Passage] = []
+    missing = 0
+    while page := (yield []):
+        for item in page:
+            if item.attachment is None:
+                missing += 1
+            elif writer.kind == "speech":
+                for sound in _sounds(item.attachment):
+                    writer.add_speech(sound)
+            else:
+                for start, end, text, words in json.loads(item.attachment):
+                    passages.append(Passage(start, end, text, list(map(tuple, words))))
+    writer.set_passages(passages)
+    writer.finish()
+    return missing
+
+
+def media(task: Mapping[str, Any]) -> str:
+    return MEDIA.get(task["output"]) or FORMATS[task["output"]].media
+
+
+def _input(stretch: Stretch, warnings: list[Problem]) -> JobInput:
+    start, seconds = stretch.start, stretch.audio.seconds
+    label = {"start": start, "end": start + seconds, "speech": stretch.speech, "warnings": warnings}
+    return JobInput(_STRETCH + int(_SECOND * seconds), serialize.dumps(label), stretch.audio.pcm)
+
+
+def _sounds(attachment: bytes) -> Iterator[Audio]:
+    end = 0
+    while end < len(attachment):
+        rate, length = _HEAD.unpack_from(attachment, end)
+        end += _HEAD.size + length
+        yield Audio(attachment[end - length : end], rate)

@@ -1,0 +1,223 @@
+"""Translating plain texts: each is cut into sentences, and the sentences of all of them share batches."""
+
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import islice
+from typing import Any, TypeVar
+
+from dragoman.documents.extraction import BareUnit
+from dragoman.engines.lanes import Engine
+from dragoman.errors import DragomanError, GraphError, InputError, explained, problem_of
+from dragoman.flow import Closed, Message, Urgency, run
+from dragoman.flow.service import kind
+from dragoman.pipelines.plans import graphs
+from dragoman.pipelines.plans.profiles import Plan
+from dragoman.pipelines.results import Provenance, Result
+from dragoman.text import sentences
+from dragoman.text.detect import detect
+from dragoman.text.markup import Marked
+from dragoman.text.sentences import Layout
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+# Seconds of work on a thread, after which other callers have their turn and this one can be cancelled.
+_TURN = 0.02
+
+
+@dataclass(frozen=True, slots=True)
+class Lane:
+    """How a translation runs: as `bulk` work, or for a caller who waits.
+
+    `progress` is told how many characters of how many are done. If `strict`, the first failure raises.
+    """
+
+    bulk: bool
+    progress: Callable[[int, int], None] | None = None
+    strict: bool = False
+
+    async def map(self, plan: Plan, work: Callable[[T], U], items: Sequence[T]) -> list[U]:
+        """Do blocking work on each item, on this lane's thread."""
+        made: list[U] = []
+
+        def some() -> None:
+            until = time.monotonic() + _TURN
+            while len(made) < len(items) and time.monotonic() < until:
+                made.append(work(items[len(made)]))
+
+        while len(made) < len(items):
+            await plan.engines.threads.in_lane(some, bulk=self.bulk)
+        return made
+
+
+@dataclass(slots=True)
+class Translated:
+    """What became of one text in one target: its `text`, or an `error`.
+
+    `marked` is the translation with its marks and tokens, if the original had any. A text is `refused` if it
+    failed before any work: it could not be read, or there is no model for its language.
+    """
+
+    source: str | None
+    target: str
+    text: str | None = None
+    error: DragomanError | None = None
+    refused: bool = False
+    marked: BareUnit | None = None
+    provenance: Provenance = field(default_factory=Provenance)
+
+    @property
+    def unit(self) -> BareUnit:
+        return self.marked or Marked(self.text or "")
+
+    def result(self, index: int = 0, name: str | int | None = None) -> Result:
+        return Result(
+            index=index,
+            id=name,
+            source=self.source,
+            target=self.target,
+            text=self.text,
+            engine=self.provenance.engine,
+            warnings=self.provenance.warnings,
+            error=problem_of(self.error) if self.error else None,
+        )
+
+
+class Withheld(InputError):
+    """A router sent a sentence nowhere, or a service had nothing to say."""
+
+    code = "no_result"
+
+
+@dataclass(slots=True)
+class _Text:
+    """A text on its way. `answers` are by target and the sentence's place."""
+
+    source: str | None
+    layout: Layout
+    first_line: int
+    targets: dict[str, Translated]
+    answers: dict[tuple[str, int], Message[str]] = field(default_factory=dict)
+
+
+async def translate(plan: Plan, texts: Sequence[tuple[str, int]], lane: Lane) -> list[Translated]:
+    """Each text comes with the number of its first line in a longer text, or with 0."""
+    if lane.bulk or not plan.source:  # The first detection loads its models.
+        prepared = await lane.map(plan, partial(_prepare, plan), texts)
+    else:
+        prepared = [_prepare(plan, text) for text in texts]
+    sources = dict.fromkeys(text.source for text in prepared)
+    refusals = {source: await unreachable(plan, source, lane) for source in sources}
+    by_targets: defaultdict[tuple[str, ...], list[_Text]] = defaultdict(list)
+    for text in prepared:
+        for target, error in refusals[text.source].items():
+            text.targets[target] = Translated(text.source, target, error=error, refused=True)
+        if reachable := tuple(target for target, each in text.targets.items() if not each.error):
+            by_targets[reachable].append(text)
+    urgency = Urgency.BULK if lane.bulk else Urgency.REQUEST
+    meta = {"urgency": urgency, "tenant": plan.tenant, "turn": plan.turn}
+    for reachable, group in by_targets.items():
+        if engine := plan.bare_engine:
+            await _through_model(engine, group, meta, lane)
+        else:
+            await _through_graph(replace(plan, targets=reachable), group, meta, lane)
+    finished = await lane.map(plan, _finish, prepared) if lane.bulk else map(_finish, prepared)
+    return [each for text in finished for each in text.targets.values()]
+
+
+async def unreachable(plan: Plan, source: str | None, lane: Lane) -> dict[str, DragomanError]:
+    """Get a language's models, and say by target why any cannot be had. A pair that was asked for raises."""
+    return await graphs.unreachable(plan, source, raising=lane.strict or plan.source is not None)
+
+
+def layout_of(text: str, plan: Plan, source: str | None, *, joining: bool = True) -> Layout:
+    if not source:
+        return Layout([text], [])
+    whole = plan.lexicon.indivisible(text, source, plan.targets) if plan.lexicon else ()
+    return sentences.split(text, source, joining=joining, whole=whole)
+
+
+def _prepare(plan: Plan, given: tuple[str, int]) -> _Text:
+    (text, first_line), source = given, plan.source
+    if source is None and (detection := detect(text, plan.engines.offered)):
+        source = detection.language
+    layout = Layout(["", ""], [text]) if plan.takes_whole_texts else layout_of(text, plan, source)
+    return _Text(source, layout, first_line, {target: Translated(source, target) for target in plan.targets})
+
+
+async def _through_model(
+    engine: Engine[str, Any], texts: list[_Text], meta: Mapping[str, Any], lane: Lane
+) -> None:
+    """What a graph of one plain model would do. Laying that out for each sentence costs many times more."""
+    work = (
+        (text, target, place)
+        for text in texts
+        for target in text.targets
+        for place in range(len(text.layout.sentences))
+    )
+    made = {"engine": (engine.name,)}
+    while some := list(islice(work, graphs.TEXT_WINDOW)):
+        answers = await engine.map([text.layout.sentences[place] for text, _, place in some], meta)
+        for (text, target, place), answer in zip(some, answers, strict=True):
+            if isinstance(answer, str):
+                text.answers[target, place] = Message(answer, made)
+            elif isinstance(answer, Exception):
+                _fail(text.targets[target], answer, lane)
+            else:
+                wrong = GraphError(f"{engine.name} gives text, not {kind(type(answer))}")
+                _fail(text.targets[target], wrong, lane)
+
+
+async def _through_graph(plan: Plan, texts: list[_Text], meta: Mapping[str, Any], lane: Lane) -> None:
+    work = [(text, place, sentence) for text in texts for place, sentence in enumerate(text.layout.sentences)]
+    # Longest first: each batch is of one length, and no worker is left alone with a slow one at the end.
+    work.sort(key=lambda entry: -len(entry[2]))
+    done, total = 0, len(plan.targets) * sum(len(sentence) for _, _, sentence in work)
+
+    async def inputs() -> AsyncIterator[Message[str]]:
+        for text, _, sentence in work:
+            yield Message(sentence, {**meta, "source": text.source, "language": text.source})
+
+    async def collect(event: Message[Any] | Closed) -> None:
+        nonlocal done
+        text, place, sentence = work[event.segment]
+        if isinstance(event, Message):
+            text.answers[event.node, place] = event
+            return
+        if event.outcome != "done":
+            error = event.error or Withheld("the profile's graph gave no result for a sentence")
+            _fail(text.targets[event.node], error, lane)
+        done += len(sentence)
+        if lane.progress and total:
+            lane.progress(done, total)
+
+    await run(graphs.text_graph(plan), inputs(), collect)
+
+
+def _fail(translated: Translated, error: Exception, lane: Lane) -> None:
+    translated.error = explained(error)
+    if lane.strict:
+        raise translated.error
+
+
+def _finish(text: _Text) -> _Text:
+    """Put the sentences back into their layout."""
+    lines = _lines(text.layout, text.first_line)
+    for target, translated in text.targets.items():
+        if not translated.error:
+            answers = [text.answers[target, place] for place in range(len(lines))]
+            translated.text = text.layout.fill((answer.content for answer in answers), target)
+            for answer, line in zip(answers, lines, strict=True):
+                translated.provenance.note(answer.meta, line)
+    return text
+
+
+def _lines(layout: Layout, first: int) -> list[str]:
+    """Where each sentence is, for warnings. In a text of one line there is no need to say."""
+    if first:
+        return [f"line {first + number - 1}" for number in layout.lines()]
+    numbers = layout.lines() if len(layout.sentences) > 1 or layout.gaps[0] else [1] * len(layout.sentences)
+    return [f"line {number}" if numbers[-1] > 1 else "" for number in numbers]
