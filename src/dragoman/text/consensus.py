@@ -7,17 +7,20 @@ import regex
 from fastchrf import pairwise_chrf
 from rapidfuzz.distance import Levenshtein
 
+from dragoman.text.scripts import lower
+
 _NOT_A_LETTER = regex.compile(r"[^\p{L}\p{M}\p{N}]+")
 
 
 def agreement(texts: Sequence[str], weights: Sequence[float]) -> list[float]:
     """Each text's expected chrF, from 0 to 1, if each is right with a chance in proportion to its weight."""
     [scores] = pairwise_chrf([list(texts)], [list(texts)])
-    return [
-        sum(weight * (1 if text == other else score / 100) for other, score, weight in against) / sum(weights)
-        for text, row in zip(texts, scores, strict=True)
-        for against in [zip(texts, row, weights, strict=True)]
-    ]
+    expected = []
+    for text, row in zip(texts, scores, strict=True):
+        against = zip(texts, row, weights, strict=True)
+        total = sum(weight * (1 if text == other else score / 100) for other, score, weight in against)
+        expected.append(total / sum(weights))
+    return expected
 
 
 def most_central(versions: Sequence[Sequence[str]], weights: Sequence[float]) -> int:
@@ -66,4 +69,4 @@ def _aligned(backbone: Sequence[str], words: Sequence[str]) -> list[list[str]]:
 
 
 def _spelling(word: str) -> str:
-    return _NOT_A_LETTER.sub("", word.casefold()) or word
+    return _NOT_A_LETTER.sub("", lower(word).casefold()) or word

@@ -17,6 +17,7 @@ from importlib import metadata
 import regex
 
 from dragoman.languages import base
+from dragoman.text.scripts import lower
 
 # A long text is judged by a few windows spread over it, so that a foreign title or preface does not decide.
 _WINDOWS = 6
@@ -110,8 +111,7 @@ def _sample(text: str) -> str:
 def _words(text: str) -> str:
     """Only the words, in lower case: the models take anything else, even capitals, for evidence."""
     prose = " ".join(_WORD.findall(_NOT_PROSE.sub(" ", text)))
-    # Python lowers the Turkish İ to an i with a second dot.
-    return unicodedata.normalize("NFKC", prose).replace("İ", "i").lower()
+    return lower(unicodedata.normalize("NFKC", prose))
 
 
 class _Identifiers:

@@ -39,6 +39,26 @@ async def outcome(text, model):
     return done.text, [warning.code for warning in done.warnings]
 
 
+@pytest.mark.parametrize(
+    ("source", "text", "shown", "target", "answer", "expected"),
+    [
+        ("en", "ENTRY PERMIT", "Entry permit", "tr", "Giriş izni", "GİRİŞ İZNİ"),
+        ("en", "NO ENTRY, %s", "No entry, X1", "az", "Giriş qadağandır, X1", "GİRİŞ QADAĞANDIR, %s"),
+        ("tr", "İZİNSİZ IŞIK", "İzinsiz ışık", "en", "Illicit light", "ILLICIT LIGHT"),
+        ("az", "QIZIL İŞIQ", "Qızıl işıq", "en", "Golden light", "GOLDEN LIGHT"),
+        ("en", "VISIT İZMİR", "Visit izmir", "el", "Δείτε τη Σμύρνη", "ΔΕΙΤΕ ΤΗ ΣΜΥΡΝΗ"),
+        ("nl", "IJS TE KOOP", "IJs te koop", "en", "Ice for sale", "ICE FOR SALE"),
+        ("de", "GROßE HALLE", "Große halle", "en", "Great hall", "GREAT HALL"),
+        ("en", "MAIN STREET", "Main street", "de", "Hauptstraße", "HAUPTSTRASSE"),
+    ],
+)
+async def test_capitals_follow_each_language(source, text, shown, target, answer, expected):
+    model = Fake(lambda *_: Answer(answer))
+    model.source, model.target, model.reads = source, target, lambda _: True
+    assert await outcome(text, model) == (expected, [])
+    assert model.seen == [shown]
+
+
 async def test_a_good_answer_is_taken_at_once_and_whitespace_survives():
     model = Fake()
     text = "  One two.  Three four.\r\n\r\n\t- Five\n"

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from dragoman.documents.document import Document
-from dragoman.documents.tables.headers import column, header_among
+from dragoman.documents.tables.headers import column, header_among, places_named
 from dragoman.errors import InputError
 
 # A header is looked for in this many columns. A sheet may say that it has thousands in a few bytes.
@@ -78,7 +78,7 @@ def _places(document: Document, name: str, headers: list[tuple[int, list[str]]])
     places = {
         index: column(document, name, header, 0, 0)
         for index, (_, header) in enumerate(headers)
-        if name.strip() and name.casefold().split() in (cell.casefold().split() for cell in header)
+        if places_named(name, header)
     }
     for index, (_, header) in () if places else enumerate(headers):
         with suppress(InputError):

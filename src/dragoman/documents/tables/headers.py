@@ -6,6 +6,7 @@ from statistics import median_high
 
 from dragoman.documents.document import Document
 from dragoman.errors import suggestion
+from dragoman.text.scripts import folded
 
 _KEY = re.compile(r"[a-z_][\w.-]*|[A-Z]{2,3}|\w+_\w+|(?:[A-Z][a-z]+)+(?:[A-Z][a-z]+|ID)|#|", re.ASCII)
 _COMPOUND = re.compile(r"[A-Za-z0-9]++_\w++|[a-z]{2,}+(?:[A-Z][a-z]*+)++", re.ASCII)
@@ -57,9 +58,14 @@ def number_of(letters: str) -> int:
     return sum((ord(letter) - ord("@")) * 26**power for power, letter in enumerate(letters[::-1]))
 
 
+def places_named(name: str, header: Sequence[str]) -> list[int]:
+    """The indexes of the columns with a name, whatever its case and spacing."""
+    wanted = folded(name).split()
+    return [place for place, cell in enumerate(header) if wanted and folded(cell).split() == wanted]
+
+
 def _places(name: str, header: Sequence[str], width: int) -> list[int]:
-    wanted = name.casefold().split()
-    if named := [place for place, cell in enumerate(header) if wanted and cell.casefold().split() == wanted]:
+    if named := places_named(name, header):
         return named
     name, number = name.strip().upper(), 0
     if re.fullmatch(r"[0-9]{1,6}", name):

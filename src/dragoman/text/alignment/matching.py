@@ -10,7 +10,7 @@ import regex
 from rapidfuzz.distance import Indel
 
 from dragoman.text.markup import TOKEN
-from dragoman.text.scripts import UNSPACED
+from dragoman.text.scripts import UNSPACED, folded
 from dragoman.text.spans import TextRange
 
 # A match this good needs no second opinion, and one under the second is no better than a guess by position.
@@ -36,7 +36,7 @@ class _Words:
 
     @cached_property
     def spelt(self) -> list[str]:
-        return [self.text[start:end].casefold() for start, end in self.spans]
+        return [folded(self.text[start:end]) for start, end in self.spans]
 
     def touched(self, start: int, end: int) -> range:
         """The words that a range has any of."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import regex
 
-from dragoman.text.scripts import UNSPACED
+from dragoman.text.scripts import UNSPACED, folded, lower, upper
 
 # A concept's terms, or a segment's texts, by language and with the preferred first.
 Entry = Mapping[str, Sequence[str]]
@@ -43,8 +43,8 @@ class Glossary:
             for language in entry.keys() - {ANY_TARGET}:
                 for term in map(_regular, entry[language]):
                     if pieces := _PIECE.findall(term):
-                        self._entries[language, term.casefold()].append((term, entry))
-                        self._lengths[language].setdefault(pieces[0].casefold(), set()).add(len(pieces))
+                        self._entries[language, folded(term)].append((term, entry))
+                        self._lengths[language].setdefault(folded(pieces[0]), set()).add(len(pieces))
 
     def __len__(self) -> int:
         return len(self._entries)
@@ -52,7 +52,7 @@ class Glossary:
     def find(self, text: str, source: str, target: str) -> Iterator[tuple[int, int, str]]:
         """Each match's range and translation. They may overlap."""
         pieces = list(_PIECE.finditer(text))
-        firsts = [(word if (word := piece[0]).isascii() else _regular(word)).casefold() for piece in pieces]
+        firsts = [folded(_regular(piece[0])) for piece in pieces]
         for language in filter(self._lengths.__contains__, as_source(source)):
             lengths = self._lengths[language]
             for index, first in enumerate(firsts):
@@ -60,16 +60,17 @@ class Glossary:
                     if index + length <= len(pieces):
                         start, end = pieces[index].start(), pieces[index + length - 1].end()
                         if not _CONTRACTED.match(text, end) and (
-                            translation := self._translation(_regular(text[start:end]), language, target)
+                            translation := self._translation(
+                                _regular(text[start:end]), language, source, target
+                            )
                         ):
                             yield start, end, translation
 
-    def _translation(self, found: str, language: str, target: str) -> str | None:
+    def _translation(self, found: str, language: str, source: str, target: str) -> str | None:
         best = None
-        for term, entry in self._entries.get((language, found.casefold()), ()):
-            if (
-                translation := next((entry[key][0] for key in as_target(target) if key in entry), None)
-            ) is None:
+        for term, entry in self._entries.get((language, folded(found)), ()):
+            translation = next((entry[key][0] for key in as_target(target) if key in entry), None)
+            if translation is None or not _same_but_for_case(term, found, source):
                 continue
             if term == found:
                 return translation
@@ -79,6 +80,14 @@ class Glossary:
         return best
 
 
+def _same_but_for_case(term: str, found: str, language: str) -> bool:
+    """Stricter than `folded`, which takes Turkish sınır for sinir, and Greek νόμος for νομός."""
+    if lower(term, language).casefold() == lower(found, language).casefold():
+        return True
+    return upper(term, language) == found or upper(found, language) == term
+
+
 def _regular(text: str) -> str:
+    """A text with one spelling for its accents, apostrophes, hyphens and spaces."""
     text = text if text.isascii() else unicodedata.normalize("NFC", text).translate(_ALIKE)
     return regex.sub("  +", " ", text) if "  " in text else text

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import regex
 
-from dragoman.text import spans
+from dragoman.text import scripts, spans
 from dragoman.text.protection import checks
 from dragoman.text.scripts import ADJOINING, UNSPACED, WIDE_MARKS
 from dragoman.text.spans import TextRange
@@ -54,7 +54,8 @@ class Masked:
     kept: list[str]
     style: str
     text: str
-    shouting: bool
+    all_capitals: bool
+    target: str
     unread: float  # How much ordinary prose, in letters, is hidden because the model cannot read it.
     names: Mapping[str, str]  # Capitalised words by how they were respelt, for when the model copies them.
 
@@ -88,15 +89,26 @@ class Masked:
                 words[place] = before
             if _touches(self.prose[index + 1][:1], after[:1], _OPENS, self.kept[index]):
                 words[place + 1] = after
-        if self.shouting:
-            words = [word.upper() for word in words]
+        if self.all_capitals:
+            words = [scripts.upper(word, self.target) for word in words]
         return words[0] + "".join(
             self.kept[index] + word for index, word in zip(order, words[1:], strict=True)
         )
 
 
-def mask(sentence: str, reads: Reads, style: str = STYLES[0], numbers: Collection[str] = ()) -> Masked:
-    """Mask placeholders, addresses, emoji, what the model cannot read, and these `numbers`."""
+def mask(
+    sentence: str,
+    reads: Reads,
+    style: str = STYLES[0],
+    numbers: Collection[str] = (),
+    *,
+    source: str = "",
+    target: str = "",
+) -> Masked:
+    """Mask placeholders, addresses, emoji, what the model cannot read, and these `numbers`.
+
+    A sentence in capitals is shown in small letters, by the rules of the `source` and `target` languages.
+    """
     protected = spans.protected(sentence)
     unreadable = list(_unreadable(_APOSTROPHE.sub("'", sentence), reads))
     found = [*protected, *unreadable]
@@ -108,19 +120,23 @@ def mask(sentence: str, reads: Reads, style: str = STYLES[0], numbers: Collectio
     pieces = [sentence[start:end] for start, end in pairwise(edges)]
     prose, kept = pieces[::2], pieces[1::2]
 
-    letters = [letter for piece in prose for letter in piece if letter.isalpha()]
+    # German often keeps its small ß among capitals.
+    letters = [letter for piece in prose for letter in piece if letter.isalpha() and letter != "ß"]
     # Models copy capitals instead of translating them. A few letters are more likely an abbreviation.
-    shouting = len(letters) > 3 and all(letter.isupper() for letter in letters)
-    shown = [piece.lower() for piece in prose] if shouting else list(prose)
-    if shouting:
-        shown[0] = _WORD.sub(lambda word: word[0].capitalize(), shown[0], count=1)
+    all_capitals = len(letters) > 3 and all(letter.isupper() for letter in letters)
+    shown = [scripts.lower(piece, source) for piece in prose] if all_capitals else list(prose)
+    if all_capitals:
+        shown[0] = _WORD.sub(lambda word: scripts.capitalized(word[0], source), shown[0], count=1)
     text = _respell(shown[0], reads)
     for number, piece in enumerate(shown[1:], 1):
-        text += " " * prose[number - 1][-1:].isalpha() + f"{style}{number}" + " " * piece[:1].isalpha()
-        text += _respell(piece, reads)
+        before = " " if prose[number - 1][-1:].isalpha() else ""
+        after = " " if piece[:1].isalpha() else ""
+        text += f"{before}{style}{number}{after}{_respell(piece, reads)}"
     titled = [word for word in _WORD.findall(prose[0])[:1] if len(word) > 2 and word.istitle()]
     names = {respelt: word for word in titled if (respelt := _respell(word, reads)) != word}
-    return Masked(prose, kept, style, text, shouting, _unread(sentence, unreadable, protected), names)
+    return Masked(
+        prose, kept, style, text, all_capitals, target, _unread(sentence, unreadable, protected), names
+    )
 
 
 def _touches(original: str, translated: str, markup: regex.Pattern[str], kept: str) -> bool:

@@ -1,4 +1,9 @@
-"""Translation that does not trust the model: mask, translate, check, and if need be try another way."""
+"""Translation that does not trust the model: mask, translate, check, and if need be try another way.
+
+A text is split into sentences, and what a model would damage in each is masked. An answer that fails its
+checks leads to the next of `_attempts`. The least harmful result is kept, with its warnings, and if none can
+be used the original stays. The checks cannot see a fluent mistranslation, or the loss of a few words.
+"""
 
 from collections.abc import AsyncGenerator, Iterable
 from contextlib import aclosing
@@ -77,7 +82,7 @@ async def _each(layout: Layout, model: SentenceTranslator) -> Protected:
 async def _sentence(sentence: str, model: SentenceTranslator) -> Protected:
     if not spans.has_prose(sentence):
         return Protected(sentence)
-    masked = masks.mask(sentence, model.reads)
+    masked = masks.mask(sentence, model.reads, source=model.source, target=model.target)
     if not any(character.isalpha() for piece in masked.prose for character in piece):
         return Protected(sentence, (UNTRANSLATED,))  # It is all in a script that the model lacks.
     # No other way of asking would help with this, so it is kept out of the checks that lead to one.
@@ -91,7 +96,8 @@ async def _sentence(sentence: str, model: SentenceTranslator) -> Protected:
         async for attempt in ways:
             if attempt and not attempt.warnings:
                 return _with(unread, attempt)
-            attempts += [_with(unread, attempt)] if attempt else []
+            if attempt:
+                attempts.append(_with(unread, attempt))
     return min(attempts, key=_harm, default=Protected(sentence, (UNTRANSLATED,)))
 
 
@@ -105,7 +111,9 @@ async def _attempts(
     astray = answer.doubtful or checks.is_copy(masked.text, answer.text)
     lost = checks.lost_numbers(masked.text, answer.text)
     if not astray and (lost or (masked.kept and not whole)):
-        remasked = masks.mask(sentence, model.reads, masks.STYLES[1], lost)
+        remasked = masks.mask(
+            sentence, model.reads, masks.STYLES[1], lost, source=model.source, target=model.target
+        )
         yield _judge(remasked, await model.translate(remasked.text), model)
     if not astray and not whole:
         yield (whole := _judge(masked, await model.translate(masked.text, thorough=True), model))
