@@ -1,5 +1,7 @@
 """The parts of a text that are not prose, and must come through translation letter for letter."""
 
+from collections.abc import Iterable
+
 import regex
 
 from dragoman.text.markup import TOKEN
@@ -64,6 +66,15 @@ _PROTECTED = regex.compile("|".join(_KINDS.values()))
 # Every kind has one of these in it. Most sentences have none, and this search is far cheaper.
 _SIGN = regex.compile(r"[^\p{L}\p{M}\d\s,.;!?()'\"‘’“”–—-]|\.\w|--|\u20e3|(?<!\S)\S{80}")
 _BY_POSITION = regex.compile(rf"(?!%\d+\$|%\(){_PRINTF}|\{{\}}")
+
+
+def spliced(text: str, changes: Iterable[tuple[int, int, str]]) -> str:
+    """A text with each range replaced. The ranges must be in order."""
+    parts, place = [], 0
+    for start, end, new in changes:
+        parts += [text[place:start], new]
+        place = end
+    return "".join(parts) + text[place:]
 
 
 def protected(text: str) -> list[TextRange]:

@@ -93,12 +93,11 @@ def breaks(text: str) -> list[SoftBreak]:
 
 def unwrap(text: str, found: Sequence[SoftBreak]) -> tuple[str, list[SoftBreak]]:
     """The text with these breaks joined, and the breaks with the places that they have in it."""
-    pieces, moved, done, lost = [], [], 0, 0
+    moved, lost = [], 0
     for each in found:
-        pieces += [text[done : each.start], each.glue]
         moved.append(each.moved(-lost))
-        done, lost = each.end, lost + len(each.text) - len(each.glue)
-    return "".join(pieces) + text[done:], moved
+        lost += len(each.text) - len(each.glue)
+    return spans.spliced(text, ((each.start, each.end, each.glue) for each in found)), moved
 
 
 def rewrap(translation: str, original: str, found: Sequence[SoftBreak]) -> str:
@@ -107,11 +106,7 @@ def rewrap(translation: str, original: str, found: Sequence[SoftBreak]) -> str:
         cuts = [(each.start, each.start + len(each.glue)) for each in found]
     else:
         cuts = _cuts(translation, [each.start * len(translation) / len(original) for each in found])
-    pieces, done = [], 0
-    for each, (start, end) in zip(found, cuts, strict=True):
-        pieces += [translation[done:start], each.text]
-        done = end
-    return "".join(pieces) + translation[done:]
+    return spans.spliced(translation, ((*cut, each.text) for cut, each in zip(cuts, found, strict=True)))
 
 
 def _blocks(text: str) -> Iterator[list[_Line]]:

@@ -4,6 +4,8 @@ import pysubs2
 import pytest
 from hypothesis import given, settings
 
+from dragoman.audio.captions.subtitles import render
+from dragoman.audio.passage import Passage
 from dragoman.documents.subtitles import ass, srt, vtt
 from dragoman.documents.subtitles.conversion import converted
 from dragoman.errors import InputError, TooLarge
@@ -193,6 +195,17 @@ def test_conversion(source, extension):
     assert events[0].plaintext == "When the rain had stopped,\nwe walked down"
     assert "to the <i>old harbour</i> together." in text
     assert text.startswith("WEBVTT") == (extension == "vtt")
+
+
+@pytest.mark.parametrize(("source", "extension"), [("srt", "vtt"), ("vtt", "srt")])
+def test_a_conversion_is_written_as_a_transcript_is(source, extension):
+    passages = [Passage(1, 3, "a --> b, 1 < 2 and 3 > 2"), Passage(360_000, 360_002, "R&D")]
+    written = converted(render(passages, source).replace("\u2060", ""), source, extension)
+    assert written == render(passages, extension)
+
+
+def test_conversion_closes_styles_in_order():
+    assert "\n<b>a<i>b</i></b><i>c</i>d\n" in converted(film(r"{\b1}a{\i1}b{\b0}c{\r}d"), "srt", "vtt")
 
 
 def test_conversion_respells_entities():

@@ -1,55 +1,48 @@
-"""Subtitle files: SubRip and WebVTT.
-
-Both are written directly, because subtitle libraries take the text that they are given for markup.
-"""
+"""Writing SubRip and WebVTT. A subtitle library would take the text that it is given for markup."""
 
 import html
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Literal
 
 from dragoman.audio.captions.cueing import cues
 from dragoman.audio.passage import Passage
 
-# What has no escape is spoiled for a player by an invisible word joiner, put after each match of these.
-_SPOILED = "\\g<0>\u2060"
-# Many players turn either format into ASS, and then obey its overrides, line breaks and hard spaces.
-_ASS_SYNTAX = re.compile(r"\{(?=\\)|\\(?=[Nnh])")
-_SUBRIP_SYNTAX = re.compile(
+# What a player would obey. Many turn either format into ASS, and then obey that one's syntax too.
+_SYNTAX = re.compile(
     r"""
-      --(?=>)                       # the arrow of a timing line
-    | \d:(?=\d+:\d+[,.]\d)          # a timestamp
-    | <(?=[^\s\d] | [^>]*>)         # an HTML tag
-    | &(?=\#?\w+;)                  # an HTML entity
-    | \{(?=[A-Za-z]:)               # a MicroDVD style
+      -(?=\ ?>) | \d:(?=\d+:\d+[,.]\d)                      # a timing line
+    | <(?=[^\s\d] | [^<>]*+> | \s*+(?:[A-Za-z/]|$))         # an HTML tag
+    | &(?=\#?\w+;)                                          # an HTML entity
+    | \{(?=\\|[A-Za-z]:|$) | \\(?=[Nnh]|$)                  # ASS and MicroDVD
     """,
     re.VERBOSE,
 )
 
 
 def render(passages: Iterable[Passage], format: Literal["srt", "vtt"]) -> str:  # noqa: A002
-    """Cut passages into `cues`, and write those as the text of a subtitle file."""
-    return {"srt": _subrip, "vtt": _webvtt}[format](cues(passages))
+    """Cut passages of plain text into `cues`, and write those as a subtitle file."""
+    return write((replace(cue, text=escape(cue.text, format)) for cue in cues(passages)), format)
 
 
-def _subrip(shown: list[Passage]) -> str:
-    blocks = []
-    for number, cue in enumerate(shown, 1):
-        text = _SUBRIP_SYNTAX.sub(_SPOILED, _ASS_SYNTAX.sub(_SPOILED, cue.text))
-        blocks.append(f"{number}\n{_timing(cue, ',')}\n{text}\n\n")
+def write(escaped: Iterable[Passage], format: str) -> str:  # noqa: A002
+    """The text of an `srt` or a `vtt` file, from cues whose text is already in its syntax."""
+    blocks, mark = (["WEBVTT\n\n"], ".") if format == "vtt" else ([], ",")
+    for number, cue in enumerate(escaped, 1):
+        if format == "srt":
+            blocks.append(f"{number}\n")
+        blocks.append(f"{_timestamp(cue.start, mark)} --> {_timestamp(cue.end, mark)}\n{cue.text}\n\n")
     return "".join(blocks)
 
 
-def _webvtt(shown: list[Passage]) -> str:
-    blocks = ["WEBVTT\n\n"]
-    for cue in shown:
-        text = html.escape(_ASS_SYNTAX.sub(_SPOILED, cue.text), quote=False)
-        blocks.append(f"{_timing(cue, '.')}\n{text}\n\n")
-    return "".join(blocks)
-
-
-def _timing(cue: Passage, decimal_mark: str) -> str:
-    return f"{_timestamp(cue.start, decimal_mark)} --> {_timestamp(cue.end, decimal_mark)}"
+def escape(text: str, format: str) -> str:  # noqa: A002
+    """Plain text as a cue's text. Syntax that has no escape is broken up by an invisible word joiner."""
+    if format == "srt":
+        return _SYNTAX.sub("\\g<0>\u2060", text)
+    return re.sub(
+        r"([<>&])|[^<>&]+", lambda part: html.escape(part[0]) if part[1] else escape(part[0], "srt"), text
+    )
 
 
 def _timestamp(seconds: float, decimal_mark: str) -> str:

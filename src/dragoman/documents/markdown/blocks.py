@@ -15,8 +15,8 @@ from dragoman.documents.document import Document, Walk, ask, ask_text
 from dragoman.documents.markdown.inline import Parser, Tag, read
 from dragoman.documents.markdown.writing import Setting, html_block, written
 from dragoman.documents.strings import yaml
-from dragoman.documents.strings.splices import spliced
 from dragoman.text.markup import marked
+from dragoman.text.spans import spliced
 
 # A range of a text, and what takes its place.
 _Edit = tuple[int, int, str]

@@ -1,7 +1,8 @@
 """Changing parts of a text, and leaving every other character as it was."""
 
 import re
-from collections.abc import Iterable
+
+from dragoman.text.spans import spliced
 
 
 class Splices:
@@ -23,22 +24,14 @@ class Splices:
         start = place
         while start and self.text[start - 1] in " \t":
             start -= 1
-        return self.newline * (self.text[start - 1 : start] in ("\r", "\n")) + self.text[start:place]
+        indent = self.text[start:place]
+        return self.newline + indent if self.text[start - 1 : start] in ("\r", "\n") else indent
 
     def line(self, place: int) -> int:
         return self.text.count(self.newline[-1], 0, place) + 1
 
     def result(self) -> str:
         return spliced(self.text, sorted(self._changes, key=lambda change: change[:2]))
-
-
-def spliced(text: str, changes: Iterable[tuple[int, int, str]]) -> str:
-    """With each range replaced. They must be in order."""
-    parts, place = [], 0
-    for start, end, new in changes:
-        parts += [text[place:start], new]
-        place = end
-    return "".join(parts) + text[place:]
 
 
 def path(parent: str, key: str | int) -> str:

@@ -1,7 +1,7 @@
 """Advanced SubStation Alpha, and SubStation Alpha. Only a dialogue line's text is translated."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from dragoman.documents.document import Document, Walk
 from dragoman.documents.subtitles import cues
@@ -27,11 +27,10 @@ SYNTAX = Syntax(
 
 
 def walk(document: Document) -> Walk[None]:
-    text = document.text()
-    yield from cues.translate(document, text, list(find(text, document.refusal)), SYNTAX)
+    return cues.translate(document, find, SYNTAX)
 
 
-def find(text: str, refusal: Callable[[str, int], Exception]) -> Iterator[Cue]:
+def find(text: str, refusal: cues.Refusal) -> Iterator[Cue]:
     section, names = "", _USUAL_FIELDS.split(", ")
     for number, line in enumerate(_LINE.finditer(text), 1):
         kind, _, rest = line[1].partition(":")

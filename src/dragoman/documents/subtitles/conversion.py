@@ -2,36 +2,36 @@
 
 from collections.abc import Iterator
 
-import pysubs2
 import regex
 
+from dragoman.audio.captions import subtitles
+from dragoman.audio.passage import Passage
 from dragoman.documents.subtitles import ass, cue_text, srt, vtt
 from dragoman.documents.subtitles.cue_text import Syntax
 from dragoman.errors import InputError
 
-_SYNTAXES = {"srt": srt.SYNTAX, "vtt": vtt.SYNTAX, "ass": ass.SYNTAX}
-# pysubs2 would take WebVTT's notes and ids for text, and leave its entities as they are.
-_FINDERS = {"srt": srt.find, "vtt": vtt.find, "ass": ass.find}
+_FORMATS = {"srt": srt, "vtt": vtt, "ass": ass}
 _SWITCH = regex.compile(
     r"(?i)<(?P<off>/)?(?P<name>[ibu])[.>]|\\(?P<name>[ibu])(?:[1-9]|(?P<off>0|(?=[\\}])))|\\r"
 )
 
 
 def converted(text: str, source: str, extension: str) -> str:
-    """From `srt`, `vtt` or `ass`, to `srt` or `vtt`."""
+    """Convert subtitles from `srt`, `vtt` or `ass`, to `srt` or `vtt`."""
     if source == extension:
         return text
-    file = pysubs2.SSAFile()
-    for cue in _FINDERS[source](text, lambda cause, line: InputError(f"line {line}: {cause}")):
-        said = "".join(_respelt(text[slice(*cue.span)], _SYNTAXES[source], _SYNTAXES[extension]))
-        if regex.sub(r"</?[ibu]>", "", said).strip():
-            lines = r"\N".join(filter(None, map(str.strip, said.split("\n"))))
-            file.append(pysubs2.SSAEvent(round(cue.start * 1000), round(cue.end * 1000), lines))
-    file.sort()
-    return file.to_string(extension, keep_ssa_tags=True)
+    old, new, cues = _FORMATS[source], _FORMATS[extension], []
+    for cue in old.find(text, lambda cause, line: InputError(f"line {line}: {cause}")):
+        body = "".join(_respelt(text[slice(*cue.span)], old.SYNTAX, new.SYNTAX))
+        if regex.sub(r"</?[ibu]>", "", body).strip():
+            cues.append(
+                Passage(cue.start, cue.end, "\n".join(filter(None, map(str.strip, body.split("\n")))))
+            )
+    return subtitles.write(sorted(cues, key=lambda cue: (cue.start, cue.end)), extension)
 
 
 def _respelt(body: str, old: Syntax, new: Syntax) -> Iterator[str]:
+    """A cue's text in another syntax, with its switches of style as tags that nest."""
     opened: list[str] = []
     for token in cue_text.tokens(body.strip(), old):
         if token.kind != "tag":
@@ -40,12 +40,12 @@ def _respelt(body: str, old: Syntax, new: Syntax) -> Iterator[str]:
         for switch in _SWITCH.finditer(token.source):
             name = (switch["name"] or "").lower()
             if name and switch["off"] is None:
-                yield f"<{name}>" * (name not in opened)
-                opened += [name] * (name not in opened)
-            elif opened and (name in opened or not name):
-                inner = opened[opened.index(name) if name else 0 :]
-                del opened[-len(inner) :]
-                yield from (f"</{each}>" for each in reversed(inner))
-                opened += inner[1:] if name else []
-                yield from (f"<{each}>" for each in inner[1:] if name)
+                if name not in opened:
+                    opened.append(name)
+                    yield f"<{name}>"
+            elif name in opened or not name:  # A switch with no name ends every style.
+                first = opened.index(name) if name else 0
+                yield from (f"</{each}>" for each in reversed(opened[first:]))
+                opened[first:] = opened[first + 1 :] if name else []
+                yield from (f"<{each}>" for each in opened[first:])
     yield from (f"</{each}>" for each in reversed(opened))

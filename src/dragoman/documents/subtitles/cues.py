@@ -3,7 +3,7 @@
 A subtitle library would not do: each drops the tags, settings and comments that it has no place for.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -15,6 +15,10 @@ from dragoman.documents.subtitles.cue_sharing import shared
 from dragoman.documents.subtitles.cue_text import Syntax, Turn
 from dragoman.text.markup import MarkupPiece, marked
 from dragoman.text.scripts import glue
+from dragoman.text.spans import spliced
+
+# Makes the error for a cause and a line.
+Refusal = Callable[[str, int], Exception]
 
 # In seconds. Cues that overlap by more are shown together, and so are not parts of one sentence.
 _LONGEST_PAUSE, _LONGEST_OVERLAP = 1.5, 0.2
@@ -50,8 +54,12 @@ def seconds(time: str) -> float | None:
     return 3600 * int(hours) + 60 * int(minutes) + float(f"{whole}.{fraction}")
 
 
-def translate(document: Document, text: str, cues: Sequence[Cue], syntax: Syntax) -> Walk[None]:
-    if not cues:
+def translate(
+    document: Document, find: Callable[[str, Refusal], Iterator[Cue]], syntax: Syntax
+) -> Walk[None]:
+    """The walk of every subtitle format, given how to `find` its cues and the `syntax` of their text."""
+    text = document.text()
+    if not (cues := list(find(text, document.refusal))):
         raise document.refusal("it has no cue, so it is not a subtitle file of the kind that it seems")
     turns = [cue_text.turns(text[slice(*cue.span)], syntax, document.check_depth) for cue in cues]
     for group in _groups(cues, turns):
@@ -63,11 +71,8 @@ def translate(document: Document, text: str, cues: Sequence[Cue], syntax: Syntax
         if translation and translation.text.strip() and translation.text != unit.text:
             for turn, said in zip(group, shared(translation, group, syntax.escape), strict=True):
                 turn.source = turn.head + said + turn.tail
-    done = 0
-    for cue, own in zip(cues, turns, strict=True):
-        document.write(text[done : cue.span[0]] + "".join(turn.source for turn in own))
-        done = cue.span[1]
-    document.write(text[done:])
+    bodies = ("".join(turn.source for turn in own) for own in turns)
+    document.write(spliced(text, ((*cue.span, body) for cue, body in zip(cues, bodies, strict=True))))
 
 
 def _groups(cues: Sequence[Cue], turns: Sequence[Sequence[Turn]]) -> Iterator[list[Turn]]:

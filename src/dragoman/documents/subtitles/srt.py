@@ -1,11 +1,12 @@
 """SubRip, as loosely as people save it: a cue is whatever follows a line with two times on it."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import pairwise
 
 import regex
 
+from dragoman.audio.captions import subtitles
 from dragoman.documents.document import Document, Walk
 from dragoman.documents.subtitles import cues
 from dragoman.documents.subtitles.cue_text import Syntax
@@ -15,35 +16,20 @@ _LINE_END = regex.compile(r"\r\n?|\n")
 _TIMING = regex.compile(r"(?<![^\r\n])[ \t]*+(\d++:[\d:,. ]*+)\t*+[-–—]++ ?>[ \t]*+([\d:,.]*+)[^\r\n]*+")
 _NUMBER = regex.compile(r"(?r)(?<![^\r\n])(?>[ \t\ufeff]*)\d++[ \t]*+[\r\n]++")
 _BLANK_LINE = regex.compile(r"(?r)(?:\r\n|\n|\r(?!\n))[ \t]*+(?:\r\n|\n|\r(?!\n))")
-# SubRip has no escapes, so what a player would obey is spoiled by an invisible word joiner.
-_OBEYED = regex.compile(
-    r"""
-      -(?=\ ?>) | \d:(?=\d+:\d+[,.]\d)                  # a timing line
-    | <(?=\s*+(?:[A-Za-z/]|$)) | &(?=\#?\w+;)           # HTML
-    | \{(?=\\|[A-Za-z]:|$) | \\(?=[Nnh]|$)              # ASS and MicroDVD
-    """,
-    regex.VERBOSE,
-)
-
-
-def spoiled(text: str) -> str:
-    return _OBEYED.sub("\\g<0>\u2060", text)
-
 
 SYNTAX = Syntax(
     re.compile(r"(?P<line>\r\n?|\n|\\N)|</?[A-Za-z][^<>\r\n]*+>|\{[^{}\r\n]*+\}"),
     str,
     # Many players hide whatever is in braces.
-    lambda text: spoiled(text.replace("{", "(").replace("}", ")")),
+    lambda text: subtitles.escape(text.replace("{", "(").replace("}", ")"), "srt"),
 )
 
 
 def walk(document: Document) -> Walk[None]:
-    text = document.text()
-    yield from cues.translate(document, text, list(find(text, document.refusal)), SYNTAX)
+    return cues.translate(document, find, SYNTAX)
 
 
-def find(text: str, refusal: Callable[[str, int], Exception]) -> Iterator[Cue]:
+def find(text: str, refusal: cues.Refusal) -> Iterator[Cue]:
     numbered = None
     for timing, following in pairwise([*_TIMING.finditer(text), None]):
         assert timing

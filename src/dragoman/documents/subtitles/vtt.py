@@ -2,9 +2,10 @@
 
 import html
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
+from dragoman.audio.captions import subtitles
 from dragoman.documents.document import Document, Walk
 from dragoman.documents.subtitles import cues, srt
 from dragoman.documents.subtitles.cue_text import Syntax
@@ -14,25 +15,18 @@ from dragoman.documents.subtitles.cues import Cue
 _END = re.compile(r"(?>\r*\n|\r){2}|(?<=\S)[ \t]*+(?>\r*\n|\r)[ \t]++[\r\n]")
 
 
-def _escaped(text: str) -> str:
-    """Players that turn it into another format obey that one's syntax too."""
-    parts = re.split(r"([<>&])", text)
-    return "".join(html.escape(part) if index % 2 else srt.spoiled(part) for index, part in enumerate(parts))
-
-
 SYNTAX = Syntax(
     re.compile(r"(?P<line>\r\n?|\n)|<rt>[^<\r\n]*+</rt>|<[/\w][^<>\r\n]*+>|\{\\[^{}\r\n]*+\}"),
     html.unescape,
-    _escaped,
+    lambda text: subtitles.escape(text, "vtt"),
 )
 
 
 def walk(document: Document) -> Walk[None]:
-    text = document.text()
-    yield from cues.translate(document, text, list(find(text, document.refusal)), SYNTAX)
+    return cues.translate(document, find, SYNTAX)
 
 
-def find(text: str, refusal: Callable[[str, int], Exception]) -> Iterator[Cue]:
+def find(text: str, refusal: cues.Refusal) -> Iterator[Cue]:
     for cue in srt.find(text, refusal):
         end = _END.search(text, *cue.span)
         yield replace(cue, span=(cue.span[0], end.start())) if end else cue
