@@ -26,7 +26,7 @@ ENTITIES = "it declares XML entities, which are not expanded; write them out and
 
 @dataclass(kw_only=True)
 class Document:
-    """One run over a file, which is seekable and at its start.
+    """A file, with the options and the warnings of one run over it. It is seekable and at its start.
 
     `targets` are all the languages that were asked for, and `language` is the one that is being written to
     `output`. There is no output while the units are only listed. `source` is None unless the caller gave it.
@@ -55,7 +55,7 @@ class Document:
         return encoding.decode(self.data(), self.name, self.warnings)
 
     def write(self, content: str | bytes) -> None:
-        """Text is written as UTF-8."""
+        """Append to the output, if there is one. Text is written as UTF-8."""
         if self.output:
             self.output.write(content.encode(errors="replace") if isinstance(content, str) else content)
 
@@ -64,11 +64,11 @@ class Document:
             self.warnings.append(Problem(code, message))
 
     def refusal(self, cause: str, line: int | None = None) -> InputError:
-        """The `cause` must not quote the file's text, since it may be logged."""
+        """An error that names the file. `cause` must not quote its text, since it may be logged."""
         return InputError(f"{self.name}{f', line {line}' if line else ''}: {cause}")
 
     def check_size(self, size: int) -> None:
-        """For what is about to be held in memory."""
+        """Raise `TooLarge` if so many bytes may not be held in memory at once."""
         if size > self.limits.document:
             most = f"{self.limits.document:,} bytes (limits.document)"
             raise TooLarge(f"{self.name}: what is read in one piece may have at most {most}; split the file")
@@ -94,15 +94,15 @@ def ask_text(text: str, name: str | None = None) -> Walk[str]:
     return translation.text if translation else text
 
 
-def overheard(walk: Walk[T], name: str | None) -> Walk[tuple[T, list[tuple[Unit, Unit | None]]]]:
-    """A walk's result, and each of its units with the answer that it got. `name` becomes their id."""
-    heard: list[tuple[Unit, Unit | None]] = []
+def recorded(walk: Walk[T], name: str | None) -> Walk[tuple[T, list[tuple[Unit, Unit | None]]]]:
+    """Run a walk, and return its result with each unit and its answer. `name` becomes the units' id."""
+    answers: list[tuple[Unit, Unit | None]] = []
     while True:
         try:
-            unit = walk.send(heard[-1][1] if heard else None)
+            unit = walk.send(answers[-1][1] if answers else None)
         except StopIteration as end:
-            return end.value, heard
-        heard.append((unit, (yield replace(unit, id=name))))
+            return end.value, answers
+        answers.append((unit, (yield replace(unit, id=name))))
 
 
 def language_in(label: str | None) -> str | None:

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from itertools import chain, islice
 
 from dragoman.documents import sniffing
@@ -15,10 +15,12 @@ from dragoman.text.lexicons.glossary import ANY_SOURCE, ANY_TARGET, Entry
 
 log = logging.getLogger("dragoman.documents")
 
+_XML_READERS = {"tmx": tmx.entries, "tbx": tbx.entries, "martif": tbx.entries}
 _SIDES = {
     **dict.fromkeys(("source", "source term", "source text", "term", "original", "src"), ANY_SOURCE),
     **dict.fromkeys(("target", "target term", "target text", "translation", "tgt"), ANY_TARGET),
 }
+# The codes of three letters that a header may use.
 _COMMON = (
     "ara",
     "deu",
@@ -43,19 +45,13 @@ _Row = tuple[int, list[str]]
 
 
 def read(document: Document, *, strict: bool) -> list[Entry]:
-    """If `strict`, a table may not give two translations for one term."""
+    """Read a glossary's or a memory's entries. If `strict`, a table may not translate a term in two ways."""
     with explained(document):
         document.check_size(document.file.seek(0, 2))
         root = sniffing.root_of(sniffing.beginning(document))
-        if root and root not in ("martif", "tbx", "tmx"):
+        if root and root not in _XML_READERS:
             raise document.refusal("this XML is neither TBX nor TMX")
-        found = (
-            tmx.entries(document)
-            if root == "tmx"
-            else tbx.entries(document)
-            if root
-            else _table(document, strict)
-        )
+        found = _XML_READERS[root](document) if root else _table(document, strict)
         entries: list[Entry] = [entry for entry in found if len(entry) > 1]
     if not entries:
         raise document.refusal("nothing in it is in two languages")
@@ -89,10 +85,13 @@ def _table(document: Document, strict: bool) -> Iterator[Entry]:
             language: [cells[index]] for index, language in own.items() if index < len(cells) and cells[index]
         }
         source = next(iter(own.values()))
-        for language in entry if strict and source in entry else ():
-            earlier, term = seen.setdefault((entry[source][0], source, language), (line, entry[language][0]))
-            if term != entry[language][0]:
-                raise document.refusal(f"its term has another translation on line {earlier}; keep one", line)
+        if strict and source in entry:
+            for language, [text] in entry.items():
+                earlier, known = seen.setdefault((entry[source][0], source, language), (line, text))
+                if known != text:
+                    raise document.refusal(
+                        f"its term has another translation on line {earlier}; keep one", line
+                    )
         yield entry
 
 
@@ -115,25 +114,18 @@ def _header(document: Document, row: _Row) -> dict[int, str]:
 
 
 def _unnamed(document: Document, line: int, cells: list[str]) -> dict[int, str]:
-    """Two columns. DeepL's glossaries have two more, with their languages."""
+    """The columns of a table with no header: source and target, then in DeepL's form their languages."""
     if not any(cells[2:]):
         return {0: ANY_SOURCE, 1: ANY_TARGET}
-    if len(pair := _languages(cells[2:])) == 2 and not any(cells[4:]):
+    if len(pair := list(filter(None, map(_language, cells[2:])))) == 2 and not any(cells[4:]):
         return dict(enumerate(pair))
     raise document.refusal(
         "it has more than two columns; name their languages in a first row, as in en,de", line
     )
 
 
-def _languages(cells: Iterable[str]) -> list[str]:
-    return list(filter(None, map(_language, cells)))
-
-
 def _language(cell: str) -> str | None:
-    """Nearly any word of three letters is the code of some language."""
-    cell = (
-        cell
-        if language_in(cell)
-        else re.sub(r"(?i)\s*\(.*\)$|\s+(?:term|text|translation)s?$", "", cell[:80])
-    )
+    """The language that a header cell names. Few codes of three letters count: almost any word is one."""
+    if not language_in(cell):
+        cell = re.sub(r"(?i)\s*\(.*\)$|\s+(?:term|text|translation)s?$", "", cell[:80])
     return None if len(cell) == 3 and cell.lower() not in _COMMON else language_in(cell)

@@ -29,6 +29,7 @@ _VOID = _names("area base br col embed frame hr img input link meta param source
 _UNTOUCHED = _names("code kbd listing math pre rp rt samp script style svg textarea tt var xmp")
 # These end where the next of their kind begins, or where their parent ends.
 _END_IMPLIED = _names("dd dt li option p td th tr")
+_PICTURES = _names("img input embed")
 _READABLE = ("alt", "title", "placeholder", "aria-label")
 _READABLE_META = ("description", "og:title", "og:description")
 _CHARSET = re.compile(r"""(?i)\b(?:charset|encoding)\s*=\s*["']?([\w-]+)""")
@@ -50,7 +51,7 @@ def walk(document: Document) -> Walk[None]:
 
 
 def page(document: Document, source: str, *, saved: bool = False) -> Walk[str]:
-    """A page or a fragment. One that will be `saved` is made to say that it is UTF-8."""
+    """Translate a page or a fragment. One that will be `saved` is made to declare UTF-8."""
     reader = _Reader(document, source, saved)
     translations = []
     for unit in reader.units():
@@ -59,7 +60,7 @@ def page(document: Document, source: str, *, saved: bool = False) -> Walk[str]:
 
 
 def nested(source: str) -> str:
-    """With each end tag closing the innermost element, as XML demands.
+    """Rename end tags so that each closes the innermost element, as XML demands.
 
     An inline element around a block has its two tags in two units, and in each they may pass others.
     """
@@ -108,20 +109,17 @@ class _Reader:
         place = 0
         while place < len(self._tokens):
             token, end = self._tokens[place], place + 1
-            if token.kind == "start" and _is_forbidden(token):
-                yield _Tag(self._tokens[place : (end := self._end_of(place))])
-            elif token.kind == "start":
+            if token.kind == "start" and not _is_forbidden(token):
                 self._read_attributes(token)
-                if token.name in _UNTOUCHED:
-                    yield _Tag(self._tokens[place : (end := self._end_of(place))])
-                else:
-                    yield _Tag([token]) if token.name in ("img", "input", "embed") else token
+            if token.kind == "start" and (token.name in _UNTOUCHED or _is_forbidden(token)):
+                end = self._end_of(place)
+                yield _Tag(self._tokens[place:end])
             else:
-                yield token
+                yield _Tag([token]) if token.kind == "start" and token.name in _PICTURES else token
             place = end
 
     def _end_of(self, place: int) -> int:
-        """Past an element's end tag, or, if it was left open, where a browser would end it."""
+        """The index after an element's end tag, or, if it was left open, where a browser would end it."""
         first, inside = self._tokens[place], Counter[str]()
         if first.name in _VOID or first.closes_itself:
             return place + 1
@@ -159,24 +157,18 @@ class _Reader:
         names = [*_READABLE]
         if token.name == "meta" and (said.get("name") or said.get("property")) in _READABLE_META:
             names.append("content")
-        if token.name == "input" and said.get("type") in (
-            "button",
-            "reset",
-            *([] if "name" in said else ["submit"]),
-        ):
+        # The value of a submit button that has a name is sent to the server.
+        labelled = ("button", "reset") if "name" in said else ("button", "reset", "submit")
+        if token.name == "input" and said.get("type") in labelled:
             names.append("value")
         for span in sorted(spans[name] for name in names if any(map(str.isalpha, said.get(name, "")))):
             self._attributes.setdefault(token, []).append((span, len(self._units)))
             self._units.append(marked([("text", html.unescape(token.value(span)))]))
 
     def _end_run(self, run: list[HtmlToken | _Tag]) -> None:
-        texts = (
-            html.unescape(each.source) for each in run if isinstance(each, HtmlToken) and each.kind == "text"
-        )
-        if not any(character.isalpha() for text in texts for character in text):
-            self._parts += (
-                token for each in run for token in (each.opening if isinstance(each, _Tag) else [each])
-            )
+        if not any(map(_has_words, run)):
+            for each in run:
+                self._parts += each.opening if isinstance(each, _Tag) else [each]
             return
         if len(links := _links(run)) > 1:
             for link in links:
@@ -187,7 +179,7 @@ class _Reader:
         self._units.append(marked(self._pieces(run), show=_shown))
 
     def _pieces(self, run: Sequence[HtmlToken | _Tag]) -> list[MarkupPiece]:
-        """A tag with no partner in the run stays without one. A start's element lasts to the run's end."""
+        """A run as markup pieces. An unpaired tag stays unpaired, and an open element lasts to the end."""
         pieces: list[MarkupPiece] = []
         opened: list[HtmlToken] = []
         after_space = False
@@ -205,7 +197,9 @@ class _Reader:
                     source = source.lstrip(_SPACES)  # It is the source's layout.
                     layout = HtmlToken("text", each.source.removesuffix(source))
                     pieces[-1] = "close", _Tag(pieces[-1][1].opening, [layout])
-                text = _WHITESPACE.sub(" ", html.unescape(source)).removeprefix(" " * after_space)
+                text = _WHITESPACE.sub(" ", html.unescape(source))
+                if after_space:
+                    text = text.removeprefix(" ")
                 pieces.append(("text", text))
                 after_space = text.endswith(" ") if text else after_space
             elif each.kind == "end" and any(token.name == each.name for token in opened):
@@ -216,7 +210,8 @@ class _Reader:
                 pieces.append(("open", _Tag([each])))
                 opened.append(each if each.kind == "start" else HtmlToken("other", each.source))
                 self._document.check_depth(len(opened))
-                pieces += [("text", "\n")] * (each.name == "br")  # It ends a sentence, but no element.
+                if each.name == "br":
+                    pieces.append(("text", "\n"))  # It ends a sentence, but no element.
                 if each.kind != "start" or each.name in _VOID or each.closes_itself:
                     close(())
         while opened:
@@ -242,9 +237,8 @@ class _Reader:
                 ]
             for (start, end), text in sorted(values, reverse=True):
                 if text != html.unescape(token.value((start, end))):
-                    source = (
-                        f'{source[:start]}"{self._escaped(text).replace(chr(34), "&quot;")}"{source[end:]}'
-                    )
+                    value = self._escaped(text).replace('"', "&quot;")
+                    source = f'{source[:start]}"{value}"{source[end:]}'
             return source
 
         def written(part: HtmlToken | int) -> Iterator[str]:
@@ -266,7 +260,7 @@ class _Reader:
 
 
 def _links(run: Sequence[HtmlToken | _Tag]) -> list[list[HtmlToken | _Tag]]:
-    """A run that has no words outside its links is a menu, and no sentence. This cuts it around each."""
+    """A menu, which has no words outside its links, cut around each link. Empty for any other run."""
     cut: list[list[HtmlToken | _Tag]] = [[]]
     inside = False
     for each in run:
@@ -274,14 +268,15 @@ def _links(run: Sequence[HtmlToken | _Tag]) -> list[list[HtmlToken | _Tag]]:
         if isinstance(each, HtmlToken) and each.name == "a":
             inside = each.kind == "start"
             cut.append([cut[-1].pop()] if inside else [])
-        elif (
-            isinstance(each, HtmlToken)
-            and each.kind == "text"
-            and not inside
-            and any(map(str.isalpha, html.unescape(each.source)))
-        ):
+        elif not inside and _has_words(each):
             return []
     return list(filter(None, cut)) if len(cut) > 3 else []
+
+
+def _has_words(item: HtmlToken | _Tag) -> bool:
+    if isinstance(item, _Tag) or item.kind != "text":
+        return False
+    return any(map(str.isalpha, html.unescape(item.source)))
 
 
 def _shown(tag: _Tag) -> str:

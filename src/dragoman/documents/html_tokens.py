@@ -28,7 +28,7 @@ _MARKUP = regex.compile(
 
 @dataclass(frozen=True, slots=True, eq=False)
 class HtmlToken:
-    """`other` is a comment, a doctype or the like. `raw` is the content of a script, say."""
+    """A tag or a piece of text. `other` is a comment or a doctype, and `raw` a script's content, say."""
 
     kind: Literal["text", "raw", "start", "end", "other"]
     source: str
@@ -36,7 +36,7 @@ class HtmlToken:
 
     @property
     def closes_itself(self) -> bool:
-        """A slash that ends a value with no quotes is part of that value."""
+        """Whether it ends in `/>`. A slash that ends an unquoted value is part of that value."""
         return self.source.endswith("/>") and all(
             end < len(self.source) - 1 for _, end in self.attributes().values()
         )

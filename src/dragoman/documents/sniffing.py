@@ -46,7 +46,7 @@ def is_document(head: bytes) -> bool:
 
 
 def recognise(document: Document, asked: str | None = None, *, alone: bool = True) -> Format:
-    """Only a file that was named `alone` is taken for plain text in spite of an unknown extension."""
+    """Detect a file's format. An unknown extension is plain text, unless the file is one of a folder's."""
     wanted = named(asked) if asked else None
     with explained(document):
         found = _binary(document) or wanted or _textual(document, alone)
@@ -65,7 +65,7 @@ def is_text(document: Document) -> bool:
 
 
 def beginning(document: Document) -> str:
-    """Good enough to find syntax in, whatever the encoding."""
+    """The start of a file as text that is good enough to find syntax in, whatever its encoding."""
     return _head(document).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe").decode(errors="replace")
 
 

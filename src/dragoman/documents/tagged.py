@@ -11,7 +11,10 @@ from dragoman.documents.document import Document, Walk, ask
 
 @dataclass(frozen=True, slots=True)
 class Tagged:
-    """With `outline`, an element that has no text of its own holds units, unless a child is `joining`."""
+    """The walk for tagged text, with the names of the elements that are `ignored` or `splitting`.
+
+    With `outline`, each child of an element that has no text of its own is a unit, unless one is `joining`.
+    """
 
     ignored: Collection[str] = ()
     splitting: Collection[str] = ()
@@ -24,9 +27,9 @@ class Tagged:
         root = xml.parse(document, f"<fragment>{source[len(head) :]}</fragment>".encode())
         yield from self._within(root)
         written = etree.tostring(root, encoding="unicode")
-        return head + written.removeprefix("<fragment>").removesuffix("</fragment>").removesuffix(
-            "<fragment/>"
-        )
+        if written == "<fragment/>":
+            return head
+        return head + written.removeprefix("<fragment>").removesuffix("</fragment>")
 
     def _within(self, element: xml.Element) -> Walk[None]:
         loose = "".join([element.text or "", *(child.tail or "" for child in element)]).strip()

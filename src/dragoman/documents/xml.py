@@ -20,23 +20,24 @@ _ENCODING = re.compile(rb"\s*<\?xml\s[^>]*encoding\s*=\s*[\"']([\w.-]+)")
 
 
 def decoded(document: Document) -> str:
-    """A file may have been saved in another encoding than it says."""
+    """An XML file's text. Its declaration is believed, unless it is valid UTF-8 or cannot be as declared."""
     return encoding.as_declared(document.data(), _ENCODING.match) or document.text()
 
 
-def load(document: Document) -> Element:
-    """The root of a file that is XML as a whole."""
-    return from_text(document, decoded(document))
-
-
-def from_text(document: Document, text: str) -> Element:
+def load(document: Document, kind: str, *roots: str, text: str | None = None) -> Element:
+    """Parse a file, or its `text` if that is at hand. It is not a `kind` unless it has one of the `roots`."""
+    text = decoded(document) if text is None else text
     if declaration := _DECLARATION.match(text):
         text = "\n" * declaration[0].count("\n") + text[declaration.end() :]
-    return parse(document, text.encode(errors="replace"))
+    root = parse(document, text.encode(errors="replace"))
+    if local(root) not in roots:
+        names = " or ".join(f"<{name}>" for name in roots)
+        raise document.refusal(f"it is not {kind}: its root element must be {names}")
+    return root
 
 
 def parse(document: Document, data: bytes, part: str = "") -> Element:
-    """Nothing is fetched, and entities are refused. `part` names a member of an archive."""
+    """Parse XML, fetching nothing and refusing entities. `part` names a member of an archive."""
     parser = etree.XMLPullParser(
         ["start", "end"], resolve_entities="internal", no_network=True, strip_cdata=False, huge_tree=True
     )
@@ -57,9 +58,8 @@ def parse(document: Document, data: bytes, part: str = "") -> Element:
             raise document.refusal(ENTITIES) from None
         # What follows a colon or a line's end may be the file's text.
         cause = re.sub(r"(?s)(?:, line \d+, column \d+|: |\n).*", "", error.msg)[:120]
-        cause = (
-            "an & must be written as &amp;" if cause.startswith(("xmlParseEntityRef", "EntityRef")) else cause
-        )
+        if cause.startswith(("xmlParseEntityRef", "EntityRef")):
+            cause = "an & must be written as &amp;"
         if part:
             raise document.refusal(f"its part {part} is damaged: {cause}") from None
         raise document.refusal(f"not valid XML: {cause}", error.lineno) from None
@@ -72,24 +72,36 @@ def _refuse_entities(document: Document, root: Element) -> None:
 
 
 def serialised(root: Element, *, standalone: bool = False) -> bytes:
-    """As UTF-8, with a declaration, and with the doctype and comments that stand around the root."""
-    head = '<?xml version="1.0" encoding="UTF-8"' + ' standalone="yes"' * standalone + "?>\n"
+    """A tree as UTF-8, with a declaration, and with the doctype and comments around the root."""
+    extra = ' standalone="yes"' if standalone else ""
+    head = f'<?xml version="1.0" encoding="UTF-8"{extra}?>\n'
     return head.encode() + etree.tostring(root.getroottree(), encoding="UTF-8") + b"\n"
 
 
 def local(element: Element) -> str:
-    """Its name without its namespace. A comment has none."""
+    """An element's name without its namespace. A comment's is empty."""
     return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
 
 
-def number(element: Element, attribute: str, default: int) -> int:
-    """What is no sensible number counts as missing, as it does to the programs that open these files."""
-    said = element.get(attribute, "").strip().removeprefix("+")
+def sibling(element: Element, name: str) -> str:
+    """The tag with another name in an element's namespace."""
+    namespace, brace, _ = str(element.tag).rpartition("}")
+    return namespace + brace + name
+
+
+def attribute(element: Element, name: str) -> str:
+    """An attribute's value, in whichever namespace it is. It is empty if there is none."""
+    return next((value for key, value in element.items() if key.rpartition("}")[2] == name), "")
+
+
+def number(element: Element, name: str, default: int) -> int:
+    """An attribute as a whole number. A bad value counts as missing, as it does to office programs."""
+    said = element.get(name, "").strip().removeprefix("+")
     return int(said) if said.isdecimal() and len(said) <= 20 else default
 
 
 def unit_of(element: Element, kept: Callable[[Element], bool], name: str | None = None) -> Unit:
-    """An element's content. A child is `kept` whole, as a word of the sentence, or else is a mark."""
+    """An element's content as a unit. A child is `kept` whole, as a word of the sentence, or is a mark."""
 
     def within(parent: Element) -> Iterator[MarkupPiece]:
         yield "text", parent.text or ""
@@ -98,7 +110,8 @@ def unit_of(element: Element, kept: Callable[[Element], bool], name: str | None 
                 yield "kept", child
             else:
                 yield "open", child
-                yield from within(child) if local(child) else ()
+                if local(child):
+                    yield from within(child)
                 yield "close", child
             yield "text", child.tail or ""
 

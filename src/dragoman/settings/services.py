@@ -53,7 +53,7 @@ CommandWord = Annotated[str, Field(pattern=r"^[^\x00]*$", coerce_numbers_to_str=
 
 
 class Replicas(Section):
-    """How many workers Ray keeps for a service. One goes after `idle` seconds in which it was not needed."""
+    """How many workers Ray keeps for a service. One is stopped after `idle` seconds without work."""
 
     min: int = Field(default=1, ge=0)
     max: int = Field(default=1, ge=1, le=1000)

@@ -36,7 +36,7 @@ def most_central(versions: Sequence[Sequence[str]], weights: Sequence[float]) ->
 def vote(
     versions: Sequence[Sequence[str]], weights: Sequence[float], backbone: int
 ) -> tuple[list[list[str]], float]:
-    """What takes the place of each word of the `backbone`, and the winners' mean share of the votes.
+    """Vote word by word (ROVER): what replaces each word of the `backbone`, and the winners' mean share.
 
     Every version is aligned with the backbone. Each of its words, and each gap beside one, is an election in
     which saying nothing is a candidate too. Case and punctuation split no vote. The backbone wins a tie.

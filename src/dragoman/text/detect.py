@@ -76,7 +76,7 @@ class Detection:
 
 
 def language_of(text: str, told: str | None) -> str:
-    """What was `told`, or else what is detected, or else English."""
+    """A text's language: the one that was `told`, or else the one detected, or else English."""
     found = None if told else detect(text)
     return told or (found.language if found else "en")
 
@@ -115,7 +115,7 @@ def _words(text: str) -> str:
 
 
 class _Identifiers:
-    """Both models. They are only read once loaded, so threads share them."""
+    """The fastText and ELD models. They are only read once loaded, so threads share them."""
 
     def __init__(self) -> None:
         import fasttext

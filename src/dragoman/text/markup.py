@@ -22,7 +22,7 @@ MarkupPiece = tuple[Literal["text", "open", "close", "kept"], Any]
 
 @dataclass(frozen=True, slots=True)
 class Mark(Generic[T]):
-    """A `tag` around a range, which may be empty. Its `children` are in order, and lie apart within it."""
+    """Inline markup: a `tag` around a range, which may be empty. Its `children` are ordered and disjoint."""
 
     start: int
     end: int
@@ -32,7 +32,10 @@ class Mark(Generic[T]):
 
 @dataclass(frozen=True, slots=True)
 class Marked(Generic[T]):
-    """`kept` has what each token in the text stands for, and `shown` how it reads. `id` is a key, say."""
+    """A text with its marks.
+
+    `kept` has what each token in the text stands for, and `shown` how that reads. `id` names it in results.
+    """
 
     text: str
     marks: Sequence[Mark[T]] = ()
@@ -51,7 +54,7 @@ class Marked(Generic[T]):
         return any(map(str.isalpha, TOKEN.sub("", self.text) if self.kept else self.text))
 
     def tokenised(self, text: str) -> str | None:
-        """The reverse of `plain`, for another text. None unless it has each kept thing, as a whole word."""
+        """Another text with the kept things turned into tokens. None unless it has each as a whole word."""
         waiting: dict[str, list[str]] = {}
         for token, shown in self.shown.items():
             waiting.setdefault(shown, []).append(token)
@@ -65,7 +68,7 @@ class Marked(Generic[T]):
         return None if any(waiting[each] for each in spellings) else text
 
     def tags(self) -> Iterator[T]:
-        """Those of its marks, in the order in which they open."""
+        """The tags of its marks, in the order in which they open."""
 
         def within(marks: Sequence[Mark[T]]) -> Iterator[T]:
             for mark in marks:
@@ -101,7 +104,7 @@ class Marked(Generic[T]):
 def marked(
     pieces: Sequence[MarkupPiece], name: str | None = None, show: Callable[[T], str] | None = None
 ) -> Marked[T]:
-    """The reverse of `Marked.pieces`. Each `open` must have its `close`, whose tag is the mark's.
+    """Build a `Marked` from its pieces. Each `open` must have its `close`, whose tag is the mark's.
 
     `show` says how a kept thing reads. By default a string reads as itself, and anything else as nothing.
     """
@@ -135,5 +138,5 @@ def unused_tokens(text: str) -> Iterator[str]:
 
 
 def retagged(marks: Sequence[Mark[T]], tag: Callable[[T], U]) -> list[Mark[U]]:
-    """`tag` is called in the order in which the marks open."""
+    """Marks with each tag mapped by `tag`, which is called in the order in which they open."""
     return [Mark(mark.start, mark.end, tag(mark.tag), retagged(mark.children, tag)) for mark in marks]

@@ -58,7 +58,7 @@ _CUTS = [
 
 @dataclass(frozen=True, slots=True)
 class Layout:
-    """`gaps` has one more entry than `sentences`; taken in turns they are the text.
+    """A text as sentences and the gaps around them. Taken in turns, a gap first, they are the text.
 
     A sentence that was wrapped over several lines is joined, and has its `breaks` under its index.
     """
@@ -85,7 +85,7 @@ class Layout:
         return [count + 1 for count in accumulate(ends)]
 
     def _wrapped(self, pieces: list[str]) -> Iterator[str]:
-        """Sentences that share lines are wrapped together, so that the lines come out even."""
+        """Put the line breaks back. Sentences that share lines are wrapped together, to come out even."""
         yield pieces[0]
         original, translation = "", ""
         breaks: list[SoftBreak] = []
@@ -108,7 +108,7 @@ def separator(language: str) -> str:
 
 
 def split(text: str, language: str, *, joining: bool = True, whole: Iterable[TextRange] = ()) -> Layout:
-    """Whitespace, list markers, emoji between sentences and whatever has no words in it go into the gaps.
+    """Split a text into sentences. Whitespace, list markers, emoji and all that has no words go into gaps.
 
     Each range in `whole` lies within one sentence. Without `joining`, no sentence runs over a line's end.
     """
@@ -194,7 +194,7 @@ def _boundaries(cell: str, language: str) -> list[int]:
 
 
 def _edges(sentence: str) -> tuple[int, int]:
-    """How much at each end is not the sentence. Half a pair of quotes is not: it derails a model."""
+    """How many characters to trim from each end. An unpaired quote goes too, since it derails a model."""
     lead, tail = _length(_LEAD, sentence), _length(_TAIL, sentence)
     quotes = [index for index, character in enumerate(sentence) if character in '"“”„«»']
     if quotes == [lead]:
@@ -205,13 +205,13 @@ def _edges(sentence: str) -> tuple[int, int]:
 
 
 def _continues_after_number(cell: str, language: str) -> bool:
-    """True of "3. Oktober", where the splitter, which knows the months, sees no end after the number."""
+    """Whether a leading number is an ordinal, as in "3. Oktober". The splitter knows the months."""
     number = _NUMBERED.match(cell)
     return number is not None and _boundaries(cell, language)[1] > number.end() + 1
 
 
 def _hide(text: str) -> str:
-    """The same length, with nothing in it that a cut must avoid, or that the splitter cannot take."""
+    """A text of the same length, with protected spans blanked out so that no cut falls inside one."""
     letters = list(text.encode(errors="replace").decode())
     for start, end in spans.protected(text):
         letters[start:end] = "X" * (end - start)

@@ -78,6 +78,7 @@ def spliced(text: str, changes: Iterable[tuple[int, int, str]]) -> str:
 
 
 def protected(text: str) -> list[TextRange]:
+    """The ranges of a text's placeholders, addresses, code and symbols."""
     return [match.span() for match in pattern.finditer(text)] if (pattern := _needed(text)) else []
 
 
@@ -91,7 +92,7 @@ def has_prose(text: str) -> bool:
 
 
 def _needed(text: str) -> regex.Pattern[str] | None:
-    """A sentence with a glossary's terms in it mostly has nothing to protect but their tokens."""
+    """The cheapest pattern that finds all that is protected in a text. Often that is only terms' tokens."""
     if not _SIGN.search(text):
         return None
     only_tokens = "[X" in text and not _SIGN.search(TOKEN.sub(lambda token: "x" * len(token[0]), text))

@@ -132,7 +132,7 @@ def _shares_margin(block: list[_Line], line: _Line) -> bool:
 
 
 def _paragraphs(block: list[_Line]) -> Iterator[tuple[list[_Line], int]]:
-    """Full lines and a last one, with the width that they fill."""
+    """Each run of full lines with its last line, and the width that they fill."""
     # An address that is too long for any line says nothing of the width.
     width = max((line.width for line in block if _first_word(line) != line.body), default=0)
     if width not in _WIDTHS:
@@ -154,7 +154,7 @@ def _opens(line: _Line) -> bool:
 
 
 def _ends(line: _Line) -> bool:
-    """Transcripts and lists without capitals or stops only look as if each line went on in the next."""
+    """Whether a line may end a paragraph. Lists and transcripts with no full stops only look wrapped."""
     return _stops(line) or _OTHER_END.match(line.body) is not None
 
 
@@ -167,7 +167,7 @@ def _runs_on(lines: list[_Line]) -> bool:
 
 
 def _may_be_verse(lines: list[_Line]) -> bool:
-    """Or any other lines that each stand alone."""
+    """Whether each line may stand alone, as in verse."""
     if all(map(_stops, lines)):
         return True
     return len(lines) > 2 and all(line.body[0].isupper() and not line.body.isupper() for line in lines)

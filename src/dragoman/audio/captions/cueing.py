@@ -108,7 +108,8 @@ def _best_cuts(run: Sequence[Unbreakable], spans: Sequence[_Span]) -> list[int]:
                 break
             cost = costs[first] + _CUE_COST + breaks[last] + _WAITING_COST * waiting
             cost += _EMPTINESS_COST * max(1 - width / (2 * LINE_COLUMNS), 0) ** 2
-            cost += _ORPHAN_COST * (width < _ORPHAN_COLUMNS or seconds + pauses[last] < _SHORTEST)
+            if width < _ORPHAN_COLUMNS or seconds + pauses[last] < _SHORTEST:
+                cost += _ORPHAN_COST
             if cost < costs[last + 1]:
                 costs[last + 1], firsts[last + 1] = cost, first
             waiting += max(pauses[last] - _LONG_PAUSE, 0.0)

@@ -112,7 +112,7 @@ def _words(text: str) -> list[str]:
 
 
 def _parts(word: str) -> Iterator[tuple[str, str]]:
-    """Cut a run without spaces wherever its script allows, and give each part with the space after it."""
+    """Cut a run without spaces wherever its script allows. Each part comes with the space after it."""
     start = 0
     if not word.isascii() and " " not in word:
         for before, after in pairwise(_UNIT.finditer(word)):
@@ -138,8 +138,6 @@ def _break_between(text: str, space: str, following: str) -> BreakKind:
     seam = text[-1] + following[:1]
     if space or _JAPANESE_WORD_END.match(seam):
         return BreakKind.WORD
-    return (
-        BreakKind.CLUSTER
-        if _UNSPACED.match(following) and not _SYLLABLE_END.match(seam)
-        else BreakKind.CHARACTER
-    )
+    if _UNSPACED.match(following) and not _SYLLABLE_END.match(seam):
+        return BreakKind.CLUSTER
+    return BreakKind.CHARACTER

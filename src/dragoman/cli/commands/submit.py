@@ -202,7 +202,7 @@ def _format_named(output: str | None) -> str | None:
 
 
 def _likely_outcome(file: str) -> str:
-    """Its extension, as far as the name shows, so that most wrong names are refused before the upload."""
+    """The likely extension of a job's result, so that most wrong names are refused before the upload."""
     from dragoman.pipelines.io.outputs import KINDS, extension_of
 
     return "srt" if KINDS.get(extension_of(file)) == "speech" else extension_of(file)

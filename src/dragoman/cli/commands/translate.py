@@ -125,7 +125,7 @@ def _is_large_table(file: str | None) -> bool:
 async def _print_table(
     translating: Callable[..., Awaitable[Translation]], file: str, terminal: Terminal
 ) -> None:
-    """By way of a file, so that it is never in memory as a whole."""
+    """Translate a table into a temporary file and print that, so that it is never whole in memory."""
     with tempfile.TemporaryDirectory() as folder:
         [result] = (
             await translating(output=(path := Path(folder, f"table{Path(file).suffix}")))

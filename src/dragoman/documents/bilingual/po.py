@@ -76,7 +76,7 @@ def _is_header(entry: PoEntry) -> bool:
 
 
 def _translations(document: Document, entry: PoEntry, plurals: po_header.Plurals) -> Walk[list[str]]:
-    """One for each form, and all empty if there are none."""
+    """An entry's translations, one for each plural form. All are empty if there are none."""
     singular, plural = entry.strings["msgid"], entry.strings.get("msgid_plural")
     name = entry.strings.get("msgctxt")
     if singular in _CREDITS or name in _CREDITS:
@@ -94,7 +94,7 @@ def _translations(document: Document, entry: PoEntry, plurals: po_header.Plurals
 
 
 def _translation(document: Document, text: str, entry: PoEntry) -> Walk[str]:
-    """`msgfmt` wants it to begin and end with a newline exactly where the message does."""
+    """A message's translation, with newlines at its ends exactly as the message has, for `msgfmt`."""
     core = text.strip("\n")
     translation = yield from po_formats.translated(document, core, entry.strings.get("msgctxt"), entry.flags)
     if not (translation and translation.strip()):

@@ -32,7 +32,7 @@ _AFTER = {
 
 @dataclass(slots=True)
 class PoEntry:
-    """Its `strings` are by keyword. The numbers are indexes of lines."""
+    """An entry of a catalogue: its `strings` by keyword, its flags, and the indexes of its lines."""
 
     strings: dict[str, str] = field(default_factory=dict)
     flags: list[str] = field(default_factory=list)
@@ -48,13 +48,13 @@ class PoEntry:
 
 
 def lines_of(document: Document) -> list[str]:
-    """With their ends. A declared charset is believed, unless the file is valid UTF-8."""
+    """A catalogue's lines, with their ends. A declared charset is believed, unless it is valid UTF-8."""
     text = encoding.as_declared(document.data(), _CHARSET.search) or document.text()
     return re.findall(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text)
 
 
 def entries(document: Document, lines: Sequence[str]) -> Iterator[PoEntry]:
-    """Obsolete entries are comments, and are passed over."""
+    """Parse a catalogue's lines. Obsolete entries are comments, and are passed over."""
     entry, last = PoEntry(), ""
     parts: dict[str, list[str]] = {}
     for index, line in enumerate([*map(str.strip, lines), "#"]):
@@ -107,6 +107,6 @@ def _unescaped(text: str) -> str:
 
 
 def spelt(keyword: str, text: str) -> list[str]:
-    """As lines without their ends. Like gettext, it starts a new string after each newline."""
+    """A statement's lines, without their ends. Like gettext, it starts a new string after each newline."""
     strings = [f'"{line.translate(_ESCAPED)}"' for line in re.findall(r"[^\n]*\n|[^\n]+", text)] or ['""']
     return [f"{keyword} {strings[0]}"] if len(strings) == 1 else [f'{keyword} ""', *strings]

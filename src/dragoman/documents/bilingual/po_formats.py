@@ -51,7 +51,7 @@ def translated(document: Document, text: str, name: str | None, flags: Collectio
 
 
 def may_stand_for(singular: str, plural: str, flags: Collection[str], *, shared: bool) -> bool:
-    """Every form is checked against the plural. Only one that is not `shared` may leave the number out."""
+    """Whether the singular passes for a form of the plural. It may lack the number unless `shared`."""
     for pattern in _patterns(flags) or [_PRINTF, _BRACES]:
         (own, own_named), (wanted, named) = _arguments(singular, pattern), _arguments(plural, pattern)
         if (own, own_named.keys()) == (wanted, named.keys()):
@@ -72,13 +72,13 @@ def _patterns(flags: Collection[str]) -> list[re.Pattern[str]]:
 
 
 def _arguments(text: str, pattern: re.Pattern[str]) -> tuple[list[str], Counter[str]]:
-    """Those that are filled in turn, and those that say which value they take."""
+    """A text's directives: those that are filled in turn, and those that name their value."""
     found = [each for each in pattern.findall(text) if each not in _LITERAL]
     return [each for each in found if not _NAMED.match(each)], Counter(filter(_NAMED.match, found))
 
 
 def _escaped(text: str, pattern: re.Pattern[str], known: Collection[str]) -> str:
-    """A sign that the translator wrote is doubled, so that it stands for itself."""
+    """Double each sign that the translator added, so that it stands for itself."""
 
     def escaped(found: re.Match[str]) -> str:
         if found[0] in known or found[0] in _LITERAL:

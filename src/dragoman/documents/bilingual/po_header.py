@@ -20,7 +20,7 @@ _PLACEHOLDER = re.compile(r"PACKAGE VERSION|YEAR-MO-DA.*|FULL NAME.*|LANGUAGE <.
 
 @dataclass(frozen=True, slots=True)
 class Plurals:
-    """`one` is the form for n = 1, which is `shared` if other numbers select it too."""
+    """A rule's `count` of forms. `one` is the form for n = 1, `shared` if other numbers select it too."""
 
     count: int
     one: int
@@ -29,7 +29,7 @@ class Plurals:
 
 @lru_cache(maxsize=64)
 def plurals(rule: str) -> Plurals | None:
-    """None if it is no valid value for `Plural-Forms`."""
+    """Parse a value of `Plural-Forms`. None if it is not valid."""
     if not (found := _RULE.fullmatch(rule)):
         return None
     try:
@@ -48,7 +48,7 @@ def field(header: str, name: str) -> str:
 
 
 def rule_for(header: str, language: str, translated: bool, counts: Collection[int]) -> str:
-    """A template's rule is not trusted. `counts` are how many forms the translated plurals have."""
+    """The `Plural-Forms` to write; a template's is not trusted. `counts` are those of translated plurals."""
     own = field(header, "Plural-Forms")
     if plurals(own) and (translated or language_in(field(header, "Language")) == language):
         return own

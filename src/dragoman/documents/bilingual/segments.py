@@ -47,7 +47,7 @@ def has_prose(document: Document, source: Element) -> bool:
 def translate(
     document: Document, source: Element, target: Element, name: str | None, *, wrapped: bool = False
 ) -> Walk[bool]:
-    """Whether the target was given a translation. If `wrapped`, an indented line continues the last."""
+    """Fill `target`, and return whether that was done. If `wrapped`, an indented line continues the last."""
     reader = _Reader(document, source, wrapped)
     unit = reader.unit(name)
     if not len(source):
@@ -60,8 +60,8 @@ def translate(
     translation = yield from (_choices(document, unit) if icu.has_choice(unit.text) else ask(unit))
     if translation is None or not translation.text.strip():
         return False
-    pieces = reader.in_order(list(_lowered(translation.pieces())))
-    if _fixed(pieces) != _fixed(_lowered(unit.pieces())):
+    pieces = reader.in_order(list(_as_elements(translation.pieces())))
+    if _fixed(pieces) != _fixed(_as_elements(unit.pieces())):
         document.warn("codes_reordered", _REORDERED)
         return False
     xml.fill(target, marked(pieces))
@@ -86,7 +86,7 @@ class _Reader:
         return marked(self._within(self._source, 0), name, _shown)
 
     def _within(self, parent: Element, depth: int) -> list[MarkupPiece]:
-        """A pair of codes is a mark. Half of one, or one that overlaps another, is two empty marks."""
+        """An element's pieces. A pair of codes is a mark, and a lone or overlapping code an empty one."""
         pieces: list[MarkupPiece] = [
             ("text", self._text(parent.text, parent is not self._source, len(parent) > 0))
         ]
@@ -105,7 +105,7 @@ class _Reader:
                 pieces[place : place + 2] = [("open", codes), ("text", "")]
                 pieces.append(("close", codes))
                 if _is_protected(start):
-                    pieces[place:] = [("kept", _Codes(list(_lowered(pieces[place:]))))]
+                    pieces[place:] = [("kept", _Codes(list(_as_elements(pieces[place:]))))]
             elif _half(child) or local(child) in ("it", ""):
                 if child in paired:
                     opened[child] = len(pieces)
@@ -118,14 +118,15 @@ class _Reader:
         return pieces
 
     def _text(self, text: str | None, preceded: bool, followed: bool) -> str:
-        """The whitespace at a segment's two ends stays. An element beside a text counts as a word."""
+        """A text with its wrapped lines joined. Whitespace at the two ends of the segment stays."""
         if not text or not self._wrapped:
             return text or ""
-        padded = _WRAP.sub(" ", "x" * preceded + text + "x" * followed)
-        return padded[preceded : len(padded) - followed]
+        # An element beside the text counts as a word.
+        before, after = "x" if preceded else "", "x" if followed else ""
+        return _WRAP.sub(" ", before + text + after).removeprefix(before).removesuffix(after)
 
     def in_order(self, pieces: list[MarkupPiece]) -> list[MarkupPiece]:
-        """The halves of a pair that is no mark may have passed each other."""
+        """Swap back the halves of any pair of codes that passed each other in the translation."""
         places = {it: place for place, (kind, it) in enumerate(pieces) if kind == "kept"}
         for end, start in self._starts.items():
             if end in places and places.get(start, 0) > places[end]:
@@ -134,7 +135,7 @@ class _Reader:
 
 
 def _half(code: Element) -> tuple[bool, tuple[str, str]] | None:
-    """Whether it starts a pair or ends one, and what it has in common with the other half."""
+    """Whether a code starts a pair or ends one, and the key that it shares with the other half."""
     name = local(code)
     if name in _STARTS or name in _ENDS:
         key = next(filter(None, map(code.get, ("rid", "i", "startRef", "id"))), "")
@@ -159,9 +160,12 @@ def _shown(codes: _Codes) -> str:
     )
 
 
-def _lowered(pieces: Iterable[MarkupPiece]) -> Iterator[MarkupPiece]:
+def _as_elements(pieces: Iterable[MarkupPiece]) -> Iterator[MarkupPiece]:
     for kind, it in pieces:
-        yield from [(kind, it)] if kind == "text" else it.closing if kind == "close" else it.opening
+        if kind == "text":
+            yield kind, it
+        else:
+            yield from it.closing if kind == "close" else it.opening
 
 
 def _fixed(pieces: Iterable[MarkupPiece]) -> list[MarkupPiece]:
@@ -170,7 +174,7 @@ def _fixed(pieces: Iterable[MarkupPiece]) -> list[MarkupPiece]:
 
 
 def _choices(document: Document, unit: Unit) -> Walk[Unit | None]:
-    """An ICU message with codes in its branches. They pass as placeholders and tags."""
+    """Translate an ICU message with codes in its branches, which pass as placeholders and tags."""
     numbers: dict[_Codes, int] = {}
     meanings: dict[str, MarkupPiece] = {}
 

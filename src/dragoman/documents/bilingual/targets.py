@@ -1,16 +1,14 @@
 """What the formats share that hold a translation beside its source: XLIFF, TMX and PO."""
 
-from lxml import etree
-
 from dragoman import languages
 from dragoman.documents import xml
-from dragoman.documents.document import Document, Walk, language_in, overheard
+from dragoman.documents.document import Document, Walk, language_in, recorded
 from dragoman.documents.strings import messages
 from dragoman.documents.xml import Element
 
 
 def check_target(document: Document, label: str | None, line: int | None = None) -> None:
-    """For a file that holds translations, which are kept. It has room for one language's only."""
+    """Refuse a target other than the language of a file's translations: it has room for only one."""
     held = language_in(label)
     if held is None and len(document.targets) > 1:
         raise document.refusal(
@@ -31,24 +29,24 @@ def _named(code: str) -> str:
 def translation_of(
     document: Document, text: str, name: str | None = None, *, java: bool = False
 ) -> Walk[str | None]:
-    """As `messages.label`, but None unless every part of it was translated."""
+    """A string's translation, as by `messages.label`, or None unless every part of it was translated."""
     inner = (
         messages.message(document, text, name, java=True) if java else messages.label(document, text, name)
     )
-    written, heard = yield from overheard(inner, name)
-    said = [answer.text for _, answer in heard if answer]
+    written, answers = yield from recorded(inner, name)
+    said = [answer.text for _, answer in answers if answer]
     # The text also comes back in place of a translation that could not be used.
-    discarded = written == text and said != [unit.text for unit, _ in heard]
-    return written if 0 < len(said) == len(heard) and not discarded else None
+    discarded = written == text and said != [unit.text for unit, _ in answers]
+    return written if 0 < len(said) == len(answers) and not discarded else None
 
 
 def made_like(other: Element, name: str) -> Element:
     """An empty element in the same namespace."""
-    return other.makeelement(etree.QName(etree.QName(other).namespace, name), nsmap=other.nsmap)
+    return other.makeelement(xml.sibling(other, name), nsmap=other.nsmap)
 
 
 def add_after(sibling: Element, new: Element) -> None:
-    """On a line of its own, if the sibling has one."""
+    """Insert an element after a sibling, on a line of its own if the sibling has one."""
     before, parent = sibling.getprevious(), sibling.getparent()
     assert parent is not None
     indentation = parent.text if before is None else before.tail
@@ -57,7 +55,7 @@ def add_after(sibling: Element, new: Element) -> None:
 
 
 def save(document: Document, root: Element) -> None:
-    """An XML parser reads every line end as LF, so those of Windows are put back."""
+    """Write a tree to the output. A parser reads every line end as LF, so those of Windows are put back."""
     if document.output:
         document.file.seek(0)
         windows = b"\r\n" in document.file.read(4096).replace(b"\0", b"")

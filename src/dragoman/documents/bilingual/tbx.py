@@ -13,9 +13,7 @@ _DISCOURAGED = ("deprecated", "superseded", "notrecommended", "obsolete", "forbi
 
 def entries(document: Document) -> Iterator[dict[str, list[str]]]:
     """Each concept's terms by language, the preferred first and the discouraged last."""
-    root = xml.load(document)
-    if local(root) not in ("martif", "tbx"):
-        raise document.refusal("not a TBX file: its root element must be <martif> or <tbx>")
+    root = xml.load(document, "a TBX file", "martif", "tbx")
     for concept in root.iter("{*}termEntry", "{*}conceptEntry"):
         terms: dict[str, list[str]] = {}
         for term in sorted(concept.iter("{*}term"), key=_rank):
@@ -28,7 +26,7 @@ def entries(document: Document) -> Iterator[dict[str, list[str]]]:
 
 
 def _rank(term: Element) -> int:
-    """A status is a note with a type (the DCA style), or an element of that name (DCT)."""
+    """A term's sort key by its status, which is a typed note (the DCA style) or an element (DCT)."""
     group = next(term.iterancestors("{*}tig", "{*}ntig", "{*}termSec"), term)
     said = [
         "".join(filter(str.isalpha, note.text or "")).lower()

@@ -19,7 +19,7 @@ _BREAK = re.compile(r"(?i)<br\b[^>]*>|&nbsp;|\\[nrt]|\\(?:line|tab|par)\b.*")
 
 
 def walk(document: Document) -> Walk[None]:
-    root = _load(document)
+    root = xml.load(document, "a TMX file", "tmx")
     label_of = {}
     for variant in root.iter("{*}tuv"):
         if (language := _language(variant)) and language not in label_of:
@@ -47,14 +47,14 @@ def walk(document: Document) -> Walk[None]:
 
 
 def _source(document: Document, root: Element, present: list[str]) -> str | None:
-    """Under `srclang="*all*"` any language may be the source, so it is the first that is no target."""
+    """The source language. Under `srclang="*all*"` it is the first that is no target."""
     said = [language_in(each.get("srclang")) for each in root.iter("{*}header", "{*}tu")]
     others = [language for language in present if language not in document.targets]
     return next((each for each in (document.source, *said, *others) if each in present), None)
 
 
 def _fill(variant: Element, source: Element, segment: Element) -> None:
-    """Laid out like the source. The DTD wants a `prop` to come before the `seg`."""
+    """Fill a `tuv`, laid out like the source's. The DTD wants a `prop` to come before the `seg`."""
     variant.set("creationid", _CREATOR)
     variant.attrib.pop("changeid", "")
     variant[:] = [child for child in variant if local(child) != "seg"]
@@ -69,7 +69,7 @@ def _fill(variant: Element, source: Element, segment: Element) -> None:
 
 def entries(document: Document) -> Iterator[dict[str, list[str]]]:
     """Each unit's texts by language, if it has two languages. The oldest unit comes first."""
-    for unit in sorted(_load(document).iter("{*}tu"), key=_date):
+    for unit in sorted(xml.load(document, "a TMX file", "tmx").iter("{*}tu"), key=_date):
         texts: dict[str, list[str]] = {}
         for variant in unit.iterchildren("{*}tuv"):
             language = _language(variant)
@@ -83,13 +83,13 @@ def entries(document: Document) -> Iterator[dict[str, list[str]]]:
 
 
 def _date(unit: Element) -> str:
-    """When it or one of its variants was last written, as digits. One with no date counts as oldest."""
+    """When a unit or one of its variants was last written, as digits. With no date it counts as oldest."""
     dates = (each.get(name, "") for each in (unit, *unit) for name in ("changedate", "creationdate"))
     return max(re.sub(r"\D", "", date or "") for date in dates)
 
 
 def _is_unreviewed(variant: Element) -> bool:
-    """An editor keeps the properties that it does not know, but says who made a change."""
+    """Whether it is our machine translation, still unedited. An editor keeps the mark, but signs."""
     marked = any(each.get("type") == _REVIEW for each in variant.iterchildren("{*}prop"))
     return marked and variant.get("changeid", _CREATOR) == _CREATOR
 
@@ -105,13 +105,6 @@ def _plain(element: Element) -> Iterator[str]:
         elif local(child) == "ph" and not _FORMATTING.match(code) and not spans.has_prose(code):
             yield code
         yield child.tail or ""
-
-
-def _load(document: Document) -> Element:
-    root = xml.load(document)
-    if local(root) != "tmx":
-        raise document.refusal("not a TMX file: its root element must be <tmx>")
-    return root
 
 
 def _label(variant: Element) -> str:

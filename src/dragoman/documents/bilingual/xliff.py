@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 
-from lxml import etree
-
 from dragoman.documents import xml
 from dragoman.documents.bilingual import segments
 from dragoman.documents.bilingual.targets import add_after, check_target, made_like, save
@@ -46,19 +44,17 @@ class _Pair:
         return self.target is not None and _words(self.target) == _words(self.source)
 
     def is_open(self, begun: bool) -> bool:
-        """Many tools export the source as the target. Until a file is `begun`, that is no translation."""
+        """Whether it needs translating. A copy of the source is no translation until a file is `begun`."""
         unclaimed = self.state == "initial" or (self.state is None and not begun)
         return not self.is_settled and (not self.is_filled or (unclaimed and self.is_copy))
 
 
 def walk(document: Document) -> Walk[None]:
-    root = xml.load(document)
-    if local(root) != "xliff":
-        raise document.refusal("not an XLIFF file: its root element must be <xliff>")
-    second = root.get("version", "").startswith("2") or ":document:2" in str(root.tag)
+    root = xml.load(document, "an XLIFF file", "xliff")
+    is_v2 = root.get("version", "").startswith("2") or ":document:2" in str(root.tag)
     # Version 2 names its languages once, and version 1 for each file.
-    scopes = [root] if second else list(root.iterchildren("{*}file"))
-    source, target = ("srcLang", "trgLang") if second else ("source-language", "target-language")
+    scopes = [root] if is_v2 else list(root.iterchildren("{*}file"))
+    source, target = ("srcLang", "trgLang") if is_v2 else ("source-language", "target-language")
     said = [each for each in dict.fromkeys(language_in(scope.get(source)) for scope in scopes) if each]
     if len(said) > 1:
         raise document.refusal(f"it has the source languages {said[0]} and {said[1]}; make a file for each")
@@ -71,7 +67,7 @@ def walk(document: Document) -> Walk[None]:
             scope.set(target, document.language)
         for unit in _units(scope):
             if _inherited(unit, "translate") != "no" and unit.get("restype") != "x-gettext-domain-header":
-                yield from (_second if second else _first)(document, unit, scope.get(target, ""), begun)
+                yield from (_unit_v2 if is_v2 else _unit_v1)(document, unit, scope.get(target, ""), begun)
     save(document, root)
 
 
@@ -85,7 +81,7 @@ def _check(document: Document, scope: Element, label: str | None, begun: bool) -
                 check_target(document, pair.target.get(LANG) or label, pair.target.sourceline)
 
 
-def _first(document: Document, unit: Element, label: str, begun: bool) -> Walk[None]:
+def _unit_v1(document: Document, unit: Element, label: str, begun: bool) -> Walk[None]:
     for pair in _pairs(unit):
         name = unit.get("resname") or unit.get("id")
         cut = _child(unit, "seg-source")
@@ -102,7 +98,7 @@ def _first(document: Document, unit: Element, label: str, begun: bool) -> Walk[N
 def _segmented(
     document: Document, pair: _Pair, cut: Element, name: str | None, begun: bool
 ) -> Walk[Element | None]:
-    """A target that is cut like the source. A segment with no translation is empty there."""
+    """Translate a `seg-source` into a target with the same segments. One with no translation is empty."""
     if pair.is_settled:
         return None
     if pair.target is not None and not pair.is_open(begun):
@@ -121,7 +117,7 @@ def _segmented(
     return target if done else None
 
 
-def _second(document: Document, unit: Element, label: str, begun: bool) -> Walk[None]:
+def _unit_v2(document: Document, unit: Element, label: str, begun: bool) -> Walk[None]:
     pairs, done = list(_pairs(unit)), False
     name = unit.get("name") or unit.get("id")
     protected: set[str | None] = set()
@@ -139,8 +135,10 @@ def _second(document: Document, unit: Element, label: str, begun: bool) -> Walk[
             pair.holder.set("state", "translated")
             pair.holder.set("subState", "dragoman:needs-review")
             done = True
+    if not done:
+        return
     # What lies between the sentences has spaces and codes, without which the unit's target is not whole.
-    for pair in _pairs(unit, ("segment", "ignorable")) if done else ():
+    for pair in _pairs(unit, ("segment", "ignorable")):
         if pair.target is None and (
             local(pair.holder) == "ignorable" or not segments.has_prose(document, pair.source)
         ):
@@ -149,12 +147,12 @@ def _second(document: Document, unit: Element, label: str, begun: bool) -> Walk[
 
 def _copied(source: Element) -> Element:
     target = deepcopy(source)
-    target.tag, target.tail = made_like(source, "target").tag, None
+    target.tag, target.tail = xml.sibling(source, "target"), None
     return target
 
 
 def _rename_copies(target: Element) -> None:
-    """A plural form that was added repeats codes, and in version 2 an id may occur once."""
+    """Give new ids to the codes that an added plural form repeats. In version 2 an id is unique."""
     seen = Counter[str]()
     for code in target.iterdescendants("{*}*"):
         if name := code.get("id"):
@@ -199,8 +197,8 @@ def _pairs(unit: Element, kinds: tuple[str, ...] = ("segment",)) -> Iterator[_Pa
 
 
 def _child(parent: Element, name: str) -> Element | None:
-    """In its parent's namespace, since an extension may have an element of the same name."""
-    return next(parent.iterchildren(etree.QName(etree.QName(parent).namespace, name).text), None)
+    """The first child with a name in its parent's namespace. An extension may use the same name."""
+    return next(parent.iterchildren(xml.sibling(parent, name)), None)
 
 
 def _segments_of(element: Element) -> list[Element]:

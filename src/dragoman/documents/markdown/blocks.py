@@ -13,7 +13,7 @@ from mdit_py_plugins.footnote import footnote_plugin
 from dragoman.documents import embedded
 from dragoman.documents.document import Document, Walk, ask, ask_text
 from dragoman.documents.markdown.inline import Parser, Tag, read
-from dragoman.documents.markdown.writing import Setting, html_block, written
+from dragoman.documents.markdown.writing import BlockKind, html_block, written
 from dragoman.documents.strings import yaml
 from dragoman.text.markup import marked
 from dragoman.text.spans import spliced
@@ -36,7 +36,7 @@ _DIRECTIVE = re.compile(
 _CHECKBOX_OR_ALERT = re.compile(r"\[[ xX]\][ \t]+|\[!\w+\][+-]?\s*")
 _ANCHOR = re.compile(r"(?<![ \t])[ \t]*+\{[ :]*+[#.][^{}]*+\}$")
 _TITLE = re.compile(r"""\s("(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'|\((?:\\.|[^()\\])*+\))\s*+$""")
-_SETTINGS: dict[str, Setting] = {"heading_open": "heading", "th_open": "cell", "td_open": "cell"}
+_BLOCK_KINDS: dict[str, BlockKind] = {"heading_open": "heading", "th_open": "cell", "td_open": "cell"}
 
 
 def walk(document: Document) -> Walk[None]:
@@ -65,7 +65,7 @@ class _Page:
             if not token.map or token.type not in ("inline", "html_block", "definition"):
                 continue
             first, source = token.map[0], token.content.removesuffix("\n")
-            setting = _SETTINGS.get(before.type, "paragraph")
+            block = _BLOCK_KINDS.get(before.type, "paragraph")
             if token.type == "definition":
                 first = token.map[1] - 1
                 said = source = self._lines[first]
@@ -75,16 +75,17 @@ class _Page:
             elif token.type == "html_block":
                 said = yield from embedded.fragment(self._document, source)
                 said = said if said == source else html_block(said)
-            elif setting == "cell":
+            elif block == "cell":
                 source = source.replace("|", "\\|")
                 start = self._text.index(source, max(cursor, self._starts[first]))
                 cursor = start + len(source)
-                said = yield from self._inline(source, setting)
-                edits += [(start, cursor, _in_cell(said))] * (said != source)
+                said = yield from self._inline(source, block)
+                if said != source:
+                    edits.append((start, cursor, _in_cell(said)))
                 continue
             else:
                 # Underlined text is a heading only for as long as it would be a paragraph.
-                said = yield from self._block(source, "paragraph" if before.markup in ("=", "-") else setting)
+                said = yield from self._block(source, "paragraph" if before.markup in ("=", "-") else block)
             if said != source:
                 edits.append(self._edit(first, source, said))
         return edits
@@ -100,9 +101,10 @@ class _Page:
         return iter(tokens)
 
     def _spend(self, state: StateBlock, first: int, end: int, silent: bool) -> bool:
-        """A rule that only counts. The parser's work can grow with the square of a file's length.
+        """A parser rule that counts steps and refuses too many, since the work can be quadratic.
 
-        It fills up each short row of a table, and reads on from each quotation to the next blank line.
+        The parser fills up each short row of a table, and reads on from each quotation to the next blank
+        line.
         """
         self._steps += 1
         if self._steps + len(state.tokens) > 50_000 + 4 * len(self._text):
@@ -112,7 +114,7 @@ class _Page:
         return False
 
     def _edit(self, first: int, source: str, said: str) -> _Edit:
-        """The parser took the margins of quotations and lists off the lines, and they are put back."""
+        """The edit for a block, with the margins of quotations and lists put back that the parser removed."""
         old, new = source.split("\n"), said.split("\n")
         spans = []
         for number, content in enumerate(old, first):
@@ -126,12 +128,12 @@ class _Page:
             margins = [max(margins, key=len, default="\n")] * (len(new) - 1)
         return spans[0][0], spans[-1][1], "".join(map(str.__add__, ["", *margins], new))
 
-    def _block(self, source: str, setting: Setting) -> Walk[str]:
+    def _block(self, source: str, block: BlockKind) -> Walk[str]:
         start = lead.end() if (lead := _CHECKBOX_OR_ALERT.match(source)) else 0
         end = anchor.start() if (anchor := _ANCHOR.search(source, start)) else len(source)
-        return source[:start] + (yield from self._inline(source[start:end], setting)) + source[end:]
+        return source[:start] + (yield from self._inline(source[start:end], block)) + source[end:]
 
-    def _inline(self, source: str, setting: Setting) -> Walk[str]:
+    def _inline(self, source: str, block: BlockKind) -> Walk[str]:
         if not any(map(str.isalpha, source)):
             return source
         inline = read(source, self._env)
@@ -146,7 +148,7 @@ class _Page:
         if not translation or translation.text == unit.text or not translation.text.strip():
             return spliced(source, sorted(edits))
         width = max(60, *map(len, source.split("\n")))
-        return written(translation.pieces(), inline, setting, self._env, width)
+        return written(translation.pieces(), inline, block, self._env, width)
 
     def _within(self, tag: Tag, token: Token, source: str) -> Walk[list[_Edit]]:
         """Translate the text in a tag. The edits are for when nothing around it changes."""
@@ -170,7 +172,7 @@ class _Page:
         return [(start, end, tag.opening)]
 
     def _titled(self, source: str) -> Walk[str]:
-        """What ends with a link's title."""
+        """Translate the title at the end of a link or a link's definition."""
         if not (found := _TITLE.search(source)):
             return source
         title = " ".join(unescapeAll(found[1][1:-1]).split())
@@ -182,7 +184,7 @@ class _Page:
 
 
 def _foreign(state: StateBlock, first: int, end: int, silent: bool) -> bool:
-    """Passes over a directive, or a displayed formula, whose lines might otherwise be read as a list."""
+    """A parser rule that skips a directive, or a displayed formula, which might be read as a list."""
 
     def line(number: int) -> str:
         return state.src[state.bMarks[number] + state.tShift[number] : state.eMarks[number]].rstrip()
@@ -200,7 +202,7 @@ def _foreign(state: StateBlock, first: int, end: int, silent: bool) -> bool:
 
 
 def _in_cell(text: str) -> str:
-    """A table is cut into cells first, where a bar counts unless it follows any backslash."""
+    """Escape text for a table's cell. A bar ends a cell unless it follows any backslash."""
     return re.sub(r"\\\\$", "&#92;", re.sub(r"(?<!\\)\|", r"\\|", text))
 
 

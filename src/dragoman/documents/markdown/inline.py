@@ -43,7 +43,7 @@ class Tag:
 
 @dataclass(slots=True)
 class Inline:
-    """`breaks` has the spelling of each newline in the text. A line end that only wraps is a space there."""
+    """A block's content as markup pieces. `breaks` has the spelling of each hard line break in them."""
 
     pieces: list[MarkupPiece]
     breaks: list[str]
@@ -51,7 +51,7 @@ class Inline:
 
 
 def _located(rule: Callable[[StateInline, bool], bool]) -> Callable[[StateInline, bool], bool]:
-    """The library does not say where in the source an inline token was."""
+    """Wrap a parser rule so that its token records its place in the source, which the library does not."""
 
     def locating(state: StateInline, silent: bool) -> bool:
         start, count = state.pos, len(state.tokens)
@@ -80,7 +80,7 @@ def _extension(state: StateInline, silent: bool) -> bool:
 
 class Parser(MarkdownIt):
     def validateLink(self, url: str) -> bool:
-        """Nothing is rendered here, and no link's target may be taken for text."""
+        """Accept every link. Nothing is rendered here, and no link's target may be taken for text."""
         return True
 
 
@@ -92,7 +92,7 @@ for _name in ("link", "image", "autolink", "html_inline"):
 
 
 def read(source: str, env: dict[str, Any]) -> Inline:
-    """`env` has the document's link definitions."""
+    """Parse a block's inline content. `env` has the document's link definitions."""
     tokens = _PARSER.inline.parse(source, _PARSER, env, [])
     partners = dict(_partners(tokens))
     hard_break = "\\\n" if "\\\n" in source else "  \n"
@@ -147,7 +147,7 @@ def _leaf(token: Token, written: str) -> list[MarkupPiece]:
 
 
 def _partners(tokens: Sequence[Token]) -> Iterator[tuple[int, int]]:
-    """An HTML element is a pair only if it does not cross a pair of Markdown's."""
+    """The indexes of tokens that pair up. HTML tags do so only if they cross no pair of Markdown's."""
     levels: list[tuple[int, list[int], dict[str, list[int]]]] = [(0, [], {})]
     for place, token in enumerate(tokens):
         if token.nesting > 0:

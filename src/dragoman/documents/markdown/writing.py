@@ -12,42 +12,42 @@ from typing import Any, Literal
 from dragoman.documents.markdown.inline import Inline, Parser, Tag, read
 from dragoman.text.markup import MarkupPiece
 
-Setting = Literal["paragraph", "heading", "cell", "label"]
+BlockKind = Literal["paragraph", "heading", "cell", "label"]
 
 _EMPHASIS = {"em": "em", "strong": "strong", "s": "del"}
 _BLOCKS = Parser("commonmark").enable("table").disable("inline")
 # What some other parser, or the block around the text, would take for syntax.
 _ALWAYS = r"\\(?!\w)|<(?=[A-Za-z/!?])|\[(?=\^)|\{(?=[{%#.:])|~(?=[^~\s][^~]*+(?<!\s)~)"
-_IN_SETTING = {"paragraph": "", "heading": r"|#$", "cell": r"|\|", "label": r"|[\[\]`<]"}
-_WARILY = r"[\\`*\[\]<~${]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|:(?=//|[a-z])|(?<=www)\.|!$|^[(:]"
+_IN_BLOCK = {"paragraph": "", "heading": r"|#$", "cell": r"|\|", "label": r"|[\[\]`<]"}
+_ANY_SYNTAX = r"[\\`*\[\]<~${]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|:(?=//|[a-z])|(?<=www)\.|!$|^[(:]"
 _OPENS_BLOCK = re.compile(r"^(\d{1,9}(?=[.)](?: |$))|(?=[>|]|([-+*_=#:~`$!])(?:\2|[ :|]|$)|\[[ xX]\]|\[!))")
 # Stands for a space at which a line may be wrapped. The next starts with a letter, so it opens no block.
 _SOFT = "\0"
 
 
 def written(
-    pieces: Iterable[MarkupPiece], original: Inline, setting: Setting, env: dict[str, Any], width: int
+    pieces: Iterable[MarkupPiece], original: Inline, block: BlockKind, env: dict[str, Any], width: int
 ) -> str:
     tidy = _tidied(pieces, len(original.breaks))
-    for as_html, warily in product([False, True], repeat=2):
+    for as_html, escape_all in product([False, True], repeat=2):
         meant = [(kind, _as_html(it) if as_html and kind != "text" else it) for kind, it in tidy]
-        text = _wrapped("".join(_spelt(meant, original, setting, warily)), width if original.wrapped else 0)
+        text = _wrapped("".join(_spelt(meant, original, block, escape_all)), width if original.wrapped else 0)
         if _outline(read(text, env).pieces) == _outline(meant) and (
-            setting != "paragraph" or _is_paragraph(text)
+            block != "paragraph" or _is_paragraph(text)
         ):
             return text
     # What is kept runs into its neighbours, or opens a block where it has landed.
     apart: list[MarkupPiece] = []
     for kind, it in meant:
         apart += [("text", " "), (kind, it), ("text", " ")] if kind == "kept" else [(kind, it)]
-    text = _wrapped("".join(_spelt(_tidied(apart, len(original.breaks)), original, setting, True)), 0)
-    if setting == "paragraph" and not _is_paragraph(text):
+    text = _wrapped("".join(_spelt(_tidied(apart, len(original.breaks)), original, block, True)), 0)
+    if block == "paragraph" and not _is_paragraph(text):
         return re.sub(r"(?m)^(?=[<\[])", "&#8203;", text)
     return text
 
 
 def html_block(html: str) -> str:
-    """HTML stays a block only with no blank line, and mostly only with a lone tag on its first line."""
+    """Make HTML read as one block: it may have no blank line, and mostly needs a lone tag first."""
     solid = re.sub(r"\n\s*\n", "\n", html)
     for text in (html, solid, re.sub(r"\A(\s*<[^<>]*>) *", "\\1\n", solid)):
         if [token.type for token in _BLOCKS.parse(text)] == ["html_block"]:
@@ -56,7 +56,7 @@ def html_block(html: str) -> str:
 
 
 def _tidied(pieces: Iterable[MarkupPiece], breaks: int) -> list[MarkupPiece]:
-    """Emphasis cannot be empty or have a space at its edge, and a link cannot hold another."""
+    """Make pieces writable: emphasis cannot be empty or have a space at its edge, nor links nest."""
     tidy: list[MarkupPiece] = []
     waiting: list[MarkupPiece] = []
     displaced: list[MarkupPiece] = []
@@ -108,8 +108,10 @@ def _as_html(tag: Tag) -> Tag:
     return Tag("html", f"<{name}>", f"</{name}>") if name else tag
 
 
-def _spelt(pieces: Sequence[MarkupPiece], original: Inline, setting: Setting, warily: bool) -> Iterator[str]:
-    syntax = re.compile(_ALWAYS + _IN_SETTING[setting] + f"|{_WARILY}" * warily)
+def _spelt(
+    pieces: Sequence[MarkupPiece], original: Inline, block: BlockKind, escape_all: bool
+) -> Iterator[str]:
+    syntax = re.compile(_ALWAYS + _IN_BLOCK[block] + (f"|{_ANY_SYNTAX}" if escape_all else ""))
     breaks, fresh = iter(original.breaks), True
     for kind, it in pieces:
         if kind != "text":
@@ -123,7 +125,7 @@ def _spelt(pieces: Sequence[MarkupPiece], original: Inline, setting: Setting, wa
                 yield "\\\n" if fresh and end.isspace() else end
                 fresh = end.endswith("\n")
             text = syntax.sub(r"\\\g<0>", line).replace("\xa0", "&nbsp;")
-            if fresh and setting == "paragraph":
+            if fresh and block == "paragraph":
                 text = _OPENS_BLOCK.sub(r"\1\\", text)
             yield re.sub(r" (?=[^\W\d_])", _SOFT, text)
             fresh = fresh and not line
@@ -142,7 +144,7 @@ def _wrapped(text: str, width: int) -> str:
 
 
 def _outline(pieces: Iterable[MarkupPiece]) -> list[tuple[str, str]]:
-    """HTML tags are compared one by one, since two that had no partner may have become a pair."""
+    """Pieces in a form to compare. HTML tags count singly, since two unpaired ones may have paired up."""
     outline: list[tuple[str, str]] = []
     for kind, it in _joined(pieces):
         if kind == "text":

@@ -13,7 +13,7 @@ from urllib.parse import unquote
 
 from dragoman.documents import xml
 from dragoman.documents.document import Document
-from dragoman.documents.xml import Element
+from dragoman.documents.xml import Element, attribute
 from dragoman.errors import TooLarge
 
 MANIFEST, CONTAINER = "META-INF/manifest.xml", "META-INF/container.xml"
@@ -34,7 +34,7 @@ _REMEDY = "get a new copy, or save it again"
 
 
 class Archive:
-    """Names are matched whatever their case, as the programs that open these files match them."""
+    """A zip file that is checked against the limits. Names match in any case, as in office programs."""
 
     def __init__(self, document: Document) -> None:
         self.document = document
@@ -90,7 +90,7 @@ class Archive:
         return xml.parse(self.document, self.read(name), _shown(name))
 
     def elements(self, name: str, tag: str) -> list[Element]:
-        """Those with a name, in any namespace, in a member that need not be there."""
+        """The elements with a name, in any namespace, in a member. Empty if the member is missing."""
         return list(self.parse(name).iter(f"{{*}}{tag}")) if name in self else []
 
     def put(self, name: str, content: bytes | Element, *, standalone: bool = False) -> None:
@@ -99,7 +99,7 @@ class Archive:
             self._changed[_key(name)] = data
 
     def finish(self) -> None:
-        """With no output the members are still read, so that damage is found before any work is done."""
+        """Write the archive. With no output the members are still read, so that damage is found early."""
         if any(map(_SIGNATURE.fullmatch, self._members)):
             self.document.warn(
                 "signature_void", "the file's digital signature does not hold for a translation"
@@ -146,13 +146,8 @@ def kind_of(document: Document) -> str | None:
         document.file.seek(0)
 
 
-def attribute(element: Element, name: str) -> str:
-    """Its value, in whichever namespace it is. It is empty if there is none."""
-    return next((value for key, value in element.items() if key.rpartition("}")[2] == name), "")
-
-
 class _Capped:
-    """zipfile reads a directory whole, and makes an object of each entry before they can be counted."""
+    """A file that refuses a huge read. zipfile reads a whole directory before its entries can be counted."""
 
     def __init__(self, document: Document) -> None:
         self._document = document

@@ -6,9 +6,7 @@ from lxml import etree
 
 from dragoman.documents.document import Document, Walk
 from dragoman.documents.office import docx_runs, ooxml, proofing
-from dragoman.documents.office.archive import attribute
-from dragoman.documents.office.ooxml import sibling
-from dragoman.documents.xml import Element, local
+from dragoman.documents.xml import Element, attribute, local, sibling
 
 _STORIES = ("header", "footer", "footnotes", "endnotes", "comments")
 _LANGUAGE = {"western": "val", "asian": "eastAsia", "complex": "bidi"}
@@ -34,7 +32,7 @@ def walk(document: Document) -> Walk[None]:
 
 def _story(document: Document, root: Element) -> Walk[None]:
     controls = list(root.iter(sibling(root, "sdt")))
-    bound = {each: _said(each) for each in controls if each.find("{*}sdtPr/{*}dataBinding") is not None}
+    bound = {each: _text_in(each) for each in controls if each.find("{*}sdtPr/{*}dataBinding") is not None}
     chosen = {inner for each in controls if docx_runs.holds_value(each) for inner in each.iter("{*}p")}
     for paragraph in list(root.iter(sibling(root, "p"))):
         if paragraph not in chosen:
@@ -45,25 +43,25 @@ def _story(document: Document, root: Element) -> Walk[None]:
         yield from ooxml.attributes(element, ("tooltip", "val"))
     yield from ooxml.drawings(document, root)
     for control, said in bound.items():
-        if _said(control) != said:  # Word would fill it from its data again, in the old language.
+        if _text_in(control) != said:  # Word would fill it from its data again, in the old language.
             etree.strip_elements(control[0], "{*}dataBinding")
     _renumber(root)
     _relabel(document, root)
 
 
-def _said(control: Element) -> str:
+def _text_in(control: Element) -> str:
     return "".join(each.text or "" for each in control.iter("{*}t"))
 
 
 def _renumber(root: Element) -> None:
-    """A tracked change of formatting may now be on several runs, and each needs an id of its own."""
+    """Give a tracked change of formatting an id of its own on each run that it now lies on."""
     key, seen, unused = sibling(root, "id"), set(), None
     for change in root.iter(sibling(root, "rPrChange")):
         if change.get(key) in seen:
-            used = () if unused else (attribute(each, "id") for each in root.iter(sibling(root, "*")))
-            unused = unused or count(
-                max((int(each) for each in used if each.isdecimal() and len(each) < 20), default=0) + 1
-            )
+            if unused is None:
+                ids = (attribute(each, "id") for each in root.iter(sibling(root, "*")))
+                numbers = (int(each) for each in ids if each.isdecimal() and len(each) < 20)
+                unused = count(max(numbers, default=0) + 1)
             change.set(key, str(next(unused)))
         seen.add(change.get(key))
 
@@ -79,6 +77,8 @@ def _add_default_language(styles: Element) -> None:
 
 
 def _relabel(document: Document, root: Element) -> None:
-    for label in root.iter(sibling(root, "lang")) if document.output else ():
-        locale = proofing.locale(document.language)
+    if not document.output:
+        return
+    locale = proofing.locale(document.language)
+    for label in root.iter(sibling(root, "lang")):
         label.set(sibling(root, _LANGUAGE[locale.script]), locale.tag)

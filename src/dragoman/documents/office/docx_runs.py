@@ -6,22 +6,21 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from lxml import etree
 
 from dragoman.documents.document import Document, Walk
-from dragoman.documents.office.archive import attribute
-from dragoman.documents.office.ooxml import add_run, sibling
+from dragoman.documents.office.ooxml import add_run
 from dragoman.documents.office.paragraphs import (
+    Atom,
     Group,
-    Inline,
+    Item,
+    ItemRole,
     Style,
     Text,
-    Thing,
-    ThingRole,
     look_of,
     ranges_in_order,
     role_of,
     text_of,
     translated,
 )
-from dragoman.documents.xml import SPACE, Element, local
+from dragoman.documents.xml import SPACE, Element, attribute, local, sibling
 
 _CONTAINERS = ("hyperlink", "smartTag", "customXml", "sdt", "ins", "moveTo", "fldSimple", "dir", "bdo")
 _PROPERTIES = ("pPr", "smartTagPr", "customXmlPr", "fldData")
@@ -31,9 +30,9 @@ _UNSEEN = ("lang", "noProof", "hint")
 _CHARACTERS = {"tab": "\t", "br": "\n", "noBreakHyphen": "\u2011"}
 _ELEMENTS = {character: name for name, character in _CHARACTERS.items()}
 _ROLES = {
-    **dict.fromkeys(["fldChar", "instrText", "delInstrText", "br", "ptab"], ThingRole.BARRIER),
-    **dict.fromkeys(["sym", "pgNum", "object", "oMath", "oMathPara"], ThingRole.WORD),
-    **dict.fromkeys(["drawing", "pict", "AlternateContent"], ThingRole.PICTURE),
+    **dict.fromkeys(["fldChar", "instrText", "delInstrText", "br", "ptab"], ItemRole.BARRIER),
+    **dict.fromkeys(["sym", "pgNum", "object", "oMath", "oMathPara"], ItemRole.WORD),
+    **dict.fromkeys(["drawing", "pict", "AlternateContent"], ItemRole.PICTURE),
 }
 _RANGE = re.compile(r"(\w+?)(?:Range)?(?:Start|End)|(comment)Reference")
 # The result of any other field is a number, a date or data.
@@ -52,22 +51,22 @@ def holds_value(control: Element) -> bool:
     return any(local(each) in _VALUE_CONTROLS for each in control.iterfind("{*}sdtPr/*"))
 
 
-def _read(document: Document, parent: Element) -> list[Inline]:
-    items: list[Inline] = []
+def _read(document: Document, parent: Element) -> list[Item]:
+    items: list[Item] = []
     for child in parent:
         if (name := local(child)) == "r":
             items += _run(child)
         elif name in _CONTAINERS:
             items.append(_container(document, child))
         elif name in ("del", "moveFrom"):
-            is_cut = role_of(_read(document, child)) is ThingRole.BARRIER
-            items.append(Thing(child, ThingRole.BARRIER if is_cut else ThingRole.POINT))
+            is_cut = role_of(_read(document, child)) is ItemRole.BARRIER
+            items.append(Atom(child, ItemRole.BARRIER if is_cut else ItemRole.POINT))
         elif name not in _STALE and name not in _PROPERTIES:
-            items.append(_thing(child))
+            items.append(_atom(child))
     return _with_fields(document, items)
 
 
-def _run(run: Element) -> Iterator[Inline]:
+def _run(run: Element) -> Iterator[Item]:
     properties = run.find("{*}rPr")
     style = Style(look_of(properties, _UNSEEN), properties)
     hidden = any(
@@ -76,7 +75,7 @@ def _run(run: Element) -> Iterator[Inline]:
     for child in run:
         name = "br" if local(child) == "cr" else local(child)
         if hidden and (name == "t" or name in _CHARACTERS):
-            yield Thing(child, ThingRole.POINT, style)
+            yield Atom(child, ItemRole.POINT, style)
         elif name == "t":
             yield Text(re.sub("[\r\n]", " ", child.text or ""), style)
         elif name in _CHARACTERS and set(child.values()) <= {"textWrapping"}:
@@ -84,14 +83,14 @@ def _run(run: Element) -> Iterator[Inline]:
         elif name == "ruby":  # Its reading is of no use over other words.
             yield from (item for base in child.iterfind("{*}rubyBase/{*}r") for item in _run(base))
         elif name != "rPr" and name not in _STALE:
-            yield _thing(child, style)
+            yield _atom(child, style)
 
 
-def _thing(element: Element, style: Style | None = None) -> Thing:
-    role = _ROLES.get(local(element), ThingRole.POINT)
-    if role is ThingRole.PICTURE and next(element.iter("{*}anchor"), None) is not None:
-        role = ThingRole.POINT
-    return Thing(element, role, style, range=_range(element))
+def _atom(element: Element, style: Style | None = None) -> Atom:
+    role = _ROLES.get(local(element), ItemRole.POINT)
+    if role is ItemRole.PICTURE and next(element.iter("{*}anchor"), None) is not None:
+        role = ItemRole.POINT
+    return Atom(element, role, style, range=_range(element))
 
 
 def _range(element: Element) -> Hashable:
@@ -103,21 +102,21 @@ def _inside(container: Element) -> Element:
     return next(container.iterchildren("{*}sdtContent"), container)
 
 
-def _container(document: Document, element: Element) -> Inline:
+def _container(document: Document, element: Element) -> Item:
     name, items = local(element), _read(document, _inside(element))
     role, text = role_of(items), text_of(items)
     if name == "fldSimple":
         role = _field_role(attribute(element, "instr"), items)
-    if role < ThingRole.TEXT or not text or holds_value(element):
-        return Thing(element, ThingRole.WORD if role is ThingRole.TEXT else role, text=text)
+    if role < ItemRole.TEXT or not text or holds_value(element):
+        return Atom(element, ItemRole.WORD if role is ItemRole.TEXT else role, text=text)
     # Word starts a new insertion whenever the clock has moved on.
     kinds = {"ins": attribute(element, "author") or name, "hyperlink": tuple(element.items())}
     return Group(items, role, element, kind=kinds.get(name))
 
 
-def _with_fields(document: Document, items: Iterable[Inline]) -> list[Inline]:
-    """A field that lies whole among the items becomes one item. The pieces of any other stay barriers."""
-    grouped: list[Inline] = []
+def _with_fields(document: Document, items: Iterable[Item]) -> list[Item]:
+    """Group each complete field into one item. The pieces of an incomplete one stay barriers."""
+    grouped: list[Item] = []
     opened: list[list[int]] = []
     for item in items:
         grouped.append(item)
@@ -135,26 +134,26 @@ def _with_fields(document: Document, items: Iterable[Inline]) -> list[Inline]:
     return grouped
 
 
-def _codes(items: Iterable[Inline], name: str) -> Iterator[Element]:
+def _codes(items: Iterable[Item], name: str) -> Iterator[Element]:
     for item in items:
-        if isinstance(item, Thing) and item.role is ThingRole.BARRIER:
+        if isinstance(item, Atom) and item.role is ItemRole.BARRIER:
             yield from item.element.iter(f"{{*}}{name}")
 
 
-def _field_role(instruction: str, result: Sequence[Inline]) -> ThingRole:
+def _field_role(instruction: str, result: Sequence[Item]) -> ItemRole:
     name = next(iter(instruction.upper().split()), "")
     if name in _PROSE_FIELDS and any(map(str.isalpha, text_of(result))):
         return role_of(result)
-    return ThingRole.POINT if name in _UNSEEN_FIELDS and not text_of(result) else ThingRole.WORD
+    return ItemRole.POINT if name in _UNSEEN_FIELDS and not text_of(result) else ItemRole.WORD
 
 
-def _refill(parent: Element, items: Iterable[Inline]) -> None:
+def _refill(parent: Element, items: Iterable[Item]) -> None:
     for child in [child for child in parent if local(child) not in _PROPERTIES]:
         parent.remove(child)
     _write(parent, items)
 
 
-def _write(parent: Element, items: Iterable[Inline]) -> None:
+def _write(parent: Element, items: Iterable[Item]) -> None:
     for item in items:
         if isinstance(item, Text):
             run = add_run(parent, sibling(parent, "r"), item.style)
@@ -163,7 +162,7 @@ def _write(parent: Element, items: Iterable[Inline]) -> None:
                     etree.SubElement(run, sibling(parent, _ELEMENTS[piece]))
                 else:
                     etree.SubElement(run, sibling(parent, "t"), {SPACE: "preserve"}).text = piece
-        elif isinstance(item, Thing):
+        elif isinstance(item, Atom):
             (add_run(parent, sibling(parent, "r"), item.style) if item.style else parent).append(item.element)
         elif item.element is None:
             _write(parent, [*item.before, *item.items, *item.after])

@@ -42,7 +42,7 @@ def walk(document: Document) -> Walk[None]:
 
 
 def _metadata(document: Document, package: Element) -> Walk[None]:
-    for label in list(package.iter(f"{_DC}language"))[:1]:
+    if (label := package.find(f".//{_DC}language")) is not None:
         document.declared = document.declared or language_in((label.text or "").strip())
         label.text = document.language
     yield from _labels(document, package, package.iter(f"{_DC}title", f"{_DC}description"))

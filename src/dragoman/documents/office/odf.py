@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from dragoman.documents.document import Document, Walk, ask_text
 from dragoman.documents.office import odf_cells, odf_runs, proofing
-from dragoman.documents.office.archive import MANIFEST, Archive, attribute
+from dragoman.documents.office.archive import MANIFEST, Archive
 from dragoman.documents.office.odf_cells import OFFICE
 from dragoman.documents.office.odf_runs import TEXT, Looks
 from dragoman.documents.office.paragraphs import look_of
-from dragoman.documents.xml import Element, local
+from dragoman.documents.xml import Element, attribute, local
 
 _STYLE, _FO, _SVG, _PRESENTATION = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}"
@@ -82,11 +82,12 @@ def _unread(root: Element) -> Iterator[Element]:
     for holder in holders:
         yield from holder.iter(*_PARAGRAPHS)
     for cell in root.iter(*odf_cells.CELLS):
-        yield from () if odf_cells.is_text(cell) else cell.iterchildren(*_PARAGRAPHS)
+        if not odf_cells.is_text(cell):
+            yield from cell.iterchildren(*_PARAGRAPHS)
 
 
 def _is_address(element: Element) -> bool:
-    """In a chart's data, a description holds the range that the data came from."""
+    """Whether a description is in a chart's data, where it holds the range that the data came from."""
     return [local(each) for each in element.iterancestors()][:2] == ["g", "table-cell"]
 
 

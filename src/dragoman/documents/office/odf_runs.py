@@ -6,20 +6,19 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping
 from lxml import etree
 
 from dragoman.documents.document import Walk
-from dragoman.documents.office.archive import attribute
 from dragoman.documents.office.paragraphs import (
+    Atom,
     Group,
-    Inline,
+    Item,
+    ItemRole,
     Style,
     Text,
-    Thing,
-    ThingRole,
     ranges_in_order,
     role_of,
     text_of,
     translated,
 )
-from dragoman.documents.xml import Element, local, number
+from dragoman.documents.xml import Element, attribute, local, number
 
 TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
 
@@ -36,7 +35,7 @@ _MOST_SPACES = 8
 
 
 def paragraph(element: Element, looks: Looks, name: str | None = None) -> Walk[bool]:
-    """Whether it has changed."""
+    """Translate a paragraph in place, and return whether it has changed."""
     items = yield from translated(list(_Reader(looks).items(element, Style((), ()))), name)
     if items is not None:
         with ranges_in_order(element, _range):
@@ -49,23 +48,26 @@ def text_in(paragraphs: Iterable[Element]) -> str:
 
 
 class _Reader:
-    """A style's source is the spans that lie around the text."""
+    """Reads a paragraph as items. A style's source is the spans that lie around the text."""
 
     def __init__(self, looks: Looks) -> None:
         self._looks, self._after_space = looks, True
 
-    def items(self, parent: Element, style: Style) -> Iterator[Inline]:
+    def items(self, parent: Element, style: Style) -> Iterator[Item]:
         yield from self._text(parent.text, style)
         for child in parent:
             yield from self._child(child, style)
             yield from self._text(child.tail, style)
 
-    def _text(self, written: str | None, style: Style) -> Iterator[Inline]:
-        if text := _WHITESPACE.sub(" ", written or "").removeprefix(" " * self._after_space):
+    def _text(self, written: str | None, style: Style) -> Iterator[Item]:
+        text = _WHITESPACE.sub(" ", written or "")
+        if self._after_space:
+            text = text.removeprefix(" ")
+        if text:
             self._after_space = text.endswith(" ")
             yield Text(text, style)
 
-    def _child(self, child: Element, style: Style) -> Iterator[Inline]:
+    def _child(self, child: Element, style: Style) -> Iterator[Item]:
         tag, name = str(child.tag), local(child)
         if tag == f"{TEXT}span":
             said = child.get(f"{TEXT}style-name", "")
@@ -81,10 +83,10 @@ class _Reader:
             for base in child.iterchildren(f"{TEXT}ruby-base"):
                 yield from self.items(base, style)
         elif _POINT.fullmatch(name):
-            yield Thing(child, ThingRole.POINT, style, range=_range(child))
+            yield Atom(child, ItemRole.POINT, style, range=_range(child))
         elif tag != f"{TEXT}soft-page-break":
             yield (item := _solid(child, style))
-            self._after_space &= item.role is ThingRole.POINT
+            self._after_space &= item.role is ItemRole.POINT
 
 
 def _range(element: Element) -> Hashable:
@@ -94,32 +96,30 @@ def _range(element: Element) -> Hashable:
     return key and (end[1] or end[2], key)
 
 
-def _solid(element: Element, style: Style) -> Inline:
+def _solid(element: Element, style: Style) -> Item:
     if (tag := str(element.tag)) == f"{TEXT}s":
         count = number(element, f"{TEXT}c", 1)
-        return (
-            Text(" " * count, style)
-            if count <= _MOST_SPACES
-            else Thing(element, ThingRole.BARRIER, style, " ")
-        )
+        if count > _MOST_SPACES:
+            return Atom(element, ItemRole.BARRIER, style, " ")
+        return Text(" " * count, style)
     if tag in _CHARACTERS:
         return Text(_CHARACTERS[tag], style)
     if ":drawing:" in tag or ":dr3d:" in tag:
         anchors = (attribute(each, "anchor-type") for each in [element, *element[:1]])
-        return Thing(element, ThingRole.PICTURE if "as-char" in anchors else ThingRole.POINT, style)
-    return Thing(element, ThingRole.WORD, style, element.text or "")
+        return Atom(element, ItemRole.PICTURE if "as-char" in anchors else ItemRole.POINT, style)
+    return Atom(element, ItemRole.WORD, style, element.text or "")
 
 
 class _Writer:
     def __init__(self) -> None:
         self._after_word = False
 
-    def refill(self, parent: Element, items: Iterable[Inline]) -> None:
+    def refill(self, parent: Element, items: Iterable[Item]) -> None:
         parent.text = None
         del parent[:]
         self._write(parent, items)
 
-    def _write(self, parent: Element, items: Iterable[Inline]) -> None:
+    def _write(self, parent: Element, items: Iterable[Item]) -> None:
         for item in items:
             inner = parent
             for span in (item.style and item.style.source) or ():
@@ -129,16 +129,15 @@ class _Writer:
             elif item.element is not None:
                 item.element.tail = None
                 inner.append(item.element)
-                self._after_word |= item.role in (ThingRole.WORD, ThingRole.PICTURE) and isinstance(
-                    item, Thing
-                )
                 if isinstance(item, Group):
                     self.refill(item.element, item.items)
+                elif item.role in (ItemRole.WORD, ItemRole.PICTURE):
+                    self._after_word = True
             elif isinstance(item, Group):
                 self._write(inner, [*item.before, *item.items, *item.after])
 
     def _text(self, parent: Element, text: str) -> None:
-        """A space is written as itself only after a word. Anywhere else a reader would drop it."""
+        """Append text. A space is written as itself only after a word, since a reader drops any other."""
         for piece in re.findall(r"[\t\n]|[^\t\n ]++(?: [^\t\n ]++)*+ ?| ", text):
             last = next(reversed(parent), None)
             if piece in _ELEMENTS or (piece == " " and not self._after_word):

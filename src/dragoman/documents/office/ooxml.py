@@ -14,8 +14,8 @@ from lxml import etree
 from dragoman.documents.document import Document, Walk, ask_text
 from dragoman.documents.office import proofing
 from dragoman.documents.office.archive import Archive
-from dragoman.documents.office.paragraphs import Inline, Style, Text, Thing, ThingRole, look_of, translated
-from dragoman.documents.xml import Element, local
+from dragoman.documents.office.paragraphs import Atom, Item, ItemRole, Style, Text, look_of, translated
+from dragoman.documents.xml import Element, local, sibling
 
 # The kinds of part that hold charts and SmartArt.
 GRAPHICS = ("chart", "chartEx", "chartUserShapes", "diagramData", "diagramDrawing")
@@ -35,7 +35,7 @@ _DESCRIBED = {
 
 
 class Part(NamedTuple):
-    """`kind` is the last word of its relationship's type."""
+    """A part of a package. `kind` is the last word of its relationship's type."""
 
     name: str
     kind: str
@@ -56,7 +56,7 @@ class OoxmlPackage(Archive):
             raise document.refusal(f"it is not {what}; give it the extension of its real format")
 
     def related(self, name: str, kinds: Collection[str]) -> list[Part]:
-        """In the order of the `kinds`, and each once."""
+        """The parts that a part links to, in the order of the `kinds`, and each once."""
         folder, file = posixpath.split(name)
         parts = {
             target: Part(target, kind, each.get("Id", ""))
@@ -91,11 +91,6 @@ class OoxmlPackage(Archive):
         self.put(name, root, standalone=True)
 
 
-def sibling(element: Element, name: str) -> str:
-    """The tag with another name in an element's namespace."""
-    return f"{str(element.tag).rpartition('}')[0]}}}{name}"
-
-
 def add_run(parent: Element, tag: str, style: Style) -> Element:
     run = etree.SubElement(parent, tag)
     if style.source is not None:
@@ -119,20 +114,23 @@ def attributes(element: Element, names: Collection[str]) -> Walk[None]:
 def drawings(
     document: Document, root: Element, *, but: Collection[Element] = (), cached: bool = True
 ) -> Walk[None]:
-    """Shapes, tables, charts and pictures' descriptions. A chart's labels are mostly `cached` from cells."""
+    """Translate shapes, tables, charts and alt texts. A chart's labels are mostly `cached` from cells."""
     for paragraph in list(root.iter(*_drawn("p"))):
         if paragraph not in but:
             yield from _paragraph(paragraph)
     for element in root.iter(*(f"{{*}}{name}" for name in _DESCRIBED)):
         yield from attributes(element, _DESCRIBED[local(element)])
     yield from contents(root.iterfind(".//{*}tx/{*}v"))
-    for labels in root.iter("{*}strLit", *["{*}strCache", "{*}multiLvlStrCache"] * cached):
+    holders = ("{*}strLit", "{*}strCache", "{*}multiLvlStrCache") if cached else ("{*}strLit",)
+    for labels in root.iter(*holders):
         yield from contents(labels.iter("{*}v"))
     relabel(document, root)
 
 
 def relabel(document: Document, root: Element) -> None:
-    for properties in root.iter(*_drawn("rPr", "endParaRPr", "defRPr")) if document.output else ():
+    if not document.output:
+        return
+    for properties in root.iter(*_drawn("rPr", "endParaRPr", "defRPr")):
         properties.attrib.pop("err", "")
         if "lang" in properties.attrib:
             properties.set("lang", proofing.locale(document.language).tag)
@@ -144,7 +142,7 @@ def _drawn(*names: str) -> list[str]:
 
 def _paragraph(paragraph: Element) -> Walk[None]:
     content = [child for child in paragraph if local(child) not in ("", "pPr", "endParaRPr")]
-    items: list[Inline] = []
+    items: list[Item] = []
     style = Style()
     for child in content:
         if local(child) == "r" or (local(child) == "br" and not items):
@@ -152,16 +150,17 @@ def _paragraph(paragraph: Element) -> Walk[None]:
             style = Style(look_of(properties, _UNSEEN), properties)
         text = "\n" if local(child) == "br" else child.findtext("{*}t", "")
         items.append(
-            Text(text, style) if local(child) in ("r", "br") else Thing(child, ThingRole.WORD, text=text)
+            Text(text, style) if local(child) in ("r", "br") else Atom(child, ItemRole.WORD, text=text)
         )
     if (written := (yield from translated(items))) is None:
         return
     for child in content:
         paragraph.remove(child)
     for item in written:
-        if isinstance(item, Thing):
+        if isinstance(item, Atom):
             paragraph.append(item.element)
-        for line in re.findall(r"\n|[^\n]+", item.text) if isinstance(item, Text) else ():
+            continue
+        for line in re.findall(r"\n|[^\n]+", item.text):
             run = add_run(paragraph, sibling(paragraph, "br" if line == "\n" else "r"), item.style or Style())
             if line != "\n":
                 etree.SubElement(run, sibling(paragraph, "t")).text = line

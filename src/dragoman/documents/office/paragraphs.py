@@ -20,7 +20,7 @@ from dragoman.text.markup import MarkupPiece, marked
 _DEEPEST_RANGE = 8
 
 
-class ThingRole(IntEnum):
+class ItemRole(IntEnum):
     POINT = 0  # Takes no room in the sentence: a bookmark, a note's anchor.
     PICTURE = 1  # A word of the sentence, unless it is at an edge.
     WORD = 2  # A field, a formula.
@@ -30,7 +30,7 @@ class ThingRole(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class Style:
-    """Two with the same `look` are the same to a reader. `source` is what a format writes one from."""
+    """Formatting. Two with the same `look` are equal to a reader. A format writes one from its `source`."""
 
     look: Hashable = ()
     source: Any = field(default=None, compare=False)
@@ -40,16 +40,16 @@ class Style:
 class Text:
     text: str
     style: Style
-    role = ThingRole.TEXT
+    role = ItemRole.TEXT
     range = None
 
 
 @dataclass(slots=True, eq=False)
-class Thing:
+class Atom:
     """An element that is kept whole. Those with the same `range` are the ends of one."""
 
     element: Element
-    role: ThingRole
+    role: ItemRole
     style: Style | None = None
     text: str = ""
     range: Hashable = None
@@ -62,12 +62,12 @@ class Group:
     Neighbours with the same `kind` are one group.
     """
 
-    items: list["Inline"]
-    role: ThingRole
+    items: list["Item"]
+    role: ItemRole
     element: Element | None = None
     style: Style | None = None
-    before: Sequence["Inline"] = ()
-    after: Sequence["Inline"] = ()
+    before: Sequence["Item"] = ()
+    after: Sequence["Item"] = ()
     kind: Hashable = None
     range: Hashable = None
 
@@ -76,19 +76,19 @@ class Group:
         return text_of(self.items)
 
 
-Inline = Text | Thing | Group
+Item = Text | Atom | Group
 
 
-def text_of(items: Iterable[Inline]) -> str:
+def text_of(items: Iterable[Item]) -> str:
     return "".join(item.text for item in items)
 
 
-def role_of(items: Iterable[Inline]) -> ThingRole:
-    return max((item.role for item in items), default=ThingRole.POINT)
+def role_of(items: Iterable[Item]) -> ItemRole:
+    return max((item.role for item in items), default=ItemRole.POINT)
 
 
 def look_of(properties: Element | None, unseen: Collection[str]) -> tuple[Hashable, ...]:
-    """All that an element says, but for the attributes and the children whose names are `unseen`."""
+    """A key for formatting: all that an element says, but for the `unseen` attributes and children."""
     if properties is None:
         return ()
     own = sorted(each for each in properties.items() if each[0].rpartition("}")[2] not in unseen)
@@ -100,11 +100,11 @@ def look_of(properties: Element | None, unseen: Collection[str]) -> tuple[Hashab
     )
 
 
-def translated(items: Sequence[Inline], name: str | None = None) -> Walk[list[Inline] | None]:
-    """None if nothing has changed."""
-    written: list[Inline] = []
+def translated(items: Sequence[Item], name: str | None = None) -> Walk[list[Item] | None]:
+    """Translate a paragraph's items. None if nothing has changed."""
+    written: list[Item] = []
     changed = False
-    for is_barrier, some in groupby(_merged(items), lambda item: item.role is ThingRole.BARRIER):
+    for is_barrier, some in groupby(_merged(items), lambda item: item.role is ItemRole.BARRIER):
         for stretch in [[each] for each in some] if is_barrier else [_paired(some)]:
             found = yield from _stretch(stretch, name)
             written += stretch if found is None else found
@@ -114,7 +114,7 @@ def translated(items: Sequence[Inline], name: str | None = None) -> Walk[list[In
 
 @contextmanager
 def ranges_in_order(paragraph: Element, range_of: Callable[[Element], Hashable]) -> Iterator[None]:
-    """While a paragraph is rewritten. Ends that have passed each other in the translation change places."""
+    """Around the rewriting of a paragraph, swap back the ends of any range that passed each other."""
     starts: dict[Hashable, Element] = {}
     ends = [(starts.setdefault(key, each), each) for each in paragraph.iter() if (key := range_of(each))]
     yield
@@ -127,12 +127,12 @@ def ranges_in_order(paragraph: Element, range_of: Callable[[Element], Hashable])
             next(gap.iterancestors()).replace(gap, end)
 
 
-def _stretch(items: list[Inline], name: str | None) -> Walk[list[Inline] | None]:
+def _stretch(items: list[Item], name: str | None) -> Walk[list[Item] | None]:
     inner = [place for place, item in enumerate(items) if not _is_margin(item)]
     if not inner:
         return None
     lead, core, trail = items[: inner[0]], items[inner[0] : inner[-1] + 1], items[inner[-1] + 1 :]
-    if len(core) == 1 and isinstance(whole := core[0], Group) and whole.role >= ThingRole.TEXT:
+    if len(core) == 1 and isinstance(whole := core[0], Group) and whole.role >= ItemRole.TEXT:
         within = yield from translated(whole.items, name)
         return None if within is None else [*lead, replace(whole, items=within), *trail]
     style = _dominant(core)
@@ -143,12 +143,12 @@ def _stretch(items: list[Inline], name: str | None) -> Walk[list[Inline] | None]
     return [*lead, *_items(translation.pieces(), style), *trail]
 
 
-def _is_margin(item: Inline) -> bool:
-    return item.role <= ThingRole.PICTURE or (isinstance(item, Text) and item.text.isspace())
+def _is_margin(item: Item) -> bool:
+    return item.role <= ItemRole.PICTURE or (isinstance(item, Text) and item.text.isspace())
 
 
-def _merged(items: Iterable[Inline]) -> list[Inline]:
-    merged: list[Inline] = []
+def _merged(items: Iterable[Item]) -> list[Item]:
+    merged: list[Item] = []
     for kind, some in groupby(items, lambda item: isinstance(item, Group) and item.kind):
         if kind:
             groups = [each for each in some if isinstance(each, Group)]
@@ -159,9 +159,9 @@ def _merged(items: Iterable[Inline]) -> list[Inline]:
     return merged
 
 
-def _paired(items: Iterable[Inline]) -> list[Inline]:
-    """A range that nests becomes a group, so that it will lie around the same words."""
-    paired: list[Inline] = []
+def _paired(items: Iterable[Item]) -> list[Item]:
+    """Turn each range that nests into a group, so that it will lie around the same words."""
+    paired: list[Item] = []
     opened: dict[Hashable, int] = {}
     for item in items:
         if item.range in opened:
@@ -171,27 +171,27 @@ def _paired(items: Iterable[Inline]) -> list[Inline]:
             paired[start:] = [Group(inside, role_of(inside), before=[first], after=[item], range=item.range)]
         elif item.range and paired and isinstance(last := paired[-1], Group) and last.range == item.range:
             paired[-1] = replace(last, after=[*last.after, item], range=None)
-        elif isinstance(item, Thing) and item.range and len(opened) < _DEEPEST_RANGE:
+        elif isinstance(item, Atom) and item.range and len(opened) < _DEEPEST_RANGE:
             opened[item.range] = len(paired)
             paired.append(item)
         else:
-            paired.append(replace(item, range=None) if isinstance(item, Thing) else item)
+            paired.append(replace(item, range=None) if isinstance(item, Atom) else item)
     return paired
 
 
-def _dominant(items: Sequence[Inline]) -> Style:
+def _dominant(items: Sequence[Item]) -> Style:
     lengths = Counter[Style]()
     for item in items:
         if isinstance(item, Text):
             lengths[item.style] += len(item.text.strip())
     if lengths:
         return lengths.most_common(1)[0][0]
-    inner = (each.items for each in items if isinstance(each, Group) and each.role is ThingRole.TEXT)
+    inner = (each.items for each in items if isinstance(each, Group) and each.role is ItemRole.TEXT)
     return next(map(_dominant, inner), Style())
 
 
-def _pieces(items: Sequence[Inline], usual: Style) -> Iterator[MarkupPiece]:
-    """A mark's tag is the style of the text in it, and the item that it stands for, if any."""
+def _pieces(items: Sequence[Item], usual: Style) -> Iterator[MarkupPiece]:
+    """Items as markup pieces. A mark's tag is its text's style, and the item that it stands for, if any."""
     texts = [(place, item.style) for place, item in enumerate(items) if isinstance(item, Text)]
     starts, ends = {}, {}
     for style, some in groupby(texts, lambda each: each[1]):
@@ -203,7 +203,7 @@ def _pieces(items: Sequence[Inline], usual: Style) -> Iterator[MarkupPiece]:
             yield "open", starts[place]
         if isinstance(item, Text):
             yield "text", item.text
-        elif item.role in (ThingRole.POINT, ThingRole.TEXT):
+        elif item.role in (ItemRole.POINT, ItemRole.TEXT):
             inside = _paired(_merged(item.items)) if isinstance(item, Group) and item.role else []
             tag = (_dominant(inside) if inside else usual, item)
             yield from [("open", tag), *_pieces(inside, tag[0]), ("close", tag)]
@@ -213,8 +213,8 @@ def _pieces(items: Sequence[Inline], usual: Style) -> Iterator[MarkupPiece]:
             yield "close", ends[place]
 
 
-def _items(pieces: Iterable[MarkupPiece], usual: Style) -> list[Inline]:
-    levels: list[tuple[Style, list[Inline]]] = [(usual, [])]
+def _items(pieces: Iterable[MarkupPiece], usual: Style) -> list[Item]:
+    levels: list[tuple[Style, list[Item]]] = [(usual, [])]
     for kind, it in pieces:
         if kind == "open":
             levels.append((it[0], []))
@@ -222,7 +222,7 @@ def _items(pieces: Iterable[MarkupPiece], usual: Style) -> list[Inline]:
             levels[-1][1].append(Text(it, levels[-1][0]) if kind == "text" else it)
         else:
             inside, item = levels.pop()[1], it[1]
-            if item and item.role is ThingRole.TEXT:
+            if item and item.role is ItemRole.TEXT:
                 inside = [replace(item, items=inside)]
             elif item:
                 inside = [item, *inside]

@@ -12,7 +12,8 @@ def walk(document: Document) -> Walk[None]:
     slides = [part for _, part in package.listed("sldId", "slide")]
     masters = package.related(package.main, _TEMPLATES)
     for part, root in package.reached(slides, [*ooxml.GRAPHICS, "notesSlide", "comments"]):
-        yield from ooxml.contents(root.iterfind("{*}cm/{*}text") if part.kind == "comments" else ())
+        if part.kind == "comments":
+            yield from ooxml.contents(root.iterfind("{*}cm/{*}text"))
         yield from ooxml.drawings(document, root)
     for _, root in package.reached(masters, [*ooxml.GRAPHICS, "slideLayout"]):
         yield from ooxml.drawings(document, root, but=_prompts(root))

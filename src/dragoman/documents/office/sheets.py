@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from dragoman.documents.document import Document
-from dragoman.documents.tables.headers import column, header_among, places_named
+from dragoman.documents.tables.headers import ONLY_ID_COLUMN, column, header_among, places_named
 from dragoman.errors import InputError
 
 # A header is looked for in this many columns. A sheet may say that it has thousands in a few bytes.
@@ -20,7 +20,7 @@ Row = tuple[int, Mapping[int, str]]
 
 @dataclass(slots=True)
 class ColumnChoice:
-    """With `columns` None, all are wanted. `naming` is the column whose cells name the rows."""
+    """A sheet's `columns` to translate, or None for all. The cells of `naming` name the rows."""
 
     header: int = 0
     columns: set[int] | None = None
@@ -40,18 +40,17 @@ def address(sheet: str, row: int, column: int) -> str:
 
 
 def choices(document: Document, sheets: Iterable[Iterable[Row]]) -> list[ColumnChoice]:
-    """One for each sheet. A column need not be in them all."""
+    """The `ColumnChoice` of each sheet. A column need not be in them all."""
     headers = [_header(document, rows) for rows in sheets]
     chosen = [ColumnChoice(number, set() if document.columns else None) for number, _ in headers]
     for name in document.columns:
         for index, place in _places(document, name, headers).items():
             chosen[index].columns = {place, *(chosen[index].columns or ())}
-    for index, place in _places(document, document.id_column, headers).items() if document.id_column else ():
-        chosen[index].naming = place
+    if document.id_column:
+        for index, place in _places(document, document.id_column, headers).items():
+            chosen[index].naming = place
     if document.columns and not any((each.columns or set()) - {each.naming} for each in chosen):
-        raise document.refusal(
-            "the column that names the rows is not translated; choose another to translate"
-        )
+        raise document.refusal(ONLY_ID_COLUMN)
     return chosen
 
 
@@ -74,13 +73,15 @@ def _header(document: Document, rows: Iterable[Row]) -> tuple[int, list[str]]:
 
 
 def _places(document: Document, name: str, headers: list[tuple[int, list[str]]]) -> dict[int, int]:
-    """By sheet. What is a header in any sheet is not read as letters in the others."""
+    """A column's index in each sheet that has it. A header in any sheet is not read as letters elsewhere."""
     places = {
         index: column(document, name, header, 0, 0)
         for index, (_, header) in enumerate(headers)
         if places_named(name, header)
     }
-    for index, (_, header) in () if places else enumerate(headers):
+    if places:
+        return places
+    for index, (_, header) in enumerate(headers):
         with suppress(InputError):
             places[index] = column(document, name, [], len(header), 0)
     known = list(dict.fromkeys(cell for _, header in headers for cell in header))

@@ -29,7 +29,7 @@ _MESSAGES = {"promptTitle": 32, "prompt": 255, "errorTitle": 32, "error": 255, "
 
 @dataclass(slots=True)
 class _Sheet:
-    """`labels` are the cells that a table repeats, each with the table's column and its attribute."""
+    """A worksheet. `labels` are the cells that a table repeats, each with its column and attribute."""
 
     title: str
     part: str
@@ -85,25 +85,27 @@ class _Book:
         self._tables = xlsx_tables.Tables(self._document, list(self._parts.values()))
 
     def walk(self) -> Walk[None]:
-        """A formula may name a column of any sheet, so tables' headers come first."""
-        for sheet in self._sheets if not self._document.columns else ():
-            for place, (column, key) in sheet.labels.items():
-                if (
-                    key == "name"
-                    and sheet.choice.wants(*place)
-                    and self._dependents.allow(xlsx_tables.name_of(column))
-                ):
-                    yield from self._tables.rename(column, sheets.address(sheet.title, *place))
+        """Translate the sheets. Tables' headers come first, since a formula may name any sheet's column."""
+        if not self._document.columns:
+            yield from self._rename_columns()
         for sheet in self._sheets:
             root = self._package.parse(sheet.part)
             yield from self._cells(sheet, root)
-            yield from self._margins(root)
+            if not self._document.columns:
+                yield from self._margins(root)
             self._save(sheet.part, root)
         for name, root in {**self._parts, self._package.main: self._package.root}.items():
             self._tables.update(root)
             self._save(name, root)
         self._shared.save()
         self._dependents.warn()
+
+    def _rename_columns(self) -> Walk[None]:
+        for sheet in self._sheets:
+            for place, (column, key) in sheet.labels.items():
+                wanted = key == "name" and sheet.choice.wants(*place)
+                if wanted and self._dependents.allow(xlsx_tables.name_of(column)):
+                    yield from self._tables.rename(column, sheets.address(sheet.title, *place))
 
     def _save(self, name: str, root: Element) -> None:
         for formula in root.iter(*(f"{{*}}{tag}" for tag in _FORMULAS)):
@@ -145,7 +147,7 @@ class _Book:
         index, text = self._index(cell), self._text(cell)
         old = cell.find("{*}is") if index is None else self._shared.strings[index]
         if old is None:
-            old = xlsx_strings.made(cell.makeelement(ooxml.sibling(cell, "is")), [Text(text, Style())])
+            old = xlsx_strings.made(cell.makeelement(xml.sibling(cell, "is")), [Text(text, Style())])
         new, (column, key) = old, sheet.labels.get(place, (cell, ""))
         if key == "name":
             if renamed := self._tables.new_name(column):
@@ -157,7 +159,8 @@ class _Book:
                 new = yield from xlsx_strings.translation(
                     self._document, old, name or sheets.address(sheet.title, *place)
                 )
-                self._translations |= {} if name or index is None else {old: new}
+                if not name and index is not None:
+                    self._translations[old] = new
             else:
                 new = self._translations[old]
             if key and new is not old:
@@ -169,7 +172,7 @@ class _Book:
             cell[:] = [new, *cell.iterchildren("{*}extLst")]
 
     def _count(self, text: str) -> None:
-        """Where rows have names, a shared string is a unit in each. A small file could make that endless."""
+        """Limit the total text. With an id column a shared string is a unit in each row, which multiplies."""
         self._asked += len(text)
         if self._asked > (most := self._document.limits.unpacked):
             raise TooLarge(
@@ -177,17 +180,17 @@ class _Book:
             )
 
     def _margins(self, root: Element) -> Walk[None]:
-        tags = ("{*}headerFooter", "{*}dataValidation", "{*}hyperlink")
-        for element in root.iter(*tags) if not self._document.columns else ():
-            for header in element if local(element) == "headerFooter" else ():
-                header.text = yield from xlsx_strings.page_header(self._document, header.text or "")
+        for element in root.iter("{*}headerFooter", "{*}dataValidation", "{*}hyperlink"):
+            if local(element) == "headerFooter":
+                for header in element:
+                    header.text = yield from xlsx_strings.page_header(self._document, header.text or "")
             for key, value in element.items():
                 if key in _MESSAGES:
                     element.set(key, (yield from xlsx_strings.label(self._document, value, _MESSAGES[key])))
 
 
 def _rows(sheet: Element) -> Iterator[tuple[int, dict[int, Element]]]:
-    """A row or a cell that does not say where it is follows the one before."""
+    """Each row's number and its cells by column. One with no address follows the one before."""
     number = 0
     for row in sheet.iterfind("{*}sheetData/{*}row"):
         number, column, cells = xml.number(row, "r", number + 1), -1, {}

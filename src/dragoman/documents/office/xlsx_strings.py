@@ -7,9 +7,9 @@ from copy import deepcopy
 from lxml import etree
 
 from dragoman.documents.document import Document, Walk, ask, ask_text
-from dragoman.documents.office.ooxml import OoxmlPackage, add_run, sibling
+from dragoman.documents.office.ooxml import OoxmlPackage, add_run
 from dragoman.documents.office.paragraphs import Style, Text, look_of, text_of, translated
-from dragoman.documents.xml import SPACE, Element
+from dragoman.documents.xml import SPACE, Element, sibling
 from dragoman.text.encoding import paired
 from dragoman.text.markup import MarkupPiece, marked
 
@@ -33,20 +33,20 @@ def escaped(text: str) -> str:
 
 
 def fits(document: Document, text: str, longest: int) -> bool:
-    """Excel offers to repair a file in which a text is too long."""
+    """Whether a text is short enough, with a warning if not. Excel takes a longer one for damage."""
     if not (fitting := len(text.encode("utf-16-le")) <= 2 * longest):
         document.warn("not_translated", "a translation was longer than Excel allows there, and was left out")
     return fitting
 
 
 def read(string: Element) -> list[Text]:
-    """Without the phonetic reading that it may have."""
-    return [
-        Text(unescaped(text.text or ""), Style(look_of(properties, ()), properties))
-        for run in [string, *string.iterchildren("{*}r")]
-        for properties in [next(run.iterchildren("{*}rPr"), None)]
-        for text in run.iterchildren("{*}t")
-    ]
+    """A string's runs, without the phonetic reading that it may have."""
+    texts: list[Text] = []
+    for run in [string, *string.iterchildren("{*}r")]:
+        properties = next(run.iterchildren("{*}rPr"), None)
+        style = Style(look_of(properties, ()), properties)
+        texts += (Text(unescaped(text.text or ""), style) for text in run.iterchildren("{*}t"))
+    return texts
 
 
 def made(like: Element, texts: list[Text]) -> Element:
@@ -59,7 +59,7 @@ def made(like: Element, texts: list[Text]) -> Element:
 
 
 def translation(document: Document, string: Element, name: str | None = None) -> Walk[Element]:
-    """A new element, or the same one if nothing has changed."""
+    """A string's translation as a new element, or the same one if nothing has changed."""
     items = yield from translated(read(string), name)
     if items is None or not fits(document, text_of(items), _LONGEST_CELL):
         return string
@@ -81,8 +81,9 @@ def page_header(document: Document, codes: str) -> Walk[str]:
         said = stretch[0]
         if found := (yield from ask(marked(pieces))):
             said = "".join(it.replace("&", "&&") if kind == "text" else it for kind, it in found.pieces())
-        # A digit would be read as part of the size before it.
-        written.append(" " * bool(said[:1].isdigit() and re.fullmatch(r"&\d+", written[-1])) + said)
+        if said[:1].isdigit() and re.fullmatch(r"&\d+", written[-1]):
+            said = f" {said}"  # The digit would be read as part of the size before it.
+        written.append(said)
     text = "".join(written)
     return escaped(text) if text != unescaped(codes) and fits(document, text, LONGEST_LABEL) else codes
 

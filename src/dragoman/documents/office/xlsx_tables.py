@@ -26,7 +26,7 @@ def places(reference: str) -> list[CellAddress]:
 
 
 class Tables:
-    """A name has one translation in a whole workbook, so a formula need not say which table it means."""
+    """Renames tables' columns. A name has one translation in a workbook, so a formula may omit its table."""
 
     def __init__(self, document: Document, tables: Sequence[Element]) -> None:
         self._document = document
@@ -66,7 +66,7 @@ class Tables:
                 column.set("name", escaped(name).replace("\n", "_x000a_"))
 
     def formula(self, text: str, *, quoted: bool = False) -> str:
-        """With the new names. In quotes, as INDIRECT has them, only what follows a table's name is one."""
+        """A formula with the new names. In quotes, as for INDIRECT, a name counts only after a table's."""
 
         def column(found: re.Match[str], *, alone: bool) -> str:
             if not (name := self._renamed.get(re.sub(r"(?s)'(.)", r"\1", found[2]).casefold())):
@@ -89,8 +89,9 @@ class Tables:
 
 def labels(table: Element) -> Iterator[tuple[CellAddress, tuple[Element, str]]]:
     """The cells whose text a table repeats, each with the column and the attribute that have it."""
-    corners = places(table.get("ref", ""))
-    for offset, column in enumerate(table.iter("{*}tableColumn") if corners else ()):
+    if not (corners := places(table.get("ref", ""))):
+        return
+    for offset, column in enumerate(table.iter("{*}tableColumn")):
         if table.get("headerRowCount") != "0":
             yield (corners[0][0], corners[0][1] + offset), (column, "name")
         if table.get("totalsRowCount", "0") != "0" and column.get("totalsRowLabel"):

@@ -44,7 +44,7 @@ def walk(document: Document) -> Walk[None]:
 
 
 def _string(document: Document, source: XmlSource, element: xml.Element, name: str) -> Walk[str]:
-    """The element's content, as it will be written."""
+    """Translate an element, and return its content as it will be written."""
     content = source.content(element)
     core = content.strip(_SPACE)
     if core.startswith(("@", "?")) or element.get("translatable") == "false":
@@ -58,7 +58,7 @@ def _string(document: Document, source: XmlSource, element: xml.Element, name: s
 
 
 class _String:
-    """Its `text` is as the app gets it, but with stand-ins for its tags."""
+    """A string resource. Its `text` is as the app gets it, but with stand-ins for its tags."""
 
     def __init__(self, source: str) -> None:
         self._tags: list[str] = []
@@ -71,7 +71,8 @@ class _String:
             opens = bool(found["tag"]) and not found["slash"] and not found[0].endswith("/>")
             if depth:
                 depth += opens - bool(found["slash"])
-                parts += [] if depth else [self._kept(source[kept_from:place])]
+                if not depth:
+                    parts.append(self._kept(source[kept_from:place]))
                 continue
             data += html.unescape(before) + (found["data"] or "")
             if found["data"] is not None:
@@ -88,8 +89,8 @@ class _String:
         self.text = "".join(parts) + self._read(data + html.unescape(source[place:]))
 
     def written(self, text: str) -> str | None:
-        """None if its elements would not nest, as when they cross the branches of a message."""
-        quotes = '"' * (self._is_quoted and not self._tags)
+        """A translation as XML. None if its elements would not nest, as when they cross branches."""
+        quotes = '"' if self._is_quoted and not self._tags else ""
         parts: list[str] = []
         opened: list[str] = []
         place = 0
@@ -114,7 +115,7 @@ class _String:
         return f"{self._stand_in('code', source)}{shown or ' '}</code>"
 
     def _read(self, data: str) -> str:
-        """Outside of double quotes, a run of whitespace is one space."""
+        """Undo escapes and quotes. Outside of double quotes, a run of whitespace is one space."""
 
         def meaning(sign: re.Match[str]) -> str:
             if sign["tag"]:  # People leave the quotes of attributes unescaped, and mean them to stay.
@@ -127,9 +128,9 @@ class _String:
         return paired(_SIGN.sub(meaning, data))
 
     def _spelt(self, text: str, is_first: bool, is_last: bool, in_quotes: bool = False) -> str:
-        lost = [] if in_quotes else ["(?<= ) ", *[r"\A "] * is_first, *[r" \Z"] * is_last]
-        text = re.sub(
-            "|".join([_UNSEEN, *lost]), lambda it: f"\\u{ord(it[0]):04X}", text.translate(_SPELLINGS)
-        )
+        escaped = _UNSEEN
+        if not in_quotes:  # Android would drop a second space, and one at either end.
+            escaped += "|(?<= ) " + (r"|\A " if is_first else "") + (r"| \Z" if is_last else "")
+        text = re.sub(escaped, lambda it: f"\\u{ord(it[0]):04X}", text.translate(_SPELLINGS))
         text = f"\\{text}" if is_first and text.startswith(("@", "?")) else text
         return character_data(text, self._has_cdata) if text else ""

@@ -30,7 +30,7 @@ _MOST_VERSIONS = 32
 
 @dataclass(frozen=True, slots=True)
 class Selection:
-    """Each branch has its selector. All is as it was written."""
+    """A plural, select or choice argument. Each branch has its selector, and all is as it was written."""
 
     name: str
     kind: str
@@ -57,7 +57,7 @@ def has_choice(text: str) -> bool:
 
 
 def parsed(text: str, check_depth: Callable[[int], None]) -> Parts | None:
-    """None if it is not well formed."""
+    """A message's parts, or None if it is not well formed."""
     place = 0
 
     def take(pattern: regex.Pattern[str]) -> regex.Match[str] | None:
@@ -100,7 +100,7 @@ def parsed(text: str, check_depth: Callable[[int], None]) -> Parts | None:
 
 
 def versions(parts: Parts) -> int:
-    """How many ways it can read."""
+    """In how many ways a message can read."""
     choices = (part for part in parts if isinstance(part, Selection))
     return prod(sum(versions(branch) for _, branch in choice.branches) for choice in choices)
 
@@ -127,7 +127,7 @@ def whole(parts: Parts, within: Selection | None = None) -> Parts:
 
 
 def _moved(parts: Parts, old: Selection | None, new: Selection) -> Parts | None:
-    """As they must be written in a branch of `new`. None if they cannot mean the same there."""
+    """Parts as they must be written in a branch of `new`. None if they cannot mean the same there."""
     text = "".join(part for part in parts if isinstance(part, str))
     if _OPEN_QUOTE.search(text):
         return None

@@ -27,7 +27,7 @@ _ANNOTATED = {
 
 @dataclass(frozen=True, slots=True)
 class _Value:
-    """`members` are those of an object or an array, each with its key and the place where it starts."""
+    """A JSON value and its place. An object's or array's `members` each have their key and their start."""
 
     start: int
     end: int
@@ -72,7 +72,7 @@ def walk(document: Document) -> Walk[None]:
 
 
 def _readable(root: _Value) -> _Value:
-    """Without what is for translators and tools. In ARB, the keys of that begin with `@`."""
+    """A root without the notes for translators and tools. In ARB, their keys begin with `@`."""
     if root.string is not None:
         return _Value(root.start, root.end, members=[("", root.start, root)])
     members = [member for member in root.members if not str(member[0]).startswith("@")]

@@ -39,7 +39,7 @@ def is_data(text: str) -> bool:
 
 
 def message(document: Document, text: str, name: str | None = None, *, java: bool = False) -> Walk[str]:
-    """Its translation, which is as valid as it was, or else the text.
+    """Translate a string. If the translation would be invalid, the string stays as it was.
 
     With `java`, one that has arguments is for `java.text.MessageFormat`, where every apostrophe quotes.
     """
@@ -58,7 +58,7 @@ def message(document: Document, text: str, name: str | None = None, *, java: boo
 
 
 def label(document: Document, text: str, name: str | None = None) -> Walk[str]:
-    """As `message`. An access key leaves its word, and returns on the same letter or else on the first."""
+    """Translate a string with an access key, which returns on the same letter or else on the first."""
     keys = list(_ACCESS_KEY.finditer(text))
     if len(keys) != 1 or is_data(text):
         return (yield from message(document, text, name))
@@ -76,13 +76,13 @@ def label(document: Document, text: str, name: str | None = None) -> Walk[str]:
 
 
 class _Translation:
-    """Of a message with choices."""
+    """The translation of an ICU message with choices, and whether it `differs` from the source."""
 
     def __init__(self, document: Document, name: str | None) -> None:
         self._document, self._name, self.differs = document, name, False
 
     def of(self, parts: icu.Parts, dialect: Dialect, plurals_above: int) -> Walk[str]:
-        """A choice that is still within a sentence is a placeholder to it."""
+        """Translate a message's parts. A choice that is still within a sentence is a placeholder in it."""
         names = [
             part if isinstance(part, str) else f"{{{part.name}#{place}}}" for place, part in enumerate(parts)
         ]

@@ -58,7 +58,7 @@ class _Tag:
 
 
 def phrase(document: Document, text: str, name: str | None, dialect: Dialect = "plain") -> Walk[str]:
-    """What lies between line breaks, block tags and the bars that part alternatives is a unit each."""
+    """Translate a string. Line breaks, block tags and the bars between alternatives divide it into units."""
     written: list[str] = []
     spelling = _spelling(text, dialect)
     for source, pieces in _runs(document, text, dialect):
@@ -75,7 +75,7 @@ def _shown(kept: Any) -> str:
 
 
 def _meaning(token: regex.Match[str]) -> str | None:
-    """The character, for an escape that stands for a part of the prose."""
+    """The character that an escape stands for, if it is part of the prose."""
     if not token["entity"]:
         return None
     character = html.unescape(token[0]) if token[0][0] == "&" else token[0][0]
@@ -114,13 +114,14 @@ def _partners(tokens: Sequence[regex.Match[str]]) -> dict[int, int]:
 
 
 def _runs(document: Document, text: str, dialect: Dialect) -> Iterator[tuple[str, list[MarkupPiece]]]:
-    """All of the text, in parts. Those that are not to be translated have no pieces."""
+    """A text in consecutive parts, each with its pieces. A part that is not to be translated has none."""
     tokens = list(_PATTERNS[dialect].finditer(text))
     partners = _partners(tokens)
     pieces: list[MarkupPiece] = []
     start = place = depth = 0
     for index, token in enumerate(tokens):
-        pieces += [("text", text[place : token.start()])] if token.start() > place else []
+        if token.start() > place:
+            pieces.append(("text", text[place : token.start()]))
         place = token.end()
         if not depth and (token["logic"] or _BREAKS.fullmatch(token["tag"] or "")):
             yield from _trimmed(text[start : token.start()], pieces)
@@ -139,7 +140,7 @@ def _runs(document: Document, text: str, dialect: Dialect) -> Iterator[tuple[str
 
 
 def _trimmed(source: str, pieces: Sequence[MarkupPiece]) -> Iterator[tuple[str, list[MarkupPiece]]]:
-    """Without the space at its ends. Placeholders that touch are one word."""
+    """A part, with the space at its ends split off. Placeholders that touch become one."""
     joined: list[MarkupPiece] = []
     for kind, some in groupby(pieces, lambda piece: piece[0]):
         alike = list(some)
@@ -175,13 +176,14 @@ def _checked(
     in_turn = _in_turn(ordered, source)
     if in_turn != ordered:
         document.warn("placeholders_reordered", _REORDERED)
-    for harsh in (False, True):
+    for defused in (False, True):
         texts, turns, moving = [], iter(in_turn), set(ordered)
         for kind, it in pieces:
             if kind == "text":
-                texts.append(_prose(it, spelling, harsh, apostrophes))
+                texts.append(_prose(it, spelling, defused, apostrophes))
             elif kind == "kept":
-                texts.append(f"{' ' * harsh}{next(turns) if it in moving else it}{' ' * harsh}")
+                kept = next(turns) if it in moving else it
+                texts.append(f" {kept} " if defused else kept)
             else:
                 texts.append(it.opening if kind == "open" else it.closing)
         text = "".join(texts).strip()
@@ -197,7 +199,7 @@ def _is_ordered(token: str) -> bool:
 
 
 def _in_turn(kept: Sequence[str], source: str) -> list[str]:
-    """In the order in which they stand in the source."""
+    """Placeholders in the order in which they stand in the source."""
     if len(set(kept)) < 2:
         return list(kept)
     pattern = "|".join(map(regex.escape, sorted(set(kept), key=len, reverse=True)))
@@ -205,14 +207,14 @@ def _in_turn(kept: Sequence[str], source: str) -> list[str]:
     return found if Counter(found) == Counter(kept) else list(kept)
 
 
-def _prose(text: str, spelling: dict[int, str], harsh: bool, apostrophes: regex.Pattern[str] | None) -> str:
-    if harsh:
+def _prose(text: str, spelling: dict[int, str], defused: bool, apostrophes: regex.Pattern[str] | None) -> str:
+    if defused:
         return regex.sub(r":(?=[a-z])", ": ", text.translate(_HARMLESS))
     return (apostrophes.sub("’", text) if apostrophes else text).translate(spelling)
 
 
 def _risky_apostrophes(source: str, dialect: Dialect) -> regex.Pattern[str] | None:
-    """In ICU one would quote the brace after it, and a string with no choice does not say if it is ICU."""
+    """A pattern for apostrophes that ICU would take for quotes. A string with no choice may be ICU too."""
     if dialect == "icu":
         return None if "''" in source else _OUTSIDE_WORDS
     return _LAST if dialect == "plain" and "{" in source and "'{" not in source else None

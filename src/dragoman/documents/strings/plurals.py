@@ -11,7 +11,7 @@ CATEGORIES = ("zero", "one", "two", "few", "many", "other")
 
 
 def categories(language: str, *, ordinal: bool = False) -> list[str]:
-    """In CLDR's order, which ends with `other`. A language that it does not know has only that."""
+    """A language's plural forms in CLDR's order, which ends with `other`. An unknown one has only that."""
     return [each for each in CATEGORIES if each == "other" or each in _tags(language, ordinal)]
 
 

@@ -6,7 +6,7 @@ from dragoman.text.spans import spliced
 
 
 class Splices:
-    """The ranges that are replaced must lie apart. They may come in any order."""
+    """Pending edits to a text. Their ranges must be disjoint, and may come in any order."""
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -20,7 +20,7 @@ class Splices:
         self.replace(place, place, new)
 
     def space_before(self, place: int) -> str:
-        """What parts the thing at `place` from a copy of it: with a line end, if it starts a line."""
+        """The whitespace before `place`, with a line end if it starts a line. It separates an added copy."""
         start = place
         while start and self.text[start - 1] in " \t":
             start -= 1

@@ -1,5 +1,6 @@
 """An XML file with the place of each element in its text, so that it can be changed and keep its layout."""
 
+import html
 import re
 from dataclasses import dataclass
 
@@ -20,7 +21,7 @@ _DECLARATION = re.compile(r"""\s*(<\?xml\s(?:[^>]*?encoding\s*=\s*["']([\w.-]+))
 
 @dataclass(slots=True)
 class ElementRange:
-    """An element is from `start` to `end`, and its content from `opened` to `closing`."""
+    """An element's place in the text: all from `start` to `end`, its content from `opened` to `closing`."""
 
     start: int
     opened: int
@@ -32,9 +33,7 @@ class XmlSource(Splices):
     def __init__(self, document: Document, root: str, kind: str) -> None:
         """`kind` names the format, whose files have this `root` element."""
         super().__init__(xml.decoded(document))
-        self.root = xml.from_text(document, self.text)
-        if xml.local(self.root) != root:
-            raise document.refusal(f"it is not {kind}, whose root element is <{root}>")
+        self.root = xml.load(document, kind, root, text=self.text)
         self.places: dict[xml.Element, ElementRange] = {}
         elements = self.root.iter(etree.Element)
         opened: list[ElementRange] = []
@@ -44,7 +43,8 @@ class XmlSource(Splices):
                 place.closing, place.end = found.span()
             elif found["tag"]:
                 place = self.places[next(elements)] = ElementRange(*found.span(), found.end(), found.end())
-                opened += [] if found[0].endswith("/>") else [place]
+                if not found[0].endswith("/>"):
+                    opened.append(place)
         if declaration := _DECLARATION.match(self.text):
             self.replace(0, declaration.start(1), "")
             if declaration[2] and declaration[2].lower() != "utf-8":
@@ -61,4 +61,4 @@ class XmlSource(Splices):
 def character_data(text: str, as_cdata: bool) -> str:
     if as_cdata:
         return f"<![CDATA[{text.replace(']]>', ']]]]><![CDATA[>')}]]>"
-    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return html.escape(text, quote=False)

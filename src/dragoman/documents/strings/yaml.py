@@ -31,7 +31,7 @@ _WORDS = {"am", "an", "as", "be", "hr", "id", "io", "is", "it", "my", "no", "or"
 
 @dataclass(slots=True)
 class _Node:
-    """A mapping's children are its keys and values in turn."""
+    """A node of the YAML tree. A mapping's children are its keys and values in turn."""
 
     event: Any
     children: list["_Node"] = field(default_factory=list)
@@ -84,9 +84,8 @@ def _roots(document: Document, text: str) -> Iterator[_Node]:
             elif isinstance(event, yaml.DocumentEndEvent):
                 yield opened[0].children.pop()
     except yaml.MarkedYAMLError as error:
-        if "nesting depth" in str(
-            error.problem
-        ):  # The scanner reads ahead, and has a higher limit of its own.
+        # The scanner reads ahead, and has a higher limit of its own.
+        if "nesting depth" in str(error.problem):
             document.check_depth(document.limits.depth + 1)
         mark = error.problem_mark
         cause = _CAUSES.get(text[mark.index : mark.index + 1] if mark else "")
@@ -101,7 +100,7 @@ class _File:
         self._document, self._text, self.splices = document, text, Splices(text)
 
     def rename_language(self, root: _Node) -> None:
-        """Rails keeps all of a file's strings under the code of their language."""
+        """Rename a root key that is the code of the file's language, as in Rails."""
         members = root.members()
         if len(members) != 1 or not (key := members[0][0]) or not members[0][1].children:
             return
@@ -113,7 +112,7 @@ class _File:
                 self.splices.replace(*self._span(key), _inline(document.language, key.event.style, False))
 
     def translate(self, parent: _Node, name: str, only: Collection[str] | None = None) -> Walk[None]:
-        members = parent.members() if parent.children else [(None, parent)] * parent.is_string
+        members = [(None, parent)] if parent.is_string else parent.members()
         keys = {key.scalar for key, _ in members if key}
         flow = bool(parent.children and parent.event.flow_style)
         for number, (key, value) in enumerate(members):
@@ -149,9 +148,8 @@ class _File:
         lines = (own[1] + core).split("\n")
         if node.event.style == ">":
             old = source[head.start(1) :].splitlines()
-            wrapped = len(list(filter(str.strip, old))) > len(
-                list(filter(str.strip, node.scalar.split("\n")))
-            )
+            folded = [line for line in node.scalar.split("\n") if line.strip()]
+            wrapped = len([line for line in old if line.strip()]) > len(folded)
             lines = list(_unfolded(lines, max(map(len, old)) if wrapped else len(new)))
         indent = " " * (len(head[1]) - len(own[1]))
         body = self.splices.newline.join(line and indent + line for line in lines)
@@ -170,7 +168,7 @@ class _File:
 
 
 def _inline(text: str, style: str | None, flow: bool) -> str:
-    """In the style that it had if that can hold it as a string, and else in double quotes."""
+    """A scalar on one line: in the `style` that it had if that can hold it, and else in double quotes."""
     if not _UNPRINTABLE.search(text) and "\n" not in text:
         if style == "'":
             return "'" + text.replace("'", "''") + "'"
@@ -187,7 +185,8 @@ def _unfolded(lines: list[str], width: int) -> Iterator[str]:
             folds &= not line
             yield line
             continue
-        yield from [""] * folds
+        if folds:
+            yield ""
         folds, (row, *words) = True, re.split(r"(?<=\S) (?=\S)", line)
         for word in words:
             if len(row) + len(word) >= width:

@@ -14,7 +14,7 @@ _DRAWING = r"\{(?=[^{}]*?\\p0*[1-9])[^{}]*+\}(?:[^{]++|\{(?![^{}]*?\\p0(?!\d))[^
 
 
 def _escaped(text: str) -> str:
-    """Not every player has an escape for a brace, and none has one for a backslash."""
+    """Plain text as a dialogue's text. Not every player can escape a brace, and none a backslash."""
     text = re.sub(r"\\(?=[Nnh]|$)", "\\\\\u2060", text)
     return text.replace("{", "(").replace("}", ")").replace("\xa0", r"\h")
 

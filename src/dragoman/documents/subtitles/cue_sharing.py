@@ -20,7 +20,7 @@ _REACH = 8
 
 
 def shared(translation: Unit, turns: Sequence[Turn], escape: Callable[[str], str]) -> list[str]:
-    """What each turn says now. A mark that is cut is closed in one cue and opened again in the next."""
+    """Each turn's share of a translation. A mark that is cut closes in one cue and reopens in the next."""
     pieces = linebreak.pieces(translation.text)
     edges = [0, *_cuts(pieces, _fair_places(pieces, turns)), len(pieces)]
     # Places are counted in characters that are not spaces, since the spacing is made anew.
@@ -57,13 +57,8 @@ class _Writer:
         cuts: set[int],
         points: Sequence[deque[tuple[int, str]]],
     ) -> None:
-        self._escape, self._spaces, self._breaks, self._cuts, self._points = (
-            escape,
-            spaces,
-            breaks,
-            cuts,
-            points,
-        )
+        self._escape, self._spaces = escape, spaces
+        self._breaks, self._cuts, self._points = breaks, cuts, points
         self._turns: list[list[str]] = [[]]
         self._text: list[str] = []
         self._opened: list[tuple[str, str]] = []
@@ -145,7 +140,7 @@ def _cuts(pieces: Sequence[Unbreakable], places: Sequence[float]) -> list[int]:
 
     def cost(cut: int, place: float) -> float:
         # A line that starts with a dash would read as another speaker's.
-        dash = 100 * (pieces[cut].text[0] in "-–—")
+        dash = 100 if pieces[cut].text[0] in "-–—" else 0
         return pieces[cut - 1].after + dash + (widths[cut] - place) ** 2 / 4
 
     for number, place in enumerate(places):

@@ -22,7 +22,7 @@ _ELEMENT = regex.compile(r"<(/?)([A-Za-z]+)")
 
 @dataclass(frozen=True, slots=True)
 class Syntax:
-    """`markup` finds tags, and line breaks in a group named `line`."""
+    """A format's syntax for a cue's text. `markup` finds tags, and line breaks in a group named `line`."""
 
     markup: re.Pattern[str]
     read: Callable[[str], str]
@@ -39,7 +39,7 @@ class CueToken:
 
 @dataclass(slots=True, eq=False)
 class Turn:
-    """`source` is how it is written. Each mark's tag is what opens it and what closes it.
+    """One speaker's part of a cue, written as `source`. A mark's tag is what opens it and what closes it.
 
     `points` are the tags with no partner among the words, with how many characters are before each. They are
     kept from the translator, because a timestamp must stay in its cue, and overrides in their order.
@@ -56,7 +56,7 @@ class Turn:
 
 
 def turns(body: str, syntax: Syntax, check_depth: Callable[[int], None]) -> list[Turn]:
-    """Their sources add up to the body."""
+    """Split a cue's body into turns, whose sources add up to it."""
     found = list(tokens(body, syntax))
     _pair(found, check_depth)
     lines: list[list[CueToken]] = [[]]
@@ -148,7 +148,9 @@ def _read(turn: Turn, body: Sequence[CueToken], syntax: Syntax) -> None:
             text = _BLANKS.sub(" ", syntax.read(token.source))
             if broken and text.strip():
                 text, broken = glue(said[-1], text) + text.lstrip(), False
-            if text := text.removeprefix(" " * said[-1].endswith(" ")):
+            if said[-1].endswith(" "):
+                text = text.removeprefix(" ")
+            if text:
                 said.append(text)
                 turn.pieces.append(("text", text))
                 length += len(text)

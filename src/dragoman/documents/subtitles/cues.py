@@ -39,7 +39,7 @@ _TIME = regex.compile(r"(?:(\d{1,6}): ?)?(\d{1,3}): ?(\d{1,2})(?:[,.:] ?(\d{1,9}
 
 @dataclass(frozen=True, slots=True)
 class Cue:
-    """`span` is where in the file its text is. Cues of one `voice` may share a sentence."""
+    """A cue's times, and the `span` of its text in the file. Cues of one `voice` may share a sentence."""
 
     start: float
     end: float

@@ -49,9 +49,7 @@ def walk(document: Document) -> Walk[None]:
     chosen = sorted(set(map(place, document.columns)))
     naming = place(document.id_column) if document.id_column else None
     if chosen == [naming]:
-        raise document.refusal(
-            "the column that names the rows is not translated; choose another to translate"
-        )
+        raise document.refusal(headers.ONLY_ID_COLUMN)
     keys = headers.are_keys(top[at], top[at + 1 :])
     if table.codec != "utf-8":
         document.write("\ufeff")  # Excel takes a file with no mark to be in the system's code page.
@@ -82,7 +80,7 @@ def walk(document: Document) -> Walk[None]:
 
 
 def _is_text(cell: str, *, chosen: bool) -> bool:
-    """Whoever chose a column knows that it is text, even where a cell looks like a code."""
+    """Whether a cell is to be translated. In a `chosen` column, even one that looks like a code is."""
     if _FORMULA.match(cell) or not any(map(str.isalpha, cell)):
         return False
     if not chosen and len(cell) < 80 and _DATA.fullmatch(cell):
@@ -91,7 +89,7 @@ def _is_text(cell: str, *, chosen: bool) -> bool:
 
 
 def _defused(said: str, original: str) -> str:
-    """An apostrophe makes a cell text. A bullet or a handle that was there already may stay as it is."""
+    """Guard against formula injection with a leading apostrophe. A harmless sign that was there may stay."""
     if not (sign := _FORMULA_START.match(said)):
         return said
     before = _FORMULA_START.match(original)
@@ -99,7 +97,7 @@ def _defused(said: str, original: str) -> str:
 
 
 def _written(text: str, before: str, delimiter: str, name: str) -> str:
-    """In quotes if it was before, or if it needs them now."""
+    """A cell as it is written: in quotes if it was before, or if it needs them now."""
     quoted = '"' + text.replace('"', '""') + '"'
     if value(before) != before:
         return before[: before.index('"')] + quoted + before[before.rindex('"') + 1 :]

@@ -8,12 +8,14 @@ from dragoman.documents.document import Document
 from dragoman.errors import suggestion
 from dragoman.text.scripts import folded
 
+ONLY_ID_COLUMN = "the column that names the rows is not translated; choose another to translate"
+
 _KEY = re.compile(r"[a-z_][\w.-]*|[A-Z]{2,3}|\w+_\w+|(?:[A-Z][a-z]+)+(?:[A-Z][a-z]+|ID)|#|", re.ASCII)
 _COMPOUND = re.compile(r"[A-Za-z0-9]++_\w++|[a-z]{2,}+(?:[A-Z][a-z]*+)++", re.ASCII)
 
 
 def header_among(document: Document, rows: Sequence[Sequence[str]]) -> int:
-    """The first row that fills most columns. If the names that were asked for are in a fuller one, that."""
+    """The header's index: the first row that fills most columns, or a fuller one with the wanted names."""
     filled = [sum(1 for cell in cells if cell.strip()) for cells in rows]
     usual = median_high([count for count in filled if count] or [0])
     # A table that was saved with its row numbers has no name for them.
@@ -54,7 +56,7 @@ def are_keys(header: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
 
 
 def number_of(letters: str) -> int:
-    """A is 1, and AA is 27."""
+    """A column's number from its letters: A is 1, and AA is 27."""
     return sum((ord(letter) - ord("@")) * 26**power for power, letter in enumerate(letters[::-1]))
 
 

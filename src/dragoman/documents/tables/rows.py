@@ -38,7 +38,7 @@ def rows(document: Document) -> Iterator[tuple[int, list[str]]]:
 
 
 def value(written: str) -> str:
-    """Quotes that do not enclose the whole cell are part of its text."""
+    """A cell's text, unquoted. Quotes that do not enclose the whole cell are part of it."""
     quoted = _QUOTED.fullmatch(written) if '"' in written else None
     return quoted[1].replace('""', '"') if quoted else written
 
@@ -65,7 +65,7 @@ def looks_tabular(head: str) -> bool:
 
 
 class Table:
-    """Its `records` can be read once. A table of one column has no `delimiter`."""
+    """A reader of a delimited file, whose `records` can be read once. One column has no `delimiter`."""
 
     def __init__(self, document: Document) -> None:
         self._document = document
@@ -156,7 +156,7 @@ def _delimiter(lines: list[str]) -> str:
 
 
 def _evidence(lines: list[str], delimiter: str) -> float:
-    """It grows with the lines that have the delimiter, and more with those that have equally many."""
+    """A delimiter's score. It grows with the lines that have it, and more if they have equally many."""
     titles = next((index for index, line in enumerate(lines[:_MOST_TITLES]) if delimiter in line), None)
     if titles is None:
         return 0

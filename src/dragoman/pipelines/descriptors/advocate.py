@@ -1,4 +1,4 @@
-"""Advocate's XML descriptor: a line of services."""
+"""Advocate's XML descriptor, whose services run one after another."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -56,15 +56,15 @@ def _nodes(services: list[_Element], places: Places) -> Iterator[tuple[Node, int
     seen: Counter[str] = Counter()
     before: tuple[str, ...] = ()
     for element in services:
-        if not (its_class := element.attributes.get("destinationClass")):
+        if not (service := element.attributes.get("destinationClass")):
             raise places.error(
                 f"<service> needs a destinationClass, such as {', '.join(CLASSES)}", element.line
             )
-        seen[its_class] += 1
-        name = its_class if seen[its_class] == 1 else f"{its_class} {seen[its_class]}"
+        seen[service] += 1
+        name = service if seen[service] == 1 else f"{service} {seen[service]}"
         content = _flag(element, "returnContent", places, default=element is services[-1])
         returns = _RETURNS[content, _flag(element, "returnMetadata", places, default=False)]
-        yield Node(name, its_class, after=before, returns=returns), element.line
+        yield Node(name, service, after=before, returns=returns), element.line
         before = (name,)
 
 

@@ -1,4 +1,4 @@
-"""What a file says of an application."""
+"""A graph as a descriptor file gives it, with the lines that errors point to."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -18,7 +18,7 @@ Split = Literal["auto", "lines", "none"]
 
 @dataclass(frozen=True, slots=True)
 class Places:
-    """The line of a `file` on which each node stands, by its name, and each service, as `services.NAME`."""
+    """Line numbers in a descriptor's `file`: of each node by name, and each service as `services.NAME`."""
 
     file: Path | None = None
     lines: Mapping[str, int] = field(default_factory=dict)
@@ -41,7 +41,7 @@ class Places:
             ) from None
 
     def path(self, name: str | None) -> str | None:
-        """A name in a descriptor counts from its folder."""
+        """Resolve a file name from the descriptor's folder. `-` stays as it is."""
         return str(beside(self.file, name)) if self.file and name and name != "-" else name or None
 
 

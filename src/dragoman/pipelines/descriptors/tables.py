@@ -26,7 +26,7 @@ _KEY = re.compile(r"""\s*((?:[\w.-]|"[^"]*"|'[^']*')+)\s*=""")
 
 
 class _Routes(Section):
-    """A result goes `to` the nodes under its value of the metadata `by`, or else to those in `otherwise`."""
+    """A routing table: the nodes `to` send a result, by its value of the metadata `by`, or `otherwise`."""
 
     by: str
     to: dict[str, Names]
@@ -65,7 +65,7 @@ def read(text: str, file: Path) -> Descriptor:
     lines = _lines(text)
     places = Places(file, {key.removeprefix("nodes."): line for key, line in lines.items()})
     try:
-        its = _File.model_validate(parse_toml(text, file))
+        parsed = _File.model_validate(parse_toml(text, file))
     except SettingsError as error:
         raise GraphError(str(error)) from None
     except ValidationError as error:
@@ -74,21 +74,23 @@ def read(text: str, file: Path) -> Descriptor:
         raise places.error(
             explain(error, _File, "key"), lines.get(max(within, key=len, default=""))
         ) from None
-    if not its.nodes:
+    if not parsed.nodes:
         raise places.error(
             'there is no node; add a table such as [nodes.translate] with service = "translator"'
         )
     nodes, readers = [], defaultdict[str, list[str]](list)
-    for name, node in its.nodes.items():
+    for name, node in parsed.nodes.items():
         for before in dict.fromkeys(node.after):
             readers[before].append(name)
-    for name, node in its.nodes.items():
+    for name, node in parsed.nodes.items():
         with places.blaming(name):
             nodes.append(_node(name, node, readers[name], file))
     with places.blaming():
-        graph = Graph(*nodes, window=its.window)
-    ends = places.path(its.input), places.path(its.output)
-    return Descriptor(graph, places, its.services, *ends, its.source, ",".join(its.target) or None, its.split)
+        graph = Graph(*nodes, window=parsed.window)
+    ends = places.path(parsed.input), places.path(parsed.output)
+    return Descriptor(
+        graph, places, parsed.services, *ends, parsed.source, ",".join(parsed.target) or None, parsed.split
+    )
 
 
 def _node(name: str, node: _Node, readers: Collection[str], file: Path) -> Node:

@@ -30,7 +30,7 @@ def empty(name: str) -> InputError:
 
 
 class InputFile:
-    """A path or a binary file, which is read once. Only a file that this opened does it close."""
+    """A caller's input, as a path or a binary file, to be read once. It closes only what it opened."""
 
     def __init__(self, file: File, name: str | None = None) -> None:
         self._given = file
@@ -58,7 +58,7 @@ class InputFile:
 
     @asynccontextmanager
     async def sound(self) -> AsyncIterator[AsyncIterator[Audio]]:
-        """Entering this decodes the first chunk, so that a file which is not sound costs no download."""
+        """Its audio in chunks. The first is decoded on entry, so that a bad file costs no download."""
         chunks = self._chunks()
 
         async def read() -> Audio | None:
@@ -126,7 +126,7 @@ class InputFile:
             self.warnings = recording.warnings
 
     async def _in_thread(self, work: Callable[[], T]) -> T:
-        """A pipe may block for ever, and a pool's thread would then keep the program from ending."""
+        """Run `work` on a daemon thread. A pipe may block for ever, which would hang a pool at exit."""
         outcome: Future[T] = Future()
         outcome.set_running_or_notify_cancel()
 
@@ -151,7 +151,7 @@ class InputFile:
 
 
 class _Replayed(io.RawIOBase):
-    """A pipe whose first bytes have been looked at."""
+    """A pipe with the bytes that were already read from it put back in front."""
 
     def __init__(self, head: bytes, rest: BinaryIO, *, owned: bool) -> None:
         self._head = io.BytesIO(head)

@@ -18,7 +18,7 @@ SURE, _USABLE = 0.85, 0.42
 
 _WORD = regex.compile(rf"{TOKEN.pattern}|[{UNSPACED}]\p{{M}}*|(?:(?![{UNSPACED}])[\p{{L}}\p{{M}}\p{{N}}])+")
 # A token as an engine with no protection may give it back.
-_BRUISED = regex.compile(r"(?i)\[ ?X ?(\d+) ?X ?\]")
+_DAMAGED_TOKEN = regex.compile(r"(?i)\[ ?X ?(\d+) ?X ?\]")
 # What being a whole sentence away from the expected place costs a match.
 _DISTANCE = 0.2
 # In words: how far from that place a match is looked for, and the longest phrase that is matched whole.
@@ -73,7 +73,7 @@ class Pair:
         return None if any(score >= SURE for score, _ in self._windows(words, [phrase])) else phrase
 
     def counterparts(self, start: int, end: int, answer: str | None) -> list[tuple[float, TextRange]]:
-        """The likeliest ranges first, with their scores. `answer` is the translation of its `question`."""
+        """A range's likeliest counterparts with their scores, best first. `answer` is to its `question`."""
         words = self._from.touched(start, end)
         if self.source == self.translation:
             return [(2, (start, end))]
@@ -82,14 +82,15 @@ class Pair:
         if len(words) == len(self._from.spans):
             found = [(2.0, range(len(self._to.spans)))]
         else:
-            probes = [self._phrase(words), *([answer] if answer else [])]
+            probes = [self._phrase(words), answer] if answer else [self._phrase(words)]
             found = self._windows(words, probes) if len(words) <= _LONGEST else []
-            found[:0] = self._widened(words, answer, *found[0]) if found and answer else []
+            if found and answer:
+                found = self._widened(words, answer, *found[0]) + found
             found = [*found[:_MOST_CANDIDATES], (0, self._as_far_along(words))]
         return [(score, self._edges(start, end, words, window)) for score, window in found]
 
     def _widened(self, words: range, answer: str, score: float, window: range) -> list[tuple[float, range]]:
-        """A word of a phrase may be translated otherwise in its sentence. Then its neighbour is the one."""
+        """The match with one more word, where one word of a phrase was translated otherwise in context."""
         alone, spelt = _Words(answer).spelt, self._to.spelt
         if score >= SURE or not len(window) + 1 == len(alone) <= len(words):
             return []
@@ -116,7 +117,7 @@ class Pair:
         return self.source[self._from.spans[words[0]][0] : self._from.spans[words[-1]][1]]
 
     def _windows(self, words: range, probes: Sequence[str]) -> list[tuple[float, range]]:
-        """The best matches first. A mark asks several times, and nested marks often have the same words."""
+        """The best matches for some probes, best first. They are cached, since marks ask many times."""
         for probe in probes:
             if (words.start, probe) not in self._matches:
                 self._matches[words.start, probe] = self._best(words.start, probe)
@@ -124,10 +125,12 @@ class Pair:
         return sorted(found, key=lambda each: -each[0])
 
     def _best(self, start: int, probe: str) -> list[tuple[float, range]]:
-        """Spaces and punctuation do not count, so that compounds and rewritten numbers match."""
+        """Search near the expected place by letters alone, so that compounds and rewritten numbers match."""
         spelt, total, letters = self._to.spelt, len(self._to.spelt), "".join(_Words(probe).spelt)
+        if not letters:
+            return []
         expected, found = self._as_far_along(range(start, start + 1)).start, []
-        for first in range(max(expected - _REACH, 0), min(expected + _REACH, total)) if letters else ():
+        for first in range(max(expected - _REACH, 0), min(expected + _REACH, total)):
             window, cost = "", _DISTANCE * abs(first - expected) / total
             for last in range(first, total):
                 window += spelt[last]
@@ -143,7 +146,7 @@ class Pair:
         return range(first, min(max(round(words.stop * scale), first + 1), total))
 
     def _wordless(self, start: int, end: int) -> TextRange:
-        """Punctuation or a space: the nearest that is the same, or else nothing."""
+        """The counterpart of punctuation or a space: the nearest that is the same, or an empty range."""
         place, own = self.point(start), self.source[start:end]
         if own not in self._between:
             found = regex.finditer(regex.escape(own), self.translation) if own else ()
@@ -153,7 +156,7 @@ class Pair:
         return min(nearest, key=lambda span: abs(span[0] - place), default=(place, place))
 
     def _edges(self, start: int, end: int, words: range, window: range) -> TextRange:
-        """It takes in as much punctuation and space as the original did, and as little of a word."""
+        """A match's exact range, with as much punctuation, space or part of a word as the original had."""
         first, last = self._to.spans[window[0]], self._to.spans[window[-1]]
         own_first, own_last = self._from.spans[words[0]], self._from.spans[words[-1]]
         floor = self._to.spans[window[0] - 1][1] if window[0] else 0
@@ -171,9 +174,8 @@ class Pair:
             new_end = last[1] - 1  # The ending was outside the mark, and stays so.
         if len(words) == len(window) == 1 and not TOKEN.match(self.translation, first[0]):
             same = self._from.spelt[words[0]] == self._to.spelt[window[0]]
-            if end < own_last[1] and (
-                same or (end - start == 1 and start == own_first[0])
-            ):  # An initial, say.
+            is_initial = end - start == 1 and start == own_first[0]
+            if end < own_last[1] and (same or is_initial):
                 new_end = min(first[0] + end - own_first[0], last[1])
             if start > own_first[0] and (same or start == own_first[0] + 1):
                 new_start = min(first[0] + start - own_first[0], new_end)
@@ -197,7 +199,7 @@ def mended(sentence: str, translation: str, tokens: Container[str]) -> tuple[str
         seen.add(token)
         return token if wanted else "…"
 
-    translation = _BRUISED.sub(once, translation)
+    translation = _DAMAGED_TOKEN.sub(once, translation)
     if not (lost := [token for token in owed if token not in seen]):
         return translation, False
     pair, parts, done = Pair(sentence, translation), [], 0
@@ -209,7 +211,7 @@ def mended(sentence: str, translation: str, tokens: Container[str]) -> tuple[str
 
 
 def _likeness(probe: str, window: str, *, alone: bool) -> float:
-    """A word that has all of the phrase in it is probably a compound of it."""
+    """Similarity from 0 to 1. One word that contains the phrase scores high, as a likely compound."""
     likeness = Indel.normalized_similarity(probe, window)
     return max(likeness, 0.8) if alone and len(probe) > 3 and probe in window else likeness
 

@@ -1,4 +1,8 @@
-"""Putting marks back: from a marked text and the translations of its sentences to a marked translation."""
+"""Putting marks back: from a marked text and the translations of its sentences to a marked translation.
+
+No engine sees a tag. Each mark's words are looked for in the translation by the likeness of their letters. A
+phrase that is not found is translated by itself, and that is looked for.
+"""
 
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,7 +24,7 @@ GUESSED = Problem(
 
 
 class Projection(Generic[T]):
-    """Ask for the translations of its `questions`, and give them to `finish`.
+    """One text's marks on their way into its translation. Translate its `questions`, then call `finish`.
 
     Whatever the translations are, each mark and each kept thing comes back once, under the same parent.
     """
@@ -74,15 +78,15 @@ class Projection(Generic[T]):
         return translation
 
     def _ends(self, mark: Mark[Any]) -> list[tuple[int, TextRange]]:
-        """Its parts in the first pair that it has any of, and in the last."""
+        """A mark's ranges within the first and the last of the pairs that it overlaps."""
         if mark.start == mark.end:
             return []
         first, last = bisect_right(self._starts, mark.start) - 1, bisect_left(self._starts, mark.end) - 1
-        return [
-            (index, (max(mark.start - offset, 0), min(mark.end - offset, len(self._pairs[index].source))))
-            for index in dict.fromkeys((first, last))
-            for offset in [self._starts[index]]
-        ]
+        ends = []
+        for index in dict.fromkeys((first, last)):
+            offset, length = self._starts[index], len(self._pairs[index].source)
+            ends.append((index, (max(mark.start - offset, 0), min(mark.end - offset, length))))
+        return ends
 
     def _candidates(self, mark: Mark[Any]) -> list[tuple[float, TextRange]]:
         found = []
@@ -100,7 +104,7 @@ class Projection(Generic[T]):
         return [(-1, (place, place))]
 
     def _place(self, marks: Sequence[Mark[T]], floor: int, ceiling: int) -> list[Mark[T]]:
-        """Siblings choose in the order of how sure they are. Those that cannot have their range get less."""
+        """Place sibling marks within their parent, the surest first. The others get what is still free."""
         candidates = [self._candidates(mark) for mark in marks]
         taken: list[tuple[int, int, int]] = []
         for index in sorted(range(len(marks)), key=lambda index: -candidates[index][0][0]):

@@ -22,7 +22,7 @@ _INNER_CAPITAL = regex.compile(r"\p{L}\p{Lu}")
 
 
 def as_source(language: str) -> list[str]:
-    """The keys of an entry under which to look, the best first."""
+    """The keys under which an entry may have a source language's terms, the best first."""
     return [language, *filter(None, [_KIN.get(language)]), ANY_SOURCE]
 
 
@@ -31,7 +31,7 @@ def as_target(language: str) -> list[str]:
 
 
 class Glossary:
-    """A term matches whole words, in any case. A name or an abbreviation matches only as it is written."""
+    """An index of terms. They match whole words in any case, but a name or abbreviation only as written."""
 
     def __init__(self, entries: Iterable[Entry]) -> None:
         self.languages: set[str] = set()

@@ -17,7 +17,7 @@ _LINE = regex.compile(r"\S(?:[^\r\n]*\S)?")
 
 @dataclass(frozen=True, slots=True)
 class Lexicon:
-    """Where two have an answer, the earlier counts. Nothing is looked up from a language into itself."""
+    """Glossaries and memories, of which the earlier wins. Nothing is looked up into its own language."""
 
     glossaries: Sequence[Glossary] = ()
     memories: Sequence[Memory] = ()
@@ -30,13 +30,15 @@ class Lexicon:
 
     def recall(self, text: str, source: str | None, target: str) -> str | None:
         """A memory's translation, within the same whitespace."""
-        for memory in self.memories if source != target else ():
-            if source and (found := memory.find(text, source, target)):
+        if not source or source == target:
+            return None
+        for memory in self.memories:
+            if found := memory.find(text, source, target):
                 return text[: len(text) - len(text.lstrip())] + found.strip() + text[len(text.rstrip()) :]
         return None
 
     def terms(self, text: str, source: str | None, target: str) -> list[tuple[int, int, str]]:
-        """Ranges that lie apart, with their translations. The leftmost wins, and then the longest."""
+        """The terms' disjoint ranges, with their translations. The leftmost wins, and then the longest."""
         if not source or source == target:
             return []
         found = [each for glossary in self.glossaries for each in glossary.find(text, source, target)]

@@ -8,7 +8,7 @@ from dragoman.text.lexicons.glossary import Entry, as_source, as_target
 
 
 class Memory:
-    """Only whitespace may differ. Of two entries for one text, the later counts."""
+    """An index of translated texts. Only whitespace may differ in a match, and a later entry wins."""
 
     def __init__(self, entries: Iterable[Entry]) -> None:
         # All by language. They hold only strings and numbers, so the garbage collector does not walk them.

@@ -54,18 +54,18 @@ def loops(source: str, output: str) -> bool:
 
 
 def is_short(source: str, output: str) -> bool:
-    """Much too short to say the same: the model has probably left a clause out."""
+    """Whether the output is much too short to say the same. The model has probably left out a clause."""
     return weight(output) < 0.7 * weight(source) - 12
 
 
 def is_copy(source: str, output: str) -> bool:
-    """Names and titles may rightly come back unchanged, but a run of ordinary words should not."""
+    """Whether ordinary words came back untranslated. Names and titles may rightly be unchanged."""
     words = regex.findall(r"\p{L}+", source)
     return sum(word.islower() for word in words) > 2 and words == regex.findall(r"\p{L}+", output)
 
 
 def lost_numbers(source: str, output: str) -> set[str]:
-    """Separators differ between languages, so whole numbers are compared by their digits."""
+    """The source's numbers that the output lacks. They are compared by digits, since separators differ."""
     wanted = list(_NUMBER.finditer(source := _REWRITABLE.sub(";", source)))
     if not wanted:
         return set()
@@ -91,17 +91,17 @@ def lost_numbers(source: str, output: str) -> set[str]:
 
 
 def digits(number: str) -> str:
-    """Without separators, and in ASCII."""
+    """A number's digits in ASCII, without separators."""
     return "".join(str(unicodedata.decimal(digit)) for digit in number if digit.isdecimal())
 
 
 def _value(number: str) -> str:
-    """05 is 5, but 0.5 is not."""
+    """A number's digits without an integer's leading zeros: 05 is 5, but 0.5 is not."""
     return digits(number).lstrip("0") if number.isdecimal() else digits(number)
 
 
 def _forms(number: str) -> set[str]:
-    """3.50 is also 3.5. Three places after a separator may be thousands, whose zeros count."""
+    """The equal spellings of a number: 3.50 is also 3.5. Three decimals may be thousands, and keep zeros."""
     if price := regex.fullmatch(r"(.+)[.,](\d{1,2})", number):
         return {_value(number), digits(price[1]) + digits(price[2]).rstrip("0")}
     return {_value(number)}

@@ -1,4 +1,4 @@
-"""Standing a short mask in for whatever a model would damage, and putting the original back."""
+"""Masks: short stand-ins such as `X1` for whatever a model would damage, and putting the originals back."""
 
 import unicodedata
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -148,7 +148,7 @@ def _touches(original: str, translated: str, markup: regex.Pattern[str], kept: s
 
 
 def _unread(sentence: str, unreadable: list[TextRange], protected: list[TextRange]) -> float:
-    """Names and addresses would have stayed as they are in any case."""
+    """How many letters of ordinary prose were masked. Names and addresses do not count: they never change."""
     if not unreadable:
         return 0
     exempt = {index for start, end in protected for index in range(start, end)}
@@ -157,7 +157,7 @@ def _unread(sentence: str, unreadable: list[TextRange], protected: list[TextRang
 
 
 def _unreadable(sentence: str, reads: Reads) -> Iterator[TextRange]:
-    """Characters that the model lacks. An ordinary word is respelt instead, or it would stay untranslated."""
+    """The ranges with characters that the model lacks. An ordinary word is respelt instead, if it can be."""
     if all(map(reads, set(sentence))):
         return
     for index, match in enumerate(_TOKEN.finditer(sentence.lstrip("¿¡").rjust(len(sentence)))):
@@ -184,7 +184,7 @@ def _respell(text: str, reads: Reads) -> str:
 
 
 def _merge(sentence: str, found: list[TextRange]) -> list[TextRange]:
-    """Neighbours share one mask: fewer are lost that way. A digit beside a mask would change its number."""
+    """Join neighbouring ranges, since fewer masks get lost, and take in digits that would extend a mask."""
     merged: list[TextRange] = []
     for start, end in sorted(found):
         # Digits that an earlier mask has taken are not walked again.

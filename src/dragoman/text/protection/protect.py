@@ -57,7 +57,7 @@ class SentenceTranslator(Protocol):
     def writes(self, character: str) -> bool: ...
 
     async def translate(self, sentence: str, *, thorough: bool = False) -> Answer:
-        """`thorough` asks for a slower search, which also avoids unknown tokens."""
+        """Translate one sentence. `thorough` asks for a slower search, which avoids unknown tokens."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,21 +108,21 @@ async def _attempts(
     answer = await model.translate(masked.text)
     yield (whole := _judge(masked, answer, model))
     # A model that has lost the thread loses it again, whatever the masks. Only a shorter input helps.
-    astray = answer.doubtful or checks.is_copy(masked.text, answer.text)
+    derailed = answer.doubtful or checks.is_copy(masked.text, answer.text)
     lost = checks.lost_numbers(masked.text, answer.text)
-    if not astray and (lost or (masked.kept and not whole)):
+    if not derailed and (lost or (masked.kept and not whole)):
         remasked = masks.mask(
             sentence, model.reads, masks.STYLES[1], lost, source=model.source, target=model.target
         )
         yield _judge(remasked, await model.translate(remasked.text), model)
-    if not astray and not whole:
+    if not derailed and not whole:
         yield (whole := _judge(masked, await model.translate(masked.text, thorough=True), model))
     if clauses := sentences.halve(sentence, anywhere=False):
         yield await _each(clauses, model)
     elif masked.kept and not whole:
         yield _with((PIECED,), await _around_masks(masked, model))
     elif (
-        (astray or not whole)
+        (derailed or not whole)
         and (halves := sentences.halve(sentence, anywhere=True))
         and len(sentence) > _BRIEF
     ):
@@ -148,7 +148,7 @@ def _judge(masked: masks.Masked, answer: Answer, model: SentenceTranslator) -> P
 
 
 async def _around_masks(masked: masks.Masked, model: SentenceTranslator) -> Protected:
-    """This cannot lose a mask: the model sees only the prose between them."""
+    """Translate only the prose between the masks, so that none can be lost."""
     done = await together(translate(piece, model) for piece in masked.prose)
     return Protected(masked.piece_together([each.text for each in done]), _warnings(done))
 
@@ -158,7 +158,7 @@ def _with(warnings: tuple[Problem, ...], result: Protected) -> Protected:
 
 
 def _harm(attempt: Protected) -> int:
-    """Reading badly is better than saying something else, or nothing."""
+    """A cost for an attempt's warnings. Reading badly is better than saying something else, or nothing."""
     return sum(1 if warning is PIECED else 2 for warning in attempt.warnings)
 
 
