@@ -1,4 +1,4 @@
-"""What can go wrong, in words for the person who has to put it right.
+"""Dragoman's exceptions.
 
 A message is one line that names the cause and, where there is one, the remedy. It never quotes the text
 being translated, so it is safe to log. The exception is what another program said: log the `summary`.
@@ -27,6 +27,7 @@ class DragomanError(Exception):
 
     @property
     def summary(self) -> str:
+        """The part of the message that is safe to log."""
         return str(self)
 
 
@@ -51,7 +52,7 @@ class NotFound(InputError):
 
 
 class Conflict(InputError):
-    """What is asked does not fit the state that a job is in."""
+    """The request does not fit the state of a job or a talk."""
 
     code = "conflict"
 
@@ -129,25 +130,27 @@ class Overloaded(LimitError):
 
 
 def explained(error: Exception) -> DragomanError:
-    """A library's own message may quote the user's text, so only its kind is passed on."""
+    """Any error as a `DragomanError`. A library's message may quote a user's text, so only its type stays."""
     if isinstance(error, DragomanError):
         return error
     kind = ModelError if isinstance(error, ConnectionRefusedError) else DragomanError
     ours = kind(f"an engine failed with {type(error).__name__}")
     ours.__cause__ = error
-    for frame, line in [*traceback.walk_tb(error.__traceback__)][-1:]:
-        _locate(type(error).__name__, frame.f_code.co_filename, line)
+    if frames := list(traceback.walk_tb(error.__traceback__)):
+        frame, line = frames[-1]
+        _log_origin(type(error).__name__, frame.f_code.co_filename, line)
     return ours
 
 
 @lru_cache(256)
-def _locate(kind: str, file: str, line: int) -> None:
-    """Once for each place, since a bad line may fail for every item of a job."""
+def _log_origin(kind: str, file: str, line: int) -> None:
+    """Log where an error was raised. The cache makes that once, though it may fail every item of a job."""
     logging.getLogger(__name__).warning("%s was raised in %s, line %d", kind, file, line)
 
 
 def problem_of(error: Exception) -> Problem:
-    return Problem(explained(error).code, str(explained(error)))
+    ours = explained(error)
+    return Problem(ours.code, str(ours))
 
 
 def suggestion(name: str, known: Iterable[str], likeness: float = 0.6) -> str:

@@ -1,4 +1,4 @@
-"""A method for each route."""
+"""The client, in its async and its blocking form."""
 
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing
@@ -6,20 +6,19 @@ from datetime import date
 from typing import Any, Self
 
 from dragoman.client import live
-from dragoman.client.connection import Connection, commas, given, with_query
-from dragoman.client.failures import from_event
+from dragoman.client.connection import Connection, commas, result_from, without_none
+from dragoman.client.failures import from_code
 from dragoman.client.jobs import JobRoutes
 from dragoman.client.lexicons import LexiconRoutes
 from dragoman.flow.blocking import Blocking, blocking, iterating
-from dragoman.pipelines import serialize
 from dragoman.pipelines.arguments import Sound, Texts, texts_and_ids
 from dragoman.pipelines.results import Event, Result
 
 
 class Client(JobRoutes, LexiconRoutes):
-    """`url` and `key` default to the `[client]` settings; a key is not sent to another `url` than its own.
+    """A client of a Dragoman server, with a method for each route. By default there is no `timeout`.
 
-    By default an answer may take any time.
+    `url` and `key` default to the `[client]` settings; a key is not sent to another `url` than its own.
     """
 
     def __init__(
@@ -39,14 +38,19 @@ class Client(JobRoutes, LexiconRoutes):
         memory: str | None = None,
     ) -> list[Result]:
         """As `Dragoman.translate`, but a `glossary` or a `memory` is named as it is stored."""
-        texts = [{"text": each, "id": name} for each, name in texts_and_ids(text)]
-        body = given({"text": texts, "target": commas(target), "source": source, "profile": profile})
-        terms = dict(glossary) if isinstance(glossary, Mapping) else glossary
-        body |= given({"format": format, "glossary": terms, "memory": memory})
-        answer = await self._connection.call("POST", "v1/translate", body=body)
-        results = [serialize.result_from(fields) for fields in answer["translations"]]
+        body = {
+            "text": [{"text": each, "id": name} for each, name in texts_and_ids(text)],
+            "target": commas(target),
+            "source": source,
+            "profile": profile,
+            "format": format,
+            "glossary": dict(glossary) if isinstance(glossary, Mapping) else glossary,
+            "memory": memory,
+        }
+        answer = await self._connection.call("POST", "v1/translate", body=without_none(body))
+        results = [result_from(fields) for fields in answer["translations"]]
         if isinstance(text, str) and (error := next((each.error for each in results if each.error), None)):
-            raise from_event(error.code, error.message)
+            raise from_code(error.code, error.message)
         return results
 
     async def live(
@@ -71,31 +75,25 @@ class Client(JobRoutes, LexiconRoutes):
             "glossary": glossary,
             "memory": memory,
         }
-        to = self._connection
-        url = with_query(f"ws{str(to.url).removeprefix('http')}v1/live", query)
-        async with aclosing(live.events(url, to.headers, sound, direct=to.direct)) as events:
+        async with aclosing(live.events(self._connection, query, sound)) as events:
             async for event in events:
                 yield event
 
     async def languages(self) -> list[dict[str, Any]]:
-        """Each has a `code`, a `name`, its `targets`, and whether there is a `voice`."""
-        return list((await self._connection.call("GET", "v1/languages"))["languages"])
+        """The languages, each with a `code`, a `name`, its `targets`, and whether there is a `voice`."""
+        return await self._connection.listed("languages")
 
     async def profiles(self) -> list[dict[str, Any]]:
-        """Each has a `name`, a `source` and a list as its `target`."""
-        return list((await self._connection.call("GET", "v1/profiles"))["profiles"])
+        """The named profiles, each with a `name`, a `source` and a list as its `target`."""
+        return await self._connection.listed("profiles")
 
     async def workers(self) -> list[dict[str, Any]]:
-        """Each has a `name`, an `address`, and its `services` with their languages and load."""
-        return list((await self._connection.call("GET", "v1/services")).get("workers", ()))
+        """The workers, each with a `name`, an `address`, and its `services` with their languages and load."""
+        return list((await self._connection.call("GET", "v1/services"))["workers"])
 
     async def usage(self, since: date | None = None) -> list[dict[str, Any]]:
         """The `tenant`'s `requests`, `characters` and `audio_seconds`. An admin gets every tenant's."""
-        return list(
-            (await self._connection.call("GET", f"v1/usage?since={(since or date.min).isoformat()[:10]}"))[
-                "usage"
-            ]
-        )
+        return await self._connection.listed("usage", since=since and since.isoformat()[:10])
 
     async def close(self) -> None:
         await self._connection.http.aclose()

@@ -1,24 +1,30 @@
-"""Requests to one server, with its refusals as exceptions."""
+"""The client's HTTP transport, and the encoding of its requests."""
 
 import asyncio
 import json
 import os
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 from urllib.parse import quote, urlencode
 
 import httpx2
+from pydantic import TypeAdapter
 
 from dragoman import settings
 from dragoman.client.failures import Unreachable, from_response, unreachable
 from dragoman.errors import InputError
+from dragoman.pipelines.results import Result
 
-_TO_CONNECT = 10.0
+_CONNECT_TIMEOUT = 10.0
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
+_RESULT = TypeAdapter(Result)
 
 
 class Connection:
+    """Sends requests to one server, and raises its error responses as exceptions."""
+
     def __init__(self, url: str | None, key: str | None, timeout: float | None) -> None:
         if url is None or key is None:
             configured = settings.load().client
@@ -34,7 +40,7 @@ class Connection:
         self.http = httpx2.AsyncClient(
             base_url=self.url,
             headers=self.headers,
-            timeout=httpx2.Timeout(timeout, connect=timeout or _TO_CONNECT),
+            timeout=httpx2.Timeout(timeout, connect=timeout or _CONNECT_TIMEOUT),
             transport=httpx2.AsyncHTTPTransport() if self.direct else None,
         )
 
@@ -46,7 +52,7 @@ class Connection:
         body: object = None,
         **request: Any,
     ) -> Any:
-        """The JSON that comes back, if any."""
+        """Send a request, with `body` as JSON, and return the response's JSON, if any."""
         if body is not None:
             request["content"] = encoded(body)
             request["headers"] = {"Content-Type": "application/json", **request.get("headers", {})}
@@ -57,6 +63,19 @@ class Connection:
         if "json" not in response.headers.get("content-type", ""):
             raise from_response(response.status_code, response.headers, content)
         return response.json()
+
+    async def pages(self, name: str, **query: object) -> AsyncGenerator[dict[str, Any]]:
+        """The entries of the list at `/v1/NAME`, from all of its pages."""
+        while True:
+            page = await self.call("GET", f"v1/{name}", query)
+            for entry in page[name]:
+                yield entry
+            if page.get("next") is None:
+                return
+            query["after"] = page["next"]
+
+    async def listed(self, name: str, **query: object) -> list[dict[str, Any]]:
+        return [entry async for entry in self.pages(name, **query)]
 
     @asynccontextmanager
     async def stream(
@@ -76,25 +95,29 @@ class Connection:
 
 
 def key_for(url: str, configured: settings.ClientSettings) -> str:
-    """A key is not sent to another address than the one that it was set with."""
+    """The configured key, unless it was configured for another address."""
     elsewhere = "url" in configured.model_fields_set and _address(url) != _address(configured.url)
     return "" if elsewhere else configured.key or ""
 
 
 def with_query(path: str, query: Mapping[str, object]) -> str:
-    return f"{path}?{urlencode(given(query), doseq=True, errors='replace')}".removesuffix("?")
+    return f"{path}?{urlencode(without_none(query), doseq=True, errors='replace')}".removesuffix("?")
 
 
 def encoded(value: object) -> bytes:
-    """A lone surrogate is sent as its escape, for the server to name."""
+    """JSON in UTF-8. A lone surrogate is sent as its escape, so that the server can name it."""
     try:
         return _ENCODER.encode(value).encode(errors="backslashreplace")
     except TypeError as error:
         raise InputError(f"a text is a string, and an id a string or an integer: {error}") from None
 
 
+def result_from(fields: dict[str, Any]) -> Result:
+    return _RESULT.validate_python({"text": None} | fields)  # A failed one comes with no text.
+
+
 def quoted(name: str) -> str:
-    """Dots too, or a name of nothing else would be a step in the path."""
+    """A name as one path segment. Dots are escaped too, or `..` would go up a level."""
     return quote(name, safe="", errors="replace").replace(".", "%2E")
 
 
@@ -118,11 +141,8 @@ def commas(languages: str | Sequence[str] | None) -> str | None:
     return languages if languages is None or isinstance(languages, str) else ",".join(languages)
 
 
-def given(fields: Mapping[str, object]) -> dict[str, Any]:
+def without_none(fields: Mapping[str, object]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
-
-
-_ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 
 def _address(url: str) -> httpx2.URL:

@@ -5,9 +5,8 @@ from collections.abc import Mapping
 
 from dragoman.errors import AuthError, DragomanError, InputError, LanguageError, LimitError, ModelError
 
-_KINDS: list[type[DragomanError]] = [AuthError, InputError, LanguageError, LimitError, ModelError]
 _BY_CODE: dict[str, type[DragomanError]] = {
-    **{kind.code: kind for kind in _KINDS},
+    **{kind.code: kind for kind in (AuthError, InputError, LanguageError, LimitError, ModelError)},
     "overloaded": LimitError,
     "slow_reader": LimitError,
     "unknown_profile": InputError,
@@ -19,6 +18,7 @@ class Unreachable(DragomanError):
 
 
 def unreachable(url: str, error: Exception) -> Unreachable:
+    """A transport's error, with a remedy for the usual mistakes about TLS."""
     cause = str(error) or type(error).__name__
     if "CERTIFICATE_VERIFY_FAILED" in cause:
         cause = cause.rpartition(": ")[2].partition(" (")[0].rstrip(".")
@@ -28,7 +28,7 @@ def unreachable(url: str, error: Exception) -> Unreachable:
     return Unreachable(f"cannot reach the server at {url}: {cause}")
 
 
-def from_event(code: str, message: str, otherwise: type[DragomanError] = DragomanError) -> DragomanError:
+def from_code(code: str, message: str, otherwise: type[DragomanError] = DragomanError) -> DragomanError:
     if code == AuthError.code:
         message = f"{message.partition(',')[0]}; give one as client.key, or in DRAGOMAN_CLIENT__KEY"
     error = _BY_CODE.get(code, otherwise)(message)
@@ -39,9 +39,7 @@ def from_event(code: str, message: str, otherwise: type[DragomanError] = Dragoma
 def from_response(status: int, headers: Mapping[str, str], body: bytes) -> DragomanError:
     try:
         said = json.loads(body)["error"]
-        error = from_event(
-            said["code"], said["message"], InputError if 400 <= status < 500 else DragomanError
-        )
+        error = from_code(said["code"], said["message"], InputError if 400 <= status < 500 else DragomanError)
     except (ValueError, LookupError, TypeError):
         error = DragomanError(
             f"the server, or a proxy before it, answered with HTTP {status}; check its address"

@@ -11,20 +11,31 @@ from pathlib import Path
 from types import EllipsisType
 from typing import Any, BinaryIO, Literal, TypedDict, Unpack
 
-from dragoman.client.connection import Connection, chunks, commas, encoded, given, opened, quoted
+from pydantic import TypeAdapter
+
+from dragoman.client.connection import (
+    Connection,
+    chunks,
+    commas,
+    encoded,
+    opened,
+    quoted,
+    result_from,
+    without_none,
+)
 from dragoman.errors import DragomanError, InputError
-from dragoman.pipelines import serialize
 from dragoman.pipelines.io.outputs import JSON_LINES, drafting, extension_of
 from dragoman.pipelines.results import Job, Result
 
 JobText = str | Mapping[str, Any]
 Deadline = datetime | timedelta | str
 
-_LINES = {"Content-Type": "application/x-ndjson"}
+_JOB = TypeAdapter(Job)
+_NDJSON = {"Content-Type": "application/x-ndjson"}
 _LINES_AT_ONCE = 1000
 # A job outlives its server, so whoever waits for one sits out a restart of this many seconds.
-_RESTART = 120.0
-_PASSING = ("unreachable", "store_unavailable", "shutting_down", "too_many", "bad_gateway")
+_RESTART_TIMEOUT = 120.0
+_TRANSIENT = ("unreachable", "store_unavailable", "shutting_down", "too_many", "bad_gateway")
 
 
 class Options(TypedDict, total=False):
@@ -45,7 +56,7 @@ class Options(TypedDict, total=False):
 
 
 class JobRoutes:
-    """Wherever a method takes a job, that is a `Job` or its id."""
+    """Jobs, queues and notifications. Wherever a method takes a job, that is a `Job` or its id."""
 
     _connection: Connection
 
@@ -55,16 +66,15 @@ class JobRoutes:
         target: str | Sequence[str] | None = None,
         **options: Unpack[Options],
     ) -> Job:
-        """Hand over texts, each a string or `{"text", "id"}`. They are streamed, so any number will do."""
-        fields, headers = _asked(target, options)
-        request: dict[str, Any]
+        """Submit texts, each a string or `{"text", "id"}`. They are streamed, so any number will do."""
         if isinstance(text, bytes | os.PathLike):
             raise InputError("submit takes texts; for a file there is submit_file")
+        fields, headers = _fields_and_headers(target, options)
         if isinstance(text, str | Mapping):
-            request = {"body": {**fields, "text": [text]}, "headers": headers}
-        else:
-            request = {"query": fields, "content": _lines(text), "headers": headers | _LINES}
-        return serialize.job_from(await self._connection.call("POST", "v1/jobs", **request))
+            return await self._job("POST", "v1/jobs", body={**fields, "text": [text]}, headers=headers)
+        return await self._job(
+            "POST", "v1/jobs", query=fields, content=_lines(text), headers=headers | _NDJSON
+        )
 
     async def submit_file(
         self,
@@ -77,26 +87,25 @@ class JobRoutes:
         id_column: str | None = None,
         **options: Unpack[Options],
     ) -> Job:
-        """Hand over audio, video or a document. With no target, a recording is transcribed.
+        """Submit audio, video or a document. With no target, a recording is transcribed.
 
         `output` is the extension of what it becomes. A file of `ndjson` is lines of `{"text", "id"}`, which
         its name shows by default. Of a table, only the `columns` are translated, if any are named.
         """
-        fields, headers = _asked(
-            target, {**options, "output": output, "column": columns or None, "id_column": id_column}
-        )
-        request: dict[str, Any]
+        fields, headers = _fields_and_headers(target, options)
+        fields |= {"output": output, "column": columns or None, "id_column": id_column}
         with opened(file) as file:
             name = Path(named) if isinstance(named := getattr(file, "name", None), str) else Path("upload")
-            if named_as_lines(name, options.get("format")) if ndjson is None else ndjson:
-                request = {"query": fields, "content": chunks(file), "headers": headers | _LINES}
-            else:
-                sent = name.name.encode(errors="replace").decode()
-                request = {"query": fields, "files": {"file": (sent, file)}, "headers": headers}
-            return serialize.job_from(await self._connection.call("POST", "v1/jobs", **request))
+            if ndjson is None:
+                ndjson = named_as_lines(name, options.get("format"))
+            if ndjson:
+                headers |= _NDJSON
+                return await self._job("POST", "v1/jobs", query=fields, content=chunks(file), headers=headers)
+            files = {"file": (name.name.encode(errors="replace").decode(), file)}
+            return await self._job("POST", "v1/jobs", query=fields, files=files, headers=headers)
 
     async def job(self, job: Job | str) -> Job:
-        return serialize.job_from(await self._connection.call("GET", _path(job)))
+        return await self._job("GET", _path(job))
 
     async def jobs(
         self,
@@ -106,19 +115,23 @@ class JobRoutes:
         reference: str | None = None,
         failed: bool | None = None,
     ) -> AsyncGenerator[Job]:
-        """The newest first. `failed` is whether a job has any failed item."""
+        """The tenant's jobs, newest first. `failed` is whether a job has any failed item."""
         query = {"state": state, "queue": queue, "reference": reference, "failed": failed}
-        async for fields in self._pages("jobs", query):
-            yield serialize.job_from(fields)
+        async for fields in self._connection.pages("jobs", **query):
+            yield _JOB.validate_python(fields)
 
     async def watch(self, job: Job | str) -> AsyncGenerator[Job]:
-        """The job again and again, until it has finished."""
-        pause, heard = 0.05, None
+        """Poll the job, and yield each snapshot until it has finished."""
+        pause, last_seen = 0.05, None
         while True:
             try:
-                job, heard = await self.job(job), time.monotonic()
+                job, last_seen = await self.job(job), time.monotonic()
             except DragomanError as error:
-                if heard is None or error.code not in _PASSING or time.monotonic() > heard + _RESTART:
+                if (
+                    last_seen is None
+                    or error.code not in _TRANSIENT
+                    or time.monotonic() > last_seen + _RESTART_TIMEOUT
+                ):
                     raise
             else:
                 yield job
@@ -140,14 +153,14 @@ class JobRoutes:
         target: str | Sequence[str] | None = None,
         state: Literal["done", "failed"] | None = None,
     ) -> AsyncGenerator[Result]:
-        """Those that are finished, in order, from the input whose index is `start`."""
+        """The finished results, in order, from the input whose index is `start`."""
         query, rest = {"from": start, "target": commas(target), "state": state}, b""
         async with self._connection.stream("GET", f"{_path(job)}/results", query) as response:
             # Not by the library's lines, which also end at the separators that a text may hold.
             async for chunk in response.aiter_bytes():
                 *lines, rest = (rest + chunk).split(b"\n")
                 for line in lines:
-                    yield serialize.result_from(json.loads(line))
+                    yield result_from(json.loads(line))
 
     async def download(
         self,
@@ -173,26 +186,27 @@ class JobRoutes:
         deadline: Deadline | EllipsisType | None = ...,
     ) -> Job:
         """Send it to the back of another queue, or change its deadline. None is no deadline."""
-        changes = given({"queue": queue, "priority": priority})
-        changes |= {} if isinstance(deadline, EllipsisType) else {"deadline": _moment(deadline)}
-        return serialize.job_from(await self._connection.call("PATCH", _path(job), body=changes))
+        changes = without_none({"queue": queue, "priority": priority})
+        if deadline is not ...:
+            changes["deadline"] = _timestamp(deadline)
+        return await self._job("PATCH", _path(job), body=changes)
 
     async def cancel(self, job: Job | str) -> Job:
-        return serialize.job_from(await self._connection.call("POST", f"{_path(job)}/cancel"))
+        return await self._job("POST", f"{_path(job)}/cancel")
 
     async def retry(self, job: Job | str) -> Job:
         """Run its failed items again."""
-        return serialize.job_from(await self._connection.call("POST", f"{_path(job)}/retry"))
+        return await self._job("POST", f"{_path(job)}/retry")
 
     async def delete(self, job: Job | str) -> None:
         await self._connection.call("DELETE", _path(job))
 
     async def queues(self) -> list[dict[str, Any]]:
-        """Each has a `name`, a `priority` and counts of items: `waiting`, `running`, `done` and `failed`."""
-        return list((await self._connection.call("GET", "v1/queues"))["queues"])
+        """The queues, each with a `name`, a `priority`, and items `waiting`, `running`, `done`, `failed`."""
+        return await self._connection.listed("queues")
 
     async def pause(self, queue: str, *, tenant: str | None = None) -> None:
-        """At every priority. An admin may name another `tenant`."""
+        """Pause the queues of this name, at every priority. An admin may name another `tenant`."""
         await self._connection.call("POST", f"v1/queues/{quoted(queue)}/pause", {"tenant": tenant})
 
     async def resume(self, queue: str, *, tenant: str | None = None) -> None:
@@ -202,31 +216,21 @@ class JobRoutes:
         self, job: Job | str | None = None, *, state: Literal["pending", "failed"] | None = None
     ) -> AsyncGenerator[dict[str, Any]]:
         """The undelivered, each with its `id`, `job`, `type`, `url`, `state`, `attempts` and `error`."""
-        async for fields in self._pages("notifications", {"job": job and _id(job), "state": state}):
+        async for fields in self._connection.pages("notifications", job=job and _id(job), state=state):
             yield fields
 
     async def retry_notifications(self, job: Job | str | None = None) -> int:
         """Send again all that have failed at least once, and say how many those are."""
-        return int(
-            (await self._connection.call("POST", "v1/notifications/retry", {"job": job and _id(job)}))[
-                "retried"
-            ]
-        )
+        answer = await self._connection.call("POST", "v1/notifications/retry", {"job": job and _id(job)})
+        return int(answer["retried"])
 
     async def notification_secret(self, *, rotate: bool = False) -> str:
         """The secret that signs this tenant's notifications. One that is replaced still signs for a day."""
-        return str(
-            (await self._connection.call("POST" if rotate else "GET", "v1/notifications/secret"))["secret"]
-        )
+        answer = await self._connection.call("POST" if rotate else "GET", "v1/notifications/secret")
+        return str(answer["secret"])
 
-    async def _pages(self, name: str, query: dict[str, Any]) -> AsyncIterator[dict[str, Any]]:
-        while True:
-            page = await self._connection.call("GET", f"v1/{name}", query)
-            for fields in page[name]:
-                yield fields
-            if page["next"] is None:
-                return
-            query = query | {"after": page["next"]}
+    async def _job(self, method: str, path: str, **request: Any) -> Job:
+        return _JOB.validate_python(await self._connection.call(method, path, **request))
 
 
 def named_as_lines(name: str | Path, form: str | None) -> bool:
@@ -234,31 +238,31 @@ def named_as_lines(name: str | Path, form: str | None) -> bool:
     return extension_of(name) in JSON_LINES and form != "json"
 
 
-def _asked(
+def _fields_and_headers(
     target: str | Sequence[str] | None, options: Mapping[str, Any]
 ) -> tuple[dict[str, Any], dict[str, str]]:
-    """A submission's fields and headers."""
-    if unknown := options.keys() - {*Options.__annotations__, "output", "column", "id_column"}:
+    if unknown := options.keys() - Options.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
-    fields = given({**options, "target": commas(target), "deadline": _moment(options.get("deadline"))})
+    fields = without_none(
+        {**options, "target": commas(target), "deadline": _timestamp(options.get("deadline"))}
+    )
     key = fields.pop("idempotency_key", None)
     if key is not None and not (key.isascii() and key.isprintable() and key == key.strip()):
         raise InputError("an idempotency key has only printable ASCII characters, and no space at its ends")
-    return fields, given({"Idempotency-Key": key})
+    return fields, without_none({"Idempotency-Key": key})
 
 
-def _moment(deadline: Deadline | None) -> str | None:
-    """A time with no zone is local."""
+def _timestamp(deadline: Deadline | None) -> str | None:
+    """A deadline in RFC 3339. A time with no zone is local."""
     moment = datetime.now(UTC) + deadline if isinstance(deadline, timedelta) else deadline
     return moment.astimezone(UTC).isoformat() if isinstance(moment, datetime) else moment
 
 
 async def _lines(texts: Iterable[JobText] | AsyncIterable[JobText]) -> AsyncIterator[bytes]:
     def line(text: JobText) -> bytes:
-        return (
-            encoded(text if isinstance(text, str | dict) or not isinstance(text, Mapping) else dict(text))
-            + b"\n"
-        )
+        if not isinstance(text, str | dict) and isinstance(text, Mapping):
+            text = dict(text)
+        return encoded(text) + b"\n"
 
     if isinstance(texts, AsyncIterable):
         async for text in texts:

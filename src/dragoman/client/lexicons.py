@@ -10,7 +10,7 @@ LexiconSource = str | os.PathLike[str] | BinaryIO | Mapping[str, str]
 
 
 class LexiconRoutes:
-    """Each has its `name`, its `languages`, its number of `entries`, and when it was `created`."""
+    """Stored glossaries and memories, each a `name`, its `languages`, `entries` and when it was `created`."""
 
     _connection: Connection
 
@@ -23,10 +23,10 @@ class LexiconRoutes:
         return await self._put("memories", name, content)
 
     async def glossaries(self) -> list[dict[str, Any]]:
-        return list((await self._connection.call("GET", "v1/glossaries"))["glossaries"])
+        return await self._connection.listed("glossaries")
 
     async def memories(self) -> list[dict[str, Any]]:
-        return list((await self._connection.call("GET", "v1/memories"))["memories"])
+        return await self._connection.listed("memories")
 
     async def delete_glossary(self, name: str) -> None:
         await self._connection.call("DELETE", f"v1/glossaries/{quoted(name)}")

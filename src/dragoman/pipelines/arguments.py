@@ -11,6 +11,7 @@ Sound = Iterable[bytes] | AsyncIterable[bytes]
 
 
 def texts_and_ids(given: Texts) -> list[tuple[str, str | int | None]]:
+    """Each text with its id, or with None."""
     items = [
         (each.get("text"), each.get("id")) if isinstance(each, Mapping) else (each, None)
         for each in ([given] if isinstance(given, str) else given)
@@ -22,7 +23,7 @@ def texts_and_ids(given: Texts) -> list[tuple[str, str | int | None]]:
 
 
 async def chunks(sound: Sound) -> AsyncIterator[bytes]:
-    """A plain iterable is read on a thread, since it may wait for a microphone."""
+    """Iterate over sound. A plain iterable is read on a thread, since it may wait for a microphone."""
     if isinstance(sound, bytes | bytearray):
         yield bytes(sound)
     elif isinstance(sound, AsyncIterable):

@@ -1,4 +1,8 @@
-"""What callers get back. The fields are those of the `--json` output."""
+"""The results of the Python API, the client, the HTTP routes and `--json`.
+
+They are plain dataclasses, so that importing them is quick. Pydantic reads `__pydantic_config__` when the
+server describes them in OpenAPI, with the docstrings of their fields.
+"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -10,49 +14,59 @@ from dragoman.flow import Audio
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Result:
-    """One input in one target language. A failed one has an `error`, and no `text`.
+    """One input in one target language. A failed one has an `error`, and its JSON has no `text`."""
 
-    `index` is the input's position. `source` is None when the input had no words to tell a language by.
-    `engine` is a label for the models that made the text. A job's input may be a stretch of a recording: then
-    it has a `start`, an `end` and a `transcript`, and no `target` if it was only transcribed.
-    """
+    __pydantic_config__ = {
+        "use_attribute_docstrings": True,
+        "json_schema_extra": lambda schema: schema["required"].remove("text"),
+    }
 
     index: int = 0
+    """The position of its input"""
     id: str | int | None = None
     source: str | None
+    """Null if the input had no words to tell a language by"""
     target: str | None
+    """Null if a recording was only transcribed"""
     text: str | None
     engine: str
+    """A label for the models that made the text"""
     warnings: tuple[Problem, ...] = ()
     error: Problem | None = None
     start: float | None = None
+    """Only in a recording's job, as are `end` and `transcript`"""
     end: float | None = None
     transcript: str | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Job:
-    """A job as it was when the server was asked. `total`, `done` and `failed` count items.
+    """A snapshot of a job on a server. Times are RFC 3339."""
 
-    `state` is `queued`, `running`, `done`, `failed` (no item succeeded) or `cancelled`. If there is no
-    `eta_seconds`, `waiting` says why. `raised_to` is the priority to which a deadline has raised its queue.
-    `file` is the name of what was uploaded. Times are RFC 3339.
-    """
+    __pydantic_config__ = {
+        "use_attribute_docstrings": True,
+        "json_schema_serialization_defaults_required": True,
+    }
 
     id: str
     state: str
+    """`queued`, `running`, `done`, `failed` (no item succeeded) or `cancelled`"""
     queue: str
     priority: int
     total: int
+    """Items: inputs times targets"""
     done: int
     failed: int
     eta_seconds: float | None
     waiting: Problem | None = None
+    """Why there is no ETA"""
     raised_to: int | None = None
+    """The priority to which a deadline has raised its queue"""
     profile: str | None = None
     source: str | None = None
     target: tuple[str, ...] = ()
     file: str | None = None
+    """The name of what was uploaded"""
     output: str | None = None
     reference: str | None = None
     deadline: str | None = None
@@ -74,7 +88,7 @@ class Segment:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Transcript:
-    """`source` is the language that is spoken most, or None if nobody speaks and none was given."""
+    """A recording as text. `source` is the language spoken most, or None if nobody speaks."""
 
     source: str | None
     transcript: str
@@ -115,7 +129,7 @@ class Event:
 
 
 class Provenance:
-    """The engines and warnings of the messages that make up one result."""
+    """Collects the engines and warnings of the messages that make up one result, without repeats."""
 
     def __init__(self) -> None:
         self._engines: dict[str, None] = {}

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, WithJsonSchema
 
-from dragoman.errors import Problem
+from dragoman.pipelines.results import Job
 from dragoman.server.http.schemas import Asked, Choice, Name, Texts
 
 # No control character or lone surrogate, which a database or a terminal would choke on.
@@ -81,29 +81,6 @@ class JobChange(Asked):
 
 
 State = Literal["queued", "running", "done", "failed", "cancelled"]
-
-
-class Job(BaseModel):
-    id: str
-    state: State
-    queue: str
-    priority: int
-    total: int = Field(description="Items: inputs times targets")
-    done: int
-    failed: int
-    eta_seconds: float | None
-    waiting: Problem | None = Field(description="Why there is no ETA")
-    raised_to: int | None = Field(description="The priority to which a deadline has raised its queue")
-    profile: str | None
-    source: str | None
-    target: list[str]
-    file: str | None
-    output: str | None
-    reference: str | None
-    deadline: str | None
-    created: str
-    started: str | None
-    finished: str | None
 
 
 class Jobs(BaseModel):

@@ -9,6 +9,7 @@ from starlette.responses import Response
 
 from dragoman.errors import InputError, Problem, TooLarge
 from dragoman.pipelines.arguments import texts_and_ids
+from dragoman.pipelines.results import Result
 from dragoman.server.http.bodies import Limit, from_body, meant, named_in_query
 from dragoman.server.state import state_of
 from dragoman.settings import LimitSettings
@@ -115,19 +116,6 @@ def check_item(item: object, name: str, limits: LimitSettings) -> None:
                 raise InputError(
                     f"{name} is not valid Unicode: it has a lone surrogate at {error.start}"
                 ) from None
-
-
-class Result(BaseModel):
-    """One text in one target. A failed one has `error` in place of `text`."""
-
-    index: int
-    id: str | int | None
-    source: str | None
-    target: str | None
-    text: str = ""
-    engine: str
-    warnings: list[Problem]
-    error: Problem | None = None
 
 
 class Translations(BaseModel):

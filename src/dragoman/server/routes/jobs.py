@@ -10,11 +10,12 @@ from starlette.responses import StreamingResponse
 from dragoman import languages
 from dragoman.errors import InputError, Problem, StoreError
 from dragoman.pipelines.jobs.downloads import pages
+from dragoman.pipelines.results import Job
 from dragoman.queues import submission
 from dragoman.server.auth import Identity
 from dragoman.server.http import bodies, job_schemas, schemas
 from dragoman.server.http.forms import MULTIPART
-from dragoman.server.http.job_schemas import PRINTABLE, Job, JobChange, JobOptions, JobRequest, Jobs
+from dragoman.server.http.job_schemas import PRINTABLE, JobChange, JobOptions, JobRequest, Jobs
 from dragoman.server.routes import downloads
 from dragoman.server.routes.submissions import NDJSON, Submission
 from dragoman.server.state import ServerState, state_of
@@ -196,5 +197,5 @@ def _view(job: lookup.StoredJob, eta: float | None, waiting: Problem | None) -> 
         eta_seconds=eta,
         waiting=waiting,
         raised_to=None if job.finished else job.raised,
-        target=[target for target in job.targets if target],
+        target=tuple(filter(None, job.targets)),
     )
