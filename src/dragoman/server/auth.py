@@ -44,12 +44,12 @@ class Identity:
         return None if self.admin else self.tenant
 
     @property
-    def highest(self) -> int:
+    def highest_priority(self) -> int:
         return self.key.priority if self.key else 1000
 
     def check_priority(self, priority: int | None) -> None:
-        if priority and priority > self.highest:
-            raise Forbidden(f"this key's highest priority is {self.highest}")
+        if priority and priority > self.highest_priority:
+            raise Forbidden(f"this key's highest priority is {self.highest_priority}")
 
 
 class Gate:

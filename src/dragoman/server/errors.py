@@ -88,10 +88,12 @@ def response_for(scope: Scope, error: DragomanError) -> Response:
         headers["WWW-Authenticate"] = "Bearer"
     if isinstance(error, LimitError):
         headers["Retry-After"] = str(math.ceil(error.retry_after or 5))
-    return refusal(scope, status_of(error), error.code, str(error), headers, keyless=isinstance(error, NoKey))
+    return error_response(
+        scope, status_of(error), error.code, str(error), headers, keyless=isinstance(error, NoKey)
+    )
 
 
-def refusal(
+def error_response(
     scope: Scope, status: int, code: str, message: str, headers: Any = None, *, keyless: bool = False
 ) -> Response:
     status, body = shaped(path_of(scope), status, code, message, keyless=keyless)

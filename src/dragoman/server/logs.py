@@ -4,12 +4,13 @@ import logging
 import time
 import traceback
 from contextvars import ContextVar
+from dataclasses import dataclass
 
 request_id: ContextVar[str] = ContextVar("request_id", default="-")
 
 
 class Formatter(logging.Formatter):
-    """An exception is shown by its kind and its place, since its message may quote anything."""
+    """Formats a log line. An exception shows its type and frames, but no message, which may quote a text."""
 
     def format(self, record: logging.LogRecord) -> str:
         when = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(record.created))
@@ -31,20 +32,28 @@ def configure() -> None:
     logging.getLogger("dragoman").setLevel(logging.INFO)
 
 
-class Announcer:
-    """Logs that a download or a conversion has begun, and knows how far each has come."""
+@dataclass(frozen=True, slots=True)
+class ModelProgress:
+    """How far a model's download or conversion has come."""
+
+    label: str
+    done: int
+    total: int | None
+
+
+class ProgressLog:
+    """A progress callback that logs the start of each download or conversion, and keeps its latest report."""
 
     def __init__(self) -> None:
-        self._latest: dict[str, tuple[int, int | None, float]] = {}
+        self._latest: dict[str, tuple[ModelProgress, float]] = {}
 
     def __call__(self, label: str, done: int, total: int | None) -> None:
         if label not in ("Listening", "Translating", "Speaking"):
             if label not in self._latest:
                 logging.getLogger("dragoman.server").info("%s", label)
-            self._latest[label] = done, total, time.monotonic()
+            self._latest[label] = ModelProgress(label, done, total), time.monotonic()
 
-    def under_way(self) -> list[tuple[str, int, int | None]]:
-        """Work that fails says no more, so a long silence counts as its end."""
+    def under_way(self) -> list[ModelProgress]:
+        """The unfinished ones. Work that fails reports no more, so a long silence counts as its end."""
         recent = time.monotonic() - 15
-        latest = list(self._latest.items())
-        return [(label, done, total) for label, (done, total, at) in latest if at > recent and done != total]
+        return [each for each, at in list(self._latest.values()) if at > recent and each.done != each.total]

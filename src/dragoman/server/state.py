@@ -1,101 +1,88 @@
-"""All that the routes share."""
+"""The state that a server's routes share."""
 
 import asyncio
 from collections import Counter, defaultdict
-from collections.abc import Coroutine
 from contextlib import AbstractAsyncContextManager, nullcontext
-from typing import Any, Literal, NoReturn, TypeVar
+from dataclasses import replace
+from typing import Any, Literal
 
 from starlette.requests import HTTPConnection
 
-from dragoman.errors import LimitError
-from dragoman.flow import first_of
 from dragoman.pipelines.io.uploaded_audio import AudioDecoder
 from dragoman.pipelines.jobs.items import Runner
 from dragoman.pipelines.lexicons.stored import StoredLexicons
+from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.runtime import Runtime
 from dragoman.pipelines.speech.lag import Load
 from dragoman.queues.background import Background
 from dragoman.queues.eta import Etas
-from dragoman.server.auth import Gate, Identity, bearer
-from dragoman.server.errors import ShuttingDown
-from dragoman.server.logs import Announcer
+from dragoman.server.auth import Gate, Identity
+from dragoman.server.logs import ProgressLog
 from dragoman.server.metrics import Metrics
 from dragoman.server.talk_rooms import TalkRooms
 from dragoman.server.usage import UsageMeter
 from dragoman.settings import Settings
 from dragoman.store import Database, Keys, UsageBook
 
-T = TypeVar("T")
-Large = Literal["requests", "jobs", "files"]
+LargeWork = Literal["requests", "jobs", "files"]
 
 # Each large request holds a window of sentences in memory. A tenant's further ones wait as plain text.
 _LARGE_AT_ONCE = 4
 
 
 class ServerState(Runtime):
-    """Make it on the event loop. `draining` is set to take no more work, and `overdue` to drop the rest."""
+    """The runtime of a server or a consumer, with its database, keys, queues and talks.
+
+    Make it on the event loop. `draining` is set to take no more work, and `overdue` to cancel the rest.
+    """
 
     def __init__(self, settings: Settings) -> None:
-        self.announcer = Announcer()
+        self.progress = ProgressLog()
         self.database = Database(settings.server.database)
         self.stored_lexicons = StoredLexicons(self.database, settings.limits)
-        super().__init__(settings, self.announcer, serving=True, stored_lexicons=self.stored_lexicons)
+        super().__init__(settings, self.progress, serving=True, stored_lexicons=self.stored_lexicons)
         self.gate = Gate(settings.server.auth, Keys(self.database))
         self.meter = UsageMeter(UsageBook(self.database))
+        # Reading `profiles` checks them, so a mistake in the settings stops the start.
         self.rooms = TalkRooms(settings, self.gate, self.profiles, self.meter)
         self.load = Load(settings.limits.streams, settings.live.lag)
         self.background = Background(
             self.database, Runner(self.profiles, self.lexicons, offline=settings.models.offline), settings
         )
         self.decoder = AudioDecoder()
-        self.outlooks = Etas(self.database)
+        self.etas = Etas(self.database)
         self.metrics = Metrics(self.engines, self.load)
         self.draining = asyncio.Event()
         self.overdue = asyncio.Event()
         self.under_way = 0
-        self._requests: Counter[str] = Counter()
-        self._large: defaultdict[tuple[str, Large], asyncio.Semaphore] = defaultdict(
+        self.slots_taken: Counter[tuple[str, bool]] = Counter()
+        self._semaphores: defaultdict[tuple[str, LargeWork], asyncio.Semaphore] = defaultdict(
             lambda: asyncio.Semaphore(_LARGE_AT_ONCE)
         )
 
-    async def attend(self, caller: Identity, work: Coroutine[Any, Any, T]) -> T:
-        """A request's work, within its tenant's limit, for as long as the server lasts."""
-        return await self._counted(caller.tenant, "this tenant already has", work)
-
-    async def attend_guest(self, tenant: str, work: Coroutine[Any, Any, T]) -> T:
-        """For a caller who has shown no key, and so must not use up the limit of the tenant."""
-        return await self._counted(f"{tenant}/guests", "callers with no key already have", work)
-
-    async def _counted(self, name: str, who: str, work: Coroutine[Any, Any, T]) -> T:
-        most = self.settings.limits.requests
-        if self._requests[name] >= most:
-            work.close()
-            raise LimitError(f"{who} {most:,} requests under way (limits.requests)")
-        self._requests[name] += 1
-        try:
-            return await first_of(work, self._shutdown())
-        finally:
-            self._requests[name] -= 1
-
-    def turn(self, tenant: str, kind: Large | None) -> AbstractAsyncContextManager[Any]:
-        """A place among the tenant's large work of a `kind`. Small work has no kind, and never waits."""
-        return self._large[tenant, kind] if kind else nullcontext()
-
-    async def admit(self, connection: HTTPConnection, secret: str | None = None) -> Identity:
-        caller = await self.gate.identify(secret or bearer(connection.headers))
+    async def admit(self, connection: HTTPConnection, secret: str | None) -> Identity:
+        """Identify a caller, name its tenant for the log, and count the request against its rate limit."""
+        caller = await self.gate.identify(secret)
         connection.scope["tenant"] = caller.tenant
         self.gate.count(caller)
         return caller
+
+    def turn(self, tenant: str, kind: LargeWork | None) -> AbstractAsyncContextManager[Any]:
+        """The tenant's semaphore for large work of a `kind`. Small work has no kind, and never waits."""
+        return self._semaphores[tenant, kind] if kind else nullcontext()
+
+    def open_plan(
+        self, caller: Identity, source: str | None, profile: str | None, target: str | list[str] | None = None
+    ) -> Plan:
+        """A plan for the caller's tenant, which need not have a target."""
+        if target:
+            return self.profiles.plan(target, source, profile, tenant=caller.tenant)
+        return replace(self.profiles.open(source, profile), tenant=caller.tenant)
 
     async def close(self) -> None:
         await asyncio.to_thread(self.decoder.close)
         await super().close()
         await asyncio.to_thread(self.database.close)
-
-    async def _shutdown(self) -> NoReturn:
-        await self.overdue.wait()
-        raise ShuttingDown("the server shut down before this request was finished (server.drain); try again")
 
 
 def state_of(connection: HTTPConnection) -> ServerState:
@@ -104,4 +91,5 @@ def state_of(connection: HTTPConnection) -> ServerState:
 
 
 def base_url(request: HTTPConnection) -> str:
+    """The server's address as callers see it, with no slash at the end."""
     return (state_of(request).settings.server.public_url or str(request.base_url)).rstrip("/")

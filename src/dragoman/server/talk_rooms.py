@@ -12,7 +12,6 @@ from dragoman import languages
 from dragoman.errors import AuthError, LanguageError, LimitError, ModelError, NotFound, StoreError
 from dragoman.pipelines import serialize
 from dragoman.pipelines.plans.profiles import Plan, Profiles
-from dragoman.pipelines.results import Event
 from dragoman.pipelines.talks.channel import Channel
 from dragoman.pipelines.talks.talk import Talk
 from dragoman.server.auth import Gate, Identity
@@ -39,7 +38,7 @@ class Room:
     closed: asyncio.Event = field(default_factory=asyncio.Event)
     listeners: int = 0
     checked: float = 0
-    encoded: Callable[[Event], bytes] = field(default_factory=lambda: lru_cache(16)(serialize.encoded))
+    encoded: Callable[[object], bytes] = field(default_factory=lambda: lru_cache(16)(serialize.encoded))
     """A caption is encoded once, however many are told it."""
 
     def lexicon_for(self, targets: tuple[str, ...]) -> Lexicon | None:

@@ -163,13 +163,10 @@ def test_good_calls_with_bad_fields(either, hook):
     either.check_log()
 
 
-@pytest.mark.parametrize(
-    ("slip", "meant"), [("status", "state"), ("Queue", "queue"), ("refrence", "reference")]
-)
-def test_a_slip_in_a_filter_is_refused(server, slip, meant):
-    key = server.key("slips")
-    assert f"did you mean {meant}?" in server.http.get(f"/v1/jobs?{slip}=done", headers=bearer(key)).text
-    server.ask(key, "GET", "/v1/jobs?state=done&utm_source=mail&_=1")
+def test_a_list_ignores_parameters_that_are_not_its_filters(server):
+    assert (
+        server.ask(server.key("links"), "GET", "/v1/jobs?state=done&utm_source=mail&_=1").json()["jobs"] == []
+    )
 
 
 def test_a_job_of_an_empty_text_with_a_memory(server):

@@ -97,7 +97,7 @@ def test_the_description_says_which_routes_need_a_key(server):
     for path, methods in server.http.get("/openapi.json").json()["paths"].items():
         for method, operation in methods.items():
             keyless = CALLS[f"{method.upper()} {path}"].access in (OPEN, LINK) or "{key}" in path
-            assert (operation.get("security") == []) == keyless, path
+            assert operation.get("security") == (None if keyless else [{"key": []}]), path
 
 
 @pytest.mark.parametrize("kind", ["none", "unknown", "revoked"])

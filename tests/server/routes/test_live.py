@@ -100,7 +100,6 @@ def test_silence_gives_nothing(server):
         ("profile=nope", None, "unknown profile"),
         ("target=ko", None, "no model"),
         ("profile=shout&rate=fast", None, "rate must be"),
-        ("profile=shout&rat=8000", None, "did you mean rate?"),
         ("profile=shout&speak=es", None, "not a target"),
         ("target=%FF", None, "UTF-8"),
         ("profile=shout", "{", "must be JSON"),

@@ -49,7 +49,7 @@ def test_results_come_in_the_order_of_texts_and_then_of_targets(server):
         *(
             {"method": "POST", "url": "/v1/translate?target=de", "content": content, "headers": headers}
             for content, headers in [
-                ('{"text": "The book is new."}'.encode("utf-16"), JSON),
+                ("The book is new.".encode("utf-16"), {"Content-Type": "text/plain; charset=UTF-16"}),
                 ('{"text": "The book is new."}'.encode("utf-8-sig"), JSON),
                 (
                     b'{"text": "The book is new."}',
@@ -62,6 +62,42 @@ def test_results_come_in_the_order_of_texts_and_then_of_targets(server):
 )
 def test_every_form_of_request_gives_the_same(server, request_):
     assert server.http.request(**request_).json()["translations"][0]["text"] == "Das Buch ist neu."
+
+
+@pytest.mark.parametrize("name", ["utm_source", "context", "targets", "profile_id", "_"])
+def test_a_query_may_have_parameters_that_are_not_ours(server, name):
+    query = {"text": "Hi", "profile": "MT-en-bg", name: "x"}
+    for method in ("GET", "POST"):
+        assert (
+            server.http.request(method, "/v1/translate", params=query).json()["translations"][0]["text"]
+            == "Hi"
+        )
+    assert server.http.post("/v1/jobs", params=query).status_code == 202
+    with server.live(f"profile=shout&{name}=x") as stream:
+        assert json.loads(stream.recv(60))["type"] == "ready"
+
+
+@pytest.mark.parametrize(
+    ("media", "body", "status", "said"),
+    [
+        ("text/plain", "café".encode("utf-8-sig"), 200, '"café"'),
+        ('text/plain; charset="windows-1251"', "кафе".encode("cp1251"), 200, '"кафе"'),
+        ("text/plain; charset=iso-2022-jp", "本".encode("iso-2022-jp"), 200, '"本"'),
+        ("text/plain", b"caf\xe9", 400, "not valid UTF-8, at byte 3"),
+        ("text/plain; charset=ascii", b"caf\xe9", 400, "not valid ASCII, at byte 3"),
+        *(
+            (f"text/plain; charset={name}", b"a", 415, "charset")
+            for name in ("no", "hex", "idna", "undefined")
+        ),
+        ("application/json; charset=latin-1", '{"text": "café"}'.encode(), 200, '"café"'),
+        ("application/json; charset=latin-1", b'{"text": "caf\xe9"}', 400, "not valid UTF-8"),
+        ("application/x-www-form-urlencoded; charset=latin-1", b"text=caf%C3%A9", 200, '"café"'),
+        ("application/x-www-form-urlencoded; charset=latin-1", b"text=caf%E9", 400, "UTF-8"),
+    ],
+)
+def test_only_plain_text_may_declare_another_charset(server, media, body, status, said):
+    answer = server.http.post("/v1/translate?profile=MT-en-bg", content=body, headers={"Content-Type": media})
+    assert (answer.status_code, said in answer.text) == (status, True), answer.text
 
 
 @settings(max_examples=60)
@@ -94,6 +130,10 @@ def test_a_profile_names_its_service_and_may_be_narrowed(server):
         (b'{"text": ' + b"1" * 5000 + b"}", 400, "too long"),
         (b"[]", 400, "JSON object"),
         (b'{"text": "caf\xe9"}', 400, "not valid UTF-8, at byte 13"),
+        ('{"text": "a"}'.encode("utf-16"), 400, "not valid UTF-8, at byte 0"),
+        ('{"text": "a"}'.encode("utf-16-le"), 400, "send UTF-8"),
+        ('{"text": "a"}'.encode("utf-32-be"), 400, "send UTF-8"),
+        (b'{"text": "a"}\n{"text": "b"}', 400, "application/x-ndjson"),
         (
             b'{"text": ["a", "b\\ud800"], "target": "de"}',
             400,
@@ -108,6 +148,7 @@ def test_a_profile_names_its_service_and_may_be_narrowed(server):
         ({"text": "a", "target": 5}, 400, "target must be"),
         ({"text": "a"}, 400, "give a target language"),
         ({"text": "a", "target": "de", "soruce": "en"}, 400, "did you mean source?"),
+        ({"text": "a", "target": "de", "utm_source": "x"}, 400, "unknown field 'utm_source'"),
         ({"text": "a", "target": "de", "format": "pdf"}, 400, "format must be"),
         ({"text": "a", "target": "Klingonese"}, 400, "unknown language 'Klingonese'"),
         ({"text": "a", "source": "en", "target": "ko"}, 400, "no model"),
@@ -133,7 +174,6 @@ def test_bad_input_is_named(server, body, status, cause):
         ("GET", "/v1/translate?text=%FF&target=de", 400),
         ("GET", "/api/translate/key/MT-en-bg/caf%E9", 400),
         ("GET", "/v1/usage?since=yesterday", 400),
-        ("GET", "/v1/translate?text=a&target=de&sorce=fr", 400),
         ("GET", "/nowhere", 404),
         ("DELETE", "/v1/translate", 405),
     ],
@@ -173,6 +213,12 @@ def test_a_body_that_is_too_large_is_refused_before_it_is_sent(server):
     endless = b"200000\r\n" + b"a" * 1_100_000
     with send(server, "POST /v1/translate HTTP/1.1\r\nTransfer-Encoding: chunked", endless) as caller:
         assert caller.recv(12) == b"HTTP/1.1 413"
+
+
+@pytest.mark.parametrize("path", ["/v1/translate", "/api/translate/no/en-de", "/v1/jobs", "/v1/audio/speech"])
+def test_a_key_is_checked_before_the_body_is_read(locked, path):
+    with send(locked, f"POST {path} HTTP/1.1\r\nContent-Length: 9\r\nExpect: 100-continue") as caller:
+        assert caller.recv(12) == b"HTTP/1.1 401"
 
 
 def test_callers_share_a_batch_in_which_a_bad_text_fails_alone_and_a_caller_who_left_costs_nothing(server):
@@ -216,4 +262,4 @@ def test_the_server_describes_itself(server):
     document = server.http.get("/openapi.json")
     assert "/api/translate/{key}/{profile}/{segment}" in document.json()["paths"]
     referred = {part.split('"')[0] for part in document.text.split("#/components/schemas/")[1:]}
-    assert {"TranslateRequest", "Item"} <= referred <= document.json()["components"]["schemas"].keys()
+    assert {"TranslateRequest", "TextItem"} <= referred <= document.json()["components"]["schemas"].keys()

@@ -2,7 +2,7 @@
 
 import math
 from datetime import UTC, datetime
-from typing import Any
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Response
 
@@ -11,7 +11,7 @@ from dragoman.documents.tagged import Tagged
 from dragoman.errors import InputError, ModelError
 from dragoman.pipelines.jobs import tasks
 from dragoman.server.dialects import tickets
-from dragoman.server.dialects.parameters import Asking, asked
+from dragoman.server.dialects.parameters import Asking, reader
 from dragoman.server.errors import as_json
 from dragoman.server.http import translating
 from dragoman.server.routes import downloads, language_list
@@ -20,6 +20,7 @@ from dragoman.store.jobs import lookup
 router = APIRouter(prefix="/v2", include_in_schema=False)
 
 KEY = "auth_key"
+DeepLRequest = Annotated[Asking, reader(KEY)]
 
 # What DeepL itself says where there is no quota.
 _NO_LIMIT = 10**12
@@ -32,26 +33,16 @@ _TAGS = ("ignore_tags", "splitting_tags", "non_splitting_tags")
 
 
 def code_of(language: str) -> str:
-    """As a source, which has no variants."""
+    """DeepL's code for a language as a source, which has no variants."""
     return "NB" if language == "no" else names.base(language).upper()
 
 
 @router.api_route("/translate", methods=["GET", "POST"])
-@asked(KEY)
-async def translate(asking: Asking) -> Response:
-    state, texts, chosen = asking.state, asking.texts("text"), _chosen(asking)
-    plan = state.profiles.plan(
-        chosen["target"], chosen["source"], chosen["profile"], tenant=asking.caller.tenant
-    )
+async def translate(asking: DeepLRequest) -> Response:
+    state, caller, texts, options = asking.state, asking.caller, asking.texts("text"), _options(asking)
+    plan = state.open_plan(caller, options["source"], options["profile"], options["target"])
     results = await translating.translated(
-        state,
-        asking.caller,
-        plan,
-        texts,
-        _form(asking),
-        chosen["glossary"],
-        chosen["memory"],
-        strict=True,
+        state, caller, plan, texts, _form(asking), options["glossary"], options["memory"], strict=True
     )
     translations = [
         {
@@ -65,57 +56,49 @@ async def translate(asking: Asking) -> Response:
 
 
 @router.api_route("/languages", methods=["GET", "POST"])
-@asked(KEY)
-async def languages(asking: Asking) -> Response:
+async def languages(asking: DeepLRequest) -> Response:
     offered = language_list.offered(asking.state)
     if asking.choice("type", ("source", "target")) == "source":
         sources = {code_of(each.code): names.name(names.base(each.code)) for each in offered if each.targets}
         return as_json([{"language": code, "name": name} for code, name in sources.items()])
-    targets = {
-        code: name
-        for each in sorted({target for source in offered for target in source.targets})
-        for code, name in _VARIANTS.get(
-            each, {each.upper() if "-" in each else code_of(each): names.name(each)}
-        ).items()
-    }
+    targets: dict[str, str] = {}
+    for target in sorted({target for source in offered for target in source.targets}):
+        code = target.upper() if "-" in target else code_of(target)
+        targets |= _VARIANTS.get(target, {code: names.name(target)})
     return as_json(
         [{"language": code, "name": name, "supports_formality": False} for code, name in targets.items()]
     )
 
 
 @router.api_route("/usage", methods=["GET", "POST"])
-@asked(KEY)
-async def usage(asking: Asking) -> Response:
+async def usage(asking: DeepLRequest) -> Response:
     totals = await asking.state.meter.totals(asking.caller, datetime.now(UTC).date().replace(day=1))
     return as_json({"character_count": totals[asking.caller.tenant].characters, "character_limit": _NO_LIMIT})
 
 
 @router.post("/document")
-@asked(KEY, large="file")
-async def upload(asking: Asking) -> Response:
+async def upload(asking: Annotated[Asking, reader(KEY, large="file")]) -> Response:
     asking.upload.filename = asking.one("filename") or asking.upload.filename
     output = (asking.one("output_format") or "").lower().removeprefix(".")
-    job, ticket = await tickets.submit(asking, **_chosen(asking), output=output)
+    job, ticket = await tickets.submit(asking, **_options(asking), output=output)
     return as_json({"document_id": job.id, "document_key": ticket})
 
 
 @router.api_route("/document/{name}", methods=["GET", "POST"])
-@asked(KEY)
-async def status(asking: Asking, name: str) -> Response:
+async def status(asking: DeepLRequest, name: str) -> Response:
     job = await _document(asking, name)
     fields: dict[str, Any] = {"status": "queued" if job.state == "queued" else "translating"}
     if cause := await tickets.failure(asking.state, job):
         fields = {"status": "error", "error_message": cause}
     elif job.finished:
         fields = {"status": "done", "billed_characters": tasks.characters(job)}
-    elif eta := (await asking.state.outlooks.get(rough=True)).of_job(job)[0]:
+    elif eta := (await asking.state.etas.get(rough=True)).of_job(job)[0]:
         fields["seconds_remaining"] = math.ceil(eta)
     return as_json({"document_id": job.id, **fields})
 
 
 @router.api_route("/document/{name}/result", methods=["GET", "POST"])
-@asked(KEY)
-async def result(asking: Asking, name: str) -> Response:
+async def result(asking: DeepLRequest, name: str) -> Response:
     if not (job := await _document(asking, name)).finished:
         raise _NotReady("the document is not ready")
     return await downloads.response(asking.state, asking.caller.tenant, job, 0)
@@ -129,7 +112,7 @@ async def _document(asking: Asking, name: str) -> lookup.StoredJob:
     return await tickets.find(asking.state, asking.caller.tenant, name, asking.needed("document_key"))
 
 
-def _chosen(asking: Asking) -> dict[str, Any]:
+def _options(asking: Asking) -> dict[str, Any]:
     """The options that texts and documents share, under Dragoman's names."""
     asking.refuse("style_id", "custom_instructions")
     if (asking.one("formality") or "").lower() in ("more", "less"):
@@ -148,6 +131,7 @@ def _chosen(asking: Asking) -> dict[str, Any]:
 
 
 def _form(asking: Asking) -> translating.Form:
+    """The texts' format, from `tag_handling` and its lists of tags."""
     handling = asking.choice("tag_handling", ("", "xml", "html"))
     if handling == "html" and any(_listed(asking, name) for name in _TAGS):
         raise InputError(

@@ -1,18 +1,18 @@
-"""DeepL's glossaries. They are the tenant's own, each under its id, and those of two languages are listed."""
+"""DeepL's glossaries: the tenant's stored ones that have two languages. An id is a stored name."""
 
 import asyncio
 import csv
 import io
 import uuid
 from collections.abc import Generator
-from typing import Any
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Response
 
 from dragoman import languages
 from dragoman.errors import InputError, NotFound
-from dragoman.server.dialects.deepl import KEY, code_of
-from dragoman.server.dialects.parameters import Asking, asked
+from dragoman.server.dialects.deepl import KEY, DeepLRequest, code_of
+from dragoman.server.dialects.parameters import Asking, reader
 from dragoman.server.errors import as_json
 from dragoman.server.routes import language_list
 from dragoman.store import lexicons
@@ -23,8 +23,7 @@ router = APIRouter(prefix="/v2", include_in_schema=False)
 
 
 @router.get("/glossary-language-pairs")
-@asked(KEY)
-async def pairs(asking: Asking) -> Response:
+async def pairs(asking: DeepLRequest) -> Response:
     found = {
         (_code(each.code), _code(target))
         for each in language_list.offered(asking.state)
@@ -37,8 +36,7 @@ async def pairs(asking: Asking) -> Response:
 
 
 @router.post("/glossaries")
-@asked(KEY, large="fields")
-async def create(asking: Asking) -> Response:
+async def create(asking: Annotated[Asking, reader(KEY, large="fields")]) -> Response:
     if len(title := asking.needed("name")) > 1024 or not title.isprintable():
         raise InputError("name must be up to 1,024 printable characters")
     source, target = (languages.normalize(asking.needed(name)) for name in ("source_lang", "target_lang"))
@@ -53,21 +51,18 @@ async def create(asking: Asking) -> Response:
 
 
 @router.get("/glossaries")
-@asked(KEY)
-async def every(asking: Asking) -> Response:
+async def every(asking: DeepLRequest) -> Response:
     found = await asking.state.database.call(lexicons.every, asking.caller.tenant, "glossary")
     return as_json({"glossaries": [_view(each) for each in found if _is_pair(each)]})
 
 
 @router.get("/glossaries/{name}")
-@asked(KEY)
-async def show(asking: Asking, name: str) -> Response:
+async def show(asking: DeepLRequest, name: str) -> Response:
     return as_json(_view(await _find(asking, name)))
 
 
 @router.get("/glossaries/{name}/entries")
-@asked(KEY)
-async def entries(asking: Asking, name: str) -> Response:
+async def entries(asking: DeepLRequest, name: str) -> Response:
     stored = await _find(asking, name)
     rows = (
         "\t".join(" ".join(entry[language][0].split()) for language in stored.languages)
@@ -77,15 +72,14 @@ async def entries(asking: Asking, name: str) -> Response:
 
 
 @router.delete("/glossaries/{name}")
-@asked(KEY)
-async def remove(asking: Asking, name: str) -> Response:
+async def remove(asking: DeepLRequest, name: str) -> Response:
     await _find(asking, name)
     await asking.state.database.call(lexicons.remove, asking.caller.tenant, "glossary", name)
     return Response(status_code=204)
 
 
 def _entries(text: str, form: str, source: str, target: str) -> Generator[Entry]:
-    """These have no header, and nothing to guess. They are read on the thread that takes them."""
+    """Parse entries, which have no header. As a generator, this runs on the thread that stores them."""
     lines = io.StringIO(text.removeprefix("\ufeff"), newline="")
     rows = csv.reader(lines) if form == "csv" else csv.reader(lines, delimiter="\t", quoting=csv.QUOTE_NONE)
     found: dict[str, str] = {}

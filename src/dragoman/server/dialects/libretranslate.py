@@ -2,47 +2,43 @@
 
 import asyncio
 from contextlib import suppress
-from typing import Any
+from typing import Annotated, Any
 from urllib.parse import quote
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Response
 
 from dragoman import languages as names
 from dragoman.documents.formats import BY_EXTENSION
 from dragoman.errors import DragomanError, InputError
 from dragoman.flow import finishing
 from dragoman.server.dialects import tickets
-from dragoman.server.dialects.parameters import Asking, asked
+from dragoman.server.dialects.parameters import Asking, reader
 from dragoman.server.errors import Forbidden, as_json
 from dragoman.server.http import translating
+from dragoman.server.http.dependencies import State, request_slot
 from dragoman.server.routes import downloads, language_list
-from dragoman.server.state import base_url, state_of
+from dragoman.server.state import base_url
 from dragoman.store.jobs import control, lookup
 from dragoman.text.detect import detect as detect_language
 
 router = APIRouter(include_in_schema=False)
 
+_Request = Annotated[Asking, reader("api_key")]
 _CODES = {"zh": "zh-Hans", "no": "nb"}
 
 
 @router.post("/translate")
-@asked("api_key")
-async def translate(asking: Asking) -> Response:
+async def translate(asking: _Request) -> Response:
     texts, many = asking.texts("q"), isinstance(asking.given.get("q", []), list)
     if not (many or texts[0][0]):
         raise InputError("q is missing")
-    state, form, alternatives = (
-        asking.state,
-        asking.choice("format", ("text", "html")),
-        asking.one("alternatives"),
-    )
-    if not (alternatives or "0").removeprefix("-").isdecimal():
+    state, caller, form = asking.state, asking.caller, asking.choice("format", ("text", "html"))
+    alternatives = asking.one("alternatives") or "0"
+    if not alternatives.removeprefix("-").isdecimal():
         raise InputError("alternatives must be a number")
     target = names.normalize(asking.needed("target"))
-    plan = state.profiles.plan(
-        target, asking.needed("source"), asking.one("profile"), tenant=asking.caller.tenant
-    )
-    results = await translating.translated(state, asking.caller, plan, texts, form, strict=True)
+    plan = state.open_plan(caller, asking.needed("source"), asking.one("profile"), target)
+    results = await translating.translated(state, caller, plan, texts, form, strict=True)
     columns: dict[str, list[Any]] = {"translatedText": [result.text for result in results]}
     if plan.source is None:
         columns["detectedLanguage"] = await asyncio.to_thread(
@@ -51,37 +47,34 @@ async def translate(asking: Asking) -> Response:
                 for (text, _), result in zip(texts, results, strict=True)
             ]
         )
-    if (alternatives or "0").strip("0")[:1].isdecimal():
+    if alternatives.strip("0")[:1].isdecimal():  # It is above zero.
         columns["alternatives"] = [[] for _ in results]
     return as_json({name: column if many else column[0] for name, column in columns.items()})
 
 
 @router.post("/detect")
-@asked("api_key")
-async def detect(asking: Asking) -> Response:
+async def detect(asking: _Request) -> Response:
     text = "\n".join(text for text, _ in asking.texts("q"))
     return as_json([await asyncio.to_thread(_detected, text, asking.state.engines.offered)])
 
 
 @router.api_route("/languages", methods=["GET", "POST"])
-async def languages(request: Request) -> Response:
-    """A language is among its own targets here."""
-    return as_json(
-        [
-            {
-                "code": _code(each.code),
-                "name": each.name,
-                "targets": sorted(map(_code, [each.code, *each.targets])),
-            }
-            for each in language_list.offered(state_of(request))
-        ]
-    )
+async def languages(state: State) -> Response:
+    """The languages on offer. LibreTranslate lists each among its own targets."""
+    listed = [
+        {
+            "code": _code(each.code),
+            "name": each.name,
+            "targets": sorted(map(_code, [each.code, *each.targets])),
+        }
+        for each in language_list.offered(state)
+    ]
+    return as_json(listed)
 
 
 @router.post("/translate_file")
-@asked("api_key", large="file")
-async def translate_file(asking: Asking) -> Response:
-    """It is a job, which goes when its caller does."""
+async def translate_file(asking: Annotated[Asking, reader("api_key", large="file")]) -> Response:
+    """Translate a file as a job, and wait for it. The job is deleted if the caller hangs up."""
     state, tenant, target = asking.state, asking.caller.tenant, names.normalize(asking.needed("target"))
     job, ticket = await tickets.submit(
         asking, target=target, source=asking.needed("source"), profile=asking.one("profile")
@@ -102,16 +95,16 @@ async def translate_file(asking: Asking) -> Response:
 
 
 @router.get("/download_file/{name}")
-async def download_file(request: Request, name: str) -> Response:
-    state, (job, _, ticket) = state_of(request), name.partition(".")[0].partition("-")
+async def download_file(state: State, name: str) -> Response:
+    job, _, ticket = name.partition(".")[0].partition("-")
     tenant = await state.database.call(lookup.owner, job)
     found = await tickets.find(state, tenant, job, ticket)
-    return await state.attend_guest(tenant, downloads.response(state, tenant, found, 0))
+    async with request_slot(state, tenant, guest=True):
+        return await downloads.response(state, tenant, found, 0)
 
 
 @router.get("/frontend/settings")
-async def frontend_settings(request: Request) -> Response:
-    state = state_of(request)
+async def frontend_settings(state: State) -> Response:
     keys, offered = await state.gate.mode() == "keys", language_list.offered(state)
     target = next((each for each in offered if each.code != "en"), None)
     return as_json(
@@ -144,7 +137,7 @@ def _code(code: str) -> str:
 
 
 def _detected(text: str, among: list[str]) -> dict[str, Any]:
-    """LibreTranslate calls a text with no words English, with no confidence."""
+    """A text's language. LibreTranslate calls a text with no words English, with no confidence."""
     found = detect_language(text, among)
     return {
         "confidence": round(100 * found.confidence, 1) if found else 0.0,

@@ -5,7 +5,7 @@ import math
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Response
 
@@ -19,7 +19,7 @@ from dragoman.pipelines.io.uploaded_audio import Upload
 from dragoman.pipelines.plans import graphs
 from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.speech import recordings
-from dragoman.server.dialects.parameters import Asking, asked
+from dragoman.server.dialects.parameters import Asking, reader
 from dragoman.server.errors import as_json
 from dragoman.server.http import forms, translating
 from dragoman.store import Usage
@@ -27,28 +27,27 @@ from dragoman.text.detect import detect
 
 router = APIRouter(prefix="/v1", include_in_schema=False)
 
+_Request = Annotated[Asking, reader()]
+_Upload = Annotated[Asking, reader(large="file")]
+
 _DEFAULTS = ("whisper-1", "tts-1")
 _VOICES = "alloy ash ballad cedar coral echo fable marin nova onyx sage shimmer verse"
 _SOUNDS = {"mp3": "mp3", "opus": "ogg", "aac": "aac", "flac": "flac", "wav": "wav", "pcm": "pcm"}
 
 
 @router.post("/audio/transcriptions")
-@asked(large="file")
-async def transcribe(asking: Asking) -> Response:
-    return await _written(asking, replace(_plan(asking, asking.one("language")), targets=()))
+async def transcribe(asking: _Upload) -> Response:
+    return await _transcription(asking, replace(_plan(asking, asking.one("language")), targets=()))
 
 
 @router.post("/audio/translations")
-@asked(large="file")
-async def translate(asking: Asking) -> Response:
-    base = _plan(asking, asking.one("language"))
-    plan = asking.state.profiles.plan("en", base.source, base.profile, tenant=base.tenant)
-    return await _written(asking, await asking.state.lexicons.equip(plan))
+async def translate(asking: _Upload) -> Response:
+    plan = _plan(asking, asking.one("language"), "en")
+    return await _transcription(asking, await asking.state.lexicons.equip(plan))
 
 
 @router.post("/audio/speech")
-@asked()
-async def speak(asking: Asking) -> Response:
+async def speak(asking: _Request) -> Response:
     text, form = asking.needed("input"), _SOUNDS[asking.choice("response_format", _SOUNDS)]
     asking.choice("stream_format", ["audio"])
     try:
@@ -65,14 +64,12 @@ async def speak(asking: Asking) -> Response:
 
 
 @router.get("/models")
-@asked()
-async def models(asking: Asking) -> Response:
+async def models(asking: _Request) -> Response:
     return as_json({"object": "list", "data": list(_models(asking))})
 
 
 @router.get("/models/{name:path}")
-@asked()
-async def model(asking: Asking, name: str) -> Response:
+async def model(asking: _Request, name: str) -> Response:
     if found := next((each for each in _models(asking) if each["id"] == name), None):
         return as_json(found)
     raise NotFound("there is no such model")
@@ -83,15 +80,14 @@ def _models(asking: Asking) -> Iterator[dict[str, Any]]:
         yield {"id": name, "object": "model", "created": 0, "owned_by": "dragoman"}
 
 
-def _plan(asking: Asking, source: str | None) -> Plan:
-    profiles, name = asking.state.profiles, asking.one("model")
-    return replace(
-        profiles.open(source, name if name in profiles.named else None), tenant=asking.caller.tenant
-    )
+def _plan(asking: Asking, source: str | None, target: str | None = None) -> Plan:
+    name = asking.one("model")
+    profile = name if name in asking.state.profiles.named else None
+    return asking.state.open_plan(asking.caller, source, profile, target)
 
 
 async def _language(asking: Asking, plan: Plan) -> str:
-    """A voice is chosen by its language. OpenAI's own speak any, so for those it is the text's."""
+    """The language to speak: the one that `voice` names, or for one of OpenAI's voices the text's own."""
     voice = asking.given.get("voice")
     voice = voice.get("id") if isinstance(voice, dict) else voice
     if voice and str(voice).lower() not in _VOICES.split():
@@ -103,23 +99,24 @@ async def _language(asking: Asking, plan: Plan) -> str:
     return found.language if found else "en"
 
 
-async def _written(asking: Asking, plan: Plan) -> Response:
+async def _transcription(asking: Asking, plan: Plan) -> Response:
     form = asking.choice("response_format", ("json", "text", "srt", "vtt", "verbose_json"))
     asking.refuse("stream", "include", "known_speaker_names")
-    if not (grains := set(asking.several("timestamp_granularities"))) <= {"word", "segment"}:
+    if not (granularities := set(asking.several("timestamp_granularities"))) <= {"word", "segment"}:
         raise InputError("timestamp_granularities may have word and segment")
-    if grains and form != "verbose_json":
+    if granularities and form != "verbose_json":
         raise InputError("timestamp_granularities needs the response_format verbose_json")
     state, upload = asking.state, asking.upload
     said: list[Message[str]] = []
 
     def keep(message: Message[str]) -> None:
-        said.extend([message] if message.node == (*plan.targets, graphs.TRANSCRIPT)[0] else [])
+        if message.node == (plan.targets[0] if plan.targets else graphs.TRANSCRIPT):
+            said.append(message)
 
     given = Upload(upload.file, forms.name_of(upload), state.decoder, state.turn(plan.tenant, "files"))
     heard, results = await recordings.listen(plan, given, {}, None, keep)
     state.meter.count(asking.caller, Usage(requests=1, audio_seconds=given.heard))
-    text = results[0].text or "" if results else heard.transcript
+    text = (results[0].text or "") if results else heard.transcript
     if form == "json":
         return as_json({"text": text, "usage": {"type": "duration", "seconds": math.ceil(given.heard)}})
     if form == "text":
@@ -130,12 +127,12 @@ async def _written(asking: Asking, plan: Plan) -> Response:
         return Response(cues.encode(errors="replace"), media_type=FORMATS[form].media)
     verbose: dict[str, Any] = {
         "task": "translate" if results else "transcribe",
-        "language": languages.name(results[0].target or "" if results else heard.source or "en").lower(),
+        "language": languages.name((results[0].target if results else heard.source) or "en").lower(),
         "duration": round(given.heard, 2),
         "text": text,
         "segments": [{"id": number, **segment} for number, segment in enumerate(_segments(said))],
     }
-    if "word" in grains:
+    if "word" in granularities:
         words = (word for passage in passages for word in passage.words)
         verbose["words"] = [
             {"word": word.strip(), "start": round(start, 2), "end": round(end, 2)}
@@ -145,7 +142,7 @@ async def _written(asking: Asking, plan: Plan) -> Response:
 
 
 def _segments(said: list[Message[str]]) -> Iterator[dict[str, Any]]:
-    """A sentence has the scores of the stretch that it was heard in, or null from a recogniser with none."""
+    """OpenAI's segments. Each is a sentence, with the scores of its stretch, if the recogniser gives any."""
     for message in said:
         confidence = message.meta.get("confidence")
         for passage in message.meta["passages"]:

@@ -1,23 +1,27 @@
-"""A request in a dialect. Its fields come in the query, as JSON or as any form, and its key among them."""
+"""Reading a dialect's request, whose fields and key may come in the query, as JSON or as any form."""
 
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import AsyncIterator, Iterable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from fastapi import Depends
 from starlette.datastructures import UploadFile
 from starlette.requests import Request
-from starlette.responses import Response
 
 from dragoman.errors import InputError
 from dragoman.server.auth import Identity, bearer
-from dragoman.server.http import bodies, disconnects, forms, schemas
+from dragoman.server.http import bodies, forms, schemas
 from dragoman.server.http.bodies import Limit
-from dragoman.server.state import ServerState, state_of
+from dragoman.server.http.cancellation import while_connected
+from dragoman.server.http.dependencies import State, request_slot
+from dragoman.server.state import ServerState
 
 
 @dataclass(frozen=True, slots=True)
 class Asking:
+    """A dialect's request: its caller, and its fields with the ways to read them."""
+
     request: Request
     state: ServerState
     caller: Identity
@@ -26,16 +30,16 @@ class Asking:
 
     @property
     def upload(self) -> UploadFile:
-        if self.file is None:
-            raise InputError("file is missing; send a form, with the file in that field")
-        return self.file
+        return forms.required(self.file)
 
     def one(self, name: str) -> str | None:
-        """Whatever its type in JSON, it is given as a form would have it."""
+        """A single value as a string, whatever its type in JSON. None if it is missing or empty."""
         value = self.given.get(name)
         if isinstance(value, list | dict):
             raise InputError(f"{name} must be one value")
-        return None if value in (None, "") else str(value).lower() if isinstance(value, bool) else str(value)
+        if value in (None, ""):
+            return None
+        return str(value).lower() if isinstance(value, bool) else str(value)
 
     def needed(self, name: str) -> str:
         if (value := self.one(name)) is None:
@@ -43,7 +47,7 @@ class Asking:
         return value
 
     def choice(self, name: str, choices: Iterable[str]) -> str:
-        """The first is the default."""
+        """One of the `choices`, of which the first is the default."""
         default, *_ = listed = list(choices)
         if (value := (self.one(name) or default).lower()) not in listed:
             raise InputError(f"{name} must be {' or '.join(filter(None, listed))}")
@@ -63,66 +67,46 @@ class Asking:
         return [(text, None) for text in texts]
 
     def refuse(self, *names: str) -> None:
-        """Options that cannot be honoured, and whose being ignored would mislead."""
+        """Raise if any of these options is set: it cannot be honoured, and to ignore it would mislead."""
         for name in names:
             if self.given.get(name, self.given.get(f"{name}[]")) not in (None, "", [], False, "false"):
                 raise InputError(f"{name} is not supported by this server")
 
 
-Work = Callable[..., Coroutine[Any, Any, Response]]
-Route = Callable[[Request], Coroutine[Any, Any, Response]]
-# What may be larger than a request: nothing, the file in a form, or fields that are not in such a form.
-Bulky = Literal[None, "file", "fields"]
+def reader(key_field: str | None = None, large: Literal["file", "fields"] | None = None) -> Any:
+    """A dependency that gives an `Asking`. Its route holds a request slot, and ends if the caller hangs up.
 
-
-def asked(key_field: str | None = None, large: Bulky = None) -> Callable[[Work], Route]:
-    """Make a route of work, which is given an `Asking` and the path's parameters.
-
-    It is done for an admitted caller, for as long as they wait.
+    `key_field` may hold the key. `large` is what may exceed `limits.request`: the file of a multipart form,
+    or the fields of any other body. A key in the body is checked only once that is read, so less may come.
     """
 
-    def decorate(work: Work) -> Route:
-        async def route(request: Request) -> Response:
-            async with AsyncExitStack() as cleanup:
-                asking = await _read(request, key_field, large, cleanup)
+    async def read(request: Request, state: State) -> AsyncIterator[Asking]:
+        given, limits, file = bodies.from_query(request), state.settings.limits, None
 
-                async def working() -> Response:
-                    return await disconnects.unless_hung_up(request, work(asking, **request.path_params))
+        def key() -> str | None:
+            found = bearer(request.headers) or given.get(key_field or "")
+            return found if isinstance(found, str) else None
 
-                return await asking.state.attend(asking.caller, working())
+        caller = None
+        if key() or key_field is None or await state.gate.mode() != "keys":
+            caller = await state.admit(request, key())
+        async with AsyncExitStack() as cleanup:
+            async with request_slot(state, caller.tenant if caller else "", guest=caller is None):
+                limit = Limit(limits.request)
+                if bodies.media_type(request) == forms.MULTIPART:
+                    if large == "file" and caller:
+                        limit = Limit(limits.upload, "an upload", "upload", "split it")
+                    elif large == "file":
+                        limit = Limit(limits.job, "a form with its key", "job", "put the key in the query")
+                    file, fields = await forms.read(request, bodies.chunks(request, limit), cleanup)
+                else:
+                    if large == "fields" and caller:
+                        limit = Limit(limits.job, "a body", "job", "split it")
+                        await cleanup.enter_async_context(state.turn(caller.tenant, "files"))
+                    fields = await bodies.from_body(request, bodies.chunks(request, limit))
+            given.update(fields)
+            caller = caller or await state.admit(request, key())
+            async with request_slot(state, caller.tenant), while_connected(request):
+                yield Asking(request, state, caller, given, file)
 
-        return route
-
-    return decorate
-
-
-async def _read(request: Request, key_field: str | None, large: Bulky, cleanup: AsyncExitStack) -> Asking:
-    """A key in the body cannot be checked before that is read, so less may come with it."""
-    state, given = state_of(request), bodies.from_query(request.scope["query_string"])
-    limits = state.settings.limits
-
-    def key() -> str | None:
-        found = bearer(request.headers) or given.get(key_field or "")
-        return found if isinstance(found, str) else None
-
-    known = key() or key_field is None or await state.gate.mode() != "keys"
-    caller = await state.admit(request, key()) if known else None
-
-    async def body() -> UploadFile | None:
-        limit = Limit(limits.request)
-        if bodies.media_type(request) != forms.MULTIPART:
-            if large == "fields" and caller:
-                limit = Limit(limits.job, "a body", "job", "split it")
-                await cleanup.enter_async_context(state.turn(caller.tenant, "files"))
-            given.update(await bodies.from_body(request, limit))
-            return None
-        if large == "file" and caller:
-            limit = Limit(limits.upload, "an upload", "upload", "split it")
-        elif large == "file":
-            limit = Limit(limits.job, "a form with its key", "job", "put the key in the query")
-        file, others = await forms.read_any(request, bodies.chunks(request, limit), cleanup)
-        given.update(others)
-        return file
-
-    file = await (state.attend(caller, body()) if caller else state.attend_guest("", body()))
-    return Asking(request, state, caller or await state.admit(request, key()), given, file)
+    return Depends(read, scope="function")

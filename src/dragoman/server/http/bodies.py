@@ -1,24 +1,23 @@
-"""Reading a request's fields from its query or its body, within bounds and with no guessing at encodings."""
+"""Reading a request's fields from its query or its body, within limits on size and time."""
 
 import asyncio
 import codecs
-import difflib
 import json
-import re
-from collections.abc import AsyncGenerator, Callable, Collection, Iterable
-from contextlib import suppress
+from collections.abc import AsyncGenerator, Container
 from typing import Any, NamedTuple
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qs
 
-from starlette.requests import Request
+from python_multipart.multipart import parse_options_header
+from starlette.requests import HTTPConnection, Request
 
 from dragoman.errors import InputError, TooLarge
 from dragoman.server.errors import HungUp, WrongMediaType
 from dragoman.server.state import state_of
 
+NDJSON = "application/x-ndjson"
 _FORM = "application/x-www-form-urlencoded"
-_LARGE = 2 << 20
-_ALIKE = 0.75
+_LARGE_JSON = 2 << 20
+_DECODER = json.JSONDecoder()
 
 
 class Limit(NamedTuple):
@@ -31,73 +30,48 @@ class Limit(NamedTuple):
 
     def check(self, size: int) -> None:
         if size > self.size:
-            raise TooLarge(
-                f"{self.what} may have at most {self.size:,} bytes (limits.{self.setting}); {self.remedy}"
-            )
+            raise self.error()
+
+    def error(self) -> TooLarge:
+        most = f"{self.size:,} bytes (limits.{self.setting})"
+        return TooLarge(f"{self.what} may have at most {most}; {self.remedy}")
 
 
-def from_query(query: bytes) -> dict[str, Any]:
-    """A field that is repeated gives a list."""
-    try:
-        pairs = parse_qsl(query.decode(), keep_blank_values=True, errors="strict", max_num_fields=100_000)
-    except UnicodeDecodeError:
-        raise InputError("the query or form is not percent-encoded UTF-8") from None
-    except ValueError:
-        raise TooLarge("the query or form has over 100,000 fields") from None
-    fields: dict[str, list[str]] = {}
-    for name, value in pairs:
-        fields.setdefault(name, []).append(value)
-    if len(fields) > 100:
-        raise TooLarge("the query or form has over 100 different fields")
-    return {name: values if len(values) > 1 else values[0] for name, values in fields.items()}
+def from_query(request: HTTPConnection, names: Container[str] | None = None) -> dict[str, Any]:
+    """The query's fields, or only those with these `names`: links, caches and proxies add their own."""
+    fields = _urlencoded(request.scope["query_string"])
+    return {name: value for name, value in fields.items() if names is None or name in names}
 
 
-def named_in_query(request: Request, names: Iterable[str]) -> dict[str, Any]:
-    """Caches and proxies add parameters of their own, so only a near miss is kept, to be refused."""
-    return {
-        name: value for name, value in from_query(request.scope["query_string"]).items() if meant(name, names)
-    }
+async def from_body(request: Request, body: AsyncGenerator[bytes] | None = None) -> dict[str, Any]:
+    """The fields of JSON, a form, or plain text, which is the field `text`.
 
-
-async def from_body(
-    request: Request, limit: Limit, read: Callable[[Limit], AsyncGenerator[bytes]] | None = None
-) -> dict[str, Any]:
-    """JSON, a form, or plain text, which is the field `text`."""
+    By default the body is read within `limits.request`. For another limit, pass its `chunks` as `body`.
+    """
     media = media_type(request)
     if media not in (_FORM, "text/plain", "application/json") and not media.endswith("+json"):
         raise WrongMediaType(f"the body must be application/json, {_FORM} or text/plain")
-    body = bytearray()
-    async for chunk in read(limit) if read else chunks(request, limit):
-        body += chunk
-    if not body:
+    data = bytearray()
+    async for chunk in body or chunks(request, Limit(state_of(request).settings.limits.request)):
+        data += chunk
+    if not data:
         return {}
-    text = _decoded(body, encoding_of(request, body))
     if media == "text/plain":
-        return {"text": text}
+        return {"text": decoded(data, "the body", _charset(request))}
+    text = decoded(data, "the body")
     # curl calls whatever it is given a form.
     if media == _FORM and not text.lstrip().startswith(("{", "[")):
-        return from_query(text.encode(errors="surrogatepass"))
-    if len(text) < _LARGE:
-        return _json(text, json.JSONDecoder())
-    # The fast parser keeps the interpreter until it has finished, and live work would wait.
-    yielding: Any = json.JSONDecoder()
-    yielding.scan_once = json.scanner.py_make_scanner(yielding)  # type: ignore[attr-defined]
-    return await asyncio.to_thread(_json, text, yielding)
-
-
-def meant(name: str, names: Iterable[str], likeness: float = _ALIKE) -> str | None:
-    """The one of `names` that a name is, or is a slip for."""
-    return next(iter(difflib.get_close_matches(name[:64], names, n=1, cutoff=likeness)), None)
-
-
-def refuse_slips(given: Iterable[str], names: Collection[str], likeness: float = _ALIKE) -> None:
-    for name in given:
-        if name not in names and (close := meant(name, names, likeness)):
-            raise InputError(f"unknown field {name[:64]!r}; did you mean {close}?")
-
-
-def media_type(request: Request) -> str:
-    return request.headers.get("content-type", _FORM).partition(";")[0].strip().lower()
+        return _urlencoded(text.encode())
+    if len(text) < _LARGE_JSON:
+        fields = parsed(text, "the body")
+    else:
+        # The scanner in C holds the GIL until it has finished, and live work would wait.
+        yielding: Any = json.JSONDecoder()
+        yielding.scan_once = json.scanner.py_make_scanner(yielding)  # type: ignore[attr-defined]
+        fields = await asyncio.to_thread(parsed, text, "the body", yielding)
+    if not isinstance(fields, dict):
+        raise InputError('the body must be a JSON object, such as {"text": "Hello", "target": "de"}')
+    return fields
 
 
 async def chunks(request: Request, limit: Limit | None) -> AsyncGenerator[bytes]:
@@ -122,46 +96,63 @@ async def chunks(request: Request, limit: Limit | None) -> AsyncGenerator[bytes]
         yield message["body"]
 
 
-def encoding_of(request: Request, head: bytes | bytearray) -> str:
-    """What a byte order mark says, or else the content type, or else UTF-8."""
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return json.detect_encoding(head)
-    charset = re.search(r'(?i);\s*charset="?([^";\s]+)', request.headers.get("content-type", ""))
-    with suppress(LookupError, ValueError):
-        encoding = charset[1] if charset else "utf-8"
-        # Not every codec is for text. These two claim to be, and are slow on large input.
-        "a".encode(encoding)
-        if codecs.lookup(encoding).name not in ("idna", "punycode"):
-            return encoding
-    raise WrongMediaType("the body's charset is not known; send UTF-8")
+def media_type(request: Request) -> str:
+    return request.headers.get("content-type", _FORM).partition(";")[0].strip().lower()
 
 
-def _decoded(body: bytearray, encoding: str) -> str:
+def decoded(data: bytes | bytearray, what: str, encoding: str = "utf-8") -> str:
+    """Text without its byte order mark. `what` names it in an error."""
     try:
-        return body.decode(encoding).removeprefix("\ufeff")
-    except UnicodeError as error:
-        place = f", at byte {error.start}" if isinstance(error, UnicodeDecodeError) else ""
-        raise InputError(f"the body is not valid {encoding.upper()}{place}") from None
+        return data.decode(encoding).removeprefix("\ufeff")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{what} is not valid {encoding.upper()}, at byte {error.start}") from None
 
 
-def _json(text: str, decoder: json.JSONDecoder) -> dict[str, Any]:
+def parsed(text: str, what: str, decoder: json.JSONDecoder = _DECODER) -> Any:
+    """The value of JSON. `what` names it in an error."""
     try:
-        fields = decoder.decode(text)
+        return decoder.decode(text)
     except json.JSONDecodeError as error:
-        place = f"line {error.lineno}, column {error.colno}"
-        hint = "; a job's lines are sent as application/x-ndjson" if error.msg == "Extra data" else ""
-        raise InputError(
-            f"the body is not valid JSON: {error.msg.removesuffix(' at')} at {place}{hint}"
-        ) from None
+        line = f"line {error.lineno}, " if "\n" in text else ""
+        cause = f"{error.msg.removesuffix(' at')} at {line}column {error.colno}"
+        if "\0" in text:
+            cause = "it has NUL bytes, as UTF-16 has; send UTF-8"
+        elif line and error.msg == "Extra data":
+            cause += f"; a job's lines are sent as {NDJSON}"
+        raise InputError(f"{what} is not valid JSON: {cause}") from None
     except (RecursionError, ValueError):
-        raise InputError("the body's JSON is nested too deeply, or has a number that is too long") from None
-    if not isinstance(fields, dict):
-        raise InputError('the body must be a JSON object, such as {"text": "Hello", "target": "de"}')
-    return fields
+        raise InputError(f"{what} is JSON that is nested too deeply, or has a number too long") from None
 
 
-def single(asked: dict[str, Any], name: str) -> str | None:
-    value: str | list[str] | None = asked.get(name)
+def single(fields: dict[str, Any], name: str) -> str | None:
+    """A field of a query that must not be repeated."""
+    value: str | list[str] | None = fields.get(name)
     if isinstance(value, list):
         raise InputError(f"{name} was given more than once")
     return value
+
+
+def _urlencoded(data: bytes) -> dict[str, Any]:
+    """The fields of a query or a form. One that is repeated is a list."""
+    try:
+        fields = parse_qs(data.decode(), keep_blank_values=True, errors="strict", max_num_fields=100_000)
+    except UnicodeDecodeError:
+        raise InputError("the query or form is not percent-encoded UTF-8") from None
+    except ValueError:
+        raise TooLarge("the query or form has over 100,000 fields") from None
+    if len(fields) > 100:
+        raise TooLarge("the query or form has over 100 different fields")
+    return {name: values if len(values) > 1 else values[0] for name, values in fields.items()}
+
+
+def _charset(request: Request) -> str:
+    """The encoding that the content type declares, or UTF-8."""
+    try:
+        charset = parse_options_header(request.headers["content-type"])[1].get(b"charset", b"utf-8").decode()
+        "a".encode(charset)  # Not every codec is for text.
+        # These two claim to be, and are slow on large input.
+        if codecs.lookup(charset).name not in ("idna", "punycode"):
+            return charset
+    except (LookupError, ValueError):
+        pass
+    raise WrongMediaType("the body's charset is not known; send UTF-8")

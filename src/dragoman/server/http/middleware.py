@@ -33,7 +33,9 @@ _SHARING = [
 _PLAIN = {*_POLLED, "/openapi.json"}
 
 
-class Envelope:
+class RequestMiddleware:
+    """ASGI middleware around every request and WebSocket."""
+
     def __init__(self, app: ASGIApp, state: ServerState) -> None:
         self._app = app
         self._state = state

@@ -1,40 +1,42 @@
-"""The shapes of requests and answers. They validate the first, and describe both for OpenAPI."""
+"""The models that several routes share, and the parts of OpenAPI that FastAPI cannot work out."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from starlette.requests import Request
 from starlette.responses import Response
 
-from dragoman.errors import InputError, Problem, TooLarge
-from dragoman.pipelines.arguments import texts_and_ids
-from dragoman.pipelines.results import Result
-from dragoman.server.http.bodies import Limit, from_body, meant, named_in_query
-from dragoman.server.state import state_of
+from dragoman.errors import InputError, Problem, TooLarge, suggestion
+from dragoman.server.http import bodies
 from dragoman.settings import LimitSettings
 
-Name = Annotated[str, Field(max_length=1024)]
-FILE = {"type": "string", "format": "binary"}
+# No control character or lone surrogate, which a database or a terminal would choke on.
+PRINTABLE = r"^[^\x00-\x1f\x7f-\x9f]*$"
+REFERENCE = "#/components/schemas/{model}"
+
+ShortString = Annotated[str, Field(max_length=1024)]
 
 
-class Asked(BaseModel):
-    """A field's description says what it must be, both in OpenAPI and in a refusal."""
+class RequestModel(BaseModel):
+    """A request's fields. Each description says what its field must be, both in OpenAPI and in an error."""
 
     model_config = ConfigDict(extra="forbid", strict=True)
 
     @classmethod
+    async def gather(cls, request: Request) -> dict[str, Any]:
+        """The fields of the query and the body, not yet validated."""
+        fields = bodies.from_query(request, cls.model_fields)
+        return fields if request.method == "GET" else fields | await bodies.from_body(request)
+
+    @classmethod
     async def read(cls, request: Request) -> Self:
-        """From the query and the body."""
-        given = named_in_query(request, cls.model_fields)
-        return cls.parse(given | await from_body(request, Limit(state_of(request).settings.limits.request)))
+        return cls.parse(await cls.gather(request))
 
     @classmethod
     def parse(cls, fields: dict[str, Any]) -> Self:
         if unknown := [name for name in fields if name not in cls.model_fields]:
-            close = meant(unknown[0], cls.model_fields)
-            hint = f"did you mean {close}?" if close else f"the fields are {', '.join(cls.model_fields)}"
-            raise InputError(f"unknown field {unknown[0][:64]!r}; {hint}")
+            raise InputError(f"unknown field {unknown[0][:64]!r}{suggestion(unknown[0], cls.model_fields)}")
         try:
             return cls.model_validate(fields)
         except ValidationError as error:
@@ -43,13 +45,15 @@ class Asked(BaseModel):
             raise InputError(f"{name} {missing}must be {cls.model_fields[name].description}") from None
 
 
-class Item(Asked):
+class TextItem(RequestModel):
+    """A text, with an id that its results carry."""
+
     text: str = Field(description="a string")
-    id: Name | int | None = Field(None, description="an integer or up to 1,024 characters")
+    id: ShortString | int | None = Field(None, description="an integer or up to 1,024 characters")
 
 
-Texts = Annotated[
-    str | list[str | Item],
+TextField = Annotated[
+    str | list[str | TextItem],
     Field(
         description='a string, or a list of strings or of {"text", "id"}, '
         "where an id is an integer or up to 1,024 characters"
@@ -57,45 +61,50 @@ Texts = Annotated[
 ]
 
 
-class Choice(Asked):
-    """Languages and engines."""
+class PlanRequest(RequestModel):
+    """A choice of languages, engines, a glossary and a memory."""
 
     target: str | list[str] | None = Field(None, description="a language, or a list of languages")
     source: str | None = Field(None, description="a language, or null to detect each text's")
     profile: str | None = Field(None, description="a profile's name, or a pair such as en-de")
-    glossary: Name | dict[str, str] | None = Field(
+    glossary: ShortString | dict[str, str] | None = Field(
         None, description="a stored glossary's name, or an object of terms and their translations"
     )
-    memory: Name | None = Field(None, description="a stored translation memory's name")
+    memory: ShortString | None = Field(None, description="a stored translation memory's name")
 
 
-class TranslateRequest(Choice):
+class TranslateRequest(PlanRequest):
     format: Literal["text", "html"] | None = Field(None, description='"text" or "html"')
-    text: Texts
-
-    @classmethod
-    def within(cls, fields: dict[str, Any], limits: LimitSettings) -> Self:
-        texts = fields.get("text")
-        check_texts(texts if isinstance(texts, list) else [texts], limits)
-        return cls.parse(fields)
+    text: TextField
 
     @property
     def texts(self) -> list[tuple[str, str | int | None]]:
-        return texts_and_ids(self.model_dump(include={"text"})["text"])
+        """Each text with its id, or with None."""
+        items = [self.text] if isinstance(self.text, str) else self.text
+        return [(item, None) if isinstance(item, str) else (item.text, item.id) for item in items]
 
 
-def body_of(shape: type[Asked], **others: object) -> dict[str, Any]:
-    """For OpenAPI. Bodies are read by hand, to bound them, so FastAPI does not know their shapes."""
-    as_json = {"schema": {"$ref": f"#/components/schemas/{shape.__name__}"}}
-    return {"requestBody": {"required": True, "content": {"application/json": as_json, **others}}}
+class ErrorBody(BaseModel):
+    error: Problem
 
 
-def giving(*media: str) -> dict[str, Any]:
-    """For OpenAPI, a route's options if its answer is not JSON. Its refusals still are."""
-    return {"response_class": Response, "responses": {200: {"content": {each: {} for each in media}}}}
+class Language(BaseModel):
+    code: str
+    name: str
+    targets: list[str] = Field(description="The languages that text in this one can be put into")
+    voice: bool
+
+
+def list_of(name: str, entry: type, *, paged: bool = False) -> type[BaseModel]:
+    """The response model `{name: [entry, ...]}`. One that is `paged` also has a cursor, `next`."""
+    fields: dict[str, Any] = {name: (list[entry], ...)}  # type: ignore[valid-type]
+    if paged:
+        fields["next"] = (str | None, Field(description="Give it as `after` for the next page"))
+    return create_model(f"{name.title()}List", **fields)
 
 
 def check_texts(texts: Sequence[object], limits: LimitSettings) -> None:
+    """Raise if there are too many texts, or one is too long or is not Unicode."""
     if len(texts) > limits.texts:
         raise TooLarge(
             f"a request may have at most {limits.texts:,} texts (limits.texts), not {len(texts):,}"
@@ -118,91 +127,40 @@ def check_item(item: object, name: str, limits: LimitSettings) -> None:
                 ) from None
 
 
-class Translations(BaseModel):
-    translations: list[Result]
+def taking(
+    model: type[RequestModel] | dict[str, Any], others: dict[str, Any] | None = None
+) -> dict[str, Any]:
+    """OpenAPI for a body: the model or schema of its JSON, and schemas for `others` of its media types."""
+    schemas = {"application/json": model if isinstance(model, dict) else reference(model), **(others or {})}
+    content = {media: {"schema": schema} for media, schema in schemas.items()}
+    return {"requestBody": {"required": True, "content": content}}
 
 
-class Failure(BaseModel):
-    error: Problem
+def giving(*media: str) -> dict[str, Any]:
+    """A route's options if its answer is not JSON. Its errors still are."""
+    return {"response_class": Response, "responses": {200: {"content": {each: {} for each in media}}}}
 
 
-class Language(BaseModel):
-    code: str
-    name: str
-    targets: Annotated[list[str], Field(description="The languages that text in this one can be put into")]
-    voice: bool
+def reference(model: type[RequestModel]) -> dict[str, str]:
+    return {"$ref": REFERENCE.format(model=model.__name__)}
 
 
-class Languages(BaseModel):
-    languages: list[Language]
+def in_query(model: type[RequestModel]) -> list[dict[str, Any]]:
+    """OpenAPI for a model's fields as parameters of the query."""
+    fields = model.model_fields
+    return [
+        {"name": name, "in": "query", "required": fields[name].is_required(), "schema": schema}
+        for name, schema in _as_strings(model).items()
+    ]
 
 
-class Profile(BaseModel):
-    name: str
-    source: str | None
-    target: list[str]
+def in_form(model: type[RequestModel] = RequestModel) -> dict[str, Any]:
+    """OpenAPI for a form with a file and a model's fields."""
+    file = {"type": "string", "format": "binary"}
+    return {"type": "object", "required": ["file"], "properties": {"file": file, **_as_strings(model)}}
 
 
-class Profiles(BaseModel):
-    profiles: list[Profile]
-
-
-class TenantUsage(BaseModel):
-    tenant: str
-    requests: int
-    characters: int
-    audio_seconds: float
-
-
-class Usages(BaseModel):
-    usage: list[TenantUsage]
-
-
-class Service(BaseModel):
-    name: str
-
-
-class LoadedModel(BaseModel):
-    name: str
-    lane: Literal["live", "bulk"]
-    memory: Annotated[int, Field(description="Its share of the budget, in bytes")]
-    pending: Annotated[int, Field(description="Items waiting or running")]
-
-
-class Offer(BaseModel):
-    name: str
-    role: str | None
-    languages: Annotated[list[str], Field(description="Codes and pairs. With none, it serves all.")]
-    standby: Annotated[bool, Field(description="Whether a worker has first to be started for it")]
-    live: Annotated[int, Field(description="Calls under way in the live lane")]
-    bulk: Annotated[int, Field(description="Calls under way in the bulk lane")]
-    seconds: Annotated[float | None, Field(description="Its busy time for each recent call")]
-
-
-class Worker(BaseModel):
-    id: str
-    name: str
-    address: Annotated[str | None, Field(description="Null if it can only dial out")]
-    found: Annotated[str, Field(description="By mdns, address or join")]
-    draining: bool
-    round_trip: Annotated[float, Field(description="In seconds")]
-    services: list[Offer]
-
-
-class Loading(BaseModel):
-    label: str
-    done: int
-    total: int | None
-
-
-class Services(BaseModel):
-    services: list[Service]
-    workers: list[Worker]
-    models: list[LoadedModel]
-    loading: Annotated[list[Loading], Field(description="Downloads and conversions of models")]
-    streams: Annotated[int, Field(description="Live streams on this server")]
-    lag: Annotated[float, Field(description="The median of the seconds that they are behind")]
-
-
-class Health(BaseModel):
-    status: Literal["ok"] = "ok"
+def _as_strings(model: type[RequestModel]) -> dict[str, Any]:
+    return {
+        name: {"type": "string", "description": its.description} for name, its in model.model_fields.items()
+    }

@@ -15,7 +15,7 @@ from dragoman.engines.services.untrusted import from_outside
 from dragoman.flow import first_of
 from dragoman.pipelines.runtime import Runtime
 from dragoman.pipelines.worker_services import Host
-from dragoman.server.logs import Announcer
+from dragoman.server.logs import ProgressLog
 from dragoman.server.processes.housekeeping import lasting
 from dragoman.settings import Settings
 
@@ -49,7 +49,7 @@ class Life:
 
     async def run(self) -> None:
         settings = self.settings
-        runtime = Runtime(settings, Announcer(), serving=True)
+        runtime = Runtime(settings, ProgressLog(), serving=True)
         async with AsyncExitStack() as stack:
             await stack.enter_async_context(lasting(runtime))
             host = Host(runtime, self.services)

@@ -1,191 +1,169 @@
-"""The routes of jobs."""
+"""`/v1/jobs`: submitting, following and steering jobs."""
 
+import functools
 from collections.abc import AsyncIterator
 from contextlib import suppress
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from starlette.responses import StreamingResponse
 
 from dragoman import languages
-from dragoman.errors import InputError, Problem, StoreError
+from dragoman.errors import InputError, StoreError
 from dragoman.pipelines.jobs.downloads import pages
 from dragoman.pipelines.results import Job
 from dragoman.queues import submission
-from dragoman.server.auth import Identity
-from dragoman.server.http import bodies, job_schemas, schemas
+from dragoman.queues.eta import Eta
+from dragoman.server.http import schemas
+from dragoman.server.http.bodies import NDJSON
+from dragoman.server.http.dependencies import KeyHolder, State, request_slot
 from dragoman.server.http.forms import MULTIPART
-from dragoman.server.http.job_schemas import PRINTABLE, JobChange, JobOptions, JobRequest, Jobs
+from dragoman.server.http.job_schemas import JobChange, JobOptions, JobRequest
 from dragoman.server.routes import downloads
-from dragoman.server.routes.submissions import NDJSON, Submission
-from dragoman.server.state import ServerState, state_of
+from dragoman.server.routes.submissions import Submission
 from dragoman.store import Usage
 from dragoman.store.jobs import control, lookup
 from dragoman.timestamps import rfc3339
 
 router = APIRouter(prefix="/v1/jobs")
 
-Place = Annotated[int, Query(ge=0, lt=2**62, alias="from", description="The index to start at")]
-Printable = Annotated[str | None, Query(pattern=PRINTABLE)]
-Most = Annotated[int, Query(ge=1, le=1000)]
+PrintableFilter = Annotated[str | None, Query(pattern=schemas.PRINTABLE)]
+PageSize = Annotated[int, Query(ge=1, le=1000)]
+_JobState = Literal["queued", "running", "done", "failed", "cancelled"]
 
-_FILTERS = ("state", "queue", "reference", "failed", "after", "limit")
-_OPTIONS = {
-    name: {"type": "string", "description": field.description}
-    for name, field in JobOptions.model_fields.items()
-}
-_UPLOAD = {"type": "object", "required": ["file"], "properties": {"file": schemas.FILE, **_OPTIONS}}
 _SUBMISSION = {
-    **schemas.body_of(
-        JobRequest,
-        **{NDJSON[0]: {"schema": {"$ref": "#/components/schemas/Item"}}, MULTIPART: {"schema": _UPLOAD}},
+    **schemas.taking(
+        JobRequest, {NDJSON: schemas.reference(schemas.TextItem), MULTIPART: schemas.in_form(JobOptions)}
     ),
     "parameters": [
         {"name": "Idempotency-Key", "in": "header", "schema": {"type": "string"}},
-        *({"name": name, "in": "query", "schema": schema} for name, schema in _OPTIONS.items()),
+        *schemas.in_query(JobOptions),
     ],
 }
 
 
+async def _find(state: State, caller: KeyHolder, job: str) -> lookup.StoredJob:
+    return await state.database.call(lookup.find, caller.tenant, job)
+
+
+_OwnJob = Annotated[lookup.StoredJob, Depends(_find)]
+
+
 @router.post("", status_code=202, openapi_extra=_SUBMISSION)
-async def submit(request: Request, response: Response) -> Job:
-    """Hand over texts or a file. The answer comes once the whole job is durable."""
-    state = state_of(request)
-    caller = await state.admit(request)
-    job = await state.attend(caller, Submission(request, caller).accept())
+async def submit(request: Request, response: Response, state: State, caller: KeyHolder) -> Job:
+    """Submit texts or a file. The answer comes once the whole job is durable."""
+    async with request_slot(state, caller.tenant):
+        job = await Submission(request, caller).accept()
     state.meter.count(caller, Usage(requests=1))
     response.headers["location"] = f"jobs/{job.id}"
     with suppress(StoreError):  # A job that is durable must be acknowledged, if need be with no ETA.
-        return _view(job, *(await state.outlooks.get(rough=True)).of_job(job))
-    return _view(job, None, None)
+        return _view(job, await state.etas.get(rough=True))
+    return _view(job, None)
 
 
-@router.get("")
+@router.get("", response_model=schemas.list_of("jobs", Job, paged=True))
 async def list_jobs(
-    request: Request,
-    state: Annotated[list[job_schemas.State] | None, Query()] = None,
-    queue: Printable = None,
-    reference: Printable = None,
+    state: State,
+    caller: KeyHolder,
+    states: Annotated[list[_JobState] | None, Query(alias="state")] = None,
+    queue: PrintableFilter = None,
+    reference: PrintableFilter = None,
     failed: Annotated[bool | None, Query(description="Whether it has any failed item")] = None,
     after: Annotated[int | None, Query(ge=1, lt=2**62)] = None,
-    limit: Most = 100,
-) -> Jobs:
+    limit: PageSize = 100,
+) -> Any:
     """The tenant's jobs, newest first."""
-    server = state_of(request)
-    caller = await server.admit(request)
-    # A filter that is ignored misleads, so even `status` counts as a slip.
-    bodies.refuse_slips(bodies.from_query(request.scope["query_string"]), _FILTERS, likeness=0.7)
-    found = await server.database.call(
-        lookup.page,
-        caller.tenant,
-        limit + 1,
-        before=after,
-        states=state or (),
-        queue=queue,
-        reference=reference,
-        failed=failed,
+    find = functools.partial(
+        lookup.page, states=states or (), queue=queue, reference=reference, failed=failed
     )
-    outlook = await server.outlooks.get()
-    return Jobs(
-        jobs=[_view(job, *outlook.of_job(job)) for job in found[:limit]],
-        next=str(found[limit - 1].number) if found[limit:] else None,
-    )
+    found = await state.database.call(find, caller.tenant, limit + 1, before=after)
+    eta = await state.etas.get()
+    return {
+        "jobs": [_view(job, eta) for job in found[:limit]],
+        "next": str(found[limit - 1].number) if found[limit:] else None,
+    }
 
 
 @router.get("/{job}")
-async def show_job(request: Request, job: str) -> Job:
-    """Its progress and ETA."""
-    state = state_of(request)
-    return await _shown(state, await state.admit(request), job)
+async def show_job(state: State, caller: KeyHolder, job: str) -> Job:
+    """A job's progress and ETA."""
+    found = await _find(state, caller, job)
+    return _view(found, await state.etas.get(rough=found.finished is not None))
 
 
-@router.patch("/{job}", openapi_extra=schemas.body_of(JobChange))
-async def change_job(request: Request, job: str) -> Job:
-    """Move its waiting items to the back of another queue, or change its deadline."""
-    state = state_of(request)
-    caller = await state.admit(request)
+@router.patch("/{job}", openapi_extra=schemas.taking(JobChange))
+async def change_job(request: Request, state: State, caller: KeyHolder, job: str) -> Job:
+    """Move a job's waiting items to the back of another queue, or change its deadline."""
     asked = await JobChange.read(request)
     if not (changes := asked.model_dump(exclude_unset=True)):
         raise InputError("say what to change: queue, priority or deadline")
     caller.check_priority(asked.priority)
-    await state.database.call(
-        control.change, caller.tenant, job, changes, caller.highest, state.settings.limits.queues
-    )
-    return await _shown(state, caller, job)
+    most = state.settings.limits.queues
+    await state.database.call(control.change, caller.tenant, job, changes, caller.highest_priority, most)
+    return await show_job(state, caller, job)
 
 
 @router.post("/{job}/cancel")
-async def cancel_job(request: Request, job: str) -> Job:
-    """Drop its unfinished items. The results so far are kept."""
-    state = state_of(request)
-    caller = await state.admit(request)
+async def cancel_job(state: State, caller: KeyHolder, job: str) -> Job:
+    """Drop a job's unfinished items. The results so far are kept."""
     await state.database.call(control.cancel, caller.tenant, job)
-    return await _shown(state, caller, job)
+    return await show_job(state, caller, job)
 
 
 @router.post("/{job}/retry")
-async def retry_job(request: Request, job: str) -> Job:
-    """Run its failed items again."""
-    state = state_of(request)
-    caller = await state.admit(request)
+async def retry_job(state: State, caller: KeyHolder, job: str) -> Job:
+    """Run a job's failed items again."""
     await state.database.call(control.retry, caller.tenant, job)
-    return await _shown(state, caller, job)
+    return await show_job(state, caller, job)
 
 
 @router.delete("/{job}", status_code=204)
-async def delete_job(request: Request, job: str) -> None:
-    """Delete it, with its inputs, results and undelivered notifications."""
-    state = state_of(request)
-    caller = await state.admit(request)
+async def delete_job(state: State, caller: KeyHolder, job: str) -> None:
+    """Delete a job, with its inputs, results and undelivered notifications."""
     number = await state.database.call(control.remove, caller.tenant, job)
     await submission.purge(state.database, number, steps=4)  # Upkeep does the rest of a large one.
 
 
-@router.get("/{job}/results", **schemas.giving(NDJSON[0]))
+@router.get("/{job}/results", **schemas.giving(NDJSON))
 async def job_results(
-    request: Request,
-    job: str,
-    first: Place = 0,
+    state: State,
+    job: _OwnJob,
+    first: Annotated[int, Query(ge=0, lt=2**62, alias="from", description="The index to start at")] = 0,
     target: str | None = None,
-    state: Literal["done", "failed"] | None = None,
+    only: Annotated[Literal["done", "failed"] | None, Query(alias="state")] = None,
 ) -> Response:
     """The finished results as NDJSON, in the order of the inputs and then of the targets."""
-    server = state_of(request)
-    found = await server.database.call(lookup.find, (await server.admit(request)).tenant, job)
-    slots, failed = _slots(found, target), None if state is None else state == "failed"
+    slots, failed = _slots(job, target), None if only is None else only == "failed"
 
     async def body() -> AsyncIterator[bytes]:
-        async for page in pages(server.database, found, first, slots=slots, failed=failed):
+        async for page in pages(state.database, job, first, slots=slots, failed=failed):
             yield b"".join(result.line + b"\n" for result in page)
 
-    return StreamingResponse(body(), media_type=NDJSON[0])
+    return StreamingResponse(body(), media_type=NDJSON)
 
 
 @router.get("/{job}/file", **schemas.giving("*/*"))
-async def job_file(request: Request, job: str, target: str | None = None, partial: bool = False) -> Response:
+async def job_file(
+    state: State, caller: KeyHolder, job: _OwnJob, target: str | None = None, partial: bool = False
+) -> Response:
     """The translated file. With `partial`, what has no result is left out, or stays as it is."""
-    state = state_of(request)
-    caller = await state.admit(request)
-    found = await state.database.call(lookup.find, caller.tenant, job)
-    slot, *others = _slots(found, target) or range(len(found.targets))
+    slot, *others = _slots(job, target) or range(len(job.targets))
     if others:
-        raise InputError(f"give one target: {', '.join(map(str, found.targets))}")
-    return await state.attend(caller, downloads.response(state, caller.tenant, found, slot, partly=partial))
+        raise InputError(f"give one target: {', '.join(map(str, job.targets))}")
+    async with request_slot(state, caller.tenant):
+        return await downloads.response(state, caller.tenant, job, slot, partly=partial)
 
 
 def _slots(job: lookup.StoredJob, target: str | None) -> list[int]:
+    """The positions among the job's targets of those that `target` names."""
     wanted = languages.normalize_all(target) if target else []
     if unknown := [code for code in wanted if code not in job.targets]:
         raise InputError(f"{unknown[0]} is not a target of this job")
     return [job.targets.index(code) for code in wanted]
 
 
-async def _shown(state: ServerState, caller: Identity, name: str) -> Job:
-    job = await state.database.call(lookup.find, caller.tenant, name)
-    return _view(job, *(await state.outlooks.get(rough=job.finished is not None)).of_job(job))
-
-
-def _view(job: lookup.StoredJob, eta: float | None, waiting: Problem | None) -> Job:
+def _view(job: lookup.StoredJob, eta: Eta | None) -> Job:
+    seconds, waiting = eta.of_job(job) if eta else (None, None)
     return Job(
         **{
             name: getattr(job, name)
@@ -194,7 +172,7 @@ def _view(job: lookup.StoredJob, eta: float | None, waiting: Problem | None) -> 
         **{name: rfc3339(getattr(job, name)) for name in ("deadline", "created", "started", "finished")},
         **{name: job.task[name] for name in ("profile", "source", "file", "output")},
         queue=job.queue_name,
-        eta_seconds=eta,
+        eta_seconds=seconds,
         waiting=waiting,
         raised_to=None if job.finished else job.raised,
         target=tuple(filter(None, job.targets)),

@@ -1,38 +1,33 @@
-"""The routes of glossaries and of translation memories, which are alike."""
+"""`/v1/glossaries` and `/v1/memories`, whose routes are alike."""
 
 import re
 import tempfile
-from collections.abc import Iterator
 from contextlib import AsyncExitStack
 from itertools import islice
-from typing import Any
+from typing import Annotated, Any, BinaryIO
 
-from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel, Field, create_model
+from fastapi import APIRouter, Depends, Request, Response
+from pydantic import BaseModel, Field
 from starlette.responses import StreamingResponse
 
 from dragoman.errors import InputError, StoreError
 from dragoman.pipelines.plans.profiles import LexiconKind
 from dragoman.server.http import bodies, forms, schemas
-from dragoman.server.routes.submissions import NDJSON
-from dragoman.server.state import state_of
+from dragoman.server.http.dependencies import KeyHolder, State, request_slot
+from dragoman.settings import LimitSettings
 from dragoman.store import lexicons
 from dragoman.timestamps import rfc3339
 
 router = APIRouter()
 
 _NAME = re.compile(r"\w[\w -]{0,63}(?<! )")
-_BODIES = {
-    "application/octet-stream": {"schema": schemas.FILE},
-    "application/json": {"schema": {"type": "object", "additionalProperties": {"type": "string"}}},
-    forms.MULTIPART: {
-        "schema": {"type": "object", "required": ["file"], "properties": {"file": schemas.FILE}}
-    },
-}
-_BODY = {"requestBody": {"required": True, "content": _BODIES}}
+_BODY = schemas.taking(
+    {"type": "object", "additionalProperties": {"type": "string"}},
+    {"application/octet-stream": {"type": "string", "format": "binary"}, forms.MULTIPART: schemas.in_form()},
+)
 
 
-class Lexicon(BaseModel):
+class LexiconInfo(BaseModel):
     name: str
     title: str | None = Field(description="What a DeepL client called it")
     languages: list[str] = Field(description="`source` and `target`, if it does not name them")
@@ -40,83 +35,76 @@ class Lexicon(BaseModel):
     created: str
 
 
-def _routes(kind: LexiconKind, plural: str) -> None:
+def _add_routes(kind: LexiconKind, plural: str) -> None:
     path = f"/v1/{plural}"
-    listed: dict[str, Any] = {plural: (list[Lexicon], ...)}
 
-    @router.get(path, name=f"list_{plural}", response_model=create_model(plural.title(), **listed))
-    async def every(request: Request) -> dict[str, list[Lexicon]]:
+    async def find(state: State, caller: KeyHolder, name: str) -> lexicons.StoredLexicon:
+        return await state.database.call(lexicons.find, caller.tenant, kind, name)
+
+    @router.get(path, name=f"list_{plural}", response_model=schemas.list_of(plural, LexiconInfo))
+    async def every(state: State, caller: KeyHolder) -> Any:
         """The tenant's own."""
-        state = state_of(request)
-        found = await state.database.call(lexicons.every, (await state.admit(request)).tenant, kind)
-        return {plural: list(map(_view, found))}
+        return {plural: list(map(_view, await state.database.call(lexicons.every, caller.tenant, kind)))}
 
     @router.put(f"{path}/{{name}}", name=f"put_{kind}", openapi_extra=_BODY)
-    async def put(request: Request, name: str) -> Lexicon:
+    async def put(request: Request, state: State, caller: KeyHolder, name: str) -> LexiconInfo:
         """Store or replace one, from CSV, TSV, TBX, TMX, or a JSON object of texts and translations."""
-        state = state_of(request)
-        caller = await state.admit(request)
         if not _NAME.fullmatch(name):
             raise InputError("a name is up to 64 letters, digits, spaces, hyphens and underscores")
-        return _view(await state.attend(caller, _put(request, caller.tenant, kind, name)))
+        tenant = caller.tenant
+        async with request_slot(state, tenant), state.turn(tenant, "files"), AsyncExitStack() as cleanup:
+            content = await _content(request, state.settings.limits, kind, cleanup)
+            return _view(await state.stored_lexicons.put(tenant, kind, name, content))
 
     @router.get(f"{path}/{{name}}", name=f"show_{kind}")
-    async def show(request: Request, name: str) -> Lexicon:
+    async def show(stored: Annotated[lexicons.StoredLexicon, Depends(find)]) -> LexiconInfo:
         """Its languages and size."""
-        return _view(await _find(request, kind, name))
+        return _view(stored)
 
-    @router.get(f"{path}/{{name}}/entries", name=f"{kind}_entries", **schemas.giving(NDJSON[0]))
-    async def entries(request: Request, name: str) -> Response:
-        """As NDJSON. Each line has a list of texts under each language."""
-        lines = state_of(request).stored_lexicons.lines((await _find(request, kind, name)).id)
-        chunks: Iterator[bytes] = iter(lambda: b"".join(islice(lines, 1000)), b"")
-        return StreamingResponse(chunks, media_type=NDJSON[0])
+    @router.get(f"{path}/{{name}}/entries", name=f"{kind}_entries", **schemas.giving(bodies.NDJSON))
+    async def entries(state: State, stored: Annotated[lexicons.StoredLexicon, Depends(find)]) -> Response:
+        """Its entries as NDJSON. Each line has a list of texts under each language."""
+        lines = state.stored_lexicons.lines(stored.id)
+        return StreamingResponse(iter(lambda: b"".join(islice(lines, 1000)), b""), media_type=bodies.NDJSON)
 
     @router.delete(f"{path}/{{name}}", name=f"delete_{kind}", status_code=204)
-    async def remove(request: Request, name: str) -> None:
-        """Jobs that were submitted with it go on using it."""
-        state = state_of(request)
-        await state.database.call(lexicons.remove, (await state.admit(request)).tenant, kind, name)
+    async def remove(state: State, caller: KeyHolder, name: str) -> None:
+        """Delete one. Jobs that were submitted with it go on using it."""
+        await state.database.call(lexicons.remove, caller.tenant, kind, name)
 
 
-_routes("glossary", "glossaries")
-_routes("memory", "memories")
+_add_routes("glossary", "glossaries")
+_add_routes("memory", "memories")
 
 
-async def _put(request: Request, tenant: str, kind: LexiconKind, name: str) -> lexicons.StoredLexicon:
-    state, media = state_of(request), bodies.media_type(request)
-    limits = state.settings.limits
-    limit = bodies.Limit(limits.document, f"a {kind}", "document", "split it")
-    async with AsyncExitStack() as cleanup:
-        await cleanup.enter_async_context(state.turn(tenant, "files"))
-        if media == "application/json":
-            pairs = await bodies.from_body(request, bodies.Limit(limits.job, "JSON", "job", "send a file"))
-            if not pairs:
-                raise InputError(f"the {kind} is empty")
-            return await state.stored_lexicons.put(tenant, kind, name, pairs)
-        if media == forms.MULTIPART:
-            upload, _ = await forms.read(request, bodies.chunks(request, limit), cleanup)
-            return await state.stored_lexicons.put(tenant, kind, name, upload.file)
-        try:
-            file = cleanup.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
-            async for chunk in bodies.chunks(request, limit):
-                file.write(chunk)
-        except OSError as error:
-            raise StoreError(f"cannot hold the upload in a temporary file: {error.strerror}") from None
-        return await state.stored_lexicons.put(tenant, kind, name, file)
+async def _content(
+    request: Request, limits: LimitSettings, kind: LexiconKind, cleanup: AsyncExitStack
+) -> dict[str, Any] | BinaryIO:
+    """The body: pairs from JSON, or else a file, which lasts until `cleanup` is left."""
+    media = bodies.media_type(request)
+    if media == "application/json":
+        limit = bodies.Limit(limits.job, "JSON", "job", "send a file")
+        if not (pairs := await bodies.from_body(request, bodies.chunks(request, limit))):
+            raise InputError(f"the {kind} is empty")
+        return pairs
+    chunks = bodies.chunks(request, bodies.Limit(limits.document, f"a {kind}", "document", "split it"))
+    if media == forms.MULTIPART:
+        upload, _ = await forms.read(request, chunks, cleanup)
+        return forms.required(upload).file
+    try:
+        file = cleanup.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
+        async for chunk in chunks:
+            file.write(chunk)
+    except OSError as error:
+        raise StoreError(f"cannot hold the upload in a temporary file: {error.strerror}") from None
+    return file
 
 
-async def _find(request: Request, kind: LexiconKind, name: str) -> lexicons.StoredLexicon:
-    state = state_of(request)
-    return await state.database.call(lexicons.find, (await state.admit(request)).tenant, kind, name)
-
-
-def _view(stored: lexicons.StoredLexicon) -> Lexicon:
-    created = rfc3339(stored.created) or ""
-    return Lexicon(
+def _view(stored: lexicons.StoredLexicon) -> LexiconInfo:
+    return LexiconInfo(
         name=stored.name or "",
         title=stored.title,
         languages=list(stored.languages),
         entries=stored.entries,
-        created=created,
+        created=rfc3339(stored.created) or "",
     )

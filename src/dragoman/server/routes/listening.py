@@ -14,7 +14,8 @@ from dragoman.pipelines.results import Event
 from dragoman.pipelines.talks import listener
 from dragoman.server.errors import GONE, HungUp, ShuttingDown, fatal, status_of
 from dragoman.server.http import bodies
-from dragoman.server.state import ServerState, state_of
+from dragoman.server.http.dependencies import State
+from dragoman.server.state import ServerState
 from dragoman.server.talk_rooms import Room
 
 router = APIRouter()
@@ -23,9 +24,9 @@ _RECHECK_EVERY = 2.0
 
 
 @router.websocket("/v1/talks/{talk}/listen")
-async def listen(socket: WebSocket, talk: str) -> None:
-    """A refusal is an event, since a browser cannot see a status."""
-    state, code = state_of(socket), 1000
+async def listen(socket: WebSocket, state: State, talk: str) -> None:
+    """Send a talk's events. An error is an event too, since a browser cannot see a handshake's status."""
+    code = 1000
     last: object = Event(type="done")
     await socket.accept()
     try:
@@ -34,7 +35,7 @@ async def listen(socket: WebSocket, talk: str) -> None:
             raise LimitError(f"this talk already has {most:,} listeners (limits.listeners)")
         room.listeners += 1
         try:
-            await first_of(_tell(socket, state, room), _leaving(socket), _watch(state, room))
+            await first_of(_send_events(socket, state, room), _await_disconnect(socket), _watch(state, room))
         finally:
             room.listeners -= 1
     except Exception as raised:
@@ -47,21 +48,19 @@ async def listen(socket: WebSocket, talk: str) -> None:
             await socket.close(code)
 
 
-async def _tell(socket: WebSocket, state: ServerState, room: Room) -> None:
-    asked = bodies.from_query(socket.scope["query_string"])
+async def _send_events(socket: WebSocket, state: ServerState, room: Room) -> None:
+    asked = bodies.from_query(socket)
     target, after, speak = (bodies.single(asked, name) for name in ("target", "after", "speak"))
     if after and not (after.removeprefix("-").isdecimal() and len(after) < 12):
         raise InputError("after must be a segment's number, or -1 for all of them")
     if (aloud := speak not in (None, "", "0", "false")) and not target:
         raise InputError("only a target can be spoken")
     channel = await state.rooms.channel(room, target) if target else None
-    async with aclosing(
-        listener.events(room.talk, channel, int(after) if after else None, aloud=aloud)
-    ) as events:
+    events = listener.events(room.talk, channel, int(after) if after else None, aloud=aloud)
+    async with aclosing(events):
         async for event in events:
-            frame = (
-                room.encoded(event) if isinstance(event, Event) and event.text else serialize.encoded(event)
-            )
+            is_caption = isinstance(event, Event) and event.text
+            frame = room.encoded(event) if is_caption else serialize.encoded(event)
             try:
                 await socket.send_text(frame.decode())
                 if isinstance(event, Event) and event.audio:
@@ -71,14 +70,14 @@ async def _tell(socket: WebSocket, state: ServerState, room: Room) -> None:
             await asyncio.sleep(0)  # A long replay would otherwise keep the event loop.
 
 
-async def _leaving(socket: WebSocket) -> NoReturn:
+async def _await_disconnect(socket: WebSocket) -> NoReturn:
     while (await socket.receive())["type"] != "websocket.disconnect":
         pass
     raise HungUp("the listener left")
 
 
 async def _watch(state: ServerState, room: Room) -> NoReturn:
-    """A draining server keeps its listeners until a moment after their speaker."""
+    """Raise when the talk or the server ends. In a drain, listeners stay a moment past their speaker."""
     while not state.overdue.is_set():
         leaving = state.draining.is_set() and not room.talk.speaker
         with suppress(TimeoutError):

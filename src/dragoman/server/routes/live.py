@@ -20,25 +20,25 @@ from dragoman.pipelines.talks.talk import Speaker
 from dragoman.server.auth import Identity, bearer
 from dragoman.server.errors import GONE, HungUp, ShuttingDown, fatal, status_of
 from dragoman.server.http import bodies
+from dragoman.server.http.dependencies import State
 from dragoman.server.http.send_buffer import SendBuffer
-from dragoman.server.state import state_of
+from dragoman.server.state import ServerState
 from dragoman.store import Usage
 
 router = APIRouter()
 
 # In seconds.
-_FOR_THE_KEY = 10.0
-_FOR_THE_LAST_WORDS = 20.0
+_AUTH_TIMEOUT = 10.0
+_FLUSH_TIMEOUT = 20.0
 _RECHECK_EVERY = 0.5
 
 _SINGLE = ("source", "profile", "rate", "talk", "glossary", "memory")
-_NAMES = {"target", "speak", *_SINGLE}
 _EXPECTED = 'a text frame must be JSON: {"type": "end"}, or first of all {"type": "auth", "key": ...}'
 
 
 @router.websocket("/v1/live")
-async def live(socket: WebSocket) -> None:
-    await _Stream(socket).serve()
+async def live(socket: WebSocket, state: State) -> None:
+    await _Stream(socket, state).serve()
 
 
 @router.get("/v1/live", include_in_schema=False)
@@ -47,16 +47,18 @@ async def not_upgraded() -> None:
 
 
 class _Stream:
-    def __init__(self, socket: WebSocket) -> None:
+    """One connection: sound comes in, and events go out."""
+
+    def __init__(self, socket: WebSocket, state: ServerState) -> None:
         self._socket = socket
-        self._state = state_of(socket)
-        self._outbox = SendBuffer(socket, self._state.settings.limits.unread)
+        self._state = state
+        self._buffer = SendBuffer(socket, self._state.settings.limits.unread)
         self._frames: asyncio.Queue[bytes | None] = asyncio.Queue(1)
         self._ended = False
         self._rate = 16_000
 
     async def serve(self) -> None:
-        """A refusal is an HTTP status if the client can see that. A browser cannot, and is sent an event."""
+        """Run the stream. A refusal is an HTTP status, or for a browser, which sees none, an event."""
         socket = self._socket
         with ExitStack() as held:
             try:
@@ -67,29 +69,30 @@ class _Stream:
                     raise
                 await self._accept()
                 self._end(error)
-                delivering = asyncio.create_task(self._outbox.deliver())
+                delivering = asyncio.create_task(self._buffer.deliver())
             else:
                 await self._accept()
-                delivering = asyncio.create_task(self._outbox.deliver())
+                delivering = asyncio.create_task(self._buffer.deliver())
                 try:
                     await first_of(
                         self._interpret(caller, pace),
                         self._read(),
                         self._watch(caller),
-                        self._outbox.overflow(),
+                        self._buffer.overflow(),
                     )
                 except Exception as error:
                     self._end(explained(error))
                 else:
-                    self._outbox.end(Event(type="done"))
+                    self._buffer.end(Event(type="done"))
         await self._close(delivering)
 
     async def _caller(self) -> Identity:
+        """Check the key, which is in the header or else in the first frame."""
         secret = bearer(self._socket.headers)
         if not secret and await self._state.gate.mode() == "keys":
             await self._accept()
             with suppress(TimeoutError, InputError):
-                async with asyncio.timeout(_FOR_THE_KEY):
+                async with asyncio.timeout(_AUTH_TIMEOUT):
                     first = await self._receive()
                 if isinstance(first, dict) and first["type"] == "auth" and isinstance(first.get("key"), str):
                     secret = first["key"]
@@ -101,27 +104,26 @@ class _Stream:
 
     async def _interpret(self, caller: Identity, pace: Pace) -> None:
         state = self._state
-        asked = bodies.from_query(self._socket.scope["query_string"])
-        bodies.refuse_slips(asked, _NAMES)
-        source, profile, rate, talk, *own = (bodies.single(asked, name) for name in _SINGLE)
+        asked = bodies.from_query(self._socket)
+        source, profile, rate, talk, *lexicons = (bodies.single(asked, name) for name in _SINGLE)
         if rate is not None:
             self._rate = int(rate) if rate.isdecimal() and len(rate) < 10 else 0
         room = await state.rooms.find(talk, caller) if talk else None
         if room:
             source, profile = source or room.plan.source, profile or room.plan.profile
         if room and not asked.get("target"):
-            plan = replace(state.profiles.open(source, profile), targets=(), tenant=caller.tenant)
+            plan = replace(state.open_plan(caller, source, profile), targets=())
         else:
             plan = state.profiles.plan(asked.get("target"), source, profile, tenant=caller.tenant)
-        plan = await state.lexicons.equip(plan, *own)
-        if room and not any(own):
+        plan = await state.lexicons.equip(plan, *lexicons)
+        if room and not any(lexicons):
             plan = replace(plan, lexicon=room.lexicon_for(plan.targets) or plan.lexicon)
         room = await state.rooms.find(room.id) if room else None  # It may have been deleted meanwhile.
         speaker: Speaker | None = None
         interpreter = Interpreter(
             plan,
             state.settings.live,
-            lambda event: self._outbox.add(speaker.shifted(event) if speaker else event),
+            lambda event: self._buffer.add(speaker.shifted(event) if speaker else event),
             rate=self._rate,
             speak=asked.get("speak"),
             on_lag=state.metrics.lags.observe,
@@ -144,7 +146,7 @@ class _Stream:
             yield frame
 
     async def _read(self) -> None:
-        """It goes on after the last sound, to notice a client that leaves."""
+        """Queue the client's sound. Reading goes on after its end, to notice a client that leaves."""
 
         async def frames() -> None:
             for count in itertools.count():
@@ -167,7 +169,7 @@ class _Stream:
             await self._receive()
 
     async def _watch(self, caller: Identity) -> None:
-        """A stream lasts no longer than its key, or the server."""
+        """Raise when the caller's key is revoked, or the server's drain is over."""
         while not self._state.overdue.is_set():
             await asyncio.sleep(_RECHECK_EVERY)
             with suppress(StoreError):
@@ -194,14 +196,14 @@ class _Stream:
 
     def _end(self, error: DragomanError) -> None:
         self._socket.scope["error"] = error
-        self._outbox.end(fatal(error))
+        self._buffer.end(fatal(error))
 
     async def _close(self, delivering: asyncio.Task[None]) -> None:
         error = self._socket.scope.get("error")
         sent = -1
-        while sent < self._outbox.sent and not delivering.done():  # For as long as the client keeps reading.
-            sent = self._outbox.sent
-            await asyncio.wait([delivering], timeout=_FOR_THE_LAST_WORDS)
+        while sent < self._buffer.sent and not delivering.done():  # For as long as the client keeps reading.
+            sent = self._buffer.sent
+            await asyncio.wait([delivering], timeout=_FLUSH_TIMEOUT)
         with suppress(TimeoutError, *GONE):
             async with asyncio.timeout(1):
                 await delivering

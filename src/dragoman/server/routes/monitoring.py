@@ -1,35 +1,41 @@
-"""The routes for monitors: health, and metrics."""
+"""`/health` and `/metrics`."""
 
-from fastapi import APIRouter, Request, Response
+from typing import Literal
+
+from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from pydantic import BaseModel
 
-from dragoman.server.auth import Identity, bearer
+from dragoman.server.auth import Identity
 from dragoman.server.http import schemas
+from dragoman.server.http.dependencies import State, UnmeteredKeyHolder
 from dragoman.server.routes import queues
-from dragoman.server.state import ServerState, state_of
+from dragoman.server.state import ServerState
 from dragoman.store.jobs import outbox
 
 router = APIRouter()
 
 
+class Health(BaseModel):
+    status: Literal["ok"] = "ok"
+
+
 @router.head("/health", include_in_schema=False)
-@router.get("/health", openapi_extra={"security": []})
-async def health() -> schemas.Health:
+@router.get("/health")
+async def health() -> Health:
     """200 while the server takes work, and 503 once it is draining."""
-    return schemas.Health()
+    return Health()
 
 
 @router.get("/metrics", **schemas.giving("text/plain"))
-async def metrics(request: Request) -> Response:
+async def metrics(state: State, caller: UnmeteredKeyHolder) -> Response:
     """Prometheus metrics. Only an admin's key shows other tenants' usage and queues."""
-    state = state_of(request)
-    caller = await state.gate.identify(bearer(request.headers))
-    body = state.metrics.render(await state.meter.totals(caller), await _of_queues(state, caller))
+    body = state.metrics.render(await state.meter.totals(caller), await _queue_metrics(state, caller))
     return Response(body, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
-async def _of_queues(state: ServerState, caller: Identity) -> list[Metric]:
+async def _queue_metrics(state: ServerState, caller: Identity) -> list[Metric]:
     listed, labels = await queues.listing(state, caller.scope), ["tenant", "queue", "priority"]
     items = GaugeMetricFamily(
         "dragoman_queue_items", "Items of the jobs that are kept", labels=[*labels, "state"]

@@ -1,12 +1,13 @@
-"""The routes of notifications: those that have not arrived, and the secret that signs them."""
+"""`/v1/notifications`: the webhooks that have not been delivered, and the secret that signs them."""
 
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Depends, Query
+from pydantic import BaseModel, Field
 
-from dragoman.server.http.job_schemas import Notification, Notifications, Retried, Secret
-from dragoman.server.routes.jobs import Most, Printable
-from dragoman.server.state import ServerState, state_of
+from dragoman.server.http import schemas
+from dragoman.server.http.dependencies import KeyHolder, State
+from dragoman.server.routes.jobs import PageSize, PrintableFilter
 from dragoman.store import tenants
 from dragoman.store.jobs import lookup, outbox
 from dragoman.timestamps import rfc3339
@@ -14,52 +15,69 @@ from dragoman.timestamps import rfc3339
 router = APIRouter(prefix="/v1/notifications")
 
 
-@router.get("")
+class NotificationInfo(BaseModel):
+    id: str = Field(description="Its webhook-id")
+    job: str
+    type: str
+    url: str
+    state: Literal["pending", "failed"]
+    attempts: int
+    next_attempt: str | None
+    error: str | None
+
+
+class RetryCount(BaseModel):
+    retried: int
+
+
+class WebhookSecret(BaseModel):
+    secret: str
+
+
+async def _job_number(state: State, caller: KeyHolder, job: str | None = None) -> int | None:
+    return (await state.database.call(lookup.find, caller.tenant, job)).number if job else None
+
+
+_JobFilter = Annotated[int | None, Depends(_job_number)]
+
+
+@router.get("", response_model=schemas.list_of("notifications", NotificationInfo, paged=True))
 async def list_notifications(
-    request: Request,
-    job: str | None = None,
-    state: Literal["pending", "failed"] | None = None,
-    after: Printable = None,
-    limit: Most = 100,
-) -> Notifications:
+    state: State,
+    caller: KeyHolder,
+    job: _JobFilter,
+    only: Annotated[Literal["pending", "failed"] | None, Query(alias="state")] = None,
+    after: PrintableFilter = None,
+    limit: PageSize = 100,
+) -> Any:
     """Those that have not been delivered, oldest first. One that has `failed` is not tried any more."""
-    server = state_of(request)
-    tenant, failed = (await server.admit(request)).tenant, None if state is None else state == "failed"
-    number = await _number(server, tenant, job)
-    rows = await server.database.call(outbox.page, tenant, number, failed, after, limit + 1)
+    failed = None if only is None else only == "failed"
+    rows = await state.database.call(outbox.page, caller.tenant, job, failed, after, limit + 1)
     shown = [
-        Notification(
-            **row._mapping, state="failed" if row.due is None else "pending", next_attempt=rfc3339(row.due)
-        )
+        {
+            **row._asdict(),
+            "state": "failed" if row.due is None else "pending",
+            "next_attempt": rfc3339(row.due),
+        }
         for row in rows[:limit]
     ]
-    return Notifications(notifications=shown, next=shown[-1].id if rows[limit:] else None)
+    return {"notifications": shown, "next": shown[-1]["id"] if rows[limit:] else None}
 
 
 @router.post("/retry")
-async def retry_notifications(request: Request, job: str | None = None) -> Retried:
+async def retry_notifications(state: State, caller: KeyHolder, job: _JobFilter) -> RetryCount:
     """Send again, under the same ids, all that have failed at least once."""
-    state = state_of(request)
-    tenant = (await state.admit(request)).tenant
-    return Retried(retried=await state.database.call(outbox.retry, tenant, await _number(state, tenant, job)))
+    return RetryCount(retried=await state.database.call(outbox.retry, caller.tenant, job))
 
 
 @router.get("/secret")
-async def show_secret(request: Request) -> Secret:
+async def show_secret(state: State, caller: KeyHolder) -> WebhookSecret:
     """The tenant's secret, for verifying signatures."""
-    state = state_of(request)
-    secrets = await state.database.call(tenants.secrets_of, (await state.admit(request)).tenant)
-    return Secret(secret=secrets[0])
+    newest, *_ = await state.database.call(tenants.secrets_of, caller.tenant)
+    return WebhookSecret(secret=newest)
 
 
 @router.post("/secret")
-async def rotate_secret(request: Request) -> Secret:
-    """Replace it. For a day, notifications are signed with the old one too."""
-    state = state_of(request)
-    return Secret(
-        secret=await state.database.call(tenants.rotate_secret, (await state.admit(request)).tenant)
-    )
-
-
-async def _number(state: ServerState, tenant: str, job: str | None) -> int | None:
-    return (await state.database.call(lookup.find, tenant, job)).number if job else None
+async def rotate_secret(state: State, caller: KeyHolder) -> WebhookSecret:
+    """Replace the secret. For a day, notifications are signed with the old one too."""
+    return WebhookSecret(secret=await state.database.call(tenants.rotate_secret, caller.tenant))

@@ -1,62 +1,90 @@
-"""The routes of queues."""
+"""`/v1/queues`: listing, pausing and resuming queues."""
 
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Query, Request
+from fastapi import APIRouter, Depends, Path, Query
+from pydantic import BaseModel, Field
 
+from dragoman.server.auth import Identity
 from dragoman.server.errors import Forbidden
-from dragoman.server.http.job_schemas import PRINTABLE, Queue, Queues
-from dragoman.server.state import ServerState, state_of
+from dragoman.server.http.dependencies import KeyHolder, State
+from dragoman.server.http.schemas import PRINTABLE
+from dragoman.server.state import ServerState
 from dragoman.store.jobs import queues
 
 router = APIRouter(prefix="/v1/queues")
 
-Name = Annotated[str, Path(min_length=1, max_length=128, pattern=PRINTABLE)]
-Tenant = Annotated[
-    str | None, Query(max_length=64, pattern=PRINTABLE, description="For an admin: whose queue")
-]
+
+class QueueInfo(BaseModel):
+    tenant: str
+    name: str
+    priority: int
+    raised_to: int | None
+    paused: bool
+    jobs: int = Field(description="Those that are unfinished. The other counts are of items.")
+    waiting: int
+    running: int
+    done: int
+    failed: int
+    eta_seconds: float | None
+
+
+class QueueList(BaseModel):
+    queues: list[QueueInfo]
+    consumers: int
 
 
 @router.get("")
-async def list_queues(request: Request) -> Queues:
+async def list_queues(state: State, caller: KeyHolder) -> QueueList:
     """The tenant's queues, and the number of consumers. An admin sees every tenant's."""
-    state = state_of(request)
-    return await listing(state, (await state.admit(request)).scope)
+    return await listing(state, caller.scope)
+
+
+async def _owner(
+    caller: KeyHolder,
+    tenant: Annotated[
+        str, Query(max_length=64, pattern=PRINTABLE, description="For an admin: whose queue")
+    ] = "",
+) -> str:
+    if tenant and caller.scope not in (None, tenant):
+        raise Forbidden("only an admin's key reaches another tenant's queues")
+    return tenant or caller.tenant
+
+
+_Owner = Annotated[str, Depends(_owner)]
+_Name = Annotated[str, Path(min_length=1, max_length=128, pattern=PRINTABLE)]
 
 
 @router.post("/{name:path}/pause")
-async def pause_queue(request: Request, name: Name, tenant: Tenant = None) -> Queues:
+async def pause_queue(state: State, caller: KeyHolder, owner: _Owner, name: _Name) -> QueueList:
     """Stop claiming from the queues of this name, at every priority. They still take jobs."""
-    return await _pause(request, name, tenant, paused=True)
+    return await _pause(state, caller, owner, name, paused=True)
 
 
 @router.post("/{name:path}/resume")
-async def resume_queue(request: Request, name: Name, tenant: Tenant = None) -> Queues:
+async def resume_queue(state: State, caller: KeyHolder, owner: _Owner, name: _Name) -> QueueList:
     """Undo a pause."""
-    return await _pause(request, name, tenant, paused=False)
+    return await _pause(state, caller, owner, name, paused=False)
 
 
-async def _pause(request: Request, name: str, tenant: str | None, *, paused: bool) -> Queues:
-    state = state_of(request)
-    caller = await state.admit(request)
-    tenant = tenant or caller.tenant
-    if caller.scope not in (None, tenant):
-        raise Forbidden("only an admin's key reaches another tenant's queues")
-    most = state.settings.limits.queues if tenant == caller.tenant else 0
-    await state.database.call(queues.pause, tenant, name, paused, most)
-    listed = await listing(state, tenant)
-    return Queues(queues=[queue for queue in listed.queues if queue.name == name], consumers=listed.consumers)
+async def _pause(state: ServerState, caller: Identity, owner: str, name: str, *, paused: bool) -> QueueList:
+    most = state.settings.limits.queues if owner == caller.tenant else 0
+    await state.database.call(queues.pause, owner, name, paused, most)
+    listed = await listing(state, owner)
+    listed.queues = [queue for queue in listed.queues if queue.name == name]
+    return listed
 
 
-async def listing(state: ServerState, tenant: str | None) -> Queues:
-    tallies, outlook = await state.database.call(queues.tallies, tenant), await state.outlooks.get()
+async def listing(state: ServerState, tenant: str | None) -> QueueList:
+    """One tenant's queues, or with None every tenant's."""
+    tallies, eta = await state.database.call(queues.tallies, tenant), await state.etas.get()
     shown = [
-        Queue(
+        QueueInfo(
             **{name: getattr(tally.queue, name) for name in ("tenant", "name", "priority", "paused")},
             **{name: getattr(tally, name) for name in ("jobs", "waiting", "running", "done", "failed")},
             raised_to=tally.queue.raised,
-            eta_seconds=outlook.of_queue(tally.queue.number) if tally.jobs else 0,
+            eta_seconds=eta.of_queue(tally.queue.number) if tally.jobs else 0,
         )
         for tally in tallies
     ]
-    return Queues(queues=shown, consumers=outlook.consumers)
+    return QueueList(queues=shown, consumers=eta.consumers)

@@ -1,95 +1,88 @@
-"""Synchronous translation."""
+"""`/v1/translate` and `/api/translate`: translation that the caller waits for."""
 
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 from urllib.parse import unquote_to_bytes
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from dragoman.errors import InputError
 from dragoman.pipelines import serialize
-from dragoman.server.http import bodies, disconnects, schemas, translating
-from dragoman.server.state import state_of
+from dragoman.pipelines.results import Result
+from dragoman.server.auth import Identity
+from dragoman.server.http import schemas, translating
+from dragoman.server.http.cancellation import while_connected
+from dragoman.server.http.dependencies import KeyHolder, State, request_slot
+from dragoman.server.http.schemas import TranslateRequest
+from dragoman.server.state import ServerState
 
 
 class _AnyText(PathConvertor):
+    """A path's last part, which may have line breaks as well as slashes."""
+
     regex = "(?s:.*)"
 
 
 register_url_convertor("text", _AnyText())
 # More than this is encoded off the event loop.
 _FEW_RESULTS, _FEW_CHARACTERS = 500, 32_000
+_QUERY = {"parameters": schemas.in_query(TranslateRequest)}
+_BODY = schemas.taking(TranslateRequest, {"text/plain": {"type": "string"}})
 
-router = APIRouter()
-
-_NAMES = schemas.TranslateRequest.model_fields
-_BODY = schemas.body_of(schemas.TranslateRequest, **{"text/plain": {"schema": {"type": "string"}}})
-_QUERY = {
-    "parameters": [
-        {"name": name, "in": "query", "required": name == "text", "schema": {"type": "string"}}
-        for name in _NAMES
-    ]
-}
-_IN_PATH: dict[str, Any] = {"response_model": schemas.Translations, "openapi_extra": {"security": []}}
-_BESIDE_PATH: dict[str, Any] = _IN_PATH | {"openapi_extra": {"security": [], **_BODY}}
+router = APIRouter(responses={200: {"model": schemas.list_of("translations", Result)}})
 
 
-@router.get(
-    "/v1/translate", response_model=schemas.Translations, openapi_extra=_QUERY, operation_id="translateQuery"
-)
-@router.post(
-    "/v1/translate", response_model=schemas.Translations, openapi_extra=_BODY, operation_id="translate"
-)
-async def translate(request: Request) -> Response:
+async def _key_in_path(request: Request, state: State, key: str) -> Identity:
+    return await state.admit(request, key)
+
+
+_PathKeyHolder = Annotated[Identity, Depends(_key_in_path)]
+
+
+@router.get("/v1/translate", operation_id="translateQuery", openapi_extra=_QUERY)
+@router.post("/v1/translate", operation_id="translate", openapi_extra=_BODY)
+async def translate(request: Request, state: State, caller: KeyHolder) -> Response:
     """Translate one text or many. Results come in the order of the texts, and then of the targets."""
-    return await _answer(request, None, {})
+    return await _respond(request, state, caller)
 
 
-@router.post("/api/translate/{key}/{profile}", operation_id="translateBody", **_BESIDE_PATH)
-async def translate_body(request: Request, key: str, profile: str) -> Response:
+@router.post("/api/translate/{key}/{profile}", operation_id="translateBody", openapi_extra=_BODY)
+async def translate_body(request: Request, state: State, caller: _PathKeyHolder, profile: str) -> Response:
     """The key and the profile are in the path, and the text is in the body."""
-    return await _answer(request, key, {"profile": profile})
+    return await _respond(request, state, caller, profile=profile)
 
 
-@router.get("/api/translate/{key}/{profile}/{segment:text}", operation_id="translatePath", **_IN_PATH)
-@router.post("/api/translate/{key}/{profile}/{segment:text}", operation_id="translatePathPost", **_IN_PATH)
-async def translate_path(request: Request, key: str, profile: str, segment: str) -> Response:
+@router.get("/api/translate/{key}/{profile}/{segment:text}", operation_id="translatePath")
+@router.post("/api/translate/{key}/{profile}/{segment:text}", operation_id="translatePathPost")
+async def translate_path(
+    request: Request, state: State, caller: _PathKeyHolder, profile: str, segment: str
+) -> Response:
     """Everything is in the path, percent-encoded. A proxy may log it, key and text included."""
     if not segment and request.method == "POST":
-        return await translate_body(request, key, profile)
-    # A question mark that was not encoded must not cost the rest of the segment.
-    rest, request.scope["query_string"] = request.scope["query_string"], b""
+        return await _respond(request, state, caller, profile=profile)
     try:
         unquote_to_bytes(request.scope["raw_path"]).decode()
-        segment += f"?{unquote_to_bytes(rest).decode()}" if rest else ""
+        # A question mark that was not encoded must not cost the rest of the segment.
+        if rest := request.scope["query_string"]:
+            segment += f"?{unquote_to_bytes(rest).decode()}"
     except UnicodeDecodeError:
         raise InputError("the path is not percent-encoded UTF-8") from None
-    return await _answer(request, key, {"profile": profile, "text": segment})
+    return await _respond(request, state, caller, profile=profile, text=segment)
 
 
-async def _answer(request: Request, secret: str | None, in_path: dict[str, str]) -> Response:
-    state = state_of(request)
-    limits = state.settings.limits
-    caller = await state.admit(request, secret)
-
-    async def work() -> Response:
-        given = bodies.named_in_query(request, _NAMES)
-        if request.method == "POST" and "text" not in in_path:
-            given |= await bodies.from_body(request, bodies.Limit(limits.request))
-        asked = schemas.TranslateRequest.within(given | in_path, limits)
-        return await disconnects.unless_hung_up(request, translated(asked))
-
-    async def translated(asked: schemas.TranslateRequest) -> Response:
+async def _respond(request: Request, state: ServerState, caller: Identity, **in_path: Any) -> Response:
+    async with request_slot(state, caller.tenant):
+        fields = in_path if "text" in in_path else await TranslateRequest.gather(request) | in_path
+        text = fields.get("text")
+        schemas.check_texts(text if isinstance(text, list) else [text], state.settings.limits)
+        asked = TranslateRequest.parse(fields)
         plan = state.profiles.plan(asked.target, asked.source, asked.profile, tenant=caller.tenant)
-        texts = asked.texts
-        results = await translating.translated(
-            state, caller, plan, texts, asked.format, asked.glossary, asked.memory
-        )
-        encoding = partial(serialize.encoded, {"translations": results})
+        async with while_connected(request):
+            results = await translating.translated(
+                state, caller, plan, asked.texts, asked.format, asked.glossary, asked.memory
+            )
+        encode = partial(serialize.encoded, {"translations": results})
         large = len(results) > _FEW_RESULTS or sum(len(each.text or "") for each in results) > _FEW_CHARACTERS
-        return Response(
-            await state.engines.threads.bulk(encoding) if large else encoding(), media_type="application/json"
-        )
-
-    return await state.attend(caller, work())
+        body = await state.engines.threads.bulk(encode) if large else encode()
+    return Response(body, media_type="application/json")
