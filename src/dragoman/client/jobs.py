@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 import os
 import time
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Iterable, Mapping, Sequence
@@ -72,9 +73,8 @@ class JobRoutes:
         fields, headers = _fields_and_headers(target, options)
         if isinstance(text, str | Mapping):
             return await self._job("POST", "v1/jobs", body={**fields, "text": [text]}, headers=headers)
-        return await self._job(
-            "POST", "v1/jobs", query=fields, content=_lines(text), headers=headers | _NDJSON
-        )
+        headers |= _NDJSON
+        return await self._job("POST", "v1/jobs", query=fields, content=_lines(text), headers=headers)
 
     async def submit_file(
         self,
@@ -122,16 +122,12 @@ class JobRoutes:
 
     async def watch(self, job: Job | str) -> AsyncGenerator[Job]:
         """Poll the job, and yield each snapshot until it has finished."""
-        pause, last_seen = 0.05, None
+        pause, retry_until = 0.05, -math.inf
         while True:
             try:
-                job, last_seen = await self.job(job), time.monotonic()
+                job, retry_until = await self.job(job), time.monotonic() + _RESTART_TIMEOUT
             except DragomanError as error:
-                if (
-                    last_seen is None
-                    or error.code not in _TRANSIENT
-                    or time.monotonic() > last_seen + _RESTART_TIMEOUT
-                ):
+                if error.code not in _TRANSIENT or time.monotonic() > retry_until:
                     raise
             else:
                 yield job
@@ -243,9 +239,8 @@ def _fields_and_headers(
 ) -> tuple[dict[str, Any], dict[str, str]]:
     if unknown := options.keys() - Options.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
-    fields = without_none(
-        {**options, "target": commas(target), "deadline": _timestamp(options.get("deadline"))}
-    )
+    deadline = _timestamp(options.get("deadline"))
+    fields = without_none({**options, "target": commas(target), "deadline": deadline})
     key = fields.pop("idempotency_key", None)
     if key is not None and not (key.isascii() and key.isprintable() and key == key.strip()):
         raise InputError("an idempotency key has only printable ASCII characters, and no space at its ends")

@@ -18,7 +18,7 @@ class Result:
 
     __pydantic_config__ = {
         "use_attribute_docstrings": True,
-        "json_schema_extra": lambda schema: schema["required"].remove("text"),
+        "json_schema_extra": {"required": ["index", "id", "source", "target", "engine", "warnings"]},
     }
 
     index: int = 0

@@ -1,1 +1,1 @@
-"""HTTP and WebSocket routes. Start at `app.py`; `running.py` puts it on a port."""
+"""HTTP and WebSocket routes. Start at `app.py`; `processes/server.py` puts it on a port."""

@@ -52,9 +52,8 @@ class _App(FastAPI):
         """The description, with the request models added: routes read their own bodies."""
         if self.openapi_schema is None:
             models = schemas.TranslateRequest, JobRequest, JobChange, speech.SpeechRequest, talks.TalkRequest
-            _, found = models_json_schema(
-                [(each, "validation") for each in models], ref_template=schemas.REFERENCE
-            )
+            inputs: list[Any] = [(model, "validation") for model in models]
+            _, found = models_json_schema(inputs, ref_template=schemas.REFERENCE)
             super().openapi()["components"]["schemas"] |= found["$defs"]
         return super().openapi()
 

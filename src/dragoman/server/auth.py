@@ -1,4 +1,4 @@
-"""Who may call, and how often."""
+"""Authentication and rate limits."""
 
 import asyncio
 import logging
@@ -25,7 +25,7 @@ _REMEDY = 'make a key with `dragoman keys create`, or set server.auth to "none"'
 
 @dataclass(frozen=True, slots=True)
 class Identity:
-    """Where no key is needed, everyone is the tenant `default`, with admin rights."""
+    """A caller and its rights. Where no key is needed, everyone is the tenant `default`, and an admin."""
 
     key: Key | None = None
     secret: str | None = field(default=None, repr=False)
@@ -53,7 +53,7 @@ class Identity:
 
 
 class Gate:
-    """It asks the store every time, so that a key's making and revoking hold at once."""
+    """Checks keys. It has no cache, so a key that is made or revoked takes effect at once."""
 
     def __init__(self, mode: Literal["auto", "keys", "none"], keys: Keys) -> None:
         self._mode = mode
@@ -66,7 +66,7 @@ class Gate:
         return self._mode != "auto"
 
     async def mode(self) -> str:
-        if self._mode == "auto" and await _asked(self._keys.ever_made):
+        if self._mode == "auto" and await _query_keys(self._keys.ever_made):
             self._mode = "keys"
         return self._mode
 
@@ -75,11 +75,8 @@ class Gate:
 
         The server's own page holds only code, and may be `linked` to from anywhere.
         """
-        if (
-            self._mode == "auto"
-            and (sign := foreign_sign(headers, linked=linked))
-            and await self.mode() == "auto"
-        ):
+        sign = None if self.is_settled else _foreign_sign(headers, linked=linked)
+        if sign and await self.mode() == "auto":
             raise Forbidden(f"this server has no keys, so it refuses a request with {sign}; {_REMEDY}")
 
     async def identify(self, secret: str | None) -> Identity:
@@ -87,28 +84,28 @@ class Gate:
             return Identity()
         if not secret:
             raise NoKey("this server needs a key, sent as `Authorization: Bearer KEY`")
-        key = await _asked(lambda: self._keys.find(secret))
+        key = await _query_keys(lambda: self._keys.find(secret))
         if key is None or key.revoked:
             raise AuthError("this key has been revoked" if key else "this key is not known")
         return Identity(key, secret)
 
     def count(self, caller: Identity) -> None:
-        """A request, against the caller's rate."""
+        """Count a request against the caller's rate limit."""
         if caller.key and caller.key.rate:
             self._rates.spend(caller.key.id, caller.key.rate)
 
 
-async def _asked(question: Callable[[], T]) -> T:
-    """The caller may be anyone, so the database's address and fault go only to the log."""
+async def _query_keys(query: Callable[[], T]) -> T:
+    """Run a query on a thread. The caller may be anyone, so the database's error goes only to the log."""
     try:
-        return await asyncio.to_thread(question)
+        return await asyncio.to_thread(query)
     except StoreError as error:
         log.warning("Cannot check keys for now: %s", error)
         raise StoreError("cannot use the database; the server's log says why") from None
 
 
 class Rates:
-    """A token bucket for each key, which holds a minute's requests."""
+    """A rate limiter. Each key has a token bucket, which holds a minute's requests."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
@@ -124,11 +121,12 @@ class Rates:
 
 
 def bearer(headers: Headers) -> str | None:
+    """The key in the Authorization header, under our scheme or DeepL's."""
     scheme, _, secret = headers.get("authorization", "").strip().partition(" ")
     return secret.strip() if scheme.lower() in ("bearer", "deepl-auth-key") else None
 
 
-def foreign_sign(headers: Headers, *, linked: bool = False) -> str | None:
+def _foreign_sign(headers: Headers, *, linked: bool = False) -> str | None:
     """What shows that a request did not start on this machine, or started in another site's page."""
     if any(name.startswith(_FORWARDING) for name in headers):
         return "forwarding headers"
@@ -136,9 +134,8 @@ def foreign_sign(headers: Headers, *, linked: bool = False) -> str | None:
         return "a foreign Host"
     # An image or a script tag sends no Origin.
     cross_site = "origin" not in headers and headers.get("sec-fetch-site") == "cross-site"
-    if (cross_site and not linked) or not all(
-        is_loopback(_host(origin)) for origin in headers.getlist("origin")
-    ):
+    local = all(is_loopback(_host(origin)) for origin in headers.getlist("origin"))
+    if (cross_site and not linked) or not local:
         return "a foreign Origin"
     return None
 

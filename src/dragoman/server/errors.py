@@ -1,4 +1,4 @@
-"""Errors as HTTP sees them."""
+"""The server's own errors, and the HTTP response for any error."""
 
 import math
 from typing import Any
@@ -30,7 +30,7 @@ GONE = (WebSocketDisconnect, RuntimeError, OSError)
 
 
 class NoKey(AuthError):
-    pass
+    """No key was sent at all. LibreTranslate has another status for this than for a wrong one."""
 
 
 class Forbidden(InputError):
@@ -46,7 +46,7 @@ class ShuttingDown(DragomanError):
 
 
 class HungUp(DragomanError):
-    """Nobody is left to hear this one. It is for the log."""
+    """The caller disconnected. This is only ever logged."""
 
     code = "hung_up"
 
@@ -88,9 +88,8 @@ def response_for(scope: Scope, error: DragomanError) -> Response:
         headers["WWW-Authenticate"] = "Bearer"
     if isinstance(error, LimitError):
         headers["Retry-After"] = str(math.ceil(error.retry_after or 5))
-    return error_response(
-        scope, status_of(error), error.code, str(error), headers, keyless=isinstance(error, NoKey)
-    )
+    keyless = isinstance(error, NoKey)
+    return error_response(scope, status_of(error), error.code, str(error), headers, keyless=keyless)
 
 
 def error_response(
@@ -101,11 +100,12 @@ def error_response(
 
 
 def path_of(scope: Scope) -> str:
-    """Without the prefix under which a proxy serves it."""
+    """The request's path, without the prefix under which a proxy serves it."""
     path: str = scope["path"]
-    return path.removeprefix(root) if path.startswith(f"{(root := scope.get('root_path', ''))}/") else path
+    root = scope.get("root_path", "")
+    return path.removeprefix(root) if path.startswith(f"{root}/") else path
 
 
 def as_json(body: object, status: int = 200, headers: Any = None) -> Response:
-    """It may quote a name that the caller sent, lone surrogates and all."""
+    """A JSON response. Unlike Starlette's, it can quote a caller's lone surrogate without failing."""
     return Response(serialize.encoded(body), status, headers, "application/json")

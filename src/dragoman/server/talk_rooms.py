@@ -23,12 +23,12 @@ from dragoman.text.lexicons.lexicon import Lexicon
 log = logging.getLogger(__name__)
 
 # Seconds for which a talk's key counts as good, so that a crowd does not ask the store one by one.
-_TRUST = 1.0
+_KEY_CACHE = 1.0
 
 
 @dataclass(slots=True, kw_only=True)
 class Room:
-    """Its `id` is all that a listener needs. The `plan`'s targets, if any, are the languages on offer."""
+    """A talk and its listeners, who need only its `id`. The `plan`'s targets, if any, limit their choice."""
 
     caller: Identity
     plan: Plan
@@ -39,10 +39,10 @@ class Room:
     listeners: int = 0
     checked: float = 0
     encoded: Callable[[object], bytes] = field(default_factory=lambda: lru_cache(16)(serialize.encoded))
-    """A caption is encoded once, however many are told it."""
+    """A caption is encoded once, however many listeners get it."""
 
     def lexicon_for(self, targets: tuple[str, ...]) -> Lexicon | None:
-        """A speaker may ask for other targets than the talk's."""
+        """The talk's glossary and memory, if they serve a speaker's `targets`, which may be others."""
         lexicon = self.plan.lexicon
         return None if lexicon and lexicon.serves_one_target and targets != self.plan.targets else lexicon
 
@@ -62,8 +62,8 @@ class TalkRooms:
         return self.rooms.setdefault(room.id, room)
 
     async def find(self, name: str, owner: Identity | None = None) -> Room:
-        """A talk lasts no longer than the key that made it."""
-        if (room := self.rooms.get(name)) and time.monotonic() > room.checked + _TRUST:
+        """The room with this id, and this `owner` if one is given. It is closed if its key was revoked."""
+        if (room := self.rooms.get(name)) and time.monotonic() > room.checked + _KEY_CACHE:
             room.checked = time.monotonic()
             try:
                 await self._gate.identify(room.caller.secret)
@@ -83,6 +83,7 @@ class TalkRooms:
         room.closed.set()
 
     async def channel(self, room: Room, target: str) -> Channel:
+        """The talk's translation into a language, which all of its listeners share."""
         plan = self._profiles.plan(target, room.plan.source, room.plan.profile, tenant=room.caller.tenant)
         if len(plan.targets) > 1:
             raise LanguageError("a listener has one target")
@@ -97,9 +98,8 @@ class TalkRooms:
                 await channel.load(aloud=False)
             except (LanguageError, ModelError) as error:  # Its message is for the operator.
                 log.warning("A talk's listener goes without: %s", error.summary)
-                raise type(error)(
-                    f"{languages.name(target)} cannot be had here; choose another language"
-                ) from None
+                name = languages.name(target)
+                raise type(error)(f"{name} cannot be had here; choose another language") from None
         heard = {code for code, each in room.channels.items() if each.listeners}
         if target not in heard and len(heard) >= (most := self._settings.limits.targets):
             raise LimitError(f"this talk is already heard in {most} languages (limits.targets)")

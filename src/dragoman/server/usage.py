@@ -24,7 +24,7 @@ class UsageMeter:
         self._unwritten[caller.tenant] += usage
 
     async def totals(self, caller: Identity, since: date = date.min) -> dict[str, Usage]:
-        """The caller's own, and for an admin everyone's."""
+        """Usage by tenant: the caller's own, and for an admin everyone's."""
         await self._write()
         totals = {caller.tenant: Usage()} | await asyncio.to_thread(self._book.totals, since)
         return totals if caller.admin else {caller.tenant: totals[caller.tenant]}

@@ -7,7 +7,7 @@ from dragoman.server.http.cancellation import cancelled_when
 
 
 def until(event):
-    return cancelled_when(event.wait, lambda: Conflict("stopped"))
+    return cancelled_when(event.wait, Conflict("stopped"))
 
 
 async def test_the_event_cancels_the_block_with_its_error_and_not_the_task():

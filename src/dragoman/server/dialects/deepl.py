@@ -65,9 +65,8 @@ async def languages(asking: DeepLRequest) -> Response:
     for target in sorted({target for source in offered for target in source.targets}):
         code = target.upper() if "-" in target else code_of(target)
         targets |= _VARIANTS.get(target, {code: names.name(target)})
-    return as_json(
-        [{"language": code, "name": name, "supports_formality": False} for code, name in targets.items()]
-    )
+    listed = [{"language": code, "name": name, "supports_formality": False} for code, name in targets.items()]
+    return as_json(listed)
 
 
 @router.api_route("/usage", methods=["GET", "POST"])

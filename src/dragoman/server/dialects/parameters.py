@@ -95,7 +95,7 @@ def reader(key_field: str | None = None, large: Literal["file", "fields"] | None
                 limit = Limit(limits.request)
                 if bodies.media_type(request) == forms.MULTIPART:
                     if large == "file" and caller:
-                        limit = Limit(limits.upload, "an upload", "upload", "split it")
+                        limit = forms.upload_limit(limits)
                     elif large == "file":
                         limit = Limit(limits.job, "a form with its key", "job", "put the key in the query")
                     file, fields = await forms.read(request, bodies.chunks(request, limit), cleanup)

@@ -1,1 +1,1 @@
-"""What the routes share: middleware, request bodies and schemas."""
+"""What the routes share: middleware, dependencies, request bodies and schemas."""

@@ -11,9 +11,7 @@ from dragoman.server.errors import HungUp
 
 
 @asynccontextmanager
-async def cancelled_when(
-    event: Callable[[], Awaitable[object]], error: Callable[[], DragomanError]
-) -> AsyncIterator[None]:
+async def cancelled_when(event: Callable[[], Awaitable[object]], error: DragomanError) -> AsyncIterator[None]:
     """Like a timeout, but set off by an `event`: the block is cancelled, and `error` is raised."""
     timeout = asyncio.timeout(None)
 
@@ -27,7 +25,7 @@ async def cancelled_when(
             yield
     except TimeoutError:
         if timeout.expired():
-            raise error() from None
+            raise error from None
         raise
     finally:
         watcher.cancel()
@@ -40,4 +38,4 @@ def while_connected(request: Request) -> AbstractAsyncContextManager[None]:
         while (await request.receive())["type"] != "http.disconnect":
             pass
 
-    return cancelled_when(disconnect, lambda: HungUp("the caller hung up"))
+    return cancelled_when(disconnect, HungUp("the caller hung up"))

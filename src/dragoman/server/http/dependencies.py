@@ -6,7 +6,6 @@ would read those before the key is checked, and with no bound: routes read them 
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import partial
 from typing import Annotated, Any
 
 from fastapi import Depends
@@ -19,9 +18,7 @@ from dragoman.server.errors import ShuttingDown
 from dragoman.server.http.cancellation import cancelled_when
 from dragoman.server.state import ServerState, state_of
 
-_OVERDUE = partial(
-    ShuttingDown, "the server shut down before this request was finished (server.drain); try again"
-)
+_OVERDUE = "the server shut down before this request was finished (server.drain); try again"
 
 
 @asynccontextmanager
@@ -36,7 +33,7 @@ async def request_slot(state: ServerState, tenant: str, *, guest: bool = False) 
         raise LimitError(f"{who} {most:,} requests under way (limits.requests)")
     state.slots_taken[tenant, guest] += 1
     try:
-        async with cancelled_when(state.overdue.wait, _OVERDUE):
+        async with cancelled_when(state.overdue.wait, ShuttingDown(_OVERDUE)):
             yield
     finally:
         state.slots_taken[tenant, guest] -= 1

@@ -12,6 +12,7 @@ from starlette.requests import Request
 from dragoman.errors import InputError, StoreError
 from dragoman.server.http.bodies import Limit
 from dragoman.server.state import state_of
+from dragoman.settings import LimitSettings
 
 MULTIPART = "multipart/form-data"
 
@@ -38,11 +39,13 @@ async def read(
     return upload, {field: values if len(values) > 1 else values[0] for field, values in listed.items()}
 
 
+def upload_limit(limits: LimitSettings) -> Limit:
+    return Limit(limits.upload, "an upload", "upload", "split it, or send only its sound")
+
+
 def required(upload: UploadFile | None) -> UploadFile:
     if upload is None:
-        raise InputError(
-            "file is missing; send a form with the file in that field, as curl -F file=@NAME does"
-        )
+        raise InputError("file is missing; send it in a form, which with curl is -F file=@NAME")
     return upload
 
 

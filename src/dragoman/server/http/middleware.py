@@ -21,16 +21,15 @@ log = logging.getLogger("dragoman.server")
 
 # A proxy's id is kept, so that its log and ours can be joined.
 _ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
-_METHODS = {"DELETE", "GET", "HEAD", "OPTIONS", "PATCH", "POST", "PUT"}
+_METHODS = {"DELETE", "GET", "HEAD", "OPTIONS", "PATCH", "POST", "PUT", "WS"}
 _STARTS = {"http.response.start", "websocket.accept", "websocket.http.response.start"}
 _POLLED = {"/health", "/metrics"}
 # Other sites' pages may use LibreTranslate's routes, as they may its own. There are no cookies to lend them.
-_SHARING = [
+_CORS = [
     (b"access-control-allow-origin", b"*"),
     (b"access-control-allow-headers", b"authorization, content-type"),
     (b"access-control-max-age", b"86400"),
 ]
-_PLAIN = {*_POLLED, "/openapi.json"}
 
 
 class RequestMiddleware:
@@ -45,17 +44,18 @@ class RequestMiddleware:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         scope["root_path"], headers = self._prefix, Headers(scope=scope)
         given = headers.get("x-request-id", "")
-        name = given if _ID.fullmatch(given) else secrets.token_hex(8)
-        logs.request_id.set(name)
+        request_id = given if _ID.fullmatch(given) else secrets.token_hex(8)
+        logs.request_id.set(request_id)
         began, status = time.perf_counter(), 0
-        shared = "origin" in headers and LIBRETRANSLATE.fullmatch(path_of(scope))
+        cross_origin = "origin" in headers and LIBRETRANSLATE.fullmatch(path_of(scope))
 
-        async def stamped(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             nonlocal status
             if message["type"] in _STARTS:
                 status = message.get("status", 101)
-                ours = [(b"x-request-id", name.encode()), (b"x-content-type-options", b"nosniff")]
-                ours += _SHARING if shared and self._state.gate.is_settled else []
+                ours = [(b"x-request-id", request_id.encode()), (b"x-content-type-options", b"nosniff")]
+                if cross_origin and self._state.gate.is_settled:
+                    ours += _CORS
                 message["headers"] = [*message.get("headers", ()), *ours, (b"cache-control", b"no-store")]
             await send(message)
 
@@ -66,26 +66,25 @@ class RequestMiddleware:
             await self._state.gate.screen(headers, linked=path_of(scope) in ("/", "/docs"))
             self._longest.check(len(scope["raw_path"]) + len(scope["query_string"]))
             app = self._app
-            if shared and scope.get("method") == "OPTIONS":
+            if cross_origin and scope.get("method") == "OPTIONS":
                 app = Response(status_code=204)
             elif scope["path"] == self._prefix and scope["type"] == "http":
                 app = RedirectResponse(f"{self._prefix}/")  # The page's addresses are relative.
-            await app(scope, receive, stamped)
+            await app(scope, receive, send_with_headers)
         except Exception as raised:
-            scope["error"] = error = _as_ours(raised, name)
+            scope["error"] = error = _as_ours(raised, request_id)
             if not status:
-                await response_for(scope, error)(scope, receive, stamped)
+                await response_for(scope, error)(scope, receive, send_with_headers)
         finally:
             self._state.under_way -= 1
             self._record(scope, status, time.perf_counter() - began)
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
-        """By the route's template. The path and the query hold keys and text, so they are never shown."""
-        route = getattr(
-            scope.get("route"), "path_format", scope["path"] if scope["path"] in _PLAIN else "other"
-        )
+        """Log and count a request by its route's template, since a path or a query may hold keys and text."""
+        unrouted = scope["path"] if scope["path"] in (*_POLLED, "/openapi.json") else "other"
+        route = getattr(scope.get("route"), "path_format", unrouted)
         method = scope.get("method", "WS")
-        method = method if method in (*_METHODS, "WS") else "OTHER"
+        method = method if method in _METHODS else "OTHER"
         error: DragomanError | None = scope.get("error")
         status = status_of(error) if error else status or 404
         self._state.metrics.requests.labels(method, route, status).inc()
@@ -94,7 +93,9 @@ class RequestMiddleware:
         if route not in _POLLED or error:
             # Behind a proxy the address comes from a header.
             address = re.sub(r"[^\w.:-]", "?", scope["client"][0][:45]) if scope.get("client") else "-"
-            cause = f" {error.code}" + (f": {error.summary}" if status >= 500 else "") if error else ""
+            cause = f" {error.code}" if error else ""
+            if error and status >= 500:
+                cause += f": {error.summary}"
             tenant = scope.get("tenant", "-")
             log.info("%s %s %s %s %d %.0fms%s", address, tenant, method, route, status, 1000 * seconds, cause)
 

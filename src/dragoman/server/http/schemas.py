@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+from pydantic.fields import FieldInfo
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -13,6 +14,7 @@ from dragoman.settings import LimitSettings
 
 # No control character or lone surrogate, which a database or a terminal would choke on.
 PRINTABLE = r"^[^\x00-\x1f\x7f-\x9f]*$"
+BINARY = {"type": "string", "format": "binary"}
 REFERENCE = "#/components/schemas/{model}"
 
 ShortString = Annotated[str, Field(max_length=1024)]
@@ -147,20 +149,17 @@ def reference(model: type[RequestModel]) -> dict[str, str]:
 
 def in_query(model: type[RequestModel]) -> list[dict[str, Any]]:
     """OpenAPI for a model's fields as parameters of the query."""
-    fields = model.model_fields
     return [
-        {"name": name, "in": "query", "required": fields[name].is_required(), "schema": schema}
-        for name, schema in _as_strings(model).items()
+        {"name": name, "in": "query", "required": field.is_required(), "schema": _as_string(field)}
+        for name, field in model.model_fields.items()
     ]
 
 
 def in_form(model: type[RequestModel] = RequestModel) -> dict[str, Any]:
     """OpenAPI for a form with a file and a model's fields."""
-    file = {"type": "string", "format": "binary"}
-    return {"type": "object", "required": ["file"], "properties": {"file": file, **_as_strings(model)}}
+    fields = {name: _as_string(field) for name, field in model.model_fields.items()}
+    return {"type": "object", "required": ["file"], "properties": {"file": BINARY, **fields}}
 
 
-def _as_strings(model: type[RequestModel]) -> dict[str, Any]:
-    return {
-        name: {"type": "string", "description": its.description} for name, its in model.model_fields.items()
-    }
+def _as_string(field: FieldInfo) -> dict[str, Any]:
+    return {"type": "string", "description": field.description}

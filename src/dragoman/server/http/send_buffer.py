@@ -1,7 +1,6 @@
-"""What a live stream has to say, on its way to a client that may be slow."""
+"""The bounded queue between a live stream and a client that may be slow."""
 
 import asyncio
-from collections import deque
 
 from starlette.websockets import WebSocket
 
@@ -15,16 +14,17 @@ class SlowReader(LimitError):
 
 
 class SendBuffer:
-    """Adding never waits, so a slow client holds up no model. Its drafts go first, then its stream."""
+    """Events that wait to be sent. Adding never blocks, so a slow client holds up no model.
+
+    Above a sixteenth of the `limit`, in bytes, drafts are dropped. Above the limit, `overflow` raises.
+    """
 
     def __init__(self, socket: WebSocket, limit: int) -> None:
         self._socket = socket
         self._limit = limit
-        self._entries: deque[tuple[str, bytes | None]] = deque()
+        self._entries: asyncio.Queue[tuple[str, bytes | None] | None] = asyncio.Queue()
         self.sent = 0
         self._bytes = 0
-        self._ended = False
-        self._changed = asyncio.Event()
         self._overflowed = asyncio.Event()
 
     def add(self, event: Event) -> None:
@@ -33,11 +33,11 @@ class SendBuffer:
         if self._bytes > self._limit:
             self._overflowed.set()
         else:
-            self._append(serialize.dumps(event), event.audio.pcm if event.audio else None)
+            self._append(event, event.audio.pcm if event.audio else None)
 
     def end(self, last: object) -> None:
-        self._append(serialize.dumps(last), None)
-        self._ended = True
+        self._append(last, None)
+        self._entries.put_nowait(None)
 
     async def overflow(self) -> None:
         await self._overflowed.wait()
@@ -45,19 +45,15 @@ class SendBuffer:
 
     async def deliver(self) -> None:
         """Send everything, until `end` has been called."""
-        while self._entries or not self._ended:
-            if not self._entries:
-                self._changed.clear()
-                await self._changed.wait()
-                continue
-            text, pcm = self._entries.popleft()
-            await self._socket.send_text(text.encode(errors="replace").decode())
+        while entry := await self._entries.get():
+            text, pcm = entry
+            await self._socket.send_text(text)
             if pcm is not None:
                 await self._socket.send_bytes(pcm)
             self._bytes -= len(text) + len(pcm or b"")
             self.sent += 1
 
-    def _append(self, text: str, pcm: bytes | None) -> None:
-        self._entries.append((text, pcm))
+    def _append(self, event: object, pcm: bytes | None) -> None:
+        text = serialize.encoded(event).decode()
+        self._entries.put_nowait((text, pcm))
         self._bytes += len(text) + len(pcm or b"")
-        self._changed.set()

@@ -1,4 +1,4 @@
-"""What a server, a consumer and a worker all do for the process that they live in."""
+"""The tuning and the clean-up of a long-running process: a server, a consumer or a worker."""
 
 import asyncio
 import logging
@@ -13,12 +13,12 @@ from dragoman.pipelines.runtime import Runtime
 log = logging.getLogger(__name__)
 
 # In seconds: for the models to finish their last batches, and between two releases of memory.
-_TO_CLOSE, _RELEASE_EVERY = 5, 10
+_CLOSE_TIMEOUT, _RELEASE_EVERY = 5, 10
 
 
 @asynccontextmanager
-async def lasting(runtime: Runtime) -> AsyncIterator[None]:
-    """The runtime is closed at the end. If that takes too long, the process exits."""
+async def housekeeping(runtime: Runtime) -> AsyncIterator[None]:
+    """Release memory now and then, and close the runtime at the end. If that times out, the process exits."""
     # The event loop must not wait long for bulk work's thread to hand back the interpreter.
     sys.setswitchinterval(0.001)
     releasing = asyncio.create_task(_keep_releasing())
@@ -26,14 +26,14 @@ async def lasting(runtime: Runtime) -> AsyncIterator[None]:
         yield
     finally:
         releasing.cancel()
-        closed, _ = await asyncio.wait([asyncio.create_task(runtime.close())], timeout=_TO_CLOSE)
+        closed, _ = await asyncio.wait([asyncio.create_task(runtime.close())], timeout=_CLOSE_TIMEOUT)
         if not closed:
             log.warning("Stopped without waiting for a model that is still busy")
             os._exit(1)
 
 
 async def _keep_releasing() -> None:
-    """Threads have heaps of their own, each of which would stay as large as it has ever been."""
+    """Hand freed memory back. glibc has a heap for each thread, which would stay at its largest."""
     while True:
         await asyncio.sleep(_RELEASE_EVERY)
         await asyncio.to_thread(release_memory)

@@ -1,4 +1,4 @@
-"""The life of a server or a consumer, to its last answer after SIGTERM."""
+"""Start-up and graceful shutdown, for a server or a consumer."""
 
 import asyncio
 import gc
@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager
 from dragoman.cluster import addresses
 from dragoman.flow import first_of
 from dragoman.pipelines.plans import preload
-from dragoman.server.processes.housekeeping import lasting
+from dragoman.server.processes.housekeeping import housekeeping
 from dragoman.server.state import ServerState
 from dragoman.settings import Settings
 
@@ -21,14 +21,15 @@ async def consume(settings: Settings) -> None:
     """Work on the queues, with no port, even if settings shared with a server ask for no consumers."""
     server = settings.server.model_copy(update={"consumers": settings.server.consumers or 1})
     settings = settings.model_copy(update={"server": server})
-    async with living(settings) as state:
+    async with running(settings) as state:
         await prepare(state)
         log.info("Consuming from %s", state.database.backend.name)
         await state.background.work(state.draining, state.overdue)
 
 
 @asynccontextmanager
-async def living(settings: Settings) -> AsyncIterator[ServerState]:
+async def running(settings: Settings) -> AsyncIterator[ServerState]:
+    """A state that drains on SIGINT or SIGTERM, and whose usage is written until the end."""
     loop = asyncio.get_running_loop()
     state = ServerState(settings)
     stopped: asyncio.Future[None] = loop.create_future()
@@ -44,7 +45,7 @@ async def living(settings: Settings) -> AsyncIterator[ServerState]:
 
     for ending in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(ending, stop)
-    async with lasting(state):
+    async with housekeeping(state):
         try:
             yield state
         finally:
@@ -54,7 +55,7 @@ async def living(settings: Settings) -> AsyncIterator[ServerState]:
 
 
 def _join_cluster(state: ServerState) -> None:
-    """Without credentials, workers can join only from this machine, wherever the server listens."""
+    """Open the workers' port. With no credentials it is on loopback, wherever the server listens."""
     cluster, settings = state.cluster, state.settings.cluster
     if settings.configured or settings.discovery is None:
         caller = cluster.start()
@@ -66,6 +67,7 @@ def _join_cluster(state: ServerState) -> None:
 
 
 async def prepare(state: ServerState) -> None:
+    """Join the cluster, read the profiles' glossaries and memories, and preload models."""
     _join_cluster(state)
     for plan in state.profiles.named.values():  # A mistake in a profile's files should show at the start.
         await state.lexicons.pinned(plan, ())

@@ -13,41 +13,38 @@ from dragoman.cluster import addresses
 from dragoman.errors import DragomanError, SettingsError
 from dragoman.flow import first_of, together
 from dragoman.server.app import make_app
-from dragoman.server.processes.lifecycle import living, prepare
+from dragoman.server.processes.lifecycle import prepare, running
 from dragoman.server.state import ServerState
 from dragoman.settings import ServerSettings, Settings
 
 log = logging.getLogger("dragoman.server")
 
 # The seconds that a peer gets to take what was sent to it.
-_TO_ACKNOWLEDGE = 120
+_ACKNOWLEDGE_TIMEOUT = 120
 
 
 async def serve(settings: Settings) -> None:
     _check_certificate(settings.server)
-    async with living(settings) as state:
+    async with running(settings) as state:
         mode = await state.gate.mode()
         with closing(_bind(settings.server, open_to_all=mode != "auto")) as listener:
             await prepare(state)
             listener.listen(2048)
             host, port = listener.getsockname()[:2]
             access = "with keys" if mode == "keys" else "with no key needed"
-            log.info(
-                "Listening on %s://%s, %s",
-                "https" if settings.server.certificate else "http",
-                addresses.joined(host, port),
-                access,
-            )
+            scheme = "https" if settings.server.certificate else "http"
+            log.info("Listening on %s://%s, %s", scheme, addresses.joined(host, port), access)
             if mode == "auto" and settings.server.public_url:
                 log.warning(
                     "Callers at server.public_url are refused until there is a key, or server.auth is set"
                 )
-            await together(
-                [_Server(state).serve([listener]), state.background.work(state.draining, state.overdue)]
-            )
+            consuming = state.background.work(state.draining, state.overdue)
+            await together([_Server(state).serve([listener]), consuming])
 
 
 class _Server(uvicorn.Server):
+    """uvicorn, with our own handling of signals and our own drain."""
+
     def __init__(self, state: ServerState) -> None:
         settings = state.settings
         config = uvicorn.Config(
@@ -83,7 +80,7 @@ class _Server(uvicorn.Server):
         await first_of(super().main_loop(), self._drain())
 
     async def _drain(self) -> None:
-        """uvicorn would cut every WebSocket at once. Meanwhile new requests, health checks too, get a 503."""
+        """Wait for a signal, and then for the requests under way. uvicorn would cut WebSockets at once."""
         state = self._state
         await state.draining.wait()
         await first_of(self._idle(), state.overdue.wait())
@@ -130,7 +127,7 @@ def _bind(server: ServerSettings, *, open_to_all: bool) -> socket.socket:
     try:
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         if hasattr(socket, "TCP_USER_TIMEOUT"):
-            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 1000 * _TO_ACKNOWLEDGE)
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 1000 * _ACKNOWLEDGE_TIMEOUT)
         listener.bind(address)
     except OSError as error:
         listener.close()

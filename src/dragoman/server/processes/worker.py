@@ -1,4 +1,4 @@
-"""The life of a worker, to its last segment after SIGTERM."""
+"""Start-up and graceful shutdown, for a worker."""
 
 import asyncio
 import gc
@@ -16,18 +16,18 @@ from dragoman.flow import first_of
 from dragoman.pipelines.runtime import Runtime
 from dragoman.pipelines.worker_services import Host
 from dragoman.server.logs import ProgressLog
-from dragoman.server.processes.housekeeping import lasting
+from dragoman.server.processes.housekeeping import housekeeping
 from dragoman.settings import Settings
 
 log = logging.getLogger("dragoman.worker")
 
 # The seconds that callers get to hear that it is draining.
-_TO_BE_HEARD = 0.3
+_DRAIN_NOTICE = 0.3
 
 
 @dataclass(slots=True)
 class Life:
-    """`draining` is set to take no more work, and `overdue` to drop the rest, which callers then rerun."""
+    """A worker's process. `draining` is set to take no more work, and `overdue` to drop the rest."""
 
     settings: Settings
     services: Sequence[str]
@@ -51,7 +51,7 @@ class Life:
         settings = self.settings
         runtime = Runtime(settings, ProgressLog(), serving=True)
         async with AsyncExitStack() as stack:
-            await stack.enter_async_context(lasting(runtime))
+            await stack.enter_async_context(housekeeping(runtime))
             host = Host(runtime, self.services)
             addresses.check_host(self.host, secure=bool(host.cluster.credentials))
             await first_of(host.load(), self.draining.wait())
@@ -65,6 +65,7 @@ class Life:
 
     def _open(self, host: Host, stack: AsyncExitStack) -> tuple[Worker, Front | None]:
         cluster, credentials, front = self.settings.cluster, host.cluster.credentials, None
+        names, secure = host.deployments, bool(credentials)
         worker = Worker(host.offers(), host.bind, host.cluster.codec, credentials, self.advertise)
         stack.push_async_callback(worker.close)
         worker.start()
@@ -76,20 +77,11 @@ class Life:
         for address in cluster.join:
             worker.spawn(worker.keep([address], "join"))
         if cluster.discovery is not False:
-            worker.spawn(
-                discovery.announce(
-                    cluster, worker.id, worker.listening, host.deployments, secure=bool(credentials)
-                )
-            )
+            worker.spawn(discovery.announce(cluster, worker.id, worker.listening, names, secure=secure))
         if credentials and not cluster.join and addresses.is_loopback(self.host):
             log.warning("No other machine can find this worker; give --host 0.0.0.0, or --join")
         trust = "with credentials" if credentials else "with no credentials"
-        log.info(
-            "Listening on %s, %s, for %s",
-            addresses.joined(self.host, port),
-            trust,
-            ", ".join(host.deployments),
-        )
+        log.info("Listening on %s, %s, for %s", addresses.joined(self.host, port), trust, ", ".join(names))
         return worker, front
 
 
@@ -98,6 +90,6 @@ async def _drain(worker: Worker, front: Front | None) -> None:
     worker.tell_status()
     if front:
         front.draining = True
-    await asyncio.sleep(_TO_BE_HEARD)
+    await asyncio.sleep(_DRAIN_NOTICE)
     while worker.busy or (front and front.busy):  # noqa: ASYNC110
         await asyncio.sleep(0.05)

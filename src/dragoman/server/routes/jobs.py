@@ -1,7 +1,6 @@
 """`/v1/jobs`: submitting, following and steering jobs."""
 
-import functools
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 from typing import Annotated, Any, Literal
 
@@ -65,7 +64,7 @@ async def submit(request: Request, response: Response, state: State, caller: Key
 async def list_jobs(
     state: State,
     caller: KeyHolder,
-    states: Annotated[list[_JobState] | None, Query(alias="state")] = None,
+    states: Annotated[Sequence[_JobState], Query(alias="state")] = (),
     queue: PrintableFilter = None,
     reference: PrintableFilter = None,
     failed: Annotated[bool | None, Query(description="Whether it has any failed item")] = None,
@@ -73,10 +72,8 @@ async def list_jobs(
     limit: PageSize = 100,
 ) -> Any:
     """The tenant's jobs, newest first."""
-    find = functools.partial(
-        lookup.page, states=states or (), queue=queue, reference=reference, failed=failed
-    )
-    found = await state.database.call(find, caller.tenant, limit + 1, before=after)
+    filters: dict[str, Any] = {"states": states, "queue": queue, "reference": reference, "failed": failed}
+    found = await state.database.call(lookup.page, caller.tenant, limit + 1, before=after, **filters)
     eta = await state.etas.get()
     return {
         "jobs": [_view(job, eta) for job in found[:limit]],

@@ -23,7 +23,7 @@ router = APIRouter()
 _NAME = re.compile(r"\w[\w -]{0,63}(?<! )")
 _BODY = schemas.taking(
     {"type": "object", "additionalProperties": {"type": "string"}},
-    {"application/octet-stream": {"type": "string", "format": "binary"}, forms.MULTIPART: schemas.in_form()},
+    {"application/octet-stream": schemas.BINARY, forms.MULTIPART: schemas.in_form()},
 )
 
 

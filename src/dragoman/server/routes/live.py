@@ -4,14 +4,14 @@ import asyncio
 import itertools
 import json
 from collections.abc import AsyncIterator
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from fastapi import APIRouter
 from starlette.websockets import WebSocket, WebSocketState
 
-from dragoman.errors import AuthError, Conflict, DragomanError, InputError, LimitError, StoreError, explained
+from dragoman.errors import AuthError, Conflict, InputError, LimitError, StoreError, explained
 from dragoman.flow import first_of
 from dragoman.pipelines.results import Event
 from dragoman.pipelines.speech.lag import Pace
@@ -59,32 +59,22 @@ class _Stream:
 
     async def serve(self) -> None:
         """Run the stream. A refusal is an HTTP status, or for a browser, which sees none, an event."""
-        socket = self._socket
-        with ExitStack() as held:
-            try:
-                caller = await self._caller()
-                pace = held.enter_context(self._state.load.admit())
-            except DragomanError as error:
-                if "origin" not in socket.headers and socket.application_state is WebSocketState.CONNECTING:
-                    raise
+        delivering = asyncio.create_task(self._buffer.deliver())
+        try:
+            caller = await self._caller()
+            with self._state.load.admit() as pace:
                 await self._accept()
-                self._end(error)
-                delivering = asyncio.create_task(self._buffer.deliver())
-            else:
-                await self._accept()
-                delivering = asyncio.create_task(self._buffer.deliver())
-                try:
-                    await first_of(
-                        self._interpret(caller, pace),
-                        self._read(),
-                        self._watch(caller),
-                        self._buffer.overflow(),
-                    )
-                except Exception as error:
-                    self._end(explained(error))
-                else:
-                    self._buffer.end(Event(type="done"))
-        await self._close(delivering)
+                work = self._interpret(caller, pace)
+                await first_of(work, self._read(), self._watch(caller), self._buffer.overflow())
+        except Exception as raised:
+            if self._is_handshaking and "origin" not in self._socket.headers:
+                delivering.cancel()
+                raise
+            await self._accept()
+            self._socket.scope["error"] = error = explained(raised)
+            await self._close(delivering, fatal(error), 4000 + status_of(error))
+        else:
+            await self._close(delivering, Event(type="done"), 1000)
 
     async def _caller(self) -> Identity:
         """Check the key, which is in the header or else in the first frame."""
@@ -190,16 +180,16 @@ class _Stream:
             raise InputError(_EXPECTED)
         return said
 
+    @property
+    def _is_handshaking(self) -> bool:
+        return self._socket.application_state is WebSocketState.CONNECTING
+
     async def _accept(self) -> None:
-        if self._socket.application_state is WebSocketState.CONNECTING:
+        if self._is_handshaking:
             await self._socket.accept()
 
-    def _end(self, error: DragomanError) -> None:
-        self._socket.scope["error"] = error
-        self._buffer.end(fatal(error))
-
-    async def _close(self, delivering: asyncio.Task[None]) -> None:
-        error = self._socket.scope.get("error")
+    async def _close(self, delivering: asyncio.Task[None], last: object, code: int) -> None:
+        self._buffer.end(last)
         sent = -1
         while sent < self._buffer.sent and not delivering.done():  # For as long as the client keeps reading.
             sent = self._buffer.sent
@@ -207,7 +197,7 @@ class _Stream:
         with suppress(TimeoutError, *GONE):
             async with asyncio.timeout(1):
                 await delivering
-                await self._socket.close(4000 + status_of(error) if error else 1000)
+                await self._socket.close(code)
 
 
 async def _dismissal(speaker: Speaker) -> None:

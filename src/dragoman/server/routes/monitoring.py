@@ -4,12 +4,13 @@ from typing import Literal
 
 from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.core import Metric
 from pydantic import BaseModel
 
 from dragoman.server.auth import Identity
 from dragoman.server.http import schemas
 from dragoman.server.http.dependencies import State, UnmeteredKeyHolder
+from dragoman.server.metrics import family
 from dragoman.server.routes import queues
 from dragoman.server.state import ServerState
 from dragoman.store.jobs import outbox
@@ -36,35 +37,27 @@ async def metrics(state: State, caller: UnmeteredKeyHolder) -> Response:
 
 
 async def _queue_metrics(state: ServerState, caller: Identity) -> list[Metric]:
-    listed, labels = await queues.listing(state, caller.scope), ["tenant", "queue", "priority"]
-    items = GaugeMetricFamily(
-        "dragoman_queue_items", "Items of the jobs that are kept", labels=[*labels, "state"]
-    )
-    gauges = {
-        field: GaugeMetricFamily(f"dragoman_queue_{field}", meaning, labels=labels)
-        for field, meaning in (
-            ("jobs", "Unfinished jobs"),
-            ("eta_seconds", "Until it is empty, if nothing new arrives"),
-            ("paused", "1 while it is paused"),
-            ("raised_to", "The priority to which a deadline has raised it"),
-        )
-    }
-    for queue in listed.queues:
-        own = [queue.tenant, queue.name, str(queue.priority)]
-        for name in ("waiting", "running", "done", "failed"):
-            items.add_metric([*own, name], getattr(queue, name))
-        for field, gauge in gauges.items():
-            if (value := getattr(queue, field)) is not None:
-                gauge.add_metric(own, value)
-    held = GaugeMetricFamily("dragoman_notifications", "Not yet delivered", labels=["tenant", "state"])
+    listed, labels = await queues.listing(state, caller.scope), ("tenant", "queue", "priority")
+    by_labels = {(queue.tenant, queue.name, queue.priority): queue for queue in listed.queues}
+    states = ("waiting", "running", "done", "failed")
+    items = {(*key, name): getattr(queue, name) for key, queue in by_labels.items() for name in states}
+    found = [family("gauge", "queue_items", "Items of the jobs that are kept", items, *labels, "state")]
+    for field, meaning in (
+        ("jobs", "Unfinished jobs"),
+        ("eta_seconds", "Until it is empty, if nothing new arrives"),
+        ("paused", "1 while it is paused"),
+        ("raised_to", "The priority to which a deadline has raised it"),
+    ):
+        values = {key: getattr(queue, field) for key, queue in by_labels.items()}
+        found.append(family("gauge", f"queue_{field}", meaning, values, *labels))
+    undelivered: dict[tuple[str, str], int] = {}
     for tenant, pending, failed in await state.database.call(outbox.counts, caller.scope):
-        held.add_metric([tenant, "pending"], pending)
-        held.add_metric([tenant, "failed"], failed)
-    tried = CounterMetricFamily(
-        "dragoman_notification_attempts", "By this process", labels=["tenant", "outcome"]
-    )
-    for (tenant, outcome), count in state.background.notifier.attempts.items():
-        if caller.scope in (None, tenant):
-            tried.add_metric([tenant, outcome], count)
-    consumers = GaugeMetricFamily("dragoman_consumers", "Consumers on this database", listed.consumers)
-    return [items, *gauges.values(), held, tried, consumers]
+        undelivered |= {(tenant, "pending"): pending, (tenant, "failed"): failed}
+    attempts = state.background.notifier.attempts
+    visible = {key: count for key, count in attempts.items() if caller.scope in (None, key[0])}
+    return [
+        *found,
+        family("gauge", "notifications", "Not yet delivered", undelivered, "tenant", "state"),
+        family("counter", "notification_attempts", "By this process", visible, "tenant", "outcome"),
+        family("gauge", "consumers", "Consumers on this database", {(): listed.consumers}),
+    ]

@@ -23,22 +23,22 @@ _HEADERS = {
 
 @router.api_route("/", methods=["GET", "HEAD"])
 async def home() -> Response:
-    return await part("index.html")
+    return await asset("index.html")
 
 
 @router.get("/docs")
 async def docs() -> Response:
-    return await part("docs.html")
+    return await asset("docs.html")
 
 
 @router.get("/web/{name}")
-async def part(name: str) -> Response:
-    if name not in _parts():
+async def asset(name: str) -> Response:
+    if name not in _assets():
         raise NotFound("the page has no such file")
-    return Response(_parts()[name], headers=_HEADERS, media_type=_MEDIA[name.rpartition(".")[2]])
+    return Response(_assets()[name], headers=_HEADERS, media_type=_MEDIA[name.rpartition(".")[2]])
 
 
 @cache
-def _parts() -> dict[str, bytes]:
+def _assets() -> dict[str, bytes]:
     found = files("dragoman.server").joinpath("web").iterdir()
     return {file.name: file.read_bytes() for file in found if file.name.rpartition(".")[2] in _MEDIA}

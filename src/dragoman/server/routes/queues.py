@@ -14,6 +14,9 @@ from dragoman.store.jobs import queues
 
 router = APIRouter(prefix="/v1/queues")
 
+_Name = Annotated[str, Path(min_length=1, max_length=128, pattern=PRINTABLE)]
+_Tenant = Annotated[str | None, Query(max_length=64, pattern=PRINTABLE, description="For an admin: whose")]
+
 
 class QueueInfo(BaseModel):
     tenant: str
@@ -40,19 +43,14 @@ async def list_queues(state: State, caller: KeyHolder) -> QueueList:
     return await listing(state, caller.scope)
 
 
-async def _owner(
-    caller: KeyHolder,
-    tenant: Annotated[
-        str, Query(max_length=64, pattern=PRINTABLE, description="For an admin: whose queue")
-    ] = "",
-) -> str:
+async def _owner(caller: KeyHolder, tenant: _Tenant = None) -> str:
+    """The tenant whose queues are meant."""
     if tenant and caller.scope not in (None, tenant):
         raise Forbidden("only an admin's key reaches another tenant's queues")
     return tenant or caller.tenant
 
 
 _Owner = Annotated[str, Depends(_owner)]
-_Name = Annotated[str, Path(min_length=1, max_length=128, pattern=PRINTABLE)]
 
 
 @router.post("/{name:path}/pause")

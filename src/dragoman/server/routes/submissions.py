@@ -54,10 +54,8 @@ class Submission:
                 options, plan = await self._checked(given)
                 cut = _of_texts(options, plan, self._lines(options))
             elif media == forms.MULTIPART:
-                limit = bodies.Limit(
-                    self._limits.upload, "an upload", "upload", "split it, or send only its sound"
-                )
-                upload, others = await forms.read(request, self._chunks(limit), self._cleanup)
+                chunks = self._chunks(forms.upload_limit(self._limits))
+                upload, others = await forms.read(request, chunks, self._cleanup)
                 options, cut = await self._file(forms.required(upload), given | others)
             else:
                 options, cut = await self._body(given)
@@ -90,9 +88,8 @@ class Submission:
             JobOptions.parse(given)  # A misspelt name is the likelier mistake.
             raise InputError(f"text is missing; it must be {JobRequest.model_fields['text'].description}")
         options, plan = await self._checked(given)
-        return options, _of_texts(
-            options, plan, self._items(options, texts if isinstance(texts, list) else [texts])
-        )
+        batches = self._items(options, texts if isinstance(texts, list) else [texts])
+        return options, _of_texts(options, plan, batches)
 
     async def _items(self, options: JobOptions, items: list[Any]) -> AsyncGenerator[list[JobInput]]:
         def check(first: int) -> list[JobInput]:

@@ -21,9 +21,9 @@ from dragoman.settings import Settings
 log = logging.getLogger(__name__)
 
 NAMESPACE, SUPERVISOR = "dragoman", "supervisor"
-LASTING = {"namespace": NAMESPACE, "lifetime": "detached", "max_restarts": -1}
+DETACHED = {"namespace": NAMESPACE, "lifetime": "detached", "max_restarts": -1}
 
-_LOOK_EVERY, _TO_ANSWER = 0.5, 2
+_RECONCILE_EVERY, _STATE_TIMEOUT = 0.5, 2
 
 
 class Replica:
@@ -36,7 +36,7 @@ class Replica:
         host = ray.util.get_node_ip_address() if settings.cluster.credentials else "127.0.0.1"
         self._life = Life(settings, [service], host)
         self._failure: str | None = None
-        self._living = asyncio.get_event_loop().create_task(self._live())
+        self._running = asyncio.get_event_loop().create_task(self._run())
 
     async def state(self) -> dict[str, Any]:
         state = "failed" if self._failure else "ready" if self._life.ready else "starting"
@@ -45,10 +45,10 @@ class Replica:
 
     async def drain(self) -> None:
         self._life.draining.set()
-        await self._living
+        await self._running
 
-    async def _live(self) -> None:
-        """A worker that cannot start stays, to say why, and tries again now and then."""
+    async def _run(self) -> None:
+        """Run the worker. If it cannot start, keep the error for `state`, and retry every 30 s."""
         while not self._life.draining.is_set():
             try:
                 await self._life.run()
@@ -59,7 +59,10 @@ class Replica:
 
 
 class Supervisor(Member):
-    """It joins the servers, which tell it their backlogs, and offers its services on standby."""
+    """The autoscaler. It joins the servers, reads their backlogs, and keeps an actor for each worker.
+
+    It offers its services on standby, which tells a caller that a worker is worth waiting for.
+    """
 
     def __init__(self, settings: Settings) -> None:
         logs.configure()
@@ -107,13 +110,13 @@ class Supervisor(Member):
     async def _supervise(self) -> None:
         while True:
             try:
-                await self._look()
+                await self._reconcile()
             except Exception as error:
                 log.error("Unexpected error while supervising", exc_info=error)
-            await asyncio.sleep(_LOOK_EVERY)
+            await asyncio.sleep(_RECONCILE_EVERY)
 
-    async def _look(self) -> None:
-        """Ray's own list of actors is the record, so a supervisor that is restarted carries on."""
+    async def _reconcile(self) -> None:
+        """Add and remove replicas. Ray's list of actors is the record, so a restart loses nothing."""
         actors = [name for name in await asyncio.to_thread(replicas) if name not in self._leaving]
         self._states = dict(zip(actors, await asyncio.gather(*map(_state, actors)), strict=True))
         peaks, self._peaks = self._peaks, {}
@@ -143,7 +146,7 @@ class Supervisor(Member):
         models = models if its.gpus else models.model_copy(update={"device": "cpu"})
         placed = {"name": name, "num_cpus": its.cpus, "num_gpus": its.gpus, "scheduling_strategy": "SPREAD"}
         actor: Any = ray.remote(Replica)
-        actor.options(**placed, **LASTING).remote(
+        actor.options(**placed, **DETACHED).remote(
             self._settings.model_copy(update={"models": models}), service
         )
 
@@ -157,7 +160,7 @@ def service_of(actor: str) -> str:
 
 
 async def remove(name: str, drain: float) -> None:
-    """Let it finish what it has, if it is running at all."""
+    """Drain a replica, if it is running, and then kill it."""
     with suppress(ValueError):
         actor = await asyncio.to_thread(ray.get_actor, name, NAMESPACE)
         if (await _state(name))["state"] != "waiting":
@@ -167,10 +170,10 @@ async def remove(name: str, drain: float) -> None:
 
 
 async def _state(name: str) -> dict[str, Any]:
-    """One that does not answer is `waiting`: for a node with room for it, or to be restarted."""
+    """A replica's state. One that does not answer is `waiting`, for room on a node or to be restarted."""
     try:
         actor = await asyncio.to_thread(ray.get_actor, name, NAMESPACE)
-        state: dict[str, Any] = await asyncio.wait_for(actor.state.remote(), _TO_ANSWER)
+        state: dict[str, Any] = await asyncio.wait_for(actor.state.remote(), _STATE_TIMEOUT)
     except (TimeoutError, ValueError, ray.exceptions.RayError):
         return {"state": "waiting", "error": None, "host": None, "node": None, "pid": None}
     return state

@@ -20,12 +20,12 @@ except ImportError:
 
 from dragoman.server.processes.fleet import actors
 
-_TO_ANSWER = 120
+_STATUS_TIMEOUT = 120
 
 
 def up(address: str | None, settings: Settings, names: list[str]) -> dict[str, Any]:
-    """It replaces what an earlier `up` placed."""
-    settings = _prepared(settings, names)
+    """Place a supervisor for these services, in place of any earlier one and its replicas."""
+    settings = _worker_settings(settings, names)
     with _joined(address):
         room = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         for name, its in settings.services.items():
@@ -38,7 +38,8 @@ def up(address: str | None, settings: Settings, names: list[str]) -> dict[str, A
                 )
         _clear(settings)
         supervisor: Any = ray.remote(actors.Supervisor)
-        return _ask(supervisor.options(name=actors.SUPERVISOR, num_cpus=0, **actors.LASTING).remote(settings))
+        supervisor = supervisor.options(name=actors.SUPERVISOR, num_cpus=0, **actors.DETACHED)
+        return _ask(supervisor.remote(settings))
 
 
 def status(address: str | None) -> dict[str, Any]:
@@ -54,13 +55,15 @@ def down(address: str | None, settings: Settings) -> None:
         _clear(settings)
 
 
-def _prepared(settings: Settings, names: list[str]) -> Settings:
+def _worker_settings(settings: Settings, names: list[str]) -> Settings:
+    """The settings that workers get. If any services are named, only those have replicas."""
     cluster, services = settings.cluster, dict(settings.services)
     for name in names:
         its = services.get(name) or ServiceSettings(where="workers")
         services[name] = its.model_copy(update={"replicas": its.replicas or Replicas()})
-    for name in services.keys() - set(names) if names else ():
-        services[name] = services[name].model_copy(update={"replicas": None})
+    if names:
+        for name in services.keys() - set(names):
+            services[name] = services[name].model_copy(update={"replicas": None})
     if not any(its.replicas for its in services.values()):
         raise SettingsError("say what to place: give --service, or replicas in a service's settings")
     if not cluster.join:
@@ -88,7 +91,7 @@ def _clear(settings: Settings) -> None:
 
 def _ask(supervisor: Any) -> dict[str, Any]:
     try:
-        answer: dict[str, Any] = ray.get(supervisor.status.remote(), timeout=_TO_ANSWER)
+        answer: dict[str, Any] = ray.get(supervisor.status.remote(), timeout=_STATUS_TIMEOUT)
     except ray.exceptions.RayError as error:
         last = str(error).strip().splitlines()[-1]
         raise DragomanError(
