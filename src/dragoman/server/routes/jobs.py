@@ -20,6 +20,7 @@ from dragoman.server.http.forms import MULTIPART
 from dragoman.server.http.job_schemas import JobChange, JobOptions, JobRequest
 from dragoman.server.routes import downloads
 from dragoman.server.routes.submissions import Submission
+from dragoman.server.state import state_of
 from dragoman.store import Usage
 from dragoman.store.jobs import control, lookup
 from dragoman.timestamps import rfc3339
@@ -41,11 +42,11 @@ _SUBMISSION = {
 }
 
 
-async def _find(state: State, caller: KeyHolder, job: str) -> lookup.StoredJob:
-    return await state.database.call(lookup.find, caller.tenant, job)
+async def _own_job(request: Request, caller: KeyHolder, job: str) -> lookup.StoredJob:
+    return await state_of(request).database.call(lookup.find, caller.tenant, job)
 
 
-_OwnJob = Annotated[lookup.StoredJob, Depends(_find)]
+_OwnJob = Annotated[lookup.StoredJob, Depends(_own_job)]
 
 
 @router.post("", status_code=202, openapi_extra=_SUBMISSION)
@@ -58,6 +59,25 @@ async def submit(request: Request, response: Response, state: State, caller: Key
     with suppress(StoreError):  # A job that is durable must be acknowledged, if need be with no ETA.
         return _view(job, await state.etas.get(rough=True))
     return _view(job, None)
+
+
+# Routes are tried in order, and this is one of the busiest.
+@router.get("/{job}/results", **schemas.giving(NDJSON))
+async def job_results(
+    state: State,
+    job: _OwnJob,
+    first: Annotated[int, Query(ge=0, lt=2**62, alias="from", description="The index to start at")] = 0,
+    target: str | None = None,
+    only: Annotated[Literal["done", "failed"] | None, Query(alias="state")] = None,
+) -> Response:
+    """The finished results as NDJSON, in the order of the inputs and then of the targets."""
+    slots, failed = _slots(job, target), None if only is None else only == "failed"
+
+    async def body() -> AsyncIterator[bytes]:
+        async for page in pages(state.database, job, first, slots=slots, failed=failed):
+            yield b"".join(result.line + b"\n" for result in page)
+
+    return StreamingResponse(body(), media_type=NDJSON)
 
 
 @router.get("", response_model=schemas.list_of("jobs", Job, paged=True))
@@ -84,7 +104,7 @@ async def list_jobs(
 @router.get("/{job}")
 async def show_job(state: State, caller: KeyHolder, job: str) -> Job:
     """A job's progress and ETA."""
-    found = await _find(state, caller, job)
+    found = await state.database.call(lookup.find, caller.tenant, job)
     return _view(found, await state.etas.get(rough=found.finished is not None))
 
 
@@ -119,24 +139,6 @@ async def delete_job(state: State, caller: KeyHolder, job: str) -> None:
     """Delete a job, with its inputs, results and undelivered notifications."""
     number = await state.database.call(control.remove, caller.tenant, job)
     await submission.purge(state.database, number, steps=4)  # Upkeep does the rest of a large one.
-
-
-@router.get("/{job}/results", **schemas.giving(NDJSON))
-async def job_results(
-    state: State,
-    job: _OwnJob,
-    first: Annotated[int, Query(ge=0, lt=2**62, alias="from", description="The index to start at")] = 0,
-    target: str | None = None,
-    only: Annotated[Literal["done", "failed"] | None, Query(alias="state")] = None,
-) -> Response:
-    """The finished results as NDJSON, in the order of the inputs and then of the targets."""
-    slots, failed = _slots(job, target), None if only is None else only == "failed"
-
-    async def body() -> AsyncIterator[bytes]:
-        async for page in pages(state.database, job, first, slots=slots, failed=failed):
-            yield b"".join(result.line + b"\n" for result in page)
-
-    return StreamingResponse(body(), media_type=NDJSON)
 
 
 @router.get("/{job}/file", **schemas.giving("*/*"))
