@@ -6,6 +6,7 @@ import pytest
 
 from dragoman.documents import extraction, txt
 from dragoman.text import wrapping
+from dragoman.text.markup import Marked
 from tests.documents import kit
 
 WORDS = ["garden", "the", "of", "morning", "river", "and", "stone", "quietly", "a", "lantern"]
@@ -61,6 +62,15 @@ def test_every_warning_names_its_line_in_the_file(faked, engine):
 def test_the_sentences_of_all_units_are_sorted_together(faked, engine):
     faked.translate_file(io.BytesIO(prose(0).encode()), "de", source="en", profile="fake")
     assert engine.saw == sorted(engine.saw, key=len, reverse=True)
+
+
+def test_an_engine_that_trims_whole_texts_does_not_join_paragraphs():
+    text = "\n  " + "".join(f"{'Some words. ' * 50}End.\r\n\r\n" for _ in range(3))
+    written = kit.document(text, output=io.BytesIO())
+    writer = extraction.Writer(txt.walk, written)
+    while writer.unit:
+        writer.add(Marked(writer.unit.text.strip().upper()))
+    assert written.output.getvalue().decode() == text.upper()
 
 
 @pytest.mark.parametrize("longest", [200, 100_000])

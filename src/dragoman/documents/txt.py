@@ -31,8 +31,17 @@ def walk(document: Document) -> Walk[None]:
     line = 1 if len(cuts) > 2 else 0
     for start, end in pairwise(cuts):
         excerpt = Excerpt(text[start:end], line=line)
-        document.write(((yield from ask(excerpt)) or excerpt).text)
+        translation = yield from ask(excerpt)
+        document.write(_spaced_like(excerpt.text, translation.text) if translation else excerpt.text)
         line += len(_LINE_END.findall(excerpt.text))
+
+
+def _spaced_like(original: str, translation: str) -> str:
+    """An engine that takes whole texts may trim them, which must not run two paragraphs together."""
+    lead, tail = original[: -len(original.lstrip())], original[len(original.rstrip()) :]
+    if translation.startswith(lead) and translation.endswith(tail):
+        return translation
+    return lead + translation.strip() + tail
 
 
 def _cuts(text: str, longest: int) -> list[int]:

@@ -260,7 +260,7 @@ class Dragoman:
     async def _application(
         self, graph: Graph | str | os.PathLike[str], source: str | None, target: str | None
     ) -> Application:
-        """A graph is checked once. A file is read each time, since it may have changed."""
+        """A graph's application is cached. A file is read each time, since it may have changed."""
         given = self._runtime.services, self._settings.live, source, target
         if not isinstance(graph, Graph):
             return await Application.of(reading.read(graph), *given)

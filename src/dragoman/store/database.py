@@ -28,7 +28,7 @@ _ALEMBIC = threading.Lock()
 
 
 class Database:
-    """The one at `url`, or SQLite in the home folder. Any number of threads and processes may use it."""
+    """The database at `url`, or SQLite in the home folder. Any number of threads and processes may use it."""
 
     def __init__(self, url: str | None = None) -> None:
         self.backend = _backend(url)
@@ -44,7 +44,7 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        """Each statement sees what was committed before it."""
+        """A connection on which each statement sees what was committed before it."""
         with self._explained(), self.backend.engine.connect() as connection:
             yield connection
 
@@ -80,7 +80,7 @@ class Database:
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
-        """Only the first line of a message is kept, since PostgreSQL's others quote the rows."""
+        """Turn a driver's error into a `StoreError`, with only its first line: the others may quote rows."""
         driver = self.backend.engine.dialect.loaded_dbapi.Error
         try:
             yield
@@ -104,7 +104,7 @@ class Database:
 
 
 def revisions() -> list[str]:
-    """From the oldest."""
+    """The schema's revisions, oldest first."""
     return sorted(file.name.partition("_")[0] for file in _MIGRATIONS.glob("versions/[0-9]*.py"))
 
 

@@ -20,7 +20,7 @@ _SECRET = re.compile(r"(?:(?![/?#%])[!-~]){8,256}")
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Key:
-    """`id` is no secret. `rate` is in requests a minute, and `priority` is the highest allowed."""
+    """A key without its secret. `rate` is in requests a minute, and `priority` is the highest allowed."""
 
     id: str
     tenant: str
@@ -64,9 +64,8 @@ class Keys:
         )
         with self._database.writing() as connection:
             if same := connection.execute(_BY_HASH, {"hash": _hash(secret)}).first():
-                raise InputError(
-                    f"that key {'was revoked' if same.revoked else 'exists already'}, as {same.id}"
-                )
+                fate = "was revoked" if same.revoked else "exists already"
+                raise InputError(f"that key {fate}, as {same.id}")
             add_tenant(connection, tenant)
             connection.execute(schema.keys.insert(), {**asdict(key), "hash": _hash(secret)})
         return key, secret
@@ -81,7 +80,7 @@ class Keys:
             return [Key(**row._mapping) for row in connection.execute(_KEYS.order_by(schema.keys.c.created))]
 
     def ever_made(self) -> bool:
-        """A revoked key stays, so that revoking the last one does not open the server."""
+        """Whether there is any key. A revoked one counts, so revoking the last does not open the server."""
         with self._database.reading() as connection:
             return connection.execute(_KEYS.limit(1)).first() is not None
 

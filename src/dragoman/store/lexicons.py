@@ -51,7 +51,7 @@ _STORED = select(*(lexicons.c[field.name] for field in fields(StoredLexicon)))
 def put(
     database: Database, tenant: str, kind: str, name: str | None, pin: str, content: PackedLexicon, most: int
 ) -> StoredLexicon:
-    """`pin` is a hash of all the rest, so a submission that is repeated has the same."""
+    """Store or replace one. `pin` is a hash of all the rest, so a repeated submission has the same."""
     with database.writing() as connection:
         lock_tenant(connection, tenant)
         now = database.now()
@@ -74,7 +74,7 @@ def put(
 
 
 def _check_spare(connection: Connection, tenant: str, now: float, most: int) -> None:
-    """Those with no name take room too. Each job may bring one of each kind, and the rest go in time.
+    """Limit those with no name, which take room too. Each job may bring one of each kind.
 
     Asking which of them the jobs really need would read every job for each.
     """

@@ -38,6 +38,8 @@ SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off
 
 
 class Postgres:
+    """The `Backend` for a PostgreSQL server. Bells ring by `NOTIFY`."""
+
     def __init__(self, url: URL) -> None:
         self.name = url.set(query={}).render_as_string(hide_password=True)
         self.engine = sqlalchemy.create_engine(

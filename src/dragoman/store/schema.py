@@ -196,7 +196,7 @@ spans = Table(
     Index("ix_spans_queue", "queue", "engine", "position", "job", "slot", "stop"),
 )
 
-# What consumers have in hand.
+# What consumers have claimed.
 leases = Table(
     "leases",
     metadata,
@@ -207,7 +207,7 @@ leases = Table(
     Column("expires", Float, nullable=False),
 )
 
-# What consumers say of themselves. Only forecasts read it.
+# What consumers say of themselves. Only ETAs read it.
 consumers = Table(
     "consumers",
     metadata,

@@ -16,23 +16,27 @@ from sqlalchemy import URL, Connection, Table, event
 from dragoman.errors import DragomanError
 
 # In seconds: how long to wait for another process that writes, and how long a group stays open to more.
-_PATIENCE, _GROUP = 20, 0.01
+_BUSY_TIMEOUT, _GROUP = 20, 0.01
 _INCREMENTAL = 2
 
 
 @dataclass(slots=True)
 class _Group:
+    """A transaction that several writers share. It takes no more of them once it `closes`."""
+
     connection: Connection
     closes: float
     committed: Future[None] = field(default_factory=Future)
 
 
 class Sqlite:
+    """The `Backend` for a file. Only this process hears its bells, so other processes rely on polling."""
+
     def __init__(self, path: Path) -> None:
         self.name = str(path)
         self.engine = sqlalchemy.create_engine(
             URL.create("sqlite", database=self.name),
-            connect_args={"timeout": _PATIENCE, "isolation_level": None},
+            connect_args={"timeout": _BUSY_TIMEOUT, "isolation_level": None},
             max_overflow=-1,
             hide_parameters=True,
         )

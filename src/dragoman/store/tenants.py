@@ -27,14 +27,12 @@ def lock_tenant(connection: Connection, name: str) -> None:
 
 
 def secrets_of(database: Database, tenant: str) -> list[str]:
-    """The newest first. It is made when it is first needed."""
+    """The secrets that sign a tenant's notifications, newest first. The first is made when it is needed."""
     with database.reading() as connection:
         row = connection.execute(select(tenants).where(tenants.c.name == tenant)).first()
     if row and row.secret:
-        return [
-            row.secret,
-            *([row.old_secret] if row.old_secret and database.now() < row.rotated + _OVERLAP else []),
-        ]
+        overlapping = row.old_secret and database.now() < row.rotated + _OVERLAP
+        return [row.secret, row.old_secret] if overlapping else [row.secret]
     with database.writing() as connection:
         add_tenant(connection, tenant)
         unset = update(tenants).where(tenants.c.name == tenant, tenants.c.secret.is_(None))

@@ -14,7 +14,7 @@ from dragoman.store.tenants import add_tenant
 
 @dataclass(frozen=True, slots=True)
 class Usage:
-    """`characters` are those of the original, once for each target that it was translated into."""
+    """An amount of use. `characters` are the original's, once for each target that it was translated into."""
 
     requests: int = 0
     characters: int = 0

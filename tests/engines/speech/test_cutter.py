@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dragoman.engines.speech import vad
 from dragoman.engines.speech.cutter import FRAME, Cutter
 from dragoman.engines.speech.silero import Silero
 from dragoman.flow import Audio
@@ -64,3 +65,9 @@ def test_the_detector_gives_the_same_answers_however_the_sound_is_cut():
     assert pieces == pytest.approx(whole, abs=1e-4)
     assert max(whole[:25]) < 0.1
     assert np.mean(whole[40:]) > 0.7
+
+
+def test_a_recording_of_unknown_language_is_cut_at_shorter_pauses():
+    hello, pause = Audio(speech.pcm(speech.HELLO), 16_000), Audio(bytes(2 * 32_000), 16_000)
+    counts = [len(list(vad.stretches([hello, pause, hello], one_language=known))) for known in (True, False)]
+    assert counts == [1, 2]

@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -113,6 +114,13 @@ def test_a_recording_that_is_cut_short(doors, extension, tmp_path):
 def test_a_text_files_warnings_name_the_same_lines(doors, samples, tmp_path):
     warnings = same_from_both(doors, samples["txt"], tmp_path, None)
     assert max(int(re.match(r"line (\d+): ", each.message)[1]) for each in warnings) > 50
+
+
+def test_an_encoding_that_was_guessed_is_named(doors, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # The warning has the file's name as it was given.
+    text = "The café on the corner sells crème brûlée, and the “naïve” piñata is déjà vu.\n"
+    (given := Path("old.txt")).write_bytes(text.encode("cp1252"))
+    assert len(same_from_both(doors, given, tmp_path, None, "en")) == 1
 
 
 def test_xml_that_is_taken_for_plain_text_says_so(doors, tmp_path):

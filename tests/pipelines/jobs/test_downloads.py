@@ -101,6 +101,7 @@ async def runtime(engine):
 def world(database, runtime, monkeypatch):
     world = World(database, runtime)
     monkeypatch.setattr(txt, "walk", world.walk)
+    monkeypatch.setattr(downloads, "_WAIT", 600)  # However slow the machine.
     return world
 
 
@@ -210,6 +211,18 @@ async def test_only_a_failure_among_todays_units_withholds_the_file(world, engin
         await world.download()
     world.groups = [[0, 1], *APART[2:]]
     assert (await world.download(), world.job.failed) == (TEXT.upper(), 2)
+
+
+async def test_a_large_document_is_matched_in_its_own_process(database, runtime, monkeypatch):
+    """It is stored with one unit for each line, and that process has the real reader."""
+    world = World(database, runtime)
+    with monkeypatch.context() as patch:
+        patch.setattr(txt, "walk", world.walk)
+        await world.submit()
+    await world.work()
+    monkeypatch.setattr(downloads, "SMALL", 0)
+    monkeypatch.setattr(downloads, "_WAIT", 600)
+    assert (await world.while_working(world.download()), world.job.total) == ([TEXT.upper()], 7)
 
 
 async def test_a_cancelled_job_is_not_reopened(changed):

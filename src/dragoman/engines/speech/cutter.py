@@ -21,7 +21,7 @@ _SHORTEST_SPEECH = 0.12
 
 
 class Cutter:
-    """A stretch ends after `pause` seconds of silence or, at `longest` seconds, in the best gap so far."""
+    """Cuts a stream after `pause` seconds of silence or, at `longest` seconds, in the best gap so far."""
 
     def __init__(self, pause: float, longest: float) -> None:
         self._pause = math.ceil(pause / _FRAME_SECONDS)

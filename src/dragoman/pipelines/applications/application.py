@@ -35,14 +35,14 @@ class Incomplete(DragomanError):
 
 @dataclass(slots=True)
 class RunSummary:
-    """The segments that `failed`, and the `text` that a text became, if it went to no file."""
+    """A run's outcome: the segments that `failed`, and the resulting `text`, if it went to no file."""
 
     failed: set[int] = field(default_factory=set)
     text: str | None = None
 
 
 class Application:
-    """It is checked when it is made."""
+    """A descriptor bound to services and languages. It is checked when it is made."""
 
     def __init__(
         self,
@@ -74,14 +74,14 @@ class Application:
         source: str | None,
         target: str | None,
     ) -> Self:
-        """A service that is not known here is first looked for on the workers."""
+        """Make an application, after looking on the workers for each service that is not known here."""
         known = {*services.names, *descriptor.services, *CLASSES, "chat"}
         nodes = (node for node in descriptor.graph.nodes.values() if not node.options.keys() & set(DEFINING))
         await services.workers.meet({its for node in nodes if isinstance(its := node.service, str)} - known)
         return cls(descriptor, services, live, source, target)
 
     def chart(self) -> str:
-        """The languages are checked as far as they are given."""
+        """The graph in Mermaid. The languages are checked as far as they are given."""
         with self.descriptor.places.blaming():
             bound = bind(self._members, self._source, self._target or "en", checking=bool(self._target))
         return mermaid.chart(self.descriptor.graph, assemble(self.descriptor.graph, bound))
@@ -99,7 +99,7 @@ class Application:
         partial: bool = False,
         ending: Ending | None = None,
     ) -> RunSummary:
-        """A file is not written if segments failed, unless it may be `partial` or cannot be made again."""
+        """Run the graph. If segments fail, a file is written only if it may be `partial` or was live."""
         outcome, graph = RunSummary(), self.graph()
         async with AsyncExitStack() as stack:
             feed = await self._feed(stack, given, graph.takes, ending)
@@ -112,7 +112,8 @@ class Application:
             async def handle(event: Message[Any] | Closed) -> None:
                 if isinstance(event, Closed) and event.error:
                     event = replace(event, error=explained(event.error))
-                    outcome.failed.update([] if event.node in graph.optional else [event.segment])
+                    if event.node not in graph.optional:
+                        outcome.failed.add(event.segment)
                 if inspect.isawaitable(handled := handler(event)):
                     await handled
                 for sink in sinks:

@@ -33,7 +33,7 @@ _LINE = re.compile(r"(\S(?:[^\r\n]*\S)?)")
 
 @dataclass(frozen=True, slots=True)
 class Feed:
-    """A text has a `layout`, into which its results go back. A file has a `path`, and may have `warnings`."""
+    """A graph's input. A text has a `layout`, into which its results go back. A file may have `warnings`."""
 
     messages: AsyncIterable[Message[Any]]
     urgency: Urgency = Urgency.REQUEST
@@ -87,7 +87,7 @@ async def of_file(
 
 
 def of_items(items: Items, source: str | None, among: list[str]) -> Feed:
-    """Each is a segment. A text's language is detected, unless it is given."""
+    """A feed in which each item is a segment. A text's language is detected, unless it is given."""
 
     async def messages() -> AsyncIterator[Message[Any]]:
         async for message in _each(items):

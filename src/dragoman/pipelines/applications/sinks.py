@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 class Sink:
-    """Takes a segment when all its `nodes` have closed it. A sentence that failed stays as it was."""
+    """An output. It takes a segment once its `nodes` have closed it. A failed sentence stays as it is."""
 
     def __init__(
         self, nodes: Collection[str], feed: Feed, to: OutputFile | Loudspeaker | None = None
@@ -77,21 +77,9 @@ class Sink:
 
     async def _put(self, messages: list[Message[Any]]) -> None:
         messages.sort(key=lambda message: list(self._nodes).index(message.node))
-        wanted = (
-            Audio if isinstance(self._to, Loudspeaker) or (self._to and self._to.kind == "speech") else None
-        )
-        for message in messages if self._to else ():
-            if isinstance(message.content, Audio) != (wanted is Audio):
-                raise InputError(
-                    f"{message.node} gives {kind(type(message.content))}; choose an output for that"
-                )
-            if isinstance(self._to, Loudspeaker):
-                async with self._playing:
-                    await finishing(asyncio.to_thread(self._to.play, message.content))
-            elif self._to and isinstance(message.content, Audio):
-                self._to.add_speech(message.content)
-            elif self._to and isinstance(message.content, bytes):
-                self._to.write(message.content)
+        if self._to:
+            for message in messages:
+                await self._write(self._to, message.node, message.content)
         if texts := [message for message in messages if isinstance(message.content, str)]:
             self._mixed |= texts[0].node != texts[-1].node
             whole = merged(texts)
@@ -99,14 +87,26 @@ class Sink:
             self._texts[whole.segment] = whole.content
             self._passages += whole.meta.get("passages", ())
 
+    async def _write(self, to: OutputFile | Loudspeaker, node: str, content: Any) -> None:
+        if isinstance(content, Audio) != (isinstance(to, Loudspeaker) or to.kind == "speech"):
+            raise InputError(f"{node} gives {kind(type(content))}; choose an output for that")
+        if isinstance(to, Loudspeaker):
+            async with self._playing:
+                await finishing(asyncio.to_thread(to.play, content))
+        elif isinstance(content, Audio):
+            to.add_speech(content)
+        elif isinstance(content, bytes):
+            to.write(content)
+
 
 def open_sinks(stack: AsyncExitStack, name: str, graph: Graph, feed: Feed, target: str | None) -> list[Sink]:
-    """With `{node}` in its name, each last node has a file of its own."""
+    """The sinks for an output. With `{node}` in its name, each last node has a file of its own."""
     ends = final_nodes(graph)
     if not ends:
         raise InputError("no last node of this graph returns its content, so there is nothing to write")
     sinks = []
-    for nodes in [[end] for end in ends] if "{node}" in name else [ends]:
+    groups = [[end] for end in ends] if "{node}" in name else [ends]
+    for nodes in groups:
         path = Path(name.replace("{node}", nodes[0]).replace("{target}", target or "{target}"))
         gives = {graph.nodes[node].bound.gives for node in nodes} - {None}
         if len(gives) > 1:

@@ -13,14 +13,12 @@ from dragoman.settings import LimitSettings
 
 # What systems and office programs leave lying about. So is any name that starts with a dot or with `~$`.
 _LITTER = ("thumbs.db", "desktop.ini", "__macosx")
-
-
 # An output that lies within its input has this file, so that it is not taken for input the next time.
 _MARK = ".dragoman-output"
 
 
 class Folder:
-    """`output` names a folder, in which `{target}` stands for the language. It may lie within this one."""
+    """A folder to translate. In `output`, which may lie within it, `{target}` stands for the language."""
 
     def __init__(
         self, path: str | os.PathLike[str], output: str | os.PathLike[str], targets: Sequence[str]
@@ -47,7 +45,7 @@ class Folder:
         self._made: list[Path] = []
 
     def destinations(self, file: Path) -> dict[str, Path]:
-        """By target, in folders that this makes. A recording becomes subtitles."""
+        """A file's outputs by target, in folders that this makes. A recording becomes subtitles."""
         try:
             name = file.relative_to(self.path)
             if not _is_document(file):
@@ -74,7 +72,7 @@ class Folder:
 
 
 def files_in(folder: Path) -> list[Path]:
-    """In order. A folder that is a link, or cannot be listed, is among them, so that it fails by name."""
+    """A folder's files in order. A linked or unreadable folder is among them, so that it fails by name."""
     unreadable, found = list[OSError](), list[Path]()
     for parent, folders, files in os.walk(folder, onerror=unreadable.append):
         folders[:] = [
@@ -88,7 +86,7 @@ def files_in(folder: Path) -> list[Path]:
 
 
 def format_of(file: Path, asked: str | None) -> formats.Format | None:
-    """None for what may be sound. A server takes any text for plain text, which in a folder is refused."""
+    """The format of a file in a folder, where an unknown one is refused. None for what may be sound."""
     if not _is_document(file):
         return None
     with file.open("rb") as opened:

@@ -1,4 +1,4 @@
-"""A dialect's document is a job, with a secret of its own by which it is fetched."""
+"""A dialect's document is a job with a ticket: a secret of its own, by which it is fetched."""
 
 import hashlib
 import json

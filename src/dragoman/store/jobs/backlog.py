@@ -1,4 +1,4 @@
-"""What forecasts are made from: all the work that is left, and what consumers say of their speed."""
+"""What ETAs are worked out from: all the work that is left, and what consumers say of their speed."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -43,7 +43,7 @@ def change(
 
 
 def cancel(database: Database, tenant: str, name: str) -> None:
-    """The results so far are kept. Those of items that are running are not."""
+    """Drop a job's waiting and running items, and keep its results so far."""
     with database.writing() as connection:
         job = _locked(connection, tenant, name)
         if job.finished is None:

@@ -70,7 +70,10 @@ class _Cut:
 
 
 class Dequeuer:
-    """The queues within one transaction. A queue is locked and read only when its turn comes."""
+    """Takes work from the queues within one transaction.
+
+    A queue is locked and read when its turn comes, which keeps it first in, first out for all consumers.
+    """
 
     def __init__(
         self, connection: Connection, rates: Mapping[str, float], lines: Sequence[EngineLine], now: float
@@ -134,17 +137,15 @@ class Dequeuer:
             if not cut.sizes:
                 cut.sizes += self._sizes(cut, wanted)
             size = cut.sizes.popleft()
-            taken, cut.size, cut.count, self._count = (
-                taken + size,
-                cut.size + size,
-                cut.count + 1,
-                self._count + 1,
-            )
+            taken += size
+            cut.size += size
+            cut.count += 1
+            self._count += 1
         self._size += taken
         return taken
 
     def _sizes(self, cut: _Cut, wanted: float) -> Sequence[int]:
-        """Those of the next inputs: about enough for this turn, and more if there have been turns before."""
+        """The next inputs' sizes: about enough for this turn, and more if there have been turns before."""
         start, left = cut.span.start + cut.count, cut.span.size - cut.size
         if cut.span.stop - start == 1:
             return [left]

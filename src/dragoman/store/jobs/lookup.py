@@ -100,7 +100,7 @@ def page(
     reference: str | None = None,
     failed: bool | None = None,
 ) -> list[StoredJob]:
-    """The newest first. `failed` is whether a job has any failed item."""
+    """A tenant's jobs, newest first. `failed` is whether a job has any failed item."""
     conditions = [
         jobs.c.number < before if before else None,
         _STATE.in_(states) if states else None,
@@ -131,7 +131,7 @@ def results_after(
     slots: Sequence[int] = (),
     failed: bool | None = None,
 ) -> list[StoredResult]:
-    """In order of place and slot, from those that follow `after`."""
+    """A job's results in order of place and slot, from those that follow `after`."""
     query = select(*(column for column in results.c if column.name != "attachment"))
     query = query.where(results.c.job == job, tuple_(results.c.place, results.c.slot) > after)
     if slots:

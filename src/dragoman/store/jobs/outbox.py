@@ -58,7 +58,7 @@ _LOOK = (
 
 
 def of_items(job: Row[Any], results: Sequence[tuple[bool, bytes]], now: float) -> Iterator[OutboxEntry]:
-    """For results, each as whether it failed and its JSON."""
+    """The notifications for results, each given as whether it failed and its JSON."""
     for failure, url in ((False, job.on_success), (True, job.on_failure)):
         lines = [line for failed, line in results if failed == failure]
         yield from _made(job, url, "item.failed" if failure else "item.done", lines, now)
@@ -66,12 +66,14 @@ def of_items(job: Row[Any], results: Sequence[tuple[bool, bytes]], now: float) -
 
 def of_job(job: Row[Any], counts: Mapping[str, Any], now: float) -> Iterator[OutboxEntry]:
     fields = [json.dumps(counts).encode()]
-    yield from _made(job, job.on_success, "job.done", fields if counts["state"] == "done" else [], now)
-    yield from _made(job, job.on_failure, "job.failed", fields if counts["failed"] else [], now)
+    if counts["state"] == "done":
+        yield from _made(job, job.on_success, "job.done", fields, now)
+    if counts["failed"]:
+        yield from _made(job, job.on_failure, "job.failed", fields, now)
 
 
 def endpoints(database: Database, after: str = "") -> tuple[list[Endpoint], str]:
-    """Some that have a notification due, and the key to go on `after`, which is empty once all were seen.
+    """Endpoints with a notification due, and the key to go on `after`, which is empty once all were seen.
 
     An endpoint's backlog adds nothing to its cost.
     """
@@ -83,7 +85,7 @@ def endpoints(database: Database, after: str = "") -> tuple[list[Endpoint], str]
 
 
 def take(database: Database, endpoint: Endpoint, most: int, lease: float) -> list[OutboxEntry]:
-    """The oldest that are due. Unless `record` hears of them, they are due again after the `lease`."""
+    """Lease an endpoint's oldest notifications. Unless `record` hears of them, they come due again."""
     with database.writing() as connection:
         now = database.now()
         oldest = (
@@ -141,7 +143,7 @@ def retry(database: Database, tenant: str, job: int | None = None) -> int:
 def page(
     database: Database, tenant: str, job: int | None, failed: bool | None, after: str | None, most: int
 ) -> Sequence[Any]:
-    """Those not yet delivered, oldest first, without their bodies."""
+    """The notifications not yet delivered, oldest first, without their bodies."""
     shown = (notifications.c[name] for name in ("id", "url", "type", "attempts", "due", "error"))
     query = select(*shown, jobs.c.id.label("job")).join(jobs, jobs.c.number == notifications.c.job)
     query = query.where(*_own(tenant, job), notifications.c.id > (after or ""), jobs.c.queue.is_not(None))
@@ -162,7 +164,7 @@ def counts(database: Database, tenant: str | None) -> list[tuple[str, int, int]]
 def _made(
     job: Row[Any], url: str | None, kind: str, objects: Sequence[bytes], now: float
 ) -> Iterator[OutboxEntry]:
-    """One for each JSON object, whose fields follow the job's in its `data`."""
+    """A notification for each JSON object, whose fields follow the job's in its `data`."""
     if url and objects:
         endpoint = hashlib.sha256(f"{job.tenant}\n{url}".encode()).hexdigest()[:32]
         body = {"type": kind, "timestamp": rfc3339(now), "data": {"job": job.id, "reference": job.reference}}
@@ -177,7 +179,8 @@ def _made(
 
 
 def _own(tenant: str, job: int | None) -> list[ColumnElement[bool]]:
-    return [notifications.c.tenant == tenant, *([notifications.c.job == job] if job else [])]
+    own = notifications.c.tenant == tenant
+    return [own, notifications.c.job == job] if job else [own]
 
 
 def _among(ids: Iterable[str]) -> ColumnElement[bool]:
@@ -187,7 +190,7 @@ def _among(ids: Iterable[str]) -> ColumnElement[bool]:
 def _some(
     database: Database, conditions: list[ColumnElement[bool]], order: ColumnElement[Any]
 ) -> Sequence[str]:
-    """Enough for a short transaction."""
+    """The ids of as many notifications as suit a short transaction."""
     with database.reading() as connection:
         return connection.scalars(
             select(notifications.c.id).where(*conditions).order_by(order).limit(_AT_ONCE)

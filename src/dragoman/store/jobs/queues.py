@@ -1,5 +1,6 @@
 """Queues: making them, finding those with work, pausing them, and counting what they hold."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -54,7 +55,7 @@ ORDER = "position", "job", "slot", "stop"
 
 
 def _lines() -> Select[*tuple[Any, ...]]:
-    """It steps through the index from the front of each line to that of the next."""
+    """The query for lines that have work. It steps through the index from one line's front to the next."""
     here, other = spans.alias("here"), spans.alias("other")
     first = select(other.c.number).order_by(*(other.c[name] for name in ("queue", "engine", *ORDER))).limit(1)
     fronts = select(first.scalar_subquery().label("number")).cte("fronts", recursive=True)
@@ -76,7 +77,7 @@ _LINES = _lines()
 
 
 def backlogged(database: Database, avoiding: Collection[str]) -> list[EngineLine]:
-    """Its cost grows with their number, and not with what they hold or with the queues that are empty."""
+    """The lines that have work due. The cost grows with their number, and not with what they hold."""
     width = len(StoredQueue._fields)
     with database.reading() as connection:
         rows = connection.execute(_LINES, {"now": database.now()}).all()
@@ -97,10 +98,8 @@ def enter(connection: Connection, tenant: str, name: str, priority: int, highest
     number: int | None = connection.execute(found.returning(queues.c.number)).scalar()
     if number is None:
         in_use = queues.c.paused | exists().where(spans.c.queue == queues.c.number)
-        if (
-            connection.execute(select(func.count()).where(queues.c.tenant == tenant, in_use)).scalar_one()
-            >= most
-        ):
+        count = connection.execute(select(func.count()).where(queues.c.tenant == tenant, in_use)).scalar_one()
+        if count >= most:
             raise LimitError(
                 f"this tenant already has {most:,} queues that are paused or have work (limits.queues)"
             )
@@ -118,7 +117,7 @@ def locking(number: Any, *, wait: bool = True) -> Select[Any]:
 
 
 def pause(database: Database, tenant: str, name: str, paused: bool, most: int) -> None:
-    """At every priority, and those still to come. One is made to be paused, unless `most` is 0."""
+    """Pause or resume a queue at every priority. One that is not there is made, unless `most` is 0."""
     change = update(queues).where(queues.c.tenant == tenant, queues.c.name == name).values(paused=paused)
     with database.writing() as connection:
         lock_tenant(connection, tenant)
@@ -143,12 +142,11 @@ def raise_to(database: Database, priorities: Mapping[int, int | None]) -> None:
 
 
 def tallies(database: Database, tenant: str | None) -> list[Tally]:
-    """One tenant's, or everyone's."""
+    """The counts of one tenant's queues, or of everyone's."""
 
     def unfinished(value: Any) -> ColumnElement[Any]:
         return func.sum(case((jobs.c.finished.is_(None), value), else_=0))
 
-    own = [] if tenant is None else [queues.c.tenant == tenant]
     left = jobs.c.total - jobs.c.done - jobs.c.failed
     counted = (
         select(
@@ -159,21 +157,22 @@ def tallies(database: Database, tenant: str | None) -> list[Tally]:
             func.sum(jobs.c.failed),
         )
         .outerjoin(jobs, jobs.c.queue == queues.c.number)
-        .where(*own)
         .group_by(queues.c.number)
         .order_by(queues.c.tenant, queues.c.name, queues.c.priority)
     )
+    if tenant is not None:
+        counted = counted.where(queues.c.tenant == tenant)
     leased = select(jobs.c.queue, jobs.c.targets, leases.c.slot, leases.c.stop - leases.c.start).join(
         jobs, jobs.c.number == leases.c.job
     )
-    running: dict[int, int] = {}
+    running: Counter[int] = Counter()
     with database.reading() as connection:
         rows = connection.execute(counted).all()
         for number, targets, slot, count in connection.execute(leased).all():
-            running[number] = running.get(number, 0) + count * (len(targets) if slot == ALL_SLOTS else 1)
+            running[number] += count * (len(targets) if slot == ALL_SLOTS else 1)
     found = []
     for row in rows:
         open_jobs, remaining, done, failed = (int(value or 0) for value in row[-4:])
-        held = min(running.get(row.number, 0), remaining)
+        held = min(running[row.number], remaining)
         found.append(Tally(StoredQueue(*row[:-4]), open_jobs, remaining - held, held, done, failed))
     return found

@@ -1,4 +1,4 @@
-"""Ending leases. Results, retries, counts, usage and notifications are all written in one transaction."""
+"""Ending leases. One transaction deletes a lease and writes its results, retries, usage and notifications."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence

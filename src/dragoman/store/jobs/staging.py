@@ -16,6 +16,9 @@ from dragoman.store.jobs.shapes import ALL_SLOTS, NEWS, WORK, JobInput, Span
 from dragoman.store.schema import jobs
 from dragoman.store.tenants import add_tenant, lock_tenant
 
+# The fields of an order that a draft has from its start.
+_KEPT = "tenant", "task", "targets", "engines", "highest", "on_success", "on_failure", "notify", "reference"
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Order:
@@ -56,13 +59,13 @@ class Draft:
 
 
 def stage(database: Database, draft: Draft, inputs: Sequence[JobInput]) -> None:
-    """With no inputs, this only shows that the submission is still alive."""
+    """Store more of a draft's inputs. With none, this only shows that the submission is still alive."""
     with database.writing() as connection:
         _add(database, connection, draft, inputs)
 
 
 def attach(database: Database, draft: Draft, part: bytes) -> None:
-    """The next part of the job's original file."""
+    """Store the next part of the job's original file."""
     with database.writing() as connection:
         row = {"job": _add(database, connection, draft, []), "part": draft.parts, "content": part}
         connection.execute(schema.originals.insert(), row)
@@ -72,7 +75,7 @@ def attach(database: Database, draft: Draft, part: bytes) -> None:
 def publish(
     database: Database, draft: Draft, inputs: Sequence[JobInput], fingerprint: str | None
 ) -> StoredJob:
-    """If its idempotency key has been used, this gives the earlier job, and the draft stays."""
+    """Queue a draft. If its idempotency key was used, this gives the earlier job, and the draft stays."""
     order = draft.order
     with database.writing() as connection:
         lock_tenant(connection, order.tenant)
@@ -125,26 +128,9 @@ def _add(database: Database, connection: Connection, draft: Draft, inputs: Seque
     order, now = draft.order, database.now()
     if draft.number is None:
         add_tenant(connection, order.tenant)
-        kept = (
-            "tenant",
-            "task",
-            "targets",
-            "engines",
-            "highest",
-            "on_success",
-            "on_failure",
-            "notify",
-            "reference",
-        )
-        row = {name: getattr(order, name) for name in kept} | dict.fromkeys(
-            ("size", "total", "done", "failed"), 0
-        )
-        row |= {
-            "id": draft.id,
-            "state": "queued",
-            "created": now,
-            "expires": now + draft.timeout,
-        }
+        row = {name: getattr(order, name) for name in _KEPT}
+        row |= {"id": draft.id, "state": "queued", "created": now, "expires": now + draft.timeout}
+        row |= {"size": 0, "total": 0, "done": 0, "failed": 0}
         draft.number = connection.execute(jobs.insert().returning(jobs.c.number), row).scalar_one()
     else:
         staged = update(jobs).where(jobs.c.id == draft.id, jobs.c.state == "queued", jobs.c.queue.is_(None))
