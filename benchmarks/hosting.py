@@ -10,6 +10,7 @@ import sys
 import time
 import traceback
 from collections.abc import Iterator
+from io import BufferedReader
 from types import SimpleNamespace
 from typing import Any, BinaryIO
 
@@ -24,7 +25,7 @@ class PortablePickler(pickle.Pickler):
         return SimpleNamespace, (), {name: each for name, each in public.items() if not callable(each)}
 
 
-def serve(requests: BinaryIO, answers: BinaryIO) -> None:
+def serve(requests: BufferedReader, answers: BinaryIO) -> None:
     """The first request names the object's factory. Each later one names a method."""
     hosted = None
     while requests.peek(1):

@@ -30,10 +30,10 @@ threads = 1  # Three workers share these cores, and a model's threads spin while
 discovery = false
 credentials = "cluster.pem"
 [queues]
-lease = {patience}
+lease = {timeout}
 [webhooks]
 allow = ["127.0.0.1"]
-timeout = {patience}
+timeout = {timeout}
 schedule = {schedule}
 [services]
 cipher = {{ python = "soak_engines:Cipher", where = "workers" }}

@@ -27,7 +27,7 @@ from tests.pipelines.jobs.conftest import Hooks
 T = TypeVar("T")
 
 # The seconds after which whatever has not ended counts as lost.
-PATIENCE = 300
+TIMEOUT = 300
 # These tell a caller to try again. So does a lost connection, but only a server that was killed may lose one.
 PASSING = ("overloaded", "too_many", "model_unavailable", "engine_crashed")
 BOTH = ("de", "fr")
@@ -56,7 +56,7 @@ class Traffic:
         for server, tenant in itertools.product(cluster.servers, TENANTS):
             client = Client(server.url, cluster.keys[tenant])
             self._clients[server, tenant] = await stack.enter_async_context(client)
-        async with asyncio.timeout(PATIENCE):
+        async with asyncio.timeout(TIMEOUT):
             for server in cluster.servers:
                 client = self._clients[server, TENANTS[0]]
                 while not server.listening or len(await client.workers()) < len(cluster.workers):
@@ -86,10 +86,10 @@ class Traffic:
             chance = random.Random(f"{seed} {number}")
             while time.monotonic() < end:
                 try:
-                    async with asyncio.timeout(PATIENCE):
+                    async with asyncio.timeout(TIMEOUT):
                         await habit(tenant, chance)
                 except TimeoutError:
-                    self._ledger.note(account, f"one of {tenant}'s did not end in {PATIENCE} s")
+                    self._ledger.note(account, f"one of {tenant}'s did not end in {TIMEOUT} s")
                 except DragomanError as error:
                     self._ledger.note(account, f"{error.code}: {error}")
                 await asyncio.sleep(min(chance.uniform(0, 2 * pause), end - time.monotonic()))
@@ -250,7 +250,7 @@ class Traffic:
     async def _close_the_books(self) -> None:
         clients: Sequence[Client] = [self._spared(tenant) for tenant in TENANTS]
         with suppress(TimeoutError):  # What is still pending then shows as lost.
-            async with asyncio.timeout(PATIENCE):
+            async with asyncio.timeout(TIMEOUT):
                 for client in clients:
                     while [each async for each in client.notifications(state="pending")]:
                         await asyncio.sleep(0.2)
