@@ -13,10 +13,11 @@ from dragoman.errors import DragomanError, InputError
 
 def main() -> NoReturn:
     """Exit with 0 on success, 2 for bad input or usage, and 1 for any other failure."""
-    for ending in (signal.SIGTERM, signal.SIGHUP) if hasattr(signal, "SIGHUP") else (signal.SIGTERM,):
-        # Ended like Ctrl-C, a command removes its unfinished output. One that nohup shields stays shielded.
-        if signal.getsignal(ending) is signal.SIG_DFL:
-            signal.signal(ending, _interrupt)
+    for name in ("SIGTERM", "SIGHUP"):
+        # Ended like Ctrl-C, a command removes its unfinished output. A signal that nohup ignores stays so.
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, _interrupt)
     sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
     try:
         status = app(sys.argv[1:] or ["--help"], prog_name="dragoman", standalone_mode=False)
@@ -33,6 +34,7 @@ def main() -> NoReturn:
 
 
 def _interrupt(number: int, frame: object) -> None:
+    """Handle a signal as if it were Ctrl-C."""
     import asyncio
 
     if callable(handler := signal.getsignal(signal.SIGINT)):

@@ -15,6 +15,7 @@ from dragoman.cli.commands import (
     queues,
     run,
     serve,
+    services,
     submit,
     translate,
 )
@@ -29,7 +30,7 @@ app.command()(run.run)
 app.command()(serve.serve)
 app.command()(serve.consumer)
 app.command()(serve.worker)
-app.command()(cluster.services)
+app.command()(services.services)
 app.add_typer(cluster.app, name="cluster")
 jobs.app.command()(submit.submit)
 app.add_typer(jobs.app, name="jobs")
@@ -51,11 +52,9 @@ def _version(asked: bool) -> None:
 
 @app.callback(context_settings={"help_option_names": ["-h", "--help"]})
 def dragoman(
-    context: typer.Context,
     config: Config = None,
     _: Annotated[
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
     """Translate speech, text and documents on your own machine."""
-    context.obj = config

@@ -8,9 +8,12 @@ import typer
 from dragoman.errors import InputError
 
 
-def _inherit(context: typer.Context, given: Path | None) -> Path | None:
-    """`--config` may stand before the command's name or after it."""
-    return given or context.obj
+def _inherit(context: typer.Context, option: typer.CallbackParam, value: object) -> object:
+    """Let an option stand before a subcommand's name as well as after it."""
+    key = f"dragoman.{option.name}"
+    if value:
+        context.meta[key] = value
+    return context.meta.get(key)
 
 
 Config = Annotated[Path | None, typer.Option(metavar="FILE", callback=_inherit, help="The settings file.")]
@@ -29,7 +32,8 @@ DatabaseOption = Annotated[
     ),
 ]
 Server = Annotated[
-    str | None, typer.Option(metavar="URL", help="By default client.url, or this machine's server.")
+    str | None,
+    typer.Option(metavar="URL", callback=_inherit, help="By default client.url, or this machine's server."),
 ]
 CredentialsOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="From `dragoman cluster init`. Needed beyond loopback.")
@@ -76,7 +80,7 @@ def require_targets(to: list[str] | None, profile: str | None) -> None:
 
 
 def given(**sections: dict[str, object]) -> dict[str, dict[str, object]]:
-    """Flags in the shape of the settings, without those that were left out."""
+    """Settings overrides from flags, by section, without the flags that were left out."""
     return {
         section: {name: flag for name, flag in flags.items() if flag is not None and flag != []}
         for section, flags in sections.items()

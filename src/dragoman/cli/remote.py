@@ -1,20 +1,19 @@
 """What the commands that talk to a server share."""
 
-from __future__ import annotations
-
+import inspect
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from dragoman.cli.options import Config, Server
 from dragoman.errors import InputError
 
 if TYPE_CHECKING:
-    from datetime import datetime
-
     from dragoman.cli.display.terminal import Terminal
     from dragoman.client import Client
 
@@ -29,9 +28,28 @@ DeadlineOption = Annotated[
 ]
 
 
+def server_command(
+    app: typer.Typer, name: str | None = None
+) -> Callable[[Callable[..., Awaitable[None]]], None]:
+    """Register `async def f(client, terminal, ...)` as a command. It gains `--server` and `--config`."""
+
+    def register(work: Callable[..., Awaitable[None]]) -> None:
+        def command(*, server: Server = None, config: Config = None, **options: Any) -> None:
+            with_server(server, config, lambda client, terminal: work(client, terminal, **options))
+
+        # Typer reads a command's options from its signature.
+        _, _, *own = inspect.signature(work).parameters.values()
+        server, config, _ = inspect.signature(command).parameters.values()
+        command.__signature__ = inspect.Signature([*own, server, config])  # type: ignore[attr-defined]
+        app.command(name or work.__name__, help=work.__doc__)(command)
+
+    return register
+
+
 def with_server(
-    server: str | None, config: Path | None, work: Callable[[Client, Terminal], Awaitable[None]]
+    server: str | None, config: Path | None, work: Callable[["Client", "Terminal"], Awaitable[None]]
 ) -> None:
+    """Run `work` with a client of `server`, or else of the server in the settings."""
     import asyncio
 
     from dragoman import settings
@@ -52,9 +70,9 @@ def with_server(
 
 @asynccontextmanager
 async def lent(
-    client: Client, given: dict[str, str | None], key: str | None = None
+    client: "Client", given: dict[str, str | None], key: str | None = None
 ) -> AsyncIterator[dict[str, str | None]]:
-    """The names of a `glossary` and a `memory`. One that is a file is stored for the while.
+    """Upload a `glossary` or `memory` that is a file, for as long as the block runs, and give their names.
 
     With an idempotency `key` it gets the same name each time, or the submission would not be the same.
     """
@@ -75,8 +93,7 @@ async def lent(
 
 
 def moment(deadline: str) -> datetime:
-    from datetime import UTC, datetime, timedelta
-
+    """Parse `--deadline`."""
     from dragoman.settings import seconds_in
 
     try:
@@ -87,12 +104,6 @@ def moment(deadline: str) -> datetime:
         raise InputError(
             "--deadline takes a length of time, as in 2h, or a time, as in 2026-01-31T17:00"
         ) from None
-
-
-def clock(seconds: float | None) -> str:
-    if seconds is None:
-        return "-"
-    return f"{round(seconds) // 3600}:{round(seconds) // 60 % 60:02}:{round(seconds) % 60:02}"
 
 
 def priority_of(priority: int, raised: int | None) -> str:

@@ -1,11 +1,11 @@
-"""`services`, and `cluster init|up|status|down`."""
+"""`cluster init|up|status|down`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from dragoman.cli.options import Config, CredentialsOption, Join, Json, Server, given
+from dragoman.cli.options import Config, CredentialsOption, Join, Json, given
 
 app = typer.Typer(help="Credentials for a cluster, and workers on Ray.", no_args_is_help=True)
 
@@ -13,43 +13,6 @@ Ray = Annotated[
     str | None,
     typer.Option("--address", metavar="HOST:PORT", help="Ray's. By default RAY_ADDRESS, or this node's."),
 ]
-
-
-def services(
-    server: Server = None, credentials: CredentialsOption = None, as_json: Json = False, config: Config = None
-) -> None:
-    """Show the workers that the server has, or, with none running, those that can be found from here."""
-    import asyncio
-
-    from dragoman import settings
-    from dragoman.cli.commands.services import survey
-    from dragoman.cli.display.terminal import Terminal
-
-    chosen = settings.load(config, given(cluster={"credentials": credentials}))
-    with Terminal() as terminal:
-        found = asyncio.run(survey(chosen, server, here=bool(credentials)))
-        if as_json:
-            terminal.json(found)
-        elif not found["workers"]:
-            terminal.notice("No worker was found. On another machine, one needs --host 0.0.0.0 or --join")
-        else:
-            rows = (_row(worker, offer) for worker in found["workers"] for offer in worker["services"])
-            terminal.table(
-                [
-                    (
-                        "SERVICE",
-                        "WORKER",
-                        "ADDRESS",
-                        "FOUND",
-                        "STATE",
-                        "LANGUAGES",
-                        "LIVE",
-                        "BULK",
-                        "SECONDS",
-                    ),
-                    *sorted(rows),
-                ]
-            )
 
 
 @app.command()
@@ -65,12 +28,8 @@ def init(
     from dragoman.cli.display.terminal import Terminal
     from dragoman.cluster.credentials import create
 
-    chosen = (
-        file
-        or credentials
-        or settings.load(config).cluster.credentials
-        or settings.home_folder() / "cluster.pem"
-    )
+    chosen = file or credentials or settings.load(config).cluster.credentials
+    chosen = chosen or settings.home_folder() / "cluster.pem"
     create(chosen.expanduser())
     with Terminal() as terminal:
         terminal.result(str(chosen))
@@ -109,25 +68,19 @@ def status(address: Ray = None, as_json: Json = False) -> None:
 
     state = control.status(address)
     rows = [
-        (
-            its["name"],
-            f"{its['min']}-{its['max']}",
-            its["backlog"],
-            *map(each.get, ("state", "node", "pid", "error")),
-        )
-        for its in state["services"]
-        for each in its["replicas"] or [{"state": "none"}]
+        {"service": each["name"], "replicas": f"{each['min']}-{each['max']}", "backlog": each["backlog"]}
+        | {key: replica.get(key) for key in ("state", "node", "pid", "error")}
+        for each in state["services"]
+        for replica in each["replicas"] or [{"state": "none"}]
     ]
     with Terminal() as terminal:
         if as_json:
             terminal.json(state)
-        elif rows:
-            terminal.table([("SERVICE", "REPLICAS", "BACKLOG", "STATE", "NODE", "PID", "ERROR"), *rows])
-            terminal.notice(
-                f"Joined to {', '.join(state['servers']) or 'no server; check --join and the credentials'}"
-            )
-        else:
-            terminal.notice("Ray has no workers of Dragoman's. `dragoman cluster up` places them")
+            return
+        terminal.records(rows, if_empty="Ray has no workers of Dragoman's. `dragoman cluster up` places them")
+        if rows:
+            servers = ", ".join(state["servers"]) or "no server; check --join and the credentials"
+            terminal.notice(f"Joined to {servers}")
 
 
 @app.command()
@@ -137,11 +90,3 @@ def down(address: Ray = None, config: Config = None) -> None:
     from dragoman.server.processes.fleet import control
 
     control.down(address, settings.load(config))
-
-
-def _row(worker: dict[str, Any], offer: dict[str, Any]) -> tuple[str, ...]:
-    state = "standby" if offer["standby"] else "draining" if worker["draining"] else "ready"
-    where = worker["name"], worker["address"] or "-", worker["found"], state
-    load = offer["live"], offer["bulk"], f"{offer['seconds']:.3f}" if offer["seconds"] else "-"
-    cells = offer["name"], *where, ",".join(offer["languages"]) or "all", *load
-    return tuple("".join(filter(str.isprintable, str(cell))) for cell in cells)

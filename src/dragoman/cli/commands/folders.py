@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dragoman.cli.commands import jobs
 from dragoman.cli.display import bars
-from dragoman.cli.display.terminal import Terminal
+from dragoman.cli.display.terminal import Terminal, one_line
 from dragoman.client import Client
 from dragoman.errors import AuthError, DragomanError, InputError, problem_of
 from dragoman.pipelines import serialize
@@ -17,6 +17,7 @@ from dragoman.pipelines.results import Job, Translation
 async def show(
     outcomes: AsyncGenerator[tuple[Path, Translation | DragomanError]], terminal: Terminal, *, as_json: bool
 ) -> None:
+    """Print each file's outcome as it comes, and raise at the end if any failed."""
     listed: list[dict[str, object]] = []
     failures, count = _Failures(terminal), 0
     async with aclosing(outcomes):
@@ -28,10 +29,10 @@ async def show(
             elif as_json:
                 listed.append({"file": str(path), **serialize.fields_of(outcome)})
             else:
-                terminal.result(_printable(path))
+                terminal.result(one_line(path))
                 for result in outcome.translations:
                     for warning in result.warnings:
-                        terminal.notice(f"Warning ({_printable(path)}, {result.target}): {warning.message}")
+                        terminal.notice(f"Warning ({one_line(path)}, {result.target}): {warning.message}")
     if as_json:
         terminal.result(serialize.encoded({"files": listed}).decode())
     failures.end(count)
@@ -48,33 +49,38 @@ async def submit(
     wait: bool,
     as_json: bool,
 ) -> None:
-    """A job for each file."""
-    folder, failures = Folder(path, output, targets) if output else None, _Failures(terminal)
-    files, sent = folder.files if folder else files_in(Path(path)), dict[Path, Job]()
+    """Submit a job for each file. With an `output`, wait for them and download their files."""
+    folder = Folder(path, output, targets) if output else None
+    files = folder.files if folder else files_in(Path(path))
+    failures, sent = _Failures(terminal), dict[Path, Job]()
     for file in files:
         try:
             sent[file] = await send(file)
+        except AuthError:
+            raise
         except InputError as error:
-            if isinstance(error, AuthError):
-                raise
             failures.add(file, error)
         else:
-            (terminal.notice if as_json else terminal.result)(f"{sent[file].id}  {_printable(file)}")
+            say = terminal.notice if as_json else terminal.result
+            say(f"{sent[file].id}  {one_line(file)}")
     if sent and (wait or folder):
         sent = dict(zip(sent, await bars.follow(client, list(sent.values())), strict=True))
-    for file, job in sent.items() if wait or folder else ():
-        try:
-            jobs.require_success([job])
-            for target, destination in folder.destinations(file).items() if folder else ():
-                await client.download(job, destination, target=target)
-        except DragomanError as error:
-            failures.add(file, error)
+        for file, job in sent.items():
+            try:
+                jobs.require_success([job])
+                if folder:
+                    for target, destination in folder.destinations(file).items():
+                        await client.download(job, destination, target=target)
+            except DragomanError as error:
+                failures.add(file, error)
     if as_json:
         terminal.json({"jobs": list(sent.values())})
     failures.end(len(files))
 
 
 class _Failures:
+    """Reports each file that fails, and raises one error for them all at the end."""
+
     def __init__(self, terminal: Terminal) -> None:
         self._terminal = terminal
         self._errors: list[DragomanError] = []
@@ -82,13 +88,9 @@ class _Failures:
     def add(self, path: Path, error: DragomanError) -> None:
         self._errors.append(error)
         message = str(error) if str(path) in str(error) else f"{path}: {error}"
-        self._terminal.notice(f"Not translated: {_printable(message)}")
+        self._terminal.notice(f"Not translated: {one_line(message)}")
 
     def end(self, count: int) -> None:
         if self._errors:
             kind = InputError if all(isinstance(each, InputError) for each in self._errors) else DragomanError
             raise kind(f"{len(self._errors):,} of {count:,} files could not be translated")
-
-
-def _printable(name: object) -> str:
-    return "".join(character if character.isprintable() else "?" for character in str(name))

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import aclosing
 from functools import partial
 from pathlib import Path
-from typing import Literal
 
 from dragoman import languages
 from dragoman.cli.display.terminal import Terminal
@@ -18,7 +17,7 @@ from dragoman.pipelines.results import Job, Result
 def destinations(
     output: str, targets: Sequence[str], makes: str | None, original: Path | None = None
 ) -> dict[str, Path]:
-    """By target, or under "" for all. The job `makes` a file with that extension, if it was one."""
+    """The files to write, by target, or under "" for all. `makes` is the extension of a file job's output."""
     if extension_of(output) not in (*JSON_LINES, (makes or "txt").lower()):
         outcome = f".{makes} for its file" if makes else ".txt for its texts"
         raise InputError(
@@ -38,26 +37,26 @@ async def fetch(
     output: str | None,
     to: list[str] | None = None,
     *,
-    state: Literal["failed"] | None = None,
+    only_failed: bool = False,
     start: int = 0,
-    partly: bool = False,
+    incomplete: bool = False,
 ) -> None:
-    results = partial(client.results, job, start=start, state=state)
+    """Print or write a job's outcome. With `incomplete`, its file is written even if items are missing."""
+    results = partial(client.results, job, start=start, state="failed" if only_failed else None)
     if output is None or output == "-":
         async with aclosing(results(target=to)) as lines:
             async for result in lines:
                 terminal.json(result)
         return
     as_json = extension_of(output) in JSON_LINES
-    if not (as_json or job.file or (job.state in ("done", "failed") and not state)):
+    if not (as_json or job.file or (job.state in ("done", "failed") and not only_failed)):
         raise InputError(
             f"this job is {job.state}, so its lines would not match its inputs; end the name in .ndjson"
         )
-    for target, path in destinations(
-        output, languages.normalize_all(to) if to else job.target, job.output
-    ).items():
+    targets = languages.normalize_all(to) if to else job.target
+    for target, path in destinations(output, targets, job.output).items():
         if job.file and not as_json:
-            await client.download(job, path, target=target or None, partial=partly)
+            await client.download(job, path, target=target or None, partial=incomplete)
             continue
         with drafting(path) as file:
             async with aclosing(results(target=target or to)) as lines:
@@ -66,5 +65,5 @@ async def fetch(
 
 
 def _line(result: Result) -> bytes:
-    """One for each input, and empty if it failed."""
+    """A result's text on one line, which is empty if the item failed."""
     return b" ".join((result.text or "").encode().splitlines())

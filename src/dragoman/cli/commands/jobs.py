@@ -1,25 +1,23 @@
 """`jobs`: following and steering a server's jobs."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import aclosing
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dragoman.cli.options import Config, Json, Server, Targets
+from dragoman.cli.options import Json, Targets
 from dragoman.cli.remote import (
     DeadlineOption,
     JobId,
     PriorityOption,
     QueueOption,
-    clock,
     moment,
     priority_of,
-    with_server,
+    server_command,
 )
 from dragoman.errors import DragomanError
+from dragoman.timestamps import duration
 
 if TYPE_CHECKING:
     from dragoman.cli.display.terminal import Terminal
@@ -39,8 +37,10 @@ Download = Annotated[
 ]
 
 
-@app.command("list")
-def list_(
+@server_command(app, "list")
+async def list_(
+    client: "Client",
+    terminal: "Terminal",
     state: Annotated[
         list[str] | None,
         typer.Option("--state", metavar="STATE", help="queued, running, done, failed or cancelled."),
@@ -50,74 +50,61 @@ def list_(
     failed: Annotated[bool, typer.Option("--failed", help="Only those with a failed item.")] = False,
     limit: Annotated[int, typer.Option(min=1, metavar="N", help="How many at most.")] = 50,
     as_json: Json = False,
-    server: Server = None,
-    config: Config = None,
 ) -> None:
     """Show jobs, the newest first."""
-
-    async def work(client: Client, terminal: Terminal) -> None:
-        found: list[Job] = []
-        states = [name for names in state or () for name in names.split(",")]
-        async with aclosing(
-            client.jobs(state=states, queue=queue, reference=reference, failed=failed or None)
-        ) as jobs:
-            async for job in jobs:
-                if len(found) == limit:
-                    terminal.notice("There are more; see --limit")
-                    break
-                found.append(job)
-        if as_json:
-            terminal.json({"jobs": found})
-        elif found:
-            _table(terminal, found)
-        else:
-            terminal.notice("There are no such jobs")
-
-    with_server(server, config, work)
+    found: list[Job] = []
+    states = [name for names in state or () for name in names.split(",")]
+    matching = client.jobs(state=states, queue=queue, reference=reference, failed=failed or None)
+    async with aclosing(matching):
+        async for job in matching:
+            if len(found) == limit:
+                terminal.notice("There are more; see --limit")
+                break
+            found.append(job)
+    if as_json:
+        terminal.json({"jobs": found})
+    else:
+        terminal.records(map(_row, found), if_empty="There are no such jobs")
 
 
-@app.command()
-def show(job: JobId, as_json: Json = False, server: Server = None, config: Config = None) -> None:
+@server_command(app)
+async def show(client: "Client", terminal: "Terminal", job: JobId, as_json: Json = False) -> None:
     """Show all about a job."""
+    from dragoman.pipelines import serialize
 
-    async def work(client: Client, terminal: Terminal) -> None:
-        from dragoman.pipelines import serialize
-
-        found = await client.job(job)
-        if as_json:
-            terminal.json(found)
-            return
-        fields = serialize.fields_of(found) | {"target": ",".join(found.target) or None}
-        fields["waiting"] = found.waiting and found.waiting.message
-        terminal.table([[name, value] for name, value in fields.items() if value is not None])
-
-    with_server(server, config, work)
+    found = await client.job(job)
+    if as_json:
+        terminal.json(found)
+        return
+    fields = serialize.fields_of(found) | {"target": ",".join(found.target) or None}
+    fields["waiting"] = found.waiting and found.waiting.message
+    terminal.table([[name, value] for name, value in fields.items() if value is not None])
 
 
-@app.command()
-def watch(
+@server_command(app)
+async def watch(
+    client: "Client",
+    terminal: "Terminal",
     jobs: Annotated[
         list[str] | None, typer.Argument(metavar="[ID]...", help="By default, all unfinished.")
     ] = None,
-    server: Server = None,
-    config: Config = None,
 ) -> None:
     """Show progress until the jobs have finished. Exits with 1 unless every item succeeded."""
+    from dragoman.cli.display import bars
 
-    async def work(client: Client, terminal: Terminal) -> None:
-        from dragoman.cli.display import bars
-
-        found = [await client.job(job) for job in jobs or ()]
-        found = found or [job async for job in client.jobs(state=["queued", "running"])][::-1]
-        if not found:
-            terminal.notice("No job is unfinished")
-        require_success(await bars.follow(client, found))
-
-    with_server(server, config, work)
+    if jobs:
+        found = [await client.job(job) for job in jobs]
+    else:
+        found = [job async for job in client.jobs(state=["queued", "running"])][::-1]
+    if not found:
+        terminal.notice("No job is unfinished")
+    require_success(await bars.follow(client, found))
 
 
-@app.command()
-def results(
+@server_command(app)
+async def results(
+    client: "Client",
+    terminal: "Terminal",
     job: JobId,
     output: Download = None,
     to: Targets = None,
@@ -126,78 +113,55 @@ def results(
     partial: Annotated[
         bool, typer.Option("--partial", help="Write a file even though items are missing.")
     ] = False,
-    server: Server = None,
-    config: Config = None,
 ) -> None:
     """Print the finished results as NDJSON, or write them with -o."""
+    from dragoman.cli.commands.job_output import fetch
 
-    async def work(client: Client, terminal: Terminal) -> None:
-        from dragoman.cli.commands.job_output import fetch
-
-        found = await client.job(job)
-        await fetch(
-            client,
-            terminal,
-            found,
-            output,
-            to,
-            state="failed" if failed else None,
-            start=start,
-            partly=partial,
+    found = await client.job(job)
+    await fetch(client, terminal, found, output, to, only_failed=failed, start=start, incomplete=partial)
+    if not found.finished:
+        terminal.notice(
+            f"The job is not finished: it has {found.done + found.failed:,} of {found.total:,} results"
         )
-        if not found.finished:
-            terminal.notice(
-                f"The job is not finished: it has {found.done + found.failed:,} of {found.total:,} results"
-            )
-
-    with_server(server, config, work)
 
 
-@app.command()
-def move(
+@server_command(app)
+async def move(
+    client: "Client",
+    terminal: "Terminal",
     job: JobId,
     queue: QueueOption = None,
     priority: PriorityOption = None,
     deadline: DeadlineOption = None,
-    server: Server = None,
-    config: Config = None,
 ) -> None:
     """Send a job to the back of another queue, or change its deadline. --deadline none removes that."""
+    if deadline is None:
+        moved = await client.move(job, queue=queue, priority=priority)
+    else:
+        due = None if deadline == "none" else moment(deadline)
+        moved = await client.move(job, queue=queue, priority=priority, deadline=due)
+    terminal.records([_row(moved)])
 
-    async def work(client: Client, terminal: Terminal) -> None:
-        by = ... if deadline is None else None if deadline == "none" else moment(deadline)
-        _table(terminal, [await client.move(job, queue=queue, priority=priority, deadline=by)])
 
-    with_server(server, config, work)
-
-
-@app.command()
-def cancel(job: JobId, server: Server = None, config: Config = None) -> None:
+@server_command(app)
+async def cancel(client: "Client", terminal: "Terminal", job: JobId) -> None:
     """Drop a job's unfinished items, and keep its results so far."""
-
-    async def work(client: Client, terminal: Terminal) -> None:
-        _table(terminal, [await client.cancel(job)])
-
-    with_server(server, config, work)
+    terminal.records([_row(await client.cancel(job))])
 
 
-@app.command()
-def retry(job: JobId, server: Server = None, config: Config = None) -> None:
+@server_command(app)
+async def retry(client: "Client", terminal: "Terminal", job: JobId) -> None:
     """Run a job's failed items again."""
-
-    async def work(client: Client, terminal: Terminal) -> None:
-        _table(terminal, [await client.retry(job)])
-
-    with_server(server, config, work)
+    terminal.records([_row(await client.retry(job))])
 
 
-@app.command()
-def delete(job: JobId, server: Server = None, config: Config = None) -> None:
+@server_command(app)
+async def delete(client: "Client", terminal: "Terminal", job: JobId) -> None:
     """Delete a job with its inputs and results."""
-    with_server(server, config, lambda client, _: client.delete(job))
+    await client.delete(job)
 
 
-def require_success(jobs: Sequence[Job]) -> None:
+def require_success(jobs: Sequence["Job"]) -> None:
     for job in jobs:
         if job.state == "cancelled":
             raise DragomanError(f"{job.id} was cancelled")
@@ -207,22 +171,16 @@ def require_success(jobs: Sequence[Job]) -> None:
             )
 
 
-def _table(terminal: Terminal, jobs: Sequence[Job]) -> None:
-    header = ["ID", "STATE", "QUEUE", "PRIORITY", "DONE", "FAILED", "TOTAL", "ETA", "REFERENCE"]
-    rows = (
-        [
-            *(
-                job.id,
-                job.state,
-                job.queue,
-                priority_of(job.priority, job.raised_to),
-                job.done,
-                job.failed,
-                job.total,
-            ),
-            job.waiting.code if job.waiting else clock(None if job.finished else job.eta_seconds),
-            job.reference or job.file,
-        ]
-        for job in jobs
-    )
-    terminal.table([header, *rows])
+def _row(job: "Job") -> dict[str, object]:
+    eta = None if job.finished or job.eta_seconds is None else duration(job.eta_seconds)
+    return {
+        "id": job.id,
+        "state": job.state,
+        "queue": job.queue,
+        "priority": priority_of(job.priority, job.raised_to),
+        "done": job.done,
+        "failed": job.failed,
+        "total": job.total,
+        "eta": job.waiting.code if job.waiting else eta,
+        "reference": job.reference or job.file,
+    }

@@ -1,4 +1,4 @@
-"""`live`."""
+"""`live`: its options. The work is in `live_session`."""
 
 from typing import Annotated
 

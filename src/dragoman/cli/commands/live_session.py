@@ -28,6 +28,8 @@ from dragoman.pipelines.speech.pacing import in_real_time
 
 @dataclass(frozen=True)
 class Session:
+    """One run of `live`, with the command's options."""
+
     to: list[str] | None
     source: str | None
     profile: str | None
@@ -37,8 +39,8 @@ class Session:
     server: str | None
     as_json: bool
     config: Path | None
-    glossary: str | None = None
-    memory: str | None = None
+    glossary: str | None
+    memory: str | None
 
     async def run(self) -> None:
         async with AsyncExitStack() as stack:
@@ -48,7 +50,7 @@ class Session:
             raise failure
 
     async def _interpret(self, stack: AsyncExitStack, terminal: Terminal) -> DragomanError | None:
-        """A stream that breaks off cannot be had again, so its error is held until the output is kept."""
+        """Run the stream. If it breaks off, its error is returned, so that what was heard is still saved."""
         chosen = settings.load(self.config)
         sound, rate = await self._sound(stack)
         service: Client | dragoman.Dragoman
@@ -64,11 +66,13 @@ class Session:
         played = languages.normalize(self.speak) if self.speak else None
         loudspeaker = stack.enter_context(closing(Loudspeaker())) if played else None
         player = stack.enter_context(ThreadPoolExecutor(1))
-        spoken = [*(outputs if speaks(outputs) else ()), *([played] if played else ())]
-        passages: dict[str, list[Passage]] = {target: [] for target in outputs}
-        captions, failure, started = stack.enter_context(Captions(terminal)), None, False
+        spoken = list(outputs) if speaks(outputs) else []
+        if played:
+            spoken.append(played)
+        captions, recorder = Captions(terminal), _Recorder(outputs)
+        stack.callback(captions.erase_drafts)
+        show = terminal.json if self.as_json else captions.show
 
-        speech, lost, delivered = _Speech(outputs), None, False
         own = {"glossary": self.glossary, "memory": self.memory}
         if isinstance(service, Client):
             own = await stack.enter_async_context(lent(service, own))
@@ -82,30 +86,24 @@ class Session:
             memory=own["memory"],
             speak=spoken,
         )
+        failure, lost, delivered = None, None, False
         try:
             async for event in await stack.enter_async_context(aclosing(events)):
                 if event.type == "ready":
-                    started = True
                     terminal.notice("Listening. Ctrl-C finishes")
-                terminal.json(event) if self.as_json else captions.show(event)
+                show(event)
                 if event.audio and loudspeaker and event.target == played:
                     player.submit(loudspeaker.play, event.audio)
-                speech.take(event)
-                lost, delivered = (
-                    event.error or lost,
-                    delivered or bool(event.target and event.final and event.text),
-                )
-                if event.target in outputs and event.final and event.text:
-                    passages[event.target].append(Passage(event.start or 0, event.end or 0, event.text))
+                recorder.take(event)
+                lost = event.error or lost
+                delivered |= bool(event.target and event.final and event.text)
         except DragomanError as error:
-            if not (started and any(passages.values())):
+            if not any(recorder.passages.values()):
                 raise
             failure = error
         if lost and not delivered:
             raise DragomanError(f"every segment was lost: {lost.message}")
-        speech.flush()
-        for target, output in outputs.items():
-            output.set_text("".join(f"{passage.text}\n" for passage in passages[target]), passages[target])
+        recorder.finish()
         return failure
 
     async def _sound(self, stack: AsyncExitStack) -> tuple[AsyncGenerator[bytes], int]:
@@ -116,7 +114,7 @@ class Session:
         return in_real_time(await stack.enter_async_context(given.sound())), RATE
 
     async def _targets(self, service: "Client | dragoman.Dragoman", chosen: settings.Settings) -> list[str]:
-        """The outputs are opened before the stream, so a profile's targets must be looked up."""
+        """The target languages. A profile's are looked up, since the outputs are opened before the stream."""
         if self.to or not self.output:
             return languages.normalize_all(self.to) if self.to else []
         named = {name: profile.target for name, profile in chosen.profiles.items()}
@@ -127,32 +125,41 @@ class Session:
         return languages.normalize_all(targets) if targets else []
 
 
-class _Speech:
-    """A segment's audio is written only when the next has begun, since until then it may start over."""
+class _Recorder:
+    """Writes a stream to its output files. Speech is held until its segment can no longer start over."""
 
     def __init__(self, outputs: Mapping[str, OutputFile]) -> None:
+        self.passages: dict[str, list[Passage]] = {target: [] for target in outputs}
         self._outputs = outputs
         self._held: dict[str, list[Event]] = {target: [] for target in outputs}
 
     def take(self, event: Event) -> None:
-        if event.target in self._held and event.type in ("audio", "restart"):
+        if event.target is None or event.target not in self._outputs:
+            return
+        if event.final and event.text:
+            self.passages[event.target].append(Passage(event.start or 0, event.end or 0, event.text))
+        if event.type in ("audio", "restart"):
             held = self._held[event.target]
             if held and held[0].segment != event.segment:
-                self._write(event.target)
-            held[:] = [*held, event] if event.audio else []
+                self._write_speech(event.target)
+            if event.audio:
+                held.append(event)
+            else:
+                held.clear()
 
-    def flush(self) -> None:
-        for target in self._held:
-            self._write(target)
+    def finish(self) -> None:
+        for target, passages in self.passages.items():
+            self._write_speech(target)
+            self._outputs[target].set_text("".join(f"{passage.text}\n" for passage in passages), passages)
 
-    def _write(self, target: str) -> None:
+    def _write_speech(self, target: str) -> None:
         while self._held[target]:
             if audio := self._held[target].pop(0).audio:
                 self._outputs[target].add_speech(audio)
 
 
 async def until_interrupted(sound: AsyncGenerator[bytes]) -> AsyncIterator[bytes]:
-    """The first Ctrl-C ends the sound, so that what was said is still translated. A second ends it all."""
+    """The sound until Ctrl-C, so that what was said is still translated. A second Ctrl-C ends the command."""
     interrupted, loop = asyncio.Event(), asyncio.get_running_loop()
 
     async def read() -> bytes | None:

@@ -1,13 +1,11 @@
-"""`notifications`."""
-
-from __future__ import annotations
+"""`notifications`: a server's outbox of webhooks."""
 
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dragoman.cli.options import Config, Json, Server
-from dragoman.cli.remote import with_server
+from dragoman.cli.options import Json
+from dragoman.cli.remote import server_command
 
 if TYPE_CHECKING:
     from dragoman.cli.display.terminal import Terminal
@@ -20,50 +18,36 @@ app = typer.Typer(
 OfJob = Annotated[str | None, typer.Argument(metavar="[ID]", help="A job's id. By default, every job.")]
 
 
-@app.command("list")
-def list_(
+@server_command(app, "list")
+async def list_(
+    client: "Client",
+    terminal: "Terminal",
     job: OfJob = None,
     failed: Annotated[bool, typer.Option("--failed", help="Only those that are not tried any more.")] = False,
     as_json: Json = False,
-    server: Server = None,
-    config: Config = None,
 ) -> None:
     """Show those that have not been delivered."""
-
-    async def work(client: Client, terminal: Terminal) -> None:
-        found = [each async for each in client.notifications(job, state="failed" if failed else None)]
-        shown = ("id", "job", "type", "state", "attempts", "next_attempt", "error")
-        if as_json:
-            terminal.json({"notifications": found})
-        elif found:
-            terminal.table([list(map(str.upper, shown)), *([each[name] for name in shown] for each in found)])
-        else:
-            terminal.notice("There are none")
-
-    with_server(server, config, work)
+    found = [each async for each in client.notifications(job, state="failed" if failed else None)]
+    if as_json:
+        terminal.json({"notifications": found})
+    else:
+        columns = ("id", "job", "type", "state", "attempts", "next_attempt", "error")
+        terminal.records(({key: each[key] for key in columns} for each in found), if_empty="There are none")
 
 
-@app.command()
-def retry(job: OfJob = None, server: Server = None, config: Config = None) -> None:
+@server_command(app)
+async def retry(client: "Client", terminal: "Terminal", job: OfJob = None) -> None:
     """Send again, now, all that have failed at least once."""
-
-    async def work(client: Client, terminal: Terminal) -> None:
-        terminal.notice(f"Sending again: {await client.retry_notifications(job):,}")
-
-    with_server(server, config, work)
+    terminal.notice(f"Sending again: {await client.retry_notifications(job):,}")
 
 
-@app.command()
-def secret(
+@server_command(app)
+async def secret(
+    client: "Client",
+    terminal: "Terminal",
     rotate: Annotated[
         bool, typer.Option("--rotate", help="Replace it. The old one signs too, for a day.")
     ] = False,
-    server: Server = None,
-    config: Config = None,
 ) -> None:
     """Print the secret with which this tenant's notifications are signed."""
-
-    async def work(client: Client, terminal: Terminal) -> None:
-        terminal.result(await client.notification_secret(rotate=rotate))
-
-    with_server(server, config, work)
+    terminal.result(await client.notification_secret(rotate=rotate))

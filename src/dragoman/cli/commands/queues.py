@@ -1,13 +1,12 @@
-"""`queues`."""
-
-from __future__ import annotations
+"""`queues`: showing, pausing and resuming a server's queues."""
 
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from dragoman.cli.options import Config, Json, Server
-from dragoman.cli.remote import clock, priority_of, with_server
+from dragoman.cli.remote import priority_of, server_command, with_server
+from dragoman.timestamps import duration
 
 if TYPE_CHECKING:
     from dragoman.cli.display.terminal import Terminal
@@ -20,8 +19,6 @@ TenantOption = Annotated[
     str | None, typer.Option("--tenant", metavar="TENANT", help="For an admin: whose queue.")
 ]
 
-_COUNTS = ("jobs", "waiting", "running", "done", "failed")
-
 
 @app.callback(invoke_without_command=True)
 def queues(
@@ -33,81 +30,60 @@ def queues(
 ) -> None:
     """Show a server's queues, or pause and resume one."""
 
-    async def show(client: Client, terminal: Terminal) -> None:
+    async def show(client: "Client", terminal: "Terminal") -> None:
         found = await client.queues()
         if as_json:
             terminal.json({"queues": found})
-        elif found:
-            header = ["TENANT", "NAME", "PRIORITY", *map(str.upper, _COUNTS), "ETA"]
-            rows = (
-                [
-                    *(queue["tenant"], queue["name"], priority_of(queue["priority"], queue["raised_to"])),
-                    *(queue[name] for name in _COUNTS),
-                    _eta(queue),
-                ]
-                for queue in found
-            )
-            terminal.table([header, *rows])
         else:
-            terminal.notice("There are no queues. One exists from its first job")
+            terminal.records(map(_row, found), if_empty="There are no queues. One exists from its first job")
 
     if context.invoked_subcommand is None:
         with_server(server, config, _watch if watch else show)
-    else:
-        context.obj, context.meta["server"] = config, server
 
 
-@app.command()
-def pause(
-    context: typer.Context,
-    name: QueueArgument,
-    tenant: TenantOption = None,
-    server: Server = None,
-    config: Config = None,
+@server_command(app)
+async def pause(
+    client: "Client", terminal: "Terminal", name: QueueArgument, tenant: TenantOption = None
 ) -> None:
     """Stop work on a queue, at every priority. It still takes jobs."""
-
-    async def work(client: Client, terminal: Terminal) -> None:
-        await client.pause(name, tenant=tenant)
-        if not any(queue["jobs"] for queue in await client.queues() if queue["name"] == name):
-            terminal.notice(f"{name} has no unfinished job; any that it is given will wait")
-
-    with_server(server or context.meta["server"], config, work)
+    await client.pause(name, tenant=tenant)
+    if not any(queue["jobs"] for queue in await client.queues() if queue["name"] == name):
+        terminal.notice(f"{name} has no unfinished job; any that it is given will wait")
 
 
-@app.command()
-def resume(
-    context: typer.Context,
-    name: QueueArgument,
-    tenant: TenantOption = None,
-    server: Server = None,
-    config: Config = None,
+@server_command(app)
+async def resume(
+    client: "Client", terminal: "Terminal", name: QueueArgument, tenant: TenantOption = None
 ) -> None:
     """Undo a pause."""
-    with_server(
-        server or context.meta["server"], config, lambda client, _: client.resume(name, tenant=tenant)
-    )
+    await client.resume(name, tenant=tenant)
+
+
+def _row(queue: dict[str, Any]) -> dict[str, object]:
+    columns = ("tenant", "name", "priority", "jobs", "waiting", "running", "done", "failed")
+    row = {key: queue[key] for key in columns}
+    return row | {"priority": priority_of(queue["priority"], queue["raised_to"]), "eta": _eta(queue)}
 
 
 def _eta(queue: dict[str, Any]) -> str:
-    if queue["paused"] or not queue["jobs"]:
-        return "paused" if queue["paused"] else "-"
-    return "held up" if queue["eta_seconds"] is None else clock(queue["eta_seconds"])
+    if queue["paused"]:
+        return "paused"
+    if not queue["jobs"]:
+        return "-"
+    return "held up" if queue["eta_seconds"] is None else duration(queue["eta_seconds"])
 
 
-async def _watch(client: Client, _: Terminal) -> None:
+async def _watch(client: "Client", _: "Terminal") -> None:
+    """Draw a bar for each queue that has had work, or been paused, since this began."""
     import asyncio
 
     from dragoman.cli.display import bars
 
     seen = set()
-    with bars.Bars() as shown:
+    with bars.Bars() as display:
         while True:
-            found = await client.queues()
-            keys = [(queue["tenant"], queue["name"], queue["priority"]) for queue in found]
-            seen |= {key for key, queue in zip(keys, found, strict=True) if queue["jobs"] or queue["paused"]}
+            found = {(each["tenant"], each["name"], each["priority"]): each for each in await client.queues()}
+            seen |= {key for key, queue in found.items() if queue["jobs"] or queue["paused"]}
             several = len({tenant for tenant, _, _ in seen}) > 1
-            shown.show(
-                [bars.of_queue(q, tenants=several) for key, q in zip(keys, found, strict=True) if key in seen]
-            )
+            display.show([bars.of_queue(found[key], with_tenant=several) for key in found if key in seen])
             await asyncio.sleep(1)

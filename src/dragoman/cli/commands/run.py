@@ -1,4 +1,4 @@
-"""`run`."""
+"""`run`: its options. The work is in `run_graph`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -36,12 +36,28 @@ def run(
     """Run a graph of services."""
     import asyncio
 
-    from dragoman.cli.commands.run_graph import RunArguments
+    from dragoman import settings
+    from dragoman.cli.commands.run_graph import run_graph
     from dragoman.cli.commands.translate import as_file
+    from dragoman.cli.display.terminal import Terminal
+    from dragoman.pipelines.applications.application import Application
+    from dragoman.pipelines.descriptors import reading
+    from dragoman.pipelines.runtime import Runtime
 
     if file is not None and text is not None:
         raise InputError("give either --input or --text")
     given = file if text is None else as_file(text.removesuffix("\n") + "\n")
-    asyncio.run(
-        RunArguments(graph, source, ",".join(to or ()), given, output, partial, check, as_json, config).run()
-    )
+    chosen, descriptor, target = settings.load(config), reading.read(graph), ",".join(to or ())
+
+    async def main(terminal: Terminal) -> None:
+        async with Runtime(chosen, terminal) as runtime:
+            application = await Application.of(descriptor, runtime.services, chosen.live, source, target)
+            if not check:
+                await run_graph(application, terminal, given, output, partial=partial, as_json=as_json)
+            elif as_json:
+                terminal.json({"mermaid": application.chart()})
+            else:
+                terminal.result(application.chart())
+
+    with Terminal() as terminal:
+        asyncio.run(main(terminal))

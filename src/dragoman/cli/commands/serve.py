@@ -106,16 +106,13 @@ def worker(
     except ValueError as error:
         raise InputError(f"--advertise: {error}") from None
     names = [name for each in service or () for name in each.split(",")]
-    asyncio.run(
-        Life(
-            chosen, names, host or chosen.cluster.host or "127.0.0.1", port, advertise, xmlrpc
-        ).until_signalled()
-    )
+    host = host or chosen.cluster.host or "127.0.0.1"
+    asyncio.run(Life(chosen, names, host, port, advertise, xmlrpc).until_signalled())
 
 
 @contextmanager
 def _importing() -> Iterator[None]:
-    """Libraries make many objects and no garbage, and looking for some would take a sixth of the start."""
+    """Pause the garbage collector. Imports make no garbage, and looking for it takes a sixth of the start."""
     gc.disable()
     try:
         yield

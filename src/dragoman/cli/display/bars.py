@@ -9,16 +9,19 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Column, Table
 
-from dragoman.cli.remote import clock, priority_of
+from dragoman.cli.remote import priority_of
 from dragoman.client import Client
 from dragoman.flow import together
 from dragoman.pipelines.results import Job
+from dragoman.timestamps import duration
 
 # Without a terminal, a bar is a line, which is repeated at most this often, in seconds.
 _REPEAT = 10.0
 
 
 class Bar(NamedTuple):
+    """The progress of one job or queue."""
+
     name: str
     state: str
     total: int
@@ -30,17 +33,19 @@ class Bar(NamedTuple):
     @property
     def cells(self) -> list[str]:
         failed = f", {self.failed:,} failed" if self.failed else ""
-        eta = f"ETA {clock(self.eta)}" if self.eta and self.done + self.failed < self.total else ""
+        eta = f"ETA {duration(self.eta)}" if self.eta and self.done + self.failed < self.total else ""
         return [f"{self.done:,}/{self.total:,}{failed}", self.state, eta, self.note]
 
 
 class Bars:
+    """Bars that are redrawn in place on standard error."""
+
     def __init__(self) -> None:
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
         self._live = Live(
             console=self._console, auto_refresh=False, redirect_stdout=False, redirect_stderr=False
         )
-        self._said: dict[str, tuple[Bar, float]] = {}
+        self._printed: dict[str, tuple[Bar, float]] = {}
         self._notices: set[str] = set()
 
     def __enter__(self) -> Self:
@@ -55,12 +60,8 @@ class Bars:
         if not self._console.is_terminal:
             self._print(bars)
             return
-        whole = [
-            Column(no_wrap=True),
-            Column(max_width=30),
-            *(Column(no_wrap=True) for _ in range(4)),
-        ]
-        table = Table.grid(*whole, padding=(0, 1))
+        cells = [Column(no_wrap=True) for _ in range(4)]
+        table = Table.grid(Column(no_wrap=True), Column(max_width=30), *cells, padding=(0, 1))
         for bar in bars:
             style = "yellow" if bar.failed else "green"
             drawn = ProgressBar(
@@ -76,23 +77,21 @@ class Bars:
 
     def _print(self, bars: Sequence[Bar]) -> None:
         for bar in bars:
-            before, when = self._said.get(bar.name, (None, 0.0))
-            if (
-                not before
-                or before.state != bar.state
-                or (before != bar and time.monotonic() > when + _REPEAT)
-            ):
-                self._said[bar.name] = bar, time.monotonic()
+            before, when = self._printed.get(bar.name, (None, 0.0))
+            due = before != bar and time.monotonic() > when + _REPEAT
+            if due or not before or before.state != bar.state:
+                self._printed[bar.name] = bar, time.monotonic()
                 self._console.print(bar.name, *filter(None, bar.cells), sep="  ", soft_wrap=True)
 
 
-def of_queue(queue: Mapping[str, Any], *, tenants: bool) -> Bar:
+def of_queue(queue: Mapping[str, Any], *, with_tenant: bool) -> Bar:
     waiting, running, done, failed = (queue[name] for name in ("waiting", "running", "done", "failed"))
-    state = "paused" if queue["paused"] else "running" if running else "waiting" if waiting else "empty"
-    owner, eta = f"{queue['tenant']}: " * tenants, queue["eta_seconds"]
-    name = f"{owner}{queue['name']} ({queue['priority']})"
+    state = next((each for each in ("paused", "running", "waiting") if queue[each]), "empty")
+    name = f"{queue['name']} ({queue['priority']})"
+    if with_tenant:
+        name = f"{queue['tenant']}: {name}"
     note = f"raised to {queue['raised_to']}" if queue["raised_to"] else ""
-    return Bar(name, state, waiting + running + done + failed, done, failed, eta, note)
+    return Bar(name, state, waiting + running + done + failed, done, failed, queue["eta_seconds"], note)
 
 
 async def follow(client: Client, jobs: Sequence[Job]) -> list[Job]:

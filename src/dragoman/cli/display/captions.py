@@ -1,19 +1,17 @@
 """A live stream's events in the terminal: finals scroll, and drafts change in place below them."""
 
 import sys
-from typing import Self
 
-import regex
 from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from dragoman.cli.display.terminal import Terminal
+from dragoman.cli.display.terminal import Terminal, one_line
 from dragoman.pipelines.results import Event
 
 
 class Captions:
-    """Without a terminal there are no drafts, so that a pipe gets only what will not change."""
+    """Prints events. Without a terminal it shows no drafts, so that a pipe gets only what will not change."""
 
     def __init__(self, terminal: Terminal) -> None:
         self._terminal = terminal
@@ -21,22 +19,17 @@ class Captions:
         self._console = Console(markup=False, highlight=False, emoji=False)
         self._live: Live | None = None
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self._hide()
-
     def show(self, event: Event) -> None:
-        self._hide()
+        self.erase_drafts()
         about = f" ({event.target})" if event.target else ""
         if event.text is not None:
-            line = regex.sub(r"\p{Cc}", " ", f"[{event.target or event.source}] {event.text}")
+            line = one_line(f"[{event.target or event.source}] {event.text}")
             self._drafts[event.target or ""] = "" if event.final else line
             if event.final and event.text:
                 self._terminal.result(line)
-        for warning in event.warnings if event.final else ():
-            self._terminal.notice(f"Warning{about}: {warning.message}")
+        if event.final:
+            for warning in event.warnings:
+                self._terminal.notice(f"Warning{about}: {warning.message}")
         if event.error:
             self._terminal.notice(f"A segment was lost{about}: {event.error.message}")
         if sys.stdout.isatty() and any(self._drafts.values()):
@@ -52,7 +45,7 @@ class Captions:
             )
             self._live.start(refresh=True)
 
-    def _hide(self) -> None:
+    def erase_drafts(self) -> None:
         if self._live:
             self._live.stop()
         self._live = None

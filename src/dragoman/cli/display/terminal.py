@@ -1,9 +1,10 @@
 """Results go to standard output. Progress and notices go to standard error."""
 
 import logging
+import re
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Self
 
 import rich.progress
@@ -13,11 +14,11 @@ from rich.table import Column
 from dragoman.pipelines import serialize
 
 # These count seconds or sentences. Every other kind of work counts bytes.
-_PASSING = ("Listening", "Translating", "Speaking")
+_NOT_IN_BYTES = ("Listening", "Translating", "Speaking")
 
 
 class Terminal(logging.Handler):
-    """Shows Dragoman's notices and, called as its `progress`, bars. Without a terminal, a bar is one line."""
+    """A command's output. It is also the handler of Dragoman's log, and its `progress` callback."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -47,10 +48,11 @@ class Terminal(logging.Handler):
         self._clear()
 
     def __call__(self, label: str, done: int, total: int | None) -> None:
-        size = f"{total / 1e6:,.0f} MB" if total and total > 1e6 and label not in _PASSING else ""
+        """Draw a progress bar. Without a terminal, print a download's label once."""
+        size = f"{total / 1e6:,.0f} MB" if total and total > 1e6 and label not in _NOT_IN_BYTES else ""
         with self._drawing:
             if not self._console.is_terminal:
-                if label not in (*self._announced, *_PASSING):
+                if label not in (*self._announced, *_NOT_IN_BYTES):
                     self._announced.add(label)
                     self._console.print(label)
                 return
@@ -79,11 +81,18 @@ class Terminal(logging.Handler):
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         self.result("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
 
+    def records(self, rows: Iterable[Mapping[str, object]], *, if_empty: str = "") -> None:
+        """A table whose header is the rows' keys, or a notice if there is no row."""
+        if listed := list(rows):
+            self.table([[key.upper() for key in listed[0]], *(list(row.values()) for row in listed)])
+        else:
+            self.notice(if_empty)
+
     def json(self, value: object) -> None:
         self.result(serialize.dumps(value))
 
     def _clear(self) -> None:
-        """Work that is still going on puts its bar back with its next report."""
+        """Remove the bars. Work that is still going on puts its bar back with its next report."""
         while self._tasks:
             self._bars.remove_task(self._tasks.popitem()[1])
         # Stopped with no bars, so that it has no lines to erase when it starts again.
@@ -91,5 +100,12 @@ class Terminal(logging.Handler):
             self._bars.stop()
 
 
+def one_line(text: object) -> str:
+    """Text that is safe to print on a line: control characters become spaces, and undecodable bytes `?`."""
+    return re.sub("[\x00-\x1f\x7f-\x9f]", " ", str(text).encode(errors="replace").decode())
+
+
 def _cell(value: object) -> str:
-    return "-" if value is None or value is False else "yes" if value is True else str(value)
+    if value is None or value is False:
+        return "-"
+    return "yes" if value is True else one_line(value)
