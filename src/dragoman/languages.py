@@ -115,7 +115,7 @@ def _suggest(spelling: str) -> str | None:
 
 
 def _language_of_country(country: str) -> str | None:
-    """The commonest slip is a country's code for its language's: `jp`, `cn`, `dk`."""
+    """A country's main language. The commonest slip is to give the country's code: `jp`, `cn`, `dk`."""
     from langcodes.data_dicts import LIKELY_SUBTAGS
 
     likely = LIKELY_SUBTAGS.get(f"und-{country}")
@@ -141,7 +141,10 @@ def _by_name() -> dict[str, str]:
 
 
 def serves(offered: Sequence[Sequence[str]], needed: Sequence[str | None]) -> bool:
-    """Whether codes and pairs cover a language or a pair. None offered is all; None needed is not known."""
+    """Whether the `offered` languages and pairs cover the `needed` language or pair.
+
+    An empty offer covers everything. A needed language of None is not known yet, and fits any.
+    """
 
     def fits(code: str | None, entry: str) -> bool:
         return code is None or entry in (code, base(code))

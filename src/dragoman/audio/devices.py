@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from dragoman.audio.resample import Resampler
+from dragoman.audio.resample import resampled
 from dragoman.errors import InputError
 from dragoman.flow import Audio
 
@@ -40,7 +40,7 @@ class Microphone:
 
 
 class Loudspeaker:
-    """Every call blocks until the sound is played."""
+    """The default output. Every call blocks until the sound is played."""
 
     def __init__(self) -> None:
         with _opening("loudspeaker") as devices:
@@ -48,9 +48,7 @@ class Loudspeaker:
             self._stream.start()
 
     def play(self, audio: Audio) -> None:
-        resampler = Resampler(int(self._stream.samplerate))
-        for samples in (resampler.push(audio.samples, audio.rate), resampler.flush()):
-            self._stream.write(Audio.from_samples(samples, resampler.rate).pcm)
+        self._stream.write(resampled(audio, int(self._stream.samplerate)).pcm)
 
     def close(self) -> None:
         self._stream.stop()
@@ -59,6 +57,7 @@ class Loudspeaker:
 
 @contextmanager
 def _opening(device: str) -> Iterator[Any]:
+    """Give the `sounddevice` module, and turn its errors into ones that say what to do."""
     try:
         import sounddevice
     except ImportError:

@@ -1,6 +1,5 @@
 """Speech, written to an audio file as it is produced."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import BinaryIO, Self, cast
@@ -22,7 +21,7 @@ class _Format:
     codec: str
     bit_rate: int | None = None
     rate: int | None = None
-    options: Mapping[str, str] = field(default_factory=dict)
+    options: dict[str, str] = field(default_factory=dict)
 
 
 _FORMATS = {
@@ -50,13 +49,10 @@ class SpeechWriter:
 
     def __init__(self, file: BinaryIO, format: str) -> None:  # noqa: A002
         if format not in _FORMATS:
-            raise InputError(
-                f"Speech cannot be written as {format!r}; choose from {', '.join(SPEECH_FORMATS)}"
-            )
+            choices = ", ".join(SPEECH_FORMATS)
+            raise InputError(f"Speech cannot be written as {format!r}; choose from {choices}")
         self._format = _FORMATS[format]
-        self._container = av.open(
-            file, "w", self._format.container, container_options=dict(self._format.options)
-        )
+        self._container = av.open(file, "w", self._format.container, container_options=self._format.options)
         self._encoder: _Encoder | None = None
         self._closed = False
 

@@ -10,7 +10,7 @@ _NOTHING: NDArray[np.float32] = np.zeros(0, np.float32)
 
 
 class Resampler:
-    """Brings consecutive blocks to one `rate`, with no seam between them, whatever rate each comes at."""
+    """A streaming resampler. Blocks may come at any rate, and leave at `rate` with no seam between them."""
 
     def __init__(self, rate: int) -> None:
         self.rate = rate

@@ -12,7 +12,7 @@ from dragoman.flow import Audio
 
 
 def hastened(audio: Audio, speed: float) -> Audio:
-    """`speed` is from 0.25 to 4."""
+    """The audio at `speed` times its tempo, from 0.25 to 4."""
     if speed == 1 or not audio.pcm:
         return audio
     graph, parts = av.filter.Graph(), []

@@ -10,22 +10,22 @@ from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
-# The rank of the tickets that a task makes. In a tenant's line the lowest goes first, or else the oldest.
+# The rank of the tickets that a task makes. Within a tenant the lowest goes first, or else the oldest.
 RANK: ContextVar[float | None] = ContextVar("rank", default=None)
-_BEGUN: ContextVar[int] = ContextVar("begun")
-_moments = count()
+_ARRIVAL: ContextVar[int] = ContextVar("arrival")
+_arrivals = count()
 
 
-def begin() -> None:
-    """Every ticket that this task goes on to make is as old as one made now.
+def mark_arrival() -> None:
+    """Date every ticket that the current task goes on to make from now.
 
-    So a second try does not wait behind all newer work, to run last while the other workers are idle.
+    A retry then keeps its place. Behind all newer work it would run last, while the other workers are idle.
     """
-    _BEGUN.set(next(_moments))
+    _ARRIVAL.set(next(_arrivals))
 
 
 class Urgency(IntEnum):
-    """Lower goes first."""
+    """The priority classes of work. Lower goes first."""
 
     STREAM = 0
     REQUEST = 1
@@ -35,16 +35,21 @@ class Urgency(IntEnum):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Ticket(Generic[T]):
+    """An item in a `BatchQueue`, with all that decides its turn."""
+
     value: T
     size: int
     urgency: Urgency
     tenant: str = ""
     rank: float | None = field(default_factory=RANK.get)
-    since: int = field(default_factory=lambda: _BEGUN.get(next(_moments)))
+    arrival: int = field(default_factory=lambda: _ARRIVAL.get(next(_arrivals)))
 
 
 class BatchQueue(Generic[T]):
-    """A batch holds at most `limit` items, whose sizes, padded to the largest, add up to at most `budget`."""
+    """A priority queue that is emptied in batches.
+
+    A batch holds at most `limit` items, whose sizes, padded to the largest, add up to at most `budget`.
+    """
 
     def __init__(self, limit: int, budget: float) -> None:
         self._limit = limit
@@ -97,13 +102,13 @@ class BatchQueue(Generic[T]):
 
 
 def _by_likeness(line: Collection[Ticket[T]]) -> Iterable[Ticket[T]]:
-    """The oldest, and then those nearest to it in size."""
-    size = min(line, key=lambda ticket: ticket.since).size
-    return sorted(line, key=lambda ticket: (abs(ticket.size - size), ticket.since))
+    """The oldest ticket, and then those nearest to it in size."""
+    size = min(line, key=lambda ticket: ticket.arrival).size
+    return sorted(line, key=lambda ticket: (abs(ticket.size - size), ticket.arrival))
 
 
 def _by_rank(line: Collection[Ticket[T]]) -> Iterable[Ticket[T]]:
-    """Two services may share a model, and only one of them rank its work. The other's then keeps its turn."""
+    """Sort by rank, unless the first has none: a service without an `order` may share the model."""
     if next(iter(line)).rank is None:
         return line
     return sorted(line, key=lambda ticket: math.inf if ticket.rank is None else ticket.rank)

@@ -12,15 +12,16 @@ from dragoman.flow.message import Message
 
 In = TypeVar("In")
 Out = TypeVar("Out")
+_Request = tuple[In, asyncio.Future[Out | Exception]]
 
 
 def urgency_of(message: Message[Any]) -> Urgency:
-    """Whoever feeds a graph may state an `urgency` in the metadata. It holds for all but rough drafts."""
+    """A message's priority class: `DRAFT` for a rough draft, and else the `urgency` in its metadata."""
     return Urgency.DRAFT if message.rough else Urgency(message.meta.get("urgency", Urgency.REQUEST))
 
 
 def turn_of(meta: Mapping[str, Any]) -> str:
-    """Tenants take turns. Queued work has had its turn already, and names the line that it joins."""
+    """The key for fair queuing: the tenant, or the `turn` of a job's item, which was scheduled already."""
     return str(meta.get("turn") or meta.get("tenant", ""))
 
 
@@ -52,16 +53,16 @@ class Batcher(Generic[In, Out]):
         self._eager = model if isinstance(model, Eager) else None
         self._workers = workers
         self._size = size
-        self._pool: BatchQueue[tuple[In, asyncio.Future[Out | Exception]]] = BatchQueue(limit, budget)
+        self._queue: BatchQueue[_Request[In, Out]] = BatchQueue(limit, budget)
         self._running: dict[asyncio.Task[None], int] = {}
         self._threads = ThreadPoolExecutor(workers, "dragoman-batch")
 
     async def submit_all(self, items: Sequence[In], urgency: Urgency, tenant: str) -> list[Out | Exception]:
-        """An answer or an error for each. Those whose caller is cancelled before their turn never run."""
+        """Run the items, and give an answer or an error for each. Cancelling drops those that still wait."""
         loop = asyncio.get_running_loop()
         tickets = [Ticket((item, loop.create_future()), self._size(item), urgency, tenant) for item in items]
         for ticket in tickets:
-            self._pool.add(ticket)
+            self._queue.add(ticket)
         for _ in range(min(len(items), self._workers - len(self._running))):
             # The worker starts on the loop's next turn, so items that are submitted together run together.
             self._running[asyncio.create_task(self._work())] = 0
@@ -70,7 +71,7 @@ class Batcher(Generic[In, Out]):
         except BaseException:
             for ticket in tickets:
                 ticket.value[1].cancel()
-                self._pool.discard(ticket)
+                self._queue.discard(ticket)
             raise
 
     def close(self) -> None:
@@ -81,10 +82,10 @@ class Batcher(Generic[In, Out]):
         me = asyncio.current_task()
         assert me is not None
         try:
-            while self._pool:
+            while self._queue:
                 # Taking more than a share of all that is outstanding would leave another worker idle.
-                share = math.ceil((len(self._pool) + sum(self._running.values())) / self._workers)
-                tickets = self._pool.take(share)
+                share = math.ceil((len(self._queue) + sum(self._running.values())) / self._workers)
+                tickets = self._queue.take(share)
                 batch = [ticket.value for ticket in tickets]
                 self._running[me] = len(batch)
                 await self._run(batch, eager=tickets[0].urgency is not Urgency.BULK)
@@ -92,9 +93,8 @@ class Batcher(Generic[In, Out]):
         finally:
             del self._running[me]
 
-    async def _run(
-        self, batch: list[tuple[In, asyncio.Future[Out | Exception]]], *, eager: bool = False
-    ) -> None:
+    async def _run(self, batch: list[_Request[In, Out]], *, eager: bool = False) -> None:
+        """Answer a batch's futures. If it fails, its items are retried one by one."""
         batch = [(item, answer) for item, answer in batch if not answer.done()]
         if not batch:
             return

@@ -70,6 +70,8 @@ class Blocking:
 def blocking(
     method: Callable[Concatenate[Any, P], Coroutine[Any, Any, T]],
 ) -> Callable[Concatenate[Any, P], T]:
+    """Make a method of a `Blocking` from a coroutine method of its inner object."""
+
     @functools.wraps(method)
     def call(self: Blocking, /, *args: P.args, **kwargs: P.kwargs) -> T:
         return self._wait(lambda: method(self._inner, *args, **kwargs))
@@ -80,6 +82,8 @@ def blocking(
 def iterating(
     method: Callable[Concatenate[Any, P], AsyncGenerator[T]],
 ) -> Callable[Concatenate[Any, P], Generator[T]]:
+    """Like `blocking`, for an asynchronous generator."""
+
     @functools.wraps(method)
     def call(self: Blocking, /, *args: P.args, **kwargs: P.kwargs) -> Generator[T]:
         items = method(self._inner, *args, **kwargs)

@@ -51,7 +51,7 @@ class Node:
 
 
 def label(name: str) -> str:
-    """A graph set into another gets a prefix such as `de/`. Its nodes know each other without it."""
+    """A node's name without the prefix, such as `de/`, that it gets when its graph is set into another."""
     return name.rpartition("/")[2]
 
 
@@ -101,21 +101,23 @@ class Graph:
             raise GraphError(f"{name} has a router, but no node reads it; name it in another's after", name)
 
     def _check_content(self) -> type | None:
-        """Return what the input must be, if a service says."""
+        """Check that each node takes what its sources give. Return the input's type, if a service says."""
         known = {name: node.service for name, node in self.nodes.items() if isinstance(node.service, Service)}
         given = self.segmenter.gives if self.segmenter else None
         for name, its in known.items():
             after = self.nodes[name].after
-            if not after:
+            if after:
+                sources = {each: known[each].gives for each in after if each in known}
+            else:
                 given = given or its.takes
-            sources = {each: known[each].gives for each in after if each in known}
-            for source, gives in (sources if after else {"the input": given}).items():
+                sources = {"the input": given}
+            for source, gives in sources.items():
                 if its.takes and gives and its.takes is not gives:
                     needed, had = kind(its.takes), kind(gives)
-                    bridge = _BRIDGES.get((had, needed), f"a service that turns {had} into {needed}")
-                    remedy = (
-                        f"put {bridge} between them" if after else "name the node that it reads in its after"
-                    )
+                    remedy = "name the node that it reads in its after"
+                    if after:
+                        bridge = _BRIDGES.get((had, needed), f"a service that turns {had} into {needed}")
+                        remedy = f"put {bridge} between them"
                     raise GraphError(f"{name} takes {needed}, but {source} gives {had}; {remedy}", name)
         return given
 
@@ -133,7 +135,8 @@ def _in_order(nodes: tuple[Node, ...]) -> dict[str, Node]:
         for name, count in Counter(node.after).items():
             if name not in named:
                 hint = suggestion(name, named.keys() - {node.name})
-                hint = "; leave after out to read the input" if name == "input" else hint
+                if name == "input":
+                    hint = "; leave after out to read the input"
                 raise GraphError(f"{node.name} reads {name}, which is not in the graph{hint}", node.name)
             if count > 1:
                 raise GraphError(f"{node.name} reads {name} more than once", node.name)

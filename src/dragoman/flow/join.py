@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping, Set
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -37,7 +37,7 @@ async def _merge(
     loop = asyncio.get_running_loop()
     finals: dict[str, list[Message[Any]]] = {}
     missing: dict[str, Exception] = {
-        name: FellBehind(f"{label(name)} missed the deadline") for name in inputs
+        each: FellBehind(f"{label(each)} missed the deadline") for each in inputs
     }
     leader = next(iter(inputs))
     awaited = set(inputs.keys() - optional or inputs)
@@ -59,16 +59,14 @@ async def _merge(
             pipe.release()
         awaited.discard(name)
         delivered = finals.get(name)
-        patient = delivered and delivered[0].meta.get("urgency") == Urgency.BULK
-        if (delivered or not awaited) and deadline is not None and limit.when() is None and not patient:
+        bulk = delivered and delivered[0].meta.get("urgency") == Urgency.BULK
+        if (delivered or not awaited) and deadline is not None and limit.when() is None and not bulk:
             limit.reschedule(loop.time() + deadline)
 
-    try:
+    with suppress(TimeoutError):
         async with asyncio.timeout(None) as limit, asyncio.TaskGroup() as readers:
             for name, pipe in inputs.items():
                 readers.create_task(read(name, pipe))
-    except TimeoutError:
-        pass
     messages = [message for name in inputs for message in finals.get(name, ())]
     shared = _pooled(messages, missing)
     for message in messages:
@@ -77,7 +75,7 @@ async def _merge(
 
 
 def _pooled(messages: list[Message[Any]], missing: Mapping[str, Exception]) -> dict[str, Any]:
-    """Whichever message a service answers, its result has the record of every branch."""
+    """All branches' annotations and errors. Every message gets them, since a service may answer any one."""
     pooled: dict[str, dict[str, Any]] = {"annotations": {}, "missing": {}}
     for message in messages:
         for key, entries in pooled.items():

@@ -11,6 +11,8 @@ from dragoman.errors import GraphError
 
 @dataclass(frozen=True, slots=True)
 class DeclaredModel:
+    """What `@model` makes of a function or class."""
+
     call: Callable[..., Any]
     takes: type | None = None
     gives: type | None = None
@@ -26,6 +28,7 @@ class DeclaredModel:
         return self.call(*arguments, **options)
 
     def build(self, **options: Any) -> Callable[[list[Any]], Sequence[Any]]:
+        """The function for a batcher, with these options."""
         built: Any = self.call(**options) if inspect.isclass(self.call) else partial(self.call, **options)
         return cast(Callable[[list[Any]], Sequence[Any]], built)
 

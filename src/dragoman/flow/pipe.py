@@ -19,7 +19,7 @@ class FellBehind(DragomanError):
 
 
 class Pipe(AsyncIterator[Message[Any]]):
-    """Iteration ends when the writer closes the pipe, and raises the error that it was closed with.
+    """A bounded queue of messages. Iteration ends when it is closed, and raises the error that closed it.
 
     A draft that has not been read gives way to whatever follows it, so a slow reader skips drafts. A final
     waits for room, unless the pipe is `lossy`: then the reader loses the segment, and the writer goes on.
@@ -32,7 +32,7 @@ class Pipe(AsyncIterator[Message[Any]]):
         self.error: Exception | None = None
         self._waiting: list[asyncio.Future[None]] = []
         self._released = False
-        self._in_hand: Message[Any] | None = None
+        self._current: Message[Any] | None = None
         self._only_drafts = True
         self._reading: asyncio.Timeout | None = None
 
@@ -89,10 +89,10 @@ class Pipe(AsyncIterator[Message[Any]]):
                     await read()
                 return
             except Exception:
-                if not (self._in_hand and self._only_drafts):
+                if not (self._current and self._only_drafts):
                     raise
             finally:
-                self._reading = self._in_hand = None
+                self._reading = self._current = None
 
     def release(self) -> None:
         """The reader has finished: whatever is left, or still comes, is dropped."""
@@ -114,18 +114,19 @@ class Pipe(AsyncIterator[Message[Any]]):
         return bool(self._messages)
 
     async def __anext__(self) -> Message[Any]:
-        self._in_hand = None
+        self._current = None
         if self._reading and not self._reading.expired():
             self._reading.reschedule(None)
         if not await self.ready():
             raise StopAsyncIteration
         self._wake()
-        self._in_hand = self._messages.popleft()
-        self._only_drafts = self._in_hand is STARTING_OVER or (self._only_drafts and not self._in_hand.final)
-        return self._in_hand
+        self._current = self._messages.popleft()
+        self._only_drafts = self._current is STARTING_OVER or (self._only_drafts and not self._current.final)
+        return self._current
 
     def _interrupt(self) -> None:
-        busy = self._in_hand and self._in_hand.rough and self._only_drafts
+        """Cancel a reader that is busy with a rough draft, so that `feed` starts it over."""
+        busy = self._current and self._current.rough and self._only_drafts
         if busy and self._reading and not self._reading.expired():
             self._reading.reschedule(0)
 

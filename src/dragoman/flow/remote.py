@@ -7,10 +7,10 @@ from typing import Any
 
 @dataclass(frozen=True, slots=True)
 class Remote:
-    """A worker is asked for the service `name`, set up by `request`, if `fits` accepts its languages.
+    """How workers are asked for a service: by `name`, set up by `request`, if `fits` takes their languages.
 
-    It may run `here` too. `place` takes over a `Segment` that has such a node, and gives its `Work`, or None
-    if it may as well run here.
+    With `here`, it may run in this process too. `place` takes the `SegmentState` of a graph that has such a
+    node, and gives the `SegmentWork` that runs it on the cluster, or None to run it all here.
     """
 
     name: str

@@ -13,8 +13,9 @@ from dragoman.flow.step import CALLER, Choose, Outlet, Step
 
 @dataclass(slots=True)
 class SegmentState:
-    """`first` is its first input, and `stream` names its stream. `skipped` optional nodes have fallen behind.
+    """One segment of a stream, with all that is needed to start its nodes.
 
+    `first` is its first input, and `stream` the stream's id. `skipped` optional nodes have fallen behind.
     `returns` are the pipes to the caller. Only those of `eager` nodes may be started over.
     """
 
@@ -34,14 +35,17 @@ class SegmentState:
 
 @dataclass(slots=True)
 class SegmentWork:
-    """`entry` takes the input. Each of `calls` ends when its node has. One under `CALLER` never ends."""
+    """A segment that is ready to run: the outlets that take its input, and a call for each node.
+
+    A call under the name `CALLER` is a supervisor, which runs until it is cancelled.
+    """
 
     entry: Sequence[Outlet]
     calls: Mapping[str, Callable[[], Awaitable[object]]]
 
 
-def here(segment: SegmentState) -> SegmentWork:
-    """A task for each node, and a pipe for each edge."""
+def local_work(segment: SegmentState) -> SegmentWork:
+    """Lay a segment out in this process: a step for each node, and a pipe for each edge."""
     outputs: defaultdict[str, dict[str, Pipe]] = defaultdict(dict)
     steps = []
     for name, node in reversed(segment.graph.nodes.items()):

@@ -3,10 +3,10 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Collection, Mapping, Set
 from dataclasses import dataclass
-from typing import Any, Protocol, cast
+from typing import Any, Protocol
 
 from dragoman.errors import DragomanError, GraphError, suggestion
-from dragoman.flow.batch_queue import begin
+from dragoman.flow.batch_queue import mark_arrival
 from dragoman.flow.graph import Graph, Router, label
 from dragoman.flow.join import join
 from dragoman.flow.message import Message, without_words
@@ -29,7 +29,7 @@ class Outlet(Protocol):
 
 @dataclass(slots=True)
 class Step:
-    """`inputs` and `outputs` are by the node at their other end. `choose` names the readers of a result."""
+    """A service wired to its edges, by the node at their other end. `choose` names a result's readers."""
 
     name: str
     service: Service[Any, Any]
@@ -41,8 +41,8 @@ class Step:
     optional: Set[str] = frozenset()
 
     async def run(self) -> None:
-        """The outputs are closed whatever happens."""
-        begin()
+        """Run the service, and close the outputs, with its error if it fails."""
+        mark_arrival()
         error: Exception | None = None
         try:
             if len(self.inputs) == 1:
@@ -65,22 +65,25 @@ class Step:
         return inbox.feed(lambda: self.service.serve(label(self.name), inbox, self._send, annotating=True))
 
     async def _send(self, message: Message[Any]) -> None:
-        chosen = self.choose(without_words(message.meta)) if self.choose else None
-        chosen = await chosen if chosen and isinstance(chosen, Awaitable) else chosen
+        chosen: Collection[str] = self.outputs
+        if self.choose:
+            answer = self.choose(without_words(message.meta))
+            chosen = await answer if isinstance(answer, Awaitable) else answer
         for reader, outlet in self.outputs.items():
             if reader == CALLER:
                 await outlet.put(message.emptied() if self.returns == "metadata" else message)
-            elif chosen is None or reader in cast(Collection[str], chosen):
+            elif reader in chosen:
                 await outlet.put(message)
 
 
 def chosen_by(router: Router, meta: Mapping[str, Any]) -> list[str]:
+    """A router's answer, as a list."""
     answer = router(meta)
     return [answer] if isinstance(answer, str) else list(answer or ())
 
 
-def choosing(graph: Graph, name: str, router: Router) -> Choose:
-    """A router, held to the nodes that read its own. Plumbing gets every result, whatever it says."""
+def checked_router(graph: Graph, name: str, router: Router) -> Choose:
+    """Wrap a node's router so that it can only choose that node's readers. Plumbing is always chosen."""
     plumbing = [reader for reader in graph.readers[name] if graph.nodes[reader].bound.plumbing]
     by_label = {label(reader): reader for reader in graph.readers[name] if reader not in plumbing}
 

@@ -15,8 +15,8 @@ from typing import Any
 from dragoman.flow.graph import Graph
 from dragoman.flow.message import Closed, Message
 from dragoman.flow.pipe import STARTING_OVER, Pipe
-from dragoman.flow.segment import SegmentState, SegmentWork, fell_behind, here
-from dragoman.flow.step import CALLER, Outlet, choosing
+from dragoman.flow.segment import SegmentState, SegmentWork, fell_behind, local_work
+from dragoman.flow.step import CALLER, Outlet, checked_router
 from dragoman.flow.tasks import task_group
 
 AsyncHandler = Callable[[Message[Any] | Closed], Awaitable[None]]
@@ -43,12 +43,15 @@ async def run(
 
 
 class _Stream:
+    """Cuts the input into segments, starts a window of them, and hands their results over."""
+
     def __init__(
         self, graph: Graph, handler: AsyncHandler, tasks: asyncio.TaskGroup, eager: Container[str]
     ) -> None:
         self._name, self._eager = secrets.token_hex(8), eager
-        refs = (node.bound.remote for node in graph.nodes.values())
-        self._place = next((remote.place for remote in refs if remote), None)
+        self._place = next(
+            (node.bound.remote.place for node in graph.nodes.values() if node.bound.remote), None
+        )
         self._graph = graph
         self._handler = handler
         self._tasks = tasks
@@ -57,7 +60,9 @@ class _Stream:
         self._segment = 0
         self._entry: Sequence[Outlet] = []
         self._choosers = {
-            name: choosing(graph, name, node.router) for name, node in graph.nodes.items() if node.router
+            name: checked_router(graph, name, node.router)
+            for name, node in graph.nodes.items()
+            if node.router
         }
         # For each returning node, its segments in order. The window and the backlog bound these.
         self._outlets: dict[str, asyncio.Queue[tuple[int, Pipe | None]]] = {
@@ -107,7 +112,7 @@ class _Stream:
         for name, pipe in returns.items():
             self._outlets[name].put_nowait((self._segment, pipe))
         segment = SegmentState(graph, self._name, first, skipped, returns, self._eager, self._choosers)
-        work: SegmentWork = (self._place and self._place(segment)) or here(segment)
+        work: SegmentWork = (self._place and self._place(segment)) or local_work(segment)
         self._backlog.update(work.calls.keys())
         calls = {
             name: self._tasks.create_task(self._call(name, call, returns.get(name)))

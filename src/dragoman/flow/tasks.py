@@ -29,7 +29,7 @@ async def shared(work: Future[T]) -> T:
 
 
 async def finishing(work: Coroutine[Any, Any, T]) -> T:
-    """A caller who is cancelled first waits for this to end, so that it can clear up after it."""
+    """Shield work from cancellation. A cancelled caller waits for its end, and so can clear up after it."""
     task = asyncio.create_task(work)
     try:
         return await asyncio.shield(task)

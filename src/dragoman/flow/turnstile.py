@@ -1,4 +1,4 @@
-"""A few places for work that is awaited, given out in the order in which a batcher would run it."""
+"""A priority semaphore, for engines that are awaited and not batched: programs and chat endpoints."""
 
 import asyncio
 import math
@@ -12,6 +12,8 @@ from dragoman.flow.message import Message
 
 
 class Turnstile:
+    """Lets in `places` messages at a time, in a batcher's order: by urgency, then tenants by turns."""
+
     def __init__(self, places: int) -> None:
         self._free = places
         self._waiting: BatchQueue[asyncio.Future[None]] = BatchQueue(1, math.inf)

@@ -31,7 +31,7 @@ class Block(NamedTuple):
 
 
 def mono_blocks(track: Iterable[AudioFrame | Silence], seconds: int, silence_rate: int) -> Iterator[Block]:
-    """Blocks of at most `seconds`. A frame is some 20 ms, too little to be worth a call to NumPy."""
+    """Gather frames into blocks of at most `seconds`: a frame of 20 ms is not worth a call to NumPy."""
     for _, run in groupby(track, _shape):
         fifo = AudioFifo()
         downmix: Downmix | None = None
@@ -49,6 +49,7 @@ def mono_blocks(track: Iterable[AudioFrame | Silence], seconds: int, silence_rat
 
 
 def _shape(piece: AudioFrame | Silence) -> object:
+    """What must stay the same within one FIFO."""
     if isinstance(piece, Silence):
         return None
     return piece.sample_rate, piece.format.name, piece.layout.name, piece.time_base

@@ -21,8 +21,8 @@ _UNTIMED_FORMATS = frozenset(
     | {"mpc8", "nistsphere", "qcp", "sox", "tak", "truehd", "tta", "voc", "w64", "wav", "wv"}
 )
 
-# Two locks on the same door. No format on the list refers to other files, and with no protocol allowed,
-# one that did could open nothing.
+# A file must not make FFmpeg open other files or URLs, and either whitelist alone prevents that: no format on
+# the first refers to other files, and with no protocol allowed, one that did could open nothing.
 _CONFINED = {
     "format_whitelist": ",".join(sorted(TIMED_FORMATS | _UNTIMED_FORMATS)),
     "protocol_whitelist": "none",
@@ -44,6 +44,7 @@ _UNRECOGNISED = "is not audio or video in a known format, or its beginning is mi
 
 
 def open_container(source: ByteSource, name: str) -> InputContainer:
+    """Open a file with FFmpeg, or raise an `InputError` that says why it is no recording."""
     if not source.head:
         raise InputError(f"{name} is empty")
     if _IMAGE.match(source.head):

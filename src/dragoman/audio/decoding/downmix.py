@@ -42,6 +42,7 @@ class Downmix:
         return mono
 
     def _listen(self, block: NDArray[np.float32]) -> None:
+        """Note which channels are in use, and which are inverted."""
         energy = np.einsum("cn,cn->c", block, block) * (self._weights > 0)
         loudest = energy.argmax()
         self._heard |= energy > energy[loudest] * _UNUSED

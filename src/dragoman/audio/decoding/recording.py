@@ -66,12 +66,10 @@ class Recording:
 
 
 def decode_whole(data: bytes, name: str) -> Audio:
-    """A short file, at the rate that it starts with."""
+    """Decode a short file into one piece of audio, at the rate that it starts with."""
     with Recording(io.BytesIO(data), name) as recording:
-        blocks = [
-            Audio.from_samples(block.samples, block.rate)
-            for block in mono_blocks(recording._track, _CHUNK_SECONDS, RATE)
-        ]
+        decoded = mono_blocks(recording._track, _CHUNK_SECONDS, RATE)
+        blocks = [Audio.from_samples(*block) for block in decoded]
     rate = blocks[0].rate if blocks else RATE
     return Audio(b"".join(resampled(block, rate).pcm for block in blocks), rate)
 

@@ -38,12 +38,17 @@ class ByteSource:
         self._seekable = self._file.seekable()
         self._origin = self._file.tell() if self._seekable else 0
         self.error: OSError | None = None
-        self.head = self._read_head()
-        #: Of a pipe, these describe only what has arrived so far.
+        self.head = b""
+        while len(self.head) < _HEAD_BYTES and (more := self._file.read(_HEAD_BYTES - len(self.head))):
+            self.head += more
+        # The file's length and last bytes. Of a pipe, they describe only what has arrived so far.
         self.size, self.tail = len(self.head), self.head
 
         if not self._seekable and not _STREAMABLE.match(self.head):
-            self._spool(cleanup.enter_context(tempfile.TemporaryFile()))  # noqa: SIM115
+            spool = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            spool.write(self.head)
+            shutil.copyfileobj(self._file, spool)
+            self._file, self._seekable = spool, True
         if self._seekable:
             self.size = self._file.seek(0, os.SEEK_END) - self._origin
             self._file.seek(self._origin + max(self.size - TAIL_BYTES, 0))
@@ -79,14 +84,3 @@ class ByteSource:
 
     def tell(self) -> int:
         return self._file.tell() - self._origin
-
-    def _read_head(self) -> bytes:
-        head = b""
-        while len(head) < _HEAD_BYTES and (more := self._file.read(_HEAD_BYTES - len(head))):
-            head += more
-        return head
-
-    def _spool(self, spool: BinaryIO) -> None:
-        spool.write(self.head)
-        shutil.copyfileobj(self._file, spool)
-        self._file, self._seekable = spool, True

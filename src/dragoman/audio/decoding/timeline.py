@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from dragoman.errors import Problem
+from dragoman.timestamps import duration
 
 #: A longer jump ahead, in seconds, is a change of clock rather than a pause.
 LONGEST_GAP = 3600.0
@@ -14,20 +15,22 @@ _RESTART = 1.0
 
 @dataclass(slots=True)
 class _Losses:
-    """A tally, so that a thousand faults make one warning."""
+    """A tally of lost sound, so that a thousand faults make one warning."""
 
     count: int = 0
     seconds: float = 0.0
     first: float = 0.0
 
     def add(self, position: float, seconds: float) -> None:
-        self.first = self.first if self.count else position
+        if not self.count:
+            self.first = position
         self.count += 1
         self.seconds += seconds
 
     def __str__(self) -> str:
-        others = f" and in {self.count - 1} more places" if self.count > 2 else " and once more"
-        where = _clock(self.first) + (others if self.count > 1 else "")
+        where = duration(int(self.first))
+        if self.count > 1:
+            where += " and once more" if self.count == 2 else f" and in {self.count - 1} more places"
         return f"at {where}; {self.seconds:.2f} s is treated as silence"
 
 
@@ -64,7 +67,7 @@ class Timeline:
         if self._gaps.count:
             problems.append(Problem("audio_gap", f"{name} has a gap in its sound {self._gaps}"))
         if self.cut_short:
-            message = f"{name} is cut short: its sound breaks off at {_clock(self.position)}"
+            message = f"{name} is cut short: its sound breaks off at {duration(int(self.position))}"
             problems.append(Problem("audio_cut_short", message))
         return problems
 
@@ -77,8 +80,3 @@ class Timeline:
             return gap
         self._origin += gap
         return None
-
-
-def _clock(seconds: float) -> str:
-    minutes, seconds = divmod(int(seconds), 60)
-    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
