@@ -169,7 +169,7 @@ def test_a_new_queue_gets_a_turn_between_rounds_unless_its_tenant_is_ahead():
     scheduler.deal(list(world.lines), world)
     for number in range(1, 50):
         world.submit("urgent", StoredQueue(number, "bob", str(number), 1), 1)
-        scheduler.greet([queue for queue, line in world.lines.items() if line], world)
+        scheduler.deal_to_new([queue for queue, line in world.lines.items() if line], world)
     assert world.served["bulk"] == pytest.approx(2, abs=0.05)
     assert 0.05 <= world.served["urgent"] <= 0.35
 

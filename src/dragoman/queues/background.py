@@ -13,10 +13,12 @@ from dragoman.store import Database
 from dragoman.store.jobs.shapes import RETRY, WORK
 
 # How long notifications that are under way get, in seconds, once all else has stopped.
-_LAST_WORDS = 2.0
+_GRACE = 2.0
 
 
 class Background:
+    """A process's consumers, its notifier and its upkeep."""
+
     def __init__(self, database: Database, run: RunClaim, settings: Settings) -> None:
         self.notifier = Notifier(database, settings.webhooks)
         self._consumers = [Consumer(database, run, settings.queues) for _ in range(settings.server.consumers)]
@@ -24,26 +26,27 @@ class Background:
         self._settings = settings
 
     async def work(self, draining: asyncio.Event, overdue: asyncio.Event) -> None:
-        """Until the consumers have stopped, as `Consumer.work` describes."""
+        """Run them all until the consumers have stopped, as `Consumer.work` describes."""
         loop, stopped = asyncio.get_running_loop(), asyncio.Event()
 
-        def wake(bell: str) -> None:
-            if bell.startswith(RETRY):
-                self.notifier.forgive(bell.partition(" ")[2])
-            for listener in self._consumers if bell == WORK else [self.notifier]:
-                listener.bell.ring()
+        def wake(topic: str) -> None:
+            if topic.startswith(RETRY):
+                self.notifier.reset_backoff(topic.partition(" ")[2])
+            if topic == WORK:
+                for consumer in self._consumers:
+                    consumer.wakeup.set()
+            else:
+                self.notifier.wakeup.set()
 
-        def hear(bell: str) -> None:
+        def hear(topic: str) -> None:
             with suppress(RuntimeError):  # The loop has closed.
-                loop.call_soon_threadsafe(wake, bell)
+                loop.call_soon_threadsafe(wake, topic)
 
         async def consume() -> None:
-            await together(
-                [wake_to_drain(), *(consumer.work(draining, overdue) for consumer in self._consumers)]
-            )
+            await together([wake_to_drain(), *(each.work(draining, overdue) for each in self._consumers)])
             stopped.set()
-            self.notifier.bell.ring()
-            await asyncio.sleep(_LAST_WORDS)  # The notifier ends first, unless an endpoint is slow.
+            self.notifier.wakeup.set()
+            await asyncio.sleep(_GRACE)  # The notifier ends first, unless an endpoint is slow.
 
         async def wake_to_drain() -> None:
             await draining.wait()

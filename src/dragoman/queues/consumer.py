@@ -11,7 +11,7 @@ from dragoman.flow import first_of, task_group
 from dragoman.queues import outcomes
 from dragoman.queues.held_claims import HeldClaim, HeldClaims
 from dragoman.queues.outcomes import Done, Down, Failed, Outcome, RunClaim, RunningClaim
-from dragoman.queues.polling import Bell, log, surviving
+from dragoman.queues.polling import Wakeup, log, surviving
 from dragoman.queues.rates import GUESS
 from dragoman.queues.scheduler import ROUND, Scheduler
 from dragoman.settings import QueueSettings
@@ -27,14 +27,18 @@ _POLL, _SHORTEST_REST, _LONGEST_REST = 0.25, 1.0, 15.0
 
 @dataclass(frozen=True, slots=True)
 class _Outage:
+    """An engine that is down, with its back-off: a `rest` of so many seconds, `until` that time."""
+
     reason: str
     rest: float
     until: float
 
 
 class Consumer:
+    """The loop that claims items under a lease, runs them, and stores their outcomes."""
+
     def __init__(self, database: Database, run: RunClaim, settings: QueueSettings) -> None:
-        self.bell = Bell()
+        self.wakeup = Wakeup()
         self._id = secrets.token_hex(8)
         self._database, self._for_leases = database.apart(3), database.apart(1)
         self._run = run
@@ -45,40 +49,41 @@ class Consumer:
         self._looked = 0.0
 
     async def work(self, draining: asyncio.Event, overdue: asyncio.Event) -> None:
-        """Claim until `draining`, and finish what is in hand. Once that is `overdue`, give it back."""
+        """Claim until `draining`, and finish what is in self._held. Once that is `overdue`, give it back."""
         async with task_group() as background:
-            heartbeat = background.create_task(self._beat())
+            heartbeat = background.create_task(self._heartbeat())
             async with task_group() as tasks:
                 while not draining.is_set():
                     taken = await self._claim()
                     for held in taken:
                         tasks.create_task(self._handle(held, overdue))
                     if not taken:
-                        await self.bell.wait(_POLL)
+                        await self.wakeup.sleep(_POLL)
             heartbeat.cancel()
         with surviving("sign off"):
             await self._database.call(backlog.resign, self._id)
 
     async def _claim(self) -> list[HeldClaim]:
-        """A round if there is room for one. If not, the first turns of queues that have just filled."""
-        now, hand = time.monotonic(), self._held
-        early = not hand.has_room
-        if any(_is_suspect(held.claim) or (early and held.early) for held in hand.active):
+        """Claim a round if there is room for one, or else the first turns of queues that have just filled."""
+        now = time.monotonic()
+        early = not self._held.has_room
+        if any(_is_suspect(held.claim) or (early and held.early) for held in self._held.active):
             return []
         if early and now < self._looked + _POLL / 2:
             return []
         self._looked = now
         # An engine that was down is tried with one claim at a time.
-        avoiding = hand.busy() | {engine for engine, outage in self._down.items() if outage.until > now}
-        avoiding |= hand.busy(1) & self._down.keys()
-        deal, lease = self._scheduler.greet if early else self._scheduler.deal, self._settings.lease
-        rates = dict(hand.rates)
+        avoiding = self._held.busy() | {engine for engine, outage in self._down.items() if outage.until > now}
+        avoiding |= self._held.busy(1) & self._down.keys()
+        deal = self._scheduler.deal_to_new if early else self._scheduler.deal
+        rates = dict(self._held.rates)
         with surviving("claim work"):
-            found = await self._database.call(claims.claim, deal, rates, avoiding, lease)
-            return hand.take(found, rates, early=early)
+            found = await self._database.call(claims.claim, deal, rates, avoiding, self._settings.lease)
+            return self._held.take(found, rates, early=early)
         return []
 
     async def _handle(self, held: HeldClaim, overdue: asyncio.Event) -> None:
+        """Run a claim and settle it, or give it back once `overdue`."""
         claim = held.claim
         try:
             found = await first_of(self._attempt(held), _giving_up(overdue))
@@ -101,17 +106,17 @@ class Consumer:
                 await asyncio.sleep(2 * _POLL)
         finally:
             self._held.held.discard(held)
-            self.bell.ring()
+            self.wakeup.set()
 
     async def _attempt(self, held: HeldClaim) -> Sequence[Sequence[Outcome]] | None:
-        claim, hand = held.claim, self._held
+        claim = held.claim
 
         def report(left: float) -> None:
-            hand.advance(held, left)
-            if hand.has_room:
-                self.bell.ring()
+            self._held.advance(held, left)
+            if self._held.has_room:
+                self.wakeup.set()
 
-        while _is_suspect(claim) and not all(_is_suspect(other.claim) for other in hand.active):
+        while _is_suspect(claim) and not all(_is_suspect(other.claim) for other in self._held.active):
             held.moved = time.monotonic()
             await asyncio.sleep(0.02)
         # A queue's first turn does not wait for earlier claims, nor does any claim for a huge item.
@@ -124,6 +129,7 @@ class Consumer:
             return [[failed] * len(piece.inputs) * len(piece.targets) for piece in claim.pieces]
 
     def _learn(self, held: HeldClaim, troubles: Sequence[Failed | Down]) -> None:
+        """Update the engine's rate and its outages from a finished claim."""
         engine, now = held.claim.engine, time.monotonic()
         # A failure may take no time, or a restart's, so only a few that failed at once are overlooked.
         few = 4 * len(troubles) < sum(len(piece.inputs) for piece in held.claim.pieces)
@@ -144,29 +150,31 @@ class Consumer:
                 rest = min(2 * before.rest, _LONGEST_REST) if before else _SHORTEST_REST
                 self._down[name] = _Outage(reason, rest, now + rest)
 
-    async def _beat(self) -> None:
-        lease, said, renewed = self._settings.lease, None, 0.0
+    async def _heartbeat(self) -> None:
+        """Renew the leases, and publish this consumer's rates and outages, from which ETAs are made."""
+        lease, published, renewed = self._settings.lease, None, 0.0
         while True:
             now = time.monotonic()
             # An outage that nothing has run into again has no items left.
             self._down = {
-                name: outage for name, outage in self._down.items() if now < outage.until + 4 * _LONGEST_REST
+                key: each for key, each in self._down.items() if now < each.until + 4 * _LONGEST_REST
             }
-            report = backlog.Report(
-                dict(self._held.rates), {name: each.reason for name, each in self._down.items()}
-            )
+            reasons = {engine: outage.reason for engine, outage in self._down.items()}
+            report = backlog.Report(dict(self._held.rates), reasons)
             with surviving("renew leases"):
                 due = now - renewed >= lease / 4
                 if due and (tokens := [held.claim.token for held in self._held.held]):
                     await self._for_leases.call(claims.renew, tokens, lease)
-                if due or report != said:
+                if due or report != published:
                     await self._for_leases.call(backlog.announce, self._id, report, lease)
-                said, renewed = report, now if due else renewed
+                published = report
+                if due:
+                    renewed = now
             await asyncio.sleep(min(1, lease / 8))
 
 
 def _is_suspect(claim: Claim) -> bool:
-    """Then it runs alone, so that if it ends this process, nothing else is blamed."""
+    """Whether it may be what kills consumers. It then runs alone, so that nothing else is blamed."""
     return claim.pieces[0].span.lapses >= SUSPECT
 
 

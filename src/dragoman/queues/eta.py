@@ -17,9 +17,9 @@ from dragoman.store.jobs.backlog import Backlog, Report
 from dragoman.store.jobs.lookup import StoredJob
 from dragoman.store.jobs.queues import StoredQueue
 
-# An outlook that took this many seconds to make is kept so many times as long, but only until it is so old.
+# Estimates that took this many seconds to make are cached for so many times as long, up to so many seconds.
 _COSTLY, _KEPT, _OLDEST = 0.05, 20, 10
-
+# The part of the claimed work that is taken to be still undone.
 _UNDONE = 0.75
 
 _PAUSED = Problem("paused", "its queue is paused")
@@ -27,7 +27,7 @@ _NOBODY = Problem("no_consumers", "no consumer is running; start `dragoman consu
 
 
 class Eta:
-    """One moment's. Work is in seconds of all consumers together."""
+    """The ETAs of all jobs and queues at one moment. Work is in seconds of all consumers together."""
 
     def __init__(self, found: Backlog) -> None:
         self.consumers = len(found.reports)
@@ -56,14 +56,18 @@ class Eta:
         """Seconds until it is finished, or else what holds it up."""
         if job.finished is not None:
             return 0.0, None
-        if problem := _PAUSED if job.paused else self._held_up.get(job.number) if self.consumers else _NOBODY:
-            return None, problem
+        if job.paused:
+            return None, _PAUSED
+        if not self.consumers:
+            return None, _NOBODY
+        if job.number in self._held_up:
+            return None, self._held_up[job.number]
         queue, served = self._served.get(job.number, (None, 0.0))
         if queue and queue.number == job.queue:
             return round(self._lead + self._forecast.seconds(queue, served), 1), None
         if not queue and job.number in self._ends:
             return round(self._ends[job.number], 1), None
-        # It came after this outlook was made, so it is last in its queue.
+        # It came after these estimates were made, so it is last in its queue.
         own = job.size * (self._pace(job.engines[0]) or GUESS) * (1 - (job.done + job.failed) / job.total)
         return round((self.of_queue(job.queue) or self._lead) + own, 1), None
 
@@ -73,7 +77,7 @@ class Eta:
         return round(self._lead + self._forecast.seconds(queue, self._backlog[queue]), 1)
 
     def priorities(self, deadlines: Sequence[tuple[int, float, int]]) -> dict[int, int]:
-        """For jobs, each with the seconds that it has left and its highest priority."""
+        """The priorities, by queue, that meet these deadlines: (job, seconds left, highest priority)."""
         known = [
             DueJob(*self._served[job], seconds - self._lead, highest)
             for job, seconds, highest in deadlines
@@ -83,7 +87,7 @@ class Eta:
 
 
 class Etas:
-    """The latest. Making one reads every unfinished job, so with many it is made less often."""
+    """A cache of the latest `Eta`. Making one reads every unfinished job, so with many it is kept longer."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -91,21 +95,21 @@ class Etas:
         self._latest: tuple[Eta, float, float] | None = None
 
     async def get(self, *, rough: bool = False) -> Eta:
-        """A `rough` one may be a little old even when a new one would cost little."""
+        """The current estimates. If `rough`, cached ones will do even when new ones would cost little."""
         async with self._making:
             if self._latest:
-                outlook, made, took = self._latest
+                eta, made, took = self._latest
                 if (rough or took > _COSTLY) and time.monotonic() - made < min(_KEPT * took, _OLDEST):
-                    return outlook
-            outlook, took = await self._database.call(_look)
-            self._latest = outlook, time.monotonic(), took
-            return outlook
+                    return eta
+            eta, took = await self._database.call(_estimate)
+            self._latest = eta, time.monotonic(), took
+            return eta
 
 
-def _look(database: Database) -> tuple[Eta, float]:
+def _estimate(database: Database) -> tuple[Eta, float]:
     began = time.monotonic()
-    outlook = Eta(backlog.census(database))
-    return outlook, time.monotonic() - began
+    eta = Eta(backlog.census(database))
+    return eta, time.monotonic() - began
 
 
 def _pace(reports: Sequence[Report], engine: str) -> float | None:

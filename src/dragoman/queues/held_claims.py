@@ -24,7 +24,10 @@ _FOR_AN_ENGINE = 16
 
 @dataclass(eq=False, slots=True)
 class HeldClaim:
-    """`part` is its part of a round, of which so much is `left`. It last `moved` at that time."""
+    """A claim and its progress: the fraction that is `left`, and the time at which that last `moved`.
+
+    `part` is its fraction of a round, and `estimate` its seconds. An `early` one came between two rounds.
+    """
 
     claim: Claim
     part: float
@@ -44,10 +47,11 @@ class Charge(NamedTuple):
 
 
 class HeldClaims:
+    """A consumer's prefetch window, and its measured `rates`: seconds for a unit of size, by engine."""
+
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self.held: set[HeldClaim] = set()
         self.rates: dict[str, float] = {}
-        """Seconds for a unit of size, by engine."""
         self._gauges: defaultdict[str, Gauge] = defaultdict(Gauge)
         self._unchecked: defaultdict[str, list[Charge]] = defaultdict(list)
         self._reporting: set[str] = set()
@@ -56,26 +60,25 @@ class HeldClaims:
 
     @property
     def active(self) -> list[HeldClaim]:
+        """The claims that have not stalled."""
         return [held for held in self.held if self._clock() < held.moved + _STALLED + min(held.estimate, 60)]
 
     @property
     def has_room(self) -> bool:
-        return (
-            sum(
-                held.part * (held.left if held.claim.engine in self._reporting else _UNREPORTED)
-                for held in self.active
-                if not held.early
-            )
-            < _DEPTH
+        rounds = sum(
+            held.part * (held.left if held.claim.engine in self._reporting else _UNREPORTED)
+            for held in self.active
+            if not held.early
         )
+        return rounds < _DEPTH
 
     def busy(self, most: int = _FOR_AN_ENGINE) -> set[str]:
-        """The engines that have so many claims."""
+        """The engines that have at least so many claims."""
         counts = Counter(held.claim.engine for held in self.held)
         return {engine for engine, count in counts.items() if count >= most}
 
     def take(self, claims: Sequence[Claim], rates: Mapping[str, float], *, early: bool) -> list[HeldClaim]:
-        """`rates` are those that the claims were charged at, which may have changed since."""
+        """Hold new claims. `rates` are those that they were charged at, which may have changed since."""
         self._count()
         now = self._clock()
         estimates = [each.size * rates.get(each.engine, 0) for each in claims]
@@ -89,7 +92,7 @@ class HeldClaims:
         self._move(held, left)
 
     def finish(self, held: HeldClaim, *, well: bool) -> list[tuple[str, int, float]]:
-        """Tenants and queues, with the seconds that they have been charged too little.
+        """End a claim, and return corrections for the scheduler: (tenant, queue, seconds undercharged).
 
         A charge waits for the next measurement of its engine. One short item, charged at a first guess, is
         too little to measure, and would otherwise leave its queue in debt for minutes.
@@ -113,13 +116,11 @@ class HeldClaims:
             self.rates[engine] = measured
         else:
             return []
-        rate = self.rates[engine]
-        return [
-            (each.tenant, each.queue, each.size * (rate - each.rate)) for each in self._unchecked.pop(engine)
-        ]
+        rate, charges = self.rates[engine], self._unchecked.pop(engine)
+        return [(each.tenant, each.queue, each.size * (rate - each.rate)) for each in charges]
 
     def _move(self, held: HeldClaim, left: float) -> None:
-        """An engine that gets on with one claim has not stalled on those behind it."""
+        """Note progress. It counts for the engine's other claims too, which only wait behind this one."""
         self._count()
         self._gauges[held.claim.engine].size += (held.left - left) * held.claim.size
         held.left = left
@@ -128,7 +129,7 @@ class HeldClaims:
                 other.moved = self._clock()
 
     def _count(self) -> None:
-        """Engines share the time that passes, but for those that have stalled while others work."""
+        """Divide the time that has passed among the engines at work. A stalled one counts only if all are."""
         now = self._clock()
         engines = {held.claim.engine for held in self.active or self.held if held.left}
         for engine in engines:

@@ -13,19 +13,15 @@ log = logging.getLogger("dragoman.queues")
 _COMPLAIN_EVERY = 30.0
 
 
-class Bell:
-    def __init__(self) -> None:
-        self._rung = asyncio.Event()
+class Wakeup(asyncio.Event):
+    """An event that cuts a loop's sleep short. Loops still poll: SQLite cannot notify other processes."""
 
-    def ring(self) -> None:
-        self._rung.set()
-
-    async def wait(self, seconds: float) -> None:
-        """Until it has been rung since the last wait, or for so long."""
+    async def sleep(self, seconds: float) -> None:
+        """Wait for so long, or until it has been set since the last sleep."""
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                await self._rung.wait()
-        self._rung.clear()
+                await self.wait()
+        self.clear()
 
 
 _complained: dict[str, float] = {}
@@ -33,7 +29,7 @@ _complained: dict[str, float] = {}
 
 @contextmanager
 def surviving(task: str) -> Iterator[None]:
-    """Log an error, though not again and again, and go on."""
+    """Suppress any error, and log it, at most twice a minute for each task."""
     try:
         yield
     except Exception as error:

@@ -10,7 +10,7 @@ _ENOUGH, _HALF_LIFE = 0.05, 8.0
 
 @dataclass(slots=True)
 class Gauge:
-    """The `size` that has been done in so many `seconds` since the last reading.
+    """A moving average of an engine's rate. `size` and `seconds` add up until the next reading.
 
     It goes by the engine and not by the claim, since a claim may spend its time waiting for another.
     """

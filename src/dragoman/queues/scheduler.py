@@ -13,7 +13,8 @@ from dragoman.store.jobs.queues import INFINITE, StoredQueue
 
 K = TypeVar("K", bound=Hashable)
 
-# The engine time in a round of claims, in seconds, and the number of turns that it is dealt in.
+# The engine time in a round of claims, in seconds, and the number of turns that it is dealt in. Turns are
+# short, and each goes to whoever is owed most, so even a priority of 1000 makes no long burst.
 ROUND, _TURNS = 2.0, 16
 # Queues that prove empty or tiny must not make a round endless.
 _MOST_TURNS = 4 * _TURNS
@@ -61,8 +62,9 @@ class Deficits(Generic[K]):
 
 
 class Scheduler:
-    """One consumer's. A round may end at any point, and the deficits carry over.
+    """Deficit round robin in two levels: tenants, and then their queues. Deficits carry over between rounds.
 
+    Each consumer has one for all its engines, since those share its cores.
     Ties are broken by chance, or all consumers would start on the same queues.
     """
 
@@ -90,19 +92,17 @@ class Scheduler:
                 self._attend(waiting.values())
             left -= cost or 0
 
-    def greet(self, backlog: Sequence[StoredQueue], source: QueueSource) -> None:
+    def deal_to_new(self, backlog: Sequence[StoredQueue], source: QueueSource) -> None:
         """Between rounds, give queues that have just filled a first turn early. They pay for it as usual."""
         new, turn = [queue for queue in backlog if queue.number not in self._known], self._seconds / _TURNS
         self._attend(backlog)
         for queue in sorted(new, key=lambda queue: -queue.weight)[:_TURNS]:
-            due = self._tenants.is_due(queue.tenant, turn) and self._queues[queue.tenant].is_due(
-                queue.number, turn
-            )
-            if due and not source.full:
+            tenant_due = self._tenants.is_due(queue.tenant, turn)
+            if tenant_due and self._queues[queue.tenant].is_due(queue.number, turn) and not source.full:
                 self._serve(queue, source, turn)
 
     def correct(self, tenant: str, queue: int, seconds: float) -> None:
-        """Work took so much longer than it was charged for. Any thread may say so, even during a round."""
+        """Charge for work that took so much longer than estimated. It is thread-safe, even during a round."""
         self._corrections.append((tenant, queue, seconds))
 
     def _serve(self, queue: StoredQueue, source: QueueSource, seconds: float) -> float | None:
@@ -120,9 +120,7 @@ class Scheduler:
             self._charge(*self._corrections.popleft())
         by_tenant = of_tenants(sorted(backlog, key=lambda _: self._chance.random()))
         self._known = {queue.number for own in by_tenant.values() for queue in own}
-        self._tenants.attend(
-            {tenant: max(queue.weight for queue in own) for tenant, own in by_tenant.items()}
-        )
+        self._tenants.attend({tenant: max(each.weight for each in own) for tenant, own in by_tenant.items()})
         self._queues = {tenant: self._queues.get(tenant) or Deficits() for tenant in by_tenant}
         for tenant, own in by_tenant.items():
             infinite = {queue.number: 1 for queue in own if queue.priority == INFINITE}

@@ -15,7 +15,7 @@ _TRIES = 24
 
 
 class Forecast:
-    """The scheduler's rule as a fluid. `backlog` is each queue's work, in seconds of all consumers together.
+    """A fluid model of the scheduler. `backlog` is each queue's work, in seconds of all consumers together.
 
     *Progress* is a tenant's work divided by its weight. It is the same for all tenants that have work left.
     """
@@ -25,9 +25,8 @@ class Forecast:
             tenant: _Tenant(own, [backlog[queue] for queue in own])
             for tenant, own in of_tenants(backlog).items()
         }
-        self._progress = np.unique(
-            np.concatenate([[0.0], *(each.progress for each in self._tenants.values())])
-        )
+        moments = [each.progress for each in self._tenants.values()]
+        self._progress = np.unique(np.concatenate([[0.0], *moments]))
         self._seconds = np.zeros_like(self._progress)
         for each in self._tenants.values():
             self._seconds += np.interp(self._progress, each.progress, each.work)
@@ -40,7 +39,7 @@ class Forecast:
 
 
 class _Tenant:
-    """Its `work` and `progress` at each moment when one of its queues runs dry."""
+    """A tenant's `work` and `progress` at each moment when one of its queues runs dry."""
 
     def __init__(self, queues: Sequence[StoredQueue], backlogs: Sequence[float]) -> None:
         infinite, backlog = np.array([queue.priority == INFINITE for queue in queues]), np.array(backlogs)
@@ -59,12 +58,12 @@ class _Tenant:
 
 
 class DueJob(NamedTuple):
-    """A job ends once its queue has been `served` so much. It has `seconds`, and may have up to `highest`."""
+    """A job with `seconds` to its deadline. It ends once its queue has been `served` so much work."""
 
     queue: StoredQueue
     served: float
     seconds: float
-    highest: int
+    highest: int  # The priority to which its queue may be raised.
 
 
 def priorities(backlog: Mapping[StoredQueue, float], deadlines: Sequence[DueJob]) -> dict[int, int]:

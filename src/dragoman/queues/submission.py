@@ -27,7 +27,7 @@ async def submit(
     settings: Settings,
     original: AsyncIterable[bytes] | None = None,
 ) -> StoredJob:
-    """The job, once it is durable. If this process dies, what it staged is purged after a few leases."""
+    """Store a job, and return it once it is durable. If this process dies, what it staged is purged later."""
     lease = settings.queues.lease
     draft = Draft(order, 4 * lease, settings.limits.queues)
     # A deadline is often worked out from the clock, and so differs in a repeat of the same submission.
@@ -35,8 +35,9 @@ async def submit(
     writing = asyncio.Lock()
 
     def note(inputs: Sequence[JobInput]) -> None:
-        for _, label, content in inputs if order.idempotency else ():
-            digest.update(b"%d %a %s" % (len(content), label, content))
+        if order.idempotency:
+            for _, label, content in inputs:
+                digest.update(b"%d %a %s" % (len(content), label, content))
 
     def stage(database: Database, inputs: Sequence[JobInput]) -> None:
         note(inputs)
@@ -69,7 +70,8 @@ async def submit(
             alive, size = tasks.create_task(keep_alive()), 0
             async for batch in batches:
                 for first in range(0, len(batch), _INPUTS):
-                    held += (some := batch[first : first + _INPUTS])
+                    some = batch[first : first + _INPUTS]
+                    held += some
                     size += sum(len(each.content) for each in some)
                     if len(held) >= _INPUTS or size >= _BYTES:
                         await writing.acquire()  # One is written while the next is read.
@@ -89,6 +91,7 @@ async def submit(
 
 
 async def purge(database: Database, number: int, steps: int = sys.maxsize) -> None:
+    """Delete a job's rows in short transactions, so that others can write in between."""
     for _ in range(steps):
         if not await database.call(retention.purge, number):
             return

@@ -42,17 +42,15 @@ def heed_deadlines(database: Database) -> None:
     now, before = database.now(), queues.raised(database)
     deadlines = [(job.number, job.deadline - now, job.highest) for job in backlog.deadlines(database)]
     wanted = Eta(backlog.census(database)).priorities(deadlines) if deadlines else {}
-    queues.raise_to(
-        database, {n: wanted.get(n) for n in {*before, *wanted} if before.get(n) != wanted.get(n)}
-    )
+    changed = [number for number in {*before, *wanted} if before.get(number) != wanted.get(number)]
+    queues.raise_to(database, {number: wanted.get(number) for number in changed})
 
 
 async def _sweep(database: Database, settings: Settings) -> None:
-    more = True
+    """Delete what has expired, step by step, and give its space back."""
+    retry_window, more = sum(settings.webhooks.schedule), True
     while more:
-        more = await database.call(
-            retention.expire, settings.queues.retention, sum(settings.webhooks.schedule)
-        )
+        more = await database.call(retention.expire, settings.queues.retention, retry_window)
         more |= await database.call(retention.purge)
         more = more or await database.call(Database.shrink)
         await asyncio.sleep(_BREATHER)
@@ -61,7 +59,7 @@ async def _sweep(database: Database, settings: Settings) -> None:
 
 
 async def _every(seconds: float, task: str, work: Callable[[], Awaitable[None]], duty: float = 1) -> None:
-    """Less often if the work would take more than its `duty`, as a part of the time."""
+    """Repeat `work` for ever, and less often if it would take more than the fraction `duty` of the time."""
     while True:
         began = time.monotonic()
         with surviving(task):

@@ -25,12 +25,8 @@ class Private(InputError):
 def parse(url: str) -> httpx2.URL:
     with suppress(httpx2.InvalidURL, ValueError):
         parsed = httpx2.URL(url)
-        if (
-            parsed.scheme in ("http", "https")
-            and parsed.host
-            and 0 < (parsed.port or 1) < 65536
-            and parsed.port != 0
-        ):
+        has_valid_port = parsed.port is None or 0 < parsed.port < 65536
+        if parsed.scheme in ("http", "https") and parsed.host and has_valid_port:
             return parsed
     raise InputError("it must be an http or https URL")
 
@@ -51,7 +47,7 @@ def check(host: str, addresses: Sequence[str], allow: Sequence[str]) -> None:
 
 
 async def resolve(url: httpx2.URL, allow: Sequence[str]) -> list[str]:
-    """The checked addresses, which are the only ones to connect to. A failed lookup is an OSError."""
+    """Look up a URL's host and check its addresses. Connect only to these. A failed lookup is an OSError."""
     host = url.raw_host.decode()
     found = await asyncio.get_running_loop().run_in_executor(
         _LOOKUPS, lambda: socket.getaddrinfo(url.raw_host, None, type=socket.SOCK_STREAM)
@@ -62,7 +58,7 @@ async def resolve(url: httpx2.URL, allow: Sequence[str]) -> list[str]:
 
 
 async def vet(url: str, allow: Sequence[str]) -> None:
-    """Refuse at once what would be refused later. A name that has no address now may have one by then."""
+    """Check a URL at submission. A name with no address passes, since it may have one by delivery."""
     with suppress(OSError):
         await asyncio.wait_for(resolve(parse(url), allow), 2)
 
@@ -79,6 +75,5 @@ def _innermost(address: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:
 def _is_public(address: IPv4Address | IPv6Address) -> bool:
     if isinstance(address, IPv6Address):
         return address.is_global and address in _UNICAST and not address.teredo
-    return (
-        address.is_global and not address.is_multicast and not any(address in each for each in _ALSO_PRIVATE)
-    )
+    also_private = any(address in network for network in _ALSO_PRIVATE)
+    return address.is_global and not address.is_multicast and not also_private

@@ -2,6 +2,7 @@
 
 import asyncio
 import ssl
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -24,7 +25,7 @@ _LONGEST_ANSWER = 65_536
 
 @dataclass(frozen=True, slots=True)
 class Miss:
-    """`status` is None if there was no answer. The endpoint asked to be left alone for `wait` seconds."""
+    """A failed attempt. `status` is None if there was no answer, and `wait` is from `Retry-After`."""
 
     error: str
     status: int | None = None
@@ -36,7 +37,7 @@ Send = Callable[[OutboxEntry], Awaitable[Miss | None]]
 
 @asynccontextmanager
 async def sending(url: str, secrets: Sequence[str], settings: WebhookSettings) -> AsyncIterator[Send]:
-    """Sends to one endpoint. Its host is resolved once, and no redirect or proxy is followed."""
+    """A sender for one endpoint. It resolves the host once, and follows no redirect or proxy."""
     parsed, signers = allowed_addresses.parse(url), [Webhook(secret) for secret in secrets]
     checked = cache(lambda: asyncio.ensure_future(allowed_addresses.resolve(parsed, settings.allow)))
 
@@ -61,7 +62,7 @@ async def sending(url: str, secrets: Sequence[str], settings: WebhookSettings) -
             return Miss(f"the connection broke ({type(error).__name__})")
 
     timeout = httpx2.Timeout(None, connect=settings.timeout / 3)
-    async with httpx2.AsyncClient(verify=_trust(), timeout=timeout, trust_env=False) as http:
+    async with httpx2.AsyncClient(verify=_tls_context(), timeout=timeout, trust_env=False) as http:
         yield partial(send, http)
 
 
@@ -95,21 +96,21 @@ async def _post(
         if answer.is_success:
             return None
         status = answer.status_code
-        return Miss(f"it answered HTTP {status}", status, _wait(answer.headers.get("retry-after", "")))
+        return Miss(f"it answered HTTP {status}", status, _retry_after(answer.headers))
 
 
-def _wait(retry_after: str) -> float:
-    """Seconds, or a date."""
+def _retry_after(headers: httpx2.Headers) -> float:
+    """The seconds that `Retry-After` asks for, as a number or as a date."""
+    value = headers.get("retry-after", "")
     try:
-        if retry_after.isdecimal():
-            return min(float(retry_after), _LONGEST_WAIT)
-        return min(
-            parsedate_to_datetime(retry_after).timestamp() - datetime.now(UTC).timestamp(), _LONGEST_WAIT
+        seconds = (
+            float(value) if value.isdecimal() else parsedate_to_datetime(value).timestamp() - time.time()
         )
     except (ValueError, OverflowError):
         return 0.0
+    return min(seconds, _LONGEST_WAIT)
 
 
 @cache
-def _trust() -> ssl.SSLContext:
+def _tls_context() -> ssl.SSLContext:
     return httpx2.create_ssl_context()

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from dragoman.flow import task_group, together
-from dragoman.queues.polling import Bell, log, surviving
+from dragoman.queues.polling import Wakeup, log, surviving
 from dragoman.queues.webhooks.delivery import Miss, sending
 from dragoman.settings import WebhookSettings
 from dragoman.store import Database, tenants
@@ -26,8 +26,8 @@ _GONE = 410
 
 
 @dataclass(frozen=True, slots=True)
-class _Trouble:
-    """An endpoint has taken nothing `since` then, in so many visits, and is left alone `until` then."""
+class _Backoff:
+    """An endpoint has failed in so many `visits` `since` one time, and is left alone `until` another."""
 
     since: float
     visits: int
@@ -35,14 +35,15 @@ class _Trouble:
 
 
 class Notifier:
+    """The loop that delivers notifications. `attempts` counts them by tenant and outcome."""
+
     def __init__(self, database: Database, settings: WebhookSettings) -> None:
-        self.bell = Bell()
+        self.wakeup = Wakeup()
         self.attempts: Counter[tuple[str, str]] = Counter()
-        """By tenant and outcome."""
         self._database = database.apart(2)
         self._settings = settings
         self._visiting: set[Endpoint] = set()
-        self._trouble: dict[Endpoint, _Trouble] = {}
+        self._backoffs: dict[Endpoint, _Backoff] = {}
 
     async def work(self, stop: asyncio.Event) -> None:
         async with task_group() as tasks:
@@ -55,29 +56,23 @@ class Notifier:
                         tasks.create_task(self._visit(endpoint))
                 await asyncio.sleep(_BETWEEN_LOOKS)
                 if not after:
-                    forgotten = time.monotonic() - 2 * max(self._settings.schedule, default=0) - _LONGEST_REST
-                    self._trouble = {
-                        key: each for key, each in self._trouble.items() if each.until > forgotten
-                    }
-                    await self.bell.wait(_POLL)
+                    stale = time.monotonic() - 2 * max(self._settings.schedule, default=0) - _LONGEST_REST
+                    self._backoffs = {key: each for key, each in self._backoffs.items() if each.until > stale}
+                    await self.wakeup.sleep(_POLL)
 
-    def forgive(self, tenant: str) -> None:
-        self._trouble = {key: each for key, each in self._trouble.items() if key.tenant != tenant}
+    def reset_backoff(self, tenant: str) -> None:
+        self._backoffs = {key: each for key, each in self._backoffs.items() if key.tenant != tenant}
 
     def _chosen(self, due: list[Endpoint]) -> Iterator[Endpoint]:
-        """Each must be among those being visited before the next is chosen."""
+        """The endpoints to visit now, within the limits. Add each to `_visiting` before taking the next."""
         now = time.monotonic()
         tenants, hosts = Counter(each.tenant for each in self._visiting), Counter(map(_host, self._visiting))
         random.shuffle(due)
-        for endpoint in sorted(due, key=self._trouble.__contains__):
-            resting = endpoint in self._trouble and self._trouble[endpoint].until > now
-            room = len(self._visiting) < _IN_ALL and tenants[endpoint.tenant] < _FOR_A_TENANT
-            if (
-                room
-                and not resting
-                and endpoint not in self._visiting
-                and hosts[_host(endpoint)] < _FOR_A_HOST
-            ):
+        for endpoint in sorted(due, key=self._backoffs.__contains__):
+            resting = endpoint in self._backoffs and self._backoffs[endpoint].until > now
+            if resting or endpoint in self._visiting or len(self._visiting) >= _IN_ALL:
+                continue
+            if tenants[endpoint.tenant] < _FOR_A_TENANT and hosts[_host(endpoint)] < _FOR_A_HOST:
                 tenants[endpoint.tenant] += 1
                 hosts[_host(endpoint)] += 1
                 yield endpoint
@@ -89,14 +84,14 @@ class Notifier:
                 lease = self._settings.timeout + 3 * _VISIT
                 if taken := await self._database.call(outbox.take, endpoint, _BATCH, lease):
                     await self._record(endpoint, taken, await self._send(endpoint, secrets, taken))
-                    self.bell.ring()
+                    self.wakeup.set()
         finally:
             self._visiting.discard(endpoint)
 
     async def _send(
         self, endpoint: Endpoint, secrets: list[str], taken: list[OutboxEntry]
     ) -> dict[str, Miss | None]:
-        """By id, for those that were tried. An endpoint that has had enough is not sent the rest."""
+        """Send a batch, and return each attempt's outcome by id. It stops if the endpoint is down or busy."""
         tried: dict[str, Miss | None] = {}
         waiting, until = deque(taken), time.monotonic() + _VISIT
         async with sending(endpoint.url, secrets, self._settings) as send:
@@ -115,30 +110,27 @@ class Notifier:
         self, endpoint: Endpoint, taken: list[OutboxEntry], tried: dict[str, Miss | None]
     ) -> None:
         call, now = self._database.call, self._database.now()
-        delivered, misses = (
-            [key for key, miss in tried.items() if not miss],
-            [miss for miss in tried.values() if miss],
-        )
-        self.attempts.update(
-            {(endpoint.tenant, "delivered"): len(delivered), (endpoint.tenant, "failed"): len(misses)}
-        )
-        missed = [self._after(each, miss, now) for each in taken if (miss := tried.get(each.id))]
+        delivered = [key for key, miss in tried.items() if not miss]
+        misses = [miss for miss in tried.values() if miss]
+        self.attempts[endpoint.tenant, "delivered"] += len(delivered)
+        self.attempts[endpoint.tenant, "failed"] += len(misses)
+        missed = [self._rescheduled(each, miss, now) for each in taken if (miss := tried.get(each.id))]
         await call(outbox.record, delivered, [*missed, *(each for each in taken if each.id not in tried)])
         if gone := next((miss for miss in misses if miss.status == _GONE), None):
             await call(outbox.unsubscribe, endpoint)
             await call(outbox.give_up, endpoint, gone.error)
-        if self._note(endpoint, bool(delivered), misses):
+        if self._back_off(endpoint, bool(delivered), misses):
             await call(outbox.give_up, endpoint, misses[0].error)
 
-    def _after(self, notification: OutboxEntry, miss: Miss, now: float) -> OutboxEntry:
+    def _rescheduled(self, notification: OutboxEntry, miss: Miss, now: float) -> OutboxEntry:
         delays = self._settings.schedule[notification.attempts :]
         due = now + max(miss.wait, delays[0] * random.uniform(0.9, 1.1)) if delays else None
         return notification._replace(attempts=notification.attempts + 1, due=due, error=miss.error)
 
-    def _note(self, endpoint: Endpoint, delivered: bool, misses: list[Miss]) -> bool:
-        """Let a failing endpoint rest. Says whether it has failed so long that its backlog is hopeless."""
+    def _back_off(self, endpoint: Endpoint, delivered: bool, misses: list[Miss]) -> bool:
+        """Update an endpoint's back-off. True if it has failed for so long that its backlog is given up."""
         now, schedule = time.monotonic(), self._settings.schedule
-        before = self._trouble.pop(endpoint, None)
+        before = self._backoffs.pop(endpoint, None)
         asked = max((miss.wait for miss in misses), default=0)
         if not misses or (delivered and asked <= 0):
             return False
@@ -148,7 +140,7 @@ class Notifier:
         rest = min(schedule[min(visits, len(schedule) - 1)] if schedule else 0, _LONGEST_REST)
         if visits > len(schedule) and now - since > sum(schedule) + _LONGEST_REST:
             return True
-        self._trouble[endpoint] = _Trouble(since, visits, now + max(asked, 0.9 * rest))
+        self._backoffs[endpoint] = _Backoff(since, visits, now + max(asked, 0.9 * rest))
         return False
 
 

@@ -19,7 +19,10 @@ _WAV_HEADER = re.compile(rb"RIFF.{4}WAVEfmt \x10\0\0\0.{16}data.{4}", re.DOTALL)
 
 @dataclass(frozen=True, slots=True)
 class Media:
-    """`audio` is a WAV file going in, and any audio file coming out. `pcm` is bare samples at `rate`."""
+    """Converts content to and from the bytes of the program `name`.
+
+    `audio` is a WAV file going in, and any audio file coming out. `pcm` is bare samples at `rate`.
+    """
 
     name: str
     input: str
@@ -63,7 +66,7 @@ class Media:
 
 
 def _mended(data: bytes) -> bytes:
-    """A program that writes to a pipe leaves a WAV's length at 0, and appends the header that it meant."""
+    """Repair a WAV that was written to a pipe: its length is left at 0, and the true header is appended."""
     header = _WAV_HEADER.match(data)
     if not header or header[0][-4:] != bytes(4):
         return data

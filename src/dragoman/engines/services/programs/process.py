@@ -1,4 +1,4 @@
-"""One life of a program: its pipes, its time and its end."""
+"""One process of a program: its pipes, its timeout and its end."""
 
 import asyncio
 import fcntl
@@ -24,13 +24,15 @@ log = logging.getLogger(__name__)
 
 # For one segment.
 MOST_OUTPUT = 256 << 20
-_COMPLAINTS_KEPT = 500
-_LOOK_EVERY = 0.25
+_STDERR_KEPT = 500
+_POLL = 0.25
 
 
 class Process:
-    """It leads a process group, so that whatever it starts ends with it, but stays in Dragoman's session,
-    within which alone Linux compares priorities. It belongs to no event loop while it is idle.
+    """A child process with non-blocking pipes. It belongs to no event loop while it is idle.
+
+    It leads a process group, so that whatever it starts is killed with it. It stays in Dragoman's session,
+    since Linux compares priorities only within one.
     """
 
     def __init__(
@@ -54,27 +56,27 @@ class Process:
             )
         except OSError as error:
             raise ModelError(f"cannot start {words[0]} for {name}: {error.strerror}") from None
-        warden.tell(self._popen.pid)
+        warden.toggle(self._popen.pid)
         if bulk:
             with suppress(OSError):
                 lower_priority(self._popen.pid, group=True)
-        pipes = self._popen.stdin, self._popen.stdout, self._popen.stderr
-        self._in, self._out, self._errors = (cast(IO[bytes], each) for each in pipes)
-        for each in (self._in, self._out, self._errors):
+        self._pipes = cast(list[IO[bytes]], [self._popen.stdin, self._popen.stdout, self._popen.stderr])
+        self._in, self._out, self._errors = self._pipes
+        for each in self._pipes:
             os.set_blocking(each.fileno(), False)
         self._unsent = memoryview(b"")
         self._last_input = self._ended = self._reading = False
-        self._complaints = b""
+        self._stderr_tail = b""
         self._tenants: set[str] = set()
         self._timeout = self._began = 0.0
         self._received = 0
         self._watch: Stopwatch | None = None
 
     def is_ready(self) -> bool:
-        """Whether it is alive and in step. What it has complained of so far is forgotten."""
+        """Whether it is alive, and has written no more than it was asked for. This clears its stderr."""
         for _ in range(16):
             self._transfer()
-        self._complaints = b""
+        self._stderr_tail = b""
         if self.output:
             log.warning("%s writes more lines than it reads, so its answers may be shifted", self._name)
         return not (self.output or self._out.closed or self._in.closed) and self._popen.poll() is None
@@ -89,7 +91,7 @@ class Process:
         self._write()
 
     async def ask(self, line: bytes) -> None:
-        """Most of the first line is held back until the program reads. Lines before that are its banner."""
+        """Send a line. What the program prints before it first reads is a banner, and is dropped."""
         if not self._reading:
             self.send(line[:1])
             line, pause = line[1:], 0.001
@@ -106,7 +108,7 @@ class Process:
         while (end := self.output.find(b"\n", searched)) < 0:
             searched = len(self.output)
             if not await self._more("; a program that is kept running must flush each line of its answer"):
-                raise self.failure(f"{await self._fate() or 'ended'} without answering")
+                raise self.failure(f"{await self._exit_failure() or 'ended'} without answering")
         line = bytes(self.output[:end])
         del self.output[: end + 1]
         return line.removesuffix(b"\r")
@@ -115,18 +117,18 @@ class Process:
         """All that it writes before it ends."""
         while await self._more():
             pass
-        if fate := await self._fate():
-            raise self.failure(fate)
+        if failed := await self._exit_failure():
+            raise self.failure(failed)
         return bytes(self.output)
 
     def failure(self, what: str, kind: type[ComponentError] = ComponentError) -> ComponentError:
-        """Its error output may be late, and so be about the text of any tenant that it has served."""
-        said = self._complaints.decode(errors="replace")
+        """An error with the end of its stderr, which is withheld if another tenant's text may be in it."""
+        said = self._stderr_tail.decode(errors="replace")
         withheld = "its error output is withheld, since it also served another tenant"
         return kind(f"{self._name} {what}", withheld if said and len(self._tenants) > 1 else said)
 
     def end(self, *, wait: bool = False) -> None:
-        """A process at the lowest priority needs a free core even to die, so waiting is left to a thread."""
+        """Kill it and its descendants. A thread reaps it, since at the lowest priority that is slow."""
         if self._ended:
             return
         self._ended = True
@@ -139,8 +141,8 @@ class Process:
         for member in family:
             with suppress(psutil.Error):
                 member.kill()
-        self._warden.tell(self._popen.pid)
-        for each in (self._in, self._out, self._errors):
+        self._warden.toggle(self._popen.pid)
+        for each in self._pipes:
             each.close()
         if wait:
             self._popen.wait()
@@ -151,18 +153,18 @@ class Process:
         """Wait for more output. False if none will come: something that it started may hold the pipe open."""
         while not self._out.closed:
             gone = self._popen.poll() is not None
-            await self._wait(0 if gone else _LOOK_EVERY, hint)
+            await self._wait(0 if gone else _POLL, hint)
             if self._transfer():
                 return True
             if gone:
                 break
         return False
 
-    async def _fate(self) -> str | None:
-        """How it ended, if badly."""
+    async def _exit_failure(self) -> str | None:
+        """Wait for its exit, and describe that if it was a failure."""
         pause = 0.001
         while self._popen.poll() is None:
-            await self._wait(pause := min(2 * pause, _LOOK_EVERY))
+            await self._wait(pause := min(2 * pause, _POLL))
             self._transfer()
         self._transfer()
         if (status := self._popen.returncode) < 0:
@@ -170,6 +172,7 @@ class Process:
         return f"exited with status {status}" if status else None
 
     async def _wait(self, seconds: float, hint: str = "") -> None:
+        """Wait until a pipe is ready, or for `seconds`. Raises once the timeout has passed."""
         if self._spent() > self._timeout:
             raise self.failure(f"gave no answer in {self._timeout:g} s (its timeout){hint}")
         loop, woken = asyncio.get_running_loop(), asyncio.Event()
@@ -190,19 +193,20 @@ class Process:
                 loop.remove_writer(descriptor)
 
     def _spent(self) -> float:
+        """The seconds that count towards the timeout. Bulk work is not charged for waiting for a core."""
         passed = time.monotonic() - self._began
-        if not self._bulk or passed < _LOOK_EVERY:
+        if not self._bulk or passed < _POLL:
             return passed
         try:
             self._watch = self._watch or Stopwatch(self._popen.pid)
-            return self._watch.spent(_LOOK_EVERY)
+            return self._watch.spent(_POLL)
         except psutil.Error:
             return 0
 
     def _transfer(self) -> bool:
         """Move what can be moved without waiting, and say whether there is more output."""
         self._write()
-        self._complaints = (self._complaints + _read(self._errors))[-_COMPLAINTS_KEPT:]
+        self._stderr_tail = (self._stderr_tail + _read(self._errors))[-_STDERR_KEPT:]
         data = _read(self._out)
         self._received += len(data)
         if self._received > MOST_OUTPUT:

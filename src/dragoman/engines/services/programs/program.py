@@ -33,13 +33,15 @@ _LANGUAGES_KEPT = 8
 
 @dataclass(slots=True)
 class _Lane:
+    """A pool of processes, for live or for bulk work."""
+
     bulk: bool
     turnstile: Turnstile
     idle: list[Process] = field(default_factory=list)
 
 
 class Program:
-    """With `lanes`, bulk work has processes of its own, at the lowest priority."""
+    """A service that runs a command. With `lanes`, bulk work has processes of the lowest priority."""
 
     def __init__(self, name: str, settings: ServiceSettings, warden: Warden, *, lanes: bool) -> None:
         self._name, self._settings, self._warden = name, settings, warden
@@ -82,7 +84,7 @@ class Program:
             await self._answer(message, emit)
 
     def close(self) -> None:
-        """The warden ends those that are busy."""
+        """End the idle processes. The warden ends those that are busy."""
         for lane in self._lanes:
             while lane.idle:
                 lane.idle.pop().end(wait=True)
@@ -97,9 +99,10 @@ class Program:
         return protocol
 
     async def _answer(self, message: Message[Any], emit: Emit[Any]) -> None:
-        """The exchange runs apart, so that a slow reader never holds a process that others need.
+        """Put one message to the program, in a task of its own, so that a slow reader holds no process.
 
-        With a program that is kept running it outlasts a cancelled caller, which saves starting that again.
+        If the program is kept running, the task outlasts a cancelled caller. That keeps its answers in step
+        with its questions, without a restart.
         """
         lane, begun = self._lanes[urgency_of(message) is Urgency.BULK], False
         said: asyncio.Queue[Message[Any] | None] = asyncio.Queue()
@@ -108,7 +111,8 @@ class Program:
             nonlocal begun
             async with lane.turnstile.turn(message):
                 begun = True
-                await (self._once if self._protocol == "once" else self._kept)(lane, message, said.put_nowait)
+                ask = self._ask_new_process if self._protocol == "once" else self._ask_kept_process
+                await ask(lane, message, said.put_nowait)
 
         def ended(_: object) -> None:
             self._exchanges.discard(task)
@@ -128,7 +132,7 @@ class Program:
                 task.cancel()
                 await asyncio.wait([task])
 
-    async def _once(self, lane: _Lane, message: Message[Any], say: protocols.Say) -> None:
+    async def _ask_new_process(self, lane: _Lane, message: Message[Any], say: protocols.Say) -> None:
         media, content = self._media, message.content
         data = media.encode(content + "\n" if isinstance(content, str) else content)
         with tempfile.TemporaryDirectory(prefix="dragoman-", ignore_cleanup_errors=True) as folder:
@@ -136,17 +140,15 @@ class Program:
             written = Path(folder, f"output{SUFFIXES[media.output]}")
             if "input" in self._slots:
                 read.write_bytes(data)  # noqa: ASYNC240
-            piped, filed = (
-                b"" if "input" in self._slots else data,
-                written if "output" in self._slots else None,
-            )
+                data = b""
+            protocol = partial(protocols.once, data, written if "output" in self._slots else None)
             process = self._start(lane, self._words(message.meta, input=read, output=written))
             try:
-                await self._converse(process, message, partial(protocols.once, piped, filed), say)
+                await self._converse(process, message, protocol, say)
             finally:
                 process.end()
 
-    async def _kept(self, lane: _Lane, message: Message[Any], say: protocols.Say) -> None:
+    async def _ask_kept_process(self, lane: _Lane, message: Message[Any], say: protocols.Say) -> None:
         process = self._take(lane, self._words(message.meta))
         try:
             await self._converse(process, message, partial(_KEPT[self._protocol], message), say)
@@ -173,6 +175,7 @@ class Program:
             raise process.failure("gave an empty answer", protocols.Declined)
 
     def _take(self, lane: _Lane, words: list[str]) -> Process:
+        """An idle process with this command line, or else a new one."""
         for process in [each for each in reversed(lane.idle) if each.words == words]:
             lane.idle.remove(process)
             if process.is_ready():
@@ -186,6 +189,7 @@ class Program:
         return Process(self._name, words, self._settings.folder, self._env, self._warden, bulk=lane.bulk)
 
     def _words(self, meta: Mapping[str, Any], **files: Path) -> list[str]:
+        """The command line, with its placeholders filled in."""
         values = {slot: str(path) for slot, path in files.items()}
         for slot in self._slots & {"source", "target"}:
             if not meta.get(slot):
@@ -195,6 +199,7 @@ class Program:
 
 
 def _check_words(command: Sequence[str]) -> None:
+    """Refuse a command that was written for a shell, or has a wrong placeholder."""
     if _SLOT.search(command[0]):
         raise SettingsError("the program itself cannot be named by a placeholder")
     for word, following in pairwise([*command, ""]):

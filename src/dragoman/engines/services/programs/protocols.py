@@ -28,7 +28,7 @@ _numbers = count(1)
 
 
 class Declined(ComponentError):
-    """The program answered with an error, and is still in step."""
+    """The program answered with an error. Its process can be used again."""
 
 
 async def lines(message: Message[Any], process: Process, media: Media) -> Outputs:
@@ -51,9 +51,10 @@ async def json_lines(message: Message[Any], process: Process, media: Media) -> O
         request["text"] = content
     else:
         encoded = base64.b64encode(replace(media, input="pcm").encode(content)).decode()
-        request |= (
-            {"audio": encoded, "rate": media.rate or RATE} if media.input != "bytes" else {"bytes": encoded}
-        )
+        if media.input == "bytes":
+            request["bytes"] = encoded
+        else:
+            request |= {"audio": encoded, "rate": media.rate or RATE}
     await process.ask(json.dumps(request).encode())
     more = True
     while more:

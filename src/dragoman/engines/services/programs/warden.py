@@ -21,7 +21,7 @@ for group in groups:
 
 
 class Warden:
-    """A small process that is told of each process group twice: at its start and at its end."""
+    """A watchdog process. When its pipe from Dragoman closes, it kills the process groups that are left."""
 
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
@@ -29,7 +29,7 @@ class Warden:
         self._lock = threading.Lock()
 
     def prepare(self) -> None:
-        """Call this before a program is started."""
+        """Start the watchdog, if need be. Call this before a program is started."""
         with self._lock:
             if self._closed:
                 raise DragomanError("Dragoman was closed")
@@ -42,7 +42,8 @@ class Warden:
                 process_group=0,
             )
 
-    def tell(self, group: int) -> None:
+    def toggle(self, group: int) -> None:
+        """Start watching a process group, or stop if it is being watched."""
         with self._lock, suppress(OSError):
             if self._process and self._process.stdin and not self._closed:
                 self._process.stdin.write(b"%d\n" % group)
