@@ -13,7 +13,7 @@ from dragoman.cluster.codec import error_fields, error_from
 from dragoman.cluster.edges import Edges, Path
 from dragoman.cluster.failover import Failover
 from dragoman.cluster.member import Peer
-from dragoman.cluster.placement import Placement
+from dragoman.cluster.placement import Placement, member_id
 from dragoman.errors import DragomanError, ModelError
 from dragoman.flow import task_group
 from dragoman.flow.message import shown
@@ -25,7 +25,7 @@ class WorkerLost(DragomanError):
 
 
 class Attempt:
-    """`direct` says whether two workers, by their ids, are known to reach each other."""
+    """One try at running a segment. `direct` says whether two workers, by their ids, can reach each other."""
 
     def __init__(
         self,
@@ -36,7 +36,7 @@ class Attempt:
         direct: Callable[[str, str], bool],
     ) -> None:
         self.edges = edges
-        self._journey, self._caller, self._placement, self._direct = failover, caller, placement, direct
+        self._failover, self._caller, self._placement, self._direct = failover, caller, placement, direct
         self._segment, self._graph = failover.segment, failover.segment.graph
         # None is this process. A node that nobody will take fails here.
         self._hosts: dict[str, Peer | None] = {}
@@ -44,23 +44,26 @@ class Attempt:
         self._wanted: set[str] = set()
         self._replaceable: set[str] = set()
         self._done: set[str] = set()
-        self._trouble: asyncio.Future[Peer | None] = asyncio.get_running_loop().create_future()
+        self._given_up: asyncio.Future[Peer | None] = asyncio.get_running_loop().create_future()
 
-    async def run(self, *, hopeless: bool) -> Peer | None:
-        """Returns only if the segment must start over: with the worker that was lost, unless one declined."""
+    async def run(self, *, too_many_losses: bool) -> Peer | None:
+        """Place and start the nodes, and run until cancelled.
+
+        It returns only if the segment must start over: with the lost worker, or None if one declined.
+        """
         async with task_group() as self._tasks:
             started: list[asyncio.Task[None]] = []
             try:
-                needed = self._journey.needed()
+                needed = self._failover.needed()
                 for name in needed:  # All at once, so that workers on standby start together.
                     if remote := self._graph.nodes[name].bound.remote:
                         self._wanted.add(name)
                         self._placement.want(remote.name, self.edges.bulk, 1)
                 meta = shown(self._segment.first.meta)
                 for name in needed:
-                    await self._place(name, meta, hopeless)
+                    await self._place(name, meta, too_many_losses)
                 started = await self._start()
-                return await self._trouble
+                return await self._given_up
             finally:
                 self._give_up(None)
                 for peer in {peer for peer in self._hosts.values() if peer}:
@@ -74,10 +77,10 @@ class Attempt:
     def receive(self, peer: Peer, frame: Any, kind: str) -> None:
         name = frame.node
         if kind == "lost":
-            self.cut(frame.lost.member, sender=peer)
+            self._lose_link(peer, frame.lost.member)
         elif kind not in ("done", "ask"):
             self.edges.receive(peer, frame, kind)
-        elif self._hosts.get(name) is not peer or self._trouble.done():
+        elif self._hosts.get(name) is not peer or self._given_up.done():
             return
         elif kind == "ask":
             self._route(peer, name, self.edges.codec.loads(frame.ask.meta))
@@ -90,53 +93,51 @@ class Attempt:
         return next((peer for peer in self._hosts.values() if peer and peer.id == member), None)
 
     def lose(self, peer: Peer) -> None:
-        """A node that has finished may not have got its results out, and its sources may await its credit."""
+        """Give up if a lost worker is still needed: its results may not be out, or its credit be awaited."""
         for name, host in self._hosts.items():
             sources = self._hosts.keys() & set(self._graph.nodes[name].after)
             done = self._done.issuperset([name, *sources, *self._readers(name)])
-            if host is peer and (self._journey.is_awaited(name) or not done):
+            if host is peer and (self._failover.is_awaited(name) or not done):
                 self._give_up(peer)
 
-    def cut(self, member: str, sender: Peer) -> None:
+    def _lose_link(self, sender: Peer, member: str) -> None:
+        """Give up if two workers have lost the link between them while an edge still needed it."""
         for name, host in self._hosts.items():
-            readers = {
-                each: peer
-                for each in self._readers(name)
-                if (peer := self._hosts[each]) and peer.id == member
-            }
+            readers = [each for each in self._readers(name) if member_id(self._hosts[each]) == member]
             if host is sender and readers and not self._done.issuperset([name, *readers]):
                 self._give_up(self.host(member))
 
     def _give_up(self, lost: Peer | None) -> None:
-        if not self._trouble.done():
-            self._trouble.set_result(lost)
+        if not self._given_up.done():
+            self._given_up.set_result(lost)
 
     def _readers(self, name: str) -> list[str]:
-        """Those of this attempt that are fed by the node itself, and not from what was kept."""
+        """The node's readers that run in this attempt."""
         return [reader for reader in self._graph.readers[name] if reader in self._hosts]
 
-    async def _place(self, name: str, meta: Mapping[str, Any], hopeless: bool) -> None:
+    async def _place(self, name: str, meta: Mapping[str, Any], too_many_losses: bool) -> None:
         remote, bulk, host = self._graph.nodes[name].bound.remote, self.edges.bulk, None
         if remote:
-            declined = self._journey.declined[name]
+            declined = self._failover.declined[name]
             try:
-                if hopeless:
+                if too_many_losses:
                     raise WorkerLost("one worker after another was lost on this segment")
                 if not (remote.here or declined):
-                    await self._placement.await_worker(remote, patient=name not in self._graph.optional)
+                    await self._placement.await_worker(remote, standby=name not in self._graph.optional)
                 host, spare = self._placement.choose(remote, bulk, meta, declined)
-                self._replaceable.update([name] if spare else [])
+                if spare:
+                    self._replaceable.add(name)
             except Exception as error:
                 self._refused[name] = error
             self._placement.count(host, remote.name, bulk, 1)
         self._hosts[name] = host
 
     async def _start(self) -> list[asyncio.Task[None]]:
-        failover, edges, work = self._journey, self.edges, []
+        failover, edges, work = self._failover, self.edges, []
         entry: list[Outlet] = []
         for name, host in self._hosts.items():
             if host:
-                edges.send(Path(host), node=name, open=self._order(name, host))
+                edges.send(Path(host), node=name, open=self._open_fields(name, host))
                 if host.link.closed:  # It went while another node waited for its worker.
                     self.lose(host)
             else:
@@ -144,24 +145,26 @@ class Attempt:
             if failover.is_awaited(name):
                 work.append(failover.collect(name, edges.inlet(name, CALLER)))
             node = self._graph.nodes[name]
-            entry += [] if node.after else [self._outlet(CALLER, name)]
-            work += (
-                failover.replay(each, name, self._outlet(each, name))
-                for each in node.after
-                if each not in self._hosts
-            )
+            if not node.after:
+                entry.append(self._outlet(CALLER, name))
+            for source in node.after:
+                if source not in self._hosts:
+                    work.append(failover.replay(source, name, self._outlet(source, name)))
         await failover.enter(entry)
         return [self._tasks.create_task(each) for each in work]
 
     def _outlet(self, name: str, reader: str) -> Outlet:
         host = self._hosts.get(reader)
-        lossy = reader != CALLER and self._graph.nodes[reader].optional
-        return self.edges.outlet(name, reader, Path(host) if host else None, lossy=lossy)
+        return self.edges.outlet(name, reader, Path(host) if host else None, lossy=self._is_lossy(reader))
+
+    def _is_lossy(self, reader: str) -> bool:
+        return reader != CALLER and self._graph.nodes[reader].optional
 
     def _outputs(self, name: str) -> list[str]:
-        return [*([CALLER] if self._journey.is_awaited(name) else []), *self._readers(name)]
+        readers = self._readers(name)
+        return [CALLER, *readers] if self._failover.is_awaited(name) else readers
 
-    def _order(self, name: str, host: Peer) -> dict[str, Any]:
+    def _open_fields(self, name: str, host: Peer) -> dict[str, Any]:
         node = self._graph.nodes[name]
         assert node.bound.remote
         return {
@@ -178,30 +181,26 @@ class Attempt:
         }
 
     def _edge(self, host: Peer, reader: str) -> dict[str, Any]:
-        edge = {"reader": reader, "lossy": reader != CALLER and self._graph.nodes[reader].optional}
+        edge = {"reader": reader, "lossy": self._is_lossy(reader)}
         if not (other := self._hosts.get(reader)):
             return {**edge, "member": self._caller}
         address = other.address if self._direct(host.id, other.id) else None
         # Our loopback is not that of a worker on another machine.
-        if (
-            address
-            and addresses.is_loopback(addresses.split(address)[0])
-            and not addresses.is_loopback(host.link.host)
-        ):
+        on_loopback = address and addresses.is_loopback(addresses.split(address)[0])
+        if on_loopback and not addresses.is_loopback(host.link.host):
             address = None
         return {**edge, "member": other.id, "address": address}
 
     async def _run_here(self, name: str) -> None:
         node = self._graph.nodes[name]
         inputs = {source: self.edges.inlet(source, name) for source in node.after or [CALLER]}
-        step = self._segment.step(
-            name, inputs, {reader: self._outlet(name, reader) for reader in self._outputs(name)}
-        )
+        outputs = {reader: self._outlet(name, reader) for reader in self._outputs(name)}
+        step = self._segment.step(name, inputs, outputs)
         if name in self._refused:
             step = replace(step, service=failing(self._refused[name]))
         elif remote := node.bound.remote:
             decline = partial(self._decline, name) if name in self._replaceable else None
-            step = supervised(step, self._placement.meters[remote.name, self.edges.bulk], decline)
+            step = supervised(step, self._placement.timers[remote.name, self.edges.bulk], decline)
         try:
             await step.run()
         finally:
@@ -216,7 +215,7 @@ class Attempt:
 
     def _decline(self, name: str, error: Exception) -> None:
         host, remote = self._hosts[name], self._graph.nodes[name].bound.remote
-        self._journey.declined[name][host.id if host else None] = error
+        self._failover.declined[name][member_id(host)] = error
         if remote and isinstance(error, ModelError):
             self._placement.pass_over(host, remote)
         self._give_up(None)
@@ -224,8 +223,8 @@ class Attempt:
     def _finish(self, name: str) -> None:
         self._done.add(name)
         self._uncount(name)
-        if name not in self._segment.returns and not self._trouble.done():
-            self._journey.ended[name].set()
+        if name not in self._segment.returns and not self._given_up.done():
+            self._failover.ended[name].set()
 
     def _uncount(self, name: str) -> None:
         if name in self._wanted and (remote := self._graph.nodes[name].bound.remote):

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Coroutine, Sequence
 from functools import partial
 from itertools import count
 from typing import Any
@@ -27,7 +28,7 @@ log = logging.getLogger(__name__)
 _MOST_LOSSES = 4
 # In seconds: for workers to be found after the start, for a lost one to come back, and until two workers
 # that lost each other are trusted to forward again.
-_TO_FIND, _TO_RETURN, _APART = 3.0, 0.5, 30.0
+_DISCOVERY_WAIT, _RECONNECT_WAIT, _APART = 3.0, 0.5, 30.0
 
 
 class Caller(Member):
@@ -44,26 +45,26 @@ class Caller(Member):
 
     def start(self) -> None:
         super().start()
-        self.placement.expected_until = time.monotonic() + _TO_FIND
+        self.placement.expected_until = time.monotonic() + _DISCOVERY_WAIT
         for address in self._settings.workers:
             self.spawn(self.keep([address], "address"))
         if self._settings.discovery is not False:
             from dragoman.cluster import discovery
 
-            keep = partial(self.keep, found="mdns", longest_wait=10)
-            self.spawn(discovery.browse(self._settings, keep, secure=bool(self.credentials)))
+            def follow(places: Sequence[str], _: object) -> Coroutine[Any, Any, None]:
+                return self.keep(places, "mdns", longest_wait=10)
+
+            self.spawn(discovery.browse(self._settings, follow, secure=bool(self.credentials)))
 
     def place(self, segment: SegmentState) -> SegmentWork | None:
-        refs = [remote for node in segment.graph.nodes.values() if (remote := node.bound.remote)]
-        if all(
-            remote.here
-            and not (self.placement.offering(remote) or self.placement.offering(remote, standby=True))
-            for remote in refs
-        ):
+        """The work that runs a segment on the cluster, or None if no worker is needed or on offer."""
+        remotes = [node.bound.remote for node in segment.graph.nodes.values() if node.bound.remote]
+        offering = self.placement.offering
+        if all(each.here and not (offering(each) or offering(each, standby=True)) for each in remotes):
             return None
         failover = Failover(segment)
         calls = {name: partial(failover.deliver, name) for name in failover.ended}
-        return SegmentWork([failover], {CALLER: partial(self._travel, failover), **calls})
+        return SegmentWork([failover], {CALLER: partial(self._supervise, failover), **calls})
 
     def describe(self, peer: Peer) -> dict[str, Any]:
         return {"wanted": self._wanted}
@@ -73,12 +74,8 @@ class Caller(Member):
 
     def on_met(self, peer: Peer) -> None:
         if peer.offers and self.peer(peer.id) is peer:  # It may be both found and joined.
-            log.info(
-                "Found a worker on %s (%s): %s",
-                peer.status.name,
-                peer.address or "joined",
-                ", ".join(peer.offers),
-            )
+            where = peer.status.name, peer.address or "joined"
+            log.info("Found a worker on %s (%s): %s", *where, ", ".join(peer.offers))
 
     def on_status(self, peer: Peer) -> None:
         self.placement.changed()
@@ -90,7 +87,7 @@ class Caller(Member):
                 log.info("The worker on %s (%s) has left", *where)
             else:
                 log.warning("Lost the worker on %s (%s): %s", *where, reason)
-        self.placement.expected_until = max(self.placement.expected_until, time.monotonic() + _TO_RETURN)
+        self.placement.expected_until = max(self.placement.expected_until, time.monotonic() + _RECONNECT_WAIT)
         self.placement.changed()
         for attempt in self._attempts.values():
             attempt.lose(peer)
@@ -98,7 +95,7 @@ class Caller(Member):
     def on_frame(self, peer: Peer, frame: Any, kind: str, bulk: bool) -> None:
         if not (attempt := self._attempts.get(frame.run)):
             return
-        if frame.to:
+        if frame.to:  # It is relayed, between two workers that cannot reach each other.
             if reader := attempt.host(frame.to):
                 edge = {"node": frame.node, "reader": frame.reader, kind: getattr(frame, kind)}
                 reader.link.send(bulk=bulk, run=frame.run, sender=peer.id, **edge)
@@ -107,7 +104,8 @@ class Caller(Member):
             self._apart[frozenset((peer.id, frame.lost.member))] = True
         attempt.receive(peer, frame, kind)
 
-    async def _travel(self, failover: Failover) -> None:
+    async def _supervise(self, failover: Failover) -> None:
+        """Make one attempt after another. Each has a new name, so frames of an old one are ignored."""
         bulk = failover.segment.first.meta.get("urgency") == Urgency.BULK
         lost: set[Peer] = set()
         while True:
@@ -116,7 +114,7 @@ class Caller(Member):
                 failover, Edges(run, bulk, self._codec), self.id, self.placement, self._direct
             )
             try:
-                if peer := await attempt.run(hopeless=len(lost) >= _MOST_LOSSES):
+                if peer := await attempt.run(too_many_losses=len(lost) >= _MOST_LOSSES):
                     lost.add(peer)
             finally:
                 del self._attempts[run]

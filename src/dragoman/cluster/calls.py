@@ -16,11 +16,12 @@ from dragoman.flow.step import Step
 
 
 def supervised(
-    step: Step, meter: ServiceTimer, decline: Callable[[Exception], None] | None, host: str | None = None
+    step: Step, timer: ServiceTimer, decline: Callable[[Exception], None] | None, host: str | None = None
 ) -> Step:
-    """A service that is down, or lacks the language, may `decline` its segment, for another member to try.
+    """Time a step's service, and let it `decline` its segment if it is down or lacks the language.
 
-    The step then waits to be cancelled. On a worker, being down is logged, and names that `host`.
+    Another member then tries, and the step waits to be cancelled. On a worker, an outage is logged, and its
+    error names that `host`.
     """
     service = step.service
 
@@ -28,12 +29,12 @@ def supervised(
         working = False
 
         async def read() -> Message[Any]:
-            """Waiting for input is not work. A settled draft is: its final then costs little."""
+            # Waiting for input is not timed. A settled draft is, since its final then costs little.
             nonlocal working
             timed.close()
             message = await anext(inbox)
             if not message.rough:
-                timed.enter_context(meter.timing(counts=message.final and not working))
+                timed.enter_context(timer.timing(counts=message.final and not working))
             working |= message.final
             return message
 
@@ -42,11 +43,8 @@ def supervised(
                 await service.call(Reader(read), emit)
         except Exception as error:
             inherited = any(error is pipe.error for pipe in step.inputs.values())
-            if (
-                inherited
-                or not working
-                or not isinstance(ours := explained(error), ModelError | LanguageError)
-            ):
+            ours = explained(error)
+            if inherited or not working or not isinstance(ours, ModelError | LanguageError):
                 raise
             if host and isinstance(ours, ModelError):
                 _say_down(str(ours), int(time.monotonic() // 60))
@@ -62,11 +60,12 @@ def supervised(
 
 @lru_cache(64)
 def _say_down(reason: str, minute: int) -> None:
+    """The cache lets each reason into the log once a minute."""
     logging.getLogger(__name__).warning("An engine is down: %s", reason)
 
 
 def failing(error: Exception) -> Service[Any, Any]:
-    """It stands in for a service that cannot be had, and fails whichever segments reach it."""
+    """A stand-in for a service that cannot be had. It fails whichever segments reach it."""
 
     async def call(inbox: Inbox[Any], emit: Emit[Any]) -> NoReturn:
         async for message in inbox:

@@ -20,7 +20,10 @@ _PLAIN = (str, int, float, bool, type(None))
 
 
 class Codec:
-    """Metadata may hold what JSON does, tuples, bytes, messages, problems and the dataclasses in `shapes`."""
+    """Converts messages to and from `Data` frames, with their metadata as tagged JSON.
+
+    Metadata may hold what JSON does, tuples, bytes, messages, problems and the dataclasses in `shapes`.
+    """
 
     def __init__(self, shapes: Iterable[type] = ()) -> None:
         self._shapes = {shape.__name__: shape for shape in (Audio, Message, Problem, *shapes)}
@@ -46,11 +49,12 @@ class Codec:
         kind = data.WhichOneof("content")
         if kind is None or (kind == "pcm" and (not data.rate or len(data.pcm) % 2)):
             raise ProtocolError("a message has no content, or audio that is not 16-bit samples at a rate")
-        try:
-            content = data.text.decode(errors="surrogatepass") if kind == "text" else getattr(data, kind)
-        except UnicodeDecodeError:
-            raise ProtocolError("a message's text is not UTF-8") from None
-        content = Audio(content, data.rate) if kind == "pcm" else content
+        content = Audio(data.pcm, data.rate) if kind == "pcm" else data.opaque
+        if kind == "text":
+            try:
+                content = data.text.decode(errors="surrogatepass")
+            except UnicodeDecodeError:
+                raise ProtocolError("a message's text is not UTF-8") from None
         return Message(content, self.loads(data.meta), data.final, data.segment, data.part, node)
 
     def dumps(self, meta: Mapping[str, Any]) -> str:
@@ -98,6 +102,7 @@ _RESTORE: dict[str, Any] = {"dict": dict, "tuple": tuple, "urgency": Urgency, "b
 
 
 def error_fields(error: Exception) -> dict[str, Any]:
+    """An error as the fields of a frame. Its `token` lets a receiver tell copies of one error."""
     ours = explained(error)
     token = vars(error).setdefault("token", secrets.token_hex(8))
     words = [str(each).encode(errors="replace").decode() for each in ours.args]
@@ -105,7 +110,7 @@ def error_fields(error: Exception) -> dict[str, Any]:
 
 
 def error_from(fields: Any, known: dict[str, Exception]) -> Exception:
-    """As the nearest class that this process has. One error that comes by several ways is one object."""
+    """Rebuild an error, as the nearest class that this process has. Copies of one become one object."""
     if fields.token not in known:
         classes = {kind.__name__: kind for kind in _family(DragomanError)}
         kind = next((classes[name] for name in fields.kinds if name in classes), DragomanError)

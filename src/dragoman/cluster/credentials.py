@@ -48,7 +48,7 @@ def read(file: Path) -> Credentials:
 
 
 def create(file: Path) -> None:
-    """Only its owner can read it. One that exists is never replaced, since that would split the cluster."""
+    """Write new credentials that only their owner can read. Replacing any would split the cluster."""
     content = _issue()
     try:
         file.parent.mkdir(parents=True, exist_ok=True)

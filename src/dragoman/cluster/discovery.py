@@ -1,10 +1,8 @@
-"""Finding workers by mDNS. It says only where to knock; load, liveness and trust are the link's."""
+"""Finding workers by mDNS. It gives only their addresses: load, liveness and trust are the link's."""
 
 import asyncio
-import ipaddress
 import logging
 import socket
-import threading
 from collections.abc import AsyncIterator, Callable, Collection, Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
@@ -15,6 +13,7 @@ from zeroconf.asyncio import AsyncServiceBrowser, AsyncServiceInfo, AsyncZerocon
 
 from dragoman.cluster import addresses
 from dragoman.cluster.frames import VERSION
+from dragoman.flow import first_of
 from dragoman.settings import ClusterSettings
 
 log = logging.getLogger(__name__)
@@ -23,9 +22,7 @@ TYPE = "_dragoman._tcp.local."
 
 _LOOPBACK = "127.0.0.1"
 _MOST_WORKERS, _MOST_NAMES = 1024, 40
-_TO_ANSWER = 2.0
-
-Keep = Callable[[Sequence[str]], Coroutine[Any, Any, None]]
+_SEARCH_SECONDS = 2.0
 
 
 async def announce(
@@ -36,8 +33,8 @@ async def announce(
     *,
     secure: bool,
 ) -> None:
-    """Until it is cancelled, and only on the interfaces that are listened on."""
-    hosts = [host for host, _ in map(addresses.split, listening) if _is_ipv4(host)]
+    """Announce a worker until cancelled, on the interfaces that it listens on."""
+    hosts = [host for host, _ in map(addresses.split, listening) if ":" not in host]  # IPv4 only.
     names = {f"s{place}": name[:200] for place, name in enumerate(list(services)[:_MOST_NAMES])}
     info = AsyncServiceInfo(
         TYPE,
@@ -55,36 +52,30 @@ async def announce(
                 await asyncio.Event().wait()
 
 
-async def browse(settings: ClusterSettings, keep: Keep, *, secure: bool) -> None:
-    """Have `keep` run on each worker's addresses for as long as it is announced."""
-    await _follow(settings, lambda places, _: keep(places), secure=secure)
-
-
 def is_announced(settings: ClusterSettings, service: str, *, secure: bool) -> bool:
     """Whether a worker says that it has the service. This blocks, on any thread."""
-    found = threading.Event()
 
-    async def look() -> None:
+    async def look() -> bool:
+        found = asyncio.Event()
+
         async def note(_: Sequence[str], services: Collection[str]) -> None:
             if service in services:
                 found.set()
-                limit.reschedule(0)
 
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_TO_ANSWER) as limit:
-                await _follow(settings, note, secure=secure)
+        await first_of(found.wait(), asyncio.sleep(_SEARCH_SECONDS), browse(settings, note, secure=secure))
+        return found.is_set()
 
-    with ThreadPoolExecutor(1) as apart:
-        apart.submit(asyncio.run, look()).result()
-    return found.is_set()
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(asyncio.run, look()).result()
 
 
-async def _follow(
+async def browse(
     settings: ClusterSettings,
     use: Callable[[Sequence[str], Collection[str]], Coroutine[Any, Any, None]],
     *,
     secure: bool,
 ) -> None:
+    """Run `use` on each worker's addresses and services, for as long as that worker is announced."""
     followed: dict[str, asyncio.Task[None]] = {}
 
     async def follow(zeroconf: Zeroconf, name: str) -> None:
@@ -94,19 +85,15 @@ async def _follow(
                 said = info.decoded_properties
                 await use(places, [str(value) for key, value in said.items() if key[1:].isdecimal()])
         except (Error, ValueError) as error:
-            log.warning(
-                "Ignoring an announcement: %s", error if type(error) is ValueError else "it is malformed"
-            )
+            reason = error if type(error) is ValueError else "it is malformed"
+            log.warning("Ignoring an announcement: %s", reason)
 
     def changed(zeroconf: Zeroconf, service_type: str, name: str, state_change: ServiceStateChange) -> None:
         # A worker that says goodbye may still be draining, so its link is left to end by itself.
-        if name in followed and (state_change is ServiceStateChange.Removed or followed[name].done()):
+        removed = state_change is ServiceStateChange.Removed
+        if name in followed and (removed or followed[name].done()):
             followed.pop(name).cancel()
-        if (
-            state_change is not ServiceStateChange.Removed
-            and name not in followed
-            and len(followed) < _MOST_WORKERS
-        ):
+        if not removed and name not in followed and len(followed) < _MOST_WORKERS:
             followed[name] = asyncio.create_task(follow(zeroconf, name))
 
     everywhere = [*addresses.own("0.0.0.0"), _LOOPBACK]
@@ -122,7 +109,7 @@ async def _follow(
 
 
 def _places(info: AsyncServiceInfo, settings: ClusterSettings, secure: bool) -> list[str]:
-    """Nothing for a worker of another cluster. Raises a `ValueError` for one of ours that cannot be used."""
+    """A worker's addresses, or none if it is another cluster's. Raises `ValueError` if it cannot be used."""
     said, hosts = info.decoded_properties, info.parsed_addresses(IPVersion.V4Only)
     if said.get("cluster") != settings.name:
         return []
@@ -152,7 +139,3 @@ async def _opened(interfaces: Sequence[str]) -> AsyncIterator[AsyncZeroconf | No
             with suppress(AttributeError, OSError):
                 listener.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
         yield zeroconf
-
-
-def _is_ipv4(host: str) -> bool:
-    return ipaddress.ip_address(host).version == 4

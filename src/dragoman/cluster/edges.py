@@ -1,4 +1,4 @@
-"""The edges of one run that begin or end at this member."""
+"""A graph's edges across machines, with flow control by credit, so that a slow reader slows its source."""
 
 import asyncio
 from collections.abc import Callable
@@ -26,6 +26,8 @@ class Path:
 
 
 class Edges:
+    """The edges of one run that begin or end at this member."""
+
     def __init__(self, run: str, bulk: bool, codec: Codec) -> None:
         self.run, self.bulk, self.codec = run, bulk, codec
         self.errors: dict[str, Exception] = {}
@@ -34,13 +36,13 @@ class Edges:
         self._muted = False
 
     def inlet(self, node: str, reader: str) -> "_Inlet":
-        """It is made by whichever comes first: its reader, or what is sent to it."""
+        """An edge's reading end. It is made on first use, since data may come before its reader."""
         if (node, reader) not in self._inlets:
             self._inlets[node, reader] = _Inlet()
         return self._inlets[node, reader]
 
     def outlet(self, node: str, reader: str, path: Path | None, *, lossy: bool = False) -> Outlet:
-        """With no path, the reader is here too."""
+        """An edge's writing end. With no path, the reader is here too."""
         if path is None:
             self.inlet(node, reader).lossy = lossy
             return self.inlet(node, reader)
@@ -52,7 +54,7 @@ class Edges:
             path.peer.link.send(bulk=self.bulk, run=self.run, to=path.to, **frame)
 
     def mute(self) -> None:
-        """A run that is given up must not close its edges, or their readers would take that for a result."""
+        """Send nothing more. If a run that is given up closed its edges, that would pass for a result."""
         self._muted = True
 
     def receive(self, peer: Peer, frame: Any, kind: str) -> None:
@@ -74,7 +76,7 @@ class Edges:
 
 
 class _Inlet(Pipe):
-    """If its writer is elsewhere, that is given `credit` for what has been read."""
+    """A pipe that gives a remote writer `credit` for the finals that have been read."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -102,6 +104,8 @@ class _Inlet(Pipe):
 
 
 class _Outlet:
+    """The writing end of a remote edge. A final waits for credit, and a draft is dropped on a busy link."""
+
     def __init__(self, edges: Edges, path: Path, node: str, reader: str, lossy: bool) -> None:
         self._edges, self._path, self._lossy = edges, path, lossy
         self._edge = {"node": node, "reader": reader}

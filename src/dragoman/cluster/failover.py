@@ -19,8 +19,8 @@ from dragoman.flow.step import Outlet
 
 
 @dataclass(slots=True)
-class Said:
-    """All that a node said of the segment."""
+class NodeOutput:
+    """A node's finals for the segment, and the error that it ended with."""
 
     finals: list[Message[Any]] = field(default_factory=list)
     error: Exception | None = None
@@ -35,24 +35,32 @@ class Said:
 
 
 class Failover:
-    """It is the segment's entry. `declined` has, by node, the members that would not run it, and why."""
+    """A segment's state between attempts, and the outlet that takes its input.
+
+    `declined` has, by node, the members that would not run it, and why.
+    """
 
     def __init__(self, segment: SegmentState) -> None:
         self.segment = segment
         graph = segment.graph
-        self.said = {name: Said(error=fell_behind(name)) for name in graph.nodes if name in segment.skipped}
+        self._kept = {
+            name: NodeOutput(error=fell_behind(name)) for name in graph.nodes if name in segment.skipped
+        }
         self.ended = {name: asyncio.Event() for name in graph.nodes if name not in segment.skipped}
         self.declined: defaultdict[str, dict[str | None, Exception]] = defaultdict(dict)
-        self._held: dict[str, Said] = {}
+        self._held: dict[str, NodeOutput] = {}
         self._input: Message[Any] | None = None
         self._closed = False
         self._entry: list[Outlet] = []
 
     async def put(self, message: Message[Any]) -> None:
-        """It never waits: a segment has one final input, which replaces its drafts."""
+        """Keep the input and pass it on. A segment has one final input, which replaces its drafts."""
         self._input = message
         for outlet in self._entry:
-            await _offer(message, outlet)
+            try:
+                await outlet.put(message)
+            except DragomanError as error:  # An input that cannot be sent fails its own segment.
+                outlet.close(error)
 
     def close(self, error: Exception | None = None) -> None:
         self._closed = True
@@ -73,13 +81,13 @@ class Failover:
         wanted = {name for name in graph.goals if name in self.ended and not self.ended[name].is_set()}
         for name, node in reversed(graph.nodes.items()):
             if name in wanted:
-                wanted.update(source for source in node.after if source not in self.said)
+                wanted.update(source for source in node.after if source not in self._kept)
         return [name for name in graph.nodes if name in wanted]
 
     async def replay(self, name: str, reader: str, outlet: Outlet) -> None:
         """Give a reader what a node said in an earlier attempt, as far as its router sends that there."""
         choose: Any = self.segment.choosers.get(name)
-        await self.said[name].replay(
+        await self._kept[name].replay(
             outlet, lambda each: not choose or reader in choose(without_words(each.meta))
         )
 
@@ -89,23 +97,23 @@ class Failover:
 
     async def collect(self, name: str, inlet: Pipe) -> None:
         """Take a node's results, in one attempt."""
-        pipe, eager, said = self.segment.returns[name], name in self.segment.eager, Said()
+        pipe, eager, output = self.segment.returns[name], name in self.segment.eager, NodeOutput()
         keeping = not eager or self.segment.graph.readers[name]
         try:
             async for message in inlet:
                 if message.final and keeping:
-                    said.finals.append(message)
+                    output.finals.append(message)
                 if eager or not message.final:
                     await pipe.put(message)
         except Exception as error:
-            said.error = error
+            output.error = error
         if self.segment.graph.nodes[name].returns != "metadata":
-            self.said[name] = said
-        self._held[name] = Said([] if eager else said.finals, said.error)
+            self._kept[name] = output
+        self._held[name] = NodeOutput([] if eager else output.finals, output.error)
         self.ended[name].set()
 
     async def deliver(self, name: str) -> None:
-        """Ends when the node has, and the caller has been given what was held back."""
+        """Wait for a node to end, and then give the caller the results that were held back until then."""
         await self.ended[name].wait()
         if name in self._held:
             await self._held[name].replay(self.segment.returns[name])
@@ -115,11 +123,3 @@ class Failover:
         for name, pipe in self.segment.returns.items():
             if self.is_awaited(name):
                 pipe.start_over()
-
-
-async def _offer(message: Message[Any], outlet: Outlet) -> None:
-    """An input that cannot be sent fails its own segment."""
-    try:
-        await outlet.put(message)
-    except DragomanError as error:
-        outlet.close(error)

@@ -13,12 +13,14 @@ from dragoman.cluster.frames import VERSION, DecodeError, Frames, Packet, Protoc
 # Small enough that a status is never long behind a piece, and live work never long behind the bulk window.
 _PIECE, _BULK_WINDOW = 256 << 10, 512 << 10
 # A packet costs each end far more than a frame does.
-_MOMENT = 0.01
+_LINGER = 0.01
 _LARGEST_FRAME = LARGEST_CONTENT + (1 << 20)
 
 
 class Link:
-    """`receive` gets each frame with its lane, and `ended` the reason, once. Both run on the event loop.
+    """One two-way stream of frames. Both ends send alike, so a worker behind NAT is like any other.
+
+    `receive` gets each frame with its lane, and `ended` the reason, once. Both run on the event loop.
 
     `host` is that of the other end. `fault` is what it did wrong, if that ended the link.
     """
@@ -39,23 +41,23 @@ class Link:
         self._gathered: list[tuple[bool, bytes]] = []
         self._hurried = False
         self._lanes: tuple[deque[memoryview], deque[memoryview]] = deque(), deque()
-        self._amid = [False, False]
+        self._mid_frame = [False, False]
         self._bulk_sent = self._bulk_acknowledged = self._bulk_received = self._bulk_confirmed = 0
         self._changed = threading.Condition()
 
     def send(self, *, bulk: bool = False, hurry: bool = True, **frame: Any) -> None:
-        """The frames of one turn of the loop go together. One in no `hurry` waits a moment for company."""
+        """Queue a frame for this turn of the loop's packet. Without `hurry`, it lingers for a later one."""
         if self.closed:
             return
         if hurry and not self._hurried:
             self._hurried = True
             self._loop.call_soon(self._flush)
         elif not self._gathered:
-            self._loop.call_later(_MOMENT, self._flush)
+            self._loop.call_later(_LINGER, self._flush)
         self._gathered.append((bulk, Frames(frames=[frame]).SerializeToString()))
 
     def close(self, reason: str, *, fault: bool = False) -> None:
-        """From any thread."""
+        """End the link, from any thread."""
         with self._changed:
             if self.closed:
                 return
@@ -66,6 +68,7 @@ class Link:
             self._loop.call_soon_threadsafe(self._ended, reason)
 
     def outgoing(self) -> Iterator[bytes]:
+        """The packets to send, live before bulk. This blocks, on the transport's thread."""
         while True:
             with self._changed:
                 self._changed.wait_for(self._has_news)
@@ -73,17 +76,18 @@ class Link:
                     return
                 bulk = not self._lanes[False]
                 pieces = self._take(bulk) if not bulk or self._may_send_bulk() else []
-                more, self._bulk_confirmed = bool(pieces) and self._amid[bulk], self._bulk_received
-            fields = {
-                "piece": b"".join(pieces),
-                "more": more,
-                "bulk": bulk,
-                "acknowledged": self._bulk_confirmed,
-            }
-            yield Packet(version=VERSION, **fields).SerializeToString()
+                more, self._bulk_confirmed = bool(pieces) and self._mid_frame[bulk], self._bulk_received
+            packet = Packet(
+                version=VERSION,
+                piece=b"".join(pieces),
+                more=more,
+                bulk=bulk,
+                acknowledged=self._bulk_confirmed,
+            )
+            yield packet.SerializeToString()
 
     def consume(self, incoming: Iterable[bytes]) -> None:
-        """Returns when the other end has finished, or has broken the protocol."""
+        """Read packets and deliver their frames, until the other end finishes or breaks the protocol."""
         partial = bytearray(), bytearray()
         try:
             for data in incoming:
@@ -123,7 +127,8 @@ class Link:
         with self._changed:
             for bulk, data in self._gathered:
                 self._lanes[bulk].append(memoryview(data))
-                self.unsent += 0 if bulk else len(data)
+                if not bulk:
+                    self.unsent += len(data)
             self._gathered.clear()
             self._changed.notify()
 
@@ -147,7 +152,7 @@ class Link:
         while lane and len(lane[0]) <= room:
             pieces.append(lane.popleft())
             room -= len(pieces[-1])
-        self._amid[bulk] = not pieces
+        self._mid_frame[bulk] = not pieces
         if not pieces:
             pieces, lane[0], room = [lane[0][:_PIECE]], lane[0][_PIECE:], 0
         if bulk:

@@ -24,7 +24,7 @@ class ServiceTimer:
 
     @property
     def seconds(self) -> float:
-        """For each call, or 0 if unknown. A service that was once slow is thus tried again."""
+        """The time for a call, or 0 if there is no recent one, so that a once slow service is tried again."""
         fresh = self._active or self._clock() - self._since < _STALE
         return self._busy / self._calls if self._calls and fresh else 0
 

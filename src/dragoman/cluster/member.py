@@ -7,6 +7,7 @@ import socket
 import time
 from collections import Counter
 from collections.abc import Coroutine, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from dragoman.cluster import addresses
@@ -33,12 +34,7 @@ class Peer:
     def __init__(
         self, member: "Member", loop: asyncio.AbstractEventLoop, host: str, dialled: str | None, found: str
     ) -> None:
-        self.link = Link(
-            loop,
-            host,
-            lambda frame, bulk: member.receive(self, frame, bulk),
-            lambda why: member.part(self, why),
-        )
+        self.link = Link(loop, host, partial(member.receive, self), partial(member.part, self))
         self.dialled, self.found = dialled, found
         self.id = ""
         self.status: Any = None
@@ -69,7 +65,7 @@ class Peer:
 
 
 class Member:
-    """Subclasses say what they offer, and what frames and a peer's coming and going mean to them."""
+    """The base of `Caller` and `Worker`: links, heartbeats and statuses. They fill in the `on_` hooks."""
 
     def __init__(self, credentials: Credentials | None, advertised: str | None = None) -> None:
         self.id = secrets.token_hex(6)
@@ -92,7 +88,7 @@ class Member:
         self._ticking = self.spawn(self._tick())
 
     def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
-        """A task that ends with the member, at the latest."""
+        """Start a task that is cancelled when the member closes."""
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
@@ -136,7 +132,8 @@ class Member:
                     break
             else:
                 if reason != said:
-                    log.warning("Cannot reach %s, and will keep trying: %s", choices[0], said := reason)
+                    log.warning("Cannot reach %s, and will keep trying: %s", choices[0], reason)
+                    said = reason
                 wait = min(2 * wait, longest_wait)
             await asyncio.sleep(wait)
 
@@ -144,12 +141,8 @@ class Member:
         return next((peer for peer in self.peers if peer.id == member and not peer.link.closed), None)
 
     def tell_status(self, peers: Sequence[Peer] | None = None) -> None:
-        ours = {
-            "id": self.id,
-            "name": self.name,
-            "advertised": self._advertised,
-            "clock": time.monotonic(),
-        }
+        """Send this member's status, which is also its heartbeat, to these peers or to all."""
+        ours = {"id": self.id, "name": self.name, "advertised": self._advertised, "clock": time.monotonic()}
         for peer in list(self._links) if peers is None else peers:
             echo = peer.status.clock + time.monotonic() - peer.heard_at if peer.id else 0
             state = {"listening": self.listening, "draining": self.draining, "echo": echo}
@@ -216,7 +209,8 @@ class Member:
                 for _ in range(_TICKS_A_STATUS):
                     await asyncio.sleep(_TICK)
                     for peer in self._links:
-                        peer.silent, peer.link.heard = 0 if peer.link.heard else peer.silent + 1, False
+                        peer.silent = 0 if peer.link.heard else peer.silent + 1
+                        peer.link.heard = False
                         if peer.silent >= _SILENT_TICKS:
                             peer.link.close("it has fallen silent" if peer.id else "it does not answer")
                 self.tell_status()

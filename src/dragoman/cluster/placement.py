@@ -16,15 +16,15 @@ from dragoman.errors import GraphError, ModelError
 from dragoman.flow.remote import Remote
 
 # In seconds: how long a member whose engine is down is passed over, and a worker on standby is waited for.
-_DOWN, _TO_START = 10, 300
+_DOWN, _STANDBY_WAIT = 10, 300
 
 
 class Placement:
-    """Among the `peers`, None stands for this process. Until `expected_until`, one may still turn up."""
+    """The load balancer. As a member, None is this process. Until `expected_until`, a worker may turn up."""
 
     def __init__(self, peers: Sequence[Peer], policy: Policy, *, secure: bool) -> None:
         self.expected_until = 0.0
-        self.meters: defaultdict[tuple[str, bool], ServiceTimer] = defaultdict(ServiceTimer)
+        self.timers: defaultdict[tuple[str, bool], ServiceTimer] = defaultdict(ServiceTimer)
         self._peers, self._policy, self._secure = peers, policy, secure
         self._pending: Counter[tuple[str, bool]] = Counter()
         self._outstanding: Counter[tuple[str, bool]] = Counter()
@@ -33,7 +33,7 @@ class Placement:
         self._changed = asyncio.Event()
 
     def offering(self, remote: Remote, *, standby: bool = False) -> list[Peer]:
-        """One link to each worker that has it. A mere announcement earns nothing that can be done here."""
+        """The workers with a service. Without credentials, mDNS counts only for what cannot run here."""
         found: dict[str, Peer] = {}
         for peer in self._peers:
             offer = peer.offers.get(remote.name)
@@ -46,21 +46,23 @@ class Placement:
     def choose(
         self, remote: Remote, bulk: bool, meta: Mapping[str, Any], declined: Mapping[str | None, Exception]
     ) -> tuple[Peer | None, bool]:
-        """A member, and whether there are others. Raises if none is left but those who have `declined`."""
-        members: list[Peer | None] = [*([None] if remote.here else []), *self.offering(remote)]
-        if not (members := [each for each in members if _id(each) not in declined]):
+        """Choose a member, and say whether there are others. Raises if all have `declined`."""
+        members: list[Peer | None] = [None] if remote.here else []
+        members += self.offering(remote)
+        members = [each for each in members if member_id(each) not in declined]
+        if not members:
             raise [*declined.values()][-1]
-        up = [each for each in members if (_id(each), repr(remote.request) + remote.name) not in self._down]
+        up = [each for each in members if _outage_key(each, remote) not in self._down]
         return self._pick(up or members, remote.name, bulk, meta), len(members) > 1
 
-    async def await_worker(self, remote: Remote, *, patient: bool = True) -> None:
-        """Raises if none comes. One that is on standby is waited for only by the `patient`."""
+    async def await_worker(self, remote: Remote, *, standby: bool = True) -> None:
+        """Wait for a worker with a service, or raise. With `standby`, also wait for one to be started."""
         began = time.monotonic()
         while not self.offering(remote):
             # If one is running, another from standby would have no other languages.
             unfit = self.offering(replace(remote, fits=lambda _: True))
-            coming = patient and not unfit and self.offering(remote, standby=True)
-            if (left := (began + _TO_START if coming else self.expected_until) - time.monotonic()) <= 0:
+            coming = standby and not unfit and self.offering(remote, standby=True)
+            if (left := (began + _STANDBY_WAIT if coming else self.expected_until) - time.monotonic()) <= 0:
                 remedy = " for these languages" if unfit else "; start one with `dragoman worker`"
                 raise ModelError(f"no worker offers {remote.name}{remedy}")
             with suppress(TimeoutError):
@@ -72,10 +74,12 @@ class Placement:
         self._changed = asyncio.Event()
 
     def pass_over(self, member: Peer | None, remote: Remote) -> None:
-        self._down[_id(member), repr(remote.request) + remote.name] = True
+        """Avoid a member for a while, since this service is down there."""
+        self._down[_outage_key(member, remote)] = True
 
     def count(self, member: Peer | None, name: str, bulk: bool, change: int) -> None:
-        (member.pending if member else self._pending)[name, bulk] += change
+        pending = member.pending if member else self._pending
+        pending[name, bulk] += change
 
     def want(self, name: str, bulk: bool, change: int) -> None:
         """Count a call from before it has a member until it ends."""
@@ -88,7 +92,7 @@ class Placement:
         for (name, bulk), calls in self._peaks.items():
             offers = [peer.offers[name] for peer in self._peers if name in peer.offers]
             known = [each for offer in offers if (each := (offer.bulk if bulk else offer.live).seconds)]
-            seconds[name] += calls * min(known, default=self.meters[name, bulk].seconds or GUESS)
+            seconds[name] += calls * min(known, default=self.timers[name, bulk].seconds or GUESS)
         self._peaks = +self._outstanding
         return dict(seconds)
 
@@ -107,13 +111,16 @@ class Placement:
 
     def _candidate(self, peer: Peer | None, name: str, bulk: bool) -> Candidate:
         if peer is None:
-            return Candidate(
-                "here", None, True, self._pending[name, bulk], self.meters[name, bulk].seconds, 0
-            )
+            seconds = self.timers[name, bulk].seconds
+            return Candidate("here", None, True, self._pending[name, bulk], seconds, 0)
         load = peer.offers[name].bulk if bulk else peer.offers[name].live
         pending = load.pending + peer.pending[name, bulk]
         return Candidate(peer.status.name, peer.address, False, pending, load.seconds, peer.round_trip)
 
 
-def _id(member: Peer | None) -> str | None:
+def member_id(member: Peer | None) -> str | None:
     return member.id if member else None
+
+
+def _outage_key(member: Peer | None, remote: Remote) -> tuple[str | None, str]:
+    return member_id(member), repr(remote.request) + remote.name

@@ -10,14 +10,14 @@ _BACKLOG, _LASTING = 2.0, 3.0
 
 @dataclass(slots=True)
 class Scaler:
-    """One at a time, since each replica changes the backlog of the rest."""
+    """An autoscaler. It adds or removes one replica at a time, since each changes the backlog of the rest."""
 
     replicas: Replicas
     _crowded_since: float | None = None
     _needed_at: float | None = None
 
     def wanted(self, now: float, backlog: float, present: int, starting: int) -> int:
-        """`backlog` is the seconds of work under way. `present` replicas include those still `starting`."""
+        """The replicas for a `backlog` of so many seconds. Those `present` include those `starting`."""
         if starting or self._needed_at is None or backlog > _BACKLOG / 2 * (present - 1):
             self._needed_at = now
         if starting or backlog <= _BACKLOG * present:

@@ -1,4 +1,7 @@
-"""Links over gRPC. Its blocking API is used, since the other one allows a process only one event loop."""
+"""Links over gRPC's blocking API.
+
+Its asyncio API allows a process only one event loop, and each `BlockingDragoman` has its own.
+"""
 
 import os
 import threading
@@ -31,6 +34,7 @@ _OPTIONS = (
 
 
 def dial(address: str, credentials: Credentials | None, link: Link) -> None:
+    """Connect a link to the member at an address, on threads of its own."""
     if credentials:
         tls = grpc.ssl_channel_credentials(credentials.authority, credentials.key, credentials.certificate)
         channel = grpc.secure_channel(
@@ -54,12 +58,12 @@ def dial(address: str, credentials: Credentials | None, link: Link) -> None:
 
 
 class Listener:
-    """`accept` makes a link for whoever dials from a host. It is called on another thread."""
+    """A gRPC server. On its threads, it calls `accept` with each dialler's host to make a link."""
 
     def __init__(
         self, host: str, port: int, credentials: Credentials | None, accept: Callable[[str], Link]
     ) -> None:
-        hosts = addresses.own(host)
+        self.hosts = addresses.own(host)
         addresses.check_host(host, secure=bool(credentials))
         self._accept = accept
         methods: Any = {"Link": grpc.stream_stream_rpc_method_handler(self._serve)}
@@ -69,7 +73,7 @@ class Listener:
             options=_OPTIONS,
             maximum_concurrent_rpcs=_MOST_LINKS,
         )
-        address = addresses.joined(host if host in addresses.EVERY_INTERFACE else hosts[0], port)
+        address = addresses.joined(host if host in addresses.EVERY_INTERFACE else self.hosts[0], port)
         try:
             if credentials:
                 pair = credentials.key, credentials.certificate
@@ -79,7 +83,6 @@ class Listener:
                 self.port = self._server.add_insecure_port(address)
         except RuntimeError:
             raise DragomanError(f"cannot listen on {address}; it is in use, or not this machine's") from None
-        self.hosts = hosts
         self._server.start()
 
     def close(self) -> None:
@@ -94,7 +97,7 @@ class Listener:
             link.close("it hung up")
 
         def hang_up() -> None:
-            """One that is at fault gets a moment to be told why."""
+            # A peer that is at fault gets a moment to be told why.
             timer = threading.Timer(1 if link.fault else 0, context.cancel)
             timer.daemon = True
             timer.start()
@@ -108,15 +111,14 @@ class Listener:
 
 
 def _explained(details: str, *, secure: bool) -> str:
+    """gRPC's reason for a failed call, in an operator's words."""
     lowered = details.lower()
     if "handshake" in lowered or "tls" in lowered or "ssl" in lowered:
         return "no handshake; it may not have the same credentials, or that may not be its --cluster-port"
     if "refused" in lowered:
         return "nothing listens there"
     if "failed to connect" in lowered and "closed" in lowered:
-        return "it hung up at once; check that it has " + (
-            "the same credentials" if secure else "no credentials"
-        )
+        return f"it hung up at once; check that it has {'the same' if secure else 'no'} credentials"
     if "stream removed" in lowered:
         return "the connection broke"
     return " ".join(details.split())[:200] or "the connection broke"

@@ -28,13 +28,13 @@ Bind = Callable[[str, Mapping[str, Any]], Service[Any, Any]]
 
 # In seconds: for another worker to answer, before the caller passes frames on; until that one is dialled
 # again; and for the `Open` of a run whose data came first.
-_TO_ANSWER, _DIAL_AGAIN, _TO_OPEN = 1.0, 30.0, 300.0
+_DIAL_TIMEOUT, _DIAL_AGAIN, _OPEN_TIMEOUT = 1.0, 30.0, 300.0
 _REMEMBERED = 4096
 
 
 @dataclass(slots=True)
 class _Run:
-    """`forwarded` are the links on which it has sent to other workers."""
+    """This worker's part in one attempt at a segment. It has `forwarded` results to these other workers."""
 
     edges: Edges
     caller: Peer | None = None
@@ -45,7 +45,7 @@ class _Run:
 
 
 class Worker(Member):
-    """`offers` have the fields of an `Offer`, but for the load."""
+    """A member that runs services. `offers` have the fields of the protocol's `Offer`, but for the load."""
 
     def __init__(
         self,
@@ -61,7 +61,7 @@ class Worker(Member):
         self._retired: LRUCache[str, bool] = LRUCache(_REMEMBERED)
         # A stream's segments share a service, which may remember hints such as the language last heard.
         self._bound: LRUCache[tuple[str, str], Service[Any, Any]] = LRUCache(_REMEMBERED)
-        self._meters: defaultdict[tuple[str, bool], ServiceTimer] = defaultdict(ServiceTimer)
+        self._timers: defaultdict[tuple[str, bool], ServiceTimer] = defaultdict(ServiceTimer)
         self._pending: Counter[tuple[str, bool]] = Counter()
         self._dialled: LRUCache[str, tuple[Peer, float]] = LRUCache(_REMEMBERED)
 
@@ -70,14 +70,12 @@ class Worker(Member):
         return any(run.caller for run in self._runs.values())
 
     def describe(self, peer: Peer) -> dict[str, Any]:
-        def load(name: str, bulk: bool) -> dict[str, Any]:
-            others = self._pending[name, bulk] - peer.pending[name, bulk]
-            return {"pending": others, "seconds": self._meters[name, bulk].seconds}
+        def load(offer: Mapping[str, Any], bulk: bool) -> dict[str, Any]:
+            key = offer["name"], bulk
+            return {"pending": self._pending[key] - peer.pending[key], "seconds": self._timers[key].seconds}
 
-        loads = (
-            {"live": load(offer["name"], False), "bulk": load(offer["name"], True)} for offer in self._offers
-        )
-        return {"offers": [{**offer, **its} for offer, its in zip(self._offers, loads, strict=True)]}
+        offers = [{**each, "live": load(each, False), "bulk": load(each, True)} for each in self._offers]
+        return {"offers": offers}
 
     def on_met(self, peer: Peer) -> None:
         if peer.dialled and peer.found == "join":
@@ -87,9 +85,9 @@ class Worker(Member):
         if kind == "retire":
             self._retire(frame.run)
         elif frame.run not in self._retired:
-            run = self._runs.get(frame.run) or self._runs.setdefault(
-                frame.run, _Run(Edges(frame.run, bulk, self._codec))
-            )
+            if frame.run not in self._runs:
+                self._runs[frame.run] = _Run(Edges(frame.run, bulk, self._codec))
+            run = self._runs[frame.run]
             if kind == "open":
                 self._open(run, peer, frame.node, frame.open)
             elif kind == "route":
@@ -106,7 +104,7 @@ class Worker(Member):
 
     def on_tick(self) -> None:
         for name, run in list(self._runs.items()):
-            if not run.caller and time.monotonic() - run.began > _TO_OPEN:
+            if not run.caller and time.monotonic() - run.began > _OPEN_TIMEOUT:
                 self._retire(name)
 
     def _open(self, run: _Run, caller: Peer, node: str, order: Any) -> None:
@@ -151,8 +149,8 @@ class Worker(Member):
             edges.send(home, node=node, done={"declined": error_fields(error)})
 
         try:
-            meter = self._meters[order.service, edges.bulk]
-            await supervised(step, meter, decline if order.may_decline else None, self.name).run()
+            timer = self._timers[order.service, edges.bulk]
+            await supervised(step, timer, decline if order.may_decline else None, self.name).run()
         finally:
             edges.send(home, node=node, done={}, hurry=False)
 
@@ -165,6 +163,7 @@ class Worker(Member):
         return self._bound[key]
 
     async def _path(self, run: _Run, home: Path, edge: Any) -> Path | None:
+        """The way to an edge's reader: None if it is here, or a direct link, or else through the caller."""
         if edge.member == self.id:
             return None
         if edge.member == home.peer.id:
@@ -177,16 +176,15 @@ class Worker(Member):
         return Path(home.peer, edge.member)
 
     async def _reach(self, member: str, address: str) -> None:
-        """Only the first try is waited for. After a failure, the caller passes frames on in the meantime."""
-        known = self._dialled.get(member)
-        if known is None or (known[0].parted.done() and time.monotonic() > known[1] + _DIAL_AGAIN):
-            self._dialled[member] = (
-                self.dial(address, "forwarding"),
-                time.monotonic() - _TO_ANSWER * bool(known),
-            )
+        """Dial another worker. Only the first try is waited for: after that, the caller relays meanwhile."""
+        now = time.monotonic()
+        if member not in self._dialled:
+            self._dialled[member] = self.dial(address, "forwarding"), now
         peer, since = self._dialled[member]
-        if not peer.met.done() and (left := since + _TO_ANSWER - time.monotonic()) > 0:
-            await asyncio.wait([peer.met], timeout=left)
+        if peer.parted.done() and now > since + _DIAL_AGAIN:
+            self._dialled[member] = self.dial(address, "forwarding"), now - _DIAL_TIMEOUT
+        elif not peer.met.done() and now < since + _DIAL_TIMEOUT:
+            await asyncio.wait([peer.met], timeout=since + _DIAL_TIMEOUT - now)
 
     def _retire(self, name: str) -> None:
         self._retired[name] = True

@@ -5,19 +5,19 @@ import secrets
 import socket
 import threading
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from typing import Any
 from urllib.parse import urlsplit
 
 from dragoman.cluster import addresses
 from dragoman.cluster.credentials import Credentials
 from dragoman.cluster.xmlrpc import values
-from dragoman.cluster.xmlrpc.http import Dialler, RpcEndpoint, check_url
+from dragoman.cluster.xmlrpc.http import RpcClient, RpcEndpoint, check_url
 from dragoman.errors import ComponentError, DragomanError, InputError, ModelError
 from dragoman.flow import Inbox, Message, Urgency, task_group, turn_of, urgency_of
 
 _MOST_UNREAD = 10_000
-_TO_CANCEL = 1
+_CANCEL_TIMEOUT = 1
 
 # A result, or else what `closed` was told.
 _Event = Message[Any] | tuple[object]
@@ -33,7 +33,7 @@ class Handlers:
         self._opening = threading.Lock()
 
     def url_for(self, service: str) -> str:
-        """It listens only on the address by which that service is reached."""
+        """The handler's URL for a service. It listens only on the address that faces that service."""
         parts = urlsplit(service)
         host = "127.0.0.1"
         if not addresses.is_loopback(parts.hostname or ""):
@@ -67,15 +67,11 @@ class Handlers:
 
 
 class Adapter:
-    """Its `say` gets each result as it came. The service may be silent for `timeout` seconds."""
+    """Calls an XML-RPC service, which may be silent for `timeout` seconds. `say` gets each result."""
 
     def __init__(self, name: str, url: str, timeout: float, handlers: Handlers) -> None:
-        self._name, self._url, self._timeout, self._handlers = (
-            name,
-            check_url(url, handlers.credentials),
-            timeout,
-            handlers,
-        )
+        self._name, self._timeout, self._handlers = name, timeout, handlers
+        self._url = check_url(url, handlers.credentials)
         self._handler: str | None = None
 
     async def __call__(self, inbox: Inbox[Any], say: Callable[[Message[Any]], Awaitable[None]]) -> None:
@@ -84,7 +80,7 @@ class Adapter:
         stream, written = secrets.token_hex(16), asyncio.Event()
         events: asyncio.Queue[_Event] = asyncio.Queue()
         self._handlers.streams[stream] = asyncio.get_running_loop(), events
-        async with Dialler(self._name, self._handlers.credentials, self._timeout) as service:
+        async with aclosing(RpcClient(self._name, self._handlers.credentials, self._timeout)) as service:
 
             async def write() -> None:
                 await service.call(self._url, "open", stream, await self._handler_url(), _options(first))
@@ -102,7 +98,7 @@ class Adapter:
                     writing.cancel()
             except BaseException:
                 with suppress(DragomanError, TimeoutError):
-                    async with asyncio.timeout(_TO_CANCEL):
+                    async with asyncio.timeout(_CANCEL_TIMEOUT):
                         await service.call(self._url, "cancel", stream)
                 raise
             finally:
@@ -111,7 +107,7 @@ class Adapter:
             raise values.failure_from(self._name, event[0])
 
     async def _next(self, events: asyncio.Queue[_Event], written: asyncio.Event) -> _Event:
-        """While its input is still coming, silence is no fault of the service's."""
+        """The next event. The timeout starts only once all the input has been written."""
         while True:
             was_written = written.is_set()
             with suppress(TimeoutError):

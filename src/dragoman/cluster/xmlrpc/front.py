@@ -2,21 +2,21 @@
 
 import asyncio
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from dataclasses import replace
 from typing import Any
 
 from dragoman.cluster.credentials import Credentials
 from dragoman.cluster.worker import Bind
 from dragoman.cluster.xmlrpc import values
-from dragoman.cluster.xmlrpc.http import Dialler, RpcEndpoint, check_url
+from dragoman.cluster.xmlrpc.http import RpcClient, RpcEndpoint, check_url
 from dragoman.errors import DragomanError, InputError, LimitError
 from dragoman.flow import Message, Service, Urgency, first_of
 from dragoman.flow.pipe import Pipe
 from dragoman.flow.step import CALLER, Step
 
 # In seconds: for a handler or the next service to answer, and for a client to write or to close.
-_TO_ANSWER, _IDLE = 60, 300
+_CALL_TIMEOUT, _IDLE = 60, 300
 _MOST_STREAMS = 4096
 
 # From a client's metadata to what a service may be given.
@@ -24,6 +24,8 @@ Clean = Callable[[Mapping[str, Any]], dict[str, Any]]
 
 
 class Front:
+    """The XML-RPC server of a worker, with its open streams."""
+
     def __init__(
         self, host: str, port: int, credentials: Credentials | None, bind: Bind, clean: Clean
     ) -> None:
@@ -31,12 +33,11 @@ class Front:
         self._credentials, self._bind, self._clean = credentials, bind, clean
         self._streams: dict[tuple[str, str], tuple[_Stream, asyncio.Task[None]]] = {}
         loop = asyncio.get_running_loop()
-        self._endpoint = RpcEndpoint(
-            host,
-            port,
-            credentials,
-            lambda *call: asyncio.run_coroutine_threadsafe(self._dispatch(*call), loop).result(),
-        )
+
+        def dispatch(*call: Any) -> bool:
+            return asyncio.run_coroutine_threadsafe(self._dispatch(*call), loop).result()
+
+        self._endpoint = RpcEndpoint(host, port, credentials, dispatch)
         self.url = self._endpoint.url
 
     @property
@@ -55,11 +56,19 @@ class Front:
             case "open", (str(name), str(handler), dict(options)):
                 self._open((service, name), handler, options)
             case "write", (str(name), fields):
-                await self._stream(service, name).write(self._message(fields))
-            case "close" | "cancel", (str(name),) if known := self._streams.get((service, name)):
-                known[0].inbox.close() if method == "close" else known[1].cancel()
-            case "close" | "cancel", (str(),):
-                pass  # It has failed, or has finished early, and its handler has been told.
+                if (service, name) not in self._streams:
+                    raise InputError(
+                        "no stream of that name is open; if it has failed, its handler was told why"
+                    )
+                await self._streams[service, name][0].write(self._message(fields))
+            case "close" | "cancel", (str(name),):
+                # One that is gone has failed, or has finished early, and its handler has been told.
+                if (service, name) in self._streams:
+                    stream, task = self._streams[service, name]
+                    if method == "close":
+                        stream.inbox.close()
+                    else:
+                        task.cancel()
             case _:
                 raise InputError(
                     "a service has open(stream, handler, options), write(stream, message) and close(stream)"
@@ -79,11 +88,6 @@ class Front:
         task.add_done_callback(lambda _: self._streams.pop(key))
         self._streams[key] = stream, task
 
-    def _stream(self, service: str, name: str) -> "_Stream":
-        if (service, name) not in self._streams:
-            raise InputError("no stream of that name is open; if it has failed, its handler was told why")
-        return self._streams[service, name][0]
-
     def _message(self, fields: object) -> Message[Any]:
         message = values.message_from(fields)
         try:
@@ -100,10 +104,8 @@ class _Stream:
     ) -> None:
         self.inbox = Pipe()
         self._service, self._name, self._handler, self._meta = service, name, handler, meta
-        self._returns = {
-            key: bool(options.get(f"return{name}"))
-            for key, name in (("content", "Content"), ("meta", "Metadata"))
-        }
+        self._content_wanted = bool(options.get("returnContent"))
+        self._meta_wanted = bool(options.get("returnMetadata"))
         self._onward: dict[tuple[str, str], None] = {}
         self._error: Exception | None = None
         self._active = asyncio.Event()
@@ -113,26 +115,27 @@ class _Stream:
         await self.inbox.put(replace(message, meta={**message.meta, **self._meta}))
 
     async def run(self, service: Service[Any, Any], credentials: Credentials | None) -> None:
-        async with Dialler("a handler or the next service", credentials, _TO_ANSWER) as self._dialler:
+        step = Step(self._service, service, {CALLER: self.inbox}, {CALLER: self})
+        self._client = RpcClient("a handler or the next service", credentials, _CALL_TIMEOUT)
+        async with aclosing(self._client):
             try:
-                await first_of(
-                    Step(self._service, service, {CALLER: self.inbox}, {CALLER: self}).run(), self._expire()
-                )
+                await first_of(step.run(), self._expire())
             finally:
                 for url, name in self._onward:  # A part of its input must not pass for the whole.
                     try:
-                        await self._dialler.call(url, "cancel" if self._error else "close", name)
+                        await self._client.call(url, "cancel" if self._error else "close", name)
                     except DragomanError as error:
                         self._error = self._error or error
             with suppress(DragomanError):
-                await self._dialler.call(self._handler, "closed", self._name, values.failure(self._error))
+                await self._client.call(self._handler, "closed", self._name, values.failure(self._error))
 
     async def put(self, message: Message[Any]) -> None:
         """Steps 4 to 6: return what was asked for, ask where the result goes, and write it there."""
         self._active.set()
-        call, fields = self._dialler.call, values.struct(message)
-        if any(self._returns.values()):
-            await call(self._handler, "result", self._name, values.struct(message, **self._returns))
+        call, fields = self._client.call, values.struct(message)
+        if self._content_wanted or self._meta_wanted:
+            returned = values.struct(message, content=self._content_wanted, meta=self._meta_wanted)
+            await call(self._handler, "result", self._name, returned)
         for place in await call(self._handler, "forward", self._name, fields["meta"]) or ():
             match place:
                 case {"url": str(url), "stream": str(name), **rest}:

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Sequence
 from functools import cache
 from http.server import BaseHTTPRequestHandler
-from typing import Any, Self
+from typing import Any
 from urllib.parse import unquote, urlsplit
 from xml.parsers import expat
 from xmlrpc import client
@@ -22,6 +22,7 @@ from dragoman.errors import ComponentError, DragomanError, InputError, ModelErro
 LARGEST_CALL = 64 << 20
 _IDLE = 120
 _DEEPEST = 100
+_HEADERS = {"Content-Type": "text/xml", "Accept-Encoding": "identity"}
 
 # It is given the URL's path, the method and its arguments, on a thread of the server's.
 Dispatch = Callable[[str, str, tuple[Any, ...]], Any]
@@ -46,7 +47,7 @@ def parse(data: bytes) -> tuple[tuple[Any, ...], str | None]:
 
 
 def _check_depth(level: Sequence[Any]) -> None:
-    """The parser needs no recursion, but all that is done with its values does."""
+    """Refuse deep nesting. The parser needs no recursion, but all that is done with its values does."""
     for _ in range(_DEEPEST):
         holders = (each for each in level if isinstance(each, dict | list))
         level = [inner for each in holders for inner in (each.values() if isinstance(each, dict) else each)]
@@ -56,6 +57,7 @@ def _check_depth(level: Sequence[Any]) -> None:
 
 
 def check_url(url: object, credentials: Credentials | None) -> str:
+    """Raise unless a URL is http to loopback, or https with credentials."""
     try:
         parts = urlsplit(url if isinstance(url, str) else "")
         host, _ = parts.hostname or "", parts.port
@@ -70,21 +72,18 @@ def check_url(url: object, credentials: Credentials | None) -> str:
     )
 
 
-class Dialler:
-    """Calls whoever is known as `name`, keeping the connection between calls."""
+class RpcClient:
+    """An XML-RPC client that keeps its connections. Its errors call the other end `name`."""
 
     def __init__(self, name: str, credentials: Credentials | None, timeout: float) -> None:
         self._name, self._credentials = name, credentials
-        self._http = httpx2.AsyncClient(verify=_trust(credentials), trust_env=False, timeout=timeout)
+        self._http = httpx2.AsyncClient(verify=_tls_context(credentials), trust_env=False, timeout=timeout)
 
     async def call(self, url: str, method: str, *arguments: Any) -> Any:
         body, answer = client.dumps(arguments, method).encode(), bytearray()
         try:
-            request = {
-                "content": body,
-                "headers": {"Content-Type": "text/xml", "Accept-Encoding": "identity"},
-            }
-            async with self._http.stream("POST", check_url(url, self._credentials), **request) as response:  # type: ignore[arg-type]
+            url = check_url(url, self._credentials)
+            async with self._http.stream("POST", url, content=body, headers=_HEADERS) as response:
                 async for chunk in response.aiter_raw():
                     answer += chunk
                     if len(answer) > LARGEST_CALL:
@@ -104,15 +103,15 @@ class Dialler:
                 f"{self._name} answered {method} with HTTP {response.status_code}, and no XML-RPC"
             ) from None
 
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *exception: object) -> None:
+    async def aclose(self) -> None:
         await self._http.aclose()
 
 
 class RpcEndpoint(socketserver.ThreadingTCPServer):
-    """On loopback it is plain HTTP, with or without credentials."""
+    """An XML-RPC server: plain HTTP on loopback, and mutual TLS elsewhere.
+
+    `SimpleXMLRPCServer` would not do: it reads a body of any size, and expands entities.
+    """
 
     allow_reuse_address = daemon_threads = True
     request_queue_size = 1024
@@ -127,9 +126,8 @@ class RpcEndpoint(socketserver.ThreadingTCPServer):
         try:
             super().__init__((host, port), _Request)
         except OSError as error:
-            raise DragomanError(
-                f"cannot listen on {addresses.joined(host, port)}: {error.strerror}"
-            ) from None
+            address = addresses.joined(host, port)
+            raise DragomanError(f"cannot listen on {address}: {error.strerror}") from None
         self.url = f"http{'s' if self._tls else ''}://{addresses.joined(host, self.server_address[1])}"
         threading.Thread(target=self.serve_forever, args=[0.1], name="dragoman-xmlrpc", daemon=True).start()
 
@@ -140,7 +138,7 @@ class RpcEndpoint(socketserver.ThreadingTCPServer):
         return connection, address
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        """A connection that broke, or a stranger's handshake, is no news."""
+        """Log nothing for a broken connection, or a stranger's failed handshake."""
 
     def close(self) -> None:
         self.shutdown()
@@ -156,9 +154,8 @@ class _Request(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         try:
             arguments, method = parse(self._body())
-            answer = client.dumps(
-                (self.server.dispatch(unquote(self.path[1:]), method or "", arguments),), methodresponse=True
-            )
+            result = self.server.dispatch(unquote(self.path[1:]), method or "", arguments)
+            answer = client.dumps((result,), methodresponse=True)
         except Exception as error:
             answer = client.dumps(client.Fault(1, safe(str(explained(error)))), methodresponse=True)
         self.send_response(200)
@@ -171,20 +168,18 @@ class _Request(BaseHTTPRequestHandler):
         pass
 
     def _body(self) -> bytes:
-        length, reusable, self.close_connection = (
-            self.headers.get("Content-Length", ""),
-            not self.close_connection,
-            True,
-        )
+        length = self.headers.get("Content-Length", "")
+        # After a refusal the body is unread, so the connection cannot be used again.
+        was_closing, self.close_connection = self.close_connection, True
         if "Origin" in self.headers:
             raise InputError("a web page may not call this")
         if not length.isdecimal() or len(length) > 20 or int(length) > LARGEST_CALL:
             raise InputError(f"a call needs a Content-Length, of at most {LARGEST_CALL >> 20} MB")
-        self.close_connection = not reusable
+        self.close_connection = was_closing
         return self.rfile.read(int(length))
 
 
 @cache
-def _trust(credentials: Credentials | None) -> ssl.SSLContext:
-    """Without credentials it trusts nobody, and is never used."""
+def _tls_context(credentials: Credentials | None) -> ssl.SSLContext:
+    """The client's context. Without credentials it trusts nobody, and is never used."""
     return credentials.context(serving=False) if credentials else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)

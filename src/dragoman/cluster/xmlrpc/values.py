@@ -20,20 +20,21 @@ def struct(message: Message[Any], *, content: bool = True, meta: bool = True) ->
     fields: dict[str, Any] = {"final": message.final, "node": safe(message.node)}
     if content:
         fields["content"] = _value(message.content)
-    return {**fields, "meta": safe(shown(message.meta))} if meta else fields
+    if meta:
+        fields["meta"] = safe(shown(message.meta))
+    return fields
 
 
 def message_from(fields: object) -> Message[Any]:
     match fields:
         case {"content": content, **rest} if isinstance(meta := rest.get("meta", {}), dict):
-            return Message(
-                _content(content), meta, bool(rest.get("final", True)), node=str(rest.get("node", ""))
-            )
+            final, node = bool(rest.get("final", True)), str(rest.get("node", ""))
+            return Message(_content(content), meta, final, node=node)
     raise InputError("a message is a struct with a content, and perhaps a struct as its meta")
 
 
 def failure(error: Exception | None) -> Any:
-    """The empty string, if there is none."""
+    """An error as `closed` is told it: a struct, or the empty string if there is none."""
     if error is None:
         return ""
     return safe({"code": problem_of(error).code, "message": problem_of(error).message, **error_fields(error)})
@@ -49,6 +50,7 @@ def failure_from(name: str, said: object) -> Exception:
 
 
 def safe(value: Any) -> Any:
+    """A value as XML-RPC can hold it: with no None, no control character, and no integer over 32 bits."""
     if isinstance(value, Mapping):
         return {safe(key): safe(each) for key, each in value.items() if each is not None}
     if isinstance(value, list):
