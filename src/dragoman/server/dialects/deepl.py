@@ -10,6 +10,7 @@ from dragoman import languages as names
 from dragoman.documents.tagged import Tagged
 from dragoman.errors import InputError, ModelError
 from dragoman.pipelines.jobs import tasks
+from dragoman.pipelines.text.texts import Form
 from dragoman.server.dialects import tickets
 from dragoman.server.dialects.parameters import Asking, reader
 from dragoman.server.errors import as_json
@@ -129,7 +130,7 @@ def _options(asking: Asking) -> dict[str, Any]:
     }
 
 
-def _form(asking: Asking) -> translating.Form:
+def _form(asking: Asking) -> Form:
     """The texts' format, from `tag_handling` and its lists of tags."""
     handling = asking.choice("tag_handling", ("", "xml", "html"))
     if handling == "html" and any(_listed(asking, name) for name in _TAGS):

@@ -50,8 +50,9 @@ class Lines:
     def feed(self, chunk: bytes, *, last: bool = False) -> list[JobInput]:
         """The inputs whose lines this chunk completes. It may be cut anywhere."""
         lines = (self._rest + chunk).splitlines(keepends=True)
-        # A line that ends in CR waits too, since LF may follow.
-        self._rest = lines.pop() if lines and not last and not lines[-1].endswith(b"\n") else b""
+        self._rest = b""
+        if lines and not last and not lines[-1].endswith(b"\n"):  # After a CR, an LF may yet follow.
+            self._rest = lines.pop()
         inputs = list(self._inputs(lines))
         self.empty &= not inputs
         if len(self._rest) > self._longest:

@@ -116,7 +116,8 @@ def check_texts(texts: Sequence[object], limits: LimitSettings) -> None:
 
 
 def check_item(item: object, name: str, limits: LimitSettings) -> None:
-    for value in item.values() if isinstance(item, dict) else [item]:
+    values = item.values() if isinstance(item, dict) else [item]
+    for value in values:
         if isinstance(value, str):
             if len(value) > limits.characters:
                 most = f"{limits.characters:,} (limits.characters)"
