@@ -11,6 +11,8 @@ import wave
 
 import pytest
 
+from dragoman.cli.commands.translate import read_text
+from dragoman.cli.display.terminal import Terminal
 from tests.audio.signals import ffmpeg
 from tests.conftest import NO_BYTECODE
 from tests.models import samples
@@ -56,7 +58,7 @@ def no_network(tmp_path):
             "HF_ENDPOINT": f"http://127.0.0.1:{closed.getsockname()[1]}",
             "NO_PROXY": "127.0.0.1",
             "HF_HOME": str(tmp_path / "hub"),
-            "DRAGOMAN_MODELS": str(tmp_path / "shelf"),
+            "DRAGOMAN_MODELS": str(tmp_path / "models"),
             "DRAGOMAN_CONFIG": os.devnull,
         }
 
@@ -84,11 +86,14 @@ def test_text_from_a_pipe_keeps_its_line_ends(run):
     assert (status, output) == (0, "Das Buch ist neu.\r\n\r\n  Vielen Dank.")
 
 
-def test_a_guessed_encoding_is_announced_once(run):
-    status, said, notices = run(
-        "translate", "-", "--from", "de", "--to", "de", stdin="Schöne Grüße.\n".encode("cp1252")
-    )
-    assert (status, said) == (0, "Schöne Grüße.\n")
+@pytest.mark.parametrize(
+    "arguments", [["translate", "-", "--from", "de", "--to", "de"], ["run", "echo.toml", "--input", "-"]]
+)
+def test_a_guessed_encoding_is_announced_once(run, tmp_path, arguments):
+    (tmp_path / "echo.toml").write_text("[nodes.echo]")
+    status, said, notices = run(*arguments, stdin="Schöne Grüße.\n".encode("cp1252"))
+    assert status == 0
+    assert "Schöne Grüße.\n" in said
     assert notices.count("standard input is not UTF-8 and was read as Windows-1252") == 1
 
 
@@ -103,6 +108,12 @@ def test_a_key_or_an_argument_is_never_guessed_at(run, arguments, stdin, cause):
     status, _, complaint = run(*arguments, stdin=stdin, env={"PYTHONUTF8": "1"})
     assert status == 2
     assert cause in complaint
+
+
+def test_lines_and_speech_announce_a_guessed_encoding(tmp_path, capsys):
+    (tmp_path / "lines.txt").write_bytes("Schöne Grüße.\n".encode("cp1252"))
+    assert read_text(str(tmp_path / "lines.txt"), Terminal()) == "Schöne Grüße.\n"
+    assert "Windows-1252" in capsys.readouterr().err
 
 
 def test_translate_as_json(run):

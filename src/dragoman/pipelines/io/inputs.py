@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import logging
 import os
 import shutil
 import threading
@@ -17,6 +18,8 @@ from dragoman.documents import sniffing
 from dragoman.errors import InputError, Problem
 from dragoman.flow import Audio
 from dragoman.text import encoding
+
+log = logging.getLogger("dragoman.pipelines")
 
 T = TypeVar("T")
 
@@ -106,7 +109,10 @@ class InputFile:
                 raise InputError(f"{self.name} is {kind}, which a graph cannot read; save it as plain text")
         if not sniffing.is_document(head):
             return None
-        return encoding.decode(self._open().read(), self.name, self.warnings)
+        text = encoding.decode(self._open().read(), self.name, self.warnings)
+        for warning in self.warnings:  # A graph's results have no place for its input's warnings.
+            log.warning("Warning: %s", warning.message)
+        return text
 
     def _document(self) -> IO[bytes] | None:
         if not sniffing.is_document(self._head()):
