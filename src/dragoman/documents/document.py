@@ -2,7 +2,7 @@
 
 It yields each unit of text, and is sent that unit's translation, or None to leave it as it is. It is run once
 to list the units, and once more for each target. So it must yield the same units in every run, whatever it is
-sent and whichever language it writes. A job's file is made that way too, maybe days later. If a new release has
+sent and whichever language it writes. A job's file is made that way too, maybe days later. If a release has
 changed the units by then, the stored results are matched to them by checksum.
 """
 
