@@ -12,7 +12,7 @@ import report
 import serving
 
 from dragoman import Client
-from dragoman.engines.runtime.hardware import cores
+from dragoman.models.hardware import cores
 
 BLOCKS = 4
 

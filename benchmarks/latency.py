@@ -12,10 +12,9 @@ import report
 import serving
 
 from dragoman import BlockingDragoman, Client
-from dragoman.engines.backends.seq2seq import beam_for
-from dragoman.engines.families.speakers import speaker
-from dragoman.engines.runtime.hardware import Hardware, cores
-from dragoman.models import Need, vocabulary
+from dragoman.models import Need
+from dragoman.models.hardware import Hardware, cores
+from dragoman.models.tasks import Sentence
 from dragoman.settings import load
 from dragoman.text import sentences
 
@@ -24,13 +23,16 @@ def plain_chain() -> contest.System:
     """Its pause counts as heard exactly on time and at no cost, and it speaks only the first sentence."""
     transcribe = recognisers.faster_whisper()
     model = contest.model(Need.translator("en", "de"))
-    words, voice = vocabulary(model), speaker(contest.model(Need.voice("de")), Hardware(threads=cores()))
+    words, voice = model.vocabulary, contest.model(Need.voice("de")).load(Hardware(threads=cores()))
     translator = contest.loaded(ctranslate2.Translator, str(model.path), intra_threads=cores())
 
     def interpret(path: Path) -> str:
         heard = transcribe(path, "en")
-        batch = [words.encode(sentence) for sentence in sentences.split(heard, "en").sentences]
-        results = translator.translate_batch(batch, beam_size=beam_for(model, load().models.beam))
+        batch = [
+            model.encode(Sentence(sentence, "en", "de"))
+            for sentence in sentences.split(heard, "en").sentences
+        ]
+        results = translator.translate_batch(batch, beam_size=model.beam)
         voice([words.decode(results[0].hypotheses[0])])
         return heard
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import contest
 
 from dragoman import BlockingDragoman
-from dragoman.engines.runtime.hardware import cores
 from dragoman.models import Need
+from dragoman.models.hardware import cores
 
 
 def dragoman() -> contest.System:

@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 from report import MISSED
 
-from dragoman.engines.runtime.hardware import cores
+from dragoman.models.hardware import cores
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGE = ROOT / "docs/performance.md"

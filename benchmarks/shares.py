@@ -19,6 +19,7 @@ from dragoman import BlockingClient
 SETTINGS = """
 [services.steady]
 python = "shares:steady"
+cache = false
 [profiles.steady]
 source = "en"
 target = "de"

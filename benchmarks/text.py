@@ -14,10 +14,9 @@ import report
 import serving
 
 from dragoman import BlockingDragoman, Client
-from dragoman.engines.backends.seq2seq import beam_for
-from dragoman.engines.runtime.hardware import cores
-from dragoman.models import Need, vocabulary
-from dragoman.settings import load
+from dragoman.models import Need
+from dragoman.models.hardware import cores
+from dragoman.models.tasks import Sentence
 
 STOCK = "Stock: a sentence a call, beam 4"
 BARE = "Bare: sorted batches, a worker a core"
@@ -27,16 +26,16 @@ SERVED = f"Dragoman's server, {CLIENTS} clients"
 
 def bare(*, batched: bool, size: int = 32) -> contest.System:
     model = contest.model(Need.translator("en", "de"))
-    words = vocabulary(model)
+    words = model.vocabulary
     layout = {"inter_threads": cores(), "intra_threads": 1} if batched else {"intra_threads": cores()}
     translator = contest.loaded(ctranslate2.Translator, str(model.path), compute_type="int8", **layout)
 
     def translate(path: Path) -> list[str]:
-        tokens = [words.encode(line) for line in path.read_text(encoding="utf-8").splitlines()]
+        tokens = [
+            model.encode(Sentence(line, "en", "de")) for line in path.read_text(encoding="utf-8").splitlines()
+        ]
         if batched:
-            results = translator.translate_batch(
-                tokens, beam_size=beam_for(model, load().models.beam), max_batch_size=size
-            )
+            results = translator.translate_batch(tokens, beam_size=model.beam, max_batch_size=size)
         else:
             results = [translator.translate_batch([sentence], beam_size=4)[0] for sentence in tokens]
         return [words.decode(result.hypotheses[0]) for result in results]

@@ -16,12 +16,10 @@ import report
 from dragoman import Audio, BlockingDragoman
 from dragoman.audio.decoding.recording import RATE
 from dragoman.audio.resample import resampled
-from dragoman.engines.backends.shortlist import shortlist
-from dragoman.engines.families.speakers import speaker
-from dragoman.engines.families.whisper import Clip, Whisper
-from dragoman.engines.runtime.hardware import Hardware, cores
 from dragoman.engines.speech.voice import first_clause_apart
-from dragoman.models import Need, vocabulary
+from dragoman.models import Need
+from dragoman.models.hardware import Hardware, cores
+from dragoman.models.tasks import Clip, Sentence
 
 LINES = 600
 TOKENS = {"batch_type": "tokens", "max_batch_size": 3072}
@@ -37,18 +35,18 @@ SEARCHES = {
 def searching(workers=0, variables=(), **options) -> contest.System:
     os.environ.update(variables)
     model, workers = contest.model(Need.translator("en", "de")), workers or cores()
-    words = vocabulary(model)
+    words = model.vocabulary
     translator = contest.loaded(
         ctranslate2.Translator,
         str(model.path),
-        files=shortlist(model).files(),
+        files=model.shortlist().files(),
         compute_type="int8",
         inter_threads=workers,
         intra_threads=cores() // workers,
     )
 
     def translate(lines):
-        tokens = list(map(words.encode, lines))
+        tokens = [model.encode(Sentence(line, "en", "de")) for line in lines]
         results = translator.translate_batch(tokens, **{"beam_size": 1, "max_batch_size": 32, **options})
         return [words.decode(result.hypotheses[0]) for result in results]
 
@@ -132,7 +130,7 @@ def as_file(sounds):
 
 def clauses(data, dragoman):
     """Piper never says a line the same way twice, so the plain way is run twice, to show the noise."""
-    voice = speaker(contest.model(Need.voice("en")), Hardware(threads=cores()))
+    voice = contest.model(Need.voice("en")).load(Hardware(threads=cores()))
     lines = [line for line in corpus.news(data, "en", 1000) if len(line) < 130 and line.isascii()]
     lines = [line for line in lines if len(first_clause_apart(line)) > 1][:120]
     ways = {
@@ -166,7 +164,7 @@ def main() -> None:
     data = corpus.parser(__doc__).parse_args().data
     searches(data)
     beams(data)
-    whisper = contest.loaded(Whisper, contest.model(Need.recognizer()), Hardware(threads=cores()))
+    whisper = contest.loaded(contest.model(Need.recognizer()).load, Hardware(threads=cores()))
     recognition(data, whisper)
     with BlockingDragoman() as dragoman:
         clauses(data, dragoman)

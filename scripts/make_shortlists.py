@@ -1,4 +1,4 @@
-"""Writes src/dragoman/engines/shortlists.json: the tokens that t5-small needs for German.
+"""Writes src/dragoman/models/families/t5_shortlists.json: the tokens that t5-small needs for German.
 
 The model is the only source. It translates the sentences below, and a token ranks high if it is now and
 then near the top of its choices.
@@ -11,10 +11,11 @@ from pathlib import Path
 import ctranslate2
 import numpy as np
 
-from dragoman.engines.backends.shortlist import CUE
 from dragoman.engines.engines import Engines
-from dragoman.models import Model, Need, vocabulary
-from dragoman.models.tokens import read_tokens
+from dragoman.models import Need
+from dragoman.models.backends.vocabulary import read_tokens
+from dragoman.models.families.t5 import CUE, T5
+from dragoman.models.tasks import Sentence
 from dragoman.settings import load
 
 # French has none: there a list gained 8% in speed and lost 0.3 chrF, on 1,000 lines of news.
@@ -50,9 +51,9 @@ Students learn best when teachers listen to their questions.
 """.strip().splitlines()
 
 
-def logits(model: Model) -> np.ndarray:
+def logits(model: T5) -> np.ndarray:
     """A row for each step, relative to the token that was chosen."""
-    sentences = list(map(vocabulary(model).encode, SENTENCES))
+    sentences = [model.encode(Sentence(text, *model.pair)) for text in SENTENCES]
     results = ctranslate2.Translator(str(model.path)).translate_batch(
         sentences, beam_size=1, return_logits_vocab=True
     )
@@ -60,7 +61,7 @@ def logits(model: Model) -> np.ndarray:
     return np.maximum(steps - steps.max(axis=1, keepdims=True), -200)
 
 
-def shortlist(model: Model) -> str:
+def shortlist(model: T5) -> str:
     tokens = read_tokens(model.path, "target")
     parts = np.array([not token.startswith("▁") for token in tokens])
     signs = np.array([not any(map(str.isalpha, token)) for token in tokens])
@@ -71,8 +72,8 @@ def shortlist(model: Model) -> str:
 def main() -> None:
     library = Engines(load().models).library
     models = [library.get(Need.translator("en", target), NAME) for target in TARGETS]
-    lists = {" ".join(vocabulary(model).encode("")[CUE]): shortlist(model) for model in models}
-    path = Path(__file__).parents[1] / "src/dragoman/engines/shortlists.json"
+    lists = {" ".join(model.prompt(*model.pair)[CUE]): shortlist(model) for model in models}
+    path = Path(__file__).parents[1] / "src/dragoman/models/families/t5_shortlists.json"
     path.write_text(json.dumps({NAME: lists}, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
 
 

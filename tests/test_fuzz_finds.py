@@ -13,14 +13,12 @@ from dragoman.audio.decoding.recording import Recording
 from dragoman.cluster.xmlrpc import http, values
 from dragoman.documents import formats
 from dragoman.errors import InputError, ModelError
-from dragoman.models.convert import convert
-from dragoman.models.files import LocalFiles
 from dragoman.text.alignment.matching import Pair, mended
 from tests.documents import kit
 from tests.documents.office import test_epub, test_odf, test_xlsx
 from tests.documents.office.libreoffice import members, zipped
 from tests.models import samples
-from tests.models.test_fuzz import ignore, library
+from tests.models.test_fuzz import library
 from tests.support.mutation import ending, within_memory
 
 DEEP = b"[" * 100_000
@@ -75,7 +73,7 @@ def test_an_image_is_called_one(head):
 def refusal(folder, files):
     (folder / "out").mkdir()
     with ending(), within_memory(64), pytest.raises(ModelError) as raised:
-        convert(LocalFiles(samples.write(folder, files)), folder / "out", ignore)
+        samples.convert(samples.write(folder, files), folder / "out")
     return str(raised.value)
 
 

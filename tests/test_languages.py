@@ -43,7 +43,7 @@ def test_every_language_of_whisper_has_a_code_and_a_name():
 
 
 def test_every_listed_name_and_locale_leads_to_its_own_code():
-    table = files("dragoman.text").joinpath("languages.tsv").read_text(encoding="utf-8")
+    table = files("dragoman").joinpath("languages.tsv").read_text(encoding="utf-8")
     for code, *names in (line.split("\t") for line in table.splitlines() if not line.startswith("#")):
         assert {normalize(spelling) for spelling in [code, f"{code}.UTF-8", *names]} == {code}
 

@@ -10,6 +10,7 @@ from zeroconf import ServiceInfo, Zeroconf
 
 from dragoman import BlockingClient, BlockingDragoman, Graph, InputError, Node
 from dragoman.cluster import addresses, credentials, discovery
+from dragoman.cluster.frames import VERSION
 from dragoman.cluster.xmlrpc.http import check_url
 from tests.cluster.running import DEFINED, HOSTED
 from tests.conftest import SETTINGS
@@ -57,14 +58,14 @@ def test_a_worker_is_found_by_mdns_and_a_service_that_only_it_has_can_be_named(f
 @pytest.mark.parametrize(
     ("said", "cause"),
     [
-        ({"version": "2"}, "another protocol version"),
+        ({"version": "1"}, "another protocol version"),
         ({"tls": "1"}, "only one has credentials"),
         ({}, "nothing listens"),
     ],
 )
 def test_a_bad_announcement_is_named_and_harms_nobody(fleet, name, said, cause):
     server = fleet.start("serve", "--port", 0, settings=discovering(name))
-    properties = {"version": "1", "cluster": name, "tls": "0", "s0": b"\xff", **said}
+    properties = {"version": str(VERSION), "cluster": name, "tls": "0", "s0": b"\xff", **said}
     bad = ServiceInfo(
         discovery.TYPE, f"{name}.{discovery.TYPE}", 1, properties=properties, parsed_addresses=["127.0.0.1"]
     )

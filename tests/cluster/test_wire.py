@@ -63,7 +63,7 @@ def converse(worker, *packets):
     ("packets", "cause"),
     [
         ([b"\xff\xff\xff"], "a frame is malformed"),
-        ([packet(HELLO, version=2)], "protocol version 2 met version 1"),
+        ([packet(HELLO, version=1)], "protocol version 1 met version 2"),
         ([packet(piece=bytes(2 << 20))], "larger than max"),
         ([packet(piece=bytes(1_000_000), more=True)] * 280, "a frame is over 257 MB"),
         ([packet(data(text=b"x"))], "the first frame must be a status"),

@@ -12,16 +12,14 @@ from faster_whisper.feature_extractor import FeatureExtractor
 from safetensors.numpy import load, save
 
 from dragoman import BlockingDragoman, InputError, ModelError, settings
-from dragoman.engines.backends import seq2seq
-from dragoman.engines.backends.seq2seq import Sentence, Seq2Seq
-from dragoman.engines.backends.shortlist import shortlist
 from dragoman.engines.engines import Engines
-from dragoman.engines.families.espeak import Espeak
-from dragoman.engines.families.spectrogram import Spectrogram
-from dragoman.engines.runtime.hardware import Hardware, cores
-from dragoman.engines.speech.voice import voice
+from dragoman.engines.speech.voice import voice_service
 from dragoman.flow import Audio, Graph, Message, Node, Urgency, run
-from dragoman.models import Need, catalogue, vocabulary
+from dragoman.models import Need
+from dragoman.models.backends import seq2seq
+from dragoman.models.families.whisper import Spectrogram
+from dragoman.models.hardware import Hardware
+from dragoman.models.tasks import Sentence
 from tests.models import samples
 from tests.support import speech
 
@@ -67,12 +65,6 @@ def test_a_model_that_fails_its_probe_is_named_and_not_kept(translating_with, tm
     assert not list((tmp_path / "models").rglob("model.bin"))
 
 
-def test_espeak_has_every_voice_that_the_catalogue_names():
-    for language in sorted(catalogue.voices()):
-        [audio] = Espeak(catalogue.espeak_voice(Need.voice(language)))(["1 2 3 ma ма"])
-        assert audio.samples.any(), language
-
-
 @pytest.mark.parametrize("system", [True, False], ids=["the system's", "the wheel's"])
 def test_either_espeak_library_speaks(system):
     assert ctypes.util.find_library("espeak-ng"), "install libespeak-ng1"
@@ -80,27 +72,15 @@ def test_either_espeak_library_speaks(system):
     code = f"""
 import ctypes.util
 {hide}
-from dragoman.engines.espeak import Espeak
-print(Espeak("de")(["Guten Morgen"])[0].seconds > 0.5, "espeakng_loader" in open("/proc/self/maps").read())
+from dragoman.models import Need
+from dragoman.models.families.espeak import Espeak
+[audio] = Espeak("espeak", None, Need.voice("de")).load(None)(["Guten Morgen"])
+print(audio.seconds > 0.5, "espeakng_loader" in open("/proc/self/maps").read())
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == [
         "True",
         str(not system),
     ]
-
-
-def test_threads_are_spread_over_workers_only_on_a_cpu():
-    assert Hardware("cpu", 1, 2).spread(4) == Hardware("cpu", 2, 1)
-    assert Hardware("cpu", 1, 16).spread(4) == Hardware("cpu", 4, 4)
-    assert Hardware("cuda", 1, 16).spread(4) == Hardware("cuda", 1, 16)
-
-
-def test_a_containers_quota_limits_the_cores(tmp_path):
-    quota = tmp_path / "cpu.max"
-    quota.write_text("50000 100000\n")
-    assert cores(quota) == 1
-    quota.write_text("max 100000\n")
-    assert cores(quota) == cores(tmp_path / "none")
 
 
 def test_asking_for_a_missing_gpu_is_an_error(monkeypatch):
@@ -112,21 +92,21 @@ def test_asking_for_a_missing_gpu_is_an_error(monkeypatch):
 
 def test_a_gpu_without_its_libraries_is_passed_over(monkeypatch, caplog):
     monkeypatch.setattr("ctranslate2.get_cuda_device_count", lambda: 1)
-    monkeypatch.setattr("dragoman.engines.runtime.hardware._CUBLAS", "no-such-library.so")
+    monkeypatch.setattr("dragoman.models.backends.ctranslate2._CUBLAS", "no-such-library.so")
     with BlockingDragoman() as dragoman:
         assert dragoman.translate("The book is new.", "de")[0].text == "Das Buch ist neu."
     assert "cuBLAS" in caplog.text
 
 
 def test_a_sentence_that_is_handed_over_early_is_the_same_as_at_the_end_of_its_batch(monkeypatch):
-    scores, real = [], seq2seq._output
-    monkeypatch.setattr(seq2seq, "_output", lambda *given: scores.append(given[2]) or real(*given))
+    scores, real = [], seq2seq._answer
+    monkeypatch.setattr(seq2seq, "_answer", lambda *given: scores.append(given[3]) or real(*given))
     with closing(Engines(settings.load().models)) as engines:
         model = engines.library.get(Need.translator("en", "de"))
     texts = ["The old house at the end of the street has been empty for many years.", "Good morning."]
     early = {}
-    batch = [Sentence(vocabulary(model).encode(text)) for text in texts]
-    engine = Seq2Seq(model, Hardware(), beam=1)
+    batch = [Sentence(text, *model.pair) for text in texts]
+    engine = model.load(Hardware())
     engine.eagerly(batch, early.__setitem__)
     assert not early  # Its first batch shows whether the shortlist's numbers are read right.
     scores.clear()
@@ -138,9 +118,9 @@ def test_a_sentence_that_is_handed_over_early_is_the_same_as_at_the_end_of_its_b
 def test_a_shortlist_keeps_a_targets_words_and_the_sources_names():
     with closing(Engines(settings.load().models)) as engines:
         model = engines.library.get(Need.translator("en", "de"), "google-t5/t5-small")
-    words, files = vocabulary(model), shortlist(model).files()
+    words, files = model.vocabulary, model.shortlist().files()
     rules = dict(line.split("\t") for line in files["vmap.txt"].decode().splitlines())
-    source = words.encode("My mother works for Microsoft in Chicago.")
+    source = samples.encoded(model, "My mother works for Microsoft in Chicago.")
     assert 10_000 < len(rules[" ".join(source[2:4])].split()) < 16_000
     translator = ctranslate2.Translator(str(model.path), files=files)
     short, whole = (translator.translate_batch([source], beam_size=1, use_vmap=on)[0] for on in (True, False))
@@ -151,11 +131,11 @@ def test_a_shortlist_keeps_a_targets_words_and_the_sources_names():
 def test_a_target_with_no_shortlist_has_every_token():
     with closing(Engines(settings.load().models)) as engines:
         models = [engines.library.get(Need.translator("en", to), "google-t5/t5-small") for to in ("ro", "de")]
-    batch = [Sentence(vocabulary(model).encode("The house is very big.")) for model in models]
+    batch = [Sentence("The house is very big.", *model.pair) for model in models]
     early = {}
-    outputs = Seq2Seq(models[0], Hardware(), beam=1).eagerly(batch, early.__setitem__)
-    assert "foarte mare" in vocabulary(models[0]).decode(outputs[0].tokens)
-    assert [early[row].tokens for row in (0, 1)] == [output.tokens for output in outputs]
+    outputs = models[0].load(Hardware()).eagerly(batch, early.__setitem__)
+    assert "foarte mare" in outputs[0].text
+    assert [early[row].text for row in (0, 1)] == [output.text for output in outputs]
 
 
 @pytest.mark.parametrize(("urgency", "parts"), [(Urgency.STREAM, 3), (Urgency.REQUEST, 2)])
@@ -172,5 +152,5 @@ async def test_a_listener_gets_the_first_clause_before_the_rest(urgency, parts):
         async def keep(event):
             said.extend([event.content.seconds] if isinstance(event, Message) else [])
 
-        await run(Graph(Node("voice", voice(engines, "en"))), inputs(), keep)
+        await run(Graph(Node("voice", voice_service(engines, "en"))), inputs(), keep)
     assert (len(said), min(said) > 1) == (parts, True)

@@ -2,6 +2,7 @@ import pytest
 from huggingface_hub import constants
 
 from dragoman.models import Library
+from dragoman.models.tasks import RecognitionModel, TranslationModel, VoiceModel
 from dragoman.settings import ModelSettings
 from tests.models.fake_hub import FakeHub
 
@@ -29,12 +30,17 @@ def folder(tmp_path):
 
 
 @pytest.fixture
-def library(hub, folder):
-    """Makes shelves. Each stands for a new run of the program."""
+def library(hub, folder, monkeypatch):
+    """Makes libraries. Each stands for a new run of the program. A `probe` stands in for the real."""
 
-    def make(*, probe=lambda need, model: None, progress=None, at=folder, **settings):
-        return Library(at, ModelSettings(**settings), probe, progress)
+    def make(*, probe=None, progress=None, at=folder, **settings):
+        if probe or not probed:
+            probed.append(probe)
+            for kind in (RecognitionModel, TranslationModel, VoiceModel):
+                monkeypatch.setattr(kind, "probe", lambda model: probe and probe(model.need, model))
+        return Library(at, ModelSettings(**settings), progress)
 
+    probed = []
     return make
 
 

@@ -9,7 +9,9 @@ import ctranslate2
 import numpy as np
 import safetensors.numpy
 
-from dragoman.models import vocabulary
+from dragoman.models import origins
+from dragoman.models.storage.folder import StagingFolder
+from dragoman.models.tasks import Sentence
 
 FIXTURES = Path(__file__).parent / "fixtures"
 ENGLISH, GERMAN = "The cat has seen the old seagull.", "Die Katze hat die alte Möwe gesehen."
@@ -46,10 +48,23 @@ def zipped(files):
     return buffer.getvalue()
 
 
+def encoded(model, text):
+    return model.encode(Sentence(text, *model.pair))
+
+
+def prompt(model):
+    return model.vocabulary.decode(tokens) or "".join(tokens) if (tokens := model.prompt(*model.pair)) else ""
+
+
 def translate(model, text):
-    words = vocabulary(model)
     translator = ctranslate2.Translator(str(model.path), intra_threads=1)
-    return words.decode(translator.translate_batch([words.encode(text)])[0].hypotheses[0])
+    return model.vocabulary.decode(translator.translate_batch([encoded(model, text)])[0].hypotheses[0])
+
+
+def convert(files, folder):
+    """Install the Transformers model in `files` into `folder`, with no probe."""
+    origin = origins.locate(str(files))
+    return origin.install(StagingFolder("sample", folder, folder, lambda *_: None, offline=True))
 
 
 def marian(form="safetensors"):

@@ -1,34 +1,47 @@
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import espeakng_loader
 
-from dragoman.models import Need, catalogue
+from dragoman.models import Need, catalogue, origins
+from dragoman.models.families.espeak import Espeak
+from dragoman.models.families.piper import Piper
+from dragoman.models.hardware import Hardware
 from tests.support.paths import ROOT
 
 
-def families(need):
-    return [entry.family for entry in catalogue.choices(need)]
+def names(need):
+    return [entry.name for entry in catalogue.choices(need)]
+
+
+def both_ways():
+    return {
+        target
+        for source, target in catalogue.pairs()
+        if source == "en" and names(Need.translator(target, "en"))
+    }
+
+
+def spoken():
+    own = {need.target for need in catalogue.entries()["espeak"].needs}
+    return own | both_ways()
 
 
 def test_thirty_languages_go_both_ways_and_have_a_piper_voice():
-    languages = {code for code in catalogue.languages() if "-" not in code} - {"en"}
+    languages = {code for code in both_ways() if "-" not in code}
     for code in languages:
-        assert (
-            families(Need.translator("en", code))[0] == families(Need.translator(code, "en"))[0] == "marian"
-        )
-        assert families(Need.voice(code))[-1] == "espeak"
-    assert sum(families(Need.voice(code)) == ["piper", "espeak"] for code in languages) >= 30
+        for need in (Need.translator("en", code), Need.translator(code, "en")):
+            assert names(need)[0].startswith("Helsinki-NLP/")
+        assert names(Need.voice(code))[-1] == "espeak"
+    assert sum(bool(Piper.by_name(names(Need.voice(code))[0])) for code in languages) >= 30
 
 
-def test_every_entry_is_complete_and_unique():
-    entries = catalogue.entries()
-    assert len({entry.name for entry in entries}) == len(entries)
+def test_every_entry_is_complete_and_has_an_origin():
+    entries = catalogue.entries().values()
     assert all(
-        entry.needs and entry.licence and (entry.megabytes or entry.family == "espeak") for entry in entries
+        entry.needs and entry.licence and (entry.megabytes or entry.name == "espeak") for entry in entries
     )
+    assert all(origins.published(entry.name).name == entry.name for entry in entries)
     codes = {code for entry in entries for need in entry.needs for code in (need.source, need.target) if code}
     assert all(re.fullmatch("[a-z]{2,3}|zh-Hant|pt-BR", code) for code in codes)
 
@@ -36,17 +49,12 @@ def test_every_entry_is_complete_and_unique():
 def test_espeak_has_every_voice_that_is_promised():
     files = Path(espeakng_loader.get_data_path()).glob("lang/**/*")
     offered = {file.name.lower() for file in files if file.is_file()}
-    assert {catalogue.espeak_voice(Need.voice(code)) for code in catalogue.voices()} <= offered
+    for language in sorted(spoken()):
+        model = Espeak("espeak", Path(), Need.voice(language))
+        [audio] = model.load(Hardware())(["1 2 3 ma ма"])
+        assert (model.voice in offered, audio.samples.any()) == (True, True), language
 
 
 def test_the_manual_lists_every_language():
     manual = (ROOT / "docs/models.md").read_text(encoding="utf-8")
-    assert catalogue.languages() <= set(re.findall(r"`([\w-]+)`", manual))
-
-
-def test_importing_the_package_loads_nothing_heavy():
-    code = "import sys, dragoman.models; print(*sys.modules)"
-    loaded = subprocess.run(
-        [sys.executable, "-c", code], capture_output=True, text=True, check=True
-    ).stdout.split()
-    assert not {"ctranslate2", "huggingface_hub", "numpy", "onnxruntime", "sentencepiece"} & set(loaded)
+    assert both_ways() <= set(re.findall(r"`([\w-]+)`", manual))

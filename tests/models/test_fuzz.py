@@ -7,8 +7,6 @@ import pytest
 
 from dragoman.errors import InputError, ModelError
 from dragoman.models import Library
-from dragoman.models.convert import convert
-from dragoman.models.files import LocalFiles
 from dragoman.settings import ModelSettings
 from tests.models import samples
 from tests.support import mutation
@@ -61,7 +59,7 @@ def converts(files, folder):
     (folder / "out").mkdir(parents=True)
     rest = {} if "config.json" in files else samples.without(samples.marian(), "model.safetensors")
     with mutation.refusing(ModelError, "^its? "):
-        return convert(LocalFiles(samples.write(folder, rest | files)), folder / "out", ignore)
+        return samples.convert(samples.write(folder, rest | files), folder / "out")
 
 
 @pytest.mark.parametrize("make", [safetensors, legacy, zipped, tables])
@@ -70,7 +68,7 @@ def test_a_checkpoint(make, tmp_path):
 
 
 def library(folder):
-    return Library(folder, ModelSettings(offline=True), ignore, None)
+    return Library(folder, ModelSettings(offline=True))
 
 
 @pytest.mark.parametrize("kind", ["argos", "export"])

@@ -18,7 +18,7 @@ def opus(pair):
 
 
 def names(route):
-    return [model.name for _, model in route]
+    return [model.name for model in route]
 
 
 def test_takes_the_first_choice_and_says_so_once(hub, library, folder, notices):
@@ -34,7 +34,8 @@ def test_takes_the_first_choice_and_says_so_once(hub, library, folder, notices):
 def test_a_refusal_falls_back_until_the_next_pull(hub, library, notices, status):
     hub.refusal, hub.repositories = status, {T5: samples.t5()}
     model = library().get(EN_DE)
-    assert (model.name, model.family, model.prefix) == (T5, "t5", "translate English to German: ")
+    assert (model.name, model.family) == (T5, "t5")
+    assert model.prompt("en", "de") == model.vocabulary.encode("translate English to German:")
     [notice] = notices()
     assert opus("en-de") in notice
     assert str(status) in notice
@@ -112,10 +113,10 @@ def test_a_language_with_no_model(hub, library, need):
 def test_voices_are_piper_and_then_espeak(hub, library):
     hub.repositories = {VOICES: samples.voice("pt/pt_PT/tugão/medium/pt_PT-tugão-medium")}
     portuguese = library().get(Need.voice("pt-BR"))
-    assert (portuguese.family, portuguese.path.name) == ("piper", "pt_PT-tugão-medium.onnx")
-    assert portuguese.path.with_suffix(".onnx.json").is_file()
+    assert (portuguese.family, portuguese.file.name) == ("piper", "pt_PT-tugão-medium.onnx")
+    assert portuguese.file.with_suffix(".onnx.json").is_file()
     chinese = library().get(Need.voice("zh-Hant"))
-    assert (chinese.family, chinese.path, chinese.voice) == ("espeak", None, "cmn")
+    assert (chinese.family, chinese.voice) == ("espeak", "cmn")
 
 
 def test_variants_get_their_own_target_tokens(hub, library):
@@ -124,7 +125,9 @@ def test_variants_get_their_own_target_tokens(hub, library):
         opus("tc-big-en-pt"): samples.relabelled(">>por<<"),
         opus("zh-en"): samples.bilingual(),
     }
-    prefixes = [library().get(Need.translator("en", target)).prefix for target in ("zh", "zh-Hant", "pt-BR")]
+    prefixes = [
+        samples.prompt(library().get(Need.translator("en", target))) for target in ("zh", "zh-Hant", "pt-BR")
+    ]
     assert prefixes == [">>cmn_Hans<<", ">>cmn_Hant<<", ">>por<<"]
     assert library().get(Need.translator("zh-Hant", "en")).name == opus("zh-en")
 
@@ -144,7 +147,7 @@ def test_a_direct_model_is_one_leg(hub, library):
 def test_a_refused_direct_model_is_not_asked_for_again_until_a_pull(hub, library):
     hub.repositories = {opus("de-en"): samples.bilingual(), opus("en-fr"): samples.bilingual()}
     route = library().route("de", "fr")
-    assert [need for need, _ in route] == [Need.translator("de", "en"), EN_FR]
+    assert [model.need for model in route] == [Need.translator("de", "en"), EN_FR]
     assert names(route) == [opus("de-en"), opus("en-fr")]
 
     hub.repositories[opus("de-fr")] = samples.bilingual()

@@ -41,14 +41,14 @@ def test_a_folder_of_weights_is_converted_again_when_it_changes(use, tmp_path):
     first = use(source)
     assert use(source) == first
     samples.write(source, samples.relabelled(">>de<<"))
-    assert (first.prefix, use(source).prefix) == (">>deu<<", ">>de<<")
+    assert (samples.prompt(first), samples.prompt(use(source))) == (">>deu<<", ">>de<<")
 
 
 @pytest.mark.parametrize("packed", [True, False])
 def test_an_argos_package(use, tmp_path, packed):
     files = samples.argos()
     model = use(samples.argos_file(tmp_path, files) if packed else samples.write(tmp_path / "en_de", files))
-    assert (model.family, model.prefix) == ("argos", "")
+    assert (model.family, samples.prompt(model)) == ("argos", "")
     assert samples.translate(model, samples.ENGLISH) == samples.GERMAN
 
 
@@ -63,7 +63,7 @@ def test_an_argos_package(use, tmp_path, packed):
         (samples.without(samples.ready(), "source.spm"), "source.spm"),
         (samples.without(samples.marian(), "model.safetensors"), "no model.safetensors or"),
         (samples.relabelled(">>fra<<"), "no >>token<< for de"),
-        ({"notes.txt": b""}, "no config.json"),
+        ({"notes.txt": b""}, "lacks the files of any model.*config.json"),
     ],
 )
 def test_an_unusable_folder_is_explained(use, tmp_path, files, complaint):
@@ -79,7 +79,7 @@ def test_an_unusable_folder_is_explained(use, tmp_path, files, complaint):
         ("absent.argosmodel", "no such file"),
         ("absent", "owner/model"),
         ("a/b--c", "owner/model"),
-        ("a b/c/d", "not a file"),
+        ("a b/c/d", "no such file"),
         ("espeak", "cannot translate"),
     ],
 )
@@ -93,7 +93,7 @@ def test_a_setting_adds_a_language_to_the_routes(hub, library):
     hub.repositories = {"me/mine": samples.bilingual(), "Helsinki-NLP/opus-mt-en-de": samples.marian()}
     configured = library(translators={"zu-en": "me/mine", "pt-BR-zh-Hant": "me/mine"})
     assert {("zu", "en"), ("pt-BR", "zh-Hant")} <= configured.pairs()
-    assert [model.name for _, model in configured.route("zu", "de")] == [
+    assert [model.name for model in configured.route("zu", "de")] == [
         "me/mine",
         "Helsinki-NLP/opus-mt-en-de",
     ]
@@ -103,7 +103,7 @@ def test_voices(hub, library, tmp_path):
     hub.repositories = {"rhasspy/piper-voices": samples.voice("de/de_DE/eva_k/x_low/de_DE-eva_k-x_low")}
     own = samples.write(tmp_path, samples.voice("own")) / "own.onnx"
     configured = library(voices={"de": "de_DE-eva_k-x_low", "fr": str(own), "pt": "espeak"})
-    assert configured.get(Need.voice("de")).path.name == "de_DE-eva_k-x_low.onnx"
+    assert configured.get(Need.voice("de")).file.name == "de_DE-eva_k-x_low.onnx"
     assert configured.get(Need.voice("fr")).path == own
     assert configured.get(Need.voice("pt-BR")).voice == "pt-br"
 

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from huggingface_hub import hf_hub_download
 
-from dragoman.models import Library, Need, vocabulary
+from dragoman.models import Library, Need
+from dragoman.models.families.whisper import Whisper
 from dragoman.settings import ModelSettings
 from tests.models import samples
 
@@ -18,7 +19,7 @@ EN_DE = Need.translator("en", "de")
 
 def get(folder, need, wanted):
     settings = ModelSettings(recognizer=str(wanted), translators={"en-de": str(wanted)})
-    return Library(folder, settings, lambda need, model: None).get(need)
+    return Library(folder, settings).get(need)
 
 
 @pytest.fixture(scope="module")
@@ -41,11 +42,11 @@ def test_a_ready_t5_folder_with_only_tokenizer_json_reads_text_the_same_way(t5, 
     ready = shutil.copytree(t5.path, tmp_path / "ready", ignore=shutil.ignore_patterns("spiece.model"))
     shutil.copyfile(hf_hub_download(t5.name, "tokenizer.json"), ready / "tokenizer.json")
     model = get(tmp_path / "models", EN_DE, ready)
-    assert (model.family, model.path, model.prefix) == ("t5", ready, t5.prefix)
-    ours, theirs = vocabulary(t5), vocabulary(model)
+    assert (model.family, model.path, samples.prompt(model)) == ("t5", ready, samples.prompt(t5))
+    ours, theirs = t5.vocabulary, model.vocabulary
     for text in ("Open the map, please.", "Größe: {x} 😀…"):
         assert theirs.encode(text) == ours.encode(text)
-    assert theirs.encode("a </s> b <pad>").count("</s>") == 1
+    assert samples.encoded(model, "a </s> b <pad>").count("</s>") == 1
     assert [theirs.reads(character) for character in "ä{Ö"] == [True, False, False]
 
 
@@ -73,7 +74,7 @@ def test_whisper_keeps_its_decoding_settings(whisper):
     assert config["lang_ids"] == sorted(published["lang_to_id"].values())
 
 
-def test_a_whisper_shaped_like_turbo_converts(whisper, tmp_path):
+def test_a_whisper_shaped_like_turbo_converts(monkeypatch, whisper, tmp_path):
     """Untrained, with 128 mel bands, a decoder shallower than its encoder, and no generation settings."""
     width, size = 8, 51866
     shapes = {"model.decoder.embed_tokens.weight": (size, width)}
@@ -96,6 +97,7 @@ def test_a_whisper_shaped_like_turbo_converts(whisper, tmp_path):
         "model.safetensors": samples.random_weights(shapes),
     }
 
+    monkeypatch.setattr(Whisper, "probe", lambda _: None)  # Its weights are random.
     model = get(tmp_path / "models", Need.recognizer(), samples.write(tmp_path / "turbo", files))
     loaded = ctranslate2.models.Whisper(str(model.path), intra_threads=1)
     features = ctranslate2.StorageView.from_array(np.zeros((1, 128, 3000), "f4"))

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from dragoman import BlockingDragoman, Dragoman, DragomanError, InputError
-from dragoman.engines.backends.seq2seq import Seq2Seq
+from dragoman.models.backends.seq2seq import Seq2Seq
 from tests.support.speech import HELLO, STORY
 
 

@@ -52,7 +52,7 @@ class Stretch:
         energy = np.cumsum(
             np.square(self.audio.samples[int(start * rate) : int(end * rate)], dtype=np.float64)
         )
-        # Late in the lull: words fade slowly and start sharply, and Whisper drops one whose end is cut.
+        # Late in the lull: words fade slowly and start sharply, and a recogniser drops one whose end is cut.
         return start + (int((energy[width:] - energy[:-width]).argmin()) + width * 0.75) / rate
 
     def halves(self) -> list[Self]:

@@ -10,7 +10,7 @@ from dragoman.errors import DragomanError
 
 __all__ = ["VERSION", "DecodeError", "Frame", "Frames", "Packet", "ProtocolError"]
 
-VERSION = 1
+VERSION = 2
 
 _compiled = descriptor_pb2.FileDescriptorSet.FromString(
     (resources.files(__package__) / "cluster.binpb").read_bytes()

@@ -1,36 +1,51 @@
 """Translations of recent sentences, so that a repeat costs no model time."""
 
 import sys
+from collections.abc import Hashable, Mapping
+from typing import Any, NamedTuple
 
 from cachetools import LRUCache
 
 from dragoman.text.protection.protect import Protected
 
-# The tenant, the engine, the source language, the target and the sentence. Were tenants to share entries,
-# one could tell by the speed of an answer what another had sent.
-CacheKey = tuple[str, str, str, str, str]
-
 _BOOKKEEPING = 500
 
 
+class CacheKey(NamedTuple):
+    """Were tenants to share entries, one could tell by the speed of an answer what another had sent."""
+
+    tenant: str
+    engine: Hashable
+    source: str | None
+    target: str
+    text: str
+
+
+class Translated(NamedTuple):
+    """A sentence's translation, and the metadata that its translator gave with it."""
+
+    result: Protected
+    meta: Mapping[str, Any]
+
+
 class Cache:
-    """Holds up to `limit` bytes, and forgets the least recently used first."""
+    """An LRU cache of up to `limit` bytes."""
 
     def __init__(self, limit: int) -> None:
         self.hits = self.misses = 0
-        self._entries: LRUCache[CacheKey, tuple[Protected, int]] = LRUCache(limit, lambda entry: entry[1])
+        self._entries: LRUCache[CacheKey, tuple[Translated, int]] = LRUCache(limit, lambda entry: entry[1])
 
     @property
     def size(self) -> int:
         return int(self._entries.currsize)
 
-    def get(self, key: CacheKey) -> Protected | None:
+    def get(self, key: CacheKey) -> Translated | None:
         entry = self._entries.get(key)
         self.hits += entry is not None
         self.misses += entry is None
         return entry[0] if entry else None
 
-    def put(self, key: CacheKey, translation: Protected) -> None:
-        size = sys.getsizeof(key[-1]) + sys.getsizeof(translation.text) + _BOOKKEEPING
-        if size <= self._entries.maxsize:
-            self._entries[key] = translation, size
+    def put(self, key: CacheKey, translated: Translated) -> None:
+        texts = key.text, translated.result.text, repr(translated.meta)
+        if (size := sum(map(sys.getsizeof, texts)) + _BOOKKEEPING) <= self._entries.maxsize:
+            self._entries[key] = translated, size

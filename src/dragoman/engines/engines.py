@@ -6,42 +6,40 @@ import time
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache, partial
-from typing import Any, Self, TypeVar
+from functools import cache
+from typing import Any, Generic, Self, TypeVar
 
 from dragoman import languages
-from dragoman.engines import probes
-from dragoman.engines.backends.seq2seq import Hypothesis, Sentence, beam_for
 from dragoman.engines.cache import Cache
-from dragoman.engines.families.whisper import Clip, Heard
-from dragoman.engines.lanes import Engine, Lanes
-from dragoman.engines.runtime.budget import memory_budget
-from dragoman.engines.runtime.hardware import Hardware
+from dragoman.engines.runtime.lanes import Engine, Lanes
 from dragoman.engines.runtime.model_pool import ModelPool
 from dragoman.engines.runtime.threads import Threads
-from dragoman.errors import DragomanError, LanguageError, ModelError, SettingsError
-from dragoman.flow import Audio, shared
-from dragoman.models import Library, Model, Need, Progress, Vocabulary, vocabulary
+from dragoman.errors import DragomanError, LanguageError, ModelError
+from dragoman.flow import shared
+from dragoman.models import Library, Model, Need, Progress
+from dragoman.models.backends.ctranslate2 import choose_device
+from dragoman.models.hardware import Hardware, cores, memory_budget
+from dragoman.models.routes import are_interchangeable, routes
+from dragoman.models.tasks import RecognitionModel, TranslationModel, VoiceModel
 from dragoman.settings import ModelSettings, models_folder
 
 T = TypeVar("T")
+M = TypeVar("M")
 
 # A server asks the hub for a model that it could not have at most this often, in seconds.
 _ASK_AGAIN = 10.0
 
 
 @dataclass(frozen=True, slots=True)
-class Leg:
-    """A text model, set up for one pair of languages."""
+class ModelEngine(Generic[M]):
+    """A model from the library, and the engine that runs it."""
 
-    source: str
-    target: str
-    vocabulary: Vocabulary
-    engine: Engine[Sentence, Hypothesis]
+    model: M
+    engine: Engine[Any, Any]
 
 
 class Engines:
-    """When `serving` many callers, bulk work gets a lane of its own."""
+    """One process's models, with their memory, cache and threads. `serving` gives bulk work its own lane."""
 
     def __init__(
         self,
@@ -52,42 +50,42 @@ class Engines:
         cache_size: int = 0,
     ) -> None:
         self.offered = [languages.normalize(name) for name in settings.languages]
-        self.library = Library(models_folder(), _canonical(settings), probes.probe, self.report)
+        self.library = Library(
+            models_folder(), settings.model_copy(update={"languages": self.offered}), self.report
+        )
         self.pool = ModelPool(settings.memory or memory_budget())
         self.cache = Cache(cache_size)
         self.threads = Threads()
-        self._serving = serving
         self.timeout = settings.timeout if serving else None
-        self.lanes = cache(lambda: Lanes(Hardware.of(settings), self.pool, self.timeout))
-        self._settings = settings
+        self.lanes = Lanes(self.pool, self.timeout)
+        self._hardware = cache(
+            lambda: Hardware(choose_device(settings.device), 1, settings.threads or cores())
+        )
+        self._serving = serving
         self._progress = progress
-        self._named: dict[str, str] = {}
+        self._named: str | None = None
         self._closed = threading.Event()
-        self._found: dict[Hashable, Future[Any]] = {}
+        self._found: dict[Hashable, Future[list[ModelEngine[Any]]]] = {}
         self._kept: dict[Hashable, Any] = {}
         self._failed: dict[Hashable, float] = {}
         # One download must not hold up a model that is already here.
-        self._threads = ThreadPoolExecutor(64, "dragoman-find")
+        self._finders = ThreadPoolExecutor(64, "dragoman-find")
 
-    def naming(self, task: str, model: str) -> Self:
-        """The same loaded models and cache, but with this one model for every need of a task."""
+    def naming(self, model: str | None) -> Self:
+        """A view of the same loaded models and cache, which takes this one model for every need."""
         view = copy.copy(self)
-        view._named = {**self._named, task: model}
+        view._named = model
         return view
 
-    async def recognizer(self) -> Engine[Clip, Heard]:
-        return await self._once(
-            Need.recognizer(), lambda need: self.lanes().recognizer(self._model(need), self.offered)
-        )
+    async def recognizer(self) -> ModelEngine[RecognitionModel]:
+        return (await self._once(Need.recognizer()))[0]
 
-    async def route(self, source: str, target: str) -> list[Leg]:
+    async def route(self, source: str, target: str) -> list[ModelEngine[TranslationModel]]:
         """The models that lead from one language to another: none, one, or two through English."""
-        if _same(source, target):
-            return []
-        return await self._once(Need.translator(source, target), self._route)
+        return [] if source == target else await self._once(Need.translator(source, target))
 
-    async def voice(self, language: str) -> Engine[str, Audio]:
-        return await self._once(Need.voice(language), lambda need: self.lanes().voice(self._model(need)))
+    async def voice(self, language: str) -> ModelEngine[VoiceModel]:
+        return (await self._once(Need.voice(language)))[0]
 
     def kept(self, key: Hashable, make: Callable[[], T]) -> T:
         """One of a thing for all callers. If it has a `close`, it is closed with the engines."""
@@ -98,19 +96,11 @@ class Engines:
 
     def covers(self, source: str, target: str) -> bool:
         """Whether models are known that lead from one to the other. They may turn out not to be had."""
-
-        def direct(source: str, target: str) -> bool:
-            return _same(source, target) or self.library.covers(Need.translator(source, target))
-
-        return (
-            "translate" in self._named
-            or direct(source, target)
-            or (direct(source, "en") and direct("en", target))
-        )
+        return bool(self._named or routes(source, target, self.library.has_pair))
 
     def has_route(self, source: str, target: str) -> bool:
         """Whether `route` would answer at once."""
-        search = self._found.get((Need.translator(source, target), self._named.get("translate")))
+        search = self._found.get((Need.translator(source, target), self._named))
         return source == target or bool(search and search.done() and not search.exception())
 
     def language(self, name: str) -> str:
@@ -134,62 +124,39 @@ class Engines:
         while self._kept:
             getattr(self._kept.popitem()[1], "close", lambda: None)()
         self.pool.close()
-        self._threads.shutdown(cancel_futures=True)
+        self._finders.shutdown(cancel_futures=True)
         self.threads.close()
         self._found.clear()
 
-    async def _once(self, need: Need, find: Callable[[Need], T]) -> T:
+    async def _once(self, need: Need) -> list[ModelEngine[Any]]:
         """Everyone who asks during a download shares it. One that failed is tried again by a later call."""
         if self._closed.is_set():
             raise DragomanError("Dragoman was closed")
         for key, until in list(self._failed.items()):
             if until <= time.monotonic():
                 del self._failed[key], self._found[key]
-        key = need, self._named.get(need.task)
+        key = need, self._named
         if key not in self._found:
-            self._found[key] = self._threads.submit(partial(self._find, key, find, need))
-        future: Future[T] = self._found[key]
+            self._found[key] = self._finders.submit(self._find, need)
+        future = self._found[key]
         if not future.done():
             return await shared(future)
         if error := future.exception():
             raise error.with_traceback(None)
         return future.result()
 
-    def _find(self, key: Hashable, find: Callable[[Need], T], need: Need) -> T:
+    def _find(self, need: Need) -> list[ModelEngine[Any]]:
         try:
-            return find(need)
+            hardware = self._hardware()
+            return [ModelEngine(model, self.lanes.of_model(model, hardware)) for model in self._models(need)]
         except Exception as error:
-            self._failed[key] = time.monotonic() + _ASK_AGAIN * (
-                self._serving and isinstance(error, ModelError)
-            )
+            delay = _ASK_AGAIN if self._serving and isinstance(error, ModelError) else 0
+            self._failed[need, self._named] = time.monotonic() + delay
             raise
 
-    def _model(self, need: Need) -> Model:
-        return self.library.get(need, self._named.get(need.task))
-
-    def _route(self, need: Need) -> list[Leg]:
-        assert need.source
-        assert need.target
-        named = need.task in self._named
-        return [
-            Leg(str(leg.source), str(leg.target), vocabulary(model), engine)
-            for leg, model in (
-                [(need, self._model(need))] if named else self.library.route(need.source, need.target)
-            )
-            for engine in [self.lanes().translator(model, beam_for(model, self._settings.beam))]
-        ]
-
-
-def _same(source: str, target: str) -> bool:
-    return source == target or languages.base(source) == languages.base(target) == "pt"
-
-
-def _canonical(settings: ModelSettings) -> ModelSettings:
-    """The settings with the languages in their keys as canonical codes."""
-    translators = {}
-    for key, model in settings.translators.items():
-        if not (pair := languages.pair(key)):
-            raise SettingsError(f"models.translators.{key}: name a pair of languages, such as en-de")
-        translators["-".join(pair)] = model
-    voices = {languages.normalize(key): model for key, model in settings.voices.items()}
-    return settings.model_copy(update={"translators": translators, "voices": voices})
+    def _models(self, need: Need) -> list[Model[Any, Any]]:
+        if not (need.source and need.target):
+            return [self.library.get(need, self._named)]
+        if not self._named:
+            return self.library.route(need.source, need.target)
+        return [] if are_interchangeable(need.source, need.target) else [self.library.get(need, self._named)]

@@ -34,5 +34,20 @@ def merged(parts: Sequence[Message[str]]) -> Message[str]:
     return retimed(replace(parts[-1], content=text, meta=meta))
 
 
+def texts_of(message: Message[str]) -> list[str]:
+    """The text of each of its passages, or else its whole text."""
+    return [passage.text for passage in message.meta.get("passages") or ()] or [message.content]
+
+
+def reworded(message: Message[str], texts: Sequence[str], language: str) -> Message[str]:
+    """With these in the place of its `texts_of`, at the same times."""
+    meta = dict(message.meta)
+    if passages := meta.get("passages"):
+        meta["passages"] = [
+            Passage(old.start, old.end, new) for old, new in zip(passages, texts, strict=True)
+        ]
+    return replace(message, content=separator(language).join(texts), meta=meta)
+
+
 def _letters(text: str) -> str:
     return "".join(text.split())

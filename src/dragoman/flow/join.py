@@ -14,10 +14,12 @@ from dragoman.flow.pipe import FellBehind, Pipe
 
 
 @asynccontextmanager
-async def join(inputs: Mapping[str, Pipe], deadline: float | None, optional: Set[str]) -> AsyncIterator[Pipe]:
+async def join(
+    inputs: Mapping[str, Pipe], deadline: float | None, optional: Set[str], needs_all: bool
+) -> AsyncIterator[Pipe]:
     """The one pipe that a node with several inputs reads."""
     merged = Pipe()
-    merging = asyncio.create_task(_merge(inputs, deadline, optional, merged))
+    merging = asyncio.create_task(_merge(inputs, deadline, optional, needs_all, merged))
     try:
         yield merged
     finally:
@@ -26,7 +28,7 @@ async def join(inputs: Mapping[str, Pipe], deadline: float | None, optional: Set
 
 
 async def _merge(
-    inputs: Mapping[str, Pipe], deadline: float | None, optional: Set[str], merged: Pipe
+    inputs: Mapping[str, Pipe], deadline: float | None, optional: Set[str], needs_all: bool, merged: Pipe
 ) -> None:
     """Pass on the first input's drafts as they come, then every input's finals, in the order of `inputs`.
 
@@ -67,6 +69,8 @@ async def _merge(
         async with asyncio.timeout(None) as limit, asyncio.TaskGroup() as readers:
             for name, pipe in inputs.items():
                 readers.create_task(read(name, pipe))
+    if needs_all and missing:
+        finals.clear()
     messages = [message for name in inputs for message in finals.get(name, ())]
     shared = _pooled(messages, missing)
     for message in messages:

@@ -46,12 +46,34 @@ INNER = frozenset(
         "speech",
         "no_speech",
         "line",
-        "lacking",
+        "via_english",
+        "into_english",
         "read",
-        "owed",
+        "answer_required",
         "thorough",
     }
 )
+
+
+KNOWN = INNER | {
+    "source",
+    "target",
+    "language",
+    "start",
+    "end",
+    "engine",
+    "warnings",
+    "confidence",
+    "annotations",
+    "missing",
+    "chosen",
+    "voice",
+}
+
+
+def custom_meta(meta: Mapping[str, Any]) -> dict[str, Any]:
+    """The metadata that Dragoman does not know, and so some service of the operator's has set."""
+    return {key: value for key, value in meta.items() if key not in KNOWN}
 
 
 def without_words(meta: Mapping[str, Any]) -> dict[str, Any]:

@@ -45,7 +45,8 @@ class Service(Generic[In, Out]):
     """A callable, with the content that it takes and gives. `None` stands for any content.
 
     Its results name `engine` among those that made them, unless it emits an `engine` of its own. Mere
-    `plumbing` adds no annotation. With a `remote`, a worker may run it.
+    `plumbing` adds no annotation. A join that `needs_all` fails if any of its inputs does. With a `remote`, a
+    worker may run it.
     """
 
     call: Callable[[Inbox[In], Emit[Out]], Awaitable[None]]
@@ -53,6 +54,7 @@ class Service(Generic[In, Out]):
     gives: type[Out] | None = None
     engine: str | None = None
     plumbing: bool = False
+    needs_all: bool = False
     remote: Remote | None = None
 
     async def serve(

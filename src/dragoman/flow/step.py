@@ -48,7 +48,7 @@ class Step:
             if len(self.inputs) == 1:
                 await self._serve(*self.inputs.values())
             else:
-                async with join(self.inputs, self.deadline, self.optional) as merged:
+                async with join(self.inputs, self.deadline, self.optional, self.service.needs_all) as merged:
                     await self._serve(merged)
         except Exception as raised:
             error = raised

@@ -1,134 +1,68 @@
 """The models that Dragoman takes unless told otherwise. The facts are in catalogue.toml."""
 
 import tomllib
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
-from typing import Any
 
-from dragoman.models.need import ESPEAK, Family, Need
-
-_UNKNOWN_LICENCE = "see the model's card"
-_VOICE_LICENCE = "see the voice's model card"
+from dragoman.models.need import Need
 
 
 @dataclass(frozen=True, slots=True)
 class CatalogueEntry:
+    """`megabytes` is the size of the download. Conversion shrinks float32 weights to about a quarter."""
+
     name: str
-    family: Family
     megabytes: int
-    """The size of the download. Conversion shrinks float32 weights to about a quarter."""
-    approximate: bool
-    """Whether the size is an estimate from the model's architecture."""
     licence: str
     needs: tuple[Need, ...]
+    follows_instructions: bool = False
 
 
 @cache
-def entries() -> tuple[CatalogueEntry, ...]:
-    """Every model. Among those that serve one need, the better comes first."""
-    data = _data()
-    spoken = tuple(Need.voice(code) for code in _espeak_voices())
-    return (
-        *(entry for group in data["group"] for entry in _group(group)),
-        *(
-            CatalogueEntry(
-                name, "piper", voice["megabytes"], False, _VOICE_LICENCE, (Need.voice(voice["speaks"]),)
-            )
-            for name, voice in data["piper"].items()
-        ),
-        CatalogueEntry(ESPEAK, "espeak", 0, False, "GPL-3.0-or-later", spoken),
-    )
+def entries() -> dict[str, CatalogueEntry]:
+    """Every model by its name. Among those that serve one need, the better comes first."""
+    data = tomllib.loads(files(__package__).joinpath("catalogue.toml").read_text(encoding="utf-8"))
+    found = []
+    for group in data["group"]:
+        serves = {name: name.replace("-", ">") for name in group.get("models", "").split()}
+        for name, pairs in (serves | group.get("serves", {})).items():
+            if group.get("recognises"):
+                needs: tuple[Need, ...] = (Need.recognizer(),)
+            else:
+                needs = tuple(Need.translator(*pair.split(">")) for pair in pairs.split())
+            name, instructed = group.get("prefix", "") + name, group.get("follows_instructions", False)
+            found.append(CatalogueEntry(name, group["megabytes"], group["licence"], needs, instructed))
+    for name, voice in data["voices"].items():
+        terms = voice.get("licence", "see the voice's model card")
+        found.append(
+            CatalogueEntry(name, voice["megabytes"], terms, (*map(Need.voice, voice["speaks"].split()),))
+        )
+    return {entry.name: entry for entry in found}
 
 
 def choices(need: Need) -> list[CatalogueEntry]:
     """The models that could serve a need, best first."""
-    wider = need.widened()
-    serving = [entry for wanted in wider for entry in entries() if wanted in entry.needs]
-    # A real voice for the plain language is better than eSpeak NG's for the variant.
-    return sorted(dict.fromkeys(serving), key=lambda entry: entry.family == "espeak")
+    serving = [entry for wider in need.widened() for entry in entries().values() if wider in entry.needs]
+    # A neural voice for the plain language is better than one with no download for the variant.
+    return sorted(dict.fromkeys(serving), key=lambda entry: not entry.megabytes)
 
 
 def may_serve(name: str, need: Need) -> bool:
-    """False of a listed translator and a pair that it was not trained for. Flan-T5 follows instructions."""
-    listed = [each for entry in entries() if entry.name == name for each in entry.needs]
-    if need.task != "translate" or not listed or "flan" in name:
-        return True
-    return any(wider in listed for wider in need.widened())
+    """False for a listed translator and a pair that it was not trained for."""
+    entry = entries().get(name)
+    return need.task != "translate" or not entry or entry.follows_instructions or entry in choices(need)
+
+
+def needs_no_download(name: str) -> bool:
+    return name in entries() and not entries()[name].megabytes
 
 
 def pairs() -> set[tuple[str, str]]:
     """The pairs that have a model of their own. Others go through English."""
-    return {
-        (need.source, need.target)
-        for entry in entries()
-        for need in entry.needs
-        if need.source and need.target
-    }
-
-
-def languages() -> set[str]:
-    """The languages that are translated both to and from English."""
-    targets = {target for source, target in pairs() if source == "en"}
-    return {"en"} | {code for code in targets if choices(Need.translator(code, "en"))}
-
-
-def voices() -> set[str]:
-    """The languages that can be spoken."""
-    spoken = {
-        need.target for entry in entries() for need in entry.needs if need.task == "speak" and need.target
-    }
-    return spoken | {code for code in languages() if choices(Need.voice(code))}
+    needs = (need for entry in entries().values() for need in entry.needs)
+    return {(need.source, need.target) for need in needs if need.source and need.target}
 
 
 def licence(name: str) -> str:
-    return next((entry.licence for entry in entries() if entry.name == name), _UNKNOWN_LICENCE)
-
-
-def english_name(language: str) -> str:
-    """What T5's prompt calls a language."""
-    return str(_data()["names"].get(language, language))
-
-
-def marian_labels(language: str) -> list[str]:
-    """What a multilingual OPUS-MT model may call a language, best first."""
-    if labels := _data()["marian-labels"].get(language):
-        return list(labels.split())
-    import langcodes
-
-    try:
-        three = langcodes.Language.get(language, normalize=False).to_alpha3()
-    except (LookupError, ValueError):
-        return [language]
-    return [three, language, f"{three}_Latn"]
-
-
-def espeak_voice(need: Need) -> str | None:
-    known = _espeak_voices()
-    return next((known[wider.target] for wider in need.widened() if wider.target in known), None)
-
-
-def _espeak_voices() -> dict[str, str]:
-    espeak = _data()["espeak"]
-    return {code: code for code in espeak["same"].split()} | dict(espeak["renamed"])
-
-
-def _group(group: dict[str, Any]) -> Iterator[CatalogueEntry]:
-    family, approximate = group["family"], group.get("approximate", False)
-    serves = {name: name.replace("-", ">") for name in group.get("models", "").split()} | group.get(
-        "serves", {}
-    )
-    for name, words in serves.items():
-        needs = tuple(
-            Need.recognizer() if family == "whisper" else Need.translator(*word.split(">"))
-            for word in words.split()
-        )
-        yield CatalogueEntry(
-            group.get("prefix", "") + name, family, group["megabytes"], approximate, group["licence"], needs
-        )
-
-
-@cache
-def _data() -> dict[str, Any]:
-    return tomllib.loads(files("dragoman.models").joinpath("catalogue.toml").read_text(encoding="utf-8"))
+    return entries()[name].licence if name in entries() else "see the model's card"

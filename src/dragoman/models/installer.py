@@ -1,65 +1,56 @@
-"""Putting models on the shelf. Nothing is kept that has not passed the probe."""
+"""Putting models into the library. Nothing is kept that has not passed its probe."""
 
-from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 from zipfile import ZipFile
 
 from dragoman.errors import ModelError
-from dragoman.models import archive, argos, catalogue, zips
+from dragoman.models import catalogue, families, origins
 from dragoman.models.failures import Unusable
-from dragoman.models.need import ESPEAK, Family, Model, Need
-from dragoman.models.origins import InPlace, ToShelve
-from dragoman.models.progress import Progress
-from dragoman.models.records import Manifest
-from dragoman.models.serving import serve
-from dragoman.models.storage import StagingFolder, Storage
-
-Probe = Callable[[Need, Model], None]
-"""Tries a new model out, and raises ModelError if it does not work."""
+from dragoman.models.model import InPlace, Model, Origin
+from dragoman.models.need import Need
+from dragoman.models.storage import archive, zips
+from dragoman.models.storage.folder import StagingFolder, Storage
+from dragoman.models.storage.records import Manifest
+from dragoman.settings import ModelSettings
 
 
 class Installer:
-    def __init__(self, storage: Storage, probe: Probe, progress: Progress) -> None:
+    def __init__(self, storage: Storage, settings: ModelSettings) -> None:
         self._storage = storage
-        self._probe = probe
-        self._progress = progress
+        self._settings = settings
 
-    def shelved(self, need: Need, name: str) -> Model | None:
+    def at_hand(self, need: Need, name: str) -> Model[Any, Any] | None:
         """The named model, if having it takes no work."""
-        if name == ESPEAK:
-            return serve(need, name, "espeak", None)
-        manifest = self._storage.find(name)
-        return serve(need, name, manifest.family, self._storage.path(name)) if manifest else None
+        if manifest := self._storage.find(name):
+            return self._set_up(need, InPlace(name, manifest.family, self._storage.path(name)))
+        if catalogue.needs_no_download(name) and isinstance(origin := origins.published(name), InPlace):
+            return self._set_up(need, origin)
+        return None
 
-    def obtain(self, need: Need, origin: InPlace | ToShelve) -> Model:
+    def obtain(self, need: Need, origin: Origin, *, offline: bool) -> Model[Any, Any]:
         if isinstance(origin, InPlace):
-            return serve(need, origin.name, origin.family, origin.path)
-        if model := self.shelved(need, origin.name):
+            return self._set_up(need, origin)
+        if model := self.at_hand(need, origin.name):
             return model
-        with self._storage.stage(origin.name) as stage:
+        with self._storage.stage(origin.name, offline=offline) as stage:
             # Whoever held the lock before us has probably done the work.
-            if model := self.shelved(need, origin.name):
+            if model := self.at_hand(need, origin.name):
                 return model
-            manifest = self._approve(need, origin.name, origin.build(stage), stage)
+            manifest = self._approve(need, origin.install(stage), stage)
             self._storage.keep(stage, manifest)
-        return serve(need, manifest.name, manifest.family, self._storage.path(manifest.name))
+        return self._set_up(need, InPlace(origin.name, manifest.family, self._storage.path(origin.name)))
 
     def import_(self, file: Path) -> list[str]:
-        """Take in an exported archive or an Argos package, and return the names of its models."""
+        """Take in an exported archive or a family's own package, and return the names of its models."""
         with zips.opened(file) as opened:
-            return (
-                self._import_export(opened)
-                if archive.INDEX in opened.namelist()
-                else self._import_argos(opened)
-            )
-
-    def _import_argos(self, opened: ZipFile) -> list[str]:
-        package = argos.describe(opened)
+            if archive.INDEX in opened.namelist():
+                return self._import_export(opened)
+        need, package = origins.package(file)
         with self._storage.stage(package.name) as stage:
-            argos.unpack(opened, stage.model, self._progress)
-            self._storage.keep(stage, self._approve(package.need, package.name, "argos", stage))
-        self._storage.remember({package.need: package.name})
+            self._storage.keep(stage, self._approve(need, package.install(stage), stage))
+        self._storage.remember({need: package.name})
         return [package.name]
 
     def _import_export(self, opened: ZipFile) -> list[str]:
@@ -70,9 +61,9 @@ class Installer:
         with ExitStack() as held:
             stages = [held.enter_context(self._storage.stage(manifest.name)) for manifest in manifests]
             for stage, manifest in zip(stages, manifests, strict=True):
-                archive.unpack(opened, manifest, stage.model, self._progress)
+                archive.unpack(opened, manifest, stage)
                 try:
-                    self._approve(manifest.probed_for, manifest.name, manifest.family, stage)
+                    self._approve(manifest.probed_for, manifest.family, stage)
                 except Unusable as failure:
                     raise Unusable(f"{manifest.name}: {failure}") from None
             for stage, manifest in zip(stages, manifests, strict=True):
@@ -80,12 +71,21 @@ class Installer:
         self._storage.remember(contents.chosen)
         return [manifest.name for manifest in manifests]
 
-    def _approve(self, need: Need, name: str, family: Family, stage: StagingFolder) -> Manifest:
-        model = serve(need, name, family, stage.model)
+    def _set_up(self, need: Need, found: InPlace) -> Model[Any, Any]:
+        family = families.named(found.family)
+        if family.task != need.task:
+            raise Unusable(f"a {found.family} model cannot {need.task}")
+        model = family(found.name, found.path, need, self._settings)
+        model.check()
+        return model
+
+    def _approve(self, need: Need, family: str, stage: StagingFolder) -> Manifest:
+        model = self._set_up(need, InPlace(stage.name, family, stage.model))
         try:
-            self._probe(need, model)
+            with model.loading():
+                if fault := model.probe():
+                    raise ModelError(f"{model.name} {fault}")
         except ModelError as error:
             raise Unusable(f"it failed its test ({error})") from None
-        return Manifest(
-            name=name, family=family, licence=catalogue.licence(name), probed_for=need, files=stage.sizes()
-        )
+        licence = catalogue.licence(stage.name)
+        return Manifest(name=stage.name, family=family, licence=licence, probed_for=need, files=stage.sizes())

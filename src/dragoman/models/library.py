@@ -1,35 +1,36 @@
 """Choosing a model for each need, and keeping to that choice."""
 
 import logging
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from dragoman.errors import InputError, LanguageError
-from dragoman.models import archive, catalogue, origins
+from dragoman import languages
+from dragoman.errors import InputError, LanguageError, SettingsError
+from dragoman.models import catalogue, origins
 from dragoman.models.failures import HubUnreachable, Unusable
-from dragoman.models.installer import Installer, Probe
-from dragoman.models.need import ESPEAK, Family, Model, Need
+from dragoman.models.installer import Installer
+from dragoman.models.model import Model, ToInstall
+from dragoman.models.need import Need
 from dragoman.models.progress import Progress, cancellable, guarded
-from dragoman.models.records import Contents, listed
-from dragoman.models.storage import Storage
+from dragoman.models.routes import routes
+from dragoman.models.storage import archive
+from dragoman.models.storage.folder import Storage
+from dragoman.models.storage.records import Contents, listed
 from dragoman.settings import ModelSettings
 
 log = logging.getLogger("dragoman.models")
 
-Route = list[tuple[Need, Model]]
+AnyModel = Model[Any, Any]
 
-_PIVOT = "en"
-_PAIR = re.compile(r"([a-z]+(?:-[A-Z]\w+)?)-(.+)")
 _CONNECT = "connect to the network, or bring the model with `dragoman models import`"
 
 
 @dataclass(frozen=True, slots=True)
 class Installed:
     name: str
-    family: Family
     size: int
     """Bytes on disk."""
     licence: str
@@ -39,56 +40,70 @@ class Installed:
 class Library:
     """The models in one folder. Every method blocks; any number of threads and processes may call them."""
 
-    def __init__(
-        self, folder: Path, settings: ModelSettings, probe: Probe, progress: Progress | None = None
-    ) -> None:
+    def __init__(self, folder: Path, settings: ModelSettings, progress: Progress | None = None) -> None:
         self._offline = settings.offline
         self._overrides = _overrides(settings)
         self._progress = guarded(progress)
         self._storage = Storage(folder.absolute(), self._progress)
-        self._installer = Installer(self._storage, probe, self._progress)
-        # Choices that last only as long as this object: made without the network, or on a read-only shelf.
+        self._installer = Installer(self._storage, settings)
+        # Choices that last only as long as this object: made without the network, or on a read-only folder.
         self._provisional: dict[Need, str | None] = {}
 
-    def get(self, need: Need, named: str | None = None) -> Model:
+    def get(self, need: Need, named: str | None = None) -> AnyModel:
         """The model `named` here or in the settings, else the one chosen before, else the best to be had."""
         if named and not catalogue.may_serve(named, need):
             raise LanguageError(f"{named} is not a model for {need}")
         with self._working():
-            return (
-                self._configured(need, named, "its service's model")
-                if named
-                else self._model(need, afresh=False)
-            )
+            if named:
+                return self._configured(need, named, "its service's model")
+            return self._model(need, afresh=False)
 
-    def pull(self, need: Need) -> Model:
+    def pull(self, need: Need) -> AnyModel:
         """Choose again from the top. If the hub cannot be reached, this fails and the old choice stands."""
         with self._working():
             return self._model(need, afresh=True)
 
-    def route(self, source: str, target: str) -> Route:
-        """The legs of a translation: one, or two through English, or none from a language to itself."""
+    def route(self, source: str, target: str, *, afresh: bool = False) -> list[AnyModel]:
+        """The models for the best of `routes` that can be had. `afresh` chooses them as `pull` does."""
+        ways = routes(source, target, self.has_pair)
+        direct = Need.translator(source, target)
+        if ways and not ways[0]:
+            return []
         with self._working():
-            return self._route(source, target, afresh=False)
+            if not ways or len(ways[-1]) < 2 or self._override(direct):
+                return [self._model(direct, afresh)]
+            failure: Unusable | HubUnreachable | None = None
+            known_to_pivot = self._chosen().get(direct, "") is None
+            if len(ways) > 1 and (afresh or not known_to_pivot):
+                try:
+                    return [self._model(direct, afresh)]
+                except (Unusable, HubUnreachable) as error:
+                    if afresh and isinstance(error, HubUnreachable):
+                        raise
+                    failure = error
+            # The last leg first: if it cannot be had, nothing has been downloaded in vain.
+            legs = [self._model(Need.translator(*pair), afresh) for pair in reversed(ways[-1])][::-1]
+            if failure and self._settle(direct, None, for_good=isinstance(failure, Unusable)):
+                log.info("Going through English for %s, because no direct model could be had", direct)
+            return legs
 
-    def pull_route(self, source: str, target: str) -> Route:
-        with self._working():
-            return self._route(source, target, afresh=True)
-
-    def pull_all(self) -> Route:
+    def pull_all(self) -> list[AnyModel]:
         """Choose again for every need that has been met so far."""
-        pulled: dict[Need, Model] = {}
+        pulled = []
         with self._working():
             for need in self._chosen():
                 if need.source and need.target:
-                    pulled.update(self._route(need.source, need.target, afresh=True))
+                    pulled += self.route(need.source, need.target, afresh=True)
                 else:
-                    pulled[need] = self._model(need, afresh=True)
-        return list(pulled.items())
+                    pulled.append(self.pull(need))
+        return pulled
 
     def covers(self, need: Need) -> bool:
         """Whether any one model is known for a need. That says nothing of whether it can be had."""
         return bool(self._override(need) or catalogue.choices(need) or self._remembered(need))
+
+    def has_pair(self, source: str, target: str) -> bool:
+        return self.covers(Need.translator(source, target))
 
     def pairs(self) -> set[tuple[str, str]]:
         """The catalogue's direct pairs, with those that settings and imports add."""
@@ -103,7 +118,6 @@ class Library:
             return [
                 Installed(
                     manifest.name,
-                    manifest.family,
                     sum(manifest.files.values()),
                     manifest.licence,
                     tuple(need for need, name in serving.items() if name == manifest.name),
@@ -125,8 +139,11 @@ class Library:
             if not models:
                 raise InputError("there are no models to export; get some with `dragoman models pull`")
             exported = [manifest.name for manifest in models]
-            carried = exported if wanted else [*exported, ESPEAK, None]
-            chosen = {need: name for need, name in self._storage.chosen().items() if name in carried}
+            chosen = {
+                need: name
+                for need, name in self._storage.chosen().items()
+                if name in exported or (not wanted and (name is None or catalogue.needs_no_download(name)))
+            }
             try:
                 archive.write(
                     file, Contents(models=models, choices=listed(chosen)), self._storage, self._progress
@@ -136,7 +153,7 @@ class Library:
             return exported
 
     def import_(self, path: Path) -> list[str]:
-        """Take in an exported archive or an Argos package, all or nothing. Returns the models' names."""
+        """Take in an exported archive or a model's package, all or nothing. Returns the models' names."""
         with self._working():
             if not path.is_file():
                 raise InputError(f"cannot import {path}: there is no such file")
@@ -152,45 +169,21 @@ class Library:
         with cancellable(), self._storage.explaining_errors():
             yield
 
-    def _route(self, source: str, target: str, afresh: bool) -> Route:
-        if source == target:
-            return []
-        direct = Need.translator(source, target)
-        legs = [Need.translator(source, _PIVOT), Need.translator(_PIVOT, target)]
-        if _PIVOT in (source, target) or self._override(direct) or not all(map(self.covers, legs)):
-            return [(direct, self._model(direct, afresh))]
-        failure: Unusable | HubUnreachable | None = None
-        known_to_pivot = self._chosen().get(direct, "") is None
-        if self.covers(direct) and (afresh or not known_to_pivot):
-            try:
-                return [(direct, self._model(direct, afresh))]
-            except Unusable as error:
-                failure = error
-            except HubUnreachable as error:
-                if afresh:
-                    raise
-                failure = error
-        # The last leg first: if it cannot be had, nothing has been downloaded in vain.
-        route = [(leg, self._model(leg, afresh)) for leg in reversed(legs)][::-1]
-        if failure and self._settle(direct, None, for_good=isinstance(failure, Unusable)):
-            log.info("Going through English for %s, because no direct model could be had", direct)
-        return route
-
-    def _model(self, need: Need, afresh: bool) -> Model:
+    def _model(self, need: Need, afresh: bool) -> AnyModel:
         if wanted := self._override(need):
             return self._configured(need, wanted, _setting(need))
         remembered = self._remembered(need)
         # An imported package is the user's own choice, which the catalogue has no business replacing.
-        if remembered and (not afresh or remembered.family == "argos" or not catalogue.choices(need)):
+        if remembered and (not afresh or remembered.imported or not catalogue.choices(need)):
             return remembered
         return self._choose(need, afresh)
 
-    def _configured(self, need: Need, wanted: str, setting: str) -> Model:
+    def _configured(self, need: Need, wanted: str, setting: str) -> AnyModel:
         """A setting has no fallback: whoever named a model wants to hear that it is not being used."""
         try:
-            origin = origins.locate(wanted, self._progress, offline=self._offline)
-            new = isinstance(origin, origins.ToShelve) and not self._storage.find(origin.name)
-            model = self._installer.obtain(need, origin)
+            origin = origins.locate(wanted)
+            new = isinstance(origin, ToInstall) and not self._storage.find(origin.name)
+            model = self._installer.obtain(need, origin, offline=self._offline)
         except Unusable as failure:
             raise Unusable(f"cannot use {wanted} for {need}: {failure}; change {setting}") from None
         except HubUnreachable as failure:
@@ -199,7 +192,7 @@ class Library:
             log.info("Using %s for %s, as the settings ask", model.name, need)
         return model
 
-    def _choose(self, need: Need, afresh: bool) -> Model:
+    def _choose(self, need: Need, afresh: bool) -> AnyModel:
         entries = catalogue.choices(need)
         if not entries:
             raise LanguageError(f"there is no model for {need}; name one as {_setting(need)} in the settings")
@@ -207,9 +200,9 @@ class Library:
         outage = None
         for entry in entries:
             # After one outage the hub is not asked again, so that failing takes one timeout at most.
-            origin = origins.published(entry.name, self._progress, offline=self._offline or bool(outage))
+            offline = self._offline or bool(outage)
             try:
-                model = self._installer.obtain(need, origin)
+                model = self._installer.obtain(need, origins.published(entry.name), offline=offline)
             except Unusable as failure:
                 passed_over.append(f"{entry.name}: {failure}")
             except HubUnreachable as failure:
@@ -245,12 +238,12 @@ class Library:
     def _chosen(self) -> dict[Need, str | None]:
         return self._storage.chosen() | self._provisional
 
-    def _remembered(self, need: Need) -> Model | None:
+    def _remembered(self, need: Need) -> AnyModel | None:
         chosen = self._chosen()
         for wider in need.widened():
-            model = self._installer.shelved(need, name) if (name := chosen.get(wider)) else None
+            model = self._installer.at_hand(need, name) if (name := chosen.get(wider)) else None
             # A variant chooses for itself, but shares a package imported for the plain language.
-            if model and (wider == need or model.family == "argos"):
+            if model and (wider == need or model.imported):
                 return model
         return None
 
@@ -259,7 +252,7 @@ class Library:
 
     def _name_of(self, wanted: str) -> str | None:
         try:
-            return origins.locate(wanted, self._progress, offline=True).name
+            return origins.locate(wanted).name
         except Unusable:
             return None
 
@@ -270,10 +263,11 @@ class Library:
 
 
 def _overrides(settings: ModelSettings) -> dict[Need, str]:
-    overrides = {Need.voice(language): wanted for language, wanted in settings.voices.items()}
+    overrides = {Need.voice(languages.normalize(key)): wanted for key, wanted in settings.voices.items()}
     for key, wanted in settings.translators.items():
-        if pair := _PAIR.fullmatch(key):
-            overrides[Need.translator(pair[1], pair[2])] = wanted
+        if not (pair := languages.pair(key)):
+            raise SettingsError(f"models.translators.{key}: name a pair of languages, such as en-de")
+        overrides[Need.translator(*pair)] = wanted
     if settings.recognizer:
         overrides[Need.recognizer()] = settings.recognizer
     return overrides

@@ -1,14 +1,9 @@
-"""What an engine asks for, and what it is given."""
+"""What an engine asks the library for."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 ModelTask = Literal["recognize", "translate", "speak"]
-Family = Literal["whisper", "t5", "marian", "argos", "piper", "espeak"]
-
-ESPEAK = "espeak"
-"""The name of the one model that has no files."""
 
 _PLAIN = {"zh-Hant": "zh", "pt-BR": "pt"}
 
@@ -52,18 +47,3 @@ class Need:
 
 def _with_plain(language: str | None) -> list[str | None]:
     return [language, _PLAIN[language]] if language in _PLAIN else [language]
-
-
-@dataclass(frozen=True, slots=True)
-class Model:
-    """A model on this machine, set up for one need."""
-
-    name: str
-    """The label that results carry."""
-    family: Family
-    path: Path | None
-    """A CTranslate2 folder, or a Piper voice's .onnx file; None for eSpeak NG."""
-    prefix: str = ""
-    """What tells a model with several targets which one to write."""
-    voice: str = ""
-    """eSpeak NG's name for the voice."""

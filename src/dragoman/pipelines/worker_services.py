@@ -5,25 +5,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from dragoman.engines.services.builtin import BuiltIn
 from dragoman.engines.services.deployment import Deployment
-from dragoman.engines.services.factory import check_role
 from dragoman.engines.services.registry import is_callers_choice
 from dragoman.engines.services.roles import ROLES
-from dragoman.engines.speech.recognizer import recognizer
 from dragoman.errors import GraphError, InputError, ModelError, SettingsError, suggestion
 from dragoman.flow import Service
 from dragoman.flow.service import kind
 from dragoman.pipelines.plans import preload
-from dragoman.pipelines.plans.graphs import Lacking
-from dragoman.pipelines.plans.profiles import Plan, Profiles
+from dragoman.pipelines.plans.profiles import Profiles
 from dragoman.pipelines.runtime import Runtime
 
 log = logging.getLogger(__name__)
 
 
 class Host:
-    """With no `names`, it has every service that can be had here and need not stay with its caller."""
+    """A worker's services: those `names`, or else all that can run here and need not stay with a caller."""
 
     def __init__(self, runtime: Runtime, names: Sequence[str]) -> None:
         self._settings, self._engines, self._named = runtime.settings, runtime.engines, bool(names)
@@ -40,19 +36,15 @@ class Host:
                 if names:
                     raise SettingsError(f"--service {name}: {error}") from None
                 log.warning("Not offering %s: %s", name, error)
-            else:
-                self.deployments |= (
-                    {name: deployment} if names or deployment.settings.where != "local" else {}
-                )
+                continue
+            if names or deployment.settings.where != "local":
+                self.deployments[name] = deployment
 
     def offers(self) -> list[dict[str, Any]]:
         def offer(name: str, deployment: Deployment) -> dict[str, Any]:
             its = deployment.component
-            if isinstance(its, BuiltIn):
-                contents, served = ROLES[its.role][1:], self._engines.offered
-            else:
-                contents, served = (its.service.takes, its.service.gives), [*map(">".join, its.languages)]  # type: ignore[assignment]
-            takes, gives = (kind(each) if each else "" for each in contents)
+            served = self._engines.offered if its.finds_models else [*map(">".join, its.languages)]
+            takes, gives = (kind(each) if each else "" for each in its.contents)
             return {"name": name, "role": its.role, "takes": takes, "gives": gives, "languages": served}
 
         return [offer(*each) for each in self.deployments.items()]
@@ -71,8 +63,10 @@ class Host:
                 if _engine_of(each) in self.deployments
             ]
         await preload.at_start(self._bare, wanted)
-        for deployment in self.deployments.values() if self._named else ():
-            await deployment.load(deployment.component.role, None, None)
+        if self._named:
+            for deployment in self.deployments.values():
+                for engine in await deployment.prepare(deployment.component.role, None, None):
+                    await engine.load()
 
     def bind(self, name: str, request: Mapping[str, Any]) -> Service[Any, Any]:
         if name not in self.deployments:
@@ -89,12 +83,9 @@ class Host:
             code and self._engines.language(code) for code in map(request.get, ("source", "target"))
         )
         if role:
-            check_role(its, role)
+            its.check_role(role)
         if role == "translator" and not target:
             raise GraphError(f"{name} needs a target language")
-        if request.get("targets") and isinstance(its, BuiltIn) and "translator" in self.deployments:
-            lacking = Lacking(Plan(engines=its.engines, source=source, targets=tuple(request["targets"])))
-            return deployment.placed(recognizer(its.engines, source, lacking), role, source, target)
         return deployment.bind(role, source, target, request.get("own") or {})
 
 

@@ -16,7 +16,7 @@ DEFINING = ("use", "python", "command", "xmlrpc")
 # These say where and in what order a service runs, and not what it is.
 PLACING = ("where", "order", "replicas", "cpus", "gpus")
 # The keys that each kind of service takes.
-_OWN = ("languages", "protect", "drafts")
+_OWN = ("languages", "protect", "cache", "drafts")
 KEYS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(get_args(Role), ("model",)),
     "echo": ("seconds",),
@@ -81,6 +81,7 @@ class ServiceSettings(Section):
     role: Role | None = None
     languages: Names = []
     protect: bool | None = None
+    cache: bool = True
     drafts: bool | None = None
     folder: Path | None = None
     options: dict[str, Any] = {}

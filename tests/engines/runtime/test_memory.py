@@ -9,9 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dragoman import ModelError
-from dragoman.engines.cache import Cache
+from dragoman.engines.cache import Cache, CacheKey, Translated
 from dragoman.engines.runtime import model_pool as module
-from dragoman.engines.runtime.budget import _cgroup_limits
 from dragoman.engines.runtime.loaded_model import Recipe
 from dragoman.engines.runtime.model_pool import LIVE_IDLE, ModelPool, make_room
 from dragoman.flow import Urgency
@@ -115,22 +114,14 @@ def test_the_budget_holds_and_live_work_never_gives_way_to_bulk(recipe, loaded, 
         assert all(v.recipe.bulk or (not v.users and -v.used >= LIVE_IDLE) for v in victims)
 
 
-@pytest.mark.parametrize(
-    ("line", "folder", "name"),
-    [("0::/a/b", "", "memory.max"), ("9:memory:/a/b", "memory", "memory.limit_in_bytes")],
-)
-def test_a_limit_on_any_group_above_counts(tmp_path, line, folder, name):
-    (tmp_path / "own").write_text(f"3:cpu:/x\n{line}\n")
-    (tmp_path / folder / "a/b").mkdir(parents=True)
-    (tmp_path / folder / "a/b" / name).write_text("max\n")
-    (tmp_path / folder / "a" / name).write_text("4000000000\n")
-    assert list(_cgroup_limits(tmp_path / "own", tmp_path)) == [4_000_000_000]
-
-
 def test_the_cache_is_bounded():
     cache = Cache(10_000)
-    keys = [("ann", "t5", "en", "de", str(number) * number) for number in (*range(100), 9000)]
+    keys = [CacheKey("ann", "t5", "en", "de", str(number) * number) for number in (*range(100), 9000)]
     for key in keys:
-        cache.put(key, Protected("x"))
+        cache.put(key, Translated(Protected("x"), {}))
     assert 9000 < cache.size <= 10_000
-    assert [cache.get(key) for key in (keys[0], keys[99], keys[100])] == [None, Protected("x"), None]
+    assert [cache.get(key) for key in (keys[0], keys[99], keys[100])] == [
+        None,
+        Translated(Protected("x"), {}),
+        None,
+    ]

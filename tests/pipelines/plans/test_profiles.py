@@ -103,7 +103,7 @@ def test_bulk_work_has_its_own_processes_and_holds_no_request_up(server, tmp_pat
     [bulk] = client.results(client.wait(client.submit("who", profile="old")))
     job = client.submit(f"hang {tmp_path}/pids", profile="old")
     eventually((tmp_path / "pids").exists)
-    [live] = server.texts(text="who", profile="old")
+    [live] = server.texts(text="who else", profile="old")
     assert (bulk.text.split()[1], live.split()[1], client.job(job).state) == ("19", "0", "running")
     client.cancel(job)
 

@@ -5,14 +5,16 @@ from types import SimpleNamespace
 
 import pytest
 
-from dragoman.engines.engines import Engines
-from dragoman.engines.families.whisper import Heard
+from dragoman.engines.engines import ModelEngine
 from dragoman.flow import Audio
-from dragoman.pipelines.plans.profiles import Plan
+from dragoman.models import Need
+from dragoman.models.families.whisper import Whisper
+from dragoman.models.tasks import Heard
+from dragoman.pipelines.runtime import Runtime
 from dragoman.pipelines.speech.lag import Load
 from dragoman.pipelines.speech.live import Interpreter
 from dragoman.pipelines.speech.pacing import in_real_time
-from dragoman.settings import LiveSettings, ModelSettings
+from dragoman.settings import LiveSettings, Settings
 from tests.support.speech import STORY, pcm, silence
 from tests.support.virtual_time import now, virtual
 
@@ -22,7 +24,7 @@ WORDS = "Please leave the parcel at the door."
 
 async def interpret(answer, **settings):
     """The transcript's events with their times, and the messages that the recogniser was asked about."""
-    asked, events, engines = [], [], Engines(ModelSettings())
+    asked, events, plan = [], [], Runtime(Settings()).profiles.plan("en", "en")
 
     def serving(message):
         async def model(clip):
@@ -32,15 +34,16 @@ async def interpret(answer, **settings):
         return model
 
     async def recognizer():
-        return SimpleNamespace(
-            name="fake", live=SimpleNamespace(memory=0), serving=serving, load=lambda: asyncio.sleep(0)
+        engine = SimpleNamespace(
+            live=SimpleNamespace(memory=0), serving=serving, load=lambda: asyncio.sleep(0)
         )
+        return ModelEngine(Whisper("fake", None, Need.recognizer()), engine)
 
     async def sound():
         yield Audio(SPEECH + silence(3), 16_000)
 
-    engines.recognizer = recognizer
-    plan, load = Plan(engines=engines, source="en", targets=("en",)), Load(1, 20, now)
+    plan.recognizer.component.engines.recognizer = recognizer
+    load = Load(1, 20, now)
     interpreter = Interpreter(plan, LiveSettings(**settings), lambda event: events.append((now(), event)))
     with load.admit() as pace:
         await interpreter.run(in_real_time(sound()), load, pace)

@@ -7,8 +7,8 @@ import pysubs2
 import pytest
 
 from dragoman import BlockingDragoman, InputError, LanguageError
-from dragoman.engines.families.whisper import Whisper
 from dragoman.models import Library
+from dragoman.models.families.whisper import LoadedWhisper
 from tests.audio.signals import Pipe, ffmpeg
 from tests.support.speech import (
     HELLO,
@@ -46,9 +46,11 @@ def test_the_sample_is_transcribed_sentence_by_sentence(dragoman):
 
 
 def test_one_recogniser_feeds_every_target(dragoman, tmp_path, monkeypatch):
-    clips, real = [], Whisper.__call__
+    clips, real = [], LoadedWhisper.__call__
     dragoman.transcribe(HELLO)
-    monkeypatch.setattr(Whisper, "__call__", lambda self, batch: clips.extend(batch) or real(self, batch))
+    monkeypatch.setattr(
+        LoadedWhisper, "__call__", lambda self, batch: clips.extend(batch) or real(self, batch)
+    )
     done = dragoman.translate_file(HELLO, "de,fr,en", output=tmp_path / "{target}.mp3")
     assert len(clips) == 1
     german, french, english = done.translations

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from dragoman import BlockingDragoman, InputError, LanguageError
-from dragoman.engines.backends.seq2seq import Seq2Seq
+from dragoman.models.backends.seq2seq import Seq2Seq
 
 PATENT = (
     "The machine has a steel frame 101 that carries a rotating drum 102, a narrow belt 103 that runs from "
@@ -110,7 +110,7 @@ def test_of_several_texts_one_with_no_model_fails_alone(dragoman):
 
 def test_a_text_that_crashes_the_model_fails_alone_and_unquoted(dragoman, monkeypatch):
     def crash(self, batch, _, real=Seq2Seq.eagerly):
-        if any("▁secret" in sentence.tokens for sentence in batch):
+        if any("secret" in sentence.text for sentence in batch):
             raise RuntimeError("cannot handle secret")
         return real(self, batch, None)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -34,11 +35,10 @@ def list_(
             m.name: _row(m.name, round(m.size / 1e6), m.licence, m.needs, True)
             for m in engines.library.installed()
         }
-        for entry in catalogue.entries() if everything else ():
-            installed = entry.family == "espeak"
-            rows.setdefault(
-                entry.name, _row(entry.name, entry.megabytes, entry.licence, entry.needs, installed)
-            )
+        if everything:
+            for name, entry in catalogue.entries().items():
+                installed = catalogue.needs_no_download(name)
+                rows.setdefault(name, _row(name, entry.megabytes, entry.licence, entry.needs, installed))
         if as_json:
             terminal.json({"models": list(rows.values())})
         elif rows:
@@ -71,13 +71,13 @@ def pull(
     with _opened(config) as (engines, terminal):
         library = engines.library
         sources, targets = normalize_all(source), normalize_all(to) if to is not None else []
-        pulled = [leg for start in sources for target in targets for leg in library.pull_route(start, target)]
+        pulled = [leg for pair in product(sources, targets) for leg in library.route(*pair, afresh=True)]
         if speech:
-            pulled += [(need, library.pull(need)) for need in (Need.recognizer(), *map(Need.voice, targets))]
+            pulled += map(library.pull, (Need.recognizer(), *map(Need.voice, targets)))
         elif not targets:
             pulled = library.pull_all()
-        for need, model in dict(pulled).items():
-            terminal.result(f"{need}: {model.name}")
+        for need, name in {model.need: model.name for model in pulled}.items():
+            terminal.result(f"{need}: {name}")
         if not pulled:
             terminal.notice("There was nothing to pull. Name languages, as in --from en --to de,fr")
 
@@ -146,16 +146,9 @@ def _row(name: str, megabytes: int, licence: str, needs: Sequence[Need], install
 def _lines(rows: list[dict[str, Any]]) -> Sequence[Sequence[str]]:
     lines = [("NAME", "SIZE", "INSTALLED", "SERVES", "LICENCE")]
     for row in rows:
-        serves = " ".join(row["serves"][:3]) + (
-            f" +{len(row['serves']) - 3}" if len(row["serves"]) > 3 else ""
-        )
-        lines.append(
-            (
-                row["name"],
-                f"{row['megabytes']} MB",
-                "yes" if row["installed"] else "no",
-                serves,
-                row["licence"],
-            )
-        )
+        serves = " ".join(row["serves"][:3])
+        if (more := len(row["serves"]) - 3) > 0:
+            serves += f" +{more}"
+        installed = "yes" if row["installed"] else "no"
+        lines.append((row["name"], f"{row['megabytes']} MB", installed, serves, row["licence"]))
     return lines

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from dragoman.engines.runtime.child import Build, Child
-from dragoman.engines.runtime.hardware import release_memory
 from dragoman.flow import Batcher, Urgency, shared
+from dragoman.models.hardware import release_memory
 
 In = TypeVar("In")
 Out = TypeVar("Out")
@@ -18,9 +18,9 @@ Out = TypeVar("Out")
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Recipe(Generic[In, Out]):
-    """Recipes with equal keys share one loaded model. `workers` to `size` are as for `Batcher`.
+    """How to load and batch a model. Recipes with equal keys share one loaded model.
 
-    With `timeout`, the model runs in a `Child`. `memory` is in bytes, at its busiest.
+    With a `timeout` it runs in a `Child`. `memory` is in bytes, at its busiest. The rest are for `Batcher`.
     """
 
     name: str
@@ -36,7 +36,7 @@ class Recipe(Generic[In, Out]):
 
 
 class LoadedModel(Generic[In, Out]):
-    """It starts to load once the models in `after` have left."""
+    """A model with its batcher. It starts to load once the models in `after` have been unloaded."""
 
     def __init__(self, recipe: Recipe[In, Out], threads: Executor, after: Sequence[Future[None]]) -> None:
         self.recipe = recipe

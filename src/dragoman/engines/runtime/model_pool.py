@@ -36,6 +36,8 @@ class ModelUsage:
 
 
 class ModelPool:
+    """An LRU cache of loaded models within a `budget` of bytes, in which live work evicts bulk work."""
+
     def __init__(self, budget: int) -> None:
         self.budget = budget
         self._models: dict[Hashable, LoadedModel[Any, Any]] = {}
@@ -44,7 +46,7 @@ class ModelPool:
         self._closed = False
 
     def report(self) -> list[ModelUsage]:
-        """By name and lane, under which eSpeak NG's voices count as one."""
+        """The loaded models, added up by name and lane."""
         totals: dict[tuple[str, str], tuple[int, ...]] = {}
         for model in self._models.values():
             key = model.recipe.name, "bulk" if model.recipe.bulk else "live"

@@ -1,4 +1,4 @@
-"""Processes in the bulk lane: their priority, and their time, in which being starved does not count."""
+"""The priority of a process in the bulk lane, and a clock for its timeout that stops while it is starved."""
 
 import os
 import time
@@ -34,7 +34,7 @@ class Stopwatch:
 
 
 def lower_priority(pid: int, *, group: bool = False) -> None:
-    """Do this before the process has threads or children, which inherit it."""
+    """Make it yield to all else in its session and cgroup. Its later threads and children inherit that."""
     os.setpriority(os.PRIO_PGRP if group else os.PRIO_PROCESS, pid, 19)
     with suppress(AttributeError, OSError):
         os.sched_setscheduler(pid, os.SCHED_IDLE, os.sched_param(0))

@@ -12,6 +12,8 @@ T = TypeVar("T")
 
 
 class Threads:
+    """Bulk work's Python (splitting, masks, checks) shares one thread. Live work takes any."""
+
     def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(1, "dragoman-chore")
         self._closed = False

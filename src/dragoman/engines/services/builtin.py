@@ -1,51 +1,55 @@
-"""The built-in recogniser, translator and voice, in the shape that any component has."""
+"""The built-in recogniser, translator and voice."""
 
 from collections import deque
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from dragoman import languages
 from dragoman.audio.decoding.recording import RATE
 from dragoman.audio.resample import resampled
-from dragoman.engines.engines import Engines
-from dragoman.engines.speech.cutter import Cutter
-from dragoman.engines.speech.recognizer import recognizer
-from dragoman.engines.speech.silero import Silero
-from dragoman.engines.speech.voice import voice
-from dragoman.engines.translation.translator import translator
+from dragoman.engines.engines import Engines, ModelEngine
+from dragoman.engines.runtime.lanes import Engine
+from dragoman.engines.services.component import Component
+from dragoman.engines.services.roles import ROLES
+from dragoman.engines.speech.recognizer import recognizer_service
+from dragoman.engines.speech.vad import stretches
+from dragoman.engines.speech.voice import voice_service
+from dragoman.engines.translation.translator import Leg
 from dragoman.errors import LanguageError
 from dragoman.flow import Audio, Emit, Inbox, Message, Service
 from dragoman.flow.service import Reader
+from dragoman.models.tasks import Sentence, TranslationModel
 from dragoman.settings import Role
+from dragoman.text.protection.protect import Answer
 
-_PAUSE, _LONGEST = 3.0, 29.0
 
+class BuiltIn(Component):
+    """An engine on the library's models."""
 
-@dataclass(frozen=True, slots=True)
-class BuiltIn:
-    name: str
-    role: Role
-    engines: Engines
+    finds_models = True
 
-    def bind(self, role: Role | None, source: str | None, target: str | None) -> Service[Any, Any]:
-        if self.role == "recognizer":
-            return _taking_any_sound(self.engines, recognizer(self.engines, source))
+    @property
+    def contents(self) -> tuple[type, type]:
+        assert self.role
+        return ROLES[self.role]
+
+    def adapt(self, role: Role | None, source: str | None, target: str | None) -> Service[Any, Any]:
         if self.role == "voice":
-            return voice(self.engines, target)
-        assert target
-        return translator(self.engines, target)
+            return voice_service(self.engines, target)
+        return _taking_any_sound(self.engines, recognizer_service(self.engines, source))
 
-    async def load(self, role: Role | None, source: str | None, target: str | None) -> None:
-        """As far as the languages are known."""
+    async def route(self, source: str | None, target: str) -> list[Leg]:
+        """Text whose language is unknown has no words to translate."""
+        return list(map(_leg, await self.engines.route(source, target))) if source else []
+
+    async def prepare(self, source: str | None, target: str | None) -> list[Engine[Any, Any]]:
         if self.role == "recognizer":
-            await (await self.engines.recognizer()).load()
-        elif self.role == "voice" and target:
-            await (await self.engines.voice(target)).load()
-        elif source and target:
-            for leg in await self.engines.route(source, target):
-                await leg.engine.load()
+            return [(await self.engines.recognizer()).engine]
+        if self.role == "voice" and target:
+            return [(await self.engines.voice(target)).engine]
+        return [each.engine for each in await self.engines.route(source, target)] if source and target else []
 
     def require(self, *needed: str | None) -> None:
         source, target = needed[0], needed[-1]
@@ -54,6 +58,14 @@ class BuiltIn:
             raise LanguageError(
                 f"there is no model from {pair}; name one in models.translators in the settings"
             )
+
+
+def _leg(found: ModelEngine[TranslationModel]) -> Leg:
+    def ask(message: Message[str], sentence: Sentence, _: object) -> Awaitable[Answer]:
+        return found.engine.serving(message)(sentence)
+
+    model = found.model
+    return Leg(model.name, model.identity, *model.pair, ask, reads=model.reads, writes=model.writes)
 
 
 def _taking_any_sound(engines: Engines, listener: Service[Audio, str]) -> Service[Audio, str]:
@@ -86,7 +98,7 @@ def _is_stretch(message: Message[Audio]) -> bool:
 
 
 def _cut(message: Message[Audio]) -> list[Message[Audio]]:
-    audio, cutter = resampled(message.content, RATE), Cutter(_PAUSE, _LONGEST)
+    audio = resampled(message.content, RATE)
     offset = message.meta.get("start", 0.0)
     return [
         replace(
@@ -94,5 +106,5 @@ def _cut(message: Message[Audio]) -> list[Message[Audio]]:
             content=each.audio,
             meta={**message.meta, "start": offset + each.start, "speech": each.speech},
         )
-        for each in (*cutter.feed(audio.pcm, Silero()(audio.samples)), *cutter.finish())
+        for each in stretches([audio])
     ]

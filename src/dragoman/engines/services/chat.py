@@ -29,7 +29,7 @@ _PREAMBLE = re.compile(r"^[^\n]*:[ \t]*\n\s*(?=\S)")
 _QUOTES = '"“”„«»'
 
 
-class _Passing(Exception):
+class _Transient(Exception):
     """A failure that is worth another try."""
 
     def __init__(self, error: DragomanError, wait: float = 0) -> None:
@@ -37,7 +37,7 @@ class _Passing(Exception):
 
 
 class Chat:
-    """The service. Each lane has its own `connections`, so live work never waits for one of bulk work's."""
+    """A chat endpoint as a service. Each lane has its own `connections`, so neither waits for the other."""
 
     def __init__(self, name: str, settings: ServiceSettings) -> None:
         self._name = name
@@ -50,7 +50,7 @@ class Chat:
             meta, urgency = message.meta, urgency_of(message)
             request = self._request(message.content, meta.get("source"), meta["target"], meta["thorough"])
             async with self._lanes[urgency is Urgency.BULK].turn(message):
-                text, finished = await self._persist(request)
+                text, finished = await self._with_retries(request)
             await emit(_bare(text, message.content), finished=finished)
 
     def _request(self, text: str, source: str | None, target: str, thorough: bool) -> dict[str, Any]:
@@ -64,15 +64,15 @@ class Chat:
             ],
             # An answer that failed the checks would only come again. The second try also has room to think.
             "temperature": 0.5 if thorough else 0,
-            "max_tokens": 64 + len(text.encode(errors="replace")) + 1024 * thorough,
+            "max_tokens": len(text.encode(errors="replace")) + (1088 if thorough else 64),
         }
 
-    async def _persist(self, request: dict[str, Any]) -> tuple[str, bool]:
+    async def _with_retries(self, request: dict[str, Any]) -> tuple[str, bool]:
         attempt = 0
         while True:
             try:
                 return await self._ask(request)
-            except _Passing as failure:
+            except _Transient as failure:
                 if attempt == self._settings.retries:
                     raise failure.error from None
                 wait = max(failure.wait, _FIRST_WAIT * 2**attempt * random.uniform(0.5, 1))
@@ -97,11 +97,13 @@ class Chat:
                         raise ComponentError(f"{name} answered one sentence with over a megabyte")
         except TimeoutError:
             late = f"{name} gave no answer in {self._settings.timeout:g} s (its timeout)"
-            raise _Passing(ComponentError(late)) from None
+            raise _Transient(ComponentError(late)) from None
         except httpx2.ConnectError as error:
-            raise _Passing(ModelError(f"cannot reach {name} ({error}); check its url")) from None
+            raise _Transient(ModelError(f"cannot reach {name} ({error}); check its url")) from None
         except httpx2.HTTPError as error:
-            raise _Passing(ComponentError(f"{name} broke off its answer ({type(error).__name__})")) from None
+            raise _Transient(
+                ComponentError(f"{name} broke off its answer ({type(error).__name__})")
+            ) from None
         return self._read(response, bytes(body))
 
     def _read(self, response: httpx2.Response, body: bytes) -> tuple[str, bool]:
@@ -109,12 +111,12 @@ class Chat:
         if status in _BUSY:
             asked = response.headers.get("retry-after", "")
             wait = float(asked) if asked.isdecimal() else 0
-            raise _Passing(ModelError(f"{name} is busy or down (HTTP {status})"), wait)
+            raise _Transient(ModelError(f"{name} is busy or down (HTTP {status})"), wait)
         if status in _MISCONFIGURED or response.is_redirect:
             raise ModelError(f"{name} answered HTTP {status}; check its url, key and model")
         if status != 200:
             error = ComponentError(f"{name} answered HTTP {status}", body[:300].decode(errors="replace"))
-            raise _Passing(error) if status >= 500 else error
+            raise _Transient(error) if status >= 500 else error
         try:
             choice = json.loads(body)["choices"][0]
             return _THOUGHTS.sub("", choice["message"]["content"] or ""), choice.get(

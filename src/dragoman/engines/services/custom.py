@@ -1,66 +1,66 @@
-"""A service that is not one of the built-in engines, and the same in the place of one."""
+"""The operator's own services: programs, Python functions, chat endpoints and XML-RPC servers."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from dragoman import languages
 from dragoman.audio.passage import Passage
-from dragoman.engines.lanes import Engine
-from dragoman.engines.passages import retimed
 from dragoman.engines.runtime.child import Crashed
-from dragoman.engines.translation.translator import in_own_language, translated
-from dragoman.errors import LanguageError
+from dragoman.engines.runtime.lanes import Engine
+from dragoman.engines.services.component import Component
+from dragoman.engines.translation.translator import Leg
 from dragoman.flow import Audio, Emit, Inbox, Message, Service, Urgency, service, urgency_of
+from dragoman.flow.message import custom_meta
 from dragoman.flow.service import Reader
+from dragoman.models.routes import routes
+from dragoman.models.tasks import Sentence
 from dragoman.settings import Role
 from dragoman.text.detect import language_of
-from dragoman.text.protection import protect
-from dragoman.text.protection.protect import Answer, Protected
+from dragoman.text.protection.protect import Answer
 from dragoman.text.sentences import separator
 
 
-@dataclass(frozen=True, slots=True)
-class Custom:
-    """A service that is a model, a function from a list to a list, also has its `engine`.
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Custom(Component):
+    """A service of the operator's, with the adapters that fit it to a role.
 
-    As a translator it is given sentences, unless it takes texts `whole`, and those are masked and checked if
-    it is to be `protected`. If it is no model, a call in the bulk lane that takes over `timeout` seconds has
-    hung. `languages` are the codes and the pairs that it serves, unless it serves all.
+    One that is a model, a function from a list to a list, has an `engine` for a source and a target. For any
+    other, a call in the bulk lane that takes over `timeout` seconds has hung.
     """
 
-    name: str
     service: Service[Any, Any]
-    engine: Callable[[], Engine[Any, Any]] | None = None
-    whole: bool = False
+    engine: Callable[[str | None, str | None], Engine[Any, Any] | None] = lambda *_: None
     timeout: float | None = None
-    role: Role | None = None
-    languages: Sequence[tuple[str, ...]] = ()
     protected: bool = False
-    drafts: bool = True
-    loading: Callable[[str | None, str | None], Awaitable[None]] | None = None
+    cached: bool = True
 
-    def bind(self, role: Role | None, source: str | None, target: str | None) -> Service[Any, Any]:
-        if role == "translator":
-            assert target
-            return self._translator(target)
+    @property
+    def contents(self) -> tuple[type | None, type | None]:
+        return self.service.takes, self.service.gives
+
+    def adapt(self, role: Role | None, source: str | None, target: str | None) -> Service[Any, Any]:
         if role:
             return self._recognizer(source) if role == "recognizer" else self._voice(target)
         return self._as_it_is() if self.timeout or not self.drafts else self.service
 
-    async def load(self, role: Role | None, source: str | None, target: str | None) -> None:
-        if self.loading:
-            await self.loading(source, target)
+    async def route(self, source: str | None, target: str) -> list[Leg]:
+        """It is asked even for text in the target's own language if its `languages` name that very pair."""
+        self.require(source, target)
+        pairs: Sequence[tuple[str | None, str]] = [(source, target)]
+        if source and not self.whole and (source, target) not in self.languages:
+            pairs = routes(source, target, lambda *pair: languages.serves(self.languages, pair))[0]
+        identity = self if self.cached else None
+        return [
+            Leg(self.name, identity, *pair, partial(self._translate, pair[0]), self.protected)
+            for pair in pairs
+        ]
 
-    def require(self, *needed: str | None) -> None:
-        """Raise unless it serves a language, or a pair. None stands for one that is not known yet."""
-        if not languages.serves(self.languages, needed):
-            asked = "-".join(code or "any" for code in needed)
-            raise LanguageError(
-                f"{self.name} serves only {', '.join(map('-'.join, self.languages))}, not {asked}"
-            )
+    async def prepare(self, source: str | None, target: str | None) -> list[Engine[Any, Any]]:
+        return [engine] if (engine := self.engine(source, target)) else []
 
     def _as_it_is(self) -> Service[Any, Any]:
         async def call(inbox: Inbox[Any], emit: Emit[Any]) -> None:
@@ -76,20 +76,22 @@ class Custom:
 
         return replace(self.service, call=call)
 
-    def _translator(self, target: str) -> Service[str, str]:
-        """It is asked for one sentence at a time, and whatever it emits is joined into the translation."""
-
-        @service(takes=str, gives=str)
-        async def translate(inbox: Inbox[str], emit: Emit[str]) -> None:
-            async for message in inbox:
-                if message.final or self.drafts:
-                    asking = _Asking(self, retimed(in_own_language(message)), target)
-                    self.require(asking.message.meta.get("source"), target)
-                    done = await translated(asking.message, target, self.name, asking.whole)
-                    ours = {"source": message.meta.get("source"), "target": target}
-                    await emit(done.content, **{**done.meta, **asking.noted, **ours})
-
-        return translate
+    async def _translate(
+        self, source: str | None, message: Message[str], sentence: Sentence, noted: dict[str, Any]
+    ) -> Answer:
+        """Whatever it emits for one sentence is joined into the translation."""
+        meta = {**message.meta, "source": source, "target": sentence.target, "thorough": sentence.thorough}
+        meta["answer_required"] = not self.protected  # Protection has its own answer to silence.
+        asked = Message(sentence.text, meta, message.final, message.segment)
+        said = await self.ask(asked, str)
+        added = _added(asked, said)
+        finished = added.pop("finished", True)
+        # These are cached with the translation, so nothing is kept that belongs to this one message.
+        noted |= custom_meta(added)
+        if "confidence" in added:
+            noted["confidence"] = added["confidence"]
+        text = separator(sentence.target).join(each.content for each in said)
+        return Answer(text, finished)
 
     def _recognizer(self, source: str | None) -> Service[Audio, str]:
         """Without a `source`, the language is what the service says, or else that of its words."""
@@ -121,7 +123,7 @@ class Custom:
                 if message.final and message.content.strip():
                     spoken = language or message.meta.get("language")
                     self.require(spoken)
-                    asked = replace(message, meta={**message.meta, "target": spoken, "owed": True})
+                    asked = replace(message, meta={**message.meta, "target": spoken, "answer_required": True})
 
                     async def play(said: Message[Audio], asked: Message[str] = asked) -> None:
                         ours = {"voice": self.name, "engine": self.name, "read": len(asked.content)}
@@ -164,35 +166,6 @@ class Custom:
             if limit.expired():
                 raise Crashed(f"{self.name} hung") from None
             raise
-
-
-class _Asking:
-    """A translator at work on one message, in the shape that text protection drives."""
-
-    def __init__(self, custom: Custom, message: Message[str], target: str) -> None:
-        self.message, self.target = message, target
-        self.source: str = message.meta.get("source") or "en"
-        self.noted: dict[str, Any] = {}
-        self._custom = custom
-
-    async def whole(self, text: str) -> Protected:
-        if self._custom.protected:
-            return await protect.translate(text, self)
-        return Protected((await self.translate(text)).text)
-
-    def reads(self, character: str) -> bool:
-        return True
-
-    writes = reads
-
-    async def translate(self, sentence: str, *, thorough: bool = False) -> Answer:
-        meta = {**self.message.meta, "target": self.target, "thorough": thorough}
-        meta["owed"] = not self._custom.protected  # Protection has its own answer to silence.
-        asked = Message(sentence, meta, self.message.final, self.message.segment)
-        said = await self._custom.ask(asked, str)
-        self.noted |= _added(asked, said)
-        text = separator(self.target).join(each.content for each in said)
-        return Answer(text, finished=self.noted.pop("finished", True))
 
 
 def _added(asked: Message[Any], said: Sequence[Message[Any]]) -> dict[str, Any]:

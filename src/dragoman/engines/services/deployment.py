@@ -1,12 +1,11 @@
-"""A service that has been found: what it is, where it may run, and in what order it works."""
+"""Where a service runs: in this process, on workers, or both."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
-from dragoman import languages
-from dragoman.engines.services.builtin import BuiltIn
-from dragoman.engines.services.custom import Custom
+from dragoman.engines.runtime.lanes import Engine
+from dragoman.engines.services.component import Component, can_serve
 from dragoman.engines.services.roles import needs
 from dragoman.flow import Emit, Inbox, Message, Service
 from dragoman.flow.batch_queue import RANK
@@ -14,11 +13,9 @@ from dragoman.flow.remote import Remote
 from dragoman.flow.service import Call, Reader
 from dragoman.settings import Role, ServiceSettings
 
-Component = BuiltIn | Custom
-
 
 class Workers(Protocol):
-    """Other machines."""
+    """The cluster, as a service needs it."""
 
     def place(self, segment: Any) -> Any:
         """As `Remote.place`."""
@@ -40,7 +37,10 @@ class Workers(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Deployment:
-    """`wanted` is how a worker is asked for it, unless it stays here: its name, and what sets it up."""
+    """A component, with where it may run and the `order` in which it takes waiting work.
+
+    `wanted` is the name and the options with which a worker is asked for it. It is None if none may be.
+    """
 
     component: Component
     settings: ServiceSettings
@@ -62,36 +62,31 @@ class Deployment:
     ) -> Service[Any, Any]:
         """`own` are the languages that hold for it, whatever its messages say."""
         service = _told(self.component.bind(role, source, target), own)
-        return self.placed(service, role, source, target, own=own)
-
-    def placed(
-        self,
-        service: Service[Any, Any],
-        role: Role | None,
-        source: str | None,
-        target: str | None,
-        **more: Any,
-    ) -> Service[Any, Any]:
-        service = _ranking(service, self.order) if self.order else service
-        remote = self._remote(role, source, target, more)
+        if self.order:
+            service = _ranking(service, self.order)
+        remote = self._remote(role, source, target, own)
         return replace(service, remote=remote) if remote else service
 
-    async def load(self, role: Role | None, source: str | None, target: str | None) -> None:
+    async def prepare(
+        self, role: Role | None, source: str | None, target: str | None
+    ) -> list[Engine[Any, Any]]:
+        """The engines that it will use here. If it runs only on workers, this waits for one."""
         if self.here:
-            await self.component.load(role, source, target)
-        elif self.workers and (remote := self._remote(role, source, target, {})):
+            return await self.component.prepare(source, target)
+        if self.workers and (remote := self._remote(role, source, target, {})):
             await self.workers.await_worker(remote)
+        return []
 
     def _remote(
-        self, role: Role | None, source: str | None, target: str | None, more: Mapping[str, Any]
+        self, role: Role | None, source: str | None, target: str | None, own: Mapping[str, str]
     ) -> Remote | None:
         if not (self.wanted and self.workers):
             return None
 
         def fits(offered: Sequence[str]) -> bool:
-            return languages.serves([each.split(">") for each in offered], needs(role, source, target))
+            return can_serve([each.split(">") for each in offered], needs(role, source, target))
 
-        request = {**self.wanted[1], "role": role, "source": source, "target": target, **more}
+        request = {**self.wanted[1], "role": role, "source": source, "target": target, "own": own}
         return Remote(self.wanted[0], request, self.here, fits, self.workers.place)
 
 

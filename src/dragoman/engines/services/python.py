@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from dragoman.engines.engines import Engines
-from dragoman.engines.lanes import Engine
+from dragoman.engines.runtime.lanes import Engine
 from dragoman.engines.runtime.loaded_model import Recipe
 from dragoman.engines.services.custom import Custom
 from dragoman.errors import ModelError, SettingsError, suggestion
@@ -45,17 +45,18 @@ def imported(reference: str, folder: Path | None = None) -> Any:
         raise SettingsError(f"cannot import {reference} ({error!r})") from None
 
 
-def linked(
+def from_python(
     engines: Engines, name: str, found: Any, options: Mapping[str, Any], reference: str | None = None
 ) -> Custom:
-    """A model gets a batcher and both lanes. The bulk lane's process imports it by its `reference`."""
+    """A function or a class as a component. A model's process in the bulk lane imports its `reference`."""
     its = _declared(found, reference or name)
     languages = _check_options(its, options, reference or name)
     if isinstance(its, Service):
         if languages:
             raise SettingsError(f"{reference or name} finds its {languages[0]} in each message's meta")
         call = partial(its.call, **options) if options else its.call
-        return Custom(name, replace(its, call=call, engine=name), timeout=engines.timeout)
+        service = replace(its, call=call, engine=name)
+        return Custom(engines=engines, name=name, service=service, timeout=engines.timeout)
 
     @cache
     def engine(*codes: str | None) -> Engine[Any, Any]:
@@ -68,16 +69,15 @@ def linked(
             workers=its.workers,
             memory=its.megabytes << 20,
         )
-        return engines.lanes().custom(recipe)
+        return engines.lanes.of_recipe(recipe)
 
-    async def load(source: str | None, target: str | None) -> None:
-        if all(codes := [{"source": source, "target": target}[each] for each in languages]):
-            await engine(*codes).load()
+    def engine_if_known(source: str | None, target: str | None) -> Engine[Any, Any] | None:
+        codes = [{"source": source, "target": target}[each] for each in languages]
+        return engine(*codes) if all(codes) else None
 
-    service = Service(
-        _serving(lambda message: engine(*map(message.meta.get, languages))), its.takes, its.gives, name
-    )
-    return Custom(name, service, None if languages else engine, loading=load)
+    call = _serving(lambda message: engine(*map(message.meta.get, languages)))
+    service = Service(call, its.takes, its.gives, name)
+    return Custom(engines=engines, name=name, service=service, engine=engine_if_known)
 
 
 def echo(engines: Engines, name: str, seconds: float) -> Custom:
@@ -94,7 +94,10 @@ def echo(engines: Engines, name: str, seconds: float) -> Custom:
         for bulk in (False, True)
     )
     engine = Engine(live, bulk, engines.pool)
-    return Custom(name, Service(_serving(lambda _: engine), engine=name), lambda: engine, whole=True)
+    service: Service[Any, Any] = Service(_serving(lambda _: engine), engine=name)
+    return Custom(
+        engines=engines, name=name, service=service, engine=lambda *_: engine, whole=True, cached=False
+    )
 
 
 def _serving(engine: Callable[[Message[Any]], Engine[Any, Any]]) -> Callable[..., Any]:
@@ -128,7 +131,9 @@ def _check_options(
     its: Service[Any, Any] | DeclaredModel, options: Mapping[str, Any], name: str
 ) -> list[str]:
     """Return the languages that it needs to be told."""
-    given = [None] * (2 if isinstance(its, Service) else 0 if inspect.isclass(its.call) else 1)
+    given = ["inbox", "emit"]
+    if not isinstance(its, Service):
+        given = [] if inspect.isclass(its.call) else ["items"]
     shapes = "an async function of (inbox, emit), or a plain function from a list to a list"
     if inspect.isasyncgenfunction(its.call):
         raise SettingsError(f"{name} yields its results; await emit(...) instead")
@@ -139,8 +144,9 @@ def _check_options(
         raise SettingsError(f"{name} must be {shapes}") from None
     rest = [each for each in signature.parameters.values() if each.name not in taken]
     named = [each for each in rest if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)]
-    for option in options if all(each.kind != each.VAR_KEYWORD for each in rest) else ():
-        if option not in (known := [each.name for each in named]):
+    known, takes_any = [each.name for each in named], any(each.kind == each.VAR_KEYWORD for each in rest)
+    for option in options:
+        if option not in known and not takes_any:
             raise SettingsError(f"{name} has no option {option}{suggestion(option, known)}")
     needed = [each.name for each in named if each.default is each.empty and each.name not in options]
     if lacking := [each for each in needed if each not in _LANGUAGES]:

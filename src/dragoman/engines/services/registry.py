@@ -1,8 +1,9 @@
-"""From a service's name and options to its supply."""
+"""From a service's name and options to its deployment."""
 
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self, get_args
 
 from pydantic import ValidationError
@@ -17,7 +18,7 @@ from dragoman.settings.services import DEFINING, KEYS, PLACING, Use
 
 # The settings that a caller may choose for a worker's service. The rest name things to run or to reach.
 CALLERS_CHOICE = frozenset(
-    {"model", "seconds", "weights", "role", "languages", "protect", "drafts", "options"}
+    {"model", "seconds", "weights", "role", "languages", "protect", "cache", "drafts", "options"}
 )
 
 _BUILT_IN = {use: {"use": use} for use in get_args(Use)}
@@ -50,9 +51,10 @@ class ServiceRegistry:
     def get(
         self, service: Any, options: Mapping[str, Any] | None = None, name: str | None = None
     ) -> Deployment:
-        """`service` is a name or a function. With `options` it is one of its own, which is called `name`."""
+        """Find a service, given as a name or a function. `options` make a variant of it, called `name`."""
         options = options or {}
-        settings, given = self._settings(service, options), None if isinstance(service, str) else service
+        settings = self._settings(service, options)
+        given = None if isinstance(service, str) else service
         chosen = {key: value for key, value in options.items() if key not in PLACING}
         called = name if name and (chosen or given) else str(service)
         wanted = None if self.on_worker or given else _wanted(service, chosen, called, settings)
@@ -61,14 +63,12 @@ class ServiceRegistry:
                 raise SettingsError(
                     "to run on workers, it must be defined in their settings, with all its options"
                 )
-            stand_in = factory.stand_in(called, settings, self.workers.offer(service))
+            stand_in = factory.stand_in(self.engines, called, settings, self.workers.offer(service))
             return Deployment(stand_in, settings, None, wanted, self.workers)
         if settings.kind == "workers":
             raise SettingsError(f"give either {' or '.join(DEFINING)}")
 
-        def make() -> Any:
-            return factory.make(self.engines, self.workers, called, settings, given)
-
+        make = partial(factory.make, self.engines, self.workers, called, settings, given)
         component = make() if given else self.engines.kept((called, repr(dict(settings))), make)
         order = python.imported(settings.order, settings.folder) if settings.order else None
         return Deployment(component, settings, order, wanted, self.workers)

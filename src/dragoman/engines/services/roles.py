@@ -1,13 +1,13 @@
-"""The three places that an engine can have."""
+"""The three roles that a service can fill in a plan: recogniser, translator and voice."""
 
 from dragoman.flow import Audio
 from dragoman.settings import Role
 
-# For each: its model's task, and what a service in it takes and gives.
-ROLES: dict[Role, tuple[str, type, type]] = {
-    "recognizer": ("recognize", Audio, str),
-    "translator": ("translate", str, str),
-    "voice": ("speak", str, Audio),
+# What a service in each takes and gives.
+ROLES: dict[Role, tuple[type, type]] = {
+    "recognizer": (Audio, str),
+    "translator": (str, str),
+    "voice": (str, Audio),
 }
 
 

@@ -1,4 +1,4 @@
-"""Metadata that another program has written."""
+"""Checking metadata that another program has written."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -13,7 +13,7 @@ _NOT_ITS_TO_SET = INNER | {"annotations", "missing", "warnings", "final", "voice
 
 
 def from_outside(said: Mapping[str, Any]) -> dict[str, Any]:
-    """Without what steers Dragoman. A wrong value raises a `ValueError` or a `LanguageError`."""
+    """The metadata without keys that steer Dragoman. A wrong value raises `ValueError` or `LanguageError`."""
     meta = {key: value for key, value in said.items() if key not in _NOT_ITS_TO_SET and value is not None}
     if not isinstance(meta.get("engine"), str):
         meta.pop("engine", None)

@@ -8,8 +8,8 @@ import onnxruntime
 from faster_whisper.utils import get_assets_path
 from numpy.typing import NDArray
 
-from dragoman.engines.runtime.hardware import onnx_session
 from dragoman.engines.speech.cutter import FRAME
+from dragoman.models.backends.onnx import onnx_session
 
 _CONTEXT = 64
 

@@ -6,19 +6,18 @@ import regex
 
 from dragoman.engines.engines import Engines
 from dragoman.flow import Audio, Emit, Inbox, Service, Urgency, service, urgency_of
-from dragoman.models.need import ESPEAK
 from dragoman.text import sentences
 from dragoman.text.protection import checks
 
 # A neural voice's memory grows with the square of a sentence's length.
 _LONGEST = 300
-# eSpeak takes control characters as commands, and a lone surrogate cannot be encoded for it.
+# A voice may take control characters as commands, and a lone surrogate cannot be encoded for it.
 _UNSPEAKABLE = regex.compile(r"[\s\p{Cc}\p{Cs}]+")
 # A clause that takes long enough to say for the rest of its sentence to be made meanwhile.
 _FIRST_CLAUSE = regex.compile(r"(.{20,}?\D[,;:]) (.{20,})")
 
 
-def voice(engines: Engines, given: str | None) -> Service[str, Audio]:
+def voice_service(engines: Engines, given: str | None) -> Service[str, Audio]:
     """Unless a language is `given`, each text is spoken in its own."""
 
     @service(takes=str, gives=Audio)
@@ -27,15 +26,15 @@ def voice(engines: Engines, given: str | None) -> Service[str, Audio]:
             if not message.final:
                 continue
             language = given or message.meta.get("language") or "en"
-            speaker = await engines.voice(language)
-            breaths = list(_breaths(message.content, language))
-            # Someone is waiting to hear it. eSpeak makes a whole sentence at once anyway.
-            if breaths and urgency_of(message) is Urgency.STREAM and speaker.name != ESPEAK:
-                breaths[:1] = [(clause, breaths[0][1]) for clause in first_clause_apart(breaths[0][0])]
-            for sentence, read in breaths:
-                audio = await speaker.serving(message)(sentence)
+            voice = await engines.voice(language)
+            name, parts = voice.model.name, list(_parts(message.content, language))
+            if parts and urgency_of(message) is Urgency.STREAM and not voice.model.instant:
+                first, end = parts[0]  # Someone is waiting to hear it.
+                parts[:1] = [(clause, end) for clause in first_clause_apart(first)]
+            for sentence, end in parts:
+                audio = await voice.engine.serving(message)(sentence)
                 if audio.pcm:
-                    await emit(audio, voice=speaker.name, engine=speaker.name, language=language, read=read)
+                    await emit(audio, voice=name, engine=name, language=language, read=end)
 
     return speak
 
@@ -44,7 +43,7 @@ def first_clause_apart(sentence: str) -> tuple[str, ...]:
     return found.groups() if (found := _FIRST_CLAUSE.fullmatch(sentence)) else (sentence,)
 
 
-def _breaths(text: str, language: str) -> Iterator[tuple[str, int]]:
+def _parts(text: str, language: str) -> Iterator[tuple[str, int]]:
     """Sentences and where they end. Each has whatever stood before it: a bare number is spoken too."""
     start = 0
     for _, end in [*sentences.find(text, language), (0, len(text))]:

@@ -1,152 +1,158 @@
-"""Translation as a service: protected, and through English where no model goes direct.
+"""Translation as a service, for any translator: built in, a program, a function or a chat endpoint.
 
-It reads a message's `language`, or else its `source`, and adds `target`, `engine` and `warnings`. Recognised
-speech also carries timed `passages`, which are translated one for one so that subtitles keep their times.
+Here each gets the same-language check, the way through English, the cache and text protection. It reads a
+message's `language`, or else its `source`, and adds `target`, `engine` and `warnings`. Recognised speech also
+carries timed `passages`, which are translated one for one so that subtitles keep their times.
 """
 
-from collections.abc import Callable, Coroutine, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Awaitable, Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol
 
-from dragoman.audio.passage import Passage
-from dragoman.engines.backends.seq2seq import Hypothesis, Sentence
-from dragoman.engines.engines import Engines, Leg
-from dragoman.engines.passages import retimed
-from dragoman.errors import LanguageError, ModelError
+from dragoman.engines.cache import Cache, CacheKey, Translated
+from dragoman.engines.passages import retimed, reworded, texts_of
 from dragoman.flow import Emit, Inbox, Message, Service, service, together
+from dragoman.flow.message import custom_meta
+from dragoman.models.routes import PIVOT
+from dragoman.models.tasks import Sentence
 from dragoman.text.protection import protect
 from dragoman.text.protection.protect import Answer, Protected
-from dragoman.text.sentences import separator
-
-# What one segment has had translated. A final mostly repeats the draft before it.
-_Done = dict[tuple[str, str, str], Protected]
 
 
-def translator(engines: Engines, target: str) -> Service[str, str]:
+@dataclass(frozen=True, slots=True)
+class Leg:
+    """A translator for one pair of languages.
+
+    `ask` translates a sentence of a message, and may add metadata to the dictionary that it is given. Legs
+    with one `identity` share cached answers, and one with none is always asked.
+    """
+
+    name: str
+    identity: Hashable
+    source: str | None
+    target: str
+    ask: Callable[[Message[str], Sentence, dict[str, Any]], Awaitable[Answer]]
+    protected: bool = True
+    reads: Callable[[str], bool] = lambda _: True
+    writes: Callable[[str], bool] = lambda _: True
+
+
+class Translator(Protocol):
+    @property
+    def drafts(self) -> bool:
+        """Whether it is given a live stream's drafts too."""
+
+    async def route(self, source: str | None, target: str) -> Sequence[Leg]:
+        """No leg, one, or two through English. It raises if there is no way."""
+
+
+def translator_service(translator: Translator, cache: Cache, target: str) -> Service[str, str]:
     @service(takes=str, gives=str)
     async def translate(inbox: Inbox[str], emit: Emit[str]) -> None:
-        earlier: _Done = {}
+        work = _Work(translator, cache)
         async for message in inbox:
-            if message.final or target not in message.meta.get("lacking", ()):
-                done = await _translate(engines, in_own_language(message), target, earlier)
+            if (message.final or translator.drafts) and (given := _for_target(message, target)):
+                done = await work.translate(given, target)
                 ours = {"source": message.meta.get("source"), "target": target, "language": target}
                 await emit(done.content, **{**done.meta, **ours})
 
     return translate
 
 
-def pivot(engines: Engines, targets: Sequence[str]) -> Service[str, str]:
-    """Stands before several translators, and adds the `english` that more than one of them would make."""
+def pivot_service(translator: Translator, cache: Cache, targets: Sequence[str]) -> Service[str, str]:
+    """Stands before the translators of several targets, and makes the English that more than one needs."""
 
     @service(takes=str, gives=str)
     async def share(inbox: Inbox[str], emit: Emit[str]) -> None:
-        earlier: _Done = {}
+        work = _Work(translator, cache)
         async for message in inbox:
-            sharers = 0
-            if message.content and "lacking" not in message.meta:
-                sharers = sum([await _goes_through_english(engines, message, target) for target in targets])
-            if sharers > 1:
-                await emit(message.content, english=await _translate(engines, message, "en", earlier))
+            sharers = []
+            if (
+                message.content
+                and not message.meta.get("via_english")
+                and (message.final or translator.drafts)
+            ):
+                for target in targets:
+                    legs = await translator.route(_language(message), target)
+                    if legs and legs[0].target == PIVOT:
+                        sharers.append(target)
+            if len(sharers) > 1:
+                await emit(message, english=await work.translate(message, PIVOT), via_english=sharers)
             else:
-                await emit(message.content)
+                await emit(message)
 
     return share
 
 
-async def lacks_route(engines: Engines, source: str, target: str) -> bool:
-    """Whether `target` can be reached only from the recogniser's English. Raises if it cannot at all."""
-    try:
-        await engines.route(source, target)
-    except (LanguageError, ModelError):
-        if source == "en":
-            raise
-        await engines.route("en", target)
-        return True
-    return False
-
-
-def in_own_language(message: Message[str]) -> Message[str]:
-    """A stream's `source` may have been translated already. This makes it the text's own `language`."""
-    language = message.meta.get("language")
-    if language in (None, message.meta.get("source")):
+def _for_target(message: Message[str], target: str) -> Message[str] | None:
+    """The text to translate into a target. A draft has none if that is to be English still to be made."""
+    if target not in message.meta.get("via_english", ()):
         return message
-    return replace(message, meta={**message.meta, "source": language})
+    if english := message.meta.get("english"):
+        return replace(message, content=english.content, meta={**message.meta, **english.meta})
+    return message if message.final else None
 
 
-async def translated(
-    message: Message[str],
-    target: str,
-    engine: str,
-    translate: Callable[[str], Coroutine[Any, Any, Protected]],
-) -> Message[str]:
-    """A message with its text, or each of its passages, put through `translate`."""
-    made = (*message.meta.get("engine", ()), engine)
-    meta = {**message.meta, "source": target, "language": target, "engine": made}
-    passages: Sequence[Passage] | None = meta.get("passages")
-    if passages is None:
-        done = [await translate(message.content)]
-    else:
-        done = await together(translate(passage.text) for passage in passages)
-        meta["passages"] = [Passage(p.start, p.end, new.text) for p, new in zip(passages, done, strict=True)]
-    meta["warnings"] = (*meta.get("warnings", ()), *(warning for each in done for warning in each.warnings))
-    return replace(message, content=separator(target).join(each.text for each in done), meta=meta)
+def _language(message: Message[str]) -> str | None:
+    """A stream's `source` may have been translated already, and the text then has a `language` of its own."""
+    language: str | None = message.meta.get("language") or message.meta.get("source")
+    return language
 
 
-async def _goes_through_english(engines: Engines, message: Message[str], target: str) -> bool:
-    if target in message.meta.get("lacking", ()):
-        return True
-    route = await engines.route(message.meta["source"], target)
-    return bool(route) and route[0].target == "en"
+@dataclass(slots=True)
+class _Work:
+    """One segment's translations. They are kept, since a final mostly repeats the draft before it."""
 
+    translator: Translator
+    cache: Cache
+    earlier: dict[CacheKey, Translated] = field(default_factory=dict)
 
-async def _translate(engines: Engines, message: Message[str], target: str, earlier: _Done) -> Message[str]:
-    if not message.content or not message.meta.get("source"):
+    async def translate(self, message: Message[str], target: str) -> Message[str]:
+        if message.content:
+            message = retimed(message)
+            for leg in await self.translator.route(_language(message), target):
+                message = await self._along(leg, message)
         return message
-    message = retimed(message)
-    if "english" in message.meta and await _goes_through_english(engines, message, target):
-        english = message.meta["english"]
-        message = replace(message, content=english.content, meta={**message.meta, **english.meta})
-    for leg in await engines.route(message.meta["source"], target):
-        message = await _along(engines, leg, message, earlier)
-    return message
 
+    async def _along(self, leg: Leg, message: Message[str]) -> Message[str]:
+        if len(texts := texts_of(message)) == 1:
+            done = [await self._text(leg, message, texts[0])]
+        else:
+            done = await together(self._text(leg, message, text) for text in texts)
+        meta, warnings = dict(message.meta), list(message.meta.get("warnings", ()))
+        for each in done:
+            meta |= each.meta
+            warnings += each.result.warnings
+        meta |= {"source": leg.target, "language": leg.target, "warnings": tuple(warnings)}
+        meta["engine"] = (*message.meta.get("engine", ()), leg.name)
+        return reworded(replace(message, meta=meta), [each.result.text for each in done], leg.target)
 
-async def _along(engines: Engines, leg: Leg, message: Message[str], earlier: _Done) -> Message[str]:
-    model = _Model(leg, leg.engine.serving(message))
-
-    async def translate(text: str) -> Protected:
-        key = message.meta.get("tenant", ""), leg.engine.name, leg.source, leg.target, text
-        done = earlier.get(key[2:]) or (engines.cache.get(key) if message.final else None)
-        done = done or await protect.translate(text, model)
-        earlier[key[2:]] = done
+    async def _text(self, leg: Leg, message: Message[str], text: str) -> Translated:
+        # A translator may go by metadata that the operator's own services have set.
+        if leg.identity is None or custom_meta(message.meta):
+            return await _Call(leg, message).whole(text)
+        key = CacheKey(message.meta.get("tenant", ""), leg.identity, leg.source, leg.target, text)
+        done = self.earlier.get(key) or (self.cache.get(key) if message.final else None)
+        done = self.earlier[key] = done or await _Call(leg, message).whole(text)
         if message.final:
-            engines.cache.put(key, done)
+            self.cache.put(key, done)
         return done
 
-    return await translated(message, leg.target, leg.engine.name, translate)
 
+class _Call:
+    """A leg at work on one text, in the shape that text protection drives."""
 
-@dataclass(frozen=True, slots=True)
-class _Model:
-    """A leg in the shape that text protection drives."""
+    def __init__(self, leg: Leg, message: Message[str]) -> None:
+        self.source, self.target = leg.source or PIVOT, leg.target
+        self.reads, self.writes = leg.reads, leg.writes
+        self._leg, self._message = leg, message
+        self._said: dict[str, Any] = {}
 
-    leg: Leg
-    submit: Callable[[Sentence], Coroutine[Any, Any, Hypothesis]]
-
-    @property
-    def source(self) -> str:
-        return self.leg.source
-
-    @property
-    def target(self) -> str:
-        return self.leg.target
-
-    def reads(self, character: str) -> bool:
-        return self.leg.vocabulary.reads(character)
-
-    def writes(self, character: str) -> bool:
-        return self.leg.vocabulary.writes(character)
+    async def whole(self, text: str) -> Translated:
+        if self._leg.protected:
+            return Translated(await protect.translate(text, self), self._said)
+        return Translated(Protected((await self.translate(text)).text), self._said)
 
     async def translate(self, sentence: str, *, thorough: bool = False) -> Answer:
-        output = await self.submit(Sentence(self.leg.vocabulary.encode(sentence), thorough))
-        return Answer(self.leg.vocabulary.decode(output.tokens), output.finished, output.doubtful)
+        asked = Sentence(sentence, self.source, self.target, thorough)
+        return await self._leg.ask(self._message, asked, self._said)

@@ -135,7 +135,8 @@ class Application:
         written, source = self.descriptor.graph, self._source or feed.source
         for each in bind(self._members, source, self._target, checking=False):
             try:  # Loading must not count against a deadline, or keep a speaker waiting.
-                await each.load()
+                for engine in await each.prepare():
+                    await engine.load()
             except DragomanError:
                 if not _may_go_without(written, each.member.node.name):
                     raise

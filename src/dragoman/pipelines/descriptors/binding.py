@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
+from dragoman.engines.runtime.lanes import Engine
 from dragoman.engines.services.deployment import Deployment
-from dragoman.engines.services.factory import check_role
 from dragoman.engines.services.registry import ServiceRegistry
 from dragoman.engines.services.roles import needs
 from dragoman.errors import GraphError, InputError, suggestion
@@ -40,8 +40,8 @@ class Bound:
         service = member.deployment.bind(member.role, self.source, self.target, member.languages)
         return replace(member.node, service=service)
 
-    async def load(self) -> None:
-        await self.member.deployment.load(self.member.role, self.source, self.target)
+    async def prepare(self) -> list[Engine[Any, Any]]:
+        return await self.member.deployment.prepare(self.member.role, self.source, self.target)
 
 
 def members(descriptor: Descriptor, services: ServiceRegistry) -> list[ResolvedNode]:
@@ -58,14 +58,14 @@ def members(descriptor: Descriptor, services: ServiceRegistry) -> list[ResolvedN
 
 
 def single(name: str, deployment: Deployment, role: Role) -> ResolvedNode:
-    check_role(deployment.component, role)
+    deployment.component.check_role(role)
     return ResolvedNode(Node(name, name), deployment, role, {})
 
 
 def bind(
     found: Iterable[ResolvedNode], source: str | None, target: str | None, *, checking: bool = True
 ) -> list[Bound]:
-    """Each reads the language that those before it write. A voice speaks what was last translated into."""
+    """Give each its languages: it reads what those before it write, and a voice speaks the last target."""
     bound: list[Bound] = []
     written: dict[str, tuple[str | None, str | None]] = {}
     for member in found:
@@ -73,7 +73,9 @@ def bind(
         before = {written[name] for name in node.after if name in written} or {(source, target)}
         read, meant = before.pop() if len(before) == 1 else (None, target)
         read = own.get("source", read)
-        meant = own.get("target", meant if member.role == "voice" else target if member.role else meant)
+        if member.role in ("recognizer", "translator"):
+            meant = target
+        meant = own.get("target", meant)
         bound.append(Bound(member, read, meant))
         if checking:
             with _blaming(node):

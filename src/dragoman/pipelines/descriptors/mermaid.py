@@ -18,7 +18,8 @@ def chart(written: Graph, bound: Graph) -> str:
             condition = _condition(source, name)
             arrow = _arrow(condition or _kind(source.bound.gives), dotted=bool(condition) or node.optional)
             lines.append(f"{ids[source.name]} {arrow} {ids[name]}")
-    lines += ['output(["output"])'] if bound.returned else []
+    if bound.returned:
+        lines.append('output(["output"])')
     for name in bound.returned:
         node = bound.nodes[name]
         only = node.returns == "metadata"

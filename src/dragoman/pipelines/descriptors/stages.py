@@ -3,13 +3,12 @@ place of that engine in the built-in graphs. So text enters after the hearing, a
 """
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from dragoman.engines.lanes import Engine
 from dragoman.engines.passages import merged
-from dragoman.engines.services.custom import Custom
+from dragoman.engines.runtime.lanes import Engine
+from dragoman.engines.services.component import Component
 from dragoman.engines.translation.combiners import left_out
 from dragoman.errors import DragomanError, GraphError, LanguageError
 from dragoman.flow import Audio, Emit, Graph, Inbox, Message, Node, Router, Service
@@ -23,9 +22,9 @@ _INPUT = "(input)"
 
 @dataclass(frozen=True, slots=True)
 class Stage:
-    """Members that fill a role. With no `exits` it is one service, which keeps to the role by itself.
+    """What fills one role in a plan: one service, or the part of a profile's graph that ends in `exits`.
 
-    Those that read the stage's input know it as the node `entry`, whose `router` they still obey.
+    Those `members` that read the stage's input know it as the node `entry`, whose `router` they still obey.
     """
 
     role: Role
@@ -35,21 +34,24 @@ class Stage:
     router: Router | None = None
 
     @property
-    def engine(self) -> Callable[[], Engine[Any, Any]] | None:
-        """The model, if the stage is nothing more."""
-        deployment = self.members[0].deployment
-        more = not self._plain or self._plain.languages or deployment.order or deployment.shared
-        return self._plain.engine if self._plain and not more else None
+    def component(self) -> Component | None:
+        """Its one service, unless it is a graph."""
+        return None if self.exits else self.members[0].deployment.component
 
     @property
-    def whole(self) -> bool:
-        return bool(self._plain and self._plain.whole)
+    def finds_models(self) -> bool:
+        return bool(self.component and self.component.finds_models)
 
-    async def load(self, source: str | None, target: str | None) -> None:
-        """A graph may do without a member that cannot be had. If not, each segment will say so."""
+    async def prepare(self, source: str | None, target: str | None) -> list[Engine[Any, Any]]:
+        """The engines that it will use. A graph may do without a member; if not, each segment will say so."""
+        engines = []
         for each in bind(self.members, source, target, checking=False):
-            with suppress(*[DragomanError] if self.exits else []):
-                await each.load()
+            try:
+                engines += await each.prepare()
+            except DragomanError:
+                if not self.exits:
+                    raise
+        return engines
 
     def nodes(self, name: str, after: Sequence[str], source: str | None, target: str | None) -> list[Node]:
         """The last of them is called `name`, and returns the stage's results."""
@@ -71,13 +73,6 @@ class Stage:
             ),
             Node(name, Service(leaving, plumbing=True), after=within(self.exits), returns=True),
         ]
-
-    @property
-    def _plain(self) -> Custom | None:
-        component = self.members[0].deployment.component
-        return (
-            component if isinstance(component, Custom) and not (self.exits or component.protected) else None
-        )
 
 
 def stages(like: Graph, found: Sequence[ResolvedNode]) -> dict[Role, Stage]:
@@ -153,13 +148,13 @@ def _before(graph: Graph, name: str) -> set[str]:
 
 
 def _exits(graph: Graph, names: set[str]) -> list[str]:
-    def aside(name: str) -> bool:
+    def is_side_branch(name: str) -> bool:
         """It only leads to ends that nobody waits for."""
         if name in graph.ends:
             return name not in graph.returned or name in graph.optional
-        return graph.nodes[name].returns is not True and all(map(aside, graph.readers[name]))
+        return graph.nodes[name].returns is not True and all(map(is_side_branch, graph.readers[name]))
 
-    main = [name for name in graph.written if name in names and not aside(name)]
+    main = [name for name in graph.written if name in names and not is_side_branch(name)]
     return [name for name in main if not set(graph.readers[name]).intersection(main)]
 
 

@@ -28,6 +28,8 @@ log = logging.getLogger(__name__)
 
 
 class Cluster:
+    """Finds workers, and places segments on them."""
+
     def __init__(self, settings: ClusterSettings, engines: Engines) -> None:
         self.settings = settings
         self.credentials = (
@@ -40,8 +42,8 @@ class Cluster:
             self._policy: Policy = imported(settings.policy) if settings.policy else lowest_latency
         except SettingsError as error:
             raise SettingsError(f"cluster.policy: {error}") from None
-        for address in () if self.credentials else (*settings.workers, *settings.join):
-            if not addresses.is_loopback(addresses.split(address)[0]):
+        for address in (*settings.workers, *settings.join):
+            if not (self.credentials or addresses.is_loopback(addresses.split(address)[0])):
                 raise SettingsError(f"will not connect to {address}: {addresses.NEEDS_CREDENTIALS}")
 
     @cached_property
@@ -76,7 +78,7 @@ class Cluster:
         return next((peer.offers[name] for peer in self._peers if name in peer.offers), None)
 
     def expects(self, name: str) -> bool:
-        """With no cluster set up, a name that no worker announces is far more likely a slip."""
+        """Whether a worker may come for it. With no cluster set up, an unknown name is more likely a slip."""
         if name not in self._expected:
             if self.settings.configured:
                 log.info("%s is not defined here, so it is looked for on the workers", name)

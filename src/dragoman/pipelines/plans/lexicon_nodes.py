@@ -1,17 +1,19 @@
-"""The nodes that put a lexicon around any translator, wherever that runs."""
+"""The nodes that put a glossary and a memory around any translator.
+
+One turns terms into tokens before it, another turns tokens into their translations after it, and a third
+beside it answers from the memory. They run in the caller, so workers need neither.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from dragoman.audio.passage import Passage
-from dragoman.engines.passages import retimed
+from dragoman.engines.passages import retimed, reworded, texts_of
 from dragoman.errors import Problem
 from dragoman.flow import Emit, Inbox, Message, Node, Service
 from dragoman.text.alignment.matching import mended
 from dragoman.text.lexicons.lexicon import Lexicon
 from dragoman.text.markup import TOKEN, unused_tokens
-from dragoman.text.sentences import separator
 
 MEMORY = "memory"
 GUESSED = Problem("term_guessed", "the translator dropped a glossary's term, so it was placed by position")
@@ -26,7 +28,7 @@ def around(lexicon: Lexicon, target: str, after: Sequence[str], translating: Tra
     """The last node is named after the target. The translator is not called for what a memory has."""
 
     def recalled(message: Message[str]) -> list[str | None]:
-        return [lexicon.recall(text, _language(message), target) for text in _texts(message)]
+        return [lexicon.recall(text, _language(message), target) for text in texts_of(message)]
 
     async def hide(inbox: Inbox[str], emit: Emit[str]) -> None:
         async for message in inbox:
@@ -37,7 +39,7 @@ def around(lexicon: Lexicon, target: str, after: Sequence[str], translating: Tra
     async def recall(inbox: Inbox[str], emit: Emit[str]) -> None:
         async for message in inbox:
             if message.final and all(known := recalled(message := retimed(message))):
-                said = _saying(message, list(filter(None, known)), target)
+                said = reworded(message, list(filter(None, known)), target)
                 await emit(said, target=target, language=target, engine=MEMORY)
 
     async def restore(inbox: Inbox[str], emit: Emit[str]) -> None:
@@ -60,23 +62,24 @@ def _hidden(
     lexicon: Lexicon, message: Message[str], known: Sequence[str | None], target: str
 ) -> Message[str]:
     """Of a stretch of speech, a memory may have some sentences. Each of those is one token."""
-    if target in message.meta.get("lacking", ()):  # The recogniser's own English is what gets translated.
+    if target in message.meta.get("via_english", ()):  # The recogniser's own English is what gets translated.
         return message
     tokens = unused_tokens(message.content)
     parts: list[_Part] = []
-    for text, whole in zip(_texts(message), known, strict=True):
+    for text, whole in zip(texts_of(message), known, strict=True):
         pieces, terms, place = [], {}, 0
-        for start, end, term in (
-            [(0, len(text), whole)] if whole else lexicon.terms(text, _language(message), target)
-        ):
+        found = [(0, len(text), whole)] if whole else lexicon.terms(text, _language(message), target)
+        for start, end, term in found:
             terms[token := next(tokens)] = term
             pieces += [text[place:start], token]
             place = end
         parts.append(("".join(pieces) + text[place:], terms))
     if not any(terms for _, terms in parts):
         return message
-    engines = (*message.meta.get("engine", ()), *[MEMORY] * any(known))
-    message = _saying(message, [text for text, _ in parts], _language(message) or target)
+    engines = message.meta.get("engine", ())
+    if any(known):
+        engines = (*engines, MEMORY)
+    message = reworded(message, [text for text, _ in parts], _language(message) or target)
     return replace(message, meta={**message.meta, "terms": parts, "engine": engines})
 
 
@@ -84,33 +87,22 @@ def _restored(message: Message[str], target: str) -> Message[str]:
     meta: dict[str, Any] = dict(message.meta)
     if not (parts := meta.pop("terms", None)):
         return message
-    if len(parts) != len(_texts(message)):  # A translator of the operator's has made one text of them.
+    if len(parts) != len(texts_of(message)):  # A translator of the operator's has made one text of them.
         parts = [(" ".join(text for text, _ in parts), {key: each[key] for _, each in parts for key in each})]
         meta.pop("passages", None)
     message, texts = retimed(replace(message, meta=meta)), []
     every = {token: term for _, terms in parts for token, term in terms.items()}
     guessed = False
-    for (original, _), translation in zip(parts, _texts(message), strict=True):
+    for (original, _), translation in zip(parts, texts_of(message), strict=True):
         text, lost = mended(original, translation, every)
         texts.append(TOKEN.sub(lambda token: every.get(token[0], token[0]), text))
         guessed |= lost
-    warnings = (*meta.get("warnings", ()), *[GUESSED] * guessed)
-    return _saying(replace(message, meta={**message.meta, "warnings": warnings}), texts, target)
+    warnings = meta.get("warnings", ())
+    if guessed:
+        warnings = (*warnings, GUESSED)
+    return reworded(replace(message, meta={**message.meta, "warnings": warnings}), texts, target)
 
 
 def _language(message: Message[str]) -> str | None:
     language: str | None = message.meta.get("language") or message.meta.get("source")
     return language
-
-
-def _texts(message: Message[str]) -> list[str]:
-    return [passage.text for passage in message.meta.get("passages") or ()] or [message.content]
-
-
-def _saying(message: Message[str], texts: Sequence[str], language: str) -> Message[str]:
-    meta = dict(message.meta)
-    if passages := meta.get("passages"):
-        meta["passages"] = [
-            Passage(old.start, old.end, new) for old, new in zip(passages, texts, strict=True)
-        ]
-    return replace(message, content=separator(language).join(texts), meta=meta)

@@ -2,42 +2,35 @@
 
 import logging
 from collections.abc import Collection
-from contextlib import suppress
 from itertools import permutations
 from typing import Any
 
-from dragoman.engines.lanes import Engine
-from dragoman.engines.translation.translator import lacks_route
+from dragoman.engines.runtime.lanes import Engine
 from dragoman.errors import InputError, LanguageError, ModelError, SettingsError
+from dragoman.models.routes import PIVOT
 from dragoman.pipelines.descriptors.stages import Stage
 from dragoman.pipelines.plans.profiles import Plan, Profiles
+from dragoman.pipelines.plans.speech_translation import SpeechTranslation
 
 log = logging.getLogger(__name__)
 
 
 async def for_speech(plan: Plan, speak: Collection[str], *, hearing: bool = True) -> None:
     """All that a live stream will use. For a language still to be detected, the way on from English."""
-    engines = plan.engines
+    via_english: Collection[str] = ()
+    if plan.translator.finds_models:
+        fallback = SpeechTranslation(plan, plan.targets)
+        via_english = await fallback.targets_without_model(plan.source) if plan.source else plan.targets
     used: list[Engine[Any, Any]] = []
-    for target in () if plan.translator else plan.targets:
-        source = plan.source if plan.source and not await lacks_route(engines, plan.source, target) else "en"
-        used += [leg.engine for leg in await engines.route(source, target)]
-    used += [] if plan.recognizer or not hearing else [await engines.recognizer()]
-    used += [] if plan.voice else [await engines.voice(language) for language in speak]
-    engines.pool.check(*(engine.live for engine in used))  # They would be swapped for every sentence.
+    for target in plan.targets:
+        used += await plan.translator.prepare(PIVOT if target in via_english else plan.source, target)
+    if hearing:
+        used += await plan.recognizer.prepare(plan.source, None)
+    for language in speak:
+        used += await plan.voice.prepare(language, language)
+    plan.engines.pool.check(*(engine.live for engine in used))  # They would be swapped for every sentence.
     for engine in used:
         await engine.load()
-    await _graph(plan, speak)
-
-
-async def _graph(plan: Plan, speak: Collection[str]) -> None:
-    """The models in a profile's own graph."""
-    work: list[tuple[Stage | None, str | None, str | None]] = [(plan.recognizer, plan.source, None)]
-    work += [(plan.translator, plan.source, target) for target in plan.targets]
-    work += [(plan.voice, language, language) for language in speak]
-    for stage, source, target in work:
-        if stage:
-            await stage.load(source, target)
 
 
 async def at_start(profiles: Profiles, wanted: bool | list[str]) -> None:
@@ -59,15 +52,21 @@ async def at_start(profiles: Profiles, wanted: bool | list[str]) -> None:
 
 
 async def _named(profiles: Profiles, name: str) -> None:
-    engines = profiles.open().engines
+    plan = profiles.open()
+    work: list[tuple[Stage, str | None, str | None]]
     if name == "recognizer":
-        await (await engines.recognizer()).load()
+        work = [(plan.recognizer, None, None)]
     elif name.startswith("voice:"):
-        await (await engines.voice(engines.language(name.removeprefix("voice:")))).load()
+        language = plan.engines.language(name.removeprefix("voice:"))
+        work = [(plan.voice, language, language)]
     else:
         plan = profiles.open(profile=name)
-        with suppress(*[ModelError] if any(not each.here for each in plan.deployments.values()) else []):
-            await _graph(plan, ())  # A server must be able to start before its workers.
-        for target in () if plan.translator else plan.targets:
-            for leg in await plan.engines.route(plan.source or "en", target):
-                await leg.engine.load()
+        source = plan.source or (PIVOT if plan.translator.finds_models else None)
+        work = [(plan.translator, source, target) for target in plan.targets]
+        if not plan.recognizer.finds_models:  # That one has a name of its own to be asked for by.
+            work.append((plan.recognizer, plan.source, None))
+    for stage, source, target in work:
+        # A server must be able to start before its workers.
+        if all(member.deployment.here for member in stage.members):
+            for engine in await stage.prepare(source, target):
+                await engine.load()

@@ -1,6 +1,6 @@
 """From what a caller asks for, a profile or bare languages, to a plan."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,13 +8,11 @@ from typing import Any, Literal, get_args
 
 from dragoman import languages
 from dragoman.engines.engines import Engines
-from dragoman.engines.lanes import Engine
-from dragoman.engines.services.builtin import BuiltIn
-from dragoman.engines.services.deployment import Deployment
+from dragoman.engines.runtime.lanes import Engine
+from dragoman.engines.services.custom import Custom
 from dragoman.engines.services.registry import ServiceRegistry
 from dragoman.engines.services.roles import ROLES
 from dragoman.errors import InputError, LanguageError, SettingsError, TooLarge, UnknownProfile
-from dragoman.flow import Service
 from dragoman.pipelines.descriptors import reading
 from dragoman.pipelines.descriptors.binding import members, single
 from dragoman.pipelines.descriptors.stages import Stage, stages
@@ -26,16 +24,15 @@ LexiconKind = Literal["glossary", "memory"]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Plan:
-    """One piece of work's languages and engines. A role that is None is filled by the built-in engine."""
+    """One piece of work's languages, and the stage that fills each of the three roles."""
 
     engines: Engines
+    recognizer: Stage
+    translator: Stage
+    voice: Stage
     profile: str | None = None
     source: str | None = None
     targets: tuple[str, ...] = ()
-    recognizer: Stage | None = None
-    translator: Stage | None = None
-    voice: Stage | None = None
-    deployments: Mapping[Role, Deployment] = field(default_factory=dict)
     limits: LimitSettings = field(default_factory=LimitSettings)
     wanted: Sequence[tuple[LexiconKind, str | Path]] = ()
     """The profile's glossary and memory, as files or as stored names. `Lexicons` makes them its `lexicon`."""
@@ -49,38 +46,33 @@ class Plan:
     @property
     def takes_whole_texts(self) -> bool:
         """Whether its translator is given each text as it is, and not cut into sentences."""
-        return bool(self.translator and self.translator.whole)
+        return bool(self.translator.component and self.translator.component.whole)
 
     @property
     def bare_engine(self) -> Engine[str, Any] | None:
-        """The translator's model, if texts can go straight to it with no graph around it."""
+        """The model of `echo`, if texts can go straight to it: a graph would cost far more than it does."""
+        deployment = self.translator.members[0].deployment
+        if not self.takes_whole_texts or self.lexicon or deployment.order or deployment.shared:
+            return None
+        its = deployment.component
         return (
-            self.translator.engine()
-            if self.translator and self.translator.engine and not self.lexicon
+            its.engine(None, None)
+            if isinstance(its, Custom) and not (its.protected or its.languages)
             else None
         )
 
     @property
     def has_model_per_pair(self) -> bool:
         """Whether one pair of languages can be down while others work."""
-        return not self.translator
+        return self.translator.finds_models
 
     def require_routes(self, *, speech: bool) -> None:
         """Raise unless a model is known for every target. `speech` can also reach them through English."""
-        for target in () if self.translator else self.targets:
-            sources = [self.source or "en", *(["en"] if speech else [])]
-            if not any(self.engines.covers(source, target) for source in sources):
-                pair = f"{languages.name(sources[0])} to {languages.name(target)}"
-                raise LanguageError(
-                    f"there is no model from {pair}; name one in models.translators in the settings"
-                )
-
-    def placed(
-        self, service: Service[Any, Any], role: Role, target: str | None, **more: Any
-    ) -> Service[Any, Any]:
-        """A built-in engine, which workers may run too."""
-        deployment = self.deployments.get(role)
-        return deployment.placed(service, role, self.source, target, **more) if deployment else service
+        if not (translator := self.translator.component) or not translator.finds_models:
+            return
+        for target in self.targets:
+            if not (speech and self.recognizer.finds_models and translator.engines.covers("en", target)):
+                translator.require(self.source or "en", target)
 
 
 class Profiles:
@@ -135,42 +127,34 @@ class Profiles:
         )
 
     def _build(self, profile: ProfileSettings) -> Plan:
-        engines, source, target = self._engines, profile.source, profile.target
+        source, target = profile.source, profile.target
         own: dict[Role, Stage] = {}
-        deployments: dict[Role, Deployment] = {}
         if profile.graph:
             descriptor = reading.read(profile.graph)
             found = members(descriptor, self._waiting_for_workers)
             with descriptor.places.blaming():
                 own = stages(descriptor.graph, found)
             source, target = source or descriptor.source, target or [*filter(None, [descriptor.target])]
-        for role, (task, _, _) in ROLES.items():
+        for role in ROLES:
             name = getattr(profile, role)
-            if role in own:
-                if name != role:
-                    raise SettingsError(f"its graph has a {role} already; remove {role} from the profile")
-                continue
-            member = single(name, self._waiting_for_workers.get(name), role)
-            deployment = deployments[role] = member.deployment
-            if not isinstance(deployment.component, BuiltIn):
-                own[role] = Stage(role, [member])
-            elif deployment.settings.model:
-                engines = engines.naming(task, deployment.settings.model)
+            if role not in own:
+                own[role] = Stage(role, [single(name, self._waiting_for_workers.get(name), role)])
+            elif name != role:
+                raise SettingsError(f"its graph has a {role} already; remove {role} from the profile")
         wanted = [(kind, given) for kind in get_args(LexiconKind) if (given := getattr(profile, kind))]
         for kind, given in wanted:
             if isinstance(given, Path) and not given.is_file():
                 raise SettingsError(f"there is no file {given} for its {kind}")
         plan = Plan(
-            engines=engines,
-            deployments=deployments,
+            engines=self._engines,
             limits=self._limits,
             wanted=wanted,
             one_target=len(target) == 1,
             source=self._source(source),
             targets=self._targets(target) if target else (),
-            recognizer=own.get("recognizer"),
-            translator=own.get("translator"),
-            voice=own.get("voice"),
+            recognizer=own["recognizer"],
+            translator=own["translator"],
+            voice=own["voice"],
         )
         return _checked(plan)
 
@@ -187,10 +171,10 @@ class Profiles:
 
 
 def _checked(plan: Plan) -> Plan:
-    """A translator that is all there is must serve the languages. A graph may have other ways."""
-    if plan.translator and not plan.translator.exits:
+    """A translator that names its languages must serve these. A graph may have other ways."""
+    if (translator := plan.translator.component) and translator.languages:
         for target in plan.targets:
-            plan.translator.members[0].deployment.component.require(plan.source, target)
+            translator.require(plan.source, target)
     return plan
 
 

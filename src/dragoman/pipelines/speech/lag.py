@@ -22,7 +22,7 @@ _AHEAD = 3.0
 
 
 class Pace:
-    """One stream. Sound is due when it arrives, but never faster than it could have been spoken."""
+    """One stream's lag. Sound is due when it arrives, but never faster than it could have been spoken."""
 
     def __init__(self, clock: Clock) -> None:
         self.shed = False
@@ -67,7 +67,7 @@ class Pace:
 
 
 class Load:
-    """Drafts stop at an eighth of the `worst` lag, new streams at a quarter, and at all of it, the newest."""
+    """Load shedding: drafts stop at 1/8 of the `worst` lag, new streams at 1/4, and the newest at all."""
 
     def __init__(self, streams: int, worst: float, clock: Clock = time.monotonic) -> None:
         self.streams: list[Pace] = []

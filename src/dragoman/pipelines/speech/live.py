@@ -15,6 +15,7 @@ from dragoman.errors import InputError, Overloaded, problem_of
 from dragoman.flow import Audio, Closed, Emit, Inbox, Message, Service, Urgency, run, task_group
 from dragoman.pipelines.plans import graphs, preload
 from dragoman.pipelines.plans.profiles import Plan
+from dragoman.pipelines.plans.speech_translation import SpeechTranslation
 from dragoman.pipelines.results import Event
 from dragoman.pipelines.speech.lag import Load, Pace
 from dragoman.settings import LiveSettings
@@ -31,7 +32,7 @@ _AT_ONCE, _BREATHER = 8, 0.002
 
 
 class Interpreter:
-    """One stream. Its arguments are checked when it is made.
+    """Runs one live stream through a plan. Its arguments are checked when it is made.
 
     `tell` gets each event, and must not block. `on_lag` gets each segment's lag, and
     `on_transcript` each transcript event with its message's metadata.
@@ -54,7 +55,7 @@ class Interpreter:
         if unknown := [code for code in self._speak if code not in plan.targets]:
             raise InputError(f"cannot speak {unknown[0]}, since it is not a target")
         self._plan = plan
-        self._lacking = graphs.Lacking(replace(plan, targets=plan.targets or ("en",)))  # A talk's come later.
+        self._fallback = SpeechTranslation(plan, plan.targets or ("en",))  # A talk's targets come later.
         self._on_transcript = on_transcript
         self._settings = settings
         self._tell = tell
@@ -76,7 +77,7 @@ class Interpreter:
         """Tell `ready`, and then all that `sound` leads to. It is mono 16-bit PCM, cut anywhere."""
         await preload.for_speech(self._plan, self._speak)
         graph = await graphs.speech_graph(
-            self._plan, self._segmenter(load, pace), _WINDOW, self._speak, self._lacking
+            self._plan, self._segmenter(load, pace), _WINDOW, self._speak, self._fallback
         )
         self._tell(Event(type="ready"))
 
@@ -85,7 +86,7 @@ class Interpreter:
                 self._pass_on(event)
                 return
             if event.outcome == "restart":
-                self._tell(Event(type="restart", segment=event.segment, target=event.node.split()[0]))
+                self._tell(Event(type="restart", segment=event.segment, target=graphs.target_of(event.node)))
                 return
             self._close(event)
             self._closed[event.segment] += 1
@@ -120,7 +121,7 @@ class Interpreter:
     async def _watch(self, load: Load, pace: Pace) -> None:
         while not pace.shed:
             await asyncio.sleep(_WATCH_EVERY)
-            if self._lacking.waiting:
+            if self._fallback.downloading:
                 pace.excuse()
             load.review()
         raise Overloaded(
@@ -181,7 +182,7 @@ class Interpreter:
         # An error closes every node after the one that raised it.
         if closed.error and closed.error not in (told := self._reported.setdefault(closed.segment, [])):
             told.append(closed.error)
-            target = None if closed.node == graphs.TRANSCRIPT else closed.node.split()[0]
+            target = graphs.target_of(closed.node)
             self._tell(
                 Event(type="error", segment=closed.segment, target=target, error=problem_of(closed.error))
             )

@@ -22,9 +22,9 @@ _FEW = 20
 
 
 class Channel:
-    """`said` has translations, or errors, by their line's index. The graph makes those from `start` on.
+    """One language of a talk. `said` has translations, or errors, by their line's index.
 
-    `count` is told the characters that go to the translator.
+    The graph makes those from `start` on. `count` is told the characters that go to the translator.
     """
 
     def __init__(self, talk: Talk, plan: Plan, count: Callable[[int], None]) -> None:
@@ -42,7 +42,7 @@ class Channel:
         self._filling = {urgency: asyncio.Lock() for urgency in (Urgency.BULK, Urgency.REQUEST)}
 
     async def load(self, *, aloud: bool) -> None:
-        await preload.for_speech(self._plan, [self._target] * aloud, hearing=False)
+        await preload.for_speech(self._plan, [self._target] if aloud else [], hearing=False)
 
     @contextmanager
     def heard(self, *, aloud: bool) -> Iterator[None]:
@@ -137,8 +137,9 @@ class Channel:
         return self._routed(line.message, **meta)
 
     def _routed(self, message: Message[str], **meta: Any) -> Message[str]:
-        lacking = {"lacking": [self._target]} if "lacking" in message.meta else {}
-        return replace(message, meta={**message.meta, **lacking, **meta})
+        if message.meta.get("via_english"):  # The speaker's stream did not know this target.
+            meta["via_english"] = [self._target]
+        return replace(message, meta={**message.meta, **meta})
 
     def _keep(self, index: int, event: Message[Any] | Closed) -> None:
         line = self._talk.lines[index]

@@ -16,7 +16,7 @@ from dragoman.pipelines.results import Event
 
 @dataclass(frozen=True, slots=True)
 class TalkLine:
-    """A segment. The `event` is on the talk's clock, and the `message` on one that is `offset` behind it."""
+    """A segment's transcript. The `event` is on the talk's clock, and the `message` is `offset` behind."""
 
     event: Event
     message: Message[str]
@@ -27,13 +27,18 @@ class TalkLine:
         return self.event.segment or 0
 
     def passages(self) -> Iterator[Passage]:
-        for each in retimed(self.message).meta.get("passages", ()) if self.message.content else ():
+        if not self.message.content:
+            return
+        for each in retimed(self.message).meta.get("passages", ()):
             words = [(start + self.offset, end + self.offset, word) for start, end, word in each.words]
             yield Passage(each.start + self.offset, each.end + self.offset, each.text, words)
 
 
 class Talk:
-    """Nothing is queued for a reader. Each keeps its own place in the `lines`, and waits for `changed`."""
+    """A list of a transcript's finals, in which each reader keeps a place and waits for `changed`.
+
+    Nothing is queued for a listener, so a stalled one holds no memory, and resuming is the same as starting.
+    """
 
     def __init__(self) -> None:
         self.lines: list[TalkLine] = []
@@ -81,7 +86,7 @@ class Talk:
 
 
 class Speaker:
-    """One stream. Its segments and times go on from the talk's last."""
+    """One connection of the speaker's. Its segments and times go on from the talk's last."""
 
     def __init__(self, talk: Talk) -> None:
         self.dismissed = asyncio.Event()

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from dragoman.documents.extraction import BareUnit
-from dragoman.engines.lanes import Engine
+from dragoman.engines.runtime.lanes import Engine
 from dragoman.errors import DragomanError, GraphError, InputError, explained, problem_of
 from dragoman.flow import Closed, Message, Urgency, run
 from dragoman.flow.service import kind

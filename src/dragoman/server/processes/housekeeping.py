@@ -7,7 +7,7 @@ import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from dragoman.engines.runtime.hardware import release_memory
+from dragoman.models.hardware import release_memory
 from dragoman.pipelines.runtime import Runtime
 
 log = logging.getLogger(__name__)

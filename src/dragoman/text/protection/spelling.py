@@ -1,7 +1,7 @@
 """Letters that a model needs but cannot write.
 
-T5 has no Ä, Ö, À or œ, so "Öffnen" comes out as an unknown token and "ffnen". The rest of the word nearly
-always says which letter it was, and that is better than making the model choose another word.
+A small model may have no Ä, Ö, À or œ, so "Öffnen" comes out as an unknown token and "ffnen". The rest of
+the word nearly always says which letter it was, which is better than making the model choose another word.
 """
 
 from collections.abc import Callable

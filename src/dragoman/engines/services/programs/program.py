@@ -48,7 +48,7 @@ class Program:
         self._command = settings.command or []
         _check_words(self._command)
         self._slots = {slot for word in self._command for slot in _SLOT.findall(word)}
-        takes, gives = map(kind, ROLES[settings.role or "translator"][1:])
+        takes, gives = map(kind, ROLES[settings.role or "translator"])
         given = settings.input or takes
         made = settings.output or ("bytes" if given == "bytes" and not settings.role else gives)
         self._media = Media(name, given, made, settings.rate, settings.encoding)
@@ -171,7 +171,7 @@ class Program:
                     raise process.failure(f"gave over {_MOST_OUTPUTS:,} outputs for one segment")
                 silent &= isinstance(output.content, str) and not output.content.strip()
                 say(output)
-        if silent and message.meta.get("owed") and any(map(str.isalnum, message.content)):
+        if silent and message.meta.get("answer_required") and any(map(str.isalnum, message.content)):
             raise process.failure("gave an empty answer", protocols.Declined)
 
     def _take(self, lane: _Lane, words: list[str]) -> Process:

@@ -1,0 +1,1 @@
+"""Reading the weights that Transformers and PyTorch save, with NumPy alone."""

@@ -1,0 +1,29 @@
+"""The table of model families. Each is a module here, and a subclass of `Model` in it."""
+
+import importlib
+from collections.abc import Iterator
+from typing import Any
+
+from dragoman.models.failures import Unusable
+from dragoman.models.model import Model
+
+# The module and its class. Files are offered to them in this order.
+FAMILIES = {
+    "argos": "Argos",
+    "whisper": "Whisper",
+    "t5": "T5",
+    "marian": "Marian",
+    "piper": "Piper",
+    "espeak": "Espeak",
+}
+
+
+def named(name: str) -> type[Model[Any, Any]]:
+    if name not in FAMILIES:
+        raise Unusable(f"it is a {name} model, which this release cannot run")
+    family: type[Model[Any, Any]] = getattr(importlib.import_module(f"{__name__}.{name}"), FAMILIES[name])
+    return family
+
+
+def every() -> Iterator[type[Model[Any, Any]]]:
+    return map(named, FAMILIES)

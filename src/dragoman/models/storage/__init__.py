@@ -1,0 +1,1 @@
+"""Models' files: on the hub, in archives, and in the library's own folder."""

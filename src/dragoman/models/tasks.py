@@ -1,0 +1,188 @@
+"""The three kinds of model: what each takes and gives, and what it does unless its family says more."""
+
+import math
+import tomllib
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass, field
+from importlib.resources import as_file, files
+from itertools import accumulate
+from typing import Any
+
+import regex
+
+from dragoman import languages
+from dragoman.audio.decoding.recording import Recording
+from dragoman.audio.stretch import Stretch
+from dragoman.flow import Audio
+from dragoman.models.hardware import Hardware
+from dragoman.models.model import Model, Sizing
+from dragoman.text.protection import checks
+from dragoman.text.protection.protect import Answer
+from dragoman.text.sentences import separator
+
+Word = tuple[float, float, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Clip:
+    """At most 30 s of sound at 16 kHz. Without a `language` it is detected. `thorough` may be slower."""
+
+    audio: Audio
+    language: str | None = None
+    into_english: bool = False
+    thorough: bool = False
+    timed: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Heard:
+    """A recogniser's raw output for a clip. It has `words`, with their times, if the clip was `timed`.
+
+    `rivals` are the next likeliest languages. `finished` is false when the model had to be stopped.
+    """
+
+    text: str
+    language: str
+    language_probability: float = 1.0
+    rivals: tuple[tuple[str, float], ...] = ()
+    log_probability: float = 0.0
+    no_speech_probability: float = 0.0
+    finished: bool = True
+    words: list[Word] = field(default_factory=list)
+
+
+Listen = Callable[[Clip], Coroutine[Any, Any, Heard]]
+
+
+@dataclass(frozen=True, slots=True)
+class Recognised:
+    """A stretch's checked transcript, with `words` timed from the start of the stream.
+
+    `unclear` text failed the checks to the end. `fluent` words came so easily that they are in the right
+    language, however unsure detection was. `confidence` is the geometric mean of the tokens' probabilities.
+    """
+
+    words: list[Word]
+    language: str
+    language_probability: float
+    unclear: bool = False
+    fluent: bool = False
+    confidence: float = 0.0
+    no_speech: float = 0.0
+
+
+class RecognitionModel(Model[Clip, Heard]):
+    task = "recognize"
+
+    @property
+    def translates(self) -> bool:
+        """Whether it can write any speech in English."""
+        return False
+
+    async def recognise(
+        self, stretch: Stretch, listen: Listen, language: str | None, *, into_english: bool = False
+    ) -> Recognised:
+        """A final transcript. A family that knows its signs of failure checks for them, and listens again."""
+        return as_heard(await listen(Clip(stretch.audio, language, into_english, timed=True)), stretch)
+
+    async def draft(self, stretch: Stretch, listen: Listen, language: str | None) -> Recognised:
+        """A quick transcript of speech that is still going on."""
+        return as_heard(await listen(Clip(stretch.audio, language)), stretch)
+
+    def sizing(self, hardware: Hardware, *, bulk: bool) -> Sizing[Clip]:
+        return Sizing(hardware, self.weights, limit=1)
+
+    def probe(self) -> str | None:
+        with as_file(files(__package__) / "probe.ogg") as path, Recording(path, path.name) as recording:
+            chunks = list(recording)
+        audio = Audio(b"".join(chunk.pcm for chunk in chunks), chunks[0].rate)
+        [heard] = self.load(Hardware())([Clip(audio, "en", thorough=True)])
+        return _fault(_simple_sentence("en"), heard)
+
+
+def as_heard(heard: Heard, stretch: Stretch, written_in: str | None = None) -> Recognised:
+    """Its words on the stream's clock, without the silence that alignment hands to a neighbouring word."""
+    words: list[Word] = []
+    for start, end, word in heard.words or _spread(heard.text, stretch):
+        start, end = stretch.trimmed(start, end)
+        text = word if words else separator(written_in or heard.language) + word.lstrip()
+        words.append((stretch.start + start, stretch.start + end, text))
+    return Recognised(
+        words,
+        heard.language,
+        heard.language_probability,
+        confidence=math.exp(heard.log_probability),
+        no_speech=heard.no_speech_probability,
+    )
+
+
+def _spread(text: str, stretch: Stretch) -> list[Word]:
+    """Share the time in which someone speaks among the words, by their length."""
+    words = regex.findall(r"\s*(?:[^\s。！？]+[。！？]*|[。！？]+)", text)
+    ends = list(accumulate(map(len, words)))
+    pace = stretch.spoken() / max(len(text), 1)
+    return [
+        (stretch.after_speaking((end - len(word.lstrip())) * pace), stretch.after_speaking(end * pace), word)
+        for word, end in zip(words, ends, strict=True)
+    ]
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    """One sentence to translate. `thorough` asks for a slower search, which also avoids unknown tokens."""
+
+    text: str
+    source: str
+    target: str
+    thorough: bool = False
+
+
+class TranslationModel(Model[Sentence, Answer]):
+    """One loaded model may serve several pairs, so each sentence names its own."""
+
+    task = "translate"
+
+    @property
+    def pair(self) -> tuple[str, str]:
+        return str(self.need.source), str(self.need.target)
+
+    def reads(self, character: str) -> bool:
+        """Whether the model sees the character, if only in a normal form, such as "..." for "…"."""
+        return True
+
+    def writes(self, character: str) -> bool:
+        """Whether the model can put this very character in its output."""
+        return True
+
+    def sizing(self, hardware: Hardware, *, bulk: bool) -> Sizing[Sentence]:
+        return Sizing(hardware, self.weights, size=lambda sentence: len(sentence.text))
+
+    def probe(self) -> str | None:
+        text = _simple_sentence(self.need.source)
+        [answer] = self.load(Hardware())([Sentence(text, *self.pair)])
+        return _fault(text, answer)
+
+
+class VoiceModel(Model[str, Audio]):
+    task = "speak"
+    instant = False
+    """Whether it is so quick that a listener gains nothing from getting a first clause before the rest."""
+
+    def sizing(self, hardware: Hardware, *, bulk: bool) -> Sizing[str]:
+        # A voice gains nothing from batches, and urgent work would wait behind them.
+        return Sizing(Hardware(threads=hardware.threads).narrowed(4), 4 * self.weights, limit=1)
+
+    def probe(self) -> str | None:
+        [audio] = self.load(Hardware())([_simple_sentence(self.need.target)])
+        return None if audio.samples.any() else "makes no sound"
+
+
+def _fault(sentence: str, answer: Answer | Heard) -> str | None:
+    if not answer.finished or checks.loops(sentence, answer.text):
+        return "loops on a simple sentence"
+    return None if any(map(str.isalpha, answer.text)) else "answers nothing to a simple sentence"
+
+
+def _simple_sentence(language: str | None) -> str:
+    known: dict[str, str] = tomllib.loads(files(__package__).joinpath("probes.toml").read_text("utf-8"))
+    return known.get(languages.base(language or "en"), known["en"])
