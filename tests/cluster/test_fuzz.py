@@ -4,12 +4,12 @@ import json
 from xmlrpc import client
 
 from dragoman import Message, Problem
-from dragoman.audio.passage import Passage
 from dragoman.cluster.codec import Codec, error_fields, error_from
 from dragoman.cluster.frames import DecodeError, Frame, ProtocolError
 from dragoman.cluster.xmlrpc import http, values
 from dragoman.errors import ComponentError, DragomanError, InputError, problem_of
 from dragoman.flow import Audio, Urgency
+from dragoman.flow.meta import Passage
 from tests.support import mutation
 
 CODEC = Codec([Passage])

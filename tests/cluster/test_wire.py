@@ -13,11 +13,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dragoman import Graph, Message, Node, Problem
-from dragoman.audio.passage import Passage
 from dragoman.cluster import frames
 from dragoman.cluster.codec import Codec
 from dragoman.cluster.frames import VERSION, Frame, Frames, Packet
 from dragoman.flow import Urgency
+from dragoman.flow.meta import Passage
 from tests.cluster.running import Fleet
 
 HELLO = {"status": {"id": "me"}}

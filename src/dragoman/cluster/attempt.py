@@ -16,7 +16,7 @@ from dragoman.cluster.member import Peer
 from dragoman.cluster.placement import Placement, member_id
 from dragoman.errors import DragomanError, ModelError
 from dragoman.flow import task_group
-from dragoman.flow.message import shown
+from dragoman.flow.meta import shown
 from dragoman.flow.step import CALLER, Outlet
 
 

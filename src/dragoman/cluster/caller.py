@@ -106,7 +106,7 @@ class Caller(Member):
 
     async def _supervise(self, failover: Failover) -> None:
         """Make one attempt after another. Each has a new name, so frames of an old one are ignored."""
-        bulk = failover.segment.first.meta.get("urgency") == Urgency.BULK
+        bulk = failover.segment.first.known.get("urgency") == Urgency.BULK
         lost: set[Peer] = set()
         while True:
             run = f"{self.id}:{next(self._numbers)}"

@@ -12,7 +12,7 @@ from typing import Any
 
 from dragoman.errors import DragomanError
 from dragoman.flow import Message
-from dragoman.flow.message import without_words
+from dragoman.flow.meta import without_words
 from dragoman.flow.pipe import Pipe
 from dragoman.flow.segment import SegmentState, fell_behind
 from dragoman.flow.step import Outlet

@@ -17,7 +17,7 @@ _Request = tuple[In, asyncio.Future[Out | Exception]]
 
 def urgency_of(message: Message[Any]) -> Urgency:
     """A message's priority class: `DRAFT` for a rough draft, and else the `urgency` in its metadata."""
-    return Urgency.DRAFT if message.rough else Urgency(message.meta.get("urgency", Urgency.REQUEST))
+    return Urgency.DRAFT if message.rough else Urgency(message.known.get("urgency", Urgency.REQUEST))
 
 
 def turn_of(meta: Mapping[str, Any]) -> str:

@@ -61,7 +61,7 @@ async def _merge(
             pipe.release()
         awaited.discard(name)
         delivered = finals.get(name)
-        bulk = delivered and delivered[0].meta.get("urgency") == Urgency.BULK
+        bulk = delivered and delivered[0].known.get("urgency") == Urgency.BULK
         if (delivered or not awaited) and deadline is not None and limit.when() is None and not bulk:
             limit.reschedule(loop.time() + deadline)
 

@@ -1,12 +1,13 @@
 """What travels through a graph."""
 
-import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, is_dataclass
-from typing import Any, Generic, Literal, Self, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, Literal, Self, TypeVar, Unpack, cast
 
 import numpy as np
 from numpy.typing import NDArray
+
+from dragoman.flow.meta import Meta, without_words
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,71 +34,6 @@ class Audio:
 Content = str | Audio | bytes
 C_co = TypeVar("C_co", bound=Content, covariant=True)
 
-# Metadata that repeats the content, and so goes only where content does.
-_WORDS = ("passages", "english", "terms")
-# Metadata by which Dragoman's own stages steer each other.
-INNER = frozenset(
-    {
-        *_WORDS,
-        "urgency",
-        "tenant",
-        "turn",
-        "settled",
-        "speech",
-        "no_speech",
-        "line",
-        "via_english",
-        "into_english",
-        "read",
-        "answer_required",
-        "thorough",
-    }
-)
-
-
-KNOWN = INNER | {
-    "source",
-    "target",
-    "language",
-    "start",
-    "end",
-    "engine",
-    "warnings",
-    "confidence",
-    "annotations",
-    "missing",
-    "chosen",
-    "voice",
-}
-
-
-def custom_meta(meta: Mapping[str, Any]) -> dict[str, Any]:
-    """The metadata that Dragoman does not know, and so some service of the operator's has set."""
-    return {key: value for key, value in meta.items() if key not in KNOWN}
-
-
-def without_words(meta: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in meta.items() if key not in _WORDS}
-
-
-def shown(meta: Mapping[str, Any]) -> dict[str, Any]:
-    """The metadata that is for people and other programs, in the types that JSON has."""
-    return {key: _plain(value) for key, value in meta.items() if key not in INNER and value is not None}
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.generic | np.ndarray):
-        return _plain(value.tolist())
-    if is_dataclass(value):
-        return {each.name: _plain(getattr(value, each.name)) for each in fields(value)}
-    if isinstance(value, Mapping):
-        return {str(key): _plain(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_plain, value))
-    if isinstance(value, float) and not math.isfinite(value):
-        return None
-    return value if isinstance(value, str | int | float | None) else str(value)
-
 
 @dataclass(frozen=True, slots=True)
 class Message(Generic[C_co]):
@@ -115,9 +51,17 @@ class Message(Generic[C_co]):
     node: str = ""
 
     @property
+    def known(self) -> Meta:
+        """The same `meta`, with a type for each key that Dragoman knows."""
+        return cast(Meta, self.meta)
+
+    def with_meta(self, **changes: Unpack[Meta]) -> Self:
+        return replace(self, meta={**self.meta, **changes})
+
+    @property
     def rough(self) -> bool:
         """A draft that is not `settled`. A settled one will probably be confirmed, so is worth its work."""
-        return not self.final and not self.meta.get("settled")
+        return not self.final and not self.known.get("settled")
 
     def emptied(self) -> "Message[Any]":
         """Its metadata alone, with empty content of the same kind."""

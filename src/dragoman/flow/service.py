@@ -121,10 +121,10 @@ class _Call(AsyncIterator[Message[Any]]):
         meta = {**last.meta, **said}
         engine = said.get("engine", self._service.engine)
         if isinstance(engine, str):
-            meta["engine"] = (*last.meta.get("engine", ()), engine)
+            meta["engine"] = (*last.known.get("engine", ()), engine)
         if self._annotating:
             meta["annotations"] = {
-                **last.meta.get("annotations", {}),
+                **last.known.get("annotations", {}),
                 self._name: self._annotation(meta, last.meta),
             }
         final = last.final if final is None else final

@@ -9,7 +9,8 @@ from dragoman.errors import DragomanError, GraphError, suggestion
 from dragoman.flow.batch_queue import mark_arrival
 from dragoman.flow.graph import Graph, Router, label
 from dragoman.flow.join import join
-from dragoman.flow.message import Message, without_words
+from dragoman.flow.message import Message
+from dragoman.flow.meta import without_words
 from dragoman.flow.pipe import Pipe
 from dragoman.flow.service import Service
 

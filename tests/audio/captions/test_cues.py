@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from dragoman.audio.captions.cueing import cues
 from dragoman.audio.captions.linebreak import columns
-from dragoman.audio.passage import Passage
+from dragoman.flow.meta import Passage
 
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 

@@ -7,7 +7,7 @@ import pysubs2
 import pytest
 
 from dragoman.audio.captions.subtitles import render
-from dragoman.audio.passage import Passage
+from dragoman.flow.meta import Passage
 from tests.audio.signals import ffmpeg
 
 AWKWARD = [

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 
 from dragoman.audio.captions.subtitles import render
-from dragoman.audio.passage import Passage
 from dragoman.documents.subtitles import ass, srt, vtt
 from dragoman.documents.subtitles.conversion import converted
 from dragoman.errors import InputError, TooLarge
+from dragoman.flow.meta import Passage
 from tests.documents.kit import HOSTILE, backwards, rewritten, texts
 from tests.support.paths import ROOT
 

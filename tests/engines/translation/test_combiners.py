@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dragoman import Graph, Message, Node, try_out
-from dragoman.audio.passage import Passage
 from dragoman.engines.translation.combiners import by_consensus, by_voting
+from dragoman.flow.meta import Passage
 from dragoman.text import consensus
 from dragoman.text.protection.protect import UNTRANSLATED
 from tests.support.speech import HELLO

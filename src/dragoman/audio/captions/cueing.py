@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise
 
 from dragoman.audio.captions.linebreak import LINE_COLUMNS, BreakKind, Unbreakable, balance, columns, pieces
-from dragoman.audio.passage import Passage
+from dragoman.flow.meta import Passage
 
 _LONGEST = 7.0
 _SHORTEST = 1.0

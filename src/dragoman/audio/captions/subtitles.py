@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Literal
 
 from dragoman.audio.captions.cueing import cues
-from dragoman.audio.passage import Passage
+from dragoman.flow.meta import Passage
 
 # What a player would obey. Many turn either format into ASS, and then obey that one's syntax too.
 _SYNTAX = re.compile(

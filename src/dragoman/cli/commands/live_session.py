@@ -12,7 +12,6 @@ import dragoman
 from dragoman import languages, settings
 from dragoman.audio.decoding.recording import RATE
 from dragoman.audio.devices import Loudspeaker, Microphone
-from dragoman.audio.passage import Passage
 from dragoman.cli.commands.translate import open_input
 from dragoman.cli.display.captions import Captions
 from dragoman.cli.display.terminal import Terminal
@@ -20,6 +19,7 @@ from dragoman.cli.remote import lent
 from dragoman.client import Client
 from dragoman.errors import DragomanError
 from dragoman.flow import first_of
+from dragoman.flow.meta import Passage
 from dragoman.pipelines.io.inputs import InputFile
 from dragoman.pipelines.io.outputs import OutputFile, speaks, writing
 from dragoman.pipelines.results import Event

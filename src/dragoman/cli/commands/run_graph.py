@@ -8,7 +8,7 @@ from dragoman.cli.commands.translate import open_input
 from dragoman.cli.display.terminal import Terminal, one_line
 from dragoman.errors import DragomanError, InputError, problem_of
 from dragoman.flow import Audio, Closed, Graph, Message
-from dragoman.flow.message import shown
+from dragoman.flow.meta import shown
 from dragoman.flow.service import kind
 from dragoman.pipelines.applications.application import Application, Incomplete
 from dragoman.pipelines.applications.sinks import final_nodes
@@ -113,7 +113,7 @@ class _Report:
 
 
 def _summary(message: Message[Any]) -> str:
-    meta = message.meta
+    meta = message.known
     own = meta.get("annotations", {}).get(message.node, {})
     facts = [f"{meta['start']:.1f} to {meta['end']:.1f} s"] if "start" in meta and "end" in meta else []
     facts += [f"{key} {value}" for key, value in own.items() if key != "seconds"]

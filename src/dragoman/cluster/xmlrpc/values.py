@@ -9,7 +9,7 @@ from typing import Any
 from dragoman.cluster.codec import error_fields, error_from
 from dragoman.errors import ComponentError, InputError, problem_of
 from dragoman.flow import Audio, Content, Message
-from dragoman.flow.message import shown
+from dragoman.flow.meta import shown
 
 # What XML cannot hold, or would turn into something else.
 _NOT_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")

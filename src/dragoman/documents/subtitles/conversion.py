@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import regex
 
 from dragoman.audio.captions import subtitles
-from dragoman.audio.passage import Passage
 from dragoman.documents.subtitles import ass, cue_text, srt, vtt
 from dragoman.documents.subtitles.cue_text import Syntax
 from dragoman.errors import InputError
+from dragoman.flow.meta import Passage
 
 _FORMATS = {"srt": srt, "vtt": vtt, "ass": ass}
 _SWITCH = regex.compile(

@@ -91,7 +91,7 @@ def _taking_any_sound(engines: Engines, listener: Service[Audio, str]) -> Servic
 
 
 def _is_stretch(message: Message[Audio]) -> bool:
-    audio, meta = message.content, message.meta
+    audio, meta = message.content, message.known
     return (
         "speech" in meta and audio.rate == RATE and abs(meta["end"] - meta["start"] - audio.seconds) < 0.001
     )
@@ -99,12 +99,8 @@ def _is_stretch(message: Message[Audio]) -> bool:
 
 def _cut(message: Message[Audio]) -> list[Message[Audio]]:
     audio = resampled(message.content, RATE)
-    offset = message.meta.get("start", 0.0)
+    offset = message.known.get("start", 0.0)
     return [
-        replace(
-            message,
-            content=each.audio,
-            meta={**message.meta, "start": offset + each.start, "speech": each.speech},
-        )
+        replace(message, content=each.audio).with_meta(start=offset + each.start, speech=each.speech)
         for each in stretches([audio])
     ]

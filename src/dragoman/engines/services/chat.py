@@ -47,8 +47,10 @@ class Chat:
 
     async def __call__(self, inbox: Inbox[str], emit: Emit[str]) -> None:
         async for message in inbox:
-            meta, urgency = message.meta, urgency_of(message)
-            request = self._request(message.content, meta.get("source"), meta["target"], meta["thorough"])
+            meta, urgency = message.known, urgency_of(message)
+            request = self._request(
+                message.content, meta.get("source"), str(meta["target"]), meta["thorough"]
+            )
             async with self._lanes[urgency is Urgency.BULK].turn(message):
                 text, finished = await self._with_retries(request)
             await emit(_bare(text, message.content), finished=finished)

@@ -8,13 +8,12 @@ from functools import partial
 from typing import Any
 
 from dragoman import languages
-from dragoman.audio.passage import Passage
 from dragoman.engines.runtime.child import Crashed
 from dragoman.engines.runtime.lanes import Engine
 from dragoman.engines.services.component import Component
 from dragoman.engines.translation.translator import Leg
 from dragoman.flow import Audio, Emit, Inbox, Message, Service, Urgency, service, urgency_of
-from dragoman.flow.message import custom_meta
+from dragoman.flow.meta import Passage, custom_meta
 from dragoman.flow.service import Reader
 from dragoman.models.routes import routes
 from dragoman.models.tasks import Sentence
@@ -80,9 +79,12 @@ class Custom(Component):
         self, source: str | None, message: Message[str], sentence: Sentence, noted: dict[str, Any]
     ) -> Answer:
         """Whatever it emits for one sentence is joined into the translation."""
-        meta = {**message.meta, "source": source, "target": sentence.target, "thorough": sentence.thorough}
-        meta["answer_required"] = not self.protected  # Protection has its own answer to silence.
-        asked = Message(sentence.text, meta, message.final, message.segment)
+        asked = replace(message, content=sentence.text).with_meta(
+            source=source,
+            target=sentence.target,
+            thorough=sentence.thorough,
+            answer_required=not self.protected,  # Protection has its own answer to silence.
+        )
         said = await self.ask(asked, str)
         added = _added(asked, said)
         finished = added.pop("finished", True)
@@ -103,13 +105,13 @@ class Custom(Component):
                 if not (message.final or self.drafts):
                     continue
                 self.require(given)
-                asked = replace(message, meta={**message.meta, "source": given, "language": None})
+                asked = message.with_meta(source=given, language=None)
                 said = await self.ask(asked, str)
                 if text := " ".join(each.content for each in said).strip():
-                    told = said[-1].meta["language"] or said[-1].meta["source"]
+                    told = said[-1].known["language"] or said[-1].known["source"]
                     language = language_of(text, told)
-                    start = message.meta.get("start", 0.0)
-                    end = message.meta.get("end", start + message.content.seconds)
+                    start = message.known.get("start", 0.0)
+                    end = message.known.get("end", start + message.content.seconds)
                     ours = {"source": language, "language": language, "start": start, "end": end}
                     ours |= {"passages": [Passage(start, end, text)], "engine": self.name, "warnings": ()}
                     await emit(text, **{**_added(asked, said), **ours})
@@ -121,12 +123,16 @@ class Custom(Component):
         async def speak(inbox: Inbox[str], emit: Emit[Audio]) -> None:
             async for message in inbox:
                 if message.final and message.content.strip():
-                    spoken = language or message.meta.get("language")
+                    spoken = language or message.known.get("language")
                     self.require(spoken)
-                    asked = replace(message, meta={**message.meta, "target": spoken, "answer_required": True})
+                    asked = message.with_meta(target=spoken, answer_required=True)
 
                     async def play(said: Message[Audio], asked: Message[str] = asked) -> None:
-                        ours = {"voice": self.name, "engine": self.name, "read": len(asked.content)}
+                        ours = {
+                            "voice": self.name,
+                            "engine": self.name,
+                            "characters_spoken": len(asked.content),
+                        }
                         if said.final:
                             await emit(said.content, **{**_added(asked, [said]), **ours})
 

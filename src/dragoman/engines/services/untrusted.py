@@ -6,7 +6,7 @@ from typing import Any
 from dragoman import languages
 from dragoman.errors import ComponentError, LanguageError
 from dragoman.flow import Emit, Inbox, Message
-from dragoman.flow.message import INNER
+from dragoman.flow.meta import INNER
 from dragoman.flow.service import Call
 
 _NOT_ITS_TO_SET = INNER | {"annotations", "missing", "warnings", "final", "voice"}

@@ -13,11 +13,11 @@ from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any
 
-from dragoman.audio.passage import Passage
 from dragoman.audio.stretch import Stretch
 from dragoman.engines.engines import Engines
 from dragoman.errors import Problem
 from dragoman.flow import Audio, Emit, Inbox, Message, Service, service
+from dragoman.flow.meta import Passage
 from dragoman.models.tasks import Recognised
 from dragoman.text import sentences
 
@@ -38,12 +38,12 @@ def recognizer_service(engines: Engines, source: str | None) -> Service[Audio, s
         settled: dict[Hashable, Recognised] = {}
         async for message in inbox:
             with language.deciding(message) as decided_before:
-                stretch = Stretch(message.content, message.meta["start"], message.meta["speech"])
+                stretch = Stretch(message.content, message.known["start"], message.known["speech"])
                 found = await engines.recognizer()
                 model, listen = found.model, found.engine.serving(message)
                 # A settled draft with the same speech differs from its final only in the silence after it.
                 speech = stretch.start, stretch.speech
-                if message.meta.get("into_english"):
+                if message.known.get("into_english"):
                     heard = replace(
                         await model.recognise(stretch, listen, source, into_english=True), language="en"
                     )

@@ -25,7 +25,7 @@ def voice_service(engines: Engines, given: str | None) -> Service[str, Audio]:
         async for message in inbox:
             if not message.final:
                 continue
-            language = given or message.meta.get("language") or "en"
+            language = given or message.known.get("language") or "en"
             voice = await engines.voice(language)
             name, parts = voice.model.name, list(_parts(message.content, language))
             if parts and urgency_of(message) is Urgency.STREAM and not voice.model.instant:
@@ -34,7 +34,7 @@ def voice_service(engines: Engines, given: str | None) -> Service[str, Audio]:
             for sentence, end in parts:
                 audio = await voice.engine.serving(message)(sentence)
                 if audio.pcm:
-                    await emit(audio, voice=name, engine=name, language=language, read=end)
+                    await emit(audio, voice=name, engine=name, language=language, characters_spoken=end)
 
     return speak
 

@@ -13,7 +13,7 @@ def detector(engines: Engines) -> Service[str, str]:
     @service(takes=str, gives=str)
     async def identify(inbox: Inbox[str], emit: Emit[str]) -> None:
         async for message in inbox:
-            meta = message.meta
+            meta = message.known
             if found := await engines.threads.in_lane_of(
                 message, partial(detect, message.content, engines.offered)
             ):

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 from dragoman.engines.cache import Cache, CacheKey, Translated
-from dragoman.engines.passages import retimed, reworded, texts_of
+from dragoman.engines.passages import retimed, reworded, texts_of, written_in
 from dragoman.flow import Emit, Inbox, Message, Service, service, together
-from dragoman.flow.message import custom_meta
+from dragoman.flow.meta import custom_meta
 from dragoman.models.routes import PIVOT
 from dragoman.models.tasks import Sentence
 from dragoman.text.protection import protect
@@ -53,7 +53,7 @@ def translator_service(translator: Translator, cache: Cache, target: str) -> Ser
         async for message in inbox:
             if (message.final or translator.drafts) and (given := _for_target(message, target)):
                 done = await work.translate(given, target)
-                ours = {"source": message.meta.get("source"), "target": target, "language": target}
+                ours = {"source": message.known.get("source"), "target": target, "language": target}
                 await emit(done.content, **{**done.meta, **ours})
 
     return translate
@@ -69,11 +69,11 @@ def pivot_service(translator: Translator, cache: Cache, targets: Sequence[str]) 
             sharers = []
             if (
                 message.content
-                and not message.meta.get("via_english")
+                and not message.known.get("via_english")
                 and (message.final or translator.drafts)
             ):
                 for target in targets:
-                    legs = await translator.route(_language(message), target)
+                    legs = await translator.route(written_in(message), target)
                     if legs and legs[0].target == PIVOT:
                         sharers.append(target)
             if len(sharers) > 1:
@@ -86,17 +86,11 @@ def pivot_service(translator: Translator, cache: Cache, targets: Sequence[str]) 
 
 def _for_target(message: Message[str], target: str) -> Message[str] | None:
     """The text to translate into a target. A draft has none if that is to be English still to be made."""
-    if target not in message.meta.get("via_english", ()):
+    if target not in message.known.get("via_english", ()):
         return message
-    if english := message.meta.get("english"):
+    if english := message.known.get("english"):
         return replace(message, content=english.content, meta={**message.meta, **english.meta})
     return message if message.final else None
-
-
-def _language(message: Message[str]) -> str | None:
-    """A stream's `source` may have been translated already, and the text then has a `language` of its own."""
-    language: str | None = message.meta.get("language") or message.meta.get("source")
-    return language
 
 
 @dataclass(slots=True)
@@ -110,7 +104,7 @@ class _Work:
     async def translate(self, message: Message[str], target: str) -> Message[str]:
         if message.content:
             message = retimed(message)
-            for leg in await self.translator.route(_language(message), target):
+            for leg in await self.translator.route(written_in(message), target):
                 message = await self._along(leg, message)
         return message
 
@@ -119,19 +113,21 @@ class _Work:
             done = [await self._text(leg, message, texts[0])]
         else:
             done = await together(self._text(leg, message, text) for text in texts)
-        meta, warnings = dict(message.meta), list(message.meta.get("warnings", ()))
+        meta, warnings = dict(message.meta), list(message.known.get("warnings", ()))
         for each in done:
             meta |= each.meta
             warnings += each.result.warnings
-        meta |= {"source": leg.target, "language": leg.target, "warnings": tuple(warnings)}
-        meta["engine"] = (*message.meta.get("engine", ()), leg.name)
-        return reworded(replace(message, meta=meta), [each.result.text for each in done], leg.target)
+        engines = (*message.known.get("engine", ()), leg.name)
+        message = reworded(replace(message, meta=meta), [each.result.text for each in done], leg.target)
+        return message.with_meta(
+            source=leg.target, language=leg.target, engine=engines, warnings=tuple(warnings)
+        )
 
     async def _text(self, leg: Leg, message: Message[str], text: str) -> Translated:
         # A translator may go by metadata that the operator's own services have set.
         if leg.identity is None or custom_meta(message.meta):
             return await _Call(leg, message).whole(text)
-        key = CacheKey(message.meta.get("tenant", ""), leg.identity, leg.source, leg.target, text)
+        key = CacheKey(message.known.get("tenant", ""), leg.identity, leg.source, leg.target, text)
         done = self.earlier.get(key) or (self.cache.get(key) if message.final else None)
         done = self.earlier[key] = done or await _Call(leg, message).whole(text)
         if message.final:

@@ -101,7 +101,7 @@ def of_items(items: Items, source: str | None, among: list[str]) -> Feed:
 async def described(feed: Feed, meta: Mapping[str, Any]) -> AsyncIterator[Message[Any]]:
     """The feed's messages, with `meta` wherever they have none of their own."""
     async for message in feed.messages:
-        yield _under({**meta, "language": message.meta.get("source", meta["source"])}, message)
+        yield _under({**meta, "language": message.known.get("source", meta["source"])}, message)
 
 
 def _under(meta: Mapping[str, Any], message: Message[Any]) -> Message[Any]:

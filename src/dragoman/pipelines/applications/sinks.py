@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from dragoman.audio.devices import Loudspeaker
-from dragoman.audio.passage import Passage
 from dragoman.engines.passages import merged
 from dragoman.errors import InputError
 from dragoman.flow import Audio, Closed, Graph, Message, finishing
+from dragoman.flow.meta import Passage
 from dragoman.flow.service import kind
 from dragoman.pipelines.applications.feeds import Feed
 from dragoman.pipelines.descriptors.descriptor import LOUDSPEAKER
@@ -83,9 +83,9 @@ class Sink:
         if texts := [message for message in messages if isinstance(message.content, str)]:
             self._mixed |= texts[0].node != texts[-1].node
             whole = merged(texts)
-            self._language = whole.meta.get("language") or self._language
+            self._language = whole.known.get("language") or self._language
             self._texts[whole.segment] = whole.content
-            self._passages += whole.meta.get("passages", ())
+            self._passages += whole.known.get("passages", ())
 
     async def _write(self, to: OutputFile | Loudspeaker, node: str, content: Any) -> None:
         if isinstance(content, Audio) != (isinstance(to, Loudspeaker) or to.kind == "speech"):

@@ -188,7 +188,7 @@ def _settling(settle: Callable[[Message[str]], dict[str, Any]]) -> Callable[...,
                 finals.append(message)
         if finals:
             whole = merged(finals)
-            warnings = tuple(dict.fromkeys((*whole.meta["warnings"], *left_out(whole.meta))))
+            warnings = tuple(dict.fromkeys((*whole.known["warnings"], *left_out(whole.known))))
             await emit(Message(whole.content, settle(whole)), warnings=warnings)
 
     return leave
@@ -196,7 +196,7 @@ def _settling(settle: Callable[[Message[str]], dict[str, Any]]) -> Callable[...,
 
 def _heard(source: str | None, _: str | None) -> Callable[..., Any]:
     def settle(message: Message[str]) -> dict[str, Any]:
-        told = message.meta.get("language") or message.meta.get("source") or source
+        told = message.known.get("language") or message.known.get("source") or source
         language = language_of(message.content, told)
         return {**message.meta, "source": language, "language": language}
 
@@ -205,9 +205,9 @@ def _heard(source: str | None, _: str | None) -> Callable[..., Any]:
 
 def _translated(_: str | None, target: str | None) -> Callable[..., Any]:
     def settle(message: Message[str]) -> dict[str, Any]:
-        if message.meta.get("target") != target:
+        if message.known.get("target") != target:
             raise LanguageError(
-                f"this profile's graph translates into {message.meta.get('target')}, not {target}"
+                f"this profile's graph translates into {message.known.get('target')}, not {target}"
             )
         return {**message.meta, "language": target}
 
@@ -219,7 +219,11 @@ def _spoken(_: str | None, target: str | None) -> Callable[..., Any]:
         speaker = None
         async for message in inbox:
             if message.final and (speaker := speaker or message.node) == message.node:
-                await emit(message.content, target=target, read=message.meta.get("read", 0))
+                await emit(
+                    message.content,
+                    target=target,
+                    characters_spoken=message.known.get("characters_spoken", 0),
+                )
 
     return leave
 

@@ -10,9 +10,9 @@ from typing import IO, BinaryIO, Literal, cast
 
 from dragoman.audio.captions import subtitles
 from dragoman.audio.encode import SPEECH_FORMATS, SpeechWriter
-from dragoman.audio.passage import Passage
 from dragoman.errors import DragomanError, InputError
 from dragoman.flow import Audio
+from dragoman.flow.meta import Passage
 
 OutputKind = Literal["speech", "subtitles", "text"]
 OutputName = str | os.PathLike[str] | None

@@ -9,12 +9,12 @@ from typing import IO, Any, BinaryIO
 from dragoman import flow
 from dragoman.audio.decoding.recording import RATE, Recording
 from dragoman.audio.encode import MEDIA, SPEECH_FORMATS
-from dragoman.audio.passage import Passage
 from dragoman.audio.stretch import Stretch
 from dragoman.documents.formats import FORMATS
 from dragoman.engines.speech import vad
 from dragoman.errors import Problem, explained
 from dragoman.flow import Audio, Closed, Message, Urgency
+from dragoman.flow.meta import Passage
 from dragoman.pipelines import serialize
 from dragoman.pipelines.io.outputs import KINDS, OutputWriter
 from dragoman.pipelines.jobs.tasks import ClaimedInput, ItemGroup, verdict
@@ -50,7 +50,7 @@ async def run(group: ItemGroup) -> list[Outcome]:
     errors: dict[tuple[int, str], Exception] = {}
 
     async def stretches() -> AsyncIterator[Message[Audio]]:
-        meta = {"urgency": Urgency.BULK, "tenant": plan.tenant, "turn": plan.turn}
+        meta = plan.meta(Urgency.BULK)
         for _, label, pcm in group.inputs:
             times = {
                 "start": label["start"],
@@ -77,7 +77,7 @@ async def run(group: ItemGroup) -> list[Outcome]:
         provenance.warn(Problem(**warning) for warning in given.label["warnings"])
         result = Result(
             index=given.place,
-            source=heard[0].meta["source"] if heard else plan.source,
+            source=heard[0].known["source"] if heard else plan.source,
             target=target,
             text=" ".join(message.content for message in own),
             engine=provenance.engine,
@@ -90,7 +90,7 @@ async def run(group: ItemGroup) -> list[Outcome]:
             sounds = (message.content for message in said[segment, graphs.voice_of(node)])
             part = b"".join(_HEAD.pack(sound.rate, len(sound.pcm)) + sound.pcm for sound in sounds)
         else:
-            passages = (passage for message in own for passage in message.meta["passages"])
+            passages = (passage for message in own for passage in message.known["passages"])
             part = serialize.encoded([(each.start, each.end, each.text, each.words) for each in passages])
         return Done(serialize.encoded(result), part, seconds=(end - start) / max(len(plan.targets), 1))
 

@@ -9,12 +9,12 @@ from collections.abc import Collection
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from dragoman.audio.passage import Passage
 from dragoman.cluster import addresses, credentials
 from dragoman.cluster.load import Policy, lowest_latency
 from dragoman.engines.engines import Engines
 from dragoman.engines.services.python import imported
 from dragoman.errors import SettingsError
+from dragoman.flow.meta import Passage
 from dragoman.flow.remote import Remote
 from dragoman.flow.segment import SegmentState, SegmentWork
 from dragoman.flow.service import Call

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from dragoman.engines.passages import retimed, reworded, texts_of
+from dragoman.engines.passages import retimed, reworded, texts_of, written_in
 from dragoman.errors import Problem
 from dragoman.flow import Emit, Inbox, Message, Node, Service
 from dragoman.text.alignment.matching import mended
@@ -28,7 +28,7 @@ def around(lexicon: Lexicon, target: str, after: Sequence[str], translating: Tra
     """The last node is named after the target. The translator is not called for what a memory has."""
 
     def recalled(message: Message[str]) -> list[str | None]:
-        return [lexicon.recall(text, _language(message), target) for text in texts_of(message)]
+        return [lexicon.recall(text, written_in(message), target) for text in texts_of(message)]
 
     async def hide(inbox: Inbox[str], emit: Emit[str]) -> None:
         async for message in inbox:
@@ -62,13 +62,15 @@ def _hidden(
     lexicon: Lexicon, message: Message[str], known: Sequence[str | None], target: str
 ) -> Message[str]:
     """Of a stretch of speech, a memory may have some sentences. Each of those is one token."""
-    if target in message.meta.get("via_english", ()):  # The recogniser's own English is what gets translated.
+    if target in message.known.get(
+        "via_english", ()
+    ):  # The recogniser's own English is what gets translated.
         return message
     tokens = unused_tokens(message.content)
     parts: list[_Part] = []
     for text, whole in zip(texts_of(message), known, strict=True):
         pieces, terms, place = [], {}, 0
-        found = [(0, len(text), whole)] if whole else lexicon.terms(text, _language(message), target)
+        found = [(0, len(text), whole)] if whole else lexicon.terms(text, written_in(message), target)
         for start, end, term in found:
             terms[token := next(tokens)] = term
             pieces += [text[place:start], token]
@@ -76,11 +78,11 @@ def _hidden(
         parts.append(("".join(pieces) + text[place:], terms))
     if not any(terms for _, terms in parts):
         return message
-    engines = message.meta.get("engine", ())
+    engines = message.known.get("engine", ())
     if any(known):
         engines = (*engines, MEMORY)
-    message = reworded(message, [text for text, _ in parts], _language(message) or target)
-    return replace(message, meta={**message.meta, "terms": parts, "engine": engines})
+    message = reworded(message, [text for text, _ in parts], written_in(message) or target)
+    return message.with_meta(terms=parts, engine=engines)
 
 
 def _restored(message: Message[str], target: str) -> Message[str]:
@@ -100,9 +102,4 @@ def _restored(message: Message[str], target: str) -> Message[str]:
     warnings = meta.get("warnings", ())
     if guessed:
         warnings = (*warnings, GUESSED)
-    return reworded(replace(message, meta={**message.meta, "warnings": warnings}), texts, target)
-
-
-def _language(message: Message[str]) -> str | None:
-    language: str | None = message.meta.get("language") or message.meta.get("source")
-    return language
+    return reworded(message.with_meta(warnings=warnings), texts, target)

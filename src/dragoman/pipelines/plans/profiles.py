@@ -13,6 +13,8 @@ from dragoman.engines.services.custom import Custom
 from dragoman.engines.services.registry import ServiceRegistry
 from dragoman.engines.services.roles import ROLES
 from dragoman.errors import InputError, LanguageError, SettingsError, TooLarge, UnknownProfile
+from dragoman.flow import Urgency
+from dragoman.flow.meta import Meta
 from dragoman.pipelines.descriptors import reading
 from dragoman.pipelines.descriptors.binding import members, single
 from dragoman.pipelines.descriptors.stages import Stage, stages
@@ -42,6 +44,10 @@ class Plan:
     tenant: str = ""
     turn: str | None = None
     """The line that its bulk work joins at a model, if not its tenant's."""
+
+    def meta(self, urgency: Urgency) -> Meta:
+        """The metadata with which its inputs enter a graph."""
+        return {"urgency": urgency, "tenant": self.tenant, "turn": self.turn}
 
     @property
     def takes_whole_texts(self) -> bool:

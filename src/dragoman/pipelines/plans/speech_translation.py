@@ -93,17 +93,17 @@ class SpeechTranslation:
                 transcripts.append(message)
             else:
                 # A draft's guess at the language is no reason to download a model.
-                source = message.meta["source"]
+                source = str(message.known["source"])
                 unready = [each for each in self._targets if not self._translator.has_route(source, each)]
                 await emit(message, via_english=unready)
 
     async def _english(self, transcript: Message[str], sound: Message[Audio]) -> dict[str, Any]:
-        source, said = transcript.meta["source"], []
+        source, said = str(transcript.known["source"]), []
         if not (transcript.content and (targets := await self.targets_without_model(source))):
             return {}
 
         async def inputs() -> AsyncIterator[Message[Audio]]:
-            yield Message(sound.content, {**sound.meta, "into_english": True})
+            yield sound.with_meta(into_english=True)
 
         async def keep(event: Message[Any] | Closed) -> None:
             if isinstance(event, Message):

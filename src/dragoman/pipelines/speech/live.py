@@ -114,7 +114,7 @@ class Interpreter:
             if heard := [entry for entry in entries if entry]:
                 self._due = heard[-1][1]
                 ahead = pace.is_ahead(self._due)
-                meta = {"urgency": Urgency.REQUEST if ahead else Urgency.STREAM, "tenant": self._plan.tenant}
+                meta = self._plan.meta(Urgency.REQUEST if ahead else Urgency.STREAM)
                 yield Message(Audio(b"".join(frame.pcm for frame, _ in heard), RATE), meta)
                 await asyncio.sleep(_BREATHER if ahead else 0)
 
@@ -148,7 +148,7 @@ class Interpreter:
         return Service(segment, Audio, Audio)
 
     def _pass_on(self, message: Message[Any]) -> None:
-        meta = message.meta
+        meta = message.known
         if isinstance(message.content, Audio):
             self._tell(
                 Event(type="audio", segment=message.segment, target=meta["target"], audio=message.content)

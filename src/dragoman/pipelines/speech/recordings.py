@@ -6,11 +6,11 @@ from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from dragoman.audio.passage import Passage
 from dragoman.audio.stretch import LONGEST
 from dragoman.engines.speech.vad import packing, voice_activity
 from dragoman.errors import explained
 from dragoman.flow import Audio, Closed, Message, Urgency, run
+from dragoman.flow.meta import Passage
 from dragoman.pipelines.io.inputs import InputFile
 from dragoman.pipelines.io.outputs import OutputFile, speaks
 from dragoman.pipelines.plans import graphs
@@ -33,8 +33,8 @@ class _Track:
     provenance: Provenance = field(default_factory=Provenance)
 
     def add(self, message: Message[str]) -> list[Segment]:
-        meta = message.meta
-        source, target, passages = meta["source"], meta.get("target"), meta["passages"]
+        meta = message.known
+        source, target, passages = str(meta["source"]), meta.get("target"), meta["passages"]
         new = [
             Segment(start=round(p.start, 2), end=round(p.end, 2), text=p.text, source=source, target=target)
             for p in passages
@@ -72,18 +72,18 @@ async def listen(
             if event.error:
                 raise explained(event.error)
         elif isinstance(event.content, Audio):
-            outputs[event.meta["target"]].add_speech(event.content)
+            outputs[str(event.known["target"])].add_speech(event.content)
         else:
             on_text(event)
             for segment in tracks[event.node].add(event):
                 if on_segment:
                     on_segment(segment)
-            if event.meta["urgency"] is Urgency.BULK and event.node == graphs.TRANSCRIPT:
-                plan.engines.report("Listening", int(event.meta["end"]), int(recording.seconds or 0) or None)
+            if event.known["urgency"] is Urgency.BULK and event.node == graphs.TRANSCRIPT:
+                plan.engines.report("Listening", int(event.known["end"]), int(recording.seconds or 0) or None)
 
     async with recording.sound() as chunks:
         short = recording.seconds is not None and recording.seconds <= LONGEST
-        meta = {"urgency": Urgency.REQUEST if short else Urgency.BULK, "tenant": plan.tenant}
+        meta = plan.meta(Urgency.REQUEST if short else Urgency.BULK)
 
         async def inputs() -> AsyncIterator[Message[Audio]]:
             async for chunk in chunks:

@@ -21,7 +21,7 @@ async def speak(
     async def collect(event: Message[Any] | Closed) -> None:
         if isinstance(event, Message):
             play(event.content)
-            plan.engines.report("Speaking", event.meta["read"], len(text))
+            plan.engines.report("Speaking", event.known["characters_spoken"], len(text))
         elif event.error:
             raise explained(event.error)
 

@@ -110,7 +110,7 @@ class Channel:
                 self._sound(talk.lines[fed[event.segment]].segment, event)
             elif isinstance(event, Closed) or event.final:
                 self._keep(fed[event.segment], event)
-            elif talk.draft and talk.draft.segment == event.meta.get("line"):
+            elif talk.draft and talk.draft.segment == event.known.get("line"):
                 self.draft = self._translation(talk.draft.event, event)
             talk.notify(self)
 
@@ -137,7 +137,7 @@ class Channel:
         return self._routed(line.message, **meta)
 
     def _routed(self, message: Message[str], **meta: Any) -> Message[str]:
-        if message.meta.get("via_english"):  # The speaker's stream did not know this target.
+        if message.known.get("via_english"):  # The speaker's stream did not know this target.
             meta["via_english"] = [self._target]
         return replace(message, meta={**message.meta, **meta})
 
@@ -172,7 +172,7 @@ class Channel:
             self._bytes -= _size(self.sounds.popleft())
 
     def _translation(self, heard: Event, message: Message[str]) -> Event:
-        warnings = tuple(dict.fromkeys(message.meta.get("warnings", ())))
+        warnings = tuple(dict.fromkeys(message.known.get("warnings", ())))
         ours: dict[str, Any] = {"text": message.content, "final": message.final, "warnings": warnings}
         return replace(heard, type="translation", target=self._target, **ours)
 

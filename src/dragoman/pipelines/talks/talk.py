@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from dragoman.audio.passage import Passage
 from dragoman.engines.passages import retimed
 from dragoman.flow import Message
+from dragoman.flow.meta import Passage
 from dragoman.pipelines.results import Event
 
 
@@ -29,7 +29,7 @@ class TalkLine:
     def passages(self) -> Iterator[Passage]:
         if not self.message.content:
             return
-        for each in retimed(self.message).meta.get("passages", ()):
+        for each in retimed(self.message).known.get("passages", ()):
             words = [(start + self.offset, end + self.offset, word) for start, end, word in each.words]
             yield Passage(each.start + self.offset, each.end + self.offset, each.text, words)
 

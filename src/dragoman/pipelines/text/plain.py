@@ -118,7 +118,7 @@ async def translate(plan: Plan, texts: Sequence[tuple[str, int]], lane: Lane) ->
         if reachable := tuple(target for target, each in text.targets.items() if not each.error):
             by_targets[reachable].append(text)
     urgency = Urgency.BULK if lane.bulk else Urgency.REQUEST
-    meta = {"urgency": urgency, "tenant": plan.tenant, "turn": plan.turn}
+    meta = plan.meta(urgency)
     for reachable, group in by_targets.items():
         if engine := plan.bare_engine:
             await _through_model(engine, group, meta, lane)

@@ -121,7 +121,7 @@ async def _transcription(asking: Asking, plan: Plan) -> Response:
         return as_json({"text": text, "usage": {"type": "duration", "seconds": math.ceil(given.heard)}})
     if form == "text":
         return Response(f"{text}\n".encode(errors="replace"), media_type="text/plain")
-    passages = [passage for message in said for passage in message.meta["passages"]]
+    passages = [passage for message in said for passage in message.known["passages"]]
     if form != "verbose_json":
         cues = await asyncio.to_thread(subtitles.render, passages, "srt" if form == "srt" else "vtt")
         return Response(cues.encode(errors="replace"), media_type=FORMATS[form].media)
@@ -144,8 +144,8 @@ async def _transcription(asking: Asking, plan: Plan) -> Response:
 def _segments(said: list[Message[str]]) -> Iterator[dict[str, Any]]:
     """OpenAI's segments. Each is a sentence, with the scores of its stretch, if the recogniser gives any."""
     for message in said:
-        confidence = message.meta.get("confidence")
-        for passage in message.meta["passages"]:
+        confidence = message.known.get("confidence")
+        for passage in message.known["passages"]:
             letters = passage.text.encode(errors="replace")
             yield {
                 "seek": 0,
@@ -156,5 +156,5 @@ def _segments(said: list[Message[str]]) -> Iterator[dict[str, Any]]:
                 "temperature": 0.0,
                 "avg_logprob": math.log(confidence) if confidence else None,
                 "compression_ratio": len(letters) / len(zlib.compress(letters)),
-                "no_speech_prob": message.meta.get("no_speech"),
+                "no_speech_prob": message.known.get("no_speech"),
             }

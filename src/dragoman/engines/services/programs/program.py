@@ -163,7 +163,7 @@ class Program:
     async def _converse(
         self, process: Process, message: Message[Any], protocol: protocols.Protocol, say: protocols.Say
     ) -> None:
-        process.begin(self._settings.timeout, message.meta.get("tenant", ""))
+        process.begin(self._settings.timeout, message.known.get("tenant", ""))
         count, silent = 0, True
         async with aclosing(protocol(process, self._media)) as outputs:
             async for output in outputs:
@@ -171,7 +171,7 @@ class Program:
                     raise process.failure(f"gave over {_MOST_OUTPUTS:,} outputs for one segment")
                 silent &= isinstance(output.content, str) and not output.content.strip()
                 say(output)
-        if silent and message.meta.get("answer_required") and any(map(str.isalnum, message.content)):
+        if silent and message.known.get("answer_required") and any(map(str.isalnum, message.content)):
             raise process.failure("gave an empty answer", protocols.Declined)
 
     def _take(self, lane: _Lane, words: list[str]) -> Process:

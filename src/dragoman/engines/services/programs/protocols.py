@@ -15,7 +15,7 @@ from dragoman.engines.services.programs.process import MOST_OUTPUT, Process
 from dragoman.engines.services.untrusted import from_outside
 from dragoman.errors import ComponentError, LanguageError
 from dragoman.flow import Audio, Content, Message
-from dragoman.flow.message import shown
+from dragoman.flow.meta import shown
 
 Outputs = AsyncGenerator[Message[Any]]
 Protocol = Callable[[Process, Media], Outputs]

@@ -1,0 +1,97 @@
+"""The metadata that Dragoman itself reads and writes. The operator's services may add any other keys."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, is_dataclass
+from typing import TYPE_CHECKING, Any, TypedDict
+
+import numpy as np
+
+from dragoman.errors import Problem
+from dragoman.flow.batch_queue import Urgency
+
+if TYPE_CHECKING:
+    from dragoman.flow.message import Message
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A sentence or a few, in seconds from the start. `words` are (start, end, text), where known."""
+
+    start: float
+    end: float
+    text: str
+    words: Sequence[tuple[float, float, str]] = ()
+
+
+class _Words(TypedDict, total=False):
+    """What repeats the content, and so goes only where content does."""
+
+    passages: Sequence[Passage]
+    english: "Message[str]"  # For the targets in `via_english` to be translated from.
+    terms: Sequence[tuple[str, Mapping[str, str]]]  # Each passage, and the terms that its tokens stand for.
+
+
+class _Inner(_Words, total=False):
+    """What Dragoman's own stages steer each other by."""
+
+    urgency: Urgency
+    tenant: str
+    turn: str | None  # The line that bulk work joins at a model, if not its tenant's.
+    settled: bool  # Of a draft: it will probably be confirmed.
+    speech: tuple[tuple[float, float], ...]  # When someone speaks, in seconds from `start`.
+    no_speech: float  # The recogniser's probability that nobody does.
+    line: int  # The segment of a talk that a draft belongs to.
+    via_english: Sequence[str]
+    into_english: bool  # Asks a recogniser to write in English.
+    characters_spoken: int
+    answer_required: bool  # A program that answers nothing has failed.
+    thorough: bool  # A translator's first answer failed the checks.
+
+
+class Meta(_Inner, total=False):
+    """All the known keys. These here are also for people and other programs."""
+
+    source: str | None
+    target: str | None
+    language: str | None
+    start: float
+    end: float
+    engine: Sequence[str]
+    voice: str
+    warnings: Sequence[Problem]
+    confidence: float
+    annotations: Mapping[str, Mapping[str, Any]]
+    missing: Mapping[str, Problem]
+    chosen: str
+
+
+INNER = _Inner.__optional_keys__
+
+
+def custom_meta(meta: Mapping[str, Any]) -> dict[str, Any]:
+    """The keys that Dragoman does not know, and so some service of the operator's has set."""
+    return {key: value for key, value in meta.items() if key not in Meta.__optional_keys__}
+
+
+def without_words(meta: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in meta.items() if key not in _Words.__optional_keys__}
+
+
+def shown(meta: Mapping[str, Any]) -> dict[str, Any]:
+    """The metadata that is for people and other programs, in the types that JSON has."""
+    return {key: _plain(value) for key, value in meta.items() if key not in INNER and value is not None}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic | np.ndarray):
+        return _plain(value.tolist())
+    if is_dataclass(value):
+        return {each.name: _plain(getattr(value, each.name)) for each in fields(value)}
+    if isinstance(value, Mapping):
+        return {str(key): _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value if isinstance(value, str | int | float | None) else str(value)
