@@ -18,6 +18,7 @@ SERVICES = """
 [services]
 shout.python = "tests.server.services:shout"
 model.python = "tests.server.services:model"
+model.cache = false
 ear.python = "tests.server.services:ear"
 slow_ear.python = "tests.server.services:slow_ear"
 bellow.python = "tests.server.services:bellow"

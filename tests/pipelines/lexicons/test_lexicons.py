@@ -147,7 +147,7 @@ def test_each_target_has_its_own_terms_and_an_edit_is_seen(say, tmp_path):
     assert [each.text for each in say("red car", "de,fr,en", glossary=path)] == [
         "rot Wagen",
         "rouge CAR",
-        "RED CAR",
+        "red car",
     ]
     path.write_text("en,de\ncar,Auto\n")
     assert say("red car", glossary=path)[0].text == "RED Auto"

@@ -2,8 +2,9 @@
 
 from cachetools.func import ttl_cache
 
-from dragoman import languages as names
+from dragoman import languages
 from dragoman.models import Need
+from dragoman.models.routes import routes
 from dragoman.server.http import schemas
 from dragoman.server.state import ServerState
 
@@ -14,12 +15,15 @@ def offered(state: ServerState) -> list[schemas.Language]:
     pairs = state.engines.library.pairs()
     codes = sorted(state.engines.offered or {code for pair in pairs for code in pair})
 
-    def reaches(source: str, target: str) -> bool:
-        return source != target and ((source, target) in pairs or {(source, "en"), ("en", target)} <= pairs)
+    def is_served(source: str, target: str) -> bool:
+        return any((each.source, each.target) in pairs for each in Need.translator(source, target).widened())
 
-    return [language(state, code, [target for target in codes if reaches(code, target)]) for code in codes]
+    def targets(source: str) -> list[str]:
+        return [target for target in codes if target != source and routes(source, target, is_served)]
+
+    return [language(state, code, targets(code)) for code in codes]
 
 
 def language(state: ServerState, code: str, targets: list[str]) -> schemas.Language:
     voice = state.engines.library.covers(Need.voice(code))
-    return schemas.Language(code=code, name=names.name(code), targets=targets, voice=voice)
+    return schemas.Language(code=code, name=languages.name(code), targets=targets, voice=voice)
