@@ -1,14 +1,13 @@
 """Messages, services, graphs, running and batching. Nothing here knows of a model, socket or database."""
 
 from dragoman.flow.batch_queue import Urgency
-from dragoman.flow.batcher import Batcher, turn_of, urgency_of
+from dragoman.flow.batcher import Batcher, Turnstile, turn_of, urgency_of
 from dragoman.flow.graph import Graph, Node, Router
 from dragoman.flow.message import Audio, Closed, Content, Message
 from dragoman.flow.model import model
 from dragoman.flow.service import Emit, Inbox, Service, service
 from dragoman.flow.stream import AsyncHandler, run
 from dragoman.flow.tasks import finishing, first_of, shared, task_group, together
-from dragoman.flow.turnstile import Turnstile
 
 __all__ = [
     "AsyncHandler",

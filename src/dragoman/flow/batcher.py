@@ -1,9 +1,10 @@
-"""One blocking model, shared by every stream and request."""
+"""Sharing an engine among all streams and requests: in batches if it blocks, and else by a semaphore."""
 
 import asyncio
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
 from typing import Any, Generic, Protocol, TypeVar, runtime_checkable
 
 from dragoman.errors import DragomanError, ModelError, explained
@@ -132,3 +133,36 @@ class Batcher(Generic[In, Out]):
         if len(results) != len(items):
             raise DragomanError(f"a model gave {len(results)} answers to {len(items)} items")
         return results
+
+
+class Turnstile:
+    """A priority semaphore, for engines that are awaited and not batched: programs and chat endpoints.
+
+    It lets in `places` messages at a time, in a batcher's order: by urgency, then tenants by turns.
+    """
+
+    def __init__(self, places: int) -> None:
+        self._free = places
+        self._waiting: BatchQueue[asyncio.Future[None]] = BatchQueue(1, math.inf)
+
+    @asynccontextmanager
+    async def turn(self, message: Message[Any]) -> AsyncIterator[None]:
+        admitted: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        ticket = Ticket(admitted, 1, urgency_of(message), turn_of(message.meta))
+        self._waiting.add(ticket)
+        self._admit()
+        try:
+            await ticket.value
+            yield
+        finally:
+            self._waiting.discard(ticket)
+            if ticket.value.done() and not ticket.value.cancelled():
+                self._free += 1
+                self._admit()
+
+    def _admit(self) -> None:
+        while self._free and self._waiting:
+            [ticket] = self._waiting.take(1)
+            if not ticket.value.done():
+                self._free -= 1
+                ticket.value.set_result(None)

@@ -2,16 +2,16 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Collection, Mapping, Set
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
-from dragoman.errors import DragomanError, GraphError, suggestion
-from dragoman.flow.batch_queue import mark_arrival
+from dragoman.errors import DragomanError, GraphError, problem_of, suggestion
+from dragoman.flow.batch_queue import Urgency, mark_arrival
 from dragoman.flow.graph import Graph, Router, label
-from dragoman.flow.join import join
 from dragoman.flow.message import Message
 from dragoman.flow.meta import without_words
-from dragoman.flow.pipe import Pipe
+from dragoman.flow.pipe import FellBehind, Pipe
 from dragoman.flow.service import Service
 
 # The name under which a node reads the graph's input, and that of the reader which is the caller.
@@ -49,8 +49,7 @@ class Step:
             if len(self.inputs) == 1:
                 await self._serve(*self.inputs.values())
             else:
-                async with join(self.inputs, self.deadline, self.optional, self.service.needs_all) as merged:
-                    await self._serve(merged)
+                await self._serve_joined()
         except Exception as raised:
             error = raised
         except asyncio.CancelledError:
@@ -65,6 +64,15 @@ class Step:
     def _serve(self, inbox: Pipe) -> Awaitable[None]:
         return inbox.feed(lambda: self.service.serve(label(self.name), inbox, self._send, annotating=True))
 
+    async def _serve_joined(self) -> None:
+        merged = Pipe()
+        merging = asyncio.create_task(self._merge(merged))
+        try:
+            await self._serve(merged)
+        finally:
+            merging.cancel()
+            await asyncio.wait([merging])
+
     async def _send(self, message: Message[Any]) -> None:
         chosen: Collection[str] = self.outputs
         if self.choose:
@@ -75,6 +83,65 @@ class Step:
                 await outlet.put(message.emptied() if self.returns == "metadata" else message)
             elif reader in chosen:
                 await outlet.put(message)
+
+    async def _merge(self, merged: Pipe) -> None:
+        """Join the inputs: the first one's drafts as they come, then each one's finals, in order.
+
+        An input that failed or missed the deadline is left out, and named with its error in the finals'
+        `missing` metadata. If that leaves nothing, the segment fails. Bulk work has no deadline: there a
+        member is late because its turn has not come.
+        """
+        inputs, deadline = self.inputs, self.deadline
+        loop = asyncio.get_running_loop()
+        finals: dict[str, list[Message[Any]]] = {}
+        missing: dict[str, Exception] = {
+            each: FellBehind(f"{label(each)} missed the deadline") for each in inputs
+        }
+        leader = next(iter(inputs))
+        awaited = set(inputs.keys() - self.optional or inputs)
+
+        async def read(name: str, pipe: Pipe) -> None:
+            kept = []
+            try:
+                async for message in pipe:
+                    if message.final:
+                        kept.append(message)
+                    elif name == leader:
+                        await merged.put(message)
+            except Exception as error:
+                missing[name] = error
+            else:
+                finals[name] = kept
+                del missing[name]
+            finally:
+                pipe.release()
+            awaited.discard(name)
+            delivered = finals.get(name)
+            bulk = delivered and delivered[0].known.get("urgency") == Urgency.BULK
+            if (delivered or not awaited) and deadline is not None and limit.when() is None and not bulk:
+                limit.reschedule(loop.time() + deadline)
+
+        with suppress(TimeoutError):
+            async with asyncio.timeout(None) as limit, asyncio.TaskGroup() as readers:
+                for name, pipe in inputs.items():
+                    readers.create_task(read(name, pipe))
+        if self.service.needs_all and missing:
+            finals.clear()
+        messages = [message for name in inputs for message in finals.get(name, ())]
+        shared = _pooled(messages, missing)
+        for message in messages:
+            await merged.put(replace(message, meta={**message.meta, **shared}))
+        merged.close(None if messages else next(iter(missing.values()), None))
+
+
+def _pooled(messages: list[Message[Any]], missing: Mapping[str, Exception]) -> dict[str, Any]:
+    """All branches' annotations and errors. Every message gets them, since a service may answer any one."""
+    pooled: dict[str, dict[str, Any]] = {"annotations": {}, "missing": {}}
+    for message in messages:
+        for key, entries in pooled.items():
+            entries.update(message.meta.get(key, ()))
+    pooled["missing"].update({label(name): problem_of(error) for name, error in missing.items()})
+    return {key: entries for key, entries in pooled.items() if entries}
 
 
 def chosen_by(router: Router, meta: Mapping[str, Any]) -> list[str]:

@@ -1,7 +1,7 @@
 """Running things at once, so that none outlives its caller."""
 
 import asyncio
-from collections.abc import AsyncIterator, Coroutine, Iterable
+from collections.abc import AsyncIterator, Collection, Coroutine, Iterable
 from concurrent.futures import Future
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
@@ -37,6 +37,13 @@ async def finishing(work: Coroutine[Any, Any, T]) -> T:
         await asyncio.gather(asyncio.shield(task), return_exceptions=True)
 
 
+async def cancel_all(tasks: Collection[asyncio.Task[Any]]) -> None:
+    """Cancel tasks and wait for their end, whatever they raise."""
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
+
+
 async def first_of(*rivals: Coroutine[Any, Any, T]) -> T:
     """The result or the error of whichever ends first. The others are cancelled, and waited for."""
     tasks = [asyncio.create_task(each) for each in rivals]
@@ -44,9 +51,7 @@ async def first_of(*rivals: Coroutine[Any, Any, T]) -> T:
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         return min(done, key=tasks.index).result()
     finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await cancel_all(tasks)
 
 
 async def together(work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
