@@ -3,9 +3,10 @@
 import json
 from xmlrpc import client
 
+from google.protobuf.message import DecodeError
+
 from dragoman import Message, Problem
-from dragoman.cluster.codec import Codec, error_fields, error_from
-from dragoman.cluster.frames import DecodeError, Frame, ProtocolError
+from dragoman.cluster.codec import Codec, Frame, ProtocolError, error_fields, error_from
 from dragoman.cluster.xmlrpc import http, values
 from dragoman.errors import ComponentError, DragomanError, InputError, problem_of
 from dragoman.flow import Audio, Urgency

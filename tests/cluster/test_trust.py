@@ -10,7 +10,7 @@ from zeroconf import ServiceInfo, Zeroconf
 
 from dragoman import BlockingClient, BlockingDragoman, Graph, InputError, Node
 from dragoman.cluster import addresses, credentials, discovery
-from dragoman.cluster.frames import VERSION
+from dragoman.cluster.codec import VERSION
 from dragoman.cluster.xmlrpc.http import check_url
 from tests.cluster.running import DEFINED, HOSTED
 from tests.conftest import SETTINGS

@@ -12,10 +12,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import dragoman.cluster
 from dragoman import Graph, Message, Node, Problem
-from dragoman.cluster import frames
-from dragoman.cluster.codec import Codec
-from dragoman.cluster.frames import VERSION, Frame, Frames, Packet
+from dragoman.cluster.codec import VERSION, Codec, Frame, Frames, Packet
 from dragoman.flow import Urgency
 from dragoman.flow.meta import Passage
 from tests.cluster.running import Fleet
@@ -122,7 +121,7 @@ def test_a_message_comes_back_equal_and_of_the_same_types(content, meta, final):
 
 
 def test_the_compiled_protocol_is_that_of_the_proto_file(tmp_path):
-    folder = Path(frames.__file__).parent
+    folder = Path(dragoman.cluster.__file__).parent
     command = ["-m", "grpc_tools.protoc", "-I", ".", f"--descriptor_set_out={tmp_path}/out", "cluster.proto"]
     subprocess.run([sys.executable, *command], cwd=folder, check=True)
     assert (tmp_path / "out").read_bytes() == (folder / "cluster.binpb").read_bytes()

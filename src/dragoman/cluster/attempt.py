@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Container, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -25,7 +25,7 @@ class WorkerLost(DragomanError):
 
 
 class Attempt:
-    """One try at running a segment. `direct` says whether two workers, by their ids, can reach each other."""
+    """One try at running a segment. `apart` has the pairs of workers that cannot reach each other."""
 
     def __init__(
         self,
@@ -33,10 +33,10 @@ class Attempt:
         edges: Edges,
         caller: str,
         placement: Placement,
-        direct: Callable[[str, str], bool],
+        apart: Container[frozenset[str]],
     ) -> None:
         self.edges = edges
-        self._failover, self._caller, self._placement, self._direct = failover, caller, placement, direct
+        self._failover, self._caller, self._placement, self._apart = failover, caller, placement, apart
         self._segment, self._graph = failover.segment, failover.segment.graph
         # None is this process. A node that nobody will take fails here.
         self._hosts: dict[str, Peer | None] = {}
@@ -184,7 +184,7 @@ class Attempt:
         edge = {"reader": reader, "lossy": self._is_lossy(reader)}
         if not (other := self._hosts.get(reader)):
             return {**edge, "member": self._caller}
-        address = other.address if self._direct(host.id, other.id) else None
+        address = None if frozenset((host.id, other.id)) in self._apart else other.address
         # Our loopback is not that of a worker on another machine.
         on_loopback = address and addresses.is_loopback(addresses.split(address)[0])
         if on_loopback and not addresses.is_loopback(host.link.host):

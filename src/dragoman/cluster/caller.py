@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Coroutine, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import count
 from typing import Any
@@ -51,8 +51,8 @@ class Caller(Member):
         if self._settings.discovery is not False:
             from dragoman.cluster import discovery
 
-            def follow(places: Sequence[str], _: object) -> Coroutine[Any, Any, None]:
-                return self.keep(places, "mdns", longest_wait=10)
+            async def follow(places: Sequence[str], _: object) -> None:
+                await self.keep(places, "mdns", longest_wait=10)
 
             self.spawn(discovery.browse(self._settings, follow, secure=bool(self.credentials)))
 
@@ -111,7 +111,7 @@ class Caller(Member):
         while True:
             run = f"{self.id}:{next(self._numbers)}"
             attempt = self._attempts[run] = Attempt(
-                failover, Edges(run, bulk, self._codec), self.id, self.placement, self._direct
+                failover, Edges(run, bulk, self._codec), self.id, self.placement, self._apart
             )
             try:
                 if peer := await attempt.run(too_many_losses=len(lost) >= _MOST_LOSSES):
@@ -119,6 +119,3 @@ class Caller(Member):
             finally:
                 del self._attempts[run]
             failover.start_over()
-
-    def _direct(self, one: str, other: str) -> bool:
-        return frozenset((one, other)) not in self._apart

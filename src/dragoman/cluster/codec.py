@@ -1,22 +1,36 @@
-"""Messages, metadata and errors as they cross the wire. Nothing that arrives is run or imported."""
+"""Frames, messages, metadata and errors as they cross the wire. Nothing that arrives is run or imported."""
 
 import base64
 import dataclasses
 import json
 import secrets
 from collections.abc import Iterable, Mapping
+from importlib import resources
 from typing import Any
 
 import numpy as np
+from google.protobuf import descriptor_pb2, message_factory
 
-from dragoman.cluster.frames import ProtocolError
 from dragoman.errors import DragomanError, GraphError, Problem, TooLarge, explained
 from dragoman.flow import Audio, Message, Urgency
 
+VERSION = 2
 LARGEST_CONTENT = 256 << 20
 
+# `cluster.proto` is loaded in its compiled form, so that no code is generated.
+_compiled = descriptor_pb2.FileDescriptorSet.FromString(
+    (resources.files(__package__) / "cluster.binpb").read_bytes()
+)
+_classes: dict[str, Any] = message_factory.GetMessages(_compiled.file)
+Packet, Frames, Frame = (_classes[f"dragoman.{name}"] for name in ("Packet", "Frames", "Frame"))
 _ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 _PLAIN = (str, int, float, bool, type(None))
+
+
+class ProtocolError(DragomanError):
+    """Another member sent what no member may. It ends the link to that member."""
+
+    code = "bad_frame"
 
 
 class Codec:

@@ -12,8 +12,8 @@ from zeroconf import Error, IPVersion, ServiceStateChange, Zeroconf
 from zeroconf.asyncio import AsyncServiceBrowser, AsyncServiceInfo, AsyncZeroconf
 
 from dragoman.cluster import addresses
-from dragoman.cluster.frames import VERSION
-from dragoman.flow import first_of
+from dragoman.cluster.codec import VERSION
+from dragoman.flow.tasks import cancel_all, first_of
 from dragoman.settings import ClusterSettings
 
 log = logging.getLogger(__name__)
@@ -103,9 +103,7 @@ async def browse(
                 async with AsyncServiceBrowser(zeroconf.zeroconf, TYPE, [changed]):
                     await asyncio.Event().wait()
             finally:
-                for task in followed.values():
-                    task.cancel()
-                await asyncio.gather(*followed.values(), return_exceptions=True)
+                await cancel_all(followed.values())
 
 
 def _places(info: AsyncServiceInfo, settings: ClusterSettings, secure: bool) -> list[str]:

@@ -5,8 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from dragoman.cluster.codec import Codec, error_fields, error_from
-from dragoman.cluster.frames import ProtocolError
+from dragoman.cluster.codec import Codec, ProtocolError, error_fields, error_from
 from dragoman.cluster.member import Peer
 from dragoman.flow import Message
 from dragoman.flow.graph import label

@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from dragoman.cluster.codec import LARGEST_CONTENT
-from dragoman.cluster.frames import VERSION, DecodeError, Frames, Packet, ProtocolError
+from google.protobuf.message import DecodeError
+
+from dragoman.cluster.codec import LARGEST_CONTENT, VERSION, Frames, Packet, ProtocolError
 
 # Small enough that a status is never long behind a piece, and live work never long behind the bulk window.
 _PIECE, _BULK_WINDOW = 256 << 10, 512 << 10

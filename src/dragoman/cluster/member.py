@@ -11,9 +11,10 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from dragoman.cluster import addresses
+from dragoman.cluster.codec import ProtocolError
 from dragoman.cluster.credentials import Credentials
-from dragoman.cluster.frames import ProtocolError
 from dragoman.cluster.link import Link
+from dragoman.flow.tasks import cancel_all
 
 if TYPE_CHECKING:
     from dragoman.cluster.transport import Listener
@@ -149,9 +150,7 @@ class Member:
             peer.link.send(status={**ours, **state, **self.describe(peer)})
 
     async def close(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await cancel_all(self._tasks)
         if self._listener:
             await asyncio.to_thread(self._listener.close)
 

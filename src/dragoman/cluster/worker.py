@@ -12,10 +12,9 @@ from typing import Any
 from cachetools import LRUCache
 
 from dragoman.cluster.calls import failing, supervised
-from dragoman.cluster.codec import Codec, error_fields, error_from
+from dragoman.cluster.codec import Codec, ProtocolError, error_fields, error_from
 from dragoman.cluster.credentials import Credentials
 from dragoman.cluster.edges import Edges, Path
-from dragoman.cluster.frames import ProtocolError
 from dragoman.cluster.load import ServiceTimer
 from dragoman.cluster.member import Member, Peer
 from dragoman.flow import Service

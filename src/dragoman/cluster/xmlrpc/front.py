@@ -11,9 +11,10 @@ from dragoman.cluster.worker import Bind
 from dragoman.cluster.xmlrpc import values
 from dragoman.cluster.xmlrpc.http import RpcClient, RpcEndpoint, check_url
 from dragoman.errors import DragomanError, InputError, LimitError
-from dragoman.flow import Message, Service, Urgency, first_of
+from dragoman.flow import Message, Service, Urgency
 from dragoman.flow.pipe import Pipe
 from dragoman.flow.step import CALLER, Step
+from dragoman.flow.tasks import cancel_all, first_of
 
 # In seconds: for a handler or the next service to answer, and for a client to write or to close.
 _CALL_TIMEOUT, _IDLE = 60, 300
@@ -46,10 +47,7 @@ class Front:
 
     async def close(self) -> None:
         await asyncio.to_thread(self._endpoint.close)
-        tasks = [task for _, task in self._streams.values()]
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await cancel_all([task for _, task in self._streams.values()])
 
     async def _dispatch(self, service: str, method: str, arguments: tuple[Any, ...]) -> bool:
         match method, arguments:

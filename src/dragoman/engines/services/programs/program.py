@@ -15,9 +15,8 @@ from typing import Any
 
 from dragoman import languages
 from dragoman.engines.services.programs import protocols
-from dragoman.engines.services.programs.media import SUFFIXES, TYPES, Media
-from dragoman.engines.services.programs.process import Process
-from dragoman.engines.services.programs.warden import Warden
+from dragoman.engines.services.programs.process import Process, Warden
+from dragoman.engines.services.programs.protocols import SUFFIXES, TYPES, Media
 from dragoman.engines.services.roles import ROLES
 from dragoman.errors import LanguageError, SettingsError, suggestion
 from dragoman.flow import Emit, Inbox, Message, Turnstile, Urgency, urgency_of

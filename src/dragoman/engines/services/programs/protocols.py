@@ -1,30 +1,94 @@
-"""The ways to put one message to a program. No content ever becomes part of its command."""
+"""Content as a program's bytes, and the ways to exchange it. It never becomes part of a command."""
 
+import asyncio
 import base64
+import io
 import json
 import re
+import wave
 from collections.abc import AsyncGenerator, Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from dragoman.audio.decoding.recording import RATE
-from dragoman.engines.services.programs.media import Media
+from dragoman.audio.decoding.recording import RATE, decode_whole
+from dragoman.audio.resample import resampled
 from dragoman.engines.services.programs.process import MOST_OUTPUT, Process
 from dragoman.engines.services.untrusted import from_outside
-from dragoman.errors import ComponentError, LanguageError
+from dragoman.errors import ComponentError, InputError, LanguageError
 from dragoman.flow import Audio, Content, Message
 from dragoman.flow.meta import shown
 
+TYPES: dict[str, type] = {"text": str, "audio": Audio, "pcm": Audio, "bytes": bytes}
+SUFFIXES = {"text": ".txt", "audio": ".wav", "pcm": ".raw", "bytes": ".bin"}
+
 Outputs = AsyncGenerator[Message[Any]]
-Protocol = Callable[[Process, Media], Outputs]
+Protocol = Callable[[Process, "Media"], Outputs]
 Say = Callable[[Message[Any]], None]
 
+_WAV_HEADER = re.compile(rb"RIFF.{4}WAVEfmt \x10\0\0\0.{16}data.{4}", re.DOTALL)
 # Whatever some program or other takes for the end of a line or of its input.
 _LINE_ENDS = re.compile(r"([\n\r\v\f\0\x04\x1a\x1c-\x1e\x85\u2028\u2029]+)")
 _FIELDS: dict[str, type] = {"text": str, "audio": str, "bytes": str, "rate": int, "meta": dict}
 _numbers = count(1)
+
+
+@dataclass(frozen=True, slots=True)
+class Media:
+    """Converts content to and from the bytes of the program `name`.
+
+    `audio` is a WAV file going in, and any audio file coming out. `pcm` is bare samples at `rate`.
+    """
+
+    name: str
+    input: str
+    output: str
+    rate: int | None
+    encoding: str
+
+    def encode(self, content: Content) -> bytes:
+        if isinstance(content, str):
+            return content.encode(self.encoding, errors="replace")
+        if isinstance(content, bytes):
+            return content
+        audio = resampled(content, self.rate or RATE)
+        if self.input == "pcm":
+            return audio.pcm
+        file = io.BytesIO()
+        with wave.open(file, "wb") as writer:
+            writer.setparams((1, 2, audio.rate, 0, "NONE", ""))
+            writer.writeframes(audio.pcm)
+        return file.getvalue()
+
+    def text(self, data: bytes) -> str:
+        try:
+            return data.decode(self.encoding).removeprefix("\ufeff")
+        except UnicodeDecodeError:
+            raise ComponentError(
+                f"{self.name} wrote text that is not {self.encoding}; set its encoding"
+            ) from None
+
+    async def decode(self, data: bytes) -> Content:
+        if self.output == "text":
+            return self.text(data).rstrip("\r\n")
+        if self.output == "bytes":
+            return data
+        if self.output == "pcm":
+            return Audio(data[: len(data) // 2 * 2], self.rate or RATE)
+        try:
+            return await asyncio.to_thread(decode_whole, _mended(data), "its output")
+        except InputError as error:
+            raise ComponentError(f"{self.name} wrote no audio file: {error}") from None
+
+
+def _mended(data: bytes) -> bytes:
+    """Repair a WAV that was written to a pipe: its length is left at 0, and the true header is appended."""
+    header = _WAV_HEADER.match(data)
+    if not header or header[0][-4:] != bytes(4):
+        return data
+    sound = _WAV_HEADER.sub(b"", data)
+    return header[0][:-4] + len(sound).to_bytes(4, "little") + sound
 
 
 class Declined(ComponentError):
