@@ -11,8 +11,7 @@ from hypothesis import strategies as st
 from dragoman import ModelError
 from dragoman.engines.cache import Cache, CacheKey, Translated
 from dragoman.engines.runtime import model_pool as module
-from dragoman.engines.runtime.loaded_model import Recipe
-from dragoman.engines.runtime.model_pool import LIVE_IDLE, ModelPool, make_room
+from dragoman.engines.runtime.model_pool import LIVE_IDLE, ModelPool, Recipe, make_room
 from dragoman.flow import Urgency
 from dragoman.text.protection.protect import Protected
 from tests.engines.runtime import test_child

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-from dragoman.engines.runtime.loaded_model import Recipe
-from dragoman.engines.runtime.model_pool import ModelPool
+from dragoman.engines.runtime.model_pool import ModelPool, Recipe
 from dragoman.flow import Message, Urgency, turn_of, urgency_of
 from dragoman.models import Model
 from dragoman.models.hardware import Hardware

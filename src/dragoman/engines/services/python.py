@@ -13,7 +13,7 @@ from typing import Any
 
 from dragoman.engines.engines import Engines
 from dragoman.engines.runtime.lanes import Engine
-from dragoman.engines.runtime.loaded_model import Recipe
+from dragoman.engines.runtime.model_pool import Recipe
 from dragoman.engines.services.custom import Custom
 from dragoman.errors import ModelError, SettingsError, suggestion
 from dragoman.flow import Emit, Inbox, Message, Service
