@@ -15,6 +15,7 @@ import report
 import serving
 
 from dragoman import BlockingClient
+from dragoman.pipelines.jobs.items import Runner
 from dragoman.queues import outcomes
 from dragoman.queues.scheduler import Scheduler
 from dragoman.settings import QueueSettings
@@ -39,7 +40,9 @@ def claim_costs(urls: list[str], names: list[str]) -> list[float]:
                 [piece] = claim.pieces
                 done = [outcomes.Done(each.content) for each in piece.inputs]
                 settling.settle(
-                    database, claim, {piece.number: outcomes.settlement(piece, done, QueueSettings())}
+                    database,
+                    claim,
+                    {piece.number: outcomes.settlement(piece, done, QueueSettings(), Runner.failure_line)},
                 )
     return [statistics.median(own) for own in times]
 

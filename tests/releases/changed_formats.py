@@ -11,7 +11,7 @@ from dragoman.documents.markdown import blocks
 from dragoman.documents.office import docx
 from dragoman.documents.tables import csv
 from dragoman.pipelines.jobs import downloads
-from tests.releases.engines import CHANGED, capitals
+from tests.releases.engines import CHANGED, IMPATIENT, capitals
 
 __all__ = ["capitals"]
 
@@ -63,7 +63,12 @@ def _change(module, walk):
     module.walk = either
 
 
-downloads._WAIT = 600  # However slow the machine.
+def _download(*arguments, real=downloads.Download.file, **options):
+    downloads._WAIT = 0 if Path(os.environ["DRAGOMAN_HOME"], IMPATIENT).exists() else 600
+    return real(*arguments, **options)
+
+
+downloads.Download.file = _download
 _change(txt, split)
 _change(csv, merged_and_added)
 _change(blocks, reordered_and_removed)

@@ -32,6 +32,8 @@ schedule = {[0.2] * 2000}
 MENDED = "mended"
 # While the home has a file of this name, a server with `changed_formats` reads documents differently.
 CHANGED = "changed"
+# While it has this one, that server's downloads do not wait.
+IMPATIENT = "impatient"
 
 
 async def capitals(inbox, emit):

@@ -2,13 +2,14 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from dragoman import BlockingClient
 from tests.releases import copies, viewing
-from tests.releases.engines import CHANGED, SETTINGS
+from tests.releases.engines import CHANGED, IMPATIENT, SETTINGS
 from tests.server.running import Server, eventually, refusal
 
 RELEASE = Path(__file__).with_name("0.1.0")
@@ -104,15 +105,24 @@ def before_the_change(server):
     return call
 
 
-def test_the_client_and_the_command_wait_for_the_file(server, before_the_change, tmp_path):
+def test_the_client_and_the_command_wait_for_longer_than_the_server(server, before_the_change, tmp_path):
     (given := tmp_path / "in.txt").write_text("One.\nTwo.\n")
-    with BlockingClient(server.url, server.key) as client:
-        first, second = before_the_change(
-            lambda: [client.wait(client.submit_file(given, "de", profile="stored")) for _ in range(2)]
-        )
-        client.download(first, tmp_path / "client.txt")
-        done = server.run("jobs", "results", second.id, "-o", tmp_path / "command.txt")
-        assert (done.returncode, client.job(first).total, client.job(second).total) == (0, 3, 3), done.stderr
+    with BlockingClient(server.url, server.key) as client, ThreadPoolExecutor(2) as threads:
+        submit = partial(client.submit_file, given, "de", profile="stored", queue="held")
+        first, second = before_the_change(lambda: [client.wait(submit()) for _ in range(2)])
+        client.pause("held")
+        (server.home / IMPATIENT).touch()
+        try:
+            by_client = threads.submit(client.download, first, tmp_path / "client.txt")
+            by_command = threads.submit(
+                server.run, "jobs", "results", second.id, "-o", tmp_path / "command.txt"
+            )
+            eventually(lambda: client.job(first).total == client.job(second).total == 3)
+            assert refusal(server.http.get(f"/v1/jobs/{first.id}/file"))[:2] == (503, "not_ready")
+        finally:
+            (server.home / IMPATIENT).unlink()
+            client.resume("held")
+        assert (by_client.result(), by_command.result().returncode) == (None, 0)
     assert {(tmp_path / name).read_text() for name in ("client.txt", "command.txt")} == {"ONE. de\nTWO. de\n"}
 
 

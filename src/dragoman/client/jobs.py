@@ -166,12 +166,22 @@ class JobRoutes:
         target: str | None = None,
         partial: bool = False,
     ) -> None:
-        """Write a job's translated file. With `partial`, it need not be complete."""
+        """Write a job's translated file. With `partial`, it need not be complete.
+
+        If the server has been upgraded, this may wait while parts of the file are translated again.
+        """
         query = {"target": target, "partial": partial}
         with drafting(Path(output)) as file:
-            async with self._connection.stream("GET", f"{_path(job)}/file", query) as response:
-                async for chunk in response.aiter_bytes():
-                    file.write(chunk)
+            while True:
+                try:
+                    async with self._connection.stream("GET", f"{_path(job)}/file", query) as response:
+                        async for chunk in response.aiter_bytes():
+                            file.write(chunk)
+                    return
+                except DragomanError as error:
+                    if error.code != "not_ready":
+                        raise
+                await self.wait(job)
 
     async def move(
         self,

@@ -24,6 +24,7 @@ class Background:
         self._consumers = [Consumer(database, run, settings.queues) for _ in range(settings.server.consumers)]
         self._database = database
         self._settings = settings
+        self._run = run
 
     async def work(self, draining: asyncio.Event, overdue: asyncio.Event) -> None:
         """Run them all until the consumers have stopped, as `Consumer.work` describes."""
@@ -53,4 +54,5 @@ class Background:
             wake(WORK)
 
         self._database.backend.listen(hear)
-        await first_of(consume(), self.notifier.work(stopped), upkeep(self._database, self._settings))
+        tidying = upkeep(self._database, self._settings, self._run.failure_line)
+        await first_of(consume(), self.notifier.work(stopped), tidying)

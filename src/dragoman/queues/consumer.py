@@ -92,7 +92,7 @@ class Consumer:
             else:
                 self._learn(held, [each for own in found for each in own if not isinstance(each, Done)])
                 settlements = {
-                    piece.number: outcomes.settlement(piece, own, self._settings)
+                    piece.number: outcomes.settlement(piece, own, self._settings, self._run.failure_line)
                     for piece, own in zip(claim.pieces, found, strict=True)
                 }
             # Finished work is not thrown away because the database is away or full.

@@ -1,9 +1,8 @@
 """What running an item can come to, and what is then to become of it. Pure logic."""
 
-import json
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
 
 from dragoman.errors import Problem
 from dragoman.settings import QueueSettings
@@ -17,7 +16,7 @@ _KILLED = Problem("engine_crashed", "each consumer that took this item was lost 
 
 
 class Done(NamedTuple):
-    """`line` is the result's JSON, and `attachment` its part of the job's file. The rest is for usage."""
+    """A success. `line` is its JSON, and `attachment` its part of the job's file. The rest is for usage."""
 
     line: bytes
     attachment: bytes | None = None
@@ -27,7 +26,7 @@ class Done(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Failed:
-    """It costs an attempt. If the failure is `lasting`, there is no point in another."""
+    """A failure, which costs an attempt. If it is `lasting`, there is no point in another."""
 
     problem: Problem
     lasting: bool = False
@@ -35,7 +34,7 @@ class Failed:
 
 @dataclass(frozen=True, slots=True)
 class Down:
-    """The item is not to blame. It waits for its engine, or for the `engine` that it proved to need."""
+    """An outage. The item waits at no cost for its engine, or for the `engine` that it proved to need."""
 
     problem: Problem
     engine: str | None = None
@@ -56,11 +55,23 @@ class RunningClaim:
     report: Callable[[float], None]
 
 
-# For each piece of the claim, an outcome for each input in each of the piece's targets, in that order.
-RunClaim = Callable[[RunningClaim], Awaitable[Sequence[Sequence[Outcome]]]]
+# Gives the JSON of a failed item's result, from its piece, place, slot and problem.
+FailureLine = Callable[[LeasedSpan, int, int, Problem], bytes]
 
 
-def settlement(piece: LeasedSpan, outcomes: Sequence[Outcome], settings: QueueSettings) -> Settlement:
+class RunClaim(Protocol):
+    """What runs items. Only it knows what they are, and what their results look like."""
+
+    async def __call__(self, running: RunningClaim) -> Sequence[Sequence[Outcome]]:
+        """For each piece of the claim, an outcome for each input in each of its targets, in that order."""
+
+    def failure_line(self, piece: LeasedSpan, place: int, slot: int, problem: Problem) -> bytes: ...
+
+
+def settlement(
+    piece: LeasedSpan, outcomes: Sequence[Outcome], settings: QueueSettings, failure_line: FailureLine
+) -> Settlement:
+    """Turn a piece's outcomes into results, and into spans that wait again with exponential backoff."""
     span, width = piece.span, len(piece.targets)
     results: list[StoredResult] = []
     again: list[Span] = []
@@ -72,9 +83,8 @@ def settlement(piece: LeasedSpan, outcomes: Sequence[Outcome], settings: QueueSe
             continue
         item = span._replace(slot=slot, start=place, stop=place + 1, size=piece.inputs[number // width].size)
         if isinstance(outcome, Failed) and (outcome.lasting or span.failures + 1 >= settings.attempts):
-            results.append(
-                StoredResult(span.job, place, slot, 1, _failure(piece, place, slot, outcome.problem))
-            )
+            line = failure_line(piece, place, slot, outcome.problem)
+            results.append(StoredResult(span.job, place, slot, 1, line))
             continue
         # Targets that share a fate stay together, so that what they have in common is still done once.
         if width > 1 and set(outcomes[number - number % width :][:width]) == {outcome}:
@@ -94,26 +104,12 @@ def released(piece: LeasedSpan) -> Settlement:
     return Settlement(again=[(piece.span, 0)])
 
 
-def lapsed(piece: LeasedSpan, settings: QueueSettings) -> Settlement:
-    """A lost consumer costs an attempt only to a suspect, which it was running alone."""
+def lapsed(piece: LeasedSpan, settings: QueueSettings, failure_line: FailureLine) -> Settlement:
+    """Settle a lease that has lapsed. It costs an attempt only to a suspect, which was running alone."""
     if piece.span.lapses >= SUSPECT:
-        return settlement(piece, [Failed(_KILLED) for _ in _items(piece)], settings)
+        return settlement(piece, [Failed(_KILLED) for _ in _items(piece)], settings, failure_line)
     return Settlement(again=[(piece.span._replace(lapses=piece.span.lapses + 1), 0)])
 
 
 def _items(piece: LeasedSpan) -> Iterator[tuple[int, int]]:
     return ((place, slot) for place in range(piece.span.start, piece.span.stop) for slot in piece.targets)
-
-
-def _failure(piece: LeasedSpan, place: int, slot: int, problem: Problem) -> bytes:
-    label = json.loads(piece.inputs[place - piece.span.start].label or "{}")
-    fields = {
-        "index": place,
-        "id": label.get("id"),
-        "source": piece.task.get("source"),
-        "target": piece.targets[slot],
-    }
-    times = {name: round(label[name], 2) for name in ("start", "end") if name in label}
-    return json.dumps(
-        {**fields, "engine": "none", "warnings": [], "error": asdict(problem), **times}
-    ).encode()

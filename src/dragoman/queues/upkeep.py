@@ -17,22 +17,25 @@ from dragoman.store.jobs import backlog, claims, queues, retention, settling
 _BREATHER = 0.05
 
 
-async def upkeep(database: Database, settings: Settings) -> None:
+async def upkeep(database: Database, settings: Settings, failure_line: outcomes.FailureLine) -> None:
     own = settings.queues
+    reaping = partial(database.call, reap, own, failure_line)
     await together(
         [
-            _every(min(1, own.lease / 4), "take back leases", partial(database.call, reap, own)),
+            _every(min(1, own.lease / 4), "take back leases", reaping),
             _every(1, "heed deadlines", partial(database.call, heed_deadlines), duty=0.05),
             _every(min(5, own.retention), "free space", partial(_sweep, database, settings)),
         ]
     )
 
 
-def reap(database: Database, settings: QueueSettings) -> None:
+def reap(database: Database, settings: QueueSettings, failure_line: outcomes.FailureLine) -> None:
     """Put the work of lost consumers back in its queues."""
     for token in claims.lapsed(database):
         if claim := claims.read(database, token):
-            settlements = {piece.number: outcomes.lapsed(piece, settings) for piece in claim.pieces}
+            settlements = {
+                piece.number: outcomes.lapsed(piece, settings, failure_line) for piece in claim.pieces
+            }
             if settling.settle(database, claim, settlements, lapsed=True):
                 log.warning("A consumer's lease lapsed, and its items wait again")
 

@@ -69,7 +69,10 @@ class World:
             claim = held.pop()
             found = await self.runner(outcomes.RunningClaim(claim, "", lambda _: None))
             pairs = zip(claim.pieces, found, strict=True)
-            done = {piece.number: outcomes.settlement(piece, own, settings) for piece, own in pairs}
+            done = {
+                piece.number: outcomes.settlement(piece, own, settings, Runner.failure_line)
+                for piece, own in pairs
+            }
             settling.settle(self.database, claim, done)
 
     async def download(self, slot=0, *, partly=False):

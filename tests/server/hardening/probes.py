@@ -131,7 +131,7 @@ def job_body(caller, size):
     return caller.job(texts(size, len(SENTENCE), size))
 
 
-def job_text_file(caller, size):
+def document_of_plain_text(caller, size):
     return caller.upload("book.txt", (f"{prose(400)}\n\n" * (size // 400))[:size].encode())
 
 
@@ -298,9 +298,9 @@ SIZES = {
         *(request_body, request_of_no_declared_length, request_for_deepl, request_for_a_file_with_none),
         *(request_url, request_url_for_deepl, request_fields_beside_a_file),
     ],
-    "job": [job_body, job_text_file],
+    "job": [job_body],
     "upload": [upload],
-    "document": [document, document_as_a_memory],
+    "document": [document, document_of_plain_text, document_as_a_memory],
     "terms": [terms, terms_in_a_job, terms_for_deepl],
     "unpacked": [unpacked],
     "members": [members],

@@ -19,7 +19,7 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 
 from dragoman.errors import TooLarge
-from dragoman.pipelines.io.subprocesses import aside
+from dragoman.pipelines.io.subprocesses import in_subprocess
 from dragoman.settings import LimitSettings
 from tests.server.hardening.probes import COUNTS, SIZES, Caller, answer_on
 from tests.server.hardening.world import Bare, closed
@@ -111,14 +111,14 @@ def test_a_body_larger_than_the_memory_is_not_asked_for(caller, path, limit):
 
 
 def _outgrow(file):
-    return lambda size: bytes(size)
+    yield bytes(1 << 60)
 
 
 async def test_a_file_that_outgrows_the_memory_is_too_large():
     with tempfile.TemporaryFile() as file:
-        async with aside("the reader", _outgrow, file, here=asyncio.to_thread) as read:
+        async with in_subprocess("the reader", _outgrow, file, here=asyncio.to_thread) as read:
             with pytest.raises(TooLarge, match=r"limits\.document"):
-                await read(1 << 60)
+                await read(None)
 
 
 def test_a_large_memory_comes_back_whole(caller):

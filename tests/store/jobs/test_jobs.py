@@ -11,6 +11,7 @@ from sqlalchemy import func, select
 
 from dragoman import DragomanError, Problem
 from dragoman.errors import Conflict, NotFound
+from dragoman.pipelines.jobs.items import Runner
 from dragoman.queues import outcomes, upkeep
 from dragoman.queues.eta import Eta
 from dragoman.queues.outcomes import Done, Down, Failed
@@ -57,7 +58,7 @@ class Store:
                 (each.content.decode(), target) for each in piece.inputs for target in piece.targets.values()
             ]
             found = [fate(*item) or Done(json.dumps({"text": item[0]}).encode(), None, 1) for item in items]
-            settlements[piece.number] = outcomes.settlement(piece, found, SETTINGS)
+            settlements[piece.number] = outcomes.settlement(piece, found, SETTINGS, Runner.failure_line)
         return settling.settle(self.database, claim, settlements)
 
     def drain(self, *fate, avoiding=()):
@@ -102,7 +103,7 @@ class Store:
 
     def lapse(self):
         self.time += 16
-        upkeep.reap(self.database, SETTINGS)
+        upkeep.reap(self.database, SETTINGS, Runner.failure_line)
 
 
 def inputs(texts):

@@ -72,16 +72,6 @@ async def in_subprocess(
         yield process.ask
 
 
-def aside(name: str, begin: Any, *files: IO[bytes], here: OnThread) -> Any:
-    """`in_subprocess`, for a function that makes the one step."""
-    return in_subprocess(name, lambda *opened: _Once(begin(*opened)), *files, here=here)  # type: ignore[arg-type]
-
-
-class _Once:
-    def __init__(self, send: Any) -> None:
-        self.send = send
-
-
 class _Steps:
     """The generator, in the shape of a `Child`'s model."""
 

@@ -15,7 +15,6 @@ from dragoman.documents.document import Document
 from dragoman.documents.extraction import BareUnit
 from dragoman.documents.formats import FORMATS
 from dragoman.documents.rendering import Rendering, Translations, conversion
-from dragoman.errors import TooLarge
 from dragoman.pipelines import serialize
 from dragoman.pipelines.files import documents
 from dragoman.pipelines.files.dispatch import Reading
@@ -36,10 +35,6 @@ def cut(
 ) -> Generator[Any]:
     """Yield a file's format and language, and then its inputs, some at a time."""
     found, document = reading.open(file, name, limits, source, targets)
-    if found.name == "txt" and file.seek(0, 2) > limits.job:
-        raise TooLarge(
-            f"a text file may have at most {limits.job:,} bytes (limits.job); send its lines as NDJSON"
-        )
     source, windows = documents.read(found, document, offered)
     yield found, source
     window = next(windows, None)

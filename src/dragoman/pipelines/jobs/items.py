@@ -8,12 +8,14 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from dragoman.errors import DragomanError, InputError, NotFound, StoreError, explained, problem_of
+from dragoman.errors import DragomanError, InputError, NotFound, Problem, StoreError, explained, problem_of
 from dragoman.flow import together
+from dragoman.pipelines import serialize
 from dragoman.pipelines.jobs.kinds import KINDS
 from dragoman.pipelines.jobs.tasks import ClaimedInput, ItemGroup, verdict
 from dragoman.pipelines.lexicons.loading import Lexicons
 from dragoman.pipelines.plans.profiles import Profiles
+from dragoman.pipelines.results import Result
 from dragoman.queues.outcomes import Down, Failed, Outcome, RunningClaim
 from dragoman.store.jobs.shapes import LeasedSpan
 
@@ -50,6 +52,22 @@ class Runner:
             for piece in pieces:
                 by_piece[piece.number] = list(islice(outcomes, len(piece.inputs) * len(piece.targets)))
         return [by_piece[piece.number] for piece in running.claim.pieces]
+
+    @staticmethod
+    def failure_line(piece: LeasedSpan, place: int, slot: int, problem: Problem) -> bytes:
+        label = json.loads(piece.inputs[place - piece.span.start].label or "{}")
+        result = Result(
+            index=place,
+            id=label.get("id"),
+            source=piece.task.get("source"),
+            target=piece.targets[slot],
+            text=None,
+            engine="none",
+            warnings=tuple(Problem(**warning) for warning in label.get("warnings", ())),
+            error=problem,
+            **{name: round(label[name], 2) for name in ("start", "end") if name in label},
+        )
+        return serialize.encoded(result)
 
     async def _run(
         self, pieces: Sequence[LeasedSpan], line: str, progress: Callable[[int, int], None]

@@ -8,8 +8,9 @@ from fastapi import APIRouter, Response
 
 from dragoman import languages as names
 from dragoman.documents.tagged import Tagged
-from dragoman.errors import InputError, ModelError
+from dragoman.errors import InputError
 from dragoman.pipelines.jobs import tasks
+from dragoman.pipelines.jobs.downloads import NotReady
 from dragoman.pipelines.text.texts import Form
 from dragoman.server.dialects import tickets
 from dragoman.server.dialects.parameters import Asking, reader
@@ -100,12 +101,8 @@ async def status(asking: DeepLRequest, name: str) -> Response:
 @router.api_route("/document/{name}/result", methods=["GET", "POST"])
 async def result(asking: DeepLRequest, name: str) -> Response:
     if not (job := await _document(asking, name)).finished:
-        raise _NotReady("the document is not ready")
+        raise NotReady("the document is not ready")
     return await downloads.response(asking.state, asking.caller.tenant, job, 0)
-
-
-class _NotReady(ModelError):
-    code = "not_ready"
 
 
 async def _document(asking: Asking, name: str) -> lookup.StoredJob:
