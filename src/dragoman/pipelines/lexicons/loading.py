@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import IO, Protocol
+from typing import Protocol
 
 from cachetools import LRUCache
 
@@ -126,13 +126,13 @@ class Lexicons:
 
     def _read(self, kind: LexiconKind, path: Path) -> list[Entry]:
         with path.open("rb") as file:
-            return read(kind, file, str(path), self._limits)
+            return read(kind, Document(file=file, name=str(path), limits=self._limits))
 
 
-def read(kind: LexiconKind, file: IO[bytes], name: str, limits: LimitSettings) -> list[Entry]:
+def read(kind: LexiconKind, document: Document) -> list[Entry]:
     from dragoman.documents import entries
 
-    return entries.read(Document(file=file, name=name, limits=limits), strict=kind == "glossary")
+    return entries.read(document, strict=kind == "glossary")
 
 
 def _named(

@@ -9,7 +9,8 @@ from functools import partial
 from itertools import islice
 from typing import IO
 
-from dragoman.errors import NotFound, TooLarge
+from dragoman.documents.document import Document
+from dragoman.errors import NotFound, Problem, TooLarge
 from dragoman.pipelines import serialize
 from dragoman.pipelines.io.subprocesses import in_subprocess, is_small
 from dragoman.pipelines.lexicons import loading
@@ -53,8 +54,12 @@ class StoredLexicons:
         name: str | None,
         given: IO[bytes] | Mapping[str, str] | Generator[Entry],
         title: str | None = None,
+        warnings: list[Problem] | None = None,
     ) -> StoredLexicon:
-        """A file must be on a disk. What has no `name` lasts as long as a job needs it."""
+        """Store entries, or a file that is on a disk, whose warnings are returned in `warnings`.
+
+        What has no `name` lasts as long as a job needs it.
+        """
         if isinstance(given, Mapping | Generator):
             entries = _entries_of(given) if isinstance(given, Mapping) else given
             content = await asyncio.to_thread(_packed, kind, entries, self._limits)
@@ -62,7 +67,9 @@ class StoredLexicons:
             here = asyncio.to_thread if is_small(given) else None
             read = partial(_read, kind, self._limits)
             async with in_subprocess("the reader", read, given, here=here) as step:
-                content = await step(None)
+                content, found = await step(None)
+            if warnings is not None:
+                warnings += found
         pin = hashlib.sha256(serialize.encoded([tenant, kind, name]) + content.data).hexdigest()[:32]
         return await self._database.call(
             stored.put, tenant, kind, name, pin, content._replace(title=title), self._limits.glossaries
@@ -94,5 +101,8 @@ def _packed(kind: LexiconKind, entries: Iterable[Entry], limits: LimitSettings) 
     return PackedLexicon(list(named), count, bytes(data + deflater.flush()))
 
 
-def _read(kind: LexiconKind, limits: LimitSettings, file: IO[bytes]) -> Generator[PackedLexicon]:
-    yield _packed(kind, loading.read(kind, file, f"the {kind}", limits), limits)
+def _read(
+    kind: LexiconKind, limits: LimitSettings, file: IO[bytes]
+) -> Generator[tuple[PackedLexicon, list[Problem]]]:
+    document = Document(file=file, name=f"the {kind}", limits=limits)
+    yield _packed(kind, loading.read(kind, document), limits), document.warnings
