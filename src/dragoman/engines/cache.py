@@ -21,7 +21,7 @@ class CacheKey(NamedTuple):
     text: str
 
 
-class Translated(NamedTuple):
+class LegOutput(NamedTuple):
     """A sentence's translation, and the metadata that its translator gave with it."""
 
     result: Protected
@@ -33,19 +33,19 @@ class Cache:
 
     def __init__(self, limit: int) -> None:
         self.hits = self.misses = 0
-        self._entries: LRUCache[CacheKey, tuple[Translated, int]] = LRUCache(limit, lambda entry: entry[1])
+        self._entries: LRUCache[CacheKey, tuple[LegOutput, int]] = LRUCache(limit, lambda entry: entry[1])
 
     @property
     def size(self) -> int:
         return int(self._entries.currsize)
 
-    def get(self, key: CacheKey) -> Translated | None:
+    def get(self, key: CacheKey) -> LegOutput | None:
         entry = self._entries.get(key)
         self.hits += entry is not None
         self.misses += entry is None
         return entry[0] if entry else None
 
-    def put(self, key: CacheKey, translated: Translated) -> None:
+    def put(self, key: CacheKey, translated: LegOutput) -> None:
         texts = key.text, translated.result.text, repr(translated.meta)
         if (size := sum(map(sys.getsizeof, texts)) + _BOOKKEEPING) <= self._entries.maxsize:
             self._entries[key] = translated, size

@@ -6,10 +6,10 @@ from dragoman import languages
 
 PIVOT = "en"
 
-Pair = tuple[str, str]
+LanguagePair = tuple[str, str]
 
 
-def routes(source: str, target: str, is_served: Callable[[str, str], bool]) -> list[list[Pair]]:
+def routes(source: str, target: str, is_served: Callable[[str, str], bool]) -> list[list[LanguagePair]]:
     """Best first: no translation at all, one pair, or two through English. Empty if there is no way."""
     if source == target:
         return [[]]

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dragoman import ModelError
-from dragoman.engines.cache import Cache, CacheKey, Translated
+from dragoman.engines.cache import Cache, CacheKey, LegOutput
 from dragoman.engines.runtime import model_pool as module
 from dragoman.engines.runtime.model_pool import LIVE_IDLE, ModelPool, Recipe, make_room
 from dragoman.flow import Urgency
@@ -117,10 +117,10 @@ def test_the_cache_is_bounded():
     cache = Cache(10_000)
     keys = [CacheKey("ann", "t5", "en", "de", str(number) * number) for number in (*range(100), 9000)]
     for key in keys:
-        cache.put(key, Translated(Protected("x"), {}))
+        cache.put(key, LegOutput(Protected("x"), {}))
     assert 9000 < cache.size <= 10_000
     assert [cache.get(key) for key in (keys[0], keys[99], keys[100])] == [
         None,
-        Translated(Protected("x"), {}),
+        LegOutput(Protected("x"), {}),
         None,
     ]

@@ -6,9 +6,9 @@ import wave
 import pysubs2
 import pytest
 
-from dragoman import BlockingDragoman, InputError, LanguageError
+from dragoman import BlockingDragoman, InputError, LanguageError, ModelError
 from dragoman.models import Library
-from dragoman.models.families.whisper import LoadedWhisper
+from dragoman.models.families.whisper import LoadedWhisper, Whisper
 from tests.audio.signals import Pipe, ffmpeg
 from tests.support.speech import (
     HELLO,
@@ -116,18 +116,25 @@ def test_the_language_may_change_after_a_pause(dragoman, tmp_path, spanish):
     assert (done.segments[0].source, done.segments[-1].source) == ("es", "en")
 
 
-def test_whisper_translates_a_language_that_has_no_text_model(spanish, monkeypatch):
-    refused = []
+@pytest.fixture
+def refused(monkeypatch):
+    """The targets for which a text model from Spanish was looked for. There is none."""
+    targets = []
 
     def route(library, source, target, real=Library.route):
         if source == "es":
-            refused.append(target)
+            targets.append(target)
             raise LanguageError("no model")
         return real(library, source, target)
 
     monkeypatch.setattr(Library, "route", route)
+    return targets
+
+
+@pytest.mark.parametrize("source", [None, "es"])
+def test_whisper_translates_a_language_that_has_no_text_model(spanish, refused, source):
     with BlockingDragoman() as dragoman:
-        done = dragoman.translate_file(spanish, "en,de")
+        done = dragoman.translate_file(spanish, "en,de", source=source)
     assert refused == ["en", "de"]
     english, german = done.translations
     assert ("casa" in done.transcript, "house" in english.text, "Haus" in german.text) == (True, True, True)
@@ -135,6 +142,28 @@ def test_whisper_translates_a_language_that_has_no_text_model(spanish, monkeypat
         "openai/whisper-base",
         "openai/whisper-base + google-t5/t5-small",
     )
+
+
+def test_a_live_stream_gets_whispers_english_too(spanish, refused):
+    with BlockingDragoman() as dragoman:
+        events = [each for each in dragoman.live(pcm(spanish), "de") if each.type in ("translation", "error")]
+    assert [(each.source, each.final, "Haus" in each.text) for each in events[:1]] == [("es", True, True)]
+
+
+@pytest.mark.parametrize("source", [None, "es"])
+def test_a_recogniser_that_cannot_translate_is_not_asked_to(spanish, refused, monkeypatch, source):
+    monkeypatch.setattr(Whisper, "translates", False)
+    with BlockingDragoman() as dragoman, pytest.raises(LanguageError, match="no model"):
+        dragoman.translate_file(spanish, "de", source=source)
+
+
+def test_a_recognisers_failure_is_told_once_whichever_language_is_spoken(dragoman, spanish, monkeypatch):
+    def fail(*_):
+        raise ModelError("out of order")
+
+    monkeypatch.setattr(LoadedWhisper, "__call__", fail)
+    errors = [each for each in dragoman.live(pcm(spanish), "de,fr") if each.type == "error"]
+    assert [(each.segment, each.target, each.error.message) for each in errors] == [(0, None, "out of order")]
 
 
 def test_two_minutes_without_a_pause_become_readable_subtitles(dragoman, tmp_path):

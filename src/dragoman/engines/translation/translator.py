@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
-from dragoman.engines.cache import Cache, CacheKey, Translated
+from dragoman.engines.cache import Cache, CacheKey, LegOutput
 from dragoman.engines.passages import retimed, reworded, texts_of, written_in
 from dragoman.flow import Emit, Inbox, Message, Service, service, together
 from dragoman.flow.meta import custom_meta
@@ -99,7 +99,7 @@ class _Work:
 
     translator: Translator
     cache: Cache
-    earlier: dict[CacheKey, Translated] = field(default_factory=dict)
+    earlier: dict[CacheKey, LegOutput] = field(default_factory=dict)
 
     async def translate(self, message: Message[str], target: str) -> Message[str]:
         if message.content:
@@ -123,7 +123,7 @@ class _Work:
             source=leg.target, language=leg.target, engine=engines, warnings=tuple(warnings)
         )
 
-    async def _text(self, leg: Leg, message: Message[str], text: str) -> Translated:
+    async def _text(self, leg: Leg, message: Message[str], text: str) -> LegOutput:
         # A translator may go by metadata that the operator's own services have set.
         if leg.identity is None or custom_meta(message.meta):
             return await _Call(leg, message).whole(text)
@@ -144,10 +144,10 @@ class _Call:
         self._leg, self._message = leg, message
         self._said: dict[str, Any] = {}
 
-    async def whole(self, text: str) -> Translated:
+    async def whole(self, text: str) -> LegOutput:
         if self._leg.protected:
-            return Translated(await protect.translate(text, self), self._said)
-        return Translated(Protected((await self.translate(text)).text), self._said)
+            return LegOutput(await protect.translate(text, self), self._said)
+        return LegOutput(Protected((await self.translate(text)).text), self._said)
 
     async def translate(self, sentence: str, *, thorough: bool = False) -> Answer:
         asked = Sentence(sentence, self.source, self.target, thorough)

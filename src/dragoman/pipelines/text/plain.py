@@ -10,9 +10,8 @@ from typing import Any, TypeVar
 
 from dragoman.documents.extraction import BareUnit
 from dragoman.engines.runtime.lanes import Engine
-from dragoman.errors import DragomanError, GraphError, InputError, explained, problem_of
+from dragoman.errors import DragomanError, InputError, explained, problem_of
 from dragoman.flow import Closed, Message, Urgency, run
-from dragoman.flow.service import kind
 from dragoman.pipelines.plans import graphs
 from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.results import Provenance, Result
@@ -117,8 +116,7 @@ async def translate(plan: Plan, texts: Sequence[tuple[str, int]], lane: Lane) ->
             text.targets[target] = Translated(text.source, target, error=error, refused=True)
         if reachable := tuple(target for target, each in text.targets.items() if not each.error):
             by_targets[reachable].append(text)
-    urgency = Urgency.BULK if lane.bulk else Urgency.REQUEST
-    meta = plan.meta(urgency)
+    meta = plan.meta(Urgency.BULK if lane.bulk else Urgency.REQUEST)
     for reachable, group in by_targets.items():
         if engine := plan.bare_engine:
             await _through_model(engine, group, meta, lane)
@@ -149,7 +147,7 @@ def _prepare(plan: Plan, given: tuple[str, int]) -> _Text:
 
 
 async def _through_model(
-    engine: Engine[str, Any], texts: list[_Text], meta: Mapping[str, Any], lane: Lane
+    engine: Engine[str, str], texts: list[_Text], meta: Mapping[str, Any], lane: Lane
 ) -> None:
     """What a graph of one plain model would do. Laying that out for each sentence costs many times more."""
     work = (
@@ -162,13 +160,10 @@ async def _through_model(
     while some := list(islice(work, graphs.TEXT_WINDOW)):
         answers = await engine.map([text.layout.sentences[place] for text, _, place in some], meta)
         for (text, target, place), answer in zip(some, answers, strict=True):
-            if isinstance(answer, str):
-                text.answers[target, place] = Message(answer, made)
-            elif isinstance(answer, Exception):
+            if isinstance(answer, Exception):
                 _fail(text.targets[target], answer, lane)
             else:
-                wrong = GraphError(f"{engine.name} gives text, not {kind(type(answer))}")
-                _fail(text.targets[target], wrong, lane)
+                text.answers[target, place] = Message(answer, made)
 
 
 async def _through_graph(plan: Plan, texts: list[_Text], meta: Mapping[str, Any], lane: Lane) -> None:
