@@ -1,8 +1,8 @@
 """Speech, written to an audio file as it is produced."""
 
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
-from typing import BinaryIO, Self, cast
+from typing import BinaryIO, cast
 
 import av
 import numpy as np
@@ -40,7 +40,7 @@ MEDIA = {name: f"audio/{name}" for name in _FORMATS} | {"mp3": "audio/mpeg"}
 _MOMENT_OF_SILENCE = Audio(bytes(3200), 16_000)
 
 
-class SpeechWriter:
+class SpeechWriter(AbstractContextManager["SpeechWriter"]):
     """Encodes mono speech into `file`, which it leaves open. Every call blocks.
 
     The first sound fixes the rate, or the next higher one that the codec has; the rest is resampled to it.
@@ -53,28 +53,27 @@ class SpeechWriter:
             raise InputError(f"Speech cannot be written as {format!r}; choose from {choices}")
         self._format = _FORMATS[format]
         self._container = av.open(file, "w", self._format.container, container_options=self._format.options)
-        self._encoder: _Encoder | None = None
+        self._resampler: Resampler | None = None
+        self._position = 0
         self._closed = False
 
     def write(self, audio: Audio) -> None:
         if self._closed:
             raise ValueError("the speech file is closed")
         if audio.pcm:
-            self._encoder = self._encoder or _Encoder(self._container, self._format, audio.rate)
-            self._encoder.write(audio)
+            self._resampler = self._resampler or self._add_stream(audio.rate)
+            self._encode(self._resampler.push(audio.samples, audio.rate))
 
     def close(self) -> None:
         if self._closed:
             return
         self._closed = True
         with self._container:
-            if self._encoder is None:
-                self._encoder = _Encoder(self._container, self._format, _MOMENT_OF_SILENCE.rate)
-                self._encoder.write(_MOMENT_OF_SILENCE)
-            self._encoder.finish()
-
-    def __enter__(self) -> Self:
-        return self
+            if self._resampler is None:
+                self._resampler = self._add_stream(_MOMENT_OF_SILENCE.rate)
+                self._encode(self._resampler.push(_MOMENT_OF_SILENCE.samples, _MOMENT_OF_SILENCE.rate))
+            self._encode(self._resampler.flush())
+            self._container.mux(self._stream.encode(None))
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if error is None:
@@ -83,34 +82,21 @@ class SpeechWriter:
             with suppress(OSError, av.FFmpegError):  # The first error is the one worth seeing.
                 self.close()
 
-
-class _Encoder:
-    """The container's one stream, which cannot be set up until the rate is known."""
-
-    def __init__(self, container: av.container.OutputContainer, target: _Format, rate: int) -> None:
-        rate = target.rate or rate
-        if rates := av.Codec(target.codec, "w").audio_rates:
+    def _add_stream(self, rate: int) -> Resampler:
+        """Set up the container's one stream, now that the rate is known, and return the resampler for it."""
+        codec, rate = self._format.codec, self._format.rate or rate
+        if rates := av.Codec(codec, "w").audio_rates:
             rate = min((supported for supported in rates if supported >= rate), default=max(rates))
-        self._container = container
-        self._stream = cast(AudioStream, container.add_stream(target.codec, rate=rate, layout="mono"))
+        self._stream = cast(AudioStream, self._container.add_stream(codec, rate=rate, layout="mono"))
         self._stream.codec_context.thread_count = 1
-        if target.bit_rate:
-            self._stream.codec_context.bit_rate = target.bit_rate
-        self._resampler = Resampler(rate)
-        self._position = 0
-
-    def write(self, audio: Audio) -> None:
-        self._encode(self._resampler.push(audio.samples, audio.rate))
-
-    def finish(self) -> None:
-        self._encode(self._resampler.flush())
-        self._container.mux(self._stream.encode(None))
+        if self._format.bit_rate:
+            self._stream.codec_context.bit_rate = self._format.bit_rate
+        return Resampler(rate)
 
     def _encode(self, samples: NDArray[np.float32]) -> None:
-        if not len(samples):
-            return
-        frame = AudioFrame("s16", "mono", len(samples))
-        frame.planes[0].update(Audio.from_samples(samples, self._resampler.rate).pcm)
-        frame.sample_rate, frame.pts = self._resampler.rate, self._position
-        self._position += len(samples)
-        self._container.mux(self._stream.encode(frame))
+        if len(samples):
+            frame = AudioFrame("s16", "mono", len(samples))
+            frame.planes[0].update(Audio.from_samples(samples, self._stream.rate).pcm)
+            frame.sample_rate, frame.pts = self._stream.rate, self._position
+            self._position += len(samples)
+            self._container.mux(self._stream.encode(frame))

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dragoman.audio.captions.cueing import cues
 from dragoman.audio.captions.linebreak import columns
+from dragoman.audio.captions.subtitles import cues
 from dragoman.flow.meta import Passage
 
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=100)

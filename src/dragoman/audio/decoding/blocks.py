@@ -1,16 +1,17 @@
-"""Frames of any shape, gathered into blocks of mono samples."""
+"""Frames of any shape, gathered into blocks and mixed down to mono without losing the speech."""
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
-from typing import NamedTuple
 
 import numpy as np
 from av.audio.fifo import AudioFifo
 from av.audio.frame import AudioFrame
 from numpy.typing import NDArray
 
-from dragoman.audio.decoding.downmix import Downmix
 from dragoman.audio.decoding.track import Silence
+
+# Mono samples, and their rate.
+Block = tuple[NDArray[np.float32], int]
 
 # By FFmpeg's name for the sample format: its type, and its values at silence and at full scale above that.
 _SAMPLE_FORMATS = {
@@ -24,28 +25,35 @@ _SAMPLE_FORMATS = {
 # Float samples may overshoot full scale, but not by this much; one that did would swamp the filters.
 _LOUDEST = 16.0
 
-
-class Block(NamedTuple):
-    samples: NDArray[np.float32]
-    rate: int
+# Dialogue is in the centre, and never in the subwoofer. Any other channel is a surround, or unlabelled.
+_WEIGHTS = {"FC": 1.0, "FL": 0.7, "FR": 0.7, "LFE": 0.0, "LFE2": 0.0}
+_OTHER_WEIGHT = 0.5
+# A channel with less than this share of the loudest one's energy (-30 dB) is not in use.
+_UNUSED = 1e-3
+# Two channels that correlate this strongly carry the same sound, upright or inverted.
+_SAME_SOUND = 0.5
+# A change of mix is spread over this many samples, or it would click.
+_FADE = 256
 
 
 def mono_blocks(track: Iterable[AudioFrame | Silence], seconds: int, silence_rate: int) -> Iterator[Block]:
     """Gather frames into blocks of at most `seconds`: a frame of 20 ms is not worth a call to NumPy."""
     for _, run in groupby(track, _shape):
         fifo = AudioFifo()
-        downmix: Downmix | None = None
+        downmix: _Downmix | None = None
         for piece in run:
             if isinstance(piece, Silence):
-                yield from _silence(round(piece.seconds * silence_rate), seconds * silence_rate, silence_rate)
+                length, longest = round(piece.seconds * silence_rate), seconds * silence_rate
+                for start in range(0, length, longest):
+                    yield np.zeros(min(longest, length - start), np.float32), silence_rate
                 continue
-            downmix = downmix or Downmix([channel.name for channel in piece.layout.channels])
+            downmix = downmix or _Downmix([channel.name for channel in piece.layout.channels])
             piece.pts = None  # The FIFO would insist that timestamps follow on exactly.
             fifo.write(piece)
             while frame := fifo.read(seconds * piece.sample_rate):
-                yield Block(downmix(_channels(frame)), frame.sample_rate)
+                yield downmix(_channels(frame)), frame.sample_rate
         if downmix and (frame := fifo.read()):
-            yield Block(downmix(_channels(frame)), frame.sample_rate)
+            yield downmix(_channels(frame)), frame.sample_rate
 
 
 def _shape(piece: AudioFrame | Silence) -> object:
@@ -53,11 +61,6 @@ def _shape(piece: AudioFrame | Silence) -> object:
     if isinstance(piece, Silence):
         return None
     return piece.sample_rate, piece.format.name, piece.layout.name, piece.time_base
-
-
-def _silence(length: int, block_length: int, rate: int) -> Iterator[Block]:
-    for start in range(0, length, block_length):
-        yield Block(np.zeros(min(block_length, length - start), np.float32), rate)
 
 
 def _channels(frame: AudioFrame) -> NDArray[np.float32]:
@@ -75,3 +78,44 @@ def _channels(frame: AudioFrame) -> NDArray[np.float32]:
     samples -= zero
     samples /= float(full_scale)
     return samples
+
+
+class _Downmix:
+    """A weighted mean that mends two common wiring faults.
+
+    A channel that has never been heard does not count towards the mean, which it would only make quieter.
+    A channel that is the inverse of another is turned over, or the two would cancel.
+    """
+
+    def __init__(self, channels: list[str]) -> None:
+        self._weights = np.array([_WEIGHTS.get(name, _OTHER_WEIGHT) for name in channels], np.float32)
+        self._heard = np.zeros(len(channels), bool)
+        self._signs = np.ones(len(channels), np.float32)
+        self._gains: NDArray[np.float32] | None = None
+
+    def __call__(self, block: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Mix the next `block`, which has a row for each channel."""
+        if len(block) == 1:
+            return block.reshape(-1)
+        self._listen(block)
+        gains = self._signs * self._weights / (self._weights[self._heard].sum() or np.float32(1))
+        # Not `@`: on arrays this thin, BLAS would spend more on waking its threads than on the sum.
+        mono: NDArray[np.float32] = np.einsum("c,cn->n", gains, block)
+        if self._gains is not None and not np.array_equal(gains, self._gains):
+            before = np.einsum("c,cn->n", self._gains, block[:, :_FADE])
+            mono[:_FADE] += (before - mono[:_FADE]) * np.linspace(1, 0, len(before), dtype=np.float32)
+        self._gains = gains if self._heard.any() else None
+        return mono
+
+    def _listen(self, block: NDArray[np.float32]) -> None:
+        """Note which channels are in use, and which are inverted."""
+        energy = np.einsum("cn,cn->c", block, block) * (self._weights > 0)
+        loudest = energy.argmax()
+        self._heard |= energy > energy[loudest] * _UNUSED
+
+        products = np.einsum("cn,n->c", block, block[loudest])
+        same = np.abs(products) > _SAME_SOUND * np.sqrt(energy) * np.sqrt(energy[loudest])
+        if same.any():
+            # The first of them keeps its sign, so that a different loudest channel does not flip the mix.
+            first = same.argmax()
+            self._signs[same] = np.sign(products[same]) * np.sign(products[first]) * self._signs[first]

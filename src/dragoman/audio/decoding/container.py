@@ -1,15 +1,34 @@
-"""Opening a container safely, finding its sound track, and saying why when that cannot be done."""
+"""A recording's bytes and its container: opening it safely, and the signs that it is damaged or cut short."""
 
+import os
 import re
+import shutil
+import struct
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+from typing import BinaryIO
 
 import av
 from av.audio.stream import AudioStream
 from av.container import InputContainer
 from av.stream import Disposition
 
-from dragoman.audio.decoding.endings import wav_data_end
-from dragoman.audio.decoding.source import ByteSource
 from dragoman.errors import InputError
+
+_HEAD_BYTES = 4096
+
+# Formats that are laid out to be read front to back. Any other may keep its index at the end, as MP4 does,
+# and from a pipe FFmpeg then gives no sound and no error.
+_STREAMABLE = re.compile(
+    rb"""
+      (RIFF|RF64)....WAVE | fLaC | OggS | FLV | \.snd | \#!AMR
+    | \x1a\x45\xdf\xa3          # Matroska and WebM
+    | ID3 | \xff[\xe0-\xff]     # MP3 and AAC
+    | G.{187}G                  # MPEG transport stream
+    """,
+    re.VERBOSE | re.DOTALL,
+)
 
 #: Containers that record when each packet plays. In the rest FFmpeg makes timestamps up, by counting.
 TIMED_FORMATS = frozenset(
@@ -41,6 +60,70 @@ _IMAGE = re.compile(
     rb"(?s)\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|II\*\0|MM\0\*|BM....\0{4}|....ftyp(avi[fs]|hei[cx]|mif1)"
 )
 _UNRECOGNISED = "is not audio or video in a known format, or its beginning is missing"
+
+# The length of the longest Ogg page.
+_TAIL_BYTES = 65_307
+
+
+class ByteSource:
+    """A file object for FFmpeg, which can seek whenever the format calls for it.
+
+    It has no `name`, so the format is judged by content alone. `read` and `seek` never raise, because PyAV
+    prints a traceback when a callback fails twice: a failed read ends the input and is kept in `error`.
+    """
+
+    def __init__(self, file: Path | BinaryIO, cleanup: ExitStack) -> None:
+        """Start at the file's current position. Whatever is opened here is closed by `cleanup`."""
+        self._file = cleanup.enter_context(file.open("rb")) if isinstance(file, Path) else file
+        self._seekable = self._file.seekable()
+        self._origin = self._file.tell() if self._seekable else 0
+        self.error: OSError | None = None
+        self.head = b""
+        while len(self.head) < _HEAD_BYTES and (more := self._file.read(_HEAD_BYTES - len(self.head))):
+            self.head += more
+        # The file's length and last bytes. Of a pipe, they describe only what has arrived so far.
+        self.size, self.tail = len(self.head), self.head
+
+        if not self._seekable and not _STREAMABLE.match(self.head):
+            spool = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            spool.write(self.head)
+            shutil.copyfileobj(self._file, spool)
+            self._file, self._seekable = spool, True
+        if self._seekable:
+            self.size = self._file.seek(0, os.SEEK_END) - self._origin
+            self._file.seek(self._origin + max(self.size - _TAIL_BYTES, 0))
+            self.tail = self._file.read(_TAIL_BYTES)
+            self._file.seek(self._origin)
+        self._replay = b"" if self._seekable else self.head
+
+    def read(self, size: int) -> bytes:
+        if self._replay:
+            data, self._replay = self._replay[:size], self._replay[size:]
+            return data
+        try:
+            if self._seekable:
+                return self._file.read(size)
+            # A buffered `read` would wait for the pipe to fill all of FFmpeg's buffer.
+            data = getattr(self._file, "read1", self._file.read)(size)
+        except OSError as error:
+            self.error = error
+            return b""
+        self.size += len(data)
+        self.tail = (self.tail + data)[-_TAIL_BYTES:]
+        return data
+
+    def seekable(self) -> bool:
+        return self._seekable
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        position = offset + {os.SEEK_SET: 0, os.SEEK_CUR: self.tell(), os.SEEK_END: self.size}[whence]
+        try:
+            return self._file.seek(self._origin + position) - self._origin if position >= 0 else -1
+        except (OSError, OverflowError):  # A damaged index can point anywhere.
+            return -1
+
+    def tell(self) -> int:
+        return self._file.tell() - self._origin
 
 
 def open_container(source: ByteSource, name: str) -> InputContainer:
@@ -86,3 +169,31 @@ def unreadable(name: str, error: OSError) -> InputError:
     if isinstance(error, IsADirectoryError):
         return InputError(f"{name} is a folder, not a recording")
     return InputError(f"{name} cannot be read: {error.strerror or error}")
+
+
+def wav_data_end(head: bytes) -> int | None:
+    """Where a WAV header says that the samples end; 0 if it holds a placeholder; None if it does not say."""
+    if head[:4] != b"RIFF" or head[8:12] != b"WAVE":
+        return None
+    position = 12
+    while position + 8 <= len(head):
+        tag, length = struct.unpack_from("<4sI", head, position)
+        position += 8 + length
+        if tag == b"data":
+            # A program that writes to a pipe puts 0, or about the largest signed or unsigned number.
+            is_placeholder = length == 0 or any(abs(length - limit) < 2**17 for limit in (2**31, 2**32))
+            return 0 if is_placeholder else position
+        position += length % 2
+    return None
+
+
+def ogg_stops_mid_page(tail: bytes) -> bool:
+    """Whether the last page is shorter than the sum of the segments that its header lists."""
+    start = tail.rfind(b"OggS\0")
+    if start < 0:
+        return False
+    page = tail[start:]
+    if len(page) < 27:
+        return True
+    body = 27 + page[26]
+    return len(page) < body + sum(page[27:body])

@@ -1,18 +1,16 @@
 """Any audio or video file, read as a stream of mono sound at the recognisers' rate.
 
-The way through: `source` (bytes), `container` (packets), `track` (frames, placed by `timeline`), `blocks`
-(samples, made mono by `downmix`) and `resample`.
+The way through: `container` (bytes and packets), `track` (frames), `blocks` (mono samples) and `resample`.
 """
 
 import io
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import BinaryIO
 
 from dragoman.audio.decoding.blocks import mono_blocks
-from dragoman.audio.decoding.container import open_container, unreadable
-from dragoman.audio.decoding.source import ByteSource
+from dragoman.audio.decoding.container import ByteSource, open_container, unreadable
 from dragoman.audio.decoding.track import Track
 from dragoman.audio.resample import Resampler, resampled
 from dragoman.errors import Problem
@@ -23,7 +21,7 @@ _CHUNK_SECONDS = 2
 _CHUNK_BYTES = _CHUNK_SECONDS * RATE * 2
 
 
-class Recording:
+class Recording(AbstractContextManager["Recording"]):
     """An open recording. Iterating decodes it, once, into chunks of two seconds and a shorter last one.
 
     Every call blocks, and only one thread may use it at a time. Opening and iterating both raise
@@ -40,12 +38,9 @@ class Recording:
             container = cleanup.enter_context(open_container(source, name))
             self._track = Track(container, source, name)
             self._cleanup = cleanup.pop_all()
+        # The length that the file states, if credible. It is for showing progress; the sound may differ.
+        self.seconds = self._track.seconds
         self._chunks = _chunks(self._track)
-
-    @property
-    def seconds(self) -> float | None:
-        """The length that the file states, if credible. It is for showing progress; the sound may differ."""
-        return self._track.seconds
 
     @property
     def warnings(self) -> list[Problem]:
@@ -57,9 +52,6 @@ class Recording:
 
     def close(self) -> None:
         self._cleanup.close()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
@@ -87,6 +79,6 @@ def _chunks(track: Track) -> Iterator[Audio]:
 
 def _resampled(track: Track) -> Iterator[Audio]:
     resampler = Resampler(RATE)
-    for block in mono_blocks(track, _CHUNK_SECONDS, RATE):
-        yield Audio.from_samples(resampler.push(block.samples, block.rate), RATE)
+    for samples, rate in mono_blocks(track, _CHUNK_SECONDS, RATE):
+        yield Audio.from_samples(resampler.push(samples, rate), RATE)
     yield Audio.from_samples(resampler.flush(), RATE)

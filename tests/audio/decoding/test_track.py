@@ -1,6 +1,6 @@
 import pytest
 
-from dragoman.audio.decoding.timeline import Timeline
+from dragoman.audio.decoding.track import Timeline
 
 
 @pytest.mark.parametrize(
