@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dragoman.documents.tables.headers import places_named
+from dragoman.documents.tables.sheets import places_named
 from dragoman.text import scripts
 from dragoman.text.lexicons.glossary import Glossary
 

@@ -5,12 +5,11 @@ import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
-from dragoman.documents.document import Document, Walk, ask
+from dragoman.documents.document import Document, Walk, ask, recorded
 from dragoman.documents.html_tokens import HtmlToken, tokens
-from dragoman.text.markup import Marked, MarkupPiece, marked
+from dragoman.text.markup import Ends, Marked, MarkupPiece, marked
 
 
 def _names(listed: str) -> frozenset[str]:
@@ -37,13 +36,8 @@ _TAG_NAME = re.compile(r"[^\s/<>]+")
 _SPACES = "\t\n\f\r "
 _WHITESPACE = re.compile(f"[{_SPACES}]+")
 
-
-@dataclass(frozen=True, slots=True)
-class _Tag:
-    """The tokens that open something, and those that close it. Either may be missing."""
-
-    opening: Sequence[HtmlToken]
-    closing: Sequence[HtmlToken] = ()
+# A token, or the tokens of an element that is taken whole.
+_Item = HtmlToken | list[HtmlToken]
 
 
 def walk(document: Document) -> Walk[None]:
@@ -57,6 +51,12 @@ def page(document: Document, source: str, *, saved: bool = False) -> Walk[str]:
     for unit in reader.units():
         translations.append((yield from ask(unit)) or unit)
     return reader.written(translations)
+
+
+def fragment(document: Document, source: str, name: str | None = None) -> Walk[str]:
+    """Translate HTML, with `name` as each unit's id. If no text changes, it comes back exactly as it was."""
+    written, answers = yield from recorded(page(document, source), name)
+    return written if any(answer and answer.text != unit.text for unit, answer in answers) else source
 
 
 def nested(source: str) -> str:
@@ -88,23 +88,20 @@ class _Reader:
         self._attributes: dict[HtmlToken, list[tuple[tuple[int, int], int]]] = {}
 
     def units(self) -> list[Marked[Any]]:
-        run: list[HtmlToken | _Tag] = []
+        run: list[_Item] = []
         for item in self._items():
-            first = item.opening[0] if isinstance(item, _Tag) else item
-            if (
-                first.name in _BLOCKS
-                or first.kind == "raw"
-                or (first.kind == "other" and first.source[:4] != "<!--")
-            ):
+            first = _tokens_of(item)[0]
+            is_declaration = first.kind == "other" and not first.source.startswith("<!--")
+            if first.name in _BLOCKS or first.kind == "raw" or is_declaration:
                 self._end_run(run)
-                self._parts += item.opening if isinstance(item, _Tag) else [item]
+                self._parts += _tokens_of(item)
                 run = []
             else:
                 run.append(item)
         self._end_run(run)
         return self._units
 
-    def _items(self) -> Iterator[HtmlToken | _Tag]:
+    def _items(self) -> Iterator[_Item]:
         """The tokens, but with each element that must stay as it is taken whole."""
         place = 0
         while place < len(self._tokens):
@@ -113,9 +110,9 @@ class _Reader:
                 self._read_attributes(token)
             if token.kind == "start" and (token.name in _UNTOUCHED or _is_forbidden(token)):
                 end = self._end_of(place)
-                yield _Tag(self._tokens[place:end])
+                yield self._tokens[place:end]
             else:
-                yield _Tag([token]) if token.kind == "start" and token.name in _PICTURES else token
+                yield [token] if token.kind == "start" and token.name in _PICTURES else token
             place = end
 
     def _end_of(self, place: int) -> int:
@@ -165,10 +162,10 @@ class _Reader:
             self._attributes.setdefault(token, []).append((span, len(self._units)))
             self._units.append(marked([("text", html.unescape(token.value(span)))]))
 
-    def _end_run(self, run: list[HtmlToken | _Tag]) -> None:
+    def _end_run(self, run: list[_Item]) -> None:
         if not any(map(_has_words, run)):
             for each in run:
-                self._parts += each.opening if isinstance(each, _Tag) else [each]
+                self._parts += _tokens_of(each)
             return
         if len(links := _links(run)) > 1:
             for link in links:
@@ -178,25 +175,25 @@ class _Reader:
         self._parts += [lead, len(self._units), trail]
         self._units.append(marked(self._pieces(run), show=_shown))
 
-    def _pieces(self, run: Sequence[HtmlToken | _Tag]) -> list[MarkupPiece]:
+    def _pieces(self, run: Sequence[_Item]) -> list[MarkupPiece]:
         """A run as markup pieces. An unpaired tag stays unpaired, and an open element lasts to the end."""
         pieces: list[MarkupPiece] = []
         opened: list[HtmlToken] = []
         after_space = False
 
-        def close(closing: Sequence[HtmlToken]) -> None:
-            pieces.append(("close", _Tag([opened.pop()], closing)))
+        def close(closing: list[HtmlToken]) -> None:
+            pieces.append(("close", Ends([opened.pop()], closing)))
 
         for each in run:
-            if isinstance(each, _Tag):
-                pieces.append(("kept", each))
+            if isinstance(each, list):
+                pieces.append(("kept", Ends(each, [])))
                 after_space = False
             elif each.kind == "text":
                 source = each.source
                 if pieces and pieces[-1][0] == "close" and pieces[-1][1].opening[0].name == "br":
                     source = source.lstrip(_SPACES)  # It is the source's layout.
                     layout = HtmlToken("text", each.source.removesuffix(source))
-                    pieces[-1] = "close", _Tag(pieces[-1][1].opening, [layout])
+                    pieces[-1] = "close", Ends(pieces[-1][1].opening, [layout])
                 text = _WHITESPACE.sub(" ", html.unescape(source))
                 if after_space:
                     text = text.removeprefix(" ")
@@ -204,18 +201,18 @@ class _Reader:
                 after_space = text.endswith(" ") if text else after_space
             elif each.kind == "end" and any(token.name == each.name for token in opened):
                 while opened[-1].name != each.name:
-                    close(())
+                    close([])
                 close([each])
             else:
-                pieces.append(("open", _Tag([each])))
+                pieces.append(("open", Ends([each], [])))
                 opened.append(each if each.kind == "start" else HtmlToken("other", each.source))
                 self._document.check_depth(len(opened))
                 if each.name == "br":
                     pieces.append(("text", "\n"))  # It ends a sentence, but no element.
                 if each.kind != "start" or each.name in _VOID or each.closes_itself:
-                    close(())
+                    close([])
         while opened:
-            close(())
+            close([])
         return pieces
 
     def written(self, units: Sequence[Marked[Any]]) -> str:
@@ -251,7 +248,7 @@ class _Reader:
                     yield self._escaped(it.replace("\n", "" if breaking else " "))
                 else:
                     breaking = kind == "open" and it.opening[0].name == "br"
-                    yield from map(spelt, it.closing if kind == "close" else it.opening)
+                    yield from map(spelt, it.at(kind))
 
         return "".join(text for part in self._parts for text in written(part))
 
@@ -259,9 +256,9 @@ class _Reader:
         return html.escape(text, quote=False).replace("\xa0", self._hard_space)
 
 
-def _links(run: Sequence[HtmlToken | _Tag]) -> list[list[HtmlToken | _Tag]]:
+def _links(run: Sequence[_Item]) -> list[list[_Item]]:
     """A menu, which has no words outside its links, cut around each link. Empty for any other run."""
-    cut: list[list[HtmlToken | _Tag]] = [[]]
+    cut: list[list[_Item]] = [[]]
     inside = False
     for each in run:
         cut[-1].append(each)
@@ -273,13 +270,17 @@ def _links(run: Sequence[HtmlToken | _Tag]) -> list[list[HtmlToken | _Tag]]:
     return list(filter(None, cut)) if len(cut) > 3 else []
 
 
-def _has_words(item: HtmlToken | _Tag) -> bool:
-    if isinstance(item, _Tag) or item.kind != "text":
+def _tokens_of(item: _Item) -> list[HtmlToken]:
+    return item if isinstance(item, list) else [item]
+
+
+def _has_words(item: _Item) -> bool:
+    if isinstance(item, list) or item.kind != "text":
         return False
     return any(map(str.isalpha, html.unescape(item.source)))
 
 
-def _shown(tag: _Tag) -> str:
+def _shown(tag: Ends[list[HtmlToken]]) -> str:
     return html.unescape("".join(token.source for token in tag.opening if token.kind == "text"))
 
 
@@ -290,13 +291,11 @@ def _is_forbidden(token: HtmlToken) -> bool:
     return said.get("translate") == "no" or "notranslate" in said.get("class", "").split()
 
 
-def _peel(run: list[HtmlToken | _Tag], end: int) -> HtmlToken:
+def _peel(run: list[_Item], end: int) -> HtmlToken:
     """Take the whitespace off one end of a run, which is the source's layout."""
     token = run[end]
-    if isinstance(token, _Tag) or token.kind != "text":
+    if isinstance(token, list) or token.kind != "text":
         return HtmlToken("text", "")
     rest = (token.source.rstrip if end else token.source.lstrip)(_SPACES)
     run[end] = HtmlToken("text", rest)
-    return HtmlToken(
-        "text", token.source[len(rest) :] if end else token.source[: len(token.source) - len(rest)]
-    )
+    return HtmlToken("text", token.source.removeprefix(rest) if end else token.source.removesuffix(rest))

@@ -49,7 +49,9 @@ def parse(document: Document, data: bytes, part: str = "") -> Element:
             finally:  # What came before a fault is the better explanation of it.
                 for event, element in parser.read_events():
                     if not depth and isinstance(element, Element):
-                        _refuse_entities(document, element)
+                        dtd = element.getroottree().docinfo.internalDTD
+                        if dtd is not None and dtd.entities():
+                            raise document.refusal(ENTITIES)
                     depth += 1 if event == "start" else -1
                     document.check_depth(depth)
         return parser.close()
@@ -63,12 +65,6 @@ def parse(document: Document, data: bytes, part: str = "") -> Element:
         if part:
             raise document.refusal(f"its part {part} is damaged: {cause}") from None
         raise document.refusal(f"not valid XML: {cause}", error.lineno) from None
-
-
-def _refuse_entities(document: Document, root: Element) -> None:
-    dtd = root.getroottree().docinfo.internalDTD
-    if dtd is not None and next(dtd.iterentities(), None) is not None:
-        raise document.refusal(ENTITIES)
 
 
 def serialised(root: Element, *, standalone: bool = False) -> bytes:
@@ -122,19 +118,22 @@ def fill(element: Element, translation: Unit) -> None:
     """Make a translation of `unit_of` an element's content. The elements in it are copies."""
     del element[:]
     element.text, opened = None, [element]
-    last: Element | None = None
     for kind, it in translation.pieces():
-        if kind == "text" and last is None:
-            opened[-1].text = (opened[-1].text or "") + it
-        elif kind == "text" and last is not None:
-            last.tail = (last.tail or "") + it
+        if kind == "text":
+            append_text(opened[-1], it)
         elif kind == "close":
-            last = opened.pop()
+            opened.pop()
         else:
             whole = kind == "kept" or not local(it)
-            last = deepcopy(it) if whole else it.makeelement(it.tag, it.attrib, it.nsmap)
-            last.tail = None
-            opened[-1].append(last)
+            copy = deepcopy(it) if whole else it.makeelement(it.tag, it.attrib, it.nsmap)
+            copy.tail = None
+            opened[-1].append(copy)
             if kind == "open":
-                opened.append(last)
-                last = None
+                opened.append(copy)
+
+
+def append_text(parent: Element, text: str) -> None:
+    if (last := next(reversed(parent), None)) is None:
+        parent.text = (parent.text or "") + text
+    else:
+        last.tail = (last.tail or "") + text

@@ -167,6 +167,4 @@ class _Identifiers:
         return scores.get(language, 0) if language in self._eld_languages else _FAIR_MATCH
 
 
-@cache
-def _identifiers() -> _Identifiers:
-    return _Identifiers()
+_identifiers = cache(_Identifiers)

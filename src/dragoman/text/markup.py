@@ -3,9 +3,10 @@
 A translator sees only the text. Since marks are a tree of ranges, whatever is written from them nests.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, groupby
 from typing import Any, Generic, Literal, TypeVar
 
 import regex
@@ -28,6 +29,18 @@ class Mark(Generic[T]):
     end: int
     tag: T
     children: Sequence["Mark[T]"] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Ends(Generic[T]):
+    """A tag that is what a format writes where a mark opens and where it closes. A kept thing only opens."""
+
+    opening: T
+    closing: T
+
+    def at(self, kind: str) -> T:
+        """What is written for a piece of this kind."""
+        return self.closing if kind == "close" else self.opening
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,21 +128,48 @@ def marked(
     kept: dict[str, T] = {}
     levels: list[tuple[int, list[Mark[T]]]] = [(0, [])]
     length = 0
-    for piece in pieces:
-        if piece[0] == "open":
+    for kind, it in pieces:
+        if kind == "open":
             levels.append((length, []))
-        elif piece[0] == "close":
+        elif kind == "close":
             start, children = levels.pop()
-            levels[-1][1].append(Mark(start, length, piece[1], children))
+            levels[-1][1].append(Mark(start, length, it, children))
         else:
-            if piece[0] == "text":
-                texts.append(piece[1])
-            else:
-                texts.append(next(tokens))
-                kept[texts[-1]] = piece[1]
-            length += len(texts[-1])
+            text = it if kind == "text" else next(tokens)
+            if kind == "kept":
+                kept[text] = it
+            texts.append(text)
+            length += len(text)
     shown = {token: show(it) if show else it if isinstance(it, str) else "" for token, it in kept.items()}
     return Marked("".join(texts), levels[0][1], kept, shown, name)
+
+
+def joined(pieces: Iterable[MarkupPiece], kinds: Collection[str] = ("text",)) -> list[MarkupPiece]:
+    """The pieces, with neighbouring strings of one of these `kinds` made one."""
+    fewer: list[MarkupPiece] = []
+    for kind, run in groupby(pieces, lambda piece: piece[0]):
+        alike = list(run)
+        fewer += [(kind, "".join(it for _, it in alike))] if kind in kinds else alike
+    return fewer
+
+
+def partners(tags: Iterable[tuple[int, str, bool]]) -> Iterator[tuple[int, int]]:
+    """The indexes of the tags that pair up, given each one's index, its name and whether it is an end tag.
+
+    An end tag closes the latest open one of its name, and those that were opened since stay unpaired.
+    """
+    opened: list[tuple[int, str]] = []
+    names = Counter[str]()
+    for index, name, ends in tags:
+        if not ends:
+            opened.append((index, name))
+            names[name] += 1
+        while ends and names[name]:
+            first, own = opened.pop()
+            names[own] -= 1
+            if own == name:
+                yield first, index
+                break
 
 
 def unused_tokens(text: str) -> Iterator[str]:

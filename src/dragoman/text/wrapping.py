@@ -77,7 +77,7 @@ def breaks(text: str) -> list[SoftBreak]:
     """The line ends inside the hard-wrapped paragraphs of a text."""
     if "\n" not in text or _CUE.search(text):
         return []
-    paragraphs = [(lines, width) for block in _blocks(text) for lines, width in _paragraphs(block)]
+    paragraphs = [each for block in _blocks(text) for each in _paragraphs(block)]
     # One paragraph that is plainly wrapped vouches for the others of its width, whose signs may be weaker.
     plain = {
         width for lines, width in paragraphs if _opens(lines[0]) and _ends(lines[-1]) and _runs_on(lines)

@@ -6,8 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pyicumessageformat import Parser
 
-from dragoman.documents.strings import plurals
-from dragoman.documents.strings.messages import message
+from dragoman.documents.strings.messages import message, plural_forms
 from dragoman.errors import TooLarge
 from tests.documents import kit
 
@@ -158,7 +157,7 @@ def test_formats_can_be_filled_whatever_a_model_writes(engine):
 
 
 def test_categories():
-    assert plurals.categories("ru") == ["one", "few", "many", "other"]
-    assert plurals.categories("zh-Hant") == plurals.categories("tlh") == ["other"]
-    assert plurals.categories("no") == plurals.categories("tl") == ["one", "other"]
-    assert plurals.categories("en", ordinal=True) == ["one", "two", "few", "other"]
+    assert plural_forms("ru") == ["one", "few", "many", "other"]
+    assert plural_forms("zh-Hant") == plural_forms("tlh") == ["other"]
+    assert plural_forms("no") == plural_forms("tl") == ["one", "other"]
+    assert plural_forms("en", ordinal=True) == ["one", "two", "few", "other"]

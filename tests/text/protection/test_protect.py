@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dragoman.text.protection import checks, protect, spelling
+from dragoman.text.protection import checks, masks, protect
 from dragoman.text.protection.protect import Answer
 
 
@@ -230,5 +230,5 @@ def test_chinese_is_not_taken_for_a_short_translation():
 )
 def test_letters_that_the_model_lacks_are_filled_in(language, right):
     damaged = re.sub("[ÄÖÀëœï]", "\ufffd", right)
-    assert spelling.repair(damaged, language, lambda letter: False) == right
-    assert spelling.repair(damaged, language, lambda letter: True) == damaged
+    assert masks.repair(damaged, language, lambda letter: False) == right
+    assert masks.repair(damaged, language, lambda letter: True) == damaged

@@ -1,57 +1,49 @@
 """Gettext catalogues and templates. A message with no translation gets one, flagged `fuzzy`."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection
 
-from dragoman.documents.bilingual import po_formats, po_header
-from dragoman.documents.bilingual.po_entries import PoEntry, entries, lines_of, spelt
-from dragoman.documents.bilingual.targets import check_target
+from dragoman.documents.bilingual import catalogue
+from dragoman.documents.bilingual.catalogue import Catalogue, Plurals, PoEntry, header_field, spelt
+from dragoman.documents.bilingual.targets import check_target, translation_of
 from dragoman.documents.document import Document, Walk, language_in
 
 # Their translations are to be the names of the translators.
 _CREDITS = ("translator-credits", "translator_credits", "NAME OF TRANSLATORS", "EMAIL OF TRANSLATORS")
 
-
-class _Lines:
-    """A catalogue as it will be written. A line may become several or none, so the indexes stay true."""
-
-    def __init__(self, lines: list[str]) -> None:
-        self.lines = lines or [""]
-        self._end = found[0] if (found := re.search(r"\r\n?|\n", self.lines[0])) else "\n"
-
-    def prepend(self, index: int, lines: Sequence[str]) -> None:
-        self.lines[index] = "".join(line + self._end for line in lines) + self.lines[index]
-
-    def translate(self, entry: PoEntry, translations: Sequence[str]) -> None:
-        plural = "msgid_plural" in entry.strings
-        keywords = [f"msgstr[{form}]" if plural else "msgstr" for form in range(len(translations))]
-        written = (line for each in zip(keywords, translations, strict=True) for line in spelt(*each))
-        last = self.lines[entry.end - 1]
-        self.lines[entry.translation_at : entry.end] = [""] * (entry.end - entry.translation_at)
-        self.lines[entry.end - 1] = self._end.join(written) + last[len(last.rstrip("\r\n")) :]
-
-    def flag(self, entry: PoEntry) -> None:
-        if entry.flags_at is None:
-            self.prepend(entry.start or 0, ["#, fuzzy"])
-        elif "fuzzy" not in entry.flags:
-            self.lines[entry.flags_at] = re.sub("#, ?", "#, fuzzy, ", self.lines[entry.flags_at], count=1)
+_PRINTF = re.compile(
+    r"%%|%(?:\d+\$|\([^()%]*\))?[-+#0' I]{0,8}(?:\d+|\*(?:\d+\$)?)?(?:\.(?:\d*|\*(?:\d+\$)?))?"
+    r"(?:<PRI\w+>|(?:hh?|ll?|[LZjqtz])?[A-Za-z@])|%"
+)
+_BRACES = re.compile(r"\{\{|\}\}|\{(?:[^{}]|\{[^{}]*\})*\}|[{}]")
+_SYNTAX = {
+    _PRINTF: re.compile(
+        r"(?:possible-)?(?:awk|boost|c|elisp|gcc-internal|go|java-printf|javascript|lua|objc|perl|php|python"
+        r"|ruby|tcl)-format"
+    ),
+    _BRACES: re.compile(r"(?:possible-)?(?:c\+\+|csharp|python-brace|rust)-format"),
+}
+_LITERAL = ("%%", "{{", "}}")
+_NAMED = re.compile(r"%\(|%\d+\$|\{\w")
+# Directives that only C has, and which would not be taken for one placeholder.
+_RARE = re.compile(r"%(?![( ]).*(?:<|[IZjqt][diouxX]|\*\d)")
+_BROKEN = "some messages were left untranslated, since their translations broke their format directives"
 
 
 def walk(document: Document) -> Walk[None]:
-    written = _Lines(lines_of(document))
-    listed = list(entries(document, written.lines))
-    head = next(
-        (each for each in listed if each.strings.keys() == {"msgid", "msgstr"} and _is_header(each)), None
-    )
+    written = Catalogue(document)
+    headers = filter(_is_header, written.entries)
+    head = next((each for each in headers if each.strings.keys() == {"msgid", "msgstr"}), None)
     header = head.strings["msgstr"] if head else ""
-    messages = [entry for entry in listed if not _is_header(entry)]
+    messages = [entry for entry in written.entries if not _is_header(entry)]
     done = [entry for entry in messages if any(entry.translations)]
     if done:
-        check_target(document, po_header.field(header, "Language"))
-    document.declared = language_in(po_header.field(header, "X-Source-Language"))
+        check_target(document, header_field(header, "Language"))
+    document.declared = language_in(header_field(header, "X-Source-Language"))
     counts = {len(entry.translations) for entry in done if "msgid_plural" in entry.strings}
-    rule = po_header.rule_for(header, document.language, bool(done), counts)
-    plurals = po_header.plurals(rule)
+    rule = catalogue.rule_for(header, document.language, bool(done), counts)
+    plurals = catalogue.plurals_of(rule)
     assert plurals
     for entry in messages:
         if not any(entry.translations):
@@ -60,7 +52,7 @@ def walk(document: Document) -> Walk[None]:
                 written.translate(entry, translations)
             if any(translations):
                 written.flag(entry)
-    new = po_header.rewritten(header, document.language, rule)
+    new = catalogue.header_for(header, document.language, rule)
     if head is None:
         written.prepend(0, ['msgid ""', *spelt("msgstr", new), ""])
     elif new != header:
@@ -75,7 +67,7 @@ def _is_header(entry: PoEntry) -> bool:
     return not entry.strings["msgid"] and "msgctxt" not in entry.strings
 
 
-def _translations(document: Document, entry: PoEntry, plurals: po_header.Plurals) -> Walk[list[str]]:
+def _translations(document: Document, entry: PoEntry, plurals: Plurals) -> Walk[list[str]]:
     """An entry's translations, one for each plural form. All are empty if there are none."""
     singular, plural = entry.strings["msgid"], entry.strings.get("msgid_plural")
     name = entry.strings.get("msgctxt")
@@ -88,7 +80,7 @@ def _translations(document: Document, entry: PoEntry, plurals: po_header.Plurals
     if not (one and many):
         return [""] * plurals.count
     forms = [many] * plurals.count
-    if plurals.count > 1 and po_formats.may_stand_for(singular, plural, entry.flags, shared=plurals.shared):
+    if plurals.count > 1 and _may_stand_for(singular, plural, entry.flags, shared=plurals.shared):
         forms[plurals.one] = one
     return forms
 
@@ -96,8 +88,72 @@ def _translations(document: Document, entry: PoEntry, plurals: po_header.Plurals
 def _translation(document: Document, text: str, entry: PoEntry) -> Walk[str]:
     """A message's translation, with newlines at its ends exactly as the message has, for `msgfmt`."""
     core = text.strip("\n")
-    translation = yield from po_formats.translated(document, core, entry.strings.get("msgctxt"), entry.flags)
+    translation = yield from _with_directives(document, core, entry.strings.get("msgctxt"), entry.flags)
     if not (translation and translation.strip()):
         return ""
     before, _, after = text.partition(core)
     return before + translation.strip("\n") + after
+
+
+def _with_directives(
+    document: Document, text: str, name: str | None, flags: Collection[str]
+) -> Walk[str | None]:
+    """A translation with the text's format directives, which `msgfmt --check` compares, or else None."""
+    patterns = _patterns(flags)
+    rare: dict[str, str] = {}
+
+    def hidden(found: re.Match[str]) -> str:
+        if _PRINTF not in patterns or not _RARE.match(found[0]):
+            return found[0]
+        rare[stand_in := f"%[{len(rare) + 1}]s"] = found[0]
+        return stand_in
+
+    source = _PRINTF.sub(hidden, text)
+    translation = yield from translation_of(document, source, name, java="java-format" in flags)
+    if translation is None:
+        return None
+    translation = re.sub(r"%\[\d+\]s", lambda found: rare.get(found[0], found[0]), translation)
+    for pattern in patterns:
+        translation = _escaped(translation, pattern, set(pattern.findall(text)))
+    if all(_arguments(translation, pattern) == _arguments(text, pattern) for pattern in patterns):
+        return translation
+    document.warn("message_kept", _BROKEN)
+    return None
+
+
+def _may_stand_for(singular: str, plural: str, flags: Collection[str], *, shared: bool) -> bool:
+    """Whether the singular passes for a form of the plural. It may lack the number unless `shared`."""
+    for pattern in _patterns(flags) or [_PRINTF, _BRACES]:
+        (own, own_named), (wanted, named) = _arguments(singular, pattern), _arguments(plural, pattern)
+        if (own, own_named.keys()) == (wanted, named.keys()):
+            continue
+        if shared:
+            return False
+        # Python fails on a tuple that is too long, and C on a gap in the numbers.
+        fits = own == (wanted if "python-format" in flags else wanted[: len(own)])
+        numbered = sorted(each for each in named if "$" in each)
+        whole = {each for each in own_named if "$" in each} <= set(numbered[: len(own_named)])
+        if _patterns(flags) and not (fits and whole and own_named.keys() <= named.keys()):
+            return False
+    return True
+
+
+def _patterns(flags: Collection[str]) -> list[re.Pattern[str]]:
+    return [pattern for pattern, flag in _SYNTAX.items() if any(map(flag.fullmatch, flags))]
+
+
+def _arguments(text: str, pattern: re.Pattern[str]) -> tuple[list[str], Counter[str]]:
+    """A text's directives: those that are filled in turn, and those that name their value."""
+    found = [each for each in pattern.findall(text) if each not in _LITERAL]
+    return [each for each in found if not _NAMED.match(each)], Counter(filter(_NAMED.match, found))
+
+
+def _escaped(text: str, pattern: re.Pattern[str], known: Collection[str]) -> str:
+    """Double each sign that the translator added, so that it stands for itself."""
+
+    def escaped(found: re.Match[str]) -> str:
+        if found[0] in known or found[0] in _LITERAL:
+            return found[0]
+        return re.sub("%" if pattern is _PRINTF else "[{}]", r"\g<0>\g<0>", found[0])
+
+    return pattern.sub(escaped, text)

@@ -2,8 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 
 from lxml import etree
 
@@ -13,7 +12,7 @@ from dragoman.documents.document import Document, Unit, Walk, ask
 from dragoman.documents.strings import icu
 from dragoman.documents.xml import Element, local
 from dragoman.text import spans
-from dragoman.text.markup import MarkupPiece, marked
+from dragoman.text.markup import Ends, MarkupPiece, marked
 
 _ENCLOSING = ("g", "hi", "mrk", "pc")
 _STARTS = {"bpt": "ept", "bx": "ex", "sc": "ec", "sm": "em"}
@@ -24,13 +23,8 @@ _STAND_IN = re.compile(r"(\{inline\.\d+\}|</?inline\.\d+>)")
 _WRAP = re.compile(r"(?<=\S)[ \t]*\n[ \t]+(?=\S)")
 _REORDERED = "some segments were left untranslated, since their translations moved codes that may not move"
 
-
-@dataclass(frozen=True, slots=True, eq=False)
-class _Codes:
-    """What is written where a mark opens and where it closes, in pieces whose tags are elements."""
-
-    opening: Sequence[MarkupPiece]
-    closing: Sequence[MarkupPiece] = ()
+# A tag, written as pieces whose own tags are elements.
+_Codes = Ends[list[MarkupPiece]]
 
 
 def has_content(element: Element | None) -> bool:
@@ -93,19 +87,19 @@ class _Reader:
         paired = {self._starts.get(child) for child in parent}
         opened: dict[Element, int] = {}
         for child in parent:
-            whole = _Codes([("kept", child)])
+            whole: _Codes = Ends([("kept", child)], [])
             if local(child) in _ENCLOSING and not _is_protected(child):
                 self._document.check_depth(inner := depth + len(opened) + 1)
-                codes = _Codes([("open", child)], [("close", child)])
+                codes: _Codes = Ends([("open", child)], [("close", child)])
                 pieces += [("open", codes), *self._within(child, inner), ("close", codes)]
             elif (start := self._starts.get(child)) is not None and start in opened:
                 while (last := opened.popitem())[0] is not start:
                     pass
-                codes, place = _Codes([("kept", start)], [("kept", child)]), last[1]
+                codes, place = Ends([("kept", start)], [("kept", child)]), last[1]
                 pieces[place : place + 2] = [("open", codes), ("text", "")]
                 pieces.append(("close", codes))
                 if _is_protected(start):
-                    pieces[place:] = [("kept", _Codes(list(_as_elements(pieces[place:]))))]
+                    pieces[place:] = [("kept", Ends(list(_as_elements(pieces[place:])), []))]
             elif _half(child) or local(child) in ("it", ""):
                 if child in paired:
                     opened[child] = len(pieces)
@@ -162,10 +156,7 @@ def _shown(codes: _Codes) -> str:
 
 def _as_elements(pieces: Iterable[MarkupPiece]) -> Iterator[MarkupPiece]:
     for kind, it in pieces:
-        if kind == "text":
-            yield kind, it
-        else:
-            yield from it.closing if kind == "close" else it.opening
+        yield from [(kind, it)] if kind == "text" else it.at(kind)
 
 
 def _fixed(pieces: Iterable[MarkupPiece]) -> list[MarkupPiece]:
@@ -175,11 +166,11 @@ def _fixed(pieces: Iterable[MarkupPiece]) -> list[MarkupPiece]:
 
 def _choices(document: Document, unit: Unit) -> Walk[Unit | None]:
     """Translate an ICU message with codes in its branches, which pass as placeholders and tags."""
-    numbers: dict[_Codes, int] = {}
+    numbers: dict[int, int] = {}
     meanings: dict[str, MarkupPiece] = {}
 
     def stand_in(piece: MarkupPiece) -> str:
-        name = f"inline.{numbers.setdefault(piece[1], len(numbers))}"
+        name = f"inline.{numbers.setdefault(id(piece[1]), len(numbers))}"
         written = {"kept": f"{{{name}}}", "open": f"<{name}>", "close": f"</{name}>"}[piece[0]]
         meanings[written] = piece
         return written

@@ -10,7 +10,7 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 from mdit_py_plugins.footnote import footnote_plugin
 
-from dragoman.documents import embedded
+from dragoman.documents import html
 from dragoman.documents.document import Document, Walk, ask, ask_text
 from dragoman.documents.markdown.inline import Parser, Tag, read
 from dragoman.documents.markdown.writing import BlockKind, html_block, written
@@ -73,7 +73,7 @@ class _Page:
                 if token.meta["title"] and token.meta["url"] not in ("", "#"):
                     said = yield from self._titled(source)
             elif token.type == "html_block":
-                said = yield from embedded.fragment(self._document, source)
+                said = yield from html.fragment(self._document, source)
                 said = said if said == source else html_block(said)
             elif block == "cell":
                 source = source.replace("|", "\\|")
@@ -154,7 +154,7 @@ class _Page:
         """Translate the text in a tag. The edits are for when nothing around it changes."""
         start, end = token.meta["span"]
         if token.type == "html_inline":
-            tag.opening = yield from embedded.fragment(self._document, tag.opening)
+            tag.opening = yield from html.fragment(self._document, tag.opening)
             return [(start, end, tag.opening)]
         if "label" not in token.meta:
             return []

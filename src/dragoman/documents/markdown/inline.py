@@ -9,6 +9,7 @@ from markdown_it import MarkdownIt, rules_inline
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
+from dragoman.text import markup
 from dragoman.text.markup import MarkupPiece
 from dragoman.text.scripts import glue
 
@@ -148,21 +149,13 @@ def _leaf(token: Token, written: str) -> list[MarkupPiece]:
 
 def _partners(tokens: Sequence[Token]) -> Iterator[tuple[int, int]]:
     """The indexes of tokens that pair up. HTML tags do so only if they cross no pair of Markdown's."""
-    levels: list[tuple[int, list[int], dict[str, list[int]]]] = [(0, [], {})]
+    levels: list[tuple[int, list[tuple[int, str, bool]]]] = [(0, [])]
     for place, token in enumerate(tokens):
         if token.nesting > 0:
-            levels.append((place, [], {}))
+            levels.append((place, []))
         elif token.nesting < 0:
-            yield levels.pop()[0], place
+            first, tags = levels.pop()
+            yield from [(first, place), *markup.partners(tags)]
         elif token.type == "html_inline" and (element := _ELEMENT.match(token.content)):
-            _, opened, by_name = levels[-1]
-            own = by_name.setdefault(element[2].lower(), [])
-            if not element[1]:
-                opened.append(place)
-                own.append(place)
-            elif own:
-                while opened[-1] != own[-1]:
-                    crossed = _ELEMENT.findall(tokens[opened.pop()].content)[0][1]
-                    by_name[crossed.lower()].pop()
-                yield opened.pop(), place
-                own.pop()
+            levels[-1][1].append((place, element[2].lower(), bool(element[1])))
+    yield from markup.partners(levels[0][1])

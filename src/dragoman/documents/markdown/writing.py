@@ -10,7 +10,7 @@ from itertools import groupby, product
 from typing import Any, Literal
 
 from dragoman.documents.markdown.inline import Inline, Parser, Tag, read
-from dragoman.text.markup import MarkupPiece
+from dragoman.text.markup import MarkupPiece, joined
 
 BlockKind = Literal["paragraph", "heading", "cell", "label"]
 
@@ -92,15 +92,7 @@ def _tidied(pieces: Iterable[MarkupPiece], breaks: int) -> list[MarkupPiece]:
             in_link = kind == "open"
             tidy += displaced
             displaced.clear()
-    return _joined(tidy)
-
-
-def _joined(pieces: Iterable[MarkupPiece]) -> list[MarkupPiece]:
-    joined: list[MarkupPiece] = []
-    for is_text, run in groupby(pieces, lambda piece: piece[0] == "text"):
-        some = list(run)
-        joined += [("text", "".join(text for _, text in some))] if is_text else some
-    return joined
+    return joined(tidy)
 
 
 def _as_html(tag: Tag) -> Tag:
@@ -146,7 +138,7 @@ def _wrapped(text: str, width: int) -> str:
 def _outline(pieces: Iterable[MarkupPiece]) -> list[tuple[str, str]]:
     """Pieces in a form to compare. HTML tags count singly, since two unpaired ones may have paired up."""
     outline: list[tuple[str, str]] = []
-    for kind, it in _joined(pieces):
+    for kind, it in joined(pieces):
         if kind == "text":
             outline.append((kind, "".join(it.split())))
         elif it.name in ("html", "whole"):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from dragoman.documents import embedded, html
+from dragoman.documents import html
 from dragoman.documents.document import ENTITIES, Document, Walk, ask_text, language_in
 from dragoman.documents.office.archive import CONTAINER, Archive
 from dragoman.documents.xml import LANG, Element
@@ -61,7 +61,7 @@ def _labels(document: Document, root: Element, elements: Iterable[Element]) -> W
     for element in [root, *elements]:
         text = element.text or ""
         if element.tag == f"{_DC}description" and _TAG.search(text):  # Shops show it as HTML.
-            element.text = yield from embedded.fragment(document, text)
+            element.text = yield from html.fragment(document, text)
         elif element is not root and (words := re.sub(r"[ \t\r\n]+", " ", text).strip()):
             element.text = text if (said := (yield from ask_text(words))) == words else said
         if LANG in element.attrib:

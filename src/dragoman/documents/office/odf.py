@@ -2,18 +2,21 @@
 
 import posixpath
 from collections.abc import Iterator
+from copy import deepcopy
+from itertools import pairwise
 
+from dragoman.documents import xml
 from dragoman.documents.document import Document, Walk, ask_text
-from dragoman.documents.office import odf_cells, odf_runs, proofing
+from dragoman.documents.office import odf_runs, proofing
 from dragoman.documents.office.archive import MANIFEST, Archive
-from dragoman.documents.office.odf_cells import OFFICE
 from dragoman.documents.office.odf_runs import TEXT, Looks
 from dragoman.documents.office.paragraphs import look_of
+from dragoman.documents.tables import sheets
 from dragoman.documents.xml import Element, attribute, local
 
-_STYLE, _FO, _SVG, _PRESENTATION = (
+_OFFICE, _TABLE, _STYLE, _FO, _SVG, _PRESENTATION = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}"
-    for name in ("style", "xsl-fo-compatible", "svg-compatible", "presentation")
+    for name in ("office", "table", "style", "xsl-fo-compatible", "svg-compatible", "presentation")
 )
 _PARAGRAPHS = (f"{TEXT}p", f"{TEXT}h")
 _PLAIN = (
@@ -36,17 +39,23 @@ _LABELS = {
 _UNSEEN = {"name", "family", "rsid", *(key.rpartition("}")[2] for keys in _LABELS.values() for key in keys)}
 _PROMPTS = ("title", "subtitle", "outline", "notes")
 
+_CELLS = (f"{_TABLE}table-cell", f"{_TABLE}covered-table-cell")
+
+# One element may stand for many equal columns or rows.
+_ACROSS, _DOWN = f"{_TABLE}number-columns-repeated", f"{_TABLE}number-rows-repeated"
+_VALUE = f"{_OFFICE}string-value"
+
 
 def walk(document: Document) -> Walk[None]:
     archive = Archive(document)
     if archive.elements(MANIFEST, "encryption-data"):
         raise document.refusal("it is encrypted; save it without a password")
     content = archive.parse("content.xml")
-    if content.tag != f"{OFFICE}document-content":
+    if content.tag != f"{_OFFICE}document-content":
         raise document.refusal("it is not an OpenDocument file; save it as ODT, ODP or ODS")
-    sheets = content.find(f"{OFFICE}body/{OFFICE}spreadsheet")
-    cells = set() if sheets is None else (yield from odf_cells.spreadsheet(document, sheets, _looks(content)))
-    if sheets is None or not document.columns:
+    book = content.find(f"{_OFFICE}body/{_OFFICE}spreadsheet")
+    cells = set() if book is None else (yield from _spreadsheet(document, book, _looks(content)))
+    if book is None or not document.columns:
         yield from _part(document, content, cells)
         links = (posixpath.join(attribute(each, "href"), "content.xml") for each in content.iter("{*}object"))
         for name in dict.fromkeys(map(archive.find, ["styles.xml", *links, "meta.xml"])):
@@ -58,7 +67,7 @@ def walk(document: Document) -> Walk[None]:
 
 
 def _looks(root: Element) -> Looks:
-    styles = root.iterfind(f"{OFFICE}automatic-styles/{_STYLE}style[@{_STYLE}family='text']")
+    styles = root.iterfind(f"{_OFFICE}automatic-styles/{_STYLE}style[@{_STYLE}family='text']")
     return {attribute(style, "name"): look_of(style, _UNSEEN) for style in styles}
 
 
@@ -75,15 +84,15 @@ def _part(document: Document, root: Element, done: set[Element]) -> Walk[None]:
 
 def _unread(root: Element) -> Iterator[Element]:
     """The paragraphs of deleted text, of prompts such as "Click to add a title", and of values."""
-    holders = list(root.iter("{*}tracked-changes", f"{OFFICE}forms"))
+    holders = list(root.iter("{*}tracked-changes", f"{_OFFICE}forms"))
     for master in root.iter(f"{_STYLE}master-page"):
         holders += (each for each in master.iter("{*}*") if each.get(f"{_PRESENTATION}class") in _PROMPTS)
     holders += root.iterfind(f".//*[@{_PRESENTATION}placeholder='true']")
     for holder in holders:
         yield from holder.iter(*_PARAGRAPHS)
-    for cell in root.iter(*odf_cells.CELLS):
-        if not odf_cells.is_text(cell):
-            yield from cell.iterchildren(*_PARAGRAPHS)
+    for cell in root.iter(*_CELLS):
+        if not _is_text(cell):
+            yield from _paragraphs(cell)
 
 
 def _is_address(element: Element) -> bool:
@@ -93,7 +102,7 @@ def _is_address(element: Element) -> bool:
 
 def _relabel(root: Element, locale: proofing.Locale) -> None:
     language, country, *finer = _LABELS[locale.script]
-    for label in root.iterfind(f"{OFFICE}meta/{{*}}language"):
+    for label in root.iterfind(f"{_OFFICE}meta/{{*}}language"):
         label.text = locale.tag
     for properties in root.iter(f"{_STYLE}text-properties"):
         is_default = next(properties.iterancestors()).tag == f"{_STYLE}default-style"
@@ -102,3 +111,86 @@ def _relabel(root: Element, locale: proofing.Locale) -> None:
             properties.attrib.update({language: locale.language, country: locale.country or "none"})
             for key in finer:
                 properties.attrib.pop(key, "")
+
+
+def _is_text(cell: Element) -> bool:
+    return cell.get(f"{_OFFICE}value-type", "string") == "string" and f"{_TABLE}formula" not in cell.attrib
+
+
+def _spreadsheet(document: Document, body: Element, looks: Looks) -> Walk[set[Element]]:
+    """Translate the cells, and return the paragraphs that are in any, which have been dealt with."""
+    tables = body.findall(f"{_TABLE}table")
+    fields = {each.get(f"{_TABLE}source-field-name", "") for each in body.iter(f"{_TABLE}data-pilot-field")}
+    dependents = sheets.Dependents(document, fields - {""})
+    for table, choice in zip(tables, sheets.choices(document, map(_top, tables)), strict=True):
+        for number, row in _rows(table):
+            cells = list(_apart(row, choice))
+            naming = (_text(cell) for at, cell in cells if at == choice.naming and number > choice.header)
+            name = next(naming, "").strip()
+            for at, cell in cells:
+                dependents.note(cell.get(f"{_TABLE}formula", ""))
+                if _is_text(cell) and choice.wants(number, at) and dependents.allow(_text(cell)):
+                    yield from _cell(
+                        cell, looks, name or sheets.address(table.get(f"{_TABLE}name", ""), number, at)
+                    )
+    for validation in body.iter(f"{_TABLE}content-validation"):
+        dependents.note(validation.get(f"{_TABLE}condition", ""))
+    dependents.warn()
+    rows = (row for table in tables for _, row in _rows(table))
+    return {each for row in rows for cell in row for each in _paragraphs(cell)}
+
+
+def _cell(cell: Element, looks: Looks, name: str) -> Walk[None]:
+    paragraphs, changed = _paragraphs(cell), False
+    for each in paragraphs:
+        changed |= yield from odf_runs.paragraph(each, looks, name)
+    if value := cell.get(_VALUE):  # It counts for more than the paragraphs do.
+        if not paragraphs:
+            cell.set(_VALUE, (yield from ask_text(value, name)))
+        elif changed:
+            cell.set(_VALUE, odf_runs.text_in(paragraphs))
+
+
+def _paragraphs(cell: Element) -> list[Element]:
+    return list(cell.iterchildren(*_PARAGRAPHS))
+
+
+def _text(cell: Element) -> str:
+    return odf_runs.text_in(_paragraphs(cell)) or cell.get(_VALUE) or cell.get(f"{_OFFICE}value", "")
+
+
+def _rows(table: Element) -> Iterator[tuple[int, Element]]:
+    number = 1
+    for row in table.iter(f"{_TABLE}table-row"):
+        if next(row.iterancestors(f"{_TABLE}table")) is table:  # A shape may hold a table of its own.
+            yield number, row
+            number += xml.number(row, _DOWN, 1)
+
+
+def _spans(row: Element) -> Iterator[tuple[int, int, Element]]:
+    start = 0
+    for cell in list(row.iterchildren(*_CELLS)):
+        yield start, (start := start + xml.number(cell, _ACROSS, 1)), cell
+
+
+def _top(table: Element) -> Iterator[sheets.Row]:
+    for number, row in _rows(table):
+        filled = [
+            (start, min(end, sheets.WIDEST), text)
+            for start, end, cell in _spans(row)
+            if (text := _text(cell).strip())
+        ]
+        yield number, {at: text for start, end, text in filled for at in range(start, end)}
+
+
+def _apart(row: Element, choice: sheets.ColumnChoice) -> Iterator[tuple[int, Element]]:
+    """Each cell with its first column. One that is repeated into a column that was named is cut there."""
+    named = [at for at in [*(choice.columns or ()), choice.naming] if at is not None]
+    for start, end, cell in _spans(row):
+        cuts = {edge for at in named for edge in (at, at + 1) if start < edge < end}
+        for first, stop in pairwise([start, *sorted(cuts if cuts and _text(cell) else ()), end]):
+            if first > start:
+                cell.addnext(cell := deepcopy(cell))
+            if stop - first < end - start:
+                cell.set(_ACROSS, str(stop - first))
+            yield first, cell

@@ -6,19 +6,9 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping
 from lxml import etree
 
 from dragoman.documents.document import Walk
-from dragoman.documents.office.paragraphs import (
-    Atom,
-    Group,
-    Item,
-    ItemRole,
-    Style,
-    Text,
-    ranges_in_order,
-    role_of,
-    text_of,
-    translated,
-)
-from dragoman.documents.xml import Element, attribute, local, number
+from dragoman.documents.office import paragraphs
+from dragoman.documents.office.paragraphs import Atom, Group, Item, ItemRole, Style, Text, role_of, text_of
+from dragoman.documents.xml import Element, append_text, attribute, local, number
 
 TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
 
@@ -36,15 +26,15 @@ _MOST_SPACES = 8
 
 def paragraph(element: Element, looks: Looks, name: str | None = None) -> Walk[bool]:
     """Translate a paragraph in place, and return whether it has changed."""
-    items = yield from translated(list(_Reader(looks).items(element, Style((), ()))), name)
+    items = yield from paragraphs.translated(list(_Reader(looks).items(element, Style((), ()))), name)
     if items is not None:
-        with ranges_in_order(element, _range):
+        with paragraphs.ranges_in_order(element, _range):
             _Writer().refill(element, items)
     return items is not None
 
 
-def text_in(paragraphs: Iterable[Element]) -> str:
-    return "\n".join(text_of(_Reader({}).items(each, Style((), ()))) for each in paragraphs)
+def text_in(elements: Iterable[Element]) -> str:
+    return "\n".join(text_of(_Reader({}).items(each, Style((), ()))) for each in elements)
 
 
 class _Reader:
@@ -111,8 +101,7 @@ def _solid(element: Element, style: Style) -> Item:
 
 
 class _Writer:
-    def __init__(self) -> None:
-        self._after_word = False
+    _after_word = False
 
     def refill(self, parent: Element, items: Iterable[Item]) -> None:
         parent.text = None
@@ -139,11 +128,8 @@ class _Writer:
     def _text(self, parent: Element, text: str) -> None:
         """Append text. A space is written as itself only after a word, since a reader drops any other."""
         for piece in re.findall(r"[\t\n]|[^\t\n ]++(?: [^\t\n ]++)*+ ?| ", text):
-            last = next(reversed(parent), None)
             if piece in _ELEMENTS or (piece == " " and not self._after_word):
                 etree.SubElement(parent, _ELEMENTS.get(piece, f"{TEXT}s"))
-            elif last is None:
-                parent.text = (parent.text or "") + piece
             else:
-                last.tail = (last.tail or "") + piece
+                append_text(parent, piece)
             self._after_word = piece[-1] not in " \t\n"

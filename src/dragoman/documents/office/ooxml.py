@@ -91,8 +91,8 @@ class OoxmlPackage(Archive):
         self.put(name, root, standalone=True)
 
 
-def add_run(parent: Element, tag: str, style: Style) -> Element:
-    run = etree.SubElement(parent, tag)
+def add_run(parent: Element, style: Style, name: str = "r") -> Element:
+    run = etree.SubElement(parent, sibling(parent, name))
     if style.source is not None:
         run.append(deepcopy(style.source))
     return run
@@ -161,7 +161,7 @@ def _paragraph(paragraph: Element) -> Walk[None]:
             paragraph.append(item.element)
             continue
         for line in re.findall(r"\n|[^\n]+", item.text):
-            run = add_run(paragraph, sibling(paragraph, "br" if line == "\n" else "r"), item.style or Style())
+            run = add_run(paragraph, item.style or Style(), "br" if line == "\n" else "r")
             if line != "\n":
                 etree.SubElement(run, sibling(paragraph, "t")).text = line
     paragraph.extend(paragraph.findall("{*}endParaRPr"))

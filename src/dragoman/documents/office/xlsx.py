@@ -1,15 +1,19 @@
 """Excel workbooks. A cell keeps its type, so text stays text whatever it comes to begin with."""
 
-from collections.abc import Iterator
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 
 from lxml import etree
 
 from dragoman.documents import xml
-from dragoman.documents.document import Document, Walk
-from dragoman.documents.office import ooxml, sheets, xlsx_strings, xlsx_tables
+from dragoman.documents.document import Document, Walk, ask_text
+from dragoman.documents.office import ooxml, xlsx_strings
 from dragoman.documents.office.paragraphs import Style, Text, text_of
-from dragoman.documents.office.xlsx_strings import escaped, unescaped
+from dragoman.documents.office.xlsx_strings import LONGEST_LABEL, escaped, fits, unescaped
+from dragoman.documents.tables import sheets
 from dragoman.documents.xml import Element, local
 from dragoman.errors import TooLarge
 
@@ -26,6 +30,14 @@ _BESIDE = ("comments", "threadedComment", "drawing", *ooxml.GRAPHICS)
 # With the most characters that each may have.
 _MESSAGES = {"promptTitle": 32, "prompt": 255, "errorTitle": 32, "error": 255, "tooltip": 255}
 
+_CellAddress = tuple[int, int]
+
+_CELL = re.compile(r"\$?([A-Za-z]{1,3})\$?(\d{1,7})")
+_NAME = r"(?:'.|[^\[\]'])*+"
+_REFERENCE = re.compile(rf"(?<![\w.\\'])([\w.\\]*+)(\[{_NAME}(?:\[{_NAME}\]{_NAME})*+\])", re.DOTALL)
+_QUOTED_OR_REFERENCE = re.compile(f"{_REFERENCE.pattern}|{sheets.QUOTED.pattern}", re.DOTALL)
+_COLUMN = re.compile(rf"\[(?!#)(@?)({_NAME})\]", re.DOTALL)
+
 
 @dataclass(slots=True)
 class _Sheet:
@@ -34,7 +46,7 @@ class _Sheet:
     title: str
     part: str
     choice: sheets.ColumnChoice
-    labels: dict[xlsx_tables.CellAddress, tuple[Element, str]] = field(default_factory=dict)
+    labels: dict[_CellAddress, tuple[Element, str]] = field(default_factory=dict)
 
 
 def walk(document: Document) -> Walk[None]:
@@ -69,7 +81,7 @@ class _Book:
         fields = (each for part in pivots for each in package.elements(part.name, "cacheField"))
         slicers = package.related(package.main, ["slicerCache"])
         sliced = {unescaped(package.parse(part.name).get("sourceName", "")) for part in slicers}
-        self._dependents = sheets.Dependents(self._document, sliced.union(map(xlsx_tables.name_of, fields)))
+        self._dependents = sheets.Dependents(self._document, sliced.union(map(_name_of, fields)))
         self._translations: dict[Element, Element] = {}
         self._asked = 0
         listed = package.listed("sheet", "worksheet")
@@ -81,8 +93,8 @@ class _Book:
             for table in package.related(part.name, ["table"]):
                 if table.name not in self._parts:
                     self._parts[table.name] = package.parse(table.name)
-                    sheet.labels |= xlsx_tables.labels(self._parts[table.name])
-        self._tables = xlsx_tables.Tables(self._document, list(self._parts.values()))
+                    sheet.labels |= _labels(self._parts[table.name])
+        self._tables = _Tables(self._document, list(self._parts.values()))
 
     def walk(self) -> Walk[None]:
         """Translate the sheets. Tables' headers come first, since a formula may name any sheet's column."""
@@ -104,7 +116,7 @@ class _Book:
         for sheet in self._sheets:
             for place, (column, key) in sheet.labels.items():
                 wanted = key == "name" and sheet.choice.wants(*place)
-                if wanted and self._dependents.allow(xlsx_tables.name_of(column)):
+                if wanted and self._dependents.allow(_name_of(column)):
                     yield from self._tables.rename(column, sheets.address(sheet.title, *place))
 
     def _save(self, name: str, root: Element) -> None:
@@ -143,7 +155,7 @@ class _Book:
                 ):
                     yield from self._cell(sheet, (row, column), cell, name)
 
-    def _cell(self, sheet: _Sheet, place: xlsx_tables.CellAddress, cell: Element, name: str) -> Walk[None]:
+    def _cell(self, sheet: _Sheet, place: _CellAddress, cell: Element, name: str) -> Walk[None]:
         index, text = self._index(cell), self._text(cell)
         old = cell.find("{*}is") if index is None else self._shared.strings[index]
         if old is None:
@@ -195,6 +207,91 @@ def _rows(sheet: Element) -> Iterator[tuple[int, dict[int, Element]]]:
     for row in sheet.iterfind("{*}sheetData/{*}row"):
         number, column, cells = xml.number(row, "r", number + 1), -1, {}
         for cell in row.iterchildren("{*}c"):
-            column = next((at for _, at in xlsx_tables.places(cell.get("r", ""))), column + 1)
+            column = next((at for _, at in _places(cell.get("r", ""))), column + 1)
             cells[column] = cell
         yield number, cells
+
+
+def _places(reference: str) -> list[_CellAddress]:
+    """The row and the column of a cell, or of a range's corners."""
+    return [(int(row), sheets.number_of(letters) - 1) for letters, row in _CELL.findall(reference.upper())]
+
+
+class _Tables:
+    """Renames tables' columns, each alike in its header cell, in its table and in formulas.
+
+    A name has one translation in a workbook, so a formula may omit its table.
+    """
+
+    def __init__(self, document: Document, tables: Sequence[Element]) -> None:
+        self._document = document
+        self._tables = {table.get("displayName", "").casefold() for table in tables}
+        self._renamed: dict[str, str] = {}
+        # For each name, the names that are taken in each table that has it.
+        self._taken: defaultdict[str, list[set[str]]] = defaultdict(list)
+        for table in tables:
+            names = {_name_of(column).casefold() for column in table.iter("{*}tableColumn")}
+            for name in names:
+                self._taken[name].append(names)
+
+    def rename(self, column: Element, name: str) -> Walk[None]:
+        if (old := _name_of(column)).casefold() not in self._renamed:
+            said = yield from ask_text(old, name)
+            usable = said != old and said.strip() and fits(self._document, said, LONGEST_LABEL - 6)
+            self._renamed[old.casefold()] = self._unique(said.strip(), old.casefold()) if usable else ""
+
+    def _unique(self, said: str, old: str) -> str:
+        taken = self._taken[old]
+        options = (f"{said} {number}" if number > 1 else said for number in count(1))
+        name = next(
+            each
+            for each in options
+            if each.casefold() == old or not any(each.casefold() in names for names in taken)
+        )
+        for names in taken:
+            names.add(name.casefold())
+        return name
+
+    def new_name(self, column: Element) -> str | None:
+        return self._renamed.get(_name_of(column).casefold()) or None
+
+    def update(self, table: Element) -> None:
+        for column in table.iter("{*}tableColumn"):
+            if name := self.new_name(column):
+                column.set("name", escaped(name).replace("\n", "_x000a_"))
+
+    def formula(self, text: str, *, quoted: bool = False) -> str:
+        """A formula with the new names. In quotes, as for INDIRECT, a name counts only after a table's."""
+
+        def column(found: re.Match[str], *, alone: bool) -> str:
+            if not (name := self._renamed.get(re.sub(r"(?s)'(.)", r"\1", found[2]).casefold())):
+                return found[0]
+            spelt = re.sub(r"[\[\]#'@]", r"'\g<0>", name).replace('"', '""' if quoted else '"')
+            is_simple = re.fullmatch(r"\w+" if found[1] else r"[\w ]+", name)
+            return f"[{found[1]}{spelt}]" if is_simple or not alone else f"[{found[1]}[{spelt}]]"
+
+        def reference(found: re.Match[str]) -> str:
+            table, columns = found[1], found[2]
+            if not columns:
+                return f'"{self.formula(found[3], quoted=True)}"'
+            is_ours = table.casefold() in self._tables if table else not quoted
+            if not is_ours or text.endswith("]!", 0, found.start()):  # That is another workbook's.
+                return found[0]
+            return table + _COLUMN.sub(lambda each: column(each, alone=each[0] == columns), columns)
+
+        return (_REFERENCE if quoted else _QUOTED_OR_REFERENCE).sub(reference, text) if "[" in text else text
+
+
+def _labels(table: Element) -> Iterator[tuple[_CellAddress, tuple[Element, str]]]:
+    """The cells whose text a table repeats, each with the column and the attribute that have it."""
+    if not (corners := _places(table.get("ref", ""))):
+        return
+    for offset, column in enumerate(table.iter("{*}tableColumn")):
+        if table.get("headerRowCount") != "0":
+            yield (corners[0][0], corners[0][1] + offset), (column, "name")
+        if table.get("totalsRowCount", "0") != "0" and column.get("totalsRowLabel"):
+            yield (corners[-1][0], corners[0][1] + offset), (column, "totalsRowLabel")
+
+
+def _name_of(column: Element) -> str:
+    return unescaped(column.get("name", ""))

@@ -24,8 +24,7 @@ _LONGEST_CELL, LONGEST_LABEL = 32_767, 255
 def unescaped(text: str) -> str:
     if "_x" not in text:
         return text
-    halves = _ESCAPE.sub(lambda found: chr(int(found[1], 16)), text)
-    return paired(halves)
+    return paired(_ESCAPE.sub(lambda found: chr(int(found[1], 16)), text))
 
 
 def escaped(text: str) -> str:
@@ -53,7 +52,7 @@ def made(like: Element, texts: list[Text]) -> Element:
     string = like.makeelement(like.tag)
     for each in texts:
         plain = len(texts) == 1 and each.style.source is None
-        run = string if plain else add_run(string, sibling(like, "r"), each.style)
+        run = string if plain else add_run(string, each.style)
         etree.SubElement(run, sibling(like, "t"), {SPACE: "preserve"}).text = escaped(each.text)
     return string
 
@@ -105,15 +104,14 @@ class Shared:
 
     def place(self, index: int, string: Element) -> int:
         """Where a cell that had the string at `index` will find this one."""
-        if string not in self._known:
-            key = (index, None if string is self.strings[index] else etree.tostring(string))
-            if key not in self._places:
-                self._places[key] = self._end if index in self._written else index
-                self._end += index in self._written
-                self._written[self._places[key]] = string
-                self._known[string] = self._places[key]
-            return self._places[key]
-        return self._known[string]
+        if string in self._known:
+            return self._known[string]
+        key = (index, None if string is self.strings[index] else etree.tostring(string))
+        if key not in self._places:
+            place = self._places[key] = self._known[string] = self._end if index in self._written else index
+            self._end += index in self._written
+            self._written[place] = string
+        return self._places[key]
 
     def save(self) -> None:
         for name, root in list(self._parts.items())[:1]:

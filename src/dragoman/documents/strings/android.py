@@ -5,9 +5,8 @@ import re
 
 from dragoman.documents import xml
 from dragoman.documents.document import Document, Walk
-from dragoman.documents.strings import plurals
-from dragoman.documents.strings.messages import message
-from dragoman.documents.strings.xml_source import MARKUP, XmlSource, character_data
+from dragoman.documents.strings.messages import message, missing_forms
+from dragoman.documents.strings.splices import MARKUP, XmlSource, character_data
 from dragoman.text.encoding import paired
 
 _SPACE = " \t\r\n"
@@ -35,7 +34,7 @@ def walk(document: Document) -> Walk[None]:
                 content = yield from _string(document, source, item, f"{name}.{item.get('quantity', number)}")
                 if kind == "plurals" and item.get("quantity") == "other":
                     start = source.places[item].start
-                    for form in plurals.missing(document.language, quantities):
+                    for form in missing_forms(document.language, quantities):
                         quantities.add(form)
                         added = f'<item quantity="{form}">{content}</item>'
                         source.insert(start, added + source.space_before(start))

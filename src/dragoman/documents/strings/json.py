@@ -9,8 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dragoman.documents.document import Document, Walk, language_in
-from dragoman.documents.strings import plurals
-from dragoman.documents.strings.messages import message
+from dragoman.documents.strings.messages import message, missing_keys
 from dragoman.documents.strings.splices import Splices, path
 from dragoman.errors import InputError
 
@@ -56,7 +55,7 @@ def walk(document: Document) -> Walk[None]:
                 yield from within(value, path(name, key))
                 continue
             written = put(value, (yield from message(document, value.string, path(name, key) or None)))
-            for form in plurals.missing_keys(document.language, str(key), keys):
+            for form in missing_keys(document.language, str(key), keys):
                 keys.add(form)
                 member = f"{json.dumps(form, ensure_ascii=escapes)}: {written},"
                 splices.insert(start, member + splices.space_before(start))

@@ -1,11 +1,14 @@
-"""One string of a user interface, in whichever format it is kept."""
+"""One string of a user interface, in whichever format it is kept, and the plural forms that it needs."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from functools import lru_cache
 
 import regex
+from babel import Locale, UnknownLocaleError
 
+from dragoman import languages
 from dragoman.documents.document import Document, Walk
-from dragoman.documents.strings import icu, plurals
+from dragoman.documents.strings import icu
 from dragoman.documents.strings.phrases import Dialect, phrase
 
 _DATE_FIELD = r"(?:[yY]{2,4}|M{1,4}|[dD]{1,4}|E{1,4}|[Hh]{1,2}|mm|ss|S{3}|Z|\b[aAz]\b|'T')"
@@ -31,6 +34,8 @@ _ACCESS_KEY = regex.compile(
 )
 # Forms that are made from `other` repeat all that is in it, so those of nested plurals multiply.
 _DEEPEST_COMPLETED = 3
+
+_CATEGORIES = ("zero", "one", "two", "few", "many", "other")
 
 
 def is_data(text: str) -> bool:
@@ -109,6 +114,36 @@ class _Translation:
         if "other" not in keys:
             return list(branches)
         selector, text = branches[place := keys.index("other")]
-        lacking = plurals.missing(self._document.language, keys, ordinal=ordinal)
+        lacking = missing_forms(self._document.language, keys, ordinal=ordinal)
         added = [(selector.replace("other", each), text) for each in lacking]
         return [*branches[:place], *added, *branches[place:]]
+
+
+@lru_cache(maxsize=512)
+def plural_forms(language: str, *, ordinal: bool = False) -> Sequence[str]:
+    """A language's plural forms in CLDR's order, which ends with `other`. An unknown one has only that."""
+    try:
+        locale = Locale.parse(languages.base(language))
+    except (UnknownLocaleError, ValueError):
+        return ["other"]
+    tags = (locale.ordinal_form if ordinal else locale.plural_form).tags
+    return [each for each in _CATEGORIES if each == "other" or each in tags]
+
+
+def missing_forms(language: str, present: Collection[str], *, ordinal: bool = False) -> list[str]:
+    """The forms that a message needs in a language, and that are to be made from its `other`."""
+    return [each for each in plural_forms(language, ordinal=ordinal) if each not in present]
+
+
+def missing_keys(language: str, key: str, keys: Collection[str]) -> list[str]:
+    """The keys to add to a mapping with the value of `key`: `few` for `other`, `cat_few` for `cat_other`."""
+    stem = key.removesuffix("other")
+    if not (key.endswith("_other") or (key == "other" and all(each in _CATEGORIES for each in keys))):
+        return []
+    present = [each for each in _CATEGORIES if stem + each in keys]
+    ordinal = stem.endswith("_ordinal_")
+    return (
+        [stem + each for each in missing_forms(language, present, ordinal=ordinal)]
+        if "one" in present
+        else []
+    )

@@ -3,15 +3,13 @@
 import html
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import groupby
 from typing import Any, Literal
 
 import regex
 
 from dragoman.documents.document import Document, Walk, ask
 from dragoman.documents.strings.icu import QUOTED
-from dragoman.text.markup import MarkupPiece, marked
+from dragoman.text.markup import Ends, MarkupPiece, joined, marked, partners
 from dragoman.text.spans import fills_by_position
 
 # Whose rules for apostrophes hold: nobody's, ICU's, Java's, or those of a branch of Java's choice format.
@@ -49,12 +47,6 @@ _REORDERED = (
     "placeholders such as %s were put back in their order, which the translation changed; number them"
 )
 _HARMLESS = str.maketrans("%$#@|'≤", "％＄＃＠｜’≦", "{}<>&_")
-
-
-@dataclass(frozen=True, slots=True)
-class _Tag:
-    opening: str
-    closing: str
 
 
 def phrase(document: Document, text: str, name: str | None, dialect: Dialect = "plain") -> Walk[str]:
@@ -96,27 +88,17 @@ def _spelling(text: str, dialect: Dialect) -> dict[int, str]:
     return {ord(character): written for character, written in spelling.items() if len(character) == 1}
 
 
-def _partners(tokens: Sequence[regex.Match[str]]) -> dict[int, int]:
-    """For each tag that is closed properly, and for each that closes one, the other."""
-    partners: dict[int, int] = {}
-    opened: list[int] = []
-    names = Counter[str]()
-    for index, token in enumerate(tokens):
-        if token["slash"] and names[token["tag"]]:
-            while tokens[first := opened.pop()]["tag"] != token["tag"]:
-                names[tokens[first]["tag"]] -= 1
-            names[token["tag"]] -= 1
-            partners |= {first: index, index: first}
-        elif token["tag"] and not token["slash"] and not token[0].endswith("/>"):
-            opened.append(index)
-            names[token["tag"]] += 1
-    return partners
-
-
 def _runs(document: Document, text: str, dialect: Dialect) -> Iterator[tuple[str, list[MarkupPiece]]]:
     """A text in consecutive parts, each with its pieces. A part that is not to be translated has none."""
     tokens = list(_PATTERNS[dialect].finditer(text))
-    partners = _partners(tokens)
+    tags = [
+        (index, token["tag"], bool(token["slash"]))
+        for index, token in enumerate(tokens)
+        if token["slash"] or (token["tag"] and not token[0].endswith("/>"))
+    ]
+    ends = {}
+    for first, last in partners(tags):
+        ends[first] = ends[last] = Ends(tokens[first][0], tokens[last][0])
     pieces: list[MarkupPiece] = []
     start = place = depth = 0
     for index, token in enumerate(tokens):
@@ -127,11 +109,10 @@ def _runs(document: Document, text: str, dialect: Dialect) -> Iterator[tuple[str
             yield from _trimmed(text[start : token.start()], pieces)
             yield token[0], []
             pieces, start = [], place
-        elif index in partners:
+        elif index in ends:
             depth += -1 if token["slash"] else 1
             document.check_depth(depth)
-            tag = _Tag(*(tokens[each][0] for each in sorted([index, partners[index]])))
-            pieces.append(("close" if token["slash"] else "open", tag))
+            pieces.append(("close" if token["slash"] else "open", ends[index]))
         elif (meaning := _meaning(token)) and not (meaning == "%" and pieces and pieces[-1][0] == "kept"):
             pieces.append(("text", meaning))
         else:
@@ -141,16 +122,13 @@ def _runs(document: Document, text: str, dialect: Dialect) -> Iterator[tuple[str
 
 def _trimmed(source: str, pieces: Sequence[MarkupPiece]) -> Iterator[tuple[str, list[MarkupPiece]]]:
     """A part, with the space at its ends split off. Placeholders that touch become one."""
-    joined: list[MarkupPiece] = []
-    for kind, some in groupby(pieces, lambda piece: piece[0]):
-        alike = list(some)
-        joined += [(kind, "".join(it for _, it in alike))] if kind in ("text", "kept") else alike
+    core = joined(pieces, ("text", "kept"))
     for end, strip in ((0, str.lstrip), (-1, str.rstrip)):
-        if joined and joined[end][0] == "text":
-            joined[end] = ("text", strip(joined[end][1]))
+        if core and core[end][0] == "text":
+            core[end] = ("text", strip(core[end][1]))
     lead = len(source) - len(source.lstrip())
     yield source[:lead], []
-    yield source.strip(), joined
+    yield source.strip(), core
     yield source[lead + len(source.strip()) :], []
 
 
@@ -185,7 +163,7 @@ def _checked(
                 kept = next(turns) if it in moving else it
                 texts.append(f" {kept} " if defused else kept)
             else:
-                texts.append(it.opening if kind == "open" else it.closing)
+                texts.append(it.at(kind))
         text = "".join(texts).strip()
         if text and is_valid(text):
             return text

@@ -5,7 +5,7 @@ import regex
 from dragoman.documents import xml
 from dragoman.documents.document import Document, Walk
 from dragoman.documents.strings.messages import label
-from dragoman.documents.strings.xml_source import XmlSource, character_data
+from dragoman.documents.strings.splices import XmlSource, character_data
 
 _SHOWN = regex.compile(
     r"[^.]*|.*\.(?:\w*(?:Text|ToolTip|Title|Caption|Description|Header|Message|Error|Items|Label)\d*"

@@ -10,8 +10,7 @@ import yaml
 
 from dragoman import languages
 from dragoman.documents.document import Document, Walk, language_in
-from dragoman.documents.strings import plurals
-from dragoman.documents.strings.messages import message
+from dragoman.documents.strings.messages import message, missing_keys
 from dragoman.documents.strings.splices import Splices, path
 
 _STRING_TAGS = (None, "!", "tag:yaml.org,2002:str")
@@ -67,7 +66,7 @@ def scalars(document: Document, text: str, keys: Collection[str] | None = None) 
         if keys is None:
             file.rename_language(root)
         yield from file.translate(root, "", keys)
-    return file.splices.result()
+    return file.result()
 
 
 def _roots(document: Document, text: str) -> Iterator[_Node]:
@@ -95,9 +94,10 @@ def _roots(document: Document, text: str) -> Iterator[_Node]:
         raise document.refusal("not valid YAML: it has a control character; remove or escape it") from None
 
 
-class _File:
+class _File(Splices):
     def __init__(self, document: Document, text: str) -> None:
-        self._document, self._text, self.splices = document, text, Splices(text)
+        super().__init__(text)
+        self._document = document
 
     def rename_language(self, root: _Node) -> None:
         """Rename a root key that is the code of the file's language, as in Rails."""
@@ -109,7 +109,7 @@ class _File:
         if code and (key.scalar not in _WORDS or key.scalar in named):
             document.declared = code
             if document.language != code:
-                self.splices.replace(*self._span(key), _inline(document.language, key.event.style, False))
+                self.replace(*self._span(key), _inline(document.language, key.event.style, False))
 
     def translate(self, parent: _Node, name: str, only: Collection[str] | None = None) -> Walk[None]:
         members = [(None, parent)] if parent.is_string else parent.members()
@@ -130,16 +130,16 @@ class _File:
 
     def _span(self, node: _Node) -> tuple[int, int]:
         start = node.event.start_mark.index
-        properties = _PROPERTIES.match(self._text, start)
+        properties = _PROPERTIES.match(self.text, start)
         return properties.end() if properties else start, node.event.end_mark.index
 
     def _put(self, node: _Node, new: str, flow: bool) -> None:
         start, end = self._span(node)
         if node.event.style not in ("|", ">"):
-            self.splices.replace(start, end, _inline(new, node.event.style, flow))
+            self.replace(start, end, _inline(new, node.event.style, flow))
             return
         # The header and the blank lines at either end stay, so indentation and chomping mean the same.
-        source = self._text[start:end].rstrip(" \t\r\n")
+        source = self.text[start:end].rstrip(" \t\r\n")
         head = re.match(r"[^\r\n]*(?:[ \t]*[\r\n])+([ \t]*)", source)
         own = re.match(r"(?:[ \t]*\n)*([ \t]*)", node.scalar)
         assert head
@@ -152,19 +152,17 @@ class _File:
             wrapped = len([line for line in old if line.strip()]) > len(folded)
             lines = list(_unfolded(lines, max(map(len, old)) if wrapped else len(new)))
         indent = " " * (len(head[1]) - len(own[1]))
-        body = self.splices.newline.join(line and indent + line for line in lines)
-        self.splices.replace(start + head.start(1), start + len(source), body)
+        body = self.newline.join(line and indent + line for line in lines)
+        self.replace(start + head.start(1), start + len(source), body)
 
     def _complete(self, key: _Node, keys: set[str], written: str, flow: bool) -> None:
         start, column = key.event.start_mark.index, key.event.start_mark.column
-        forms = plurals.missing_keys(self._document.language, key.scalar, keys)
+        forms = missing_keys(self._document.language, key.scalar, keys)
         # After the indicator of an explicit key, more keys would become a part of that one.
-        if forms and not self._text[max(start - 40, 0) : start].rstrip(" ").endswith("?"):
+        if forms and not self.text[max(start - 40, 0) : start].rstrip(" ").endswith("?"):
             keys.update(forms)
-            gap = ", " if flow else self.splices.newline + " " * column
-            self.splices.insert(
-                start, "".join(f"{_inline(form, '', flow)}: {written}{gap}" for form in forms)
-            )
+            gap = ", " if flow else self.newline + " " * column
+            self.insert(start, "".join(f"{_inline(form, '', flow)}: {written}{gap}" for form in forms))
 
 
 def _inline(text: str, style: str | None, flow: bool) -> str:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from itertools import chain, islice
 
-from dragoman.documents import embedded
+from dragoman.documents import html
 from dragoman.documents.document import Document, Walk
-from dragoman.documents.tables import headers
+from dragoman.documents.tables import sheets
 from dragoman.documents.tables.rows import Table, value
 from dragoman.text import spans
 from dragoman.text.markup import Marked
@@ -40,17 +40,17 @@ def walk(document: Document) -> Walk[None]:
     records = table.records()
     head = list(islice(records, 50))
     top = [list(map(value, cells)) for _, cells, _ in head] or [[]]
-    at = headers.header_among(document, top)
+    at = sheets.header_among(document, top)
     header_line = head[at][0] if head else 1
 
     def place(name: str) -> int:
-        return headers.column(document, name, top[at], max(map(len, top)), header_line)
+        return sheets.column(document, name, top[at], max(map(len, top)), header_line)
 
     chosen = sorted(set(map(place, document.columns)))
     naming = place(document.id_column) if document.id_column else None
     if chosen == [naming]:
-        raise document.refusal(headers.ONLY_ID_COLUMN)
-    keys = headers.are_keys(top[at], top[at + 1 :])
+        raise document.refusal(sheets.ONLY_ID_COLUMN)
+    keys = sheets.are_keys(top[at], top[at + 1 :])
     if table.codec != "utf-8":
         document.write("\ufeff")  # Excel takes a file with no mark to be in the system's code page.
     document.write(table.declaration)
@@ -68,7 +68,7 @@ def walk(document: Document) -> Walk[None]:
             if not _is_text(words := text.strip(), chosen=bool(chosen)):
                 continue
             if "<" in text and _HTML.search(text):
-                said = yield from embedded.fragment(document, text, name)
+                said = yield from html.fragment(document, text, name)
             elif translation := (yield Marked(words, id=name)):
                 said = text.replace(words, translation.text, 1)
             else:

@@ -38,6 +38,9 @@ class _Words:
     def spelt(self) -> list[str]:
         return [folded(self.text[start:end]) for start, end in self.spans]
 
+    def phrase(self, words: range) -> str:
+        return self.text[self.spans[words[0]][0] : self.spans[words[-1]][1]]
+
     def touched(self, start: int, end: int) -> range:
         """The words that a range has any of."""
         first = bisect_right(self.spans, start, key=lambda span: span[1])
@@ -67,9 +70,11 @@ class Pair:
     def question(self, start: int, end: int) -> str | None:
         """The phrase to translate by itself, unless its counterpart can be found without."""
         words = self._from.touched(start, end)
-        if self._is_plain(words) or len(words) > _LONGEST:
+        if self.source == self.translation or not self._to.spans:
             return None
-        phrase = self._phrase(words)
+        if len(words) in (0, len(self._from.spans)) or len(words) > _LONGEST:
+            return None
+        phrase = self._from.phrase(words)
         return None if any(score >= SURE for score, _ in self._windows(words, [phrase])) else phrase
 
     def counterparts(self, start: int, end: int, answer: str | None) -> list[tuple[float, TextRange]]:
@@ -82,7 +87,7 @@ class Pair:
         if len(words) == len(self._from.spans):
             found = [(2.0, range(len(self._to.spans)))]
         else:
-            probes = [self._phrase(words), answer] if answer else [self._phrase(words)]
+            probes = [self._from.phrase(words), answer] if answer else [self._from.phrase(words)]
             found = self._windows(words, probes) if len(words) <= _LONGEST else []
             if found and answer:
                 found = self._widened(words, answer, *found[0]) + found
@@ -94,27 +99,14 @@ class Pair:
         alone, spelt = _Words(answer).spelt, self._to.spelt
         if score >= SURE or not len(window) + 1 == len(alone) <= len(words):
             return []
-        ends = [
-            (alone[:-1], range(window.start, window.stop + 1)),
-            (alone[1:], range(window.start - 1, window.stop)),
-        ]
-        return [
-            (score, wider)
-            for part, wider in ends
-            if wider.start >= 0 and wider.stop <= len(spelt)
-            if Indel.normalized_similarity("".join(part), "".join(spelt[window.start : window.stop])) >= SURE
-            if self.translation[self._to.spans[wider[0]][0] : self._to.spans[wider[-1]][1]]
-            .replace(" ", "")
-            .isalnum()
-        ][:1]
-
-    def _is_plain(self, words: range) -> bool:
-        return (
-            self.source == self.translation or len(words) in (0, len(self._from.spans)) or not self._to.spans
-        )
-
-    def _phrase(self, words: range) -> str:
-        return self.source[self._from.spans[words[0]][0] : self._from.spans[words[-1]][1]]
+        matched = "".join(spelt[window.start : window.stop])
+        longer, earlier = range(window.start, window.stop + 1), range(window.start - 1, window.stop)
+        for part, wider in ((alone[:-1], longer), (alone[1:], earlier)):
+            if wider.start >= 0 and wider.stop <= len(spelt):
+                is_unbroken = self._to.phrase(wider).replace(" ", "").isalnum()
+                if is_unbroken and Indel.normalized_similarity("".join(part), matched) >= SURE:
+                    return [(score, wider)]
+        return []
 
     def _windows(self, words: range, probes: Sequence[str]) -> list[tuple[float, range]]:
         """The best matches for some probes, best first. They are cached, since marks ask many times."""

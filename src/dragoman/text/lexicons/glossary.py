@@ -59,11 +59,8 @@ class Glossary:
                 for length in lengths.get(first, ()):
                     if index + length <= len(pieces):
                         start, end = pieces[index].start(), pieces[index + length - 1].end()
-                        if not _CONTRACTED.match(text, end) and (
-                            translation := self._translation(
-                                _regular(text[start:end]), language, source, target
-                            )
-                        ):
+                        translation = self._translation(_regular(text[start:end]), language, source, target)
+                        if translation and not _CONTRACTED.match(text, end):
                             yield start, end, translation
 
     def _translation(self, found: str, language: str, source: str, target: str) -> str | None:

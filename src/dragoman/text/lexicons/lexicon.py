@@ -45,9 +45,8 @@ class Lexicon:
         protected = spans.protected(text) if found else []
         chosen: list[tuple[int, int, str]] = []
         for start, end, translation in sorted(found, key=lambda each: (each[0], -each[1])):
-            if (not chosen or start >= chosen[-1][1]) and not (
-                _cuts(protected, start) or _cuts(protected, end)
-            ):
+            overlaps = chosen and start < chosen[-1][1]
+            if not (overlaps or _cuts(protected, start) or _cuts(protected, end)):
                 chosen.append((start, end, translation))
         return chosen
 

@@ -15,7 +15,7 @@ import regex
 from dragoman.errors import Problem
 from dragoman.flow import together
 from dragoman.text import sentences, spans
-from dragoman.text.protection import checks, masks, spelling
+from dragoman.text.protection import checks, masks
 from dragoman.text.sentences import Layout
 
 # Models are trained on shorter sentences than this, and start to leave things out beyond it.
@@ -131,8 +131,8 @@ async def _attempts(
 
 def _judge(masked: masks.Masked, answer: Answer, model: SentenceTranslator) -> Protected | None:
     # A line break of the model's own would shift every later line of a file.
-    output = " ".join(spelling.repair(answer.text, model.target, model.writes).split())
-    if not answer.finished or spelling.UNKNOWN in output or checks.loops(masked.text, output):
+    output = " ".join(masks.repair(answer.text, model.target, model.writes).split())
+    if not answer.finished or masks.UNKNOWN in output or checks.loops(masked.text, output):
         return None
     restored = masked.restore(output)
     words = regex.sub(rf"(?i){masked.style}\d+", "", output) if masked.kept else output
