@@ -115,7 +115,7 @@ TENSOR = {"dtype": "F32", "shape": ["a", 1 << 27], "data_offsets": [0, 0]}
     [
         (config(encoder_layers=2**31), "encoder_layers"),
         (config(max_position_embeddings=2**27), "max_position_embeddings"),
-        ({"config.json": b"{}"}, "nameless model"),
+        ({"config.json": b"{}"}, "lacks the files of any model"),
         ({"config.json": DEEP}, "config.json is damaged"),
         ({"vocab.json": b'{"a": 2000000000}'}, "vocab.json is damaged"),
         (safetensors(DEEP), "safetensors cannot be read"),

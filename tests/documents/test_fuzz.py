@@ -58,7 +58,7 @@ ARCHIVES = {
 def translates(data, name):
     units = None
     with mutation.refusing(InputError, name):
-        found = sniffing.recognise(document := kit.document(data, name))
+        found = sniffing.detect_format(document := kit.document(data, name))
         if found is formats.TEXT:
             return document.text()
         units = list(extraction.units(found.walk, document))

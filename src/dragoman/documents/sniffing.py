@@ -45,7 +45,7 @@ def is_document(head: bytes) -> bool:
     return head.startswith(_BINARY) or (not _RECORDING.match(head) and encoding.is_text(head))
 
 
-def recognise(document: Document, asked: str | None = None, *, alone: bool = True) -> Format:
+def detect_format(document: Document, asked: str | None = None, *, alone: bool = True) -> Format:
     """Detect a file's format. An unknown extension is plain text, unless the file is one of a folder's."""
     wanted = named(asked) if asked else None
     with explained(document):

@@ -21,7 +21,7 @@ BILINGUAL = ("xliff", "tmx", "po")
 
 
 def format_of(content, name, **options):
-    return sniffing.recognise(kit.document(content, name), **options)
+    return sniffing.detect_format(kit.document(content, name), **options)
 
 
 @pytest.fixture

@@ -105,7 +105,8 @@ def translated(items: Sequence[Item], name: str | None = None) -> Walk[list[Item
     written: list[Item] = []
     changed = False
     for is_barrier, some in groupby(_merged(items), lambda item: item.role is ItemRole.BARRIER):
-        for stretch in [[each] for each in some] if is_barrier else [_paired(some)]:
+        stretches = [[each] for each in some] if is_barrier else [_paired(some)]
+        for stretch in stretches:
             found = yield from _stretch(stretch, name)
             written += stretch if found is None else found
             changed |= found is not None

@@ -41,7 +41,7 @@ class CTranslate2Model(Model[In, Out]):
             return False
         if "model_type" in (config := read_table(file)):
             return bool(config["model_type"] == cls.family)
-        return bool(cls.converted_files(config, files))
+        return bool(config and cls.converted_files(config, files))
 
     @classmethod
     def in_place(cls, path: Path) -> InPlace | None:

@@ -41,7 +41,8 @@ def _condition(source: Node, reader: str) -> str:
     if not isinstance(router, TableRouter):
         return "routed" if router else ""
     values = [value for value, names in router.to.items() if reader in names]
-    values += ["any other"] if reader in router.otherwise else []
+    if reader in router.otherwise:
+        values.append("any other")
     return f"{router.by}: {', '.join(values)}" if values else ""
 
 

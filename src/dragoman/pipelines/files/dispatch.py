@@ -42,7 +42,7 @@ class Reading:
             columns=(self.columns,) if isinstance(self.columns, str) else tuple(self.columns),
             id_column=self.id_column,
         )
-        return sniffing.recognise(document, self.format, alone=not self.in_folder), document
+        return sniffing.detect_format(document, self.format, alone=not self.in_folder), document
 
     def refuse_sound(self, name: str) -> None:
         if self.format not in (None, "text") or ((self.columns or self.id_column) and not self.in_folder):

@@ -91,7 +91,7 @@ def format_of(file: Path, asked: str | None) -> formats.Format | None:
         return None
     with file.open("rb") as opened:
         document = Document(file=opened, name=str(file), limits=LimitSettings())
-        return sniffing.recognise(document, asked, alone=False)
+        return sniffing.detect_format(document, asked, alone=False)
 
 
 def _counts(name: str) -> bool:
