@@ -221,3 +221,15 @@ def test_help_imports_nothing_heavy(run):
     imported = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
     assert (status, "--to" in output, "typer" in imported) == (0, True, True)
     assert not imported & {"asyncio", "av", "ctranslate2", "huggingface_hub", "numpy", "onnxruntime"}
+
+
+def test_the_list_of_commands_imports_none_of_them(run):
+    status, output, imports = run("--help", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
+    assert (status, "Run a graph of services." in output, "dragoman.cli.app" in imported) == (0, True, True)
+    assert not imported & {"asyncio", "dragoman.cli.commands", "numpy"}
+
+
+def test_a_misspelt_command_gets_a_suggestion(run):
+    status, _, error = run("serv")
+    assert (status, "Did you mean 'serve'" in error) == (2, True)

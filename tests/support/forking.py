@@ -23,7 +23,7 @@ _CONTEXT = multiprocessing.get_context("forkserver")
 # None of these may start a thread, or read a variable that a test sets, as gRPC and the hub's client do.
 _CONTEXT.set_forkserver_preload(
     [
-        *("dragoman.cli", "dragoman.cli.commands.run_graph", "dragoman.client", "dragoman.pipelines.api"),
+        *("dragoman.cli", "dragoman.cli.commands.run", "dragoman.client", "dragoman.pipelines.api"),
         *("dragoman.server.processes.server", "dragoman.server.processes.worker", "dragoman.store.postgres"),
         *("alembic.command", "alembic.config"),
         "pytest",  # multiprocessing imports the parent's main script in each child.

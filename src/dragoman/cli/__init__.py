@@ -1,4 +1,4 @@
-"""The `dragoman` command. It imports the rest of the package late, so that `--help` answers at once."""
+"""The `dragoman` command. Start at `app.py`, the table of commands."""
 
 import os
 import signal

@@ -1,45 +1,68 @@
-"""The table of commands."""
+"""The table of commands. Only the one that runs is imported, so `dragoman --help` answers at once."""
 
-from typing import Annotated
+import gc
+from collections import UserDict
+from pkgutil import resolve_name
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
-from dragoman.cli.commands import (
-    cluster,
-    jobs,
-    keys,
-    lexicons,
-    live,
-    models,
-    notifications,
-    queues,
-    run,
-    serve,
-    services,
-    submit,
-    translate,
-)
 from dragoman.cli.options import Config
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.command()(translate.translate)
-app.command()(translate.transcribe)
-app.command()(translate.speak)
-app.command()(live.live)
-app.command()(run.run)
-app.command()(serve.serve)
-app.command()(serve.consumer)
-app.command()(serve.worker)
-app.command()(services.services)
-app.add_typer(cluster.app, name="cluster")
-jobs.app.command()(submit.submit)
-app.add_typer(jobs.app, name="jobs")
-app.add_typer(queues.app, name="queues")
-app.add_typer(notifications.app, name="notifications")
-app.add_typer(lexicons.glossaries, name="glossaries")
-app.add_typer(lexicons.memories, name="memories")
-app.add_typer(keys.app, name="keys")
-app.add_typer(models.app, name="models")
+# Each command's function, or its group's `Typer`, in `dragoman.cli.commands`; and its help.
+COMMANDS = {
+    "translate": ("translate:translate", "Translate a recording, a text, a document, or a folder of them."),
+    "transcribe": ("translate:transcribe", "Write down the speech in a recording."),
+    "speak": ("translate:speak", "Say a text, into an audio file."),
+    "live": ("live:live", "Interpret speech as it is spoken. Ctrl-C finishes."),
+    "run": ("run:run", "Run a graph of services."),
+    "serve": ("serve:serve", "Run the server, with its web page."),
+    "consumer": ("serve:consumer", "Work on the jobs in a server's database, from this machine or another."),
+    "worker": ("worker:worker", "Run services for servers and graphs on other machines."),
+    "services": ("cluster:services", "Show the server's workers, or with no server, those found from here."),
+    "cluster": ("cluster:app", "Credentials for a cluster, and workers on Ray."),
+    "jobs": ("jobs:app", "Hand a server bulk work, follow it, and fetch the results."),
+    "queues": ("queues:app", "Show a server's queues, or pause and resume one."),
+    "notifications": ("notifications:app", "See and retry undelivered webhooks, and get their secret."),
+    "glossaries": ("lexicons:glossaries", "Add, list and remove a server's glossaries."),
+    "memories": ("lexicons:memories", "Add, list and remove a server's translation memories."),
+    "keys": ("keys:app", "Create, list and revoke the server's keys, and see their usage."),
+    "models": ("models:app", "List, download, remove, export and import models."),
+}
+
+
+class _LazyCommands(UserDict[str, Any]):
+    """`COMMANDS` as Typer's commands. Each is imported when it is looked up."""
+
+    def __getitem__(self, name: str) -> Any:
+        place, about = self.data[name]
+        # Imports make no garbage, and looking for it takes a sixth of a server's start.
+        gc.disable()
+        try:
+            found = resolve_name(f"dragoman.cli.commands.{place}")
+        finally:
+            gc.freeze()
+            gc.enable()
+        parent = typer.Typer(rich_markup_mode=None)
+        if isinstance(found, typer.Typer):
+            parent.add_typer(found, name=name, help=about)
+        else:
+            parent.command(name, help=about)(found)
+        return typer.main.get_group(parent).commands[name]
+
+
+class _LazyGroup(TyperGroup):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.commands = _LazyCommands(COMMANDS)
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, about) for name, (_, about) in COMMANDS.items()])
+
+
+app = typer.Typer(cls=_LazyGroup, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
 def _version(asked: bool) -> None:

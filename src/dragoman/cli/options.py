@@ -72,6 +72,23 @@ OutputOption = Annotated[
         "{target} stands for the language.",
     ),
 ]
+QueueOption = Annotated[str | None, typer.Option(metavar="NAME", help="The queue's name.")]
+PriorityOption = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="1 to the key's highest, or -1 to go before the tenant's other queues."),
+]
+DeadlineOption = Annotated[
+    str | None, typer.Option(metavar="TIME", help="From now, as in 90m, 2h or 1d, or as in 2026-01-31T17:00.")
+]
+JobOutputOption = Annotated[
+    str | None,
+    typer.Option(
+        "--output",
+        "-o",
+        metavar="FILE",
+        help="The translated file, .txt for lines, or .ndjson. {target} stands for the language.",
+    ),
+]
 
 
 def require_targets(to: list[str] | None, profile: str | None) -> None:

@@ -1,31 +1,26 @@
 """What the commands that talk to a server share."""
 
+import asyncio
+import hashlib
 import inspect
 import os
+import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Any
 
 import typer
 
+from dragoman import settings
+from dragoman.cli.display.terminal import Terminal
 from dragoman.cli.options import Config, Server
+from dragoman.client import Client
+from dragoman.client.connection import key_for
 from dragoman.errors import InputError
-
-if TYPE_CHECKING:
-    from dragoman.cli.display.terminal import Terminal
-    from dragoman.client import Client
-
-JobId = Annotated[str, typer.Argument(metavar="ID", help="The job's id.")]
-QueueOption = Annotated[str | None, typer.Option(metavar="NAME", help="The queue's name.")]
-PriorityOption = Annotated[
-    int | None,
-    typer.Option(metavar="N", help="1 to the key's highest, or -1 to go before the tenant's other queues."),
-]
-DeadlineOption = Annotated[
-    str | None, typer.Option(metavar="TIME", help="From now, as in 90m, 2h or 1d, or as in 2026-01-31T17:00.")
-]
+from dragoman.settings import seconds_in
+from dragoman.settings.values import file_or_name
 
 
 def server_command(
@@ -47,15 +42,9 @@ def server_command(
 
 
 def with_server(
-    server: str | None, config: Path | None, work: Callable[["Client", "Terminal"], Awaitable[None]]
+    server: str | None, config: Path | None, work: Callable[[Client, Terminal], Awaitable[None]]
 ) -> None:
     """Run `work` with a client of `server`, or else of the server in the settings."""
-    import asyncio
-
-    from dragoman import settings
-    from dragoman.cli.display.terminal import Terminal
-    from dragoman.client import Client
-    from dragoman.client.connection import key_for
 
     configured = settings.load(config).client
     url = server or configured.url
@@ -70,16 +59,12 @@ def with_server(
 
 @asynccontextmanager
 async def lent(
-    client: "Client", given: dict[str, str | None], key: str | None = None
+    client: Client, given: dict[str, str | None], key: str | None = None
 ) -> AsyncIterator[dict[str, str | None]]:
     """Upload a `glossary` or `memory` that is a file, for as long as the block runs, and give their names.
 
     With an idempotency `key` it gets the same name each time, or the submission would not be the same.
     """
-    import hashlib
-    import secrets
-
-    from dragoman.settings.values import file_or_name
 
     name = f"lent-{hashlib.sha256(os.fsencode(key)).hexdigest()[:16] if key else secrets.token_hex(8)}"
     names = dict(given)
@@ -94,8 +79,6 @@ async def lent(
 
 def moment(deadline: str) -> datetime:
     """Parse `--deadline`."""
-    from dragoman.settings import seconds_in
-
     try:
         if isinstance(seconds := seconds_in(deadline), float):
             return datetime.now(UTC) + timedelta(seconds=seconds)

@@ -4,7 +4,7 @@ from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from contextlib import aclosing
 from pathlib import Path
 
-from dragoman.cli.commands import jobs
+from dragoman.cli.commands.job_output import require_success
 from dragoman.cli.display import bars
 from dragoman.cli.display.terminal import Terminal, one_line
 from dragoman.client import Client
@@ -31,8 +31,7 @@ async def show(
             else:
                 terminal.result(one_line(path))
                 for result in outcome.translations:
-                    for warning in result.warnings:
-                        terminal.notice(f"Warning ({one_line(path)}, {result.target}): {warning.message}")
+                    terminal.warn(result.warnings, f"{one_line(path)}, {result.target}")
     if as_json:
         terminal.result(serialize.encoded({"files": listed}).decode())
     failures.end(count)
@@ -67,7 +66,7 @@ async def submit(
         sent = dict(zip(sent, await bars.follow(client, list(sent.values())), strict=True))
         for file, job in sent.items():
             try:
-                jobs.require_success([job])
+                require_success([job])
                 if folder:
                     for target, destination in folder.destinations(file).items():
                         await client.download(job, destination, target=target)

@@ -8,7 +8,7 @@ from pathlib import Path
 from dragoman import languages
 from dragoman.cli.display.terminal import Terminal
 from dragoman.client import Client
-from dragoman.errors import InputError
+from dragoman.errors import DragomanError, InputError
 from dragoman.pipelines import serialize
 from dragoman.pipelines.io.outputs import JSON_LINES, check_writable, drafting, extension_of, names
 from dragoman.pipelines.results import Job, Result
@@ -62,6 +62,16 @@ async def fetch(
             async with aclosing(results(target=target or to)) as lines:
                 async for result in lines:
                     file.write((serialize.encoded(result) if as_json else _line(result)) + b"\n")
+
+
+def require_success(jobs: Sequence[Job]) -> None:
+    for job in jobs:
+        if job.state == "cancelled":
+            raise DragomanError(f"{job.id} was cancelled")
+        if job.failed:
+            raise DragomanError(
+                f"{job.failed:,} of {job.total:,} items failed; see `dragoman jobs results {job.id} --failed`"
+            )
 
 
 def _line(result: Result) -> bytes:

@@ -1,55 +1,40 @@
 """`jobs`: following and steering a server's jobs."""
 
-from collections.abc import Sequence
 from contextlib import aclosing
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from dragoman.cli.options import Json, Targets
-from dragoman.cli.remote import (
-    DeadlineOption,
-    JobId,
-    PriorityOption,
-    QueueOption,
-    moment,
-    priority_of,
-    server_command,
-)
-from dragoman.errors import DragomanError
+from dragoman.cli import options
+from dragoman.cli.commands.job_output import fetch, require_success
+from dragoman.cli.commands.submit import submit
+from dragoman.cli.display import bars
+from dragoman.cli.display.terminal import Terminal
+from dragoman.cli.remote import moment, priority_of, server_command
+from dragoman.client import Client
+from dragoman.pipelines import serialize
+from dragoman.pipelines.results import Job
 from dragoman.timestamps import duration
 
-if TYPE_CHECKING:
-    from dragoman.cli.display.terminal import Terminal
-    from dragoman.client import Client
-    from dragoman.pipelines.results import Job
+app = typer.Typer()
+server_command(app)(submit)
 
-app = typer.Typer(help="Hand a server bulk work, follow it, and fetch the results.", rich_markup_mode=None)
-
-Download = Annotated[
-    str | None,
-    typer.Option(
-        "--output",
-        "-o",
-        metavar="FILE",
-        help="The translated file, .txt for lines, or .ndjson. {target} stands for the language.",
-    ),
-]
+JobId = Annotated[str, typer.Argument(metavar="ID", help="The job's id.")]
 
 
 @server_command(app, "list")
 async def list_(
-    client: "Client",
-    terminal: "Terminal",
+    client: Client,
+    terminal: Terminal,
     state: Annotated[
         list[str] | None,
         typer.Option("--state", metavar="STATE", help="queued, running, done, failed or cancelled."),
     ] = None,
-    queue: QueueOption = None,
+    queue: options.QueueOption = None,
     reference: Annotated[str | None, typer.Option(metavar="TEXT", help="Only those with this one.")] = None,
     failed: Annotated[bool, typer.Option("--failed", help="Only those with a failed item.")] = False,
     limit: Annotated[int, typer.Option(min=1, metavar="N", help="How many at most.")] = 50,
-    as_json: Json = False,
+    as_json: options.Json = False,
 ) -> None:
     """Show jobs, the newest first."""
     found: list[Job] = []
@@ -68,10 +53,8 @@ async def list_(
 
 
 @server_command(app)
-async def show(client: "Client", terminal: "Terminal", job: JobId, as_json: Json = False) -> None:
+async def show(client: Client, terminal: Terminal, job: JobId, as_json: options.Json = False) -> None:
     """Show all about a job."""
-    from dragoman.pipelines import serialize
-
     found = await client.job(job)
     if as_json:
         terminal.json(found)
@@ -83,15 +66,13 @@ async def show(client: "Client", terminal: "Terminal", job: JobId, as_json: Json
 
 @server_command(app)
 async def watch(
-    client: "Client",
-    terminal: "Terminal",
+    client: Client,
+    terminal: Terminal,
     jobs: Annotated[
         list[str] | None, typer.Argument(metavar="[ID]...", help="By default, all unfinished.")
     ] = None,
 ) -> None:
     """Show progress until the jobs have finished. Exits with 1 unless every item succeeded."""
-    from dragoman.cli.display import bars
-
     if jobs:
         found = [await client.job(job) for job in jobs]
     else:
@@ -103,11 +84,11 @@ async def watch(
 
 @server_command(app)
 async def results(
-    client: "Client",
-    terminal: "Terminal",
+    client: Client,
+    terminal: Terminal,
     job: JobId,
-    output: Download = None,
-    to: Targets = None,
+    output: options.JobOutputOption = None,
+    to: options.Targets = None,
     failed: Annotated[bool, typer.Option("--failed", help="Only the failed items.")] = False,
     start: Annotated[int, typer.Option(min=0, metavar="INDEX", help="Leave out the inputs before this.")] = 0,
     partial: Annotated[
@@ -115,8 +96,6 @@ async def results(
     ] = False,
 ) -> None:
     """Print the finished results as NDJSON, or write them with -o."""
-    from dragoman.cli.commands.job_output import fetch
-
     found = await client.job(job)
     await fetch(client, terminal, found, output, to, only_failed=failed, start=start, incomplete=partial)
     if not found.finished:
@@ -127,12 +106,12 @@ async def results(
 
 @server_command(app)
 async def move(
-    client: "Client",
-    terminal: "Terminal",
+    client: Client,
+    terminal: Terminal,
     job: JobId,
-    queue: QueueOption = None,
-    priority: PriorityOption = None,
-    deadline: DeadlineOption = None,
+    queue: options.QueueOption = None,
+    priority: options.PriorityOption = None,
+    deadline: options.DeadlineOption = None,
 ) -> None:
     """Send a job to the back of another queue, or change its deadline. --deadline none removes that."""
     if deadline is None:
@@ -144,34 +123,24 @@ async def move(
 
 
 @server_command(app)
-async def cancel(client: "Client", terminal: "Terminal", job: JobId) -> None:
+async def cancel(client: Client, terminal: Terminal, job: JobId) -> None:
     """Drop a job's unfinished items, and keep its results so far."""
     terminal.records([_row(await client.cancel(job))])
 
 
 @server_command(app)
-async def retry(client: "Client", terminal: "Terminal", job: JobId) -> None:
+async def retry(client: Client, terminal: Terminal, job: JobId) -> None:
     """Run a job's failed items again."""
     terminal.records([_row(await client.retry(job))])
 
 
 @server_command(app)
-async def delete(client: "Client", terminal: "Terminal", job: JobId) -> None:
+async def delete(client: Client, terminal: Terminal, job: JobId) -> None:
     """Delete a job with its inputs and results."""
     await client.delete(job)
 
 
-def require_success(jobs: Sequence["Job"]) -> None:
-    for job in jobs:
-        if job.state == "cancelled":
-            raise DragomanError(f"{job.id} was cancelled")
-        if job.failed:
-            raise DragomanError(
-                f"{job.failed:,} of {job.total:,} items failed; see `dragoman jobs results {job.id} --failed`"
-            )
-
-
-def _row(job: "Job") -> dict[str, object]:
+def _row(job: Job) -> dict[str, object]:
     eta = None if job.finished or job.eta_seconds is None else duration(job.eta_seconds)
     return {
         "id": job.id,

@@ -1,28 +1,23 @@
 """`keys`: who may use the server. These work on its database, whether or not it is running."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from dragoman import settings
+from dragoman.cli.display.terminal import Terminal
 from dragoman.cli.options import Config, DatabaseOption, Json
 from dragoman.errors import InputError
+from dragoman.store import Database, Keys, UsageBook
 from dragoman.timestamps import rfc3339
 
-if TYPE_CHECKING:
-    from dragoman import store
-    from dragoman.cli.display.terminal import Terminal
-
-app = typer.Typer(
-    help="Create, list and revoke the server's keys, and see their usage.", rich_markup_mode=None
-)
+app = typer.Typer()
 
 FromStdin = Annotated[bool, typer.Option("--from-stdin", help="Read the key from standard input.")]
 
@@ -41,8 +36,6 @@ def create(
     config: Config = None,
 ) -> None:
     """Make a key, and print it. It cannot be shown again."""
-    from dragoman.store import Keys
-
     given = _read() if from_stdin else None
     with _opened(config, database) as (opened, terminal):
         first = not Keys(opened).ever_made()
@@ -55,8 +48,6 @@ def create(
 @app.command("list")
 def list_(as_json: Json = False, database: DatabaseOption = None, config: Config = None) -> None:
     """Show the keys' ids and rights."""
-    from dragoman.store import Keys
-
     with _opened(config, database) as (opened, terminal):
         keys = [
             asdict(key) | {"created": rfc3339(key.created), "revoked": rfc3339(key.revoked)}
@@ -64,10 +55,8 @@ def list_(as_json: Json = False, database: DatabaseOption = None, config: Config
         ]
         if as_json:
             terminal.json({"keys": keys})
-        elif keys:
-            terminal.table([[name.upper() for name in keys[0]], *(list(key.values()) for key in keys)])
         else:
-            terminal.notice("There are no keys. Make one with `dragoman keys create TENANT`")
+            terminal.records(keys, if_empty="There are no keys. Make one with `dragoman keys create TENANT`")
 
 
 @app.command()
@@ -80,8 +69,6 @@ def revoke(
     config: Config = None,
 ) -> None:
     """Stop a key at once, and the live streams that use it."""
-    from dragoman.store import Keys
-
     if (key is not None) == from_stdin:
         raise InputError("give the key's id, or the key with --from-stdin")
     with _opened(config, database) as (opened, terminal):
@@ -100,8 +87,6 @@ def usage(
     config: Config = None,
 ) -> None:
     """Show what each tenant has used."""
-    from dragoman.store import UsageBook
-
     with _opened(config, database) as (opened, terminal):
         totals = UsageBook(opened).totals((since or datetime.min).date())
         rows = [{"tenant": tenant, **asdict(used)} for tenant, used in totals.items()]
@@ -113,14 +98,8 @@ def usage(
 
 
 @contextmanager
-def _opened(config: Path | None, url: str | None) -> Iterator[tuple[store.Database, Terminal]]:
-    from dragoman import settings, store
-    from dragoman.cli.display.terminal import Terminal
-
-    with (
-        Terminal() as terminal,
-        closing(store.Database(url or settings.load(config).server.database)) as opened,
-    ):
+def _opened(config: Path | None, url: str | None) -> Iterator[tuple[Database, Terminal]]:
+    with Terminal() as terminal, closing(Database(url or settings.load(config).server.database)) as opened:
         yield opened, terminal
 
 

@@ -1,16 +1,14 @@
 """`glossaries` and `memories`: those that a server keeps for a tenant."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from dragoman.cli.commands.translate import open_input
+from dragoman.cli.display.terminal import Terminal
 from dragoman.cli.options import Json
 from dragoman.cli.remote import server_command
-
-if TYPE_CHECKING:
-    from dragoman.cli.display.terminal import Terminal
-    from dragoman.client import Client
+from dragoman.client import Client
 
 LexiconArgument = Annotated[
     str, typer.Argument(metavar="NAME", help="What requests, jobs and profiles call it.")
@@ -20,18 +18,18 @@ FileArgument = Annotated[
 ]
 
 
-def _commands(kind: str, plural: str, about: str) -> typer.Typer:
-    app = typer.Typer(help=f"Add, list and remove a server's {about}.", rich_markup_mode=None)
+def _commands(kind: str, plural: str) -> typer.Typer:
+    app = typer.Typer()
 
     @server_command(app)
-    async def add(client: "Client", terminal: "Terminal", name: LexiconArgument, file: FileArgument) -> None:
+    async def add(client: Client, terminal: Terminal, name: LexiconArgument, file: FileArgument) -> None:
         """Store a file under a name, in place of any that has it."""
         stored = await getattr(client, f"put_{kind}")(name, open_input(file))
         entries = "1 entry" if stored["entries"] == 1 else f"{stored['entries']:,} entries"
         terminal.notice(f"Stored {name}: {entries} in {', '.join(stored['languages'])}")
 
     @server_command(app, "list")
-    async def list_(client: "Client", terminal: "Terminal", as_json: Json = False) -> None:
+    async def list_(client: Client, terminal: Terminal, as_json: Json = False) -> None:
         """Show their names, languages and sizes."""
         found = await getattr(client, plural)()
         if as_json:
@@ -41,7 +39,7 @@ def _commands(kind: str, plural: str, about: str) -> typer.Typer:
             terminal.records(map(_row, found), if_empty=hint)
 
     @server_command(app)
-    async def remove(client: "Client", terminal: "Terminal", name: LexiconArgument) -> None:
+    async def remove(client: Client, terminal: Terminal, name: LexiconArgument) -> None:
         """Delete one. Jobs that were submitted with it go on using it."""
         await getattr(client, f"delete_{kind}")(name)
         terminal.notice(f"Removed {name}")
@@ -54,5 +52,5 @@ def _row(lexicon: dict[str, Any]) -> dict[str, object]:
     return row | {"languages": ",".join(lexicon["languages"])}
 
 
-glossaries = _commands("glossary", "glossaries", "glossaries")
-memories = _commands("memory", "memories", "translation memories")
+glossaries = _commands("glossary", "glossaries")
+memories = _commands("memory", "memories")

@@ -1,24 +1,22 @@
 """`models`: seeing, fetching, removing and carrying the models."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+from dragoman import settings
+from dragoman.cli.display.terminal import Terminal
 from dragoman.cli.options import Config, Json
+from dragoman.engines.engines import Engines
 from dragoman.errors import InputError
+from dragoman.languages import normalize_all
+from dragoman.models import Need, catalogue
 
-if TYPE_CHECKING:
-    from dragoman.cli.display.terminal import Terminal
-    from dragoman.engines.engines import Engines
-    from dragoman.models import Need
-
-app = typer.Typer(help="List, download, remove, export and import models.", rich_markup_mode=None)
+app = typer.Typer()
 
 
 @app.command("list")
@@ -28,25 +26,20 @@ def list_(
     config: Config = None,
 ) -> None:
     """Show the installed models."""
-    from dragoman.models import catalogue
-
     with _opened(config) as (engines, terminal):
-        rows = {
-            m.name: _row(m.name, round(m.size / 1e6), m.licence, m.needs, True)
+        models = {
+            m.name: _json(m.name, round(m.size / 1e6), m.licence, m.needs, True)
             for m in engines.library.installed()
         }
         if everything:
             for name, entry in catalogue.entries().items():
                 installed = catalogue.needs_no_download(name)
-                rows.setdefault(name, _row(name, entry.megabytes, entry.licence, entry.needs, installed))
+                models.setdefault(name, _json(name, entry.megabytes, entry.licence, entry.needs, installed))
         if as_json:
-            terminal.json({"models": list(rows.values())})
-        elif rows:
-            terminal.table(_lines(list(rows.values())))
+            terminal.json({"models": list(models.values())})
         else:
-            terminal.notice(
-                "No model is installed yet. They download on first use, or with `dragoman models pull`"
-            )
+            hint = "No model is installed yet. They download on first use, or with `dragoman models pull`"
+            terminal.records(map(_row, models.values()), if_empty=hint)
 
 
 @app.command()
@@ -63,9 +56,6 @@ def pull(
     config: Config = None,
 ) -> None:
     """Download the best models that can be had. With no options, choose again for all that is in use."""
-    from dragoman.languages import normalize_all
-    from dragoman.models import Need
-
     if source != "en" and to is None:
         raise InputError("say what to translate into, with --to")
     with _opened(config) as (engines, terminal):
@@ -117,15 +107,11 @@ def import_(
 
 @contextmanager
 def _opened(config: Path | None) -> Iterator[tuple[Engines, Terminal]]:
-    from dragoman import settings
-    from dragoman.cli.display.terminal import Terminal
-    from dragoman.engines.engines import Engines
-
     with Terminal() as terminal, closing(Engines(settings.load(config).models, terminal)) as engines:
         yield engines, terminal
 
 
-def _row(name: str, megabytes: int, licence: str, needs: Sequence[Need], installed: bool) -> dict[str, Any]:
+def _json(name: str, megabytes: int, licence: str, needs: Sequence[Need], installed: bool) -> dict[str, Any]:
     serves = [
         {
             "recognize": "recognition",
@@ -143,12 +129,14 @@ def _row(name: str, megabytes: int, licence: str, needs: Sequence[Need], install
     }
 
 
-def _lines(rows: list[dict[str, Any]]) -> Sequence[Sequence[str]]:
-    lines = [("NAME", "SIZE", "INSTALLED", "SERVES", "LICENCE")]
-    for row in rows:
-        serves = " ".join(row["serves"][:3])
-        if (more := len(row["serves"]) - 3) > 0:
-            serves += f" +{more}"
-        installed = "yes" if row["installed"] else "no"
-        lines.append((row["name"], f"{row['megabytes']} MB", installed, serves, row["licence"]))
-    return lines
+def _row(model: dict[str, Any]) -> dict[str, object]:
+    serves = " ".join(model["serves"][:3])
+    if (more := len(model["serves"]) - 3) > 0:
+        serves += f" +{more}"
+    return {
+        "name": model["name"],
+        "size": f"{model['megabytes']} MB",
+        "installed": "yes" if model["installed"] else "no",
+        "serves": serves,
+        "licence": model["licence"],
+    }

@@ -1,27 +1,23 @@
 """`notifications`: a server's outbox of webhooks."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from dragoman.cli.display.terminal import Terminal
 from dragoman.cli.options import Json
 from dragoman.cli.remote import server_command
+from dragoman.client import Client
 
-if TYPE_CHECKING:
-    from dragoman.cli.display.terminal import Terminal
-    from dragoman.client import Client
-
-app = typer.Typer(
-    help="See and retry webhooks that have not arrived, and get their secret.", rich_markup_mode=None
-)
+app = typer.Typer()
 
 OfJob = Annotated[str | None, typer.Argument(metavar="[ID]", help="A job's id. By default, every job.")]
 
 
 @server_command(app, "list")
 async def list_(
-    client: "Client",
-    terminal: "Terminal",
+    client: Client,
+    terminal: Terminal,
     job: OfJob = None,
     failed: Annotated[bool, typer.Option("--failed", help="Only those that are not tried any more.")] = False,
     as_json: Json = False,
@@ -36,15 +32,15 @@ async def list_(
 
 
 @server_command(app)
-async def retry(client: "Client", terminal: "Terminal", job: OfJob = None) -> None:
+async def retry(client: Client, terminal: Terminal, job: OfJob = None) -> None:
     """Send again, now, all that have failed at least once."""
     terminal.notice(f"Sending again: {await client.retry_notifications(job):,}")
 
 
 @server_command(app)
 async def secret(
-    client: "Client",
-    terminal: "Terminal",
+    client: Client,
+    terminal: Terminal,
     rotate: Annotated[
         bool, typer.Option("--rotate", help="Replace it. The old one signs too, for a day.")
     ] = False,

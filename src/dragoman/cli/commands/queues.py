@@ -1,18 +1,18 @@
 """`queues`: showing, pausing and resuming a server's queues."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+import asyncio
+from typing import Annotated, Any
 
 import typer
 
+from dragoman.cli.display import bars
+from dragoman.cli.display.terminal import Terminal
 from dragoman.cli.options import Config, Json, Server
 from dragoman.cli.remote import priority_of, server_command, with_server
+from dragoman.client import Client
 from dragoman.timestamps import duration
 
-if TYPE_CHECKING:
-    from dragoman.cli.display.terminal import Terminal
-    from dragoman.client import Client
-
-app = typer.Typer(rich_markup_mode=None)
+app = typer.Typer()
 
 QueueArgument = Annotated[str, typer.Argument(metavar="NAME", help="The queue's name.")]
 TenantOption = Annotated[
@@ -28,9 +28,7 @@ def queues(
     server: Server = None,
     config: Config = None,
 ) -> None:
-    """Show a server's queues, or pause and resume one."""
-
-    async def show(client: "Client", terminal: "Terminal") -> None:
+    async def show(client: Client, terminal: Terminal) -> None:
         found = await client.queues()
         if as_json:
             terminal.json({"queues": found})
@@ -42,9 +40,7 @@ def queues(
 
 
 @server_command(app)
-async def pause(
-    client: "Client", terminal: "Terminal", name: QueueArgument, tenant: TenantOption = None
-) -> None:
+async def pause(client: Client, terminal: Terminal, name: QueueArgument, tenant: TenantOption = None) -> None:
     """Stop work on a queue, at every priority. It still takes jobs."""
     await client.pause(name, tenant=tenant)
     if not any(queue["jobs"] for queue in await client.queues() if queue["name"] == name):
@@ -53,7 +49,7 @@ async def pause(
 
 @server_command(app)
 async def resume(
-    client: "Client", terminal: "Terminal", name: QueueArgument, tenant: TenantOption = None
+    client: Client, terminal: Terminal, name: QueueArgument, tenant: TenantOption = None
 ) -> None:
     """Undo a pause."""
     await client.resume(name, tenant=tenant)
@@ -73,11 +69,8 @@ def _eta(queue: dict[str, Any]) -> str:
     return "held up" if queue["eta_seconds"] is None else duration(queue["eta_seconds"])
 
 
-async def _watch(client: "Client", _: "Terminal") -> None:
+async def _watch(client: Client, _: Terminal) -> None:
     """Draw a bar for each queue that has had work, or been paused, since this began."""
-    import asyncio
-
-    from dragoman.cli.display import bars
 
     seen = set()
     with bars.Bars() as display:

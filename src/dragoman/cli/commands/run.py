@@ -1,12 +1,25 @@
-"""`run`: its options. The work is in `run_graph`."""
+"""`run`: from a descriptor, through its graph, to the terminal."""
 
+import asyncio
+import base64
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, BinaryIO
 
 import typer
 
+from dragoman import settings
+from dragoman.cli.commands.live import until_interrupted
+from dragoman.cli.commands.translate import as_file, open_input
+from dragoman.cli.display.terminal import Terminal, one_line
 from dragoman.cli.options import Config, Json, SourceOption
-from dragoman.errors import InputError
+from dragoman.errors import DragomanError, InputError, problem_of
+from dragoman.flow import Audio, Closed, Graph, Message
+from dragoman.flow.meta import shown
+from dragoman.flow.service import kind
+from dragoman.pipelines.applications.application import Application, Incomplete
+from dragoman.pipelines.applications.sinks import final_nodes
+from dragoman.pipelines.descriptors import reading
+from dragoman.pipelines.runtime import Runtime
 
 
 def run(
@@ -33,16 +46,6 @@ def run(
     as_json: Json = False,
     config: Config = None,
 ) -> None:
-    """Run a graph of services."""
-    import asyncio
-
-    from dragoman import settings
-    from dragoman.cli.commands.run_graph import run_graph
-    from dragoman.cli.commands.translate import as_file
-    from dragoman.cli.display.terminal import Terminal
-    from dragoman.pipelines.applications.application import Application
-    from dragoman.pipelines.descriptors import reading
-    from dragoman.pipelines.runtime import Runtime
 
     if file is not None and text is not None:
         raise InputError("give either --input or --text")
@@ -53,7 +56,7 @@ def run(
         async with Runtime(chosen, terminal) as runtime:
             application = await Application.of(descriptor, runtime.services, chosen.live, source, target)
             if not check:
-                await run_graph(application, terminal, given, output, partial=partial, as_json=as_json)
+                await _run_graph(application, terminal, given, output, partial=partial, as_json=as_json)
             elif as_json:
                 terminal.json({"mermaid": application.chart()})
             else:
@@ -61,3 +64,108 @@ def run(
 
     with Terminal() as terminal:
         asyncio.run(main(terminal))
+
+
+async def _run_graph(
+    application: Application,
+    terminal: Terminal,
+    given: str | BinaryIO | None,
+    output: str | None,
+    *,
+    partial: bool,
+    as_json: bool,
+) -> None:
+    """Run the graph and print its results. The input and output default to the descriptor's."""
+    graph, descriptor = application.graph(), application.descriptor
+    given, output = given or descriptor.input, output or descriptor.output
+    if output == "-":
+        output = None
+    for name in final_nodes(graph):
+        gives = graph.nodes[name].bound.gives
+        if gives in (Audio, bytes) and not (output or as_json):
+            raise InputError(f"this graph gives {kind(gives)}; say where it goes with --output")
+    if isinstance(given, str):
+        given = open_input(given)
+    report = _Report(application, graph, terminal, as_json=as_json)
+    try:
+        outcome = await application.run(given, report.note, output, partial=partial, ending=until_interrupted)
+    except Incomplete as error:
+        report.finish(None)
+        raise Incomplete(f"{error}; --partial writes the rest") from None
+    report.finish(outcome.text)
+    if outcome.failed:
+        raise DragomanError(f"{len(outcome.failed):,} of the segments failed")
+
+
+class _Report:
+    """The result handler. Text goes to standard output, and metadata to standard error, away from a pipe."""
+
+    def __init__(self, application: Application, graph: Graph, terminal: Terminal, *, as_json: bool) -> None:
+        self._application = application
+        self._graph, self._terminal, self._as_json = graph, terminal, as_json
+        self._results: list[dict[str, Any]] = []
+        self._errors: dict[tuple[int, str], dict[str, Any]] = {}
+        self._with_content = [name for name in graph.returned if graph.nodes[name].returns != "metadata"]
+        # Behind a router, the last nodes take turns at one text.
+        in_turns = len(self._with_content) == 1 or any(node.router for node in graph.nodes.values())
+        self._one_text = in_turns and self._with_content == final_nodes(graph)
+
+    def note(self, event: Message[Any] | Closed) -> None:
+        if isinstance(event, Closed):
+            if event.error:
+                self._fail(event, event.error)
+            elif event.outcome == "restart":
+                self._terminal.notice(f"Segment {event.segment} starts over, since a worker was lost")
+                again = event.node, event.segment
+                self._results = [each for each in self._results if (each["node"], each["segment"]) != again]
+        elif event.final and self._as_json:
+            self._results.append(self._fields(event))
+        elif event.final:
+            self._show(event)
+
+    def finish(self, text: str | None) -> None:
+        if self._as_json:
+            in_order = sorted(
+                self._results, key=lambda each: (each["segment"], self._graph.written.index(each["node"]))
+            )
+            self._terminal.json({"results": in_order, "errors": list(self._errors.values())})
+        elif text is not None and self._one_text:
+            self._terminal.result(text, end="")
+
+    def _fail(self, event: Closed, error: Exception) -> None:
+        problem = problem_of(error)
+        # An error closes every node after the one that raised it.
+        if (key := (event.segment, problem.message)) not in self._errors:
+            self._errors[key] = {"node": event.node, "segment": event.segment, "error": problem}
+            self._terminal.notice(f"Segment {event.segment} failed: {problem.message}")
+
+    def _fields(self, message: Message[Any]) -> dict[str, Any]:
+        content, returns = message.content, self._graph.nodes[message.node].returns
+        fields: dict[str, Any] = {"node": message.node, "segment": message.segment, "part": message.part}
+        if returns != "metadata":
+            if isinstance(content, Audio):
+                fields["audio"] = {"seconds": round(content.seconds, 3), "rate": content.rate}
+            elif isinstance(content, str):
+                fields["text"] = content
+            else:
+                fields["bytes"] = base64.b64encode(content).decode()
+        return fields if returns == "content" else {**fields, "meta": shown(message.meta)}
+
+    def _show(self, message: Message[Any]) -> None:
+        name = message.node
+        if self._graph.nodes[name].returns in (True, "metadata"):
+            self._terminal.notice(one_line(f"[{name}] segment {message.segment}: {_summary(message)}"))
+        printed_at_the_end = self._one_text and self._application.laid_out
+        if name in self._with_content and isinstance(message.content, str) and not printed_at_the_end:
+            prefix = "" if self._one_text else f"[{name}] "
+            self._terminal.result(one_line(prefix + message.content))
+        if name in self._graph.ends and not message.part:
+            self._terminal.warn(message.meta.get("warnings", ()), f"segment {message.segment}")
+
+
+def _summary(message: Message[Any]) -> str:
+    meta = message.known
+    own = meta.get("annotations", {}).get(message.node, {})
+    facts = [f"{meta['start']:.1f} to {meta['end']:.1f} s"] if "start" in meta and "end" in meta else []
+    facts += [f"{key} {value}" for key, value in own.items() if key != "seconds"]
+    return ", ".join([*facts, f"took {own.get('seconds', 0):.2f} s"])

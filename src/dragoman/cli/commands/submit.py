@@ -1,42 +1,34 @@
 """`jobs submit`."""
 
-from __future__ import annotations
-
 import io
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from dragoman.cli.commands import jobs
+from dragoman import languages
+from dragoman.cli import options
+from dragoman.cli.commands import folders
+from dragoman.cli.commands.job_output import destinations, fetch, require_success
 from dragoman.cli.commands.translate import read_text
-from dragoman.cli.options import (
-    Columns,
-    Config,
-    FormatOption,
-    GlossaryOption,
-    IdColumn,
-    Json,
-    MemoryOption,
-    ProfileOption,
-    Server,
-    SourceOption,
-    Targets,
-)
-from dragoman.cli.remote import DeadlineOption, PriorityOption, QueueOption, lent, moment, with_server
+from dragoman.cli.display import bars
+from dragoman.cli.display.terminal import Terminal
+from dragoman.cli.remote import lent, moment
+from dragoman.client import Client
+from dragoman.client.jobs import Options, named_as_lines
+from dragoman.documents.formats import BY_EXTENSION
 from dragoman.errors import InputError
-
-if TYPE_CHECKING:
-    from dragoman.cli.display.terminal import Terminal
-    from dragoman.client import Client
-    from dragoman.client.jobs import Options
-    from dragoman.pipelines.results import Job
+from dragoman.pipelines.files.folders import format_of
+from dragoman.pipelines.io.outputs import JSON_LINES, KINDS, extension_of
+from dragoman.pipelines.results import Job
 
 _JSON_OBJECT = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"')
 
 
-def submit(
+async def submit(
+    client: Client,
+    terminal: Terminal,
     file: Annotated[
         str | None,
         typer.Argument(
@@ -48,9 +40,9 @@ def submit(
         list[str] | None,
         typer.Option("--text", metavar="TEXT", help="Instead of a file. It may be repeated."),
     ] = None,
-    to: Targets = None,
-    source: SourceOption = None,
-    profile: ProfileOption = None,
+    to: options.Targets = None,
+    source: options.SourceOption = None,
+    profile: options.ProfileOption = None,
     lines: Annotated[bool, typer.Option("--lines", help="Each line of a plain text is an input.")] = False,
     make: Annotated[
         str | None,
@@ -59,14 +51,14 @@ def submit(
             help="What a recording becomes: srt (the default), vtt, txt, wav, mp3, ogg or flac.",
         ),
     ] = None,
-    form: FormatOption = None,
-    columns: Columns = None,
-    id_column: IdColumn = None,
-    glossary: GlossaryOption = None,
-    memory: MemoryOption = None,
-    queue: QueueOption = None,
-    priority: PriorityOption = None,
-    deadline: DeadlineOption = None,
+    form: options.FormatOption = None,
+    columns: options.Columns = None,
+    id_column: options.IdColumn = None,
+    glossary: options.GlossaryOption = None,
+    memory: options.MemoryOption = None,
+    queue: options.QueueOption = None,
+    priority: options.PriorityOption = None,
+    deadline: options.DeadlineOption = None,
     on_success: Annotated[
         str | None, typer.Option(metavar="URL", help="Where to send word of success.")
     ] = None,
@@ -87,15 +79,13 @@ def submit(
     wait: Annotated[
         bool, typer.Option("--wait", help="Show progress until it has finished. -o does too.")
     ] = False,
-    output: jobs.Download = None,
-    as_json: Json = False,
-    server: Server = None,
-    config: Config = None,
+    output: options.JobOutputOption = None,
+    as_json: options.Json = False,
 ) -> None:
     """Hand over a job, and print its id. Without --to or --profile, a recording is transcribed."""
     if (file is None) == (not text):
         raise InputError("give one thing to submit: a file, - for standard input, or --text")
-    options: Options = {
+    asked: Options = {
         "source": source,
         "profile": profile,
         "format": form,
@@ -109,14 +99,9 @@ def submit(
         "on_invalid": on_invalid,
         "idempotency_key": idempotency_key,
     }
-
     table: dict[str, Any] = {"columns": columns or (), "id_column": id_column}
 
-    async def send(client: Client, terminal: Terminal) -> Job:
-        from dragoman import languages
-        from dragoman.cli.commands.job_output import destinations
-        from dragoman.client.jobs import named_as_lines
-
+    async def send() -> Job:
         ndjson = file is not None and named_as_lines(file, form)
         wanted = make or _format_named(output)
         if output and output != "-":
@@ -127,27 +112,23 @@ def submit(
         if file is None or lines:
             if columns or id_column:
                 raise InputError("only a table has columns")
-            return await client.submit(text or _lines(file or "-", terminal), to, **options)
+            return await client.submit(text or _lines(file or "-", terminal), to, **asked)
         if file != "-":
-            return await client.submit_file(file, to, output=make if ndjson else wanted, **table, **options)
+            return await client.submit_file(file, to, output=make if ndjson else wanted, **table, **asked)
         with open(0, "rb", closefd=False) as stdin:  # noqa: ASYNC230
             ndjson = form != "json" and _JSON_OBJECT.match(stdin.peek(64)) is not None
             given = stdin if ndjson or stdin.seekable() else io.BytesIO(stdin.read())
             return await client.submit_file(
-                given, to, output=make if ndjson else wanted, ndjson=ndjson, **table, **options
+                given, to, output=make if ndjson else wanted, ndjson=ndjson, **table, **asked
             )
 
-    async def send_folder(client: Client, terminal: Terminal, folder: str) -> None:
-        from dragoman import languages
-        from dragoman.cli.commands import folders
-        from dragoman.pipelines.files.folders import format_of
-
+    async def send_folder(folder: str) -> None:
         if lines or make or idempotency_key or output == "-":
             raise InputError("a folder takes no --lines, --make or --idempotency-key, and its -o is a folder")
 
         async def one(path: Path) -> Job:
             found = format_of(path, form)
-            own: Options = {**options, "format": found.name if found else None}
+            own: Options = {**asked, "format": found.name if found else None}
             chosen = table if found and found.has("table") else {}
             return await client.submit_file(path, to, ndjson=False, **chosen, **own)
 
@@ -158,53 +139,42 @@ def submit(
         codes = languages.normalize_all(targets) if targets else []
         await folders.submit(client, terminal, folder, one, codes, output, wait=wait, as_json=as_json)
 
-    async def work(client: Client, terminal: Terminal) -> None:
-        from dragoman.cli.commands import job_output
-        from dragoman.cli.display import bars
-
-        async with lent(client, {"glossary": glossary, "memory": memory}, idempotency_key) as names:
-            options["glossary"], options["memory"] = names["glossary"], names["memory"]
-            if file not in (None, "-") and Path(str(file)).is_dir():  # noqa: ASYNC240
-                await send_folder(client, terminal, str(file))
-                return
-            job = await send(client, terminal)
-        if not (wait or output):
-            if as_json:
-                terminal.json(job)
-            else:
-                terminal.result(job.id)
+    async with lent(client, {"glossary": glossary, "memory": memory}, idempotency_key) as names:
+        asked["glossary"], asked["memory"] = names["glossary"], names["memory"]
+        if file not in (None, "-") and Path(str(file)).is_dir():  # noqa: ASYNC240
+            await send_folder(str(file))
             return
-        show = terminal.notice if as_json or output == "-" else terminal.result
-        show(job.id)
-        try:
-            if output and output != "-":
-                # Only the server can tell what a file holds, and a wrong name should not cost the wait.
-                job_output.destinations(output, job.target, job.output)
-            [job] = await bars.follow(client, [job])
-            if output and job.state != "cancelled":
-                await job_output.fetch(client, terminal, job, output)
-        except BaseException:
-            terminal.notice(f"The server keeps the job: see `dragoman jobs show {job.id}`, and `results`")
-            raise
+        job = await send()
+    if not (wait or output):
         if as_json:
             terminal.json(job)
-        jobs.require_success([job])
-
-    with_server(server, config, work)
+        else:
+            terminal.result(job.id)
+        return
+    show = terminal.notice if as_json or output == "-" else terminal.result
+    show(job.id)
+    try:
+        if output and output != "-":
+            # Only the server can tell what a file holds, and a wrong name should not cost the wait.
+            destinations(output, job.target, job.output)
+        [job] = await bars.follow(client, [job])
+        if output and job.state != "cancelled":
+            await fetch(client, terminal, job, output)
+    except BaseException:
+        terminal.notice(f"The server keeps the job: see `dragoman jobs show {job.id}`, and `results`")
+        raise
+    if as_json:
+        terminal.json(job)
+    require_success([job])
 
 
 def _format_named(output: str | None) -> str | None:
-    from dragoman.documents.formats import BY_EXTENSION
-    from dragoman.pipelines.io.outputs import JSON_LINES, KINDS, extension_of
-
     ending = extension_of(output or "")
     return ending if ending in (*KINDS, *BY_EXTENSION) and ending not in JSON_LINES else None
 
 
 def _likely_outcome(file: str) -> str:
     """The likely extension of a job's result, so that most wrong names are refused before the upload."""
-    from dragoman.pipelines.io.outputs import KINDS, extension_of
-
     return "srt" if KINDS.get(extension_of(file)) == "speech" else extension_of(file)
 
 

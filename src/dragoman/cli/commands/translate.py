@@ -1,4 +1,4 @@
-"""`translate`, `transcribe` and `speak`."""
+"""`translate`, `transcribe` and `speak`. Their imports are late, so that their `--help` answers at once."""
 
 from __future__ import annotations
 
@@ -8,27 +8,14 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
 
 import typer
 
-from dragoman.cli.options import (
-    Columns,
-    Config,
-    FormatOption,
-    GlossaryOption,
-    IdColumn,
-    Json,
-    MemoryOption,
-    OutputOption,
-    ProfileOption,
-    SourceOption,
-    Targets,
-    require_targets,
-)
+from dragoman.cli import options
 from dragoman.errors import InputError, Problem
 
 if TYPE_CHECKING:
@@ -45,46 +32,49 @@ def translate(
     text: Annotated[
         str | None, typer.Option("--text", metavar="TEXT", help="Translate this instead of a file.")
     ] = None,
-    to: Targets = None,
-    source: SourceOption = None,
-    profile: ProfileOption = None,
-    output: OutputOption = None,
-    form: FormatOption = None,
-    columns: Columns = None,
-    id_column: IdColumn = None,
-    glossary: GlossaryOption = None,
-    memory: MemoryOption = None,
-    as_json: Json = False,
-    config: Config = None,
+    to: options.Targets = None,
+    source: options.SourceOption = None,
+    profile: options.ProfileOption = None,
+    output: options.OutputOption = None,
+    form: options.FormatOption = None,
+    columns: options.Columns = None,
+    id_column: options.IdColumn = None,
+    glossary: options.GlossaryOption = None,
+    memory: options.MemoryOption = None,
+    as_json: options.Json = False,
+    config: options.Config = None,
 ) -> None:
-    """Translate a recording, a text, a document, or a folder of them."""
     if (file is None) == (text is None):
         raise InputError("give one thing to translate: a file, - for standard input, or --text")
     if file and " " in file and not re.search(r"/|\.\w+$", file) and not os.path.lexists(file):
         raise InputError(f"there is no file called {file}; to translate those words, put --text before them")
-    require_targets(to, profile)
-    options: dict[str, Any] = {"source": source, "profile": profile, "glossary": glossary, "memory": memory}
-    options |= {
+    options.require_targets(to, profile)
+    asked: dict[str, Any] = {"source": source, "profile": profile, "glossary": glossary, "memory": memory}
+    asked |= {
         "format": form or (None if text is None else "txt"),
         "columns": columns or (),
         "id_column": id_column,
     }
-    if file not in (None, "-") and Path(str(file)).is_dir():
-        if not output:
-            raise InputError(f"{file} is a folder, so name one for its translation with -o")
-        _run(config, partial(_folder, file, to, {**options, "output": output}, as_json))
-        return
+    is_folder = file not in (None, "-") and Path(str(file)).is_dir()
+    if is_folder and not output:
+        raise InputError(f"{file} is a folder, so name one for its translation with -o")
 
-    async def work(dragoman: Dragoman, terminal: Terminal) -> None:
+    async def translate_folder(dragoman: Dragoman, terminal: Terminal) -> None:
+        from dragoman.cli.commands import folders
+
+        outcomes = dragoman.translate_folder(str(file), to, output=str(output), **asked)
+        await folders.show(outcomes, terminal, as_json=as_json)
+
+    async def translate_file(dragoman: Dragoman, terminal: Terminal) -> None:
         def show(segment: Segment) -> None:
             terminal.result(f"[{segment.target or segment.source}] {segment.text}")
 
         given = open_input(file) if file is not None else as_file(text or "")
         if not (output or as_json) and len(to or "") == 1 and "," not in str(to) and _is_large_table(file):
-            await _print_table(partial(dragoman.translate_file, given, to, **options), str(file), terminal)
+            await _print_table(partial(dragoman.translate_file, given, to, **asked), str(file), terminal)
             return
         done = await dragoman.translate_file(
-            given, to, output=output, on_segment=None if as_json else show, **options
+            given, to, output=output, on_segment=None if as_json else show, **asked
         )
         if as_json:
             terminal.json(done)
@@ -99,22 +89,9 @@ def translate(
         if done.transcript == "":
             terminal.notice("No speech was found")
         for result in done.translations:
-            _warn(terminal, result.warnings, f" ({result.target})")
+            terminal.warn(result.warnings, result.target)
 
-    _run(config, work)
-
-
-async def _folder(
-    path: str,
-    to: list[str] | None,
-    options: dict[str, Any],
-    as_json: bool,
-    dragoman: Dragoman,
-    terminal: Terminal,
-) -> None:
-    from dragoman.cli.commands import folders
-
-    await folders.show(dragoman.translate_folder(path, to, **options), terminal, as_json=as_json)
+    _run(config, translate_folder if is_folder else translate_file)
 
 
 def _is_large_table(file: str | None) -> bool:
@@ -127,25 +104,22 @@ async def _print_table(
 ) -> None:
     """Translate a table into a temporary file and print that, so that it is never whole in memory."""
     with tempfile.TemporaryDirectory() as folder:
-        [result] = (
-            await translating(output=(path := Path(folder, f"table{Path(file).suffix}")))
-        ).translations
+        path = Path(folder, f"table{Path(file).suffix}")
+        [result] = (await translating(output=path)).translations
         with path.open(encoding="utf-8-sig", newline="") as table:  # noqa: ASYNC230
             shutil.copyfileobj(table, sys.stdout)
-    _warn(terminal, result.warnings, f" ({result.target})")
+    terminal.warn(result.warnings, result.target)
 
 
 def transcribe(
     file: Annotated[str, typer.Argument(metavar="FILE", help="Audio or video; - is standard input.")],
-    source: SourceOption = None,
+    source: options.SourceOption = None,
     output: Annotated[
         str | None, typer.Option("--output", "-o", metavar="FILE", help="Subtitles (.srt, .vtt) or .txt.")
     ] = None,
-    as_json: Json = False,
-    config: Config = None,
+    as_json: options.Json = False,
+    config: options.Config = None,
 ) -> None:
-    """Write down the speech in a recording."""
-
     async def work(dragoman: Dragoman, terminal: Terminal) -> None:
         def show(segment: Segment) -> None:
             terminal.result(segment.text)
@@ -158,7 +132,7 @@ def transcribe(
             return
         if not done.transcript:
             terminal.notice("No speech was found")
-        _warn(terminal, done.warnings)
+        terminal.warn(done.warnings)
 
     _run(config, work)
 
@@ -167,10 +141,8 @@ def speak(
     text: Annotated[str, typer.Argument(metavar="TEXT", help="What to say; - is standard input.")],
     language: Annotated[str, typer.Option("--language", metavar="LANGUAGE", help="The text's language.")],
     output: Annotated[str, typer.Option("--output", "-o", metavar="FILE", help=".wav, .mp3, .ogg or .flac.")],
-    config: Config = None,
+    config: options.Config = None,
 ) -> None:
-    """Say a text, into an audio file."""
-
     async def work(dragoman: Dragoman, terminal: Terminal) -> None:
         said = read_text(text, terminal) if text == "-" else text
         if not (await dragoman.speak(said, language, output=output)).pcm:
@@ -208,7 +180,7 @@ def read_text(file: str, terminal: Terminal) -> str:
         raise InputError(f"cannot read {file}: {error.strerror}") from None
     warnings: list[Problem] = []
     text = encoding.decode(data, "standard input" if file == "-" else file, warnings)
-    _warn(terminal, warnings)
+    terminal.warn(warnings)
     return text
 
 
@@ -218,8 +190,3 @@ def as_file(text: str) -> BinaryIO:
         return io.BytesIO(text.encode("utf-8-sig"))
     except UnicodeEncodeError:
         raise InputError("--text is not valid in this terminal's encoding; put the text in a file") from None
-
-
-def _warn(terminal: Terminal, warnings: Iterable[Problem], about: str = "") -> None:
-    for warning in warnings:
-        terminal.notice(f"Warning{about}: {warning.message}")

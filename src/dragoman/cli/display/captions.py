@@ -21,16 +21,15 @@ class Captions:
 
     def show(self, event: Event) -> None:
         self.erase_drafts()
-        about = f" ({event.target})" if event.target else ""
         if event.text is not None:
             line = one_line(f"[{event.target or event.source}] {event.text}")
             self._drafts[event.target or ""] = "" if event.final else line
             if event.final and event.text:
                 self._terminal.result(line)
         if event.final:
-            for warning in event.warnings:
-                self._terminal.notice(f"Warning{about}: {warning.message}")
+            self._terminal.warn(event.warnings, event.target)
         if event.error:
+            about = f" ({event.target})" if event.target else ""
             self._terminal.notice(f"A segment was lost{about}: {event.error.message}")
         if sys.stdout.isatty() and any(self._drafts.values()):
             lines = (line for _, line in sorted(self._drafts.items()) if line)

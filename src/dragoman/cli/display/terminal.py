@@ -11,6 +11,7 @@ import rich.progress
 from rich.console import Console
 from rich.table import Column
 
+from dragoman.errors import Problem
 from dragoman.pipelines import serialize
 
 # These count seconds or sentences. Every other kind of work counts bytes.
@@ -68,6 +69,10 @@ class Terminal(logging.Handler):
         with self._drawing:
             self._clear()
             self._console.print(message)
+
+    def warn(self, warnings: Iterable[Problem], about: str | None = None) -> None:
+        for warning in warnings:
+            self.notice(f"Warning ({about}): {warning.message}" if about else f"Warning: {warning.message}")
 
     def result(self, text: str, end: str = "\n") -> None:
         with self._drawing:
