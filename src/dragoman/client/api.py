@@ -1,21 +1,31 @@
 """The client, in its async and its blocking form."""
 
+import os
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing
 from datetime import date
-from typing import Any, Self
+from typing import Any, BinaryIO, Self
 
 from dragoman.client import live
-from dragoman.client.connection import Connection, commas, result_from, without_none
-from dragoman.client.failures import from_code
+from dragoman.client.connection import (
+    Connection,
+    chunks,
+    commas,
+    from_code,
+    opened,
+    quoted,
+    result_from,
+    without_none,
+)
 from dragoman.client.jobs import JobRoutes
-from dragoman.client.lexicons import LexiconRoutes
 from dragoman.flow.blocking import Blocking, blocking, iterating
 from dragoman.pipelines.arguments import Sound, Texts, texts_and_ids
 from dragoman.pipelines.results import Event, Result
 
+LexiconSource = str | os.PathLike[str] | BinaryIO | Mapping[str, str]
 
-class Client(JobRoutes, LexiconRoutes):
+
+class Client(JobRoutes):
     """A client of a Dragoman server, with a method for each route. By default there is no `timeout`.
 
     `url` and `key` default to the `[client]` settings; a key is not sent to another `url` than its own.
@@ -95,6 +105,27 @@ class Client(JobRoutes, LexiconRoutes):
         """The `tenant`'s `requests`, `characters` and `audio_seconds`. An admin gets every tenant's."""
         return await self._connection.listed("usage", since=since and since.isoformat()[:10])
 
+    async def put_glossary(self, name: str, content: LexiconSource) -> dict[str, Any]:
+        """Store or replace a glossary, from a CSV, TSV or TBX file, or from terms and their translations."""
+        return await self._put("glossaries", name, content)
+
+    async def put_memory(self, name: str, content: LexiconSource) -> dict[str, Any]:
+        """Store or replace a memory, from a TMX, CSV or TSV file, or from texts and their translations."""
+        return await self._put("memories", name, content)
+
+    async def glossaries(self) -> list[dict[str, Any]]:
+        """The stored ones, each with a `name`, its `languages`, `entries` and when it was `created`."""
+        return await self._connection.listed("glossaries")
+
+    async def memories(self) -> list[dict[str, Any]]:
+        return await self._connection.listed("memories")
+
+    async def delete_glossary(self, name: str) -> None:
+        await self._connection.call("DELETE", f"v1/glossaries/{quoted(name)}")
+
+    async def delete_memory(self, name: str) -> None:
+        await self._connection.call("DELETE", f"v1/memories/{quoted(name)}")
+
     async def close(self) -> None:
         await self._connection.http.aclose()
 
@@ -103,6 +134,14 @@ class Client(JobRoutes, LexiconRoutes):
 
     async def __aexit__(self, *exception: object) -> None:
         await self.close()
+
+    async def _put(self, plural: str, name: str, content: LexiconSource) -> dict[str, Any]:
+        path = f"v1/{plural}/{quoted(name)}"
+        if isinstance(content, Mapping):
+            return dict(await self._connection.call("PUT", path, body=dict(content)))
+        with opened(content) as file:
+            headers = {"Content-Type": "application/octet-stream"}
+            return dict(await self._connection.call("PUT", path, content=chunks(file), headers=headers))
 
 
 class BlockingClient(Blocking):

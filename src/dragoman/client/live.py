@@ -8,8 +8,14 @@ from pydantic import TypeAdapter
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 
-from dragoman.client.connection import Connection, with_query
-from dragoman.client.failures import Unreachable, from_code, from_response, unreachable
+from dragoman.client.connection import (
+    Connection,
+    Unreachable,
+    from_code,
+    from_response,
+    unreachable,
+    with_query,
+)
 from dragoman.errors import Problem
 from dragoman.flow import Audio
 from dragoman.pipelines.arguments import Sound, chunks

@@ -12,47 +12,21 @@ from dragoman.errors import InputError
 from dragoman.server.dialects import deepl, deepl_glossaries, libretranslate, openai
 from dragoman.server.errors import error_response
 from dragoman.server.http import schemas
-from dragoman.server.http.job_schemas import JobChange, JobRequest
 from dragoman.server.http.middleware import RequestMiddleware
-from dragoman.server.routes import (
-    info,
-    jobs,
-    lexicons,
-    listening,
-    live,
-    monitoring,
-    notifications,
-    page,
-    queues,
-    speech,
-    talks,
-    translate,
-)
+from dragoman.server.routes import info, jobs, lexicons, live, notifications, page, queues, talks, translate
+from dragoman.server.routes.submissions import JobChange, JobRequest
 from dragoman.server.state import ServerState
 
-_ROUTES = (
-    translate,
-    speech,
-    jobs,
-    queues,
-    notifications,
-    lexicons,
-    live,
-    talks,
-    listening,
-    monitoring,
-    info,
-    page,
-)
+_ROUTES = (translate, jobs, queues, notifications, lexicons, live, talks, info, page)
 _DIALECTS = (libretranslate, deepl, deepl_glossaries, openai)
+_REQUESTS = (schemas.TranslateRequest, translate.SpeechRequest, JobRequest, JobChange, talks.TalkRequest)
 
 
 class _App(FastAPI):
     def openapi(self) -> dict[str, Any]:
         """The description, with the request models added: routes read their own bodies."""
         if self.openapi_schema is None:
-            models = schemas.TranslateRequest, JobRequest, JobChange, speech.SpeechRequest, talks.TalkRequest
-            inputs: list[Any] = [(model, "validation") for model in models]
+            inputs: list[Any] = [(model, "validation") for model in _REQUESTS]
             _, found = models_json_schema(inputs, ref_template=schemas.REFERENCE)
             super().openapi()["components"]["schemas"] |= found["$defs"]
         return super().openapi()

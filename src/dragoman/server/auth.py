@@ -9,6 +9,7 @@ from typing import Literal, TypeVar
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
+from starlette.requests import HTTPConnection
 
 from dragoman.cluster.addresses import is_loopback
 from dragoman.errors import AuthError, LimitError, StoreError
@@ -89,10 +90,13 @@ class Gate:
             raise AuthError("this key has been revoked" if key else "this key is not known")
         return Identity(key, secret)
 
-    def count(self, caller: Identity) -> None:
-        """Count a request against the caller's rate limit."""
+    async def admit(self, connection: HTTPConnection, secret: str | None) -> Identity:
+        """Identify a caller, name its tenant for the log, and count the request against its rate limit."""
+        caller = await self.identify(secret)
+        connection.scope["tenant"] = caller.tenant
         if caller.key and caller.key.rate:
             self._rates.spend(caller.key.id, caller.key.rate)
+        return caller
 
 
 async def _query_keys(query: Callable[[], T]) -> T:

@@ -1,6 +1,7 @@
-"""The server's own errors, and the HTTP response for any error."""
+"""The server's own errors, and the HTTP response for any error, in each dialect."""
 
 import math
+import re
 from typing import Any
 
 from starlette.responses import Response
@@ -23,10 +24,14 @@ from dragoman.errors import (
 )
 from dragoman.models import Unusable
 from dragoman.pipelines import serialize
-from dragoman.server.error_shapes import shaped
 
 # Starlette and uvicorn each have their own ways to say that a WebSocket's client has gone.
 GONE = (WebSocketDisconnect, RuntimeError, OSError)
+# The path tells which dialect an error is worded in.
+LIBRETRANSLATE = re.compile(
+    r"/(?:translate(?:_file)?|detect|languages|suggest|frontend/settings|download_file/.*)"
+)
+_OPENAI = re.compile(r"/v1/(?:audio|models)(?:/.*)?")
 
 
 class NoKey(AuthError):
@@ -95,8 +100,26 @@ def response_for(scope: Scope, error: DragomanError) -> Response:
 def error_response(
     scope: Scope, status: int, code: str, message: str, headers: Any = None, *, keyless: bool = False
 ) -> Response:
-    status, body = shaped(path_of(scope), status, code, message, keyless=keyless)
+    status, body = _in_dialect(path_of(scope), status, code, message, keyless=keyless)
     return as_json(body, status, headers)
+
+
+def _in_dialect(path: str, status: int, code: str, message: str, *, keyless: bool) -> tuple[int, Any]:
+    """The status and the body. `keyless` is whether a key was missing, and not wrong."""
+    if LIBRETRANSLATE.fullmatch(path):
+        statuses = {401: 400 if keyless else 403, 413: 400, 415: 400, 422: 400}
+        return statuses.get(status, status), {"error": message}
+    if path.startswith("/v2/"):
+        return {401: 403, 422: 400}.get(status, status), {"message": message}
+    if _OPENAI.fullmatch(path):
+        kind = "server_error" if status >= 500 else "invalid_request_error"
+        error = {"message": message, "type": kind, "param": None, "code": code}
+        if status == 429:
+            error["type"] = "rate_limit_error"
+        elif status == 401:
+            error["code"] = "invalid_api_key"
+        return {422: 400}.get(status, status), {"error": error}
+    return status, {"error": {"code": code, "message": message}}
 
 
 def path_of(scope: Scope) -> str:

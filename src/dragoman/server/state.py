@@ -60,13 +60,6 @@ class ServerState(Runtime):
             lambda: asyncio.Semaphore(_LARGE_AT_ONCE)
         )
 
-    async def admit(self, connection: HTTPConnection, secret: str | None) -> Identity:
-        """Identify a caller, name its tenant for the log, and count the request against its rate limit."""
-        caller = await self.gate.identify(secret)
-        connection.scope["tenant"] = caller.tenant
-        self.gate.count(caller)
-        return caller
-
     def turn(self, tenant: str, kind: LargeWork | None) -> AbstractAsyncContextManager[Any]:
         """The tenant's semaphore for large work of a `kind`. Small work has no kind, and never waits."""
         return self._semaphores[tenant, kind] if kind else nullcontext()

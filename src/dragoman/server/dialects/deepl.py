@@ -16,7 +16,7 @@ from dragoman.server.dialects import tickets
 from dragoman.server.dialects.parameters import Asking, reader
 from dragoman.server.errors import as_json
 from dragoman.server.http import translating
-from dragoman.server.routes import downloads, language_list
+from dragoman.server.routes import info, jobs
 from dragoman.store.jobs import lookup
 
 router = APIRouter(prefix="/v2", include_in_schema=False)
@@ -59,7 +59,7 @@ async def translate(asking: DeepLRequest) -> Response:
 
 @router.api_route("/languages", methods=["GET", "POST"])
 async def languages(asking: DeepLRequest) -> Response:
-    offered = language_list.offered(asking.state)
+    offered = info.offered_languages(asking.state)
     if asking.choice("type", ("source", "target")) == "source":
         sources = {code_of(each.code): names.name(names.base(each.code)) for each in offered if each.targets}
         return as_json([{"language": code, "name": name} for code, name in sources.items()])
@@ -102,7 +102,7 @@ async def status(asking: DeepLRequest, name: str) -> Response:
 async def result(asking: DeepLRequest, name: str) -> Response:
     if not (job := await _document(asking, name)).finished:
         raise NotReady("the document is not ready")
-    return await downloads.response(asking.state, asking.caller.tenant, job, 0)
+    return await jobs.file_response(asking.state, asking.caller.tenant, job, 0)
 
 
 async def _document(asking: Asking, name: str) -> lookup.StoredJob:

@@ -14,7 +14,7 @@ from dragoman.errors import InputError, NotFound
 from dragoman.server.dialects.deepl import KEY, DeepLRequest, code_of
 from dragoman.server.dialects.parameters import Asking, reader
 from dragoman.server.errors import as_json
-from dragoman.server.routes import language_list
+from dragoman.server.routes import info
 from dragoman.store import lexicons
 from dragoman.text.lexicons.glossary import ANY_SOURCE, Entry
 from dragoman.timestamps import rfc3339
@@ -26,7 +26,7 @@ router = APIRouter(prefix="/v2", include_in_schema=False)
 async def pairs(asking: DeepLRequest) -> Response:
     found = {
         (_code(each.code), _code(target))
-        for each in language_list.offered(asking.state)
+        for each in info.offered_languages(asking.state)
         for target in each.targets
     }
     listed = [

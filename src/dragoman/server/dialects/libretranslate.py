@@ -16,7 +16,7 @@ from dragoman.server.dialects.parameters import Asking, reader
 from dragoman.server.errors import Forbidden, as_json
 from dragoman.server.http import translating
 from dragoman.server.http.dependencies import State, request_slot
-from dragoman.server.routes import downloads, language_list
+from dragoman.server.routes import info, jobs
 from dragoman.server.state import base_url
 from dragoman.store.jobs import control, lookup
 from dragoman.text.detect import detect as detect_language
@@ -67,7 +67,7 @@ async def languages(state: State) -> Response:
             "name": each.name,
             "targets": sorted(map(_code, [each.code, *each.targets])),
         }
-        for each in language_list.offered(state)
+        for each in info.offered_languages(state)
     ]
     return as_json(listed)
 
@@ -90,7 +90,7 @@ async def translate_file(asking: Annotated[Asking, reader("api_key", large="file
         raise
     if cause := await tickets.failure(state, job):
         raise DragomanError(cause)
-    name = quote(f"{job.id}-{ticket}.{downloads.name_of(job, 0)}", safe="")
+    name = quote(f"{job.id}-{ticket}.{jobs.file_name(job, 0)}", safe="")
     return as_json({"translatedFileUrl": f"{base_url(asking.request)}/download_file/{name}"})
 
 
@@ -100,12 +100,12 @@ async def download_file(state: State, name: str) -> Response:
     tenant = await state.database.call(lookup.owner, job)
     found = await tickets.find(state, tenant, job, ticket)
     async with request_slot(state, tenant, guest=True):
-        return await downloads.response(state, tenant, found, 0)
+        return await jobs.file_response(state, tenant, found, 0)
 
 
 @router.get("/frontend/settings")
 async def frontend_settings(state: State) -> Response:
-    keys, offered = await state.gate.mode() == "keys", language_list.offered(state)
+    keys, offered = await state.gate.mode() == "keys", info.offered_languages(state)
     target = next((each for each in offered if each.code != "en"), None)
     return as_json(
         {

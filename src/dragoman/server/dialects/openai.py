@@ -21,7 +21,7 @@ from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.speech import recordings
 from dragoman.server.dialects.parameters import Asking, reader
 from dragoman.server.errors import as_json
-from dragoman.server.http import forms, translating
+from dragoman.server.http import bodies, translating
 from dragoman.store import Usage
 from dragoman.text.detect import detect
 
@@ -113,7 +113,7 @@ async def _transcription(asking: Asking, plan: Plan) -> Response:
         if message.node == (plan.targets[0] if plan.targets else graphs.TRANSCRIPT):
             said.append(message)
 
-    given = Upload(upload.file, forms.name_of(upload), state.decoder, state.turn(plan.tenant, "files"))
+    given = Upload(upload.file, bodies.file_name(upload), state.decoder, state.turn(plan.tenant, "files"))
     heard, results = await recordings.listen(plan, given, {}, None, keep)
     state.meter.count(asking.caller, Usage(requests=1, audio_seconds=given.heard))
     text = (results[0].text or "") if results else heard.transcript

@@ -11,10 +11,9 @@ from starlette.requests import Request
 
 from dragoman.errors import InputError
 from dragoman.server.auth import Identity, bearer
-from dragoman.server.http import bodies, forms, schemas
+from dragoman.server.http import bodies, schemas
 from dragoman.server.http.bodies import Limit
-from dragoman.server.http.cancellation import while_connected
-from dragoman.server.http.dependencies import State, request_slot
+from dragoman.server.http.dependencies import State, request_slot, while_connected
 from dragoman.server.state import ServerState
 
 
@@ -30,7 +29,7 @@ class Asking:
 
     @property
     def upload(self) -> UploadFile:
-        return forms.required(self.file)
+        return bodies.required_file(self.file)
 
     def one(self, name: str) -> str | None:
         """A single value as a string, whatever its type in JSON. None if it is missing or empty."""
@@ -89,23 +88,25 @@ def reader(key_field: str | None = None, large: Literal["file", "fields"] | None
 
         caller = None
         if key() or key_field is None or await state.gate.mode() != "keys":
-            caller = await state.admit(request, key())
+            caller = await state.gate.admit(request, key())
         async with AsyncExitStack() as cleanup:
             async with request_slot(state, caller.tenant if caller else "", guest=caller is None):
                 limit = Limit(limits.request)
-                if bodies.media_type(request) == forms.MULTIPART:
+                if bodies.media_type(request) == bodies.MULTIPART:
                     if large == "file" and caller:
-                        limit = forms.upload_limit(limits)
+                        limit = bodies.upload_limit(limits)
                     elif large == "file":
                         limit = Limit(limits.job, "a form with its key", "job", "put the key in the query")
-                    file, fields = await forms.read(request, bodies.chunks(request, limit), cleanup)
+                    file, fields = await bodies.from_multipart(
+                        request, bodies.chunks(request, limit), cleanup
+                    )
                 else:
                     if large == "fields" and caller:
                         limit = Limit(limits.job, "a body", "job", "split it")
                         await cleanup.enter_async_context(state.turn(caller.tenant, "files"))
                     fields = await bodies.from_body(request, bodies.chunks(request, limit))
             given.update(fields)
-            caller = caller or await state.admit(request, key())
+            caller = caller or await state.gate.admit(request, key())
             async with request_slot(state, caller.tenant), while_connected(request):
                 yield Asking(request, state, caller, given, file)
 

@@ -1,20 +1,26 @@
-"""Reading a request's fields from its query or its body, within limits on size and time."""
+"""Reading a request's fields and its file from the query or the body, within limits on size and time."""
 
 import asyncio
 import codecs
 import json
+import re
 from collections.abc import AsyncGenerator, Container
+from contextlib import AsyncExitStack
 from typing import Any, NamedTuple
 from urllib.parse import parse_qs
 
 from python_multipart.multipart import parse_options_header
+from starlette.datastructures import UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import HTTPConnection, Request
 
-from dragoman.errors import InputError, TooLarge
+from dragoman.errors import InputError, StoreError, TooLarge
 from dragoman.server.errors import HungUp, WrongMediaType
 from dragoman.server.state import state_of
+from dragoman.settings import LimitSettings
 
 NDJSON = "application/x-ndjson"
+MULTIPART = "multipart/form-data"
 _FORM = "application/x-www-form-urlencoded"
 _LARGE_JSON = 2 << 20
 _DECODER = json.JSONDecoder()
@@ -130,6 +136,71 @@ def single(fields: dict[str, Any], name: str) -> str | None:
     if isinstance(value, list):
         raise InputError(f"{name} was given more than once")
     return value
+
+
+async def from_multipart(
+    request: Request, body: AsyncGenerator[bytes], cleanup: AsyncExitStack
+) -> tuple[UploadFile | None, dict[str, Any]]:
+    """The field `file`, on a disk until `cleanup` is left, and the others. One that is repeated is a list."""
+    parser = _Parser(request, body)
+    try:
+        form = await parser.parse()
+        cleanup.push_async_callback(form.close)
+        if not parser.complete:
+            raise InputError("the form breaks off; with curl, that is -F file=@NAME")
+        upload = found if isinstance(found := form.get("file"), UploadFile) else None
+        if upload:
+            upload.file.fileno()  # This moves it from memory to a disk.
+            upload.file.flush()
+    except MultiPartException as error:
+        raise InputError(f"the form is not valid: {error.message}") from None
+    except OSError as error:
+        raise StoreError(f"cannot hold the upload in a temporary file: {error.strerror}") from None
+    listed = {field: form.getlist(field) for field in form.keys() - {"file"}}
+    return upload, {field: values if len(values) > 1 else values[0] for field, values in listed.items()}
+
+
+def upload_limit(limits: LimitSettings) -> Limit:
+    return Limit(limits.upload, "an upload", "upload", "split it, or send only its sound")
+
+
+def required_file(upload: UploadFile | None) -> UploadFile:
+    if upload is None:
+        raise InputError("file is missing; send it in a form, which with curl is -F file=@NAME")
+    return upload
+
+
+def file_name(upload: UploadFile) -> str:
+    """The file's name without its folders and control characters."""
+    base = re.split(r"[/\\]", upload.filename or "")[-1]
+    return "".join(filter(str.isprintable, base))[-200:] or "upload"
+
+
+class _Parser(MultiPartParser):
+    """Starlette's parser, with one limit for all text fields together, since they stay in memory."""
+
+    spool_max_size = 1 << 16  # The file goes to a disk in the end, and many may be under way.
+    complete = False
+
+    def __init__(self, request: Request, body: AsyncGenerator[bytes]) -> None:
+        most = state_of(request).settings.limits.request
+        super().__init__(request.headers, body, max_files=1, max_fields=100, max_part_size=most)
+        self._limit = Limit(most, "a form's fields", remedy="send less beside the file")
+
+    def on_part_data(self, data: bytes, start: int, end: int) -> None:
+        try:
+            super().on_part_data(data, start, end)
+        except MultiPartException:
+            raise self._limit.error() from None
+
+    def on_part_end(self) -> None:
+        super().on_part_end()
+        _, value = self.items[-1]
+        if isinstance(value, str):
+            self.max_part_size -= len(value.encode())
+
+    def on_end(self) -> None:
+        self.complete = True
 
 
 def _urlencoded(data: bytes) -> dict[str, Any]:

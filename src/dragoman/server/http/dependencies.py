@@ -1,24 +1,55 @@
-"""What routes ask FastAPI for: the server's state, and a caller whose key has been checked.
+"""What routes ask for: the server's state, a caller whose key has been checked, a slot, and cancellation.
 
-All are async, since FastAPI would run a plain function on a thread. Bodies are not parameters, since FastAPI
-would read those before the key is checked, and with no bound: routes read them with `bodies`.
+Dependencies are async, since FastAPI would run a plain function on a thread. Bodies are not parameters, since
+FastAPI would read those before the key is checked, and with no bound: routes read them with `bodies`.
 """
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import Annotated, Any
 
 from fastapi import Depends
 from fastapi.security import HTTPBearer
-from starlette.requests import HTTPConnection
+from starlette.requests import HTTPConnection, Request
 
-from dragoman.errors import LimitError
+from dragoman.errors import DragomanError, LimitError
 from dragoman.server.auth import Identity, bearer
-from dragoman.server.errors import ShuttingDown
-from dragoman.server.http.cancellation import cancelled_when
+from dragoman.server.errors import HungUp, ShuttingDown
 from dragoman.server.state import ServerState, state_of
 
 _OVERDUE = "the server shut down before this request was finished (server.drain); try again"
+
+
+@asynccontextmanager
+async def cancelled_when(event: Callable[[], Awaitable[object]], error: DragomanError) -> AsyncIterator[None]:
+    """Like a timeout, but set off by an `event`: the block is cancelled, and `error` is raised."""
+    timeout = asyncio.timeout(None)
+
+    async def watch() -> None:
+        await event()
+        timeout.reschedule(0)
+
+    watcher = asyncio.create_task(watch())
+    try:
+        async with timeout:
+            yield
+    except TimeoutError:
+        if timeout.expired():
+            raise error from None
+        raise
+    finally:
+        watcher.cancel()
+
+
+def while_connected(request: Request) -> AbstractAsyncContextManager[None]:
+    """Cancel the block if the caller hangs up. Read the body first: this discards what is left of it."""
+
+    async def disconnect() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+
+    return cancelled_when(disconnect, HungUp("the caller hung up"))
 
 
 @asynccontextmanager
@@ -47,8 +78,8 @@ class _KeyCheck(HTTPBearer):
         self._rate_limited = rate_limited
 
     async def __call__(self, request: HTTPConnection) -> Any:
-        state, secret = state_of(request), bearer(request.headers)
-        return await (state.admit(request, secret) if self._rate_limited else state.gate.identify(secret))
+        gate, secret = state_of(request).gate, bearer(request.headers)
+        return await (gate.admit(request, secret) if self._rate_limited else gate.identify(secret))
 
 
 async def _state(request: HTTPConnection) -> ServerState:

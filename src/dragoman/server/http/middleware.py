@@ -12,8 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from dragoman.errors import DragomanError
 from dragoman.server import logs
-from dragoman.server.error_shapes import LIBRETRANSLATE
-from dragoman.server.errors import ShuttingDown, path_of, response_for, status_of
+from dragoman.server.errors import LIBRETRANSLATE, ShuttingDown, path_of, response_for, status_of
 from dragoman.server.http.bodies import Limit
 from dragoman.server.state import ServerState
 

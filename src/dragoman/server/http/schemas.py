@@ -90,13 +90,6 @@ class ErrorBody(BaseModel):
     error: Problem
 
 
-class Language(BaseModel):
-    code: str
-    name: str
-    targets: list[str] = Field(description="The languages that text in this one can be put into")
-    voice: bool
-
-
 def list_of(name: str, entry: type, *, paged: bool = False) -> type[BaseModel]:
     """The response model `{name: [entry, ...]}`. One that is `paged` also has a cursor, `next`."""
     fields: dict[str, Any] = {name: (list[entry], ...)}  # type: ignore[valid-type]

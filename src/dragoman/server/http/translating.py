@@ -15,15 +15,13 @@ from dragoman.server.auth import Identity
 from dragoman.server.state import ServerState
 from dragoman.store import Usage
 
-Form = texts.Form
-
 
 async def translated(
     state: ServerState,
     caller: Identity,
     plan: Plan,
     given: Sequence[tuple[str, str | int | None]],
-    form: Form,
+    form: texts.Form,
     glossary: str | Mapping[str, str] | None = None,
     memory: str | None = None,
     *,

@@ -1,18 +1,35 @@
-"""Routes that describe the server: its languages, profiles, services and usage."""
+"""Routes that describe the server: its languages, profiles, services, usage, health and metrics."""
 
 from dataclasses import asdict
 from datetime import date
 from typing import Any, Literal
 
-from fastapi import APIRouter
+from cachetools.func import ttl_cache
+from fastapi import APIRouter, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+from prometheus_client.core import Metric
 from pydantic import BaseModel, Field
 
+from dragoman import languages as names
+from dragoman.models import Need
+from dragoman.models.routes import routes
+from dragoman.server.auth import Identity
 from dragoman.server.http import schemas
-from dragoman.server.http.dependencies import KeyHolder, State
+from dragoman.server.http.dependencies import KeyHolder, State, UnmeteredKeyHolder
 from dragoman.server.logs import ModelProgress
-from dragoman.server.routes import language_list
+from dragoman.server.metrics import family
+from dragoman.server.routes import queues
+from dragoman.server.state import ServerState
+from dragoman.store.jobs import outbox
 
-router = APIRouter(prefix="/v1")
+router = APIRouter()
+
+
+class Language(BaseModel):
+    code: str
+    name: str
+    targets: list[str] = Field(description="The languages that text in this one can be put into")
+    voice: bool
 
 
 class ProfileInfo(BaseModel):
@@ -67,26 +84,30 @@ class ServiceReport(BaseModel):
     lag: float = Field(description="The median of the seconds that they are behind")
 
 
-@router.get("/languages", response_model=schemas.list_of("languages", schemas.Language))
+class Health(BaseModel):
+    status: Literal["ok"] = "ok"
+
+
+@router.get("/v1/languages", response_model=schemas.list_of("languages", Language))
 async def languages(state: State, _: KeyHolder) -> Any:
     """The languages on offer. A model that has not been downloaded yet may turn out not to be had."""
-    return {"languages": language_list.offered(state)}
+    return {"languages": offered_languages(state)}
 
 
-@router.get("/profiles", response_model=schemas.list_of("profiles", ProfileInfo))
+@router.get("/v1/profiles", response_model=schemas.list_of("profiles", ProfileInfo))
 async def profiles(state: State, _: KeyHolder) -> Any:
     """The named profiles. A pair of languages, such as en-de, is a profile too."""
     named = state.profiles.named.items()
     return {"profiles": [{"name": name, "source": its.source, "target": its.targets} for name, its in named]}
 
 
-@router.get("/services", response_model=ServiceReport)
+@router.get("/v1/services", response_model=ServiceReport)
 async def services(state: State, _: KeyHolder) -> Any:
     """The services that a profile may name, the workers, and the models that are loaded here."""
     workers = state.cluster.report()
-    names = [*state.services.names, *(service["name"] for each in workers for service in each["services"])]
+    listed = [*state.services.names, *(service["name"] for each in workers for service in each["services"])]
     return {
-        "services": [{"name": name} for name in dict.fromkeys(names)],
+        "services": [{"name": name} for name in dict.fromkeys(listed)],
         "workers": workers,
         "models": state.engines.pool.report(),
         "loading": state.progress.under_way(),
@@ -95,8 +116,69 @@ async def services(state: State, _: KeyHolder) -> Any:
     }
 
 
-@router.get("/usage", response_model=schemas.list_of("usage", TenantUsage))
+@router.get("/v1/usage", response_model=schemas.list_of("usage", TenantUsage))
 async def usage(state: State, caller: KeyHolder, since: date = date.min) -> Any:
     """What the caller's tenant has used since a day (UTC). An admin sees every tenant."""
     totals = await state.meter.totals(caller, since)
     return {"usage": [{"tenant": name, **asdict(used)} for name, used in totals.items()]}
+
+
+@router.head("/health", include_in_schema=False)
+@router.get("/health")
+async def health() -> Health:
+    """200 while the server takes work, and 503 once it is draining."""
+    return Health()
+
+
+@router.get("/metrics", **schemas.giving("text/plain"))
+async def metrics(state: State, caller: UnmeteredKeyHolder) -> Response:
+    """Prometheus metrics. Only an admin's key shows other tenants' usage and queues."""
+    body = state.metrics.render(await state.meter.totals(caller), await _queue_metrics(state, caller))
+    return Response(body, media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+async def _queue_metrics(state: ServerState, caller: Identity) -> list[Metric]:
+    listed, labels = await queues.listing(state, caller.scope), ("tenant", "queue", "priority")
+    by_labels = {(queue.tenant, queue.name, queue.priority): queue for queue in listed.queues}
+    states = ("waiting", "running", "done", "failed")
+    items = {(*key, name): getattr(queue, name) for key, queue in by_labels.items() for name in states}
+    found = [family("gauge", "queue_items", "Items of the jobs that are kept", items, *labels, "state")]
+    for field, meaning in (
+        ("jobs", "Unfinished jobs"),
+        ("eta_seconds", "Until it is empty, if nothing new arrives"),
+        ("paused", "1 while it is paused"),
+        ("raised_to", "The priority to which a deadline has raised it"),
+    ):
+        values = {key: getattr(queue, field) for key, queue in by_labels.items()}
+        found.append(family("gauge", f"queue_{field}", meaning, values, *labels))
+    undelivered: dict[tuple[str, str], int] = {}
+    for tenant, pending, failed in await state.database.call(outbox.counts, caller.scope):
+        undelivered |= {(tenant, "pending"): pending, (tenant, "failed"): failed}
+    attempts = state.background.notifier.attempts
+    visible = {key: count for key, count in attempts.items() if caller.scope in (None, key[0])}
+    return [
+        *found,
+        family("gauge", "notifications", "Not yet delivered", undelivered, "tenant", "state"),
+        family("counter", "notification_attempts", "By this process", visible, "tenant", "outcome"),
+        family("gauge", "consumers", "Consumers on this database", {(): listed.consumers}),
+    ]
+
+
+# It takes over 10 ms, and every listener of a talk asks.
+@ttl_cache(4, 10)
+def offered_languages(state: ServerState) -> list[Language]:
+    pairs = state.engines.library.pairs()
+    codes = sorted(state.engines.offered or {code for pair in pairs for code in pair})
+
+    def is_served(source: str, target: str) -> bool:
+        return any((each.source, each.target) in pairs for each in Need.translator(source, target).widened())
+
+    def targets(source: str) -> list[str]:
+        return [target for target in codes if target != source and routes(source, target, is_served)]
+
+    return [language(state, code, targets(code)) for code in codes]
+
+
+def language(state: ServerState, code: str, targets: list[str]) -> Language:
+    voice = state.engines.library.covers(Need.voice(code))
+    return Language(code=code, name=names.name(code), targets=targets, voice=voice)

@@ -1,26 +1,28 @@
 """`/v1/jobs`: submitting, following and steering jobs."""
 
+import asyncio
+import os
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
-from typing import Annotated, Any, Literal
+from pathlib import PurePath
+from typing import IO, Annotated, Any, Literal
+from urllib.parse import quote
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 from starlette.responses import StreamingResponse
 
 from dragoman import languages
 from dragoman.errors import InputError, StoreError
-from dragoman.pipelines.jobs.downloads import pages
+from dragoman.pipelines.jobs.downloads import Download, pages
+from dragoman.pipelines.jobs.kinds import KINDS
 from dragoman.pipelines.results import Job
 from dragoman.queues import submission
 from dragoman.queues.eta import Eta
 from dragoman.server.http import schemas
-from dragoman.server.http.bodies import NDJSON
+from dragoman.server.http.bodies import MULTIPART, NDJSON
 from dragoman.server.http.dependencies import KeyHolder, State, request_slot
-from dragoman.server.http.forms import MULTIPART
-from dragoman.server.http.job_schemas import JobChange, JobOptions, JobRequest
-from dragoman.server.routes import downloads
-from dragoman.server.routes.submissions import Submission
-from dragoman.server.state import state_of
+from dragoman.server.routes.submissions import JobChange, JobOptions, JobRequest, Submission
+from dragoman.server.state import ServerState, state_of
 from dragoman.store import Usage
 from dragoman.store.jobs import control, lookup
 from dragoman.timestamps import rfc3339
@@ -150,7 +152,34 @@ async def job_file(
     if others:
         raise InputError(f"give one target: {', '.join(map(str, job.targets))}")
     async with request_slot(state, caller.tenant):
-        return await downloads.response(state, caller.tenant, job, slot, partly=partial)
+        return await file_response(state, caller.tenant, job, slot, partly=partial)
+
+
+async def file_response(
+    state: ServerState, tenant: str, job: lookup.StoredJob, slot: int, *, partly: bool = False
+) -> Response:
+    turn = state.turn(tenant, "files")
+    download = Download(state.database, tenant, state.settings.limits, state.engines.threads.bulk, turn)
+    file = await download.file(job, slot, partly=partly)
+    headers = {
+        "content-disposition": f"attachment; filename*=UTF-8''{quote(file_name(job, slot), safe='')}",
+        # A page among the uploads must never run as one of this server's.
+        "content-security-policy": "sandbox",
+        "content-length": str(os.fstat(file.fileno()).st_size),
+    }
+    return StreamingResponse(_sent(file), headers=headers, media_type=KINDS[job.task["kind"]].media(job.task))
+
+
+def file_name(job: lookup.StoredJob, slot: int) -> str:
+    return ".".join(filter(None, (PurePath(job.task["file"]).stem, job.targets[slot], job.task["output"])))
+
+
+async def _sent(file: IO[bytes]) -> AsyncIterator[bytes]:
+    with file:
+        place = 0
+        while chunk := await asyncio.to_thread(os.pread, file.fileno(), 1 << 18, place):
+            place += len(chunk)
+            yield chunk
 
 
 def _slots(job: lookup.StoredJob, target: str | None) -> list[int]:

@@ -12,7 +12,7 @@ from starlette.responses import StreamingResponse
 
 from dragoman.errors import InputError, StoreError
 from dragoman.pipelines.plans.profiles import LexiconKind
-from dragoman.server.http import bodies, forms, schemas
+from dragoman.server.http import bodies, schemas
 from dragoman.server.http.dependencies import KeyHolder, State, request_slot
 from dragoman.settings import LimitSettings
 from dragoman.store import lexicons
@@ -23,7 +23,7 @@ router = APIRouter()
 _NAME = re.compile(r"\w[\w -]{0,63}(?<! )")
 _BODY = schemas.taking(
     {"type": "object", "additionalProperties": {"type": "string"}},
-    {"application/octet-stream": schemas.BINARY, forms.MULTIPART: schemas.in_form()},
+    {"application/octet-stream": schemas.BINARY, bodies.MULTIPART: schemas.in_form()},
 )
 
 
@@ -88,9 +88,9 @@ async def _content(
             raise InputError(f"the {kind} is empty")
         return pairs
     chunks = bodies.chunks(request, bodies.Limit(limits.document, f"a {kind}", "document", "split it"))
-    if media == forms.MULTIPART:
-        upload, _ = await forms.read(request, chunks, cleanup)
-        return forms.required(upload).file
+    if media == bodies.MULTIPART:
+        upload, _ = await bodies.from_multipart(request, chunks, cleanup)
+        return bodies.required_file(upload).file
     try:
         file = cleanup.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
         async for chunk in chunks:

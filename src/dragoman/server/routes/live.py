@@ -13,6 +13,7 @@ from starlette.websockets import WebSocket, WebSocketState
 
 from dragoman.errors import AuthError, Conflict, InputError, LimitError, StoreError, explained
 from dragoman.flow import first_of
+from dragoman.pipelines import serialize
 from dragoman.pipelines.results import Event
 from dragoman.pipelines.speech.lag import Pace
 from dragoman.pipelines.speech.live import Interpreter
@@ -21,7 +22,6 @@ from dragoman.server.auth import Identity, bearer
 from dragoman.server.errors import GONE, HungUp, ShuttingDown, fatal, status_of
 from dragoman.server.http import bodies
 from dragoman.server.http.dependencies import State
-from dragoman.server.http.send_buffer import SendBuffer
 from dragoman.server.state import ServerState
 from dragoman.store import Usage
 
@@ -52,7 +52,7 @@ class _Stream:
     def __init__(self, socket: WebSocket, state: ServerState) -> None:
         self._socket = socket
         self._state = state
-        self._buffer = SendBuffer(socket, self._state.settings.limits.unread)
+        self._buffer = _SendBuffer(socket, self._state.settings.limits.unread)
         self._frames: asyncio.Queue[bytes | None] = asyncio.Queue(1)
         self._ended = False
         self._rate = 16_000
@@ -90,7 +90,7 @@ class _Stream:
                 raise AuthError(
                     'this server needs a key, in the header or first as {"type": "auth", "key": ...}'
                 )
-        return await self._state.admit(self._socket, secret)
+        return await self._state.gate.admit(self._socket, secret)
 
     async def _interpret(self, caller: Identity, pace: Pace) -> None:
         state = self._state
@@ -203,3 +203,53 @@ class _Stream:
 async def _dismissal(speaker: Speaker) -> None:
     await speaker.dismissed.wait()
     raise Conflict("another connection has taken over this talk, or it was deleted")
+
+
+class _SlowReader(LimitError):
+    code = "slow_reader"
+
+
+class _SendBuffer:
+    """Events that wait to be sent. Adding never blocks, so a slow client holds up no model.
+
+    Above a sixteenth of the `limit`, in bytes, drafts are dropped. Above the limit, `overflow` raises.
+    """
+
+    def __init__(self, socket: WebSocket, limit: int) -> None:
+        self._socket = socket
+        self._limit = limit
+        self._entries: asyncio.Queue[tuple[str, bytes | None] | None] = asyncio.Queue()
+        self.sent = 0
+        self._bytes = 0
+        self._overflowed = asyncio.Event()
+
+    def add(self, event: Event) -> None:
+        if event.final is False and self._bytes > self._limit / 16:
+            return
+        if self._bytes > self._limit:
+            self._overflowed.set()
+        else:
+            self._append(event, event.audio.pcm if event.audio else None)
+
+    def end(self, last: object) -> None:
+        self._append(last, None)
+        self._entries.put_nowait(None)
+
+    async def overflow(self) -> None:
+        await self._overflowed.wait()
+        raise _SlowReader(f"over {self._limit:,} bytes of results were left unread (limits.unread)")
+
+    async def deliver(self) -> None:
+        """Send everything, until `end` has been called."""
+        while entry := await self._entries.get():
+            text, pcm = entry
+            await self._socket.send_text(text)
+            if pcm is not None:
+                await self._socket.send_bytes(pcm)
+            self._bytes -= len(text) + len(pcm or b"")
+            self.sent += 1
+
+    def _append(self, event: object, pcm: bytes | None) -> None:
+        text = serialize.encoded(event).decode()
+        self._entries.put_nowait((text, pcm))
+        self._bytes += len(text) + len(pcm or b"")

@@ -1,11 +1,13 @@
-"""The three forms in which a job arrives: one JSON body, lines of NDJSON, and an uploaded file."""
+"""A job's options, and the three forms in which it arrives: one JSON body, NDJSON, and an uploaded file."""
 
 import re
 from collections.abc import AsyncGenerator
 from contextlib import AsyncExitStack, aclosing
+from datetime import datetime
 from functools import partial
-from typing import Any
+from typing import Annotated, Any, Literal
 
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 from starlette.datastructures import UploadFile
 from starlette.requests import Request
 
@@ -18,8 +20,8 @@ from dragoman.pipelines.plans.profiles import Plan
 from dragoman.queues import submission
 from dragoman.queues.webhooks import allowed_addresses
 from dragoman.server.auth import Identity
-from dragoman.server.http import bodies, forms, ndjson
-from dragoman.server.http.job_schemas import JobOptions, JobRequest
+from dragoman.server.http import bodies, ndjson
+from dragoman.server.http.schemas import PRINTABLE, PlanRequest, RequestModel, ShortString, TextField
 from dragoman.server.state import LargeWork, state_of
 from dragoman.store.jobs.lookup import StoredJob
 from dragoman.store.jobs.shapes import JobInput
@@ -27,6 +29,79 @@ from dragoman.store.jobs.staging import Order
 
 # Texts are checked in steps of this many, between which other bulk work has its turn. A few are not worth it.
 _STEP, _FEW = 2000, 100
+
+
+def _integer(value: object) -> object:
+    """An integer from its digits, since a query or a form has only strings."""
+    return int(value) if isinstance(value, str) and re.fullmatch(r"-?[0-9]{1,9}", value) else value
+
+
+def _nonzero(value: int) -> int:
+    if not value:
+        raise ValueError
+    return value
+
+
+def _timestamp(value: Any) -> float:
+    # In a query, a plus that was not encoded arrives as a space.
+    moment = datetime.fromisoformat(re.sub(r"(?<=:\d\d) (?=\d\d:?\d\d$)", "+", str(value).upper()))
+    if moment.tzinfo is None or not 1970 < moment.year < 9999:
+        raise ValueError
+    return moment.timestamp()
+
+
+_QueueName = Annotated[str, Field(min_length=1, max_length=128, pattern=PRINTABLE)]
+_Priority = Annotated[
+    int,
+    Field(ge=-1, le=1000, json_schema_extra={"not": {"const": 0}}),
+    BeforeValidator(_integer),
+    AfterValidator(_nonzero),
+]
+_Timestamp = Annotated[
+    float, BeforeValidator(_timestamp), WithJsonSchema({"type": "string", "format": "date-time"})
+]
+_Column = Annotated[str, Field(min_length=1, max_length=1024, pattern=PRINTABLE)]
+_Url = Annotated[str, Field(min_length=1, max_length=2048, pattern=PRINTABLE)]
+
+_QUEUE = "a name of 1 to 128 printable characters"
+_PRIORITY = "an integer from 1 to 1000, or -1"
+_DEADLINE = "a time with its zone, such as 2026-01-31T17:00:00Z"
+_URL = "an http or https URL of up to 2,048 characters"
+
+
+class JobOptions(PlanRequest):
+    """All of a submission but its texts or its file."""
+
+    queue: _QueueName = Field("default", description=_QUEUE)
+    priority: _Priority = Field(1, description=_PRIORITY)
+    deadline: _Timestamp | None = Field(None, description=_DEADLINE)
+    on_success: _Url | None = Field(None, description=_URL)
+    on_failure: _Url | None = Field(None, description=_URL)
+    notify: Literal["job", "item"] = Field("job", description='"job" or "item"')
+    reference: Annotated[str, Field(max_length=1024, pattern=PRINTABLE)] | None = Field(
+        None, description="a string of up to 1,024 printable characters"
+    )
+    on_invalid: Literal["refuse", "fail_item"] = Field("refuse", description='"refuse" or "fail_item"')
+    output: str | None = Field(
+        None, description="what an upload becomes: srt, vtt, txt, wav or mp3, or a document's own format"
+    )
+    format: ShortString | None = Field(
+        None, description='"text" or "html", or the format of an uploaded document'
+    )
+    column: _Column | list[_Column] | None = Field(
+        None, description="a column of an uploaded table, or a list of them"
+    )
+    id_column: _Column | None = Field(None, description="the column that names an uploaded table's rows")
+
+
+class JobRequest(JobOptions):
+    text: TextField
+
+
+class JobChange(RequestModel):
+    queue: _QueueName | None = Field(None, description=_QUEUE)
+    priority: _Priority | None = Field(None, description=_PRIORITY)
+    deadline: _Timestamp | None = Field(None, description=f"{_DEADLINE}, or null for none")
 
 
 class Submission:
@@ -53,10 +128,10 @@ class Submission:
             if media in ndjson.MEDIA_TYPES:
                 options, plan = await self._checked(given)
                 cut = _of_texts(options, plan, self._lines(options))
-            elif media == forms.MULTIPART:
-                chunks = self._chunks(forms.upload_limit(self._limits))
-                upload, others = await forms.read(request, chunks, self._cleanup)
-                options, cut = await self._file(forms.required(upload), given | others)
+            elif media == bodies.MULTIPART:
+                chunks = self._chunks(bodies.upload_limit(self._limits))
+                upload, others = await bodies.from_multipart(request, chunks, self._cleanup)
+                options, cut = await self._file(bodies.required_file(upload), given | others)
             else:
                 options, cut = await self._body(given)
             return await self._store(options, cut, key)
@@ -112,7 +187,7 @@ class Submission:
 
     async def _file(self, upload: UploadFile, given: dict[str, Any]) -> tuple[JobOptions, Cut]:
         options, plan = await self._checked(given, file=True)
-        name = forms.name_of(upload)
+        name = bodies.file_name(upload)
         if name.lower().endswith((".ndjson", ".jsonl")) and options.format != "json":
             raise InputError(f"send {name} as the body itself, with the content type {bodies.NDJSON}")
         await self._take_turn("files")  # Even a short recording takes a process.

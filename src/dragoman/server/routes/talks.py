@@ -1,24 +1,32 @@
-"""`/v1/talks`. Whoever has a talk's id may read it, with no key."""
+"""`/v1/talks`, and a listener's WebSocket. Whoever has a talk's id may read it, with no key."""
 
 import asyncio
 import io
-from typing import Annotated, Literal
+from contextlib import aclosing, suppress
+from typing import Annotated, Literal, NoReturn
 
 import segno
 from fastapi import APIRouter, Depends, Request, Response
 from pydantic import BaseModel, Field
+from starlette.websockets import WebSocket
 
 from dragoman.audio.captions import subtitles
 from dragoman.documents.formats import FORMATS
-from dragoman.errors import DragomanError, InputError, LanguageError
-from dragoman.server.http import schemas
-from dragoman.server.http.cancellation import while_connected
-from dragoman.server.http.dependencies import KeyHolder, State, request_slot
-from dragoman.server.routes import language_list
+from dragoman.errors import DragomanError, InputError, LanguageError, LimitError, explained
+from dragoman.flow import first_of
+from dragoman.pipelines import serialize
+from dragoman.pipelines.results import Event
+from dragoman.pipelines.talks import listener
+from dragoman.server.errors import GONE, HungUp, ShuttingDown, fatal, status_of
+from dragoman.server.http import bodies, schemas
+from dragoman.server.http.dependencies import KeyHolder, State, request_slot, while_connected
+from dragoman.server.routes import info
 from dragoman.server.state import ServerState, base_url
 from dragoman.server.talk_rooms import Room
 
 router = APIRouter(prefix="/v1/talks")
+
+_RECHECK_EVERY = 2.0
 
 
 class TalkRequest(schemas.PlanRequest):
@@ -30,7 +38,7 @@ class TalkInfo(BaseModel):
     link: str = Field(description="The page for its listeners")
     state: Literal["waiting", "live", "interrupted", "ended"]
     source: str | None
-    languages: list[schemas.Language] = Field(description="Those that a listener may choose")
+    languages: list[info.Language] = Field(description="Those that a listener may choose")
     segment: int = Field(description="The last that is final, or -1")
     listeners: int
 
@@ -108,18 +116,84 @@ async def talk_subtitles(
     return Response(text.encode(errors="replace"), headers=headers, media_type=FORMATS[format].media)
 
 
+@router.websocket("/{talk}/listen")
+async def listen(socket: WebSocket, state: State, talk: str) -> None:
+    """Send a talk's events. An error is an event too, since a browser cannot see a handshake's status."""
+    code = 1000
+    last: object = Event(type="done")
+    await socket.accept()
+    try:
+        room = await state.rooms.find(talk)
+        if room.listeners >= (most := state.settings.limits.listeners):
+            raise LimitError(f"this talk already has {most:,} listeners (limits.listeners)")
+        room.listeners += 1
+        try:
+            await first_of(_send_events(socket, state, room), _await_disconnect(socket), _watch(state, room))
+        finally:
+            room.listeners -= 1
+    except Exception as raised:
+        socket.scope["error"] = error = explained(raised)
+        code = 4000 + status_of(error)
+        last = fatal(error)
+    with suppress(TimeoutError, *GONE):
+        async with asyncio.timeout(2):
+            await socket.send_text(serialize.encoded(last).decode())
+            await socket.close(code)
+
+
+async def _send_events(socket: WebSocket, state: ServerState, room: Room) -> None:
+    asked = bodies.from_query(socket)
+    target, after, speak = (bodies.single(asked, name) for name in ("target", "after", "speak"))
+    if after and not (after.removeprefix("-").isdecimal() and len(after) < 12):
+        raise InputError("after must be a segment's number, or -1 for all of them")
+    if (aloud := speak not in (None, "", "0", "false")) and not target:
+        raise InputError("only a target can be spoken")
+    channel = await state.rooms.channel(room, target) if target else None
+    events = listener.events(room.talk, channel, int(after) if after else None, aloud=aloud)
+    async with aclosing(events):
+        async for event in events:
+            is_caption = isinstance(event, Event) and event.text
+            frame = room.encoded(event) if is_caption else serialize.encoded(event)
+            try:
+                await socket.send_text(frame.decode())
+                if isinstance(event, Event) and event.audio:
+                    await socket.send_bytes(event.audio.pcm)
+            except GONE:
+                raise HungUp("the listener left") from None
+            await asyncio.sleep(0)  # A long replay would otherwise keep the event loop.
+
+
+async def _await_disconnect(socket: WebSocket) -> NoReturn:
+    while (await socket.receive())["type"] != "websocket.disconnect":
+        pass
+    raise HungUp("the listener left")
+
+
+async def _watch(state: ServerState, room: Room) -> NoReturn:
+    """Raise when the talk or the server ends. In a drain, listeners stay a moment past their speaker."""
+    while not state.overdue.is_set():
+        leaving = state.draining.is_set() and not room.talk.speaker
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_RECHECK_EVERY):
+                await room.closed.wait()
+        await state.rooms.find(room.id)
+        if leaving:
+            break
+    raise ShuttingDown("the server is shutting down, and its talks end with it")
+
+
 def _link(request: Request, room: Room) -> str:
     """The listeners' page. The id is in the fragment, which a browser sends to no other site."""
     return f"{base_url(request)}/#talk={room.id}"
 
 
-def _languages(state: ServerState, room: Room) -> list[schemas.Language]:
+def _languages(state: ServerState, room: Room) -> list[info.Language]:
     """The languages that a listener may choose."""
-    offered, source = {each.code: each for each in language_list.offered(state)}, room.plan.source or "en"
+    offered, source = {each.code: each for each in info.offered_languages(state)}, room.plan.source or "en"
     codes = room.plan.targets or ([source, *offered[source].targets] if source in offered else [])
     return [
         offered[code].model_copy(update={"targets": []})
         if code in offered
-        else language_list.language(state, code, [])
+        else info.language(state, code, [])
         for code in codes
     ]

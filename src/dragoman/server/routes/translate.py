@@ -1,19 +1,20 @@
-"""`/v1/translate` and `/api/translate`: translation that the caller waits for."""
+"""`/v1/translate`, `/api/translate` and `/v1/speech`: work that the caller waits for."""
 
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, get_args
 from urllib.parse import unquote_to_bytes
 
 from fastapi import APIRouter, Depends, Request, Response
+from pydantic import Field
 from starlette.convertors import PathConvertor, register_url_convertor
 
+from dragoman.audio.encode import MEDIA
 from dragoman.errors import InputError
 from dragoman.pipelines import serialize
 from dragoman.pipelines.results import Result
 from dragoman.server.auth import Identity
 from dragoman.server.http import schemas, translating
-from dragoman.server.http.cancellation import while_connected
-from dragoman.server.http.dependencies import KeyHolder, State, request_slot
+from dragoman.server.http.dependencies import KeyHolder, State, request_slot, while_connected
 from dragoman.server.http.schemas import TranslateRequest
 from dragoman.server.state import ServerState
 
@@ -30,11 +31,12 @@ _FEW_RESULTS, _FEW_CHARACTERS = 500, 32_000
 _QUERY = {"parameters": schemas.in_query(TranslateRequest)}
 _BODY = schemas.taking(TranslateRequest, {"text/plain": {"type": "string"}})
 
+
 router = APIRouter(responses={200: {"model": schemas.list_of("translations", Result)}})
 
 
 async def _key_in_path(request: Request, state: State, key: str) -> Identity:
-    return await state.admit(request, key)
+    return await state.gate.admit(request, key)
 
 
 _PathKeyHolder = Annotated[Identity, Depends(_key_in_path)]
@@ -86,3 +88,28 @@ async def _respond(request: Request, state: ServerState, caller: Identity, **in_
         large = len(results) > _FEW_RESULTS or sum(len(each.text or "") for each in results) > _FEW_CHARACTERS
         body = await state.engines.threads.bulk(encode) if large else encode()
     return Response(body, media_type="application/json")
+
+
+_Format = Literal["wav", "mp3", "ogg", "flac"]
+
+
+class SpeechRequest(schemas.RequestModel):
+    text: str = Field(description="a string")
+    language: str = Field(description="the text's language")
+    profile: str | None = Field(None, description="the profile whose voice it is")
+    format: _Format = Field("wav", description="wav, mp3, ogg or flac")
+
+
+_SOUND = schemas.giving(*(MEDIA[form] for form in get_args(_Format)))
+
+
+@router.post("/v1/speech", openapi_extra=schemas.taking(SpeechRequest), **_SOUND)
+async def speak(request: Request, state: State, caller: KeyHolder) -> Response:
+    """The text, spoken."""
+    async with request_slot(state, caller.tenant):
+        asked = await SpeechRequest.read(request)
+        plan = state.open_plan(caller, None, asked.profile)
+        language = plan.engines.language(asked.language)
+        async with while_connected(request):
+            sound = await translating.spoken(state, caller, plan, asked.text, language, asked.format)
+    return Response(sound, media_type=MEDIA[asked.format])

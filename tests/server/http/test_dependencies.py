@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from dragoman.errors import Conflict
-from dragoman.server.http.cancellation import cancelled_when
+from dragoman.server.http.dependencies import cancelled_when
 
 
 def until(event):
