@@ -9,6 +9,7 @@ from dragoman.cli.display.terminal import Terminal
 from dragoman.cli.options import Json
 from dragoman.cli.remote import server_command
 from dragoman.client import Client
+from dragoman.errors import Problem
 
 LexiconArgument = Annotated[
     str, typer.Argument(metavar="NAME", help="What requests, jobs and profiles call it.")
@@ -25,6 +26,7 @@ def _commands(kind: str, plural: str) -> typer.Typer:
     async def add(client: Client, terminal: Terminal, name: LexiconArgument, file: FileArgument) -> None:
         """Store a file under a name, in place of any that has it."""
         stored = await getattr(client, f"put_{kind}")(name, open_input(file))
+        terminal.warn(Problem(each["code"], each["message"]) for each in stored.get("warnings", ()))
         entries = "1 entry" if stored["entries"] == 1 else f"{stored['entries']:,} entries"
         terminal.notice(f"Stored {name}: {entries} in {', '.join(stored['languages'])}")
 

@@ -10,7 +10,7 @@ from fastapi import APIRouter, Depends, Request, Response
 from pydantic import BaseModel, Field
 from starlette.responses import StreamingResponse
 
-from dragoman.errors import InputError, StoreError
+from dragoman.errors import InputError, Problem, StoreError
 from dragoman.pipelines.plans.profiles import LexiconKind
 from dragoman.server.http import bodies, schemas
 from dragoman.server.http.dependencies import KeyHolder, State, request_slot
@@ -35,6 +35,10 @@ class LexiconInfo(BaseModel):
     created: str
 
 
+class LexiconReceipt(LexiconInfo):
+    warnings: list[Problem] = Field(description="About the file, such as an encoding that was guessed")
+
+
 def _add_routes(kind: LexiconKind, plural: str) -> None:
     path = f"/v1/{plural}"
 
@@ -47,14 +51,16 @@ def _add_routes(kind: LexiconKind, plural: str) -> None:
         return {plural: list(map(_view, await state.database.call(lexicons.every, caller.tenant, kind)))}
 
     @router.put(f"{path}/{{name}}", name=f"put_{kind}", openapi_extra=_BODY)
-    async def put(request: Request, state: State, caller: KeyHolder, name: str) -> LexiconInfo:
+    async def put(request: Request, state: State, caller: KeyHolder, name: str) -> LexiconReceipt:
         """Store or replace one, from CSV, TSV, TBX, TMX, or a JSON object of texts and translations."""
         if not _NAME.fullmatch(name):
             raise InputError("a name is up to 64 letters, digits, spaces, hyphens and underscores")
         tenant = caller.tenant
         async with request_slot(state, tenant), state.turn(tenant, "files"), AsyncExitStack() as cleanup:
             content = await _content(request, state.settings.limits, kind, cleanup)
-            return _view(await state.stored_lexicons.put(tenant, kind, name, content))
+            warnings: list[Problem] = []
+            stored = await state.stored_lexicons.put(tenant, kind, name, content, warnings=warnings)
+        return LexiconReceipt(**_view(stored).model_dump(), warnings=warnings)
 
     @router.get(f"{path}/{{name}}", name=f"show_{kind}")
     async def show(stored: Annotated[lexicons.StoredLexicon, Depends(find)]) -> LexiconInfo:
