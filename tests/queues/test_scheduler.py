@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from dragoman.queues.eta import DueJob, Forecast, priorities
 from dragoman.queues.scheduler import Scheduler
-from dragoman.queues.simulation import DueJob, Forecast, priorities
 from dragoman.store.jobs.queues import INFINITE, StoredQueue
 
 

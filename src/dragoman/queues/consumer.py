@@ -12,12 +12,11 @@ from dragoman.queues import outcomes
 from dragoman.queues.held_claims import HeldClaim, HeldClaims
 from dragoman.queues.outcomes import Done, Down, Failed, Outcome, RunClaim, RunningClaim
 from dragoman.queues.polling import Wakeup, log, surviving
-from dragoman.queues.rates import GUESS
-from dragoman.queues.scheduler import ROUND, Scheduler
+from dragoman.queues.scheduler import GUESS, ROUND, Scheduler
 from dragoman.settings import QueueSettings
 from dragoman.store import Database
 from dragoman.store.jobs import backlog, claims, settling
-from dragoman.store.jobs.dequeue import SUSPECT
+from dragoman.store.jobs.claims import SUSPECT
 from dragoman.store.jobs.shapes import Claim
 
 _IN_ORDER = "/queues"  # No tenant has this name.
@@ -49,7 +48,7 @@ class Consumer:
         self._looked = 0.0
 
     async def work(self, draining: asyncio.Event, overdue: asyncio.Event) -> None:
-        """Claim until `draining`, and finish what is in self._held. Once that is `overdue`, give it back."""
+        """Claim until `draining`, and finish what is held. Once that is `overdue`, give it back."""
         async with task_group() as background:
             heartbeat = background.create_task(self._heartbeat())
             async with task_group() as tasks:

@@ -9,10 +9,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from dragoman.queues.rates import Gauge
 from dragoman.queues.scheduler import ROUND
 from dragoman.store.jobs.shapes import Claim
 
+# In seconds: the least that is worth measuring, and after how much more a measurement counts for half.
+_ENOUGH, _HALF_LIFE = 0.05, 8.0
 # Rounds of unfinished work to keep in hand: what a model's workers are running, and a full batch more. An
 # engine that does not report its progress gets one round to run and one to follow.
 _DEPTH, _UNREPORTED = 2.5, 1.3
@@ -20,6 +21,31 @@ _DEPTH, _UNREPORTED = 2.5, 1.3
 # hangs or is still downloading holds up only itself.
 _STALLED = 3 * ROUND
 _FOR_AN_ENGINE = 16
+
+
+@dataclass(slots=True)
+class Gauge:
+    """A moving average of an engine's rate. `size` and `seconds` add up until the next reading.
+
+    It goes by the engine and not by the claim, since a claim may spend its time waiting for another.
+    """
+
+    size: float = 0.0
+    seconds: float = 0.0
+    _sizes: float = 0.0
+    _times: float = 0.0
+
+    def read(self) -> float | None:
+        """Seconds for a unit of size, if there is news of that."""
+        if self.seconds < _ENOUGH or not self.size:
+            return None
+        kept: float = 0.5 ** (self.seconds / _HALF_LIFE)
+        self._sizes, self._times = kept * self._sizes + self.size, kept * self._times + self.seconds
+        self.discard()
+        return self._times / self._sizes
+
+    def discard(self) -> None:
+        self.size = self.seconds = 0.0
 
 
 @dataclass(eq=False, slots=True)

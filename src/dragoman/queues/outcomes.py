@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 from dragoman.errors import Problem
 from dragoman.settings import QueueSettings
 from dragoman.store import Usage
-from dragoman.store.jobs.dequeue import SUSPECT
+from dragoman.store.jobs.claims import SUSPECT
 from dragoman.store.jobs.settling import Settlement, StoredResult
 from dragoman.store.jobs.shapes import Claim, LeasedSpan, Span, joined
 

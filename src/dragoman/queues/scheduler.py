@@ -18,6 +18,8 @@ K = TypeVar("K", bound=Hashable)
 ROUND, _TURNS = 2.0, 16
 # Queues that prove empty or tiny must not make a round endless.
 _MOST_TURNS = 4 * _TURNS
+# Seconds for a unit of size, where an engine has not been measured.
+GUESS = 5e-4
 
 
 class Deficits(Generic[K]):

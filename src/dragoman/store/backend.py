@@ -1,10 +1,10 @@
-"""All that differs between one kind of database and another."""
+"""What each kind of database must provide, and two statements that SQLAlchemy has no common form for."""
 
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
-from sqlalchemy import Connection, Engine, Table
+from sqlalchemy import CTE, Column, ColumnElement, Connection, Engine, Table, select
 from sqlalchemy.dialects import postgresql, sqlite
 
 
@@ -37,3 +37,12 @@ class Backend(Protocol):
 
 def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+def distinct(column: Column[Any], *conditions: ColumnElement[bool], after: Any = None) -> CTE:
+    """Each `value` of a column that leads an index, by a loose index scan. The last is null."""
+    least = select(column).where(*conditions).order_by(column).limit(1)
+    first = least if after is None else least.where(column > after)
+    found = select(first.scalar_subquery().label("value")).cte("found", recursive=True)
+    following = least.where(column > found.c.value).correlate(found).scalar_subquery()
+    return found.union_all(select(following).where(found.c.value.is_not(None)))

@@ -3,15 +3,15 @@
 import asyncio
 import copy
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import sqlalchemy
-from sqlalchemy import Connection, exc
+from sqlalchemy import Connection, Executable, Row, exc
 
 from dragoman.errors import SettingsError, StoreError
 from dragoman.settings import home_folder
@@ -53,6 +53,20 @@ class Database:
         """One transaction, which is durable once it is left."""
         with self._explained(), self.backend.transaction() as connection:
             yield connection
+
+    def rows(self, query: Executable, **parameters: object) -> Sequence[Row[*tuple[Any, ...]]]:
+        with self.reading() as connection:
+            return connection.execute(query, parameters).all()
+
+    def scalar(self, query: Executable) -> Any:
+        """The first column of a query's first row, or None."""
+        with self.reading() as connection:
+            return connection.scalar(query)
+
+    def change(self, statement: Executable) -> int:
+        """Run one statement as a transaction, and give the number of rows that it changed."""
+        with self.writing() as connection:
+            return connection.execute(statement).rowcount
 
     async def call(
         self, work: Callable[Concatenate["Database", P], T], *args: P.args, **kwargs: P.kwargs

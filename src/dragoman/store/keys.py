@@ -76,13 +76,11 @@ class Keys:
         return Key(**row._mapping) if row else None
 
     def all(self) -> list[Key]:
-        with self._database.reading() as connection:
-            return [Key(**row._mapping) for row in connection.execute(_KEYS.order_by(schema.keys.c.created))]
+        return [Key(**row._mapping) for row in self._database.rows(_KEYS.order_by(schema.keys.c.created))]
 
     def ever_made(self) -> bool:
         """Whether there is any key. A revoked one counts, so revoking the last does not open the server."""
-        with self._database.reading() as connection:
-            return connection.execute(_KEYS.limit(1)).first() is not None
+        return bool(self._database.rows(_KEYS.limit(1)))
 
     def revoke(self, id_or_secret: str) -> Key:
         keys = schema.keys.c

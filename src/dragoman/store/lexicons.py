@@ -92,39 +92,32 @@ def _check_spare(connection: Connection, tenant: str, now: float, most: int) -> 
 
 
 def find(database: Database, tenant: str, kind: str, name: str) -> StoredLexicon:
-    with database.reading() as connection:
-        if row := connection.execute(_STORED.where(_named(tenant, kind, name))).first():
-            return StoredLexicon(*row)
+    if rows := database.rows(_STORED.where(_named(tenant, kind, name))):
+        return StoredLexicon(*rows[0])
     raise _missing(kind, name)
 
 
 def every(database: Database, tenant: str, kind: str) -> list[StoredLexicon]:
     owned = lexicons.c.tenant == tenant, lexicons.c.kind == kind, lexicons.c.name.is_not(None)
-    with database.reading() as connection:
-        return [
-            StoredLexicon(*row) for row in connection.execute(_STORED.where(*owned).order_by(lexicons.c.name))
-        ]
+    return [StoredLexicon(*row) for row in database.rows(_STORED.where(*owned).order_by(lexicons.c.name))]
 
 
 def content(database: Database, pin: str) -> bytes | None:
-    with database.reading() as connection:
-        data: bytes | None = connection.scalar(select(lexicons.c.data).where(lexicons.c.id == pin))
+    data: bytes | None = database.scalar(select(lexicons.c.data).where(lexicons.c.id == pin))
     return data
 
 
 def remove(database: Database, tenant: str, kind: str, name: str) -> None:
-    with database.writing() as connection:
-        retiring = update(lexicons).where(_named(tenant, kind, name))
-        if not connection.execute(retiring.values(name=None, review=database.now() + _GRACE)).rowcount:
-            raise _missing(kind, name)
+    retiring = update(lexicons).where(_named(tenant, kind, name))
+    if not database.change(retiring.values(name=None, review=database.now() + _GRACE)):
+        raise _missing(kind, name)
 
 
 def purge(database: Database) -> None:
     now = database.now()
     due = lexicons.c.review < now
-    with database.reading() as connection:
-        if not connection.scalar(select(exists().where(due))):
-            return
+    if not database.scalar(select(exists().where(due))):
+        return
     needed = exists().where(
         jobs.c.tenant == lexicons.c.tenant, cast(jobs.c.task, String).contains(lexicons.c.id)
     )

@@ -44,12 +44,11 @@ class UsageBook:
     def totals(self, since: date = date.min) -> dict[str, Usage]:
         tenant = schema.usage.c.tenant
         query = select(tenant, *map(func.sum, _COUNTS)).where(schema.usage.c.day >= since)
-        with self._database.reading() as connection:
-            rows = connection.execute(query.group_by(tenant).order_by(tenant))
-            return {
-                name: Usage(int(requests), int(characters), round(seconds, 1))
-                for name, requests, characters, seconds in rows
-            }
+        rows = self._database.rows(query.group_by(tenant).order_by(tenant))
+        return {
+            name: Usage(int(requests), int(characters), round(seconds, 1))
+            for name, requests, characters, seconds in rows
+        }
 
 
 def count(connection: Connection, used: Mapping[str, Usage]) -> None:

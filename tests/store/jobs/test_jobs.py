@@ -12,15 +12,15 @@ from sqlalchemy import func, select
 from dragoman import DragomanError, Problem
 from dragoman.errors import Conflict, NotFound
 from dragoman.pipelines.jobs.items import Runner
-from dragoman.queues import outcomes, upkeep
+from dragoman.queues import background, outcomes
+from dragoman.queues.background import heed_deadlines
 from dragoman.queues.eta import Eta
 from dragoman.queues.outcomes import Done, Down, Failed
 from dragoman.queues.scheduler import Scheduler
-from dragoman.queues.upkeep import heed_deadlines
 from dragoman.settings import QueueSettings
 from dragoman.store import UsageBook, schema
-from dragoman.store.jobs import backlog as census
 from dragoman.store.jobs import claims, control, lookup, outbox, queues, retention, settling, staging
+from dragoman.store.jobs.backlog import Report, announce, snapshot
 from dragoman.store.jobs.shapes import JobInput
 
 SETTINGS = QueueSettings()
@@ -103,7 +103,7 @@ class Store:
 
     def lapse(self):
         self.time += 16
-        upkeep.reap(self.database, SETTINGS, Runner.failure_line)
+        background.reap(self.database, SETTINGS, Runner.failure_line)
 
 
 def inputs(texts):
@@ -291,14 +291,14 @@ def test_retention_frees_everything_but_waits_for_a_notification(store, url):
 
 def test_etas_add_up_over_consumers_and_a_deadline_raises_and_lets_go(store):
     def eta(name):
-        seconds, problem = Eta(census.census(store.database)).of_job(store.job(name))
+        seconds, problem = Eta(snapshot(store.database)).of_job(store.job(name))
         return problem.code if problem else seconds
 
     first, second = store.submit(1000), store.submit(1000)
     store.submit(9000, tenant="bob", priority=3)
     assert eta(first) == "no_consumers"
     for name in "ab":
-        census.announce(store.database, name, census.Report({"e": 0.01}, {"f": "it is away"}), 15)
+        announce(store.database, name, Report({"e": 0.01}, {"f": "it is away"}), 15)
     assert (eta(first), eta(second), eta(store.submit(1, engine="f"))) == (200, 400, "engine_down")
     control.change(store.database, "ann", first, {"deadline": store.time + 126}, 10, 9)
     heed_deadlines(store.database)

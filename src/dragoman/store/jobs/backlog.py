@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import delete, func, select
 
-from dragoman.store.backend import upsert
+from dragoman.store.backend import distinct, upsert
 from dragoman.store.database import Database
-from dragoman.store.jobs.queries import distinct
 from dragoman.store.jobs.queues import StoredQueue
 from dragoman.store.schema import consumers, jobs, leases, queues, spans
 
@@ -29,7 +28,7 @@ class Backlog:
     reports: Sequence[Report]
 
 
-def census(database: Database) -> Backlog:
+def snapshot(database: Database) -> Backlog:
     running = (
         select(jobs.c.queue, leases.c.job, leases.c.engine, leases.c.size)
         .join(jobs, jobs.c.number == leases.c.job)
@@ -51,8 +50,7 @@ def census(database: Database) -> Backlog:
 def deadlines(database: Database) -> Sequence[Any]:
     """Each unfinished job that has one: its `number`, `deadline` and `highest` priority."""
     query = select(jobs.c.number, jobs.c.deadline, jobs.c.highest)
-    with database.reading() as connection:
-        return connection.execute(query.where(jobs.c.deadline.is_not(None), jobs.c.finished.is_(None))).all()
+    return database.rows(query.where(jobs.c.deadline.is_not(None), jobs.c.finished.is_(None)))
 
 
 def announce(database: Database, consumer: str, report: Report, lease: float) -> None:
@@ -63,5 +61,4 @@ def announce(database: Database, consumer: str, report: Report, lease: float) ->
 
 
 def resign(database: Database, consumer: str) -> None:
-    with database.writing() as connection:
-        connection.execute(delete(consumers).where(consumers.c.id == consumer))
+    database.change(delete(consumers).where(consumers.c.id == consumer))

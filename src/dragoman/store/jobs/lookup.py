@@ -76,8 +76,7 @@ def find(database: Database, tenant: str, name: str) -> StoredJob:
 
 
 def owner(database: Database, name: str) -> str:
-    with database.reading() as connection:
-        tenant: str | None = connection.scalar(select(jobs.c.tenant).where(jobs.c.id == ascii(name)[1:-1]))
+    tenant: str | None = database.scalar(select(jobs.c.tenant).where(jobs.c.id == ascii(name)[1:-1]))
     if tenant is None:
         raise missing()
     return tenant
@@ -109,16 +108,12 @@ def page(
         None if failed is None else (jobs.c.failed > 0) == failed,
     ]
     query = _JOBS.where(jobs.c.tenant == tenant, *(each for each in conditions if each is not None))
-    with database.reading() as connection:
-        return [
-            StoredJob(*row) for row in connection.execute(query.order_by(jobs.c.number.desc()).limit(most))
-        ]
+    return [StoredJob(*row) for row in database.rows(query.order_by(jobs.c.number.desc()).limit(most))]
 
 
 def original(database: Database, job: int, part: int) -> bytes | None:
-    with database.reading() as connection:
-        query = select(originals.c.content).where(originals.c.job == job, originals.c.part == part)
-        content: bytes | None = connection.scalar(query)
+    query = select(originals.c.content).where(originals.c.job == job, originals.c.part == part)
+    content: bytes | None = database.scalar(query)
     return content
 
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Row, bindparam, case, delete, func, select, update
 
+from dragoman.store.backend import distinct
 from dragoman.store.database import Database
-from dragoman.store.jobs.queries import distinct
 from dragoman.store.jobs.shapes import RETRY
 from dragoman.store.schema import jobs, notifications
 from dragoman.timestamps import rfc3339
@@ -77,10 +77,7 @@ def endpoints(database: Database, after: str = "") -> tuple[list[Endpoint], str]
 
     An endpoint's backlog adds nothing to its cost.
     """
-    with database.reading() as connection:
-        rows = [
-            row for row in connection.execute(_LOOK, {"now": database.now(), "after": after}) if row.value
-        ]
+    rows = [row for row in database.rows(_LOOK, now=database.now(), after=after) if row.value]
     return [Endpoint(*row) for row in rows if row.url], rows[-1].value if len(rows) == _AT_A_LOOK else ""
 
 
@@ -125,9 +122,8 @@ def unsubscribe(database: Database, endpoint: Endpoint) -> None:
     telling = (columns[0] == endpoint.url) | (columns[1] == endpoint.url)
     found = select(jobs.c.number).where(jobs.c.tenant == endpoint.tenant, jobs.c.finished.is_(None), telling)
     cleared = {column.name: func.nullif(column, endpoint.url) for column in columns}
-    with database.writing() as connection:
-        locked = found.order_by(jobs.c.number).with_for_update(key_share=True)
-        connection.execute(update(jobs).where(jobs.c.number.in_(locked.correlate(None))).values(cleared))
+    locked = found.order_by(jobs.c.number).with_for_update(key_share=True)
+    database.change(update(jobs).where(jobs.c.number.in_(locked.correlate(None))).values(cleared))
 
 
 def retry(database: Database, tenant: str, job: int | None = None) -> int:
@@ -149,16 +145,14 @@ def page(
     query = query.where(*_own(tenant, job), notifications.c.id > (after or ""), jobs.c.queue.is_not(None))
     if failed is not None:
         query = query.where(~_PENDING if failed else _PENDING)
-    with database.reading() as connection:
-        return connection.execute(query.order_by(notifications.c.id).limit(most)).all()
+    return database.rows(query.order_by(notifications.c.id).limit(most))
 
 
 def counts(database: Database, tenant: str | None) -> list[tuple[str, int, int]]:
     """Each tenant, with how many are pending and how many have been given up."""
     query = select(notifications.c.tenant, func.count(notifications.c.due), func.count(case((~_PENDING, 1))))
-    with database.reading() as connection:
-        own = query if tenant is None else query.where(*_own(tenant, None))
-        return [(row[0], row[1], row[2]) for row in connection.execute(own.group_by(notifications.c.tenant))]
+    own = query if tenant is None else query.where(*_own(tenant, None))
+    return [tuple(row) for row in database.rows(own.group_by(notifications.c.tenant))]
 
 
 def _made(
@@ -191,15 +185,10 @@ def _some(
     database: Database, conditions: list[ColumnElement[bool]], order: ColumnElement[Any]
 ) -> Sequence[str]:
     """The ids of as many notifications as suit a short transaction."""
-    with database.reading() as connection:
-        return connection.scalars(
-            select(notifications.c.id).where(*conditions).order_by(order).limit(_AT_ONCE)
-        ).all()
+    query = select(notifications.c.id).where(*conditions).order_by(order).limit(_AT_ONCE)
+    return [row.id for row in database.rows(query)]
 
 
 def _change(database: Database, ids: Sequence[str], **values: object) -> int:
     free = select(notifications.c.id).where(_among(ids)).with_for_update(skip_locked=True).correlate(None)
-    with database.writing() as connection:
-        return connection.execute(
-            update(notifications).where(notifications.c.id.in_(free)).values(values)
-        ).rowcount
+    return database.change(update(notifications).where(notifications.c.id.in_(free)).values(values))

@@ -79,8 +79,7 @@ _LINES = _lines()
 def backlogged(database: Database, avoiding: Collection[str]) -> list[EngineLine]:
     """The lines that have work due. The cost grows with their number, and not with what they hold."""
     width = len(StoredQueue._fields)
-    with database.reading() as connection:
-        rows = connection.execute(_LINES, {"now": database.now()}).all()
+    rows = database.rows(_LINES, now=database.now())
     return [
         EngineLine(StoredQueue(*row[:width]), row[width], row[width + 1 :])
         for row in rows
@@ -129,16 +128,14 @@ def pause(database: Database, tenant: str, name: str, paused: bool, most: int) -
     database.ring(WORK)
 
 
-def raised(database: Database) -> dict[int, int]:
-    with database.reading() as connection:
-        query = select(queues.c.number, queues.c.raised).where(queues.c.raised.is_not(None))
-        return {row.number: row.raised for row in connection.execute(query)}
-
-
-def raise_to(database: Database, priorities: Mapping[int, int | None]) -> None:
-    for number, priority in priorities.items():
-        with database.writing() as connection:
-            connection.execute(update(queues).where(queues.c.number == number).values(raised=priority))
+def raise_to(database: Database, priorities: Mapping[int, int]) -> None:
+    """Raise these queues, by number, and let all others fall back to their own priority."""
+    raised = select(queues.c.number, queues.c.raised).where(queues.c.raised.is_not(None))
+    before = {row.number: row.raised for row in database.rows(raised)}
+    for number in {*before, *priorities}:
+        priority = priorities.get(number)
+        if priority != before.get(number):
+            database.change(update(queues).where(queues.c.number == number).values(raised=priority))
 
 
 def tallies(database: Database, tenant: str | None) -> list[Tally]:

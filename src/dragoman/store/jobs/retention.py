@@ -24,9 +24,8 @@ def expire(database: Database, retention: float, timeout: float) -> bool:
         (jobs.c.expires > 0) & (jobs.c.expires < now),
     ):
         found = select(jobs.c.number).where(due).limit(_JOBS)
-        with database.reading() as connection:
-            if not connection.execute(found).first():
-                continue
+        if database.scalar(found) is None:
+            continue
         with database.writing() as connection:
             numbers = connection.scalars(found.with_for_update(skip_locked=True)).all()
             marked += connection.execute(update(jobs).where(jobs.c.number.in_(numbers)).values(GONE)).rowcount
@@ -37,9 +36,8 @@ def purge(database: Database, number: int | None = None) -> bool:
     """Delete some rows of this marked job, or of any. Says whether there may be more."""
     marked = select(jobs.c.number, jobs.c.task).where(jobs.c.expires == 0).limit(_JOBS)
     marked = marked.where(jobs.c.number == number) if number else marked
-    with database.reading() as connection:
-        if not connection.execute(marked).first():
-            return False
+    if database.scalar(marked) is None:
+        return False
     with database.writing() as connection:
         found = connection.execute(marked.with_for_update(skip_locked=True)).all()
         numbers = [job.number for job in found]
@@ -58,11 +56,8 @@ def tidy(database: Database) -> None:
     unused = ~queues.c.paused, ~exists().where(jobs.c.queue == queues.c.number)
     idle = select(queues.c.number).where(*unused).limit(_JOBS)
     gone = consumers.c.expires < database.now()
-    with database.reading() as connection:
-        if not (
-            connection.execute(idle).first() or connection.execute(select(exists().where(gone))).scalar()
-        ):
-            return
+    if database.scalar(idle) is None and not database.scalar(select(exists().where(gone))):
+        return
     with database.writing() as connection:
         # Asked again once they are locked, since a job may have joined one meanwhile.
         numbers = connection.scalars(idle.with_for_update(skip_locked=True)).all()

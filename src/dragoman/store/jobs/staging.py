@@ -119,9 +119,8 @@ def publish(
 
 def abandon(database: Database, draft: Draft) -> bool:
     """Mark a draft for purging. One that was published stays, even if word of that never came back."""
-    with database.writing() as connection:
-        unpublished = update(jobs).where(jobs.c.id == draft.id, jobs.c.queue.is_(None))
-        return bool(connection.execute(unpublished.values(state="deleted", expires=0)).rowcount)
+    unpublished = update(jobs).where(jobs.c.id == draft.id, jobs.c.queue.is_(None))
+    return bool(database.change(unpublished.values(state="deleted", expires=0)))
 
 
 def _add(database: Database, connection: Connection, draft: Draft, inputs: Sequence[JobInput]) -> int:
