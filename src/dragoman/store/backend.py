@@ -24,7 +24,7 @@ class Backend(Protocol):
     def load(self, connection: Connection, table: Table, rows: Iterable[tuple[Any, ...]]) -> None:
         """Insert whole rows, as fast as can be."""
 
-    def ring(self, bell: str) -> None:
+    def notify(self, topic: str) -> None:
         """Tell listeners that there is something to look for. They may miss it, so they also poll."""
 
     def listen(self, hear: Callable[[str], None]) -> None: ...

@@ -80,9 +80,9 @@ class Database:
         view._threads = ThreadPoolExecutor(threads, "dragoman-store")
         return view
 
-    def ring(self, bell: str) -> None:
+    def notify(self, topic: str) -> None:
         with suppress(StoreError), self._explained():
-            self.backend.ring(bell)
+            self.backend.notify(topic)
 
     def shrink(self) -> bool:
         with self._explained():

@@ -38,7 +38,7 @@ SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off
 
 
 class Postgres:
-    """The `Backend` for a PostgreSQL server. Bells ring by `NOTIFY`."""
+    """The `Backend` for a PostgreSQL server. Topics go out by `NOTIFY`."""
 
     def __init__(self, url: URL) -> None:
         self.name = url.set(query={}).render_as_string(hide_password=True)
@@ -79,9 +79,9 @@ class Postgres:
             for row in rows:
                 copy.write_row(row)
 
-    def ring(self, bell: str) -> None:
+    def notify(self, topic: str) -> None:
         with self.engine.connect() as connection:
-            connection.execute(select(func.pg_notify(_CHANNEL, bell)))
+            connection.execute(select(func.pg_notify(_CHANNEL, topic)))
 
     def listen(self, hear: Callable[[str], None]) -> None:
         threading.Thread(target=self._listen, args=(hear,), name="dragoman-listen", daemon=True).start()

@@ -30,7 +30,7 @@ class _Group:
 
 
 class Sqlite:
-    """The `Backend` for a file. Only this process hears its bells, so other processes rely on polling."""
+    """The `Backend` for a file. Only this process hears its notices, so other processes rely on polling."""
 
     def __init__(self, path: Path) -> None:
         self.name = str(path)
@@ -103,9 +103,9 @@ class Sqlite:
                 connection.exec_driver_sql(statement, tuple(values[done : done + count * width]))
                 done += count * width
 
-    def ring(self, bell: str) -> None:
+    def notify(self, topic: str) -> None:
         for hear in self._listeners:
-            hear(bell)
+            hear(topic)
 
     def listen(self, hear: Callable[[str], None]) -> None:
         self._listeners.append(hear)

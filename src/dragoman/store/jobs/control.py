@@ -39,7 +39,7 @@ def change(
             }
             connection.execute(own.values(place))
             connection.execute(update(spans).where(spans.c.job == job.number).values(place))
-    database.ring(WORK)
+    database.notify(WORK)
 
 
 def cancel(database: Database, tenant: str, name: str) -> None:
@@ -66,7 +66,7 @@ def retry(database: Database, tenant: str, name: str) -> None:
     while after:
         with database.writing() as connection:
             after = _retry_some(database, connection, _locked(connection, tenant, name), after)
-    database.ring(WORK)
+    database.notify(WORK)
 
 
 def extend(
@@ -91,7 +91,7 @@ def extend(
         ]
         grown = {"total": total + slots * len(more), "size": job.size + slots * size}
         _reopen(database, connection, job, waiting, task=task, **grown)
-    database.ring(WORK)
+    database.notify(WORK)
     return True
 
 

@@ -132,7 +132,7 @@ def retry(database: Database, tenant: str, job: int | None = None) -> int:
     count, last = 0, ""
     while ids := _some(database, [*failed, notifications.c.id > last], notifications.c.id):
         count, last = count + _change(database, ids, due=database.now(), attempts=0, error=None), ids[-1]
-    database.ring(f"{RETRY} {tenant}")
+    database.notify(f"{RETRY} {tenant}")
     return count
 
 

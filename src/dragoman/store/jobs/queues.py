@@ -125,7 +125,7 @@ def pause(database: Database, tenant: str, name: str, paused: bool, most: int) -
                 raise NotFound("there is no queue of that name")
             enter(connection, tenant, name, 1, 1, most)
             connection.execute(change)
-    database.ring(WORK)
+    database.notify(WORK)
 
 
 def raise_to(database: Database, priorities: Mapping[int, int]) -> None:

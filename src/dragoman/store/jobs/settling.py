@@ -81,9 +81,9 @@ def settle(
         news = advance(database, connection, progress)
         usage.count(connection, used)
     if news:
-        database.ring(NEWS)
+        database.notify(NEWS)
     if any(not delay for own in by_job.values() for each in own for _, delay in each.again):
-        database.ring(WORK)
+        database.notify(WORK)
     return len(ended)
 
 

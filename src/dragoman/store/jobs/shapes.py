@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 # The slot of a span whose inputs are worked on once for all of their targets.
 ALL_SLOTS = -1
-# The bells that wake consumers and notifiers. The last, with a tenant's name, ends its endpoints' rest.
+# The topics that wake consumers and notifiers. The last, with a tenant's name, resets its back-offs.
 WORK, NEWS, RETRY = "work", "news", "retry"
 
 

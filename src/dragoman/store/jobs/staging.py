@@ -113,7 +113,7 @@ def publish(
             settling.advance(database, connection, [(job, [], now)])
         made = read(connection, order.tenant, job.id)
     draft.published = True
-    database.ring(WORK if draft.count else NEWS)
+    database.notify(WORK if draft.count else NEWS)
     return made
 
 
