@@ -98,7 +98,6 @@ def down(address: Ray = None, config: Config = None) -> None:
 def services(
     server: Server = None, credentials: CredentialsOption = None, as_json: Json = False, config: Config = None
 ) -> None:
-
     chosen = settings.load(config, given(cluster={"credentials": credentials}))
     with Terminal() as terminal:
         workers = asyncio.run(_workers(chosen, server, terminal, ask_server=bool(server or not credentials)))

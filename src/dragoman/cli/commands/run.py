@@ -46,7 +46,6 @@ def run(
     as_json: Json = False,
     config: Config = None,
 ) -> None:
-
     if file is not None and text is not None:
         raise InputError("give either --input or --text")
     given = file if text is None else as_file(text.removesuffix("\n") + "\n")
