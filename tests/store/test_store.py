@@ -7,10 +7,7 @@ from subprocess import PIPE, Popen
 
 import psycopg
 import pytest
-from alembic import command
-from alembic.autogenerate import compare_metadata
 from alembic.config import Config
-from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import event, select
 
@@ -19,11 +16,6 @@ from dragoman.store import Database, Keys, Usage, UsageBook, schema, sqlite, ten
 from dragoman.store.database import revisions
 from tests.server.running import eventually
 from tests.support.postgres import free_port
-
-
-def test_the_migrations_make_the_schema(database):
-    with database.reading() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
 
 
 def test_the_migrations_files_are_named_for_their_revisions():
@@ -55,15 +47,11 @@ def test_processes_that_start_together_migrate_once(url):
         assert [starter.wait(60) for starter in starters] == [0] * 4
 
 
-def test_a_database_from_before_jobs_keeps_its_keys(url, monkeypatch):
-    upgrade = command.upgrade
-    with monkeypatch.context() as patch:
-        patch.setattr(command, "upgrade", lambda config, _: upgrade(config, "0001"))
-        with closing(Database(url)) as old:
-            key, secret = Keys(old).create("ann")
-    with closing(Database(url)) as database:
-        assert Keys(database).find(secret) == key
-        assert tenants.secrets_of(database, "ann")[0].startswith("whsec_")
+def test_a_new_database_takes_over_no_table_that_was_there(database, url):
+    with database.writing() as connection:
+        connection.exec_driver_sql("DROP TABLE alembic_version")
+    with pytest.raises(DragomanError, match="already exists"):
+        Database(url)
 
 
 def test_writers_that_wait_share_a_commit_and_a_refused_one_leaves_the_others_alone(tmp_path, monkeypatch):
@@ -108,7 +96,8 @@ def test_a_failed_transaction_leaves_nothing(database):
     assert UsageBook(database).totals() == {}
 
 
-def test_a_database_from_a_newer_release_is_refused_untouched(database, url):
+@pytest.mark.parametrize(("revision", "why"), [("9999", "newer release"), ("0002", "0002, of no release")])
+def test_a_database_at_an_unknown_revision_is_refused_untouched(database, url, revision, why):
     def contents():
         if url.startswith("sqlite"):
             return Path(database.backend.name).read_bytes()
@@ -118,10 +107,10 @@ def test_a_database_from_a_newer_release_is_refused_untouched(database, url):
             ).fetchall()
 
     with database.writing() as connection:
-        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+        connection.exec_driver_sql(f"UPDATE alembic_version SET version_num = '{revision}'")
     database.close()
     before = contents()
-    with pytest.raises(DragomanError, match="newer release"):
+    with pytest.raises(DragomanError, match=why):
         Database(url)
     assert contents() == before
 

@@ -16,6 +16,7 @@ from sqlalchemy import Connection, Executable, Row, exc
 from dragoman.errors import SettingsError, StoreError
 from dragoman.settings import home_folder
 from dragoman.store.backend import Backend
+from dragoman.store.schema import metadata
 from dragoman.store.sqlite import Sqlite
 
 P = ParamSpec("P")
@@ -107,10 +108,12 @@ class Database:
         known = revisions()
 
         def check(connection: Connection) -> None:
-            if _version(connection) not in (None, *known):
-                raise StoreError(
-                    f"the database {self.backend.name} is from a newer release; upgrade Dragoman"
-                )
+            version, name = _version(connection), self.backend.name
+            if version is None or version in known:
+                return
+            if version > known[-1]:
+                raise StoreError(f"the database {name} is from a newer release; upgrade Dragoman")
+            raise StoreError(f"the database {name} is at revision {version}, of no release; use a new one")
 
         with _ALEMBIC, self.backend.migrating(check) as connection:
             if _version(connection) != known[-1]:
@@ -129,12 +132,17 @@ def _version(connection: Connection) -> str | None:
 
 
 def _upgrade(connection: Connection) -> None:
+    """Migrate a database. A new one is made from the schema, and stamped with the newest revision."""
     from alembic import command
     from alembic.config import Config
 
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", "dragoman.store:migrations")
-    command.upgrade(config, "head")
+    if _version(connection):
+        command.upgrade(config, "head")
+    else:
+        metadata.create_all(connection, checkfirst=False)  # Another program's table must not pass for ours.
+        command.stamp(config, "head")
 
 
 def _backend(url: str | None) -> Backend:

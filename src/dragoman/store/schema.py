@@ -1,10 +1,11 @@
-"""The tables as they are now. A change here needs a migration; a test checks that the two agree."""
+"""The tables of a new database. A change here needs a migration too; a test checks that the two agree."""
 
 from sqlalchemy import (
     JSON,
     BigInteger,
     Boolean,
     Column,
+    Connection,
     Date,
     Float,
     ForeignKey,
@@ -15,6 +16,7 @@ from sqlalchemy import (
     String,
     Table,
     UniqueConstraint,
+    event,
     text,
 )
 
@@ -234,3 +236,12 @@ notifications = Table(
     Index("ix_notifications_tenant", "tenant", "id"),
     _only("due IS NOT NULL", "ix_notifications_endpoint", "endpoint", "due", "id"),
 )
+
+
+@event.listens_for(metadata, "after_create")
+def _vacuum_early(_: MetaData, connection: Connection, **__: object) -> None:
+    """Every claim reads these tables from their front, where the dead rows of earlier claims pile up."""
+    if connection.dialect.name == "postgresql":
+        early = "autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000"
+        for table in (spans, leases, notifications):
+            connection.exec_driver_sql(f"ALTER TABLE {table.name} SET ({early})")

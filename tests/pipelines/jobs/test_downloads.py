@@ -251,9 +251,9 @@ async def test_a_download_that_waits_ends_when_its_job_is_deleted(changed, monke
 
 async def test_a_long_text_file_from_before_the_migration_needs_no_new_translation(url, runtime, monkeypatch):
     text = "".join(f'Grüße number {number}, "in" a\\b 🎉.\r\n\r\n' for number in range(100))
-    pieces, upgrade = list(paragraphs.split(text, 100_000)), command.upgrade
+    pieces, stamp = list(paragraphs.split(text, 100_000)), command.stamp
     with monkeypatch.context() as patch:
-        patch.setattr(command, "upgrade", lambda config, _: upgrade(config, "0003"))
+        patch.setattr(command, "stamp", lambda config, _: stamp(config, "0003"))
         world = World(Database(url), runtime)
     work = tasks.describe(runtime.profiles.plan("de", "en", "fake"), "text", file="a.log", output="log")
     draft = staging.Draft(staging.Order(tenant="ann", **work), 60, 9)

@@ -105,7 +105,8 @@ def translated(items: Sequence[Item], name: str | None = None) -> Walk[list[Item
     written: list[Item] = []
     changed = False
     for is_barrier, some in groupby(_merged(items), lambda item: item.role is ItemRole.BARRIER):
-        stretches = [[each] for each in some] if is_barrier else [_paired(some)]
+        inlines = list(some)
+        stretches = [[each] for each in inlines] if is_barrier else [_paired(inlines)]
         for stretch in stretches:
             found = yield from _stretch(stretch, name)
             written += stretch if found is None else found
