@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from dragoman.engines.speech import vad
 from dragoman.engines.speech.cutter import FRAME, Cutter
-from dragoman.engines.speech.silero import Silero
+from dragoman.engines.speech.vad import Silero
 from dragoman.flow import Audio
 from tests.support import speech
 

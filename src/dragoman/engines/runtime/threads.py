@@ -15,7 +15,7 @@ class Threads:
     """Bulk work's Python (splitting, masks, checks) shares one thread. Live work takes any."""
 
     def __init__(self) -> None:
-        self._thread = ThreadPoolExecutor(1, "dragoman-chore")
+        self._thread = ThreadPoolExecutor(1, "dragoman-bulk")
         self._closed = False
 
     async def bulk(self, work: Callable[[], T]) -> T:

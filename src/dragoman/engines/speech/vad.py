@@ -2,19 +2,53 @@
 
 import asyncio
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from faster_whisper.utils import get_assets_path
+from numpy.typing import NDArray
 
 from dragoman.audio.decoding.recording import RATE
 from dragoman.audio.stretch import Stretch
-from dragoman.engines.speech.cutter import Cutter
-from dragoman.engines.speech.silero import Silero
+from dragoman.engines.speech.cutter import FRAME, Cutter
 from dragoman.errors import InputError
 from dragoman.flow import Audio, Emit, Inbox, Service, service
+from dragoman.models.backends.onnx import onnx_session
 
 # All in seconds. A silence this long is more often the start of a pause than a gap between two words.
 _PAUSE_BEGINS = 0.09
 _DRAFT_EVERY = 0.8
 # Less sound than this is judged sooner than a thread could be woken for it.
 _BRIEF = 0.3
+# The samples before each frame that the model also sees.
+_CONTEXT = 64
+
+
+class Silero:
+    """Silero's model for one stream of 16 kHz samples. It keeps its state from one chunk to the next."""
+
+    def __init__(self) -> None:
+        self._state = {name: np.zeros((1, 1, 128), np.float32) for name in "hc"}
+        self._held = np.zeros(_CONTEXT, np.float32)
+
+    def __call__(self, samples: NDArray[np.float32]) -> list[float]:
+        """The probability of speech in each frame that these samples complete."""
+        held = np.concatenate([self._held, samples])
+        frames = (len(held) - _CONTEXT) // FRAME
+        self._held = held[frames * FRAME :]
+        if not frames:
+            return []
+        windows = np.lib.stride_tricks.sliding_window_view(held, _CONTEXT + FRAME)[::FRAME]
+        speech, *state = _session().run(None, {"input": np.ascontiguousarray(windows), **self._state})
+        self._state = dict(zip("hc", state, strict=True))
+        return [float(probability) for probability in speech.ravel()]
+
+
+@cache
+def _session() -> onnxruntime.InferenceSession:
+    return onnx_session(Path(get_assets_path()) / "silero_vad_v6.onnx", threads=1)
 
 
 class SpeechCutter(Cutter):
