@@ -6,7 +6,7 @@ server describes them in OpenAPI, with the docstrings of their fields.
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from dragoman.errors import Problem
 from dragoman.flow import Audio
@@ -136,13 +136,15 @@ class Provenance:
         self._warnings: dict[Problem, None] = {}
 
     def note(self, meta: Mapping[str, Any], place: str = "") -> None:
-        self._engines.update(dict.fromkeys(meta.get("engine", ())))
-        self.warn(meta.get("warnings", ()), place)
+        for engine in meta.get("engine", ()):
+            self._engines[engine] = None
+        if "warnings" in meta:
+            self.warn(meta["warnings"], place)
 
-    def add(self, result: Result, *, warnings: bool = True) -> None:
-        if result.engine != "none":
-            self._engines.update(dict.fromkeys(result.engine.split(" + ")))
-        self.warn(result.warnings if warnings else ())
+    def add(self, other: Self, *, warnings: bool = True) -> None:
+        self._engines |= other._engines
+        if warnings:
+            self._warnings |= other._warnings
 
     def warn(self, warnings: Iterable[Problem], place: str = "") -> None:
         for warning in warnings:

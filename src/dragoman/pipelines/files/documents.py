@@ -83,10 +83,11 @@ class _Draft:
         for unit, each in zip(window, translated, strict=True):
             self._translations.add(self._units, extraction.encoded(unit), extraction.encoded(each.unit))
             self._units += 1
-            self._whole.provenance.add(result := each.result(), warnings=False)
-            self._warnings.update(result.warnings)
+            self._whole.provenance.add(each.provenance, warnings=False)
+            warnings = each.provenance.warnings
+            self._warnings.update(warnings)
             place = "" if isinstance(unit, Excerpt) else unit.id or f"text {self._units}"
-            self._whole.provenance.warn((w for w in result.warnings if self._warnings[w] <= _PLACES), place)
+            self._whole.provenance.warn((w for w in warnings if self._warnings[w] <= _PLACES), place)
 
     async def write(
         self, plan: Plan, found: Format, document: Document, outputs: Mapping[str, OutputFile]

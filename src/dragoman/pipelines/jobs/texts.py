@@ -27,7 +27,7 @@ async def run(read: Callable[[bytes], Any], form: str | None, group: ItemGroup) 
         original, translated = next(found)
         if translated.error:
             verdict = tasks.verdict(translated.error)
-            if isinstance(verdict, Down) and not plan.source and plan.has_model_per_pair:
+            if isinstance(verdict, Down) and not plan.source and plan.translator.finds_models:
                 # Only the model for its own language is down, and the job's other languages need not wait.
                 needed = tasks.engine_name(group.task, translated.source, translated.target)
                 return Down(verdict.problem, needed)

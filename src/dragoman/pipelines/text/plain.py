@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import islice
+from itertools import islice, product
 from typing import Any, TypeVar
 
 from dragoman.documents.extraction import BareUnit
@@ -41,11 +41,14 @@ class Lane:
     async def map(self, plan: Plan, work: Callable[[T], U], items: Sequence[T]) -> list[U]:
         """Do blocking work on each item, on this lane's thread."""
         made: list[U] = []
+        rest = iter(items)
 
         def some() -> None:
             until = time.monotonic() + _TURN
-            while len(made) < len(items) and time.monotonic() < until:
-                made.append(work(items[len(made)]))
+            for item in rest:
+                made.append(work(item))
+                if time.monotonic() >= until:
+                    return
 
         while len(made) < len(items):
             await plan.engines.threads.in_lane(some, bulk=self.bulk)
@@ -93,29 +96,32 @@ class Withheld(InputError):
 
 @dataclass(slots=True)
 class _Text:
-    """A text on its way. `answers` are by target and the sentence's place."""
+    """A text on its way. `answers` are by target and the sentence's place, each with its metadata."""
 
     source: str | None
     layout: Layout
     first_line: int
     targets: dict[str, Translated]
-    answers: dict[tuple[str, int], Message[str]] = field(default_factory=dict)
+    answers: dict[tuple[str, int], tuple[str, Mapping[str, Any]]] = field(default_factory=dict)
 
 
 async def translate(plan: Plan, texts: Sequence[tuple[str, int]], lane: Lane) -> list[Translated]:
     """Each text comes with the number of its first line in a longer text, or with 0."""
+    prepare = partial(_prepare, plan, plan.takes_whole_texts)
     if lane.bulk or not plan.source:  # The first detection loads its models.
-        prepared = await lane.map(plan, partial(_prepare, plan), texts)
+        prepared = await lane.map(plan, prepare, texts)
     else:
-        prepared = [_prepare(plan, text) for text in texts]
-    sources = dict.fromkeys(text.source for text in prepared)
-    refusals = {source: await unreachable(plan, source, lane) for source in sources}
-    by_targets: defaultdict[tuple[str, ...], list[_Text]] = defaultdict(list)
+        prepared = list(map(prepare, texts))
+    by_source: defaultdict[str | None, list[_Text]] = defaultdict(list)
     for text in prepared:
-        for target, error in refusals[text.source].items():
-            text.targets[target] = Translated(text.source, target, error=error, refused=True)
-        if reachable := tuple(target for target, each in text.targets.items() if not each.error):
-            by_targets[reachable].append(text)
+        by_source[text.source].append(text)
+    by_targets: defaultdict[tuple[str, ...], list[_Text]] = defaultdict(list)
+    for source, group in by_source.items():
+        refusals = await unreachable(plan, source, lane)
+        for text, (target, error) in product(group, refusals.items()):
+            text.targets[target] = Translated(source, target, error=error, refused=True)
+        if reachable := tuple(target for target in plan.targets if target not in refusals):
+            by_targets[reachable] += group
     meta = plan.meta(Urgency.BULK if lane.bulk else Urgency.REQUEST)
     for reachable, group in by_targets.items():
         if engine := plan.bare_engine:
@@ -138,11 +144,11 @@ def layout_of(text: str, plan: Plan, source: str | None, *, joining: bool = True
     return sentences.split(text, source, joining=joining, whole=whole)
 
 
-def _prepare(plan: Plan, given: tuple[str, int]) -> _Text:
+def _prepare(plan: Plan, whole: bool, given: tuple[str, int]) -> _Text:
     (text, first_line), source = given, plan.source
     if source is None and (detection := detect(text, plan.engines.offered)):
         source = detection.language
-    layout = Layout(["", ""], [text]) if plan.takes_whole_texts else layout_of(text, plan, source)
+    layout = Layout(["", ""], [text]) if whole else layout_of(text, plan, source)
     return _Text(source, layout, first_line, {target: Translated(source, target) for target in plan.targets})
 
 
@@ -151,19 +157,19 @@ async def _through_model(
 ) -> None:
     """What a graph of one plain model would do. Laying that out for each sentence costs many times more."""
     work = (
-        (text, target, place)
+        (text, target, place, sentence)
         for text in texts
         for target in text.targets
-        for place in range(len(text.layout.sentences))
+        for place, sentence in enumerate(text.layout.sentences)
     )
     made = {"engine": (engine.name,)}
     while some := list(islice(work, graphs.TEXT_WINDOW)):
-        answers = await engine.map([text.layout.sentences[place] for text, _, place in some], meta)
-        for (text, target, place), answer in zip(some, answers, strict=True):
+        answers = await engine.map([sentence for _, _, _, sentence in some], meta)
+        for (text, target, place, _), answer in zip(some, answers, strict=True):
             if isinstance(answer, Exception):
                 _fail(text.targets[target], answer, lane)
             else:
-                text.answers[target, place] = Message(answer, made)
+                text.answers[target, place] = answer, made
 
 
 async def _through_graph(plan: Plan, texts: list[_Text], meta: Mapping[str, Any], lane: Lane) -> None:
@@ -180,7 +186,7 @@ async def _through_graph(plan: Plan, texts: list[_Text], meta: Mapping[str, Any]
         nonlocal done
         text, place, sentence = work[event.segment]
         if isinstance(event, Message):
-            text.answers[event.node, place] = event
+            text.answers[event.node, place] = event.content, event.meta
             return
         if event.outcome != "done":
             error = event.error or Withheld("the profile's graph gave no result for a sentence")
@@ -203,10 +209,12 @@ def _finish(text: _Text) -> _Text:
     lines = _lines(text.layout, text.first_line)
     for target, translated in text.targets.items():
         if not translated.error:
-            answers = [text.answers[target, place] for place in range(len(lines))]
-            translated.text = text.layout.fill((answer.content for answer in answers), target)
-            for answer, line in zip(answers, lines, strict=True):
-                translated.provenance.note(answer.meta, line)
+            contents = []
+            for place, line in enumerate(lines):
+                content, meta = text.answers[target, place]
+                contents.append(content)
+                translated.provenance.note(meta, line)
+            translated.text = text.layout.fill(contents, target)
     return text
 
 
@@ -214,5 +222,7 @@ def _lines(layout: Layout, first: int) -> list[str]:
     """Where each sentence is, for warnings. In a text of one line there is no need to say."""
     if first:
         return [f"line {first + number - 1}" for number in layout.lines()]
-    numbers = layout.lines() if len(layout.sentences) > 1 or layout.gaps[0] else [1] * len(layout.sentences)
+    if len(layout.sentences) == 1 and not layout.gaps[0]:
+        return [""]
+    numbers = layout.lines()
     return [f"line {number}" if numbers[-1] > 1 else "" for number in numbers]

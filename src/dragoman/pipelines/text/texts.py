@@ -86,7 +86,7 @@ class _Page:
         writer = extraction.Writer(self._walk, replace(self._document, language=target, output=output))
         for each in own:
             writer.add(each.unit)
-            page.provenance.add(each.result())
+            page.provenance.add(each.provenance)
         page.text = output.getvalue().decode()
         return page
 

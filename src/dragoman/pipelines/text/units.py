@@ -100,7 +100,7 @@ class _Draft:
             texts = [answer.text or "" for answer in answers]
             self._done.error = next((answer.error for answer in answers if answer.error), None)
             for answer in answers:
-                self._done.provenance.add(answer.result())
+                self._done.provenance.add(answer.provenance)
         self._projection = Projection(tagged.unit, layout, texts, target, tagged.breaks)
         self.questions = [] if self._done.error else sorted(self._projection.questions())
 
