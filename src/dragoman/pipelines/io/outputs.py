@@ -29,7 +29,7 @@ KINDS: dict[str, OutputKind] = {
 JSON_LINES = ("ndjson", "jsonl")
 
 
-class OutputWriter:
+class OutputFile:
     """Writes speech, subtitles or text to an open file. Of what it is given, it keeps its own `kind`."""
 
     def __init__(self, file: IO[bytes], name: str | Path, kind: OutputKind) -> None:
@@ -39,7 +39,7 @@ class OutputWriter:
 
     def add_speech(self, audio: Audio) -> None:
         if self._speech:
-            with self._explained():
+            with _explained(self._name):
                 self._speech.write(audio)
 
     def set_passages(self, passages: Sequence[Passage]) -> None:
@@ -53,52 +53,18 @@ class OutputWriter:
             self.write(text.encode(errors="replace"))
 
     def write(self, data: bytes) -> None:
-        with self._explained():
+        with _explained(self._name):
             self._file.write(data)
 
     def copy(self, file: IO[bytes]) -> None:
-        with self._explained():
+        with _explained(self._name):
             shutil.copyfileobj(file, self._file)
 
     def finish(self) -> None:
-        with self._explained():
+        with _explained(self._name):
             if self._speech:
                 self._speech.close()
             self._file.flush()
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise DragomanError(f"cannot write {self._name}: {error.strerror}") from None
-
-
-class OutputFile(OutputWriter):
-    """An output that is written under a hidden name, until it is published."""
-
-    def __init__(self, path: Path, kind: OutputKind) -> None:
-        self._path = path.resolve()
-        self._draft = self._path.with_name(f".dragoman-{secrets.token_hex(6)}.part")
-        try:
-            file = self._draft.open("xb")
-        except OSError as error:
-            raise InputError(f"cannot write {path}: {error.strerror}; check its folder") from None
-        super().__init__(file, path, kind)
-
-    def publish(self) -> None:
-        with self._explained():
-            self._file.close()
-            if self._path.exists():
-                self._draft.chmod(self._path.stat().st_mode)
-            self._draft.replace(self._path)
-
-    def discard(self) -> None:
-        self._draft.unlink(missing_ok=True)
-        with suppress(Exception):  # Whatever made the caller give up is the error worth seeing.
-            self.finish()
-        with suppress(OSError):
-            self._file.close()
 
 
 @contextmanager
@@ -115,34 +81,38 @@ def writing(
     so that a bad name fails at once. The `original` input is never overwritten.
     """
     outputs: dict[str, OutputFile] = {}
-    with ExitStack() as cleanup:
+    with ExitStack() as drafts:
         if template is not None:
             paths = template if isinstance(template, Mapping) else names(template, targets)
             for target, path in paths.items():
                 kind = _kind(path, possible, original, own)
-                outputs[target] = OutputFile(_free(path, original), kind)
-                cleanup.callback(outputs[target].discard)
+                outputs[target] = drafts.enter_context(drafting(path, kind, original))
         yield outputs
-        for output in outputs.values():
+        for output in outputs.values():  # All are finished before any is published.
             output.finish()
-        for output in outputs.values():
-            output.publish()
 
 
 @contextmanager
 def drafting(path: Path, kind: OutputKind = "text", original: Path | None = None) -> Iterator[OutputFile]:
     """One output file, published when the block ends. Any bytes may be written to one of text."""
-    output = OutputFile(_free(path, original), kind)
-    try:
-        yield output
-        output.finish()
-        output.publish()
-    finally:
-        output.discard()
+    with _hidden_file(path, original) as file:
+        output, draft, final = OutputFile(file, path, kind), Path(file.name), path.resolve()
+        try:
+            yield output
+            output.finish()
+            with _explained(path):
+                file.close()
+                if final.exists():
+                    draft.chmod(final.stat().st_mode)
+                draft.replace(final)
+        finally:
+            with suppress(Exception):  # Whatever made the caller give up is the error worth seeing.
+                output.finish()
 
 
 def check_writable(path: Path, original: Path | None) -> None:
-    OutputFile(_free(path, original), "text").discard()
+    with _hidden_file(path, original):
+        pass
 
 
 def names(template: str | os.PathLike[str], targets: Sequence[str]) -> dict[str, Path]:
@@ -175,13 +145,33 @@ def _kind(
     raise InputError(f"cannot make {path} from this input; the name must end in one of {choices}")
 
 
-def _free(path: Path, original: Path | None) -> Path:
+@contextmanager
+def _hidden_file(path: Path, original: Path | None) -> Iterator[IO[bytes]]:
+    """A new file that can take the place of `path`. It is removed, unless it has been renamed."""
     if os.path.exists(path):  # noqa: PTH110 - unlike Path.exists, it never raises
         if not path.is_file():
             raise InputError(f"cannot write {path}: it is not an ordinary file; choose another name")
         if original and original.exists() and path.samefile(original):
             raise InputError(f"{path} is the input; choose another name for the output")
-    return path
+    draft = path.resolve().with_name(f".dragoman-{secrets.token_hex(6)}.part")
+    try:
+        file = draft.open("xb")
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}; check its folder") from None
+    try:
+        yield file
+    finally:
+        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            file.close()
+
+
+@contextmanager
+def _explained(name: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise DragomanError(f"cannot write {name}: {error.strerror}") from None
 
 
 def extension_of(name: str | Path) -> str:

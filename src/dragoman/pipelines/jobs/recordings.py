@@ -16,7 +16,7 @@ from dragoman.errors import Problem, explained
 from dragoman.flow import Audio, Closed, Message, Urgency
 from dragoman.flow.meta import Passage
 from dragoman.pipelines import serialize
-from dragoman.pipelines.io.outputs import KINDS, OutputWriter
+from dragoman.pipelines.io.outputs import KINDS, OutputFile
 from dragoman.pipelines.jobs.tasks import ClaimedInput, ItemGroup, verdict
 from dragoman.pipelines.plans import graphs
 from dragoman.pipelines.results import Provenance, Result
@@ -52,11 +52,8 @@ async def run(group: ItemGroup) -> list[Outcome]:
     async def stretches() -> AsyncIterator[Message[Audio]]:
         meta = plan.meta(Urgency.BULK)
         for _, label, pcm in group.inputs:
-            times = {
-                "start": label["start"],
-                "end": label["end"],
-                "speech": tuple(map(tuple, label["speech"])),
-            }
+            speech = tuple(map(tuple, label["speech"]))
+            times = {"start": label["start"], "end": label["end"], "speech": speech}
             yield Message(Audio(pcm, RATE), {**times, **meta})
 
     async def collect(event: Message[Any] | Closed) -> None:
@@ -104,7 +101,7 @@ def write(
     job: StoredJob, slot: int, limits: LimitSettings, file: IO[bytes], original: IO[bytes]
 ) -> Generator[list[JobInput], list[StoredItem] | None, int]:
     """A `kinds.FileWriter`. A stretch that has no result is left out."""
-    writer = OutputWriter(file, f"output.{job.task['output']}", KINDS[job.task["output"]])
+    writer = OutputFile(file, f"output.{job.task['output']}", KINDS[job.task["output"]])
     passages: list[Passage] = []
     missing = 0
     while page := (yield []):
