@@ -13,6 +13,7 @@ from cachetools import LRUCache
 from dragoman import settings as configuration
 from dragoman.errors import DragomanError
 from dragoman.flow import Audio, Closed, Graph, Message
+from dragoman.flow.tasks import cancel_all
 from dragoman.models import Progress
 from dragoman.pipelines.applications.application import Application, Handler
 from dragoman.pipelines.applications.feeds import Items
@@ -149,9 +150,7 @@ class Dragoman:
             while work:
                 yield await work.popleft()
         finally:
-            for task in work:
-                task.cancel()
-            await asyncio.gather(*work, return_exceptions=True)
+            await cancel_all(work)
             listing.tidy()
 
     async def transcribe(
@@ -220,8 +219,7 @@ class Dragoman:
                     yield event
                 await work
             finally:
-                work.cancel()
-                await asyncio.gather(work, return_exceptions=True)
+                await cancel_all([work])
         yield Event(type="done")
 
     async def run(
@@ -246,9 +244,8 @@ class Dragoman:
                 if event.final:
                     finals.append(event)
             elif event.outcome == "restart":
-                finals[:] = [
-                    each for each in finals if (each.node, each.segment) != (event.node, event.segment)
-                ]
+                restarted = event.node, event.segment
+                finals[:] = [each for each in finals if (each.node, each.segment) != restarted]
             elif event.error and event.node not in descriptor.graph.optional:
                 raise event.error
 

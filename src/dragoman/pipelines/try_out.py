@@ -19,13 +19,11 @@ def try_out(
     **options: Any,
 ) -> list[Message[Any]]:
     """As `Dragoman.run`, with a service as a graph of one node. It needs no event loop."""
-    name = (
-        service
-        if isinstance(service, str)
-        else getattr(getattr(service, "call", service), "__name__", "service")
-    )
-    graph = service if isinstance(service, Graph) else Graph(Node(name, service, options=options))
+    if not isinstance(service, Graph):
+        call = getattr(service, "call", service)
+        name = service if isinstance(service, str) else getattr(call, "__name__", "service")
+        service = Graph(Node(name, service, options=options))
+    if isinstance(inputs, str):
+        inputs = [inputs]
     with BlockingDragoman() as dragoman:
-        return dragoman.run(
-            graph, [inputs] if isinstance(inputs, str) else inputs, handler, source=source, target=target
-        )
+        return dragoman.run(service, inputs, handler, source=source, target=target)

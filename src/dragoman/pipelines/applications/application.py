@@ -10,15 +10,16 @@ from typing import Any, Self, cast
 
 from dragoman.engines.services.registry import ServiceRegistry
 from dragoman.errors import DragomanError, InputError, explained
-from dragoman.flow import Audio, Closed, Graph, Message, Urgency, run
+from dragoman.flow import Audio, Closed, Graph, Message, Service, Urgency, run
 from dragoman.pipelines.applications import feeds
 from dragoman.pipelines.applications.feeds import Ending, Feed, Items
 from dragoman.pipelines.applications.sinks import Sink, final_nodes, open_sinks
 from dragoman.pipelines.descriptors import mermaid
 from dragoman.pipelines.descriptors.advocate import CLASSES
-from dragoman.pipelines.descriptors.binding import assemble, bind, members
+from dragoman.pipelines.descriptors.binding import ResolvedNode, assemble, bind, check_languages, members
 from dragoman.pipelines.descriptors.descriptor import MICROPHONE, Descriptor
 from dragoman.pipelines.io.inputs import File
+from dragoman.pipelines.plans.profiles import named_language
 from dragoman.settings import LiveSettings
 from dragoman.settings.services import DEFINING
 
@@ -41,29 +42,18 @@ class RunSummary:
     text: str | None = None
 
 
+@dataclass(slots=True)
 class Application:
-    """A descriptor bound to services and languages. It is checked when it is made."""
+    """A descriptor bound to services and languages. It is checked when `of` makes it."""
 
-    def __init__(
-        self,
-        descriptor: Descriptor,
-        services: ServiceRegistry,
-        live: LiveSettings,
-        source: str | None,
-        target: str | None,
-    ) -> None:
-        self.descriptor, self._engines, self._live = descriptor, services.engines, live
-        self._members = members(descriptor, services)
-        # Whether the input is one text, whose results go back into its layout. Known once it has been opened.
-        self.laid_out = False
-        if len((target or descriptor.target or "").split(",")) > 1:
-            raise InputError(
-                "a graph is run into one language; for more, give it a translator for each target"
-            )
-        self._source, self._target = (
-            self._language(given, written)
-            for given, written in ((source, descriptor.source), (target, descriptor.target))
-        )
+    descriptor: Descriptor
+    _members: list[ResolvedNode]
+    _source: str | None
+    _target: str | None
+    _offered: list[str]
+    _live: LiveSettings
+    # Whether the input is one text, whose results go back into its layout. Known once it has been opened.
+    laid_out: bool = False
 
     @classmethod
     async def of(
@@ -78,17 +68,32 @@ class Application:
         known = {*services.names, *descriptor.services, *CLASSES, "chat"}
         nodes = (node for node in descriptor.graph.nodes.values() if not node.options.keys() & set(DEFINING))
         await services.workers.meet({its for node in nodes if isinstance(its := node.service, str)} - known)
-        return cls(descriptor, services, live, source, target)
+        found, engines = members(descriptor, services), services.engines
+        if "," in (target or descriptor.target or ""):
+            raise InputError(
+                "a graph is run into one language; for more, give it a translator for each target"
+            )
+
+        def language(given: str | None, written: str | None) -> str | None:
+            if given:
+                return named_language(engines, given)
+            with descriptor.places.blaming():
+                return named_language(engines, written)
+
+        source, target = language(source, descriptor.source), language(target, descriptor.target)
+        return cls(descriptor, found, source, target, engines.offered, live)
 
     def chart(self) -> str:
         """The graph in Mermaid. The languages are checked as far as they are given."""
-        with self.descriptor.places.blaming():
-            bound = bind(self._members, self._source, self._target or "en", checking=bool(self._target))
-        return mermaid.chart(self.descriptor.graph, assemble(self.descriptor.graph, bound))
+        written = self.descriptor.graph
+        bound = self.graph() if self._target else assemble(written, bind(self._members, self._source, "en"))
+        return mermaid.chart(written, bound)
 
-    def graph(self) -> Graph:
+    def graph(self, segmenter: Service[Audio, Audio] | None = None) -> Graph:
         with self.descriptor.places.blaming():
-            return assemble(self.descriptor.graph, bind(self._members, self._source, self._target))
+            bound = bind(self._members, self._source, self._target)
+            check_languages(bound)
+            return assemble(self.descriptor.graph, bound, segmenter)
 
     async def run(
         self,
@@ -132,24 +137,21 @@ class Application:
     async def _run(
         self, graph: Graph, feed: Feed, handle: Callable[[Message[Any] | Closed], Awaitable[None]]
     ) -> None:
-        written, source = self.descriptor.graph, self._source or feed.source
-        for each in bind(self._members, source, self._target, checking=False):
+        source = self._source or feed.source
+        for each in bind(self._members, source, self._target):
             try:  # Loading must not count against a deadline, or keep a speaker waiting.
                 for engine in await each.prepare():
                     await engine.load()
             except DragomanError:
-                if not _may_go_without(written, each.member.node.name):
+                if not _may_go_without(self.descriptor.graph, each.node.name):
                     raise
         if feed.segmenter:
-            graph = assemble(written, bind(self._members, self._source, self._target), feed.segmenter)
+            graph = self.graph(feed.segmenter)
         hurried = feed.urgency is Urgency.BULK and any(node.deadline for node in graph.nodes.values())
-        meta = {
-            "urgency": Urgency.REQUEST if hurried else feed.urgency,
-            "source": source,
-            "target": self._target,
-        }
+        urgency = Urgency.REQUEST if hurried else feed.urgency
         if feed.urgency is Urgency.STREAM:
             log.info("Listening. Ctrl-C finishes")
+        meta = {"urgency": urgency, "source": source, "target": self._target}
         await run(graph, feeds.described(feed, meta), handle, eager=graph.nodes)
         for warning in feed.warnings():
             log.warning("Warning: %s", warning.message)
@@ -157,7 +159,7 @@ class Application:
     async def _feed(
         self, stack: AsyncExitStack, given: File | Items | None, takes: type | None, ending: Ending | None
     ) -> Feed:
-        given, among = self.descriptor.input if given is None else given, self._engines.offered
+        given, among = self.descriptor.input if given is None else given, self._offered
         if given is None:
             raise InputError("this graph names no input; give one with --input")
         if given == MICROPHONE:
@@ -167,12 +169,6 @@ class Application:
                 stack, cast(File, given), takes, self.descriptor.split, self._source, among
             )
         return feeds.of_items([given] if isinstance(given, bytes | Audio) else given, self._source, among)
-
-    def _language(self, given: str | None, written: str | None) -> str | None:
-        if given:
-            return None if given.lower() == "auto" else self._engines.language(given)
-        with self.descriptor.places.blaming():
-            return self._engines.language(written) if written and written.lower() != "auto" else None
 
 
 def _may_go_without(graph: Graph, name: str) -> bool:

@@ -1,7 +1,7 @@
 """Advocate's XML descriptor, whose services run one after another."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NoReturn
@@ -41,31 +41,24 @@ def read(text: str, file: Path) -> Descriptor:
     contents = [each for each in elements if each.name == "content"]
     if len(contents) > 1:
         raise places.error("there is a second <content>; keep one", contents[1].line)
-    ends = contents[0].attributes if contents else {}
-    nodes = []
-    for node, line in _nodes([each for each in elements if each.name == "service"], places):
-        nodes.append(node)
-        lines[node.name] = line
-    if not nodes:
+    services = [each for each in elements if each.name == "service"]
+    if not services:
         raise places.error('there is no service; add one such as <service destinationClass="TextToSpeech"/>')
-    paths = {key: places.path(ends.get(f"{key}Data")) for key in ("input", "output")}
-    return Descriptor(Graph(*nodes), places, input=paths["input"], output=paths["output"])
-
-
-def _nodes(services: list[_Element], places: Places) -> Iterator[tuple[Node, int]]:
+    nodes: list[Node] = []
     seen: Counter[str] = Counter()
-    before: tuple[str, ...] = ()
     for element in services:
         if not (service := element.attributes.get("destinationClass")):
-            raise places.error(
-                f"<service> needs a destinationClass, such as {', '.join(CLASSES)}", element.line
-            )
+            message = f"<service> needs a destinationClass, such as {', '.join(CLASSES)}"
+            raise places.error(message, element.line)
         seen[service] += 1
         name = service if seen[service] == 1 else f"{service} {seen[service]}"
         content = _flag(element, "returnContent", places, default=element is services[-1])
         returns = _RETURNS[content, _flag(element, "returnMetadata", places, default=False)]
-        yield Node(name, service, after=before, returns=returns), element.line
-        before = (name,)
+        nodes.append(Node(name, service, after=(nodes[-1].name,) if nodes else (), returns=returns))
+        lines[name] = element.line
+    ends = contents[0].attributes if contents else {}
+    given, output = places.path(ends.get("inputData")), places.path(ends.get("outputData"))
+    return Descriptor(Graph(*nodes), places, input=given, output=output)
 
 
 def _flag(element: _Element, name: str, places: Places, *, default: bool) -> bool:
@@ -116,12 +109,9 @@ def _parse(text: str, places: Places) -> list[_Element]:
     try:
         parser.Parse(body, True)
     except expat.ExpatError as error:
-        curly = any(mark in body for mark in "“”„‘’")
-        hint = (
-            'use straight quotation marks (")'
-            if curly
-            else "check its quotes and brackets, and write & as &amp;"
-        )
+        hint = "check its quotes and brackets, and write & as &amp;"
+        if any(mark in body for mark in "“”„‘’"):
+            hint = 'use straight quotation marks (")'
         where = f"column {error.offset + 1}: {expat.ErrorString(error.code)}"
         raise places.error(f"this is not well-formed XML ({where}); {hint}", skipped + error.lineno) from None
     return elements

@@ -18,30 +18,24 @@ from dragoman.settings import Role
 
 @dataclass(frozen=True, slots=True)
 class ResolvedNode:
-    """A node with its service. `languages` are the `source` and the `target` that it sets for itself."""
+    """A node with its service. `languages` are the `source` and the `target` that it sets for itself.
+
+    `bind` settles those that it works in, as far as they are known before there is any input.
+    """
 
     node: Node
     deployment: Deployment
     role: Role | None
     languages: Mapping[str, str]
+    source: str | None = None
+    target: str | None = None
 
-
-@dataclass(frozen=True, slots=True)
-class Bound:
-    """A member with its languages settled, as far as they are known before there is any input."""
-
-    member: ResolvedNode
-    source: str | None
-    target: str | None
-
-    @property
-    def node(self) -> Node:
-        member = self.member
-        service = member.deployment.bind(member.role, self.source, self.target, member.languages)
-        return replace(member.node, service=service)
+    def runnable(self) -> Node:
+        service = self.deployment.bind(self.role, self.source, self.target, self.languages)
+        return replace(self.node, service=service)
 
     async def prepare(self) -> list[Engine[Any, Any]]:
-        return await self.member.deployment.prepare(self.member.role, self.source, self.target)
+        return await self.deployment.prepare(self.role, self.source, self.target)
 
 
 def members(descriptor: Descriptor, services: ServiceRegistry) -> list[ResolvedNode]:
@@ -51,22 +45,15 @@ def members(descriptor: Descriptor, services: ServiceRegistry) -> list[ResolvedN
         with places.blaming(f"services.{name}"):
             services.get(name)
     with places.blaming():
-        found = {name: _member(node, services) for name, node in graph.nodes.items()}
+        found = [_member(node, services) for node in graph.nodes.values()]
         # Any target will do for checking what the services take and give.
-        assemble(graph, bind(found.values(), None, "en", checking=False))
-    return list(found.values())
+        assemble(graph, bind(found, None, "en"))
+    return found
 
 
-def single(name: str, deployment: Deployment, role: Role) -> ResolvedNode:
-    deployment.component.check_role(role)
-    return ResolvedNode(Node(name, name), deployment, role, {})
-
-
-def bind(
-    found: Iterable[ResolvedNode], source: str | None, target: str | None, *, checking: bool = True
-) -> list[Bound]:
+def bind(found: Iterable[ResolvedNode], source: str | None, target: str | None) -> list[ResolvedNode]:
     """Give each its languages: it reads what those before it write, and a voice speaks the last target."""
-    bound: list[Bound] = []
+    bound = []
     written: dict[str, tuple[str | None, str | None]] = {}
     for member in found:
         node, own = member.node, member.languages
@@ -76,30 +63,26 @@ def bind(
         if member.role in ("recognizer", "translator"):
             meant = target
         meant = own.get("target", meant)
-        bound.append(Bound(member, read, meant))
-        if checking:
-            with _blaming(node):
-                _check_languages(bound[-1])
+        bound.append(replace(member, source=read, target=meant))
         writes = meant if member.role == "translator" else read
-        written[node.name] = (
-            None if member.deployment.settings.use == "detector" or node.router else writes,
-            meant,
-        )
+        unknown = member.deployment.settings.use == "detector" or node.router
+        written[node.name] = None if unknown else writes, meant
     return bound
 
 
-def assemble(like: Graph, bound: Iterable[Bound], segmenter: Service[Any, Any] | None = None) -> Graph:
-    nodes = {each.member.node.name: each.node for each in bound}
+def assemble(like: Graph, bound: Iterable[ResolvedNode], segmenter: Service[Any, Any] | None = None) -> Graph:
+    nodes = {each.node.name: each.runnable() for each in bound}
     in_order = (nodes[name] for name in like.written)
     return Graph(*in_order, segmenter=segmenter or like.segmenter, window=like.window, ordered=like.ordered)
 
 
-def _check_languages(bound: Bound) -> None:
-    role = bound.member.role
-    if role == "translator" and not bound.target:
-        raise GraphError("it needs a language to translate into; give --to, or a target in the graph")
-    if role:
-        bound.member.deployment.component.require(*needs(role, bound.source, bound.target))
+def check_languages(bound: Iterable[ResolvedNode]) -> None:
+    for each in bound:
+        with _blaming(each.node):
+            if each.role == "translator" and not each.target:
+                raise GraphError("it needs a language to translate into; give --to, or a target in the graph")
+            if each.role:
+                each.deployment.component.require(*needs(each.role, each.source, each.target))
 
 
 def _member(node: Node, services: ServiceRegistry) -> ResolvedNode:

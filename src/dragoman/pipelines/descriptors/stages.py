@@ -4,6 +4,7 @@ place of that engine in the built-in graphs. So text enters after the hearing, a
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from dragoman.engines.passages import merged
@@ -12,6 +13,7 @@ from dragoman.engines.services.component import Component
 from dragoman.engines.translation.combiners import left_out
 from dragoman.errors import DragomanError, GraphError, LanguageError
 from dragoman.flow import Audio, Emit, Graph, Inbox, Message, Node, Router, Service
+from dragoman.flow.service import Call
 from dragoman.flow.step import chosen_by
 from dragoman.pipelines.descriptors.binding import ResolvedNode, assemble, bind
 from dragoman.settings import Role
@@ -45,7 +47,7 @@ class Stage:
     async def prepare(self, source: str | None, target: str | None) -> list[Engine[Any, Any]]:
         """The engines that it will use. A graph may do without a member; if not, each segment will say so."""
         engines = []
-        for each in bind(self.members, source, target, checking=False):
+        for each in bind(self.members, source, target):
             try:
                 engines += await each.prepare()
             except DragomanError:
@@ -55,28 +57,28 @@ class Stage:
 
     def nodes(self, name: str, after: Sequence[str], source: str | None, target: str | None) -> list[Node]:
         """The last of them is called `name`, and returns the stage's results."""
-        inner = [each.node for each in bind(self.members, source, target, checking=False)]
+        inner = [each.runnable() for each in bind(self.members, source, target)]
         if not self.exits:
             return [Node(name, inner[0].service, after=after, returns=True)]
 
         def within(names: Sequence[str]) -> list[str]:
             return [f"{name}/{each}" for each in names]
 
-        entering, leaving = Service(_enter(target), plumbing=True), _LEAVING[self.role](source, target)
-        return [
-            Node(f"{name}/{self.entry}", entering, after=after, router=self.router),
-            *(
-                replace(
-                    node, name=f"{name}/{node.name}", after=within(node.after or [self.entry]), returns=False
-                )
-                for node in inner
-            ),
-            Node(name, Service(leaving, plumbing=True), after=within(self.exits), returns=True),
-        ]
+        entering = Service(partial(_enter, target), plumbing=True)
+        nodes = [Node(f"{name}/{self.entry}", entering, after=after, router=self.router)]
+        for node in inner:
+            reads = within(node.after or [self.entry])
+            nodes.append(replace(node, name=f"{name}/{node.name}", after=reads, returns=False))
+        leave: Call = {
+            "recognizer": partial(_first_text, partial(_as_transcript, source)),
+            "translator": partial(_first_text, partial(_as_translation, target)),
+            "voice": partial(_first_speech, target),
+        }[self.role]
+        return [*nodes, Node(name, Service(leave, plumbing=True), after=within(self.exits), returns=True)]
 
 
 def stages(like: Graph, found: Sequence[ResolvedNode]) -> dict[Role, Stage]:
-    graph = assemble(like, bind(found, None, "en", checking=False))
+    graph = assemble(like, bind(found, None, "en"))
     gives = _kinds(graph)
     if bytes in (graph.takes, *(gives[name] for name in graph.ends)):
         raise GraphError("a profile's graph takes and gives text or audio, not bytes; use dragoman run")
@@ -168,64 +170,42 @@ def _within(names: set[str], node: Node, graph: Graph) -> Node:
     )
 
 
-def _enter(target: str | None) -> Callable[..., Any]:
-    async def enter(inbox: Inbox[Any], emit: Emit[Any]) -> None:
-        async for message in inbox:
-            await emit(message.content, target=target)
-
-    return enter
+async def _enter(target: str | None, inbox: Inbox[Any], emit: Emit[Any]) -> None:
+    async for message in inbox:
+        await emit(message.content, target=target)
 
 
-def _settling(settle: Callable[[Message[str]], dict[str, Any]]) -> Callable[..., Any]:
-    """The first exit that says anything is the stage's one answer."""
-
-    async def leave(inbox: Inbox[str], emit: Emit[str]) -> None:
-        finals: list[Message[str]] = []
-        async for message in inbox:
-            if not message.final:
-                await emit(message.content, **settle(merged([message])))
-            elif not finals or message.node == finals[0].node:
-                finals.append(message)
-        if finals:
-            whole = merged(finals)
-            warnings = tuple(dict.fromkeys((*whole.known["warnings"], *left_out(whole.known))))
-            await emit(Message(whole.content, settle(whole)), warnings=warnings)
-
-    return leave
+async def _first_text(
+    settle: Callable[[Message[str]], dict[str, Any]], inbox: Inbox[str], emit: Emit[str]
+) -> None:
+    """The first exit that says anything is the stage's one answer. `settle` gives its metadata."""
+    finals: list[Message[str]] = []
+    async for message in inbox:
+        if not message.final:
+            await emit(message.content, **settle(merged([message])))
+        elif not finals or message.node == finals[0].node:
+            finals.append(message)
+    if finals:
+        whole = merged(finals)
+        warnings = tuple(dict.fromkeys((*whole.known["warnings"], *left_out(whole.known))))
+        await emit(Message(whole.content, settle(whole)), warnings=warnings)
 
 
-def _heard(source: str | None, _: str | None) -> Callable[..., Any]:
-    def settle(message: Message[str]) -> dict[str, Any]:
-        told = message.known.get("language") or message.known.get("source") or source
-        language = language_of(message.content, told)
-        return {**message.meta, "source": language, "language": language}
-
-    return _settling(settle)
-
-
-def _translated(_: str | None, target: str | None) -> Callable[..., Any]:
-    def settle(message: Message[str]) -> dict[str, Any]:
-        if message.known.get("target") != target:
-            raise LanguageError(
-                f"this profile's graph translates into {message.known.get('target')}, not {target}"
-            )
-        return {**message.meta, "language": target}
-
-    return _settling(settle)
+async def _first_speech(target: str | None, inbox: Inbox[Audio], emit: Emit[Audio]) -> None:
+    speaker = None
+    async for message in inbox:
+        if message.final and (speaker := speaker or message.node) == message.node:
+            spoken = message.known.get("characters_spoken", 0)
+            await emit(message.content, target=target, characters_spoken=spoken)
 
 
-def _spoken(_: str | None, target: str | None) -> Callable[..., Any]:
-    async def leave(inbox: Inbox[Audio], emit: Emit[Audio]) -> None:
-        speaker = None
-        async for message in inbox:
-            if message.final and (speaker := speaker or message.node) == message.node:
-                await emit(
-                    message.content,
-                    target=target,
-                    characters_spoken=message.known.get("characters_spoken", 0),
-                )
-
-    return leave
+def _as_transcript(source: str | None, message: Message[str]) -> dict[str, Any]:
+    told = message.known.get("language") or message.known.get("source") or source
+    language = language_of(message.content, told)
+    return {**message.meta, "source": language, "language": language}
 
 
-_LEAVING = {"recognizer": _heard, "translator": _translated, "voice": _spoken}
+def _as_translation(target: str | None, message: Message[str]) -> dict[str, Any]:
+    if (written := message.known.get("target")) != target:
+        raise LanguageError(f"this profile's graph translates into {written}, not {target}")
+    return {**message.meta, "language": target}

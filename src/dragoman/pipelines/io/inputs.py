@@ -141,11 +141,8 @@ class InputFile:
                 with self._in_use:
                     result = work()
             except OSError as error:
-                hint = (
-                    "name a file in it"
-                    if isinstance(error, IsADirectoryError)
-                    else "check its name and rights"
-                )
+                is_folder = isinstance(error, IsADirectoryError)
+                hint = "name a file in it" if is_folder else "check its name and rights"
                 outcome.set_exception(InputError(f"cannot read {self.name}: {error.strerror}; {hint}"))
             except Exception as error:
                 outcome.set_exception(error)

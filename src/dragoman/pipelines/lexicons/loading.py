@@ -2,10 +2,10 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
-from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Protocol
 
@@ -22,19 +22,21 @@ from dragoman.text.lexicons.lexicon import Lexicon
 from dragoman.text.lexicons.memory import Memory
 
 # A file, the name of what is stored, or terms with their translations.
-Given = str | os.PathLike[str] | Mapping[str, str] | None
+_Origin = str | os.PathLike[str] | Mapping[str, str]
+Given = _Origin | None
 # One version of something stored, which a job keeps to whatever becomes of its name.
 Pin = tuple[LexiconKind, str]
 
 # So many terms and texts stay in memory, of those that were used last.
 _KEPT = 2_000_000
 _Loaded = Glossary | Memory
+_CLASSES: dict[LexiconKind, type[_Loaded]] = {"glossary": Glossary, "memory": Memory}
 
 
 class Store(Protocol):
     async def pin(self, tenant: str, kind: LexiconKind, given: str | Mapping[str, str]) -> str: ...
 
-    def entries(self, pin: str) -> Iterable[Entry]: ...
+    def entries(self, pin: str) -> Iterator[Entry]: ...
 
 
 class Lexicons:
@@ -92,41 +94,36 @@ class Lexicons:
             raise SettingsError(f"{setting} does not name its languages, so the profile must have one target")
         return loaded
 
-    async def _load(
-        self, plan: Plan, kind: LexiconKind, given: str | os.PathLike[str] | Mapping[str, str]
-    ) -> _Loaded:
+    async def _load(self, plan: Plan, kind: LexiconKind, given: _Origin) -> _Loaded:
         if isinstance(given, Mapping):
-            from dragoman.documents.entries import of_pairs
-
-            return await asyncio.to_thread(lambda: _built(kind, partial(of_pairs, given)))
+            return await asyncio.to_thread(_CLASSES[kind], entries_of(given))
         if isinstance(given, str) and self._store:
             return await self._stored(kind, await self._store.pin(plan.tenant, kind, given))
         path = Path(given)
         try:
             status = path.stat()  # noqa: ASYNC240
             key = kind, path, status.st_ino, status.st_mtime_ns, status.st_size
-            return await self._once(key, kind, partial(self._read, kind, path))
+            return await self._once(key, kind, self._entries_in(kind, path))
         except OSError as error:
             raise InputError(f"cannot read the {kind} {path}: {error.strerror}") from None
 
     async def _stored(self, kind: LexiconKind, pin: str) -> _Loaded:
         assert self._store
-        return await self._once(pin, kind, partial(self._store.entries, pin))
+        return await self._once(pin, kind, self._store.entries(pin))
 
-    async def _once(
-        self, key: Hashable, kind: LexiconKind, entries: Callable[[], Iterable[Entry]]
-    ) -> _Loaded:
+    async def _once(self, key: Hashable, kind: LexiconKind, entries: Iterator[Entry]) -> _Loaded:
+        """The `entries` must be lazy: they are read on a thread, and only if the key is new."""
         if key in self._loaded:
             return self._loaded[key]
-        future = self._loading.get(key) or self._threads.submit(_built, kind, entries)
+        future = self._loading.get(key) or self._threads.submit(_CLASSES[kind], entries)
         self._loading[key] = future
         future.add_done_callback(lambda _: self._loading.pop(key, None))
         loaded = self._loaded[key] = await shared(future)
         return loaded
 
-    def _read(self, kind: LexiconKind, path: Path) -> list[Entry]:
+    def _entries_in(self, kind: LexiconKind, path: Path) -> Iterator[Entry]:
         with path.open("rb") as file:
-            return read(kind, Document(file=file, name=str(path), limits=self._limits))
+            yield from read(kind, Document(file=file, name=str(path), limits=self._limits))
 
 
 def read(kind: LexiconKind, document: Document) -> list[Entry]:
@@ -135,15 +132,17 @@ def read(kind: LexiconKind, document: Document) -> list[Entry]:
     return entries.read(document, strict=kind == "glossary")
 
 
-def _named(
-    glossary: Given, memory: Given
-) -> list[tuple[LexiconKind, str | os.PathLike[str] | Mapping[str, str]]]:
-    both: dict[LexiconKind, Given] = {"glossary": glossary, "memory": memory}
-    return [(kind, given) for kind, given in both.items() if given]
+def entries_of(pairs: Mapping[str, str]) -> Iterator[Entry]:
+    """A few at a time, since an entry is many times the size of its pair."""
+    from dragoman.documents.entries import of_pairs
+
+    rest = iter(pairs.items())
+    while some := dict(islice(rest, 1000)):
+        yield from of_pairs(some)
 
 
-def _built(kind: LexiconKind, entries: Callable[[], Iterable[Entry]]) -> _Loaded:
-    return Glossary(entries()) if kind == "glossary" else Memory(entries())
+def _named(glossary: Given, memory: Given) -> list[tuple[LexiconKind, _Origin]]:
+    return [(kind, given) for kind, given in zip(_CLASSES, (glossary, memory), strict=True) if given]
 
 
 def _fitting(loaded: _Loaded, plan: Plan) -> _Loaded:

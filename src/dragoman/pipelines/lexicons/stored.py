@@ -6,7 +6,6 @@ import json
 import zlib
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from functools import partial
-from itertools import islice
 from typing import IO
 
 from dragoman.documents.document import Document
@@ -61,7 +60,7 @@ class StoredLexicons:
         What has no `name` lasts as long as a job needs it.
         """
         if isinstance(given, Mapping | Generator):
-            entries = _entries_of(given) if isinstance(given, Mapping) else given
+            entries = loading.entries_of(given) if isinstance(given, Mapping) else given
             content = await asyncio.to_thread(_packed, kind, entries, self._limits)
         else:
             here = asyncio.to_thread if is_small(given) else None
@@ -74,15 +73,6 @@ class StoredLexicons:
         return await self._database.call(
             stored.put, tenant, kind, name, pin, content._replace(title=title), self._limits.glossaries
         )
-
-
-def _entries_of(pairs: Mapping[str, str]) -> Iterator[Entry]:
-    """A few at a time, since an entry is many times the size of its pair."""
-    from dragoman.documents.entries import of_pairs
-
-    rest = iter(pairs.items())
-    while some := dict(islice(rest, 1000)):
-        yield from of_pairs(some)
 
 
 def _packed(kind: LexiconKind, entries: Iterable[Entry], limits: LimitSettings) -> PackedLexicon:

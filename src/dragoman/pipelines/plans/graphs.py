@@ -56,19 +56,15 @@ def speaking(plan: Plan, language: str, after: tuple[str, ...]) -> list[Node]:
     return plan.voice.nodes(voice_of(language), after, language, language)
 
 
-async def find_route(plan: Plan, source: str | None, target: str) -> None:
-    """Get the translator's models, or raise. A profile's graph finds its own way for each segment."""
-    if source and (translator := plan.translator.component):
-        with blaming_detection(source, detected=plan.source is None):
-            await translator.route(source, target)
-
-
 async def unreachable(plan: Plan, source: str | None, *, raising: bool) -> dict[str, DragomanError]:
-    """By target, why `find_route` failed."""
+    """Get the translator's models, and say by target why any cannot be had."""
+    if not (source and (translator := plan.translator.component)):
+        return {}  # A profile's graph finds its own way for each segment.
     errors = {}
     for target in plan.targets:
         try:
-            await find_route(plan, source, target)
+            with blaming_detection(source, detected=plan.source is None):
+                await translator.route(source, target)
         except DragomanError as error:
             if raising:
                 raise

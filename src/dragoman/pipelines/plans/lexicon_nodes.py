@@ -62,9 +62,7 @@ def _hidden(
     lexicon: Lexicon, message: Message[str], known: Sequence[str | None], target: str
 ) -> Message[str]:
     """Of a stretch of speech, a memory may have some sentences. Each of those is one token."""
-    if target in message.known.get(
-        "via_english", ()
-    ):  # The recogniser's own English is what gets translated.
+    if target in message.known.get("via_english", ()):  # The recogniser's own English gets translated.
         return message
     tokens = unused_tokens(message.content)
     parts: list[_Part] = []

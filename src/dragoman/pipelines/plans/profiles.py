@@ -13,10 +13,10 @@ from dragoman.engines.services.custom import Custom
 from dragoman.engines.services.registry import ServiceRegistry
 from dragoman.engines.services.roles import ROLES
 from dragoman.errors import InputError, LanguageError, SettingsError, TooLarge, UnknownProfile
-from dragoman.flow import Urgency
+from dragoman.flow import Node, Urgency
 from dragoman.flow.meta import Meta
 from dragoman.pipelines.descriptors import reading
-from dragoman.pipelines.descriptors.binding import members, single
+from dragoman.pipelines.descriptors.binding import ResolvedNode, members
 from dragoman.pipelines.descriptors.stages import Stage, stages
 from dragoman.settings import LimitSettings, ProfileSettings, Role, Settings
 from dragoman.text.lexicons.lexicon import Lexicon
@@ -67,11 +67,6 @@ class Plan:
             else None
         )
 
-    @property
-    def has_model_per_pair(self) -> bool:
-        """Whether one pair of languages can be down while others work."""
-        return self.translator.finds_models
-
     def require_routes(self, *, speech: bool) -> None:
         """Raise unless a model is known for every target. `speech` can also reach them through English."""
         if not (translator := self.translator.component) or not translator.finds_models:
@@ -85,8 +80,7 @@ class Profiles:
     """Every service and profile is checked when this is made, so that a mistake shows at the start."""
 
     def __init__(self, settings: Settings, services: ServiceRegistry) -> None:
-        self._engines = services.engines
-        self._most_targets, self._limits = settings.limits.targets, settings.limits
+        self._engines, self._limits = services.engines, settings.limits
         self._waiting_for_workers = replace(services, wait_for_workers=True)
         for name in settings.services:
             with _blaming(f"services.{name}"):
@@ -117,7 +111,7 @@ class Profiles:
     def open(self, source: str | None = None, profile: str | None = None) -> Plan:
         """A plan that need not have a target."""
         base = self._find(profile) if profile else self._bare
-        source = self._source(source)
+        source = named_language(self._engines, source)
         if source and base.source and source != base.source:
             raise LanguageError(f"this profile translates only from {base.source}")
         return replace(base, source=source or base.source)
@@ -126,7 +120,8 @@ class Profiles:
         if name in self.named:
             return self.named[name]
         if pair := languages.pair(name):
-            return replace(self._bare, source=self._source(pair[0]), targets=self._targets(pair[1]))
+            source = named_language(self._engines, pair[0])
+            return replace(self._bare, source=source, targets=self._targets(pair[1]))
         known = f"one of {', '.join(self.named)}" if self.named else "settings that have it (--config)"
         raise UnknownProfile(
             f"unknown profile {name[:64]!r}; use {known}, or a pair of languages such as en-de"
@@ -144,7 +139,9 @@ class Profiles:
         for role in ROLES:
             name = getattr(profile, role)
             if role not in own:
-                own[role] = Stage(role, [single(name, self._waiting_for_workers.get(name), role)])
+                deployment = self._waiting_for_workers.get(name)
+                deployment.component.check_role(role)
+                own[role] = Stage(role, [ResolvedNode(Node(name, name), deployment, role, {})])
             elif name != role:
                 raise SettingsError(f"its graph has a {role} already; remove {role} from the profile")
         wanted = [(kind, given) for kind in get_args(LexiconKind) if (given := getattr(profile, kind))]
@@ -156,7 +153,7 @@ class Profiles:
             limits=self._limits,
             wanted=wanted,
             one_target=len(target) == 1,
-            source=self._source(source),
+            source=named_language(self._engines, source),
             targets=self._targets(target) if target else (),
             recognizer=own["recognizer"],
             translator=own["translator"],
@@ -164,16 +161,16 @@ class Profiles:
         )
         return _checked(plan)
 
-    def _source(self, name: str | None) -> str | None:
-        return None if not name or name.lower() == "auto" else self._engines.language(name)
-
     def _targets(self, names: str | Sequence[str]) -> tuple[str, ...]:
-        if (
-            sum(each.count(",") + 1 for each in ([names] if isinstance(names, str) else names))
-            > self._most_targets
-        ):
-            raise TooLarge(f"there may be at most {self._most_targets} target languages (limits.targets)")
+        listed = names if isinstance(names, str) else ",".join(names)
+        if listed.count(",") + 1 > self._limits.targets:
+            raise TooLarge(f"there may be at most {self._limits.targets} target languages (limits.targets)")
         return tuple(self._engines.language(code) for code in languages.normalize_all(names))
+
+
+def named_language(engines: Engines, name: str | None) -> str | None:
+    """A language's code, or None if it is to be detected."""
+    return None if not name or name.lower() == "auto" else engines.language(name)
 
 
 def _checked(plan: Plan) -> Plan:

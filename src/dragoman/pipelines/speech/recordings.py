@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -84,14 +84,9 @@ async def listen(
     async with recording.sound() as chunks:
         short = recording.seconds is not None and recording.seconds <= LONGEST
         meta = plan.meta(Urgency.REQUEST if short else Urgency.BULK)
-
-        async def inputs() -> AsyncIterator[Message[Audio]]:
-            async for chunk in chunks:
-                yield Message(chunk, meta)
-
         segmenter = voice_activity(*packing(one_language=bool(source)))
         graph = await graphs.speech_graph(plan, segmenter, WINDOW, targets if speaks(outputs) else ())
-        await run(graph, inputs(), collect)
+        await run(graph, (Message(chunk, meta) async for chunk in chunks), collect)
 
     for name, output in outputs.items():
         await asyncio.to_thread(output.set_passages, tracks[name].passages)
