@@ -35,10 +35,8 @@ class Places:
         except InputError as error:
             if self.file is None:
                 raise
-            about = getattr(error, "node", None) or name
-            raise self.error(
-                f"{name}: {error}" if name else str(error), self.lines.get(about or "")
-            ) from None
+            line = self.lines.get(getattr(error, "node", None) or name or "")
+            raise self.error(f"{name}: {error}" if name else str(error), line) from None
 
     def path(self, name: str | None) -> str | None:
         """Resolve a file name from the descriptor's folder. `-` stays as it is."""

@@ -71,9 +71,8 @@ def read(text: str, file: Path) -> Descriptor:
     except ValidationError as error:
         path = ".".join(map(str, culprit(error)["loc"])) + "."
         within = [key for key in lines if path.startswith(f"{key}.")]
-        raise places.error(
-            explain(error, _File, "key"), lines.get(max(within, key=len, default=""))
-        ) from None
+        line = lines.get(max(within, key=len, default=""))
+        raise places.error(explain(error, _File, "key"), line) from None
     if not parsed.nodes:
         raise places.error(
             'there is no node; add a table such as [nodes.translate] with service = "translator"'
@@ -96,9 +95,8 @@ def read(text: str, file: Path) -> Descriptor:
 def _node(name: str, node: _Node, readers: Collection[str], file: Path) -> Node:
     options = node.model_extra or {}
     for key in options:
-        if key not in ServiceSettings.model_fields and (
-            hint := suggestion(key, _Node.model_fields, 0.8)
-        ).endswith("?"):
+        hint = suggestion(key, _Node.model_fields, 0.8)
+        if key not in ServiceSettings.model_fields and hint.endswith("?"):
             raise GraphError(f"unknown key {key}{hint}", f"{name}.{key}")
     if node.service and options.keys() & set(DEFINING):
         raise GraphError(f"give only one of service, {', '.join(DEFINING)}")

@@ -84,14 +84,13 @@ class Interpreter:
         async def handle(event: Message[Any] | Closed) -> None:
             if isinstance(event, Message):
                 self._pass_on(event)
-                return
-            if event.outcome == "restart":
+            elif event.outcome == "restart":
                 self._tell(Event(type="restart", segment=event.segment, target=graphs.target_of(event.node)))
-                return
-            self._close(event)
-            self._closed[event.segment] += 1
-            if self._closed[event.segment] == len(graph.returned):
-                self._finish(event.segment, pace)
+            else:
+                self._close(event)
+                self._closed[event.segment] += 1
+                if self._closed[event.segment] == len(graph.returned):
+                    self._finish(event.segment, pace)
 
         async with task_group() as tasks:
             tasks.create_task(self._read(sound, pace))
@@ -204,9 +203,9 @@ async def frames(sound: AsyncIterable[bytes], rate: int) -> AsyncIterator[Audio]
         while whole := min(len(given) // 2, rate) * 2:
             audio = Audio(bytes(given[:whole]), rate)
             del given[:whole]
-            ready += (
-                audio if rate == RATE else Audio.from_samples(resampler.push(audio.samples, rate), RATE)
-            ).pcm
+            if rate != RATE:
+                audio = Audio.from_samples(resampler.push(audio.samples, rate), RATE)
+            ready += audio.pcm
             while len(ready) >= 2 * FRAME:
                 yield Audio(bytes(ready[: 2 * FRAME]), RATE)
                 del ready[: 2 * FRAME]

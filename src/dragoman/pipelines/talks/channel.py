@@ -158,11 +158,8 @@ class Channel:
         else:
             self.unspoken -= 1
             # A translation's error closes the voice too, and has been told.
-            if (
-                not event.error
-                or not self._aloud
-                or any(each.event.error and each.segment == segment for each in self.said.values())
-            ):
+            told = (each.event.error and each.segment == segment for each in self.said.values())
+            if not event.error or not self._aloud or any(told):
                 return
             sound = self._error(segment, event.error)
         self.sounds.append(sound)
