@@ -55,7 +55,7 @@ def test_one_download_serves_several_needs(hub, library):
     assert hub.downloads() == [T5]
     [installed] = library().installed()
     assert (installed.name, installed.licence, installed.needs) == (T5, "Apache-2.0", (EN_DE, EN_FR))
-    assert installed.size > (library().get(EN_DE).path / "model.bin").stat().st_size
+    assert installed.megabytes * 1e6 > (library().get(EN_DE).path / "model.bin").stat().st_size
 
 
 @pytest.mark.parametrize("status", [429, 500, 503])

@@ -7,6 +7,6 @@ from dragoman.models.failures import Unusable
 from dragoman.models.library import Library
 from dragoman.models.model import Model
 from dragoman.models.need import Need
-from dragoman.models.progress import Progress
+from dragoman.models.storage.folder import Progress
 
 __all__ = ["Library", "Model", "Need", "Progress", "Unusable"]

@@ -9,18 +9,21 @@ from dragoman.models.need import Need
 
 
 @dataclass(frozen=True, slots=True)
-class CatalogueEntry:
-    """`megabytes` is the size of the download. Conversion shrinks float32 weights to about a quarter."""
+class ModelListing:
+    """A model's row in a list. `megabytes` is its download or, if it is installed, its size on disk.
+
+    Conversion shrinks float32 weights to about a quarter.
+    """
 
     name: str
-    megabytes: int
+    megabytes: float
     licence: str
     needs: tuple[Need, ...]
     follows_instructions: bool = False
 
 
 @cache
-def entries() -> dict[str, CatalogueEntry]:
+def entries() -> dict[str, ModelListing]:
     """Every model by its name. Among those that serve one need, the better comes first."""
     data = tomllib.loads(files(__package__).joinpath("catalogue.toml").read_text(encoding="utf-8"))
     found = []
@@ -32,16 +35,15 @@ def entries() -> dict[str, CatalogueEntry]:
             else:
                 needs = tuple(Need.translator(*pair.split(">")) for pair in pairs.split())
             name, instructed = group.get("prefix", "") + name, group.get("follows_instructions", False)
-            found.append(CatalogueEntry(name, group["megabytes"], group["licence"], needs, instructed))
+            found.append(ModelListing(name, group["megabytes"], group["licence"], needs, instructed))
     for name, voice in data["voices"].items():
         terms = voice.get("licence", "see the voice's model card")
-        found.append(
-            CatalogueEntry(name, voice["megabytes"], terms, (*map(Need.voice, voice["speaks"].split()),))
-        )
+        needs = tuple(map(Need.voice, voice["speaks"].split()))
+        found.append(ModelListing(name, voice["megabytes"], terms, needs))
     return {entry.name: entry for entry in found}
 
 
-def choices(need: Need) -> list[CatalogueEntry]:
+def choices(need: Need) -> list[ModelListing]:
     """The models that could serve a need, best first."""
     serving = [entry for wider in need.widened() for entry in entries().values() if wider in entry.needs]
     # A neural voice for the plain language is better than one with no download for the variant.

@@ -1,40 +1,25 @@
 """Choosing a model for each need, and keeping to that choice."""
 
 import logging
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from dragoman import languages
 from dragoman.errors import InputError, LanguageError, SettingsError
 from dragoman.models import catalogue, origins
+from dragoman.models.catalogue import ModelListing
 from dragoman.models.failures import HubUnreachable, Unusable
 from dragoman.models.installer import Installer
-from dragoman.models.model import Model, ToInstall
+from dragoman.models.model import AnyModel, ToInstall
 from dragoman.models.need import Need
-from dragoman.models.progress import Progress, cancellable, guarded
 from dragoman.models.routes import routes
-from dragoman.models.storage import archive
-from dragoman.models.storage.folder import Storage
+from dragoman.models.storage.folder import Progress, Storage
 from dragoman.models.storage.records import Contents, listed
 from dragoman.settings import ModelSettings
 
 log = logging.getLogger("dragoman.models")
 
-AnyModel = Model[Any, Any]
-
 _CONNECT = "connect to the network, or bring the model with `dragoman models import`"
-
-
-@dataclass(frozen=True, slots=True)
-class Installed:
-    name: str
-    size: int
-    """Bytes on disk."""
-    licence: str
-    needs: tuple[Need, ...]
 
 
 class Library:
@@ -43,8 +28,7 @@ class Library:
     def __init__(self, folder: Path, settings: ModelSettings, progress: Progress | None = None) -> None:
         self._offline = settings.offline
         self._overrides = _overrides(settings)
-        self._progress = guarded(progress)
-        self._storage = Storage(folder.absolute(), self._progress)
+        self._storage = Storage(folder.absolute(), progress)
         self._installer = Installer(self._storage, settings)
         # Choices that last only as long as this object: made without the network, or on a read-only folder.
         self._provisional: dict[Need, str | None] = {}
@@ -53,14 +37,14 @@ class Library:
         """The model `named` here or in the settings, else the one chosen before, else the best to be had."""
         if named and not catalogue.may_serve(named, need):
             raise LanguageError(f"{named} is not a model for {need}")
-        with self._working():
+        with self._storage.working():
             if named:
                 return self._configured(need, named, "its service's model")
             return self._model(need, afresh=False)
 
     def pull(self, need: Need) -> AnyModel:
         """Choose again from the top. If the hub cannot be reached, this fails and the old choice stands."""
-        with self._working():
+        with self._storage.working():
             return self._model(need, afresh=True)
 
     def route(self, source: str, target: str, *, afresh: bool = False) -> list[AnyModel]:
@@ -69,7 +53,7 @@ class Library:
         direct = Need.translator(source, target)
         if ways and not ways[0]:
             return []
-        with self._working():
+        with self._storage.working():
             if not ways or len(ways[-1]) < 2 or self._override(direct):
                 return [self._model(direct, afresh)]
             failure: Unusable | HubUnreachable | None = None
@@ -90,7 +74,7 @@ class Library:
     def pull_all(self) -> list[AnyModel]:
         """Choose again for every need that has been met so far."""
         pulled = []
-        with self._working():
+        with self._storage.working():
             for need in self._chosen():
                 if need.source and need.target:
                     pulled += self.route(need.source, need.target, afresh=True)
@@ -110,30 +94,25 @@ class Library:
         own = [*self._overrides, *(need for need, name in self._chosen().items() if name)]
         return catalogue.pairs() | {(need.source, need.target) for need in own if need.source and need.target}
 
-    def installed(self) -> list[Installed]:
-        with self._working():
-            serving = self._chosen() | {
-                need: self._name_of(wanted) for need, wanted in self._overrides.items()
-            }
-            return [
-                Installed(
-                    manifest.name,
-                    sum(manifest.files.values()),
-                    manifest.licence,
-                    tuple(need for need, name in serving.items() if name == manifest.name),
-                )
-                for manifest in self._storage.manifests()
-            ]
+    def installed(self) -> list[ModelListing]:
+        with self._storage.working():
+            serving = self._chosen() | {need: _name_of(wanted) for need, wanted in self._overrides.items()}
+            found = []
+            for manifest in self._storage.manifests():
+                megabytes = sum(manifest.files.values()) / 1e6
+                needs = tuple(need for need, name in serving.items() if name == manifest.name)
+                found.append(ModelListing(manifest.name, megabytes, manifest.licence, needs))
+            return found
 
     def remove(self, name: str) -> None:
         """Delete a model, and forget the choices that led to it."""
-        with self._working():
+        with self._storage.working():
             self._require(name)
             self._storage.remove(name)
 
     def export(self, file: Path, names: Iterable[str] = ()) -> list[str]:
         """Write the named models, or all, with the choices that they serve. Returns their names."""
-        with self._working():
+        with self._storage.working():
             wanted = [self._require(name) for name in names]
             models = [each for each in self._storage.manifests() if not wanted or each.name in wanted]
             if not models:
@@ -145,16 +124,14 @@ class Library:
                 if name in exported or (not wanted and (name is None or catalogue.needs_no_download(name)))
             }
             try:
-                archive.write(
-                    file, Contents(models=models, choices=listed(chosen)), self._storage, self._progress
-                )
+                self._installer.export(file, Contents(models=models, choices=listed(chosen)))
             except OSError as error:
                 raise InputError(f"cannot write {file}: {error.strerror}") from None
             return exported
 
     def import_(self, path: Path) -> list[str]:
         """Take in an exported archive or a model's package, all or nothing. Returns the models' names."""
-        with self._working():
+        with self._storage.working():
             if not path.is_file():
                 raise InputError(f"cannot import {path}: there is no such file")
             try:
@@ -163,11 +140,6 @@ class Library:
                 raise InputError(f"cannot import {path}: {failure}") from None
             self._provisional.clear()
             return names
-
-    @contextmanager
-    def _working(self) -> Iterator[None]:
-        with cancellable(), self._storage.explaining_errors():
-            yield
 
     def _model(self, need: Need, afresh: bool) -> AnyModel:
         if wanted := self._override(need):
@@ -250,16 +222,17 @@ class Library:
     def _override(self, need: Need) -> str | None:
         return next((self._overrides[wider] for wider in need.widened() if wider in self._overrides), None)
 
-    def _name_of(self, wanted: str) -> str | None:
-        try:
-            return origins.locate(wanted).name
-        except Unusable:
-            return None
-
     def _require(self, name: str) -> str:
         if not self._storage.find(name):
             raise InputError(f"no model called {name} is installed; see `dragoman models list`")
         return name
+
+
+def _name_of(wanted: str) -> str | None:
+    try:
+        return origins.locate(wanted).name
+    except Unusable:
+        return None
 
 
 def _overrides(settings: ModelSettings) -> dict[Need, str]:

@@ -139,3 +139,6 @@ class Model(ABC, Generic[In, Out]):
     def __reduce__(self) -> tuple[Any, ...]:
         """A child process gets the fields, and not what a family has cached."""
         return type(self), (self.name, self.path, self.need, self.settings)
+
+
+AnyModel = Model[Any, Any]

@@ -73,11 +73,8 @@ class Recognised:
 
 class RecognitionModel(Model[Clip, Heard]):
     task = "recognize"
-
-    @property
-    def translates(self) -> bool:
-        """Whether it can write any speech in English."""
-        return False
+    translates = False
+    """Whether it can write any speech in English."""
 
     async def recognise(
         self, stretch: Stretch, listen: Listen, language: str | None, *, into_english: bool = False

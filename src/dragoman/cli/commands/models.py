@@ -1,6 +1,6 @@
 """`models`: seeing, fetching, removing and carrying the models."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from itertools import product
 from pathlib import Path
@@ -27,14 +27,10 @@ def list_(
 ) -> None:
     """Show the installed models."""
     with _opened(config) as (engines, terminal):
-        models = {
-            m.name: _json(m.name, round(m.size / 1e6), m.licence, m.needs, True)
-            for m in engines.library.installed()
-        }
+        models = {model.name: _json(model, installed=True) for model in engines.library.installed()}
         if everything:
             for name, entry in catalogue.entries().items():
-                installed = catalogue.needs_no_download(name)
-                models.setdefault(name, _json(name, entry.megabytes, entry.licence, entry.needs, installed))
+                models.setdefault(name, _json(entry, installed=catalogue.needs_no_download(name)))
         if as_json:
             terminal.json({"models": list(models.values())})
         else:
@@ -111,21 +107,14 @@ def _opened(config: Path | None) -> Iterator[tuple[Engines, Terminal]]:
         yield engines, terminal
 
 
-def _json(name: str, megabytes: int, licence: str, needs: Sequence[Need], installed: bool) -> dict[str, Any]:
-    serves = [
-        {
-            "recognize": "recognition",
-            "translate": f"{need.source}>{need.target}",
-            "speak": f"voice:{need.target}",
-        }[need.task]
-        for need in needs
-    ]
+def _json(model: catalogue.ModelListing, *, installed: bool) -> dict[str, Any]:
+    labels = {"recognize": "recognition", "translate": "{source}>{target}", "speak": "voice:{target}"}
     return {
-        "name": name,
+        "name": model.name,
         "installed": installed,
-        "megabytes": megabytes,
-        "serves": serves,
-        "licence": licence,
+        "megabytes": round(model.megabytes),
+        "serves": [labels[need.task].format(source=need.source, target=need.target) for need in model.needs],
+        "licence": model.licence,
     }
 
 

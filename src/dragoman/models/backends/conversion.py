@@ -1,17 +1,12 @@
 """Turning a Transformers checkpoint into an int8 CTranslate2 model, layer by layer, with NumPy alone."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
 from ctranslate2.specs import Activation
 
-from dragoman.models.checkpoints.checkpoint import Checkpoint
-from dragoman.models.checkpoints.tensor import Array
+from dragoman.models.checkpoints import Array, Checkpoint
 from dragoman.models.failures import Unusable
-from dragoman.models.storage.files import Files
-from dragoman.models.storage.folder import StagingFolder
 
 Spec = Any
 """One of CTranslate2's layer specifications, which have no type annotations."""
@@ -34,26 +29,10 @@ _MOST = {
 }
 
 
-def convert(
-    specify: Callable[[dict[str, Any], Files, Checkpoint], Spec],
-    config: dict[str, Any],
-    files: Files,
-    stage: StagingFolder,
-) -> None:
-    """Write the model that `specify` describes, and its tokenizer, into `stage.model`."""
+def check_counts(config: dict[str, Any]) -> None:
     for key, most in _MOST.items():
         if (count := config.get(key)) is not None and not (type(count) is int and 0 < count <= most):
             raise Unusable(f"its {key} in config.json is not a whole number from 1 to {most:,}")
-    checkpoint = Checkpoint(files, partial(stage.progress, f"Converting {stage.name}"))
-    try:
-        spec = specify(config, files, checkpoint)
-        spec.validate()
-        spec.optimize()  # Stores tied weights once.
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
-        detail = " ".join(f"{type(error).__name__}: {error}".split())
-        raise Unusable(f"its files do not make a {config['model_type']} model ({detail})") from None
-    spec.save(str(stage.model))
-    checkpoint.finish()
 
 
 def activation(name: str) -> Activation:
@@ -107,9 +86,8 @@ def bart_layers(stack: Spec, checkpoint: Checkpoint, name: str) -> None:
         at = f"{name}.layers.{number}"
         for ours, theirs in (("self_attention", "self_attn"), ("attention", "encoder_attn")):
             if block := getattr(layer, ours, None):
-                attention(
-                    block, checkpoint, *(f"{at}.{theirs}.{part}_proj" for part in ("q", "k", "v", "out"))
-                )
+                projections = [f"{at}.{theirs}.{part}_proj" for part in ("q", "k", "v", "out")]
+                attention(block, checkpoint, *projections)
                 norm(block.layer_norm, checkpoint, f"{at}.{theirs}_layer_norm")
         linear(layer.ffn.linear_0, checkpoint, f"{at}.fc1")
         linear(layer.ffn.linear_1, checkpoint, f"{at}.fc2")

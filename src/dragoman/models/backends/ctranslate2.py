@@ -4,6 +4,7 @@ import ctypes
 import logging
 import os
 from abc import abstractmethod
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,8 @@ import ctranslate2
 
 from dragoman.errors import SettingsError
 from dragoman.models.backends import conversion
-from dragoman.models.checkpoints.checkpoint import Checkpoint
+from dragoman.models.checkpoints import Checkpoint
+from dragoman.models.failures import Unusable
 from dragoman.models.hardware import Hardware
 from dragoman.models.model import In, InPlace, Model, Out
 from dragoman.models.storage.files import Files, LocalFiles, read_table
@@ -52,11 +54,23 @@ class CTranslate2Model(Model[In, Out]):
 
     @classmethod
     def install(cls, files: Files, stage: StagingFolder) -> None:
-        if "model_type" in (config := read_table(config_file := files.required("config.json"))):
-            conversion.convert(cls.specification, config, files, stage)
+        config_file = files.required("config.json")
+        config = read_table(config_file)
+        if "model_type" not in config:  # It is converted already.
+            for file in (config_file, *cls.converted_files(config, files), files.required("model.bin")):
+                files.place(file, stage.model)
             return
-        for file in (config_file, *cls.converted_files(config, files), files.required("model.bin")):
-            files.place(file, stage.model)
+        conversion.check_counts(config)
+        checkpoint = Checkpoint(files, partial(stage.progress, f"Converting {stage.name}"))
+        try:
+            spec = cls.specification(config, files, checkpoint)
+            spec.validate()
+            spec.optimize()  # Stores tied weights once.
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+            detail = " ".join(f"{type(error).__name__}: {error}".split())
+            raise Unusable(f"its files do not make a {cls.family} model ({detail})") from None
+        spec.save(str(stage.model))
+        checkpoint.finish()
 
     @property
     def weights(self) -> int:

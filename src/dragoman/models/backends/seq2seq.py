@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,8 +11,7 @@ from typing import Any
 import ctranslate2
 
 from dragoman.models.backends.ctranslate2 import options
-from dragoman.models.backends.shortlist import Shortlist
-from dragoman.models.backends.vocabulary import Vocabulary
+from dragoman.models.backends.vocabulary import Shortlist, Vocabulary
 from dragoman.models.hardware import Hardware
 from dragoman.models.model import MEGABYTE, Sizing
 from dragoman.models.storage.files import read_table
@@ -44,7 +43,7 @@ class Seq2SeqModel(TranslationModel):
         return []
 
     @cached_property
-    def end(self) -> list[str]:
+    def end(self) -> Sequence[str]:
         """The tokens after a sentence. Some converters leave those to CTranslate2."""
         return [] if read_table(self.path / "config.json").get("add_source_eos") else [_END]
 

@@ -2,10 +2,9 @@
 
 import importlib
 from collections.abc import Iterator
-from typing import Any
 
 from dragoman.models.failures import Unusable
-from dragoman.models.model import Model
+from dragoman.models.model import AnyModel
 
 # The module and its class. Files are offered to them in this order.
 FAMILIES = {
@@ -18,12 +17,12 @@ FAMILIES = {
 }
 
 
-def named(name: str) -> type[Model[Any, Any]]:
+def named(name: str) -> type[AnyModel]:
     if name not in FAMILIES:
         raise Unusable(f"it is a {name} model, which this release cannot run")
-    family: type[Model[Any, Any]] = getattr(importlib.import_module(f"{__name__}.{name}"), FAMILIES[name])
+    family: type[AnyModel] = getattr(importlib.import_module(f"{__name__}.{name}"), FAMILIES[name])
     return family
 
 
-def every() -> Iterator[type[Model[Any, Any]]]:
+def every() -> Iterator[type[AnyModel]]:
     return map(named, FAMILIES)

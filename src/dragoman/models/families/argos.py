@@ -2,7 +2,7 @@
 
 import json
 import re
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 
 from dragoman.models.backends.seq2seq import Seq2SeqModel
@@ -24,6 +24,7 @@ _WANTED = re.compile(
 class Argos(Seq2SeqModel):
     family = "argos"
     imported = True
+    end = ()  # Argos feeds a model its pieces alone.
 
     def check(self) -> None:
         pair, _ = _described(self._own(_METADATA).read_bytes())
@@ -33,11 +34,6 @@ class Argos(Seq2SeqModel):
     @property
     def tokenizers(self) -> tuple[Path, Path]:
         return self._own(_PIECES), self._own(_PIECES)
-
-    @cached_property
-    def end(self) -> list[str]:
-        """Argos feeds a model its pieces alone."""
-        return []
 
     def _own(self, name: str) -> Path:
         """A package's own file: beside the weights once installed, and above them when used in place."""

@@ -30,6 +30,7 @@ class Espeak(VoiceModel):
 
     family = "espeak"
     instant = True
+    weights = 0
 
     @classmethod
     def by_name(cls, name: str) -> InPlace | None:
@@ -44,10 +45,6 @@ class Espeak(VoiceModel):
     @property
     def identity(self) -> Hashable:
         return self.family, self.voice
-
-    @property
-    def weights(self) -> int:
-        return 0
 
     def load(self, hardware: Hardware) -> Callable[[list[str]], list[Audio]]:
         self._say([])  # A voice that it lacks fails here.
@@ -82,9 +79,8 @@ class _Library:
         text = sentence.encode()
         self._sound.clear()
         size = ctypes.c_size_t(len(text) + 1)
-        if status := self._api.espeak_Synth(
-            text, size, 0, _BY_CHARACTER, 0, _UTF8_WITH_END_PAUSE, None, None
-        ):
+        status = self._api.espeak_Synth(text, size, 0, _BY_CHARACTER, 0, _UTF8_WITH_END_PAUSE, None, None)
+        if status:
             raise DragomanError(f"eSpeak NG failed with status {status}")
         return Audio(bytes(self._sound), self._rate)
 

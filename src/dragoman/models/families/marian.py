@@ -13,8 +13,7 @@ from dragoman.models.backends import conversion
 from dragoman.models.backends.ctranslate2 import CTranslate2Model
 from dragoman.models.backends.seq2seq import Seq2SeqModel
 from dragoman.models.backends.vocabulary import read_tokens, token_files
-from dragoman.models.checkpoints.checkpoint import Checkpoint
-from dragoman.models.checkpoints.tensor import Array
+from dragoman.models.checkpoints import Array, Checkpoint
 from dragoman.models.failures import Unusable
 from dragoman.models.need import Need
 from dragoman.models.storage.files import Files, read_table
@@ -100,11 +99,9 @@ class Marian(CTranslate2Model[Sentence, Answer], Seq2SeqModel):
             conversion.bart_layers(stack, checkpoint, name)
 
         tied = (_SHARED, _SOURCE, _TARGET, _OUTPUT) if shared else ()
-        bias = (
-            checkpoint.load("final_logits_bias").ravel()[: len(target)]
-            if "final_logits_bias" in checkpoint
-            else None
-        )
+        bias = None
+        if "final_logits_bias" in checkpoint:
+            bias = checkpoint.load("final_logits_bias").ravel()[: len(target)]
         conversion.matrix(spec.encoder.embeddings[0], checkpoint.load(_SOURCE, *tied)[: len(source)])
         conversion.matrix(spec.decoder.embeddings, checkpoint.load(_TARGET, *tied, _OUTPUT)[: len(target)])
         conversion.matrix(

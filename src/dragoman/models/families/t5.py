@@ -13,9 +13,8 @@ from dragoman import languages
 from dragoman.models.backends import conversion
 from dragoman.models.backends.ctranslate2 import CTranslate2Model
 from dragoman.models.backends.seq2seq import Seq2SeqModel
-from dragoman.models.backends.shortlist import Shortlist
-from dragoman.models.backends.vocabulary import token_files
-from dragoman.models.checkpoints.checkpoint import Checkpoint
+from dragoman.models.backends.vocabulary import Shortlist, token_files
+from dragoman.models.checkpoints import Checkpoint
 from dragoman.models.failures import Unusable
 from dragoman.models.storage.files import Files, LocalFiles, read_table
 from dragoman.models.tasks import Sentence

@@ -35,7 +35,7 @@ from dragoman.errors import LanguageError
 from dragoman.flow import Audio, together
 from dragoman.models.backends import conversion
 from dragoman.models.backends.ctranslate2 import CTranslate2Model, options
-from dragoman.models.checkpoints.checkpoint import Checkpoint
+from dragoman.models.checkpoints import Checkpoint
 from dragoman.models.hardware import Hardware, release_memory
 from dragoman.models.model import MEGABYTE, Sizing
 from dragoman.models.storage.files import Files, read_table
@@ -49,10 +49,7 @@ _EMBEDDINGS = ("model.decoder.embed_tokens.weight", "proj_out.weight")
 class Whisper(CTranslate2Model[Clip, Heard], RecognitionModel):
     family = "whisper"
     known_by = "config.json and tokenizer.json"
-
-    @property
-    def translates(self) -> bool:
-        return True
+    translates = True
 
     def load(self, hardware: Hardware) -> "LoadedWhisper":
         return LoadedWhisper(self.path, hardware, self.settings.languages)
@@ -173,7 +170,6 @@ class LoadedWhisper:
         self._pieces = Pieces.from_file(str(folder / "tokenizer.json"))
         self._spectrogram = Spectrogram(self._model.n_mels)
         self._among = {languages.base(code) for code in among}
-        self._tokenizers: dict[tuple[str, bool], Tokenizer] = {}
         second = np.zeros((1, self._model.n_mels, FRAMES_A_SECOND), np.float32)
         width = self._model.encode(ctranslate2.StorageView.from_array(second)).shape[-1]
         self._shortest = _SHORTEST_TINY_WINDOW if width <= _TINY_WIDTH else _SHORTEST_WINDOW
@@ -234,10 +230,7 @@ class LoadedWhisper:
         return ctranslate2.StorageView.from_array(np.stack(encoded))
 
     def _encode_one(self, features: NDArray[np.float32]) -> NDArray[np.float32]:
-        encoded: NDArray[np.float32] = np.array(
-            self._model.encode(ctranslate2.StorageView.from_array(features[None]))
-        )[0]
-        return encoded
+        return np.array(self._model.encode(ctranslate2.StorageView.from_array(features[None])))[0, :]
 
     @cached_property
     def _silence(self) -> NDArray[np.float32]:
@@ -261,16 +254,12 @@ class LoadedWhisper:
         return sorted(ranking, key=lambda entry: -entry[1])[:3]
 
     def _tokenizer(self, language: str, into_english: bool) -> Tokenizer:
-        if (language, into_english) not in self._tokenizers:
-            code = {"jv": "jw"}.get(language, languages.base(language))
-            multilingual = self._model.is_multilingual
-            if not (self._pieces.token_to_id(f"<|{code}|>") if multilingual else code == "en"):
-                raise LanguageError(
-                    f"the recogniser does not know {languages.name(language)}; see models.recognizer"
-                )
-            task = "translate" if into_english else "transcribe"
-            self._tokenizers[language, into_english] = Tokenizer(self._pieces, multilingual, task, code)
-        return self._tokenizers[language, into_english]
+        code = {"jv": "jw"}.get(language, languages.base(language))
+        multilingual = self._model.is_multilingual
+        if not (self._pieces.token_to_id(f"<|{code}|>") if multilingual else code == "en"):
+            name = languages.name(language)
+            raise LanguageError(f"the recogniser does not know {name}; see models.recognizer")
+        return Tokenizer(self._pieces, multilingual, "translate" if into_english else "transcribe", code)
 
     def _align(
         self, clips: list[Clip], encoded: Any, tokenizers: list[Tokenizer], tokens: list[list[int]]
@@ -383,11 +372,7 @@ async def _best_reading(heard: Heard, clip: Clip, listen: Listen) -> Heard:
     readings = [
         replace(other, language_probability=chance) for other, (_, chance) in zip(tried, rivals, strict=True)
     ]
-    return max(
-        (reading for reading in readings if reading.finished and _ease(reading) > _ease(heard)),
-        key=_ease,
-        default=heard,
-    )
+    return max([heard, *(reading for reading in readings if reading.finished)], key=_ease)
 
 
 def _ease(heard: Heard) -> float:
@@ -428,9 +413,8 @@ def _echoes(text: str) -> bool:
     """A repeat that is more than a stumble. The model often miscounts these."""
     plain = " ".join(regex.findall(r"\w+", text.casefold())) + " "
     shortest = max(2, min(20, len(plain) // 4))
-    return (
-        regex.search(rf"\b(\w[\w ]{{{shortest - 2},}}? )\1", plain) is not None or checks.repeats(plain) > 3
-    )
+    repeated = regex.search(rf"\b(\w[\w ]{{{shortest - 2},}}? )\1", plain)
+    return repeated is not None or checks.repeats(plain) > 3
 
 
 def without_loop(text: str) -> str:

@@ -8,7 +8,7 @@ staging/NAME/       work in progress; garbage whenever locks/NAME.lock is free
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,11 +18,17 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from dragoman.errors import ModelError
 from dragoman.models.need import Need
-from dragoman.models.progress import Progress
 from dragoman.models.storage.files import Files
 from dragoman.models.storage.records import NAME, Choices, Chosen, Manifest, listed
 
 MANIFEST = "dragoman.json"
+
+Progress = Callable[[str, int, int | None], None]
+"""Takes a label, the bytes done and their total if known. What it raises stops the work and propagates."""
+
+
+class _Cancelled(BaseException):
+    """Carries the callback's exception past the handlers that would take it for a fault of the model."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,14 +45,11 @@ class StagingFolder:
         """The files of a repository on the hub, which are downloaded as they are asked for."""
         from dragoman.models.storage.hub import Repository
 
-        return Repository(name, self.scratch, self.progress, label=self.name, offline=self.offline)
-
-    def sizes(self) -> dict[str, int]:
-        return {file.name: file.stat().st_size for file in sorted(self.model.iterdir())}
+        return Repository(name, self)
 
 
 class Storage:
-    def __init__(self, folder: Path, progress: Progress) -> None:
+    def __init__(self, folder: Path, progress: Progress | None) -> None:
         self.folder = folder
         self._progress = progress
 
@@ -79,12 +82,15 @@ class Storage:
         """Hold the model's lock and lend an empty place to work in, on the library's file system."""
         self._sweep()
         lock = self._lock(_slug(name))
-        while not _acquired(lock, seconds=0.2):
-            self._progress(f"Waiting for {name}", 0, None)
+        while not lock.is_locked:
+            try:
+                lock.acquire(timeout=0.2)
+            except Timeout:
+                self.report(f"Waiting for {name}", 0, None)
         root = self.folder / "staging" / _slug(name)
         try:
             shutil.rmtree(root, ignore_errors=True)
-            stage = StagingFolder(name, root / "model", root / "scratch", self._progress, offline)
+            stage = StagingFolder(name, root / "model", root / "scratch", self.report, offline)
             stage.model.mkdir(parents=True)
             stage.scratch.mkdir()
             yield stage
@@ -126,10 +132,21 @@ class Storage:
             with suppress(Timeout), self._lock(root.name).acquire(timeout=0):
                 shutil.rmtree(root, ignore_errors=True)
 
+    def report(self, label: str, done: int, total: int | None) -> None:
+        """Pass progress on to the caller's callback. Call this only while `working`."""
+        try:
+            if self._progress:
+                self._progress(label, done, total)
+        except Exception as error:
+            raise _Cancelled(error) from None
+
     @contextmanager
-    def explaining_errors(self) -> Iterator[None]:
+    def working(self) -> Iterator[None]:
+        """Explain the file system's errors, and raise again what the progress callback raised."""
         try:
             yield
+        except _Cancelled as cancelled:
+            raise cancelled.args[0] from None
         except OSError as error:
             cause = error.strerror or str(error)
             file = Path(error.filename2 or error.filename or self.folder)
@@ -157,14 +174,6 @@ def replacing(file: Path) -> Iterator[BinaryIO]:
 
 def _slug(name: str) -> str:
     return name.replace("/", "--")
-
-
-def _acquired(lock: BaseFileLock, seconds: float) -> bool:
-    try:
-        lock.acquire(timeout=seconds)
-    except Timeout:
-        return False
-    return True
 
 
 def _intact(folder: Path) -> Manifest | None:

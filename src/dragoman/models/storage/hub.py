@@ -11,27 +11,26 @@ from pathlib import Path
 
 import httpx2
 import huggingface_hub
-from huggingface_hub import constants
+from huggingface_hub import constants, get_session
 
 from dragoman.models.failures import HubUnreachable, Unusable
-from dragoman.models.progress import Progress
 from dragoman.models.storage.files import Files
+from dragoman.models.storage.folder import StagingFolder
 
 _CONNECT_SECONDS = 10
+_TRUE = {"1", "on", "true", "yes"}
 # The hub answers 401 for a repository that does not exist, so as not to reveal private ones.
 _REFUSALS = {401, 403, 410, 451}
 _SMALL = 1 << 22  # Files under this size are done too soon to be worth a progress bar.
 
 
 class Repository(Files):
-    """Takes each file from the hub's cache if it is there, and otherwise downloads it into `scratch`."""
+    """Takes each file from the hub's cache if it is there, and otherwise downloads it into the stage."""
 
-    def __init__(self, name: str, scratch: Path, progress: Progress, *, label: str, offline: bool) -> None:
+    def __init__(self, name: str, stage: StagingFolder) -> None:
         self._name = name
-        self._scratch = scratch
-        self._progress = progress
-        self._label = label
-        self._offline = offline or os.environ.get("HF_HUB_OFFLINE", "").lower() in {"1", "on", "true", "yes"}
+        self._stage = stage
+        self._offline = stage.offline or os.environ.get("HF_HUB_OFFLINE", "").lower() in _TRUE
         self._found: dict[str, Path] = {}
         self._absent: set[str] = set()
 
@@ -50,7 +49,7 @@ class Repository(Files):
         return self._cached(name) if self._offline else self.find(name)
 
     def place(self, file: Path, folder: Path) -> None:
-        if file.parent == self._scratch:
+        if file.parent == self._stage.scratch:
             file.rename(folder / file.name)
         else:
             super().place(file, folder)
@@ -64,15 +63,12 @@ class Repository(Files):
             return None
         if self._offline:
             raise HubUnreachable("offline mode is on (models.offline, or HF_HUB_OFFLINE)")
-        url = huggingface_hub.hf_hub_url(
-            self._name, name, endpoint=os.environ.get("HF_ENDPOINT", "").rstrip("/") or None
-        )
+        endpoint = os.environ.get("HF_ENDPOINT", "").rstrip("/") or None
+        url = huggingface_hub.hf_hub_url(self._name, name, endpoint=endpoint)
         host = httpx2.URL(url).host
         timeout = httpx2.Timeout(max(constants.HF_HUB_DOWNLOAD_TIMEOUT, 30), connect=_CONNECT_SECONDS)
         try:
-            with huggingface_hub.get_session().stream(
-                "GET", url, headers=_headers(), timeout=timeout
-            ) as reply:
+            with get_session().stream("GET", url, headers=_headers(), timeout=timeout) as reply:
                 if reply.status_code == 404:
                     self._absent.add(name)
                     return None
@@ -82,7 +78,7 @@ class Repository(Files):
                     raise HubUnreachable(f"{host} answered HTTP {reply.status_code}")
                 if reply.headers.get("content-type", "").startswith("text/html"):
                     raise HubUnreachable(f"a web page, perhaps a network's sign-in, answered for {host}")
-                return self._save(reply, self._scratch / Path(name).name)
+                return self._save(reply, self._stage.scratch / Path(name).name)
         except (httpx2.ReadError, httpx2.ReadTimeout, httpx2.RemoteProtocolError):
             raise HubUnreachable(f"the connection to {host} was lost") from None
         except httpx2.HTTPError as error:
@@ -97,7 +93,7 @@ class Repository(Files):
                 output.write(chunk)
                 digest.update(chunk)
                 if total is None or total >= _SMALL or file.suffix in {".bin", ".onnx", ".safetensors"}:
-                    self._progress(f"Downloading {self._label}", reply.num_bytes_downloaded, total)
+                    self._stage.progress(f"Downloading {self._stage.name}", reply.num_bytes_downloaded, total)
         if _promised_digest(reply) not in {None, digest.hexdigest()}:
             raise HubUnreachable(f"{file.name} arrived damaged")
         return file

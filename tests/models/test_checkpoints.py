@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from dragoman.models.checkpoints import pytorch
+from dragoman.models.checkpoints import index_pytorch
 from tests.models import samples
 
 GRID = np.arange(12.0).reshape(3, 4)
@@ -17,7 +17,7 @@ VIEWS = samples.FIXTURES / "views.bin"
     [("transposed", GRID.T), ("sliced", GRID[1:, ::2]), ("parameter", GRID), ("half", GRID), ("brain", GRID)],
 )
 def test_reads_views_and_narrow_floats(name, expected):
-    array = pytorch.index(VIEWS)[name].load()
+    array = index_pytorch(VIEWS)[name].load()
     np.testing.assert_array_equal(array, expected)
     assert array.dtype == np.float32
     assert array.flags.c_contiguous
@@ -38,7 +38,7 @@ def test_a_pickle_that_names_another_global_is_refused(tmp_path, wrap):
     file.write_bytes(wrap(data))
 
     with pytest.raises(ValueError, match=r"pathlib.*not allowed"):
-        pytorch.index(file)
+        index_pytorch(file)
     assert not witness.exists()
 
     pickle.loads(data)
@@ -58,7 +58,7 @@ def test_a_pickle_that_names_another_global_is_refused(tmp_path, wrap):
     ],
 )
 def test_a_view_cannot_reach_beyond_its_storage(change):
-    tensor = dataclasses.replace(pytorch.index(VIEWS)["parameter"], **change)
+    tensor = dataclasses.replace(index_pytorch(VIEWS)["parameter"], **change)
     with pytest.raises(ValueError, match=r"beyond its data|impossible shape|shorter"):
         tensor.load()
 
@@ -69,4 +69,4 @@ def test_a_file_cut_short_is_refused(tmp_path, form, keep):
     file = tmp_path / "pytorch_model.bin"
     file.write_bytes(samples.marian(form)[file.name][:keep])
     with pytest.raises(ValueError, match="cut short"):
-        pytorch.index(file)
+        index_pytorch(file)

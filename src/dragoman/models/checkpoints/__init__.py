@@ -1,1 +1,0 @@
-"""Reading the weights that Transformers and PyTorch save, with NumPy alone."""
