@@ -11,14 +11,14 @@ from typing import Any, Generic, Self, TypeVar
 
 from dragoman import languages
 from dragoman.engines.cache import Cache
-from dragoman.engines.runtime.lanes import Engine, Lanes
+from dragoman.engines.runtime.lanes import Engine, Lanes, Threads
 from dragoman.engines.runtime.model_pool import ModelPool
-from dragoman.engines.runtime.threads import Threads
 from dragoman.errors import DragomanError, LanguageError, ModelError
 from dragoman.flow import shared
-from dragoman.models import Library, Model, Need, Progress
+from dragoman.models import Library, Need, Progress
 from dragoman.models.backends.ctranslate2 import choose_device
 from dragoman.models.hardware import Hardware, cores, memory_budget
+from dragoman.models.model import AnyModel
 from dragoman.models.routes import are_interchangeable, routes
 from dragoman.models.tasks import RecognitionModel, TranslationModel, VoiceModel
 from dragoman.settings import ModelSettings, models_folder
@@ -154,7 +154,7 @@ class Engines:
             self._failed[need, self._named] = time.monotonic() + delay
             raise
 
-    def _models(self, need: Need) -> list[Model[Any, Any]]:
+    def _models(self, need: Need) -> list[AnyModel]:
         if not (need.source and need.target):
             return [self.library.get(need, self._named)]
         if not self._named:

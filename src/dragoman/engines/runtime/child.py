@@ -15,6 +15,7 @@ import sys
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from multiprocessing.connection import Connection, Pipe
 from typing import Any, Generic, TypeVar
 
@@ -41,6 +42,7 @@ class Crashed(DragomanError):
     code = "engine_crashed"
 
 
+@dataclass(eq=False)
 class Child(Generic[In, Out]):
     """The model that `build` makes, for up to `workers` threads at once. `build` must be picklable.
 
@@ -49,35 +51,28 @@ class Child(Generic[In, Out]):
     parent's priority.
     """
 
-    def __init__(
-        self,
-        name: str,
-        build: Build[In, Out],
-        workers: int,
-        timeout: float,
-        files: Sequence[int] = (),
-        *,
-        urgent: bool = False,
-    ) -> None:
-        self._files, self._urgent = files, urgent
-        self._name = name
-        self._build = build
-        self._workers = workers
-        self._timeout = timeout
+    name: str
+    build: Build[In, Out]
+    workers: int
+    timeout: float
+    files: Sequence[int] = ()
+    urgent: bool = False
+
+    def __post_init__(self) -> None:
         self._process: _Process | None = None
         self._closed = False
         self._starting = threading.Lock()
         self._entering = threading.Lock()
-        self._places = threading.Semaphore(workers)
+        self._places = threading.Semaphore(self.workers)
 
     def __call__(self, items: list[In]) -> Sequence[Out]:
         try:
             return self._call(items, places=1)
         except Crashed:
-            if len(items) > 1 or self._workers == 1:
+            if len(items) > 1 or self.workers == 1:
                 raise
         # Another worker's item may have been the cause. Only an item that crashes it alone is to blame.
-        return self._call(items, places=self._workers)
+        return self._call(items, places=self.workers)
 
     def stop(self) -> None:
         """Calls that are under way fail. This does not wait, since even dying needs a free core."""
@@ -97,12 +92,12 @@ class Child(Generic[In, Out]):
                 self._places.acquire()
         try:
             process = self._running()
-            answer = process.ask(items, self._timeout * self._workers)
+            answer = process.ask(items, self.timeout * self.workers)
         except (EOFError, OSError) as error:
             fate = "hung" if isinstance(error, TimeoutError) else "crashed"
             if not self._closed:
-                log.warning("The process of %s %s, and will be started again", self._name, fate)
-            raise Crashed(f"{self._name} {fate}") from None
+                log.warning("The process of %s %s, and will be started again", self.name, fate)
+            raise Crashed(f"{self.name} {fate}") from None
         finally:
             self._places.release(places)
         if isinstance(answer, DragomanError):
@@ -112,10 +107,10 @@ class Child(Generic[In, Out]):
     def _running(self) -> "_Process":
         with self._starting:
             if self._closed:
-                raise DragomanError(f"{self._name} was unloaded")
+                raise DragomanError(f"{self.name} was unloaded")
             if self._process is None or not self._process.alive():
-                self._process = _Process(self._workers, self._files)
-                if not self._urgent:
+                self._process = _Process(self.workers, self.files)
+                if not self.urgent:
                     lower_priority(self._process.popen.pid)
                 self._start(self._process)
             return self._process
@@ -123,16 +118,14 @@ class Child(Generic[In, Out]):
     def _start(self, process: "_Process") -> None:
         """A model that cannot even be loaded is down, which is no item's fault."""
         try:
-            failure = process.ask(self._build, self._timeout + _TO_START)
+            failure = process.ask(self.build, self.timeout + _TO_START)
         except (EOFError, OSError):
             failure = "its process ended or hung"
         if failure:
             process.kill()
-            raise (
-                failure
-                if isinstance(failure, ModelError)
-                else ModelError(f"cannot load {self._name}: {failure}")
-            )
+            if isinstance(failure, ModelError):
+                raise failure
+            raise ModelError(f"cannot load {self.name}: {failure}")
 
 
 class _Process:
@@ -183,6 +176,16 @@ class _Process:
         self.popen.stdin.close()
 
 
+def build_apart(build: Build[In, Out]) -> Callable[[list[In]], Sequence[Out]]:
+    """Load a model on a thread that then ends.
+
+    Loading leaves a team of OpenMP threads tied to the loading thread. While there are more such threads than
+    cores, they all sleep at every step instead of spinning, which makes a small model twice as slow.
+    """
+    with ThreadPoolExecutor(1) as passing:
+        return passing.submit(build).result()
+
+
 def _main(handles: list[int]) -> None:
     # These reach the whole process group, and a server that is draining still needs its models.
     for ending in (signal.SIGINT, signal.SIGTERM):
@@ -193,8 +196,7 @@ def _main(handles: list[int]) -> None:
         try:
             if built:
                 return pickle.dumps(list(built[0](pickle.loads(question))))
-            with ThreadPoolExecutor(1) as passing:  # A thread that ends takes its idle OpenMP team with it.
-                built.append(passing.submit(pickle.loads(question)).result())
+            built.append(build_apart(pickle.loads(question)))
             return pickle.dumps(None)
         except Exception as error:
             return pickle.dumps(explained(error))

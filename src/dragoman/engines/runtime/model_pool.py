@@ -10,17 +10,14 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from itertools import repeat
 from operator import add
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic
 
-from dragoman.engines.runtime.child import Build, Child
+from dragoman.engines.runtime.child import Build, Child, In, Out, build_apart
 from dragoman.errors import DragomanError, ModelError
 from dragoman.flow import Batcher, Urgency, shared
 from dragoman.models.hardware import release_memory
 
 log = logging.getLogger(__name__)
-
-In = TypeVar("In")
-Out = TypeVar("Out")
 
 # In seconds. Bulk work takes a live model's place only when that has been idle for the first, and a busy
 # bulk model's only when that has had a turn as long as the second.
@@ -57,9 +54,9 @@ class LoadedModel(Generic[In, Out]):
         self.aborted = False
         self._leaving = False
         self._unused = threading.Event()
-        self._child = (
-            Child(recipe.name, recipe.build, recipe.workers, recipe.timeout) if recipe.timeout else None
-        )
+        self._child = None
+        if recipe.timeout:
+            self._child = Child(recipe.name, recipe.build, recipe.workers, recipe.timeout)
         self._batcher: Batcher[In, Out] | None = None
         self.loaded = threads.submit(self._load, after)
 
@@ -98,11 +95,7 @@ class LoadedModel(Generic[In, Out]):
     def _load(self, after: Sequence[Future[None]]) -> None:
         wait(after)
         recipe = self.recipe
-        # Loading leaves a team of OpenMP threads tied to the loading thread. While there are more such
-        # threads than cores, they all sleep at every step instead of spinning, which makes a small model
-        # twice as slow. So the thread that loads must end.
-        with ThreadPoolExecutor(1) as passing:
-            model = self._child or passing.submit(recipe.build).result()
+        model = self._child or build_apart(recipe.build)
         self._batcher = Batcher(
             model, workers=recipe.workers, limit=recipe.limit, budget=recipe.budget, size=recipe.size
         )
@@ -200,11 +193,8 @@ class ModelPool:
         self._models.pop(recipe.key, None)
         # Work that alternates between two models that do not fit together must not reload them item by item.
         for leaver in self._leaving:
-            if (
-                leaver.recipe.key == recipe.key
-                and leaver.users
-                and not (leaver.aborted or leaver.loaded.done())
-            ):
+            awaited = leaver.users and not (leaver.aborted or leaver.loaded.done())
+            if awaited and leaver.recipe.key == recipe.key:
                 return leaver
         self.check(recipe)
         victims = make_room(recipe, self._models.values(), self.budget, time.monotonic())

@@ -1,7 +1,7 @@
-"""The built-in recogniser, translator and voice."""
+"""The built-in recogniser, translator, voice and language detector."""
 
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -18,10 +18,11 @@ from dragoman.engines.speech.vad import stretches
 from dragoman.engines.speech.voice import voice_service
 from dragoman.engines.translation.translator import Leg
 from dragoman.errors import LanguageError
-from dragoman.flow import Audio, Emit, Inbox, Message, Service
+from dragoman.flow import Audio, Emit, Inbox, Message, Service, service
 from dragoman.flow.service import Reader
 from dragoman.models.tasks import Sentence, TranslationModel
 from dragoman.settings import Role
+from dragoman.text.detect import detect
 from dragoman.text.protection.protect import Answer
 
 
@@ -70,7 +71,6 @@ def _leg(found: ModelEngine[TranslationModel]) -> Leg:
 
 def _taking_any_sound(engines: Engines, listener: Service[Audio, str]) -> Service[Audio, str]:
     """Sound that is not as voice activity detection left it, such as a voice's, is put through that first."""
-    hear: Callable[[Inbox[Audio], Emit[str]], Awaitable[None]] = listener.call
 
     async def call(inbox: Inbox[Audio], emit: Emit[str]) -> None:
         ready: deque[Message[Audio]] = deque()
@@ -78,23 +78,21 @@ def _taking_any_sound(engines: Engines, listener: Service[Audio, str]) -> Servic
         async def read() -> Message[Audio]:
             while not ready:
                 message = await anext(inbox)
-                ready.extend(
-                    [message]
-                    if _is_stretch(message)
-                    else await engines.threads.in_lane_of(message, partial(_cut, message))
-                )
+                if _is_stretch(message):
+                    return message
+                ready.extend(await engines.threads.in_lane_of(message, partial(_cut, message)))
             return ready.popleft()
 
-        await hear(Reader(read), emit)
+        await listener.call(Reader(read), emit)
 
     return replace(listener, call=call)
 
 
 def _is_stretch(message: Message[Audio]) -> bool:
     audio, meta = message.content, message.known
-    return (
-        "speech" in meta and audio.rate == RATE and abs(meta["end"] - meta["start"] - audio.seconds) < 0.001
-    )
+    if "speech" not in meta or audio.rate != RATE:
+        return False
+    return abs(meta["end"] - meta["start"] - audio.seconds) < 0.001
 
 
 def _cut(message: Message[Audio]) -> list[Message[Audio]]:
@@ -104,3 +102,25 @@ def _cut(message: Message[Audio]) -> list[Message[Audio]]:
         replace(message, content=each.audio).with_meta(start=offset + each.start, speech=each.speech)
         for each in stretches([audio])
     ]
+
+
+def detector(engines: Engines) -> Service[str, str]:
+    """Gives text a `language` and a `confidence` for routers. Text with no words keeps what it had."""
+
+    @service(takes=str, gives=str)
+    async def identify(inbox: Inbox[str], emit: Emit[str]) -> None:
+        async for message in inbox:
+            meta = message.known
+            work = partial(detect, message.content, engines.offered)
+            if found := await engines.threads.in_lane_of(message, work):
+                untranslated = meta.get("language") == meta.get("source")
+                await emit(
+                    message.content,
+                    language=found.language,
+                    source=found.language if untranslated else meta.get("source"),
+                    confidence=round(found.confidence, 3),
+                )
+            else:
+                await emit(message.content)
+
+    return identify

@@ -12,7 +12,7 @@ import httpx2
 
 from dragoman import languages
 from dragoman.errors import ComponentError, DragomanError, ModelError
-from dragoman.flow import Emit, Inbox, Turnstile, Urgency, urgency_of
+from dragoman.flow import Emit, Inbox, Message, Turnstile, Urgency, urgency_of
 from dragoman.settings import ServiceSettings
 
 PROMPT = (
@@ -47,26 +47,25 @@ class Chat:
 
     async def __call__(self, inbox: Inbox[str], emit: Emit[str]) -> None:
         async for message in inbox:
-            meta, urgency = message.known, urgency_of(message)
-            request = self._request(
-                message.content, meta.get("source"), str(meta["target"]), meta["thorough"]
-            )
-            async with self._lanes[urgency is Urgency.BULK].turn(message):
+            request = self._request(message)
+            async with self._lanes[urgency_of(message) is Urgency.BULK].turn(message):
                 text, finished = await self._with_retries(request)
             await emit(_bare(text, message.content), finished=finished)
 
-    def _request(self, text: str, source: str | None, target: str, thorough: bool) -> dict[str, Any]:
+    def _request(self, message: Message[str]) -> dict[str, Any]:
+        text, meta = message.content.encode(errors="replace"), message.known
+        source, target, thorough = meta.get("source"), str(meta["target"]), meta["thorough"]
         prompt = self._settings.prompt or PROMPT
         prompt = prompt.replace("{source}", languages.name(source) if source else "its language")
         return {
             **({"model": self._settings.model} if self._settings.model else {}),
             "messages": [
                 {"role": "system", "content": prompt.replace("{target}", languages.name(target))},
-                {"role": "user", "content": text.encode(errors="replace").decode()},
+                {"role": "user", "content": text.decode()},
             ],
             # An answer that failed the checks would only come again. The second try also has room to think.
             "temperature": 0.5 if thorough else 0,
-            "max_tokens": len(text.encode(errors="replace")) + (1088 if thorough else 64),
+            "max_tokens": len(text) + (1088 if thorough else 64),
         }
 
     async def _with_retries(self, request: dict[str, Any]) -> tuple[str, bool]:
@@ -103,9 +102,8 @@ class Chat:
         except httpx2.ConnectError as error:
             raise _Transient(ModelError(f"cannot reach {name} ({error}); check its url")) from None
         except httpx2.HTTPError as error:
-            raise _Transient(
-                ComponentError(f"{name} broke off its answer ({type(error).__name__})")
-            ) from None
+            broken = f"{name} broke off its answer ({type(error).__name__})"
+            raise _Transient(ComponentError(broken)) from None
         return self._read(response, bytes(body))
 
     def _read(self, response: httpx2.Response, body: bytes) -> tuple[str, bool]:
@@ -121,9 +119,8 @@ class Chat:
             raise _Transient(error) if status >= 500 else error
         try:
             choice = json.loads(body)["choices"][0]
-            return _THOUGHTS.sub("", choice["message"]["content"] or ""), choice.get(
-                "finish_reason"
-            ) != "length"
+            text = _THOUGHTS.sub("", choice["message"]["content"] or "")
+            return text, choice.get("finish_reason") != "length"
         except (ValueError, LookupError, TypeError):
             raise ModelError(f"{name} did not answer as a chat endpoint does; check its url") from None
 

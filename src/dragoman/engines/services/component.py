@@ -62,10 +62,8 @@ class Component(ABC):
     def require(self, *needed: str | None) -> None:
         """Raise unless it serves a language, or a pair. None stands for one that is not known yet."""
         if not can_serve(self.languages, needed):
-            served, asked = (
-                ", ".join(map("-".join, self.languages)),
-                "-".join(each or "any" for each in needed),
-            )
+            served = ", ".join(map("-".join, self.languages))
+            asked = "-".join(each or "any" for each in needed)
             raise LanguageError(f"{self.name} serves only {served}, not {asked}")
 
     def check_role(self, role: Role) -> None:

@@ -119,6 +119,11 @@ class Custom(Component):
         return recognise
 
     def _voice(self, language: str | None) -> Service[str, Audio]:
+        async def play(asked: Message[str], emit: Emit[Audio], said: Message[Audio]) -> None:
+            ours = {"voice": self.name, "engine": self.name, "characters_spoken": len(asked.content)}
+            if said.final:
+                await emit(said.content, **{**_added(asked, [said]), **ours})
+
         @service(takes=str, gives=Audio)
         async def speak(inbox: Inbox[str], emit: Emit[Audio]) -> None:
             async for message in inbox:
@@ -126,17 +131,7 @@ class Custom(Component):
                     spoken = language or message.known.get("language")
                     self.require(spoken)
                     asked = message.with_meta(target=spoken, answer_required=True)
-
-                    async def play(said: Message[Audio], asked: Message[str] = asked) -> None:
-                        ours = {
-                            "voice": self.name,
-                            "engine": self.name,
-                            "characters_spoken": len(asked.content),
-                        }
-                        if said.final:
-                            await emit(said.content, **{**_added(asked, [said]), **ours})
-
-                    await self._serve(asked, Audio, play)
+                    await self._serve(asked, Audio, partial(play, asked, emit))
 
         return speak
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Protocol
 
 from dragoman.engines.runtime.lanes import Engine
@@ -61,9 +62,9 @@ class Deployment:
         self, role: Role | None, source: str | None, target: str | None, own: Mapping[str, str]
     ) -> Service[Any, Any]:
         """`own` are the languages that hold for it, whatever its messages say."""
-        service = _told(self.component.bind(role, source, target), own)
-        if self.order:
-            service = _ranking(service, self.order)
+        service = self.component.bind(role, source, target)
+        if own or self.order:
+            service = _steered(service, own, self.order)
         remote = self._remote(role, source, target, own)
         return replace(service, remote=remote) if remote else service
 
@@ -90,32 +91,20 @@ class Deployment:
         return Remote(self.wanted[0], request, self.here, fits, self.workers.place)
 
 
-def _ranking(service: Service[Any, Any], order: Callable[[Message[Any]], float]) -> Service[Any, Any]:
-    async def call(inbox: Inbox[Any], emit: Emit[Any]) -> None:
-        async def read() -> Message[Any]:
-            message = await anext(inbox)
-            RANK.set(float(order(message)))
-            return message
-
-        await service.call(Reader(read), emit)
-
-    return replace(service, call=call)
-
-
-def _told(service: Service[Any, Any], own: Mapping[str, str]) -> Service[Any, Any]:
-    if not own:
-        return service
+def _steered(
+    service: Service[Any, Any], own: Mapping[str, Any], order: Callable[[Message[Any]], float] | None
+) -> Service[Any, Any]:
+    """The service, with each message ranked by `order` and given its `own` languages."""
     told = {**own, "language": own["source"]} if "source" in own else own
     written = {"target": own["target"], "language": own["target"]} if "target" in own else {}
 
     async def call(inbox: Inbox[Any], emit: Emit[Any]) -> None:
         async def read() -> Message[Any]:
             message = await anext(inbox)
-            return replace(message, meta={**message.meta, **told})
+            if order:
+                RANK.set(float(order(message)))
+            return message.with_meta(**told) if told else message
 
-        async def say(content: Any, /, *, final: bool | None = None, **meta: Any) -> None:
-            await emit(content, final=final, **{**written, **meta})
-
-        await service.call(Reader(read), say)
+        await service.call(Reader(read), partial(emit, **written))
 
     return replace(service, call=call)

@@ -33,11 +33,8 @@ def registered() -> dict[str, str]:
 def imported(reference: str, folder: Path | None = None) -> Any:
     """A module that is not installed may lie in `folder`, beside the file that names it."""
     module = reference.partition(":")[0].partition(".")[0]
-    if (
-        folder
-        and str(folder) not in sys.path
-        and ((folder / f"{module}.py").exists() or (folder / module).is_dir())
-    ):
+    is_beside = folder and ((folder / f"{module}.py").exists() or (folder / module).is_dir())
+    if is_beside and str(folder) not in sys.path:
         sys.path.append(str(folder))
     try:
         return pkgutil.resolve_name(reference)

@@ -78,10 +78,8 @@ class Cutter:
         if held.spoken() < _SHORTEST_SPEECH:
             return None, frames
         margin = _MARGIN * _FRAME_SECONDS
-        start, end = (
-            max(0.0, held.speech[0][0] - margin),
-            min(held.speech[-1][1] + margin, held.audio.seconds),
-        )
+        start = max(0.0, held.speech[0][0] - margin)
+        end = min(held.speech[-1][1] + margin, held.audio.seconds)
         return held.part(start, end), round(end / _FRAME_SECONDS)
 
     def _stretch(self, frames: int) -> Stretch:

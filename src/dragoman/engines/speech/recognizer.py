@@ -25,6 +25,8 @@ UNCLEAR = Problem("unclear_speech", "some speech could not be recognised reliabl
 # The language of a few words is often misjudged. It takes this much to overrule the segment before.
 _SURE = 0.85
 
+_Recognise = Callable[[str | None], Awaitable[Recognised]]
+
 
 def recognizer_service(engines: Engines, source: str | None) -> Service[Audio, str]:
     """One stream's recogniser. Without a `source`, the language is detected and may change between segments.
@@ -44,14 +46,13 @@ def recognizer_service(engines: Engines, source: str | None) -> Service[Audio, s
                 # A settled draft with the same speech differs from its final only in the silence after it.
                 speech = stretch.start, stretch.speech
                 if message.known.get("into_english"):
-                    heard = replace(
-                        await model.recognise(stretch, listen, source, into_english=True), language="en"
-                    )
+                    heard = await model.recognise(stretch, listen, source, into_english=True)
+                    heard = replace(heard, language="en")
                 elif message.rough:
                     heard, settled = await model.draft(stretch, listen, source or language.last), {}
                 else:
-                    hear = partial(model.recognise, stretch, listen)
-                    heard = settled.get(speech) or await _hear(hear, language, decided_before)
+                    attempt = partial(model.recognise, stretch, listen)
+                    heard = settled.get(speech) or await language.hear(attempt, decided_before)
                     settled = {speech: heard}
                 if heard.words and message.final:
                     language.last = heard.language
@@ -83,18 +84,15 @@ class _Language:
         finally:
             mine.set()
 
-
-async def _hear(
-    hear: Callable[[str | None], Awaitable[Recognised]], language: _Language, before: asyncio.Event | None
-) -> Recognised:
-    """If it is unsure of the language, the segment `before` decides."""
-    heard = await hear(language.given)
-    if heard.words and heard.language_probability < _SURE and not heard.fluent:
-        if before:
-            await before.wait()
-        if language.last not in (None, heard.language):
-            return await hear(language.last)
-    return heard
+    async def hear(self, recognise: _Recognise, before: asyncio.Event | None) -> Recognised:
+        """If it is unsure of the language, the segment `before` decides."""
+        heard = await recognise(self.given)
+        if heard.words and heard.language_probability < _SURE and not heard.fluent:
+            if before:
+                await before.wait()
+            if self.last not in (None, heard.language):
+                return await recognise(self.last)
+        return heard
 
 
 def _transcript(heard: Recognised) -> tuple[str, dict[str, Any]]:
@@ -104,9 +102,8 @@ def _transcript(heard: Recognised) -> tuple[str, dict[str, Any]]:
     passages = []
     for first, stop in pairwise(sorted({0, *starts, len(heard.words)})):
         words = heard.words[first:stop]
-        passages.append(
-            Passage(words[0][0], words[-1][1], "".join(word for _, _, word in words).strip(), words)
-        )
+        sentence = "".join(word for _, _, word in words).strip()
+        passages.append(Passage(words[0][0], words[-1][1], sentence, words))
     meta: dict[str, Any] = {
         "source": heard.language,
         "language": heard.language,

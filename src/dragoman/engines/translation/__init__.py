@@ -1,1 +1,1 @@
-"""The services that translate, detect a language and combine translations."""
+"""The services that translate, and that combine translations."""

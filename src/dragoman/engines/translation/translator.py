@@ -67,11 +67,8 @@ def pivot_service(translator: Translator, cache: Cache, targets: Sequence[str]) 
         work = _Work(translator, cache)
         async for message in inbox:
             sharers = []
-            if (
-                message.content
-                and not message.known.get("via_english")
-                and (message.final or translator.drafts)
-            ):
+            wanted = message.content and (message.final or translator.drafts)
+            if wanted and not message.known.get("via_english"):
                 for target in targets:
                     legs = await translator.route(written_in(message), target)
                     if legs and legs[0].target == PIVOT:

@@ -62,9 +62,8 @@ class Storage:
         return manifest if manifest and manifest.name == name else None
 
     def manifests(self) -> list[Manifest]:
-        return [
-            manifest for folder in sorted(self.folder.glob("installed/*")) if (manifest := _intact(folder))
-        ]
+        found = map(_intact, sorted(self.folder.glob("installed/*")))
+        return [manifest for manifest in found if manifest]
 
     def chosen(self) -> dict[Need, str | None]:
         file = self.folder / "choices.json"

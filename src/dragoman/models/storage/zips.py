@@ -19,20 +19,17 @@ LARGEST_INDEX = 1 << 24
 def opened(file: Path) -> Iterator[ZipFile]:
     try:
         with ZipFile(file) as archive:
-            _check(archive, file.stat().st_size)
+            # zipfile would seek to any place that the directory names, and make room for any size.
+            length = file.stat().st_size
+            for member in archive.infolist():
+                if not 0 <= member.header_offset <= length - member.compress_size:
+                    raise BadZipFile
+                # The others cannot be told how much to unpack at a time.
+                if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+                    raise Unusable("it is damaged, or is compressed by another method than Deflate")
             yield archive
     except (BadZipFile, EOFError, NotImplementedError, UnicodeDecodeError, zlib.error):
         raise Unusable("it is damaged, cut short or not an archive") from None
-
-
-def _check(archive: ZipFile, length: int) -> None:
-    """zipfile would seek to any place that the directory names, and make room for any size."""
-    for member in archive.infolist():
-        if not 0 <= member.header_offset <= length - member.compress_size:
-            raise BadZipFile
-        # The others cannot be told how much to unpack at a time.
-        if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
-            raise Unusable("it is damaged, or is compressed by another method than Deflate")
 
 
 def read_small(archive: ZipFile, member: str) -> bytes:

@@ -59,8 +59,9 @@ class Program:
         live = _Lane(False, Turnstile(settings.processes))
         self._lanes = live, _Lane(True, Turnstile(settings.processes)) if lanes else live
         self._exchanges: set[asyncio.Task[None]] = set()
+        self._check_program()
 
-    def check(self) -> None:
+    def _check_program(self) -> None:
         """Raise unless the program is there to be run."""
         program, folder = self._command[0], self._settings.folder or Path()
         if not folder.is_dir():
