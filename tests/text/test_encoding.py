@@ -66,6 +66,8 @@ def test_unicode_however_it_is_saved(encoding, marks):
             "\x1b[1mGrüße\f",
             "1+AGE-2 a+ZeVnLIqe-",
             "+/v8 x",
+            "Hello \x1b[1mbold\x1b[0m text.\n",
+            "The cat sleeps.\r\n" + "\x1a" * 90,
             "~{<:Ky2;S{#~}",
         ],
         *['<meta charset="shift_jis">é', "# coding: latin-1\né", "OTTO is a name", "ID3 tags"],
@@ -94,7 +96,7 @@ def test_utf8_is_never_taken_for_anything_else(text):
             "It is 20 °C outside.",
         ],
         *["«\xa0déjà été\xa0»", "José Müller left São Paulo in a Škoda à deux.", "ÉCOLE…", "hyvää päivää"],
-        *["It’s closed – sorry.", "The price is 5 €.", "© 2020 Acme Ltd"],
+        *["It’s closed – sorry.", "The price is 5 €.", "© 2020 Acme Ltd", "Then add ½ cup of milk."],
     ],
 )
 def test_a_word_or_two_of_windows_1252_is_enough(text):
@@ -124,6 +126,16 @@ def test_other_code_pages_are_guessed_too(encoding, text):
 )
 def test_a_declaration_is_no_guess(head, encoding, text):
     assert read((head + text).encode(encoding)) == (head + text, [])
+
+
+def test_a_declaration_that_prose_only_mentions_is_a_guess():
+    _, [warning] = read('At the café we write <meta charset="koi8-r">.'.encode("cp1252"))
+    assert warning.code == "encoding_guessed"
+
+
+def test_a_byte_order_mark_is_believed():
+    with pytest.raises(InputError, match="not valid UTF-8"):
+        read("\ufeffThe café.\n".encode() + "It’s closed.\n".encode("cp1252"))
 
 
 def test_utf8_that_was_cut_short_is_refused_without_quoting_it():

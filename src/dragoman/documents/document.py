@@ -41,6 +41,8 @@ class Document:
     id_column: str | None = None
     language: str = ""
     output: IO[bytes] | None = None
+    codec: str | None = None
+    """The encoding of a text format, if that is settled."""
     declared: str | None = None
     """The language that the file says its units are in. Set it before the first."""
     warnings: list[Problem] = field(default_factory=list)
@@ -52,7 +54,7 @@ class Document:
 
     def text(self) -> str:
         """The whole file as text, with its line ends as they were. A guessed encoding is a warning."""
-        return encoding.decode(self.data(), self.name, self.warnings)
+        return encoding.decode(self.data(), self.name, self.warnings, self.codec)
 
     def write(self, content: str | bytes) -> None:
         """Append to the output, if there is one. Text is written as UTF-8."""

@@ -115,3 +115,10 @@ def test_a_reader_that_leaves_early_causes_no_traceback(server, client):
         assert json.loads(process.stdout.readline())["index"] == 0
         process.stdout.close()
         assert b"Traceback" not in process.stderr.read()
+
+
+def test_a_files_warnings_are_printed(server, tmp_path):
+    (given := tmp_path / "note.txt").write_text("The café is closed – sorry.\n", encoding="cp1252")
+    for more in (["-o", tmp_path / "out.txt"], ["--wait"]):
+        done = server.run("jobs", "submit", given, "--profile", "model", *more)
+        assert (done.returncode, done.stderr.count("was read as Windows-1252")) == (0, 1), done.stderr

@@ -1,5 +1,6 @@
 """Where `-o` puts a job's outcome: its file, its results as NDJSON, or their texts as lines."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import aclosing
 from functools import partial
@@ -12,6 +13,8 @@ from dragoman.errors import DragomanError, InputError
 from dragoman.pipelines import serialize
 from dragoman.pipelines.io.outputs import JSON_LINES, check_writable, drafting, extension_of, names
 from dragoman.pipelines.results import Job, Result
+
+_MOST_WARNINGS = 10
 
 
 def destinations(
@@ -53,6 +56,8 @@ async def fetch(
         raise InputError(
             f"this job is {job.state}, so its lines would not match its inputs; end the name in .ndjson"
         )
+    if not as_json:
+        await show_warnings(client, terminal, job)
     targets = languages.normalize_all(to) if to else job.target
     for target, path in destinations(output, targets, job.output).items():
         if job.file and not as_json:
@@ -62,6 +67,18 @@ async def fetch(
             async with aclosing(results(target=target or to)) as lines:
                 async for result in lines:
                     file.write((serialize.encoded(result) if as_json else _line(result)) + b"\n")
+
+
+async def show_warnings(client: Client, terminal: Terminal, job: Job, name: str | None = None) -> None:
+    """Print the first few warnings of each kind, since a file or a list of lines has no place for them."""
+    seen: Counter[str] = Counter()
+    async with aclosing(client.results(job)) as results:
+        async for result in results:
+            item = f"item {result.index if result.id is None else result.id}"
+            for warning in result.warnings:
+                seen[warning.code] += 1
+                if seen[warning.code] <= _MOST_WARNINGS:
+                    terminal.warn([warning], ", ".join(filter(None, [name, result.target, item])))
 
 
 def require_success(jobs: Sequence[Job]) -> None:

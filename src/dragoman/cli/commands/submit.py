@@ -10,7 +10,7 @@ import typer
 from dragoman import languages
 from dragoman.cli import options
 from dragoman.cli.commands import folders
-from dragoman.cli.commands.job_output import destinations, fetch, require_success
+from dragoman.cli.commands.job_output import destinations, fetch, require_success, show_warnings
 from dragoman.cli.commands.translate import read_text
 from dragoman.cli.display import bars
 from dragoman.cli.display.terminal import Terminal
@@ -160,6 +160,8 @@ async def submit(
         [job] = await bars.follow(client, [job])
         if output and job.state != "cancelled":
             await fetch(client, terminal, job, output)
+        elif not output:
+            await show_warnings(client, terminal, job)
     except BaseException:
         terminal.notice(f"The server keeps the job: see `dragoman jobs show {job.id}`, and `results`")
         raise

@@ -69,7 +69,7 @@ class Table:
 
     def __init__(self, document: Document) -> None:
         self._document = document
-        self.codec = encoding.codec_of(document.file, document.name, document.warnings)
+        self.codec = document.codec or encoding.codec_of(document.file, document.name, document.warnings)
         lines = encoding.lines(document.file, self.codec, document.name, document.check_size)
         head = list(islice(lines, 200))
         declared = _DECLARATION.fullmatch(head[0]) if head else None

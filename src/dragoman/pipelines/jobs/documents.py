@@ -15,6 +15,7 @@ from dragoman.documents.document import Document
 from dragoman.documents.extraction import BareUnit
 from dragoman.documents.formats import FORMATS
 from dragoman.documents.rendering import Rendering, Translations, conversion
+from dragoman.errors import Problem
 from dragoman.pipelines import serialize
 from dragoman.pipelines.files import documents
 from dragoman.pipelines.files.dispatch import Reading
@@ -22,6 +23,7 @@ from dragoman.pipelines.jobs.tasks import TEXT_OVERHEAD
 from dragoman.settings import LimitSettings
 from dragoman.store.jobs.lookup import StoredItem, StoredJob
 from dragoman.store.jobs.shapes import JobInput
+from dragoman.text import encoding
 
 
 def cut(
@@ -65,10 +67,17 @@ def write(
         language=str(job.targets[slot]),
         output=file,
     )
+    doubts: list[Problem] = []
+    guess = "" if found.has("zip") else encoding.codec_of(original, document.name, doubts)
+    characters: set[str] = set()
     with closing(Translations()) as translations:
         while page := (yield []):
             for item in page:
                 translations.add(item.place, item.content.decode(), _translation(item))
+                if doubts:
+                    characters.update(extraction.decoded(item.content).text)
+        if doubts:  # Another release may have guessed otherwise, and its reading is what was translated.
+            document.codec = encoding.codec_with(characters, original, guess)
         rendering = Rendering(found, document, conversion(found, task["file"], task["output"]))
         while (unseen := rendering.step(translations)) is not None:
             yield [_input(unit, free=True) for unit in unseen]

@@ -14,7 +14,7 @@ from dragoman.audio.encode import SPEECH_FORMATS
 from dragoman.errors import Conflict, InputError, ModelError, StoreError
 from dragoman.pipelines.io.subprocesses import SMALL, FileStep, OnThread, in_subprocess, is_small
 from dragoman.pipelines.jobs import tasks
-from dragoman.pipelines.jobs.kinds import KINDS, FileWriter
+from dragoman.pipelines.jobs.kinds import JOB_KINDS, FileWriter
 from dragoman.settings import LimitSettings
 from dragoman.store import Database
 from dragoman.store.jobs import control, lookup
@@ -60,7 +60,7 @@ class Download:
 
     async def file(self, job: StoredJob, slot: int, *, partly: bool) -> IO[bytes]:
         """One target's file. With `partly`, items that failed or are unfinished may be missing from it."""
-        if not (writer := KINDS[job.task["kind"]].write):
+        if not (writer := JOB_KINDS[job.task["kind"]].write):
             raise InputError("this job was not a file, so it has only results")
         until, pause = time.monotonic() + _WAIT, 0.02
         while True:

@@ -11,7 +11,7 @@ from itertools import islice
 from dragoman.errors import DragomanError, InputError, NotFound, Problem, StoreError, explained, problem_of
 from dragoman.flow import together
 from dragoman.pipelines import serialize
-from dragoman.pipelines.jobs.kinds import KINDS
+from dragoman.pipelines.jobs.kinds import JOB_KINDS
 from dragoman.pipelines.jobs.tasks import ClaimedInput, ItemGroup, verdict
 from dragoman.pipelines.lexicons.loading import Lexicons
 from dragoman.pipelines.plans.profiles import Profiles
@@ -33,7 +33,7 @@ class Runner:
         groups: defaultdict[object, list[LeasedSpan]] = defaultdict(list)
         for piece in running.claim.pieces:
             task, pins = piece.task, tuple(pin for _, pin in piece.task.get("lexicons", ()))
-            own = piece.span.job if KINDS[task["kind"]].alone else None
+            own = piece.span.job if JOB_KINDS[task["kind"]].alone else None
             groups[piece.tenant, task["kind"], task["source"], pins, own, *piece.targets.values()].append(
                 piece
             )
@@ -100,7 +100,7 @@ async def _bisecting(group: ItemGroup) -> list[Outcome]:
     """Run a group. An input that trips up the code around the engines is found by halves, and fails alone."""
     inputs = group.inputs
     try:
-        return await KINDS[group.task["kind"]].run(group)
+        return await JOB_KINDS[group.task["kind"]].run(group)
     except Exception as error:
         if isinstance(error, DragomanError) or len(inputs) == 1:
             if not isinstance(error, DragomanError):

@@ -35,7 +35,7 @@ class JobKind:
     alone: bool = False
 
 
-KINDS = {
+JOB_KINDS = {
     "text": JobKind(partial(texts.run, bytes.decode, "text")),
     "html": JobKind(partial(texts.run, bytes.decode, "html")),
     "document": JobKind(partial(texts.run, extraction.decoded, None), documents.write, documents.media),

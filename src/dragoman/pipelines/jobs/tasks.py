@@ -19,7 +19,7 @@ TEXT_OVERHEAD = 20
 
 
 class JobTask(TypedDict):
-    """What a job is to do. `kind` is a row of `kinds.KINDS`.
+    """What a job is to do. `kind` is a row of `kinds.JOB_KINDS`.
 
     `file` is an upload's name, and `output` its translation's extension. Sound is `heavy` to store.
     """

@@ -14,7 +14,7 @@ from starlette.responses import StreamingResponse
 from dragoman import languages
 from dragoman.errors import InputError, StoreError
 from dragoman.pipelines.jobs.downloads import Download, pages
-from dragoman.pipelines.jobs.kinds import KINDS
+from dragoman.pipelines.jobs.kinds import JOB_KINDS
 from dragoman.pipelines.results import Job
 from dragoman.queues import submission
 from dragoman.queues.eta import Eta
@@ -167,7 +167,9 @@ async def file_response(
         "content-security-policy": "sandbox",
         "content-length": str(os.fstat(file.fileno()).st_size),
     }
-    return StreamingResponse(_sent(file), headers=headers, media_type=KINDS[job.task["kind"]].media(job.task))
+    return StreamingResponse(
+        _sent(file), headers=headers, media_type=JOB_KINDS[job.task["kind"]].media(job.task)
+    )
 
 
 def file_name(job: lookup.StoredJob, slot: int) -> str:
