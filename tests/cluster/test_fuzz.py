@@ -6,14 +6,13 @@ from xmlrpc import client
 from google.protobuf.message import DecodeError
 
 from dragoman import Message, Problem
-from dragoman.cluster.codec import Codec, Frame, ProtocolError, error_fields, error_from
+from dragoman.cluster.codec import Frame, ProtocolError, data_fields, error_fields, error_from, message_from
 from dragoman.cluster.xmlrpc import http, values
 from dragoman.errors import ComponentError, DragomanError, InputError, problem_of
 from dragoman.flow import Audio, Urgency
 from dragoman.flow.meta import Passage
 from tests.support import mutation
 
-CODEC = Codec([Passage])
 META = {
     "language": "en",
     "warnings": (Problem("a", "b"),),
@@ -26,7 +25,7 @@ FAILURE = ComponentError("it failed", "it said")
 
 def test_a_frame():
     def make(random):
-        fields = CODEC.data(random.choice(MESSAGES))
+        fields = data_fields(random.choice(MESSAGES))
         if random.random() < 0.6:
             meta = json.dumps(mutation.as_value(random, json.loads(fields["meta"])))
             return Frame(data=fields | {"meta": meta}).SerializeToString()
@@ -38,10 +37,10 @@ def test_a_frame():
             frame = Frame.FromString(data)
             if frame.HasField("close"):
                 return problem_of(error_from(frame.close.error, {}))
-            message = CODEC.message(frame.data, "node")
+            message = message_from(frame.data, "node")
         except (DecodeError, ProtocolError):
             return False
-        return Frame(data=CODEC.data(message))
+        return Frame(data=data_fields(message))
 
     mutation.campaign("frame", 1000, make, reads)
 

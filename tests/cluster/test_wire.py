@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import dragoman.cluster
 from dragoman import Graph, Message, Node, Problem
-from dragoman.cluster.codec import VERSION, Codec, Frame, Frames, Packet
+from dragoman.cluster.codec import VERSION, Frame, Frames, Packet, data_fields, message_from
 from dragoman.flow import Urgency
 from dragoman.flow.meta import Passage
 from tests.cluster.running import Fleet
@@ -115,8 +115,8 @@ VALUES = st.recursive(
 
 @given(st.text(st.characters()) | st.binary(), st.dictionaries(st.text(max_size=2), VALUES), st.booleans())
 def test_a_message_comes_back_equal_and_of_the_same_types(content, meta, final):
-    codec, message = Codec([Passage]), Message(content, meta, final, 3, 2, "node")
-    back = codec.message(Frame.FromString(Frame(data=codec.data(message)).SerializeToString()).data, "node")
+    message = Message(content, meta, final, 3, 2, "node")
+    back = message_from(Frame.FromString(Frame(data=data_fields(message)).SerializeToString()).data, "node")
     assert (back, repr(back.meta)) == (message, repr(meta))
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from dragoman.cluster import addresses
 from dragoman.cluster.calls import failing, supervised
-from dragoman.cluster.codec import error_fields, error_from
+from dragoman.cluster.codec import error_fields, error_from, loads
 from dragoman.cluster.edges import Edges, Path
 from dragoman.cluster.failover import Failover
 from dragoman.cluster.member import Peer
@@ -83,7 +83,7 @@ class Attempt:
         elif self._hosts.get(name) is not peer or self._given_up.done():
             return
         elif kind == "ask":
-            self._route(peer, name, self.edges.codec.loads(frame.ask.meta))
+            self._route(peer, name, loads(frame.ask.meta))
         elif frame.done.HasField("declined"):
             self._decline(name, error_from(frame.done.declined, {}))
         else:

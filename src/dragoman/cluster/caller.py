@@ -10,7 +10,6 @@ from typing import Any
 from cachetools import TTLCache
 
 from dragoman.cluster.attempt import Attempt
-from dragoman.cluster.codec import Codec
 from dragoman.cluster.credentials import Credentials
 from dragoman.cluster.edges import Edges
 from dragoman.cluster.failover import Failover
@@ -32,12 +31,10 @@ _DISCOVERY_WAIT, _RECONNECT_WAIT, _APART = 3.0, 0.5, 30.0
 
 
 class Caller(Member):
-    def __init__(
-        self, settings: ClusterSettings, credentials: Credentials | None, codec: Codec, policy: Policy
-    ) -> None:
+    def __init__(self, settings: ClusterSettings, credentials: Credentials | None, policy: Policy) -> None:
         super().__init__(credentials)
         self.placement = Placement(self.peers, policy, secure=bool(credentials))
-        self._settings, self._codec = settings, codec
+        self._settings = settings
         self._attempts: dict[str, Attempt] = {}
         self._numbers = count()
         self._apart: TTLCache[frozenset[str], bool] = TTLCache(4096, _APART)
@@ -111,7 +108,7 @@ class Caller(Member):
         while True:
             run = f"{self.id}:{next(self._numbers)}"
             attempt = self._attempts[run] = Attempt(
-                failover, Edges(run, bulk, self._codec), self.id, self.placement, self._apart
+                failover, Edges(run, bulk), self.id, self.placement, self._apart
             )
             try:
                 if peer := await attempt.run(too_many_losses=len(lost) >= _MOST_LOSSES):

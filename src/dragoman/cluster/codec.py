@@ -4,7 +4,7 @@ import base64
 import dataclasses
 import json
 import secrets
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from importlib import resources
 from typing import Any
 
@@ -13,6 +13,7 @@ from google.protobuf import descriptor_pb2, message_factory
 
 from dragoman.errors import DragomanError, GraphError, Problem, TooLarge, explained
 from dragoman.flow import Audio, Message, Urgency
+from dragoman.flow.meta import Passage
 
 VERSION = 2
 LARGEST_CONTENT = 256 << 20
@@ -23,8 +24,11 @@ _compiled = descriptor_pb2.FileDescriptorSet.FromString(
 )
 _classes: dict[str, Any] = message_factory.GetMessages(_compiled.file)
 Packet, Frames, Frame = (_classes[f"dragoman.{name}"] for name in ("Packet", "Frames", "Frame"))
-_ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 _PLAIN = (str, int, float, bool, type(None))
+_ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
+# Metadata may hold what JSON does, and what these two tables have.
+_RESTORE: dict[str, Any] = {"dict": dict, "tuple": tuple, "urgency": Urgency, "bytes": base64.b64decode}
+_SHAPES: dict[str, type] = {shape.__name__: shape for shape in (Audio, Message, Passage, Problem)}
 
 
 class ProtocolError(DragomanError):
@@ -33,86 +37,80 @@ class ProtocolError(DragomanError):
     code = "bad_frame"
 
 
-class Codec:
-    """Converts messages to and from `Data` frames, with their metadata as tagged JSON.
+def data_fields(message: Message[Any]) -> dict[str, Any]:
+    """A message as the fields of a `Data` frame, with its metadata as tagged JSON."""
+    content = message.content
+    if isinstance(content, Audio):
+        if len(content.pcm) % 2 or not 0 < content.rate < 2**32:
+            raise GraphError("audio must be whole 16-bit samples, at a rate above 0")
+        kind, data, rate = "pcm", bytes(content.pcm), int(content.rate)
+    elif isinstance(content, str):
+        kind, data, rate = "text", content.encode(errors="surrogatepass"), 0
+    else:
+        kind, data, rate = "opaque", content, 0
+    meta = dumps(message.meta)
+    if len(data) + len(meta) > LARGEST_CONTENT:
+        raise TooLarge(f"a message for another machine may be at most {LARGEST_CONTENT >> 20} MB")
+    place = {"final": message.final, "segment": message.segment, "part": message.part}
+    return {kind: data, "rate": rate, "meta": meta, **place}
 
-    Metadata may hold what JSON does, tuples, bytes, messages, problems and the dataclasses in `shapes`.
-    """
 
-    def __init__(self, shapes: Iterable[type] = ()) -> None:
-        self._shapes = {shape.__name__: shape for shape in (Audio, Message, Problem, *shapes)}
-        self._decoder = json.JSONDecoder(object_hook=self._restored)
-
-    def data(self, message: Message[Any]) -> dict[str, Any]:
-        content = message.content
-        if isinstance(content, Audio):
-            if len(content.pcm) % 2 or not 0 < content.rate < 2**32:
-                raise GraphError("audio must be whole 16-bit samples, at a rate above 0")
-            kind, data, rate = "pcm", bytes(content.pcm), int(content.rate)
-        elif isinstance(content, str):
-            kind, data, rate = "text", content.encode(errors="surrogatepass"), 0
-        else:
-            kind, data, rate = "opaque", content, 0
-        meta = self.dumps(message.meta)
-        if len(data) + len(meta) > LARGEST_CONTENT:
-            raise TooLarge(f"a message for another machine may be at most {LARGEST_CONTENT >> 20} MB")
-        place = {"final": message.final, "segment": message.segment, "part": message.part}
-        return {kind: data, "rate": rate, "meta": meta, **place}
-
-    def message(self, data: Any, node: str) -> Message[Any]:
-        kind = data.WhichOneof("content")
-        if kind is None or (kind == "pcm" and (not data.rate or len(data.pcm) % 2)):
-            raise ProtocolError("a message has no content, or audio that is not 16-bit samples at a rate")
-        content = Audio(data.pcm, data.rate) if kind == "pcm" else data.opaque
-        if kind == "text":
-            try:
-                content = data.text.decode(errors="surrogatepass")
-            except UnicodeDecodeError:
-                raise ProtocolError("a message's text is not UTF-8") from None
-        return Message(content, self.loads(data.meta), data.final, data.segment, data.part, node)
-
-    def dumps(self, meta: Mapping[str, Any]) -> str:
-        return _ENCODER.encode(self._tagged(meta))
-
-    def loads(self, text: str) -> dict[str, Any]:
+def message_from(data: Any, node: str) -> Message[Any]:
+    kind = data.WhichOneof("content")
+    if kind is None or (kind == "pcm" and (not data.rate or len(data.pcm) % 2)):
+        raise ProtocolError("a message has no content, or audio that is not 16-bit samples at a rate")
+    content = Audio(data.pcm, data.rate) if kind == "pcm" else data.opaque
+    if kind == "text":
         try:
-            return dict(self._decoder.decode(text or "{}"))
-        except (ValueError, TypeError, LookupError, RecursionError):
-            raise ProtocolError("metadata is not a JSON object of the known kinds") from None
-
-    def _tagged(self, value: Any) -> Any:
-        kind = type(value)
-        if kind in _PLAIN:
-            return value
-        if kind is dict or isinstance(value, Mapping):
-            if all(type(key) is str and key != "$" for key in value):
-                return {key: self._tagged(each) for key, each in value.items()}
-            return {"$": "dict", "of": [self._tagged(list(item)) for item in value.items()]}
-        if isinstance(value, list):
-            return list(map(self._tagged, value))
-        if isinstance(value, tuple):
-            return {"$": "tuple", "of": list(map(self._tagged, value))}
-        if kind is Urgency:
-            return {"$": "urgency", "of": value.value}
-        if kind is bytes:
-            return {"$": "bytes", "of": base64.b64encode(value).decode()}
-        if isinstance(value, np.generic | np.ndarray):
-            return self._tagged(value.tolist())
-        if self._shapes.get(kind.__name__) is kind:
-            own = {each.name: self._tagged(getattr(value, each.name)) for each in dataclasses.fields(value)}
-            return {"$": kind.__name__, "of": own}
-        raise GraphError(
-            f"metadata of the type {kind.__name__} cannot go to another machine; use JSON's types"
-        )
-
-    def _restored(self, fields: dict[str, Any]) -> Any:
-        if "$" not in fields:
-            return fields
-        kind, value = fields["$"], fields["of"]
-        return _RESTORE[kind](value) if kind in _RESTORE else self._shapes[kind](**value)
+            content = data.text.decode(errors="surrogatepass")
+        except UnicodeDecodeError:
+            raise ProtocolError("a message's text is not UTF-8") from None
+    return Message(content, loads(data.meta), data.final, data.segment, data.part, node)
 
 
-_RESTORE: dict[str, Any] = {"dict": dict, "tuple": tuple, "urgency": Urgency, "bytes": base64.b64decode}
+def dumps(meta: Mapping[str, Any]) -> str:
+    return _ENCODER.encode(_tagged(meta))
+
+
+def loads(text: str) -> dict[str, Any]:
+    try:
+        return dict(_DECODER.decode(text or "{}"))
+    except (ValueError, TypeError, LookupError, RecursionError):
+        raise ProtocolError("metadata is not a JSON object of the known kinds") from None
+
+
+def _tagged(value: Any) -> Any:
+    kind = type(value)
+    if kind in _PLAIN:
+        return value
+    if kind is dict or isinstance(value, Mapping):
+        if all(type(key) is str and key != "$" for key in value):
+            return {key: _tagged(each) for key, each in value.items()}
+        return {"$": "dict", "of": [_tagged(list(item)) for item in value.items()]}
+    if isinstance(value, list):
+        return list(map(_tagged, value))
+    if isinstance(value, tuple):
+        return {"$": "tuple", "of": list(map(_tagged, value))}
+    if kind is Urgency:
+        return {"$": "urgency", "of": value.value}
+    if kind is bytes:
+        return {"$": "bytes", "of": base64.b64encode(value).decode()}
+    if isinstance(value, np.generic | np.ndarray):
+        return _tagged(value.tolist())
+    if _SHAPES.get(kind.__name__) is kind:
+        own = {each.name: _tagged(getattr(value, each.name)) for each in dataclasses.fields(value)}
+        return {"$": kind.__name__, "of": own}
+    raise GraphError(f"metadata of the type {kind.__name__} cannot go to another machine; use JSON's types")
+
+
+def _restored(fields: dict[str, Any]) -> Any:
+    if "$" not in fields:
+        return fields
+    kind, value = fields["$"], fields["of"]
+    return _RESTORE[kind](value) if kind in _RESTORE else _SHAPES[kind](**value)
+
+
+_DECODER = json.JSONDecoder(object_hook=_restored)
 
 
 def error_fields(error: Exception) -> dict[str, Any]:

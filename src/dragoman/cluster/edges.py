@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from dragoman.cluster.codec import Codec, ProtocolError, error_fields, error_from
+from dragoman.cluster.codec import ProtocolError, data_fields, error_fields, error_from, message_from
 from dragoman.cluster.member import Peer
 from dragoman.flow import Message
 from dragoman.flow.graph import label
@@ -27,8 +27,8 @@ class Path:
 class Edges:
     """The edges of one run that begin or end at this member."""
 
-    def __init__(self, run: str, bulk: bool, codec: Codec) -> None:
-        self.run, self.bulk, self.codec = run, bulk, codec
+    def __init__(self, run: str, bulk: bool) -> None:
+        self.run, self.bulk = run, bulk
         self.errors: dict[str, Exception] = {}
         self._inlets: dict[tuple[str, str], _Inlet] = {}
         self._outlets: dict[tuple[str, str], _Outlet] = {}
@@ -71,7 +71,7 @@ class Edges:
             inlet.credit = inlet.credit or (
                 lambda **credit: self.send(back, node=node, reader=reader, credit=credit)
             )
-            inlet.take(self.codec.message(frame.data, label(node)))
+            inlet.take(message_from(frame.data, label(node)))
 
 
 class _Inlet(Pipe):
@@ -120,7 +120,7 @@ class _Outlet:
                 self._changed.clear()
                 await self._changed.wait()
         if not self._over and (message.final or self._path.peer.link.unsent < _CONGESTED):
-            self._edges.send(self._path, data=self._edges.codec.data(message), **self._edge)
+            self._edges.send(self._path, data=data_fields(message), **self._edge)
             self._room -= message.final
 
     def close(self, error: Exception | None = None) -> None:

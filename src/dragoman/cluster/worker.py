@@ -12,7 +12,7 @@ from typing import Any
 from cachetools import LRUCache
 
 from dragoman.cluster.calls import failing, supervised
-from dragoman.cluster.codec import Codec, ProtocolError, error_fields, error_from
+from dragoman.cluster.codec import ProtocolError, dumps, error_fields, error_from
 from dragoman.cluster.credentials import Credentials
 from dragoman.cluster.edges import Edges, Path
 from dragoman.cluster.load import ServiceTimer
@@ -50,12 +50,11 @@ class Worker(Member):
         self,
         offers: Sequence[Mapping[str, Any]],
         bind: Bind,
-        codec: Codec,
         credentials: Credentials | None,
         advertised: str | None = None,
     ) -> None:
         super().__init__(credentials, advertised)
-        self._offers, self._bind, self._codec = offers, bind, codec
+        self._offers, self._bind = offers, bind
         self._runs: dict[str, _Run] = {}
         self._retired: LRUCache[str, bool] = LRUCache(_REMEMBERED)
         # A stream's segments share a service, which may remember hints such as the language last heard.
@@ -85,7 +84,7 @@ class Worker(Member):
             self._retire(frame.run)
         elif frame.run not in self._retired:
             if frame.run not in self._runs:
-                self._runs[frame.run] = _Run(Edges(frame.run, bulk, self._codec))
+                self._runs[frame.run] = _Run(Edges(frame.run, bulk))
             run = self._runs[frame.run]
             if kind == "open":
                 self._open(run, peer, frame.node, frame.open)
@@ -123,7 +122,7 @@ class Worker(Member):
         edges = run.edges
 
         async def choose(meta: Mapping[str, Any]) -> list[str]:
-            edges.send(home, node=node, ask={"meta": self._codec.dumps(meta)})
+            edges.send(home, node=node, ask={"meta": dumps(meta)})
             route = await run.routes[node].get()
             if route.HasField("error"):
                 raise error_from(route.error, edges.errors)

@@ -6,7 +6,6 @@ import asyncio
 import logging
 import time
 from collections.abc import Collection
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from dragoman.cluster import addresses, credentials
@@ -14,7 +13,6 @@ from dragoman.cluster.load import Policy, lowest_latency
 from dragoman.engines.engines import Engines
 from dragoman.engines.services.python import imported
 from dragoman.errors import SettingsError
-from dragoman.flow.meta import Passage
 from dragoman.flow.remote import Remote
 from dragoman.flow.segment import SegmentState, SegmentWork
 from dragoman.flow.service import Call
@@ -22,7 +20,6 @@ from dragoman.settings import ClusterSettings
 
 if TYPE_CHECKING:
     from dragoman.cluster.caller import Caller
-    from dragoman.cluster.codec import Codec
 
 log = logging.getLogger(__name__)
 
@@ -46,18 +43,12 @@ class Cluster:
             if not (self.credentials or addresses.is_loopback(addresses.split(address)[0])):
                 raise SettingsError(f"will not connect to {address}: {addresses.NEEDS_CREDENTIALS}")
 
-    @cached_property
-    def codec(self) -> Codec:
-        from dragoman.cluster.codec import Codec
-
-        return Codec([Passage])
-
     def start(self) -> Caller:
         """Begin to look for workers, on the running event loop, unless that has been done."""
         from dragoman.cluster.caller import Caller
 
         if not (self._caller and self._caller.running):
-            self._caller = Caller(self.settings, self.credentials, self.codec, self._policy)
+            self._caller = Caller(self.settings, self.credentials, self._policy)
             self._caller.start()
         return self._caller
 

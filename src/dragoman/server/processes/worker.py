@@ -66,7 +66,7 @@ class Life:
     def _open(self, host: Host, stack: AsyncExitStack) -> tuple[Worker, Front | None]:
         cluster, credentials, front = self.settings.cluster, host.cluster.credentials, None
         names, secure = host.deployments, bool(credentials)
-        worker = Worker(host.offers(), host.bind, host.cluster.codec, credentials, self.advertise)
+        worker = Worker(host.offers(), host.bind, credentials, self.advertise)
         stack.push_async_callback(worker.close)
         worker.start()
         port = worker.listen(self.host, self.port)
