@@ -8,9 +8,9 @@ from fastapi.exceptions import RequestValidationError
 from pydantic.json_schema import models_json_schema
 from starlette.exceptions import HTTPException
 
-from dragoman.errors import InputError
+from dragoman.errors import InputError, NotFound
 from dragoman.server.dialects import deepl, deepl_glossaries, libretranslate, openai
-from dragoman.server.errors import error_response
+from dragoman.server.errors import WrongMethod, response_for
 from dragoman.server.http import schemas
 from dragoman.server.http.middleware import RequestMiddleware
 from dragoman.server.routes import info, jobs, lexicons, live, notifications, page, queues, talks, translate
@@ -59,13 +59,11 @@ def make_app(state: ServerState) -> FastAPI:
 
 async def _no_route(request: Request, error: HTTPException) -> Response:
     if error.status_code == 405:
-        code, message = "method_not_allowed", "this route does not take that method"
-    else:
-        code, message = "not_found", "there is no such route; they are listed at /openapi.json"
-    return error_response(request.scope, error.status_code, code, message, error.headers)
+        return response_for(request.scope, WrongMethod("this route does not take that method"), error.headers)
+    return response_for(request.scope, NotFound("there is no such route; they are listed at /openapi.json"))
 
 
 async def _invalid(request: Request, error: RequestValidationError) -> Response:
     first = error.errors()[0]
     cause = "must be a day, such as 2026-01-31" if first["type"].startswith("date") else first["msg"]
-    return error_response(request.scope, 400, InputError.code, f"{first['loc'][:2][-1]}: {cause}")
+    return response_for(request.scope, InputError(f"{first['loc'][:2][-1]}: {cause}"))

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from starlette.responses import Response
@@ -42,6 +43,10 @@ class Forbidden(InputError):
     code = "forbidden"
 
 
+class WrongMethod(InputError):
+    code = "method_not_allowed"
+
+
 class WrongMediaType(InputError):
     code = "unsupported_media_type"
 
@@ -64,6 +69,7 @@ _STATUS: dict[type, int] = {
     Forbidden: 403,
     UnknownProfile: 404,
     NotFound: 404,
+    WrongMethod: 405,
     Conflict: 409,
     TooLarge: 413,
     WrongMediaType: 415,
@@ -87,38 +93,31 @@ def fatal(error: DragomanError) -> dict[str, object]:
     return {"type": "error", "code": error.code, "message": str(error), "fatal": True}
 
 
-def response_for(scope: Scope, error: DragomanError) -> Response:
-    headers = {}
+def response_for(scope: Scope, error: DragomanError, headers: Mapping[str, str] | None = None) -> Response:
     if isinstance(error, AuthError):
-        headers["WWW-Authenticate"] = "Bearer"
-    if isinstance(error, LimitError):
-        headers["Retry-After"] = str(math.ceil(error.retry_after or 5))
-    keyless = isinstance(error, NoKey)
-    return error_response(scope, status_of(error), error.code, str(error), headers, keyless=keyless)
-
-
-def error_response(
-    scope: Scope, status: int, code: str, message: str, headers: Any = None, *, keyless: bool = False
-) -> Response:
-    status, body = _in_dialect(path_of(scope), status, code, message, keyless=keyless)
+        headers = {"WWW-Authenticate": "Bearer"}
+    elif isinstance(error, LimitError):
+        headers = {"Retry-After": str(math.ceil(error.retry_after or 5))}
+    status, body = _in_dialect(path_of(scope), error)
     return as_json(body, status, headers)
 
 
-def _in_dialect(path: str, status: int, code: str, message: str, *, keyless: bool) -> tuple[int, Any]:
-    """The status and the body. `keyless` is whether a key was missing, and not wrong."""
+def _in_dialect(path: str, error: DragomanError) -> tuple[int, Any]:
+    """The status and the body."""
+    status, code, message = status_of(error), error.code, str(error)
     if LIBRETRANSLATE.fullmatch(path):
-        statuses = {401: 400 if keyless else 403, 413: 400, 415: 400, 422: 400}
+        statuses = {401: 400 if isinstance(error, NoKey) else 403, 413: 400, 415: 400, 422: 400}
         return statuses.get(status, status), {"error": message}
     if path.startswith("/v2/"):
         return {401: 403, 422: 400}.get(status, status), {"message": message}
     if _OPENAI.fullmatch(path):
         kind = "server_error" if status >= 500 else "invalid_request_error"
-        error = {"message": message, "type": kind, "param": None, "code": code}
+        fields = {"message": message, "type": kind, "param": None, "code": code}
         if status == 429:
-            error["type"] = "rate_limit_error"
+            fields["type"] = "rate_limit_error"
         elif status == 401:
-            error["code"] = "invalid_api_key"
-        return {422: 400}.get(status, status), {"error": error}
+            fields["code"] = "invalid_api_key"
+        return {422: 400}.get(status, status), {"error": fields}
     return status, {"error": {"code": code, "message": message}}
 
 
