@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +12,7 @@ from cachetools import TTLCache
 from dragoman.cluster.load import GUESS, Candidate, Policy, ServiceTimer
 from dragoman.cluster.member import Peer
 from dragoman.errors import GraphError, ModelError
+from dragoman.flow import first_of
 from dragoman.flow.remote import Remote
 
 # In seconds: how long a member whose engine is down is passed over, and a worker on standby is waited for.
@@ -65,9 +65,7 @@ class Placement:
             if (left := (began + _STANDBY_WAIT if coming else self.expected_until) - time.monotonic()) <= 0:
                 remedy = " for these languages" if unfit else "; start one with `dragoman worker`"
                 raise ModelError(f"no worker offers {remote.name}{remedy}")
-            with suppress(TimeoutError):
-                async with asyncio.timeout(left):
-                    await self._changed.wait()
+            await first_of(self._changed.wait(), asyncio.sleep(left))
 
     def changed(self) -> None:
         self._changed.set()

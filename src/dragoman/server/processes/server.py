@@ -5,7 +5,7 @@ import logging
 import socket
 import ssl
 from collections.abc import Generator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 
 import uvicorn
 
@@ -84,9 +84,7 @@ class _Server(uvicorn.Server):
         state = self._state
         await state.draining.wait()
         await first_of(self._idle(), state.overdue.wait())
-        with suppress(TimeoutError):
-            async with asyncio.timeout(2):
-                await self._idle()
+        await first_of(self._idle(), asyncio.sleep(2))
 
     async def _idle(self) -> None:
         while self._state.under_way:  # noqa: ASYNC110

@@ -173,9 +173,7 @@ async def _watch(state: ServerState, room: Room) -> NoReturn:
     """Raise when the talk or the server ends. In a drain, listeners stay a moment past their speaker."""
     while not state.overdue.is_set():
         leaving = state.draining.is_set() and not room.talk.speaker
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_RECHECK_EVERY):
-                await room.closed.wait()
+        await first_of(room.closed.wait(), asyncio.sleep(_RECHECK_EVERY))
         await state.rooms.find(room.id)
         if leaving:
             break
