@@ -12,6 +12,7 @@ from typing import Annotated, Any
 from fastapi import Depends
 from fastapi.security import HTTPBearer
 from starlette.requests import HTTPConnection, Request
+from starlette.websockets import WebSocket
 
 from dragoman.errors import DragomanError, LimitError
 from dragoman.server.auth import Identity, bearer
@@ -42,11 +43,11 @@ async def cancelled_when(event: Callable[[], Awaitable[object]], error: Dragoman
         watcher.cancel()
 
 
-def while_connected(request: Request) -> AbstractAsyncContextManager[None]:
+def while_connected(connection: Request | WebSocket) -> AbstractAsyncContextManager[None]:
     """Cancel the block if the caller hangs up. Read the body first: this discards what is left of it."""
 
     async def disconnect() -> None:
-        while (await request.receive())["type"] != "http.disconnect":
+        while (await connection.receive())["type"] not in ("http.disconnect", "websocket.disconnect"):
             pass
 
     return cancelled_when(disconnect, HungUp("the caller hung up"))

@@ -128,7 +128,8 @@ async def listen(socket: WebSocket, state: State, talk: str) -> None:
             raise LimitError(f"this talk already has {most:,} listeners (limits.listeners)")
         room.listeners += 1
         try:
-            await first_of(_send_events(socket, state, room), _await_disconnect(socket), _watch(state, room))
+            async with while_connected(socket):
+                await first_of(_send_events(socket, state, room), _watch(state, room))
         finally:
             room.listeners -= 1
     except Exception as raised:
@@ -161,12 +162,6 @@ async def _send_events(socket: WebSocket, state: ServerState, room: Room) -> Non
             except GONE:
                 raise HungUp("the listener left") from None
             await asyncio.sleep(0)  # A long replay would otherwise keep the event loop.
-
-
-async def _await_disconnect(socket: WebSocket) -> NoReturn:
-    while (await socket.receive())["type"] != "websocket.disconnect":
-        pass
-    raise HungUp("the listener left")
 
 
 async def _watch(state: ServerState, room: Room) -> NoReturn:
