@@ -16,6 +16,7 @@ from dragoman.errors import SettingsError
 from dragoman.flow.remote import Remote
 from dragoman.flow.segment import SegmentState, SegmentWork
 from dragoman.flow.service import Call
+from dragoman.pipelines.plans.profiles import blaming_setting
 from dragoman.settings import ClusterSettings
 
 if TYPE_CHECKING:
@@ -35,10 +36,8 @@ class Cluster:
         self._engines = engines
         self._caller: Caller | None = None
         self._expected: set[str] = set()
-        try:
+        with blaming_setting("cluster.policy"):
             self._policy: Policy = imported(settings.policy) if settings.policy else lowest_latency
-        except SettingsError as error:
-            raise SettingsError(f"cluster.policy: {error}") from None
         for address in (*settings.workers, *settings.join):
             if not (self.credentials or addresses.is_loopback(addresses.split(address)[0])):
                 raise SettingsError(f"will not connect to {address}: {addresses.NEEDS_CREDENTIALS}")

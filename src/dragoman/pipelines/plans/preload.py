@@ -6,10 +6,10 @@ from itertools import permutations
 from typing import Any
 
 from dragoman.engines.runtime.lanes import Engine
-from dragoman.errors import InputError, LanguageError, ModelError, SettingsError
+from dragoman.errors import LanguageError, ModelError
 from dragoman.models.routes import PIVOT
 from dragoman.pipelines.descriptors.stages import Stage
-from dragoman.pipelines.plans.profiles import Plan, Profiles
+from dragoman.pipelines.plans.profiles import Plan, Profiles, blaming_setting
 from dragoman.pipelines.plans.speech_translation import SpeechTranslation
 
 log = logging.getLogger(__name__)
@@ -44,11 +44,9 @@ async def at_start(profiles: Profiles, wanted: bool | list[str]) -> None:
             except (LanguageError, ModelError) as error:
                 log.warning("Not preloading %s: %s", name, error)
         return
-    for name in wanted or ():
-        try:
+    with blaming_setting("models.preload"):
+        for name in wanted or ():
             await _named(profiles, name)
-        except InputError as error:
-            raise SettingsError(f"models.preload: {error}") from None
 
 
 async def _named(profiles: Profiles, name: str) -> None:

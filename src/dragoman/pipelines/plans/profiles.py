@@ -83,12 +83,12 @@ class Profiles:
         self._engines, self._limits = services.engines, settings.limits
         self._waiting_for_workers = replace(services, wait_for_workers=True)
         for name in settings.services:
-            with _blaming(f"services.{name}"):
+            with blaming_setting(f"services.{name}"):
                 services.get(name)
         self._bare = self._build(ProfileSettings())
         self.named: dict[str, Plan] = {}
         for name, profile in settings.profiles.items():
-            with _blaming(f"profiles.{name}"):
+            with blaming_setting(f"profiles.{name}"):
                 self.named[name] = replace(self._build(profile), profile=name)
 
     def plan(
@@ -182,8 +182,8 @@ def _checked(plan: Plan) -> Plan:
 
 
 @contextmanager
-def _blaming(setting: str) -> Iterator[None]:
+def blaming_setting(name: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise SettingsError(f"{setting}: {error}") from None
+        raise SettingsError(f"{name}: {error}") from None
