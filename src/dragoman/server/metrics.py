@@ -1,8 +1,8 @@
 """Prometheus metrics. A label is a route, a model, a tenant or a queue, and never a caller's key or text."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest
@@ -33,7 +33,8 @@ class Metrics:
 
     def render(self, usage: dict[str, Usage], others: Iterable[Metric]) -> bytes:
         """Prometheus's text format, with the `usage` and the `others` that this caller may see."""
-        return generate_latest(_Scrape([*self._registry.collect(), *self._current(usage), *others]))
+        families = [*self._registry.collect(), *self._current(usage), *others]
+        return generate_latest(SimpleNamespace(collect=lambda: families))
 
     def _current(self, usage: dict[str, Usage]) -> Iterator[Metric]:
         cache, pool = self._engines.cache, self._engines.pool
@@ -65,13 +66,3 @@ def family(kind: str, name: str, meaning: str, values: Mapping[Any, float | None
         if value is not None:
             metric.add_metric(list(map(str, key)), value)
     return metric
-
-
-@dataclass(frozen=True, slots=True)
-class _Scrape:
-    """A collector of metrics that have been read already."""
-
-    families: list[Metric]
-
-    def collect(self) -> list[Metric]:
-        return self.families
