@@ -13,7 +13,7 @@ again for what has replaced them.
 
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Generic, Protocol, TypeVar, overload
 
@@ -27,6 +27,8 @@ Out_contra = TypeVar("Out_contra", bound=Content, contravariant=True)
 
 Call = Callable[..., Awaitable[None]]
 Inbox = AsyncIterator[Message[In]]
+
+_NOTHING_YET = Message(b"")
 
 
 class Emit(Protocol[Out_contra]):
@@ -88,24 +90,18 @@ def kind(content: type) -> str:
     return {str: "text", Audio: "audio"}.get(content, content.__name__)
 
 
+@dataclass(eq=False, repr=False, slots=True)
 class _Call(AsyncIterator[Message[Any]]):
     """One call's inbox, and its `emit`."""
 
-    __slots__ = ("_annotating", "_last", "_messages", "_name", "_part", "_read_at", "_send", "_service")
-
-    def __init__(
-        self,
-        service: Service[Any, Any],
-        name: str,
-        messages: AsyncIterator[Message[Any]],
-        send: Callable[[Message[Any]], Awaitable[None]],
-        annotating: bool,
-    ) -> None:
-        self._service, self._name, self._messages, self._send = service, name, messages, send
-        self._annotating = annotating
-        self._last: Message[Any] = _NOTHING_YET
-        self._read_at = time.perf_counter()
-        self._part = 0
+    _service: Service[Any, Any]
+    _name: str
+    _messages: AsyncIterator[Message[Any]]
+    _send: Callable[[Message[Any]], Awaitable[None]]
+    _annotating: bool
+    _last: Message[Any] = _NOTHING_YET
+    _read_at: float = field(default_factory=time.perf_counter)
+    _part: int = 0
 
     async def __anext__(self) -> Message[Any]:
         self._last = await anext(self._messages)
@@ -147,9 +143,6 @@ class _Call(AsyncIterator[Message[Any]]):
         if not isinstance(content, declared or Content):
             expected = kind(declared) if declared else "text, audio or bytes"
             raise GraphError(f"{self._name} {verb} {expected}, not {kind(type(content))}")
-
-
-_NOTHING_YET = Message(b"")
 
 
 @dataclass(frozen=True, slots=True)
