@@ -12,8 +12,9 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import event, select
 
 from dragoman import DragomanError, InputError
-from dragoman.store import Database, Keys, Usage, UsageBook, schema, sqlite, tenants
+from dragoman.store import Database, Keys, Usage, schema, sqlite, tenants
 from dragoman.store.database import revisions
+from dragoman.store.usage import add_usage, usage_totals
 from tests.server.running import eventually
 from tests.support.postgres import free_port
 
@@ -81,19 +82,19 @@ def test_many_may_open_a_new_database_and_write_at_once(url):
     def use(_):
         with closing(Database(url)) as database:
             for _ in range(5):
-                UsageBook(database).add({"ann": Usage(1, 10, 0.5)})
+                add_usage(database, {"ann": Usage(1, 10, 0.5)})
 
     with ThreadPoolExecutor(6) as threads:
         list(threads.map(use, range(6)))
     with closing(Database(url)) as database:
-        assert UsageBook(database).totals() == {"ann": Usage(30, 300, 15.0)}
-        assert UsageBook(database).totals(since=date.max) == {}
+        assert usage_totals(database) == {"ann": Usage(30, 300, 15.0)}
+        assert usage_totals(database, since=date.max) == {}
 
 
 def test_a_failed_transaction_leaves_nothing(database):
     with pytest.raises(DragomanError, match=r"(?i)not.null"):
-        UsageBook(database).add({"ann": Usage(1), "bob": Usage(None)})
-    assert UsageBook(database).totals() == {}
+        add_usage(database, {"ann": Usage(1), "bob": Usage(None)})
+    assert usage_totals(database) == {}
 
 
 @pytest.mark.parametrize(("revision", "why"), [("9999", "newer release"), ("0002", "0002, of no release")])

@@ -22,7 +22,7 @@ from dragoman.server.metrics import Metrics
 from dragoman.server.talk_rooms import TalkRooms
 from dragoman.server.usage import UsageMeter
 from dragoman.settings import Settings
-from dragoman.store import Database, Keys, UsageBook
+from dragoman.store import Database, Keys
 
 LargeWork = Literal["requests", "jobs", "files"]
 
@@ -42,7 +42,7 @@ class ServerState(Runtime):
         self.stored_lexicons = StoredLexicons(self.database, settings.limits)
         super().__init__(settings, self.progress, serving=True, stored_lexicons=self.stored_lexicons)
         self.gate = Gate(settings.server.auth, Keys(self.database))
-        self.meter = UsageMeter(UsageBook(self.database))
+        self.meter = UsageMeter(self.database)
         # Reading `profiles` checks them, so a mistake in the settings stops the start.
         self.rooms = TalkRooms(settings, self.gate, self.profiles, self.meter)
         self.load = Load(settings.limits.streams, settings.live.lag)

@@ -7,7 +7,8 @@ from datetime import date
 
 from dragoman.errors import StoreError
 from dragoman.server.auth import Identity
-from dragoman.store import Usage, UsageBook
+from dragoman.store import Database, Usage
+from dragoman.store.usage import add_usage, usage_totals
 
 log = logging.getLogger(__name__)
 
@@ -15,8 +16,8 @@ _WRITE_EVERY = 1.0
 
 
 class UsageMeter:
-    def __init__(self, book: UsageBook) -> None:
-        self._book = book
+    def __init__(self, database: Database) -> None:
+        self._database = database
         self._unwritten: defaultdict[str, Usage] = defaultdict(Usage)
         self._writing = asyncio.Lock()
 
@@ -26,7 +27,7 @@ class UsageMeter:
     async def totals(self, caller: Identity, since: date = date.min) -> dict[str, Usage]:
         """Usage by tenant: the caller's own, and for an admin everyone's."""
         await self._write()
-        totals = {caller.tenant: Usage()} | await asyncio.to_thread(self._book.totals, since)
+        totals = {caller.tenant: Usage()} | await asyncio.to_thread(usage_totals, self._database, since)
         return totals if caller.admin else {caller.tenant: totals[caller.tenant]}
 
     async def keep_writing(self, until: asyncio.Future[None]) -> None:
@@ -41,7 +42,7 @@ class UsageMeter:
             used, self._unwritten = self._unwritten, defaultdict(Usage)
             try:
                 if used:
-                    await asyncio.to_thread(self._book.add, used)
+                    await asyncio.to_thread(add_usage, self._database, used)
             except StoreError as error:
                 log.warning("Usage is kept in memory for now: %s", error)
                 for tenant, usage in used.items():

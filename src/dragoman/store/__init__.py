@@ -7,6 +7,6 @@ under its job's lock, and a waiting span only under its queue's. Times come from
 
 from dragoman.store.database import Database
 from dragoman.store.keys import Key, Keys
-from dragoman.store.usage import Usage, UsageBook
+from dragoman.store.usage import Usage
 
-__all__ = ["Database", "Key", "Keys", "Usage", "UsageBook"]
+__all__ = ["Database", "Key", "Keys", "Usage"]

@@ -31,24 +31,21 @@ class Usage:
 _COUNTS = [schema.usage.c[field.name] for field in fields(Usage)]
 
 
-class UsageBook:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+def add_usage(database: Database, used: Mapping[str, Usage]) -> None:
+    with database.writing() as connection:
+        for tenant in sorted(used):
+            add_tenant(connection, tenant)
+        count(connection, used)
 
-    def add(self, used: Mapping[str, Usage]) -> None:
-        with self._database.writing() as connection:
-            for tenant in sorted(used):
-                add_tenant(connection, tenant)
-            count(connection, used)
 
-    def totals(self, since: date = date.min) -> dict[str, Usage]:
-        tenant = schema.usage.c.tenant
-        query = select(tenant, *map(func.sum, _COUNTS)).where(schema.usage.c.day >= since)
-        rows = self._database.rows(query.group_by(tenant).order_by(tenant))
-        return {
-            name: Usage(int(requests), int(characters), round(seconds, 1))
-            for name, requests, characters, seconds in rows
-        }
+def usage_totals(database: Database, since: date = date.min) -> dict[str, Usage]:
+    tenant = schema.usage.c.tenant
+    query = select(tenant, *map(func.sum, _COUNTS)).where(schema.usage.c.day >= since)
+    rows = database.rows(query.group_by(tenant).order_by(tenant))
+    return {
+        name: Usage(int(requests), int(characters), round(seconds, 1))
+        for name, requests, characters, seconds in rows
+    }
 
 
 def count(connection: Connection, used: Mapping[str, Usage]) -> None:

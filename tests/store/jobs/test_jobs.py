@@ -18,10 +18,11 @@ from dragoman.queues.eta import Eta
 from dragoman.queues.outcomes import Done, Down, Failed
 from dragoman.queues.scheduler import Scheduler
 from dragoman.settings import QueueSettings
-from dragoman.store import UsageBook, schema
+from dragoman.store import schema
 from dragoman.store.jobs import claims, control, lookup, outbox, queues, retention, settling, staging
 from dragoman.store.jobs.backlog import Report, announce, snapshot
 from dragoman.store.jobs.shapes import JobInput
+from dragoman.store.usage import usage_totals
 
 SETTINGS = QueueSettings()
 FAILED, DOWN = Failed(Problem("failed", "it broke")), Down(Problem("model_unavailable", "it is away"))
@@ -128,7 +129,7 @@ def test_a_queue_is_first_in_first_out_across_jobs_of_any_size(store):
     assert store.counts(names[1]) == ("done", 45, 0)
     assert [result["text"] for result in store.results(names[1])] == [f"1.{place}\0é" for place in range(45)]
     assert store.rows("spans", "leases") == 0
-    assert UsageBook(store.database).totals()["ann"].characters == sum(sizes)
+    assert usage_totals(store.database)["ann"].characters == sum(sizes)
 
 
 def test_a_claim_holds_two_seconds_shared_by_priority_and_starts_its_jobs(store):

@@ -14,7 +14,8 @@ from dragoman import settings
 from dragoman.cli.display.terminal import Terminal
 from dragoman.cli.options import Config, DatabaseOption, Json
 from dragoman.errors import InputError
-from dragoman.store import Database, Keys, UsageBook
+from dragoman.store import Database, Keys
+from dragoman.store.usage import usage_totals
 from dragoman.timestamps import rfc3339
 
 app = typer.Typer()
@@ -88,7 +89,7 @@ def usage(
 ) -> None:
     """Show what each tenant has used."""
     with _opened(config, database) as (opened, terminal):
-        totals = UsageBook(opened).totals((since or datetime.min).date())
+        totals = usage_totals(opened, (since or datetime.min).date())
         rows = [{"tenant": tenant, **asdict(used)} for tenant, used in totals.items()]
         if as_json:
             terminal.json({"usage": rows})
