@@ -3,7 +3,6 @@
 import asyncio
 import random
 import re
-import ssl
 import time
 from collections import Counter, deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
@@ -35,6 +34,8 @@ _GONE = 410
 _LONGEST_WAIT = 86_400.0
 # An answer is read so that its connection can be used again, but not at any length.
 _LONGEST_ANSWER = 65_536
+
+_tls_context = cache(httpx2.create_ssl_context)
 
 
 @dataclass(frozen=True, slots=True)
@@ -246,8 +247,3 @@ def _retry_after(headers: httpx2.Headers) -> float:
     except (ValueError, OverflowError):
         return 0.0
     return min(seconds, _LONGEST_WAIT)
-
-
-@cache
-def _tls_context() -> ssl.SSLContext:
-    return httpx2.create_ssl_context()
