@@ -10,7 +10,7 @@ from typing import Any, Self, cast
 
 from dragoman.engines.services.registry import ServiceRegistry
 from dragoman.errors import DragomanError, InputError, explained
-from dragoman.flow import Audio, Closed, Graph, Message, Service, Urgency, run
+from dragoman.flow import AsyncHandler, Audio, Closed, Graph, Message, Service, Urgency, run
 from dragoman.pipelines.applications import feeds
 from dragoman.pipelines.applications.feeds import Ending, Feed, Items
 from dragoman.pipelines.applications.sinks import Sink, final_nodes, open_sinks
@@ -134,9 +134,7 @@ class Application:
             outcome.text = sinks[0].text if sinks and not output else None
         return outcome
 
-    async def _run(
-        self, graph: Graph, feed: Feed, handle: Callable[[Message[Any] | Closed], Awaitable[None]]
-    ) -> None:
+    async def _run(self, graph: Graph, feed: Feed, handle: AsyncHandler) -> None:
         source = self._source or feed.source
         for each in bind(self._members, source, self._target):
             try:  # Loading must not count against a deadline, or keep a speaker waiting.
