@@ -37,7 +37,7 @@ class Channel:
         self.failure: DragomanError | None = None
         self._talk, self._plan, self._target = talk, plan, plan.targets[0]
         self._count = count
-        self._aloud = self._bytes = 0
+        self._aloud = 0
         self._task: asyncio.Task[None] | None = None
         self._filling = {urgency: asyncio.Lock() for urgency in (Urgency.BULK, Urgency.REQUEST)}
 
@@ -56,7 +56,7 @@ class Channel:
             self.listeners, self._aloud = self.listeners - 1, self._aloud - aloud
             if not self.listeners and self._task:
                 self._task.cancel()
-                self._task, self._bytes = None, 0
+                self._task = None
                 self.sounds.clear()
 
     async def fill(self, indices: range) -> None:
@@ -164,9 +164,8 @@ class Channel:
             sound = self._error(segment, event.error)
         self.sounds.append(sound)
         self.sounded += 1
-        self._bytes += _size(sound)
-        while self._bytes > _SOUND and len(self.sounds) > 1:
-            self._bytes -= _size(self.sounds.popleft())
+        while sum(map(_size, self.sounds)) > _SOUND and len(self.sounds) > 1:
+            self.sounds.popleft()
 
     def _translation(self, heard: Event, message: Message[str]) -> Event:
         warnings = tuple(dict.fromkeys(message.known.get("warnings", ())))
