@@ -42,7 +42,6 @@ class Link:
         self._gathered: list[tuple[bool, bytes]] = []
         self._hurried = False
         self._lanes: tuple[deque[memoryview], deque[memoryview]] = deque(), deque()
-        self._mid_frame = [False, False]
         self._bulk_sent = self._bulk_acknowledged = self._bulk_received = self._bulk_confirmed = 0
         self._changed = threading.Condition()
 
@@ -76,8 +75,8 @@ class Link:
                 if self.closed:
                     return
                 bulk = not self._lanes[False]
-                pieces = self._take(bulk) if not bulk or self._may_send_bulk() else []
-                more, self._bulk_confirmed = bool(pieces) and self._mid_frame[bulk], self._bulk_received
+                pieces, more = self._take(bulk) if not bulk or self._may_send_bulk() else ([], False)
+                self._bulk_confirmed = self._bulk_received
             packet = Packet(
                 version=VERSION,
                 piece=b"".join(pieces),
@@ -147,17 +146,17 @@ class Link:
         owed = self._bulk_received - self._bulk_confirmed >= _PIECE // 2
         return self.closed or bool(self._lanes[False]) or self._may_send_bulk() or owed
 
-    def _take(self, bulk: bool) -> list[memoryview]:
-        """Whole frames up to the size of a piece, or a piece of one that is larger."""
+    def _take(self, bulk: bool) -> tuple[list[memoryview], bool]:
+        """Whole frames up to the size of a piece, or a piece of a larger one, and whether it goes on."""
         lane, pieces, room = self._lanes[bulk], [], _PIECE
         while lane and len(lane[0]) <= room:
             pieces.append(lane.popleft())
             room -= len(pieces[-1])
-        self._mid_frame[bulk] = not pieces
-        if not pieces:
+        more = not pieces
+        if more:
             pieces, lane[0], room = [lane[0][:_PIECE]], lane[0][_PIECE:], 0
         if bulk:
             self._bulk_sent += _PIECE - room
         else:
             self.unsent -= _PIECE - room
-        return pieces
+        return pieces, more
