@@ -7,7 +7,8 @@ being translated, so it is safe to log. The exception is what another program sa
 import difflib
 import logging
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -146,6 +147,15 @@ def explained(error: Exception) -> DragomanError:
 def _log_origin(kind: str, file: str, line: int) -> None:
     """Log where an error was raised. The cache makes that once, though it may fail every item of a job."""
     logging.getLogger(__name__).warning("%s was raised in %s, line %d", kind, file, line)
+
+
+@contextmanager
+def os_errors_as(kind: type[DragomanError], failure: str) -> Iterator[None]:
+    """Raise an `OSError` as a `kind` of ours, whose message is the `failure` and then the system's reason."""
+    try:
+        yield
+    except OSError as error:
+        raise kind(f"{failure}: {error.strerror or error}") from None
 
 
 def problem_of(error: Exception) -> Problem:

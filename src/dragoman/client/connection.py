@@ -3,8 +3,8 @@
 import asyncio
 import json
 import os
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping, Sequence
-from contextlib import ExitStack, asynccontextmanager, contextmanager
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
 from pathlib import Path
 from typing import Any, BinaryIO
 from urllib.parse import quote, urlencode
@@ -163,15 +163,11 @@ def quoted(name: str) -> str:
     return quote(name, safe="", errors="replace").replace(".", "%2E")
 
 
-@contextmanager
-def opened(file: str | os.PathLike[str] | BinaryIO) -> Iterator[BinaryIO]:
-    with ExitStack() as cleanup:
-        if isinstance(file, str | os.PathLike):
-            try:
-                file = cleanup.enter_context(Path(file).open("rb"))
-            except OSError as error:
-                raise InputError(f"cannot read {file}: {error.strerror}") from None
-        yield file
+def opened(file: str | os.PathLike[str] | BinaryIO) -> AbstractContextManager[BinaryIO]:
+    try:
+        return Path(file).open("rb") if isinstance(file, str | os.PathLike) else nullcontext(file)
+    except OSError as error:
+        raise InputError(f"cannot read {file}: {error.strerror}") from None
 
 
 async def chunks(file: BinaryIO) -> AsyncIterator[bytes]:

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
 import typer
 
 from dragoman.cli import options
-from dragoman.errors import InputError, Problem
+from dragoman.errors import InputError, Problem, os_errors_as
 
 if TYPE_CHECKING:
     from dragoman.cli.display.terminal import Terminal
@@ -174,10 +174,8 @@ def read_text(file: str, terminal: Terminal) -> str:
     """The text of a file, or for `-` of standard input. A guessed encoding is announced."""
     from dragoman.text import encoding
 
-    try:
+    with os_errors_as(InputError, f"cannot read {file}"):
         data = sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()
-    except OSError as error:
-        raise InputError(f"cannot read {file}: {error.strerror}") from None
     warnings: list[Problem] = []
     text = encoding.decode(data, "standard input" if file == "-" else file, warnings)
     terminal.warn(warnings)

@@ -13,7 +13,7 @@ from dragoman.cluster import addresses
 from dragoman.cluster.credentials import Credentials
 from dragoman.cluster.xmlrpc import values
 from dragoman.cluster.xmlrpc.http import RpcClient, RpcEndpoint, check_url
-from dragoman.errors import ComponentError, DragomanError, InputError, ModelError
+from dragoman.errors import ComponentError, DragomanError, InputError, ModelError, os_errors_as
 from dragoman.flow import Inbox, Message, Urgency, task_group, turn_of, urgency_of
 
 _MOST_UNREAD = 10_000
@@ -119,10 +119,8 @@ class Adapter:
                 )
 
     async def _handler_url(self) -> str:
-        try:
+        with os_errors_as(ModelError, f"cannot reach {self._name}"):
             self._handler = self._handler or await asyncio.to_thread(self._handlers.url_for, self._url)
-        except OSError as error:
-            raise ModelError(f"cannot reach {self._name}: {error.strerror}") from None
         return self._handler
 
 

@@ -17,7 +17,15 @@ import httpx2
 from dragoman.cluster import addresses
 from dragoman.cluster.credentials import Credentials
 from dragoman.cluster.xmlrpc.values import safe
-from dragoman.errors import ComponentError, DragomanError, InputError, ModelError, SettingsError, explained
+from dragoman.errors import (
+    ComponentError,
+    DragomanError,
+    InputError,
+    ModelError,
+    SettingsError,
+    explained,
+    os_errors_as,
+)
 
 LARGEST_CALL = 64 << 20
 _IDLE = 120
@@ -123,11 +131,8 @@ class RpcEndpoint(socketserver.ThreadingTCPServer):
                 raise SettingsError(f"will not listen on {host}: {addresses.NEEDS_CREDENTIALS}")
             self._tls = credentials.context(serving=True)
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        try:
+        with os_errors_as(DragomanError, f"cannot listen on {addresses.joined(host, port)}"):
             super().__init__((host, port), _Request)
-        except OSError as error:
-            address = addresses.joined(host, port)
-            raise DragomanError(f"cannot listen on {address}: {error.strerror}") from None
         self.url = f"http{'s' if self._tls else ''}://{addresses.joined(host, self.server_address[1])}"
         threading.Thread(target=self.serve_forever, args=[0.1], name="dragoman-xmlrpc", daemon=True).start()
 

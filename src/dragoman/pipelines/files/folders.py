@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dragoman.documents import formats, sniffing
 from dragoman.documents.document import Document
-from dragoman.errors import InputError
+from dragoman.errors import InputError, os_errors_as
 from dragoman.pipelines.io.inputs import HEAD
 from dragoman.settings import LimitSettings
 
@@ -103,8 +103,5 @@ def _is_document(file: Path) -> bool:
         raise InputError(f"{file} is a link to a folder, which is not followed")
     if file.exists() and not (file.is_file() or file.is_dir()):  # To open a pipe would be to wait for ever.
         raise InputError(f"{file} is not an ordinary file")
-    try:
-        with file.open("rb") as opened:
-            return sniffing.is_document(opened.read(HEAD))
-    except OSError as error:
-        raise InputError(f"cannot read {file}: {error.strerror}") from None
+    with os_errors_as(InputError, f"cannot read {file}"), file.open("rb") as opened:
+        return sniffing.is_document(opened.read(HEAD))

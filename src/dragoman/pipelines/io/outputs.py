@@ -10,7 +10,7 @@ from typing import IO, BinaryIO, Literal, cast
 
 from dragoman.audio.captions import subtitles
 from dragoman.audio.encode import SPEECH_FORMATS, SpeechWriter
-from dragoman.errors import DragomanError, InputError
+from dragoman.errors import DragomanError, InputError, os_errors_as
 from dragoman.flow import Audio
 from dragoman.flow.meta import Passage
 
@@ -34,12 +34,12 @@ class OutputFile:
 
     def __init__(self, file: IO[bytes], name: str | Path, kind: OutputKind) -> None:
         self.kind, self.extension = kind, extension_of(name)
-        self._file, self._name = file, name
+        self._file, self._failure = file, f"cannot write {name}"
         self._speech = SpeechWriter(cast(BinaryIO, file), self.extension) if kind == "speech" else None
 
     def add_speech(self, audio: Audio) -> None:
         if self._speech:
-            with _explained(self._name):
+            with os_errors_as(DragomanError, self._failure):
                 self._speech.write(audio)
 
     def set_passages(self, passages: Sequence[Passage]) -> None:
@@ -53,15 +53,15 @@ class OutputFile:
             self.write(text.encode(errors="replace"))
 
     def write(self, data: bytes) -> None:
-        with _explained(self._name):
+        with os_errors_as(DragomanError, self._failure):
             self._file.write(data)
 
     def copy(self, file: IO[bytes]) -> None:
-        with _explained(self._name):
+        with os_errors_as(DragomanError, self._failure):
             shutil.copyfileobj(file, self._file)
 
     def finish(self) -> None:
-        with _explained(self._name):
+        with os_errors_as(DragomanError, self._failure):
             if self._speech:
                 self._speech.close()
             self._file.flush()
@@ -100,7 +100,7 @@ def drafting(path: Path, kind: OutputKind = "text", original: Path | None = None
         try:
             yield output
             output.finish()
-            with _explained(path):
+            with os_errors_as(DragomanError, f"cannot write {path}"):
                 file.close()
                 if final.exists():
                     draft.chmod(final.stat().st_mode)
@@ -164,14 +164,6 @@ def _hidden_file(path: Path, original: Path | None) -> Iterator[IO[bytes]]:
         draft.unlink(missing_ok=True)
         with suppress(OSError):
             file.close()
-
-
-@contextmanager
-def _explained(name: str | Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise DragomanError(f"cannot write {name}: {error.strerror}") from None
 
 
 def extension_of(name: str | Path) -> str:

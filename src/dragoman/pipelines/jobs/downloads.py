@@ -11,7 +11,7 @@ from functools import partial
 from typing import IO, Any
 
 from dragoman.audio.encode import SPEECH_FORMATS
-from dragoman.errors import Conflict, InputError, ModelError, StoreError
+from dragoman.errors import Conflict, InputError, ModelError, StoreError, os_errors_as
 from dragoman.pipelines.io.subprocesses import SMALL, FileStep, OnThread, in_subprocess, is_small
 from dragoman.pipelines.jobs import tasks
 from dragoman.pipelines.jobs.kinds import JOB_KINDS, FileWriter
@@ -77,7 +77,7 @@ class Download:
 
     async def _write(self, writer: FileWriter, job: StoredJob, slot: int, partly: bool) -> IO[bytes] | None:
         """The file, or None if the job has been reopened for inputs that it lacked."""
-        try:
+        with os_errors_as(StoreError, "cannot use a temporary file"):
             async with self.turn:
                 with tempfile.TemporaryFile() as original, ExitStack() as cleanup:
                     file = cleanup.enter_context(tempfile.TemporaryFile())
@@ -94,8 +94,6 @@ class Download:
                         raise Conflict(f"{missing:,} of this file's items failed; {remedy}")
                     cleanup.pop_all()
                     return file
-        except OSError as error:
-            raise StoreError(f"cannot use a temporary file: {error.strerror}") from None
 
     async def _fetch_original(self, job: StoredJob, file: IO[bytes]) -> None:
         for number in itertools.count():

@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 import uvicorn
 
 from dragoman.cluster import addresses
-from dragoman.errors import DragomanError, SettingsError
+from dragoman.errors import DragomanError, SettingsError, os_errors_as
 from dragoman.flow import first_of, together
 from dragoman.server.app import make_app
 from dragoman.server.processes.lifecycle import prepare, running
@@ -94,20 +94,18 @@ class _Server(uvicorn.Server):
 def _check_certificate(server: ServerSettings) -> None:
     if server.private_key and not server.certificate:
         raise SettingsError("server.private_key needs server.certificate")
-    try:
-        if server.certificate:
+    if not server.certificate:
+        return
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    with os_errors_as(SettingsError, "cannot read server.certificate or server.private_key"):
+        try:
             # With no password, OpenSSL would ask the terminal for one.
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             context.load_cert_chain(server.certificate, server.private_key, password="")
-    except ssl.SSLError:
-        raise SettingsError(
-            f"server.certificate: {server.certificate} and its private key must be PEM, "
-            "match, and have no password"
-        ) from None
-    except OSError as error:
-        raise SettingsError(
-            f"cannot read server.certificate or server.private_key: {error.strerror}"
-        ) from None
+        except ssl.SSLError:
+            raise SettingsError(
+                f"server.certificate: {server.certificate} and its private key must be PEM, "
+                "match, and have no password"
+            ) from None
 
 
 def _bind(server: ServerSettings, *, open_to_all: bool) -> socket.socket:

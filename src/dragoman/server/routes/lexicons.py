@@ -10,7 +10,7 @@ from fastapi import APIRouter, Depends, Request, Response
 from pydantic import BaseModel, Field
 from starlette.responses import StreamingResponse
 
-from dragoman.errors import InputError, Problem, StoreError
+from dragoman.errors import InputError, Problem, StoreError, os_errors_as
 from dragoman.pipelines.plans.profiles import LexiconKind
 from dragoman.server.http import bodies, schemas
 from dragoman.server.http.dependencies import KeyHolder, State, request_slot
@@ -97,12 +97,10 @@ async def _content(
     if media == bodies.MULTIPART:
         upload, _ = await bodies.from_multipart(request, chunks, cleanup)
         return bodies.required_file(upload).file
-    try:
+    with os_errors_as(StoreError, "cannot hold the upload in a temporary file"):
         file = cleanup.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
         async for chunk in chunks:
             file.write(chunk)
-    except OSError as error:
-        raise StoreError(f"cannot hold the upload in a temporary file: {error.strerror}") from None
     return file
 
 

@@ -18,7 +18,7 @@ from typing import IO, cast
 import psutil
 
 from dragoman.engines.runtime.priority import Stopwatch, lower_priority
-from dragoman.errors import ComponentError, DragomanError, ModelError
+from dragoman.errors import ComponentError, DragomanError, ModelError, os_errors_as
 
 log = logging.getLogger(__name__)
 
@@ -95,13 +95,11 @@ class Process:
         self.output = bytearray()
         self._name, self._warden, self._bulk = name, warden, bulk
         warden.prepare()
-        try:
+        with os_errors_as(ModelError, f"cannot start {words[0]} for {name}"):
             pipe = subprocess.PIPE
             self._popen = subprocess.Popen(
                 words, 0, stdin=pipe, stdout=pipe, stderr=pipe, cwd=folder, env=env, process_group=0
             )
-        except OSError as error:
-            raise ModelError(f"cannot start {words[0]} for {name}: {error.strerror}") from None
         warden.toggle(self._popen.pid)
         if bulk:
             with suppress(OSError):
