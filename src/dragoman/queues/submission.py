@@ -1,11 +1,8 @@
 """Taking a job in, however large, in bounded memory. It is published whole, or leaves nothing."""
 
 import asyncio
-import hashlib
-import json
 import sys
 from collections.abc import AsyncIterable, Sequence
-from dataclasses import asdict, replace
 
 from dragoman.flow import finishing, task_group
 from dragoman.queues.polling import surviving
@@ -30,30 +27,11 @@ async def submit(
     """Store a job, and return it once it is durable. If this process dies, what it staged is purged later."""
     lease = settings.queues.lease
     draft = Draft(order, 4 * lease, settings.limits.queues)
-    # A deadline is often worked out from the clock, and so differs in a repeat of the same submission.
-    digest = hashlib.sha256(json.dumps(asdict(replace(order, deadline=None, highest=0))).encode())
     writing = asyncio.Lock()
-
-    def note(inputs: Sequence[JobInput]) -> None:
-        if order.idempotency:
-            for _, label, content in inputs:
-                digest.update(b"%d %a %s" % (len(content), label, content))
-
-    def stage(database: Database, inputs: Sequence[JobInput]) -> None:
-        note(inputs)
-        staging.stage(database, draft, inputs)
-
-    def attach(database: Database, part: bytes) -> None:
-        note([JobInput(0, None, part)])
-        staging.attach(database, draft, part)
-
-    def publish(database: Database, inputs: Sequence[JobInput]) -> StoredJob:
-        note(inputs)
-        return staging.publish(database, draft, inputs, digest.hexdigest() if order.idempotency else None)
 
     async def write(inputs: Sequence[JobInput]) -> None:
         try:
-            await finishing(database.call(stage, inputs))
+            await finishing(database.call(staging.stage, draft, inputs))
         finally:
             writing.release()
 
@@ -80,9 +58,9 @@ async def submit(
             if original:
                 async for part in original:
                     async with writing:
-                        await finishing(database.call(attach, part))
+                        await finishing(database.call(staging.attach, draft, part))
             alive.cancel()
-        return await finishing(database.call(publish, held))
+        return await finishing(database.call(staging.publish, draft, held))
     finally:
         if draft.number is not None and not draft.published:
             with surviving("clear up after a submission"):

@@ -257,7 +257,7 @@ async def test_a_long_text_file_from_before_the_migration_needs_no_new_translati
         world = World(Database(url), runtime)
     work = tasks.describe(runtime.profiles.plan("de", "en", "fake"), "text", file="a.log", output="log")
     draft = staging.Draft(staging.Order(tenant="ann", **work), 60, 9)
-    world.id = staging.publish(world.database, draft, list(map(tasks.of_text, pieces)), None).id
+    world.id = staging.publish(world.database, draft, list(map(tasks.of_text, pieces))).id
     await world.work()
     expected = "".join(json.loads(row.line)["text"] for row in sorted(world.rows(schema.results)))
     world.database.close()

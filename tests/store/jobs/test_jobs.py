@@ -42,10 +42,10 @@ class Store:
             staging.Order(tenant=tenant, task={}, targets=targets, engines=engines, **order), 60, 9
         )
 
-    def submit(self, texts, fingerprint=None, **order):
+    def submit(self, texts, **order):
         self.time += 0.001
         texts = map(str, range(texts)) if isinstance(texts, int) else texts
-        return staging.publish(self.database, self.draft(**order), inputs(texts), fingerprint).id
+        return staging.publish(self.database, self.draft(**order), inputs(texts)).id
 
     def claim(self, avoiding=(), scheduler=None):
         return claims.claim(
@@ -159,8 +159,8 @@ def test_a_staged_job_is_unseen_until_published_and_purged_if_left(store):
         staging.stage(store.database, kept, [])
         store.sweep()
     with pytest.raises(DragomanError, match="send it again"):
-        staging.publish(store.database, left, [], None)
-    staging.publish(store.database, kept, inputs("c"), None)
+        staging.publish(store.database, left, [])
+    staging.publish(store.database, kept, inputs("c"))
     assert not staging.abandon(store.database, kept)
     assert (store.rows("jobs"), store.rows("inputs"), store.drain()) == (1, 3, list("abc"))
 

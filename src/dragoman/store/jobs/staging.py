@@ -1,8 +1,10 @@
 """How a job gets in: its inputs are staged in short transactions, and one more publishes it."""
 
+import hashlib
+import json
 import secrets
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 from sqlalchemy import Connection, select, update
@@ -43,7 +45,7 @@ class Order:
     idempotency: str | None = None
 
 
-@dataclass(slots=True)
+@dataclass
 class Draft:
     """A job on its way in. One that is left alone for `timeout` seconds is purged."""
 
@@ -57,26 +59,38 @@ class Draft:
     parts: int = 0
     published: bool = False
 
+    def __post_init__(self) -> None:
+        # A deadline is often worked out from the clock, and so differs in a repeat of the same submission.
+        repeatable = asdict(replace(self.order, deadline=None, highest=0))
+        self.digest = hashlib.sha256(json.dumps(repeatable).encode())
+
+    def note(self, inputs: Sequence[JobInput]) -> None:
+        if self.order.idempotency:
+            for _, label, content in inputs:
+                self.digest.update(b"%d %a %s" % (len(content), label, content))
+
 
 def stage(database: Database, draft: Draft, inputs: Sequence[JobInput]) -> None:
     """Store more of a draft's inputs. With none, this only shows that the submission is still alive."""
+    draft.note(inputs)
     with database.writing() as connection:
         _add(database, connection, draft, inputs)
 
 
 def attach(database: Database, draft: Draft, part: bytes) -> None:
     """Store the next part of the job's original file."""
+    draft.note([JobInput(0, None, part)])
     with database.writing() as connection:
         row = {"job": _add(database, connection, draft, []), "part": draft.parts, "content": part}
         connection.execute(schema.originals.insert(), row)
     draft.parts += 1
 
 
-def publish(
-    database: Database, draft: Draft, inputs: Sequence[JobInput], fingerprint: str | None
-) -> StoredJob:
+def publish(database: Database, draft: Draft, inputs: Sequence[JobInput]) -> StoredJob:
     """Queue a draft. If its idempotency key was used, this gives the earlier job, and the draft stays."""
     order = draft.order
+    draft.note(inputs)
+    fingerprint = draft.digest.hexdigest() if order.idempotency else None
     with database.writing() as connection:
         lock_tenant(connection, order.tenant)
         if order.idempotency:
