@@ -32,7 +32,7 @@ class Background:
         self._consumers = [Consumer(database, run, settings.queues) for _ in range(settings.server.consumers)]
         self._database = database
         self._settings = settings
-        self._run = run
+        self._failure_line = run.failure_line
 
     async def work(self, draining: asyncio.Event, overdue: asyncio.Event) -> None:
         """Run them all until the consumers have stopped, as `Consumer.work` describes."""
@@ -62,21 +62,16 @@ class Background:
             wake(WORK)
 
         self._database.backend.listen(hear)
-        tidying = _upkeep(self._database, self._settings, self._run.failure_line)
-        await first_of(consume(), self.notifier.work(stopped), tidying)
+        await first_of(consume(), self.notifier.work(stopped), self._upkeep())
 
-
-async def _upkeep(database: Database, settings: Settings, failure_line: outcomes.FailureLine) -> None:
-    """The periodic tasks. Every server and consumer runs them, and any number may at once."""
-    own = settings.queues
-    reaping = partial(database.call, reap, own, failure_line)
-    await together(
-        [
-            _every(min(1, own.lease / 4), "take back leases", reaping),
-            _every(1, "heed deadlines", partial(database.call, heed_deadlines), duty=0.05),
-            _every(min(5, own.retention), "free space", partial(_sweep, database, settings)),
-        ]
-    )
+    async def _upkeep(self) -> None:
+        """The periodic tasks. Every server and consumer runs them, and any number may at once."""
+        call, own = self._database.call, self._settings.queues
+        await first_of(
+            _every(min(1, own.lease / 4), "take back leases", partial(call, reap, own, self._failure_line)),
+            _every(1, "heed deadlines", partial(call, heed_deadlines), duty=0.05),
+            _every(min(5, own.retention), "free space", partial(_sweep, self._database, self._settings)),
+        )
 
 
 def reap(database: Database, settings: QueueSettings, failure_line: outcomes.FailureLine) -> None:

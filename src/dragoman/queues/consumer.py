@@ -17,6 +17,7 @@ from dragoman.settings import QueueSettings
 from dragoman.store import Database
 from dragoman.store.jobs import backlog, claims, settling
 from dragoman.store.jobs.claims import SUSPECT
+from dragoman.store.jobs.settling import Settlement
 from dragoman.store.jobs.shapes import Claim
 
 _IN_ORDER = "/queues"  # No tenant has this name.
@@ -87,7 +88,7 @@ class Consumer:
         try:
             found = await first_of(self._attempt(held), _giving_up(overdue))
             if found is None:
-                settlements = {piece.number: outcomes.released(piece) for piece in claim.pieces}
+                settlements = {piece.number: Settlement(again=[(piece.span, 0)]) for piece in claim.pieces}
             else:
                 self._learn(held, [each for own in found for each in own if not isinstance(each, Done)])
                 settlements = {

@@ -100,10 +100,6 @@ def settlement(
     return Settlement(results, delays, Usage(0, characters, seconds))
 
 
-def released(piece: LeasedSpan) -> Settlement:
-    return Settlement(again=[(piece.span, 0)])
-
-
 def lapsed(piece: LeasedSpan, settings: QueueSettings, failure_line: FailureLine) -> Settlement:
     """Settle a lease that has lapsed. It costs an attempt only to a suspect, which was running alone."""
     if piece.span.lapses >= SUSPECT:

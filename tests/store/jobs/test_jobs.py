@@ -167,10 +167,10 @@ def test_a_staged_job_is_unseen_until_published_and_purged_if_left(store):
 
 def test_one_idempotency_key_makes_one_job_for_each_tenant(store):
     with ThreadPoolExecutor(6) as threads:
-        [name] = set(threads.map(lambda _: store.submit(3, "same", idempotency="k"), range(6)))
-    assert store.submit(3, "same", idempotency="k", tenant="bob") != name
+        [name] = set(threads.map(lambda _: store.submit(3, idempotency="k"), range(6)))
+    assert store.submit(3, idempotency="k", tenant="bob") != name
     with pytest.raises(Conflict, match=name):
-        store.submit(3, "other", idempotency="k")
+        store.submit(4, idempotency="k")
     assert store.rows("jobs") == 2
 
 

@@ -133,9 +133,7 @@ def results_after(
         query = query.where(results.c.slot.in_(slots))
     if failed is not None:
         query = query.where(FAILED if failed else ~FAILED)
-    with database.reading() as connection:
-        rows = connection.execute(query.order_by(results.c.place, results.c.slot).limit(most)).all()
-        _require(connection, job)
+    rows = _rows_of(database, job, query.order_by(results.c.place, results.c.slot).limit(most))
     return [StoredResult(*row) for row in rows]
 
 
@@ -149,13 +147,13 @@ def items(database: Database, job: StoredJob, slot: int, start: int, stop: int) 
         .where(inputs.c.job == job.number, inputs.c.place >= start, inputs.c.place < stop)
         .order_by(inputs.c.place)
     )
+    return [StoredItem(*row) for row in _rows_of(database, job.number, query)]
+
+
+def _rows_of(database: Database, job: int, query: Any) -> Sequence[Any]:
+    """A query's rows. A job that is deleted while it is read must not seem to have had fewer results."""
     with database.reading() as connection:
         rows = connection.execute(query).all()
-        _require(connection, job.number)
-    return [StoredItem(*row) for row in rows]
-
-
-def _require(connection: Connection, job: int) -> None:
-    """A job that is deleted while it is read must not seem to have had fewer results."""
-    if connection.execute(select(jobs.c.queue).where(jobs.c.number == job)).scalar() is None:
-        raise missing()
+        if connection.scalar(select(jobs.c.queue).where(jobs.c.number == job)) is None:
+            raise missing()
+    return rows
