@@ -25,6 +25,9 @@ _BRIEF = 0.3
 # The samples before each frame that the model also sees.
 _CONTEXT = 64
 
+# It is told where a stretch ends, in seconds, before that stretch is emitted.
+OnCut = Callable[[float], None]
+
 
 class Silero:
     """Silero's model for one stream of 16 kHz samples. It keeps its state from one chunk to the next."""
@@ -83,7 +86,7 @@ def stretches(recording: Iterable[Audio], *, one_language: bool = True) -> Itera
 
 
 def voice_activity(
-    pause: float, longest: float, *, drafts: Callable[[], bool] = lambda: False
+    pause: float, longest: float, drafts: Callable[[], bool] = lambda: False, on_cut: OnCut | None = None
 ) -> Service[Audio, Audio]:
     """A segmenter that emits stretches of speech, with their `start`, `end` and spans of `speech`.
 
@@ -97,6 +100,8 @@ def voice_activity(
 
         async def send(stretch: Stretch, *, final: bool = True, settled: bool = False) -> None:
             times = {"start": stretch.start, "end": stretch.start + stretch.audio.seconds}
+            if final and on_cut:
+                on_cut(times["end"])
             await emit(stretch.audio, final=final, settled=settled, speech=stretch.speech, **times)
 
         async for message in inbox:

@@ -12,7 +12,7 @@ from dragoman.audio.resample import Resampler
 from dragoman.engines.speech.cutter import FRAME
 from dragoman.engines.speech.vad import voice_activity
 from dragoman.errors import InputError, Overloaded, problem_of
-from dragoman.flow import Audio, Closed, Emit, Inbox, Message, Service, Urgency, run, task_group
+from dragoman.flow import Audio, Closed, Message, Service, Urgency, run, task_group
 from dragoman.pipelines.plans import graphs, preload
 from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.plans.speech_translation import SpeechTranslation
@@ -132,19 +132,12 @@ class Interpreter:
         def drafts() -> bool:
             return self._settings.drafts and self._frames.qsize() < _BEHIND and load.allows_drafts
 
-        detector = voice_activity(pause=self._settings.pause, longest=self._settings.longest, drafts=drafts)
+        def on_cut(end: float) -> None:
+            pace.segment_cut(self._due)
+            self._ends[self._cut] = end
+            self._cut += 1
 
-        async def segment(inbox: Inbox[Audio], emit: Emit[Audio]) -> None:
-            async def noting(content: Any, /, *, final: bool | None = None, **meta: Any) -> None:
-                if final:
-                    pace.segment_cut(self._due)
-                    self._ends[self._cut] = meta["end"]
-                    self._cut += 1
-                await emit(content, final=final, **meta)
-
-            await detector.call(inbox, noting)
-
-        return Service(segment, Audio, Audio)
+        return voice_activity(self._settings.pause, self._settings.longest, drafts, on_cut)
 
     def _pass_on(self, message: Message[Any]) -> None:
         meta = message.known
