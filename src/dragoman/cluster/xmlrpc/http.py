@@ -125,22 +125,18 @@ class RpcEndpoint(socketserver.ThreadingTCPServer):
     request_queue_size = 1024
 
     def __init__(self, host: str, port: int, credentials: Credentials | None, dispatch: Dispatch) -> None:
-        self.dispatch, self._tls = dispatch, None
+        self.dispatch, tls = dispatch, None
         if not addresses.is_loopback(host):
             if credentials is None:
                 raise SettingsError(f"will not listen on {host}: {addresses.NEEDS_CREDENTIALS}")
-            self._tls = credentials.context(serving=True)
+            tls = credentials.context(serving=True)
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
         with os_errors_as(DragomanError, f"cannot listen on {addresses.joined(host, port)}"):
             super().__init__((host, port), _Request)
-        self.url = f"http{'s' if self._tls else ''}://{addresses.joined(host, self.server_address[1])}"
+        if tls:  # Each connection shakes hands on its own thread, so a silent one holds up no other.
+            self.socket = tls.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
+        self.url = f"http{'s' if tls else ''}://{addresses.joined(host, self.server_address[1])}"
         threading.Thread(target=self.serve_forever, args=[0.1], name="dragoman-xmlrpc", daemon=True).start()
-
-    def get_request(self) -> tuple[Any, Any]:
-        connection, address = super().get_request()
-        if self._tls:
-            connection = self._tls.wrap_socket(connection, server_side=True, do_handshake_on_connect=False)
-        return connection, address
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         """Log nothing for a broken connection, or a stranger's failed handshake."""

@@ -11,7 +11,7 @@ import termios
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, cast
 
@@ -220,21 +220,15 @@ class Process:
         if self._spent() > self._timeout:
             raise self.failure(f"gave no answer in {self._timeout:g} s (its timeout){hint}")
         loop, woken = asyncio.get_running_loop(), asyncio.Event()
-        reading = [each.fileno() for each in (self._out, self._errors) if not each.closed]
-        writing = [self._in.fileno()] if self._unsent else []
-        timer = loop.call_later(seconds, woken.set)
-        for descriptor in reading:
-            loop.add_reader(descriptor, woken.set)
-        for descriptor in writing:
-            loop.add_writer(descriptor, woken.set)
-        try:
+        with ExitStack() as cleanup:
+            cleanup.callback(loop.call_later(seconds, woken.set).cancel)
+            for descriptor in (each.fileno() for each in (self._out, self._errors) if not each.closed):
+                loop.add_reader(descriptor, woken.set)
+                cleanup.callback(loop.remove_reader, descriptor)
+            if self._unsent:
+                loop.add_writer(self._in.fileno(), woken.set)
+                cleanup.callback(loop.remove_writer, self._in.fileno())
             await woken.wait()
-        finally:
-            timer.cancel()
-            for descriptor in reading:
-                loop.remove_reader(descriptor)
-            for descriptor in writing:
-                loop.remove_writer(descriptor)
 
     def _spent(self) -> float:
         """The seconds that count towards the timeout. Bulk work is not charged for waiting for a core."""
