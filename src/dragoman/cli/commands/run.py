@@ -13,7 +13,7 @@ from dragoman.cli.commands.translate import as_file, open_input
 from dragoman.cli.display.terminal import Terminal, one_line
 from dragoman.cli.options import Config, Json, SourceOption
 from dragoman.errors import DragomanError, InputError, problem_of
-from dragoman.flow import Audio, Closed, Graph, Message
+from dragoman.flow import Audio, Closed, Message
 from dragoman.flow.meta import shown
 from dragoman.flow.service import kind
 from dragoman.pipelines.applications.application import Application, Incomplete
@@ -55,7 +55,7 @@ def run(
         async with Runtime(chosen, terminal) as runtime:
             application = await Application.of(descriptor, runtime.services, chosen.live, source, target)
             if not check:
-                await _run_graph(application, terminal, given, output, partial=partial, as_json=as_json)
+                await _Run(application, terminal, as_json=as_json).perform(given, output, partial=partial)
             elif as_json:
                 terminal.json({"mermaid": application.chart()})
             else:
@@ -65,42 +65,11 @@ def run(
         asyncio.run(main(terminal))
 
 
-async def _run_graph(
-    application: Application,
-    terminal: Terminal,
-    given: str | BinaryIO | None,
-    output: str | None,
-    *,
-    partial: bool,
-    as_json: bool,
-) -> None:
-    """Run the graph and print its results. The input and output default to the descriptor's."""
-    graph, descriptor = application.graph(), application.descriptor
-    given, output = given or descriptor.input, output or descriptor.output
-    if output == "-":
-        output = None
-    for name in final_nodes(graph):
-        gives = graph.nodes[name].bound.gives
-        if gives in (Audio, bytes) and not (output or as_json):
-            raise InputError(f"this graph gives {kind(gives)}; say where it goes with --output")
-    if isinstance(given, str):
-        given = open_input(given)
-    report = _Report(application, graph, terminal, as_json=as_json)
-    try:
-        outcome = await application.run(given, report.note, output, partial=partial, ending=until_interrupted)
-    except Incomplete as error:
-        report.finish(None)
-        raise Incomplete(f"{error}; --partial writes the rest") from None
-    report.finish(outcome.text)
-    if outcome.failed:
-        raise DragomanError(f"{len(outcome.failed):,} of the segments failed")
+class _Run:
+    """A run of a graph. Its text goes to standard output, and metadata to standard error, out of a pipe."""
 
-
-class _Report:
-    """The result handler. Text goes to standard output, and metadata to standard error, away from a pipe."""
-
-    def __init__(self, application: Application, graph: Graph, terminal: Terminal, *, as_json: bool) -> None:
-        self._application = application
+    def __init__(self, application: Application, terminal: Terminal, *, as_json: bool) -> None:
+        self._application, graph = application, application.graph()
         self._graph, self._terminal, self._as_json = graph, terminal, as_json
         self._results: list[dict[str, Any]] = []
         self._errors: dict[tuple[int, str], dict[str, Any]] = {}
@@ -109,7 +78,28 @@ class _Report:
         in_turns = len(self._with_content) == 1 or any(node.router for node in graph.nodes.values())
         self._one_text = in_turns and self._with_content == final_nodes(graph)
 
-    def note(self, event: Message[Any] | Closed) -> None:
+    async def perform(self, given: str | BinaryIO | None, output: str | None, *, partial: bool) -> None:
+        """Run the graph and print its results. The input and output default to the descriptor's."""
+        application, descriptor = self._application, self._application.descriptor
+        given, output = given or descriptor.input, output or descriptor.output
+        if output == "-":
+            output = None
+        for name in final_nodes(self._graph):
+            gives = self._graph.nodes[name].bound.gives
+            if gives in (Audio, bytes) and not (output or self._as_json):
+                raise InputError(f"this graph gives {kind(gives)}; say where it goes with --output")
+        if isinstance(given, str):
+            given = open_input(given)
+        try:
+            done = await application.run(given, self._note, output, partial=partial, ending=until_interrupted)
+        except Incomplete as error:
+            self._finish(None)
+            raise Incomplete(f"{error}; --partial writes the rest") from None
+        self._finish(done.text)
+        if done.failed:
+            raise DragomanError(f"{len(done.failed):,} of the segments failed")
+
+    def _note(self, event: Message[Any] | Closed) -> None:
         if isinstance(event, Closed):
             if event.error:
                 self._fail(event, event.error)
@@ -122,7 +112,7 @@ class _Report:
         elif event.final:
             self._show(event)
 
-    def finish(self, text: str | None) -> None:
+    def _finish(self, text: str | None) -> None:
         if self._as_json:
             in_order = sorted(
                 self._results, key=lambda each: (each["segment"], self._graph.written.index(each["node"]))
