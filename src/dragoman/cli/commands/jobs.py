@@ -46,10 +46,7 @@ async def list_(
                 terminal.notice("There are more; see --limit")
                 break
             found.append(job)
-    if as_json:
-        terminal.json({"jobs": found})
-    else:
-        terminal.records(map(_row, found), if_empty="There are no such jobs")
+    terminal.listing("jobs", found, map(_row, found), as_json=as_json, if_empty="There are no such jobs")
 
 
 @server_command(app)

@@ -54,10 +54,8 @@ def list_(as_json: Json = False, database: DatabaseOption = None, config: Config
             asdict(key) | {"created": rfc3339(key.created), "revoked": rfc3339(key.revoked)}
             for key in Keys(opened).all()
         ]
-        if as_json:
-            terminal.json({"keys": keys})
-        else:
-            terminal.records(keys, if_empty="There are no keys. Make one with `dragoman keys create TENANT`")
+        hint = "There are no keys. Make one with `dragoman keys create TENANT`"
+        terminal.listing("keys", keys, keys, as_json=as_json, if_empty=hint)
 
 
 @app.command()

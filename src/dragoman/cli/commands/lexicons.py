@@ -34,11 +34,8 @@ def _commands(kind: str, plural: str) -> typer.Typer:
     async def list_(client: Client, terminal: Terminal, as_json: Json = False) -> None:
         """Show their names, languages and sizes."""
         found = await getattr(client, plural)()
-        if as_json:
-            terminal.json({plural: found})
-        else:
-            hint = f"There are none. Store one with `dragoman {plural} add NAME FILE`"
-            terminal.records(map(_row, found), if_empty=hint)
+        hint = f"There are none. Store one with `dragoman {plural} add NAME FILE`"
+        terminal.listing(plural, found, map(_row, found), as_json=as_json, if_empty=hint)
 
     @server_command(app)
     async def remove(client: Client, terminal: Terminal, name: LexiconArgument) -> None:

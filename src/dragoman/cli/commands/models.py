@@ -31,11 +31,9 @@ def list_(
         if everything:
             for name, entry in catalogue.entries().items():
                 models.setdefault(name, _json(entry, installed=catalogue.needs_no_download(name)))
-        if as_json:
-            terminal.json({"models": list(models.values())})
-        else:
-            hint = "No model is installed yet. They download on first use, or with `dragoman models pull`"
-            terminal.records(map(_row, models.values()), if_empty=hint)
+        found = list(models.values())
+        hint = "No model is installed yet. They download on first use, or with `dragoman models pull`"
+        terminal.listing("models", found, map(_row, found), as_json=as_json, if_empty=hint)
 
 
 @app.command()

@@ -24,11 +24,9 @@ async def list_(
 ) -> None:
     """Show those that have not been delivered."""
     found = [each async for each in client.notifications(job, state="failed" if failed else None)]
-    if as_json:
-        terminal.json({"notifications": found})
-    else:
-        columns = ("id", "job", "type", "state", "attempts", "next_attempt", "error")
-        terminal.records(({key: each[key] for key in columns} for each in found), if_empty="There are none")
+    columns = ("id", "job", "type", "state", "attempts", "next_attempt", "error")
+    rows = ({key: each[key] for key in columns} for each in found)
+    terminal.listing("notifications", found, rows, as_json=as_json, if_empty="There are none")
 
 
 @server_command(app)

@@ -30,10 +30,8 @@ def queues(
 ) -> None:
     async def show(client: Client, terminal: Terminal) -> None:
         found = await client.queues()
-        if as_json:
-            terminal.json({"queues": found})
-        else:
-            terminal.records(map(_row, found), if_empty="There are no queues. One exists from its first job")
+        hint = "There are no queues. One exists from its first job"
+        terminal.listing("queues", found, map(_row, found), as_json=as_json, if_empty=hint)
 
     if context.invoked_subcommand is None:
         with_server(server, config, _watch if watch else show)

@@ -14,6 +14,8 @@ from rich.table import Column
 from dragoman.errors import Problem
 from dragoman.pipelines import serialize
 
+Rows = Iterable[Mapping[str, object]]
+
 # These count seconds or sentences. Every other kind of work counts bytes.
 _NOT_IN_BYTES = ("Listening", "Translating", "Speaking")
 
@@ -86,12 +88,19 @@ class Terminal(logging.Handler):
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         self.result("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
 
-    def records(self, rows: Iterable[Mapping[str, object]], *, if_empty: str = "") -> None:
+    def records(self, rows: Rows, *, if_empty: str = "") -> None:
         """A table whose header is the rows' keys, or a notice if there is no row."""
         if listed := list(rows):
             self.table([[key.upper() for key in listed[0]], *(list(row.values()) for row in listed)])
         else:
             self.notice(if_empty)
+
+    def listing(self, name: str, found: object, rows: Rows, *, as_json: bool, if_empty: str) -> None:
+        """What was `found`: under its `name` in a JSON object, or as a table of these `rows`."""
+        if as_json:
+            self.json({name: found})
+        else:
+            self.records(rows, if_empty=if_empty)
 
     def json(self, value: object) -> None:
         self.result(serialize.dumps(value))
