@@ -85,9 +85,9 @@ def service(
     return Service(call) if call else partial(Service, takes=takes, gives=gives)
 
 
-def kind(content: type) -> str:
-    """What people call a type of content."""
-    return {str: "text", Audio: "audio"}.get(content, content.__name__)
+def kind(content: type | None) -> str:
+    """What people call a type of content. One that is not declared has no name."""
+    return {str: "text", Audio: "audio"}.get(content, content.__name__) if content else ""
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -141,7 +141,7 @@ class _Call(AsyncIterator[Message[Any]]):
 
     def _expect(self, content: object, declared: type | None, verb: str) -> None:
         if not isinstance(content, declared or Content):
-            expected = kind(declared) if declared else "text, audio or bytes"
+            expected = kind(declared) or "text, audio or bytes"
             raise GraphError(f"{self._name} {verb} {expected}, not {kind(type(content))}")
 
 

@@ -44,7 +44,7 @@ class Host:
         def offer(name: str, deployment: Deployment) -> dict[str, Any]:
             its = deployment.component
             served = self._engines.offered if its.finds_models else [*map(">".join, its.languages)]
-            takes, gives = (kind(each) if each else "" for each in its.contents)
+            takes, gives = map(kind, its.contents)
             return {"name": name, "role": its.role, "takes": takes, "gives": gives, "languages": served}
 
         return [offer(*each) for each in self.deployments.items()]

@@ -45,9 +45,9 @@ class Deployment:
 
     component: Component
     settings: ServiceSettings
-    order: Callable[[Message[Any]], float] | None = None
-    wanted: tuple[str, Mapping[str, Any]] | None = None
-    workers: Workers | None = None
+    order: Callable[[Message[Any]], float] | None
+    wanted: tuple[str, Mapping[str, Any]] | None
+    workers: Workers
 
     @property
     def here(self) -> bool:
@@ -56,7 +56,7 @@ class Deployment:
     @property
     def shared(self) -> bool:
         """Whether workers take part in it now."""
-        return bool(self.wanted and self.workers and (not self.here or self.workers.offer(self.wanted[0])))
+        return bool(self.wanted and (not self.here or self.workers.offer(self.wanted[0])))
 
     def bind(
         self, role: Role | None, source: str | None, target: str | None, own: Mapping[str, str]
@@ -74,14 +74,14 @@ class Deployment:
         """The engines that it will use here. If it runs only on workers, this waits for one."""
         if self.here:
             return await self.component.prepare(source, target)
-        if self.workers and (remote := self._remote(role, source, target, {})):
+        if remote := self._remote(role, source, target, {}):
             await self.workers.await_worker(remote)
         return []
 
     def _remote(
         self, role: Role | None, source: str | None, target: str | None, own: Mapping[str, str]
     ) -> Remote | None:
-        if not (self.wanted and self.workers):
+        if not self.wanted:
             return None
 
         def fits(offered: Sequence[str]) -> bool:

@@ -47,7 +47,7 @@ class Feed:
 
 def of_microphone(live: LiveSettings, takes: type | None, ending: Ending | None) -> Feed:
     if takes not in (None, Audio):
-        raise InputError(f"this graph takes {kind(takes or str)}, so its input cannot be the microphone")
+        raise InputError(f"this graph takes {kind(takes)}, so its input cannot be the microphone")
     microphone = Microphone()
 
     async def messages() -> AsyncIterator[Message[Audio]]:

@@ -13,10 +13,10 @@ def chart(written: Graph, bound: Graph) -> str:
     lines = ['input(["input"])', *(f'{ids[name]}["{_title(written.nodes[name])}"]' for name in ids)]
     for name, node in bound.nodes.items():
         if not node.after:
-            lines.append(f"input {_arrow(_kind(bound.takes), dotted=node.optional)} {ids[name]}")
+            lines.append(f"input {_arrow(kind(bound.takes), dotted=node.optional)} {ids[name]}")
         for source in map(bound.nodes.__getitem__, node.after):
             condition = _condition(source, name)
-            arrow = _arrow(condition or _kind(source.bound.gives), dotted=bool(condition) or node.optional)
+            arrow = _arrow(condition or kind(source.bound.gives), dotted=bool(condition) or node.optional)
             lines.append(f"{ids[source.name]} {arrow} {ids[name]}")
     if bound.returned:
         lines.append('output(["output"])')
@@ -24,7 +24,7 @@ def chart(written: Graph, bound: Graph) -> str:
         node = bound.nodes[name]
         only = node.returns == "metadata"
         lines.append(
-            f"{ids[name]} {_arrow('metadata' if only else _kind(node.bound.gives), dotted=only)} output"
+            f"{ids[name]} {_arrow('metadata' if only else kind(node.bound.gives), dotted=only)} output"
         )
     return "\n    ".join(["flowchart LR", *lines])
 
@@ -48,10 +48,6 @@ def _condition(source: Node, reader: str) -> str:
 
 def _arrow(text: str, *, dotted: bool) -> str:
     return ("-.->" if dotted else "-->") + (f'|"{_escaped(text)}"|' if text else "")
-
-
-def _kind(content: type | None) -> str:
-    return kind(content) if content else ""
 
 
 def _escaped(text: str) -> str:

@@ -3,6 +3,7 @@
 import re
 import tempfile
 from contextlib import AsyncExitStack
+from dataclasses import asdict
 from itertools import islice
 from typing import Annotated, Any, BinaryIO
 
@@ -105,10 +106,4 @@ async def _content(
 
 
 def _view(stored: lexicons.StoredLexicon) -> LexiconInfo:
-    return LexiconInfo(
-        name=stored.name or "",
-        title=stored.title,
-        languages=list(stored.languages),
-        entries=stored.entries,
-        created=rfc3339(stored.created) or "",
-    )
+    return LexiconInfo.model_validate(asdict(stored) | {"created": rfc3339(stored.created)})
