@@ -28,7 +28,7 @@ def line_ends(text):
     return re.findall(r"\r\n?|\n", text)
 
 
-@pytest.mark.parametrize("width", [60, 72, 80, 100])
+@pytest.mark.parametrize("width", [32, 40, 50, 60, 72, 80, 100])
 @pytest.mark.parametrize(
     ("first", "rest"), [("", ""), ("    ", ""), ("> ", "> "), (">> ", ">> "), ("- ", "  "), ("1. ", "   ")]
 )
@@ -79,7 +79,10 @@ LONG = [
         pytest.param(f"# {LONG[0]}\n{LONG[1]}.", id="heading"),
         pytest.param(f"> {LONG[0].capitalize()}\n{LONG[1]}.", id="answer to a quotation"),
         pytest.param(f"{PROSE}\n{LONG[0].capitalize()}\n{LONG[1]}.", id="among long lines"),
-        pytest.param(wrap(PROSE, 42), id="narrow"),
+        pytest.param(wrap(PROSE, 22), id="a few words a line"),
+        pytest.param(
+            "The ferry will not run on Friday,\nthe wall is being repaired,\nand we stay at home.", id="song"
+        ),
         pytest.param(f"1\n00:00:01,000 --> 00:00:04,000\n{wrap(PROSE)}", id="subtitles"),
     ],
 )

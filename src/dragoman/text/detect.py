@@ -17,6 +17,7 @@ from importlib import metadata
 import regex
 
 from dragoman.languages import base
+from dragoman.text import chinese, invisible
 from dragoman.text.scripts import lower
 
 # A long text is judged by a few windows spread over it, so that a foreign title or preface does not decide.
@@ -85,8 +86,8 @@ def detect(text: str, among: Collection[str] | None = None) -> Detection | None:
     """The language of `text`, or None if it has no words to judge by.
 
     `among`, unless empty, limits the answer to those canonical codes. It does not raise the confidence, which
-    stays near 0 for a text in none of them. Variants are not told apart: `pt-BR` is answered only if it is
-    offered and `pt` is not.
+    stays near 0 for a text in none of them. Chinese is told by its script, but `pt-BR` is answered only if it
+    is offered and `pt` is not.
     """
     words = _words(_sample(text))
     if not words:
@@ -96,6 +97,8 @@ def detect(text: str, among: Collection[str] | None = None) -> Detection | None:
     odds = identifiers.odds(words)
     # Of equals, the first wins, and sorting puts a language before its variant.
     language = max(sorted(among or odds), key=lambda code: odds.get(base(code), 0))
+    if language == chinese.SIMPLIFIED:
+        language = chinese.script_of(words) or language
     return Detection(language, odds.get(base(language), 0) / sum(odds.values()))
 
 
@@ -110,7 +113,7 @@ def _sample(text: str) -> str:
 
 def _words(text: str) -> str:
     """Only the words, in lower case: the models take anything else, even capitals, for evidence."""
-    prose = " ".join(_WORD.findall(_NOT_PROSE.sub(" ", text)))
+    prose = " ".join(_WORD.findall(_NOT_PROSE.sub(" ", invisible.removed(text))))
     return lower(unicodedata.normalize("NFKC", prose))
 
 

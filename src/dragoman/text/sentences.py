@@ -3,13 +3,13 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 
 import regex
 import sentencex
 
 from dragoman.languages import base
-from dragoman.text import spans, wrapping
+from dragoman.text import invisible, punctuation, spans, wrapping
 from dragoman.text.spans import TextRange
 from dragoman.text.wrapping import SoftBreak
 
@@ -20,10 +20,10 @@ _BULLET = regex.compile(
     r"\s*(?:(?:[-*+•·–—>]+|#{1,6}|\[[ xX]\]|\(?(?:\d{1,3}|[a-z])\)|(?:\d{1,3}\.){1,4})\s+)*"
 )
 _NUMBERED = regex.compile(r"\s*\d+\.")
-_LEAD = regex.compile(rf"(?:[\s\p{{Cc}}\p{{Cf}}]|{spans.SYMBOLS})*")
-_TAIL = regex.compile(rf"(?r)(?:[\s\p{{Cc}}\p{{Cf}}]|{spans.SYMBOLS})*")
-_QUOTED_END = regex.compile(r"(?<=[.!?]) +(?=\p{Lu})")
-_UNSPACED = {"ja", "km", "lo", "my", "th", "yue", "zh"}
+_WORDLESS = rf"(?:(?![{invisible.DIRECTIONAL}])[\s\p{{Cc}}\p{{Cf}}]|{spans.SYMBOLS})*"
+_LEAD, _TAIL = regex.compile(_WORDLESS), regex.compile(f"(?r){_WORDLESS}")
+_QUOTED_END = regex.compile(r"(?<=[.!?]) +(?=\p{Lu})|(?<=[。！？])(?=\p{L})")
+_QUOTES = '"“”„«»「」『』'
 # In these languages "3." is how to write "3rd", so it can open a sentence without being a list's number.
 _DOTTED_ORDINALS = {
     "bs",
@@ -69,12 +69,31 @@ class Layout:
 
     def fill(self, translations: Iterable[str], language: str) -> str:
         """The text with each sentence replaced by its translation into `language`."""
-        pieces = [self.gaps[0]]
-        for translation, gap in zip(translations, self.gaps[1:], strict=True):
-            if len(pieces) > 1 and not pieces[-1]:
-                pieces[-1] = separator(language)
-            pieces += [translation, gap]
+        translations = list(translations)
+        first, *gaps = self.gaps_between(translations, language)
+        pieces = [first, *chain.from_iterable(zip(translations, gaps, strict=True))]
         return "".join(self._wrapped(pieces) if self.breaks else pieces)
+
+    def gaps_between(self, translations: Sequence[str], language: str) -> list[str]:
+        """The gaps among translations. Chinese and Japanese have their own marks, and no spaces."""
+        gaps = list(self.gaps)
+        for index, gap in enumerate(gaps):
+            beside = slice(max(index - 1, 0), index + 1)
+            if list(translations[beside]) == self.sentences[beside]:
+                continue
+            if not any(map(str.isalnum, gap)):
+                gap = invisible.without_direction(gap)
+            is_inner = 0 < index < len(translations)
+            if punctuation.is_wide(language):
+                gaps[index] = punctuation.with_quotes_of(gap, language)
+                was_narrow = is_inner and not punctuation.ends_wide(self.sentences[index - 1])
+                if was_narrow and gap in (" ", "  ") and punctuation.ends_wide(translations[index - 1]):
+                    gaps[index] = ""
+            elif is_inner:
+                gaps[index] = _spaced(punctuation.narrowed(f"x{gap}x")[1:-1])
+            else:
+                gaps[index] = punctuation.narrowed(gap)
+        return gaps
 
     def lines(self) -> list[int]:
         """The line, counted from 1, on which each sentence starts."""
@@ -104,7 +123,7 @@ class Layout:
 
 def separator(language: str) -> str:
     """What stands between two sentences."""
-    return "" if base(language) in _UNSPACED else " "
+    return "" if punctuation.is_wide(language) else " "
 
 
 def split(text: str, language: str, *, joining: bool = True, whole: Iterable[TextRange] = ()) -> Layout:
@@ -147,6 +166,12 @@ def halve(sentence: str, *, anywhere: bool) -> Layout | None:
     return None
 
 
+def _spaced(gap: str) -> str:
+    if any(map(str.isspace, gap)):
+        return gap
+    return f" {gap}" if gap.endswith("“") else f"{gap} "
+
+
 def _united(places: list[TextRange]) -> list[TextRange]:
     apart: list[TextRange] = []
     for start, end in sorted(places):
@@ -186,7 +211,7 @@ def _boundaries(cell: str, language: str) -> list[int]:
         ends.add(sentence["end_index"])
         # The splitter keeps a quotation whole, but a model given several sentences drops some of them.
         if _QUOTED_END.search(sentence["text"]):
-            bare = regex.sub(r"[\"“”„«»()\[\]]|(?<!\w)['‘]|['’](?!\w)", "x", sentence["text"])
+            bare = regex.sub(rf"[{_QUOTES}()（）\[\]]|(?<!\w)['‘]|['’](?!\w)", "x", sentence["text"])
             inner = sentencex.get_sentence_boundaries(language, bare)
             places = {match.end() for match in _QUOTED_END.finditer(sentence["text"])}
             ends.update(sentence["start_index"] + b["end_index"] for b in inner if b["end_index"] in places)
@@ -196,7 +221,7 @@ def _boundaries(cell: str, language: str) -> list[int]:
 def _edges(sentence: str) -> tuple[int, int]:
     """How many characters to trim from each end. An unpaired quote goes too, since it derails a model."""
     lead, tail = _length(_LEAD, sentence), _length(_TAIL, sentence)
-    quotes = [index for index, character in enumerate(sentence) if character in '"“”„«»']
+    quotes = [index for index, character in enumerate(sentence) if character in _QUOTES]
     if quotes == [lead]:
         lead += 1 + _length(_LEAD, sentence[lead + 1 :])
     elif quotes == [len(sentence) - tail - 1]:

@@ -28,6 +28,24 @@ _FLAG = r"(?:async|auto\w+|checked|controls|defer|disabled|download|hidden|multi
 _COMPARISON = rf"(?<={_W})<{_NAME} (?!{_FLAG}){_NAME}(?: [^=]|>)"
 _PRINTF = r"%(?:\d+\$|\(\w+\))?[-+#0]*+(?:\d++|\*)?(?:\.(?:\d+|\*))?(?:hh?|ll?|z)?[@cdeEfgGiopsuxX]"
 
+# Names with dots: ASP.NET, os.path.join(), .gitignore. An abbreviation, or a sentence that follows the last
+# with no space, looks much the same.
+_SEGMENT = r"[A-Za-z_][A-Za-z0-9_]{0,63}+"
+_ABBREVIATION = (
+    rf"(?:[A-Za-z]{{1,2}}\.){{1,9}}[A-Za-z](?!{_W})|[A-Za-z]\.[A-Za-z]{{2}}(?!{_W})|[A-Z]{{2}}\.(?:UU|AA|HH|OO)\b"
+    r"|(?:Mrs?|Ms|Dr|Prof|St|Mt|No|Nr|Dipl|etc|vs|bzw|ca|approx)\."
+)
+_OPENER = (
+    r"(?:I|A|It|He|We|In|If|So|As|At|My|No|Es|Er|Im|Il|Je|Le|La|El|En|(?i:The|This|That|There|Then|They|These|She|You"
+    r"|Your|Our|But|And|For|Now|Also|When|What|Why|How|Can|Next|After|However|Please|Thanks?|Der|Die|Das|Ein|Eine|Ich|Wir|Sie|Aber|Und"
+    r"|Dann|Bitte|Les|Une|Elle|Nous|Vous|Mais|Los|Las|Una|Pero|Por))"
+)
+_RUN_ON = rf"{_SEGMENT}\.{_OPENER}[\s,'’]|[a-z]{{3,20}}(?:ed|ing|ly)\.[A-Z][a-z]+\s"
+_DOTTED = (
+    rf"(?<!{_W}|\.)(?:(?!{_ABBREVIATION}|{_RUN_ON}){_SEGMENT}(?:\.{_SEGMENT}){{1,20}}+"
+    rf"|(?<![^\s(\"“'‘*{ADJOINING}])\.(?!{_OPENER}\b){_SEGMENT}(?:\.{_SEGMENT}){{0,20}}+)(?!{_W})(?:\(\)|/{_ADDRESS})?"
+)
+
 SYMBOLS = (
     r"(?:[#*0-9]\ufe0f?\u20e3"
     r"|(?!°)[\p{Extended_Pictographic}\p{So}\p{Regional_Indicator}]"
@@ -46,8 +64,9 @@ _KINDS = {
     ),
     "file or host": (
         rf"(?:(?<!{_LABEL}){_LABEL}{{1,64}}+(?:\.{_LABEL}{{1,64}}+){{0,8}}|(?<=[{ADJOINING}]))"
-        rf"{_ENDING}(?!{_W})(?:/{_ADDRESS})?"
+        rf"{_ENDING}(?!{_W})(?:\.(?!{_OPENER}\b){_SEGMENT}){{0,20}}+(?:/{_ADDRESS})?"
     ),
+    "dotted name": _DOTTED,
     "template": r"\{\{\{?[^{}\n]{0,200}\}\}\}?|\{%[^\n]{0,200}?%\}",
     "field": r"[$%#]?\{[^{}\s]{0,200}\}|\{\w+, ?[^{}\n]{1,60}\}",
     "variable": rf"%[A-Z_][A-Z0-9_]+%|\$[A-Za-z_]{_W}*|\$\(\w+\)|{TOKEN.pattern}|\[\[[^\[\]\n]{{1,100}}\]\]",

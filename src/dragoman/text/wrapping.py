@@ -13,8 +13,10 @@ import regex
 from dragoman.text import spans
 from dragoman.text.scripts import UNSPACED, WIDE_MARKS
 
-# Subtitles and most verse are narrower than this, and nobody wraps wider.
-_WIDTHS = range(55, 121)
+# Lists of words are narrower than this, and nobody wraps wider.
+_WIDTHS = range(28, 121)
+# Subtitles and most verse are narrower than this, so it takes more to show that such lines are wrapped.
+_NARROW = 55
 # A line is full if the next word would take it this near the width. Few wrappers fill every line to the end.
 _FULL = 0.85
 # The longest lines of two paragraphs that were wrapped alike differ by up to a word.
@@ -79,9 +81,7 @@ def breaks(text: str) -> list[SoftBreak]:
         return []
     paragraphs = [each for block in _blocks(text) for each in _paragraphs(block)]
     # One paragraph that is plainly wrapped vouches for the others of its width, whose signs may be weaker.
-    plain = {
-        width for lines, width in paragraphs if _opens(lines[0]) and _ends(lines[-1]) and _runs_on(lines)
-    }
+    plain = {width for lines, width in paragraphs if _is_plainly_wrapped(lines, width)}
     known = {near for width in plain for near in range(width - _RAGGED, width + _RAGGED + 1)}
     return [
         _break(text, line, following)
@@ -147,6 +147,14 @@ def _paragraphs(block: list[_Line]) -> Iterator[tuple[list[_Line], int]]:
 
 def _is_full(line: _Line, following: _Line, width: int) -> bool:
     return line.width + 1 + _columns(_first_word(following)) > _FULL * width
+
+
+def _is_plainly_wrapped(lines: list[_Line], width: int) -> bool:
+    if not (_opens(lines[0]) and _ends(lines[-1]) and _runs_on(lines)):
+        return False
+    # Verse and captions mostly break at punctuation, and a wrapper wherever the room ends.
+    bare_ends = sum(line.body[-1].isalnum() for line in lines[:-1])
+    return width >= _NARROW or (_stops(lines[-1]) and bare_ends >= max(2, len(lines) / 2))
 
 
 def _opens(line: _Line) -> bool:

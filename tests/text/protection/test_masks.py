@@ -44,6 +44,8 @@ def ascii_only(character):
             "&amp;",
             "\\n",
         ],
+        *["ASP.NET", ".NET", "System.IO.File", "Shelf.GetBook()", "java.io.File", "Amazon.Com", ".gitignore"],
+        *["os.path", "Node.js", "my-shop.com.au", "main.c"],
         *["🎉", "👩🏽‍🚀", "🇩🇪", "1️⃣", "❤️", "10²", "m³", "½", "©", "Москва", "東京", "Muñoz", "a" * 90],
     ],
 )
@@ -60,6 +62,8 @@ def test_what_must_survive_is_masked(kept):
         "He paid $500 and/or more.",
         "If a < b and c > d, stop.",
         "On 3/4/2020, e.g. here.",
+        "The U.S.A. has a Ph.D. at 5 p.m., z.B. Mr.Smith of EE.UU. does.",
+        "It was the end.Then he arrived.Police came...and left.",
     ],
 )
 def test_prose_is_left_alone(prose):
@@ -126,7 +130,7 @@ def test_pieces_of_an_unspaced_sentence_are_spaced():
 
 
 def test_in_an_unspaced_script_only_the_unknown_character_is_masked():
-    masked = mask("我喜欢吃鳕鱼和米饭。", lambda character: character != "鳕")
+    masked = mask("我喜欢吃鳕鱼和米饭。", lambda text: "鳕" not in text)
     assert (masked.text, masked.kept) == ("我喜欢吃 X1 鱼和米饭。", ["鳕"])
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dragoman.text.protection import checks, masks, protect
+from dragoman.text.protection import checks, protect, spelling
 from dragoman.text.protection.protect import Answer
 
 
@@ -173,43 +173,6 @@ def test_no_model_can_break_placeholders_or_lines(text, seed):
     ]
 
 
-@pytest.mark.parametrize(
-    ("source", "output", "lost"),
-    [
-        ("It costs 1,250.50 now", "Es kostet 1.250,50", set()),
-        ("Come at 5 p.m. on the 3rd", "Komm am Dritten um 17 Uhr", set()),
-        ("Room 12", "الغرفة ١٢", set()),
-        ("Bus 23 to gate 11", "Bus 23 zum Tor", {"11"}),
-        ("Pay 500 now", "Zahle 5000", {"500"}),
-        ("Pay 500 now", "Zahle 500.000", {"500"}),
-        ("Pay 1,000 now", "Zahle 100", {"1,000"}),
-        ("Pay 0.5 now", "Zahle 5", {"0.5"}),
-        ("Room 12", "Raum 1 und 2", {"12"}),
-        ("Pay 3.5 now", "Zahle 3,50", set()),
-        ("On 4/3/2020", "Am 03.04.2020", set()),
-        ("On May 5, 300 came", "En mai, le 5 300 sont venus", set()),
-        ("It costs 3 billion", "Cuesta 3.000 millones", set()),
-        ("It costs 1,500,000", "价格是150万", set()),
-        ("In 2018-19", "En 2018-2019", set()),
-    ],
-)
-def test_numbers_are_compared_across_conventions(source, output, lost):
-    assert checks.lost_numbers(source, output) == lost
-
-
-separators = st.sampled_from(["", ",", ".", " ", "\u202f", "'"])
-
-
-@given(st.integers(1, 10**12), separators, separators, st.sampled_from("0٠०０"), st.integers(0, 9))
-def test_a_number_is_the_same_in_any_notation_and_no_other(number, ours, theirs, zero, extra):
-    def written(value):
-        return "".join(chr(ord(zero) + int(c)) if c != "," else theirs for c in f"{value:,}")
-
-    source = f"{number:,}".replace(",", ours)
-    assert not checks.lost_numbers(f"Pay {source} now", f"Zahle {written(number)} jetzt")
-    assert checks.lost_numbers(f"Pay {number} now", f"Zahle {written(number * 10 + extra)} jetzt")
-
-
 def test_a_repeat_in_the_original_is_no_loop():
     assert not checks.loops("no no no no no", "nein nein nein nein nein")
     assert checks.loops("no thank you very much", "nein nein nein nein nein")
@@ -220,7 +183,7 @@ def test_chinese_is_not_taken_for_a_short_translation():
         "The library closes early on Friday because of the storm.",
         "由于暴风雨，图书馆周五提前关门。",
     )
-    assert not checks.is_short(english, chinese)
+    assert not checks.is_short(english, chinese, ("en", "zh"))
     assert not checks.loops(chinese, english)
 
 
@@ -230,5 +193,137 @@ def test_chinese_is_not_taken_for_a_short_translation():
 )
 def test_letters_that_the_model_lacks_are_filled_in(language, right):
     damaged = re.sub("[ÄÖÀëœï]", "\ufffd", right)
-    assert masks.repair(damaged, language, lambda letter: False) == right
-    assert masks.repair(damaged, language, lambda letter: True) == damaged
+    assert spelling.repair(damaged, language, lambda letter: False) == right
+    assert spelling.repair(damaged, language, lambda letter: True) == damaged
+
+
+def answering(source, target, *answers):
+    """A model that reads everything, and gives these answers in turn, and then the last for ever."""
+    model = Fake(lambda *_: Answer(answers[min(len(model.seen), len(answers)) - 1]))
+    model.source, model.target, model.reads = source, target, lambda _: True
+    return model
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(f"The gov{hint}ern{hint}ment met." for hint in "\xad\u200b\u200c\u200d\u2060\ufeff\u200e"),
+        *["The gov&shy;ern&#173;ment met.", "\u202bThe government met.\u202c", "\u200fThe government met."],
+    ],
+)
+async def test_a_model_is_shown_nothing_invisible(text):
+    model = answering("en", "de", "Die Regierung tagte.")
+    assert await outcome(text, model) == ("Die Regierung tagte.", [])
+    assert model.seen == ["The government met."]
+
+
+async def test_joiners_that_are_spelling_and_marks_around_a_placeholder_stay():
+    model = answering("fa", "en", "X1 is going")
+    assert await outcome("\u2068{name}\u2069 می\u200cرود", model) == ("\u2068{name}\u2069 is going", [])
+    assert model.seen == ["X1 می\u200cرود"]
+
+
+async def test_an_entity_that_spells_part_of_a_word_is_read_as_that():
+    model = answering("en", "de", "Das ist kein Café von AT X1 T.")
+    assert await outcome("It isn&#39;t a caf&eacute; of AT&amp;T.", model) == (
+        "Das ist kein Café von AT&amp;T.",
+        [],
+    )
+    assert model.seen == ["It isn't a café of AT X1 T."]
+
+
+@pytest.mark.parametrize(
+    ("text", "answer", "expected"),
+    [
+        ("It is 10\xa0km away.", "Es ist 10 km entfernt.", "Es ist 10\xa0km entfernt."),
+        (
+            "Wait 5\xa0days, see page\xa07.",
+            "Warte 5 Tage, siehe Seite 7.",
+            "Warte 5\xa0Tage, siehe Seite\xa07.",
+        ),
+        ("Use Acme\xa0Cloud now.", "Nutze jetzt Acme Cloud.", "Nutze jetzt Acme\xa0Cloud."),
+        ("Is it true?", "Est-ce vrai\u202f?", "Est-ce vrai\u202f?"),
+    ],
+)
+async def test_no_break_spaces_survive(text, answer, expected):
+    assert await outcome(text, answering("en", "de", answer)) == (expected, [])
+
+
+@pytest.mark.parametrize(
+    ("source", "text", "target", "answers", "expected"),
+    [
+        (
+            "en",
+            "It costs $1,250.50.",
+            "de",
+            ["Es kostet $1,250,50.", "Es kostet $ZQ1."],
+            "Es kostet $1,250.50.",
+        ),
+        ("en", "It weighs 1,250 kg.", "de", ["Es wiegt 1,250 kg."], "Es wiegt 1.250 kg."),
+        ("en", "It weighs 1.250 kg.", "de", ["Es wiegt 1.250 kg."], "Es wiegt 1,250 kg."),
+        ("de", "Es wiegt 1.250 kg.", "en", ["It weighs 1.250 kg."], "It weighs 1,250 kg."),
+        ("en", "It weighs 1,250 kg.", "fr", ["Il pèse 1,250 kg."], "Il pèse 1\u202f250 kg."),
+        ("es", "Pesa 1,250 kg.", "en", ["It weighs 1,250 kg."], "It weighs 1,250 kg."),
+        ("en", "It weighs 1,250 kg.", "de", ["Es wiegt viel.", "Es wiegt ZQ1 kg."], "Es wiegt 1.250 kg."),
+        ("en", "Get Python 3.11 now.", "de", ["Hol Python 3,11 jetzt."], "Hol Python 3.11 jetzt."),
+        ("en", "See section 2.100.", "de", ["Siehe Abschnitt 2.100."], "Siehe Abschnitt 2.100."),
+        ("en", "It is 3.5 m long.", "de", ["Es ist 3,5 m lang."], "Es ist 3,5 m lang."),
+        ("ja", "3万5000人が来た。", "en", ["35,000 people came."], "35,000 people came."),
+        ("ja", "3万5000人が来た。", "en", ["3,500 people came.", "ZQ1 people came."], "35,000 people came."),
+        (
+            "zh",
+            "价值23亿美元。",
+            "en",
+            ["It is worth $23 billion.", "It is worth $ZQ1."],
+            "It is worth $2.3 billion.",
+        ),
+        ("ja", "3月に来た。", "en", ["It came in March."], "It came in March."),
+    ],
+)
+async def test_an_amount_keeps_its_value(source, text, target, answers, expected):
+    assert await outcome(text, answering(source, target, *answers)) == (expected, [])
+
+
+async def test_a_month_is_never_masked():
+    model = answering("ja", "en", "It came in May.")
+    assert await outcome("3月に来た。", model) == ("It came in May.", ["number_changed"])
+    assert model.seen == ["3月に来た。"]
+
+
+async def test_a_model_that_lacks_wide_marks_is_shown_ascii():
+    model = answering("ja", "en", 'He said "yes", and left.')
+    model.reads = lambda text: not set(text) & set("。、「」")
+    assert await outcome("彼は「はい」と言い、去った。", model) == ('He said "yes", and left.', [])
+    assert model.seen == ['彼は "はい" と言い, 去った.']
+
+
+async def test_chinese_gets_its_own_marks_but_not_in_an_address():
+    model = answering("en", "zh", "你好,请看 X1 !", "谢谢.")
+    done = await outcome("Hi, see https://a.org/?b=1,2! Thanks.", model)
+    assert done == ("你好，请看 https://a.org/?b=1,2！谢谢。", [])
+
+
+async def test_a_character_is_read_in_its_word_or_else_reported():
+    model = answering("zh", "en", "The hurricane is here.", "The X1 wind is here.")
+    model.reads = lambda text: "飓" not in text.replace("飓风", "")
+    assert await outcome("大飓风来了。", model) == ("The hurricane is here.", [])
+    assert await outcome("大飓来了。", model) == ("The 飓 wind is here.", ["untranslated"])
+
+
+def test_a_language_that_takes_more_letters_is_not_taken_for_a_lost_clause():
+    german = "Die Vereinigten Staaten sollten die Ausgaben verdoppeln, sagte sie."
+    assert not checks.is_short(german, "The US should double funds, she said.", ("de", "en"))
+    assert checks.is_short(german, "she said.", ("de", "en"))
+
+
+numerals = st.lists(
+    st.sampled_from([*"0159.,٣３万億兆월月:h%\xa0 ", "000", "9" * 30, " million", " Mrd", " feet", "ab "]),
+    max_size=12,
+).map("".join)
+codes = st.sampled_from(["en", "de", "ja", "ko", "zh-Hant", "ar", "hi", "pt-BR", "haw", "tok"])
+
+
+@given(numerals, numerals, codes, codes)
+def test_no_numeral_trips_up_the_checks(original, answer, source, target):
+    model = answering(source, target, f"Zahle {answer}")
+    assert asyncio.run(protect.translate(f"Pay {original}", model)).text.startswith(("Pay", "Zahle"))

@@ -64,8 +64,8 @@ class Seq2SeqModel(TranslationModel):
         prompt = self.prompt(sentence.source, sentence.target)
         return [*prompt, *self.vocabulary.encode(sentence.text), *self.end]
 
-    def reads(self, character: str) -> bool:
-        return self.vocabulary.reads(character)
+    def reads(self, text: str) -> bool:
+        return self.vocabulary.reads(text)
 
     def writes(self, character: str) -> bool:
         return self.vocabulary.writes(character)

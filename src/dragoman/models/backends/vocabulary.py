@@ -31,7 +31,7 @@ class Vocabulary:
         splitters = {file: _splitter(file) for file in {source, target}}
         self._source = splitters[source], frozenset(read_tokens(folder, "source"))
         self._target = splitters[target], frozenset(read_tokens(folder, "target"))
-        self.reads = lru_cache(maxsize=1 << 16)(self._reads)
+        self._reads_character = lru_cache(maxsize=1 << 16)(self._reads)
         self.writes = lru_cache(maxsize=1 << 16)(self._writes)
 
     def encode(self, text: str) -> list[str]:
@@ -43,9 +43,12 @@ class Vocabulary:
         # and a model with one vocabulary for both does copy those.
         return b"".join(map(_spelling, tokens)).decode(errors="replace").strip(" ")
 
-    def _reads(self, character: str) -> bool:
-        seen = self.decode(self.encode(character))
-        return character.isspace() or (bool(seen) and "\ufffd" not in seen)
+    def reads(self, text: str) -> bool:
+        return self._reads_character(text) if len(text) == 1 else self._reads(text)
+
+    def _reads(self, text: str) -> bool:
+        seen = self.decode(self.encode(text))
+        return text.isspace() or (bool(seen) and "\ufffd" not in seen)
 
     def _writes(self, character: str) -> bool:
         written = self.decode(_tokens(character, *self._target))

@@ -13,7 +13,7 @@ from typing import Any, Generic, TypeVar
 from dragoman.errors import Problem
 from dragoman.text.alignment.matching import Pair, mended
 from dragoman.text.markup import Mark, Marked
-from dragoman.text.sentences import Layout, separator
+from dragoman.text.sentences import Layout
 from dragoman.text.spans import TextRange
 
 T = TypeVar("T")
@@ -41,12 +41,11 @@ class Projection(Generic[T]):
         self.guessed = False
         self._breaks = breaks
         self._original = original
-        # The gaps are pairs too, whose translations are themselves.
-        self._pairs = [Pair(layout.gaps[0], layout.gaps[0])]
-        for index, (sentence, gap) in enumerate(zip(layout.sentences, layout.gaps[1:], strict=True)):
-            changed = translations[index : index + 2] != layout.sentences[index : index + 2]
-            spacing = separator(language) if not gap and changed and index + 1 < len(translations) else gap
-            self._pairs += [Pair(sentence, self._mended(sentence, translations[index])), Pair(gap, spacing)]
+        # The gaps are pairs too, whose translations are themselves but for spacing and quotation marks.
+        first, *gaps = map(Pair, layout.gaps, layout.gaps_between(translations, language))
+        self._pairs = [first]
+        for sentence, translation, gap in zip(layout.sentences, translations, gaps, strict=True):
+            self._pairs += [Pair(sentence, self._mended(sentence, translation)), gap]
         self._starts = list(accumulate((len(pair.source) for pair in self._pairs), initial=0))
         self._new_starts = list(accumulate((len(pair.translation) for pair in self._pairs), initial=0))
         self._text = "".join(pair.translation for pair in self._pairs)

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import regex
 
+from dragoman.languages import base
+from dragoman.text import invisible
 from dragoman.text.scripts import UNSPACED, folded, lower, upper
 
 # A concept's terms, or a segment's texts, by language and with the preferred first.
@@ -15,19 +17,22 @@ Entry = Mapping[str, Sequence[str]]
 ANY_SOURCE, ANY_TARGET = "source", "target"
 
 _KIN = {"pt": "pt-BR", "pt-BR": "pt"}
-_PIECE = regex.compile(rf"[{UNSPACED}]\p{{M}}*|(?:(?![{UNSPACED}])[\w\p{{M}}\xad])+|\S")
-_ALIKE = str.maketrans({"’": "'", "ʼ": "'", "‐": "-", "‑": "-", "\xa0": " ", "\u202f": " ", "\xad": ""})
+_PIECE = regex.compile(
+    rf"[{UNSPACED}]\p{{M}}*|(?:(?![{UNSPACED}])[\w\p{{M}}])(?:(?![{UNSPACED}])[\w\p{{M}}]|\p{{Cf}}++(?![{UNSPACED}])\w)*|[^\s\p{{Cf}}]"
+)
+_ALIKE = str.maketrans({"’": "'", "ʼ": "'", "‐": "-", "‑": "-", "\xa0": " ", "\u202f": " "})
 _CONTRACTED = regex.compile(r"(?i)['’]t\b")
 _INNER_CAPITAL = regex.compile(r"\p{L}\p{Lu}")
 
 
 def as_source(language: str) -> list[str]:
     """The keys under which an entry may have a source language's terms, the best first."""
-    return [language, *filter(None, [_KIN.get(language)]), ANY_SOURCE]
+    kin = _KIN.get(language, base(language))
+    return [*dict.fromkeys([language, kin]), ANY_SOURCE]
 
 
 def as_target(language: str) -> list[str]:
-    return [*as_source(language)[:-1], ANY_TARGET]
+    return [language, *filter(None, [_KIN.get(language)]), ANY_TARGET]
 
 
 class Glossary:
@@ -86,5 +91,5 @@ def _same_but_for_case(term: str, found: str, language: str) -> bool:
 
 def _regular(text: str) -> str:
     """A text with one spelling for its accents, apostrophes, hyphens and spaces."""
-    text = text if text.isascii() else unicodedata.normalize("NFC", text).translate(_ALIKE)
+    text = text if text.isascii() else unicodedata.normalize("NFC", invisible.removed(text)).translate(_ALIKE)
     return regex.sub("  +", " ", text) if "  " in text else text

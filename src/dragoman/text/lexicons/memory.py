@@ -4,11 +4,12 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 
+from dragoman.text import invisible
 from dragoman.text.lexicons.glossary import Entry, as_source, as_target
 
 
 class Memory:
-    """An index of translated texts. Only whitespace may differ in a match, and a later entry wins."""
+    """An index of translated texts. Only what cannot be seen may differ in a match. A later entry wins."""
 
     def __init__(self, entries: Iterable[Entry]) -> None:
         # All by language. They hold only strings and numbers, so the garbage collector does not walk them.
@@ -38,5 +39,5 @@ class Memory:
 
 
 def _key(text: str) -> str:
-    key = " ".join(unicodedata.normalize("NFC", text).split())
+    key = " ".join(unicodedata.normalize("NFC", invisible.removed(text)).split())
     return text if key == text else key  # So that it is held only once.

@@ -1,72 +1,35 @@
-"""Masks such as `X1` for whatever a model would damage, and respelling for the letters that it lacks."""
+"""Masks such as `X1` for whatever a model would damage, or cannot read."""
 
 import unicodedata
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 import regex
 
-from dragoman.text import scripts, spans
+from dragoman.text import invisible, scripts, spans
 from dragoman.text.protection import checks
+from dragoman.text.protection.spelling import APOSTROPHE, Reads, respell
 from dragoman.text.scripts import ADJOINING, UNSPACED, WIDE_MARKS
 from dragoman.text.spans import TextRange
 
 # Models copy these more faithfully than brackets or tags. A mask lost in one style often holds in the other.
 STYLES = ("X", "ZQ")
 
-_NUMBER = regex.compile(r"\d+(?:[.,:'’٫٬]\d+|\s\d{3}(?!\d))*")
+# More letters than this that the model cannot read are a passage, and no longer a term that is being quoted.
+_QUOTED = 25
+# A vocabulary may know a character only within a piece of up to this length.
+_LONGEST_PIECE = 4
+
 _WORD = regex.compile(r"[\p{L}\p{M}]+")
 # Where no space shows the end of a word, each character stands alone.
 _TOKEN = regex.compile(rf"[{UNSPACED}]\p{{M}}*|(?:(?![{UNSPACED}])[\p{{L}}\p{{M}}])+|\S")
-_APOSTROPHE = regex.compile(r"(?<=\p{LC})`(?=\p{LC})")
 _ADJOINS = regex.compile(rf"[{ADJOINING}{WIDE_MARKS}]")
 _UNSPACED = regex.compile(rf"[{UNSPACED}{WIDE_MARKS}]")
 # Markup that takes no space before it, and none after it, in any script.
 _CLOSES = regex.compile(r"</|<br\b|\\[nrt]")
 _OPENS = regex.compile(r"(?r)<[^/<>][^<>]*(?<!/)>|<br ?/>|\\[nrt]")
-_PLAIN = str.maketrans(
-    {
-        **dict.fromkeys("“”„‟«»", '"'),
-        **dict.fromkeys("‘’‚‹›´ʼ", "'"),
-        **dict.fromkeys("‐‑‒–—―−", "-"),
-        **dict.fromkeys("¿¡\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff", ""),
-        "œ": "oe",
-        "Œ": "Oe",
-        "æ": "ae",
-        "Æ": "Ae",
-        "ø": "o",
-        "ł": "l",
-        "ı": "i",
-        "đ": "d",
-        "ß": "ss",
-    }
-)
-
-Reads = Callable[[str], bool]
-
-UNKNOWN = "\ufffd"
-
-# For each language, the places in which an unknown token (written _) is a certain letter. The first fit wins.
-_PLACES = {
-    "de": {
-        "Ö": r"(?<!\p{L})_(?=ff|l(?!t)|ko|ster|stl|stro|rt|d[eil]|se|fen|hr|[A-Z])",
-        "Ä": r"(?<!\p{L})_(?=[a-zß]{2})",
-    },
-    "fr": {
-        "À": r"(?<!\S)_(?= \w)",
-        "Ê": r"(?<!\p{L})_(?=t[re])",
-        "Ç": r"(?<!\p{L})_(?=a\b)",
-        "œ": r"_(?=u[rvfdx]|u\b|il|cum)",
-        "ë": r"(?<=[ao])_(?=l\b)",
-        "ï": r"(?<=[aouz])_(?=[a-z])",
-    },
-    "ro": {"Ș": r"(?<!\p{L})_(?=i\b|t|e[fd]|co|a[pns]|om)", "Ț": r"(?<!\p{L})_(?=ar|ăr|in)"},
-}
-_RULES = {
-    language: {letter: regex.compile(place.replace("_", UNKNOWN)) for letter, place in places.items()}
-    for language, places in _PLACES.items()
-}
+_DIRECTIONAL = regex.compile(rf"[{invisible.DIRECTIONAL}]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +42,7 @@ class Masked:
     text: str
     all_capitals: bool
     target: str
-    unread: float  # How much ordinary prose, in letters, is hidden because the model cannot read it.
+    unread: bool  # Whether words that need translating are hidden, because the model cannot read them.
     names: Mapping[str, str]  # Capitalised words by how they were respelt, for when the model copies them.
 
     def restore(self, translation: str) -> str | None:
@@ -94,6 +57,9 @@ class Masked:
         if self.names:
             words = [_WORD.sub(lambda word: self.names.get(word[0], word[0]), piece) for piece in words]
         return self._assemble(words, order)
+
+    def without_masks(self, text: str) -> str:
+        return regex.sub(rf"(?i){self.style}\d+", ";", text) if self.kept else text
 
     def piece_together(self, translations: Sequence[str]) -> str:
         """The sentence from a translation of each piece of `prose`."""
@@ -123,7 +89,7 @@ def mask(
     sentence: str,
     reads: Reads,
     style: str = STYLES[0],
-    numbers: Collection[str] = (),
+    numbers: Sequence[TextRange] = (),
     *,
     source: str = "",
     target: str = "",
@@ -132,11 +98,9 @@ def mask(
 
     A sentence in capitals is shown in small letters, by the rules of the `source` and `target` languages.
     """
-    protected = spans.protected(sentence)
-    unreadable = list(_unreadable(_APOSTROPHE.sub("'", sentence), reads))
-    found = [*protected, *unreadable]
-    if lost := {checks.digits(number) for number in numbers}:
-        found += [m.span() for m in _NUMBER.finditer(sentence) if any(n in checks.digits(m[0]) for n in lost)]
+    protected = [_with_direction(sentence, *span) for span in spans.protected(sentence)]
+    unreadable = list(_unreadable(APOSTROPHE.sub("'", sentence), reads))
+    found = [*protected, *unreadable, *numbers]
     if found:
         found += [match.span() for match in regex.finditer(rf"(?i){style}\d+", sentence)]
     edges = [0, *(edge for span in _merge(sentence, found) for edge in span), len(sentence)]
@@ -150,16 +114,22 @@ def mask(
     shown = [scripts.lower(piece, source) for piece in prose] if all_capitals else list(prose)
     if all_capitals:
         shown[0] = _WORD.sub(lambda word: scripts.capitalized(word[0], source), shown[0], count=1)
-    text = _respell(shown[0], reads)
+    text = respell(shown[0], reads)
     for number, piece in enumerate(shown[1:], 1):
         before = " " if prose[number - 1][-1:].isalpha() else ""
         after = " " if piece[:1].isalpha() else ""
-        text += f"{before}{style}{number}{after}{_respell(piece, reads)}"
+        text += f"{before}{style}{number}{after}{respell(piece, reads)}"
     titled = [word for word in _WORD.findall(prose[0])[:1] if len(word) > 2 and word.istitle()]
-    names = {respelt: word for word in titled if (respelt := _respell(word, reads)) != word}
-    return Masked(
-        prose, kept, style, text, all_capitals, target, _unread(sentence, unreadable, protected), names
-    )
+    names = {respelt: word for word in titled if (respelt := respell(word, reads)) != word}
+    unread = _is_unread(sentence, unreadable, protected, "".join(prose))
+    return Masked(prose, kept, style, text, all_capitals, target, unread, names)
+
+
+def _with_direction(sentence: str, start: int, end: int) -> TextRange:
+    """Marks of direction around a placeholder are for the value that will fill it, and stay with it."""
+    if start and _DIRECTIONAL.match(sentence, start - 1) and _DIRECTIONAL.match(sentence, end):
+        return start - 1, end + 1
+    return start, end
 
 
 def _touches(original: str, translated: str, markup: regex.Pattern[str], kept: str) -> bool:
@@ -170,13 +140,19 @@ def _touches(original: str, translated: str, markup: regex.Pattern[str], kept: s
     return original.isalpha()
 
 
-def _unread(sentence: str, unreadable: list[TextRange], protected: list[TextRange]) -> float:
-    """How many letters of ordinary prose were masked. Names and addresses do not count: they never change."""
+def _is_unread(sentence: str, unreadable: list[TextRange], protected: list[TextRange], prose: str) -> bool:
+    """Whether a word in the sentence's own script is masked, or a passage in another. Names never change."""
     if not unreadable:
-        return 0
+        return False
     exempt = {index for start, end in protected for index in range(start, end)}
-    words = (sentence[start:end] for start, end in unreadable if start not in exempt)
-    return sum(checks.weight(word) for word in words if _WORD.match(word) and not word.istitle())
+    hidden = (sentence[start:end] for start, end in unreadable if start not in exempt)
+    words = [word for word in hidden if word[0].isalpha() and not word.istitle()]
+    own = set(map(_script, filter(str.isalpha, prose))) - {"LATIN"}
+    return any(_script(word[0]) in own for word in words) or sum(map(checks.weight, words)) > _QUOTED
+
+
+def _script(letter: str) -> str:
+    return unicodedata.name(letter, "").partition(" ")[0]
 
 
 def _unreadable(sentence: str, reads: Reads) -> Iterator[TextRange]:
@@ -185,25 +161,22 @@ def _unreadable(sentence: str, reads: Reads) -> Iterator[TextRange]:
         return
     for index, match in enumerate(_TOKEN.finditer(sentence.lstrip("¿¡").rjust(len(sentence)))):
         token = unicodedata.normalize("NFC", match[0])
-        if not all(map(reads, token)):
+        if not (all(map(reads, token)) or _is_read_in_context(sentence, *match.span(), reads)):
             name = index > 0 and token.istitle()
-            if name or not all(map(reads, _respell(token, reads))):
+            if name or not all(map(reads, respell(token, reads))):
                 yield match.span()
 
 
-def _respell(text: str, reads: Reads) -> str:
-    def nearest(character: str) -> str:
-        if reads(character):
-            return character
-        if character.isspace():
-            return " "
-        if character.isupper() and reads(character.lower()):
-            return character.lower()
-        plain = character.translate(_PLAIN)
-        return regex.sub(r"(?<=\p{Latin})\p{M}+", "", unicodedata.normalize("NFKD", plain))
-
-    text = unicodedata.normalize("NFC", _APOSTROPHE.sub("'", text) if "`" in text else text)
-    return text if all(map(reads, set(text))) else "".join(map(nearest, text))
+def _is_read_in_context(sentence: str, start: int, end: int, reads: Reads) -> bool:
+    """A Chinese vocabulary has the 飓 of 飓风 (hurricane) only in that word, since it occurs in no other."""
+    if not (sentence[start].isalpha() and _ADJOINS.match(sentence, start)):
+        return False
+    spare = max(_LONGEST_PIECE - (end - start), 0)
+    return any(
+        reads(sentence[start - before : end + after])
+        for before in range(min(spare, start) + 1)
+        for after in range(spare - before + 1)
+    )
 
 
 def _merge(sentence: str, found: list[TextRange]) -> list[TextRange]:
@@ -223,16 +196,3 @@ def _merge(sentence: str, found: list[TextRange]) -> list[TextRange]:
         else:
             merged.append((start, end))
     return merged
-
-
-def repair(text: str, language: str, writes: Callable[[str], bool]) -> str:
-    """Fill in the unknown tokens that stand for letters which the model cannot write.
-
-    A small model may have no Ä, Ö, À or œ, so "Öffnen" comes out as an unknown token and "ffnen". The rest of
-    the word nearly always says which letter it was, which is better than making the model choose another.
-    """
-    if UNKNOWN in text:
-        for letter, place in _RULES.get(language, {}).items():
-            if not writes(letter):
-                text = place.sub(letter, text)
-    return text

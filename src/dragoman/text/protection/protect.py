@@ -14,16 +14,17 @@ import regex
 
 from dragoman.errors import Problem
 from dragoman.flow import together
-from dragoman.text import sentences, spans
-from dragoman.text.protection import checks, masks
+from dragoman.text import punctuation, sentences, spans
+from dragoman.text.numbers import separators
+from dragoman.text.numbers.figures import Figure
+from dragoman.text.protection import checks, masks, number_check, spelling
 from dragoman.text.sentences import Layout
 
 # Models are trained on shorter sentences than this, and start to leave things out beyond it.
 LONGEST = 400
 # A sentence no longer than this means nothing in halves.
 _BRIEF = 40
-# More letters than this that the model cannot read are a passage, and no longer a term that is being quoted.
-_QUOTED = 25
+_SPACES = regex.compile(r"[^\S\xa0\u202f]+|[\x1c-\x1f]+")
 
 UNTRANSLATED = Problem(
     "untranslated", "a passage was left as it was, because the model gave no usable translation"
@@ -52,7 +53,7 @@ class SentenceTranslator(Protocol):
     @property
     def target(self) -> str: ...
 
-    def reads(self, character: str) -> bool: ...
+    def reads(self, text: str) -> bool: ...
 
     def writes(self, character: str) -> bool: ...
 
@@ -79,14 +80,21 @@ async def _each(layout: Layout, model: SentenceTranslator) -> Protected:
     return Protected(layout.fill((each.text for each in done), model.target), _warnings(done))
 
 
-async def _sentence(sentence: str, model: SentenceTranslator) -> Protected:
-    if not spans.has_prose(sentence):
-        return Protected(sentence)
+async def _sentence(original: str, model: SentenceTranslator) -> Protected:
+    if not spans.has_prose(original):
+        return Protected(original)
+    sentence = spelling.as_read(original)
+    done = await _best(sentence, model)
+    text = original if done.text == sentence else spelling.with_no_break_spaces(done.text, sentence)
+    return Protected(text, done.warnings)
+
+
+async def _best(sentence: str, model: SentenceTranslator) -> Protected:
     masked = masks.mask(sentence, model.reads, source=model.source, target=model.target)
     if not any(character.isalpha() for piece in masked.prose for character in piece):
         return Protected(sentence, (UNTRANSLATED,))  # It is all in a script that the model lacks.
     # No other way of asking would help with this, so it is kept out of the checks that lead to one.
-    unread = (UNTRANSLATED,) if masked.unread > _QUOTED else ()
+    unread = (UNTRANSLATED,) if masked.unread else ()
     if checks.weight(masked.text) > LONGEST:
         halves = sentences.halve(sentence, anywhere=True)
         return _with(unread, await _each(halves, model)) if halves else Protected(sentence, (UNTRANSLATED,))
@@ -109,10 +117,12 @@ async def _attempts(
     yield (whole := _judge(masked, answer, model))
     # A model that has lost the thread loses it again, whatever the masks. Only a shorter input helps.
     derailed = answer.doubtful or checks.is_copy(masked.text, answer.text)
-    lost = checks.lost_numbers(masked.text, answer.text)
-    if not derailed and (lost or (masked.kept and not whole)):
+    languages = model.source, model.target
+    lost = _lost_numbers(masked, answer.text, languages)
+    rewritten, numbers = number_check.rewritten(sentence, lost, spans.protected(sentence), languages)
+    if not derailed and (numbers or (masked.kept and not whole)):
         remasked = masks.mask(
-            sentence, model.reads, masks.STYLES[1], lost, source=model.source, target=model.target
+            rewritten, model.reads, masks.STYLES[1], numbers, source=model.source, target=model.target
         )
         yield _judge(remasked, await model.translate(remasked.text), model)
     if not derailed and not whole:
@@ -131,20 +141,25 @@ async def _attempts(
 
 def _judge(masked: masks.Masked, answer: Answer, model: SentenceTranslator) -> Protected | None:
     # A line break of the model's own would shift every later line of a file.
-    output = " ".join(masks.repair(answer.text, model.target, model.writes).split())
-    if not answer.finished or masks.UNKNOWN in output or checks.loops(masked.text, output):
+    output = _SPACES.sub(" ", spelling.repair(answer.text, model.target, model.writes)).strip()
+    if not answer.finished or spelling.UNKNOWN in output or checks.loops(masked.text, output):
         return None
-    restored = masked.restore(output)
-    words = regex.sub(rf"(?i){masked.style}\d+", "", output) if masked.kept else output
-    if restored is None or not any(map(str.isalnum, words)):
+    languages = model.source, model.target
+    output = separators.corrected(output, masked.without_masks(masked.text), languages)
+    restored = masked.restore(punctuation.fitted(output, model.target))
+    if restored is None or not any(map(str.isalnum, masked.without_masks(output))):
         return None
     faults = {
         UNTRANSLATED: checks.is_copy(masked.text, output),
-        NUMBER: checks.lost_numbers(masked.text, output),
-        SHORT: checks.is_short(masked.text, output),
+        NUMBER: _lost_numbers(masked, output, languages),
+        SHORT: checks.is_short(masked.text, output, languages),
         DOUBTFUL: answer.doubtful,
     }
     return Protected(restored, tuple(fault for fault, found in faults.items() if found))
+
+
+def _lost_numbers(masked: masks.Masked, output: str, languages: tuple[str, str]) -> list[Figure]:
+    return number_check.lost(masked.without_masks(masked.text), masked.without_masks(output), languages)
 
 
 async def _around_masks(masked: masks.Masked, model: SentenceTranslator) -> Protected:

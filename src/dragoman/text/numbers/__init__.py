@@ -1,0 +1,1 @@
+"""Numbers as each language writes them: in digits, with words of scale, and spelt out."""

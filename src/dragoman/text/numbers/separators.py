@@ -1,0 +1,48 @@
+"""Putting right the separators of numbers that a model has copied, or converted when it should not."""
+
+from decimal import Decimal
+
+import regex
+
+from dragoman.languages import base
+from dragoman.text.numbers import figures, locales
+
+# In some of their countries 1,250 is over a thousand, and in others a little more than one.
+_DIVIDED = {"ar", "es"}
+# A number that names something, as in Python 3.11, section 2.100 and 10.0.0.1, is spelt alike everywhere.
+_LABEL = regex.compile(
+    r"(?<=(?i:\b(?:v|vers\w*|release|build|sec\w*|cha?pt?\w*|fig\w*|table|clause|rule|art\w*)|§)\.?\s?"
+    r"|\S\s(?!\p{Lu}{3}\s)\p{L}*\p{Lu}\p{L}*\s(?!\d+\.\d{3}\b))\d+(?:\.\d+)+(?!\s?%|,\d)"
+    r"|(?<![\d.,])(?!\d{1,3}(?:\.\d{3})+\b(?!\.\d))\d+(?:\.\d+){2,}"
+)
+_SEPARATED = regex.compile(r"\d[.,]\s?\d")
+
+
+def corrected(translation: str, original: str, languages: tuple[str, str]) -> str:
+    """A translation in which 1,250 is still worth what it was, and version 2.1 is still 2.1."""
+    if not _SEPARATED.search(translation):
+        return translation
+    source, target = languages
+    meant: set[Decimal] = set()
+    for figure in figures.find(original, source):
+        is_fraction = figure.value < 1000
+        meant.update(figure.values if base(source) in _DIVIDED and is_fraction else figure.values[:1])
+    for figure in reversed(list(figures.find(translation, target))):
+        number = figures.AMBIGUOUS.match(figure.text)
+        is_ambiguous = number and not regex.match(r"[\d.,]", figure.text[number.end() :])
+        if is_ambiguous and figure.value not in meant and meant.intersection(figure.values[1:2]):
+            place = figure.start + number.end() - 4
+            translation = (
+                translation[:place] + _other_sign(translation[place], target) + translation[place + 1 :]
+            )
+    for label in _LABEL.findall(original):
+        if label not in translation:
+            spelling = r"[.,]\s?".join(label.split("."))
+            translation = regex.sub(rf"(?<![\d.,]){spelling}(?![.,]?\d)", label, translation, count=1)
+    return translation
+
+
+def _other_sign(sign: str, language: str) -> str:
+    if sign != locales.decimal_sign(language):
+        return locales.decimal_sign(language)
+    return "\u202f" if base(language) in _DIVIDED else locales.group_sign(language)
