@@ -144,6 +144,17 @@ def test_whisper_translates_a_language_that_has_no_text_model(spanish, refused, 
     )
 
 
+@pytest.mark.parametrize(
+    ("table", "found", "warnings"),
+    [("es,en,de\ncasa,house,Villa\n", True, []), ("es,de\ncasa,Villa\n", False, ["term_missed"])],
+)
+def test_terms_are_looked_for_in_whispers_english(spanish, refused, tmp_path, table, found, warnings):
+    (glossary := tmp_path / "terms.csv").write_text(table)
+    with BlockingDragoman() as dragoman:
+        [german] = dragoman.translate_file(spanish, "de", source="es", glossary=glossary).translations
+    assert ("Villa" in german.text, [each.code for each in german.warnings]) == (found, warnings)
+
+
 def test_a_live_stream_gets_whispers_english_too(spanish, refused):
     with BlockingDragoman() as dragoman:
         events = [each for each in dragoman.live(pcm(spanish), "de") if each.type in ("translation", "error")]

@@ -17,6 +17,7 @@ from dragoman.text.markup import TOKEN, unused_tokens
 
 MEMORY = "memory"
 GUESSED = Problem("term_guessed", "the translator dropped a glossary's term, so it was placed by position")
+MISSED = Problem("term_missed", "the recogniser translated a glossary's term, and no English entry matched")
 
 # A translator's nodes, from the name of the last and the nodes that they read.
 Translating = Callable[[str, Sequence[str]], list[Node]]
@@ -62,8 +63,8 @@ def _hidden(
     lexicon: Lexicon, message: Message[str], known: Sequence[str | None], target: str
 ) -> Message[str]:
     """Of a stretch of speech, a memory may have some sentences. Each of those is one token."""
-    if target in message.known.get("via_english", ()):  # The recogniser's own English gets translated.
-        return message
+    if target in message.known.get("via_english", ()):
+        return _hidden_in_english(lexicon, message, target)
     tokens = unused_tokens(message.content)
     parts: list[_Part] = []
     for text, whole in zip(texts_of(message), known, strict=True):
@@ -81,6 +82,18 @@ def _hidden(
         engines = (*engines, MEMORY)
     message = reworded(message, [text for text, _ in parts], written_in(message) or target)
     return message.with_meta(terms=parts, engine=engines)
+
+
+def _hidden_in_english(lexicon: Lexicon, message: Message[str], target: str) -> Message[str]:
+    """The recogniser's own English is what gets translated, so the terms are looked for in that."""
+    if not (english := message.known.get("english")):
+        return message
+    english = _hidden(lexicon, english, [None] * len(texts_of(english)), target)
+    placed = [term for _, terms in english.known.get("terms", ()) for term in terms.values()]
+    said = (term for _, _, term in lexicon.terms(message.content, written_in(message), target))
+    if any(term not in placed and term.casefold() not in english.content.casefold() for term in said):
+        english = english.with_meta(warnings=(*english.known.get("warnings", ()), MISSED))
+    return message.with_meta(english=english)
 
 
 def _restored(message: Message[str], target: str) -> Message[str]:
