@@ -9,6 +9,8 @@ from dragoman.models.families.piper import Piper
 from dragoman.models.hardware import Hardware
 from tests.support.paths import ROOT
 
+VOICELESS = {"he", "ja"}
+
 
 def names(need):
     return [entry.name for entry in catalogue.choices(need)]
@@ -24,7 +26,7 @@ def both_ways():
 
 def spoken():
     own = {need.target for need in catalogue.entries()["espeak"].needs}
-    return own | both_ways()
+    return own | (both_ways() - VOICELESS)
 
 
 def test_thirty_languages_go_both_ways_and_have_a_piper_voice():
@@ -32,14 +34,15 @@ def test_thirty_languages_go_both_ways_and_have_a_piper_voice():
     for code in languages:
         for need in (Need.translator("en", code), Need.translator(code, "en")):
             assert names(need)[0].startswith("Helsinki-NLP/")
-        assert names(Need.voice(code))[-1] == "espeak"
-    assert sum(bool(Piper.by_name(names(Need.voice(code))[0])) for code in languages) >= 30
+        assert names(Need.voice(code))[-1:] == ([] if code in VOICELESS else ["espeak"])
+    assert sum(bool(Piper.by_name(names(Need.voice(code))[0])) for code in languages - VOICELESS) >= 30
 
 
 def test_every_entry_is_complete_and_has_an_origin():
     entries = catalogue.entries().values()
     assert all(
-        entry.needs and entry.licence and (entry.megabytes or entry.name == "espeak") for entry in entries
+        entry.needs and entry.licence and (entry.megabytes or entry.name in ("espeak", "opencc"))
+        for entry in entries
     )
     assert all(origins.published(entry.name).name == entry.name for entry in entries)
     codes = {code for entry in entries for need in entry.needs for code in (need.source, need.target) if code}

@@ -6,6 +6,7 @@ import pytest
 
 from dragoman.errors import InputError, LanguageError, ModelError
 from dragoman.models import Need
+from dragoman.models.storage.folder import Storage
 from tests.models import samples
 
 EN_DE, EN_FR = Need.translator("en", "de"), Need.translator("en", "fr")
@@ -225,3 +226,26 @@ def test_reads_a_shelf_in_format_1(library, folder):
     before = set(folder.rglob("*"))
     assert samples.translate(library().get(EN_DE), samples.ENGLISH) == samples.GERMAN
     assert set(folder.rglob("*")) == before
+
+
+def test_a_retired_model_gives_way_as_soon_as_its_successor_can_be_had(hub, library, folder):
+    need, old, new = Need.translator("en", "de"), "Helsinki-NLP/opus-mt-en-uk", "Helsinki-NLP/opus-mt-en-de"
+    hub.repositories[old] = samples.marian()
+    library(translators={"en-de": old}).get(need)
+    Storage(folder, None).remember({need: old})
+    assert library(offline=True).get(need).name == library().get(need).name == old
+    hub.repositories[new] = samples.marian()
+    assert library().get(need).name == library(offline=True).get(need).name == new
+
+
+@pytest.mark.parametrize("language", ["ja", "th", "he"])
+def test_espeak_is_no_voice_for_a_script_that_it_garbles(library, folder, language):
+    need = Need.voice(language)
+    library().get(Need.voice("ko"))
+    Storage(folder, None).remember({need: "espeak"})
+    assert not library().covers(need)
+    assert [model.need for model in library().pull_all()] == [Need.voice("ko")]
+    with pytest.raises(LanguageError, match=f"no model for speech in {language}"):
+        library().get(need)
+    with pytest.raises(ModelError, match="cannot read"):
+        library(voices={language: "espeak"}).get(need)

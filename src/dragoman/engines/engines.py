@@ -19,7 +19,7 @@ from dragoman.models import Library, Need, Progress
 from dragoman.models.backends.ctranslate2 import choose_device
 from dragoman.models.hardware import Hardware, cores, memory_budget
 from dragoman.models.model import AnyModel
-from dragoman.models.routes import are_interchangeable, routes
+from dragoman.models.routes import are_interchangeable, differ_in_script, routes
 from dragoman.models.tasks import RecognitionModel, TranslationModel, VoiceModel
 from dragoman.settings import ModelSettings, models_folder
 
@@ -157,6 +157,6 @@ class Engines:
     def _models(self, need: Need) -> list[AnyModel]:
         if not (need.source and need.target):
             return [self.library.get(need, self._named)]
-        if not self._named:
+        if not self._named or differ_in_script(need.source, need.target):
             return self.library.route(need.source, need.target)
         return [] if are_interchangeable(need.source, need.target) else [self.library.get(need, self._named)]

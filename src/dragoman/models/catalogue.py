@@ -4,6 +4,7 @@ import tomllib
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+from typing import Any
 
 from dragoman.models.need import Need
 
@@ -25,8 +26,7 @@ class ModelListing:
 @cache
 def entries() -> dict[str, ModelListing]:
     """Every model by its name. Among those that serve one need, the better comes first."""
-    data = tomllib.loads(files(__package__).joinpath("catalogue.toml").read_text(encoding="utf-8"))
-    found = []
+    data, found = _data(), []
     for group in data["group"]:
         serves = {name: name.replace("-", ">") for name in group.get("models", "").split()}
         for name, pairs in (serves | group.get("serves", {})).items():
@@ -56,6 +56,10 @@ def may_serve(name: str, need: Need) -> bool:
     return need.task != "translate" or not entry or entry.follows_instructions or entry in choices(need)
 
 
+def is_retired(name: str) -> bool:
+    return name in _data()["retired"]
+
+
 def needs_no_download(name: str) -> bool:
     return name in entries() and not entries()[name].megabytes
 
@@ -68,3 +72,8 @@ def pairs() -> set[tuple[str, str]]:
 
 def licence(name: str) -> str:
     return entries()[name].licence if name in entries() else "see the model's card"
+
+
+@cache
+def _data() -> dict[str, Any]:
+    return tomllib.loads(files(__package__).joinpath("catalogue.toml").read_text(encoding="utf-8"))

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from dragoman import languages
@@ -78,7 +79,7 @@ class Library:
             for need in self._chosen():
                 if need.source and need.target:
                     pulled += self.route(need.source, need.target, afresh=True)
-                else:
+                elif self.covers(need):
                     pulled.append(self.pull(need))
         return pulled
 
@@ -147,8 +148,15 @@ class Library:
         remembered = self._remembered(need)
         # An imported package is the user's own choice, which the catalogue has no business replacing.
         if remembered and (not afresh or remembered.imported or not catalogue.choices(need)):
-            return remembered
+            return self._unless_retired(remembered)
         return self._choose(need, afresh)
+
+    def _unless_retired(self, model: AnyModel) -> AnyModel:
+        """A model that the catalogue has dropped as too weak serves only while nothing better can be had."""
+        if catalogue.is_retired(model.name) and catalogue.choices(model.need):
+            with suppress(Unusable, HubUnreachable):
+                return self._choose(model.need, afresh=False)
+        return model
 
     def _configured(self, need: Need, wanted: str, setting: str) -> AnyModel:
         """A setting has no fallback: whoever named a model wants to hear that it is not being used."""
@@ -213,7 +221,10 @@ class Library:
     def _remembered(self, need: Need) -> AnyModel | None:
         chosen = self._chosen()
         for wider in need.widened():
-            model = self._installer.at_hand(need, name) if (name := chosen.get(wider)) else None
+            try:
+                model = self._installer.at_hand(need, name) if (name := chosen.get(wider)) else None
+            except Unusable:
+                continue
             # A variant chooses for itself, but shares a package imported for the plain language.
             if model and (wider == need or model.imported):
                 return model

@@ -13,6 +13,8 @@ def routes(source: str, target: str, is_served: Callable[[str, str], bool]) -> l
     """Best first: no translation at all, one pair, or two through English. Empty if there is no way."""
     if source == target:
         return [[]]
+    if differ_in_script(source, target):
+        return [[(source, target)]]
     found = []
     if is_served(source, target):
         found.append([(source, target)])
@@ -21,6 +23,11 @@ def routes(source: str, target: str, is_served: Callable[[str, str], bool]) -> l
     elif PIVOT not in (source, target) and is_served(source, PIVOT) and is_served(PIVOT, target):
         found.append([(source, PIVOT), (PIVOT, target)])
     return found
+
+
+def differ_in_script(source: str, target: str) -> bool:
+    """Whether one is Simplified Chinese and the other Traditional. Conversion always serves that pair."""
+    return source != target and languages.base(source) == languages.base(target) == "zh"
 
 
 def are_interchangeable(source: str, target: str) -> bool:

@@ -1,7 +1,6 @@
 """The three kinds of model: what each takes and gives, and what it does unless its family says more."""
 
 import math
-import tomllib
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
 from importlib.resources import as_file, files
@@ -10,13 +9,13 @@ from typing import Any
 
 import regex
 
-from dragoman import languages
 from dragoman.audio.decoding.recording import Recording
 from dragoman.audio.stretch import Stretch
 from dragoman.flow import Audio
+from dragoman.models import probes
 from dragoman.models.hardware import Hardware
 from dragoman.models.model import Model, Sizing
-from dragoman.text.protection import checks
+from dragoman.text import chinese
 from dragoman.text.protection.protect import Answer
 from dragoman.text.sentences import separator
 
@@ -73,8 +72,11 @@ class Recognised:
 
 class RecognitionModel(Model[Clip, Heard]):
     task = "recognize"
-    translates = False
-    """Whether it can write any speech in English."""
+
+    @property
+    def translates(self) -> bool:
+        """Whether it can write any speech in English."""
+        return False
 
     async def recognise(
         self, stretch: Stretch, listen: Listen, language: str | None, *, into_english: bool = False
@@ -94,13 +96,15 @@ class RecognitionModel(Model[Clip, Heard]):
             chunks = list(recording)
         audio = Audio(b"".join(chunk.pcm for chunk in chunks), chunks[0].rate)
         [heard] = self.load(Hardware())([Clip(audio, "en", thorough=True)])
-        return _fault(_simple_sentence("en"), heard)
+        return probes.fault(probes.sentence("en"), heard.text, finished=heard.finished)
 
 
 def as_heard(heard: Heard, stretch: Stretch, written_in: str | None = None) -> Recognised:
     """Its words on the stream's clock, without the silence that alignment hands to a neighbouring word."""
     words: list[Word] = []
-    for start, end, word in heard.words or _spread(heard.text, stretch):
+    for start, end, word in _in_script(
+        heard.words or _spread(heard.text, stretch), written_in or heard.language
+    ):
         start, end = stretch.trimmed(start, end)
         text = word if words else separator(written_in or heard.language) + word.lstrip()
         words.append((stretch.start + start, stretch.start + end, text))
@@ -111,6 +115,16 @@ def as_heard(heard: Heard, stretch: Stretch, written_in: str | None = None) -> R
         confidence=math.exp(heard.log_probability),
         no_speech=heard.no_speech_probability,
     )
+
+
+def _in_script(words: list[Word], language: str) -> list[Word]:
+    """A recogniser may write Chinese in either script, and change between them as it goes."""
+    text = chinese.in_script("".join(word for _, _, word in words), language)
+    ends = accumulate(len(word) for _, _, word in words)
+    return [
+        (start, end, text[last - len(word) : last])
+        for (start, end, word), last in zip(words, ends, strict=True)
+    ]
 
 
 def _spread(text: str, stretch: Stretch) -> list[Word]:
@@ -138,13 +152,15 @@ class TranslationModel(Model[Sentence, Answer]):
     """One loaded model may serve several pairs, so each sentence names its own."""
 
     task = "translate"
+    protected = True
+    """Whether it needs masks and checks, as any model does that can go astray."""
 
     @property
     def pair(self) -> tuple[str, str]:
         return str(self.need.source), str(self.need.target)
 
-    def reads(self, character: str) -> bool:
-        """Whether the model sees the character, if only in a normal form, such as "..." for "…"."""
+    def reads(self, text: str) -> bool:
+        """Whether the model sees all of a short text, if only in a normal form, such as "..." for "…"."""
         return True
 
     def writes(self, character: str) -> bool:
@@ -155,9 +171,10 @@ class TranslationModel(Model[Sentence, Answer]):
         return Sizing(hardware, self.weights, size=lambda sentence: len(sentence.text))
 
     def probe(self) -> str | None:
-        text = _simple_sentence(self.need.source)
+        text = probes.sentence(self.need.source)
         [answer] = self.load(Hardware())([Sentence(text, *self.pair)])
-        return _fault(text, answer)
+        fault = probes.fault(text, answer.text, finished=answer.finished)
+        return fault or probes.mistranslation(answer.text, *self.pair)
 
 
 class VoiceModel(Model[str, Audio]):
@@ -170,16 +187,5 @@ class VoiceModel(Model[str, Audio]):
         return Sizing(Hardware(threads=hardware.threads).narrowed(4), 4 * self.weights, limit=1)
 
     def probe(self) -> str | None:
-        [audio] = self.load(Hardware())([_simple_sentence(self.need.target)])
+        [audio] = self.load(Hardware())([probes.sentence(self.need.target)])
         return None if audio.samples.any() else "makes no sound"
-
-
-def _fault(sentence: str, answer: Answer | Heard) -> str | None:
-    if not answer.finished or checks.loops(sentence, answer.text):
-        return "loops on a simple sentence"
-    return None if any(map(str.isalpha, answer.text)) else "answers nothing to a simple sentence"
-
-
-def _simple_sentence(language: str | None) -> str:
-    known: dict[str, str] = tomllib.loads(files(__package__).joinpath("probes.toml").read_text("utf-8"))
-    return known.get(languages.base(language or "en"), known["en"])

@@ -172,3 +172,14 @@ def test_a_shard_outside_the_model_is_not_read(load, tmp_path):
     index = json.dumps({"weight_map": dict.fromkeys(weights(), "../outside.safetensors")}).encode()
     with pytest.raises(ModelError, match="outside the model"):
         load(sharded() | {"model.safetensors.index.json": index})
+
+
+@pytest.mark.parametrize("tied", [True, False])
+def test_an_output_matrix_counts_only_if_the_embeddings_are_not_tied(load, tied):
+    tensors, cases = weights(), cases_for(">>deu<<")
+    shape = tensors["model.shared.weight"].shape
+    tensors["lm_head.weight"] = np.random.default_rng(1).normal(size=shape).astype("f4")
+    files = with_weights(safetensors.numpy.save(tensors))
+    files["config.json"] = samples.edited(files["config.json"], tie_word_embeddings=tied)
+    with_stale, clean = load(files, name="stale"), load(samples.marian())
+    assert np.array_equal(scores(with_stale, cases), scores(clean, cases)) == tied

@@ -1,4 +1,6 @@
+import numpy as np
 import pytest
+from ctranslate2.specs import WhisperSpec, model_spec
 
 from dragoman.audio.stretch import Stretch
 from dragoman.flow import Audio
@@ -146,3 +148,26 @@ async def test_cutting_a_loop_leaves_numbers_and_words_whole(said):
 @pytest.mark.parametrize("number", ["1" + "0" * 60, "25" + ",000" * 30, "7" + " 000" * 30, "3." + "14" * 40])
 def test_a_number_that_never_ends_does_not_become_another(number):
     assert without_loop(f"It costs {number}") == "It costs"
+
+
+@pytest.mark.parametrize(("encoder", "decoder", "translates"), [(4, 4, True), (32, 32, True), (32, 4, False)])
+def test_a_model_with_turbos_short_decoder_does_not_translate(tmp_path, encoder, decoder, translates):
+    def fill(spec, name, value):
+        if value is None:
+            setattr(spec, name.rpartition("/")[2], np.zeros((2, 3), "f4"))
+
+    spec = WhisperSpec(encoder, 2, decoder, 2)
+    model_spec.visit_spec(spec, fill)
+    spec.register_vocabulary(["a", "b"])
+    spec.validate()
+    spec.save(str(tmp_path))
+    assert Whisper("whisper", tmp_path, Need.recognizer()).translates == translates
+
+
+async def test_chinese_is_written_in_the_script_that_was_asked_for():
+    async def model(clip):
+        return Heard("這是我們的學校。", clip.language)
+
+    for language, right in (("zh", "这是我们的学校。"), ("zh-Hant", "這是我們的學校。")):
+        heard = await WHISPER.recognise(ONE, model, language)
+        assert "".join(word for _, _, word in heard.words) == right

@@ -43,7 +43,7 @@ class BuiltIn(Component):
 
     async def route(self, source: str | None, target: str) -> list[Leg]:
         """Text whose language is unknown has no words to translate."""
-        return list(map(_leg, await self.engines.route(source, target))) if source else []
+        return list(map(leg_of, await self.engines.route(source, target))) if source else []
 
     async def prepare(self, source: str | None, target: str | None) -> list[Engine[Any, Any]]:
         if self.role == "recognizer":
@@ -61,12 +61,12 @@ class BuiltIn(Component):
             )
 
 
-def _leg(found: ModelEngine[TranslationModel]) -> Leg:
+def leg_of(found: ModelEngine[TranslationModel]) -> Leg:
     def ask(message: Message[str], sentence: Sentence, _: object) -> Awaitable[Answer]:
         return found.engine.serving(message)(sentence)
 
     model = found.model
-    return Leg(model.name, model.identity, *model.pair, ask, reads=model.reads, writes=model.writes)
+    return Leg(model.name, model.identity, *model.pair, ask, model.protected, model.reads, model.writes)
 
 
 def _taking_any_sound(engines: Engines, listener: Service[Audio, str]) -> Service[Audio, str]:

@@ -10,12 +10,13 @@ from typing import Any
 from dragoman import languages
 from dragoman.engines.runtime.child import Crashed
 from dragoman.engines.runtime.lanes import Engine
+from dragoman.engines.services.builtin import leg_of
 from dragoman.engines.services.component import Component
 from dragoman.engines.translation.translator import Leg
 from dragoman.flow import Audio, Emit, Inbox, Message, Service, Urgency, service, urgency_of
 from dragoman.flow.meta import Passage, custom_meta
 from dragoman.flow.service import Reader
-from dragoman.models.routes import routes
+from dragoman.models.routes import differ_in_script, routes
 from dragoman.models.tasks import Sentence
 from dragoman.settings import Role
 from dragoman.text.detect import language_of
@@ -47,8 +48,15 @@ class Custom(Component):
         return self._as_it_is() if self.timeout or not self.drafts else self.service
 
     async def route(self, source: str | None, target: str) -> list[Leg]:
-        """It is asked even for text in the target's own language if its `languages` name that very pair."""
+        """Within one language, whatever its script, it is asked only if `languages` name that very pair."""
         self.require(source, target)
+        if (
+            source
+            and differ_in_script(source, target)
+            and not self.whole
+            and (source, target) not in self.languages
+        ):
+            return list(map(leg_of, await self.engines.route(source, target)))
         pairs: Sequence[tuple[str | None, str]] = [(source, target)]
         if source and not self.whole and (source, target) not in self.languages:
             pairs = routes(source, target, lambda *pair: languages.serves(self.languages, pair))[0]

@@ -15,15 +15,18 @@ from typing import Any
 
 from dragoman.audio.stretch import Stretch
 from dragoman.engines.engines import Engines
-from dragoman.errors import Problem
+from dragoman.errors import LanguageError, Problem
 from dragoman.flow import Audio, Emit, Inbox, Message, Service, service
 from dragoman.flow.meta import Passage
 from dragoman.models.tasks import Recognised
 from dragoman.text import sentences
+from dragoman.text.detect import detect
+from dragoman.text.protection.protect import UNTRANSLATED
 
 UNCLEAR = Problem("unclear_speech", "some speech could not be recognised reliably")
 # The language of a few words is often misjudged. It takes this much to overrule the segment before.
 _SURE = 0.85
+_TOO_SHORT_TO_TELL = 15
 
 _Recognise = Callable[[str | None], Awaitable[Recognised]]
 
@@ -46,6 +49,8 @@ def recognizer_service(engines: Engines, source: str | None) -> Service[Audio, s
                 # A settled draft with the same speech differs from its final only in the silence after it.
                 speech = stretch.start, stretch.speech
                 if message.known.get("into_english"):
+                    if not model.translates:
+                        raise LanguageError(f"{model.name} cannot translate speech; see models.recognizer")
                     heard = await model.recognise(stretch, listen, source, into_english=True)
                     heard = replace(heard, language="en")
                 elif message.rough:
@@ -58,6 +63,10 @@ def recognizer_service(engines: Engines, source: str | None) -> Service[Audio, s
                     language.last = heard.language
             if heard.words or (heard.unclear and message.final):
                 text, meta = _transcript(heard)
+                if message.known.get("into_english") and await engines.threads.in_lane_of(
+                    message, partial(_is_not_english, text)
+                ):
+                    meta["warnings"] += (UNTRANSLATED,)
                 await emit(text, engine=model.name, **meta)
 
     return recognise
@@ -93,6 +102,12 @@ class _Language:
             if self.last not in (None, heard.language):
                 return await recognise(self.last)
         return heard
+
+
+def _is_not_english(text: str) -> bool:
+    """A recogniser that is asked to translate sometimes only transcribes."""
+    found = detect(text) if len(text) > _TOO_SHORT_TO_TELL else None
+    return found is not None and found.language != "en" and found.confidence >= _SURE
 
 
 def _transcript(heard: Recognised) -> tuple[str, dict[str, Any]]:

@@ -15,6 +15,7 @@ from dragoman.flow import Emit, Inbox, Message, Service, service, together
 from dragoman.flow.meta import custom_meta
 from dragoman.models.routes import PIVOT
 from dragoman.models.tasks import Sentence
+from dragoman.text import chinese
 from dragoman.text.protection import protect
 from dragoman.text.protection.protect import Answer, Protected
 
@@ -148,4 +149,7 @@ class _Call:
 
     async def translate(self, sentence: str, *, thorough: bool = False) -> Answer:
         asked = Sentence(sentence, self.source, self.target, thorough)
-        return await self._leg.ask(self._message, asked, self._said)
+        answer = await self._leg.ask(self._message, asked, self._said)
+        if self.target in chinese.SCRIPTS:
+            return replace(answer, text=chinese.in_script(answer.text, self.target))
+        return answer

@@ -12,6 +12,7 @@ FAMILIES = {
     "whisper": "Whisper",
     "t5": "T5",
     "marian": "Marian",
+    "hanzi": "Hanzi",
     "piper": "Piper",
     "espeak": "Espeak",
 }

@@ -9,11 +9,14 @@ from pathlib import Path
 
 from dragoman.errors import DragomanError, ModelError
 from dragoman.flow import Audio
+from dragoman.models.failures import Unusable
 from dragoman.models.hardware import Hardware
 from dragoman.models.model import InPlace
 from dragoman.models.tasks import VoiceModel
 
 _VOICES = {"en": "en-us", "no": "nb", "pt-BR": "pt-br", "zh": "cmn", "zh-Hant": "cmn"}
+# It has voices of these names, but says "Chinese letter" for a kanji, and garbles Thai and unpointed Hebrew.
+_GARBLED = {"he", "ja", "th"}
 
 _SYNCHRONOUS = 2
 _DO_NOT_EXIT = 0x8000
@@ -35,6 +38,10 @@ class Espeak(VoiceModel):
     @classmethod
     def by_name(cls, name: str) -> InPlace | None:
         return InPlace(name, cls.family, Path()) if name == cls.family else None
+
+    def check(self) -> None:
+        if self.need.target in _GARBLED:
+            raise Unusable("eSpeak NG cannot read that language's script")
 
     @property
     def voice(self) -> str:

@@ -104,9 +104,9 @@ class Marian(CTranslate2Model[Sentence, Answer], Seq2SeqModel):
             bias = checkpoint.load("final_logits_bias").ravel()[: len(target)]
         conversion.matrix(spec.encoder.embeddings[0], checkpoint.load(_SOURCE, *tied)[: len(source)])
         conversion.matrix(spec.decoder.embeddings, checkpoint.load(_TARGET, *tied, _OUTPUT)[: len(target)])
-        conversion.matrix(
-            spec.decoder.projection, checkpoint.load(_OUTPUT, _TARGET, *tied)[: len(target)], bias
-        )
+        # Some published files with tied embeddings also hold an output matrix that was never trained.
+        output = (_TARGET, *tied, _OUTPUT) if config.get("tie_word_embeddings", True) else (_OUTPUT,)
+        conversion.matrix(spec.decoder.projection, checkpoint.load(*output)[: len(target)], bias)
         return spec
 
 

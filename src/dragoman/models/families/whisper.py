@@ -13,6 +13,7 @@ Whisper also loops, skips repeats and makes words of noise, so each answer is ch
 
 import math
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
@@ -34,7 +35,7 @@ from dragoman.audio.stretch import Stretch
 from dragoman.errors import LanguageError
 from dragoman.flow import Audio, together
 from dragoman.models.backends import conversion
-from dragoman.models.backends.ctranslate2 import CTranslate2Model, options
+from dragoman.models.backends.ctranslate2 import CTranslate2Model, options, variable_names
 from dragoman.models.checkpoints import Checkpoint
 from dragoman.models.hardware import Hardware, release_memory
 from dragoman.models.model import MEGABYTE, Sizing
@@ -49,7 +50,13 @@ _EMBEDDINGS = ("model.decoder.embed_tokens.weight", "proj_out.weight")
 class Whisper(CTranslate2Model[Clip, Heard], RecognitionModel):
     family = "whisper"
     known_by = "config.json and tokenizer.json"
-    translates = True
+
+    @cached_property
+    def translates(self) -> bool:
+        """Turbo and the distilled models had their decoders cut down, and then learnt only to transcribe."""
+        layers = {tuple(name.split("/")[:2]) for name in variable_names(self.path) if "/layer_" in name}
+        depths = Counter(stack for stack, _ in layers)
+        return depths["decoder"] >= depths["encoder"]
 
     def load(self, hardware: Hardware) -> "LoadedWhisper":
         return LoadedWhisper(self.path, hardware, self.settings.languages)
