@@ -80,9 +80,7 @@ LONG = [
         pytest.param(f"> {LONG[0].capitalize()}\n{LONG[1]}.", id="answer to a quotation"),
         pytest.param(f"{PROSE}\n{LONG[0].capitalize()}\n{LONG[1]}.", id="among long lines"),
         pytest.param(wrap(PROSE, 22), id="a few words a line"),
-        pytest.param(
-            "The ferry will not run on Friday,\nthe wall is being repaired,\nand we stay at home.", id="song"
-        ),
+        pytest.param("No ferry will run on Friday,\nthe wall is being repaired,\nand we stay in.", id="song"),
         pytest.param(f"1\n00:00:01,000 --> 00:00:04,000\n{wrap(PROSE)}", id="subtitles"),
     ],
 )

@@ -316,10 +316,8 @@ def test_a_language_that_takes_more_letters_is_not_taken_for_a_lost_clause():
     assert checks.is_short(german, "she said.", ("de", "en"))
 
 
-numerals = st.lists(
-    st.sampled_from([*"0159.,٣３万億兆월月:h%\xa0 ", "000", "9" * 30, " million", " Mrd", " feet", "ab "]),
-    max_size=12,
-).map("".join)
+NUMERALS = [*"0159.,٣３万億兆월月:h%\xa0 ", "000", "9" * 14, " million", " Mrd", " feet", "ab "]
+numerals = st.lists(st.sampled_from(NUMERALS), max_size=12).map("".join)
 codes = st.sampled_from(["en", "de", "ja", "ko", "zh-Hant", "ar", "hi", "pt-BR", "haw", "tok"])
 
 

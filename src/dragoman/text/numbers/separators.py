@@ -29,8 +29,9 @@ def corrected(translation: str, original: str, languages: tuple[str, str]) -> st
         meant.update(figure.values if base(source) in _DIVIDED and is_fraction else figure.values[:1])
     for figure in reversed(list(figures.find(translation, target))):
         number = figures.AMBIGUOUS.match(figure.text)
-        is_ambiguous = number and not regex.match(r"[\d.,]", figure.text[number.end() :])
-        if is_ambiguous and figure.value not in meant and meant.intersection(figure.values[1:2]):
+        if not number or regex.match(r"[\d.,]", figure.text[number.end() :]):
+            continue
+        if figure.value not in meant and meant.intersection(figure.values[1:2]):
             place = figure.start + number.end() - 4
             translation = (
                 translation[:place] + _other_sign(translation[place], target) + translation[place + 1 :]

@@ -24,7 +24,7 @@ _TENTHS = regex.compile(r"\s?[割成할]")
 _COUNTING_ONES = {"ja", "ko", "zh"}
 # Between the ends of a range that has one word of scale for both, as in "2 to 3 million".
 _LONGEST_LINK = 6
-_LONGEST_AMOUNT = 16
+_MOST_DIGITS = 20
 
 
 def lost(source: str, output: str, languages: tuple[str, str]) -> list[Figure]:
@@ -95,11 +95,9 @@ def _for_target(figure: Figure, language: str) -> str:
     if figure.text.isdecimal():
         return figures.digits(figure.text)
     is_plain = regex.fullmatch(r"[0-9\s.,'’]+", figure.text) and not figures.AMBIGUOUS.fullmatch(figure.text)
-    return (
-        figure.text
-        if is_plain or len(figure.text) > _LONGEST_AMOUNT
-        else locales.written(figure.value, language)
-    )
+    if is_plain or len(f"{figure.value:f}") > _MOST_DIGITS:
+        return figure.text
+    return locales.written(figure.value, language)
 
 
 def _meanings(found: Sequence[Figure], text: str) -> list[set[Decimal]]:
