@@ -102,6 +102,7 @@ def test_a_bad_upload_leaves_no_job(server, client, name, content, fields, cause
 
 def test_glossaries_and_memories_are_stored_for_one_tenant(server, client):
     stored = client.put_glossary("cars", named("terms.csv", "English;German\ncar;Wagen\nred;rot\n"))
+    assert stored.pop("warnings") == []
     assert (stored["languages"], stored["entries"], client.glossaries()) == (["en", "de"], 2, [stored])
     form = server.http.put("/v1/memories/cars", files={"file": ("m.tsv", "Close it.\tSchließen.\n")})
     assert form.json() == client.memories()[0] == server.http.get("/v1/memories/cars").json()
