@@ -8,6 +8,7 @@ from dragoman.documents import extraction
 from dragoman.documents.document import Document
 from dragoman.settings import LimitSettings
 from dragoman.text import sentences
+from dragoman.text.alignment.lifting import Lifted
 from dragoman.text.alignment.projection import Projection
 
 # What a hostile engine may answer: pieces of every format's syntax.
@@ -90,6 +91,8 @@ def rewritten(walk, content, engine=str.upper, **options):
 
 
 def _translated(unit, engine, language):
-    layout = sentences.split(unit.text, "en", joining=False)
-    projection = Projection(unit, layout, list(map(engine, layout.sentences)), language)
-    return projection.finish({phrase: engine(phrase) for phrase in projection.questions()})
+    lifted = Lifted(unit, "en")
+    layout = sentences.split(lifted.unit.text, "en", joining=False)
+    projection = Projection(lifted.unit, layout, list(map(engine, layout.sentences)), language)
+    answers = {phrase: engine(phrase) for phrase in projection.questions() | lifted.phrases}
+    return lifted.restored(projection.finish(answers), answers)

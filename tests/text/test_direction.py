@@ -20,3 +20,9 @@ def test_a_language_is_written_as_its_usual_script_is():
 )
 def test_a_translation_turns_if_only_one_side_is_written_from_the_right(language, source, original, expected):
     assert direction.turns(language, source, original) is expected
+
+
+def test_a_phrase_in_latin_letters_runs_from_its_first_letter_to_its_last_digit():
+    text = "פתח 3 קבצים (Word 16)."
+    ways = direction.from_the_right(text)
+    assert "".join(each for each, way in zip(text, ways, strict=True) if not way) == "Word 16"

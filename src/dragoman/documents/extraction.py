@@ -77,7 +77,7 @@ def encoded(unit: BareUnit) -> str:
     """A unit as JSON: all that its translation depends on, and not its id. This is a stored format."""
 
     def listed(marks: Sequence[Mark[int]]) -> list[Any]:
-        return [[mark.start, mark.end, mark.tag, listed(mark.children)] for mark in marks]
+        return [[mark.start, mark.end, mark.tag, listed(mark.children), *mark.role.split()] for mark in marks]
 
     if isinstance(unit, Excerpt):
         return _ENCODER.encode({"text": unit.text, "line": unit.line})
@@ -88,7 +88,7 @@ def encoded(unit: BareUnit) -> str:
 
 def decoded(stored: str | bytes) -> BareUnit:
     def marks(listed: list[Any]) -> list[Mark[int]]:
-        return [Mark(start, end, tag, marks(children)) for start, end, tag, children in listed]
+        return [Mark(start, end, tag, marks(children), *role) for start, end, tag, children, *role in listed]
 
     if isinstance(found := json.loads(stored), str):
         return Marked(found)

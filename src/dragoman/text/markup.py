@@ -19,6 +19,10 @@ TOKEN = regex.compile(r"\[X\d+X\]")
 
 # A string of text, or else a tag.
 MarkupPiece = tuple[Literal["text", "open", "close", "kept"], Any]
+# What a mark does that is not to be moved with a word: it shifts text off the line, or is a drop cap.
+MarkRole = Literal["", "raised", "lowered", "initial"]
+
+_SHIFTING = regex.compile(r"(?i)(?:<|\{.*\})?su(?:(?P<raised>p)|(?P<lowered>b))(?:[\s>]|$)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +33,7 @@ class Mark(Generic[T]):
     end: int
     tag: T
     children: Sequence["Mark[T]"] = ()
+    role: MarkRole = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,15 +85,18 @@ class Marked(Generic[T]):
         text = regex.sub(pattern, token_for, text, kept=spellings) if spellings else text
         return None if any(waiting[each] for each in spellings) else text
 
-    def tags(self) -> Iterator[T]:
-        """The tags of its marks, in the order in which they open."""
+    def all_marks(self) -> Iterator[Mark[T]]:
+        """Its marks and those within them, in the order in which they open."""
 
-        def within(marks: Sequence[Mark[T]]) -> Iterator[T]:
+        def within(marks: Sequence[Mark[T]]) -> Iterator[Mark[T]]:
             for mark in marks:
-                yield mark.tag
+                yield mark
                 yield from within(mark.children)
 
         return within(self.marks)
+
+    def tags(self) -> Iterator[T]:
+        return (mark.tag for mark in self.all_marks())
 
     def pieces(self) -> Iterator[MarkupPiece]:
         return self._between(0, len(self.text), self.marks)
@@ -114,8 +122,19 @@ class Marked(Generic[T]):
             yield "text", text[start:]
 
 
+def role_by_name(tag: object) -> MarkRole:
+    """The role of `<sup>` and `<sub>`, whether a tag is an XML element or has its `opening` as a string."""
+    name = getattr(tag, "opening", None) or getattr(tag, "tag", None)
+    if not (isinstance(name, str) and (found := _SHIFTING.match(name))):
+        return ""
+    return "raised" if found["raised"] else "lowered"
+
+
 def marked(
-    pieces: Sequence[MarkupPiece], name: str | None = None, show: Callable[[T], str] | None = None
+    pieces: Sequence[MarkupPiece],
+    name: str | None = None,
+    show: Callable[[T], str] | None = None,
+    role: Callable[[T], MarkRole] = role_by_name,
 ) -> Marked[T]:
     """Build a `Marked` from its pieces. Each `open` must have its `close`, whose tag is the mark's.
 
@@ -133,7 +152,7 @@ def marked(
             levels.append((length, []))
         elif kind == "close":
             start, children = levels.pop()
-            levels[-1][1].append(Mark(start, length, it, children))
+            levels[-1][1].append(Mark(start, length, it, children, role(it)))
         else:
             text = it if kind == "text" else next(tokens)
             if kind == "kept":
@@ -179,4 +198,6 @@ def unused_tokens(text: str) -> Iterator[str]:
 
 def retagged(marks: Sequence[Mark[T]], tag: Callable[[T], U]) -> list[Mark[U]]:
     """Marks with each tag mapped by `tag`, which is called in the order in which they open."""
-    return [Mark(mark.start, mark.end, tag(mark.tag), retagged(mark.children, tag)) for mark in marks]
+    return [
+        Mark(mark.start, mark.end, tag(mark.tag), retagged(mark.children, tag), mark.role) for mark in marks
+    ]

@@ -17,6 +17,7 @@ from dragoman.pipelines.plans.lexicon_nodes import MEMORY
 from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.text import plain
 from dragoman.pipelines.text.plain import Lane, Translated
+from dragoman.text.alignment.lifting import TYPED_NOTE, Lifted
 from dragoman.text.alignment.projection import GUESSED, Projection
 from dragoman.text.detect import detect
 from dragoman.text.markup import TOKEN
@@ -66,7 +67,8 @@ def _as_plain(unit: BareUnit) -> tuple[str, int] | None:
     """A unit's text and first line, unless it has something that must be placed in its translation."""
     if isinstance(unit, Excerpt):
         return unit.text, unit.line
-    if unit.marks or unit.kept or ("\n" in unit.text and _SOFT_BREAK.search(unit.text)):
+    has_break = "\n" in unit.text and _SOFT_BREAK.search(unit.text)
+    if unit.marks or unit.kept or has_break or TYPED_NOTE.search(unit.text):
         return None
     return unit.text, 0
 
@@ -76,6 +78,8 @@ class _Tagged:
 
     def __init__(self, plan: Plan, unit: BareUnit) -> None:
         self.source = plan.source or language_of([unit], plan.engines.offered)
+        self.lifted = Lifted(unit, self.source)
+        unit = self.lifted.unit
         self.breaks = [found.start() for found in _SOFT_BREAK.finditer(unit.text)]
         self.unit = replace(unit, text=_SOFT_BREAK.sub(" ", unit.text))
         self.layout = plain.layout_of(self.unit.text, plan, self.source, joining=False)
@@ -102,12 +106,16 @@ class _Draft:
             for answer in answers:
                 self._done.provenance.add(answer.provenance)
         self._projection = Projection(tagged.unit, layout, texts, target, tagged.breaks)
-        self.questions = [] if self._done.error else sorted(self._projection.questions())
+        self._lifted = tagged.lifted
+        self.questions = (
+            [] if self._done.error else sorted(self._projection.questions() | self._lifted.phrases)
+        )
 
     def finish(self, known: _Known) -> Translated:
         if not self._done.error:
             # A phrase that could not be translated only makes its mark harder to place.
-            marked = self._projection.finish({each: known[each, 0].text or "" for each in self.questions})
+            answers = {each: known[each, 0].text or "" for each in self.questions}
+            marked = self._lifted.restored(self._projection.finish(answers), answers)
             self._done.text = marked.plain
             self._done.marked = marked if marked.marks or marked.kept else None
             if self._projection.guessed:

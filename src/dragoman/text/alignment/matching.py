@@ -16,7 +16,9 @@ from dragoman.text.spans import TextRange
 # A match this good needs no second opinion, and one under the second is no better than a guess by position.
 SURE, _USABLE = 0.85, 0.42
 
-_WORD = regex.compile(rf"{TOKEN.pattern}|[{UNSPACED}]\p{{M}}*|(?:(?![{UNSPACED}])[\p{{L}}\p{{M}}\p{{N}}])+")
+_WORD = regex.compile(
+    rf"{TOKEN.pattern}|[{UNSPACED}]\p{{M}}*|(?:(?![{UNSPACED}])[\p{{L}}\p{{M}}\p{{N}}]\xad?)+"
+)
 # A token as an engine with no protection may give it back.
 _DAMAGED_TOKEN = regex.compile(r"(?i)\[ ?X ?(\d+) ?X ?\]")
 # What being a whole sentence away from the expected place costs a match.
@@ -36,7 +38,7 @@ class _Words:
 
     @cached_property
     def spelt(self) -> list[str]:
-        return [folded(self.text[start:end]) for start, end in self.spans]
+        return [folded(self.text[start:end].replace("\xad", "")) for start, end in self.spans]
 
     def phrase(self, words: range) -> str:
         return self.text[self.spans[words[0]][0] : self.spans[words[-1]][1]]
@@ -48,11 +50,11 @@ class _Words:
 
 
 class Pair:
-    """A sentence and its translation. Ranges count from the start of each."""
+    """A sentence and its translation, with their `old` and `new` words. Ranges count within each."""
 
     def __init__(self, source: str, translation: str) -> None:
         self.source, self.translation = source, translation
-        self._from, self._to = _Words(source), _Words(translation)
+        self.old, self.new = _Words(source), _Words(translation)
         self._matches: dict[tuple[int, str], list[tuple[float, range]]] = {}
         self._between: dict[str, list[TextRange]] = {}
 
@@ -60,34 +62,34 @@ class Pair:
         """A place between words that is as far along in the translation."""
         if self.source == self.translation or place == 0:
             return place
-        before, words = self._from.touched(0, place).stop, self._to.spans
+        before, words = self.old.touched(0, place).stop, self.new.spans
         if place == len(self.source) or not words:
             return len(self.translation)
-        index = round(before * len(words) / max(len(self._from.spans), 1))
+        index = round(before * len(words) / max(len(self.old.spans), 1))
         attached = not self.source[place - 1].isspace() and index
         return words[index - 1][1] if attached or index == len(words) else words[index][0]
 
     def question(self, start: int, end: int) -> str | None:
         """The phrase to translate by itself, unless its counterpart can be found without."""
-        words = self._from.touched(start, end)
-        if self.source == self.translation or not self._to.spans:
+        words = self.old.touched(start, end)
+        if self.source == self.translation or not self.new.spans:
             return None
-        if len(words) in (0, len(self._from.spans)) or len(words) > _LONGEST:
+        if len(words) in (0, len(self.old.spans)) or len(words) > _LONGEST:
             return None
-        phrase = self._from.phrase(words)
+        phrase = self.old.phrase(words)
         return None if any(score >= SURE for score, _ in self._windows(words, [phrase])) else phrase
 
     def counterparts(self, start: int, end: int, answer: str | None) -> list[tuple[float, TextRange]]:
         """A range's likeliest counterparts with their scores, best first. `answer` is to its `question`."""
-        words = self._from.touched(start, end)
+        words = self.old.touched(start, end)
         if self.source == self.translation:
             return [(2, (start, end))]
-        if not words or not self._to.spans:
+        if not words or not self.new.spans:
             return [(0, self._wordless(start, end))]
-        if len(words) == len(self._from.spans):
-            found = [(2.0, range(len(self._to.spans)))]
+        if len(words) == len(self.old.spans):
+            found = [(2.0, range(len(self.new.spans)))]
         else:
-            probes = [self._from.phrase(words), answer] if answer else [self._from.phrase(words)]
+            probes = [self.old.phrase(words), answer] if answer else [self.old.phrase(words)]
             found = self._windows(words, probes) if len(words) <= _LONGEST else []
             if found and answer:
                 found = self._widened(words, answer, *found[0]) + found
@@ -96,14 +98,14 @@ class Pair:
 
     def _widened(self, words: range, answer: str, score: float, window: range) -> list[tuple[float, range]]:
         """The match with one more word, where one word of a phrase was translated otherwise in context."""
-        alone, spelt = _Words(answer).spelt, self._to.spelt
+        alone, spelt = _Words(answer).spelt, self.new.spelt
         if score >= SURE or not len(window) + 1 == len(alone) <= len(words):
             return []
         matched = "".join(spelt[window.start : window.stop])
         longer, earlier = range(window.start, window.stop + 1), range(window.start - 1, window.stop)
         for part, wider in ((alone[:-1], longer), (alone[1:], earlier)):
             if wider.start >= 0 and wider.stop <= len(spelt):
-                is_unbroken = self._to.phrase(wider).replace(" ", "").isalnum()
+                is_unbroken = self.new.phrase(wider).replace(" ", "").isalnum()
                 if is_unbroken and Indel.normalized_similarity("".join(part), matched) >= SURE:
                     return [(score, wider)]
         return []
@@ -118,7 +120,7 @@ class Pair:
 
     def _best(self, start: int, probe: str) -> list[tuple[float, range]]:
         """Search near the expected place by letters alone, so that compounds and rewritten numbers match."""
-        spelt, total, letters = self._to.spelt, len(self._to.spelt), "".join(_Words(probe).spelt)
+        spelt, total, letters = self.new.spelt, len(self.new.spelt), "".join(_Words(probe).spelt)
         if not letters:
             return []
         expected, found = self._as_far_along(range(start, start + 1)).start, []
@@ -133,7 +135,7 @@ class Pair:
         return heapq.nlargest(_MOST_CANDIDATES, found, key=lambda each: each[0])
 
     def _as_far_along(self, words: range) -> range:
-        scale, total = len(self._to.spans) / len(self._from.spans), len(self._to.spans)
+        scale, total = len(self.new.spans) / len(self.old.spans), len(self.new.spans)
         first = min(round(words.start * scale), total - 1)
         return range(first, min(max(round(words.stop * scale), first + 1), total))
 
@@ -142,30 +144,30 @@ class Pair:
         place, own = self.point(start), self.source[start:end]
         if own not in self._between:
             found = regex.finditer(regex.escape(own), self.translation) if own else ()
-            self._between[own] = [each.span() for each in found if not self._to.touched(*each.span())]
+            self._between[own] = [each.span() for each in found if not self.new.touched(*each.span())]
         after = bisect_left(self._between[own], (place, 0))
         nearest = self._between[own][max(after - 1, 0) : after + 1]
         return min(nearest, key=lambda span: abs(span[0] - place), default=(place, place))
 
     def _edges(self, start: int, end: int, words: range, window: range) -> TextRange:
         """A match's exact range, with as much punctuation, space or part of a word as the original had."""
-        first, last = self._to.spans[window[0]], self._to.spans[window[-1]]
-        own_first, own_last = self._from.spans[words[0]], self._from.spans[words[-1]]
-        floor = self._to.spans[window[0] - 1][1] if window[0] else 0
+        first, last = self.new.spans[window[0]], self.new.spans[window[-1]]
+        own_first, own_last = self.old.spans[words[0]], self.old.spans[words[-1]]
+        floor = self.new.spans[window[0] - 1][1] if window[0] else 0
         ceiling = (
-            self._to.spans[window[-1] + 1][0] if window.stop < len(self._to.spans) else len(self.translation)
+            self.new.spans[window[-1] + 1][0] if window.stop < len(self.new.spans) else len(self.translation)
         )
         lead, trail = self.source[start : own_first[0]], self.source[own_last[1] : end]
-        new_start = first[0] - _as_much(
+        new_start = first[0] - as_much(
             lead[::-1], self.translation[floor : first[0]][::-1], whole=not (start or floor)
         )
         at_end = end == len(self.source) and ceiling == len(self.translation)
-        new_end = last[1] + _as_much(trail, self.translation[last[1] : ceiling], whole=at_end)
+        new_end = last[1] + as_much(trail, self.translation[last[1] : ceiling], whole=at_end)
         possessive = self.source.startswith(("'s", "’s"), end)
-        if possessive and self._to.spelt[window[-1]] == f"{self._from.spelt[words[-1]]}s":
+        if possessive and self.new.spelt[window[-1]] == f"{self.old.spelt[words[-1]]}s":
             new_end = last[1] - 1  # The ending was outside the mark, and stays so.
         if len(words) == len(window) == 1 and not TOKEN.match(self.translation, first[0]):
-            same = self._from.spelt[words[0]] == self._to.spelt[window[0]]
+            same = self.old.spelt[words[0]] == self.new.spelt[window[0]]
             is_initial = end - start == 1 and start == own_first[0]
             if end < own_last[1] and (same or is_initial):
                 new_end = min(first[0] + end - own_first[0], last[1])
@@ -208,12 +210,12 @@ def _likeness(probe: str, window: str, *, alone: bool) -> float:
     return max(likeness, 0.8) if alone and len(probe) > 3 and probe in window else likeness
 
 
-def _as_much(had: str, beside: str, *, whole: bool) -> int:
+def as_much(had: str, beside: str, *, whole: bool) -> int:
     """How much of what is `beside` a match belongs to it, both read outwards from the words."""
     if whole:
         return len(beside)
     if had.strip() and beside[:1].isspace() and beside[1:].startswith(had.strip()):  # 12% becomes 12 %.
-        return 1 + _as_much(had, beside[1:], whole=False)
+        return 1 + as_much(had, beside[1:], whole=False)
     signs = min(len("".join(had.split())), len(beside.split(" ")[0]))
     spaced = had[-1:].isspace() and beside[signs : signs + 1].isspace()
     return signs + spaced

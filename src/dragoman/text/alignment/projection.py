@@ -11,6 +11,7 @@ from itertools import accumulate
 from typing import Any, Generic, TypeVar
 
 from dragoman.errors import Problem
+from dragoman.text.alignment import positions
 from dragoman.text.alignment.matching import Pair, mended
 from dragoman.text.markup import Mark, Marked
 from dragoman.text.sentences import Layout
@@ -21,6 +22,8 @@ T = TypeVar("T")
 GUESSED = Problem(
     "markup_guessed", "the words that some markup belongs to were not found, so it was placed by position"
 )
+# The score of a place that is known by position. It is above that of any match.
+_FIXED = 3
 
 
 class Projection(Generic[T]):
@@ -56,7 +59,11 @@ class Projection(Generic[T]):
 
         def within(marks: Sequence[Mark[T]]) -> Iterator[str | None]:
             for mark in marks:
-                yield from (self._pairs[index].question(*span) for index, span in self._ends(mark))
+                if _is_note(mark):
+                    yield self._note(mark.start)[2]
+                for index, span in self._ends(mark):
+                    if not self._by_position(mark, self._pairs[index], span):
+                        yield self._pairs[index].question(*span)
                 yield from within(mark.children)
 
         return {question for question in within(self._original.marks) if question}
@@ -87,11 +94,33 @@ class Projection(Generic[T]):
             ends.append((index, (max(mark.start - offset, 0), min(mark.end - offset, length))))
         return ends
 
+    def _note(self, place: int) -> tuple[int, int, str | None]:
+        """The pair that a note mark follows or lies in, its place there, and the question for its word."""
+        index = max(bisect_left(self._starts, place) - 1, 0)
+        pair, own = self._pairs[index], place - self._starts[index]
+        word = positions.noted_word(pair, own)
+        return index, own, pair.question(*word) if word else None
+
+    def _by_position(self, mark: Mark[Any], pair: Pair, span: TextRange) -> TextRange | None:
+        """The counterpart of a mark that does not go with a whole word."""
+        start, end = span
+        if mark.role not in ("raised", "lowered"):
+            return positions.initial(pair, start, end, is_large=mark.role == "initial")
+        is_ending = pair.source[start - 1 : start].isalnum() and pair.old.touched(start - 1, start)
+        return positions.ending(pair, start, end) if is_ending and pair.source != pair.translation else None
+
     def _candidates(self, mark: Mark[Any]) -> list[tuple[float, TextRange]]:
+        if _is_note(mark):
+            index, place, question = self._note(mark.start)
+            place, guessed = positions.note(self._pairs[index], place, self._answers.get(question or ""))
+            self.guessed |= guessed
+            return [(-1, (self._new_starts[index] + place,) * 2)]
         found = []
         for index, span in self._ends(mark):
             pair, offset = self._pairs[index], self._new_starts[index]
             own = pair.counterparts(*span, self._answers.get(pair.question(*span) or ""))
+            if fixed := self._by_position(mark, pair, span):
+                own = [(_FIXED, fixed), *own]
             found.append([(score, (offset + start, offset + end)) for score, (start, end) in own])
         if len(found) == 2:
             (first, (start, _)), (last, (_, end)) = found[0][0], found[1][0]
@@ -113,7 +142,7 @@ class Projection(Generic[T]):
             nearly = (each for each in options if _length(each[2]) >= 0.6 * _length(each[1]))
             score, wanted, got = next(nearly, options[0])
             has_words = any(map(str.isalnum, self._original.text[marks[index].start : marks[index].end]))
-            self.guessed |= has_words and (score == 0 or not _length(got))
+            self.guessed |= has_words and (score == 0 or not (_length(got) or score == _FIXED))
             insort(taken, (*(got if got == wanted else self._trimmed(got)), index))
         return [
             Mark(start, end, marks[index].tag, self._place(marks[index].children, start, end))
@@ -124,6 +153,10 @@ class Projection(Generic[T]):
         text = self._text[span[0] : span[1]]
         start = span[0] + (len(text) - len(text.lstrip()) if text.strip() else 0)
         return start, start + len(text.strip())
+
+
+def _is_note(mark: Mark[Any]) -> bool:
+    return mark.role == "raised" and mark.start == mark.end
 
 
 def _free_part(span: TextRange, taken: Sequence[tuple[int, int, int]], floor: int, ceiling: int) -> TextRange:
