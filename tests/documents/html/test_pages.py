@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dragoman import InputError
-from dragoman.documents.html_tokens import tokens
+from dragoman.documents.html.tokens import tokens
 from tests.support.fakes import the_engine as engine
 
 LEXICON = {"the": "die", "red": "rote", "door": "Tür", "open": "Öffne", "city": "Stadt", "map": "karte"}

@@ -1,0 +1,241 @@
+"""HTML. A unit is a run of text and inline elements; all around it stays as it was written."""
+
+import html
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from dragoman.documents.document import Document, Walk, ask, recorded
+from dragoman.documents.html import attributes
+from dragoman.documents.html.elements import BLOCKS, VOID, Elements, names
+from dragoman.documents.html.tokens import HtmlToken, tokens
+from dragoman.documents.html.writing import Part, Reading, written
+from dragoman.text.markup import Ends, MarkupPiece, marked
+
+_UNTOUCHED = names("code kbd listing math pre rp rt samp script style svg textarea tt var xmp")
+_PICTURES = names("img input embed")
+_DRAWN_TEXT = names("text title desc foreignobject")
+# These say how the old words were read, and where they could be broken.
+_STALE = names("rp rt wbr")
+_TAG_NAME = re.compile(r"[^\s/<>]+")
+_SPACES = "\t\n\f\r "
+_WHITESPACE = re.compile(f"[{_SPACES}]+")
+_DEEPEST_FRAME = 3
+
+# A token, or the parts of an element that is taken whole.
+_Item = HtmlToken | list[Part]
+
+
+def walk(document: Document) -> Walk[None]:
+    document.write((yield from page(document, document.text(), saved=True)))
+
+
+def page(document: Document, source: str, *, saved: bool = False, depth: int = 0) -> Walk[str]:
+    """Translate a page or a fragment. One that will be `saved` is made to declare UTF-8 and its direction.
+
+    `depth` is how many frames it lies within.
+    """
+    reading = _Reader(document, source).read()
+    translations = []
+    for unit in reading.units:
+        translations.append((yield from ask(unit)) or unit)
+    for token in reading.starts:
+        if token.name == "iframe" and depth < _DEEPEST_FRAME and (framed := token.values().get("srcdoc")):
+            reading.changes[token]["srcdoc"] = yield from page(document, framed, saved=True, depth=depth + 1)
+    return written(document, reading, translations, saved=saved)
+
+
+def fragment(document: Document, source: str, name: str | None = None) -> Walk[str]:
+    """Translate HTML, with `name` as each unit's id. If no text changes, it comes back exactly as it was."""
+    written, answers = yield from recorded(page(document, source), name)
+    return written if any(answer and answer.text != unit.text for unit, answer in answers) else source
+
+
+def nested(source: str) -> str:
+    """Rename end tags so that each closes the innermost element, as XML demands.
+
+    An inline element around a block has its two tags in two units, and in each they may pass others.
+    """
+    opened, written = [], []
+    for token in tokens(source):
+        name = found[0] if token.name and (found := _TAG_NAME.search(token.source)) else ""
+        if token.kind == "start" and not token.source.endswith("/>"):
+            opened.append(name)
+        due = opened.pop() if token.kind == "end" and opened else name
+        written.append(token.source if due == name else f"</{due}>")
+    return "".join(written)
+
+
+class _Reader:
+    def __init__(self, document: Document, source: str) -> None:
+        self._document, self._elements = document, Elements(source)
+        self._tokens, self._reading = self._elements.tokens, Reading(self._elements)
+        self._depth = 0
+
+    def read(self) -> Reading:
+        self._reading.parts = self._parts(0, len(self._tokens))
+        return self._reading
+
+    def _parts(self, start: int, end: int) -> list[Part]:
+        parts: list[Part] = []
+        run: list[_Item] = []
+        for item in self._items(start, end):
+            if _stands_apart(_first(item)):
+                parts += [*self._run(run), *_parts_of(item)]
+                run = []
+            else:
+                run.append(item)
+        return parts + self._run(run)
+
+    def _items(self, place: int, stop: int) -> Iterator[_Item]:
+        """The tokens, but with each element that must stay as it is taken whole."""
+        while place < stop:
+            token, end = self._tokens[place], place + 1
+            wish = attributes.translates(token)
+            if token.kind == "start" and wish is not False:
+                self._read_attributes(place)
+            is_untouched = token.name in _UNTOUCHED and (
+                not wish or token.name in BLOCKS or token.name == "svg"
+            )
+            if token.kind == "start" and (is_untouched or wish is False):
+                end = min(self._elements.end_of(place), stop)
+                yield self._whole(place, end, allowed=wish is not False)
+            else:
+                yield [token] if token.kind == "start" and token.name in _PICTURES else token
+            place = end
+
+    def _whole(self, start: int, end: int, *, allowed: bool) -> list[Part]:
+        """An element that stays, but for the words of a text area or a drawing, and what asks not to."""
+        first = self._tokens[start]
+        parts: list[Part] = [first]
+        place, forbidden_until = start + 1, start if allowed else end
+        while place < end:
+            token, stop = self._tokens[place], place + 1
+            wish, is_free = attributes.translates(token), place >= forbidden_until
+            is_drawn = first.name == "svg" and token.kind == "start" and token.name in _DRAWN_TEXT
+            if wish is False and is_free:
+                forbidden_until = self._elements.end_of(place)
+            if wish or (is_drawn and is_free and wish is None):
+                stop = min(self._elements.end_of(place), end)
+                self._depth += 3  # Each level takes as much of the stack as three tags do.
+                self._document.check_depth(self._depth)
+                parts += self._parts(place, stop)
+                self._depth -= 3
+            elif first.name == "textarea" and token.kind == "raw" and is_free:
+                parts.append(self._text_area(first, token))
+            else:
+                parts.append(token)
+            place = stop
+        return parts
+
+    def _text_area(self, tag: HtmlToken, content: HtmlToken) -> Part:
+        if not attributes.holds_prose(tag, text := html.unescape(content.source)):
+            return content
+        return self._reading.add(marked([("text", text)]), [content])
+
+    def _read_attributes(self, place: int) -> None:
+        token = self._tokens[place]
+        self._reading.starts[token] = place
+        for name, value in attributes.readable(token).items():
+            self._reading.attributes.append((token, name, self._reading.add(marked([("text", value)]), [])))
+
+    def _run(self, run: list[_Item]) -> list[Part]:
+        if not any(map(_has_words, run)):
+            return [part for each in run for part in _parts_of(each)]
+        if len(links := _links(run)) > 1:
+            return [part for link in links for part in self._run(link)]
+        lead, trail = _peel(run, 0), _peel(run, -1)
+        pieces = self._pieces([each for each in run if _first(each).name not in _STALE])
+        unit = marked(pieces, show=_shown, role=lambda tag: attributes.role(tag.opening[0]))
+        return [lead, self._reading.add(unit, [part for each in run for part in _parts_of(each)]), trail]
+
+    def _pieces(self, run: Sequence[_Item]) -> list[MarkupPiece]:
+        """A run as markup pieces. An unpaired tag stays unpaired, and an open element lasts to the end."""
+        pieces: list[MarkupPiece] = []
+        opened: list[HtmlToken] = []
+        after_space = False
+
+        def close(closing: list[HtmlToken]) -> None:
+            pieces.append(("close", Ends([opened.pop()], closing)))
+
+        for each in run:
+            if isinstance(each, list):
+                pieces.append(("kept", Ends(each, [])))
+                after_space = False
+            elif each.kind == "text":
+                source = each.source
+                if pieces and pieces[-1][0] == "close" and pieces[-1][1].opening[0].name == "br":
+                    source = source.lstrip(_SPACES)  # It is the source's layout.
+                    layout = HtmlToken("text", each.source.removesuffix(source))
+                    pieces[-1] = "close", Ends(pieces[-1][1].opening, [layout])
+                text = _WHITESPACE.sub(" ", html.unescape(source).replace("\xad", ""))
+                if after_space:
+                    text = text.removeprefix(" ")
+                pieces.append(("text", text))
+                after_space = text.endswith(" ") if text else after_space
+            elif each.kind == "end" and any(token.name == each.name for token in opened):
+                while opened[-1].name != each.name:
+                    close([])
+                close([each])
+            else:
+                pieces.append(("open", Ends([each], [])))
+                opened.append(each if each.kind == "start" else HtmlToken("other", each.source))
+                self._document.check_depth(len(opened))
+                if each.name == "br":
+                    pieces.append(("text", "\n"))  # It ends a sentence, but no element.
+                if each.kind != "start" or each.name in VOID or each.closes_itself:
+                    close([])
+        while opened:
+            close([])
+        return pieces
+
+
+def _links(run: Sequence[_Item]) -> list[list[_Item]]:
+    """A menu, which has no words outside its links, cut around each link. Empty for any other run."""
+    cut: list[list[_Item]] = [[]]
+    inside = False
+    for each in run:
+        cut[-1].append(each)
+        if isinstance(each, HtmlToken) and each.name == "a":
+            inside = each.kind == "start"
+            cut.append([cut[-1].pop()] if inside else [])
+        elif not inside and _has_words(each):
+            return []
+    return list(filter(None, cut)) if len(cut) > 3 else []
+
+
+def _parts_of(item: _Item) -> list[Part]:
+    return item if isinstance(item, list) else [item]
+
+
+def _first(item: _Item) -> HtmlToken:
+    return next(part for part in _parts_of(item) if isinstance(part, HtmlToken))
+
+
+def _stands_apart(token: HtmlToken) -> bool:
+    """Whether no sentence runs across a token. A span of a drawing that has its own place is a line."""
+    if token.kind == "other":
+        return not token.source.startswith(("<!--", "<![if", "<![endif"))
+    is_line = token.name == "tspan" and not {"x", "y"}.isdisjoint(token.attributes())
+    return token.name in BLOCKS or token.kind == "raw" or is_line
+
+
+def _has_words(item: _Item) -> bool:
+    if isinstance(item, list) or item.kind != "text":
+        return False
+    return any(map(str.isalpha, html.unescape(item.source)))
+
+
+def _shown(tag: Ends[list[Any]]) -> str:
+    texts = (part.source for part in tag.opening if isinstance(part, HtmlToken) and part.kind == "text")
+    return html.unescape("".join(texts))
+
+
+def _peel(run: list[_Item], end: int) -> HtmlToken:
+    """Take the whitespace off one end of a run, which is the source's layout."""
+    token = run[end]
+    if isinstance(token, list) or token.kind != "text":
+        return HtmlToken("text", "")
+    rest = (token.source.rstrip if end else token.source.lstrip)(_SPACES)
+    run[end] = HtmlToken("text", rest)
+    return HtmlToken("text", token.source.removeprefix(rest) if end else token.source.removesuffix(rest))
