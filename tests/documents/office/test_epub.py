@@ -99,3 +99,31 @@ def test_obfuscated_fonts_are_no_obstacle():
 def test_a_bad_book_is_refused(changes, cause):
     with pytest.raises(InputError, match=cause):
         kit.units(walk, zipped({name: part for name, part in (PARTS | changes).items() if part}))
+
+
+def styled(css, spine=""):
+    package = PARTS["book/all.opf"].replace("<spine>", f"<spine {spine}>")
+    package = package.replace("<manifest>", '<manifest><item href="a.css" media-type="text/css"/>')
+    return zipped({**PARTS, "book/all.opf": package, "book/a.css": css})
+
+
+def test_a_book_turns_for_hebrew_and_turns_back():
+    hebrew = kit.rewritten(walk, styled("p { text-align: left }"), lambda _: "שלום", to="he")
+    english = kit.rewritten(walk, hebrew, lambda _: "Hello", to="en")
+    for book, way, side in ((hebrew, "rtl", "right"), (english, "ltr", "left")):
+        parts = {name: part.decode() for name, part in members(book).items()}
+        assert f'page-progression-direction="{way}"' in parts["book/all.opf"]
+        assert ElementTree.XML(parts["book/two.xhtml"]).get("dir") == way
+        assert parts["book/a.css"] == f"p {{ text-align: {side} }}"
+
+
+@pytest.mark.parametrize(
+    ("language", "mode", "way"), [("de", "horizontal-tb", "ltr"), ("zh", "vertical-rl", "rtl")]
+)
+def test_columns_become_lines_unless_the_new_language_has_them_too(language, mode, way):
+    book = styled("html { -epub-writing-mode: vertical-rl }", 'page-progression-direction="rtl"')
+    parts = members(kit.rewritten(walk, book, to=language))
+    assert (mode.encode() in parts["book/a.css"], f'"{way}"'.encode() in parts["book/all.opf"]) == (
+        True,
+        True,
+    )

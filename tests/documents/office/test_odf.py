@@ -14,6 +14,8 @@ STYLES = "".join(
     for name, look in [
         ("Typed", 'xmlns:ooo="urn:x" ooo:rsid="1" fo:language="en"'),
         ("Bold", 'fo:font-weight="bold"'),
+        ("Up", 'style:text-position="super 58%"'),
+        ("Down", 'style:text-position="-33% 58%"'),
         ("Retyped", 'xmlns:ooo="urn:x" ooo:rsid="2" fo:font-weight="bold"'),
     ]
 )
@@ -133,3 +135,37 @@ def test_an_encrypted_file_is_refused():
     manifest = '<m:manifest xmlns:m="urn:m"><m:file-entry><m:encryption-data/></m:file-entry></m:manifest>'
     with pytest.raises(InputError, match="encrypted; save it without a password"):
         kit.units(walk, zipped({"META-INF/manifest.xml": manifest, "content.xml": b"\x93\x00"}))
+
+
+def test_only_a_note_mark_is_raised():
+    data = text(f"It rose.{span('Up', 'b')} We saw CO{span('Down', '2')}")
+    german = {"It rose.": "Es stieg an.", "We saw [X1X]": "Wir haben [X1X] gesehen"}
+    assert f"Es stieg an.{span('Up', 'b')} Wir haben CO{span('Down', '2')} gesehen" in written(
+        data, german.get
+    )
+
+
+FORM = 'xmlns:form="urn:oasis:names:tc:opendocument:xmlns:form:1.0"'
+
+
+@pytest.mark.parametrize(
+    "inside",
+    [
+        '<text:drop-down text:name="a"><text:label text:value="{red}"/>{red}</text:drop-down>',
+        '<text:placeholder text:placeholder-type="text">&lt;{red}&gt;</text:placeholder>',
+        '<x:content-control xmlns:x="urn:x">{red}</x:content-control>',
+        '<x:content-control xmlns:x="urn:x"><x:list-item x:display-text="{red}" x:value="red"/>{red}'
+        "</x:content-control>",
+        '<x:fieldmark xmlns:x="urn:x"><x:param x:name="Dropdown_ListEntry" x:value="{red}"/></x:fieldmark>',
+        f'<form:checkbox {FORM} form:name="red" form:label="{{red}}"/>',
+        f'<form:listbox {FORM}><form:option form:label="{{red}}" form:value="red"/></form:listbox>',
+        '<text:outline-level-style style:num-prefix="{red} " style:num-list-format="{red} %1%"/>',
+    ],
+)
+def test_labels_are_translated_and_the_values_behind_them_are_not(inside):
+    assert inside.format(red="RED") in written(text(inside.format(red="red")))
+
+
+def test_an_option_with_no_value_submits_what_it_did():
+    data = text(f'<form:listbox {FORM}><form:option form:label="red"/></form:listbox>')
+    assert 'form:label="RED" form:value="red"' in written(data)

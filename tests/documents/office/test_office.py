@@ -113,3 +113,19 @@ def test_libreoffice_shows_the_translations(files, tmp_path):
         shown = subprocess.run(["pdftotext", pdf, "-"], capture_output=True, text=True, check=True).stdout
         for words in ("museum city The", "maps Old", "closed. is garden The", " 1 "):
             assert words in " ".join(shown.split()), pdf.name
+
+
+def test_libreoffice_shows_hebrew_from_the_right_and_english_from_the_left_again(files, tmp_path):
+    def hebrew(text):
+        return "שלום" if text == "Your visit" else re.sub(r"[a-z]", "ם", text)
+
+    for kind in ("docx", "odt", "pptx", "odp"):
+        there = kit.rewritten(WALKS[kind], files[kind], hebrew, to="he")
+        back = kit.rewritten(WALKS[kind], there, lambda text: text.replace("שלום", "Hello"), to="en")
+        (tmp_path / f"he-{kind}.{kind}").write_bytes(there)
+        (tmp_path / f"en-{kind}.{kind}").write_bytes(back)
+    for pdf in libreoffice.convert(sorted(tmp_path.iterdir()), "pdf", tmp_path):
+        boxes = subprocess.run(["pdftotext", "-bbox", pdf, "-"], capture_output=True, text=True).stdout
+        middle = float(re.search(r'page width="([\d.]+)', boxes)[1]) / 2
+        starts = re.findall(r'xMin="([\d.]+)[^>]*>(?:Hello|שלום|םולש)<', boxes)
+        assert {float(each) > middle for each in starts} == {pdf.name.startswith("he")}, pdf.name

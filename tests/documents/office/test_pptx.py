@@ -1,5 +1,6 @@
 from io import BytesIO
 
+import openpyxl
 import pptx as python_pptx
 from hypothesis import given, settings
 from pptx.chart.data import CategoryChartData
@@ -62,3 +63,37 @@ def test_whatever_comes_back_the_shapes_are_the_same(engine):
     slide = python_pptx.Presentation(BytesIO(kit.rewritten(walk, DECK, engine))).slides[0]
     assert [len(each.text_frame.paragraphs) for each in slide.placeholders] == [1, 1]
     assert slide.shapes[2].chart.has_title
+
+
+def test_a_charts_data_gets_its_labels():
+    chart = python_pptx.Presentation(BytesIO(kit.rewritten(walk, DECK))).slides[0].shapes[2].chart
+    sheet = openpyxl.load_workbook(BytesIO(chart.part.chart_workbook.xlsx_part.blob)).active
+    assert list(sheet.values) == [(None, "TICKETS"), ("ADULTS", 3)]
+
+
+def test_only_a_note_mark_is_raised():
+    deck = python_pptx.Presentation()
+    paragraph = deck.slides.add_slide(deck.slide_layouts[0]).shapes.title.text_frame.paragraphs[0]
+    for text, height in (("It rose.", "0"), ("b", "30000"), (" We saw CO", "0"), ("2", "-25000")):
+        (run := paragraph.add_run()).text = text
+        run.font._rPr.set("baseline", height)
+    german = {"It rose.": "Es stieg an.", "We saw [X1X]": "Wir haben [X1X] gesehen"}
+    title = (
+        python_pptx.Presentation(BytesIO(kit.rewritten(walk, saved(deck), german.get))).slides[0].shapes.title
+    )
+    runs = title.text_frame.paragraphs[0].runs
+    assert [each.text for each in runs] == ["Es stieg an.", "b", " Wir haben CO", "2", " gesehen"]
+
+
+def test_slides_turn_for_hebrew_and_turn_back():
+    def directions(data):
+        deck = python_pptx.Presentation(BytesIO(data))
+        [body] = deck.slide_master.element.xpath("//p:bodyStyle/a:lvl1pPr")
+        [title] = deck.slide_master.element.xpath("//p:titleStyle/a:lvl1pPr")
+        own = set(deck.slides[0].element.xpath("//a:pPr/@rtl"))
+        return body.get("algn"), title.get("algn"), body.get("rtl"), own
+
+    hebrew = kit.rewritten(walk, DECK, lambda _: "שלום", to="he")
+    assert directions(hebrew) == ("r", "ctr", "1", {"1"})
+    assert directions(kit.rewritten(walk, hebrew, lambda _: "سلام", to="ar")) == directions(hebrew)
+    assert directions(kit.rewritten(walk, hebrew, lambda _: "Hello", to="en")) == ("l", "ctr", "0", {"0"})

@@ -74,6 +74,9 @@ class Archive:
     def __contains__(self, name: str) -> bool:
         return _key(name) in self._members
 
+    def __len__(self) -> int:
+        return len(self._members)
+
     def find(self, link: str, origin: str = "") -> str | None:
         """The member that a link in the member `origin` leads to, if there is one."""
         path = posixpath.normpath(posixpath.join("/", posixpath.dirname(origin), link.replace("\\", "/")))

@@ -7,36 +7,22 @@ from itertools import pairwise
 
 from dragoman.documents import xml
 from dragoman.documents.document import Document, Walk, ask_text
-from dragoman.documents.office import odf_runs, proofing
+from dragoman.documents.office import odf_labels, odf_runs, odf_styles, proofing
 from dragoman.documents.office.archive import MANIFEST, Archive
 from dragoman.documents.office.odf_runs import TEXT, Looks
-from dragoman.documents.office.paragraphs import look_of
 from dragoman.documents.tables import sheets
 from dragoman.documents.xml import Element, attribute, local
+from dragoman.text import direction
 
-_OFFICE, _TABLE, _STYLE, _FO, _SVG, _PRESENTATION = (
+_OFFICE, _TABLE, _STYLE, _SVG, _PRESENTATION = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}"
-    for name in ("office", "table", "style", "xsl-fo-compatible", "svg-compatible", "presentation")
+    for name in ("office", "table", "style", "svg-compatible", "presentation")
 )
 _PARAGRAPHS = (f"{TEXT}p", f"{TEXT}h")
 _PLAIN = (
     *[f"{_SVG}title", f"{_SVG}desc", f"{TEXT}index-title-template"],
     *[f"{_PRESENTATION}header-decl", f"{_PRESENTATION}footer-decl"],
 )
-_LABELS = {
-    script: (
-        f"{space}language{end}",
-        f"{space}country{end}",
-        f"{space}script{end}",
-        f"{_STYLE}rfc-language-tag{end}",
-    )
-    for script, space, end in [
-        ("western", _FO, ""),
-        ("asian", _STYLE, "-asian"),
-        ("complex", _STYLE, "-complex"),
-    ]
-}
-_UNSEEN = {"name", "family", "rsid", *(key.rpartition("}")[2] for keys in _LABELS.values() for key in keys)}
 _PROMPTS = ("title", "subtitle", "outline", "notes")
 
 _CELLS = (f"{_TABLE}table-cell", f"{_TABLE}covered-table-cell")
@@ -54,32 +40,54 @@ def walk(document: Document) -> Walk[None]:
     if content.tag != f"{_OFFICE}document-content":
         raise document.refusal("it is not an OpenDocument file; save it as ODT, ODP or ODS")
     book = content.find(f"{_OFFICE}body/{_OFFICE}spreadsheet")
-    cells = set() if book is None else (yield from _spreadsheet(document, book, _looks(content)))
+    styles = [archive.parse("styles.xml")] if "styles.xml" in archive else []
+    common = next((each for root in styles for each in root.iterchildren(f"{_OFFICE}styles")), None)
+    original = "".join(map(str, content.itertext())) if book is None else ""
+    cells = (
+        set()
+        if book is None
+        else (yield from _spreadsheet(document, book, odf_styles.looks(content, common)))
+    )
     if book is None or not document.columns:
-        yield from _part(document, content, cells)
-        links = (posixpath.join(attribute(each, "href"), "content.xml") for each in content.iter("{*}object"))
+        links = [posixpath.join(attribute(each, "href"), "content.xml") for each in content.iter("{*}object")]
+        yield from _part(document, content, common, cells)
         for name in dict.fromkeys(map(archive.find, ["styles.xml", *links, "meta.xml"])):
             if name and name != archive.find("content.xml"):
-                yield from _part(document, root := archive.parse(name), set())
+                yield from _part(document, root := archive.parse(name), common, set())
+                yield from odf_labels.properties(root, [content, *styles])
+                if book is None and name == archive.find("styles.xml"):
+                    _direct(document, root, original)
                 archive.put(name, root)
+    if book is None:
+        _direct(document, content, original)
     archive.put("content.xml", content)
     archive.finish()
 
 
-def _looks(root: Element) -> Looks:
-    styles = root.iterfind(f"{_OFFICE}automatic-styles/{_STYLE}style[@{_STYLE}family='text']")
-    return {attribute(style, "name"): look_of(style, _UNSEEN) for style in styles}
-
-
-def _part(document: Document, root: Element, done: set[Element]) -> Walk[None]:
-    looks, left = _looks(root), done.union(_unread(root))
+def _part(document: Document, root: Element, common: Element | None, done: set[Element]) -> Walk[None]:
+    looks, left = odf_styles.looks(root, common), done.union(_unread(root))
+    labels = odf_labels.walks(root)
     for element in [each for each in root.iter(*_PARAGRAPHS, *_PLAIN) if each not in left]:
         if element.tag in _PARAGRAPHS:
             yield from odf_runs.paragraph(element, looks)
         elif element.text and not _is_address(element):
             element.text = yield from ask_text(element.text)
+    for walk in labels:
+        yield from walk
     if document.output:
-        _relabel(root, proofing.locale(document.language))
+        odf_styles.relabel(root, proofing.locale(document.language))
+
+
+def _direct(document: Document, root: Element, original: str) -> None:
+    if not document.output:
+        return
+    to_right = direction.is_right_to_left(document.language)
+    was_right = direction.was_right_to_left(document.source, original)
+    to_complex = proofing.locale(document.language).script == "complex"
+    if to_complex != (was_right or proofing.is_complex(original)):
+        odf_styles.change_script(root, to_complex=to_complex)
+    if to_right or was_right:
+        odf_styles.direct(root, to_right=to_right, was_right=was_right)
 
 
 def _unread(root: Element) -> Iterator[Element]:
@@ -98,19 +106,6 @@ def _unread(root: Element) -> Iterator[Element]:
 def _is_address(element: Element) -> bool:
     """Whether a description is in a chart's data, where it holds the range that the data came from."""
     return [local(each) for each in element.iterancestors()][:2] == ["g", "table-cell"]
-
-
-def _relabel(root: Element, locale: proofing.Locale) -> None:
-    language, country, *finer = _LABELS[locale.script]
-    for label in root.iterfind(f"{_OFFICE}meta/{{*}}language"):
-        label.text = locale.tag
-    for properties in root.iter(f"{_STYLE}text-properties"):
-        is_default = next(properties.iterancestors()).tag == f"{_STYLE}default-style"
-        # Elsewhere "zxx" says that a text is not to be checked.
-        if is_default or properties.get(language, "zxx") not in ("zxx", "none"):
-            properties.attrib.update({language: locale.language, country: locale.country or "none"})
-            for key in finer:
-                properties.attrib.pop(key, "")
 
 
 def _is_text(cell: Element) -> bool:

@@ -12,8 +12,8 @@ from dragoman.documents.xml import Element, append_text, attribute, local, numbe
 
 TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
 
-# What each automatic style looks like. Many differ only in the session in which their words were typed.
-Looks = Mapping[str, Hashable]
+# The text styles by name. Many differ only in the session in which their words were typed.
+Looks = Mapping[str, Style]
 
 _CHARACTERS = {f"{TEXT}tab": "\t", f"{TEXT}line-break": "\n"}
 _ELEMENTS = {character: tag for tag, character in _CHARACTERS.items()}
@@ -61,10 +61,14 @@ class _Reader:
         tag, name = str(child.tag), local(child)
         if tag == f"{TEXT}span":
             said = child.get(f"{TEXT}style-name", "")
-            own = (self._looks.get(said, said), child.get(f"{TEXT}class-names"))
+            named = self._looks.get(said, Style(said))
+            own = (named.look, child.get(f"{TEXT}class-names"))
             look = (style.look, own) if any(own) else style.look
-            yield from self.items(child, Style(look, (*style.source, child)))
-        elif tag in (f"{TEXT}a", f"{TEXT}meta"):
+            yield from self.items(
+                child,
+                Style(look, (*style.source, child), named.shift or style.shift, named.size or style.size),
+            )
+        elif tag in (f"{TEXT}a", f"{TEXT}meta") or _is_open_control(child):
             # Spans stay around a link and do not move into it, where Impress and Calc allow none.
             items = list(self.items(child, Style((), ())))
             kind = (tuple(child.items()), style) if name == "a" else None
@@ -73,10 +77,18 @@ class _Reader:
             for base in child.iterchildren(f"{TEXT}ruby-base"):
                 yield from self.items(base, style)
         elif _POINT.fullmatch(name):
-            yield Atom(child, ItemRole.POINT, style, range=_range(child))
+            yield Atom(child, ItemRole.POINT, style, range=_range(child), is_note=name == "note")
         elif tag != f"{TEXT}soft-page-break":
             yield (item := _solid(child, style))
             self._after_space &= item.role is ItemRole.POINT
+
+
+def _is_open_control(element: Element) -> bool:
+    """Whether an element is a content control that holds any text, and not a choice, a tick or a date."""
+    kinds = ("checkbox", "date", "picture", "dropdown", "combobox")
+    return local(element) == "content-control" and not (
+        any(attribute(element, kind) == "true" for kind in kinds) or element.find("{*}list-item") is not None
+    )
 
 
 def _range(element: Element) -> Hashable:
@@ -97,7 +109,7 @@ def _solid(element: Element, style: Style) -> Item:
     if ":drawing:" in tag or ":dr3d:" in tag:
         anchors = (attribute(each, "anchor-type") for each in [element, *element[:1]])
         return Atom(element, ItemRole.PICTURE if "as-char" in anchors else ItemRole.POINT, style)
-    return Atom(element, ItemRole.WORD, style, element.text or "")
+    return Atom(element, ItemRole.WORD, style, "".join(map(str, element.itertext())))
 
 
 class _Writer:

@@ -14,21 +14,34 @@ from lxml import etree
 from dragoman.documents.document import Document, Walk, ask_text
 from dragoman.documents.office import proofing
 from dragoman.documents.office.archive import Archive
-from dragoman.documents.office.paragraphs import Atom, Item, ItemRole, Style, Text, look_of, translated
-from dragoman.documents.xml import Element, local, sibling
+from dragoman.documents.office.paragraphs import (
+    Atom,
+    Item,
+    ItemRole,
+    Style,
+    Text,
+    look_of,
+    shift_by,
+    translated,
+)
+from dragoman.documents.xml import Element, local, number, sibling
 
 # The kinds of part that hold charts and SmartArt.
 GRAPHICS = ("chart", "chartEx", "chartUserShapes", "diagramData", "diagramDrawing")
+
+# Which way each vertical alignment moves a run.
+HEIGHTS = {"superscript": 1, "subscript": -1}
 
 _DRAWING = (
     "http://schemas.openxmlformats.org/drawingml/2006/main",
     "http://purl.oclc.org/ooxml/drawingml/main",
 )
+_CACHES = ("{*}strCache", "{*}multiLvlStrCache", "{*}dlblRangeCache", "{*}strDim")
 _UNSEEN = ("lang", "altLang", "dirty", "err", "noProof", "smtClean", "smtId", "bmk")
+_NUMBER = re.compile(r"-?[0-9]{1,9}")
 _DESCRIBED = {
     "docPr": ("title", "descr"),
     "cNvPr": ("title", "descr"),
-    "hlinkClick": ("tooltip",),
     "shape": ("alt",),
     "textpath": ("string",),
 }
@@ -114,30 +127,47 @@ def attributes(element: Element, names: Collection[str]) -> Walk[None]:
 def drawings(
     document: Document, root: Element, *, but: Collection[Element] = (), cached: bool = True
 ) -> Walk[None]:
-    """Translate shapes, tables, charts and alt texts. A chart's labels are mostly `cached` from cells."""
-    for paragraph in list(root.iter(*_drawn("p"))):
-        if paragraph not in but:
-            yield from _paragraph(paragraph)
-    for element in root.iter(*(f"{{*}}{name}" for name in _DESCRIBED)):
-        yield from attributes(element, _DESCRIBED[local(element)])
-    yield from contents(root.iterfind(".//{*}tx/{*}v"))
-    holders = ("{*}strLit", "{*}strCache", "{*}multiLvlStrCache") if cached else ("{*}strLit",)
-    for labels in root.iter(*holders):
-        yield from contents(labels.iter("{*}v"))
-    relabel(document, root)
+    """Translate shapes, tables, charts and alt texts. A chart's labels are mostly `cached` from cells.
+
+    They are found at once, so the walk is the same if the sentences around them are rewritten before it.
+    """
+    # A link's tooltip is copied with each run that is made from its own, so it comes first.
+    walks = [attributes(each, ["tooltip"]) for each in root.iter("{*}hlinkClick")]
+    walks += (_paragraph(each) for each in root.iter(*drawn("p")) if each not in but)
+    described = root.iter(*(f"{{*}}{name}" for name in _DESCRIBED))
+    walks += (attributes(each, _DESCRIBED[local(each)]) for each in described)
+    labels = root.findall(".//{*}tx/{*}v")
+    labels += (each for each in root.iterfind(".//{*}txData/{*}v") if cached or each.find("../{*}f") is None)
+    for holder in root.iter("{*}strLit", *(_CACHES if cached else ())):
+        labels += holder.iter("{*}pt" if local(holder) == "strDim" else "{*}v")
+
+    def walk() -> Walk[None]:
+        for each in [*walks, contents(labels)]:
+            yield from each
+        relabel(document, root)
+
+    return walk()
 
 
 def relabel(document: Document, root: Element) -> None:
     if not document.output:
         return
-    for properties in root.iter(*_drawn("rPr", "endParaRPr", "defRPr")):
+    for properties in root.iter(*drawn("rPr", "endParaRPr", "defRPr")):
         properties.attrib.pop("err", "")
         if "lang" in properties.attrib:
             properties.set("lang", proofing.locale(document.language).tag)
 
 
-def _drawn(*names: str) -> list[str]:
+def drawn(*names: str) -> list[str]:
     return [f"{{{space}}}{name}" for space in _DRAWING for name in names]
+
+
+def _style(properties: Element | None) -> Style:
+    if properties is None:
+        return Style()
+    height = _NUMBER.match(properties.get("baseline", ""))
+    shift, size = shift_by(float(height[0]) if height else 0), number(properties, "sz", 0) / 100
+    return Style(look_of(properties, _UNSEEN), properties, shift, size)
 
 
 def _paragraph(paragraph: Element) -> Walk[None]:
@@ -147,7 +177,7 @@ def _paragraph(paragraph: Element) -> Walk[None]:
     for child in content:
         if local(child) == "r" or (local(child) == "br" and not items):
             properties = child.find("{*}rPr")
-            style = Style(look_of(properties, _UNSEEN), properties)
+            style = _style(properties)
         text = "\n" if local(child) == "br" else child.findtext("{*}t", "")
         items.append(
             Text(text, style) if local(child) in ("r", "br") else Atom(child, ItemRole.WORD, text=text)

@@ -10,14 +10,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 from dragoman.documents.document import Unit, Walk, ask
 from dragoman.documents.xml import Element, local
-from dragoman.text.markup import MarkupPiece, marked
+from dragoman.text.markup import MarkRole, MarkupPiece, marked
 
 # Any number of ranges may lie over one word. Those beyond this depth are only their two ends.
 _DEEPEST_RANGE = 8
+# A first letter is a drop cap if it is so many times as large as the text, whose size may have to be assumed.
+_LARGE, _USUAL_SIZE = 1.5, 12
 
 
 class ItemRole(IntEnum):
@@ -30,10 +32,15 @@ class ItemRole(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class Style:
-    """Formatting. Two with the same `look` are equal to a reader. A format writes one from its `source`."""
+    """Formatting. Two with the same `look` are equal to a reader. A format writes one from its `source`.
+
+    `shift` says whether it is raised or lowered, and `size` is in points, if it has one of its own.
+    """
 
     look: Hashable = ()
     source: Any = field(default=None, compare=False)
+    shift: MarkRole = field(default="", compare=False)
+    size: float = field(default=0, compare=False)
 
 
 @dataclass(slots=True, eq=False)
@@ -53,6 +60,7 @@ class Atom:
     style: Style | None = None
     text: str = ""
     range: Hashable = None
+    is_note: bool = False
 
 
 @dataclass(slots=True, eq=False)
@@ -79,6 +87,14 @@ class Group:
 Item = Text | Atom | Group
 
 
+class _Tag(NamedTuple):
+    """A mark's tag: the style of its text, and the item that it stands for, if any."""
+
+    style: Style
+    item: Item | None
+    role: MarkRole
+
+
 def text_of(items: Iterable[Item]) -> str:
     return "".join(item.text for item in items)
 
@@ -98,6 +114,11 @@ def look_of(properties: Element | None, unseen: Collection[str]) -> tuple[Hashab
         *own,
         *((str(child.tag), look) for child, look in inner if look or not (child.keys() or len(child))),
     )
+
+
+def shift_by(height: float) -> MarkRole:
+    """What text is that lies so far above the line."""
+    return "raised" if height > 0 else "lowered" if height < 0 else ""
 
 
 def translated(items: Sequence[Item], name: str | None = None) -> Walk[list[Item] | None]:
@@ -138,7 +159,7 @@ def _stretch(items: list[Item], name: str | None) -> Walk[list[Item] | None]:
         within = yield from translated(whole.items, name)
         return None if within is None else [*lead, replace(whole, items=within), *trail]
     style = _dominant(core)
-    unit: Unit = marked(list(_pieces(core, style)), name, lambda item: item.text)
+    unit: Unit = marked(list(_pieces(core, style)), name, lambda item: item.text, lambda tag: tag.role)
     translation = yield from ask(unit)
     if translation is None or list(translation.pieces()) == list(unit.pieces()):
         return None
@@ -185,21 +206,27 @@ def _dominant(items: Sequence[Item]) -> Style:
     lengths = Counter[Style]()
     for item in items:
         if isinstance(item, Text):
-            lengths[item.style] += len(item.text.strip())
+            # A list of citations may be longer than the name that it follows.
+            lengths[item.style] += len(item.text.strip()) * (1 if item.style.shift else 8)
     if lengths:
         return lengths.most_common(1)[0][0]
     inner = (each.items for each in items if isinstance(each, Group) and each.role is ItemRole.TEXT)
     return next(map(_dominant, inner), Style())
 
 
+def _role(style: Style, usual: Style) -> MarkRole:
+    if style.size >= _LARGE * (usual.size or _USUAL_SIZE):
+        return "initial"
+    return "" if usual.shift else style.shift
+
+
 def _pieces(items: Sequence[Item], usual: Style) -> Iterator[MarkupPiece]:
-    """Items as markup pieces. A mark's tag is its text's style, and the item that it stands for, if any."""
     texts = [(place, item.style) for place, item in enumerate(items) if isinstance(item, Text)]
     starts, ends = {}, {}
     for style, some in groupby(texts, lambda each: each[1]):
         if style != usual:
             places = [place for place, _ in some]
-            starts[places[0]] = ends[places[-1]] = (style, None)
+            starts[places[0]] = ends[places[-1]] = _Tag(style, None, _role(style, usual))
     for place, item in enumerate(items):
         if place in starts:
             yield "open", starts[place]
@@ -207,23 +234,39 @@ def _pieces(items: Sequence[Item], usual: Style) -> Iterator[MarkupPiece]:
             yield "text", item.text
         elif item.role in (ItemRole.POINT, ItemRole.TEXT):
             inside = _paired(_merged(item.items)) if isinstance(item, Group) and item.role else []
-            tag = (_dominant(inside) if inside else usual, item)
-            yield from [("open", tag), *_pieces(inside, tag[0]), ("close", tag)]
+            style = _dominant(inside) if inside else usual
+            tag = _Tag(style, item, "raised" if _is_note(item, usual) else _role(style, usual))
+            yield from [("open", tag), *_pieces(inside, style), ("close", tag)]
+        elif _is_note(item, usual):  # A citation, as a field.
+            tag = _Tag(usual, None, "raised")
+            yield "open", tag
+            yield "kept", item
+            yield "close", tag
         else:
             yield "kept", item
         if place in ends:
             yield "close", ends[place]
 
 
+def _is_note(item: Item, usual: Style) -> bool:
+    """Whether an item is a note's anchor, or a link or field whose text is raised."""
+    if isinstance(item, Atom) and item.is_note:
+        return True
+    if isinstance(item, Group) and not item.text:  # Word puts a bookmark around a note that is referred to.
+        return any(_is_note(each, usual) for each in item.items)
+    styles = [item.style, _dominant(item.items) if isinstance(item, Group) else None]
+    return bool(item.text) and any(style and _role(style, usual) == "raised" for style in styles)
+
+
 def _items(pieces: Iterable[MarkupPiece], usual: Style) -> list[Item]:
     levels: list[tuple[Style, list[Item]]] = [(usual, [])]
     for kind, it in pieces:
         if kind == "open":
-            levels.append((it[0], []))
+            levels.append((it.style, []))
         elif kind != "close":
             levels[-1][1].append(Text(it, levels[-1][0]) if kind == "text" else it)
         else:
-            inside, item = levels.pop()[1], it[1]
+            inside, item = levels.pop()[1], it.item
             if item and item.role is ItemRole.TEXT:
                 inside = [replace(item, items=inside)]
             elif item:

@@ -3,6 +3,7 @@
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+import regex
 from babel.core import get_global
 
 # Plain `pt` is Portugal's here, since Brazil's has a code of its own.
@@ -12,6 +13,7 @@ _COMPLEX = {
     *["Arab", "Beng", "Deva", "Gujr", "Guru", "Hebr", "Khmr", "Knda", "Laoo", "Mlym"],
     *["Mymr", "Orya", "Sinh", "Syrc", "Taml", "Telu", "Thaa", "Thai", "Tibt"],
 }
+_COMPLEX_LETTER = regex.compile("[" + "".join(rf"\p{{Script={script}}}" for script in sorted(_COMPLEX)) + "]")
 
 
 class Locale(NamedTuple):
@@ -33,3 +35,9 @@ def locale(code: str) -> Locale:
     return Locale(
         language, country, "asian" if script in _ASIAN else "complex" if script in _COMPLEX else "western"
     )
+
+
+def is_complex(text: str) -> bool:
+    """Whether a text opens mostly in the scripts that office programs call complex."""
+    sample = text[:10_000]
+    return 2 * len(_COMPLEX_LETTER.findall(sample)) > sum(map(str.isalpha, sample))

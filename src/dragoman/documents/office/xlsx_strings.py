@@ -7,8 +7,8 @@ from copy import deepcopy
 from lxml import etree
 
 from dragoman.documents.document import Document, Walk, ask, ask_text
-from dragoman.documents.office.ooxml import OoxmlPackage, add_run
-from dragoman.documents.office.paragraphs import Style, Text, look_of, text_of, translated
+from dragoman.documents.office.ooxml import HEIGHTS, OoxmlPackage, add_run
+from dragoman.documents.office.paragraphs import Style, Text, look_of, shift_by, text_of, translated
 from dragoman.documents.xml import SPACE, Element, sibling
 from dragoman.text.encoding import paired
 from dragoman.text.markup import MarkupPiece, marked
@@ -43,7 +43,8 @@ def read(string: Element) -> list[Text]:
     texts: list[Text] = []
     for run in [string, *string.iterchildren("{*}r")]:
         properties = next(run.iterchildren("{*}rPr"), None)
-        style = Style(look_of(properties, ()), properties)
+        aligned = next((each.get("val", "") for each in run.iterfind("{*}rPr/{*}vertAlign")), "")
+        style = Style(look_of(properties, ()), properties, shift_by(HEIGHTS.get(aligned, 0)))
         texts += (Text(unescaped(text.text or ""), style) for text in run.iterchildren("{*}t"))
     return texts
 

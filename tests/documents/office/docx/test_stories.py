@@ -2,50 +2,14 @@ from io import BytesIO
 
 import docx as python_docx
 import pytest
-from docx.oxml.ns import nsmap
 from hypothesis import given, settings
 from lxml import etree
 
 from dragoman.documents.office.docx import walk
 from dragoman.errors import TooLarge
 from tests.documents import kit
+from tests.documents.office.docx.making import DECLARED, begun, field, found, run, said, sign, word
 from tests.documents.office.libreoffice import members, saved, zipped
-
-SPACES = {name: nsmap[name] for name in ("w", "r", "m")}
-DECLARED = " ".join(f'xmlns:{name}="{space}"' for name, space in SPACES.items())
-LINK = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
-
-
-def word(*paragraphs):
-    """Its main part has an unusual name."""
-    body = "".join(f"<w:p>{each}</w:p>" for each in paragraphs)
-    link = f'<Relationship Id="a" Type="{LINK}/officeDocument" Target="/Text/Main.xml"/>'
-    main = f"<w:document {DECLARED}><w:body>{body}</w:body></w:document>"
-    return zipped({"_rels/.rels": f"<Relationships>{link}</Relationships>", "text/main.xml": main})
-
-
-def run(text, look=""):
-    return f'<w:r w:rsidR="{len(text)}"><w:rPr>{look}</w:rPr><w:t xml:space="preserve">{text}</w:t></w:r>'
-
-
-def sign(kind):
-    return f'<w:r><w:fldChar w:fldCharType="{kind}"/></w:r>'
-
-
-def begun(instruction):
-    return f"{sign('begin')}<w:r><w:instrText>{instruction}</w:instrText></w:r>{sign('separate')}"
-
-
-def field(instruction, result):
-    return begun(instruction) + run(result) + sign("end")
-
-
-def found(data, path):
-    return etree.fromstring(members(data)["text/main.xml"]).xpath(path, namespaces=SPACES)
-
-
-def said(data, within="//w:p"):
-    return ["".join(each.xpath(".//w:t/text()", namespaces=SPACES)) for each in found(data, within)]
 
 
 def test_a_sentence_is_whole_and_only_what_looks_different_is_marked():
@@ -200,3 +164,53 @@ def test_the_language_is_the_new_one(language, label):
     assert f"w:{label}" in written["word/styles.xml"].decode()
     tagged = kit.rewritten(walk, word(run("Open", '<w:lang w:val="en-US"/>')), to=language)
     assert f"w:{label}" in members(tagged)["text/main.xml"].decode()
+
+
+RAISED = '<w:vertAlign w:val="superscript"/>'
+STYLES = (
+    f'<w:styles {DECLARED}><w:style w:styleId="Up"><w:rPr>{RAISED}</w:rPr></w:style>'
+    '<w:style w:styleId="Cite"><w:basedOn w:val="Up"/></w:style>'
+    '<w:style w:styleId="Loop"><w:basedOn w:val="Loop"/></w:style></w:styles>'
+)
+GERMAN = {"It was clean.": "Es war wirklich sauber.", "Nobody agreed.": "Niemand stimmte zu."}
+
+
+@pytest.mark.parametrize(
+    "mark",
+    [
+        run("b", RAISED),
+        run("b", '<w:rStyle w:val="Cite"/>'),
+        run("b", '<w:rStyle w:val="Loop"/><w:position w:val="6"/>'),
+        f'<w:hyperlink w:anchor="n">{run("b", RAISED)}</w:hyperlink>',
+        begun("ADDIN ZOTERO_ITEM") + run("b", RAISED) + sign("end"),
+        f"<w:sdt><w:sdtPr><w:citation/></w:sdtPr><w:sdtContent>{run('b', RAISED)}</w:sdtContent></w:sdt>",
+    ],
+)
+def test_a_note_mark_is_no_part_of_its_sentence(mark):
+    data = word(run("It was clean.") + mark + run(" Nobody agreed."), styles=STYLES)
+    written = kit.rewritten(walk, data, GERMAN.__getitem__)
+    assert said(written) == ["Es war wirklich sauber.b Niemand stimmte zu."]
+    assert said(written, "//w:r[w:rPr/*]") == ["b"]
+
+
+def test_a_footnote_follows_its_word_and_a_long_citation_does_not_raise_a_name():
+    note = '<w:r><w:footnoteReference w:id="2"/></w:r>'
+    data = word(run("Paris") + note + run(" is old today"), run("Lee") + run("1,2,3,4,5", RAISED))
+    written = kit.rewritten(walk, data, lambda text: kit.backwards(text).upper())
+    assert found(written, "//w:t/text() | //@w:id") == ["TODAY OLD IS PARIS", "2", "LEE", "1,2,3,4,5"]
+
+
+def test_the_words_of_numbering_are_translated_and_bullets_are_not():
+    levels = "".join(f'<w:lvl><w:lvlText w:val="{each}"/></w:lvl>' for each in ("Article %1.%2", "o", "%1)"))
+    written = kit.rewritten(walk, word(numbering=f"<w:numbering {DECLARED}>{levels}</w:numbering>"))
+    labels = etree.fromstring(members(written)["numbering"]).xpath("//@*")
+    assert labels == ["ARTICLE %1.%2", "o", "%1)"]
+
+
+def test_pictures_that_change_places_keep_their_descriptions():
+    def picture(name):
+        return f'<w:r><w:drawing><w:docPr name="{name}" descr="a {name}"/></w:drawing></w:r>'
+
+    data = word(run("See ") + picture("cat") + run(" and ") + picture("dog") + run(" here"))
+    written = kit.rewritten(walk, data, kit.backwards)
+    assert found(written, "//w:docPr/@*") == ["dog", "dog a", "cat", "cat a"]
