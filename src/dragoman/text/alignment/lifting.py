@@ -76,8 +76,9 @@ class Lifted:
         bare: Marked[int] = marked(pieces, original.id, role=lambda tag: roles.get(tag, "raised"))
         for token, inside in self._formulas.items():
             shown[token] = replace(original, text=marked(inside).text).plain
-        shown = {token: shown[token] for token in TOKEN.findall(bare.text) if token in shown}
-        self.unit = replace(bare, kept=dict.fromkeys(shown, 0), shown=shown)
+        # A token that was lifted is still listed as kept, so that it is not accepted from a model.
+        left = {token: shown[token] for token in TOKEN.findall(bare.text) if token in shown}
+        self.unit = replace(bare, kept=dict.fromkeys(shown, 0), shown=left)
 
     def restored(self, translation: Marked[int], answers: Mapping[str, str]) -> Marked[int]:
         """A translation of `unit` with all that was lifted. `answers` are those of the `phrases`."""
