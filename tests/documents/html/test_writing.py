@@ -60,3 +60,8 @@ def test_only_a_page_that_was_written_from_the_right_loses_that_direction():
     assert kit.rewritten(walk, "<html dir=rtl><p>שלום", lambda _: "Hallo") == '<html dir="ltr"><p>Hallo'
     quoting = "<html><p>THE WORD FOR PEACE:<p dir=rtl>שלום"
     assert kit.rewritten(walk, quoting) == quoting
+
+
+def test_a_label_that_is_submitted_stays_with_a_warning():
+    assert list(walk(document := kit.document("<input type=submit name=action value=Save>"))) == []
+    assert [each.code for each in document.warnings] == ["not_translated"]

@@ -34,14 +34,15 @@ _ROLES: dict[MarkRole, re.Pattern[str]] = {
 
 def readable(token: HtmlToken) -> dict[str, str]:
     """The attributes that are shown or read aloud, and have words."""
+    if "=" not in token.source:
+        return {}
     said = token.values()
     own = {_READABLE_ON.get(token.name)}
     if token.name == "meta":
         kinds = (said.get(key, "").lower() for key in ("name", "property", "itemprop"))
         own.add("content" if any(map(_READABLE_META.fullmatch, kinds)) else None)
-    # The value of a submit button that has a name is sent to the server.
-    labelled = ("button", "reset") if said.get("name") else ("button", "reset", "submit")
-    if token.name == "input" and said.get("type", "").lower() in labelled:
+    is_button = token.name == "input" and said.get("type", "").lower() in ("button", "reset", "submit")
+    if is_button and not submits_its_label(token):
         own.add("value")
     return {
         name: value
@@ -63,6 +64,13 @@ def translates(token: HtmlToken) -> bool | None:
 def submits_its_text(token: HtmlToken) -> bool:
     """Whether a tag opens an option that has no value, so that a form sends its text instead."""
     return token.name == "option" and not any(map(_VALUE.fullmatch, token.attributes()))
+
+
+def submits_its_label(token: HtmlToken) -> bool:
+    """Whether a tag is a button whose words are both shown and sent to the server."""
+    said = token.values() if token.name == "input" else {}
+    is_sent = said.get("type", "").lower() == "submit" and bool(said.get("name"))
+    return is_sent and any(map(str.isalpha, said.get("value", "")))
 
 
 def holds_prose(textarea: HtmlToken, text: str) -> bool:

@@ -21,6 +21,7 @@ _TAG_NAME = re.compile(r"[^\s/<>]+")
 _SPACES = "\t\n\f\r "
 _WHITESPACE = re.compile(f"[{_SPACES}]+")
 _DEEPEST_FRAME = 3
+_SENT_LABEL = "an <input> button's label was left, since its form submits it; make it a <button> with a value"
 
 # A token, or the parts of an element that is taken whole.
 _Item = HtmlToken | list[Part]
@@ -136,6 +137,8 @@ class _Reader:
     def _read_attributes(self, place: int) -> None:
         token = self._tokens[place]
         self._reading.starts[token] = place
+        if attributes.submits_its_label(token):
+            self._document.warn("not_translated", _SENT_LABEL)
         for name, value in attributes.readable(token).items():
             self._reading.attributes.append((token, name, self._reading.add(marked([("text", value)]), [])))
 
