@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from pathlib import PurePath
 
+from dragoman.documents import unsupported
 from dragoman.documents.document import ENTITIES, Document
 from dragoman.documents.extraction import explained
 from dragoman.documents.formats import BY_EXTENSION, FORMATS, TEXT, Format, named
@@ -31,6 +32,9 @@ _ROOT = re.compile(
     re.DOTALL | re.IGNORECASE,
 )
 _ROOTS = {"xliff": "xliff", "tmx": "tmx", "resources": "android", "html": "html"}
+# What a piece of a page begins with.
+_PAGE_ELEMENTS = {"a", "b", "body", "div", "em", "h1", "h2", "h3", "i", "li", "ol", "p", "span", "strong", "ul"}
+_JSON_OBJECT = re.compile(r'\s*(?:\[\s*)*\{\s*"[^"\n]*"\s*:')
 _SIGNATURES = {
     "html": r"(?i)\s*<!doctype html",
     "vtt": r"\s*WEBVTT(?:\s|\Z)",
@@ -46,7 +50,10 @@ def is_document(head: bytes) -> bool:
 
 
 def detect_format(document: Document, asked: str | None = None, *, alone: bool = True) -> Format:
-    """Detect a file's format. An unknown extension is plain text, unless the file is one of a folder's."""
+    """Detect a file's format. Prose is plain text whatever its name, and an unknown format is refused.
+
+    Unless the file is `alone`, it is one of a folder's, and columns are only for those that are tables.
+    """
     wanted = named(asked) if asked else None
     with explained(document):
         found = _binary(document) or wanted or _textual(document, alone)
@@ -105,33 +112,57 @@ def _binary(document: Document) -> Format | None:
 def _textual(document: Document, alone: bool) -> Format:
     extension = PurePath(document.name).suffix.lower().removeprefix(".")
     text, claimed = beginning(document), BY_EXTENSION.get(extension)
-    root = root_of(text)
-    signed = (name for name, signature in _SIGNATURES.items() if re.match(signature, text))
-    resx = "resx" if root == "root" and re.search("<resheader|<data name=", text) else None
-    # A page's extension may be right although it begins with another format's element.
-    if name := next(signed, None) or resx or (None if claimed is FORMATS["md"] else _ROOTS.get(root or "")):
-        return FORMATS[name]
-    if claimed and claimed is not TEXT and not claimed.has("zip"):
-        return claimed
-    if _is_json(document, text):
-        return FORMATS["json"]
+    signed = _signed(text, claimed)
+    # A template may begin like a page, and a notebook is JSON, so there the name counts first.
+    if signed in (None, FORMATS["html"]) and claimed in (None, TEXT):
+        _refuse(document, unsupported.by_name(document.name, text))
+    found = signed or (claimed if claimed and claimed is not TEXT and not claimed.has("zip") else None)
+    if not found and (_is_json(document, text) or (not claimed and _JSON_OBJECT.match(text))):
+        found = FORMATS["json"]
+    if found is FORMATS["json"]:
+        _refuse(document, unsupported.kind_of_json(text))
+    if found:
+        return found
     from dragoman.documents.tables import rows
 
     if (alone and document.columns) or extension in ("xls", "xlsx", "ods") or rows.looks_tabular(text):
         return FORMATS["csv"]
+    root = root_of(text)
     if root and "<!ENTITY" in text:
         raise document.refusal(ENTITIES)
-    if not claimed and extension and not alone:
-        raise document.refusal(f"the format .{extension} is not supported")
-    if not claimed and (root or extension == "xml"):
-        document.warn("unknown_format", "its format is not known, so it was taken for plain text; check it")
+    is_markup = root and not claimed and (text.rstrip().endswith(">") or document.file.seek(0, 2) > _HEAD)
+    if extension == "xml" or (root and text.lstrip().startswith("<?xml")):
+        _refuse(document, "XML of an unknown kind")
+    if is_markup and root in _PAGE_ELEMENTS:
+        return FORMATS["html"]
+    if is_markup and re.search("</|/>", text):
+        _refuse(document, "XML of an unknown kind")
+    if not claimed:
+        _refuse(document, unsupported.by_content(text))
     return claimed or TEXT
+
+
+def _signed(text: str, claimed: Format | None) -> Format | None:
+    """The format whose signature or root element a text begins with."""
+    root = root_of(text)
+    signed = (name for name, signature in _SIGNATURES.items() if re.match(signature, text))
+    resx = "resx" if root == "root" and re.search("<resheader|<data name=", text) else None
+    # A page's extension may be right although it begins with another format's element.
+    name = next(signed, None) or resx or (None if claimed is FORMATS["md"] else _ROOTS.get(root or ""))
+    return FORMATS[name] if name else None
+
+
+def _refuse(document: Document, kind: str | None) -> None:
+    if kind:
+        raise document.refusal(
+            f"it is {kind}, which is not supported; to translate all of it as plain text, give --format txt"
+        )
 
 
 def _is_json(document: Document, text: str) -> bool:
     if re.match(r'\s*(?:\[\s*)*(?:\{\s*)?"', text) and text.lstrip()[0] in "[{":
         if document.file.seek(0, 2) > _HEAD:
-            return re.match(r'\s*(?:\[\s*)*\{\s*"[^"\n]*"\s*:', text) is not None
+            return _JSON_OBJECT.match(text) is not None
         with suppress(ValueError, RecursionError):
             return json.loads(text) is not None
     return False

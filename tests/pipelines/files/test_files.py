@@ -109,7 +109,7 @@ def test_content_counts_for_more_than_a_name(translate, tmp_path, name, encoding
         ("<html><p>x", "a.md", "md"),
         ('{"a": "b"}', "a.yaml", "yaml"),
         ("name;price\nTea;3\nCoffee;4\n", "a.xls", "csv"),
-        ("Words", "notes.rst", "txt"),
+        ("Words", "notes.old", "txt"),
     ],
 )
 def test_what_only_looks_like_another_format(content, name, expected):
@@ -284,7 +284,7 @@ def test_the_command_names_each_failure_and_ends_with_2(folder, tmp_path):
         2,
         "dragoman: 3 of 6 files could not be translated",
     )
-    assert "style.css: the format .css is not supported" in done.stderr
+    assert "style.css: it is a .css file, which is not supported" in done.stderr
     assert json.loads(done.stdout)["files"][0]["translations"][0]["text"] == "Some Wörter."
     assert "-o" in subprocess.run(command, capture_output=True, text=True).stderr
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from dragoman import BlockingClient, BlockingDragoman
+from dragoman import BlockingClient, BlockingDragoman, InputError
 from dragoman.documents.formats import FORMATS
 from tests.documents.office import libreoffice
 from tests.documents.test_txt import prose
@@ -123,6 +123,9 @@ def test_an_encoding_that_was_guessed_is_named(doors, tmp_path, monkeypatch):
     assert len(same_from_both(doors, given, tmp_path, None, "en")) == 1
 
 
-def test_xml_that_is_taken_for_plain_text_says_so(doors, tmp_path):
+def test_an_unknown_format_is_refused_by_both(doors, tmp_path):
+    local, client, _ = doors
     (given := tmp_path / "note.xml").write_text("<note>Water the plants before you leave.</note>\n")
-    assert [each.code for each in same_from_both(doors, given, tmp_path, None)] == ["unknown_format"]
+    for send in (local.translate_file, client.submit_file):
+        with pytest.raises(InputError, match="XML of an unknown kind"):
+            send(given, "de", profile="both")

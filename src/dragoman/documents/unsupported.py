@@ -1,0 +1,97 @@
+"""Structured formats that have no reader here. Taken for prose, their keys and code would be translated."""
+
+import re
+from fnmatch import fnmatchcase
+from pathlib import PurePath
+
+from pygments.lexers import get_all_lexers
+
+from dragoman.documents.document import language_in
+
+# What Pygments, whose table has programming, markup and configuration languages, does not know.
+_EXTENSIONS = {
+    "an Apple string file": "strings stringsdict xcstrings plist pbxproj xcconfig",
+    "a Qt or TypeScript file": "ts mts cts",
+    "a file of interface strings": "ftl rc lang lng restext isl nls",
+    "a file of subtitles or lyrics": "sbv sub smi sami lrc scc mcc stl ttml dfxp itt mpl2 jss",
+    "a marked-up document": "adoc asciidoc textile wiki mediawiki creole pod rdoc texi texinfo ltx sty lyx "
+    "mdx qmd rmd rnw fountain",
+    "a notebook": "ipynb",
+    "a configuration file": "conf cnf config env lock tfvars webmanifest",
+    "a data file": "geojson topojson har ics vcf mbox ris ged m3u m3u8 cue pem crt",
+    "a template or source code": "astro svelte cshtml razor erb ejs njk mustache jinja jinja2 j2 gd",
+}
+_KINDS = {extension: kind for kind, extensions in _EXTENSIONS.items() for extension in extensions.split()}
+# XML is told by its root element, and the others are prose.
+_NOT_BY_NAME = ("XML", "Text only", "Todotxt")
+_COPY = re.compile(r"(?i)(?:\.(?:bak|old|orig|dist|example|sample|template|in)|~)\Z")
+_CODE_SIGN = re.compile(r"(?m)[{};][ \t\r]*$|\w ?:?= ?[^\s=]|^\.[A-Z]{2} ")
+
+# JSON that is another format. Its strings are code, or are in several languages.
+_JSON = {
+    "an Apple string catalogue": r'"sourceLanguage"\s*:\s*"[\w-]+"\s*,\s*"strings"\s*:',
+    "a notebook": r'"cells"\s*:\s*\[\s*\{[^\[]{0,2000}"cell_type"\s*:|"nbformat"\s*:\s*\d',
+}
+# One of these is enough.
+_SIGNATURES = {
+    "a script": r"\A(?:#! ?/|<\?php\s|(?i:@echo off))",
+    "LaTeX": r"^\\(?:documentclass|usepackage|begin|chapter|(?:sub)*section)\*?[\[{]",
+    "reStructuredText": r"^\.\. (?:\|[^|\n]++\| )?[\w-]++::(?: |$)",
+    "AsciiDoc": r"\A= \S.*+\n(?:.++\n){0,2}:[\w-]++:|^\[(?:source,.*|NOTE|TIP|WARNING)\]\n(?:----|====)$",
+    "an Org document": r"^#\+(?i:title:|begin_src)",
+    "a manual page": r"^\.(?:TH \S++ \"?\d|Dd )",
+    "a patch": r"\A(?:.*+\n){0,4}--- .*+\n\+\+\+ .*+\n@@ ",
+    "a calendar, a card or a key": r"\A(?:BEGIN:V[A-Z]+$|-----BEGIN (?!PGP SIGNED))",
+    "an Apple string file": r'\A(?:\s|/\*(?s:.*?)\*/|//.*+)*+"(?:[^"\\\n]|\\.)*+"\s*+=\s*+"(?:[^"\\]|\\.)*+";',
+    "a file of subtitles or lyrics": r"\A(?:\d+:\d\d:\d\d\.\d+,\d+:\d\d:\d\d\.\d+$|\{\d+\}\{\d*\}|\[\d+\]\[\d+\]\S"
+    r"|Scenarist_SCC|\[INFORMATION\]|(?:\[[a-z]++:.*+\s*+)*+\[\d\d:\d\d\.\d\d\d?\])",
+}
+# These must make up most of a text, since prose may quote a few of them.
+_STATEMENT = re.compile(
+    r"""
+      \s*+ (?: (?:export\ |const\ |let\ |var\ )? [-.$]?[A-Za-z_][\w.\[\]-]*+ \s*+ [:+?]?= (?!=) .*  # a setting
+    | \[\[?[\w."\ :-]++\]\]? | \*?\[\w++\]\ .*\{.*                              # a section, a Fluent variant
+    | .*[{\[(] | [\])}]++[,;]? | .*[\])}"']; | [\w-]++:[^;]++; | [^{]*+\{[^:;]*+[:;].*\} | end | fi | done
+    | "[^"]*+"\s*+(?:,|:.*|=>.*) | [\w.$]++\(.*\)[,:]?
+    | (?:import|package|using|require)\ \S++(?:\ (?:as|from)\ \S++)? | from\ [\w.]++\ import\ .* | \#(?:include|define)\ .*
+    | (?:def|class|if|elif|else|for|while|with|try|except)\b.*: | (?<=\s)return\b.*
+    | (?:SELECT|INSERT\ INTO|CREATE\ TABLE|FROM|WHERE|RUN|COPY|CMD|WORKDIR)\ .*[a-z].*
+    | (?:-\ )?[a-z_][\w.-]*+: | (?:(?<=\s)|-\ )[a-z_][\w.-]*+:\ .* )            # nested YAML
+    """,
+    re.VERBOSE,
+)
+_COMMENT = re.compile(r"\s*+(?:#(?!include|define)|//|;|--|$)")
+_BLOCK_COMMENT = re.compile(r"(?ms)^[ \t]*+/\*.*?(?:\*/|\Z)")
+_FENCED = re.compile(r"(?ms)^```.*?(?:^```|\Z)")
+
+
+def by_name(name: str, beginning: str) -> str | None:
+    """What a file's name says that it is, if that has no reader."""
+    path = PurePath(_COPY.sub("", PurePath(name).name))
+    extension = path.suffix.lower().removeprefix(".")
+    if kind := _KINDS.get(extension):
+        return kind
+    # README.pl is more likely Polish than Perl, and chapter.1 no manual page.
+    is_ambiguous = extension.isdigit() or (len(extension) == 2 and language_in(extension))
+    if is_ambiguous and not _CODE_SIGN.search(beginning):
+        return None
+    spellings = (path.name, path.stem + path.suffix.lower())
+    for kind, _, patterns, _ in get_all_lexers(plugins=False):
+        if kind not in _NOT_BY_NAME and any(fnmatchcase(it, each) for each in patterns for it in spellings):
+            return f"a {path.suffix} file" if extension else f"a file for {kind}"
+    return None
+
+
+def kind_of_json(beginning: str) -> str | None:
+    return next((kind for kind, signature in _JSON.items() if re.search(signature, beginning)), None)
+
+
+def by_content(beginning: str) -> str | None:
+    """What a text is beyond doubt, if that has no reader or is only read by its extension."""
+    text = _FENCED.sub("", re.sub(r"\r\n?", "\n", beginning)).lstrip()
+    for kind, signature in _SIGNATURES.items():
+        if re.search(signature, text, re.MULTILINE):
+            return kind
+    lines = [line.rstrip()[:500] for line in _BLOCK_COMMENT.sub("", text).split("\n") if not _COMMENT.match(line)]
+    statements = sum(1 for line in lines if _STATEMENT.fullmatch(line))
+    return "code or settings" if statements > max(1, len(lines) / 2) else None
