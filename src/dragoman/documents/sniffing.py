@@ -33,7 +33,23 @@ _ROOT = re.compile(
 )
 _ROOTS = {"xliff": "xliff", "tmx": "tmx", "resources": "android", "html": "html"}
 # What a piece of a page begins with.
-_PAGE_ELEMENTS = {"a", "b", "body", "div", "em", "h1", "h2", "h3", "i", "li", "ol", "p", "span", "strong", "ul"}
+_PAGE_ELEMENTS = {
+    "a",
+    "b",
+    "body",
+    "div",
+    "em",
+    "h1",
+    "h2",
+    "h3",
+    "i",
+    "li",
+    "ol",
+    "p",
+    "span",
+    "strong",
+    "ul",
+}
 _JSON_OBJECT = re.compile(r'\s*(?:\[\s*)*\{\s*"[^"\n]*"\s*:')
 _SIGNATURES = {
     "html": r"(?i)\s*<!doctype html",
