@@ -173,3 +173,9 @@ def test_a_broken_catalogue_is_refused_by_line(source, line):
     with pytest.raises(InputError, match=f"line {line}: not valid PO") as refusal:
         kit.units(po.walk, source)
     assert "secret" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(("flag", "expected"), [("c-format", "%2$s from %1$d"), ("python-format", "")])
+def test_directives_that_change_places_get_numbers_where_the_language_has_them(flag, expected):
+    written = kit.rewritten(po.walk, f'#, {flag}\nmsgid "%d from %s"\nmsgstr ""\n', kit.backwards)
+    assert written.endswith(f'msgstr "{expected}"\n')

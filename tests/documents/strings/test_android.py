@@ -85,3 +85,8 @@ def test_the_structure_survives_any_model(engine):
     assert [(it.tag, it.attrib) for it in after.iter()] == [(it.tag, it.attrib) for it in before.iter()]
     for element in [*after.findall("string")[3:], *after.iter("item")]:
         assert not re.search(r"""['"\\]|^[@?]""", re.sub(r"\\.", "x", "".join(element.itertext())))
+
+
+def test_placeholders_that_change_places_get_numbers():
+    source = '<resources><string name="a">%s invited %s</string></resources>'
+    assert ">%2$s invited %1$s<" in kit.rewritten(walk, source, kit.backwards)

@@ -161,3 +161,22 @@ def test_categories():
     assert plural_forms("zh-Hant") == plural_forms("tlh") == ["other"]
     assert plural_forms("no") == plural_forms("tl") == ["one", "other"]
     assert plural_forms("en", ordinal=True) == ["one", "two", "few", "other"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("The output of |product| is this::", "THE OUTPUT OF |product| IS THIS::"),
+        ("Like this. ::", "LIKE THIS. ::"),
+        ("See :ref:`the guide <install>` or :func:`open`", "SEE :ref:`THE GUIDE <install>` OR :func:`open`"),
+        ("Read `the guide <https://a.org>`_ [#note]_", "READ `THE GUIDE <https://a.org>`_ [#note]_"),
+        ("Run ``make | less`` for `the team`_", "RUN ``make | less`` FOR `the team`_"),
+        ("no cats|one cat|many cats", "NO CATS|ONE CAT|MANY CATS"),
+    ],
+)
+def test_restructured_text_goes_on_working(text, expected):
+    assert kit.rewritten(walk, text) == expected
+
+
+def test_restructured_text_does_not_touch_a_word_and_its_colons_come_back():
+    assert kit.rewritten(walk, "Of |name|::", answering("この[X1X]の例：")) == "この |name| の例::"

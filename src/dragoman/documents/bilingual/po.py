@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection
+from itertools import count
 
 from dragoman.documents.bilingual import catalogue
 from dragoman.documents.bilingual.catalogue import Catalogue, Plurals, PoEntry, header_field, spelt
@@ -24,6 +25,8 @@ _SYNTAX = {
     ),
     _BRACES: re.compile(r"(?:possible-)?(?:c\+\+|csharp|python-brace|rust)-format"),
 }
+_TAKES_NUMBERS = re.compile(r"(?:awk|c|java-printf|objc|perl|php|ruby|tcl)-format")
+_NUMBERED = re.compile(r"%(\d+)\$")
 _LITERAL = ("%%", "{{", "}}")
 _NAMED = re.compile(r"%\(|%\d+\$|\{\w")
 # Directives that only C has, and which would not be taken for one placeholder.
@@ -109,16 +112,28 @@ def _with_directives(
         return stand_in
 
     source = _PRINTF.sub(hidden, text)
-    translation = yield from translation_of(document, source, name, java="java-format" in flags)
+    printf = not rare and any(map(_TAKES_NUMBERS.fullmatch, flags))
+    translation = yield from translation_of(
+        document, source, name, java="java-format" in flags, printf=printf
+    )
     if translation is None:
         return None
     translation = re.sub(r"%\[\d+\]s", lambda found: rare.get(found[0], found[0]), translation)
+    if _NUMBERED.search(translation) and not _NUMBERED.search(text):
+        text = _with_numbers(text)
     for pattern in patterns:
         translation = _escaped(translation, pattern, set(pattern.findall(text)))
     if all(_arguments(translation, pattern) == _arguments(text, pattern) for pattern in patterns):
         return translation
     document.warn("message_kept", _BROKEN)
     return None
+
+
+def _with_numbers(text: str) -> str:
+    numbers = count(1)
+    return _PRINTF.sub(
+        lambda found: found[0] if found[0] in _LITERAL else f"%{next(numbers)}${found[0][1:]}", text
+    )
 
 
 def _may_stand_for(singular: str, plural: str, flags: Collection[str], *, shared: bool) -> bool:

@@ -27,11 +27,13 @@ def _named(code: str) -> str:
 
 
 def translation_of(
-    document: Document, text: str, name: str | None = None, *, java: bool = False
+    document: Document, text: str, name: str | None = None, *, java: bool = False, printf: bool = False
 ) -> Walk[str | None]:
     """A string's translation, as by `messages.label`, or None unless every part of it was translated."""
     inner = (
-        messages.message(document, text, name, java=True) if java else messages.label(document, text, name)
+        messages.message(document, text, name, java=True)
+        if java
+        else messages.label(document, text, name, printf=printf)
     )
     written, answers = yield from recorded(inner, name)
     said = [answer.text for _, answer in answers if answer]

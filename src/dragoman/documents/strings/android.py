@@ -49,7 +49,7 @@ def _string(document: Document, source: XmlSource, element: xml.Element, name: s
     if core.startswith(("@", "?")) or element.get("translatable") == "false":
         return content
     string = _String(core)
-    new = yield from message(document, string.text, name)
+    new = yield from message(document, string.text, name, printf=True)
     if new != string.text and (written := string.written(new)) is not None:
         content = content.replace(core, written, 1)
         source.fill(element, content)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from dragoman.documents.document import Document, Walk, language_in
 from dragoman.documents.strings.messages import message, missing_keys
 from dragoman.documents.strings.splices import Splices, path
+from dragoman.documents.values import is_setting
 from dragoman.errors import InputError
 
 _SPACE = re.compile(r"(?:\s++|//[^\r\n]*+|/\*.*?\*/)*+", re.DOTALL)
@@ -48,11 +49,15 @@ def walk(document: Document) -> Walk[None]:
             splices.replace(value.start, value.end, written)
         return written
 
-    def within(parent: _Value, name: str) -> Walk[None]:
+    def within(parent: _Value, name: str, under: str | int) -> Walk[None]:
         keys = {key for key, _, _ in parent.members if isinstance(key, str)}
         for key, start, value in parent.members:
             if value.string is None:
-                yield from within(value, path(name, key))
+                yield from within(value, path(name, key), key)
+                continue
+            # A list's strings stand under the list's key, and its objects are records.
+            own = key if isinstance(key, str) else str(under)
+            if is_setting(own, value.string, keys, in_record=isinstance(under, int)):
                 continue
             written = put(value, (yield from message(document, value.string, path(name, key) or None)))
             for form in missing_keys(document.language, str(key), keys):
@@ -65,7 +70,8 @@ def walk(document: Document) -> Walk[None]:
             if key == "@@locale" and value.string:
                 document.declared = language_in(value.string)
                 put(value, document.language.replace("-", "_"))
-        yield from within(_readable(root), str(number) if len(roots) > 1 else "")
+        under = number if len(roots) > 1 else ""
+        yield from within(_readable(root), str(under), under)
     if document.output:
         document.write(splices.result())
 

@@ -10,24 +10,8 @@ from dragoman import languages
 from dragoman.documents.document import Document, Walk
 from dragoman.documents.strings import icu
 from dragoman.documents.strings.phrases import Dialect, phrase
+from dragoman.documents.values import is_data
 
-_DATE_FIELD = r"(?:[yY]{2,4}|M{1,4}|[dD]{1,4}|E{1,4}|[Hh]{1,2}|mm|ss|S{3}|Z|\b[aAz]\b|'T')"
-_DATA = regex.compile(
-    "|".join(
-        [
-            r"(?:[a-zA-Z][a-zA-Z0-9+.-]*://|www\.|(?:mailto|tel|data|urn|jdbc|classpath):)\S++",
-            r"[\w.+-]++@[\w-]++\.[\w.-]++",
-            r"#[0-9a-fA-F]{3,8}|(?:rgb|hsl)a?\([^()]*+\)",
-            r"(?:[A-Za-z]:\\|\\\\)[^\n]*+|(?:~|\.{1,2})?/[!-~]++",
-            r"(?:application|audio|font|image|text|video)/[\w.+-]++",
-            r"(?a:(?:[\w-]++/)*+[\w-]{2,}+(?:\.[\w-]++)*\.[a-z][\w-]++|[\w-]++(?:\.[\w-]{2,}+){2,})",
-            r"(?a:_*+[^\W_]++(?:_++[^\W_]++)+|[a-z]{2,}+(?:[A-Z][a-z0-9]++)+|[a-z]{2}-[A-Z]{2}|UTF-8|utf-8)",
-            r"(?=.*\d)[0-9a-fA-F-]{7,}+|[A-Za-z0-9+/]{40,}+=*|v\d[\w.+-]*+|-?[\d.]++(?:px|pt|r?em|[ds]p|ms|v[hw])",
-            r"\d{4}-\d\d-\d\d[T ][\d:.,+ -]++(?:Z|UTC)?|true|false|null",
-            rf"(?=.*(?:yy|YY|MM|dd|DD|:mm)){_DATE_FIELD}(?:[\s,./:-]*+{_DATE_FIELD})*+",
-        ]
-    )
-)
 # The ampersand of `&File` and `E&xit`, but not that of `R&D` or of an entity. GTK's is `_File`.
 _ACCESS_KEY = regex.compile(
     r"(?<!&)(?:(?<!\p{Lu})&(?=\p{L})|&(?=\p{Ll}))(?!\w++[;=])|(?<!\S)_(?=\p{L}[^_]*+$)"
@@ -38,22 +22,21 @@ _DEEPEST_COMPLETED = 3
 _CATEGORIES = ("zero", "one", "two", "few", "many", "other")
 
 
-def is_data(text: str) -> bool:
-    """Whether it is for a program to read: an address, a colour, a path, an identifier or a date."""
-    return _DATA.fullmatch(text.strip()) is not None
-
-
-def message(document: Document, text: str, name: str | None = None, *, java: bool = False) -> Walk[str]:
+def message(
+    document: Document, text: str, name: str | None = None, *, java: bool = False, printf: bool = False
+) -> Walk[str]:
     """Translate a string. If the translation would be invalid, the string stays as it was.
 
     With `java`, one that has arguments is for `java.text.MessageFormat`, where every apostrophe quotes.
+    With `printf`, placeholders get numbers if they must change places.
     """
     if not any(map(str.isalpha, text)) or is_data(text):
         return text
     if not icu.has_choice(text):
         formatted = java and regex.search(r"\{\d|''", text)
         doubles = "''" in text and "{" in text
-        return (yield from phrase(document, text, name, "java" if formatted or doubles else "plain"))
+        dialect: Dialect = "java" if formatted or doubles else "printf" if printf else "plain"
+        return (yield from phrase(document, text, name, dialect))
     if (parts := icu.parsed(text, document.check_depth)) is None:
         document.warn("message_kept", "a string was left as it was, since its plural or select is not valid")
         return text
@@ -62,14 +45,14 @@ def message(document: Document, text: str, name: str | None = None, *, java: boo
     return written if translation.differs else text
 
 
-def label(document: Document, text: str, name: str | None = None) -> Walk[str]:
+def label(document: Document, text: str, name: str | None = None, *, printf: bool = False) -> Walk[str]:
     """Translate a string with an access key, which returns on the same letter or else on the first."""
     keys = list(_ACCESS_KEY.finditer(text))
     if len(keys) != 1 or is_data(text):
-        return (yield from message(document, text, name))
+        return (yield from message(document, text, name, printf=printf))
     sign, letter = keys[0][0], text[keys[0].end()]
     bare = _ACCESS_KEY.sub("", text).replace(2 * sign, sign)
-    if (new := (yield from message(document, bare, name))) == bare:
+    if (new := (yield from message(document, bare, name, printf=printf))) == bare:
         return text
     new = regex.sub(rf"{sign}(?!#?\w+;)", 2 * sign, new)
     for wanted in (letter, r"[\p{Latin}\p{Cyrillic}\p{Greek}]"):

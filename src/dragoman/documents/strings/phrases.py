@@ -3,29 +3,44 @@
 import html
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import filterfalse
 from typing import Any, Literal
 
 import regex
 
-from dragoman.documents.document import Document, Walk, ask
+from dragoman.documents.document import Document, Unit, Walk, ask
+from dragoman.documents.strings import entities
 from dragoman.documents.strings.icu import QUOTED
-from dragoman.text.markup import Ends, MarkupPiece, joined, marked, partners
+from dragoman.text.markup import TOKEN, Ends, MarkupPiece, joined, marked, partners
 from dragoman.text.spans import fills_by_position
 
 # Whose rules for apostrophes hold: nobody's, ICU's, Java's, or those of a branch of Java's choice format.
-Dialect = Literal["plain", "icu", "java", "choice"]
+# A `printf` string is plain, and its program takes numbered placeholders such as `%2$s`.
+Dialect = Literal["plain", "printf", "icu", "java", "choice"]
 
 _PRINTF = (
     r"%(?P<numbered>\d+\$|\([\w.-]+\)|<\w+>|\[\d+\])?[-+#0',]*+(?:\d++|\*)?(?:\.(?:\d+|\*))?"
     r"(?:hh?|ll?|[zLt])?[@A-Za-z]"
 )
 _ATTRIBUTES = r"""(?:\s++[^<>=]{1,100}+=(?:"[^"]{0,2000}+"|[^<>"]){0,2000}?)?\s*+"""
+# Sphinx's catalogues have reStructuredText: the two ends of a link with a title, and what stays whole.
+_ROLE = r"(?::[a-z][\w:+.-]{0,40}:)"
+_RESTRUCTURED = "|".join(
+    [
+        rf"(?<![\w`]){_ROLE}?(?P<tag>`)(?=[^`<>]{{1,300}} <[^`<>]{{1,500}}+>`)",
+        r"(?P<slash> <[^`<>]{1,500}+>)(?P<tag>`)(?<=`[^`<>]{1,300} <[^`<>]{1,500}>`)_{0,2}",
+        rf"(?<![\w`])(?:``[^`]{{1,500}}+``|{_ROLE}`[^`]{{1,500}}+`|`[^`]{{1,500}}+`__?|\[(?:\*|#?[\w-]{{0,40}})\]_)",
+        r"""(?<![^\s(\["'*/„“«-])\|\w(?:[^|\n]{0,60}[\w+])?\|_{0,2}(?![^\s.,;:!?)\]"'*/“”»’-])""",
+    ]
+)
 _SYNTAX = "|".join(
     [
-        r"(?P<entity>&(?:[a-zA-Z]\w{1,30}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});|%%)",
+        rf"(?<= )(?P<logic>&middot;|&bull;)(?= )|(?P<entity>{entities.ENTITY}|%%)",
         rf"<(?P<whole>code|kbd|script|style){_ATTRIBUTES}(?<!/)>(?s:.{{0,2000}}?)</(?P=whole)\s*>",
         rf"<(?P<slash>/?)(?P<tag>\d{{1,4}}|[A-Za-z][\w:.-]{{0,60}}+){_ATTRIBUTES}/?>|<!--(?s:.{{0,2000}}?)-->",
-        r"(?P<logic>\{\{(?:[#/^]|else\b)[^{}]{0,200}\}\}|\{%[^\n]{0,200}?%\}|\|)",
+        _RESTRUCTURED,
+        r"(?P<logic>\{\{(?:[#/^]|else\b)[^{}]{0,200}\}\}|\{%[^\n]{0,200}?%\}|\||(?<= )::\Z)",
         r"[$%#]?(?:\{(?:[^{}]|\{(?:[^{}]|\{[^{}]{0,200}+\}){0,200}+\}){0,200}+\})|[{}]",
         r"\$t\((?:[^()]|\([^()]{0,200}+\)){0,200}+\)|\$\(\w+\)|\$[A-Za-z_][\w@]*+\$?|\$\d(?![\d.,]?\d)|\$\$|\*\.[\w*]+",
         rf"%#@\w+@|%[A-Z_][A-Z0-9_]+%|%[a-z_]{{3,}}%|(?P<printf>{_PRINTF})|(?<!\d)%\d++",
@@ -33,7 +48,7 @@ _SYNTAX = "|".join(
     ]
 )
 _PATTERNS = {
-    "plain": regex.compile(_SYNTAX),
+    **dict.fromkeys(("plain", "printf"), regex.compile(_SYNTAX)),
     "icu": regex.compile(rf"(?P<entity>'')|{QUOTED}|{_SYNTAX}|#"),
     "java": regex.compile(rf"(?P<entity>'')|{QUOTED}|{_SYNTAX}"),
     "choice": regex.compile(rf"(?P<entity>''''|'')|{QUOTED}|{_SYNTAX}|[#<≤]"),
@@ -43,23 +58,73 @@ _TAG = regex.compile(r"<[^<>]*>")
 _TAG_START = regex.compile(r"<[\w/!?]")
 _OUTSIDE_WORDS = regex.compile(r"(?<!\w)'|'(?!\w)")
 _LAST = regex.compile(r"'\Z")
-_REORDERED = (
-    "placeholders such as %s were put back in their order, which the translation changed; number them"
-)
+_COLON = ":：.。 \xa0\u202f"
+_NEEDS_SPACE = regex.compile(rf"{_ROLE}?`|\|\w|\[[^\]]*+\]_")
+_TOUCHES_BEFORE = regex.compile(r"""(?<=[^\s(\["'*/„“«-])\Z""")
+_TOUCHES_AFTER = regex.compile(r"""\A(?=[^\s.,;:!?)\]"'*/“”»’-])""")
+_REORDERED = "a string was left as it was, since its translation needs its placeholders in another order"
+_NUMBERABLE = regex.compile(r"%(?!\[)[^*%$]++")
 _HARMLESS = str.maketrans("%$#@|'≤", "％＄＃＠｜’≦", "{}<>&_")
 
 
 def phrase(document: Document, text: str, name: str | None, dialect: Dialect = "plain") -> Walk[str]:
     """Translate a string. Line breaks, block tags and the bars between alternatives divide it into units."""
+    if text.endswith("::") and not (stem := text[:-1].rstrip()).endswith(("::", " :")):
+        # In reStructuredText, this shows as one colon and opens a block of code.
+        opening = yield from phrase(document, stem, name, dialect)
+        return f"{opening.rstrip(_COLON)}::"
     written: list[str] = []
     spelling = _spelling(text, dialect)
     for source, pieces in _runs(document, text, dialect):
         unit = marked(pieces, name, _shown)
         translation = yield from ask(unit)
         if translation and translation.text.strip() and translation != unit:
-            source = _checked(document, source, list(translation.pieces()), spelling, dialect)
+            turns = _turns(unit, dialect)
+            if _turns(translation, dialect) == turns:
+                wanted = _syntax(source, dialect)
+            elif numbered := _numbered(unit, turns, text, dialect):
+                translation = replace(translation, kept={**unit.kept, **numbered})
+                wanted = [*numbered.values(), *filterfalse(_is_ordered, _syntax(source, dialect))]
+            else:
+                document.warn("message_kept", _REORDERED)
+                written.append(source)
+                continue
+            said = _set_off(entities.restored(list(translation.pieces()), pieces, spelling))
+            source = _checked(document, source, said, wanted, spelling, dialect)
         written.append(source)
     return "".join(written)
+
+
+def _syntax(text: str, dialect: Dialect) -> list[str]:
+    return [token[0] for token in _PATTERNS[dialect].finditer(text) if not _meaning(token)]
+
+
+def _turns(unit: Unit, dialect: Dialect) -> list[str]:
+    """The tokens of the placeholders that a program fills in turn, in the order in which they stand."""
+    tokens = TOKEN.findall(unit.text)
+    return [each for each in tokens if any(map(_is_ordered, _syntax(unit.kept.get(each, ""), dialect)))]
+
+
+def _numbered(unit: Unit, turns: Sequence[str], whole: str, dialect: Dialect) -> dict[str, str]:
+    """Each token's placeholder with its number, so that it may move. Empty if the `whole` has others."""
+    own = [unit.kept[token] for token in turns]
+    are_all = own == [each for each in _syntax(whole, dialect) if "%" in each or _is_ordered(each)]
+    if dialect != "printf" or not are_all or not all(map(_NUMBERABLE.fullmatch, own)):
+        return {}
+    return {token: f"%{number}${unit.kept[token][1:]}" for number, token in enumerate(turns, 1)}
+
+
+def _set_off(pieces: Sequence[MarkupPiece]) -> list[MarkupPiece]:
+    """The pieces with a space between reStructuredText and a word, since it is no markup if they touch."""
+    spaced = list(pieces)
+    for place, (kind, it) in enumerate(pieces):
+        if kind == "text" or not _NEEDS_SPACE.match(it if kind == "kept" else it.opening):
+            continue
+        if kind != "close" and place and spaced[place - 1][0] == "text":
+            spaced[place - 1] = ("text", _TOUCHES_BEFORE.sub(" ", spaced[place - 1][1]))
+        if kind != "open" and place + 1 < len(pieces) and spaced[place + 1][0] == "text":
+            spaced[place + 1] = ("text", _TOUCHES_AFTER.sub(" ", spaced[place + 1][1]))
+    return spaced
 
 
 def _shown(kept: Any) -> str:
@@ -71,7 +136,7 @@ def _meaning(token: regex.Match[str]) -> str | None:
     if not token["entity"]:
         return None
     character = html.unescape(token[0]) if token[0][0] == "&" else token[0][0]
-    return character if character.isalpha() or character in "&%'\"’" else None
+    return character if entities.is_prose(character) else None
 
 
 def _spelling(text: str, dialect: Dialect) -> dict[int, str]:
@@ -126,42 +191,38 @@ def _trimmed(source: str, pieces: Sequence[MarkupPiece]) -> Iterator[tuple[str, 
     for end, strip in ((0, str.lstrip), (-1, str.rstrip)):
         if core and core[end][0] == "text":
             core[end] = ("text", strip(core[end][1]))
-    lead = len(source) - len(source.lstrip())
-    yield source[:lead], []
-    yield source.strip(), core
-    yield source[lead + len(source.strip()) :], []
+    before, inner, after = entities.split_space(source)
+    yield before, []
+    yield inner, core
+    yield after, []
 
 
 def _checked(
-    document: Document, source: str, pieces: Sequence[MarkupPiece], spelling: dict[int, str], dialect: Dialect
+    document: Document,
+    source: str,
+    pieces: Sequence[MarkupPiece],
+    wanted: list[str],
+    spelling: dict[int, str],
+    dialect: Dialect,
 ) -> str:
-    """The translation as it is if that is valid, or else without its signs, or else the source."""
-
-    def syntax(text: str) -> list[str]:
-        return [token[0] for token in _PATTERNS[dialect].finditer(text) if not _meaning(token)]
+    """The translation if it has the `wanted` syntax, or else that without its signs, or else the source."""
 
     def is_valid(text: str) -> bool:
-        found = syntax(text)
+        found = _syntax(text, dialect)
         return (
             Counter(found) == Counter(wanted)
             and list(filter(_is_ordered, found)) == list(filter(_is_ordered, wanted))
             and len(_TAG_START.findall(text)) <= len(_TAG_START.findall(source))
         )
 
-    wanted, apostrophes = syntax(source), _risky_apostrophes(source, dialect)
-    # A program fills these in turn, so they keep their order and the translation gives only their places.
-    ordered = [it for kind, it in pieces if kind == "kept" and any(map(_is_ordered, syntax(it)))]
-    in_turn = _in_turn(ordered, source)
-    if in_turn != ordered:
-        document.warn("placeholders_reordered", _REORDERED)
+    apostrophes = _risky_apostrophes(source, dialect)
     for defused in (False, True):
-        texts, turns, moving = [], iter(in_turn), set(ordered)
+        texts = []
         for kind, it in pieces:
             if kind == "text":
                 texts.append(_prose(it, spelling, defused, apostrophes))
             elif kind == "kept":
-                kept = next(turns) if it in moving else it
-                texts.append(f" {kept} " if defused else kept)
+                texts.append(f" {it} " if defused else it)
             else:
                 texts.append(it.at(kind))
         text = "".join(texts).strip()
@@ -176,15 +237,6 @@ def _is_ordered(token: str) -> bool:
     return not printf["numbered"] if printf else token in ("{", "}") or fills_by_position(token)
 
 
-def _in_turn(kept: Sequence[str], source: str) -> list[str]:
-    """Placeholders in the order in which they stand in the source."""
-    if len(set(kept)) < 2:
-        return list(kept)
-    pattern = "|".join(map(regex.escape, sorted(set(kept), key=len, reverse=True)))
-    found = regex.findall(rf"%%(*SKIP)(*FAIL)|{pattern}", source)
-    return found if Counter(found) == Counter(kept) else list(kept)
-
-
 def _prose(text: str, spelling: dict[int, str], defused: bool, apostrophes: regex.Pattern[str] | None) -> str:
     if defused:
         return regex.sub(r":(?=[a-z])", ": ", text.translate(_HARMLESS))
@@ -195,4 +247,4 @@ def _risky_apostrophes(source: str, dialect: Dialect) -> regex.Pattern[str] | No
     """A pattern for apostrophes that ICU would take for quotes. A string with no choice may be ICU too."""
     if dialect == "icu":
         return None if "''" in source else _OUTSIDE_WORDS
-    return _LAST if dialect == "plain" and "{" in source and "'{" not in source else None
+    return _LAST if dialect in ("plain", "printf") and "{" in source and "'{" not in source else None

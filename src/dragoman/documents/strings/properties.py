@@ -5,6 +5,7 @@ import re
 from dragoman.documents.document import Document, Walk
 from dragoman.documents.strings.messages import message
 from dragoman.documents.strings.splices import Splices
+from dragoman.documents.values import is_setting
 from dragoman.text.encoding import paired
 
 _CONTINUATION = r"\\(?:\r\n?|\n)[ \t\f]*+"
@@ -33,6 +34,8 @@ def walk(document: Document) -> Walk[None]:
                 "a \\u is not followed by four hexadecimal digits; if it is no escape, double its backslash"
             )
             raise document.refusal(cause, splices.line(line.start())) from None
+        if is_setting(key, value):
+            continue
         if (new := (yield from message(document, value, key, java=True))) != value:
             written = re.sub(r"\A(?=[ =:])", r"\\", new.translate(_SPELLINGS))
             splices.replace(*line.span("value"), re.sub(r"[\x00-\x1f\x7f]", _escape, written))

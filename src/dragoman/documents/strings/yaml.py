@@ -12,6 +12,7 @@ from dragoman import languages
 from dragoman.documents.document import Document, Walk, language_in
 from dragoman.documents.strings.messages import message, missing_keys
 from dragoman.documents.strings.splices import Splices, path
+from dragoman.documents.values import is_setting
 
 _STRING_TAGS = (None, "!", "tag:yaml.org,2002:str")
 _RESOLVER: Any = yaml.resolver.Resolver()
@@ -111,7 +112,10 @@ class _File(Splices):
             if document.language != code:
                 self.replace(*self._span(key), _inline(document.language, key.event.style, False))
 
-    def translate(self, parent: _Node, name: str, only: Collection[str] | None = None) -> Walk[None]:
+    def translate(
+        self, parent: _Node, name: str, only: Collection[str] | None = None, under: str | None = ""
+    ) -> Walk[None]:
+        """Translate a node that stands `under` a key, or under None as an item of a list."""
         members = [(None, parent)] if parent.is_string else parent.members()
         keys = {key.scalar for key, _ in members if key}
         flow = bool(parent.children and parent.event.flow_style)
@@ -120,8 +124,12 @@ class _File(Splices):
             if only is not None and own not in only:
                 continue
             if value.children:
-                yield from self.translate(value, own)
+                yield from self.translate(value, own, under=key.scalar if key else None)
             elif value.is_string:
+                if is_setting(
+                    key.scalar if key else under or "", value.scalar, keys, in_record=under is None
+                ):
+                    continue
                 new = yield from message(self._document, value.scalar, own)
                 if new != value.scalar:
                     self._put(value, new, flow)
