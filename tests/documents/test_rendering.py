@@ -1,8 +1,10 @@
 import io
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
+from dragoman.documents.extraction import encoded
 from dragoman.documents.formats import FORMATS
 from dragoman.documents.rendering import Rendering, Translations
 from dragoman.errors import Conflict
@@ -30,3 +32,15 @@ def test_a_file_that_has_changed_since_it_was_read_is_not_passed_off_as_translat
         assert [unit.text for unit in rendering.step(translations)] == ["new"]
     with pytest.raises(Conflict, match="does not read as it did"):
         rendering.finish()
+
+
+def test_a_translation_that_cannot_be_used_is_warned_of():
+    rendering = Rendering(FORMATS["json"], kit.document('["%s met %s"]', output=(file := io.BytesIO())), None)
+    with closing(Translations()) as translations:
+        [unit] = kit.units(FORMATS["json"].walk, '["%s met %s"]')
+        translations.add(0, encoded(unit), encoded(replace(unit, text=kit.backwards(unit.text))))
+        rendering.step(translations)
+    assert (file.getvalue(), [each.code for each in rendering.warnings]) == (
+        b'["%s met %s"]',
+        ["message_kept"],
+    )

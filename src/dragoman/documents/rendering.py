@@ -11,7 +11,7 @@ from dragoman.documents import extraction
 from dragoman.documents.document import Document
 from dragoman.documents.extraction import BareUnit, Writer
 from dragoman.documents.formats import Format
-from dragoman.errors import DragomanError
+from dragoman.errors import DragomanError, Problem
 
 # Units that are written in one step, between which other work has its turn.
 _STEP = 1000
@@ -68,7 +68,7 @@ class Rendering:
     """Writes a document's translation to its output, or its `conversion` to another format.
 
     A unit with no translation stays as it is, and counts as `untranslated`. The bare text, a unit a line, can
-    be written to a second file too.
+    be written to a second file too. The `warnings` also tell of translations that the format could not use.
     """
 
     def __init__(
@@ -80,7 +80,8 @@ class Rendering:
         self._draft, self._place = io.BytesIO(), 0
         output = {None: document.output, "txt": None}.get(into, self._draft)
         document.file.seek(0)
-        self._writer = Writer(found.walk, replace(document, output=output, warnings=[]))
+        self.warnings: list[Problem] = []
+        self._writer = Writer(found.walk, replace(document, output=output, warnings=self.warnings))
 
     def step(self, translations: Translations) -> list[BareUnit] | None:
         """Write some more units, and give those that `translations` has never seen. None at the end."""

@@ -118,7 +118,8 @@ class _Draft:
         for warning, count in self._warnings.items():
             if count > _PLACES:
                 whole.provenance.warn([warning], f"{count - _PLACES:,} more texts")
-        return replace(whole.result(), warnings=(*document.warnings, *whole.provenance.warnings))
+        of_file = dict.fromkeys([*document.warnings, *rendering.warnings])
+        return replace(whole.result(), warnings=(*of_file, *whole.provenance.warnings))
 
 
 def _windows(found: Iterator[BareUnit]) -> Iterator[list[BareUnit]]:
