@@ -198,8 +198,8 @@ def test_an_unknown_column_is_refused(options, cause):
         kit.units(walk, LIST, **options)
 
 
-def test_a_formula_that_looks_for_translated_text_is_warned_of():
-    assert warned(saved(book([["Open", '=COUNTIF(A:A,"open")']]))) == ["formula_quotes_text"]
+def test_a_text_that_stays_for_a_formula_is_warned_of():
+    assert warned(saved(book([["Open", '=COUNTIF(A:A,"open")']]))) == ["not_translated"]
     assert warned(SHOP) == []
 
 

@@ -220,3 +220,30 @@ def test_no_answer_changes_the_shape(delimiter, engine):
     after = read(rewritten(walk, saved(before, delimiter=delimiter), engine), delimiter)
     assert [[row[0], *row[3:]] for row in after] == [[row[0], *row[3:]] for row in before]
     assert not any(cell.lstrip().startswith(tuple("=+-@")) for row in after for cell in row)
+
+
+@pytest.mark.parametrize(
+    ("cell", "cause"),
+    [
+        *((cell, "is written") for cell in [r'"Press \"Go\", then wait."', r'"A \"b\" c"', r'"6\", or so"']),
+        (r'"It is 6\""', "is written"),
+        (r"Yes\, sir", "a backslash escapes"),
+        ('"Press "Go", then wait."', "ends it early"),
+    ],
+)
+def test_a_cell_that_would_fall_apart_is_refused_with_its_line(cell, cause):
+    with pytest.raises(InputError, match=f"line 3: .*{cause}"):
+        texts(walk, f"id,text\n1,Fine\n2,{cell}\n")
+
+
+def test_a_backslash_may_be_a_mere_character():
+    table = [["path", "text"], ["C:\\", 'Write \\"a\\", or so'], ["C:\\a, b\\", "Fine"]]
+    assert cells(saved(table)) == table
+
+
+def test_keys_stay_in_a_header_that_also_has_words_and_so_do_a_programs_words_below():
+    assert texts(walk, "sku,name,type,Remarks\nchair,A chair,Simple,Sold\n") == ["A chair", "Sold"]
+    assert texts(walk, "id,Full name,Town\n1,Ann,Rome\n") == ["Full name", "Town", "Ann", "Rome"]
+    assert texts(walk, "sku,name,Remarks\n") == texts(walk, "NAME,PRICE\n-,2\n") == []
+    assert texts(walk, "Key,Text\nwelcome,Hello\n") == ["Key", "Text", "Hello"]
+    assert texts(walk, "cat,A pet\ndog,A friend\n") == ["cat", "A pet", "dog", "A friend"]

@@ -3,14 +3,19 @@
 import posixpath
 from collections.abc import Iterator
 from copy import deepcopy
-from itertools import pairwise
+from itertools import islice, pairwise
+
+from lxml import etree
 
 from dragoman.documents import xml
 from dragoman.documents.document import Document, Walk, ask_text
-from dragoman.documents.office import odf_labels, odf_runs, odf_styles, proofing
+from dragoman.documents.office import odf_labels, odf_runs, odf_styles, ods_needs, proofing, sheet_direction
 from dragoman.documents.office.archive import MANIFEST, Archive
 from dragoman.documents.office.odf_runs import TEXT, Looks
-from dragoman.documents.tables import sheets
+from dragoman.documents.office.paragraphs import look_of
+from dragoman.documents.tables import results, sheets
+from dragoman.documents.tables.areas import Area
+from dragoman.documents.tables.dependents import Dependents
 from dragoman.documents.xml import Element, attribute, local
 from dragoman.text import direction
 
@@ -29,6 +34,7 @@ _CELLS = (f"{_TABLE}table-cell", f"{_TABLE}covered-table-cell")
 
 # One element may stand for many equal columns or rows.
 _ACROSS, _DOWN = f"{_TABLE}number-columns-repeated", f"{_TABLE}number-rows-repeated"
+_MOST_REPEATS = 10_000
 _VALUE = f"{_OFFICE}string-value"
 
 
@@ -115,22 +121,32 @@ def _is_text(cell: Element) -> bool:
 def _spreadsheet(document: Document, body: Element, looks: Looks) -> Walk[set[Element]]:
     """Translate the cells, and return the paragraphs that are in any, which have been dealt with."""
     tables = body.findall(f"{_TABLE}table")
-    fields = {each.get(f"{_TABLE}source-field-name", "") for each in body.iter(f"{_TABLE}data-pilot-field")}
-    dependents = sheets.Dependents(document, fields - {""})
+    needs = ods_needs.read(document, body, (each for table in tables for each in _areas(table)))
+    dependents = Dependents(document, needs, {attribute(table, "name"): _texts(table) for table in tables})
+    said: dict[str, str] = {}
     for table, choice in zip(tables, sheets.choices(document, map(_top, tables)), strict=True):
+        sample = " ".join(map(_text, islice(table.iter(*_CELLS), 2000)))
+        if (from_right := sheet_direction.wanted(document, sample)) is not None:
+            sheet_direction.set_in_ods(table, from_right)
         for number, row in _rows(table):
             cells = list(_apart(row, choice))
             naming = (_text(cell) for at, cell in cells if at == choice.naming and number > choice.header)
             name = next(naming, "").strip()
             for at, cell in cells:
-                dependents.note(cell.get(f"{_TABLE}formula", ""))
-                if _is_text(cell) and choice.wants(number, at) and dependents.allow(_text(cell)):
-                    yield from _cell(
-                        cell, looks, name or sheets.address(table.get(f"{_TABLE}name", ""), number, at)
-                    )
-    for validation in body.iter(f"{_TABLE}content-validation"):
-        dependents.note(validation.get(f"{_TABLE}condition", ""))
-    dependents.warn()
+                if (
+                    _is_text(cell)
+                    and choice.wants(number, at, text := _text(cell))
+                    and dependents.allow(text)
+                ):
+                    place = sheets.address(table.get(f"{_TABLE}name", ""), number, at)
+                    yield from dependents.guarded(text, _cell(cell, looks, name or place))
+                    said[text] = _text(cell)
+    for cell in body.findall(f".//*[@{_TABLE}formula][@{_VALUE}]") if not document.columns else ():
+        if (new := results.updated(old := cell.get(_VALUE, ""), said)) != old:
+            cell.set(_VALUE, new)
+            etree.strip_elements(cell, *_PARAGRAPHS)
+            for line in new.split("\n"):
+                etree.SubElement(cell, _PARAGRAPHS[0]).text = line
     rows = (row for table in tables for _, row in _rows(table))
     return {each for row in rows for cell in row for each in _paragraphs(cell)}
 
@@ -166,6 +182,20 @@ def _spans(row: Element) -> Iterator[tuple[int, int, Element]]:
     start = 0
     for cell in list(row.iterchildren(*_CELLS)):
         yield start, (start := start + xml.number(cell, _ACROSS, 1)), cell
+
+
+def _areas(table: Element) -> Iterator[tuple[Area, Element]]:
+    sheet = attribute(table, "name").casefold()
+    for number, row in _rows(table):
+        bottom = number + xml.number(row, _DOWN, 1) - 1
+        yield from ((Area(sheet, start, end - 1, number, bottom), cell) for start, end, cell in _spans(row))
+
+
+def _texts(table: Element) -> Iterator[sheets.Row]:
+    """The rows' texts, as often as they are repeated."""
+    for (first, texts), (_, row) in zip(_top(table), _rows(table), strict=True):
+        times = min(xml.number(row, _DOWN, 1), _MOST_REPEATS) if texts else 0
+        yield from ((number, texts) for number in range(first, first + times))
 
 
 def _top(table: Element) -> Iterator[sheets.Row]:

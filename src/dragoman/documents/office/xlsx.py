@@ -2,18 +2,20 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, islice
 
 from lxml import etree
 
 from dragoman.documents import xml
 from dragoman.documents.document import Document, Walk, ask_text
-from dragoman.documents.office import ooxml, xlsx_strings
+from dragoman.documents.office import ooxml, sheet_direction, xlsx_strings
 from dragoman.documents.office.paragraphs import Style, Text, text_of
+from dragoman.documents.office.xlsx_needs import NeedsReader
 from dragoman.documents.office.xlsx_strings import LONGEST_LABEL, escaped, fits, unescaped
-from dragoman.documents.tables import sheets
+from dragoman.documents.tables import results, sheets
+from dragoman.documents.tables.dependents import Dependents
 from dragoman.documents.xml import Element, local
 from dragoman.errors import TooLarge
 
@@ -26,6 +28,7 @@ _FORMULAS = (
     "calculatedColumnFormula",
     "totalsRowFormula",
 )
+_RESULTS = "{*}sheetData/{*}row/{*}c[@t='str'][{*}f]/{*}v"
 _BESIDE = ("comments", "threadedComment", "drawing", *ooxml.GRAPHICS)
 # With the most characters that each may have.
 _MESSAGES = {"promptTitle": 32, "prompt": 255, "errorTitle": 32, "error": 255, "tooltip": 255}
@@ -45,7 +48,8 @@ class _Sheet:
 
     title: str
     part: str
-    choice: sheets.ColumnChoice
+    choice: sheets.ColumnChoice = field(default_factory=sheets.ColumnChoice)
+    from_right: bool | None = None
     labels: dict[_CellAddress, tuple[Element, str]] = field(default_factory=dict)
 
 
@@ -77,57 +81,80 @@ class _Book:
     def __init__(self, package: ooxml.OoxmlPackage) -> None:
         self._package, self._document = package, package.document
         self._shared = xlsx_strings.Shared(package)
-        pivots = package.related(package.main, ["pivotCacheDefinition"])
-        fields = (each for part in pivots for each in package.elements(part.name, "cacheField"))
-        slicers = package.related(package.main, ["slicerCache"])
-        sliced = {unescaped(package.parse(part.name).get("sourceName", "")) for part in slicers}
-        self._dependents = sheets.Dependents(self._document, sliced.union(map(_name_of, fields)))
         self._translations: dict[Element, Element] = {}
+        self._said: dict[str, str] = {}
         self._asked = 0
         listed = package.listed("sheet", "worksheet")
-        choices = sheets.choices(self._document, (self._top(part.name) for _, part in listed))
-        self._sheets: list[_Sheet] = []
+        self._sheets = [_Sheet(entry.get("name", ""), part.name) for entry, part in listed]
         self._parts: dict[str, Element] = {}
-        for (entry, part), choice in zip(listed, choices, strict=True):
-            self._sheets.append(sheet := _Sheet(entry.get("name", ""), part.name, choice))
-            for table in package.related(part.name, ["table"]):
+        reader = NeedsReader(package)
+        for sheet in self._sheets:
+            for table in package.related(sheet.part, ["table"]):
                 if table.name not in self._parts:
                     self._parts[table.name] = package.parse(table.name)
                     sheet.labels |= _labels(self._parts[table.name])
+                    reader.add_table(sheet.title, self._parts[table.name])
         self._tables = _Tables(self._document, list(self._parts.values()))
+        reader.add_workbook()
+        choices = sheets.choices(self._document, (self._survey(sheet, reader) for sheet in self._sheets))
+        for sheet, choice in zip(self._sheets, choices, strict=True):
+            sheet.choice = choice
+        texts = {sheet.title: self._texts(sheet.part) for sheet in self._sheets}
+        self._dependents = Dependents(self._document, reader.needs, texts)
+
+    def _survey(self, sheet: _Sheet, reader: NeedsReader) -> Iterator[sheets.Row]:
+        """Note what a sheet needs, and return its rows."""
+        root = self._package.parse(sheet.part)
+        reader.add_sheet(sheet.title, sheet.part, root)
+        sample = " ".join(map(self._text, islice(root.iterfind(".//{*}c[@t]"), 500)))
+        sheet.from_right = sheet_direction.wanted(self._document, sample)
+        return self._texts(sheet.part, root)
 
     def walk(self) -> Walk[None]:
         """Translate the sheets. Tables' headers come first, since a formula may name any sheet's column."""
         if not self._document.columns:
             yield from self._rename_columns()
+        with_results: dict[str, Element] = {}
         for sheet in self._sheets:
             root = self._package.parse(sheet.part)
             yield from self._cells(sheet, root)
             if not self._document.columns:
                 yield from self._margins(root)
-            self._save(sheet.part, root)
-        for name, root in {**self._parts, self._package.main: self._package.root}.items():
+            if sheet.from_right is not None:
+                sheet_direction.set_in_xlsx(root, sheet.from_right)
+            if root.find(_RESULTS) is None:
+                self._save(sheet.part, root)
+            else:
+                with_results[sheet.part] = root
+        self._update_results(with_results.values())
+        for name, root in {**with_results, **self._parts, self._package.main: self._package.root}.items():
             self._tables.update(root)
             self._save(name, root)
         self._shared.save()
-        self._dependents.warn()
+
+    def _update_results(self, roots: Iterable[Element]) -> None:
+        """Put the translations into formulas' saved results, and ask Excel to work them out again."""
+        for root in roots if self._said else ():
+            for result in root.iterfind(_RESULTS):
+                result.text = escaped(results.updated(unescaped(result.text or ""), self._said))
+            for settings in self._package.root.iterchildren("{*}calcPr"):
+                settings.set("fullCalcOnLoad", "1")
 
     def _rename_columns(self) -> Walk[None]:
         for sheet in self._sheets:
             for place, (column, key) in sheet.labels.items():
-                wanted = key == "name" and sheet.choice.wants(*place)
-                if wanted and self._dependents.allow(_name_of(column)):
+                wanted = key == "name" and sheet.choice.wants(*place, _name_of(column))
+                if wanted and self._dependents.allow(_name_of(column), whole=False):
                     yield from self._tables.rename(column, sheets.address(sheet.title, *place))
 
     def _save(self, name: str, root: Element) -> None:
         for formula in root.iter(*(f"{{*}}{tag}" for tag in _FORMULAS)):
             if formula.text:
-                self._dependents.note(formula.text)
                 formula.text = self._tables.formula(formula.text)
         self._package.save(name, root)
 
-    def _top(self, part: str) -> Iterator[sheets.Row]:
-        for row, cells in _rows(self._package.parse(part)):
+    def _texts(self, part: str, root: Element | None = None) -> Iterator[sheets.Row]:
+        for row, cells in _rows(self._package.parse(part) if root is None else root):
             yield row, {column: self._text(cell) for column, cell in cells.items()}
 
     def _index(self, cell: Element) -> int | None:
@@ -165,12 +192,15 @@ class _Book:
             if renamed := self._tables.new_name(column):
                 style = next((each.style for each in xlsx_strings.read(old)), Style())
                 new = xlsx_strings.made(old, [Text(renamed, style)])
-        elif sheet.choice.wants(*place) and cell.find("{*}f") is None and self._dependents.allow(text):
+        elif cell.find("{*}f") is None and sheet.choice.wants(*place, text) and self._dependents.allow(text):
             if name or old not in self._translations:
                 self._count(text)
-                new = yield from xlsx_strings.translation(
+                walk = xlsx_strings.translation(
                     self._document, old, name or sheets.address(sheet.title, *place)
                 )
+                new = yield from self._dependents.guarded(text, walk)
+                if new is not old and not self._document.columns:
+                    self._said[text] = text_of(xlsx_strings.read(new))
                 if not name and index is not None:
                     self._translations[old] = new
             else:

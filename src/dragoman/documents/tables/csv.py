@@ -1,30 +1,24 @@
 """CSV and TSV, a row at a time. A cell that is not translated stays as it was written."""
 
 import re
-from collections.abc import Sequence
 from itertools import chain, islice
 
 from dragoman.documents import html
 from dragoman.documents.document import Document, Walk
 from dragoman.documents.tables import sheets
 from dragoman.documents.tables.rows import Table, value
-from dragoman.text import spans
 from dragoman.text.markup import Marked
 
 _MONTH = r"""(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?
     |(?:octo|novem|decem)ber|oct|nov|dec|(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?)"""
-_DATA = re.compile(
-    rf"""
-      (?i: true | false | null | nan | [-+]?inf | ```\w* | n/a | \#(?:n/a|[a-z/0]++[!?]) )
-    | (?=.*\d) (?: [\d\W]++ | (?i:{_MONTH}|[ap]\.?m|st|nd|rd|th|[kmc]?[gml]|lbs?|oz|[kmgt]b)(?![^\W\d])
-                 | [A-Z]{{1,3}}(?![^\W\d]) )++                      # dates, amounts, sizes
-    | [A-Z]{{1,3}} | [a-z]{{2,3}}-[A-Z]{{2}}                        # currencies, countries, locales
-    | (?=[!-~]*?(?:_|\d[A-Za-z]|[A-Za-z]\d)) [!-~]*[^\W] (?<![^!-~])
-    | [A-Z]++(?:[-./][A-Z]++)*+[-./]\d[A-Z\d./-]*+                  # article numbers
-    | [a-z]{{2,}}+(?:[A-Z][a-z]++)++ | [a-z]{{2,}}+(?:\.[A-Za-z]{{2,}}+)++   # keys
-    """,
+# What a spreadsheet would hold as a date or a number, and short codes.
+_VALUE = re.compile(
+    rf"""(?=.*\d) (?: [\d\W]++ | (?i:{_MONTH}|[ap]\.?m|st|nd|rd|th|[kmc]?[gml]|lbs?|oz|[kmgt]b)(?![^\W\d])
+                 | [A-Z]{{1,3}}(?![^\W\d]) )++
+    | [A-Z]{{1,3}}""",
     re.VERBOSE,
 )
+_DATABASE_NAME = re.compile(r"[A-Z][A-Z0-9_]++")
 _FORMULA = re.compile(r"=|[-+@][A-Za-z.]++\(|[-+]\$?[A-Z]{1,3}\$?\d++(?![\w ])")
 _FORMULA_START = re.compile(r"[^\S\t\r]*+([-=+@\t\r])")
 # Without these a formula can call no function or program, and reach no other file.
@@ -50,22 +44,23 @@ def walk(document: Document) -> Walk[None]:
     naming = place(document.id_column) if document.id_column else None
     if chosen == [naming]:
         raise document.refusal(sheets.ONLY_ID_COLUMN)
-    keys = sheets.are_keys(top[at], top[at + 1 :])
+    # Databases export their names in capitals, which in a workbook would only be a style.
+    is_export = len(top[at]) > 1 and all(map(_DATABASE_NAME.fullmatch, top[at]))
+    header = [name.lower() for name in top[at]] if is_export else top[at]
+    choice = sheets.ColumnChoice.under(header_line, header, top[at + 1 :])
+    choice.columns, choice.naming = set(chosen) or None, naming
     if table.codec != "utf-8":
         document.write("\ufeff")  # Excel takes a file with no mark to be in the system's code page.
     document.write(table.declaration)
     for line, cells, end in chain(head, records):
-        places: Sequence[int] = chosen or range(len(cells))
-        if (chosen and line <= header_line) or (keys and line == header_line):
-            places = ()
         name = None
         if naming is not None and line > header_line and naming < len(cells):
             name = value(cells[naming]).strip() or None
-        for index in places:
-            if index >= len(cells) or (index == naming and line >= header_line):
+        for index in chosen or range(len(cells)):
+            text = value(cells[index]) if index < len(cells) else ""
+            if _FORMULA.match(words := text.strip()) or not choice.wants(line, index, text):
                 continue
-            text = value(cells[index])
-            if not _is_text(words := text.strip(), chosen=bool(chosen)):
+            if not chosen and len(words) < 80 and _VALUE.fullmatch(words):
                 continue
             if "<" in text and _HTML.search(text):
                 said = yield from html.fragment(document, text, name)
@@ -77,15 +72,6 @@ def walk(document: Document) -> Walk[None]:
                 cells[index] = _written(_defused(said, text), cells[index], table.delimiter, document.name)
         if document.output:
             document.write(table.delimiter.join(cells) + end)
-
-
-def _is_text(cell: str, *, chosen: bool) -> bool:
-    """Whether a cell is to be translated. In a `chosen` column, even one that looks like a code is."""
-    if _FORMULA.match(cell) or not any(map(str.isalpha, cell)):
-        return False
-    if not chosen and len(cell) < 80 and _DATA.fullmatch(cell):
-        return False
-    return " " in cell or spans.has_prose(cell)
 
 
 def _defused(said: str, original: str) -> str:

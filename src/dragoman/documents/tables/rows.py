@@ -27,6 +27,7 @@ _ANY_QUOTED = re.compile(rf'(?<![^,;|\t\r\n]) *+"{_INSIDE}" *+(?![^,;|\t\r\n])')
 _IN_PROSE = re.compile(r"[,;](?=[ \xa0]|$)|(?<=\d),(?=\d)|&#?\w{1,10};")
 _SENTENCE_END = re.compile(r"[.!?…][\"'”’)]? *$")
 _MOST_TITLES = 10
+_BACKSLASH = 'a quote within a cell is written \\"; write "" for it, as spreadsheets do'
 
 
 def rows(document: Document) -> Iterator[tuple[int, list[str]]]:
@@ -82,14 +83,32 @@ class Table:
         self._put_back: deque[tuple[int, str]] = deque()
 
     def records(self) -> Iterator[WrittenRow]:
-        delimiter = self.delimiter
+        delimiter, width = self.delimiter, 0
         while found := self._next():
             number, line = found
             if '"' in line:
-                yield number, *self._with_quotes(number, line)
+                cells, end = self._with_quotes(number, line)
             else:
                 body = line.rstrip("\r\n")
-                yield number, body.split(delimiter) if delimiter else [body], line[len(body) :]
+                cells, end = body.split(delimiter) if delimiter else [body], line[len(body) :]
+            if delimiter != "\t" and ('"' in line or "\\" in line):
+                self._check_quoting(number, cells, width)
+            width = max(width, len(cells))
+            yield number, cells, end
+
+    def _check_quoting(self, number: int, cells: list[str], width: int) -> None:
+        """Refuse a row in which a cell has fallen apart. The rows before it have up to `width` cells."""
+        loose = [cell for cell in cells if '"' in cell and not _QUOTED.fullmatch(cell)]
+        opened = [cell for cell in loose if cell.lstrip().startswith('"')]
+        is_wider = 0 < width < len(cells)
+        if any('\\"' in cell for cell in opened) or (loose and any(cell.endswith('\\"') for cell in cells)):
+            raise self._document.refusal(_BACKSLASH, number)
+        if is_wider and any(cell.endswith("\\") for cell in cells[:-1]):
+            raise self._document.refusal(
+                "a backslash escapes a delimiter; put the cell in quotes instead", number
+            )
+        if is_wider and any(cell.count('"') % 2 for cell in opened):
+            raise self._document.refusal('a quote within a cell ends it early; write "" for it', number)
 
     def _next(self) -> tuple[int, str] | None:
         return self._put_back.popleft() if self._put_back else next(self._lines, None)
@@ -134,7 +153,7 @@ class Table:
             cause = (
                 'a quote opens a cell and is never closed; close it, and write "" for a quote within a cell'
             )
-            raise self._document.refusal(cause, number)
+            raise self._document.refusal(_BACKSLASH if '\\"' in first else cause, number)
         self._put_back.extendleft(reversed(taken))
         return None
 

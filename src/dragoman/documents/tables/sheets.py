@@ -1,4 +1,4 @@
-"""What CSV and spreadsheets share: the header, the columns asked for, and what translating may disturb."""
+"""What CSV and spreadsheets share: the header, and the columns that are translated."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,14 +7,13 @@ from dataclasses import dataclass, field
 from itertools import islice
 from statistics import median_high
 
+from dragoman.documents import values
 from dragoman.documents.document import Document
+from dragoman.documents.tables.cells import is_text, keys_in, names_of
 from dragoman.errors import InputError, suggestion
 from dragoman.text.scripts import folded
 
 ONLY_ID_COLUMN = "the column that names the rows is not translated; choose another to translate"
-
-_KEY = re.compile(r"[a-z_][\w.-]*|[A-Z]{2,3}|\w+_\w+|(?:[A-Z][a-z]+)+(?:[A-Z][a-z]+|ID)|#|", re.ASCII)
-_COMPOUND = re.compile(r"[A-Za-z0-9]++_\w++|[a-z]{2,}+(?:[A-Z][a-z]*+)++", re.ASCII)
 
 # A header is looked for in this many columns. A sheet may say that it has thousands in a few bytes.
 WIDEST = 1024
@@ -50,21 +49,6 @@ def column(document: Document, name: str, header: Sequence[str], width: int, lin
     return places[0]
 
 
-def are_keys(header: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
-    """Whether a header was written for a program. A list of words or of keys starts as it goes on."""
-
-    def like_keys(cells: Sequence[str]) -> bool:
-        return all(_KEY.fullmatch(cell.strip()) for cell in cells)
-
-    def is_compound(cells: Sequence[str], place: int) -> bool:
-        return place < len(cells) and _COMPOUND.fullmatch(cells[place].strip()) is not None
-
-    for place in range(len(header)):
-        if is_compound(header, place) and not any(is_compound(cells, place) for cells in below):
-            return True
-    return like_keys(header) and not all(map(like_keys, below))
-
-
 def number_of(letters: str) -> int:
     """A column's number from its letters: A is 1, and AA is 27."""
     return sum((ord(letter) - ord("@")) * 26**power for power, letter in enumerate(letters[::-1]))
@@ -89,16 +73,33 @@ def _places(name: str, header: Sequence[str], width: int) -> list[int]:
 
 @dataclass(slots=True)
 class ColumnChoice:
-    """A sheet's `columns` to translate, or None for all. The cells of `naming` name the rows."""
+    """A sheet's `columns` to translate, or None for all. The cells of `naming` name the rows.
+
+    `keys` are the header's cells that a program reads, and `names` those that may tell what lies below them.
+    """
 
     header: int = 0
     columns: set[int] | None = None
     naming: int | None = None
+    keys: set[int] = field(default_factory=set)
+    names: dict[int, str] = field(default_factory=dict)
 
-    def wants(self, row: int, column: int) -> bool:
+    @classmethod
+    def under(cls, number: int, header: Sequence[str], below: Sequence[Sequence[str]]) -> "ColumnChoice":
+        """All the columns of a table whose header is in the row with this number."""
+        keys = keys_in(header, below)
+        return cls(number, keys=keys, names=names_of(header, keys))
+
+    def wants(self, row: int, column: int, text: str) -> bool:
+        text = text.strip()
         if column == self.naming and row >= self.header:
             return False
-        return self.columns is None or (row > self.header and column in self.columns)
+        if self.columns is not None:
+            return row > self.header and column in self.columns and is_text(text, chosen=True)
+        if row == self.header and column in self.keys:
+            return False
+        name = self.names.get(column) if row > self.header else None
+        return not (name and values.is_setting(name, text, in_record=True)) and is_text(text, chosen=False)
 
 
 def address(sheet: str, row: int, column: int) -> str:
@@ -110,8 +111,11 @@ def address(sheet: str, row: int, column: int) -> str:
 
 def choices(document: Document, sheets: Iterable[Iterable[Row]]) -> list[ColumnChoice]:
     """The `ColumnChoice` of each sheet. A column need not be in them all."""
-    headers = [_header(document, rows) for rows in sheets]
-    chosen = [ColumnChoice(number, set() if document.columns else None) for number, _ in headers]
+    tops = [_top(document, rows) for rows in sheets]
+    headers = [header for _, (header, *_) in tops]
+    chosen = [ColumnChoice.under(number, header, below) for number, (header, *below) in tops]
+    for each in chosen:
+        each.columns = set() if document.columns else None
     for name in document.columns:
         for index, place in _places_by_sheet(document, name, headers).items():
             chosen[index].columns = {place, *(chosen[index].columns or ())}
@@ -123,9 +127,8 @@ def choices(document: Document, sheets: Iterable[Iterable[Row]]) -> list[ColumnC
     return chosen
 
 
-def _header(document: Document, rows: Iterable[Row]) -> tuple[int, list[str]]:
-    if not (document.columns or document.id_column):
-        return 0, []
+def _top(document: Document, rows: Iterable[Row]) -> tuple[int, list[list[str]]]:
+    """The number of the header's row, and the cells of the first rows from there on."""
     filled = (
         (number, {at: text for at, text in row.items() if text.strip() and at < WIDEST})
         for number, row in rows
@@ -134,55 +137,24 @@ def _header(document: Document, rows: Iterable[Row]) -> tuple[int, list[str]]:
     for number, row in islice((each for each in filled if each[1]), 50):
         top |= {number - 1: top.get(number - 1, {}), number: row}
     if not (used := [at for row in top.values() for at in row]):
-        return 0, []
+        return 0, [[]]
     left, width = min(used), max(used) + 1
     cells = [[row.get(at, "") for at in range(left, width)] for row in top.values()]
     found = header_among(document, cells)
-    return list(top)[found], [""] * left + cells[found]
+    return list(top)[found], [[""] * left + row for row in cells[found:]]
 
 
-def _places_by_sheet(document: Document, name: str, headers: list[tuple[int, list[str]]]) -> dict[int, int]:
+def _places_by_sheet(document: Document, name: str, headers: list[list[str]]) -> dict[int, int]:
     """A column's index in each sheet that has it. A header in any sheet is not read as letters elsewhere."""
     places = {
         index: column(document, name, header, 0, 0)
-        for index, (_, header) in enumerate(headers)
+        for index, header in enumerate(headers)
         if places_named(name, header)
     }
     if places:
         return places
-    for index, (_, header) in enumerate(headers):
+    for index, header in enumerate(headers):
         with suppress(InputError):
             places[index] = column(document, name, [], len(header), 0)
-    known = list(dict.fromkeys(cell for _, header in headers for cell in header))
+    known = list(dict.fromkeys(cell for header in headers for cell in header))
     return places or {0: column(document, name, known, 0, 0)}
-
-
-@dataclass(slots=True)
-class Dependents:
-    """What finds cells by their text: pivot tables by their `fields`, and formulas by what they quote."""
-
-    document: Document
-    fields: set[str]
-    _quoted: set[str] = field(default_factory=set)
-    _offered: set[str] = field(default_factory=set)
-
-    def allow(self, text: str) -> bool:
-        if text and text in self.fields:
-            self.document.warn(
-                "not_translated", "the headers that a pivot table or a slicer reads were left as they are"
-            )
-            return False
-        if len(text) <= 255:  # A formula can quote no more.
-            self._offered.add(text.casefold())
-        return True
-
-    def note(self, formula: str) -> None:
-        for quoted in QUOTED.findall(formula.casefold()):
-            self._quoted |= {quoted, *quoted.split(",")}  # A validation's list has commas.
-
-    def warn(self) -> None:
-        if any(map(str.isalpha, "".join(self._quoted & self._offered))):
-            self.document.warn(
-                "formula_quotes_text",
-                "a formula or a validation quotes the text of a translated cell, and may no longer match it",
-            )
