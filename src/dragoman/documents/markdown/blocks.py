@@ -1,104 +1,104 @@
-"""Markdown: CommonMark, with what GitHub adds. A parser finds the text, and the rest is never rewritten."""
+"""Markdown: CommonMark, with what GitHub and documentation sites add.
+
+A parser finds the text, and the rest is never rewritten. A page does not say which site it is for, so the
+syntax of all of them is read at once. Only MDX is told apart, since it changes the meaning of plain Markdown.
+"""
 
 import re
 from collections.abc import Iterator
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import Any
 
-from markdown_it.common.utils import unescapeAll
+from markdown_it.common.utils import normalizeReference
 from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 from mdit_py_plugins.footnote import footnote_plugin
 
-from dragoman.documents import html
-from dragoman.documents.document import Document, Walk, ask, ask_text
-from dragoman.documents.markdown.inline import Parser, Tag, read
-from dragoman.documents.markdown.writing import BlockKind, html_block, written
-from dragoman.documents.strings import yaml
-from dragoman.text.markup import marked
+from dragoman.documents.document import Document, Walk
+from dragoman.documents.markdown import front_matter, tags
+from dragoman.documents.markdown.anchors import Anchors, Heading, is_for_hugo
+from dragoman.documents.markdown.block_rules import add_rules
+from dragoman.documents.markdown.inline import Parser
+from dragoman.documents.markdown.prose import Edit, Prose
+from dragoman.documents.markdown.writing import BlockKind, html_block
 from dragoman.text.spans import spliced
 
-# A range of a text, and what takes its place.
-_Edit = tuple[int, int, str]
-
-_FRONT_MATTER = re.compile(
-    r"""(?s)(---|\+\+\+)[ \t]*+(?>\r\n?|\n)(?=\s*+(?:[\w"'-][^\r\n:=]*+[:=]|\#[^\r\n]*+[\r\n]++[\w-]++:))
-    (.*?[\r\n])(?:\1|\.\.\.)[ \t]*+(?![^\r\n])""",
+_LINE_END = re.compile(r"\r\n?|\n")
+# What must stay at the start of a block: a checkbox, an attribute list, a shortcode before a sentence.
+_LEAD = re.compile(rf"(?:\[[ xX]\][ \t]++)?(?:\{{:[^{{}}]*+\}}\s*+|{tags.SHORTCODE}\s*+(?=[A-Z][^{{]*+$))?")
+# What must stay at its end: an attribute list, or a comment that gives an id.
+_TRAIL = re.compile(
+    rf"""(?<!\s)(?:(?:[ ]++\#++)?\s++{tags.ATTRIBUTE_LIST}
+    | \s*+(?:\\?\{{[ :]*+\#[^{{}}]*+\}}|{tags.MDX_COMMENT}|<!--[ ]*+\#[^<>]*+>|\[\#[\w-]++\]))$""",
     re.VERBOSE,
 )
-_READABLE_KEYS = ("title", "description", "summary")
-_LINE_END = re.compile(r"\r\n?|\n")
-# A site generator's own lines: the fences of containers, template tags, a table of contents, imports.
-_DIRECTIVE = re.compile(
-    r""":::.*|(?:!!!|\?\?\?\+?) [a-z]+(?: ".*")?|\{%[^{}]*%\}|\{\{[<%][^{}]*\}\}|\{:[^{}]*\}|\[TOC\]"""
-    r"""|import [^'"]* from ['"][^'"]*['"];?"""
-)
-_CHECKBOX_OR_ALERT = re.compile(r"\[[ xX]\][ \t]+|\[!\w+\][+-]?\s*")
-_ANCHOR = re.compile(r"(?<![ \t])[ \t]*+\{[ :]*+[#.][^{}]*+\}$")
-_TITLE = re.compile(r"""\s("(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'|\((?:\\.|[^()\\])*+\))\s*+$""")
+_REFERENCE = re.compile(r"(?<![\w\]])\[([^\[\]]++)\]\[([^\[\]]*+)\]")
+_CAPTION = re.compile(r"""\btitle="[A-Z][^\s"./]*+ [^"]*+\"""")
 _BLOCK_KINDS: dict[str, BlockKind] = {"heading_open": "heading", "th_open": "cell", "td_open": "cell"}
 
 
 def walk(document: Document) -> Walk[None]:
     text = document.text()
-    if front := _FRONT_MATTER.match(text):
-        matter = text[: front.end(2)]
-        if front[1] == "---":
-            matter = yield from yaml.scalars(document, matter, _READABLE_KEYS)
-        document.write(matter + text[front.end(2) : front.end()])
-        text = text[front.end() :]
-    document.write(spliced(text, (yield from _Page(document, text).edits())))
+    if matter := front_matter.of(text):
+        document.write((yield from front_matter.translated(document, matter)))
+    body = text[len(matter) :]
+    document.write(spliced(body, (yield from _Page(document, matter, body).edits())))
 
 
 class _Page:
-    def __init__(self, document: Document, text: str) -> None:
-        self._document, self._text = document, text.replace("\0", "\ufffd")
+    def __init__(self, document: Document, matter: str, text: str) -> None:
+        self._document, self._matter, self._text = document, matter, text.replace("\0", "\ufffd")
         self._lines = _LINE_END.split(self._text)
         self._starts = [0, *(end.end() for end in _LINE_END.finditer(text))]
-        self._env: dict[str, Any] = {}
-        self._steps = 0
+        self._parse(mdx=document.name.lower().endswith(".mdx"))
+        if not self._env["mdx"] and any(map(_is_mdx, self._tokens)):
+            self._parse(mdx=True)
+        self._prose = Prose(document, self._env)
 
-    def edits(self) -> Walk[list[_Edit]]:
-        edits: list[_Edit] = []
+    def edits(self) -> Walk[list[Edit]]:
+        edits: list[Edit] = []
+        headings: list[Heading] = []
         cursor = 0
-        for before, token in pairwise([Token("", "", 0), *self._blocks()]):
-            if not token.map or token.type not in ("inline", "html_block", "definition"):
+        for index, (before, token) in enumerate(pairwise([Token("", "", 0), *self._tokens])):
+            if not token.map:
                 continue
             first, source = token.map[0], token.content.removesuffix("\n")
             block = _BLOCK_KINDS.get(before.type, "paragraph")
-            if token.type == "definition":
-                first = token.map[1] - 1
-                said = source = self._lines[first]
-                # A definition that leads nowhere is a way to write a comment.
-                if token.meta["title"] and token.meta["url"] not in ("", "#"):
-                    said = yield from self._titled(source)
-            elif token.type == "html_block":
-                said = yield from html.fragment(self._document, source)
-                said = said if said == source else html_block(said)
-            elif block == "cell":
+            if token.type == "inline" and block == "cell":
                 source = source.replace("|", "\\|")
                 start = self._text.index(source, max(cursor, self._starts[first]))
                 cursor = start + len(source)
-                said = yield from self._inline(source, block)
-                if said != source:
+                if (said := (yield from self._prose.inline(source, block))) != source:
                     edits.append((start, cursor, _in_cell(said)))
                 continue
-            else:
-                # Underlined text is a heading only for as long as it would be a paragraph.
-                said = yield from self._block(source, "paragraph" if before.markup in ("=", "-") else block)
-            if said != source:
+            if token.type == "definition":
+                first = token.map[1] - 1
+                source = self._lines[first]
+            elif token.type == "fence":
+                source = token.info
+            # Underlined text is a heading only for as long as it would be a paragraph.
+            underlined = before.markup in ("=", "-")
+            said = yield from self._translated(token, source, "paragraph" if underlined else block)
+            if block == "heading":
+                original, translated = (self._prose.plain(_cut(each)[1]) for each in (source, said))
+                headings.append(Heading(index, source, said, original, translated))
+            elif said != source:
                 edits.append(self._edit(first, source, said))
-        return edits
+        return sorted([*edits, *self._heading_edits(headings)])
 
-    def _blocks(self) -> Iterator[Token]:
+    def _parse(self, *, mdx: bool) -> None:
         options = {"maxNesting": self._document.limits.depth + 3, "inline_definitions": True}
         parser = Parser("commonmark", options).enable("table").disable(["inline", "text_join"])
-        parser.use(footnote_plugin, inline=False, move_to_end=False)
-        parser.block.ruler.before("hr", "foreign", _foreign, {"alt": ["paragraph", "blockquote", "list"]})
+        parser.use(footnote_plugin, inline=False, move_to_end=False).use(add_rules, mdx=mdx)
         parser.block.ruler.before("table", "budget", self._spend, {"alt": ["blockquote"]})
-        tokens = parser.parse(self._text, self._env)
-        self._document.check_depth(max((token.level for token in tokens), default=0))
-        return iter(tokens)
+        self._steps = 0
+        self._env: dict[str, Any] = {"mdx": mdx, "references": {}}
+        self._tokens = parser.parse(self._text, self._env)
+        self._document.check_depth(max((token.level for token in self._tokens), default=0))
+        # A site may define a link in another file, or find its target by the label.
+        for text, label in _REFERENCE.findall(self._text):
+            if re.match(r"[^\W\d]|`", name := normalizeReference(label or text)):
+                self._env["references"].setdefault(name, {"href": "", "title": ""})
 
     def _spend(self, state: StateBlock, first: int, end: int, silent: bool) -> bool:
         """A parser rule that counts steps and refuses too many, since the work can be quadratic.
@@ -113,7 +113,7 @@ class _Page:
             )
         return False
 
-    def _edit(self, first: int, source: str, said: str) -> _Edit:
+    def _edit(self, first: int, source: str, said: str) -> Edit:
         """The edit for a block, with the margins of quotations and lists put back that the parser removed."""
         old, new = source.split("\n"), said.split("\n")
         spans = []
@@ -128,83 +128,75 @@ class _Page:
             margins = [max(margins, key=len, default="\n")] * (len(new) - 1)
         return spans[0][0], spans[-1][1], "".join(map(str.__add__, ["", *margins], new))
 
-    def _block(self, source: str, block: BlockKind) -> Walk[str]:
-        start = lead.end() if (lead := _CHECKBOX_OR_ALERT.match(source)) else 0
-        end = anchor.start() if (anchor := _ANCHOR.search(source, start)) else len(source)
-        return source[:start] + (yield from self._inline(source[start:end], block)) + source[end:]
+    def _translated(self, token: Token, source: str, block: BlockKind) -> Walk[str]:
+        match token.type:
+            # A definition that leads nowhere is a way to write a comment.
+            case "definition" if token.meta["title"] and token.meta["url"] not in ("", "#"):
+                return (yield from self._prose.titled(source))
+            case "html_block":
+                said = yield from self._prose.html(source)
+                return said if said == source else html_block(said)
+            # The title of a listing is mostly a file's name or a command.
+            case "fence" if _CAPTION.search(source):
+                return (yield from self._prose.parameters(source))
+            case "site" if token.info not in ("module", "options", "formula", "snippet"):
+                start, end = token.meta.get("title", (0, 0))
+                opening = yield from self._prose.parameters(source[:start])
+                title = yield from self._prose.inline(source[start:end], "label")
+                return opening + title + (yield from self._prose.parameters(source[end:]))
+            case "inline":
+                parts = []
+                for part in source.split("\n") if token.meta.get("terms") else [source]:
+                    lead, text, trail = _cut(part)
+                    lead = yield from self._prose.parameters(lead)
+                    text = yield from self._prose.inline(text, block)
+                    parts.append(lead + text + (yield from self._prose.parameters(trail)))
+                return "\n".join(parts)
+        return source
 
-    def _inline(self, source: str, block: BlockKind) -> Walk[str]:
-        if not any(map(str.isalpha, source)):
-            return source
-        inline = read(source, self._env)
-        nesting = accumulate({"open": 1, "close": -1}.get(kind, 0) for kind, _ in inline.pieces)
-        self._document.check_depth(max(nesting, default=0))
-        unit = marked(inline.pieces, show=_shown)
-        translation = yield from ask(unit)
-        edits: list[_Edit] = []
-        for kind, tag in inline.pieces:
-            if kind in ("kept", "close") and tag.token:
-                edits += yield from self._within(tag, tag.token, source)
-        if not translation or translation.text == unit.text or not translation.text.strip():
-            return spliced(source, sorted(edits))
-        width = max(60, *map(len, source.split("\n")))
-        return written(translation.pieces(), inline, block, self._env, width)
+    def _heading_edits(self, headings: list[Heading]) -> Iterator[Edit]:
+        """The edits that translate headings, and give them the anchors that they had."""
+        anchors = Anchors(self._text, self._tokens)
+        lost = dict(anchors.lost(headings))
+        hugo = not self._env["mdx"] and is_for_hugo(self._document.name, self._matter, self._tokens)
+        for heading in headings:
+            opening, said, ids = self._tokens[heading.index - 1], heading.said, lost.get(heading, [])
+            assert opening.map
+            first, after = opening.map
+            elements = "".join(f'<a id="{each}"></a>' for each in ids)
+            below = "".join(self._lines[after : after + 1]).strip()
+            is_title = heading is headings[0] and opening.tag == "h1" and not opening.level
+            if ids and hugo and _cut(said)[2].endswith("}"):
+                said = f"{said[:-1]} #{ids[0]}}}"
+            elif ids and hugo:
+                end = self._end_of(first + heading.source.count("\n"))
+                yield end, end, f" {{#{ids[0]}}}"
+            elif not is_title or anchors.is_linked(heading) or below.startswith("{:"):
+                said = elements + said
+            # Docusaurus would show HTML in a title as text. A page with no other heading needs no anchor,
+            # since a browser that finds none shows the top.
+            elif ids and len(headings) > 1:
+                end, newline = self._end_of(after - 1), "\r\n" if "\r\n" in self._text else "\n"
+                yield end, end, 2 * newline + elements + (newline if below else "")
+            if said != heading.source:
+                yield self._edit(first, heading.source, said)
 
-    def _within(self, tag: Tag, token: Token, source: str) -> Walk[list[_Edit]]:
-        """Translate the text in a tag. The edits are for when nothing around it changes."""
-        start, end = token.meta["span"]
-        if token.type == "html_inline":
-            tag.opening = yield from html.fragment(self._document, tag.opening)
-            return [(start, end, tag.opening)]
-        if "label" not in token.meta:
-            return []
-        label_start, label_end = token.meta["label"]
-        label, tail = source[label_start:label_end], source[label_end:end]
-        said = (yield from self._inline(label, "label")) if token.type == "image" else label
-        if tail.startswith("](") and token.attrs.get("title"):
-            tail = (yield from self._titled(tail[:-1])) + ")"
-        # Such a reference is found by its text, so that must now be said apart.
-        explicit = f"][{' '.join(label.split())}]" if tail in ("]", "][]") else tail
-        if token.type != "image":
-            tag.closing = explicit
-            return [(label_end, end, tail)]
-        tag.opening = f"![{said}{tail if said == label else explicit}"
-        return [(start, end, tag.opening)]
-
-    def _titled(self, source: str) -> Walk[str]:
-        """Translate the title at the end of a link or a link's definition."""
-        if not (found := _TITLE.search(source)):
-            return source
-        title = " ".join(unescapeAll(found[1][1:-1]).split())
-        if (said := (yield from ask_text(title))) == title:
-            return source
-        quotes = found[1][0] + found[1][-1]
-        escaped = re.sub(rf"[\\{quotes}]|&(?=#?\w+;)", r"\\\g<0>", said)
-        return spliced(source, [(*found.span(1), escaped.join(quotes))])
+    def _end_of(self, line: int) -> int:
+        return self._starts[line] + len(self._lines[line].rstrip(" \t"))
 
 
-def _foreign(state: StateBlock, first: int, end: int, silent: bool) -> bool:
-    """A parser rule that skips a directive, or a displayed formula, which might be read as a list."""
+def _is_mdx(token: Token) -> bool:
+    """Whether a token shows that its page is MDX: an import, an export, or a component around blocks."""
+    return token.type == "site" and (token.info == "module" or token.content.startswith("</"))
 
-    def line(number: int) -> str:
-        return state.src[state.bMarks[number] + state.tShift[number] : state.eMarks[number]].rstrip()
 
-    last = first
-    if line(first) == "$$":
-        last = next((each for each in range(first + 1, end) if line(each)[-2:] in ("", "$$")), first)
-        if last == first or not line(last):
-            return False
-    elif not _DIRECTIVE.fullmatch(line(first)):
-        return False
-    if not silent:
-        state.line = last + 1
-    return True
+def _cut(source: str) -> tuple[str, str, str]:
+    """A block's source as what must stay at its start, its text, and what must stay at its end."""
+    start = lead.end() if (lead := _LEAD.match(source)) else 0
+    end = trail.start() if (trail := _TRAIL.search(source, start)) else len(source)
+    return source[:start], source[start:end], source[end:]
 
 
 def _in_cell(text: str) -> str:
     """Escape text for a table's cell. A bar ends a cell unless it follows any backslash."""
     return re.sub(r"\\\\$", "&#92;", re.sub(r"(?<!\\)\|", r"\\|", text))
-
-
-def _shown(tag: Tag) -> str:
-    return tag.token.content if tag.token and tag.token.type in ("code_inline", "image") else tag.opening

@@ -14,13 +14,21 @@ from dragoman.text.markup import MarkupPiece, joined
 
 BlockKind = Literal["paragraph", "heading", "cell", "label"]
 
-_EMPHASIS = {"em": "em", "strong": "strong", "s": "del"}
+_EMPHASIS = {"em": "em", "strong": "strong", "s": "del", "mark": "mark", "ins": "ins"}
 _BLOCKS = Parser("commonmark").enable("table").disable("inline")
 # What some other parser, or the block around the text, would take for syntax.
 _ALWAYS = r"\\(?!\w)|<(?=[A-Za-z/!?])|\[(?=\^)|\{(?=[{%#.:])|~(?=[^~\s][^~]*+(?<!\s)~)"
 _IN_BLOCK = {"paragraph": "", "heading": r"|#$", "cell": r"|\|", "label": r"|[\[\]`<]"}
-_ANY_SYNTAX = r"[\\`*\[\]<~${]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|:(?=//|[a-z])|(?<=www)\.|!$|^[(:]"
-_OPENS_BLOCK = re.compile(r"^(\d{1,9}(?=[.)](?: |$))|(?=[>|]|([-+*_=#:~`$!])(?:\2|[ :|]|$)|\[[ xX]\]|\[!))")
+_ANY_SYNTAX = (
+    r"[\\`*\[\]<~${]|([=^+])(?=\1)|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|:(?=//|[a-z])|(?<=www)\.|!$|^[(:]"
+)
+_OPENS_BLOCK = re.compile(
+    r"^(\d{1,9}(?=[.)](?: |$))|(?=[>|]|([-+*_=#:~`$!])(?:\2|[ :|]|$)|\[[ xX]\]|\[!|\?\?\?|///|\^$))(.)"
+)
+_IN_MDX = r"|\{|<(?! )"
+# A backslash escapes these on every site. MkDocs would show one before any other sign.
+_ESCAPABLE = "\\`*_[]()>#+-.!|"
+_ENTITIES = {"<": "&lt;", "&": "&amp;"}
 # Stands for a space at which a line may be wrapped. The next starts with a letter, so it opens no block.
 _SOFT = "\0"
 
@@ -29,9 +37,12 @@ def written(
     pieces: Iterable[MarkupPiece], original: Inline, block: BlockKind, env: dict[str, Any], width: int
 ) -> str:
     tidy = _tidied(pieces, len(original.breaks))
+    syntax = _ALWAYS + _IN_BLOCK[block] + (_IN_MDX if env.get("mdx") else "")
+    syntax += "".join(f"|{re.escape(sign)}" for sign in original.escapes)
     for as_html, escape_all in product([False, True], repeat=2):
         meant = [(kind, _as_html(it) if as_html and kind != "text" else it) for kind, it in tidy]
-        text = _wrapped("".join(_spelt(meant, original, block, escape_all)), width if original.wrapped else 0)
+        spelt = _spelt(meant, original, block, syntax + (f"|{_ANY_SYNTAX}" if escape_all else ""))
+        text = _wrapped("".join(spelt), width if original.wrapped else 0)
         if _outline(read(text, env).pieces) == _outline(meant) and (
             block != "paragraph" or _is_paragraph(text)
         ):
@@ -40,7 +51,8 @@ def written(
     apart: list[MarkupPiece] = []
     for kind, it in meant:
         apart += [("text", " "), (kind, it), ("text", " ")] if kind == "kept" else [(kind, it)]
-    text = _wrapped("".join(_spelt(_tidied(apart, len(original.breaks)), original, block, True)), 0)
+    spelt = _spelt(_tidied(apart, len(original.breaks)), original, block, f"{syntax}|{_ANY_SYNTAX}")
+    text = _wrapped("".join(spelt), 0)
     if block == "paragraph" and not _is_paragraph(text):
         return re.sub(r"(?m)^(?=[<\[])", "&#8203;", text)
     return text
@@ -97,17 +109,21 @@ def _tidied(pieces: Iterable[MarkupPiece], breaks: int) -> list[MarkupPiece]:
 
 def _as_html(tag: Tag) -> Tag:
     name = _EMPHASIS.get(tag.name)
-    return Tag("html", f"<{name}>", f"</{name}>") if name else tag
+    return Tag("html", f"<{name}>", f"</{name}>", attributes=tag.attributes) if name else tag
 
 
-def _spelt(
-    pieces: Sequence[MarkupPiece], original: Inline, block: BlockKind, escape_all: bool
-) -> Iterator[str]:
-    syntax = re.compile(_ALWAYS + _IN_BLOCK[block] + (f"|{_ANY_SYNTAX}" if escape_all else ""))
+def _escaped(sign: str) -> str:
+    return f"\\{sign}" if sign in _ESCAPABLE else _ENTITIES.get(sign, f"&#{ord(sign)};")
+
+
+def _spelt(pieces: Sequence[MarkupPiece], original: Inline, block: BlockKind, syntax: str) -> Iterator[str]:
+    """The pieces as source. `syntax` is a pattern for the signs in their text that must be escaped."""
     breaks, fresh = iter(original.breaks), True
     for kind, it in pieces:
         if kind != "text":
             yield it.closing if kind == "close" else it.opening
+            if it.attributes and kind != "open":
+                yield it.attributes.content
             fresh = False
             continue
         for index, line in enumerate(it.split("\n")):
@@ -116,9 +132,10 @@ def _spelt(
                 # Spaces alone would be a blank line.
                 yield "\\\n" if fresh and end.isspace() else end
                 fresh = end.endswith("\n")
-            text = syntax.sub(r"\\\g<0>", line).replace("\xa0", "&nbsp;")
+            text = re.sub(syntax, lambda sign: original.escapes.get(sign[0]) or _escaped(sign[0]), line)
+            text = text.replace("\xa0", "&nbsp;")
             if fresh and block == "paragraph":
-                text = _OPENS_BLOCK.sub(r"\1\\", text)
+                text = _OPENS_BLOCK.sub(lambda found: found[1] + _escaped(found[3]), text)
             yield re.sub(r" (?=[^\W\d_])", _SOFT, text)
             fresh = fresh and not line
     # Only HTML can break a line that nothing follows.

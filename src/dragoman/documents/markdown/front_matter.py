@@ -1,0 +1,57 @@
+"""The settings at the top of a page, in YAML or TOML. Those that a site shows are translated."""
+
+import json
+import re
+import tomllib
+from contextlib import suppress
+
+from dragoman.documents.document import Document, Walk
+from dragoman.documents.strings import yaml
+from dragoman.documents.strings.messages import message
+from dragoman.text.spans import spliced
+
+_FRONT_MATTER = re.compile(
+    r"""(?s)(---|\+\+\+)[ \t]*+(?>\r\n?|\n)
+    (?=\s*+(?:\#[^\r\n]*+\s*+)*+(?:[\w"'-][^\r\n:=]*+[:=]|\[++[\w.]++\]++[\r\n]))
+    (.*?[\r\n])(?:\1|\.\.\.)[ \t]*+(?![^\r\n])""",
+    re.VERBOSE,
+)
+_VISIBLE = re.compile(
+    r"""(?ix)(?:link|menu|nav|short|sub|seo|page)?[-_]?title | (?:sidebar|pagination)_label
+    | description | summary | excerpt | abstract | tagline | lead | headline | (?:image_)?(?:caption|alt)"""
+)
+# In the theme Just the Docs, these repeat the title of another page.
+_PARENT = re.compile(r"""(?m)^((?:grand_)?parent|ancestor): *+["']?[^\Wa-z]""")
+_YAML_KEY = re.compile(r"""(?m)^["']?([\w-]++)""")
+_TOML_PART = re.compile(
+    r"""\#[^\r\n]*+ | (?:(?<![\w-])(?P<key>[\w-]++)[ \t]*+=[ \t]*+)?
+    (?P<string>"{3}(?:\\.|(?!"{3}).)*+"{3,5} | '{3}(?:(?!'{3}).)*+'{3,5}
+      | "(?:\\.|[^"\n])*+"? | '[^'\n]*+')""",
+    re.VERBOSE | re.DOTALL,
+)
+
+
+def of(page: str) -> str:
+    """A page's front matter with its fences, or nothing."""
+    return found[0] if (found := _FRONT_MATTER.match(page)) else ""
+
+
+def translated(document: Document, matter: str) -> Walk[str]:
+    if matter.startswith("+++"):
+        return (yield from _toml(document, matter))
+    settings = matter.rstrip(" \t")[:-3]
+    keys = {*filter(_VISIBLE.fullmatch, _YAML_KEY.findall(settings)), *_PARENT.findall(settings)}
+    return (yield from yaml.scalars(document, settings, keys)) + matter[len(settings) :]
+
+
+def _toml(document: Document, matter: str) -> Walk[str]:
+    edits = []
+    for found in _TOML_PART.finditer(matter):
+        value = ""
+        if _VISIBLE.fullmatch(found["key"] or ""):
+            with suppress(tomllib.TOMLDecodeError):
+                value = tomllib.loads(f"value = {found['string']}")["value"]
+        if (said := (yield from message(document, value, found["key"]))) != value:
+            # A string in JSON is one in TOML, but for this control character.
+            edits.append((*found.span("string"), json.dumps(said.replace("\x7f", ""), ensure_ascii=False)))
+    return spliced(matter, edits)
