@@ -35,7 +35,7 @@ FORMATS = {
     each.name: each
     for each in (
         Format("txt", "txt", "text/plain", "text"),
-        Format("md", "markdown.blocks", "text/markdown", "markdown mdown mkd"),
+        Format("md", "markdown.blocks", "text/markdown", "markdown mdown mkd mdx"),
         Format("html", "html", "text/html", "htm xhtml"),
         Format("epub", "office.epub", "application/epub+zip", traits="zip"),
         Format("docx", "office.docx", f"{_OFFICE}.wordprocessingml.document", "docm dotx dotm", "zip"),

@@ -1,8 +1,8 @@
 """Keeping the anchors that sites make from headings, so that links to them outlive translation.
 
 A link may come from any other file or site, so links stay as they are and the heading keeps its old anchor.
-That is an empty `<a id>`, which shows nowhere. Hugo drops HTML, so its pages get `{#id}`, which GitHub and
-MkDocs would show.
+That is an empty `<span id>`, which shows nowhere; an `<a>` would end the link in a table of contents. Hugo
+drops HTML, so its pages get `{#id}`, which GitHub would show and MDX would not compile.
 """
 
 import re
@@ -20,7 +20,7 @@ _EXPLICIT = re.compile(r"""(?:\{(?:/\*)?:?|<!--)(?:[^{}<>#]*[ ])?(?:\#[^\s{}]|id
 _ID = re.compile(r"""\s(?:id|name)=["']([^"'\s]++)""")
 _FRAGMENT = re.compile(r"""(?:\]\(<?|\]:[ \t]*+|["'])\#([\w%.-]++)""")
 _EMOJI = re.compile(r"(?<!\w):[a-z][a-z0-9_+-]++:(?!\w)")
-_HUGO_KEY = re.compile(r"(?im)\A\+\+\+|^(?:weight|linktitle|cascade|lastmod|publishdate|menus?|aliases):")
+_HUGO_KEY = re.compile(r"(?im)\A\s*+[+{]|^(?:weight|linktitle|cascade|lastmod|publishdate|menus?|aliases):")
 _OTHER_KEY = re.compile(r"(?m)^(?:layout|permalink|nav_order|parent|sidebar_\w+|id|hide|template|icon):")
 _OTHER_SYNTAX = ("admonition", "tab", "block", "snippet", "options", "labelled", "container", "module", "jsx")
 

@@ -22,15 +22,17 @@ _MYST_PROSE = (
 _HTML_BLOCK = "|".join(block_names)
 _COMPONENT = r"</?(?:[A-Z][a-z]|[A-Z]++[a-z]|>)"
 _WITH_MARKDOWN = r"""<\w++[^<>]*?\smarkdown(?!=["']?0)[\s=>]"""
-_TAG = rf"{tags.CODE}|{tags.TEMPLATE}|(?={_COMPONENT})(?:{tags.CODE_ELEMENT}|{tags.ELEMENT})"
+_TEMPLATE = f"{tags.CODE}|{tags.TEMPLATE}"
+_ELEMENT = f"{tags.CODE_ELEMENT}|{tags.ELEMENT}"
 # Each pattern reaches to the end of a line, which need not be the first.
 _SYNTAX = {
     "admonition": r"""(?:!!!|\?\?\?\+?)[ ]?[\w-]++[\w -]*+(?:"(?P<title>.*)"|.*+)""",
     "tab": r"""===[+!]{0,2}[ ]++"(?P<title>.*)" """,
-    "block": r"/{3,}+(?:[ ]*+html\b.*+|[ ]*+[\w-]++(?:[ ]*+\|[ <>^\d.]*+(?:\#\S*+|(?P<title>.*+)))?)?",
+    "block": r"""/{3,}+(?:[ ]*+html\b.*+
+        | [ ]*+[\w-]++(?:[ ]*+\|[ ]*+(?:\w++=.*+|[ <>^\d.]*+(?:\#\S*+|(?P<title>.*+))))?)?""",
     "snippet": r"-++8<-++(?:[ ].*+|(?:\n(?![ \t]*+-++8<).*+)*+\n[ \t]*+-++8<-++)|\{[!*].*[!*]\}|<<<[ ].*+",
     "abbreviation": r"\*\[[^\[\]\n]++\][ ]?:[ ]*+(?P<title>.*+)",
-    "alert": r"\[![\w-]++\][+-]?(?![(\[])[ ]*+(?P<title>.*+)",
+    "alert": r"\[![\w-]++[\w| -]*+\][+-]?(?![(\[])[ ]*+(?P<title>.*+)",
     # The name of an object to document, or of a container with options, and the options.
     "options": r""":::[ ]++[\w.:/-]++(?=[ ]*+\n[ \t]++[:\w-]++:\s)(?:\n[ \t]++\S.*+)++""",
     "myst": rf""":{{3,}}+\{{(?:(?:{_MYST_PROSE})\}}[ ]*+(?P<title>.*+)|[\w:-]++\}}.*+)
@@ -45,12 +47,12 @@ _SYNTAX = {
         | export[ ](?=default[ ]|(?:const|let|var|class|(?:async[ ])?function)[ ]++[\w${{]|\{{|\*[ ])
           (?:{tags.BRACES}|\n(?=.)|\n++(?=[ \t)\]])|.)++""",
     "attributes": rf"(?:{tags.ATTRIBUTE_LIST}[ ]*+)++",
-    "tags": rf"(?:(?:{_TAG})[ \t]*+)++",
+    "tags": rf"(?:(?:{_TEMPLATE}|(?={_COMPONENT})(?:{_ELEMENT}))[ \t]*+)++",
     "markdown in html": rf"(?={_WITH_MARKDOWN})(?:{tags.ELEMENT}[ \t]*+)++",
 }
 # In MDX every tag is JSX, with Markdown inside, and braces hold JavaScript.
 _MDX_SYNTAX = {
-    "jsx": rf"(?:(?:{_TAG}|{tags.CODE_ELEMENT}|{tags.ELEMENT}|{tags.BRACES})[ \t]*+)++",
+    "jsx": rf"(?:(?:{_TEMPLATE}|{_ELEMENT}|{tags.BRACES})[ \t]*+)++",
     "element": rf"""(?=<(?P<name>(?:{_HTML_BLOCK})\b|[A-Z][\w.]*+)){tags.ELEMENT}
         (?P<title>(?:(?!</(?P=name)>).)++)(?:</[\w.]++>)++""",
 }
@@ -58,6 +60,7 @@ _INDENTED = ("admonition", "tab", "markdown in html")
 _PROSE_FENCE = re.compile(rf"(`{{3,}}+|~{{3,}}+)(?:mdx-code-block|\{{(?:{_MYST_PROSE})\}} *+(?P<title>.*+))")
 _OPTION = re.compile(r":[\w-]+:")
 _DEFINITION = re.compile(r":[ \t]+(?=\S)")
+_LETTER = re.compile(r"(?:(?:[a-z#]|[ivx]{2,5}+)[.)]|(?:[A-Z]|[IVX]{2,5}+)(?:\)|\.[ ]))[ \t]+(?=\S)")
 _INTERRUPTS: list[str] = ["paragraph", "reference", "blockquote", "list"]
 
 
@@ -67,6 +70,7 @@ def add_rules(parser: MarkdownIt, *, mdx: bool) -> None:
     rules.before("fence", "prose_fence", _prose_fence)
     rules.before("hr", "site", _lines_rule(_SYNTAX | _MDX_SYNTAX if mdx else _SYNTAX), {"alt": _INTERRUPTS})
     rules.before("hr", "definition_list", _definition, {"alt": ["paragraph"]})
+    rules.before("hr", "lettered_item", _lettered_item, {"alt": ["paragraph"]})
     if mdx:
         parser.disable(["code", "html_block"])
         rules.before("hr", "comment", _comment, {"alt": _INTERRUPTS})
@@ -143,12 +147,28 @@ def _definition(state: StateBlock, first: int, end: int, silent: bool) -> bool:
     if not silent:
         if state.tokens and state.tokens[-1].type == "paragraph_close":
             state.tokens[-2].meta["terms"] = True
-        shift, indent = state.tShift[first], state.sCount[first]
-        state.tShift[first] += marker.end()
-        state.sCount[first] += min(len(marker[0].expandtabs(4)), 4)
-        _body(state, first, end, state.sCount[first])
-        state.tShift[first], state.sCount[first] = shift, indent
+        _item(state, first, end, marker[0])
     return True
+
+
+def _lettered_item(state: StateBlock, first: int, end: int, silent: bool) -> bool:
+    """The rule for an item of a list that counts in letters or Roman numerals."""
+    if state.is_code_block(first) or not (marker := _LETTER.match(_line(state, first))):
+        return False
+    if silent:
+        # Within a sentence, this is a word that was wrapped onto the line.
+        return state.sCount[first] < state.blkIndent or marker[0][:-1].rstrip(".) ") in ("a", "i", "#")
+    _item(state, first, end, marker[0])
+    return True
+
+
+def _item(state: StateBlock, first: int, end: int, marker: str) -> None:
+    """Parse what follows a marker, and the lines that are indented as far."""
+    shift, indent = state.tShift[first], state.sCount[first]
+    state.tShift[first] += len(marker)
+    state.sCount[first] += min(len(marker.expandtabs(4)), 4)
+    _body(state, first, end, state.sCount[first])
+    state.tShift[first], state.sCount[first] = shift, indent
 
 
 def _prose_fence(state: StateBlock, first: int, end: int, silent: bool) -> bool:

@@ -163,7 +163,7 @@ class _Page:
             opening, said, ids = self._tokens[heading.index - 1], heading.said, lost.get(heading, [])
             assert opening.map
             first, after = opening.map
-            elements = "".join(f'<a id="{each}"></a>' for each in ids)
+            elements = "".join(f'<span id="{each}"></span>' for each in ids)
             below = "".join(self._lines[after : after + 1]).strip()
             is_title = heading is headings[0] and opening.tag == "h1" and not opening.level
             if ids and hugo and _cut(said)[2].endswith("}"):

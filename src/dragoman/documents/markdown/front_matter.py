@@ -1,4 +1,4 @@
-"""The settings at the top of a page, in YAML or TOML. Those that a site shows are translated."""
+"""The settings at the top of a page, in YAML, TOML or JSON. Those that a site shows are translated."""
 
 import json
 import re
@@ -11,9 +11,10 @@ from dragoman.documents.strings.messages import message
 from dragoman.text.spans import spliced
 
 _FRONT_MATTER = re.compile(
-    r"""(?s)(---|\+\+\+)[ \t]*+(?>\r\n?|\n)
+    r"""(?s)[\r\n]*+(---|\+\+\+)[ \t]*+(?>\r\n?|\n)
     (?=\s*+(?:\#[^\r\n]*+\s*+)*+(?:[\w"'-][^\r\n:=]*+[:=]|\[++[\w.]++\]++[\r\n]))
-    (.*?[\r\n])(?:\1|\.\.\.)[ \t]*+(?![^\r\n])""",
+    (.*?[\r\n])(?:\1|\.\.\.)[ \t]*+(?![^\r\n])
+    | \{[ \t]*+[\r\n]\s*+"[\w-]++":.*?[\r\n]\}(?![^\r\n])""",
     re.VERBOSE,
 )
 _VISIBLE = re.compile(
@@ -21,10 +22,11 @@ _VISIBLE = re.compile(
     | description | summary | excerpt | abstract | tagline | lead | headline | (?:image_)?(?:caption|alt)"""
 )
 # In the theme Just the Docs, these repeat the title of another page.
-_PARENT = re.compile(r"""(?m)^((?:grand_)?parent|ancestor): *+["']?[^\Wa-z]""")
-_YAML_KEY = re.compile(r"""(?m)^["']?([\w-]++)""")
-_TOML_PART = re.compile(
-    r"""\#[^\r\n]*+ | (?:(?<![\w-])(?P<key>[\w-]++)[ \t]*+=[ \t]*+)?
+_PARENT = re.compile(r"""(?<![^\r\n])((?:grand_)?parent|ancestor): *+["']?[^\Wa-z]""")
+_YAML_KEY = re.compile(r"""(?<![^\r\n])["']?([\w-]++)""")
+# A comment, or a string with its key, in TOML or JSON.
+_SETTING = re.compile(
+    r"""\#[^\r\n]*+ | (?:(?<![\w-])(?P<quote>"?)(?P<key>[\w-]++)(?P=quote)[ \t]*+[=:][ \t]*+(?=["']))?
     (?P<string>"{3}(?:\\.|(?!"{3}).)*+"{3,5} | '{3}(?:(?!'{3}).)*+'{3,5}
       | "(?:\\.|[^"\n])*+"? | '[^'\n]*+')""",
     re.VERBOSE | re.DOTALL,
@@ -37,20 +39,21 @@ def of(page: str) -> str:
 
 
 def translated(document: Document, matter: str) -> Walk[str]:
-    if matter.startswith("+++"):
-        return (yield from _toml(document, matter))
+    if not matter.lstrip().startswith("---"):
+        return (yield from _toml_or_json(document, matter))
     settings = matter.rstrip(" \t")[:-3]
     keys = {*filter(_VISIBLE.fullmatch, _YAML_KEY.findall(settings)), *_PARENT.findall(settings)}
     return (yield from yaml.scalars(document, settings, keys)) + matter[len(settings) :]
 
 
-def _toml(document: Document, matter: str) -> Walk[str]:
+def _toml_or_json(document: Document, matter: str) -> Walk[str]:
     edits = []
-    for found in _TOML_PART.finditer(matter):
+    for found in _SETTING.finditer(matter):
         value = ""
         if _VISIBLE.fullmatch(found["key"] or ""):
-            with suppress(tomllib.TOMLDecodeError):
-                value = tomllib.loads(f"value = {found['string']}")["value"]
+            with suppress(ValueError):
+                string = found["string"]
+                value = json.loads(string) if matter[0] == "{" else tomllib.loads(f"it = {string}")["it"]
         if (said := (yield from message(document, value, found["key"]))) != value:
             # A string in JSON is one in TOML, but for this control character.
             edits.append((*found.span("string"), json.dumps(said.replace("\x7f", ""), ensure_ascii=False)))

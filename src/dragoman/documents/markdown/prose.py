@@ -104,7 +104,8 @@ class Prose:
         if tail.startswith("](") and token.attrs.get("title"):
             tail = (yield from self.titled(tail[:-1])) + ")"
         # Such a reference is found by its text, so that must now be said apart.
-        explicit = f"][{' '.join(label.split())}]" if tail in ("]", "][]") else tail
+        is_implicit = tail in ("]", "][]") and not re.fullmatch("`[^`]++`", label)
+        explicit = f"][{' '.join(label.split())}]" if is_implicit else tail
         if token.type != "image":
             tag.closing = explicit
             return [(label_end, end, tail)]

@@ -17,7 +17,7 @@ BlockKind = Literal["paragraph", "heading", "cell", "label"]
 _EMPHASIS = {"em": "em", "strong": "strong", "s": "del", "mark": "mark", "ins": "ins"}
 _BLOCKS = Parser("commonmark").enable("table").disable("inline")
 # What some other parser, or the block around the text, would take for syntax.
-_ALWAYS = r"\\(?!\w)|<(?=[A-Za-z/!?])|\[(?=\^)|\{(?=[{%#.:])|~(?=[^~\s][^~]*+(?<!\s)~)"
+_ALWAYS = r"\\(?![\w ])|<(?=[A-Za-z/!?])|\[(?=\^)|\{(?=[{%#.:])|~(?=[^~\s][^~]*+(?<!\s)~)"
 _IN_BLOCK = {"paragraph": "", "heading": r"|#$", "cell": r"|\|", "label": r"|[\[\]`<]"}
 _ANY_SYNTAX = (
     r"[\\`*\[\]<~${]|([=^+])(?=\1)|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|:(?=//|[a-z])|(?<=www)\.|!$|^[(:]"
