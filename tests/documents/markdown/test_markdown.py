@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -11,6 +13,7 @@ from tests.documents.kit import HOSTILE, backwards, rewritten, texts
 from tests.support.paths import SAMPLES
 
 SAMPLE = (SAMPLES / "sample.md").read_text()
+ANCHOR = re.compile(r'<span id="[^"]*"></span>')
 READER = MarkdownIt().enable(["table", "strikethrough"]).use(footnote_plugin).use(front_matter_plugin)
 
 
@@ -48,12 +51,12 @@ def test_what_is_not_translated_comes_back_as_it_was(end):
         ),
         ("so $a_b$ is $5 or $6 {{ user.name }}", "SO $a_b$ IS $5 OR $6 {{ user.name }}"),
         ("text\n$$\na\n- b\n$$\n:::tip\nhint\n:::\n", "TEXT\n$$\na\n- b\n$$\n:::tip\nHINT\n:::\n"),
-        ("a&nbsp;b &lt;c&gt; \\*d\\* &amp;lt;", "A&nbsp;B \\<C> \\*D\\* \\&LT;"),
+        ("a&nbsp;b &lt;c&gt; \\*d\\* &amp;lt;", "A&nbsp;B &lt;C&gt; \\*D\\* &amp;LT;"),
         ("[a], [a][] ![a] [b][a]\n\n[a]: /u", "[A][a], [A][a] ![A][a] [B][a]\n\n[a]: /u"),
         ("[![a](i.png 'b')](/u)\n[![c](j.png)](/v)", "[![A](i.png 'B')](/u)\n[![C](j.png)](/v)"),
         ('[a](<u "v"> (t)) [b](javascript:go)', '[A](<u "v"> (T)) [B](javascript:go)'),
         ("[//]: # (a comment)\n\n    code\n\n<!-- note -->\n", None),
-        ("+++\ntitle = 'a'\n+++\n", None),
+        ("it&#39;s &copy; me\\ too", "IT&#39;S &copy; ME\\ TOO"),
         ("---\n\ntext\n\n---\n", "---\n\nTEXT\n\n---\n"),
         ("> - one  \n>   two<br>three\n", "> - ONE  \n>   TWO<br>THREE\n"),
         ("-\tone\\\n\ttwo\n", "-\tONE\\\n\tTWO\n"),
@@ -104,9 +107,8 @@ def test_ordinary_text_has_no_backslashes(said):
 @pytest.mark.parametrize("source", ["Text", "# Text", "- Text", "Text\n---", "|Text|\n|-|"])
 def test_an_answer_is_only_text(source, said):
     escaped = said.replace("<", "&lt;").replace(">", "&gt;")
-    assert READER.render(rewritten(walk, source, lambda _: said)) == READER.render(source).replace(
-        "Text", escaped
-    )
+    page = READER.render(rewritten(walk, source, lambda _: said))
+    assert ANCHOR.sub("", page) == READER.render(source).replace("Text", escaped)
 
 
 def test_emphasis_that_would_not_parse_is_written_as_html():
@@ -118,7 +120,7 @@ def test_an_html_block_stays_one():
 
 
 def shape(text):
-    tokens = READER.parse(text)
+    tokens = READER.parse(ANCHOR.sub("", text))
     inside = [child for token in tokens for child in token.children or ()]
     kept = [(each.type, each.attrs.get("href") or each.attrs.get("src") or each.content) for each in inside]
     kinds = ("link_open", "image", "code_inline", "footnote_ref", "html_inline")

@@ -11,10 +11,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
+from typing import Literal
 from urllib.parse import unquote
 
 import regex
 from markdown_it.token import Token
+
+from dragoman.documents.markdown.front_matter import has_title
 
 _EXPLICIT = re.compile(r"""(?:\{(?:/\*)?:?|<!--)(?:[^{}<>#]*[ ])?(?:\#[^\s{}]|id=)[^{}<>]*+[}>]\s*+$""")
 _ID = re.compile(r"""\s(?:id|name)=["']([^"'\s]++)""")
@@ -22,7 +25,7 @@ _FRAGMENT = re.compile(r"""(?:\]\(<?|\]:[ \t]*+|["'])\#([\w%.-]++)""")
 _EMOJI = re.compile(r"(?<!\w):[a-z][a-z0-9_+-]++:(?!\w)")
 _HUGO_KEY = re.compile(r"(?im)\A\s*+[+{]|^(?:weight|linktitle|cascade|lastmod|publishdate|menus?|aliases):")
 _OTHER_KEY = re.compile(r"(?m)^(?:layout|permalink|nav_order|parent|sidebar_\w+|id|hide|template|icon):")
-_OTHER_SYNTAX = ("admonition", "tab", "block", "snippet", "options", "labelled", "container", "module", "jsx")
+_OTHER_SYNTAX = ("admonition", "tab", "block", "snippet", "options", "labelled", "container")
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,11 +90,12 @@ class Anchors:
         before = list(_slugs([each.original for each in automatic]))
         after = _slugs([each.translated for each in automatic])
         known = {slug for slugs in before for slug in slugs}
+        unclaimed = dict(self._links)
         for heading, old, new in zip(automatic, before, after, strict=True):
             if not (changed := [slug for slug, now in zip(old, new, strict=True) if slug and slug != now]):
                 continue
             # The page's own links show how a site with yet another rule spells the slug.
-            spellings = self._links.pop(_letters(old[0]), []) if old[0] else []
+            spellings = unclaimed.pop(_letters(old[0]), []) if old[0] else []
             linked = [each for each in spellings if each in changed or each not in known]
             if wanted := [each for each in dict.fromkeys(linked + changed) if each not in self._taken]:
                 self._taken.update(wanted)
@@ -103,15 +107,18 @@ class Anchors:
         return any(map(_EXPLICIT.search, [heading.source, *lists]))
 
 
-def is_for_hugo(name: str, matter: str, tokens: Sequence[Token]) -> bool:
-    """Whether a page may be Hugo's. Where that is in doubt, it is some site's that also reads `{#id}`."""
-    lines = [token for token in tokens if token.type == "site"]
-    if PurePath(name).stem.startswith("_index") or _HUGO_KEY.search(matter):
-        return not any(token.info in _OTHER_SYNTAX for token in lines)
+def spelling_for(name: str, matter: str, tokens: Sequence[Token]) -> Literal["element", "attribute", "both"]:
+    """How a page's anchors are written: as attributes if it is Hugo's, and both ways if that is in doubt."""
+    if any(token.type == "site" and token.info in _OTHER_SYNTAX for token in tokens):
+        return "element"
     prose = (re.sub(r"`[^`]*+`", "", token.content) for token in tokens if token.type in ("site", "inline"))
-    if any("{{<" in each or "{{%" in each for each in prose):
-        return True
-    if _OTHER_KEY.search(matter) or any(token.info in _OTHER_SYNTAX for token in lines):
-        return False
-    has_title = any(token.tag == "h1" for token in tokens)
-    return bool(re.search(r"(?m)^(?:date|draft):" if has_title else r"(?m)^title:", matter))
+    has_shortcodes = any("{{<" in each or "{{%" in each for each in prose)
+    if has_shortcodes or PurePath(name).stem.startswith("_index") or _HUGO_KEY.search(matter):
+        return "attribute"
+    if _OTHER_KEY.search(matter) or not has_title(matter):
+        return "element"
+    # Jekyll's posts have dates too, and it reads attributes.
+    if re.search(r"(?m)^(?:date|draft):", matter):
+        return "attribute"
+    # Hugo's themes make the first heading from the title.
+    return "element" if any(token.tag == "h1" for token in tokens) else "both"

@@ -30,7 +30,7 @@ _SYNTAX = {
     "tab": r"""===[+!]{0,2}[ ]++"(?P<title>.*)" """,
     "block": r"""/{3,}+(?:[ ]*+html\b.*+
         | [ ]*+[\w-]++(?:[ ]*+\|[ ]*+(?:\w++=.*+|[ <>^\d.]*+(?:\#\S*+|(?P<title>.*+))))?)?""",
-    "snippet": r"-++8<-++(?:[ ].*+|(?:\n(?![ \t]*+-++8<).*+)*+\n[ \t]*+-++8<-++)|\{[!*].*[!*]\}|<<<[ ].*+",
+    "snippet": r";*+-++8<-++(?:[ ].*+|(?:\n(?![ \t]*+-++8<).*+)*+\n[ \t]*+-++8<-++)|\{[!*].*[!*]\}|<<<[ ].*+",
     "abbreviation": r"\*\[[^\[\]\n]++\][ ]?:[ ]*+(?P<title>.*+)",
     "alert": r"\[![\w-]++[\w| -]*+\][+-]?(?![(\[])[ ]*+(?P<title>.*+)",
     # The name of an object to document, or of a container with options, and the options.
@@ -38,7 +38,7 @@ _SYNTAX = {
     "myst": rf""":{{3,}}+\{{(?:(?:{_MYST_PROSE})\}}[ ]*+(?P<title>.*+)|[\w:-]++\}}.*+)
         (?:\n[ \t]*+:[\w-]++:.*+)*+""",
     "labelled": r":{2,}+[ ]*+[\w-]++\[(?P<title>.*)\](?:\{.*+)?",
-    "container": r":{3,}+[ ]*+(?:[\w.-]++[ ]++(?P<title>(?!\w++[:=]\S)[^{\n]++))?.*+",
+    "container": r":{3,}+[ ]*+(?:[\w.-]++[ ]++(?P<title>(?!\w++[:=]\S)(?:(?!:::)[^{\n])++))?.*+",
     "formula": r"""\$\$[ ]*+(?:\n(?![ \t]*+\$\$).++(?<!\$\$))*+\n.*\$\$
         | \\\[[ ]*+(?:\n(?![ \t]*+\\[\[\]]).++)++\n[ \t]*+\\\]
         | \\begin\{(?P<name>\w++\*?)\}(?:(?!\\(?:begin|end)\{(?P=name)\}|\n\n)[\s\S]){0,5000}+\\end\{.*+""",
@@ -46,8 +46,8 @@ _SYNTAX = {
     "module": rf"""import[ ](?:(?:[\w*, ]++|\{{[^{{}}]*+\}})++(?<=[ ]from[ ]))?['"].*+
         | export[ ](?=default[ ]|(?:const|let|var|class|(?:async[ ])?function)[ ]++[\w${{]|\{{|\*[ ])
           (?:{tags.BRACES}|\n(?=.)|\n++(?=[ \t)\]])|.)++""",
-    "attributes": rf"(?:{tags.ATTRIBUTE_LIST}[ ]*+)++",
     "tags": rf"(?:(?:{_TEMPLATE}|(?={_COMPONENT})(?:{_ELEMENT}))[ \t]*+)++",
+    "attributes": rf"(?:{tags.ATTRIBUTE_LIST}[ ]*+)++",
     "markdown in html": rf"(?={_WITH_MARKDOWN})(?:{tags.ELEMENT}[ \t]*+)++",
 }
 # In MDX every tag is JSX, with Markdown inside, and braces hold JavaScript.
@@ -56,7 +56,6 @@ _MDX_SYNTAX = {
     "element": rf"""(?=<(?P<name>(?:{_HTML_BLOCK})\b|[A-Z][\w.]*+)){tags.ELEMENT}
         (?P<title>(?:(?!</(?P=name)>).)++)(?:</[\w.]++>)++""",
 }
-_INDENTED = ("admonition", "tab", "markdown in html")
 _PROSE_FENCE = re.compile(rf"(`{{3,}}+|~{{3,}}+)(?:mdx-code-block|\{{(?:{_MYST_PROSE})\}} *+(?P<title>.*+))")
 _OPTION = re.compile(r":[\w-]+:")
 _DEFINITION = re.compile(r":[ \t]+(?=\S)")
@@ -112,7 +111,8 @@ def _lines_rule(syntaxes: dict[str, str]) -> _Rule:
             return False
         if not silent:
             _push(state, first, syntax, found)
-            if syntax in _INDENTED and (syntax != "markdown in html" or "span" in found[0]):
+            holds_html = "span" in found[0] or _line(state, state.line).startswith("<")
+            if syntax in ("admonition", "tab") or (syntax == "markdown in html" and holds_html):
                 _body(state, state.line, end, state.sCount[first] + 4)
         return True
 

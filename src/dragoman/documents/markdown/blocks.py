@@ -6,7 +6,7 @@ syntax of all of them is read at once. Only MDX is told apart, since it changes 
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any
 
 from markdown_it.common.utils import normalizeReference
@@ -15,8 +15,8 @@ from markdown_it.token import Token
 from mdit_py_plugins.footnote import footnote_plugin
 
 from dragoman.documents.document import Document, Walk
-from dragoman.documents.markdown import front_matter, tags
-from dragoman.documents.markdown.anchors import Anchors, Heading, is_for_hugo
+from dragoman.documents.markdown import front_matter, parts
+from dragoman.documents.markdown.anchors import Anchors, Heading, spelling_for
 from dragoman.documents.markdown.block_rules import add_rules
 from dragoman.documents.markdown.inline import Parser
 from dragoman.documents.markdown.prose import Edit, Prose
@@ -24,16 +24,8 @@ from dragoman.documents.markdown.writing import BlockKind, html_block
 from dragoman.text.spans import spliced
 
 _LINE_END = re.compile(r"\r\n?|\n")
-# What must stay at the start of a block: a checkbox, an attribute list, a shortcode before a sentence.
-_LEAD = re.compile(rf"(?:\[[ xX]\][ \t]++)?(?:\{{:[^{{}}]*+\}}\s*+|{tags.SHORTCODE}\s*+(?=[A-Z][^{{]*+$))?")
-# What must stay at its end: an attribute list, or a comment that gives an id.
-_TRAIL = re.compile(
-    rf"""(?<!\s)(?:(?:[ ]++\#++)?\s++{tags.ATTRIBUTE_LIST}
-    | \s*+(?:\\?\{{[ :]*+\#[^{{}}]*+\}}|{tags.MDX_COMMENT}|<!--[ ]*+\#[^<>]*+>|\[\#[\w-]++\]))$""",
-    re.VERBOSE,
-)
 _REFERENCE = re.compile(r"(?<![\w\]])\[([^\[\]]++)\]\[([^\[\]]*+)\]")
-_CAPTION = re.compile(r"""\btitle="[A-Z][^\s"./]*+ [^"]*+\"""")
+_CAPTION = re.compile(r"""\btitle=["'](?:[A-Z][^\s"'./]*+ |[A-Z][a-z]++(?<!file)["'])""")
 _BLOCK_KINDS: dict[str, BlockKind] = {"heading_open": "heading", "th_open": "cell", "td_open": "cell"}
 
 
@@ -53,7 +45,9 @@ class _Page:
         self._parse(mdx=document.name.lower().endswith(".mdx"))
         if not self._env["mdx"] and any(map(_is_mdx, self._tokens)):
             self._parse(mdx=True)
-        self._prose = Prose(document, self._env)
+        # A tab that is named after a listing's language, such as Go or Rust, keeps its name.
+        fences = (token.info.lower().split() for token in self._tokens if token.type == "fence")
+        self._prose = Prose(document, self._env, {words[0] for words in fences if words})
 
     def edits(self) -> Walk[list[Edit]]:
         edits: list[Edit] = []
@@ -68,7 +62,7 @@ class _Page:
                 source = source.replace("|", "\\|")
                 start = self._text.index(source, max(cursor, self._starts[first]))
                 cursor = start + len(source)
-                if (said := (yield from self._prose.inline(source, block))) != source:
+                if (said := (yield from self._prose.block(source, block))) != source:
                     edits.append((start, cursor, _in_cell(said)))
                 continue
             if token.type == "definition":
@@ -80,7 +74,7 @@ class _Page:
             underlined = before.markup in ("=", "-")
             said = yield from self._translated(token, source, "paragraph" if underlined else block)
             if block == "heading":
-                original, translated = (self._prose.plain(_cut(each)[1]) for each in (source, said))
+                original, translated = (self._prose.plain(parts.cut(each)[1]) for each in (source, said))
                 headings.append(Heading(index, source, said, original, translated))
             elif said != source:
                 edits.append(self._edit(first, source, said))
@@ -142,44 +136,51 @@ class _Page:
             case "site" if token.info not in ("module", "options", "formula", "snippet"):
                 start, end = token.meta.get("title", (0, 0))
                 opening = yield from self._prose.parameters(source[:start])
-                title = yield from self._prose.inline(source[start:end], "label")
+                title = yield from self._prose.label(source[start:end])
                 return opening + title + (yield from self._prose.parameters(source[end:]))
             case "inline":
-                parts = []
-                for part in source.split("\n") if token.meta.get("terms") else [source]:
-                    lead, text, trail = _cut(part)
-                    lead = yield from self._prose.parameters(lead)
-                    text = yield from self._prose.inline(text, block)
-                    parts.append(lead + text + (yield from self._prose.parameters(trail)))
-                return "\n".join(parts)
+                return (yield from self._prose.block(source, block, terms="terms" in token.meta))
         return source
 
     def _heading_edits(self, headings: list[Heading]) -> Iterator[Edit]:
         """The edits that translate headings, and give them the anchors that they had."""
         anchors = Anchors(self._text, self._tokens)
+        spelling = (
+            "element" if self._env["mdx"] else spelling_for(self._document.name, self._matter, self._tokens)
+        )
         lost = dict(anchors.lost(headings))
-        hugo = not self._env["mdx"] and is_for_hugo(self._document.name, self._matter, self._tokens)
         for heading in headings:
-            opening, said, ids = self._tokens[heading.index - 1], heading.said, lost.get(heading, [])
-            assert opening.map
-            first, after = opening.map
-            elements = "".join(f'<span id="{each}"></span>' for each in ids)
-            below = "".join(self._lines[after : after + 1]).strip()
-            is_title = heading is headings[0] and opening.tag == "h1" and not opening.level
-            if ids and hugo and _cut(said)[2].endswith("}"):
-                said = f"{said[:-1]} #{ids[0]}}}"
-            elif ids and hugo:
-                end = self._end_of(first + heading.source.count("\n"))
-                yield end, end, f" {{#{ids[0]}}}"
-            elif not is_title or anchors.is_linked(heading) or below.startswith("{:"):
-                said = elements + said
-            # Docusaurus would show HTML in a title as text. A page with no other heading needs no anchor,
-            # since a browser that finds none shows the top.
-            elif ids and len(headings) > 1:
-                end, newline = self._end_of(after - 1), "\r\n" if "\r\n" in self._text else "\n"
-                yield end, end, 2 * newline + elements + (newline if below else "")
+            lines, said, ids = self._tokens[heading.index - 1].map, heading.said, lost.get(heading, [])
+            assert lines
+            if ids and spelling != "element":
+                if parts.cut(said)[2].endswith("}"):
+                    said = f"{said[:-1]} #{ids[0]}}}"
+                else:
+                    end = self._end_of(lines[0] + heading.source.count("\n"))
+                    yield end, end, f" {{#{ids[0]}}}"
+            if ids and spelling != "attribute":
+                elements = "".join(f'<span id="{each}"></span>' for each in ids)
+                below = "".join(self._lines[lines[1] : lines[1] + 1]).strip()
+                if not self._names_page(heading) or anchors.is_linked(heading) or below.startswith("{:"):
+                    said = elements + said
+                # Docusaurus would show HTML in a page's name as text. A lone title needs no anchor.
+                elif self._tokens[heading.index + 2 :]:
+                    end, newline = self._end_of(lines[1] - 1), self._newline()
+                    yield end, end, 2 * newline + elements + (newline if below else "")
             if said != heading.source:
-                yield self._edit(first, heading.source, said)
+                yield self._edit(lines[0], heading.source, said)
+
+    def _names_page(self, heading: Heading) -> bool:
+        """Whether a site may take a heading for its page's name, since it is first and there is no other."""
+        is_first = all(token.type == "site" for token in islice(self._tokens, heading.index - 1))
+        return (
+            is_first
+            and self._tokens[heading.index - 1].tag == "h1"
+            and not front_matter.has_title(self._matter)
+        )
+
+    def _newline(self) -> str:
+        return found[0] if (found := _LINE_END.search(self._text)) else "\n"
 
     def _end_of(self, line: int) -> int:
         return self._starts[line] + len(self._lines[line].rstrip(" \t"))
@@ -188,13 +189,6 @@ class _Page:
 def _is_mdx(token: Token) -> bool:
     """Whether a token shows that its page is MDX: an import, an export, or a component around blocks."""
     return token.type == "site" and (token.info == "module" or token.content.startswith("</"))
-
-
-def _cut(source: str) -> tuple[str, str, str]:
-    """A block's source as what must stay at its start, its text, and what must stay at its end."""
-    start = lead.end() if (lead := _LEAD.match(source)) else 0
-    end = trail.start() if (trail := _TRAIL.search(source, start)) else len(source)
-    return source[:start], source[start:end], source[end:]
 
 
 def _in_cell(text: str) -> str:

@@ -38,6 +38,10 @@ def of(page: str) -> str:
     return found[0] if (found := _FRONT_MATTER.match(page)) else ""
 
 
+def has_title(matter: str) -> bool:
+    return "title" in _YAML_KEY.findall(matter)
+
+
 def translated(document: Document, matter: str) -> Walk[str]:
     if not matter.lstrip().startswith("---"):
         return (yield from _toml_or_json(document, matter))

@@ -1,6 +1,7 @@
 """Reading the inside of a Markdown paragraph, heading or cell, so that each tag knows how it was written."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from types import SimpleNamespace
@@ -35,8 +36,8 @@ _EXTENSIONS = {
     "html_inline": rf"(?=<[A-Z]){tags.CODE_ELEMENT}|(?=<[^<>]*?[=\s]\{{|</?[A-Z]\w*+\.){tags.ELEMENT}",
 }
 _EXTENSION = re.compile("|".join(f"(?P<{name}>{it})" for name, it in _EXTENSIONS.items()), re.VERBOSE)
-_EXPRESSION = re.compile(f"(?P<extension>{tags.BRACES})")
-_DESTINATION = re.compile(rf"(?:[^\s(){{]*+{tags.TEMPLATE})++[^\s()]*+")
+_EXPRESSION = re.compile(f"(?P<expression>{tags.BRACES})")
+_DESTINATION = re.compile(rf"(?:[^\s(){{]*+{tags.TEMPLATE})++[^\s()]*+(?: [^\s()\"']++)*+")
 _DELIMITERS = {"==": "mark", "^^": "ins"}
 # Addresses, emoji and icons, and words with something raised or lowered.
 _IN_TEXT = re.compile(
@@ -103,9 +104,7 @@ def _extension(state: StateInline, silent: bool) -> bool:
     if not found or (silent and found[0][0] == "["):
         return False
     if not silent:
-        state.push(
-            "html_inline" if found.lastgroup == "jsx" else str(found.lastgroup), "", 0
-        ).content = found[0]
+        state.push(str(found.lastgroup), "", 0).content = found[0]
     state.pos = found.end()
     return True
 
@@ -166,10 +165,17 @@ def read(source: str, env: dict[str, Any]) -> Inline:
             owner.attributes = token
         else:
             inline.pieces += _leaf(token, written)
-            if token.type == "text_special" and token.content in "{}<>$|^~=+:@":
+            if token.type == "text_special" and _is_sign(token):
                 inline.escapes[token.content] = token.markup
         place += 1
     return inline
+
+
+def _is_sign(token: Token) -> bool:
+    """Whether an escape or an entity spells a sign that a site may read as syntax, or replace."""
+    if token.info == "entity":
+        return len(token.content) == 1 and unicodedata.category(token.content)[0] in "PS"
+    return token.content in tuple("{}<>$|^~=+:@")
 
 
 def _ended(pieces: Sequence[MarkupPiece]) -> Tag | None:

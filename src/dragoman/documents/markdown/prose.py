@@ -1,6 +1,7 @@
 """Translating the text of one block, and the text within its links, images and tags."""
 
 import re
+from collections.abc import Collection
 from itertools import accumulate
 from typing import Any
 
@@ -9,7 +10,7 @@ from markdown_it.token import Token
 
 from dragoman.documents import html
 from dragoman.documents.document import Document, Walk, ask, ask_text
-from dragoman.documents.markdown import parameters, tags
+from dragoman.documents.markdown import parameters, parts, tags
 from dragoman.documents.markdown.inline import Tag, read
 from dragoman.documents.markdown.writing import BlockKind, written
 from dragoman.text.markup import marked
@@ -26,26 +27,45 @@ _STAND_IN = re.compile(r"<hr \{\{(\d+)\}\}>|\{\{(\d+)\}\}")
 
 
 class Prose:
-    """The translator of a page's blocks. `env` is the parser's, with the page's link definitions."""
+    """The translator of a page's blocks.
 
-    def __init__(self, document: Document, env: dict[str, Any]) -> None:
-        self._document, self._env = document, env
+    `env` is the parser's, with the page's link definitions. A label among the lower-case `names` is kept.
+    """
+
+    def __init__(self, document: Document, env: dict[str, Any], names: Collection[str]) -> None:
+        self._document, self._env, self._names = document, env, names
+
+    def block(self, source: str, kind: BlockKind, *, terms: bool = False) -> Walk[str]:
+        """Translate a paragraph, a heading or a cell. With `terms`, each line stands alone."""
+        lead, body, trail = parts.cut(source)
+        table = kind == "paragraph" and parts.is_table(body)
+        lead = yield from self.parameters(lead)
+        edits = []
+        for start, end in parts.texts(body, table=table, terms=terms):
+            edits.append((start, end, (yield from self.inline(body[start:end], "cell" if table else kind))))
+        return lead + spliced(body, edits) + (yield from self.parameters(trail))
+
+    def label(self, source: str) -> Walk[str]:
+        """Translate the title of a tab, an admonition or the like."""
+        return source if source.lower() in self._names else (yield from self.block(source, "label"))
 
     def plain(self, source: str) -> str:
         """The text of inline source, from which a site makes an anchor."""
-        parts = []
+        words = []
         for kind, it in read(source, self._env).pieces:
             if kind == "text":
-                parts.append(it)
+                words.append(it)
             elif kind == "kept" and not it.token:
-                parts.append(re.sub(r"<(?![^<>]*[:@])[^<>]*>", "", it.opening))
+                words.append(re.sub(r"<(?![^<>]*[:@])[^<>]*>", "", it.opening))
             elif kind == "kept" and it.token.type in ("code_inline", "extension"):
-                parts.append(it.token.content)
-        return "".join(parts)
+                words.append(it.token.content)
+        return "".join(words)
 
     def parameters(self, source: str) -> Walk[str]:
         """Translate what is visible of a site's tags."""
-        return (yield from parameters.translated(source, lambda value: self.inline(value, "heading")))
+        return (
+            yield from parameters.translated(source, lambda value: self.inline(value, "heading"), self._names)
+        )
 
     def html(self, source: str) -> Walk[str]:
         """Translate HTML. Meanwhile each template tag has a stand-in, since its quotes and signs are code."""
@@ -95,7 +115,7 @@ class Prose:
                 tag.opening = yield from self._branches(tag.opening)
             elif token.type == "html_inline" and _PLAIN_HTML.fullmatch(tag.opening):
                 tag.opening = yield from html.fragment(self._document, tag.opening)
-            elif token.type in ("html_inline", "template", "attributes"):
+            elif token.type in ("html_inline", "template", "attributes", "expression"):
                 tag.opening = yield from self.parameters(tag.opening)
             return [(start, end, tag.opening)]
         label_start, label_end = token.meta["label"]
@@ -114,11 +134,11 @@ class Prose:
 
     def _branches(self, source: str) -> Walk[str]:
         """Translate the text between a template's statements piece by piece, since their order is logic."""
-        parts = _STATEMENT.split(source)
-        for index in range(0, len(parts), 2):
-            if text := parts[index].strip():
-                parts[index] = parts[index].replace(text, (yield from self.inline(text, "label")))
-        return "".join(parts)
+        pieces = _STATEMENT.split(source)
+        for index in range(0, len(pieces), 2):
+            if text := pieces[index].strip():
+                pieces[index] = pieces[index].replace(text, (yield from self.inline(text, "label")))
+        return "".join(pieces)
 
     def titled(self, source: str) -> Walk[str]:
         """Translate the title at the end of a link or a link's definition."""

@@ -29,7 +29,7 @@ ELEMENT = rf"</?(?:[A-Za-z][\w.-]*+(?:\s++(?:{_PROPERTY})){{0,60}}+\s*+/?)?>"
 _CODE_STATEMENTS = "highlight|comment|codeblock|code|katex|math|mermaid|plantuml|graphviz|schema"
 _CODE_SHORTCODES = (
     r"highlight|comment|code|codeblock|code-block|code-toggle|codetab|command|console|terminal|prism|katex"
-    r"|math|mermaid|goat|plantuml|graphviz|chart|echarts"
+    r"|math|mermaid|goat|plantuml|graphviz|chart|echarts|output"
 )
 _CODE_ELEMENTS = "pre|code|script|style|svg|math|CodeBlock|Code|SyntaxHighlighter|Mermaid"
 CODE = rf"""(?:
@@ -39,7 +39,7 @@ CODE = rf"""(?:
         (?=(?:{_CODE_SHORTCODES})[\s>%]
           |(?:tab|card)\s(?:(?!\{{\{{|\}}\}})[\s\S])*?\b(?:lang=|codelang=|code="?true))
         (?P<shortcode>[\w-]++)(?:(?!\{{\{{|\}}\}}|\btext="?true)[\s\S])*+(?<!/[>%])\}}\}}
-        (?:(?!\{{\{{[<%]\s*+/?\s*+(?P=shortcode)[\s>%])[\s\S])*+ \{{\{{[<%]\s*+/{_IN_OUTPUT}\}}\}}
+        (?:(?!\{{\{{[<%]\s*+/?\s*+(?:(?P=shortcode)|code)[\s>%])[\s\S])*+ \{{\{{[<%]\s*+/{_IN_OUTPUT}\}}\}}
     | \{{\{{<\s*+tabpane\s
         (?:(?!tabpane\s*+>|\{{<\s*+tabpane|\{{\{{%|\btext="?true)[\s\S])*+ tabpane\s*+>\}}\}}
     | \{{\{{[<%]\s*+[\w-]++\.inline\b{_IN_OUTPUT}(?<!/[>%])\}}\}}
