@@ -79,6 +79,7 @@ JEKYLL = [
     '{: .note }\n«A note.»\n\n«A warning.»\n{: .warning title="«Take care»"}\n',
     "| «one» | `a|b` |\n| «two» | {{ a | upcase }} «more» |\n",
     '<div>\n<p>«Read» <a href="{{ "/docs/" | relative_url }}">«the guide»</a></p>\n</div>\n',
+    "<table>\n\n\t<tr><td>«One»</td></tr>\n\n\t<tr>\n\t\t<td>«Two»\n</table>\n\n\t<p>code</p>\n",
     "{% tabs beds %}\n{% tab beds «First tab» %}\n«Body»\n{% endtab %}\n{% endtabs %}\n",
 ]
 

@@ -59,7 +59,7 @@ _MDX_SYNTAX = {
 _PROSE_FENCE = re.compile(rf"(`{{3,}}+|~{{3,}}+)(?:mdx-code-block|\{{(?:{_MYST_PROSE})\}} *+(?P<title>.*+))")
 _OPTION = re.compile(r":[\w-]+:")
 _DEFINITION = re.compile(r":[ \t]+(?=\S)")
-_LETTER = re.compile(r"(?:(?:[a-z#]|[ivx]{2,5}+)[.)]|(?:[A-Z]|[IVX]{2,5}+)(?:\)|\.[ ]))[ \t]+(?=\S)")
+_LETTER = re.compile(r"(?:(?:[a-z#]|[ivxl]{2,7}+)[.)]|(?:[A-Z]|[IVXL]{2,7}+)(?:\)|\.[ ]))[ \t]+(?=\S)")
 _INTERRUPTS: list[str] = ["paragraph", "reference", "blockquote", "list"]
 
 
@@ -111,8 +111,7 @@ def _lines_rule(syntaxes: dict[str, str]) -> _Rule:
             return False
         if not silent:
             _push(state, first, syntax, found)
-            holds_html = "span" in found[0] or _line(state, state.line).startswith("<")
-            if syntax in ("admonition", "tab") or (syntax == "markdown in html" and holds_html):
+            if syntax in ("admonition", "tab") or (syntax == "markdown in html" and "span" in found[0]):
                 _body(state, state.line, end, state.sCount[first] + 4)
         return True
 

@@ -26,6 +26,7 @@ from dragoman.text.spans import spliced
 _LINE_END = re.compile(r"\r\n?|\n")
 _REFERENCE = re.compile(r"(?<![\w\]])\[([^\[\]]++)\]\[([^\[\]]*+)\]")
 _CAPTION = re.compile(r"""\btitle=["'](?:[A-Z][^\s"'./]*+ |[A-Z][a-z]++(?<!file)["'])""")
+_CONTAINER = re.compile(r"(?i)<(/?)(?:div|table|[oud]l|figure|section)[\s>]")
 _BLOCK_KINDS: dict[str, BlockKind] = {"heading_open": "heading", "th_open": "cell", "td_open": "cell"}
 
 
@@ -47,6 +48,7 @@ class _Page:
             self._parse(mdx=True)
         # A tab that is named after a listing's language, such as Go or Rust, keeps its name.
         fences = (token.info.lower().split() for token in self._tokens if token.type == "fence")
+        _mark_indented_html(self._tokens)
         self._prose = Prose(document, self._env, {words[0] for words in fences if words})
 
     def edits(self) -> Walk[list[Edit]]:
@@ -130,6 +132,8 @@ class _Page:
             case "html_block":
                 said = yield from self._prose.html(source)
                 return said if said == source else html_block(said)
+            case "code_block" if "html" in token.meta:
+                return (yield from self._prose.html(source))
             # The title of a listing is mostly a file's name or a command.
             case "fence" if _CAPTION.search(source):
                 return (yield from self._prose.parameters(source))
@@ -189,6 +193,17 @@ class _Page:
 def _is_mdx(token: Token) -> bool:
     """Whether a token shows that its page is MDX: an import, an export, or a component around blocks."""
     return token.type == "site" and (token.info == "module" or token.content.startswith("</"))
+
+
+def _mark_indented_html(tokens: list[Token]) -> None:
+    """Mark what seems to be code but goes on with an open element, as Jekyll and MkDocs read it."""
+    depth = 0
+    for token in tokens:
+        if token.type == "code_block" and depth and token.content.lstrip().startswith("<"):
+            token.meta["html"] = True
+        if token.type == "html_block" or "html" in token.meta:
+            for is_end in _CONTAINER.findall(token.content):
+                depth = max(0, depth + (-1 if is_end else 1))
 
 
 def _in_cell(text: str) -> str:

@@ -41,8 +41,8 @@ _DESTINATION = re.compile(rf"(?:[^\s(){{]*+{tags.TEMPLATE})++[^\s()]*+(?: [^\s()
 _DELIMITERS = {"==": "mark", "^^": "ins"}
 # Addresses, emoji and icons, and words with something raised or lowered.
 _IN_TEXT = re.compile(
-    r"""((?<![A-Za-z0-9])(?:https?://|www\.)[!-;=?-~]*[\w/=#-]|(?<!\w):(?:[a-z][a-z0-9_+-]++|[+-]1|100):(?!\w)"""
-    r"""|(?<!\w)\w++(?:(?:~[\w+-]++~|\^[\w+-]++\^)\w*+)++)""",
+    r"""((?<![A-Za-z0-9])(?:https?://|www\.)[!-;=?-~]*[\w/=#-]|(?<!\w):(?:[a-z][a-z0-9_+-]*+|[+-]1|100):(?!\w)"""
+    r"""|(?<!\w)\w++(?:(?:~(?:[\w+-]|\\ )++~|\^(?:[\w+-]|\\ )++\^)\w*+)++)""",
     re.ASCII,
 )
 _UNTOUCHED = re.compile(
