@@ -23,7 +23,7 @@ MKDOCS = [
     "«One term»\n«Another»\n:   «Its meaning.»\n\n    «More of it.»\n",
     "a. «First»\nb. «Second»\n    i. «Inner»\n    ii. «Next»\n",
     '[«Join now»](#){ .md-button title="«Press it»" } «or» ![«a bed»](a.png){ width="300" }\n{ .annotate }\n',
-    "«No» :x: «or» text~a\\ b~\n",
+    "«No» :x: «or text»~a\\ b~\n",
     "«Press» ++ctrl+del++ «for» ==«marked»== H~2~O :material-clock:{ .lg }\n",
     '<div class="grid cards" markdown>\n- «Set» **«up»**\n</div>\n',
     '<figure markdown="span">\n    ![«A bed»](a.png)\n    <figcaption>«Herbs»</figcaption>\n</figure>\n',

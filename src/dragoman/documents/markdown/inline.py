@@ -26,6 +26,7 @@ _EXTENSIONS = {
         | (?<![\w=^])(?:==|\^\^)(?=[^\s=^]) | (?<=[^\s=^])(?:==|\^\^)(?!\w)""",
     "extension": r"""
           \[\^[^\s\[\]]++\](?!\() | \[\[[^\[\]\n]++\]\](?![(\[])  # Footnotes and wiki links
+        | (?P<script>[~^])\w++(?:\\[ ]\w++)++(?P=script)  # Several words, lowered or raised
         | \[=[ ]*+\d[^\[\]\n]*+\]  # Progress bars
         | \$\$[^$]++\$\$ | \$(?![\s$])[^$\n]++(?<![\s\\])\$(?!\d)
         | \\\((?![A-Za-z ]{3,}+\\\))(?:(?!\\[()])[\s\S])++\\\)
@@ -42,7 +43,7 @@ _DELIMITERS = {"==": "mark", "^^": "ins"}
 # Addresses, emoji and icons, and words with something raised or lowered.
 _IN_TEXT = re.compile(
     r"""((?<![A-Za-z0-9])(?:https?://|www\.)[!-;=?-~]*[\w/=#-]|(?<!\w):(?:[a-z][a-z0-9_+-]*+|[+-]1|100):(?!\w)"""
-    r"""|(?<!\w)\w++(?:(?:~(?:[\w+-]|\\ )++~|\^(?:[\w+-]|\\ )++\^)\w*+)++)""",
+    r"""|(?<!\w)\w++(?:(?:~[\w+-]++~|\^[\w+-]++\^)\w*+)++)""",
     re.ASCII,
 )
 _UNTOUCHED = re.compile(
