@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import threading
 import wave
 from contextlib import contextmanager
@@ -145,4 +146,5 @@ def contents(content):
         with wave.open(io.BytesIO(content)) as sound:
             seconds = round(sound.getnframes() / sound.getframerate(), 1)
             return {"seconds": seconds, "silent": not any(sound.readframes(sound.getnframes()))}
-    return content.decode()
+    # The anchor below a Markdown page's title says nothing.
+    return re.sub(r'\n\n<span id="\w+"></span>', "", content.decode())
