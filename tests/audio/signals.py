@@ -47,9 +47,9 @@ class Pipe(io.RawIOBase):
         return self.data.readinto(memoryview(buffer)[:1500])
 
 
-def hear(file, name="input"):
+def hear(file, name="input", track=None):
     """All of a recording's samples, and the finished recording."""
-    with Recording(file, name) as recording:
+    with Recording(file, name, track) as recording:
         return np.concatenate([np.zeros(0), *(chunk.samples for chunk in recording)]), recording
 
 

@@ -233,3 +233,9 @@ def test_the_list_of_commands_imports_none_of_them(run):
 def test_a_misspelt_command_gets_a_suggestion(run):
     status, _, error = run("serv")
     assert (status, "Did you mean 'serve'" in error) == (2, True)
+
+
+@pytest.mark.parametrize("command", ["transcribe", "translate --to de", "live --to de --input"])
+def test_a_sound_track_that_is_not_there_is_refused(forked, command):
+    status, _, errors = forked(*command.split(), str(HELLO), "--track", "2")
+    assert (status, "has no sound track 2, but only track 1" in errors) == (2, True)

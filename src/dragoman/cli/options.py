@@ -55,6 +55,9 @@ Columns = Annotated[
     ),
 ]
 IdColumn = Annotated[str | None, typer.Option(metavar="NAME", help="The column that names a table's rows.")]
+TrackOption = Annotated[
+    int | None, typer.Option(metavar="N", help="Which sound track to hear, from 1, if there are several.")
+]
 GlossaryOption = Annotated[
     str | None, typer.Option(metavar="FILE", help="CSV, TSV or TBX. With a server, also a stored name.")
 ]

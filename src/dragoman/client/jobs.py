@@ -85,15 +85,17 @@ class JobRoutes:
         ndjson: bool | None = None,
         columns: Sequence[str] = (),
         id_column: str | None = None,
+        track: int | None = None,
         **options: Unpack[Options],
     ) -> Job:
         """Submit audio, video or a document. With no target, a recording is transcribed.
 
         `output` is the extension of what it becomes. A file of `ndjson` is lines of `{"text", "id"}`, which
         its name shows by default. Of a table, only the `columns` are translated, if any are named.
+        `track` is the number of a sound track, from 1.
         """
         fields, headers = _fields_and_headers(target, options)
-        fields |= {"output": output, "column": columns or None, "id_column": id_column}
+        fields |= {"output": output, "column": columns or None, "id_column": id_column, "track": track}
         with opened(file) as file:
             name = Path(named) if isinstance(named := getattr(file, "name", None), str) else Path("upload")
             if ndjson is None:

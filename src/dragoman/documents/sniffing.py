@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import PurePath
 
 from dragoman.documents import unsupported
+from dragoman.audio.decoding.framing import first_frame
 from dragoman.documents.document import ENTITIES, Document
 from dragoman.documents.extraction import explained
 from dragoman.documents.formats import BY_EXTENSION, FORMATS, TEXT, Format, named
@@ -62,7 +63,8 @@ _SIGNATURES = {
 
 def is_document(head: bytes) -> bool:
     """Whether a file's first bytes are those of a document. If not, it may be a recording."""
-    return head.startswith(_BINARY) or (not _RECORDING.match(head) and encoding.is_text(head))
+    is_sound = _RECORDING.match(head) or first_frame(head) is not None
+    return head.startswith(_BINARY) or (not is_sound and encoding.is_text(head))
 
 
 def detect_format(document: Document, asked: str | None = None, *, alone: bool = True) -> Format:

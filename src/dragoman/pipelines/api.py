@@ -95,6 +95,7 @@ class Dragoman:
         format: str | None = None,  # noqa: A002
         columns: Sequence[str] = (),
         id_column: str | None = None,
+        track: int | None = None,
         glossary: Given = None,
         memory: Given = None,
     ) -> Translation:
@@ -103,13 +104,14 @@ class Dragoman:
         The extension of `output` picks speech, subtitles, text or the document's own format; `{target}` in it
         stands for the language. For a recording, `on_segment` gets each sentence of the transcript and its
         translations as they come. Of a table, only the `columns` are translated, if any are named.
+        `track` is the number of a sound track, from 1.
         """
         plan = await self._lexicons.equip(self._profiles.plan(target, source, profile), glossary, memory)
         for own in (glossary, memory):
             if output and own and not isinstance(own, Mapping):
                 for path in names(output, plan.targets).values():
                     check_writable(path, Path(own))
-        reading = dispatch.Reading(format, columns, id_column)
+        reading = dispatch.Reading(format, columns, id_column, track)
         return await dispatch.translate(plan, file, reading, output, on_segment)
 
     async def translate_folder(
@@ -123,6 +125,7 @@ class Dragoman:
         format: str | None = None,  # noqa: A002
         columns: Sequence[str] = (),
         id_column: str | None = None,
+        track: int | None = None,
         glossary: Given = None,
         memory: Given = None,
     ) -> AsyncGenerator[tuple[Path, Translation | DragomanError]]:
@@ -132,7 +135,7 @@ class Dragoman:
         """
         plan = await self._lexicons.equip(self._profiles.plan(target, source, profile), glossary, memory)
         listing = await asyncio.to_thread(Folder, folder, output, plan.targets)
-        reading = dispatch.Reading(format, columns, id_column, in_folder=True)
+        reading = dispatch.Reading(format, columns, id_column, track, in_folder=True)
         await graphs.unreachable(plan, plan.source, raising=True)
 
         async def outcome(path: Path) -> tuple[Path, Translation | DragomanError]:
@@ -160,11 +163,12 @@ class Dragoman:
         source: str | None = None,
         output: OutputName = None,
         on_segment: OnSegment | None = None,
+        track: int | None = None,
     ) -> Transcript:
-        """Write down the speech in audio or video. `output` may be subtitles or text."""
+        """Write down the speech in audio or video. `output` may be subtitles or text. Tracks count from 1."""
         plan = self._profiles.open(source)
         with (
-            closing(InputFile(file)) as given,
+            closing(InputFile(file, track=track)) as given,
             writing(output, [graphs.TRANSCRIPT], ("subtitles", "text"), given.path) as outputs,
         ):
             transcript, _ = await recordings.listen(plan, given, outputs, on_segment)

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 from dragoman.audio.decoding.recording import RATE, Recording
+from dragoman.errors import InputError
 from tests.audio.signals import Pipe, assert_heard, codes, encode, ffmpeg, hear, sweep, wav_bytes
 
 PICTURE = "-f lavfi -i color=s=32x32:r=5:d={seconds} -c:v mpeg4"
@@ -164,7 +165,22 @@ def test_samples_that_are_not_numbers_spoil_nothing_else(tmp_path):
 
 def test_the_default_sound_track_is_chosen(tmp_path):
     tracks = "-f lavfi -i sine=d=3 -map 1 -map 0 -disposition:a:0 0 -disposition:a:1 default -c:a flac"
-    assert_heard(hear(encode(tmp_path / "a.mkv", tracks))[0], sweep(3))
+    heard, recording = hear(encode(tmp_path / "a.mkv", f"{tracks} -metadata:s:a:0 title=Guest"))
+    assert_heard(heard, sweep(3))
+    assert codes(recording) == ["tracks_left_out"]
+    assert "only track 2 is heard; for track 1 (Guest), give" in recording.warnings[0].message
+
+
+@pytest.mark.parametrize("extension", ["mkv", "mp4", "ts"])
+def test_a_sound_track_is_chosen_by_its_number_among_the_sound_tracks(tmp_path, extension):
+    tracks = "-f lavfi -i color=s=32x32:r=5:d=3 -f lavfi -i sine=d=3 -map 1 -map 2 -map 0 -c:v mpeg4 -c:a aac"
+    path = encode(tmp_path / f"a.{extension}", f"{tracks} -metadata:s:a:1 language=deu")
+    heard, recording = hear(Pipe(path.read_bytes()), track=2)
+    assert_heard(heard, sweep(3), within=0.1)
+    assert recording.warnings == []
+    for number in (0, 3):
+        with pytest.raises(InputError, match=rf"no sound track {number}, but only track 1 or track 2 \(deu"):
+            hear(path, track=number)
 
 
 @pytest.mark.parametrize(("left", "right"), [(1, 1), (1, 0), (0, 1), (1, -1), (-0.9, 1)])

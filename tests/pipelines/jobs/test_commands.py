@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import pyte
 
+from tests.audio.signals import ffmpeg
 from tests.pipelines.jobs.conftest import only_on
 from tests.server.running import COMMAND
 from tests.support.speech import HELLO
@@ -122,3 +123,16 @@ def test_a_files_warnings_are_printed(server, tmp_path):
     for more in (["-o", tmp_path / "out.txt"], ["--wait"]):
         done = server.run("jobs", "submit", given, "--profile", "model", *more)
         assert (done.returncode, done.stderr.count("was read as Windows-1252")) == (0, 1), done.stderr
+
+
+def test_a_job_hears_one_sound_track_and_names_the_others(server, tmp_path):
+    quiet, film, output = ["-f", "lavfi", "-i", "anullsrc=d=1"], tmp_path / "film.mka", tmp_path / "film.txt"
+    ffmpeg("-i", HELLO, *quiet, "-map", 0, "-map", 1, "-c:a", "flac", film)
+    done = server.run("jobs", "submit", str(film), "--from", "en", "-o", str(output))
+    assert ("for track 2, give" in done.stderr, "computer" in output.read_text()) == (True, True)
+    done = server.run("jobs", "submit", str(film), "--track", "2", "-o", str(tmp_path / "quiet.txt"))
+    assert ("Warning" in done.stderr, (tmp_path / "quiet.txt").read_text()) == (False, "")
+    ffmpeg("-i", HELLO, *quiet, "-map", 1, "-map", 0, "-c:a", "flac", film)
+    assert (
+        "no speech was found: film.mka has 2 sound tracks" in server.run("jobs", "submit", str(film)).stderr
+    )

@@ -229,3 +229,13 @@ def test_abbreviations_and_decimals_do_not_end_a_sentence(dragoman):
         counting.speak(result.text, "de")
     assert [label for label, _, _ in progress].count("Speaking") == 1
     assert "500" in result.text
+
+
+def test_another_sound_track_is_named_and_can_be_chosen(dragoman, tmp_path):
+    path = tmp_path / "interview.mka"
+    ffmpeg("-f", "lavfi", "-i", "anullsrc=d=1", "-i", HELLO, "-map", 0, "-map", 1, "-c:a", "flac", path)
+    first, second = dragoman.transcribe(path), dragoman.translate_file(path, "en", source="en", track=2)
+    assert (first.transcript, [warning.code for warning in first.warnings]) == ("", ["tracks_left_out"])
+    assert (words(second.transcript), second.translations[0].warnings) == (words(SAID), ())
+    with pytest.raises(InputError, match="not a recording"):
+        dragoman.translate_file(io.BytesIO(b"Good morning."), "de", track=1)

@@ -10,10 +10,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 import av
-from av.audio.stream import AudioStream
 from av.container import InputContainer
-from av.stream import Disposition
 
+from dragoman.audio.decoding import framing
 from dragoman.errors import InputError
 
 _HEAD_BYTES = 4096
@@ -25,7 +24,7 @@ _STREAMABLE = re.compile(
       (RIFF|RF64)....WAVE | fLaC | OggS | FLV | \.snd | \#!AMR
     | \x1a\x45\xdf\xa3          # Matroska and WebM
     | ID3 | \xff[\xe0-\xff]     # MP3 and AAC
-    | G.{187}G                  # MPEG transport stream
+    | G.{187}G | .{1,187}(G.{187}){8}   # MPEG transport stream, which may start within a packet
     """,
     re.VERBOSE | re.DOTALL,
 )
@@ -78,9 +77,7 @@ class ByteSource:
         self._seekable = self._file.seekable()
         self._origin = self._file.tell() if self._seekable else 0
         self.error: OSError | None = None
-        self.head = b""
-        while len(self.head) < _HEAD_BYTES and (more := self._file.read(_HEAD_BYTES - len(self.head))):
-            self.head += more
+        self.head = self._read_head()
         # The file's length and last bytes. Of a pipe, they describe only what has arrived so far.
         self.size, self.tail = len(self.head), self.head
 
@@ -95,6 +92,24 @@ class ByteSource:
             self.tail = self._file.read(_TAIL_BYTES)
             self._file.seek(self._origin)
         self._replay = b"" if self._seekable else self.head
+
+    def _read_head(self) -> bytes:
+        """The first bytes. What precedes the first whole frame of an MP3 or AAC stream is left out."""
+        head = self._read_fully(_HEAD_BYTES)
+        while (start := framing.first_frame(head)) is None:
+            # Longer frames may not have shown yet. A format that says what it is does not wait for them.
+            is_named = _STREAMABLE.match(head) and not head.startswith(b"\xff")
+            if is_named or len(head) >= framing.ENOUGH or not (more := self._read_fully(_HEAD_BYTES)):
+                return head
+            head += more
+        self._origin += start if self._seekable else 0
+        return head[start:]
+
+    def _read_fully(self, size: int) -> bytes:
+        data = b""
+        while len(data) < size and (more := self._file.read(size - len(data))):
+            data += more
+        return data
 
     def read(self, size: int) -> bytes:
         if self._replay:
@@ -151,16 +166,6 @@ def _format_options(head: bytes) -> dict[str, str]:
         return {"fflags": "+noparse"}
     # A transport stream may renumber its tracks midway, and the sound would then seem to end there.
     return {"merge_pmt_versions": "1"}
-
-
-def sound_track(container: InputContainer, name: str) -> AudioStream:
-    """The track that a player would choose: the default one, else the first."""
-    if not container.streams.audio:
-        raise InputError(f"{name} has no sound track")
-    decodable = [stream for stream in container.streams.audio if stream.codec_context is not None]
-    if not decodable:
-        raise InputError(f"{name} has sound in a codec that is not supported")
-    return max(decodable, key=lambda stream: Disposition.default in stream.disposition)
 
 
 def unreadable(name: str, error: OSError) -> InputError:

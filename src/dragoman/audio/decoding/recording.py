@@ -26,9 +26,10 @@ class Recording(AbstractContextManager["Recording"]):
 
     Every call blocks, and only one thread may use it at a time. Opening and iterating both raise
     `InputError`, which calls the file by `name`. A file object is read from where it stands, and left open.
+    `track` is the number of a sound track, from 1.
     """
 
-    def __init__(self, file: Path | BinaryIO, name: str) -> None:
+    def __init__(self, file: Path | BinaryIO, name: str, track: int | None = None) -> None:
         with ExitStack() as cleanup:
             try:
                 source = ByteSource(file, cleanup)
@@ -36,7 +37,7 @@ class Recording(AbstractContextManager["Recording"]):
                 raise unreadable(name, error) from error
             # A container and its streams refer to each other: only closing frees their buffers promptly.
             container = cleanup.enter_context(open_container(source, name))
-            self._track = Track(container, source, name)
+            self._track = Track(container, source, name, track)
             self._cleanup = cleanup.pop_all()
         # The length that the file states, if credible. It is for showing progress; the sound may differ.
         self.seconds = self._track.seconds

@@ -16,10 +16,10 @@ from dragoman.audio.decoding.container import (
     TIMED_FORMATS,
     ByteSource,
     ogg_stops_mid_page,
-    sound_track,
     unreadable,
     wav_data_end,
 )
+from dragoman.audio.decoding.selection import left_out, sound_track
 from dragoman.errors import InputError, Problem
 from dragoman.timestamps import duration
 
@@ -120,10 +120,11 @@ class Silence:
 class Track:
     """Iterates over frames, and over the silences that keep each frame in its place."""
 
-    def __init__(self, container: InputContainer, source: ByteSource, name: str) -> None:
+    def __init__(self, container: InputContainer, source: ByteSource, name: str, number: int | None) -> None:
         self._container, self._source, self._name = container, source, name
         self._format = container.format.name.partition(",")[0]  # "mov" for MP4, "matroska" for WebM.
-        self._stream = sound_track(container, name)
+        self._stream = sound_track(container, name, number)
+        self._left_out = left_out(container, self._stream, name) if number is None else []
         self._tick = float(self._stream.time_base or 0)
         origin = (container.start_time or 0) / av.time_base
         self._timeline = Timeline(
@@ -141,7 +142,7 @@ class Track:
 
     @property
     def warnings(self) -> list[Problem]:
-        return self._timeline.warnings(self._name)
+        return self._left_out + self._timeline.warnings(self._name)
 
     def __iter__(self) -> Iterator[AudioFrame | Silence]:
         timeline, timed = self._timeline, self._format in TIMED_FORMATS

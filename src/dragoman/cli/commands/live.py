@@ -20,7 +20,7 @@ from dragoman.cli.display.captions import Captions
 from dragoman.cli.display.terminal import Terminal
 from dragoman.cli.remote import lent
 from dragoman.client import Client
-from dragoman.errors import DragomanError
+from dragoman.errors import DragomanError, InputError
 from dragoman.flow import first_of
 from dragoman.flow.meta import Passage
 from dragoman.pipelines.io.inputs import InputFile
@@ -39,6 +39,7 @@ def live(
             "--input", metavar="FILE", help="Play this in real time, instead of using the microphone."
         ),
     ] = None,
+    track: options.TrackOption = None,
     profile: options.ProfileOption = None,
     glossary: options.GlossaryOption = None,
     memory: options.MemoryOption = None,
@@ -53,11 +54,13 @@ def live(
     config: options.Config = None,
 ) -> None:
     options.require_targets(to, profile)
+    if track is not None and file is None:
+        raise InputError("--track chooses a sound track of a file, so give one with --input")
 
     async def interpret(stack: AsyncExitStack, terminal: Terminal) -> DragomanError | None:
         """Run the stream. If it breaks off, its error is returned, so that what was heard is still saved."""
         chosen = settings.load(config)
-        sound, rate = await _sound(file, stack)
+        sound, rate = await _sound(file, track, stack, terminal)
         service: Client | dragoman.Dragoman
         if server:
             service = await stack.enter_async_context(Client(server, chosen.client.key or ""))
@@ -120,12 +123,18 @@ def live(
     asyncio.run(main())
 
 
-async def _sound(file: str | None, stack: AsyncExitStack) -> tuple[AsyncGenerator[bytes], int]:
+async def _sound(
+    file: str | None, track: int | None, stack: AsyncExitStack, terminal: Terminal
+) -> tuple[AsyncGenerator[bytes], int]:
     if file is None:
         microphone = Microphone()
         return microphone.sound(), microphone.rate
-    given = stack.enter_context(closing(InputFile(open_input(file))))
-    return in_real_time(await stack.enter_async_context(given.sound())), RATE
+    given = stack.enter_context(closing(InputFile(open_input(file), track=track)))
+    chunks = await stack.enter_async_context(given.sound())
+    # Other tracks are known of at once, and damage only at the end.
+    terminal.warn(early := given.warnings)
+    stack.callback(lambda: terminal.warn([each for each in given.warnings if each not in early]))
+    return in_real_time(chunks), RATE
 
 
 async def _targets_of(profile: str, service: "Client | dragoman.Dragoman", chosen: Settings) -> list[str]:

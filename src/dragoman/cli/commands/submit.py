@@ -54,6 +54,7 @@ async def submit(
     form: options.FormatOption = None,
     columns: options.Columns = None,
     id_column: options.IdColumn = None,
+    track: options.TrackOption = None,
     glossary: options.GlossaryOption = None,
     memory: options.MemoryOption = None,
     queue: options.QueueOption = None,
@@ -100,6 +101,7 @@ async def submit(
         "idempotency_key": idempotency_key,
     }
     table: dict[str, Any] = {"columns": columns or (), "id_column": id_column}
+    reading: dict[str, Any] = {**table, "track": track}
 
     async def send() -> Job:
         ndjson = file is not None and named_as_lines(file, form)
@@ -112,14 +114,16 @@ async def submit(
         if file is None or lines:
             if columns or id_column:
                 raise InputError("only a table has columns")
+            if track is not None:
+                raise InputError("only a recording has sound tracks")
             return await client.submit(text or _lines(file or "-", terminal), to, **asked)
         if file != "-":
-            return await client.submit_file(file, to, output=make if ndjson else wanted, **table, **asked)
+            return await client.submit_file(file, to, output=make if ndjson else wanted, **reading, **asked)
         with open(0, "rb", closefd=False) as stdin:  # noqa: ASYNC230
             ndjson = form != "json" and _JSON_OBJECT.match(stdin.peek(64)) is not None
             given = stdin if ndjson or stdin.seekable() else io.BytesIO(stdin.read())
             return await client.submit_file(
-                given, to, output=make if ndjson else wanted, ndjson=ndjson, **table, **asked
+                given, to, output=make if ndjson else wanted, ndjson=ndjson, **reading, **asked
             )
 
     async def send_folder(folder: str) -> None:
@@ -130,7 +134,8 @@ async def submit(
             found = format_of(path, form)
             own: Options = {**asked, "format": found.name if found else None}
             chosen = table if found and found.has("table") else {}
-            return await client.submit_file(path, to, ndjson=False, **chosen, **own)
+            heard = None if found else track
+            return await client.submit_file(path, to, ndjson=False, track=heard, **chosen, **own)
 
         named = [] if to or not output else await client.profiles()
         targets = to or next((each["target"] for each in named if each["name"] == profile), None)

@@ -39,6 +39,7 @@ def translate(
     form: options.FormatOption = None,
     columns: options.Columns = None,
     id_column: options.IdColumn = None,
+    track: options.TrackOption = None,
     glossary: options.GlossaryOption = None,
     memory: options.MemoryOption = None,
     as_json: options.Json = False,
@@ -54,6 +55,7 @@ def translate(
         "format": form or (None if text is None else "txt"),
         "columns": columns or (),
         "id_column": id_column,
+        "track": track,
     }
     is_folder = file not in (None, "-") and Path(str(file)).is_dir()
     if is_folder and not output:
@@ -117,6 +119,7 @@ def transcribe(
     output: Annotated[
         str | None, typer.Option("--output", "-o", metavar="FILE", help="Subtitles (.srt, .vtt) or .txt.")
     ] = None,
+    track: options.TrackOption = None,
     as_json: options.Json = False,
     config: options.Config = None,
 ) -> None:
@@ -125,7 +128,7 @@ def transcribe(
             terminal.result(segment.text)
 
         done = await dragoman.transcribe(
-            open_input(file), source=source, output=output, on_segment=None if as_json else show
+            open_input(file), source=source, output=output, on_segment=None if as_json else show, track=track
         )
         if as_json:
             terminal.json(done)

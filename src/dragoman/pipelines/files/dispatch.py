@@ -21,17 +21,20 @@ from dragoman.settings import LimitSettings
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    """What a caller may say about a document. `in_folder`, the columns are for those files that have any."""
+    """What a caller may say about a file. `in_folder`, each file takes only what applies to it."""
 
     format: str | None = None
     columns: Sequence[str] = ()
     id_column: str | None = None
+    track: int | None = None
     in_folder: bool = False
 
     def open(
         self, file: IO[bytes], name: str, limits: LimitSettings, source: str | None, targets: Sequence[str]
     ) -> tuple[Format, Document]:
         """Recognise a file's format. This blocks."""
+        if self.track is not None and not self.in_folder:
+            raise InputError(f"{name} is not a recording, so it has no sound track")
         document = Document(
             file=file,
             name=name,
@@ -57,7 +60,7 @@ async def translate(
     output: Destination,
     on_segment: recordings.OnSegment | None = None,
 ) -> Translation:
-    with closing(InputFile(file)) as given:
+    with closing(InputFile(file, track=reading.track)) as given:
         if (whole := await given.document()) is None:
             reading.refuse_sound(given.name)
             with writing(output, plan.targets, ("speech", "subtitles", "text"), given.path) as outputs:

@@ -35,8 +35,8 @@ def empty(name: str) -> InputError:
 class InputFile:
     """A caller's input, as a path or a binary file, to be read once. It closes only what it opened."""
 
-    def __init__(self, file: File, name: str | None = None) -> None:
-        self._given = file
+    def __init__(self, file: File, name: str | None = None, *, track: int | None = None) -> None:
+        self._given, self._track = file, track
         self._file: BinaryIO | None = None
         self._copy: IO[bytes] | None = None
         self.path = Path(file) if isinstance(file, str | os.PathLike) else None
@@ -124,8 +124,8 @@ class InputFile:
         return self._copy
 
     def _chunks(self) -> Generator[Audio]:
-        with Recording(self._open(), self.name) as recording:
-            self.seconds = recording.seconds
+        with Recording(self._open(), self.name, self._track) as recording:
+            self.seconds, self.warnings = recording.seconds, recording.warnings
             for chunk in recording:
                 self.heard += chunk.seconds
                 yield chunk

@@ -8,11 +8,12 @@ from typing import IO, Any, BinaryIO
 
 from dragoman import flow
 from dragoman.audio.decoding.recording import RATE, Recording
+from dragoman.audio.decoding.selection import LEFT_OUT
 from dragoman.audio.encode import MEDIA, SPEECH_FORMATS
 from dragoman.audio.stretch import Stretch
 from dragoman.documents.formats import FORMATS
 from dragoman.engines.speech import vad
-from dragoman.errors import Problem, explained
+from dragoman.errors import InputError, Problem, explained
 from dragoman.flow import Audio, Closed, Message, Urgency
 from dragoman.flow.meta import Passage
 from dragoman.pipelines import serialize
@@ -32,16 +33,19 @@ _STRETCH, _SECOND = 400, 100
 _HEAD = struct.Struct("<II")
 
 
-def cut(name: str, source: str | None, file: BinaryIO) -> Generator[list[JobInput]]:
+def cut(name: str, source: str | None, track: int | None, file: BinaryIO) -> Generator[list[JobInput]]:
     """Yield a recording's inputs. What is wrong with it is known at its end, so the last has the warnings."""
     held = None
-    with Recording(file, name) as recording:
+    with Recording(file, name, track) as recording:
         for stretch in vad.stretches(recording, one_language=bool(source)):
             if held:
                 yield [_input(held, [])]
             held = stretch
         if held:
             yield [_input(held, recording.warnings)]
+        elif others := next((each for each in recording.warnings if each.code == LEFT_OUT), None):
+            # A job with no items has nowhere to put a warning.
+            raise InputError(f"no speech was found: {others.message}")
 
 
 async def run(group: ItemGroup) -> list[Outcome]:

@@ -47,7 +47,9 @@ async def cut(
             choices = ", ".join(sorted(outputs, key=SPEECH_FORMATS.__contains__))
             why = "" if plan.targets else ", with no target; speech needs one"
             raise InputError(f"output must be one of {choices}{why}")
-        decoding = in_subprocess("the decoder", partial(recordings.cut, name, plan.source), file)
+        decoding = in_subprocess(
+            "the decoder", partial(recordings.cut, name, plan.source, reading.track), file
+        )
         work = tasks.describe(plan, "recording", file=name, output=output or "srt", sound=True)
         return Cut(work, _batches(await cleanup.enter_async_context(decoding)))
     if not plan.targets:

@@ -61,6 +61,7 @@ _Timestamp = Annotated[
     float, BeforeValidator(_timestamp), WithJsonSchema({"type": "string", "format": "date-time"})
 ]
 _Column = Annotated[str, Field(min_length=1, max_length=1024, pattern=PRINTABLE)]
+_Track = Annotated[int, Field(ge=1, le=1000), BeforeValidator(_integer)]
 _Url = Annotated[str, Field(min_length=1, max_length=2048, pattern=PRINTABLE)]
 
 _QUEUE = "a name of 1 to 128 printable characters"
@@ -92,6 +93,7 @@ class JobOptions(PlanRequest):
         None, description="a column of an uploaded table, or a list of them"
     )
     id_column: _Column | None = Field(None, description="the column that names an uploaded table's rows")
+    track: _Track | None = Field(None, description="the number of a recording's sound track, from 1")
 
 
 class JobRequest(JobOptions):
@@ -192,7 +194,7 @@ class Submission:
             raise InputError(f"send {name} as the body itself, with the content type {bodies.NDJSON}")
         await self._take_turn("files")  # Even a short recording takes a process.
         columns = [options.column] if isinstance(options.column, str) else options.column or ()
-        reading = Reading(options.format, columns, options.id_column)
+        reading = Reading(options.format, columns, options.id_column, options.track)
         return options, await uploads.cut(plan, upload.file, name, options.output, reading, self._cleanup)
 
     async def _chunks(self, limit: bodies.Limit | None) -> AsyncGenerator[bytes]:
@@ -214,7 +216,7 @@ class Submission:
         options, caller, state = JobOptions.parse(given), self._caller, self._state
         caller.check_priority(options.priority)
         if not file:
-            for name in ("output", "column", "id_column"):
+            for name in ("output", "column", "id_column", "track"):
                 if getattr(options, name):
                     raise InputError(f"only an uploaded file takes the field {name}")
             if options.format not in (None, "text", "html"):
