@@ -5,6 +5,7 @@ import pysubs2
 import pytest
 
 from dragoman.audio.decoding.recording import Recording
+from tests.audio.signals import ffmpeg
 from tests.support.speech import HELLO, HELLO_SENTENCES, mistakes
 
 
@@ -40,6 +41,19 @@ def test_a_transcription_in_every_form(client):
         -1 < each.avg_logprob < 0 and each.no_speech_prob < 0.5 and each.start < each.end
         for each in verbose.segments
     )
+
+
+def test_a_sound_track_can_be_chosen(client, tmp_path):
+    path = tmp_path / "interview.mka"
+    ffmpeg("-f", "lavfi", "-i", "anullsrc=d=1", "-i", HELLO, "-map", 0, "-map", 1, "-c:a", "flac", path)
+
+    def ask(track):
+        return client.audio.transcriptions.create(file=path, model="whisper-1", extra_body={"track": track})
+
+    assert mistakes(" ".join(HELLO_SENTENCES), ask(2).text) <= 1
+    for track, cause in ((3, "has no sound track 3"), ("guest", "track must be the number")):
+        with pytest.raises(openai.BadRequestError, match=cause):
+            ask(track)
 
 
 @pytest.mark.filterwarnings("ignore:deprecated")  # The library says so of its own method.

@@ -40,12 +40,13 @@ class AudioDecoder(FileProcess):
         super().__init__(Child("the decoder", _first_parts, _WORKERS, _TIMEOUT, urgent=True), _WORKERS)
         self._reading = asyncio.Semaphore(_WORKERS)  # A file that waits stays on the disk.
 
-    async def whole(self, file: BinaryIO, name: str) -> _Part | None:
+    async def whole(self, file: BinaryIO, name: str, track: int | None) -> _Part | None:
         """All of a recording's sound, or None if it is not short."""
         if (size := os.fstat(file.fileno()).st_size) > _SMALL:
             return None
         async with self._reading:
-            part: _Part = await self.ask((name, await asyncio.to_thread(os.pread, file.fileno(), size, 0)))
+            data = await asyncio.to_thread(os.pread, file.fileno(), size, 0)
+            part: _Part = await self.ask((name, track, data))
         return part._replace(seconds=sum(chunk.seconds for chunk in part.chunks)) if part.is_last else None
 
 
@@ -53,9 +54,14 @@ class Upload(InputFile):
     """A recording on the server's disk. A long one gets a process of its own, once it has had its `turn`."""
 
     def __init__(
-        self, file: BinaryIO, name: str, decoder: AudioDecoder, turn: AbstractAsyncContextManager[Any]
+        self,
+        file: BinaryIO,
+        name: str,
+        decoder: AudioDecoder,
+        turn: AbstractAsyncContextManager[Any],
+        track: int | None,
     ) -> None:
-        super().__init__(file, name)
+        super().__init__(file, name, track=track)
         self._upload, self._decoder, self._turn = file, decoder, turn
 
     @asynccontextmanager
@@ -71,21 +77,21 @@ class Upload(InputFile):
                 part = await step(None)
 
         async with AsyncExitStack() as cleanup:
-            if (first := await self._decoder.whole(self._upload, self.name)) is None:
+            if (first := await self._decoder.whole(self._upload, self.name, self._track)) is None:
                 await cleanup.enter_async_context(self._turn)
                 os.lseek(self._upload.fileno(), 0, os.SEEK_SET)
-                decoding = in_subprocess("the decoder", partial(_parts, self.name), self._upload)
+                decoding = in_subprocess("the decoder", partial(_parts, self.name, self._track), self._upload)
                 step = await cleanup.enter_async_context(decoding)
                 first = await step(None)
             self.seconds = first.seconds
             yield await cleanup.enter_async_context(aclosing(chunks(first)))
 
 
-def _parts(name: str, file: BinaryIO) -> Generator[_Part]:
-    with Recording(file, name) as recording:
+def _parts(name: str, track: int | None, file: BinaryIO) -> Generator[_Part]:
+    with Recording(file, name, track) as recording:
         while True:
             yield _Part(list(islice(recording, _CHUNKS)), recording.seconds, recording.warnings)
 
 
-def _first_parts() -> Callable[[list[tuple[str, bytes]]], list[_Part]]:
-    return lambda files: [next(_parts(name, io.BytesIO(data))) for name, data in files]
+def _first_parts() -> Callable[[list[tuple[str, int | None, bytes]]], list[_Part]]:
+    return lambda files: [next(_parts(name, track, io.BytesIO(data))) for name, track, data in files]

@@ -113,7 +113,8 @@ async def _transcription(asking: Asking, plan: Plan) -> Response:
         if message.node == (plan.targets[0] if plan.targets else graphs.TRANSCRIPT):
             said.append(message)
 
-    given = Upload(upload.file, bodies.file_name(upload), state.decoder, state.turn(plan.tenant, "files"))
+    turn = state.turn(plan.tenant, "files")
+    given = Upload(upload.file, bodies.file_name(upload), state.decoder, turn, _track(asking))
     heard, results = await recordings.listen(plan, given, {}, None, keep)
     state.meter.count(asking.caller, Usage(requests=1, audio_seconds=given.heard))
     text = (results[0].text or "") if results else heard.transcript
@@ -139,6 +140,13 @@ async def _transcription(asking: Asking, plan: Plan) -> Response:
             for start, end, word in words
         ]
     return as_json(verbose)
+
+
+def _track(asking: Asking) -> int | None:
+    track = asking.one("track")
+    if track and not (track.isdecimal() and len(track) <= 4):
+        raise InputError("track must be the number of a sound track, from 1")
+    return int(track) if track else None
 
 
 def _segments(said: list[Message[str]]) -> Iterator[dict[str, Any]]:
