@@ -10,22 +10,12 @@ from dragoman.documents.subtitles.conversion import converted
 from dragoman.errors import InputError, TooLarge
 from dragoman.flow.meta import Passage
 from tests.documents.kit import HOSTILE, backwards, rewritten, texts
+from tests.documents.subtitles.films import film, shown
 from tests.support.paths import ROOT
 
 WALKS = {"srt": srt.walk, "vtt": vtt.walk, "ass": ass.walk}
 SAMPLES = {name: (ROOT / f"tests/documents/samples/sample.{name}").read_text() for name in WALKS}
 SENTENCE = "When the rain had stopped, we walked down to the old harbour together."
-
-
-def film(*cues, pause=0):
-    times = [(index * (1 + pause), index * (1 + pause) + 1) for index in range(len(cues))]
-    stamps = [" --> ".join(f"00:{time // 60:02}:{time % 60:02},000" for time in pair) for pair in times]
-    return "".join(f"{index + 1}\n{stamps[index]}\n{cue}\n\n" for index, cue in enumerate(cues))
-
-
-def shown(cues, engine, walk=srt.walk, **options):
-    blocks = rewritten(walk, film(*cues), engine, **options).strip().split("\n\n")
-    return [block.split("\n", 2)[2] for block in blocks]
 
 
 @pytest.mark.parametrize("name", WALKS)
@@ -63,6 +53,15 @@ def test_a_sentence_that_spans_cues_is_one_unit(name, rest):
         ("I think", "- No.", False),
         ("I think", "CAPTAIN: No.", False),
         ("[door slams]", "hello", False),
+        ("I did", "In 1992, a ship left.", False),
+        ("- Was it you?\n- It was me", "Peter came later.", False),
+        ("- Where?\n- We went to", "Paris.", True),
+        ("Hold my hand", "Dance with me", False),
+        ("Dear friends,", "Peter is here", True),
+        ("last year we saw", "Paris and Rome", True),
+        ("我们明天去海边", "你也来吗", False),
+        ("I think", "Peter: no.", False),
+        ("I think", ">> no", False),
         ("THE HARBOUR", "It was late.", False),
         ("<i>Next stop</i>", "We get off here.", False),
         ('<font color="red">I think</font>', '<font color="blue">so do I</font>', False),
@@ -70,6 +69,29 @@ def test_a_sentence_that_spans_cues_is_one_unit(name, rest):
 )
 def test_what_is_joined(first, second, joined):
     assert len(texts(srt.walk, film(first, second))) == 2 + first.count("\n") - joined
+
+
+def test_cues_that_each_outlast_the_start_of_the_next_are_joined():
+    staggered = film("we will bake", "a cake").replace("00:00:01,000\n", "00:00:01,700\n")
+    assert texts(srt.walk, staggered) == ["we will bake a cake"]
+
+
+@pytest.mark.parametrize(
+    ("body", "said"),
+    [
+        (" \nOne.\n\n", "One."),
+        ("\nOne.\n\n", "One."),
+        ("One\n \ntwo.\n\n", "One two."),
+        ("One.\n \nsecond cue\n", "One."),
+        ("One.\n \nNOTE Check this\n\n", "One."),
+        ("\nNOTE Check this\n\n", None),
+        ("\nsecond cue\n", None),
+    ],
+)
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_where_a_webvtt_cue_ends(body, said, end):
+    source = f"WEBVTT\n\n00:01.000 --> 00:02.000\n{body}00:08.000 --> 00:09.000\nEnd.\n"
+    assert texts(vtt.walk, source.replace("\n", end)) == [*filter(None, [said]), "End."]
 
 
 def test_pauses_and_length_end_a_unit():
@@ -192,7 +214,8 @@ def test_conversion(source, extension):
     text = converted(SAMPLES[source], source, extension)
     events = pysubs2.SSAFile.from_string(text, extension)
     assert [event.start for event in events] == [1000, 3100, 6000, 12000]
-    assert events[0].plaintext == "When the rain had stopped,\nwe walked down"
+    name = "Guide: " if (source, extension) == ("vtt", "srt") else ""
+    assert events[0].plaintext == name + "When the rain had stopped,\nwe walked down"
     assert "to the <i>old harbour</i> together." in text
     assert text.startswith("WEBVTT") == (extension == "vtt")
 
@@ -209,5 +232,11 @@ def test_conversion_closes_styles_in_order():
 
 
 def test_conversion_respells_entities():
-    assert "\nDo they sell fish & chips?\n" in converted(SAMPLES["vtt"], "vtt", "srt")
+    assert "\nVisitor: Do they sell fish & chips?\n" in converted(SAMPLES["vtt"], "vtt", "srt")
     assert "\n<b>1 &lt; 2 &amp; 3</b>\n" in converted(film("{\\an8}<b>1 < 2 & 3"), "srt", "vtt")
+
+
+def test_conversion_keeps_speakers():
+    assert "\n<v Guide>to the" in converted(SAMPLES["ass"], "ass", "vtt")
+    two = film("<v.loud Rose &amp; Co>Yes.</v>\n<v Hunter>No.</v>")
+    assert "\nRose & Co: Yes.\nHunter: No.\n" in converted(two, "vtt", "srt")

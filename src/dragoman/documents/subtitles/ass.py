@@ -7,6 +7,7 @@ from dragoman.documents.document import Document, Walk
 from dragoman.documents.subtitles import cues
 from dragoman.documents.subtitles.cue_text import Syntax
 from dragoman.documents.subtitles.cues import Cue
+from dragoman.documents.subtitles.translation import translated
 
 _LINE = re.compile(r"([^\r\n]*+)(?:\r\n?|\n|\Z)")
 _USUAL_FIELDS = "layer, start, end, style, name, marginl, marginr, marginv, effect, text"
@@ -23,11 +24,12 @@ SYNTAX = Syntax(
     re.compile(rf"(?P<line>\\[Nn])|{_DRAWING}|\{{[^{{}}]*+\}}"),
     lambda text: text.replace(r"\h", "\xa0"),
     _escaped,
+    has_entities=False,
 )
 
 
 def walk(document: Document) -> Walk[None]:
-    return cues.translate(document, find, SYNTAX)
+    document.write((yield from translated(document, find, SYNTAX)))
 
 
 def find(text: str, refusal: cues.Refusal) -> Iterator[Cue]:
@@ -47,4 +49,5 @@ def find(text: str, refusal: cues.Refusal) -> Iterator[Cue]:
                     "a Dialogue line must have the fields that Format names, with Text last", number
                 )
             voice = [fields.get(name, "").strip() for name in ("style", "name", "actor", "effect")]
-            yield Cue(start, end, (line.end(1) - len(fields["text"]), line.end(1)), voice)
+            span = (line.end(1) - len(fields["text"]), line.end(1))
+            yield Cue(start, end, span, voice, fields.get("name", fields.get("actor", "")).strip())

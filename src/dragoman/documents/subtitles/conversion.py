@@ -1,4 +1,4 @@
-"""One subtitle format turned into another. Times, lines, italics, bold and underlining are carried over."""
+"""One subtitle format turned into another, with its times, lines, speakers, italics, bold and underlining."""
 
 from collections.abc import Iterator
 
@@ -24,9 +24,10 @@ def converted(text: str, source: str, extension: str) -> str:
     for cue in old.find(text, lambda cause, line: InputError(f"line {line}: {cause}")):
         body = "".join(_respelt(text[slice(*cue.span)], old.SYNTAX, new.SYNTAX))
         if regex.sub(r"</?[ibu]>", "", body).strip():
-            cues.append(
-                Passage(cue.start, cue.end, "\n".join(filter(None, map(str.strip, body.split("\n")))))
-            )
+            # Like the name of an ASS line, a voice is not shown.
+            voice = f"<v {new.SYNTAX.escape(cue.speaker)}>" if cue.speaker and new is vtt else ""
+            lines = filter(None, (line.strip(" \t") for line in body.split("\n")))
+            cues.append(Passage(cue.start, cue.end, voice + "\n".join(lines)))
     return subtitles.write(sorted(cues, key=lambda cue: (cue.start, cue.end)), extension)
 
 
@@ -37,6 +38,8 @@ def _respelt(body: str, old: Syntax, new: Syntax) -> Iterator[str]:
         if token.kind != "tag":
             yield "\n" if token.kind == "line" else new.escape(old.read(token.source))
             continue
+        if voice := cue_text.VOICE.match(token.source):
+            yield new.escape(f"{old.read(voice[1]).strip()}: ")
         for switch in _SWITCH.finditer(token.source):
             name = (switch["name"] or "").lower()
             if name and switch["off"] is None:

@@ -8,9 +8,10 @@ import regex
 
 from dragoman.audio.captions import subtitles
 from dragoman.documents.document import Document, Walk
-from dragoman.documents.subtitles import cues
+from dragoman.documents.subtitles import cues, entities
 from dragoman.documents.subtitles.cue_text import Syntax
 from dragoman.documents.subtitles.cues import Cue
+from dragoman.documents.subtitles.translation import translated
 
 _LINE_END = regex.compile(r"\r\n?|\n")
 _TIMING = regex.compile(r"(?<![^\r\n])[ \t]*+(\d++:[\d:,. ]*+)\t*+[-–—]++ ?>[ \t]*+([\d:,.]*+)[^\r\n]*+")
@@ -19,14 +20,14 @@ _BLANK_LINE = regex.compile(r"(?r)(?:\r\n|\n|\r(?!\n))[ \t]*+(?:\r\n|\n|\r(?!\n)
 
 SYNTAX = Syntax(
     re.compile(r"(?P<line>\r\n?|\n|\\N)|</?[A-Za-z][^<>\r\n]*+>|\{[^{}\r\n]*+\}"),
-    str,
+    entities.unescape,
     # Many players hide whatever is in braces.
     lambda text: subtitles.escape(text.replace("{", "(").replace("}", ")"), "srt"),
 )
 
 
 def walk(document: Document) -> Walk[None]:
-    return cues.translate(document, find, SYNTAX)
+    document.write((yield from translated(document, find, SYNTAX)))
 
 
 def find(text: str, refusal: cues.Refusal) -> Iterator[Cue]:
