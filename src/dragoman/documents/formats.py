@@ -47,7 +47,7 @@ FORMATS = {
         Format("srt", "subtitles.srt", "application/x-subrip; charset=utf-8", traits="subtitles"),
         Format("vtt", "subtitles.vtt", "text/vtt", traits="subtitles"),
         Format("ass", "subtitles.ass", "text/x-ssa", "ssa", "subtitles"),
-        Format("xliff", "bilingual.xliff", "application/xliff+xml", "xlf"),
+        Format("xliff", "bilingual.xliff", "application/xliff+xml", "xlf sdlxliff mqxliff"),
         Format("tmx", "bilingual.tmx", "application/x-tmx+xml"),
         Format("po", "bilingual.po", "text/x-gettext-translation", "pot"),
         Format("json", "strings.json", "application/json", "arb jsonc jsonl ndjson"),

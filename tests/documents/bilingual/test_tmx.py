@@ -109,3 +109,8 @@ def test_a_machine_translation_is_no_entry_until_someone_has_changed_it():
 def test_another_kind_of_file_is_refused():
     with pytest.raises(InputError, match="not a TMX file"):
         entries("<xliff/>")
+
+
+def test_a_variant_of_codes_alone_is_no_translation():
+    content = memory(unit(en="one <ph>%d</ph>", de="<ph>%d</ph>"))
+    assert "<seg>ONE <ph>%d</ph></seg>" in kit.rewritten(tmx.walk, content)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from lxml import etree
 
 from dragoman.documents import xml
+from dragoman.documents.bilingual.cat_tools import is_deletion
 from dragoman.documents.bilingual.targets import translation_of
 from dragoman.documents.document import Document, Unit, Walk, ask
 from dragoman.documents.strings import icu
@@ -32,6 +33,17 @@ def has_content(element: Element | None) -> bool:
         return False
     codes = (each for each in element.iterdescendants("{*}*") if local(each) != "mrk")
     return bool("".join(element.itertext("{*}*")).strip()) or next(codes, None) is not None
+
+
+def text_of(element: Element) -> str:
+    """A segment's own text, without that of the codes in it."""
+    inner = ((text_of(child) if local(child) in _ENCLOSING else "") + (child.tail or "") for child in element)
+    return (element.text or "") + "".join(inner)
+
+
+def is_filled(target: Element, source: Element) -> bool:
+    """Whether a target holds a translation. Codes alone are none, unless the source has no text either."""
+    return bool(text_of(target).strip()) or (has_content(target) and not text_of(source).strip())
 
 
 def has_prose(document: Document, source: Element) -> bool:
@@ -88,7 +100,9 @@ class _Reader:
         opened: dict[Element, int] = {}
         for child in parent:
             whole: _Codes = Ends([("kept", child)], [])
-            if local(child) in _ENCLOSING and not _is_protected(child):
+            if is_deletion(child):
+                pieces += [("open", whole), ("close", whole)]
+            elif local(child) in _ENCLOSING and not _is_protected(child):
                 self._document.check_depth(inner := depth + len(opened) + 1)
                 codes: _Codes = Ends([("open", child)], [("close", child)])
                 pieces += [("open", codes), *self._within(child, inner), ("close", codes)]

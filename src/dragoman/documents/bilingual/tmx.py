@@ -28,9 +28,15 @@ def walk(document: Document) -> Walk[None]:
     for unit in list(root.iter("{*}tu")):
         variants = [(_language(variant), variant) for variant in unit.iterchildren("{*}tuv")]
         filled = {language: each for language, each in reversed(variants) if _is_filled(each)}
+        if (source := filled.get(document.declared)) is not None:
+            filled = {
+                language: each
+                for language, each in filled.items()
+                if segments.is_filled(_segment(each), _segment(source))
+            }
         if all(target in filled for target in document.targets):
             continue
-        if (source := filled.get(document.declared)) is None:
+        if source is None:
             document.warn("source_missing", _NO_SOURCE)
             continue
         segment = made_like(source, "seg")
