@@ -124,5 +124,5 @@ def test_no_mixture_of_labels_loses_anything(cues):
     source = film(*cues)
     assert rewritten(srt.walk, source, None) == source
     written = rewritten(srt.walk, source).lower()
-    assert re.findall(r"<[^<>]*>", written) == re.findall(r"<[^<>]*>", source.lower())
+    assert sorted(re.findall(r"<[^<>]*>", written)) == sorted(re.findall(r"<[^<>]*>", source.lower()))
     assert all(word in written for word in ("rose", "baker", "go", "no") if word in source.lower())

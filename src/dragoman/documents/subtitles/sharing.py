@@ -43,9 +43,9 @@ def written_shares(translation: Unit, turns: Sequence[Turn], escape: Callable[[s
         widths = _widths(own)
         even = [widths[-1] * line / (len(turn.breaks) + 1) for line in range(1, len(turn.breaks) + 1)]
         breaks |= {starts[first + cut]: end for cut, end in zip(_cuts(own, even), turn.breaks, strict=False)}
-        places = (_nearest(widths, widths[-1] * point.place / len(turn.text)) for point in turn.points)
         points[index] = deque(
-            point._replace(place=starts[first + at]) for at, point in zip(places, turn.points, strict=True)
+            point._replace(place=starts[first + _nearest(widths, point.place / len(turn.text))])
+            for point in turn.points
         )
     writer = _Writer(escape, spaces, breaks, {starts[edge] for edge in edges[1:-1]}, points)
     for kind, it in translation.pieces():
@@ -174,6 +174,8 @@ def _widths(pieces: Sequence[Unbreakable]) -> list[int]:
     return list(accumulate((linebreak.columns(piece.text + piece.space) for piece in pieces), initial=0))
 
 
-def _nearest(widths: Sequence[int], place: float) -> int:
+def _nearest(widths: Sequence[int], share: float) -> int:
+    """The edge of a piece that is nearest to a share of the width. What followed a word still follows one."""
+    place = share * widths[-1]
     index = bisect_left(widths, place, 1, len(widths) - 1)
-    return index - (place - widths[index - 1] < widths[index] - place)
+    return max(index - (place - widths[index - 1] < widths[index] - place), share > 0)
