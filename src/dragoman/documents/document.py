@@ -24,6 +24,13 @@ Walk = Generator[Unit, Unit | None, T]
 ENTITIES = "it declares XML entities, which are not expanded; write them out and remove the declarations"
 
 
+@dataclass(frozen=True, slots=True)
+class Attributed(Marked[Any]):
+    """A unit with which someone begins to speak. In a file's bare text, the speaker's `label` precedes it."""
+
+    label: str = ""
+
+
 @dataclass(kw_only=True)
 class Document:
     """A file, with the options and the warnings of one run over it. It is seekable and at its start.

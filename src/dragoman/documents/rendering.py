@@ -8,7 +8,7 @@ from pathlib import PurePath
 from typing import IO, Any
 
 from dragoman.documents import extraction
-from dragoman.documents.document import Document
+from dragoman.documents.document import Attributed, Document
 from dragoman.documents.extraction import BareUnit, Writer
 from dragoman.documents.formats import Format
 from dragoman.errors import DragomanError, Problem
@@ -111,9 +111,11 @@ class Rendering:
     def _write(self, translation: BareUnit | None) -> None:
         self._place += 1
         self.untranslated += translation is None
+        original = self._writer.unit
         unit = self._writer.add(translation)
         if self._bare:
-            self._bare.write(f"{unit.plain.strip()}\n".encode(errors="replace"))
+            label = f"{original.label} " if isinstance(original, Attributed) else ""
+            self._bare.write(f"{label}{unit.plain.strip()}\n".encode(errors="replace"))
 
 
 def _checksum(original: str) -> bytes:

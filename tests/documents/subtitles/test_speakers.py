@@ -1,11 +1,14 @@
+import io
 import re
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from dragoman.documents.formats import FORMATS
+from dragoman.documents.rendering import Rendering
 from dragoman.documents.subtitles import ass, srt, vtt
-from tests.documents.kit import backwards, rewritten, texts
+from tests.documents.kit import backwards, document, rewritten, texts
 from tests.documents.subtitles.films import film, shown
 
 
@@ -102,6 +105,16 @@ def test_a_reply_with_no_full_stop_does_not_run_into_the_next_cue():
     ]
     said = ["Did you see the ship?", "I did", "In 1992, a large ship left the harbour on its way to Spain"]
     assert texts(srt.walk, film(*cues)) == said
+
+
+@pytest.mark.parametrize("label", ["{}: ", "<v {}>"])
+def test_bare_text_names_each_new_speaker(label):
+    cues = [
+        label.format(name) + said for name, said in [("Rose", "One."), ("Rose", "Two."), ("Hunter", "Six.")]
+    ]
+    output = io.BytesIO()
+    Rendering(FORMATS["vtt"], document(film(*cues), output=output), "txt").finish(partly=True)
+    assert output.getvalue() == b"Rose: One.\nTwo.\nHunter: Six.\n"
 
 
 def test_names_in_ass():

@@ -73,6 +73,7 @@ class Turn:
     tail: str = ""
     text: str = ""
     speaker: str = ""
+    """A label as the cue shows it, or as it would show the name of a voice."""
     has_dash: bool = False
     may_be_named: bool = False
     is_reply: bool = False
@@ -183,7 +184,7 @@ def _line(found: Sequence[CueToken], names: Collection[str]) -> _Line:
         own += (part for part in parts if part.source)
         place += len(text)
     head = "".join(token.source for token in takewhile(lambda token: token.kind != "text", own))
-    speaker = voice[1] if (voice := VOICE.search(head)) else lead.name
+    speaker = f"{voice[1].strip()}:" if (voice := VOICE.search(head)) else lead.name
     return _Line(own, lead, said[lead.length : blanks.start()], speaker, _STYLE.findall(head))
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from dragoman.documents.document import Document, Unit, Walk, ask
+from dragoman.documents.document import Attributed, Document, Unit, Walk, ask
 from dragoman.documents.subtitles import cue_text, entities, grouping, rolling, sharing, speakers
 from dragoman.documents.subtitles.cue_text import Syntax, Turn
 from dragoman.documents.subtitles.cues import Cue, Refusal
@@ -30,11 +30,15 @@ def translated(
     for turn in (turn for own in turns for turn in own):
         if turn.original:
             repeats[turn.original].append(turn)
+    speaker = ""
     for group in grouping.groups(cues, turns, rolls):
         pieces: list[MarkupPiece] = [*group[0].pieces]
         for before, turn in pairwise(group):
             pieces += [("text", glue(before.text, turn.text)), *turn.pieces]
         unit: Unit = marked(pieces)
+        if group[0].speaker not in ("", speaker) and unit.has_words:
+            speaker = group[0].speaker
+            unit = Attributed(unit.text, unit.marks, label=syntax.read(speaker))
         translation = yield from ask(unit)
         if translation and translation.text.strip() and translation.text != unit.text:
             _rewrite(group, translation, repeats, syntax)
