@@ -137,3 +137,10 @@ def test_any_translation_keeps_its_words_and_the_line_ends(text, data):
     filled = layout.fill(translations, "ru")
     assert line_ends(filled) == line_ends(text)
     assert re.findall("[Жж]+|語", filled) == re.findall("[Жж]+|語", " ".join(translations))
+
+
+def test_breaks_that_a_sender_calls_soft_end_no_sentence_or_paragraph():
+    text = "The red \r\n  door.\nIt is\n\nnew\n这本\n书"
+    joined, found = wrapping.unwrap(text, wrapping.breaks_within_sentences(text))
+    assert joined == "The red door.\nIt is\n\nnew 这本书"
+    assert wrapping.rewrap(joined, joined, found) == text

@@ -23,6 +23,7 @@ _FULL = 0.85
 _RAGGED = 8
 
 _LINE = regex.compile(r"(?m)^([ \t>]*+)([^\n]*)")
+_LONE_END = regex.compile(r"(?<=(?P<before>[^\s\p{Sentence_Terminal}]))[ \t]*+\r?\n[ \t]*+(?=(?P<after>\S))")
 _CUE = regex.compile(r"(?m)^[\d:]++[.,]\d{3} --> ")
 _MARKER = r"(?:[-*+•·–—]|\[[ xX]\]|\(?(?:\d{1,3}|[a-z]|[ivx]{1,4})\)|(?:\d{1,3}\.){1,4}|[a-z]\.)\s"
 _ITEM = regex.compile(_MARKER)
@@ -88,6 +89,14 @@ def breaks(text: str) -> list[SoftBreak]:
         for lines, width in paragraphs
         if width in known and (_runs_on(lines) or (_ends(lines[-1]) and not _may_be_verse(lines)))
         for line, following in pairwise(lines)
+    ]
+
+
+def breaks_within_sentences(text: str) -> list[SoftBreak]:
+    """Every lone line end that follows no full stop, for a text whose sender says that these only wrap."""
+    return [
+        SoftBreak(found.start(), found[0], "" if _TIGHT.fullmatch(found["before"] + found["after"]) else " ")
+        for found in _LONE_END.finditer(text)
     ]
 
 
