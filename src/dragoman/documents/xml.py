@@ -15,7 +15,6 @@ Element = etree._Element
 LANG, SPACE = (f"{{http://www.w3.org/XML/1998/namespace}}{name}" for name in ("lang", "space"))
 
 _DECLARATION = re.compile(r"\s*<\?xml\s[^>]*\?>")
-PROLOGUE = re.compile(r"\s*<\?xml\s[^>]*\?>\s*(?:<!DOCTYPE[^\[>]*>)?")
 _ENCODING = re.compile(rb"\s*<\?xml\s[^>]*encoding\s*=\s*[\"']([\w.-]+)")
 
 
