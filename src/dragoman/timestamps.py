@@ -1,6 +1,10 @@
-"""Times as users see them."""
+"""Times as users see them, and as HTTP headers give them."""
 
+import time
+from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from typing import overload
 
 
@@ -19,3 +23,21 @@ def duration(seconds: float) -> str:
     """A length of time as H:MM:SS."""
     minutes, seconds = divmod(round(seconds), 60)
     return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+
+
+def retry_after(headers: Mapping[str, str]) -> float:
+    """The seconds that `Retry-After` asks for, or 0. A date is read by its sender's own `Date`."""
+    asked = headers.get("retry-after", "")
+    with suppress(ValueError):
+        return max(0.0, float(asked))
+    if until := _http_date(asked):
+        return max(0.0, until - (_http_date(headers.get("date", "")) or time.time()))
+    return 0.0
+
+
+def _http_date(text: str) -> float | None:
+    try:
+        moment = parsedate_to_datetime(text)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    except (ValueError, OverflowError):
+        return None

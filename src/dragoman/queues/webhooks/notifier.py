@@ -9,7 +9,6 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequen
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from functools import cache, partial
 
 import httpx2
@@ -23,6 +22,7 @@ from dragoman.settings import WebhookSettings
 from dragoman.store import Database, tenants
 from dragoman.store.jobs import outbox
 from dragoman.store.jobs.outbox import Endpoint, OutboxEntry
+from dragoman.timestamps import retry_after
 
 # Endpoints that are served at once: in all, for one tenant, and for one of its hosts.
 _IN_ALL, _FOR_A_TENANT, _FOR_A_HOST = 128, 32, 8
@@ -234,16 +234,4 @@ async def _post(
         if answer.is_success:
             return None
         status = answer.status_code
-        return Miss(f"it answered HTTP {status}", status, _retry_after(answer.headers))
-
-
-def _retry_after(headers: httpx2.Headers) -> float:
-    """The seconds that `Retry-After` asks for, as a number or as a date."""
-    value = headers.get("retry-after", "")
-    try:
-        seconds = (
-            float(value) if value.isdecimal() else parsedate_to_datetime(value).timestamp() - time.time()
-        )
-    except (ValueError, OverflowError):
-        return 0.0
-    return min(seconds, _LONGEST_WAIT)
+        return Miss(f"it answered HTTP {status}", status, min(retry_after(answer.headers), _LONGEST_WAIT))
