@@ -25,6 +25,8 @@ class DragomanError(Exception):
     """The root of every error that Dragoman raises on purpose."""
 
     code = "failed"
+    retry_after: float | None = None
+    """The seconds after which another try may succeed, if that is known."""
 
     @property
     def summary(self) -> str:
@@ -116,10 +118,9 @@ class AuthError(InputError):
 
 
 class LimitError(DragomanError):
-    """There is too much at once. It may succeed later: after `retry_after` seconds, if that is known."""
+    """There is too much at once. It may succeed later."""
 
     code = "too_many"
-    retry_after: float | None = None
 
     def __init__(self, message: str, retry_after: float | None = None) -> None:
         super().__init__(message)

@@ -96,7 +96,7 @@ def fatal(error: DragomanError) -> dict[str, object]:
 def response_for(scope: Scope, error: DragomanError, headers: Mapping[str, str] | None = None) -> Response:
     if isinstance(error, AuthError):
         headers = {"WWW-Authenticate": "Bearer"}
-    elif isinstance(error, LimitError):
+    elif isinstance(error, LimitError) or error.retry_after:
         headers = {"Retry-After": str(math.ceil(error.retry_after or 5))}
     status, body = _in_dialect(path_of(scope), error)
     return as_json(body, status, headers)
@@ -108,7 +108,7 @@ def _in_dialect(path: str, error: DragomanError) -> tuple[int, Any]:
     if LIBRETRANSLATE.fullmatch(path):
         statuses = {401: 400 if isinstance(error, NoKey) else 403, 413: 400, 415: 400, 422: 400}
         return statuses.get(status, status), {"error": message}
-    if path.startswith("/v2/"):
+    if path.startswith(("/v2/", "/v3/")):
         return {401: 403, 422: 400}.get(status, status), {"message": message}
     if _OPENAI.fullmatch(path):
         kind = "server_error" if status >= 500 else "invalid_request_error"

@@ -1,33 +1,50 @@
 import json
 import socket
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+from typing import NamedTuple
 
 import pytest
 
 from dragoman import BlockingDragoman, DragomanError, ModelError
 from dragoman.engines.services import chat
+from tests.server.running import Server, eventually
+
+
+class Raw(NamedTuple):
+    status: int
+    body: object = "busy"
+    headers: tuple = ()
+
+
+def choice(content, reason="stop", **more):
+    return {"message": {"content": content, **more}, "finish_reason": reason}
+
+
+def translated(request):
+    return request["messages"][-1]["content"].rpartition("\n")[2].replace("Open", "Öffne")
 
 
 class Endpoint(BaseHTTPRequestHandler):
-    """Gives the answers that the test has lined up, and then the user's message with one word changed."""
+    """Gives the answers that the test has lined up, and then what its `model` makes of a request."""
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.asked.append((self.path, self.headers["Authorization"], request))
-        text = request["messages"][1]["content"].replace("Open", "Öffne")
-        answer = self.server.answers.pop(0) if self.server.answers else text
+        answer = self.server.answers.pop(0) if self.server.answers else self.server.model(request)
         if answer == "hang":
             self.rfile.read(1)
             return
-        choice = (
-            answer if isinstance(answer, dict) else {"message": {"content": answer}, "finish_reason": "stop"}
-        )
-        body = json.dumps(
-            {"error": "too long"} if isinstance(answer, int) else {"choices": [choice]}
-        ).encode()
-        self.send_response(answer if isinstance(answer, int) else 200)
-        self.send_header("Content-Length", str(len(body)))
+        if isinstance(answer, int):
+            answer = Raw(answer, {"error": "too long"})
+        elif not isinstance(answer, Raw):
+            answer = Raw(200, {"choices": [answer if isinstance(answer, dict) else choice(answer)]})
+        body = json.dumps(answer.body).encode()
+        self.send_response_only(answer.status)
+        for header in [*answer.headers, ("Content-Length", str(len(body)))]:
+            self.send_header(*header)
         self.end_headers()
         self.wfile.write(body)
 
@@ -39,18 +56,31 @@ class Endpoint(BaseHTTPRequestHandler):
 def endpoint(monkeypatch):
     monkeypatch.setattr(chat, "_FIRST_WAIT", 0.001)
     with ThreadingHTTPServer(("127.0.0.1", 0), Endpoint) as server:
-        server.asked, server.answers = [], []
+        server.asked, server.answers, server.model = [], [], translated
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
         server.shutdown()
 
 
-def translate(port, text, **options):
+@pytest.fixture
+def clock(monkeypatch):
+    """The chat engine's time, which passes only when it sleeps."""
+    clock = SimpleNamespace(now=0.0)
+
+    async def sleep(seconds):
+        clock.now += seconds
+
+    monkeypatch.setattr(chat, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(chat, "asyncio", SimpleNamespace(sleep=sleep, timeout=chat.asyncio.timeout))
+    return clock
+
+
+def translate(port, text, source="en", target="de", **options):
     service = {"use": "chat", "url": f"http://127.0.0.1:{port}/v1/", "model": "m", "key": "k", **options}
     with BlockingDragoman(
         settings={"services": {"llm": service}, "profiles": {"p": {"translator": "llm"}}}
     ) as d:
-        return d.translate(text, "de", source="en", profile="p")[0]
+        return d.translate(text, target, source=source, profile="p")[0]
 
 
 def test_the_model_sees_masked_sentences_and_is_told_the_languages(endpoint):
@@ -87,6 +117,7 @@ def test_a_bad_answer_is_mended_or_asked_again(endpoint, answers):
     [
         ([503] * 3, True, "busy or down"),
         ([401], True, "check its url, key and model"),
+        ([402], True, "check its credit"),
         ([{}], True, "did not answer as a chat endpoint"),
         ([400], False, 'HTTP 400: {"error": "too long"}'),
     ],
@@ -104,3 +135,142 @@ def test_an_endpoint_that_is_not_there_is_down():
         closed.bind(("127.0.0.1", 0))
         with pytest.raises(ModelError, match="cannot reach llm"):
             translate(closed.getsockname()[1], "Open it.", retries=0)
+
+
+REFUSAL = "I'm sorry, but I can't assist with that."
+NO_TRANSLATION = {
+    "filtered": choice("Öffne die", "content_filter"),
+    "filtered whole": {"finish_reason": "content_filter"},
+    "aborted": choice("Öffne die", "abort"),
+    "cut off": choice("Öffne die", "length"),
+    "out of tokens": choice("Öffne die", "MAX_TOKENS"),
+    "refusal field": choice(None, refusal="No."),
+    "refusal part": choice([{"type": "refusal", "refusal": "No."}]),
+    "refusal in words": choice(REFUSAL),
+    "only thoughts": choice("<think>The user wants the door"),
+    "no choice": Raw(200, {"choices": []}),
+    "filtered prompt": Raw(400, {"error": {"code": "content_filter"}}),
+}
+
+
+@pytest.mark.parametrize("answer", NO_TRANSLATION.values(), ids=NO_TRANSLATION)
+def test_a_filtered_refused_or_cut_off_answer_is_no_translation(endpoint, answer):
+    endpoint.model = lambda request: answer if "door" in translated(request) else translated(request)
+    result = translate(endpoint.server_port, "Open the door. Open it.")
+    assert result.text == "Open the door. Öffne it."
+    assert [warning.code for warning in result.warnings] == ["untranslated"]
+    with pytest.raises(DragomanError, match="llm gave no translation"):
+        translate(endpoint.server_port, "Open the door.", protect=False)
+
+
+def test_an_english_refusal_is_told_from_the_translation_of_one(endpoint):
+    original = "Lo siento, pero no puedo ayudar con eso."
+    endpoint.answers += [REFUSAL, "Es tut mir leid, dabei kann ich nicht helfen."]
+    assert translate(endpoint.server_port, original, "es", "en").text == REFUSAL
+    endpoint.model = lambda _: REFUSAL
+    result = translate(endpoint.server_port, "Abre la puerta roja ahora.", "es", "en")
+    assert (result.text, result.warnings[0].code) == ("Abre la puerta roja ahora.", "untranslated")
+
+
+def test_what_a_model_refuses_is_left_out_from_then_on(endpoint):
+    def model(request):
+        if "max_tokens" in request:
+            return Raw(400, "'max_tokens' is not supported. Use 'max_completion_tokens' instead.")
+        if "temperature" in request:
+            return Raw(400, "'temperature' does not support 0 with this model.")
+        if request["messages"][0]["role"] == "system":
+            return Raw(500, "System role not supported")
+        return translated(request)
+
+    endpoint.model = model
+    result = translate(endpoint.server_port, "Open one. Open two. Open three.", connections=1)
+    assert (result.text, len(endpoint.asked)) == ("Öffne one. Öffne two. Öffne three.", 3 + 3)
+    assert set(endpoint.asked[-1][2]) == {"model", "messages", "max_completion_tokens"}
+
+
+@pytest.mark.parametrize("needed", [3000, 20_000])
+@pytest.mark.parametrize(
+    ("cut_off", "whole"),
+    [
+        (choice("", "length"), choice),
+        (choice(None, "length", reasoning_content="Hm"), lambda text: choice(text, reasoning_content="Hm")),
+        (choice("<think>Hm", "length"), lambda text: choice(f"<think>Hm</think>\n\n{text}")),
+        (choice("[THINK]Hm", "length"), lambda text: choice(f"[THINK]Hm[/THINK]{text}")),
+        (
+            choice([{"type": "thinking"}], "length"),
+            lambda text: choice([{"type": "thinking"}, {"type": "text", "text": text}]),
+        ),
+    ],
+    ids=["hidden", "field", "tags", "brackets", "parts"],
+)
+def test_a_thinking_model_gets_room_and_its_thoughts_are_dropped(endpoint, cut_off, whole, needed):
+    endpoint.model = lambda request: whole(translated(request)) if request["max_tokens"] > needed else cut_off
+    result = translate(endpoint.server_port, "Open one. Open two.", connections=1)
+    assert (result.text, result.warnings) == ("Öffne one. Öffne two.", ())
+    assert [translated(request) for _, _, request in endpoint.asked].count("Öffne two.") == 1
+
+
+@pytest.mark.parametrize(("cut_off", "thoughts"), [("Okay, the user wants", "Hm.</think>"), ("Öff", "")])
+def test_thoughts_that_show_only_in_a_longer_answer(endpoint, cut_off, thoughts):
+    def model(request):
+        enough = request["max_tokens"] > 3000
+        return thoughts + translated(request) if enough else choice(cut_off, "length")
+
+    endpoint.model = model
+    assert (
+        translate(endpoint.server_port, "Open one. Open two.", connections=1).text == "Öffne one. Öffne two."
+    )
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        [("Retry-After", "90")],
+        [("retry-after-ms", "90000")],
+        [("Retry-After", "Sun, 06 Nov 1994 08:01:30 GMT"), ("Date", "Sun, 06 Nov 1994 08:00:00 GMT")],
+    ],
+)
+def test_a_command_waits_as_long_as_it_is_asked_to(endpoint, clock, headers):
+    endpoint.model = lambda request: translated(request) if clock.now >= 90 else Raw(429, headers=headers)
+    result = translate(endpoint.server_port, "Open one. Open two.", connections=1)
+    assert (result.text, len(endpoint.asked), clock.now) == ("Öffne one. Öffne two.", 3, 90)
+
+
+def test_a_command_does_not_wait_for_hours(endpoint, clock):
+    endpoint.answers.append(Raw(429, headers=[("Retry-After", "7200")]))
+    with pytest.raises(ModelError, match="tried again in 7,200 s") as raised:
+        translate(endpoint.server_port, "Open it.")
+    assert (raised.value.retry_after, len(endpoint.asked), clock.now) == (7200, 1, 0)
+
+
+def test_a_server_passes_a_pause_on_and_its_jobs_lose_nothing(endpoint, tmp_path):
+    url = f"http://127.0.0.1:{endpoint.server_port}"
+    service = f'{{ use = "chat", url = "{url}", retries = 0, connections = 1 }}'
+    settings = 'short.translator = "short"\nlong.translator = "long"\n[queues]\nattempts = 1\n'
+    server = Server(tmp_path, settings)
+    config = tmp_path / "config.toml"
+    config.write_text(
+        config.read_text().replace("[services]", f"[services]\nshort = {service}\nlong = {service}")
+    )
+    times = []
+
+    def model(request):
+        times.append(time.monotonic())
+        return Raw(429, headers=[("Retry-After", "2")]) if len(times) == 2 else translated(request)
+
+    endpoint.answers.append(Raw(429, headers=[("Retry-After", "3600")]))
+    endpoint.model = model
+    with server.running():
+        for _ in range(2):
+            answer = server.http.post(
+                "/translate", json={"q": "Open it.", "source": "en", "target": "de", "profile": "long"}
+            )
+            assert (answer.status_code, int(answer.headers["Retry-After"]) > 3000) == (503, True)
+        assert len(endpoint.asked) == 1
+        texts = [f"Open door {number}." for number in range(5)]
+        fields = {"text": texts, "source": "en", "target": "de", "profile": "short"}
+        job = server.http.post("/v1/jobs", json=fields).json()["id"]
+        eventually(lambda: server.http.get(f"/v1/jobs/{job}").json()["state"] == "done")
+        results = server.http.get(f"/v1/jobs/{job}/results").text.splitlines()
+    assert [json.loads(line)["text"] for line in results] == [text.replace("Open", "Öffne") for text in texts]
+    assert times[2] - times[1] >= 2
