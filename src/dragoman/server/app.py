@@ -9,7 +9,7 @@ from pydantic.json_schema import models_json_schema
 from starlette.exceptions import HTTPException
 
 from dragoman.errors import InputError, NotFound
-from dragoman.server.dialects import deepl, deepl_glossaries, libretranslate, openai
+from dragoman.server.dialects import deepl, deepl_glossaries, deepl_languages, libretranslate, openai
 from dragoman.server.errors import WrongMethod, response_for
 from dragoman.server.http import schemas
 from dragoman.server.http.middleware import RequestMiddleware
@@ -18,7 +18,7 @@ from dragoman.server.routes.submissions import JobChange, JobRequest
 from dragoman.server.state import ServerState
 
 _ROUTES = (translate, jobs, queues, notifications, lexicons, live, talks, info, page)
-_DIALECTS = (libretranslate, deepl, deepl_glossaries, openai)
+_DIALECTS = (libretranslate, deepl, deepl_glossaries, deepl_languages, openai)
 _REQUESTS = (schemas.TranslateRequest, translate.SpeechRequest, JobRequest, JobChange, talks.TalkRequest)
 
 

@@ -1,8 +1,8 @@
 """Tenants' glossaries and memories. One that is replaced or deleted stays, nameless, while a job needs it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 from sqlalchemy import (
     ColumnElement,
@@ -18,7 +18,7 @@ from sqlalchemy import (
     update,
 )
 
-from dragoman.errors import LimitError, NotFound
+from dragoman.errors import Conflict, LimitError, NotFound
 from dragoman.store.backend import upsert
 from dragoman.store.database import Database
 from dragoman.store.schema import jobs, lexicons
@@ -28,11 +28,22 @@ from dragoman.store.tenants import lock_tenant
 _GRACE = 3600
 
 
+class Dictionary(NamedTuple):
+    """One direction of a glossary that a DeepL client has made, with the number of its entries."""
+
+    source: str
+    target: str
+    entries: int
+
+
 class PackedLexicon(NamedTuple):
+    """What is stored. If it has `dictionaries`, the column `languages` holds those in place of codes."""
+
     languages: Sequence[str]
     entries: int
     data: bytes
     title: str | None = None
+    dictionaries: Sequence[Dictionary] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,34 +54,57 @@ class StoredLexicon:
     entries: int
     created: float
     title: str | None
+    dictionaries: Sequence[Dictionary] = ()
 
 
-_STORED = select(*(lexicons.c[field.name] for field in fields(StoredLexicon)))
+_STORED = select(*lexicons.c["id", "name", "languages", "entries", "created", "title"])
 
 
 def put(
-    database: Database, tenant: str, kind: str, name: str | None, pin: str, content: PackedLexicon, most: int
+    database: Database,
+    tenant: str,
+    kind: str,
+    name: str | None,
+    pin: str,
+    content: PackedLexicon,
+    most: int,
+    edited: StoredLexicon | None = None,
 ) -> StoredLexicon:
-    """Store or replace one. `pin` is a hash of all the rest, so a repeated submission has the same."""
+    """Store or replace one. `pin` is a hash of all the rest, so a repeated submission has the same.
+
+    An edit keeps the age of the `edited` version, and raises `Conflict` if that is no longer the current one.
+    """
     with database.writing() as connection:
         lock_tenant(connection, tenant)
         now = database.now()
         if name:
-            connection.execute(
-                update(lexicons).where(_named(tenant, kind, name)).values(name=None, review=now + _GRACE)
-            )
+            retiring = update(lexicons).where(_named(tenant, kind, name))
+            if edited:  # It counts from now among those that were dropped.
+                retiring = retiring.where(lexicons.c.id == edited.id).values(created=now)
+            if not connection.execute(retiring.values(name=None, review=now + _GRACE)).rowcount and edited:
+                raise Conflict(f"the {kind} was changed meanwhile")
             owned = lexicons.c.tenant == tenant, lexicons.c.name.is_not(None)
             if connection.execute(select(func.count()).where(*owned)).scalar_one() >= most:
                 raise LimitError(
                     f"a tenant may have at most {most:,} glossaries and memories (limits.glossaries)"
                 )
-        current = {"name": name, "created": now, "review": None if name else now + _GRACE}
-        row = upsert(connection, lexicons).values(
-            id=pin, tenant=tenant, kind=kind, **current, **content._asdict()
-        )
+        created = edited.created if edited else now
+        current = {"name": name, "created": created, "review": None if name else now + _GRACE}
+        columns = content._asdict()
+        columns["languages"] = columns.pop("dictionaries") or content.languages
+        row = upsert(connection, lexicons).values(id=pin, tenant=tenant, kind=kind, **current, **columns)
         connection.execute(row.on_conflict_do_update(index_elements=["id"], set_=current))
         _check_spare(connection, tenant, now, most)
-    return StoredLexicon(pin, name, content.languages, content.entries, now, content.title)
+    return _stored(pin, name, columns["languages"], content.entries, created, content.title)
+
+
+def _stored(pin: str, name: str | None, languages: Sequence[Any], *rest: Any) -> StoredLexicon:
+    """One from its columns."""
+    stored = StoredLexicon(pin, name, languages, *rest)
+    if dictionaries := [Dictionary(*each) for each in languages if not isinstance(each, str)]:
+        codes = dict.fromkeys(code for each in dictionaries for code in (each.source, each.target))
+        return replace(stored, languages=list(codes), dictionaries=dictionaries)
+    return stored
 
 
 def _check_spare(connection: Connection, tenant: str, now: float, most: int) -> None:
@@ -93,13 +127,13 @@ def _check_spare(connection: Connection, tenant: str, now: float, most: int) -> 
 
 def find(database: Database, tenant: str, kind: str, name: str) -> StoredLexicon:
     if rows := database.rows(_STORED.where(_named(tenant, kind, name))):
-        return StoredLexicon(*rows[0])
+        return _stored(*rows[0])
     raise _missing(kind, name)
 
 
 def every(database: Database, tenant: str, kind: str) -> list[StoredLexicon]:
     owned = lexicons.c.tenant == tenant, lexicons.c.kind == kind, lexicons.c.name.is_not(None)
-    return [StoredLexicon(*row) for row in database.rows(_STORED.where(*owned).order_by(lexicons.c.name))]
+    return [_stored(*row) for row in database.rows(_STORED.where(*owned).order_by(lexicons.c.name))]
 
 
 def content(database: Database, pin: str) -> bytes | None:

@@ -83,7 +83,7 @@ lexicons = Table(
     Column("title", String),  # DeepL's clients name a glossary freely, and address it by an id.
     Column("created", Float, nullable=False),
     Column("review", Float, index=True),
-    Column("languages", JSON, nullable=False),
+    Column("languages", JSON, nullable=False),  # Codes, or a source, target and size for each dictionary.
     Column("entries", Integer, nullable=False),
     Column("data", LargeBinary, nullable=False),
     UniqueConstraint("tenant", "kind", "name"),

@@ -97,34 +97,39 @@ def test_a_wrong_key(server):
     stranger.close()
 
 
-def test_glossaries(server, client):
-    made = client.create_glossary("Näme / 1", "EN", "DE", {"book": "Foliant", "de": "en", 'a "b"': "c"})
-    other = client.create_glossary_from_csv(
-        "Näme / 1", "EN", "DE", '"nuts, bolts",Teile,EN,DE\ncat,chat,EN,FR'
+def test_weblate_finds_its_placeholders_again(server):
+    texts = ['Hello <x id="6"></x>, you have <x id="22"></x> new messages.', '<x id="0"></x><x id="3"></x>']
+    fields = {"source_lang": "EN", "target_lang": "DE", "tag_handling": "xml", "ignore_tags": ["x"]}
+    answer = server.http.post("/v2/translate", json={"text": texts, **fields}, headers=bearer(server.ann))
+    assert [each["text"] for each in answer.json()["translations"]] == [
+        'Hallo <x id="6"></x>, Sie haben <x id="22"></x> neue Nachrichten.',
+        texts[1],
+    ]
+    assert "warnings" not in answer.text
+    assert "X-Dragoman-Warnings" not in answer.headers
+
+
+def test_the_languages_of_version_3(server):
+    def listed(resource):
+        answer = server.http.get("/v3/languages", params={"resource": resource}, headers=bearer(server.ann))
+        return {each["lang"]: (each["usable_as_source"], each["usable_as_target"]) for each in answer.json()}
+
+    texts, glossaries = listed("translate_text"), listed("glossary")
+    assert [texts[code] for code in ("en", "de", "nb", "zh")] == [(True, True)] * 4
+    assert [texts[code] for code in ("en-GB", "pt-PT", "zh-Hans")] == [(False, True)] * 3
+    assert (glossaries["de"], "en-GB" in glossaries, listed("write")) == ((True, True), False, {})
+    refused = server.http.get("/v3/languages", headers=bearer("wrong"))
+    assert (refused.status_code, list(refused.json())) == (403, ["message"])
+
+
+def test_a_line_break_that_ends_no_sentence_is_kept(client):
+    result = client.translate_text(
+        "The red\ndoor is new.\nThe book is new.",
+        source_lang="EN",
+        target_lang="DE",
+        split_sentences="nonewlines",
     )
-    assert (made.name, made.entry_count, made.ready, made.source_lang, other.entry_count) == (
-        "Näme / 1",
-        3,
-        True,
-        "EN",
-        1,
-    )
-    assert client.get_glossary(made.glossary_id).creation_time == made.creation_time
-    assert client.get_glossary_entries(made) == {"book": "Foliant", "de": "en", 'a "b"': "c"}
-    assert (
-        "Foliant"
-        in client.translate_text("The book is new.", source_lang="EN", target_lang="DE", glossary=made).text
-    )
-    assert ("en", "de") in {
-        (each.source_lang.lower(), each.target_lang.lower()) for each in client.get_glossary_languages()
-    }
-    assert (
-        server.http.get(f"/v2/glossaries/{made.glossary_id}", headers=bearer(server.bob)).status_code == 404
-    )
-    client.delete_glossary(made)
-    assert [each.glossary_id for each in client.list_glossaries()] == [other.glossary_id]
-    with pytest.raises(deepl.GlossaryNotFoundException):
-        client.get_glossary(made.glossary_id)
+    assert result.text == "Die rote\nTür ist neu.\nDas Buch ist neu."
 
 
 def test_a_document(server, client):

@@ -129,3 +129,11 @@ def test_the_rest_and_other_sites_pages(server):
         for path in ("/translate", "/v1/translate")
     ]
     assert shared == [True, False]
+
+
+def test_discourse_finds_its_codes_and_every_listed_code_is_known(server):
+    listed = {each["code"]: each["targets"] for each in server.http.get("/languages").json()}
+    assert {"zh", "no", "iw", "zh-Hans", "nb", "he"} <= listed.keys() & set(listed["en"])
+    for code in listed:
+        fields = {"q": "42", "source": code, "target": code, "api_key": server.ann}
+        assert server.http.post("/translate", data=fields).json() == {"translatedText": "42"}

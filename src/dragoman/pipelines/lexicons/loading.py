@@ -15,6 +15,7 @@ from dragoman import languages
 from dragoman.documents.document import Document
 from dragoman.errors import InputError, LanguageError, SettingsError
 from dragoman.flow import shared
+from dragoman.pipelines.lexicons.dictionaries import PIN_PREFIX, Dictionaries
 from dragoman.pipelines.plans.profiles import LexiconKind, Plan
 from dragoman.settings import LimitSettings
 from dragoman.text.lexicons.glossary import ANY_TARGET, Entry, Glossary, as_source, as_target
@@ -103,19 +104,20 @@ class Lexicons:
         try:
             status = path.stat()  # noqa: ASYNC240
             key = kind, path, status.st_ino, status.st_mtime_ns, status.st_size
-            return await self._once(key, kind, self._entries_in(kind, path))
+            return await self._once(key, _CLASSES[kind], self._entries_in(kind, path))
         except OSError as error:
             raise InputError(f"cannot read the {kind} {path}: {error.strerror}") from None
 
     async def _stored(self, kind: LexiconKind, pin: str) -> _Loaded:
         assert self._store
-        return await self._once(pin, kind, self._store.entries(pin))
+        index = Dictionaries if pin.startswith(PIN_PREFIX) else _CLASSES[kind]
+        return await self._once(pin, index, self._store.entries(pin))
 
-    async def _once(self, key: Hashable, kind: LexiconKind, entries: Iterator[Entry]) -> _Loaded:
+    async def _once(self, key: Hashable, index: type[_Loaded], entries: Iterator[Entry]) -> _Loaded:
         """The `entries` must be lazy: they are read on a thread, and only if the key is new."""
         if key in self._loaded:
             return self._loaded[key]
-        future = self._loading.get(key) or self._threads.submit(_CLASSES[kind], entries)
+        future = self._loading.get(key) or self._threads.submit(index, entries)
         self._loading[key] = future
         future.add_done_callback(lambda _: self._loading.pop(key, None))
         loaded = self._loaded[key] = await shared(future)
@@ -147,6 +149,13 @@ def _named(glossary: Given, memory: Given) -> list[tuple[LexiconKind, _Origin]]:
 
 def _fitting(loaded: _Loaded, plan: Plan) -> _Loaded:
     """Refuse one that lacks the plan's languages: what was asked for must not go unused in silence."""
+    if isinstance(loaded, Dictionaries):
+        if not any(loaded.serves(plan.source, target) for target in plan.targets) and plan.targets:
+            source = f" from {languages.name(plan.source)}" if plan.source else ""
+            raise LanguageError(
+                f"the glossary has no dictionary{source} into {languages.name(plan.targets[0])}"
+            )
+        return loaded
     kind, has = type(loaded).__name__.lower(), loaded.languages
     if ANY_TARGET in has and len(plan.targets) > 1:
         raise LanguageError(f"the {kind} does not name its languages, so it can serve only one target")

@@ -13,11 +13,12 @@ from dragoman.errors import NotFound, Problem, TooLarge
 from dragoman.pipelines import serialize
 from dragoman.pipelines.io.subprocesses import in_subprocess, is_small
 from dragoman.pipelines.lexicons import loading
+from dragoman.pipelines.lexicons.dictionaries import PIN_PREFIX, Direction, direction
 from dragoman.pipelines.plans.profiles import LexiconKind
 from dragoman.settings import LimitSettings
 from dragoman.store import Database
 from dragoman.store import lexicons as stored
-from dragoman.store.lexicons import PackedLexicon, StoredLexicon
+from dragoman.store.lexicons import Dictionary, PackedLexicon, StoredLexicon
 from dragoman.text.lexicons.glossary import Entry
 
 # Deflated bytes, which may stand for a thousand times as many.
@@ -51,17 +52,15 @@ class StoredLexicons:
         tenant: str,
         kind: LexiconKind,
         name: str | None,
-        given: IO[bytes] | Mapping[str, str] | Generator[Entry],
-        title: str | None = None,
+        given: IO[bytes] | Mapping[str, str],
         warnings: list[Problem] | None = None,
     ) -> StoredLexicon:
         """Store entries, or a file that is on a disk, whose warnings are returned in `warnings`.
 
         What has no `name` lasts as long as a job needs it.
         """
-        if isinstance(given, Mapping | Generator):
-            entries = loading.entries_of(given) if isinstance(given, Mapping) else given
-            content = await asyncio.to_thread(_packed, kind, entries, self._limits)
+        if isinstance(given, Mapping):
+            content = await asyncio.to_thread(_packed, kind, loading.entries_of(given), self._limits)
         else:
             here = asyncio.to_thread if is_small(given) else None
             read = partial(_read, kind, self._limits)
@@ -69,10 +68,48 @@ class StoredLexicons:
                 content, found = await step(None)
             if warnings is not None:
                 warnings += found
-        pin = hashlib.sha256(serialize.encoded([tenant, kind, name]) + content.data).hexdigest()[:32]
+        pin = _digest(content, tenant, kind, name)
         return await self._database.call(
-            stored.put, tenant, kind, name, pin, content._replace(title=title), self._limits.glossaries
+            stored.put, tenant, kind, name, pin, content, self._limits.glossaries
         )
+
+    async def put_dictionaries(
+        self,
+        tenant: str,
+        name: str,
+        title: str,
+        dictionaries: Mapping[Direction, Mapping[str, str]],
+        edited: StoredLexicon | None = None,
+    ) -> StoredLexicon:
+        """Store a glossary with its terms by direction. It may replace one that was `edited`."""
+        entries = (
+            {source: [term], target: [translation]}
+            for (source, target), terms in dictionaries.items()
+            for term, translation in terms.items()
+        )
+        content = await asyncio.to_thread(_packed, "glossary", entries, self._limits)
+        sizes = [Dictionary(*key, len(terms)) for key, terms in dictionaries.items()]
+        content = content._replace(title=title, dictionaries=sizes)
+        pin = PIN_PREFIX + _digest(content, tenant, name, title)
+        return await self._database.call(
+            stored.put, tenant, "glossary", name, pin, content, self._limits.glossaries, edited
+        )
+
+    async def dictionaries(self, glossary: StoredLexicon) -> dict[Direction, dict[str, str]]:
+        """The terms by direction, of a glossary that has dictionaries or else just two languages."""
+
+        def read() -> dict[Direction, dict[str, str]]:
+            found: dict[Direction, dict[str, str]] = {}
+            for entry in self.entries(glossary.id):
+                source, target = entry if glossary.dictionaries else glossary.languages
+                found.setdefault(direction(source, target), {}).setdefault(entry[source][0], entry[target][0])
+            return found
+
+        return await asyncio.to_thread(read)
+
+
+def _digest(content: PackedLexicon, *labels: str | None) -> str:
+    return hashlib.sha256(serialize.encoded(labels) + content.data).hexdigest()[:32]
 
 
 def _packed(kind: LexiconKind, entries: Iterable[Entry], limits: LimitSettings) -> PackedLexicon:

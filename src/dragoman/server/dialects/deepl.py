@@ -1,4 +1,4 @@
-"""DeepL's API, version 2: texts, languages, usage and documents."""
+"""DeepL's API, version 2: texts, usage and documents."""
 
 import math
 from datetime import UTC, datetime
@@ -8,16 +8,17 @@ from fastapi import APIRouter, Response
 
 from dragoman import languages as names
 from dragoman.documents.tagged import Tagged
-from dragoman.errors import InputError
+from dragoman.errors import InputError, Problem
 from dragoman.pipelines.jobs import tasks
 from dragoman.pipelines.jobs.downloads import NotReady
 from dragoman.pipelines.text.texts import Form
-from dragoman.server.dialects import tickets
+from dragoman.server.dialects import tickets, warnings
+from dragoman.server.dialects.deepl_languages import code_of
 from dragoman.server.dialects.parameters import Asking, reader
 from dragoman.server.errors import as_json
 from dragoman.server.http import translating
-from dragoman.server.routes import info, jobs
 from dragoman.store.jobs import lookup
+from dragoman.text import wrapping
 
 router = APIRouter(prefix="/v2", include_in_schema=False)
 
@@ -26,49 +27,34 @@ DeepLRequest = Annotated[Asking, reader(KEY)]
 
 # What DeepL itself says where there is no quota.
 _NO_LIMIT = 10**12
-_VARIANTS = {
-    "en": {"EN-GB": "English (British)", "EN-US": "English (American)"},
-    "pt": {"PT-PT": "Portuguese (European)"},
-    "zh": {"ZH": "Chinese", "ZH-HANS": "Chinese (simplified)"},
-}
 _TAGS = ("ignore_tags", "splitting_tags", "non_splitting_tags")
-
-
-def code_of(language: str) -> str:
-    """DeepL's code for a language as a source, which has no variants."""
-    return "NB" if language == "no" else names.base(language).upper()
 
 
 @router.api_route("/translate", methods=["GET", "POST"])
 async def translate(asking: DeepLRequest) -> Response:
     state, caller, texts, options = asking.state, asking.caller, asking.texts("text"), _options(asking)
     plan = state.open_plan(caller, options["source"], options["profile"], options["target"])
+    form = _form(asking)
+    unwraps = form == "text" and _unwraps(asking)
+    lines = [
+        wrapping.unwrap(text, wrapping.breaks_within_sentences(text) if unwraps else []) for text, _ in texts
+    ]
+    asked = [(joined, None) for joined, _ in lines]
     results = await translating.translated(
-        state, caller, plan, texts, _form(asking), options["glossary"], options["memory"], strict=True
+        state, caller, plan, asked, form, options["glossary"], options["memory"], strict=True
     )
+    ignored = warnings.of_ignored(asking, "context")
     translations = [
         {
-            "detected_source_language": code_of(result.source or "en"),
-            "text": result.text,
+            "detected_source_language": code_of(result.source or "en").upper(),
+            "text": wrapping.rewrap(result.text or "", *line) if unwraps else result.text,
             "billed_characters": len(text),
+            **warnings.field([*result.warnings, *ignored]),
         }
-        for result, (text, _) in zip(results, texts, strict=True)
+        for result, (text, _), line in zip(results, texts, lines, strict=True)
     ]
-    return as_json({"translations": translations})
-
-
-@router.api_route("/languages", methods=["GET", "POST"])
-async def languages(asking: DeepLRequest) -> Response:
-    offered = info.offered_languages(asking.state)
-    if asking.choice("type", ("source", "target")) == "source":
-        sources = {code_of(each.code): names.name(names.base(each.code)) for each in offered if each.targets}
-        return as_json([{"language": code, "name": name} for code, name in sources.items()])
-    targets: dict[str, str] = {}
-    for target in sorted({target for source in offered for target in source.targets}):
-        code = target.upper() if "-" in target else code_of(target)
-        targets |= _VARIANTS.get(target, {code: names.name(target)})
-    listed = [{"language": code, "name": name, "supports_formality": False} for code, name in targets.items()]
-    return as_json(listed)
+    every = [*(warning for result in results for warning in result.warnings), *ignored]
+    return as_json({"translations": translations}, headers=warnings.header(every))
 
 
 @router.api_route("/usage", methods=["GET", "POST"])
@@ -89,20 +75,22 @@ async def upload(asking: Annotated[Asking, reader(KEY, large="file")]) -> Respon
 async def status(asking: DeepLRequest, name: str) -> Response:
     job = await _document(asking, name)
     fields: dict[str, Any] = {"status": "queued" if job.state == "queued" else "translating"}
+    found: list[Problem] = []
     if cause := await tickets.failure(asking.state, job):
         fields = {"status": "error", "error_message": cause}
     elif job.finished:
-        fields = {"status": "done", "billed_characters": tasks.characters(job)}
+        found = await tickets.warnings_of(asking.state, job)
+        fields = {"status": "done", "billed_characters": tasks.characters(job), **warnings.field(found)}
     elif eta := (await asking.state.etas.get(rough=True)).of_job(job)[0]:
         fields["seconds_remaining"] = math.ceil(eta)
-    return as_json({"document_id": job.id, **fields})
+    return as_json({"document_id": job.id, **fields}, headers=warnings.header(found))
 
 
 @router.api_route("/document/{name}/result", methods=["GET", "POST"])
 async def result(asking: DeepLRequest, name: str) -> Response:
     if not (job := await _document(asking, name)).finished:
         raise NotReady("the document is not ready")
-    return await jobs.file_response(asking.state, asking.caller.tenant, job, 0)
+    return await tickets.download(asking.state, asking.caller.tenant, job)
 
 
 async def _document(asking: Asking, name: str) -> lookup.StoredJob:
@@ -137,7 +125,13 @@ def _form(asking: Asking) -> Form:
     if handling != "xml":
         return handling or "text"
     ignored, splitting, joining = (set(_listed(asking, name)) for name in _TAGS)
-    return Tagged(ignored, splitting, joining, asking.one("outline_detection") not in ("0", "false"))
+    outline = asking.one("outline_detection") not in ("0", "false")
+    return Tagged(ignored, splitting, joining, outline, _unwraps(asking))
+
+
+def _unwraps(asking: Asking) -> bool:
+    """Whether the caller says that a line break does not end a sentence."""
+    return asking.one("split_sentences") in ("0", "false", "nonewlines")
 
 
 def _listed(asking: Asking, name: str) -> list[str]:

@@ -11,7 +11,7 @@ from dragoman import languages as names
 from dragoman.documents.formats import BY_EXTENSION
 from dragoman.errors import DragomanError, InputError
 from dragoman.flow import finishing
-from dragoman.server.dialects import tickets
+from dragoman.server.dialects import tickets, warnings
 from dragoman.server.dialects.parameters import Asking, reader
 from dragoman.server.errors import Forbidden, as_json
 from dragoman.server.http import translating
@@ -25,6 +25,8 @@ router = APIRouter(include_in_schema=False)
 
 _Request = Annotated[Asking, reader("api_key")]
 _CODES = {"zh": "zh-Hans", "no": "nb"}
+# Clients look for these too: older LibreTranslate's codes, Discourse's `no` and `iw`, and Weblate's `fil`.
+_ALIASES = {"zh": "zh", "zh-Hant": "zt", "pt-BR": "pb", "no": "no", "he": "iw", "tl": "fil"}
 
 
 @router.post("/translate")
@@ -49,7 +51,10 @@ async def translate(asking: _Request) -> Response:
         )
     if alternatives.strip("0")[:1].isdecimal():  # It is above zero.
         columns["alternatives"] = [[] for _ in results]
-    return as_json({name: column if many else column[0] for name, column in columns.items()})
+    if every := [warning for result in results for warning in result.warnings]:
+        columns["warnings"] = [result.warnings for result in results]
+    fields = {name: column if many else column[0] for name, column in columns.items()}
+    return as_json(fields, headers=warnings.header(every))
 
 
 @router.post("/detect")
@@ -60,14 +65,16 @@ async def detect(asking: _Request) -> Response:
 
 @router.api_route("/languages", methods=["GET", "POST"])
 async def languages(state: State) -> Response:
-    """The languages on offer. LibreTranslate lists each among its own targets."""
+    """The languages on offer, under each of their codes. LibreTranslate lists each among its own targets."""
+    offered = info.offered_languages(state)
     listed = [
         {
-            "code": _code(each.code),
-            "name": each.name,
-            "targets": sorted(map(_code, [each.code, *each.targets])),
+            "code": code,
+            "name": each.name if code == _code(each.code) else f"{each.name} ({code})",
+            "targets": sorted(code for target in [each.code, *each.targets] for code in _codes(target)),
         }
-        for each in info.offered_languages(state)
+        for each in offered
+        for code in _codes(each.code)
     ]
     return as_json(listed)
 
@@ -91,7 +98,12 @@ async def translate_file(asking: Annotated[Asking, reader("api_key", large="file
     if cause := await tickets.failure(state, job):
         raise DragomanError(cause)
     name = quote(f"{job.id}-{ticket}.{jobs.file_name(job, 0)}", safe="")
-    return as_json({"translatedFileUrl": f"{base_url(asking.request)}/download_file/{name}"})
+    found = await tickets.warnings_of(state, job)
+    fields = {
+        "translatedFileUrl": f"{base_url(asking.request)}/download_file/{name}",
+        **warnings.field(found),
+    }
+    return as_json(fields, headers=warnings.header(found))
 
 
 @router.get("/download_file/{name}")
@@ -100,7 +112,7 @@ async def download_file(state: State, name: str) -> Response:
     tenant = await state.database.call(lookup.owner, job)
     found = await tickets.find(state, tenant, job, ticket)
     async with request_slot(state, tenant, guest=True):
-        return await jobs.file_response(state, tenant, found, 0)
+        return await tickets.download(state, tenant, found)
 
 
 @router.get("/frontend/settings")
@@ -134,6 +146,10 @@ async def suggest() -> None:
 
 def _code(code: str) -> str:
     return _CODES.get(code, code)
+
+
+def _codes(code: str) -> list[str]:
+    return [_code(code), _ALIASES[code]] if code in _ALIASES else [_code(code)]
 
 
 def _detected(text: str, among: list[str]) -> dict[str, Any]:

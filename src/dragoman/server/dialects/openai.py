@@ -19,6 +19,7 @@ from dragoman.pipelines.io.uploaded_audio import Upload
 from dragoman.pipelines.plans import graphs
 from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.speech import recordings
+from dragoman.server.dialects import warnings
 from dragoman.server.dialects.parameters import Asking, reader
 from dragoman.server.errors import as_json
 from dragoman.server.http import bodies, translating
@@ -60,7 +61,7 @@ async def speak(asking: _Request) -> Response:
     sound = await translating.spoken(
         asking.state, asking.caller, plan, text, await _language(asking, plan), form, speed
     )
-    return Response(sound, media_type=MEDIA[form])
+    return Response(sound, 200, warnings.header(warnings.of_ignored(asking, "instructions")), MEDIA[form])
 
 
 @router.get("/models")
@@ -118,14 +119,18 @@ async def _transcription(asking: Asking, plan: Plan) -> Response:
     heard, results = await recordings.listen(plan, given, {}, None, keep)
     state.meter.count(asking.caller, Usage(requests=1, audio_seconds=given.heard))
     text = (results[0].text or "") if results else heard.transcript
+    found = [*heard.warnings, *(warning for result in results for warning in result.warnings)]
+    found = [*dict.fromkeys(found), *warnings.of_ignored(asking, "prompt")]
+    header = warnings.header(found)
     if form == "json":
-        return as_json({"text": text, "usage": {"type": "duration", "seconds": math.ceil(given.heard)}})
+        usage = {"type": "duration", "seconds": math.ceil(given.heard)}
+        return as_json({"text": text, "usage": usage, **warnings.field(found)}, 200, header)
     if form == "text":
-        return Response(f"{text}\n".encode(errors="replace"), media_type="text/plain")
+        return Response(f"{text}\n".encode(errors="replace"), 200, header, "text/plain")
     passages = [passage for message in said for passage in message.known["passages"]]
     if form != "verbose_json":
         cues = await asyncio.to_thread(subtitles.render, passages, "srt" if form == "srt" else "vtt")
-        return Response(cues.encode(errors="replace"), media_type=FORMATS[form].media)
+        return Response(cues.encode(errors="replace"), 200, header, FORMATS[form].media)
     verbose: dict[str, Any] = {
         "task": "translate" if results else "transcribe",
         "language": languages.name((results[0].target if results else heard.source) or "en").lower(),
@@ -139,7 +144,7 @@ async def _transcription(asking: Asking, plan: Plan) -> Response:
             {"word": word.strip(), "start": round(start, 2), "end": round(end, 2)}
             for start, end, word in words
         ]
-    return as_json(verbose)
+    return as_json(verbose | warnings.field(found), 200, header)
 
 
 def _track(asking: Asking) -> int | None:

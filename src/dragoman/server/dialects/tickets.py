@@ -3,13 +3,23 @@
 import hashlib
 import json
 import secrets
+from collections import defaultdict
 from typing import Any
 
+from starlette.responses import Response
+
+from dragoman.errors import Problem
+from dragoman.pipelines.jobs import downloads
+from dragoman.server.dialects import warnings
 from dragoman.server.dialects.parameters import Asking
+from dragoman.server.routes import jobs
 from dragoman.server.routes.submissions import Submission
 from dragoman.server.state import ServerState
 from dragoman.store import Usage
 from dragoman.store.jobs import lookup
+
+# Of each code. A message may name its line, so a long document has many.
+_MOST_WARNINGS = 20
 
 
 async def submit(asking: Asking, **options: Any) -> tuple[lookup.StoredJob, str]:
@@ -37,6 +47,24 @@ async def failure(state: ServerState, job: lookup.StoredJob) -> str | None:
         return None
     [first] = await state.database.call(lookup.results_after, job.number, (0, -1), 1, failed=True)
     return f"{job.failed:,} of the document's texts failed: {json.loads(first.line)['error']['message']}"
+
+
+async def warnings_of(state: ServerState, job: lookup.StoredJob) -> list[Problem]:
+    """The warnings in a job's results, without repeats."""
+    by_code: defaultdict[str, dict[Problem, None]] = defaultdict(dict)
+    async for page in downloads.pages(state.database, job, 0, slots=(), failed=False):
+        for result in page:
+            for warning in json.loads(result.line)["warnings"]:
+                if len(alike := by_code[warning["code"]]) < _MOST_WARNINGS:
+                    alike[Problem(**warning)] = None
+    return [warning for alike in by_code.values() for warning in alike]
+
+
+async def download(state: ServerState, tenant: str, job: lookup.StoredJob) -> Response:
+    header = warnings.header(await warnings_of(state, job))
+    response = await jobs.file_response(state, tenant, job, 0)
+    response.headers.update(header)
+    return response
 
 
 def _hash(ticket: str) -> str:
