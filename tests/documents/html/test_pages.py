@@ -23,6 +23,20 @@ def translate(faked):
 
 
 @pytest.mark.parametrize(
+    ("source", "seen"),
+    [
+        ("hello <span id=name></span>, come in", "hello [X1X], come in"),
+        ('<x id="0"></x> of "<ph id=1 />" files', '[X1X] of "[X2X]" files'),
+        ("<i class=icon></i> save the <a id=here></a>file", "save the file"),
+    ],
+)
+def test_an_empty_element_may_stand_for_a_word(translate, source, seen):
+    result = translate(source)
+    assert [each.strip() for each in engine.saw] == [seen]
+    assert re.findall("<.*?>", result.text) == re.findall("<.*?>", source)
+
+
+@pytest.mark.parametrize(
     ("source", "expected"),
     [
         (

@@ -1,5 +1,6 @@
 """The kinds of HTML element, and where one ends among a page's tokens."""
 
+import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 
@@ -21,6 +22,10 @@ BLOCKS = names(
 VOID = names("area base br col embed frame hr img input link meta param source track wbr")
 # These end where the next of their kind begins, or where their parent ends.
 _END_IMPLIED = names("dd dt li option p td th tr")
+# XLIFF's placeholders, which translation tools also send as HTML.
+_PLACEHOLDERS = names("bx ex ph x")
+_BEFORE_A_WORD = re.compile(r"""\S[\s"'“„‘«(]+$""")
+_AFTER_A_WORD = re.compile(r"""\s+\S|[,.;:!?"'”“’»)]""")
 
 
 class Elements:
@@ -60,6 +65,23 @@ class Elements:
             elif token.kind == "end" and (token.name == first.name or token.name in BLOCKS - VOID):
                 return index + (token.name == first.name)
         return len(self.tokens)
+
+    def is_placeholder(self, place: int) -> bool:
+        """Whether a start tag opens an empty element that stands for a word, which a program will fill in."""
+        first = self.tokens[place]
+        end = place + (1 if first.closes_itself else 2)
+        is_empty = all(
+            each.kind == "end" and each.name == first.name for each in self.tokens[place + 1 : end]
+        )
+        if not is_empty or first.name in BLOCKS or first.name in VOID:
+            return False
+        if first.name in _PLACEHOLDERS:
+            return True
+        before, after = (
+            self.tokens[at].source if 0 <= at < len(self.tokens) and self.tokens[at].kind == "text" else ""
+            for at in (place - 1, end)
+        )
+        return bool(_BEFORE_A_WORD.search(before[-40:]) and _AFTER_A_WORD.match(after))
 
     def _is_closed(self, first: HtmlToken, place: int) -> bool:
         """Whether an inline element has an end tag to come, before another of its kind begins."""

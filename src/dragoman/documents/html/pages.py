@@ -98,7 +98,9 @@ class _Reader:
             is_untouched = token.name in _UNTOUCHED and (
                 not wish or token.name in BLOCKS or token.name == "svg"
             )
-            if token.kind == "start" and (is_untouched or wish is False):
+            if token.kind == "start" and (
+                is_untouched or wish is False or self._elements.is_placeholder(place)
+            ):
                 end = min(self._elements.end_of(place), stop)
                 yield self._whole(place, end, allowed=wish is not False)
             else:
