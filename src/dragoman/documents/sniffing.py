@@ -5,8 +5,8 @@ import re
 from contextlib import suppress
 from pathlib import PurePath
 
-from dragoman.documents import unsupported
 from dragoman.audio.decoding.framing import first_frame
+from dragoman.documents import unsupported
 from dragoman.documents.document import ENTITIES, Document
 from dragoman.documents.extraction import explained
 from dragoman.documents.formats import BY_EXTENSION, FORMATS, TEXT, Format, named

@@ -12,7 +12,6 @@ from dragoman.documents.document import Document, Walk, ask_text
 from dragoman.documents.office import odf_labels, odf_runs, odf_styles, ods_needs, proofing, sheet_direction
 from dragoman.documents.office.archive import MANIFEST, Archive
 from dragoman.documents.office.odf_runs import TEXT, Looks
-from dragoman.documents.office.paragraphs import look_of
 from dragoman.documents.tables import results, sheets
 from dragoman.documents.tables.areas import Area
 from dragoman.documents.tables.dependents import Dependents
