@@ -15,7 +15,7 @@ _EXTENSIONS = {
     "a file of interface strings": "ftl rc lang lng restext isl nls",
     "a file of subtitles or lyrics": "sbv sub smi sami lrc scc mcc stl ttml dfxp itt mpl2 jss",
     "a marked-up document": "adoc asciidoc textile wiki mediawiki creole pod rdoc texi texinfo ltx sty lyx "
-    "mdx qmd rmd rnw fountain ronn puml mmd eml mht",
+    "qmd rmd rnw fountain ronn puml mmd eml mht",
     "a notebook": "ipynb",
     "a configuration file": "conf cnf config env lock tfvars webmanifest gyp gypi ninja bashrc profile rules",
     "a data file": "geojson topojson har ics vcf mbox ris ged m3u m3u8 cue pem crt map arff aff dic",
