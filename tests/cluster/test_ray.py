@@ -96,9 +96,12 @@ def test_ray_places_restarts_and_scales_workers(ray, fleet, secured):
         (fleet.home / "in.ndjson").write_text('{"text": "Hello"}\n' * count)
         return run("jobs", "submit", fleet.home / "in.ndjson", "--profile", profile).strip()
 
+    def so_far(job):
+        return [json.loads(line)["text"] for line in run("jobs", "results", job).splitlines()]
+
     def results(job):
         run("jobs", "watch", job)
-        return [json.loads(line)["text"] for line in run("jobs", "results", job).splitlines()]
+        return so_far(job)
 
     server = fleet.start(
         "serve", "--host", "0.0.0.0", "--cluster-port", 8701, settings=settings, within=head.within
@@ -109,11 +112,13 @@ def test_ray_places_restarts_and_scales_workers(ray, fleet, secured):
     assert results(submit("rare", 1)) == ["Hello"]
     assert f"({other.address}:" in server.said(r"(Found a worker.*: rare)\n")
 
-    job = submit("steady", 150)
+    # The second keeps up the backlog, however long a replica takes to start.
+    job, backlog = submit("steady", 50), submit("steady", 5000)
     os.kill(first["pid"], signal.SIGKILL)
     until(lambda: {each["node"] for each in ready("steady")} == {head.address, other.address})
-    assert sorted(set(done := results(job))) == [head.address, other.address]
-    assert len(done) == 150
+    assert len(results(job)) == 50
+    until(lambda: set(so_far(backlog)) == {head.address, other.address})
+    run("jobs", "cancel", backlog)
     until(lambda: len(ready("steady")) == 1 and not ready("rare"))
 
     run("cluster", "down")

@@ -105,7 +105,8 @@ def test_glossaries_and_memories_are_stored_for_one_tenant(server, client):
     assert stored.pop("warnings") == []
     assert (stored["languages"], stored["entries"], client.glossaries()) == (["en", "de"], 2, [stored])
     form = server.http.put("/v1/memories/cars", files={"file": ("m.tsv", "Close it.\tSchließen.\n")})
-    assert form.json() == client.memories()[0] == server.http.get("/v1/memories/cars").json()
+    assert client.memories() == [server.http.get("/v1/memories/cars").json()]
+    assert form.json() == client.memories()[0] | {"warnings": []}
     assert (
         server.http.get("/v1/glossaries/cars/entries").text.splitlines()[0]
         == '{"en": ["car"], "de": ["Wagen"]}'

@@ -40,7 +40,10 @@ class Call:
         }
 
     def given(self, owner):
-        return {name: value.format(**vars(owner)) for name, value in self.fields.items()}
+        return {
+            name: value.format(**vars(owner)) if isinstance(value, str) else value
+            for name, value in self.fields.items()
+        }
 
     def request(self, route, owner):
         """The arguments of an HTTP client's `request`."""
@@ -71,6 +74,8 @@ GLOSSARY = Call(OWNER, names={"name": "{glossary}"})
 MEMORY = Call(OWNER, names={"name": "{memory}"})
 DEEPL = "auth_key profile formality glossary_id glossary_ids translation_memory_id style_id"
 EN_DE = {"source_lang": "EN", "target_lang": "DE"}
+DICTIONARY = {"entries": "car\tWagen", "entries_format": "tsv", **EN_DE}
+DICTIONARIES = {"name": "{dictionaries}"}
 HEARING = Call(KEY, {}, "model language response_format timestamp_granularities[] stream include", file=SOUND)
 
 
@@ -142,12 +147,21 @@ CALLS = {
     **dict.fromkeys(["GET /v2/glossary-language-pairs", "GET /v2/glossaries"], Call(KEY)),
     "POST /v2/glossaries": Call(KEY, {"name": "Cars", "entries": "car\tWagen", **EN_DE}, "entries_format"),
     **dict.fromkeys(["GET /v2/glossaries/{name}", "GET /v2/glossaries/{name}/entries"], GLOSSARY),
+    "GET /v3/languages": Call(KEY, {"resource": "translate_text"}),
+    "GET /v3/glossaries": Call(KEY),
+    "POST /v3/glossaries": Call(KEY, {"name": "Cars", "dictionaries": [DICTIONARY]}),
+    "GET /v3/glossaries/{name}": Call(OWNER, names=DICTIONARIES),
+    "GET /v3/glossaries/{name}/entries": Call(OWNER, EN_DE, names=DICTIONARIES),
+    "PATCH /v3/glossaries/{name}": Call(OWNER, {"name": "Buses"}, "dictionaries", DICTIONARIES),
+    "PUT /v3/glossaries/{name}/dictionaries": Call(OWNER, DICTIONARY, names=DICTIONARIES),
     # OpenAI
     **dict.fromkeys(["POST /v1/audio/transcriptions", "POST /v1/audio/translations"], HEARING),
     "POST /v1/audio/speech": Call(KEY, {"input": "Hello"}, "model voice speed response_format stream_format"),
     "GET /v1/models": Call(KEY),
     "GET /v1/models/{name}": Call(KEY, names={"name": "tts-1"}),
     # The ends of things
+    "DELETE /v3/glossaries/{name}/dictionaries": Call(OWNER, EN_DE, names=DICTIONARIES),
+    "DELETE /v3/glossaries/{name}": Call(OWNER, names=DICTIONARIES),
     "DELETE /v2/glossaries/{name}": GLOSSARY,
     "PUT /v1/glossaries/{name}": Call(KEY, {"car": "Wagen"}, "bus", GLOSSARY.names),
     "PUT /v1/memories/{name}": Call(KEY, {"A car.": "Ein Wagen."}, "Bus.", MEMORY.names),

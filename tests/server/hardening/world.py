@@ -97,6 +97,7 @@ class Belongings:
     queue: str
     talk: str
     glossary: str
+    dictionaries: str
     memory: str
     document: str
     document_key: str
@@ -121,6 +122,8 @@ def furnish(server, tenant, hook):
         server.ask(key, "PUT", f"/v1/{kind}/{mark}", content=f"en,de\nbook,{mark}\n")
     talk = server.ask(key, "POST", "/v1/talks", json={"source": "en"}).json()["id"]
     languages = {"source_lang": "EN", "target_lang": "DE"}
+    terms = {"name": mark, "entries": f"book\t{mark}", **languages}
+    dictionaries = server.ask(key, "POST", "/v2/glossaries", json=terms)
     document = server.ask(key, "POST", "/v2/document", data=languages, files=file).json()
     link = server.ask(key, "POST", "/translate_file", data={"source": "en", "target": "de"}, files=file)
     for each in (job, document["document_id"]):
@@ -134,6 +137,7 @@ def furnish(server, tenant, hook):
         queue=mark,
         talk=talk,
         glossary=mark,
+        dictionaries=dictionaries.json()["glossary_id"],
         memory=mark,
         document=document["document_id"],
         document_key=document["document_key"],

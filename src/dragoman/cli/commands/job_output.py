@@ -62,11 +62,6 @@ async def fetch(
     for target, path in destinations(output, targets, job.output).items():
         if job.file and not as_json:
             await client.download(job, path, target=target or None, partial=incomplete)
-            # The last input's result has the warnings about the whole file.
-            last = max(job.total // max(len(job.target), 1) - 1, 0)
-            async with aclosing(client.results(job, start=last, target=target or None)) as lines:
-                async for result in lines:
-                    terminal.warn(result.warnings, result.target)
             continue
         with drafting(path) as file:
             async with aclosing(results(target=target or to)) as lines:

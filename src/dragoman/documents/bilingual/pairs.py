@@ -15,7 +15,7 @@ _SETTLED = ("final", "signed-off", "reviewed")
 
 
 @dataclass(frozen=True, slots=True)
-class Pair:
+class SegmentPair:
     """A source and maybe a target, in a `holder`: a `trans-unit` or a `segment`.
 
     Where version 1 marks segments within a unit, they are two such marks, and Trados has a `definition`.
@@ -60,11 +60,11 @@ def units(parent: Element) -> Iterator[Element]:
             yield from units(child)
 
 
-def pairs(unit: Element, kinds: tuple[str, ...] = ("segment",)) -> Iterator[Pair]:
+def pairs(unit: Element, kinds: tuple[str, ...] = ("segment",)) -> Iterator[SegmentPair]:
     for holder in [child for child in unit if local(child) in kinds] or [unit]:
         if (source := _child(holder, "source")) is not None:
             target = _child(holder, "target")
-            yield Pair(
+            yield SegmentPair(
                 holder,
                 source,
                 target,
@@ -72,22 +72,22 @@ def pairs(unit: Element, kinds: tuple[str, ...] = ("segment",)) -> Iterator[Pair
             )
 
 
-def smallest_pairs(scope: Element) -> Iterator[Pair]:
+def smallest_pairs(scope: Element) -> Iterator[SegmentPair]:
     """Every pair in a file, by segments where its target marks them."""
     for pair in (pair for unit in units(scope) for pair in pairs(unit)):
         cut = segmented_source(pair)
         yield from marked_pairs(pair, cut).values() if cut is not None and marks(pair.target) else [pair]
 
 
-def segmented_source(pair: Pair) -> Element | None:
+def segmented_source(pair: SegmentPair) -> Element | None:
     return _child(pair.holder, "seg-source")
 
 
-def marked_pairs(pair: Pair, cut: Element) -> dict[str, Pair]:
+def marked_pairs(pair: SegmentPair, cut: Element) -> dict[str, SegmentPair]:
     """A pair for each segment that is marked in a `seg-source`, by its `mid`."""
     targets, definitions = marks(pair.target), cat_tools.definitions(pair.holder)
     return {
-        mid: Pair(pair.holder, mark, targets.get(mid), pair.state, definitions.get(mid))
+        mid: SegmentPair(pair.holder, mark, targets.get(mid), pair.state, definitions.get(mid))
         for mid, mark in marks(cut).items()
     }
 

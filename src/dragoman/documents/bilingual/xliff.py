@@ -7,7 +7,7 @@ from copy import deepcopy
 from dragoman.documents import xml
 from dragoman.documents.bilingual import cat_tools, segments
 from dragoman.documents.bilingual.pairs import (
-    Pair,
+    SegmentPair,
     marked_pairs,
     marks,
     pairs,
@@ -70,7 +70,7 @@ def _unit_v1(document: Document, unit: Element, label: str, begun: bool) -> Walk
 
 
 def _segmented(
-    document: Document, pair: Pair, cut: Element, name: str | None, begun: bool
+    document: Document, pair: SegmentPair, cut: Element, name: str | None, begun: bool
 ) -> Walk[Element | None]:
     """Translate a `seg-source` into a target with the same segments. One with no translation is empty."""
     if not marks(pair.target) and not pair.is_open(begun):
@@ -90,7 +90,7 @@ def _segmented(
     return target if done else None
 
 
-def _with_every_segment(pair: Pair, cut: Element) -> Element:
+def _with_every_segment(pair: SegmentPair, cut: Element) -> Element:
     """A copy of the target. If it lacks a segment, it is laid out anew like the `seg-source`."""
     old = marks(pair.target)
     if pair.target is not None and old.keys() >= marks(cut).keys():
@@ -151,14 +151,14 @@ def _rename_copies(target: Element) -> None:
             seen[name] += 1
 
 
-def _translated(document: Document, pair: Pair, name: str | None) -> Walk[Element | None]:
+def _translated(document: Document, pair: SegmentPair, name: str | None) -> Walk[Element | None]:
     source, target = pair.source, made_like(pair.source, "target")
     if space := source.get(SPACE):
         target.set(SPACE, space)
     return target if (yield from _fill(document, pair, target, name)) else None
 
 
-def _fill(document: Document, pair: Pair, new: Element, name: str | None) -> Walk[bool]:
+def _fill(document: Document, pair: SegmentPair, new: Element, name: str | None) -> Walk[bool]:
     """Put a pair's translation into `new`, and return whether there is one.
 
     A source with nothing to translate, such as a number, is copied where an empty target would lose it.
@@ -171,7 +171,7 @@ def _fill(document: Document, pair: Pair, new: Element, name: str | None) -> Wal
     return True
 
 
-def _place(pair: Pair, target: Element, label: str, after: Element) -> None:
+def _place(pair: SegmentPair, target: Element, label: str, after: Element) -> None:
     if pair.target is None:
         add_after(after, target)
     else:

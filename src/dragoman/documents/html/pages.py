@@ -9,7 +9,7 @@ from dragoman.documents.document import Document, Walk, ask, recorded
 from dragoman.documents.html import attributes
 from dragoman.documents.html.elements import BLOCKS, VOID, Elements, names
 from dragoman.documents.html.tokens import HtmlToken, tokens
-from dragoman.documents.html.writing import Part, Reading, written
+from dragoman.documents.html.writing import PagePart, ParsedPage, written
 from dragoman.text.markup import Ends, MarkupPiece, marked
 
 _UNTOUCHED = names("code kbd listing math pre rp rt samp script style svg textarea tt var xmp")
@@ -24,7 +24,7 @@ _DEEPEST_FRAME = 3
 _SENT_LABEL = "an <input> button's label was left, since its form submits it; make it a <button> with a value"
 
 # A token, or the parts of an element that is taken whole.
-_Item = HtmlToken | list[Part]
+_Item = HtmlToken | list[PagePart]
 
 
 def walk(document: Document) -> Walk[None]:
@@ -36,14 +36,14 @@ def page(document: Document, source: str, *, saved: bool = False, depth: int = 0
 
     `depth` is how many frames it lies within.
     """
-    reading = _Reader(document, source).read()
+    parsed = _Reader(document, source).read()
     translations = []
-    for unit in reading.units:
+    for unit in parsed.units:
         translations.append((yield from ask(unit)) or unit)
-    for token in reading.starts:
+    for token in parsed.starts:
         if token.name == "iframe" and depth < _DEEPEST_FRAME and (framed := token.values().get("srcdoc")):
-            reading.changes[token]["srcdoc"] = yield from page(document, framed, saved=True, depth=depth + 1)
-    return written(document, reading, translations, saved=saved)
+            parsed.changes[token]["srcdoc"] = yield from page(document, framed, saved=True, depth=depth + 1)
+    return written(document, parsed, translations, saved=saved)
 
 
 def fragment(document: Document, source: str, name: str | None = None) -> Walk[str]:
@@ -70,15 +70,15 @@ def nested(source: str) -> str:
 class _Reader:
     def __init__(self, document: Document, source: str) -> None:
         self._document, self._elements = document, Elements(source)
-        self._tokens, self._reading = self._elements.tokens, Reading(self._elements)
+        self._tokens, self._parsed = self._elements.tokens, ParsedPage(self._elements)
         self._depth = 0
 
-    def read(self) -> Reading:
-        self._reading.parts = self._parts(0, len(self._tokens))
-        return self._reading
+    def read(self) -> ParsedPage:
+        self._parsed.parts = self._parts(0, len(self._tokens))
+        return self._parsed
 
-    def _parts(self, start: int, end: int) -> list[Part]:
-        parts: list[Part] = []
+    def _parts(self, start: int, end: int) -> list[PagePart]:
+        parts: list[PagePart] = []
         run: list[_Item] = []
         for item in self._items(start, end):
             if _stands_apart(_first(item)):
@@ -107,10 +107,10 @@ class _Reader:
                 yield [token] if token.kind == "start" and token.name in _PICTURES else token
             place = end
 
-    def _whole(self, start: int, end: int, *, allowed: bool) -> list[Part]:
+    def _whole(self, start: int, end: int, *, allowed: bool) -> list[PagePart]:
         """An element that stays, but for the words of a text area or a drawing, and what asks not to."""
         first = self._tokens[start]
-        parts: list[Part] = [first]
+        parts: list[PagePart] = [first]
         place, forbidden_until = start + 1, start if allowed else end
         while place < end:
             token, stop = self._tokens[place], place + 1
@@ -131,20 +131,20 @@ class _Reader:
             place = stop
         return parts
 
-    def _text_area(self, tag: HtmlToken, content: HtmlToken) -> Part:
+    def _text_area(self, tag: HtmlToken, content: HtmlToken) -> PagePart:
         if not attributes.holds_prose(tag, text := html.unescape(content.source)):
             return content
-        return self._reading.add(marked([("text", text)]), [content])
+        return self._parsed.add(marked([("text", text)]), [content])
 
     def _read_attributes(self, place: int) -> None:
         token = self._tokens[place]
-        self._reading.starts[token] = place
+        self._parsed.starts[token] = place
         if attributes.submits_its_label(token):
             self._document.warn("not_translated", _SENT_LABEL)
         for name, value in attributes.readable(token).items():
-            self._reading.attributes.append((token, name, self._reading.add(marked([("text", value)]), [])))
+            self._parsed.attributes.append((token, name, self._parsed.add(marked([("text", value)]), [])))
 
-    def _run(self, run: list[_Item]) -> list[Part]:
+    def _run(self, run: list[_Item]) -> list[PagePart]:
         if not any(map(_has_words, run)):
             return [part for each in run for part in _parts_of(each)]
         if len(links := _links(run)) > 1:
@@ -152,7 +152,7 @@ class _Reader:
         lead, trail = _peel(run, 0), _peel(run, -1)
         pieces = self._pieces([each for each in run if _first(each).name not in _STALE])
         unit = marked(pieces, show=_shown, role=lambda tag: attributes.role(tag.opening[0]))
-        return [lead, self._reading.add(unit, [part for each in run for part in _parts_of(each)]), trail]
+        return [lead, self._parsed.add(unit, [part for each in run for part in _parts_of(each)]), trail]
 
     def _pieces(self, run: Sequence[_Item]) -> list[MarkupPiece]:
         """A run as markup pieces. An unpaired tag stays unpaired, and an open element lasts to the end."""
@@ -209,7 +209,7 @@ def _links(run: Sequence[_Item]) -> list[list[_Item]]:
     return list(filter(None, cut)) if len(cut) > 3 else []
 
 
-def _parts_of(item: _Item) -> list[Part]:
+def _parts_of(item: _Item) -> list[PagePart]:
     return item if isinstance(item, list) else [item]
 
 
