@@ -132,7 +132,9 @@ def split(text: str, language: str, *, joining: bool = True, whole: Iterable[Tex
     Each range in `whole` lies within one sentence. Without `joining`, no sentence runs over a line's end.
     """
     found = wrapping.breaks(text) if joining else []
-    places = _united([*_find_across(text, found, language), *whole])
+    # A note mark belongs to what it follows, even if that is a full stop.
+    notes = [(note.start() - 1, note.end()) for note in spans.TYPED_NOTE.finditer(text)]
+    places = _united([*_find_across(text, found, language), *whole, *notes])
     layout = _layout(text, places)
     if not found:
         return layout

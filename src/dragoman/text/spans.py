@@ -52,6 +52,14 @@ SYMBOLS = (
     r"[\p{Emoji_Modifier}\ufe0e\ufe0f\u200d\U000e0020-\U000e007f]*)"
 )
 
+# A note mark that is only characters. One in brackets must follow punctuation, unlike an array's index.
+TYPED_NOTE = regex.compile(
+    r"""(?=[⁰¹²³⁴-⁹†‡\[])
+    (?:(?<=\p{Ll}{4}|[\p{L}\d)][.,;:!?"”’»]{1,2})[⁰¹²³⁴-⁹†‡]{1,4}(?:[,˒⁻][⁰¹²³⁴-⁹]{1,3}){0,20}
+    | (?<=\p{Ll}{2}[.,;!?"”’»]{1,2})(?:\[\d{1,3}(?:[,–-][ ]?\d{1,3}){0,20}\]){1,20})(?![\w(\[])""",
+    regex.VERBOSE,
+)
+
 _KINDS = {
     # After a letter, a backtick is someone's apostrophe.
     "code": rf"```[^\n]{{1,500}}?```|(?<!{_W})`[^`\n]{{1,500}}`",

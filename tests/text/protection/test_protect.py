@@ -325,3 +325,11 @@ codes = st.sampled_from(["en", "de", "ja", "ko", "zh-Hant", "ar", "hi", "pt-BR",
 def test_no_numeral_trips_up_the_checks(original, answer, source, target):
     model = answering(source, target, f"Zahle {answer}")
     assert asyncio.run(protect.translate(f"Pay {original}", model)).text.startswith(("Pay", "Zahle"))
+
+
+async def test_typed_note_marks_hide_neither_a_word_nor_a_sentences_end():
+    model = Fake()
+    text = "The patients¹² slept at home.[3] Then [X1X] left.† It is 5 m² wide."
+    expected = "ehT stneitap¹² tpels ta emoh.[3] nehT [X1X] tfel.† tI si 5 m² ediw."
+    assert await outcome(text, model) == (expected, [])
+    assert {"The patients slept at home.", "Then X1 left."} <= set(model.seen)

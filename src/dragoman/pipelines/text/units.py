@@ -17,11 +17,12 @@ from dragoman.pipelines.plans.lexicon_nodes import MEMORY
 from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.text import plain
 from dragoman.pipelines.text.plain import Lane, Translated
-from dragoman.text.alignment.lifting import TYPED_NOTE, Lifted
+from dragoman.text.alignment.lifting import Lifted
 from dragoman.text.alignment.projection import GUESSED, Projection
 from dragoman.text.detect import detect
 from dragoman.text.markup import TOKEN
 from dragoman.text.sentences import Layout
+from dragoman.text.spans import TYPED_NOTE
 
 # A line break in mid-sentence, as in a title.
 _SOFT_BREAK = regex.compile(r"(?<=\p{Lu}[^\n.!?:]{0,200} [^\n ]{0,40}[\p{L},])\n(?=\p{Ll})")

@@ -14,6 +14,7 @@ import regex
 
 from dragoman.text.alignment.positions import ORDINAL_ENDING
 from dragoman.text.markup import TOKEN, Mark, Marked, MarkupPiece, marked, retagged, unused_tokens
+from dragoman.text.spans import TYPED_NOTE
 
 # In a text's shape, these stand for each character that is raised or lowered.
 _UP, _DOWN = "\ufdd0", "\ufdd1"
@@ -30,14 +31,6 @@ _LONGEST = 60
 _NOTE = regex.compile(r"[\[(]?(?:\d{1,3}(?:[,–-] ?\d{1,3})*|[*†‡§¶]{1,3})[\])]?|\[\^[^\s\]]+\]|[®™℠]")
 _AFTER_WORD = regex.compile(r"""(?<=\p{Ll}{3}[.,;!?"'”’»)]{0,3})|(?<=\S)(?=\[|[®™℠])""")
 _BETWEEN_SENTENCES = regex.compile(rf"""(?<=\p{{Ll}}{{2}}[.!?]["”’»)]?){TOKEN.pattern} \p{{Lu}}""")
-
-# A note mark that is only characters. One in brackets must follow punctuation, unlike an array's index.
-TYPED_NOTE = regex.compile(
-    r"""(?=[⁰¹²³⁴-⁹†‡\[])
-    (?:(?<=\p{Ll}{4}|[\p{L}\d)][.,;:!?"”’»]{1,2})[⁰¹²³⁴-⁹†‡]{1,4}(?:[,˒⁻][⁰¹²³⁴-⁹]{1,3}){0,20}
-    | (?<=\p{Ll}{2}[.,;!?"”’»]{1,2})(?:\[\d{1,3}(?:[,–-][ ]?\d{1,3}){0,20}\]){1,20})(?![\w(\[])""",
-    regex.VERBOSE,
-)
 
 _ABBREVIATION = regex.compile(
     r"M(?:mes?|lles?|gr|e|c|rs?)|[DP]re?s?|Ste?|Cie|[Nn]os?|Sra|[IVXL]+(?:er?|re|ème|th)"

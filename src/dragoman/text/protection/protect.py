@@ -15,6 +15,9 @@ import regex
 from dragoman.errors import Problem
 from dragoman.flow import together
 from dragoman.text import punctuation, sentences, spans
+from dragoman.text.alignment.lifting import Lifted
+from dragoman.text.alignment.projection import Projection
+from dragoman.text.markup import TOKEN, Marked
 from dragoman.text.numbers import separators
 from dragoman.text.numbers.figures import Figure
 from dragoman.text.protection import checks, masks, number_check, spelling
@@ -83,6 +86,22 @@ async def _each(layout: Layout, model: SentenceTranslator) -> Protected:
 async def _sentence(original: str, model: SentenceTranslator) -> Protected:
     if not spans.has_prose(original):
         return Protected(original)
+    if spans.TYPED_NOTE.search(original):
+        return await _with_note_marks(original, model)
+    return await _unmarked(original, model)
+
+
+async def _with_note_marks(original: str, model: SentenceTranslator) -> Protected:
+    """Translate without marks such as the ¹² of "patients¹²", which hide a word or a sentence's end."""
+    lifted = Lifted(Marked(original, kept=dict.fromkeys(TOKEN.findall(original), 0)), model.source)
+    layout = sentences.split(lifted.unit.text, model.source, joining=False)
+    done = await together(_unmarked(sentence, model) for sentence in layout.sentences)
+    projection = Projection(lifted.unit, layout, [each.text for each in done], model.target)
+    answers = {phrase: (await _unmarked(phrase, model)).text for phrase in projection.questions()}
+    return Protected(lifted.restored(projection.finish(answers), answers).text, _warnings(done))
+
+
+async def _unmarked(original: str, model: SentenceTranslator) -> Protected:
     sentence = spelling.as_read(original)
     done = await _best(sentence, model)
     text = original if done.text == sentence else spelling.with_no_break_spaces(done.text, sentence)
