@@ -93,7 +93,8 @@ def test_ray_places_restarts_and_scales_workers(ray, fleet, secured):
         return next(result for _ in range(60) if (result := condition()))
 
     def submit(profile, count):
-        (fleet.home / "in.ndjson").write_text('{"text": "Hello"}\n' * count)
+        """The texts differ, or the cache would answer them."""
+        (fleet.home / "in.ndjson").write_text("".join(f'"Hello {n}"\n' for n in range(count)))
         return run("jobs", "submit", fleet.home / "in.ndjson", "--profile", profile).strip()
 
     def so_far(job):
@@ -109,7 +110,7 @@ def test_ray_places_restarts_and_scales_workers(ray, fleet, secured):
     run("cluster", "up", "--join", f"{head.address}:8701")
     [first] = until(lambda: ready("steady"))
     assert not ready("rare")
-    assert results(submit("rare", 1)) == ["Hello"]
+    assert results(submit("rare", 1)) == ["Hello 0"]
     assert f"({other.address}:" in server.said(r"(Found a worker.*: rare)\n")
 
     # The second keeps up the backlog, however long a replica takes to start.

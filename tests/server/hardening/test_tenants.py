@@ -106,8 +106,9 @@ def test_with_no_good_key_nothing_is_shown_or_done(server, ann, kind):
     for route in routes(KEY, OWNER):
         status, text = send(server, route, ann, key)
         # LibreTranslate and DeepL have statuses of their own for this.
-        libre = not route.split()[1].startswith(("/v1", "/v2", "/api", "/metrics"))
-        assert status == (403 if "/v2/" in route or (libre and key) else 400 if libre else 401), route
+        libre = not route.split()[1].startswith(("/v1", "/v2", "/v3", "/api", "/metrics"))
+        deepl = route.split()[1].startswith(("/v2", "/v3"))
+        assert status == (403 if deepl or (libre and key) else 400 if libre else 401), route
         assert "key" in text, route
         assert not secrets_in(text, ann), route
 
@@ -150,7 +151,7 @@ def test_for_another_tenant_a_thing_does_not_exist(server, ann, bob):
     for route in routes(OWNER):
         status, text = send(server, route, ann, bob)
         # An answer may quote the name that it was given.
-        text = text.replace(ann.mark, unowned(ann).mark)
+        text = text.replace(ann.mark, unowned(ann).mark).replace(ann.dictionaries, unowned(ann).dictionaries)
         assert (status, text) == send(server, route, unowned(ann), bob), route
         assert status == 404, route
 
