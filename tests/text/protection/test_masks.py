@@ -186,3 +186,18 @@ def test_masks_hide_no_less_and_no_more_than_can_be_put_back(sentence):
 def test_a_first_word_that_was_respelt_and_copied_gets_its_letters_back():
     masked = mask("Zoë is here.", ascii_only)
     assert (masked.text, masked.restore("Zoe ist hier.")) == ("Zoe is here.", "Zoë ist hier.")
+
+
+@pytest.mark.parametrize(
+    ("sentence", "target", "answer", "restored"),
+    [
+        ("Open README.md first.", "de", "Öffne zuerst X1 .", "Öffne zuerst README.md."),
+        ("If {a} fails, stop!", "de", "Bei X1 , halt!", "Bei {a}, halt!"),
+        ("Is {a} open?", "de", "Offen ist X1 ?", "Offen ist {a}?"),
+        ("Is {a} open?", "fr", "Ouvert, X1 ?", "Ouvert, {a} ?"),
+        ("Go to http://a.example .", "de", "Geh zu X1 .", "Geh zu http://a.example ."),
+        ("Wait for {a} now", "de", "Warte auf X1 ...", "Warte auf {a} ..."),
+    ],
+)
+def test_a_mark_follows_a_mask_with_no_space_of_the_models_own(sentence, target, answer, restored):
+    assert mask(sentence, ascii_only, target=target).restore(answer) == restored

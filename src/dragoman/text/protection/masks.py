@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import regex
 
+from dragoman.languages import base
 from dragoman.text import invisible, scripts, spans
 from dragoman.text.protection import checks
 from dragoman.text.protection.spelling import APOSTROPHE, Reads, respell
@@ -29,6 +30,8 @@ _UNSPACED = regex.compile(rf"[{UNSPACED}{WIDE_MARKS}]")
 # Markup that takes no space before it, and none after it, in any script.
 _CLOSES = regex.compile(r"</|<br\b|\\[nrt]")
 _OPENS = regex.compile(r"(?r)<[^/<>][^<>]*(?<!/)>|<br ?/>|\\[nrt]")
+# Models learnt from tokenized text too, and may set a mark apart from a token that is strange to them.
+_LOOSE_MARK = regex.compile(r"\s+(?:[.,)]|(?P<high>[;:!?]))(?=[\s\"'”“’»),]|$)")
 _DIRECTIONAL = regex.compile(rf"[{invisible.DIRECTIONAL}]")
 
 
@@ -78,11 +81,19 @@ class Masked:
                 words[place] = before
             if _touches(self.prose[index + 1][:1], after[:1], _OPENS, self.kept[index]):
                 words[place + 1] = after
+            if self._is_stray_space(words[place + 1], self.prose[index + 1]):
+                words[place + 1] = after
         if self.all_capitals:
             words = [scripts.upper(word, self.target) for word in words]
         return words[0] + "".join(
             self.kept[index] + word for index, word in zip(order, words[1:], strict=True)
         )
+
+    def _is_stray_space(self, translated: str, original: str) -> bool:
+        """Whether the model put a space between a mask and a mark. French has one before some."""
+        if not (loose := _LOOSE_MARK.match(translated)) or _LOOSE_MARK.match(original):
+            return False
+        return not (loose["high"] and base(self.target) == "fr")
 
 
 def mask(
