@@ -9,12 +9,12 @@ import regex
 
 from dragoman.text.numbers import locales
 
-_GROUP = r"[.,，'’٬\s]"
+_GROUP = r"[.,，'’٬،\s]"
 _DIGITS = regex.compile(
     # Thousands (in India, also hundreds), and a fraction after another sign than theirs.
     rf"(?<!\d[.,])(?<whole>(?!0)\d{{1,3}}(?:(?:,\d\d){{1,6}}(?=,))?(?<sign>{_GROUP})\d{{3}}"
     rf"(?:\g<sign>\d{{3}}){{0,7}}(?!\d))(?:(?!\g<sign>)[.,．٫](?<fraction>\d++))?(?![.,]\d)"
-    r"|(?<!\d[.,])(?<whole>\d++)[.,．٫](?<fraction>\d++)(?![.,]\d)"
+    r"|(?<!\d[.,])(?<whole>\d++)[.,．٫،](?<fraction>\d++)(?![.,]\d)"
     # A date or a list such as 3.4.2020 is several numbers.
     r"|(?<whole>\d++)"
 )
@@ -54,7 +54,7 @@ class Figure:
         """What it is worth if it is really several numbers, as in 10.30 or 0230 for a time."""
         if regex.fullmatch(r"\d{4}", self.text) and digits(self.text) < "2400":
             return [Decimal(self.text[:2]), Decimal(self.text[2:])]
-        if not regex.fullmatch(r"(?!0\D)\d\d?[.,]\d\d?|[\d\s]+", self.text):
+        if not regex.fullmatch(r"(?!0\D)\d\d?[.,،]\d\d?|[\d\s]+", self.text):
             return [self.value]
         return [Decimal(part) for part in regex.findall(r"\d+", self.text)]
 
