@@ -98,3 +98,13 @@ def test_so_it_is_in_properties():
         "Mode",
         "open",
     ]
+
+
+def test_typefaces_and_style_classes_stay_but_their_labels_do_not():
+    strings = {
+        "font": "Times New Roman",
+        "headingFontFamily": "Open Sans",
+        "cssClass": "btn btn-primary",
+        "labels": {"font": "Font", "fontFamily": "Font Family", "chooseFont": "Pick one", "class": "Class"},
+    }
+    assert kit.texts(json_file.walk, json.dumps(strings)) == ["Font", "Font Family", "Pick one", "Class"]

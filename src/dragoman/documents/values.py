@@ -64,6 +64,8 @@ _CHOOSING = regex.compile(
 _LABELS = {"label", "title", "text", "caption", "displayname", "display_name", "placeholder"}
 _TOKEN = regex.compile(r"[a-z][a-z0-9]*+(?:[-:./+][a-z0-9]++)*+|[A-Z][A-Z0-9]++(?:-[A-Z0-9]++)*+")
 _WORD = regex.compile(r"[A-Za-z][\w:./+#-]*+(?<![.:])")
+# A typeface's name is in title case, and so may be a label, which however speaks of fonts or text.
+_TYPEFACE = regex.compile(r"(?!.*(?i:font|face|family|text|style|default))[A-Z]\w*+(?: [A-Z\d]\w*+){0,3}")
 _CLASSES = regex.compile(r"(?=.*-)[a-z][\w:/ -]*+")
 
 
@@ -83,10 +85,12 @@ def is_setting(key: str, text: str, beside: Collection[str] = (), *, in_record: 
     if not words or len(text) > 200:
         return False
     last = words[-1]
-    if words[-2:] == ["class", "name"] or key in ("class", "classes"):
+    if words[-2:] == ["class", "name"] or last in ("class", "classes", "cls", "css"):
         last = "class"
         if _CLASSES.fullmatch(text):
             return True
+    if (last in ("font", "typeface") or words[-2:] == ["font", "family"]) and _TYPEFACE.fullmatch(text):
+        return True
     if not _WORD.fullmatch(text):
         return False
     if key in ("am", "pm"):
