@@ -61,6 +61,10 @@ def fragile(texts):
     return [text.upper() for text in texts]
 
 
+def backwards(texts):
+    return [" ".join(text.split()[::-1]) for text in texts]
+
+
 async def fatal(inbox, emit):
     """It runs in the consumer's own process."""
     async for message in inbox:

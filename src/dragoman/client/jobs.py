@@ -167,9 +167,10 @@ class JobRoutes:
         *,
         target: str | None = None,
         partial: bool = False,
-    ) -> None:
+    ) -> list[str]:
         """Write a job's translated file. With `partial`, it need not be complete.
 
+        Returns the codes of the warnings about the file as a whole, which its results may not have.
         If the server has been upgraded, this may wait while parts of the file are translated again.
         """
         query = {"target": target, "partial": partial}
@@ -179,7 +180,7 @@ class JobRoutes:
                     async with self._connection.stream("GET", f"{_path(job)}/file", query) as response:
                         async for chunk in response.aiter_bytes():
                             file.write(chunk)
-                    return
+                        return response.headers.get_list("x-dragoman-warnings", split_commas=True)
                 except DragomanError as error:
                     if error.code != "not_ready":
                         raise

@@ -16,6 +16,8 @@ use = "echo"
 seconds = 0.01
 [services.fragile]
 python = "tests.server.services:fragile"
+[services.backwards]
+python = "tests.server.services:backwards"
 [services.fatal]
 python = "tests.server.services:fatal"
 [services.gated]
@@ -36,6 +38,10 @@ translator = "slow"
 source = "en"
 target = "de"
 translator = "fragile"
+[profiles.backwards]
+source = "en"
+target = "de"
+translator = "backwards"
 [profiles.fatal]
 source = "en"
 target = "de"

@@ -40,6 +40,16 @@ def test_a_tables_rows_are_items_and_a_failed_one_stays_as_it_was(server, client
     assert answer.headers["content-type"].startswith("text/csv")
 
 
+@one_database
+def test_a_warning_that_arises_as_the_file_is_written_comes_with_it(server, client, tmp_path):
+    (original := tmp_path / "a.json").write_text('{"a": "Move %s to %d now"}')
+    done = server.run("jobs", "submit", original, "--profile", "backwards", "-o", tmp_path / "b.json")
+    assert (done.returncode, done.stderr.count("(message_kept)")) == (0, 1), done.stderr
+    job = done.stdout.strip()
+    assert [each.warnings for each in client.results(job)] == [()]
+    assert client.download(job, tmp_path / "c.json") == ["message_kept"]
+
+
 def test_a_file_of_several_parts_is_kept_whole_and_purged_with_its_job(server, client, tmp_path):
     table = "text,data\n" + "".join(f"row {number},{'7' * 1000}\n" for number in range(2500))
     job = client.wait(client.submit_file(named("t.csv", table), profile="echo", columns=["text"]))

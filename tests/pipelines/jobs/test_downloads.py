@@ -78,7 +78,8 @@ class World:
     async def download(self, slot=0, *, partly=False):
         limits, on_thread = self.runtime.settings.limits, self.runtime.engines.threads.bulk
         download = downloads.Download(self.database, "ann", limits, on_thread, nullcontext())
-        with await download.file(self.job, slot, partly=partly) as file:
+        file, _ = await download.file(self.job, slot, partly=partly)
+        with file:
             file.seek(0)
             return file.read().decode()
 

@@ -3,7 +3,7 @@ import openai
 from libretranslatepy import LibreTranslateAPI
 
 from dragoman.errors import Problem
-from dragoman.server.dialects import warnings
+from dragoman.server.http import warning_codes
 from tests.server.running import bearer, eventually
 from tests.support.speech import HELLO
 
@@ -18,7 +18,7 @@ def codes(found):
 
 def test_the_header_holds_only_plain_codes():
     found = [Problem("pieced", "a secret"), Problem("a\r\nSet-Cookie: ü", ""), Problem("pieced", "another")]
-    assert (warnings.header(found), warnings.header([])) == ({HEADER: "pieced, other"}, {})
+    assert (warning_codes.header(found), warning_codes.header([])) == ({HEADER: "pieced, other"}, {})
 
 
 def test_libretranslate_has_a_list_for_each_text(server):

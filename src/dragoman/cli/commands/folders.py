@@ -4,7 +4,7 @@ from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from contextlib import aclosing
 from pathlib import Path
 
-from dragoman.cli.commands.job_output import require_success, show_warnings
+from dragoman.cli.commands.job_output import require_success, show_file_warnings, show_warnings
 from dragoman.cli.display import bars
 from dragoman.cli.display.terminal import Terminal, one_line
 from dragoman.client import Client
@@ -66,11 +66,12 @@ async def submit(
         sent = dict(zip(sent, await bars.follow(client, list(sent.values())), strict=True))
         for file, job in sent.items():
             try:
-                await show_warnings(client, terminal, job, one_line(file))
+                shown = await show_warnings(client, terminal, job, one_line(file))
                 require_success([job])
                 if folder:
                     for target, destination in folder.destinations(file).items():
-                        await client.download(job, destination, target=target)
+                        codes = await client.download(job, destination, target=target)
+                        show_file_warnings(terminal, codes, shown, destination)
             except DragomanError as error:
                 failures.add(file, error)
     if as_json:

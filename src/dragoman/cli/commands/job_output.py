@@ -7,14 +7,20 @@ from functools import partial
 from pathlib import Path
 
 from dragoman import languages
-from dragoman.cli.display.terminal import Terminal
+from dragoman.cli.display.terminal import Terminal, one_line
 from dragoman.client import Client
-from dragoman.errors import DragomanError, InputError
+from dragoman.errors import DragomanError, InputError, Problem
 from dragoman.pipelines import serialize
 from dragoman.pipelines.io.outputs import JSON_LINES, check_writable, drafting, extension_of, names
 from dragoman.pipelines.results import Job, Result
 
 _MOST_WARNINGS = 10
+# A download brings only the codes.
+_FILE_WARNINGS = {
+    "message_kept": "a string was left as it was, since its translation would not have worked",
+    "codes_reordered": "a segment was left untranslated, since its translation moved codes that may not move",
+    "not_translated": "some text was left as it was, since the file depends on it",
+}
 
 
 def destinations(
@@ -56,12 +62,12 @@ async def fetch(
         raise InputError(
             f"this job is {job.state}, so its lines would not match its inputs; end the name in .ndjson"
         )
-    if not as_json:
-        await show_warnings(client, terminal, job)
+    shown = set() if as_json else await show_warnings(client, terminal, job)
     targets = languages.normalize_all(to) if to else job.target
     for target, path in destinations(output, targets, job.output).items():
         if job.file and not as_json:
-            await client.download(job, path, target=target or None, partial=incomplete)
+            codes = await client.download(job, path, target=target or None, partial=incomplete)
+            show_file_warnings(terminal, codes, shown, path)
             continue
         with drafting(path) as file:
             async with aclosing(results(target=target or to)) as lines:
@@ -69,8 +75,8 @@ async def fetch(
                     file.write((serialize.encoded(result) if as_json else _line(result)) + b"\n")
 
 
-async def show_warnings(client: Client, terminal: Terminal, job: Job, name: str | None = None) -> None:
-    """Print the first few warnings of each kind, since a file or a list of lines has no place for them."""
+async def show_warnings(client: Client, terminal: Terminal, job: Job, name: str | None = None) -> set[str]:
+    """Print the first few warnings of each kind, which a file has no place for. Returns their codes."""
     seen: Counter[str] = Counter()
     async with aclosing(client.results(job)) as results:
         async for result in results:
@@ -79,6 +85,15 @@ async def show_warnings(client: Client, terminal: Terminal, job: Job, name: str 
                 seen[warning.code] += 1
                 if seen[warning.code] <= _MOST_WARNINGS:
                     terminal.warn([warning], ", ".join(filter(None, [name, result.target, item])))
+    return set(seen)
+
+
+def show_file_warnings(terminal: Terminal, codes: Sequence[str], shown: set[str], path: Path) -> None:
+    """Print the warnings that came with a download, unless they have been `shown` with its results."""
+    for code in codes:
+        if code not in shown:
+            message = _FILE_WARNINGS.get(code, "see the list of warnings about documents")
+            terminal.warn([Problem(code, f"{message} ({code})")], one_line(str(path)))
 
 
 def require_success(jobs: Sequence[Job]) -> None:

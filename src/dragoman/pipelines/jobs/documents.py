@@ -50,7 +50,7 @@ def cut(
 
 def write(
     job: StoredJob, slot: int, limits: LimitSettings, file: IO[bytes], original: IO[bytes]
-) -> Generator[list[JobInput], list[StoredItem] | None, int]:
+) -> Generator[list[JobInput], list[StoredItem] | None, tuple[int, list[Problem]]]:
     """A `kinds.FileWriter`. A unit that has no result stays as it is."""
     task, found = job.task, FORMATS[job.task["format"]]
     document = Document(
@@ -83,7 +83,7 @@ def write(
             yield [_input(unit, free=True) for unit in unseen]
     rendering.finish(partly=True)
     file.flush()
-    return rendering.untranslated
+    return rendering.untranslated, rendering.warnings
 
 
 def media(task: Mapping[str, Any]) -> str:

@@ -11,7 +11,7 @@ from functools import partial
 from typing import IO, Any
 
 from dragoman.audio.encode import SPEECH_FORMATS
-from dragoman.errors import Conflict, InputError, ModelError, StoreError, os_errors_as
+from dragoman.errors import Conflict, InputError, ModelError, Problem, StoreError, os_errors_as
 from dragoman.pipelines.io.subprocesses import SMALL, FileStep, OnThread, in_subprocess, is_small
 from dragoman.pipelines.jobs import tasks
 from dragoman.pipelines.jobs.kinds import JOB_KINDS, FileWriter
@@ -28,6 +28,9 @@ _PAGE, _HEAVY_PAGE = 500, 8
 _ADDED = 5000
 # Seconds that a download waits for the units that were added to its job: less than a proxy's usual timeout.
 _WAIT = 20.0
+
+# A file, and the warnings that arose as it was written.
+_Written = tuple[IO[bytes], list[Problem]]
 
 
 class NotReady(ModelError):
@@ -58,7 +61,7 @@ class Download:
     on_thread: OnThread
     turn: AbstractAsyncContextManager[Any]
 
-    async def file(self, job: StoredJob, slot: int, *, partly: bool) -> IO[bytes]:
+    async def file(self, job: StoredJob, slot: int, *, partly: bool) -> _Written:
         """One target's file. With `partly`, items that failed or are unfinished may be missing from it."""
         if not (writer := JOB_KINDS[job.task["kind"]].write):
             raise InputError("this job was not a file, so it has only results")
@@ -71,11 +74,11 @@ class Download:
                 raise NotReady("this file is read differently now, and its new parts are being translated")
             elif job.state not in ("done", "failed") and not partly:
                 raise Conflict(f"this job is {job.state}; ask with partial=true for what it has so far")
-            elif file := await self._write(writer, job, slot, partly):
-                return file
+            elif written := await self._write(writer, job, slot, partly):
+                return written
             job = await self.database.call(lookup.find, self.tenant, job.id)
 
-    async def _write(self, writer: FileWriter, job: StoredJob, slot: int, partly: bool) -> IO[bytes] | None:
+    async def _write(self, writer: FileWriter, job: StoredJob, slot: int, partly: bool) -> _Written | None:
         """The file, or None if the job has been reopened for inputs that it lacked."""
         with os_errors_as(StoreError, "cannot use a temporary file"):
             async with self.turn:
@@ -86,14 +89,15 @@ class Download:
                     here = self.on_thread if small and is_small(original) else None
                     write = partial(writer, job, slot, self.limits)
                     async with in_subprocess("the writer", write, file, original, here=here) as step:
-                        missing = await self._feed(step, job, slot)
-                    if missing is None:
+                        outcome = await self._feed(step, job, slot)
+                    if outcome is None:
                         return None
+                    missing, warnings = outcome
                     if missing and not partly:
                         remedy = "retry the job, or ask with partial=true"
                         raise Conflict(f"{missing:,} of this file's items failed; {remedy}")
                     cleanup.pop_all()
-                    return file
+                    return file, warnings
 
     async def _fetch_original(self, job: StoredJob, file: IO[bytes]) -> None:
         for number in itertools.count():
@@ -102,7 +106,7 @@ class Download:
             await asyncio.to_thread(file.write, part)
         file.flush()
 
-    async def _feed(self, step: FileStep, job: StoredJob, slot: int) -> int | None:
+    async def _feed(self, step: FileStep, job: StoredJob, slot: int) -> tuple[int, list[Problem]] | None:
         """Run a `FileWriter` to its end. Only a job that had run to its own gets the inputs that it lacks."""
         await step(None)
         count, most = job.total // len(job.targets), _HEAVY_PAGE if job.task["heavy"] else _PAGE
@@ -121,4 +125,4 @@ class Download:
                 total, lacking = total + len(lacking) * len(job.targets), []
         if lacking:
             await self.database.call(add, total=total, more=lacking)
-        return None if lacking or total > job.total else int(answer)
+        return None if lacking or total > job.total else answer

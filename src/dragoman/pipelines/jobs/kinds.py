@@ -6,6 +6,7 @@ from functools import partial
 from typing import IO, Any
 
 from dragoman.documents import extraction
+from dragoman.errors import Problem
 from dragoman.pipelines.jobs import documents, recordings, texts
 from dragoman.pipelines.jobs.tasks import ItemGroup
 from dragoman.queues.outcomes import Outcome
@@ -15,10 +16,10 @@ from dragoman.store.jobs.shapes import JobInput
 
 # Given a job, a target's slot, the limits, a file to write and the job's original. It is sent the target's
 # items, a page at a time, and then None until it ends. It yields any inputs that the job lacks, and returns
-# how many parts of the file had no result.
+# how many parts of the file had no result, and the warnings about the file.
 FileWriter = Callable[
     [StoredJob, int, LimitSettings, IO[bytes], IO[bytes]],
-    Generator[list[JobInput], list[StoredItem] | None, int],
+    Generator[list[JobInput], list[StoredItem] | None, tuple[int, list[Problem]]],
 ]
 
 

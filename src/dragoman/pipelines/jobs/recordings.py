@@ -103,7 +103,7 @@ async def run(group: ItemGroup) -> list[Outcome]:
 
 def write(
     job: StoredJob, slot: int, limits: LimitSettings, file: IO[bytes], original: IO[bytes]
-) -> Generator[list[JobInput], list[StoredItem] | None, int]:
+) -> Generator[list[JobInput], list[StoredItem] | None, tuple[int, list[Problem]]]:
     """A `kinds.FileWriter`. A stretch that has no result is left out."""
     writer = OutputFile(file, f"output.{job.task['output']}", KINDS[job.task["output"]])
     passages: list[Passage] = []
@@ -120,7 +120,7 @@ def write(
                     passages.append(Passage(start, end, text, list(map(tuple, words))))
     writer.set_passages(passages)
     writer.finish()
-    return missing
+    return missing, []
 
 
 def media(task: Mapping[str, Any]) -> str:

@@ -16,7 +16,7 @@ from dragoman.server.dialects import tickets, warnings
 from dragoman.server.dialects.deepl_languages import code_of
 from dragoman.server.dialects.parameters import Asking, reader
 from dragoman.server.errors import as_json
-from dragoman.server.http import translating
+from dragoman.server.http import translating, warning_codes
 from dragoman.store.jobs import lookup
 from dragoman.text import wrapping
 
@@ -54,7 +54,7 @@ async def translate(asking: DeepLRequest) -> Response:
         for result, (text, _), line in zip(results, texts, lines, strict=True)
     ]
     every = [*(warning for result in results for warning in result.warnings), *ignored]
-    return as_json({"translations": translations}, headers=warnings.header(every))
+    return as_json({"translations": translations}, headers=warning_codes.header(every))
 
 
 @router.api_route("/usage", methods=["GET", "POST"])
@@ -83,7 +83,7 @@ async def status(asking: DeepLRequest, name: str) -> Response:
         fields = {"status": "done", "billed_characters": tasks.characters(job), **warnings.field(found)}
     elif eta := (await asking.state.etas.get(rough=True)).of_job(job)[0]:
         fields["seconds_remaining"] = math.ceil(eta)
-    return as_json({"document_id": job.id, **fields}, headers=warnings.header(found))
+    return as_json({"document_id": job.id, **fields}, headers=warning_codes.header(found))
 
 
 @router.api_route("/document/{name}/result", methods=["GET", "POST"])

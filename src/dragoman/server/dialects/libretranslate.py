@@ -14,7 +14,7 @@ from dragoman.flow import finishing
 from dragoman.server.dialects import tickets, warnings
 from dragoman.server.dialects.parameters import Asking, reader
 from dragoman.server.errors import Forbidden, as_json
-from dragoman.server.http import translating
+from dragoman.server.http import translating, warning_codes
 from dragoman.server.http.dependencies import State, request_slot
 from dragoman.server.routes import info, jobs
 from dragoman.server.state import base_url
@@ -54,7 +54,7 @@ async def translate(asking: _Request) -> Response:
     if every := [warning for result in results for warning in result.warnings]:
         columns["warnings"] = [result.warnings for result in results]
     fields = {name: column if many else column[0] for name, column in columns.items()}
-    return as_json(fields, headers=warnings.header(every))
+    return as_json(fields, headers=warning_codes.header(every))
 
 
 @router.post("/detect")
@@ -103,7 +103,7 @@ async def translate_file(asking: Annotated[Asking, reader("api_key", large="file
         "translatedFileUrl": f"{base_url(asking.request)}/download_file/{name}",
         **warnings.field(found),
     }
-    return as_json(fields, headers=warnings.header(found))
+    return as_json(fields, headers=warning_codes.header(found))
 
 
 @router.get("/download_file/{name}")

@@ -22,7 +22,7 @@ from dragoman.pipelines.speech import recordings
 from dragoman.server.dialects import warnings
 from dragoman.server.dialects.parameters import Asking, reader
 from dragoman.server.errors import as_json
-from dragoman.server.http import bodies, translating
+from dragoman.server.http import bodies, translating, warning_codes
 from dragoman.store import Usage
 from dragoman.text.detect import detect
 
@@ -61,7 +61,9 @@ async def speak(asking: _Request) -> Response:
     sound = await translating.spoken(
         asking.state, asking.caller, plan, text, await _language(asking, plan), form, speed
     )
-    return Response(sound, 200, warnings.header(warnings.of_ignored(asking, "instructions")), MEDIA[form])
+    return Response(
+        sound, 200, warning_codes.header(warnings.of_ignored(asking, "instructions")), MEDIA[form]
+    )
 
 
 @router.get("/models")
@@ -121,7 +123,7 @@ async def _transcription(asking: Asking, plan: Plan) -> Response:
     text = (results[0].text or "") if results else heard.transcript
     found = [*heard.warnings, *(warning for result in results for warning in result.warnings)]
     found = [*dict.fromkeys(found), *warnings.of_ignored(asking, "prompt")]
-    header = warnings.header(found)
+    header = warning_codes.header(found)
     if form == "json":
         usage = {"type": "duration", "seconds": math.ceil(given.heard)}
         return as_json({"text": text, "usage": usage, **warnings.field(found)}, 200, header)

@@ -10,7 +10,6 @@ from starlette.responses import Response
 
 from dragoman.errors import Problem
 from dragoman.pipelines.jobs import downloads
-from dragoman.server.dialects import warnings
 from dragoman.server.dialects.parameters import Asking
 from dragoman.server.routes import jobs
 from dragoman.server.routes.submissions import Submission
@@ -61,10 +60,7 @@ async def warnings_of(state: ServerState, job: lookup.StoredJob) -> list[Problem
 
 
 async def download(state: ServerState, tenant: str, job: lookup.StoredJob) -> Response:
-    header = warnings.header(await warnings_of(state, job))
-    response = await jobs.file_response(state, tenant, job, 0)
-    response.headers.update(header)
-    return response
+    return await jobs.file_response(state, tenant, job, 0, warnings=await warnings_of(state, job))
 
 
 def _hash(ticket: str) -> str:

@@ -12,13 +12,13 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from starlette.responses import StreamingResponse
 
 from dragoman import languages
-from dragoman.errors import InputError, StoreError
+from dragoman.errors import InputError, Problem, StoreError
 from dragoman.pipelines.jobs.downloads import Download, pages
 from dragoman.pipelines.jobs.kinds import JOB_KINDS
 from dragoman.pipelines.results import Job
 from dragoman.queues import submission
 from dragoman.queues.eta import Eta
-from dragoman.server.http import schemas
+from dragoman.server.http import schemas, warning_codes
 from dragoman.server.http.bodies import MULTIPART, NDJSON
 from dragoman.server.http.dependencies import KeyHolder, State, request_slot
 from dragoman.server.routes.submissions import JobChange, JobOptions, JobRequest, Submission
@@ -156,16 +156,24 @@ async def job_file(
 
 
 async def file_response(
-    state: ServerState, tenant: str, job: lookup.StoredJob, slot: int, *, partly: bool = False
+    state: ServerState,
+    tenant: str,
+    job: lookup.StoredJob,
+    slot: int,
+    *,
+    partly: bool = False,
+    warnings: Sequence[Problem] = (),
 ) -> Response:
+    """A job's file. Its header has the `warnings`, and those that arise as it is written."""
     turn = state.turn(tenant, "files")
     download = Download(state.database, tenant, state.settings.limits, state.engines.threads.bulk, turn)
-    file = await download.file(job, slot, partly=partly)
+    file, of_writing = await download.file(job, slot, partly=partly)
     headers = {
         "content-disposition": f"attachment; filename*=UTF-8''{quote(file_name(job, slot), safe='')}",
         # A page among the uploads must never run as one of this server's.
         "content-security-policy": "sandbox",
         "content-length": str(os.fstat(file.fileno()).st_size),
+        **warning_codes.header([*warnings, *of_writing]),
     }
     return StreamingResponse(
         _sent(file), headers=headers, media_type=JOB_KINDS[job.task["kind"]].media(job.task)
