@@ -44,6 +44,10 @@ def test_a_place_to_break_a_word_is_not_read(hint):
             '<div dir="rtl"><p>א</div><p dir="rtl">א</p><pre dir="ltr">b</pre>',
         ),
         ("<body>a<input dir=ltr><code>b</code>", '<body dir="rtl">א<input dir=ltr><code dir="ltr">b</code>'),
+        (
+            "<body><style>.d{font-size:3em;float:left}</style>a",
+            '<body dir="rtl"><style>.d{font-size:3em;float:right}</style>א',
+        ),
         ("<b>a</b>", '<span dir="rtl"><b>א</b></span>'),
         (
             "<body><style>p{direction:ltr;text-align:left}nav{float:left}.dropcap{float:left}</style>a",

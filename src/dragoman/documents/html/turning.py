@@ -8,6 +8,7 @@ _OTHER_SIDE = {"left": "right", "right": "left"}
 _DIRECTION = re.compile(r"(?i)(?<![\w-])(direction\s*:\s*)(?:ltr|rtl)\b")
 _SIDE = re.compile(r"(?i)(?<![\w-])((text-align|float)\s*:\s*)(left|right)\b")
 _DROP_CAP = re.compile(r"(?i)drop.?cap|initial|first-?(?:letter|char)|lettrine")
+_LARGE = re.compile(r"(?i)font-size\s*:\s*(?:[2-9](?:\.\d+)?r?em|[2-9]\d\d%|[4-9]\dp[xt])")
 # A rule that is for code, or that is already for one direction.
 _SETTLED = re.compile(r"(?i)\b(?:code|pre|kbd|samp|highlight|dir|ltr|rtl)\b")
 _ALIGNED = ("caption", "div", "h1", "h2", "h3", "h4", "h5", "h6", "p", "td", "th", "tr")
@@ -30,7 +31,8 @@ def turned_sheet(css: str, direction: str) -> str:
     rules = (rule.rpartition("{") for rule in css.split("}"))
     written = []
     for selector, brace, body in rules:
-        turned = _declarations(body, direction, is_cap=bool(_DROP_CAP.search(selector)))
+        is_cap = _DROP_CAP.search(selector) or (_LARGE.search(body) and "width" not in body)
+        turned = _declarations(body, direction, is_cap=bool(is_cap))
         written.append(selector + brace + (body if _SETTLED.search(selector) else turned))
     return "}".join(written)
 
