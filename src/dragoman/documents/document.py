@@ -21,6 +21,9 @@ T = TypeVar("T")
 Unit = Marked[Any]
 Walk = Generator[Unit, Unit | None, T]
 
+# One text may always have so many tags. A limit that is lowered must not cost an accepted job its file.
+_MOST_TAGS = 100_000
+
 ENTITIES = "it declares XML entities, which are not expanded; write them out and remove the declarations"
 
 
@@ -81,6 +84,13 @@ class Document:
         if size > self.limits.document:
             most = f"{self.limits.document:,} bytes (limits.document)"
             raise TooLarge(f"{self.name}: what is read in one piece may have at most {most}; split the file")
+
+    def check_tags(self, count: int) -> None:
+        """Raise `TooLarge` for a text with too many tags, before they take hundreds of bytes each."""
+        if count > (most := max(self.limits.characters, _MOST_TAGS)):
+            raise TooLarge(
+                f"{self.name}: a text in it has more than {most:,} pieces of markup (limits.characters)"
+            )
 
     def check_depth(self, depth: int) -> None:
         if depth > self.limits.depth:

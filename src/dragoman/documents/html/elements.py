@@ -1,6 +1,7 @@
 """The kinds of HTML element, and where one ends among a page's tokens."""
 
 import re
+from array import array
 from bisect import bisect_left
 from collections import Counter, defaultdict
 
@@ -33,7 +34,7 @@ class Elements:
 
     def __init__(self, source: str) -> None:
         self.tokens = list(tokens(source))
-        self._tags: defaultdict[str, list[int]] = defaultdict(list)
+        self._tags: defaultdict[str, array[int]] = defaultdict(lambda: array("i"))
         for index, token in enumerate(self.tokens):
             self._tags[token.name].append(index)
 

@@ -28,7 +28,28 @@ _Item = HtmlToken | list[PagePart]
 
 
 def walk(document: Document) -> Walk[None]:
-    document.write((yield from page(document, document.text(), saved=True)))
+    if document.output:
+        document.write((yield from page(document, document.text(), saved=True)))
+    else:
+        yield from _listed(document, document.text())
+
+
+def _listed(document: Document, source: str, depth: int = 0) -> Walk[None]:
+    """The same units as `page` yields. Since nothing will be written, none is held on to."""
+    frames: list[str] = []
+    for parsed in _Reader(document, source).read_in_pieces():
+        for unit in parsed.units:
+            yield from ask(unit)
+        frames += (framed for _, framed in _frames(parsed, depth))
+    for framed in frames:
+        yield from _listed(document, framed, depth + 1)
+
+
+def _frames(parsed: ParsedPage, depth: int) -> Iterator[tuple[HtmlToken, str]]:
+    """The frames that hold a page of their own, each with that page."""
+    for token in parsed.starts:
+        if token.name == "iframe" and depth < _DEEPEST_FRAME and (framed := token.values().get("srcdoc")):
+            yield token, framed
 
 
 def page(document: Document, source: str, *, saved: bool = False, depth: int = 0) -> Walk[str]:
@@ -40,9 +61,8 @@ def page(document: Document, source: str, *, saved: bool = False, depth: int = 0
     translations = []
     for unit in parsed.units:
         translations.append((yield from ask(unit)) or unit)
-    for token in parsed.starts:
-        if token.name == "iframe" and depth < _DEEPEST_FRAME and (framed := token.values().get("srcdoc")):
-            parsed.changes[token]["srcdoc"] = yield from page(document, framed, saved=True, depth=depth + 1)
+    for token, framed in _frames(parsed, depth):
+        parsed.changes[token]["srcdoc"] = yield from page(document, framed, saved=True, depth=depth + 1)
     return written(document, parsed, translations, saved=saved)
 
 
@@ -77,16 +97,26 @@ class _Reader:
         self._parsed.parts = self._parts(0, len(self._tokens))
         return self._parsed
 
+    def read_in_pieces(self) -> Iterator[ParsedPage]:
+        """The page a little at a time, with no `parts`."""
+        for _ in self._stretches(0, len(self._tokens)):
+            if self._parsed.units or self._parsed.starts:
+                yield self._parsed
+                self._parsed = ParsedPage(self._elements)
+
     def _parts(self, start: int, end: int) -> list[PagePart]:
-        parts: list[PagePart] = []
+        return [part for stretch in self._stretches(start, end) for part in stretch]
+
+    def _stretches(self, start: int, end: int) -> Iterator[list[PagePart]]:
+        """The parts of each run, with those of the block's tag that ends it."""
         run: list[_Item] = []
         for item in self._items(start, end):
             if _stands_apart(_first(item)):
-                parts += [*self._run(run), *_parts_of(item)]
+                yield [*self._run(run), *_parts_of(item)]
                 run = []
             else:
                 run.append(item)
-        return parts + self._run(run)
+        yield self._run(run)
 
     def _items(self, place: int, stop: int) -> Iterator[_Item]:
         """The tokens, but with each element that must stay as it is taken whole."""
@@ -149,6 +179,7 @@ class _Reader:
             return [part for each in run for part in _parts_of(each)]
         if len(links := _links(run)) > 1:
             return [part for link in links for part in self._run(link)]
+        self._document.check_tags(len(run))
         lead, trail = _peel(run, 0), _peel(run, -1)
         pieces = self._pieces([each for each in run if _first(each).name not in _STALE])
         unit = marked(pieces, show=_shown, role=lambda tag: attributes.role(tag.opening[0]))

@@ -4,6 +4,7 @@ A parser that builds a tree would add, drop and reorder tags, and a fragment mus
 """
 
 import html
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
@@ -81,8 +82,8 @@ def tokens(source: str) -> Iterator[HtmlToken]:
         if not found["shut"]:
             yield HtmlToken("other", found[0])
             continue
-        name = found["tag"].lower()
-        yield (token := HtmlToken("end" if found["slash"] else "start", found[0], name))
+        name = sys.intern(found["tag"].lower())
+        yield (token := HtmlToken("end" if found["slash"] else "start", sys.intern(found[0]), name))
         if name in _RAW and not found["slash"] and not token.closes_itself:
             closing = regex.compile(rf"(?i)</{name}[{_SPACE}/>]").search(source, place)
             end = closing.start() if closing else len(source)

@@ -15,8 +15,8 @@ from typing import Literal
 from urllib.parse import unquote
 
 import regex
-from markdown_it.token import Token
 
+from dragoman.documents.markdown.block_tokens import BlockTokens
 from dragoman.documents.markdown.front_matter import has_title
 
 _EXPLICIT = re.compile(r"""(?:\{(?:/\*)?:?|<!--)(?:[^{}<>#]*[ ])?(?:\#[^\s{}]|id=)[^{}<>]*+[}>]\s*+$""")
@@ -72,7 +72,7 @@ def _letters(slug: str) -> str:
 class Anchors:
     """The anchors that one page's headings must keep."""
 
-    def __init__(self, text: str, tokens: Sequence[Token]) -> None:
+    def __init__(self, text: str, tokens: BlockTokens) -> None:
         self._tokens = tokens
         prose = "\n".join(token.content for token in tokens if token.type not in ("fence", "code_block"))
         self._taken = set(_ID.findall(prose))
@@ -102,12 +102,12 @@ class Anchors:
                 yield heading, wanted
 
     def _has_id(self, heading: Heading) -> bool:
-        below = self._tokens[heading.index + 2 : heading.index + 3]
-        lists = [token.content for token in below if token.info == "attributes"]
+        below = self._tokens[heading.index + 2]
+        lists = [below.content] if below.info == "attributes" else []
         return any(map(_EXPLICIT.search, [heading.source, *lists]))
 
 
-def spelling_for(name: str, matter: str, tokens: Sequence[Token]) -> Literal["element", "attribute", "both"]:
+def spelling_for(name: str, matter: str, tokens: BlockTokens) -> Literal["element", "attribute", "both"]:
     """How a page's anchors are written: as attributes if it is Hugo's, and both ways if that is in doubt."""
     if any(token.type == "site" and token.info in _OTHER_SYNTAX for token in tokens):
         return "element"

@@ -5,19 +5,20 @@ syntax of all of them is read at once. Only MDX is told apart, since it changes 
 """
 
 import re
+from array import array
 from collections.abc import Iterator
-from itertools import islice, pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 from markdown_it.common.utils import normalizeReference
 from markdown_it.rules_block import StateBlock
-from markdown_it.token import Token
 from mdit_py_plugins.footnote import footnote_plugin
 
 from dragoman.documents.document import Document, Walk
 from dragoman.documents.markdown import front_matter, parts
 from dragoman.documents.markdown.anchors import Anchors, Heading, spelling_for
 from dragoman.documents.markdown.block_rules import add_rules
+from dragoman.documents.markdown.block_tokens import BlockToken, BlockTokens
 from dragoman.documents.markdown.inline import Parser
 from dragoman.documents.markdown.prose import Edit, Prose
 from dragoman.documents.markdown.writing import BlockKind, html_block
@@ -41,21 +42,20 @@ def walk(document: Document) -> Walk[None]:
 class _Page:
     def __init__(self, document: Document, matter: str, text: str) -> None:
         self._document, self._matter, self._text = document, matter, text.replace("\0", "\ufffd")
-        self._lines = _LINE_END.split(self._text)
-        self._starts = [0, *(end.end() for end in _LINE_END.finditer(text))]
+        self._starts = array("i", chain([0], (end.end() for end in _LINE_END.finditer(text))))
         self._parse(mdx=document.name.lower().endswith(".mdx"))
         if not self._env["mdx"] and any(map(_is_mdx, self._tokens)):
             self._parse(mdx=True)
         # A tab that is named after a listing's language, such as Go or Rust, keeps its name.
         fences = (token.info.lower().split() for token in self._tokens if token.type == "fence")
-        _mark_indented_html(self._tokens)
         self._prose = Prose(document, self._env, {words[0] for words in fences if words})
 
     def edits(self) -> Walk[list[Edit]]:
         edits: list[Edit] = []
         headings: list[Heading] = []
         cursor = 0
-        for index, (before, token) in enumerate(pairwise([Token("", "", 0), *self._tokens])):
+        tokens = chain([BlockToken("")], _with_indented_html(self._tokens))
+        for index, (before, token) in enumerate(pairwise(tokens)):
             if not token.map:
                 continue
             first, source = token.map[0], token.content.removesuffix("\n")
@@ -69,13 +69,13 @@ class _Page:
                 continue
             if token.type == "definition":
                 first = token.map[1] - 1
-                source = self._lines[first]
+                source = self._line(first)
             elif token.type == "fence":
                 source = token.info
             # Underlined text is a heading only for as long as it would be a paragraph.
             underlined = before.markup in ("=", "-")
             said = yield from self._translated(token, source, "paragraph" if underlined else block)
-            if block == "heading":
+            if block == "heading" and self._document.output:
                 original, translated = (self._prose.plain(parts.cut(each)[1]) for each in (source, said))
                 headings.append(Heading(index, source, said, original, translated))
             elif said != source:
@@ -89,8 +89,9 @@ class _Page:
         parser.block.ruler.before("table", "budget", self._spend, {"alt": ["blockquote"]})
         self._steps = 0
         self._env: dict[str, Any] = {"mdx": mdx, "references": {}}
-        self._tokens = parser.parse(self._text, self._env)
-        self._document.check_depth(max((token.level for token in self._tokens), default=0))
+        self._tokens = BlockTokens()
+        self._tokens.parse(parser, self._text, self._env)
+        self._document.check_depth(self._tokens.depth)
         # A site may define a link in another file, or find its target by the label.
         for text, label in _REFERENCE.findall(self._text):
             if re.match(r"[^\W\d]|`", name := normalizeReference(label or text)):
@@ -103,7 +104,7 @@ class _Page:
         line.
         """
         self._steps += 1
-        if self._steps + len(state.tokens) > 50_000 + 4 * len(self._text):
+        if self._steps + len(self._tokens) + len(state.tokens) > 50_000 + 4 * len(self._text):
             raise self._document.refusal(
                 "its tables or quotations take too long to read; put a blank line after each"
             )
@@ -114,7 +115,7 @@ class _Page:
         old, new = source.split("\n"), said.split("\n")
         spans = []
         for number, content in enumerate(old, first):
-            line = self._lines[number]
+            line = self._line(number)
             # A tab in the margin may have been read as spaces.
             found = content if content in line else content.lstrip(" ")
             start = self._starts[number] + line.rindex(found)
@@ -124,7 +125,7 @@ class _Page:
             margins = [max(margins, key=len, default="\n")] * (len(new) - 1)
         return spans[0][0], spans[-1][1], "".join(map(str.__add__, ["", *margins], new))
 
-    def _translated(self, token: Token, source: str, block: BlockKind) -> Walk[str]:
+    def _translated(self, token: BlockToken, source: str, block: BlockKind) -> Walk[str]:
         match token.type:
             # A definition that leads nowhere is a way to write a comment.
             case "definition" if token.meta["title"] and token.meta["url"] not in ("", "#"):
@@ -132,7 +133,7 @@ class _Page:
             case "html_block":
                 said = yield from self._prose.html(source)
                 return said if said == source else html_block(said)
-            case "code_block" if "html" in token.meta:
+            case "indented_html":
                 return (yield from self._prose.html(source))
             # The title of a listing is mostly a file's name or a command.
             case "fence" if _CAPTION.search(source):
@@ -148,10 +149,13 @@ class _Page:
 
     def _heading_edits(self, headings: list[Heading]) -> Iterator[Edit]:
         """The edits that translate headings, and give them the anchors that they had."""
+        if not headings:
+            return
         anchors = Anchors(self._text, self._tokens)
         spelling = (
             "element" if self._env["mdx"] else spelling_for(self._document.name, self._matter, self._tokens)
         )
+        name = self._page_name()
         lost = dict(anchors.lost(headings))
         for heading in headings:
             lines, said, ids = self._tokens[heading.index - 1].map, heading.said, lost.get(heading, [])
@@ -164,44 +168,45 @@ class _Page:
                     yield end, end, f" {{#{ids[0]}}}"
             if ids and spelling != "attribute":
                 elements = "".join(f'<span id="{each}"></span>' for each in ids)
-                below = "".join(self._lines[lines[1] : lines[1] + 1]).strip()
-                if not self._names_page(heading) or anchors.is_linked(heading) or below.startswith("{:"):
+                below = self._line(lines[1]).strip()
+                if heading.index != name or anchors.is_linked(heading) or below.startswith("{:"):
                     said = elements + said
                 # Docusaurus would show HTML in a page's name as text. A lone title needs no anchor.
-                elif self._tokens[heading.index + 2 :]:
+                elif len(self._tokens) > heading.index + 2:
                     end, newline = self._end_of(lines[1] - 1), self._newline()
                     yield end, end, 2 * newline + elements + (newline if below else "")
             if said != heading.source:
                 yield self._edit(lines[0], heading.source, said)
 
-    def _names_page(self, heading: Heading) -> bool:
-        """Whether a site may take a heading for its page's name, since it is first and there is no other."""
-        is_first = all(token.type == "site" for token in islice(self._tokens, heading.index - 1))
-        return (
-            is_first
-            and self._tokens[heading.index - 1].tag == "h1"
-            and not front_matter.has_title(self._matter)
-        )
+    def _page_name(self) -> int | None:
+        """The index of a heading's text that a site may take for the page's name, if there is no other."""
+        index, first = next(each for each in enumerate(self._tokens) if each[1].type != "site")
+        return index + 1 if first.tag == "h1" and not front_matter.has_title(self._matter) else None
 
     def _newline(self) -> str:
         return found[0] if (found := _LINE_END.search(self._text)) else "\n"
 
     def _end_of(self, line: int) -> int:
-        return self._starts[line] + len(self._lines[line].rstrip(" \t"))
+        return self._starts[line] + len(self._line(line).rstrip(" \t"))
+
+    def _line(self, number: int) -> str:
+        """A line without its end. Past the last there are empty ones."""
+        start, end, *_ = *self._starts[number : number + 2], len(self._text), len(self._text)
+        return self._text[start:end].rstrip("\r\n")
 
 
-def _is_mdx(token: Token) -> bool:
+def _is_mdx(token: BlockToken) -> bool:
     """Whether a token shows that its page is MDX: an import, an export, or a component around blocks."""
     return token.type == "site" and (token.info == "module" or token.content.startswith("</"))
 
 
-def _mark_indented_html(tokens: list[Token]) -> None:
-    """Mark what seems to be code but goes on with an open element, as Jekyll and MkDocs read it."""
+def _with_indented_html(tokens: BlockTokens) -> Iterator[BlockToken]:
+    """The tokens, with seeming code as HTML if it goes on with an open element, as in Jekyll and MkDocs."""
     depth = 0
     for token in tokens:
-        if token.type == "code_block" and depth and token.content.lstrip().startswith("<"):
-            token.meta["html"] = True
-        if token.type == "html_block" or "html" in token.meta:
+        is_html = token.type == "code_block" and depth and token.content.lstrip().startswith("<")
+        yield token._replace(type="indented_html") if is_html else token
+        if is_html or token.type == "html_block":
             for is_end in _CONTAINER.findall(token.content):
                 depth = max(0, depth + (-1 if is_end else 1))
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 from dragoman.documents.markdown import tags
 
@@ -44,7 +45,7 @@ def is_table(source: str) -> bool:
 def texts(source: str, *, table: bool, terms: bool) -> Iterator[tuple[int, int]]:
     """The ranges of a block's texts: a table's cells, a definition's terms, or what HTML's blocks divide."""
     start = 0
-    for end, after in [*_gaps(source, table, terms), (len(source), len(source))]:
+    for end, after in chain(_gaps(source, table, terms), [(len(source), len(source))]):
         text = source[start:end]
         if text.strip(" \t\n"):
             yield end - len(text.lstrip(" \t\n")), start + len(text.rstrip(" \t\n"))

@@ -23,6 +23,8 @@ _TITLE = re.compile(r"""\s("(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'|\((?:\\.|[^()\\
 _STATEMENT = re.compile(rf"({tags.STATEMENT})")
 _TEMPLATE = re.compile(f"{tags.CODE}|{tags.TEMPLATE}", re.VERBOSE)
 _PLAIN_HTML = re.compile(r"<(?![A-Z]++[a-z])[^{]*+")
+# Each of these may begin a token.
+_SIGNS = "*_~=^`[<{&$\\\n"
 _STAND_IN = re.compile(r"<hr \{\{(\d+)\}\}>|\{\{(\d+)\}\}")
 
 
@@ -42,7 +44,9 @@ class Prose:
         lead = yield from self.parameters(lead)
         edits = []
         for start, end in parts.texts(body, table=table, terms=terms):
-            edits.append((start, end, (yield from self.inline(body[start:end], "cell" if table else kind))))
+            said = yield from self.inline(body[start:end], "cell" if table else kind)
+            if said != body[start:end]:
+                edits.append((start, end, said))
         return lead + spliced(body, edits) + (yield from self.parameters(trail))
 
     def label(self, source: str) -> Walk[str]:
@@ -90,6 +94,7 @@ class Prose:
     def inline(self, source: str, block: BlockKind) -> Walk[str]:
         if not any(map(str.isalpha, source)):
             return source
+        self._document.check_tags(sum(map(source.count, _SIGNS)))
         inline = read(source, self._env)
         nesting = accumulate({"open": 1, "close": -1}.get(kind, 0) for kind, _ in inline.pieces)
         self._document.check_depth(max(nesting, default=0))

@@ -5,11 +5,12 @@ It is parsed here because no library tells where a value is, or keeps comments a
 
 import json
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from dragoman.documents.document import Document, Walk, language_in
 from dragoman.documents.strings.messages import message, missing_keys
+from dragoman.documents.strings.outline import Outline
 from dragoman.documents.strings.splices import Splices, path
 from dragoman.documents.values import is_setting
 from dragoman.errors import InputError
@@ -25,108 +26,140 @@ _ANNOTATED = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class _Value:
-    """A JSON value and its place. An object's or array's `members` each have their key and their start."""
+class _Value(NamedTuple):
+    """A value, as a `node` of its text's outline. An object's children are its keys and values in turn."""
 
-    start: int
-    end: int
-    string: str | None = None
-    members: Sequence[tuple[str | int, int, "_Value"]] = ()
+    text: str
+    outline: Outline
+    node: int
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return self.outline.starts[self.node], self.outline.ends[self.node]
+
+    @property
+    def string(self) -> str | None:
+        start, end = self.span
+        return _DECODER.decode(self.text[start:end]) if self.text[start] == '"' else None
+
+    def children(self) -> Iterator["_Value"]:
+        return (_Value(self.text, self.outline, node) for node in self.outline.children(self.node))
+
+    def members(self) -> Iterator["_Member"]:
+        children = self.children()
+        if self.text[self.span[0]] == "{":
+            return ((key.string or "", key.span[0], next(children)) for key in children)
+        return ((number, child.span[0], child) for number, child in enumerate(children))
+
+    def keys(self) -> set[str]:
+        is_object = self.text[self.span[0]] == "{"
+        return {str(key) for key, _, _ in self.members()} if is_object else set()
+
+
+# A key or an index, where the member starts, and its value.
+_Member = tuple[str | int, int, _Value]
 
 
 def walk(document: Document) -> Walk[None]:
     splices = Splices(document.text())
-    roots = _Parser(document, splices).values()
+    roots, count = _Parser(document, splices).values()
     # A file that has escaped all else may be for a reader that takes only ASCII.
     escapes = splices.text.isascii() and re.search(r"\\u(?!00[0-7])", splices.text) is not None
 
     def put(value: _Value, new: str) -> str:
-        written = splices.text[value.start : value.end]
+        written = splices.text[slice(*value.span)]
         if new != value.string:
             slash = "\\/" if "\\/" in written.replace("\\\\", "") else "/"
             written = json.dumps(new, ensure_ascii=escapes).replace("/", slash)
-            splices.replace(value.start, value.end, written)
+            splices.replace(*value.span, written)
         return written
 
-    def within(parent: _Value, name: str, under: str | int) -> Walk[None]:
-        keys = {key for key, _, _ in parent.members if isinstance(key, str)}
-        for key, start, value in parent.members:
-            if value.string is None:
-                yield from within(value, path(name, key), key)
+    def within(
+        members: Iterable[_Member], keys: set[str], name: str, under: str | int, only: str | None = None
+    ) -> Walk[None]:
+        """Translate some members of one parent. Of their own members, `only` those with this key count."""
+        for key, start, value in members:
+            if (string := value.string) is None:
+                inner = (each for each in value.members() if only in (None, each[0]))
+                yield from within(inner, {only} if only else value.keys(), path(name, key), key)
                 continue
             # A list's strings stand under the list's key, and its objects are records.
             own = key if isinstance(key, str) else str(under)
-            if is_setting(own, value.string, keys, in_record=isinstance(under, int)):
+            if is_setting(own, string, keys, in_record=isinstance(under, int)):
                 continue
-            written = put(value, (yield from message(document, value.string, path(name, key) or None)))
+            written = put(value, (yield from message(document, string, path(name, key) or None)))
             for form in missing_keys(document.language, str(key), keys):
                 keys.add(form)
                 member = f"{json.dumps(form, ensure_ascii=escapes)}: {written},"
                 splices.insert(start, member + splices.space_before(start))
 
     for number, root in enumerate(roots):
-        for key, _, value in root.members:
+        for key, _, value in root.members():
             if key == "@@locale" and value.string:
                 document.declared = language_in(value.string)
                 put(value, document.language.replace("-", "_"))
-        under = number if len(roots) > 1 else ""
-        yield from within(_readable(root), str(under), under)
+        under = number if count > 1 else ""
+        yield from within(_readable(root), root.keys(), str(under), under, _annotated_key(root))
     if document.output:
         document.write(splices.result())
 
 
-def _readable(root: _Value) -> _Value:
-    """A root without the notes for translators and tools. In ARB, their keys begin with `@`."""
+def _readable(root: _Value) -> Iterator[_Member]:
+    """A root's members without the notes for translators and tools. In ARB, their keys begin with `@`."""
     if root.string is not None:
-        return _Value(root.start, root.end, members=[("", root.start, root)])
-    members = [member for member in root.members if not str(member[0]).startswith("@")]
+        return iter([("", root.span[0], root)])
+    return (member for member in root.members() if not str(member[0]).startswith("@"))
+
+
+def _annotated_key(root: _Value) -> str | None:
+    """The key of each member's string, if the root is a catalogue that has notes beside them."""
     for wanted, notes in _ANNOTATED.items():
-        fields = ({key for key, _, _ in value.members} for _, _, value in members)
-        if all(keys - notes == {wanted} for keys in fields):
-            members = [
-                (key, start, _Value(0, 0, members=[each for each in value.members if each[0] == wanted]))
-                for key, start, value in members
-            ]
-            break
-    return _Value(root.start, root.end, members=members)
+        if all(value.keys() - notes == {wanted} for _, _, value in _readable(root)):
+            return wanted
+    return None
 
 
 class _Parser:
     def __init__(self, document: Document, splices: Splices) -> None:
         self._document, self._splices, self._text, self._place = document, splices, splices.text, 0
+        self._outline = Outline()
 
-    def values(self) -> list[_Value]:
+    def values(self) -> tuple[Iterator[_Value], int]:
+        """The text's values, and how many there are."""
+        whole, count = self._outline.add(0, len(self._text)), 0
         self._skip(0)
-        found = [self._value(1)]
-        while self._place < len(self._text):
-            found.append(self._value(1))
-        return found
+        while not count or self._place < len(self._text):
+            self._value(1)
+            count += 1
+        self._outline.close(whole)
+        return _Value(self._text, self._outline, whole).children(), count
 
-    def _value(self, depth: int) -> _Value:
+    def _value(self, depth: int) -> None:
         start = self._place
         if found := _STRING.match(self._text, start) or _LITERAL.match(self._text, start):
+            self._outline.add(*found.span())
             self._skip(found.end())
-            return _Value(start, found.end(), _DECODER.decode(found[0]) if found[0][0] == '"' else None)
+            return
         closing = "}" if self._takes("{") else "]" if self._takes("[") else ""
         if not closing:
             raise self._fault("a value")
         self._document.check_depth(depth)
-        members: list[tuple[str | int, int, _Value]] = []
+        node = self._outline.add(start, start + 1)
         while not self._takes(closing):
-            place = self._place
-            members.append((self._key() if closing == "}" else len(members), place, self._value(depth + 1)))
+            if closing == "}":
+                self._key()
+            self._value(depth + 1)
             if not self._takes(",") and not self._text.startswith(closing, self._place):
                 raise self._fault(f"a comma or {closing}")
-        return _Value(start, self._place, members=members)
+        self._outline.close(node)
 
-    def _key(self) -> str:
+    def _key(self) -> None:
         if not (found := _STRING.match(self._text, self._place)):
             raise self._fault("a key in double quotes")
+        self._outline.add(*found.span())
         self._skip(found.end())
         if not self._takes(":"):
             raise self._fault("a colon")
-        return str(_DECODER.decode(found[0]))
 
     def _takes(self, sign: str) -> bool:
         if found := self._text.startswith(sign, self._place):

@@ -2,15 +2,18 @@
 
 import json
 import re
+from array import array
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, NamedTuple
 
 import yaml
 
 from dragoman import languages
 from dragoman.documents.document import Document, Walk, language_in
 from dragoman.documents.strings.messages import message, missing_keys
+from dragoman.documents.strings.outline import Outline
 from dragoman.documents.strings.splices import Splices, path
 from dragoman.documents.values import is_setting
 
@@ -29,31 +32,67 @@ _CAUSES = {"\t": "it is indented with tabs; use spaces", "`": "remove the Markdo
 _WORDS = {"am", "an", "as", "be", "hr", "id", "io", "is", "it", "my", "no", "or", "os", "so", "to"}
 
 
-@dataclass(slots=True)
-class _Node:
-    """A node of the YAML tree. A mapping's children are its keys and values in turn."""
+class _Form(NamedTuple):
+    """How a node is written. A file has few of these, which its nodes share."""
 
-    event: Any
-    children: list["_Node"] = field(default_factory=list)
+    is_string: bool = False
+    style: str | None = None
+    is_mapping: bool = False
+    is_flow: bool = False
+
+
+class _Tree(Outline):
+    """A YAML document. A mapping's children are its keys and values in turn."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.scalars: list[str] = []
+        self.forms: list[_Form] = []
+        self.columns = array("q")
+        self._known: dict[_Form, _Form] = {}
+
+    def add_event(self, event: Any) -> int:
+        if isinstance(event, yaml.ScalarEvent):
+            form = _Form(_is_string(event), event.style)
+        else:
+            is_flow = isinstance(event, yaml.CollectionStartEvent) and bool(event.flow_style)
+            form = _Form(is_mapping=isinstance(event, yaml.MappingStartEvent), is_flow=is_flow)
+        self.scalars.append(getattr(event, "value", ""))
+        self.forms.append(self._known.setdefault(form, form))
+        self.columns.append(event.start_mark.column)
+        return self.add(event.start_mark.index, event.end_mark.index)
+
+
+@dataclass(frozen=True, slots=True)
+class _Node:
+    tree: _Tree
+    number: int
 
     @property
     def scalar(self) -> str:
-        return str(self.event.value) if isinstance(self.event, yaml.ScalarEvent) else ""
+        return self.tree.scalars[self.number]
 
     @property
-    def is_string(self) -> bool:
-        if not self.scalar or self.event.tag not in _STRING_TAGS:
-            return False
-        resolved = _RESOLVER.resolve(yaml.ScalarNode, self.scalar, self.event.implicit)
-        is_other = resolved not in _STRING_TAGS or (
-            self.event.implicit[0] and _ELSEWHERE.fullmatch(self.scalar)
-        )
-        return bool(self.event.tag) or not is_other
+    def form(self) -> _Form:
+        return self.tree.forms[self.number]
 
-    def members(self) -> list[tuple["_Node | None", "_Node"]]:
-        if isinstance(self.event, yaml.MappingStartEvent):
-            return list(zip(self.children[::2], self.children[1::2], strict=True))
-        return [(None, child) for child in self.children]
+    @property
+    def has_children(self) -> bool:
+        return self.tree.has_children(self.number)
+
+    def members(self) -> Iterator[tuple["_Node | None", "_Node"]]:
+        children = (_Node(self.tree, child) for child in self.tree.children(self.number))
+        if self.form.is_mapping:
+            return zip(children, children, strict=True)
+        return ((None, child) for child in children)
+
+
+def _is_string(event: Any) -> bool:
+    if not event.value or event.tag not in _STRING_TAGS:
+        return False
+    resolved = _RESOLVER.resolve(yaml.ScalarNode, event.value, event.implicit)
+    is_other = resolved not in _STRING_TAGS or (event.implicit[0] and _ELSEWHERE.fullmatch(event.value))
+    return bool(event.tag) or not is_other
 
 
 def walk(document: Document) -> Walk[None]:
@@ -71,18 +110,19 @@ def scalars(document: Document, text: str, keys: Collection[str] | None = None) 
 
 
 def _roots(document: Document, text: str) -> Iterator[_Node]:
-    opened = [_Node(None)]
+    tree, opened = _Tree(), list[int]()
     try:
         for event in yaml.parse(text, yaml.CSafeLoader):
             if isinstance(event, yaml.NodeEvent):
-                opened[-1].children.append(node := _Node(event))
+                node = tree.add_event(event)
                 if isinstance(event, yaml.CollectionStartEvent):
-                    document.check_depth(len(opened))
                     opened.append(node)
+                    document.check_depth(len(opened))
             elif isinstance(event, yaml.CollectionEndEvent):
-                opened.pop()
+                tree.close(opened.pop())
             elif isinstance(event, yaml.DocumentEndEvent):
-                yield opened[0].children.pop()
+                yield _Node(tree, 0)
+                tree = _Tree()
     except yaml.MarkedYAMLError as error:
         # The scanner reads ahead, and has a higher limit of its own.
         if "nesting depth" in str(error.problem):
@@ -102,30 +142,30 @@ class _File(Splices):
 
     def rename_language(self, root: _Node) -> None:
         """Rename a root key that is the code of the file's language, as in Rails."""
-        members = root.members()
-        if len(members) != 1 or not (key := members[0][0]) or not members[0][1].children:
+        members = list(islice(root.members(), 2))
+        if len(members) != 1 or not (key := members[0][0]) or not members[0][1].has_children:
             return
         document, code = self._document, _LOCALE.fullmatch(key.scalar) and language_in(key.scalar)
         named = [*re.findall(r"[^\W_]+", document.name), languages.base(document.source or "")]
         if code and (key.scalar not in _WORDS or key.scalar in named):
             document.declared = code
             if document.language != code:
-                self.replace(*self._span(key), _inline(document.language, key.event.style, False))
+                self.replace(*self._span(key), _inline(document.language, key.form.style, False))
 
     def translate(
         self, parent: _Node, name: str, only: Collection[str] | None = None, under: str | None = ""
     ) -> Walk[None]:
         """Translate a node that stands `under` a key, or under None as an item of a list."""
-        members = [(None, parent)] if parent.is_string else parent.members()
-        keys = {key.scalar for key, _ in members if key}
-        flow = bool(parent.children and parent.event.flow_style)
+        members = [(None, parent)] if parent.form.is_string else parent.members()
+        keys = {key.scalar for key, _ in parent.members() if key}
+        flow = parent.form.is_flow
         for number, (key, value) in enumerate(members):
             own = path(name, key.scalar if key else number)
             if only is not None and own not in only:
                 continue
-            if value.children:
+            if value.has_children:
                 yield from self.translate(value, own, under=key.scalar if key else None)
-            elif value.is_string:
+            elif value.form.is_string:
                 if is_setting(
                     key.scalar if key else under or "", value.scalar, keys, in_record=under is None
                 ):
@@ -134,17 +174,17 @@ class _File(Splices):
                 if new != value.scalar:
                     self._put(value, new, flow)
                 if key:
-                    self._complete(key, keys, _inline(new, value.event.style, flow), flow)
+                    self._complete(key, keys, _inline(new, value.form.style, flow), flow)
 
     def _span(self, node: _Node) -> tuple[int, int]:
-        start = node.event.start_mark.index
+        start = node.tree.starts[node.number]
         properties = _PROPERTIES.match(self.text, start)
-        return properties.end() if properties else start, node.event.end_mark.index
+        return properties.end() if properties else start, node.tree.ends[node.number]
 
     def _put(self, node: _Node, new: str, flow: bool) -> None:
         start, end = self._span(node)
-        if node.event.style not in ("|", ">"):
-            self.replace(start, end, _inline(new, node.event.style, flow))
+        if node.form.style not in ("|", ">"):
+            self.replace(start, end, _inline(new, node.form.style, flow))
             return
         # The header and the blank lines at either end stay, so indentation and chomping mean the same.
         source = self.text[start:end].rstrip(" \t\r\n")
@@ -154,7 +194,7 @@ class _File(Splices):
         assert own
         core = _UNPRINTABLE.sub(" ", new).strip(" \t\n") or node.scalar.strip(" \t\n")
         lines = (own[1] + core).split("\n")
-        if node.event.style == ">":
+        if node.form.style == ">":
             old = source[head.start(1) :].splitlines()
             folded = [line for line in node.scalar.split("\n") if line.strip()]
             wrapped = len([line for line in old if line.strip()]) > len(folded)
@@ -164,7 +204,7 @@ class _File(Splices):
         self.replace(start + head.start(1), start + len(source), body)
 
     def _complete(self, key: _Node, keys: set[str], written: str, flow: bool) -> None:
-        start, column = key.event.start_mark.index, key.event.start_mark.column
+        start, column = key.tree.starts[key.number], key.tree.columns[key.number]
         forms = missing_keys(self._document.language, key.scalar, keys)
         # After the indicator of an explicit key, more keys would become a part of that one.
         if forms and not self.text[max(start - 40, 0) : start].rstrip(" ").endswith("?"):
