@@ -201,3 +201,8 @@ def test_a_first_word_that_was_respelt_and_copied_gets_its_letters_back():
 )
 def test_a_mark_follows_a_mask_with_no_space_of_the_models_own(sentence, target, answer, restored):
     assert mask(sentence, ascii_only, target=target).restore(answer) == restored
+
+
+@pytest.mark.parametrize("kept", ["docs/index.rst", "src/app/main.test.js", "std::vector", "Foo::Bar::new()"])
+def test_a_relative_path_or_a_scoped_name_is_masked_whole(kept):
+    assert mask(f"Open {kept}.", ascii_only).text == "Open X1."
