@@ -80,3 +80,9 @@ def test_myriads_add_up(high, middle, low):
     value = high * 10**8 + middle * 10**4 + low
     assert not lost("ja-en", f"{high}億{middle}万{low}円", f"{value:,} yen")
     assert lost("ja-en", f"{high}億{middle}万{low}円", f"{value + 1:,} yen")
+
+
+def test_a_letter_of_scale_on_money_may_not_be_lost():
+    assert lost("en-de", "It costs $2.5m", "Es kostet 2,5 $") == {"2.5m"}
+    assert lost("en-de", "It costs $2.5m", "Es kostet 2,5 Mio. $") == set()
+    assert lost("en-de", "It is 2.5m high", "Es ist 2,5 Meter hoch") == set()

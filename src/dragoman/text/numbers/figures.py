@@ -21,6 +21,9 @@ _DIGITS = regex.compile(
 # 1,250 and 1.250 are each a thousand times the other, by the language.
 AMBIGUOUS = regex.compile(r"(?!0)\d{1,3}[.,]\d{3}")
 
+# After one of these, a letter on a number is no unit: $5m is never five metres.
+_CURRENCY = regex.compile(r"\p{Sc}")
+
 # Chinese, Japanese and Korean count in myriads, and go on after a word of scale: 3万5000 is 35,000.
 _MYRIADS = {
     **dict.fromkeys("百백", 2),
@@ -88,7 +91,8 @@ def _scaled(text: str, number: regex.Match[str], language: str) -> Figure:
     for scale in locales.scales(language):
         if word := scale.pattern.match(text, end):
             values = tuple(each.scaleb(scale.exponent) for each in readings)
-            if scale.certain:
+            is_money = _CURRENCY.match(text, max(start - 1, 0)) and word[0][0].isalpha()
+            if scale.certain or is_money:
                 return Figure(start, word.end(), text[start : word.end()], values, scale.exponent)
             return Figure(start, end, number[0], readings + values, scale.exponent)
     return Figure(start, end, number[0], readings)

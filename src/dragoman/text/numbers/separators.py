@@ -15,6 +15,9 @@ _LABEL = regex.compile(
     r"|\S\s(?!\p{Lu}{3}\s)\p{L}*\p{Lu}\p{L}*\s(?!\d+\.\d{3}\b))\d+(?:\.\d+)+(?!\s?%|,\d)"
     r"|(?<![\d.,])(?!\d{1,3}(?:\.\d{3})+\b(?!\.\d))\d+(?:\.\d+){2,}"
 )
+_WHOLE = regex.compile(r"(?<!\d)\d++(?:[.,]\d++)++")
+_LOOSE = regex.compile(r"(?<!\d)\d++(?:[.,] ?\d++)++")
+_SPACED = regex.compile(r"(?<!\d)\d++(?:[.,] \d++)++")
 _SEPARATED = regex.compile(r"\d[.,]\s?\d")
 
 
@@ -23,6 +26,7 @@ def corrected(translation: str, original: str, languages: tuple[str, str]) -> st
     if not _SEPARATED.search(translation):
         return translation
     source, target = languages
+    translation = _closed_up(translation, original)
     meant: set[Decimal] = set()
     for figure in figures.find(original, source):
         is_fraction = figure.value < 1000
@@ -41,6 +45,22 @@ def corrected(translation: str, original: str, languages: tuple[str, str]) -> st
             spelling = r"[.,]\s?".join(label.split("."))
             translation = regex.sub(rf"(?<![\d.,]){spelling}(?![.,]?\d)", label, translation, count=1)
     return translation
+
+
+def _closed_up(translation: str, original: str) -> str:
+    """Without the space that a model may put after a separator, which makes two numbers of 15.75."""
+    if not _SPACED.search(translation):
+        return translation
+    whole, spaced = (
+        {tuple(regex.findall(r"\d+", each)) for each in pattern.findall(original)}
+        for pattern in (_WHOLE, _SPACED)
+    )
+
+    def closed(number: regex.Match[str]) -> str:
+        is_one = tuple(regex.findall(r"\d+", number[0])) in whole - spaced
+        return number[0].replace(" ", "") if is_one else number[0]
+
+    return _LOOSE.sub(closed, translation)
 
 
 def _other_sign(sign: str, language: str) -> str:
