@@ -139,3 +139,8 @@ def test_no_mixture_of_labels_loses_anything(cues):
     written = rewritten(srt.walk, source).lower()
     assert sorted(re.findall(r"<[^<>]*>", written)) == sorted(re.findall(r"<[^<>]*>", source.lower()))
     assert all(word in written for word in ("rose", "baker", "go", "no") if word in source.lower())
+
+
+def test_a_name_may_have_no_break_spaces():
+    label = "Rose\xa0Baker\xa0(she/her): "
+    assert shown([f"{label}aa bb"], backwards, vtt.walk) == [f"{label}bb aa"]

@@ -18,7 +18,7 @@ _LEAD = regex.compile(
     rf"{BLANK}*+(?P<dash>(?:[-‐–—](?![-\d])|>>++|(?:&gt;){{2,}}+){BLANK}*+)?"
     rf"(?:(?P<label>{_NAME}(?::(?={BLANK}|$)|：)|(?:\[[^\[\]]{{0,60}}+\]|\([^()]{{0,60}}+\)):?){BLANK}*+)?"
 )
-_ASIDE = regex.compile(r"(?<=\S) ?[\[(][^\[\]()]*+[\])]")
+_ASIDE = regex.compile(r"(?<=\S)\s?[\[(][^\[\]()]*+[\])]")
 _WORD = regex.compile(r"[\p{L}\d][^\s,]*+")
 _SMALL_WORD = regex.compile(r"\b\p{Ll}++\b")
 _PARTICLE = regex.compile(
