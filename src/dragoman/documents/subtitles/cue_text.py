@@ -1,6 +1,7 @@
 """What one cue says: a turn for each speaker in it, with its words apart from the tags around them."""
 
 import re
+import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
@@ -137,7 +138,7 @@ def tokens(body: str, syntax: Syntax) -> Iterator[CueToken]:
     for found in syntax.markup.finditer(body):
         if found.start() > done:
             yield CueToken("text", body[done : found.start()])
-        yield CueToken("line" if found["line"] else "tag", found[0])
+        yield CueToken("line" if found["line"] else "tag", sys.intern(found[0]))
         done = found.end()
     if done < len(body):
         yield CueToken("text", body[done:])
