@@ -5,11 +5,14 @@ The glossary is measured on the real model. Among its 10,000 terms may be each l
 """
 
 import csv
+import io
 import json
 import random
 import re
 import statistics
 import tempfile
+import zipfile
+from collections import deque
 from functools import partial
 from html import escape
 from itertools import cycle, islice
@@ -24,6 +27,9 @@ from contest import contest
 from report import table, verdicts
 
 from dragoman import BlockingDragoman
+from dragoman.documents import extraction, formats
+from dragoman.documents.document import Document
+from dragoman.settings import LimitSettings
 
 UNITS, TERMS, LINES, ROUNDS = 1000, 10_000, 200, 5
 
@@ -125,6 +131,82 @@ def scaling(folder, lines, extensions, count):
     return {f"ten times {count:,} units cost at most 12 times the time and memory": worst <= 12}
 
 
+def dense(head, each, tail=""):
+    """Makes a text of about so many characters. Each `#` in what is repeated becomes a running number."""
+    return lambda size: head + "".join(each.replace("#", str(n)) for n in range(size // len(each))) + tail
+
+
+def dense_docx(size):
+    document = docx.Document()
+    end = document.add_paragraph()
+    for _ in range(size // 35):
+        end.insert_paragraph_before("A")
+    document.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def dense_xlsx(size):
+    sheet = (book := openpyxl.Workbook()).active
+    for _ in range(size // 220):
+        sheet.append(["A b"] * 6)
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+DENSE = {
+    "md, a table": dense("|a|b|c|d|\n|-|-|-|-|\n", "|a|b|c|d|\n"),
+    "md, a list": dense("", "- a\n"),
+    "md, emphasis": dense("", "*a* b **c** d\n\n"),
+    "md, a quotation": dense("", ">a\n>\n"),
+    "html": dense("<html>", "<p>a<b>b</b>"),
+    "json": dense("{", '"#":"A",', '"a":"A"}'),
+    "yaml": dense("[", "A,", "A]"),
+    "srt": dense("", "1\n00:00:01,000 --> 00:00:02,000\nHi#.\n\n"),
+    "vtt": dense("WEBVTT\n\n", "00:01.000 --> 00:02.000\nA <b>b#</b>.\n\n"),
+    "po": dense("", 'msgid "A#"\nmsgstr ""\n\n'),
+    "xliff": dense(
+        '<xliff version="1.2"><file source-language="en"><body>',
+        '<trans-unit id="#"><source>A</source></trans-unit>',
+        "</body></file></xliff>",
+    ),
+    "android": dense('<resources><string-array name="a">', "<item>A</item>", "</string-array></resources>"),
+    "csv": dense("", "A b,B c\n"),
+    "docx": dense_docx,
+    "xlsx": dense_xlsx,
+}
+
+
+def reading():
+    def read(path):
+        with path.open("rb") as file:
+            document = Document(file=file, name=path.name, limits=LimitSettings(), targets=("de",))
+            deque(extraction.units(formats.named(path.suffix).walk, document), 0)
+        return psutil.Process().memory_info().rss / 2**20
+
+    return read
+
+
+def density(folder):
+    """The peak of memory in listing a dense file's units, beside its size. An archive counts unpacked."""
+    rows, worst = [], 0
+    for name, make in DENSE.items():
+        small, large = (folder / f"dense{size}.{name.partition(',')[0]}" for size in range(2))
+        for path, content in ((small, make(1000)), (large, make(2**20))):
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+        size = large.stat().st_size
+        if zipfile.is_zipfile(large):
+            with zipfile.ZipFile(large) as archive:
+                size = sum(member.file_size for member in archive.infolist())
+        with contest({name: reading}) as systems:
+            before = systems[name](small)[1]
+            systems[name](large)
+            ratio = (systems[name].peak_megabytes() - before) * 2**20 / size
+        worst = max(worst, ratio)
+        rows.append([name, f"{size / 2**20:.1f}", f"{ratio:.0f}×"])
+    table(["Dense file", "MB", "Memory to read it"], rows)
+    return {"reading a file takes at most 50 times its size": worst <= 50}
+
+
 def translating(glossary):
     dragoman = BlockingDragoman()
     return lambda lines: dragoman.translate(lines, "de", source="en", glossary=glossary)
@@ -182,6 +264,7 @@ def main(arguments):
             "glossary": lambda: glossary_cost(folder, news(LINES)),
             "formats": lambda: scaling(folder, news(1000), list(WRITERS), UNITS),
             "table": lambda: scaling(folder, news(1000), ["csv"], 200_000),
+            "density": lambda: density(folder),
         }
         for part in arguments.only or parts:
             targets |= parts[part]()
@@ -190,5 +273,5 @@ def main(arguments):
 
 if __name__ == "__main__":
     parser = corpus.parser(__doc__)
-    parser.add_argument("--only", action="append", choices=["glossary", "formats", "table"])
+    parser.add_argument("--only", action="append", choices=["glossary", "formats", "table", "density"])
     main(parser.parse_args())
