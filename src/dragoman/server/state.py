@@ -19,6 +19,7 @@ from dragoman.queues.eta import Etas
 from dragoman.server.auth import Gate, Identity
 from dragoman.server.logs import ProgressLog
 from dragoman.server.metrics import Metrics
+from dragoman.server.readiness import Readiness
 from dragoman.server.talk_rooms import TalkRooms
 from dragoman.server.usage import UsageMeter
 from dragoman.settings import Settings
@@ -50,6 +51,7 @@ class ServerState(Runtime):
             self.database, Runner(self.profiles, self.lexicons, offline=settings.models.offline), settings
         )
         self.decoder = AudioDecoder()
+        self.readiness = Readiness(self.database)
         self.etas = Etas(self.database)
         self.metrics = Metrics(self.engines, self.load)
         self.draining = asyncio.Event()

@@ -81,6 +81,11 @@ class Database:
         view._threads = ThreadPoolExecutor(threads, "dragoman-store")
         return view
 
+    def ping(self) -> None:
+        """Raise unless a table can be read."""
+        with self.reading() as connection:
+            connection.exec_driver_sql("SELECT version_num FROM alembic_version").all()
+
     def notify(self, topic: str) -> None:
         with suppress(StoreError), self._explained():
             self.backend.notify(topic)

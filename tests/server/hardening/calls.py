@@ -86,9 +86,11 @@ def either_way(path, call):
 # In this order each can succeed: what ends a thing comes after what needs it.
 CALLS = {
     **dict.fromkeys(["GET /", "HEAD /", "GET /docs", "GET /health", "HEAD /health"], Call(OPEN)),
+    **dict.fromkeys(["GET /ready", "HEAD /ready"], Call(OPEN)),
     **dict.fromkeys(["GET /openapi.json", "HEAD /openapi.json"], Call(OPEN)),
     "GET /web/{name}": Call(OPEN, names={"name": "docs.js"}),
     **dict.fromkeys(["GET /metrics", "GET /v1/languages", "GET /v1/profiles", "GET /v1/services"], Call(KEY)),
+    "GET /v1/key": Call(KEY),
     "GET /v1/usage": Call(KEY, more="since"),
     **either_way("/v1/translate", Call(KEY, HELLO_DE, f"format {CHOICE}")),
     "POST /api/translate/{key}/{profile}": Call(KEY, {"text": "Hello"}, "format glossary", IN_PATH),
@@ -100,9 +102,10 @@ CALLS = {
         HELLO_DE,
         f"queue priority deadline notify reference on_invalid output format column id_column {CHOICE}",
     ),
-    "GET /v1/jobs": Call(KEY, more="state queue reference failed after limit"),
+    "GET /v1/jobs": Call(KEY, more="state queue reference failed file after limit"),
     "GET /v1/jobs/{job}": Call(OWNER),
     "GET /v1/jobs/{job}/results": Call(OWNER, more="from target state"),
+    "GET /v1/jobs/{job}/problems": Call(OWNER),
     "GET /v1/jobs/{job}/file": Call(OWNER, more="target partial"),
     "PATCH /v1/jobs/{job}": Call(OWNER, {"priority": "2"}, "queue deadline", WAITING),
     "POST /v1/jobs/{job}/retry": Call(OWNER),

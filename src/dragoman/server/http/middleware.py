@@ -22,7 +22,7 @@ log = logging.getLogger("dragoman.server")
 _ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
 _METHODS = {"DELETE", "GET", "HEAD", "OPTIONS", "PATCH", "POST", "PUT", "WS"}
 _STARTS = {"http.response.start", "websocket.accept", "websocket.http.response.start"}
-_POLLED = {"/health", "/metrics"}
+_POLLED = {"/health", "/ready", "/metrics"}
 # Other sites' pages may use LibreTranslate's routes, as they may its own. There are no cookies to lend them.
 _CORS = [
     (b"access-control-allow-origin", b"*"),
@@ -89,7 +89,7 @@ class RequestMiddleware:
         self._state.metrics.requests.labels(method, route, status).inc()
         if scope["type"] == "http":
             self._state.metrics.durations.labels(route).observe(seconds)
-        if route not in _POLLED or error:
+        if route not in _POLLED or (error and route != "/ready"):
             # Behind a proxy the address comes from a header.
             address = re.sub(r"[^\w.:-]", "?", scope["client"][0][:45]) if scope.get("client") else "-"
             cause = f" {error.code}" if error else ""

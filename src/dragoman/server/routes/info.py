@@ -11,6 +11,7 @@ from prometheus_client.core import Metric
 from pydantic import BaseModel, Field
 
 from dragoman import languages as names
+from dragoman.errors import StoreError
 from dragoman.models import Need
 from dragoman.models.routes import routes
 from dragoman.server.auth import Identity
@@ -84,6 +85,12 @@ class ServiceReport(BaseModel):
     lag: float = Field(description="The median of the seconds that they are behind")
 
 
+class KeyInfo(BaseModel):
+    tenant: str
+    id: str | None = Field(description="As `dragoman keys list` shows it. Null if the server needs no key.")
+    admin: bool
+
+
 class Health(BaseModel):
     status: Literal["ok"] = "ok"
 
@@ -123,10 +130,25 @@ async def usage(state: State, caller: KeyHolder, since: date = date.min) -> Any:
     return {"usage": [{"tenant": name, **asdict(used)} for name, used in totals.items()]}
 
 
+@router.get("/v1/key")
+async def key(caller: UnmeteredKeyHolder) -> KeyInfo:
+    """Whose key the request has."""
+    return KeyInfo(tenant=caller.tenant, id=caller.key.id if caller.key else None, admin=caller.admin)
+
+
 @router.head("/health", include_in_schema=False)
 @router.get("/health")
 async def health() -> Health:
     """200 while the server takes work, and 503 once it is draining."""
+    return Health()
+
+
+@router.head("/ready", include_in_schema=False)
+@router.get("/ready")
+async def ready(state: State) -> Health:
+    """200 while the database answers within two seconds and the server is not draining, and otherwise 503."""
+    if not await state.readiness.check():
+        raise StoreError("the database does not answer")
     return Health()
 
 

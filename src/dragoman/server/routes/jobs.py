@@ -13,6 +13,7 @@ from starlette.responses import StreamingResponse
 
 from dragoman import languages
 from dragoman.errors import InputError, Problem, StoreError
+from dragoman.pipelines.jobs import problems
 from dragoman.pipelines.jobs.downloads import Download, pages
 from dragoman.pipelines.jobs.kinds import JOB_KINDS
 from dragoman.pipelines.results import Job
@@ -90,12 +91,15 @@ async def list_jobs(
     queue: PrintableFilter = None,
     reference: PrintableFilter = None,
     failed: Annotated[bool | None, Query(description="Whether it has any failed item")] = None,
+    file: Annotated[bool | None, Query(description="Whether it is an uploaded file")] = None,
     after: Annotated[int | None, Query(ge=1, lt=2**62)] = None,
     limit: PageSize = 100,
 ) -> Any:
     """The tenant's jobs, newest first."""
     filters: dict[str, Any] = {"states": states, "queue": queue, "reference": reference, "failed": failed}
-    found = await state.database.call(lookup.page, caller.tenant, limit + 1, before=after, **filters)
+    found = await state.database.call(
+        lookup.page, caller.tenant, limit + 1, before=after, file=file, **filters
+    )
     eta = await state.etas.get()
     return {
         "jobs": [_view(job, eta) for job in found[:limit]],
@@ -108,6 +112,13 @@ async def show_job(state: State, caller: KeyHolder, job: str) -> Job:
     """A job's progress and ETA."""
     found = await state.database.call(lookup.find, caller.tenant, job)
     return _view(found, await state.etas.get(rough=found.finished is not None))
+
+
+@router.get("/{job}/problems", response_model=schemas.list_of("problems", problems.ProblemKind))
+async def job_problems(state: State, caller: KeyHolder, job: _OwnJob) -> Any:
+    """The errors and warnings in a job's results so far, counted by their codes, with examples."""
+    async with request_slot(state, caller.tenant), state.turn(caller.tenant, "requests"):
+        return {"problems": await problems.summary(state.database, job.number)}
 
 
 @router.patch("/{job}", openapi_extra=schemas.taking(JobChange))

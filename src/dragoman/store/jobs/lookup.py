@@ -98,14 +98,16 @@ def page(
     queue: str | None = None,
     reference: str | None = None,
     failed: bool | None = None,
+    file: bool | None = None,
 ) -> list[StoredJob]:
-    """A tenant's jobs, newest first. `failed` is whether a job has any failed item."""
+    """A tenant's jobs, newest first. `failed` and `file` are whether a job has a failed item, and a file."""
     conditions = [
         jobs.c.number < before if before else None,
         _STATE.in_(states) if states else None,
         queues.c.name == queue if queue else None,
         jobs.c.reference == reference if reference else None,
         None if failed is None else (jobs.c.failed > 0) == failed,
+        None if file is None else jobs.c.task["file"].as_string().is_not(None) == file,
     ]
     query = _JOBS.where(jobs.c.tenant == tenant, *(each for each in conditions if each is not None))
     return [StoredJob(*row) for row in database.rows(query.order_by(jobs.c.number.desc()).limit(most))]
