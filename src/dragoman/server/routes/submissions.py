@@ -21,6 +21,7 @@ from dragoman.queues import submission
 from dragoman.queues.webhooks import allowed_addresses
 from dragoman.server.auth import Identity
 from dragoman.server.http import bodies, ndjson
+from dragoman.server.http.dependencies import while_connected
 from dragoman.server.http.schemas import PRINTABLE, PlanRequest, RequestModel, ShortString, TextField
 from dragoman.server.state import LargeWork, state_of
 from dragoman.store.jobs.lookup import StoredJob
@@ -133,7 +134,10 @@ class Submission:
             elif media == bodies.MULTIPART:
                 chunks = self._chunks(bodies.upload_limit(self._limits))
                 upload, others = await bodies.from_multipart(request, chunks, self._cleanup)
-                options, cut = await self._file(bodies.required_file(upload), given | others)
+                # Reading a file can take minutes, and a sender who gives up meanwhile wants no job.
+                async with while_connected(request):
+                    options, cut = await self._file(bodies.required_file(upload), given | others)
+                    return await self._store(options, cut, key)
             else:
                 options, cut = await self._body(given)
             return await self._store(options, cut, key)
