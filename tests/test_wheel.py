@@ -121,7 +121,8 @@ def test_it_serves_the_page_and_its_assets(installed, tmp_path):
             url = re.search(r"Listening on (\S+),", log.read_text())
             assert url, log.read_text()
             web = SOURCE / "server/web"
-            assets = {f"/web/{each.name}": each for each in web.iterdir() if each.suffix != ".html"}
+            files = [each for each in web.rglob("*.*") if each.suffix != ".html"]
+            assets = {f"/web/{each.relative_to(web)}": each for each in files}
             with httpx2.Client(base_url=url[1], timeout=60, trust_env=False) as http:
                 for path, source in {"/": web / "index.html", "/docs": web / "docs.html", **assets}.items():
                     assert http.get(path).content == source.read_bytes(), path

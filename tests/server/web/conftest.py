@@ -7,6 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.server.running import Server
 from tests.server.web.relay import Relay
+from tests.server.web.using import Tenant
 from tests.support.speech import HELLO, pcm, silence
 
 SETTINGS = """
@@ -16,6 +17,13 @@ target = "de"
 translator = "slow"
 [profiles.any]
 translator = "echo"
+[profiles.fragile]
+source = "en"
+target = "de"
+translator = "fragile"
+[services.fragile]
+python = "tests.server.services:fragile"
+cache = false
 [services.slow]
 use = "echo"
 seconds = 0.05
@@ -58,21 +66,29 @@ def visit(browser, server):
 
         def visit(place="", url=None, key=server.ann, permissions=("microphone",), **options):
             url = url or server.url
+            if key:
+                remembered = [{"name": "dragoman.key", "value": key}]
+                options["storage_state"] = {"origins": [{"origin": url, "localStorage": remembered}]}
             context = stack.enter_context(
                 browser.new_context(permissions=permissions, locale="en-GB", **options)
             )
             context.set_default_timeout(120_000)
-            if key:
-                context.add_init_script(f"localStorage.setItem('dragoman.key', '{key}')")
+            context.on("weberror", lambda raised: faults.append(raised.error))
+            context.on("console", lambda said: "Content Security" in said.text and faults.append(said.text))
+            context.on("request", lambda asked: url in asked.url or faults.append(asked.url))
             page = context.new_page()
-            page.on("pageerror", faults.append)
-            page.on("console", lambda said: "Content Security" in said.text and faults.append(said.text))
-            page.on("request", lambda asked: url in asked.url or faults.append(asked.url))
             page.goto(f"{url}/{place}")
             return page
 
         yield visit
     assert faults == []
+
+
+@pytest.fixture
+def tenant(server):
+    """One that has nothing yet."""
+    with Tenant(server) as tenant:
+        yield tenant
 
 
 @pytest.fixture

@@ -6,28 +6,19 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.server.running import Server, eventually
+from tests.server.web.using import PHONE, choose, saved
 from tests.support.speech import HELLO, pcm, silence
 
 MARKUP = "<img src=x onerror=alert(1)>"
-PHONE = {"viewport": {"width": 360, "height": 740}}
-
-
-def saved(page, button):
-    with page.expect_download() as download:
-        button.click()
-    return download.value.suggested_filename, download.value.path().read_text()
-
-
-def choose(page, name, content):
-    page.locator("#files").set_input_files({"name": name, "mimeType": "text/plain", "buffer": content})
 
 
 def test_it_asks_for_a_key_translates_and_speaks_by_keyboard(visit, server):
     page = visit(key=None)
-    for key in ("wrong", server.ann):
-        expect(page.locator("#key")).to_be_focused()
-        page.keyboard.type(f"{key}\n")
-        expect(page.locator("#key-problem")).to_have_text("This key is not known.")
+    expect(page.locator("#key")).to_be_focused()
+    page.keyboard.type("wrong\n")
+    expect(page.locator("#key-problem")).to_have_text("This key is not known.")
+    page.keyboard.type(f"{server.ann}\n")
+    expect(page.get_by_label("Profile")).to_be_visible()
     page.get_by_label("Text to translate").press_sequentially("The book is new.")
     expect(page.locator("#translation")).to_have_text("Das Buch ist neu.")
     expect(page.locator("#translation")).to_have_attribute("lang", "de")
@@ -72,8 +63,8 @@ def test_a_download_of_a_model_is_explained(visit):
     expect(page.locator("#loading")).to_be_empty()
 
 
-def test_files_are_followed_refused_and_found_again(visit):
-    page = visit()
+def test_files_are_followed_refused_and_found_again(visit, tenant):
+    page = visit(key=tenant.key)
     expect(page.get_by_label("Profile")).to_be_visible()
     choose(page, "a.pdf", b"%PDF-1.4")
     expect(page.locator("#uploads .bad")).to_contain_text("a.pdf is a PDF")
@@ -83,14 +74,15 @@ def test_files_are_followed_refused_and_found_again(visit):
         f"{MARKUP}.md",
     )
     page.locator("#drop").dispatch_event("drop", {"dataTransfer": drop})
-    expect(page.get_by_role("button", name="Download", exact=True)).to_be_visible()
+    expect(page.get_by_role("button", name="Download")).to_be_visible()
     page.reload()
     expect(page.locator("#uploads strong")).to_have_text(f"{MARKUP}.md → de")
-    assert saved(page, page.get_by_role("button", name="Download", exact=True))[1] == "# Das Buch ist neu."
+    assert saved(page, page.get_by_role("button", name="Download"))[1] == "# Das Buch ist neu."
     page.get_by_role("button", name="Remove").click()
-    expect(page.locator("#uploads li")).to_have_count(0)
+    page.get_by_role("button", name="Remove it").press("Enter")
+    expect(page.locator("#uploads li:not([inert])")).to_have_count(0)
     page.locator("#files").set_input_files(HELLO)
-    name, subtitles = saved(page, page.get_by_role("button", name="Download", exact=True))
+    name, subtitles = saved(page, page.get_by_role("button", name="Download"))
     assert (name, "-->" in subtitles, "Stimme" in subtitles) == ("hello.de.srt", True, True)
 
 
@@ -114,16 +106,18 @@ def test_jobs_are_charted_paused_moved_cancelled_and_retried(visit, server):
     page.get_by_label("Queue", exact=True).fill("urgent")
     page.get_by_label("Priority").fill("99")
     page.keyboard.press("Enter")
-    expect(page.locator("#queues-problem")).to_have_text("This key's highest priority is 10.")
+    expect(page.locator("#queues-problem")).to_have_text("long: This key's highest priority is 10.")
     row.get_by_role("button", name="Move").click()
     page.get_by_label("Queue", exact=True).fill("urgent")
     page.keyboard.press("Enter")
     expect(row).to_contain_text("urgent")
     row.get_by_role("button", name="Cancel").click()
+    page.get_by_role("button", name="Cancel it").click()
     expect(row).to_contain_text("Cancelled")
     assert server.http.get(f"/v1/jobs/{long}").json()["state"] == "cancelled"
     page.get_by_role("button", name="Retry failing").click()
     eventually(lambda: server.batches.count(["fail now"]) > 1)
+    page.mouse.move(0, 0)
     server.http.delete(f"/v1/jobs/{failing}")
     expect(page.locator("tr", has_text="failing")).to_have_count(0)
 

@@ -1,7 +1,9 @@
 """The web page. Its files are in `web`, and need no key: they hold nothing but code."""
 
+from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 
 from fastapi import APIRouter, Response
 
@@ -31,7 +33,7 @@ async def docs() -> Response:
     return await asset("docs.html")
 
 
-@router.get("/web/{name}")
+@router.get("/web/{name:path}")
 async def asset(name: str) -> Response:
     if name not in _assets():
         raise NotFound("the page has no such file")
@@ -40,5 +42,12 @@ async def asset(name: str) -> Response:
 
 @cache
 def _assets() -> dict[str, bytes]:
-    found = files("dragoman.server").joinpath("web").iterdir()
-    return {file.name: file.read_bytes() for file in found if file.name.rpartition(".")[2] in _MEDIA}
+    return dict(_files_in(files("dragoman.server").joinpath("web")))
+
+
+def _files_in(folder: Traversable, prefix: str = "") -> Iterator[tuple[str, bytes]]:
+    for each in folder.iterdir():
+        if each.is_dir():
+            yield from _files_in(each, f"{prefix}{each.name}/")
+        elif each.name.rpartition(".")[2] in _MEDIA:
+            yield prefix + each.name, each.read_bytes()

@@ -1,6 +1,7 @@
 // Talking to the server. Every address is relative, so that a proxy may serve it under any path.
 
-import { $, count, element, pause, say, stored } from "./dom.js";
+import { $, count, element, pause, say, sentence } from "./dom.js";
+import { askForKey, declined, key } from "./key.js";
 
 export class Refusal extends Error {
   // A `status` of 0 means that there was no answer.
@@ -10,43 +11,16 @@ export class Refusal extends Error {
   }
 }
 
-// A message that starts with a file's name keeps its case.
-export const sentence = (text) => text.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase()).replace(/\.?$/, ".");
-
 export const UNREACHABLE = "The server cannot be reached. Trying again…";
 
-export const key = () => stored("key") ?? stored("key", undefined, "sessionStorage") ?? typed;
-let typed = null;
-let asking = null;
-let declined = false;
-
-export function askForKey(problem = "") {
-  say($("key-problem"), problem);
-  $("key-button").hidden = false;
-  return (asking ??= new Promise((resolve) => {
-    const dialog = $("key-dialog");
-    dialog.returnValue = "";
-    dialog.onclose = () => {
-      const given = dialog.returnValue === "use";
-      if (dialog.returnValue) {
-        typed = given ? $("key").value.trim() : null;
-        stored("key", $("keep-key").checked ? typed : null);
-        stored("key", typed, "sessionStorage");
-      }
-      [$("key").value, asking, declined] = ["", null, !given];
-      resolve(given);
-    };
-    dialog.showModal();
-  }));
-}
-
 // By XMLHttpRequest, which alone tells how far an upload has come.
-function exchange(path, { method, body, signal, onSent }) {
+function exchange(path, { method, body, signal, onSent, headers = {} }) {
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();
     request.open(method ?? (body ? "POST" : "GET"), path);
     request.responseType = "blob";
-    if (key()) request.setRequestHeader("Authorization", `Bearer ${key()}`);
+    if (key) request.setRequestHeader("Authorization", `Bearer ${key}`);
+    for (const header of Object.entries(headers)) request.setRequestHeader(...header);
     if (onSent) request.upload.onprogress = ({ loaded, total }) => onSent(loaded / total);
     request.onload = () => resolve(request);
     request.onerror = () => reject(new Refusal(0, "the server cannot be reached"));
@@ -61,20 +35,19 @@ function exchange(path, { method, body, signal, onSent }) {
 
 export async function send(path, options = {}) {
   for (;;) {
-    const used = key();
     const answer = await exchange(path, options);
     if (answer.status < 400) return answer;
     const said = await answer.response.text().then(JSON.parse).catch(() => ({}));
     const fallback = answer.status === 413 ? "that is too large for this server" : `the server answered ${answer.status}`;
-    const message = answer.status === 401 && !used ? "this server needs a key" : said.error?.message ?? fallback;
+    const message = answer.status === 401 && !key ? "this server needs a key" : said.error?.message ?? fallback;
     const refusal = new Refusal(answer.status, message, Number(answer.getResponseHeader("Retry-After")));
-    if (answer.status !== 401 || declined) throw refusal;
-    if (key() === used && !(await askForKey(used ? refusal.message : ""))) throw refusal;
+    if (answer.status !== 401 || declined || !(await askForKey(key && refusal.message))) throw refusal;
   }
 }
 
 export const call = async (path, options) => JSON.parse((await (await send(path, options)).response.text()) || "null");
 
+// Saves a file, and gives the codes of the warnings that came with it.
 export async function download(path) {
   const answer = await send(path);
   if (!answer.response.size) throw new Error("There are no words to download.");
@@ -82,6 +55,7 @@ export async function download(path) {
   const href = URL.createObjectURL(new Blob([answer.response], { type: "application/octet-stream" }));
   element("a", { href, download: plain ?? decodeURIComponent(encoded) }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  return answer.getResponseHeader("X-Dragoman-Warnings")?.match(/[^,\s]+/g) ?? [];
 }
 
 export function socket(path, query) {
@@ -91,19 +65,27 @@ export function socket(path, query) {
   return Object.assign(new WebSocket(url), { binaryType: "arraybuffer" });
 }
 
-// Calls `work` again and again while `wanted`, and shows what goes wrong with it.
-export async function repeat(work, problem, wanted, seconds = 1.5) {
+// Coming back to a tab shows at once what has happened elsewhere.
+let returns = 0;
+addEventListener("focus", () => (returns += 1));
+document.addEventListener("visibilitychange", () => (returns += 1));
+
+// Calls `work` again and again while `wanted`, and shows what goes wrong with it. `seconds` may change its mind.
+export async function repeat(work, problem, wanted, seconds = () => 1.5) {
   while (wanted()) {
-    let wait = seconds;
+    const before = returns;
     try {
       if (!document.hidden) await work();
       if (problem.dataset.passing) say(problem), delete problem.dataset.passing;
     } catch (error) {
+      if (!wanted()) return;
       say(problem, error.passing ? UNREACHABLE : error.message);
       problem.dataset.passing = "yes";
-      wait = Math.max(wait, error.wait ?? 0);
+      await pause(error.wait ?? 0);
     }
-    await pause(wait);
+    const since = performance.now();
+    do await pause(0.25);
+    while (performance.now() - since < 1000 * seconds() && returns === before);
   }
 }
 

@@ -1,22 +1,28 @@
 // Which view is shown. Each is a module with `enter(stillShown)`, which is called whenever it is opened.
 
-import { askForKey, call, key, UNREACHABLE } from "./api.js";
+import { call, UNREACHABLE } from "./api.js";
 import { $, pause, say, stored } from "./dom.js";
-import * as live from "./live.js";
+import { showOwner } from "./key.js";
+import * as live from "./live/live.js";
+import * as talk from "./live/talk.js";
 import * as queues from "./queues.js";
 import * as services from "./services.js";
-import * as talk from "./talk.js";
 import * as translate from "./translate.js";
 
 const views = { translate, live, queues, services, talk };
 let visit = 0;
 let languages = null;
 
+function dismiss() {
+  for (const problem of $("alerts").querySelectorAll(".problem")) say(problem);
+}
+
 async function open(event) {
   const [asked, id] = location.hash.slice(1).split("=");
   const name = Object.hasOwn(views, asked) ? asked : "translate";
   const mine = ++visit;
   const shown = () => mine === visit;
+  dismiss();
   for (const each in views) $(each).hidden = each !== name;
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
@@ -30,6 +36,7 @@ async function open(event) {
   talk.leave();
   while (!languages && shown()) {
     try {
+      showOwner(await call("v1/key"));
       ({ languages } = await call("v1/languages"));
       say($("offline"));
     } catch (error) {
@@ -55,12 +62,7 @@ $("theme").onclick = () => {
   paint(chosen);
 };
 system.onchange = () => paint();
-$("key-button").hidden = !key();
-$("key-button").onclick = async () => {
-  const before = key();
-  await askForKey();
-  if (before && key() !== before) location.reload();
-};
+$("dismiss").onclick = dismiss;
 addEventListener("hashchange", open);
 paint();
 open();

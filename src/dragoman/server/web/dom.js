@@ -18,21 +18,31 @@ export function say(node, text = "") {
   if (node.textContent !== String(text)) node.textContent = text;
 }
 
-// Brings a list up to date in place, so that the focus stays where it is.
-// `make` gives a node, and the function that shows an item in it.
-export function mirror(parent, keyOf, make) {
+export function isInView(node) {
+  const { top, bottom } = node.getBoundingClientRect();
+  return node.checkVisibility() && top >= 0 && bottom <= innerHeight;
+}
+
+// Brings a list up to date in place, so that the focus stays where it is. `make` gives a node, and the function
+// that shows an item in it. While the list `isHeld`, a row that has gone keeps its room, and none changes place.
+export function mirror(parent, keyOf, make, isHeld = () => false) {
   const known = new Map();
   return (items) => {
+    const held = isHeld(parent);
     const wanted = new Map(items.map((item) => [keyOf(item), item]));
-    for (const [key, { node }] of known) {
-      if (!wanted.has(key)) node.remove(), known.delete(key);
+    for (const [key, { node, onGone }] of known) {
+      node.inert = !wanted.has(key);
+      if (node.inert) held ? onGone?.() : (node.remove(), known.delete(key));
     }
-    [...wanted].forEach(([key, item], index) => {
+    let previous = null;
+    for (const [key, item] of wanted) {
       if (!known.has(key)) known.set(key, make(item));
       const { node, show } = known.get(key);
       show(item);
-      if (parent.children[index] !== node) parent.insertBefore(node, parent.children[index] ?? null);
-    });
+      const next = previous ? previous.nextSibling : parent.firstChild;
+      if (node !== next && !(held && node.parentNode)) parent.insertBefore(node, next);
+      previous = node;
+    }
   };
 }
 
@@ -68,6 +78,9 @@ export async function copy(text, button) {
   }
   setTimeout(() => say(button, label), 1500);
 }
+
+// A message that starts with a file's name keeps its case.
+export const sentence = (text) => text.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase()).replace(/\.?$/, ".");
 
 export const count = (number) => number.toLocaleString("en", { maximumFractionDigits: number < 10 ? 1 : 0 });
 

@@ -1,110 +1,162 @@
-// Files that are dropped or chosen. Each is a job, and those of this tab are found again after a reload.
+// The Translate view's files: this tab's uploads, and below them the tenant's jobs that have a file.
 
-import { call, download, explained, send, sentence, UNREACHABLE } from "./api.js";
-import { $, element, pause, say, stored } from "./dom.js";
-import { fractionOf, hasFile, stateOf } from "./jobs.js";
+import { about, action, confirmed } from "./actions.js";
+import { call, explained, repeat } from "./api.js";
+import { $, element, isInView, mirror, say } from "./dom.js";
+import { canRetry, disown, fractionOf, hasFile, listJobs, remove, report } from "./jobs.js";
+import { isPointedAt } from "./steady.js";
 
-const kept = new Set(JSON.parse(stored("jobs", undefined, "sessionStorage") ?? "[]"));
-const keep = () => stored("jobs", JSON.stringify([...kept]), "sessionStorage");
+// Seconds between two looks at the list, while a file is being translated and while none is.
+const [BUSY, IDLE] = [1, 5];
+
+// Those that the server has not yet taken, newest first. An upload's job has its `reference`.
+let uploads = [];
+const ownReferences = new Set();
+let jobs = [];
+let most = 10;
+let version = 0;
+let translating = null;
 
 class Upload {
-  constructor(name) {
-    this.stopping = new AbortController();
-    this.name = element("strong", { dir: "auto" }, name);
-    this.bar = element("progress", { "aria-label": "Progress", value: 0 });
-    this.state = element("span", { class: "faint" }, "Sending");
-    this.outcome = element("span", { class: "unseen", role: "status" });
-    this.save = element("button", { class: "primary", hidden: "", click: () => this.act(() => download(`${this.path}/file`)) }, "Download");
-    this.retry = element("button", { hidden: "", click: () => this.act(() => this.again()) }, "Retry");
-    this.close = element("button", { class: "quiet", click: () => this.act(() => this.remove()) }, "Cancel");
-    const words = element("div", {}, this.name, this.bar, this.state, this.outcome);
-    $("uploads").prepend((this.node = element("li", { class: "card" }, words, this.save, this.retry, this.close)));
+  constructor(file, fields) {
+    const random = [...crypto.getRandomValues(new Uint32Array(4))].map((each) => each.toString(36)).join("");
+    Object.assign(this, { file: file.name, reference: `page-${random}`, body: new FormData(), stopping: new AbortController() });
+    for (const field of Object.entries({ ...fields, reference: this.reference })) this.body.append(...field);
+    this.body.append("file", file);
+    ownReferences.add(this.reference);
   }
 
-  get path() {
-    return `v1/jobs/${this.job.id}`;
-  }
-
-  async act(work) {
+  async send() {
+    Object.assign(this, { sent: 0, error: null });
+    draw();
+    const { signal } = this.stopping;
+    const onSent = (fraction) => ((this.sent = fraction), draw());
     try {
-      await work();
+      // After a lost answer, sending it again gives the same job.
+      const job = await call("v1/jobs", { body: this.body, signal, onSent, headers: { "Idempotency-Key": this.reference } });
+      if (!signal.aborted) change([job, ...jobs.filter(({ id }) => id !== job.id)]);
     } catch (error) {
-      this.end(error.message, true);
-      this.retry.hidden = Boolean(this.job) || !(error.passing || error.wait);
+      if (signal.aborted || !uploads.includes(this)) return;
+      this.error = error;
+      draw();
+      if (!isInView(document.getElementById(this.reference))) say($("files-problem"), about(this.file, error));
     }
   }
 
-  end(message, bad) {
-    say(this.state, message);
-    say(this.outcome, `${this.name.textContent}: ${message}`);
-    say(this.close, "Remove");
-    this.state.classList.toggle("bad", bad);
-    this.bar.hidden = true;
-  }
-
-  async submit(body) {
-    this.body = body;
-    const onSent = (fraction) => (this.bar.value = fraction);
-    const job = await call("v1/jobs", { body, signal: this.stopping.signal, onSent });
-    kept.add(job.id), keep();
-    await explained(this.follow(job));
-  }
-
-  async again() {
-    this.retry.hidden = true;
-    this.bar.hidden = false;
-    this.state.classList.remove("bad");
-    await (this.job ? this.follow(await call(`${this.path}/retry`, { method: "POST" })) : this.submit(this.body));
-  }
-
-  async follow(job) {
-    this.job = job;
-    say(this.name, `${job.file} → ${job.target.join(", ")}`);
-    for (let wait = 0.2; !this.job.finished; wait = Math.min(1.5 * wait, 2)) {
-      await pause(wait);
-      if (this.stopping.signal.aborted) return;
-      try {
-        this.job = await call(this.path);
-        this.bar.value = fractionOf(this.job);
-        say(this.state, stateOf(this.job));
-      } catch (error) {
-        if (error.status < 500 && !error.passing && !error.wait) throw error;
-        say(this.state, error.passing ? UNREACHABLE : error.message);
-      }
-    }
-    this.save.hidden = !hasFile(this.job);
-    this.retry.hidden = !this.job.failed || this.job.state === "cancelled";
-    this.end(this.retry.hidden ? stateOf(this.job) : `${stateOf(this.job)}. ${await this.cause()}`, this.job.failed > 0);
-  }
-
-  async cause() {
-    const { response } = await send(`${this.path}/results?state=failed`);
-    return sentence(JSON.parse((await response.text()).split("\n", 1)[0]).error.message);
-  }
-
-  async remove() {
+  cancel() {
     this.stopping.abort();
-    if (this.job) {
-      await call(this.path, { method: "DELETE" }).catch((error) => error.status === 404 || Promise.reject(error));
-      kept.delete(this.job.id), keep();
-    }
-    this.node.remove();
-    $("choose").focus();
+    uploads = uploads.filter((each) => each !== this);
+    if (!this.refused) disown(this.reference);
+    change(jobs.filter(({ reference }) => reference !== this.reference));
   }
+
+  // Otherwise there may be a job, of which no word came back.
+  get refused() {
+    return this.error?.status >= 400 && this.error.status < 500;
+  }
+}
+
+const keyOf = (item) => (ownReferences.has(item.reference) ? item.reference : item.id);
+
+function fileRow(item) {
+  const title = element("strong", { dir: "auto" });
+  const bar = element("progress", { "aria-label": "Progress" });
+  const state = element("span", { class: "faint" });
+  const outcome = element("span", { class: "unseen", role: "status" });
+  const isUpload = () => item instanceof Upload;
+  const hasEnded = () => Boolean(item.finished || item.error);
+  let watched = false;
+  const tell = (words) => {
+    say(state, words);
+    watched ||= !hasEnded();
+    say(outcome, watched && hasEnded() ? `${item.file}: ${words}` : "");
+  };
+  const { notes, show: showReport, save: saveFiles } = report((words) => node.inert || tell(words));
+
+  async function again() {
+    if (isUpload()) return void item.send();
+    const job = await call(`v1/jobs/${item.id}/retry`, { method: "POST" });
+    change(jobs.map((each) => (each.id === job.id ? job : each)));
+  }
+
+  async function discard() {
+    const question = hasEnded()
+      ? [`Remove ${item.file}?`, "The file and its translation are deleted from the server.", "Remove it"]
+      : [`Cancel ${item.file}?`, "The file, and what has been translated of it, are deleted from the server.", "Cancel it"];
+    if (!item.refused && !(await confirmed(...question))) return;
+    // It may have become a job while the question stood.
+    if (isUpload()) item.cancel();
+    else await remove(item), change(jobs.filter(({ id }) => id !== item.id));
+    $("choose").focus({ preventScroll: true });
+  }
+
+  const button = (label, work) => action(label, item.file, $("files-problem"), work);
+  const [save, retry, close] = [button("Download", saveFiles), button("Retry", again), button("Cancel", discard)];
+  save.className = "primary";
+  const words = element("div", { class: "about" }, title, bar, state, outcome);
+  const node = element("li", { class: "card", id: keyOf(item) }, words, element("div", { class: "actions" }, retry, save, close), notes);
+
+  function show(latest) {
+    item = latest;
+    say(title, item.target?.length ? `${item.file} → ${item.target.join(", ")}` : item.file);
+    bar.hidden = hasEnded();
+    bar.value = isUpload() ? item.sent ?? 0 : fractionOf(item);
+    state.classList.toggle("bad", Boolean(item.error || item.failed));
+    save.offer(!isUpload() && hasFile(item));
+    retry.offer(isUpload() ? item.error && (!item.refused || item.error.wait) : item.finished && canRetry(item));
+    close.offer(true, hasEnded() ? "Remove" : "Cancel");
+    if (isUpload()) tell(item.error?.message ?? (item.sent < 1 ? "Sending" : "Reading"));
+    else showReport(item);
+  }
+  return { node, show, onGone: () => say(state, "No longer listed") };
+}
+
+const showFiles = mirror($("uploads"), keyOf, fileRow, isPointedAt);
+
+function draw() {
+  uploads = uploads.filter((upload) => !jobs.some((job) => job.reference === upload.reference));
+  showFiles([...uploads, ...jobs]);
+}
+
+// A list that was asked for before this change would undo it.
+function change(next) {
+  jobs = next;
+  version += 1;
+  draw();
+}
+
+const isBusy = () => jobs.some((job) => !job.finished);
+
+async function refresh() {
+  const mine = ++version;
+  const found = await listJobs({ file: true, limit: most });
+  if (mine !== version) return;
+  change(found.jobs);
+  $("more-files").hidden = !found.next || most === 1000;
+}
+
+// While files are translated, a model's download is explained.
+function explainWait(waiting) {
+  if (waiting && !translating) explained(new Promise((resolve) => (translating = resolve)));
+  if (!waiting) translating?.(), (translating = null);
+}
+
+export async function followFiles(shown) {
+  const look = () => refresh().finally(() => explainWait(jobs.some((job) => job.state === "running" && !job.done)));
+  await repeat(look, $("list-problem"), shown, () => (isBusy() ? BUSY : IDLE));
+  explainWait(false);
 }
 
 // `chosen` gives the view's languages and engines.
 export function takeFiles(chosen) {
   const take = (files) => {
     for (const file of files) {
-      const body = new FormData();
       // A browser takes TypeScript and Qt's catalogues for video.
       const sound = /^(audio|video)\//.test(file.type) && !file.name.endsWith(".ts");
-      for (const field of Object.entries({ ...chosen(), ...(sound && { output: $("output").value }) })) body.append(...field);
-      body.append("file", file);
-      const upload = new Upload(file.name);
-      upload.act(() => upload.submit(body));
+      uploads.unshift(new Upload(file, { ...chosen(), ...(sound && { output: $("output").value }) }));
+      uploads[0].send();
     }
+    if (files.length) $(uploads[0].reference).scrollIntoView({ block: "nearest" });
   };
   $("choose").onclick = () => $("files").click();
   $("files").onchange = () => (take($("files").files), ($("files").value = ""));
@@ -116,10 +168,9 @@ export function takeFiles(chosen) {
       if (type === "drop" && !$("translate").hidden) take(event.dataTransfer.files);
     });
   }
-  for (const id of kept) {
-    call(`v1/jobs/${id}`).then(
-      (job) => ((upload) => upload.act(() => upload.follow(job)))(new Upload(job.file)),
-      (error) => error.status === 404 && (kept.delete(id), keep()),
-    );
-  }
 }
+
+$("more-files").onclick = () => {
+  most = Math.min(1000, 4 * most);
+  refresh().catch(({ message }) => say($("files-problem"), message));
+};

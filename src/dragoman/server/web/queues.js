@@ -1,28 +1,24 @@
 // The Queues view. Its charts are drawn from what it has seen while it was open.
 
-import { call, download, repeat } from "./api.js";
+import { action, answered, confirmed } from "./actions.js";
+import { call, repeat } from "./api.js";
 import { chart, SPAN } from "./chart.js";
-import { $, count, duration, element, mirror, say } from "./dom.js";
-import { fractionOf, hasFile, stateOf } from "./jobs.js";
+import { $, count, duration, element, mirror, offer, say } from "./dom.js";
+import { canRetry, fractionOf, hasFile, listJobs, report } from "./jobs.js";
+import { isPointedAt } from "./steady.js";
 
 // Results come in bursts, so a rate is taken over this many seconds.
 const SMOOTHING = 6;
 let most = 25;
+let version = 0;
 
-function button(label, work) {
-  const click = async ({ target }) => {
-    say($("queues-problem"));
-    await work().then(refresh).catch(({ message }) => say($("queues-problem"), message));
-    if (target.hidden) Object.assign(target.closest("tr"), { tabIndex: -1 }).focus();
-  };
-  return element("button", { class: "quiet", click }, label);
-}
+const button = (label, name, work) => action(label, name, $("queues-problem"), () => work().then(refresh));
 
 function queueCard(queue) {
   const [backlog, throughput] = [chart("Items to do"), chart("Items a second")];
   const about = element("span", { class: "faint" });
   const path = `v1/queues/${encodeURIComponent(queue.name)}`;
-  const toggle = button("", () =>
+  const toggle = button("Pause", queue.name, () =>
     call(`${path}/${queue.paused ? "resume" : "pause"}?tenant=${encodeURIComponent(queue.tenant)}`, { method: "POST" }));
   const header = element("header", {}, element("div", {}, element("h3", { dir: "auto" }, queue.name), about), toggle);
   let seen = [];
@@ -43,35 +39,33 @@ function queueCard(queue) {
       queue.failed && `${count(queue.failed)} failed`,
     ];
     say(about, facts.filter(Boolean).join(" · "));
-    say(toggle, queue.paused ? "Resume" : "Pause");
-    toggle.ariaLabel = `${toggle.textContent} ${queue.name}`;
+    toggle.offer(true, queue.paused ? "Resume" : "Pause");
   }
   return { node: element("article", { class: "card" }, header, element("div", { class: "charts" }, backlog.node, throughput.node)), show };
 }
 
 async function move(job) {
-  const dialog = $("move-dialog");
-  [$("move-queue").value, $("move-priority").value, dialog.returnValue] = [job.queue, job.priority, ""];
-  dialog.showModal();
-  await new Promise((resolve) => (dialog.onclose = resolve));
+  [$("move-queue").value, $("move-priority").value] = [job.queue, job.priority];
+  if (!(await answered($("move-dialog")))) return;
   const body = { queue: $("move-queue").value, priority: $("move-priority").valueAsNumber };
-  if (dialog.returnValue) await call(`v1/jobs/${job.id}`, { method: "PATCH", body });
+  await call(`v1/jobs/${job.id}`, { method: "PATCH", body });
 }
 
 function jobRow(job) {
   const name = job.file ?? job.reference ?? `Texts, ${new Date(job.created).toLocaleString()}`;
-  const post = (action) => () => call(`v1/jobs/${job.id}/${action}`, { method: "POST" });
-  const fetchAll = async () => {
-    for (const target of job.target.length ? job.target : [""]) await download(`v1/jobs/${job.id}/file?target=${target}`);
+  const post = (verb) => call(`v1/jobs/${job.id}/${verb}`, { method: "POST" });
+  const cancel = async () => {
+    const consequence = "Its results so far are kept. The rest is dropped, and cannot be resumed.";
+    if (await confirmed(`Cancel ${name}?`, consequence, "Cancel it")) await post("cancel");
   };
+  const [queue, state] = [element("bdi"), element("span")];
+  const { notes, show: showReport, save } = report((words) => say(state, words));
   const actions = [
-    [button("Move", () => move(job)), () => !job.finished],
-    [button("Cancel", post("cancel")), () => !job.finished],
-    [button("Retry", post("retry")), () => job.failed && job.state !== "cancelled"],
-    [button("Download", fetchAll), () => hasFile(job)],
+    [button("Download", name, save), () => hasFile(job)],
+    [button("Retry", name, () => post("retry")), () => canRetry(job)],
+    [button("Move", name, () => move(job)), () => !job.finished],
+    [button("Cancel", name, cancel), () => !job.finished],
   ];
-  for (const [each] of actions) each.ariaLabel = `${each.textContent} ${name}`;
-  const [queue, state] = [element("bdi"), element("td", { "data-label": "State" })];
   const [priority, counts] = [element("span", { class: "faint" }), element("span", { class: "faint" })];
   const bar = element("progress", { "aria-label": "Progress" });
   const languages = element("span", { class: "faint" }, `${job.source ?? "any"} → ${job.target.join(", ") || "transcript"}`);
@@ -79,33 +73,59 @@ function jobRow(job) {
     element("td", { title: job.id }, element("bdi", {}, name), languages),
     element("td", { "data-label": "Queue" }, queue, priority),
     element("td", {}, bar, counts),
-    state,
-    element("td", { class: "actions" }, ...actions.map(([each]) => each)));
+    element("td", { "data-label": "State" }, state, notes),
+    element("td", {}, element("div", { class: "actions" }, ...actions.map(([each]) => each))));
 
   function show(latest) {
     job = latest;
     say(queue, job.queue);
     say(priority, `Priority ${job.priority}`);
     say(counts, `${count(job.done)} of ${count(job.total)}`);
-    say(state, stateOf(job));
+    showReport(job);
     state.classList.toggle("bad", job.failed > 0);
     bar.value = fractionOf(job);
-    for (const [each, applies] of actions) each.hidden = !applies();
+    for (const [each, applies] of actions) each.offer(applies());
   }
   return { node, show };
 }
 
-const showQueues = mirror($("queue-cards"), ({ tenant, name, priority }) => JSON.stringify([tenant, name, priority]), queueCard);
-const showJobs = mirror($("jobs"), ({ id }) => id, jobRow);
+const showQueues = mirror($("queue-cards"), ({ tenant, name, priority }) => JSON.stringify([tenant, name, priority]), queueCard, isPointedAt);
+const showJobs = mirror($("jobs"), ({ id }) => id, jobRow, isPointedAt);
+
+// The query's fields for the filters that are set.
+function filters() {
+  const fields = [...new URLSearchParams($("job-state").value), ["queue", $("job-queue").value], ["reference", $("job-reference").value.trim()]];
+  if ($("job-files").checked) fields.push(["file", "true"]);
+  return fields.filter(([, value]) => value);
+}
+
+function offerQueues(queues) {
+  const select = $("job-queue");
+  const names = [...new Set(["", select.value, ...queues.map(({ name }) => name)])].sort();
+  // Only if they differ, or the list would close while it is being chosen from.
+  if (JSON.stringify(names) === JSON.stringify([...select.options].map(({ value }) => value))) return;
+  offer(select, names.map((name) => [name, name || "All"]), select.value);
+}
 
 async function refresh() {
-  const [{ queues, consumers }, { jobs, next }] = await Promise.all([call("v1/queues"), call(`v1/jobs?limit=${most}`)]);
+  const [mine, chosen] = [++version, filters()];
+  const [{ queues, consumers }, { jobs, next }] = await Promise.all([call("v1/queues"), listJobs([...chosen, ["limit", most]])]);
+  if (mine !== version) return;
   showQueues(queues);
+  offerQueues(queues);
   showJobs(jobs);
+  say($("no-jobs"), jobs.length ? "" : chosen.length ? "No job matches." : "There are no jobs.");
   say($("no-consumers"), consumers ? "" : "No consumer is running, so jobs wait. Start one with “dragoman consumer”.");
   $("more-jobs").hidden = !next || most === 1000;
 }
 
-$("more-jobs").onclick = () => (most = Math.min(1000, 4 * most));
+function showMost(number) {
+  most = Math.min(1000, number);
+  say($("queues-problem"));
+  refresh().catch(({ message }) => say($("queues-problem"), message));
+}
 
-export const enter = (shown) => repeat(refresh, $("queues-problem"), shown);
+$("more-jobs").onclick = () => showMost(4 * most);
+$("job-filters").onchange = () => (showJobs([]), showMost(25));
+
+export const enter = (shown) => repeat(refresh, $("list-problem"), shown);

@@ -48,4 +48,4 @@ async function refresh() {
   $("no-models").hidden = models.length + loading.length > 0;
 }
 
-export const enter = (shown) => repeat(refresh, $("services-problem"), shown);
+export const enter = (shown) => repeat(refresh, $("list-problem"), shown);

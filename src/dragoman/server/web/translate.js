@@ -1,13 +1,15 @@
 // The Translate view's text. Its files are in files.js.
 
-import { call, explained, send, sentence, UNREACHABLE } from "./api.js";
-import { $, byName, copy, offer, ownLanguages, say, stored } from "./dom.js";
-import { takeFiles } from "./files.js";
+import { call, explained, send, UNREACHABLE } from "./api.js";
+import { $, byName, copy, offer, ownLanguages, say, sentence, stored } from "./dom.js";
+import { followFiles, takeFiles } from "./files.js";
 
 let languages = [];
 let profiles = [];
 let result = null;
-let resultOf = "";
+let resultOf = null;
+// What was typed before a swap put its translation in its place. Swapping back restores it.
+let typed = null;
 let request = null;
 let timer = 0;
 const voice = new Audio();
@@ -27,15 +29,37 @@ function offerLanguages(source = $("source").value, target = $("target").value) 
   const reached = languages.filter(({ code }) => [code, ""].includes($("source").value)).flatMap((each) => each.targets);
   const foreign = ownLanguages.filter((code) => !code.startsWith("en"));
   offer($("target"), named(profile?.target.length ? profile.target : [...new Set(reached)]), target, ...foreign, "de", "en");
+  offerSwap();
 }
 
-export async function enter(_, offered) {
+function offerSwap() {
+  const { value } = $("target");
+  $("swap").disabled = typed?.target !== value && ![...$("source").options].some((option) => option.value === value);
+}
+
+function swap() {
+  const [text, source, target] = ["text", "source", "target"].map((name) => $(name).value);
+  if (typed?.target === target) {
+    offerLanguages(typed.source, source);
+    [$("text").value, typed] = [typed.text, null];
+  } else {
+    // A result that has not come, or that is of other words or languages, must not replace the text.
+    const current = result?.text && JSON.stringify(resultOf) === JSON.stringify({ text, ...chosen() });
+    offerLanguages(target, source || result?.source);
+    typed ??= { text, source, target: $("target").value };
+    if (current) $("text").value = result.text;
+  }
+  changed();
+}
+
+export async function enter(shown, offered) {
   if (!languages.length) {
     languages = offered;
     offerLanguages(stored("source"), stored("target"));
     takeFiles(chosen);
-    translate();
   }
+  if (!result) translate();
+  followFiles(shown);
   for (const [name, plural] of [["profile", "profiles"], ["glossary", "glossaries"], ["memory", "memories"]]) {
     const listed = (await call(`v1/${plural}`).catch(() => ({})))[plural] ?? [];
     if (name === "profile") profiles = listed;
@@ -50,7 +74,7 @@ function show(found, problem = "") {
   $("translation").lang = found?.target ?? "";
   $("translation").ariaBusy = null;
   $("text").lang = found?.source ?? "";
-  say($("detected"), found?.source && !$("source").value ? `${guessed(resultOf).source ? "Taken for" : "Detected:"} ${nameOf(found.source)}` : "");
+  say($("detected"), found?.source && !$("source").value ? `${guessed(resultOf.text).source ? "Taken for" : "Detected:"} ${nameOf(found.source)}` : "");
   say($("engine"), found && found.engine !== "none" ? found.engine : "");
   say($("text-warnings"), found?.warnings.map(({ message }) => sentence(message)).join(" "));
   say($("text-problem"), problem);
@@ -72,10 +96,12 @@ async function translate() {
   if (!text.trim()) return show(null);
   $("translation").ariaBusy = "true";
   try {
-    const body = { text, ...guessed(text), ...chosen() };
+    const asked = { text, ...chosen() };
+    const body = { ...guessed(text), ...asked };
     const [found] = (await explained(call("v1/translate", { body, signal }))).translations;
-    resultOf = text;
-    if (!signal.aborted) found.error ? show(null, sentence(found.error.message)) : show(found);
+    if (signal.aborted) return;
+    resultOf = asked;
+    found.error ? show(null, sentence(found.error.message)) : show(found);
   } catch (error) {
     if (signal.aborted) return;
     show(null, error.passing ? UNREACHABLE : error.message);
@@ -86,22 +112,20 @@ async function translate() {
 function changed() {
   stored("source", $("source").value);
   stored("target", $("target").value);
+  offerSwap();
   translate();
 }
 
 $("text").oninput = () => {
+  typed = null;
   clearTimeout(timer);
   timer = setTimeout(translate, 300);
 };
 for (const name of ["source", "profile"]) $(name).onchange = () => (offerLanguages(), changed());
 for (const name of ["target", "glossary", "memory"]) $(name).onchange = changed;
-$("swap").onclick = () => {
-  offerLanguages($("target").value, $("source").value || result?.source);
-  if (result && resultOf === $("text").value) $("text").value = result.text;
-  changed();
-};
+$("swap").onclick = swap;
 $("clear").onclick = () => {
-  $("text").value = "";
+  [$("text").value, typed] = ["", null];
   $("text").focus();
   translate();
 };

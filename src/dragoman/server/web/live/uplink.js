@@ -1,7 +1,9 @@
 // The speaker's sound on its way into a talk. What has no final transcript yet is kept, and is sent again
 // after a lost connection, from the time that the server says it has reached.
 
-import { key, sentence, socket } from "./api.js";
+import { socket } from "../api.js";
+import { sentence } from "../dom.js";
+import { key } from "../key.js";
 
 const SECONDS_KEPT = 120;
 // These end a stream, but the next may well be taken.
@@ -55,7 +57,7 @@ export class Uplink {
 
   #connect() {
     const opened = (this.#socket = socket("v1/live", this.query));
-    opened.onopen = () => key() && opened.send(JSON.stringify({ type: "auth", key: key() }));
+    opened.onopen = () => key && opened.send(JSON.stringify({ type: "auth", key }));
     opened.onmessage = ({ data }) => this.#take(JSON.parse(data));
     opened.onclose = () => this.#lost();
   }

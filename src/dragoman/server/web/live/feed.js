@@ -1,7 +1,7 @@
 // A talk's captions and speech in one language. After a lost connection it goes on where it was.
 
-import { sentence, socket } from "./api.js";
-import { element, say } from "./dom.js";
+import { socket } from "../api.js";
+import { element, say, sentence } from "../dom.js";
 
 // Segments that are shown on joining or on changing language, and that stay on the page.
 const CONTEXT = 10;

@@ -1,7 +1,7 @@
 // What a talk's link opens. It needs no key.
 
-import { call, download, repeat } from "./api.js";
-import { $, byName, offer, ownLanguages, say, stored } from "./dom.js";
+import { call, download, repeat } from "../api.js";
+import { $, byName, offer, ownLanguages, say, stored } from "../dom.js";
 import { Feed } from "./feed.js";
 
 const STATES = {
@@ -44,7 +44,7 @@ export function enter(shown, id = "") {
     if (first) offer($("talk-target"), byName(talk.languages), stored("talk-target"), ...ownLanguages, "en");
     if (first || talk.state !== "ended" || talk.segment > feed.after) read();
   };
-  repeat(look, $("talk-problem"), shown, 3);
+  repeat(look, $("talk-problem"), shown, () => 3);
 }
 
 export function leave() {

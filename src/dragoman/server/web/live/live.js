@@ -1,7 +1,8 @@
 // The Live view. The speaker talks into a talk, and reads it as one of its listeners.
 
-import { call, download, explained, repeat } from "./api.js";
-import { $, byName, copy, offer, ownLanguages, say, stored } from "./dom.js";
+import { call, download, explained, repeat } from "../api.js";
+import { $, byName, copy, offer, ownLanguages, say, stored } from "../dom.js";
+import { leaving } from "../key.js";
 import { Feed } from "./feed.js";
 import { INSECURE, openMicrophone } from "./microphone.js";
 import { Uplink } from "./uplink.js";
@@ -122,17 +123,17 @@ export async function enter(shown, offered) {
     offer($("live-source"), [["", "Detect it"], ...byName(languages)], stored("live-source"), ...ownLanguages);
     const foreign = (code) => code !== $("live-source").value;
     offer($("live-target"), byName(languages), stored("live-target"), ...[...ownLanguages, "en", "de"].filter(foreign));
-    if (!isSecureContext) complain(INSECURE);
     const earlier = stored("talk", undefined, "sessionStorage");
     if (earlier) await call(`v1/talks/${earlier}`).then((found) => (adopt(found), read()), () => {});
     if (talk?.state === "interrupted") say($("live-state"), "Your talk was interrupted. Start speaking to go on with it.");
   }
+  if (!isSecureContext) complain(INSECURE);
   const count = async () => {
     if ($("sharing").hidden) return;
     const others = Math.max(0, (await call(`v1/talks/${talk.id}`)).listeners - feed.following);
     say($("listeners"), `${others} ${others === 1 ? "listener" : "listeners"}. Each picks their own language.`);
   };
-  repeat(() => count().catch((error) => error.status === 404 && forget(true)), $("live-problem"), shown, 2);
+  repeat(() => count().catch((error) => error.status === 404 && forget(true)), $("live-problem"), shown, () => 2);
 }
 
 $("microphone").onclick = attempt(async () => (state === "off" ? start() : uplink && stop()));
@@ -158,4 +159,4 @@ $("new-talk").onclick = attempt(async () => {
   $("microphone").focus();
   await call(`v1/talks/${id}`, { method: "DELETE" });
 });
-addEventListener("beforeunload", (event) => uplink && event.preventDefault());
+addEventListener("beforeunload", (event) => uplink && !leaving && event.preventDefault());

@@ -1,0 +1,227 @@
+"""The Translate view's files."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.server.web.using import PHONE, another_tab, choose, press, saved, until
+
+MIXED = b"A good one.\n\nA bad one.\n"
+
+
+@pytest.fixture
+def broken(server):
+    """While this file is there, the profile `fragile` fails on the word "bad"."""
+    (file := server.home / "broken").touch()
+    yield file
+    file.unlink(missing_ok=True)
+
+
+@pytest.fixture
+def page(visit, tenant):
+    page = visit(key=tenant.key)
+    page.get_by_label("Profile").select_option("fragile")
+    return page
+
+
+def names(page):
+    return page.locator("#uploads li:not([inert]) strong")
+
+
+def look_again(page):
+    """As when the user comes back to the window, which spares the wait for the next look."""
+    page.evaluate("dispatchEvent(new Event('focus'))")
+
+
+@pytest.mark.parametrize("view", ["Translate", "Queues"])
+def test_a_files_warnings_are_shown(page, view):
+    choose(page, "old.txt", "Le café est très bon, n'est-ce pas, chère amie?".encode("cp1252"))
+    page.get_by_role("link", name=view).click()
+    expect(page.locator("section:visible")).to_contain_text("Done, with 1 warning")
+    expect(page.locator(".notes:visible")).to_contain_text("old.txt is not UTF-8")
+
+
+def test_a_file_is_not_called_done_while_its_warnings_cannot_be_read(page):
+    page.route("**/problems", lambda route: route.abort())
+    choose(page, "a.txt", b"A book.")
+    expect(page.locator(".notes")).to_contain_text("Its warnings cannot be read")
+    expect(page.locator("#uploads")).not_to_contain_text("Done")
+    page.unroute("**/problems")
+    look_again(page)
+    expect(page.locator("#uploads .faint")).to_have_text("Done")
+
+
+@pytest.mark.usefixtures("broken")
+@pytest.mark.parametrize("view", ["Translate", "Queues"])
+def test_a_file_with_failed_items_is_downloaded_and_has_its_causes(page, view):
+    choose(page, "a.md", MIXED)
+    page.get_by_role("link", name=view).click()
+    expect(page.locator("section:visible")).to_contain_text("1 of 2 parts failed")
+    expect(page.locator(".notes:visible .bad")).to_contain_text("ValueError")
+    assert saved(page, page.get_by_role("button", name="Download")) == (
+        "a.de.md",
+        "A GOOD ONE.\n\nA bad one.\n",
+    )
+
+
+def test_the_list_is_right_after_a_reload_in_a_new_tab_and_after_changes_elsewhere(page, tenant, broken):
+    choose(page, "here.md", MIXED)
+    expect(page.locator("#uploads")).to_contain_text("1 of 2 parts failed")
+    [here] = tenant.jobs()
+    elsewhere = tenant.upload("elsewhere.txt")
+    tenant.submit("No file.")
+    page.reload()
+    tabs = [page, another_tab(page)]
+    for tab in tabs:
+        expect(names(tab)).to_have_text(["elsewhere.txt → de", "here.md → de"])
+        expect(tab.locator(".notes .bad")).to_be_visible()
+    broken.unlink()
+    tenant.post(f"/v1/jobs/{here['id']}/retry")
+    tenant.delete(f"/v1/jobs/{elsewhere}")
+    for tab in tabs:
+        expect(tab.locator("#uploads .faint")).to_have_text(["Done"])
+        expect(tab.locator(".notes")).to_be_empty()
+    assert saved(page, page.get_by_role("button", name="Download"))[1] == MIXED.decode().upper()
+
+
+def test_older_files_are_shown_on_request(page, tenant):
+    for number in range(11):
+        tenant.upload(f"{number}.txt", wait=False)
+    look_again(page)
+    press(page, "Show more")
+    expect(names(page)).to_have_count(11)
+
+
+@pytest.mark.parametrize("verb", ["Remove", "Cancel"])
+def test_remove_and_cancel_ask_first_and_a_double_click_deletes_one_file(page, tenant, verb):
+    if verb == "Cancel":
+        tenant.post("/v1/queues/default/pause")
+    for number in range(6):
+        tenant.upload(f"{number}.txt", wait=verb == "Remove")
+    look_again(page)
+    button = page.get_by_role("button", name=f"{verb} 4.txt")
+    button.dblclick()
+    expect(page.get_by_role("alertdialog")).to_contain_text(f"{verb} 4.txt?")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alertdialog")).to_be_hidden()
+    assert len(tenant.jobs()) == 6
+    button.click()
+    page.get_by_role("button", name=f"{verb} it").dblclick()
+    expect(names(page)).to_have_count(5)
+    expect(page.get_by_role("alertdialog")).to_be_hidden()
+    assert [job["file"][0] for job in tenant.jobs()] == list("53210")
+
+
+@pytest.mark.usefixtures("broken")
+@pytest.mark.parametrize("screen", [{}, PHONE, {"viewport": {"width": 1280, "height": 1600}}])
+@pytest.mark.parametrize("view", ["translate", "queues"])
+def test_a_button_stays_under_the_pointer_whatever_the_list_does(visit, tenant, view, screen):
+    tenant.post("/v1/queues/held/pause")
+    tenant.upload("mine.md", MIXED, wait=False, queue="held")
+    above = tenant.upload("above.md", MIXED)
+    page = visit(f"#{view}", key=tenant.key, **screen)
+    shown = page.locator(f"#{view}")
+    expect(shown.locator(".notes .bad")).to_have_count(1)
+    page.get_by_role("button", name="Cancel mine.md").hover()
+    buttons = shown.locator(".actions", has=page.locator("[aria-label$='mine.md']")).locator("button")
+
+    def places():
+        return [each.evaluate("(it) => it.getBoundingClientRect().toJSON()") for each in buttons.all()]
+
+    def expect_still(locator, count):
+        look_again(page)
+        expect(locator).to_have_count(count)
+        assert places() == [pytest.approx(each, abs=1) for each in before]
+
+    before = places()
+    tenant.delete(f"/v1/jobs/{above}")
+    expect_still(shown.locator("[inert]:has-text('above.md')"), 1)
+    tenant.upload("new.md", MIXED, queue="another")
+    expect_still(shown.locator(".notes .bad"), 2)
+    tenant.post("/v1/queues/held/resume")
+    expect_still(shown.locator(".notes .bad"), 3)
+    page.mouse.move(0, 0)
+    look_again(page)
+    expect(shown.locator("[inert]")).to_have_count(0)
+
+
+def cancel(page):
+    press(page, "Cancel a.txt")
+    press(page, "Cancel it")
+    expect(names(page)).to_have_count(0)
+
+
+def test_an_upload_that_is_cancelled_while_it_is_sent_leaves_no_job(page, tenant):
+    slowly = {"offline": False, "latency": 0, "downloadThroughput": -1, "uploadThroughput": 50_000}
+    page.context.new_cdp_session(page).send("Network.emulateNetworkConditions", slowly)
+    choose(page, "a.txt", b"A book.\n\n" * 1_000_000)
+    expect(page.locator("#uploads")).to_contain_text("Sending")
+    with page.expect_event("requestfailed"):
+        cancel(page)
+    assert tenant.jobs() == []
+
+
+@pytest.mark.parametrize("stored", ["before the cancel", "after the cancel", "after a reload"])
+def test_an_upload_that_is_cancelled_after_its_last_byte_leaves_no_job(page, tenant, stored):
+    """A proxy has all of it, and hands it on although its sender has gone."""
+    held, lists = [], re.compile(r"/v1/jobs\?")
+    page.route("**/v1/jobs", lambda route: held.append(route.request))
+    page.route(lists, lambda route: route.fulfill(json={"jobs": [], "next": None}))
+    choose(page, "a.txt", b"A book.")
+    [request] = until(page, lambda: held)
+    reference = request.headers["idempotency-key"]
+    if stored == "before the cancel":
+        tenant.upload("a.txt", reference=reference)
+    cancel(page)
+    if stored == "after a reload":
+        page.reload()
+    if stored != "before the cancel":
+        tenant.upload("a.txt", reference=reference)
+    page.unroute(lists)
+    look_again(page)
+    until(page, lambda: tenant.jobs() == [])
+    expect(names(page)).to_have_count(0)
+
+
+def test_an_upload_that_becomes_a_job_while_the_question_stands_is_deleted(page, tenant):
+    held = []
+    page.route("**/v1/jobs", lambda route: held.append(route))
+    choose(page, "a.txt", b"A book.")
+    press(page, "Cancel a.txt")
+    until(page, lambda: held)[0].continue_()
+    expect(page.locator("#uploads")).to_contain_text("Done")
+    assert tenant.jobs()[0]["reference"] == held[0].request.headers["idempotency-key"]
+    press(page, "Cancel it")
+    expect(names(page)).to_have_count(0)
+    assert tenant.jobs() == []
+
+
+def test_an_upload_that_did_not_get_through_is_sent_again(page, tenant):
+    page.route("**/v1/jobs", lambda route: route.abort(), times=1)
+    choose(page, "a.txt", b"A book.")
+    expect(page.locator("#uploads")).to_contain_text("cannot be reached")
+    press(page, "Retry")
+    expect(page.locator("#uploads .faint")).to_have_text(["Done"])
+    assert len(tenant.jobs()) == 1
+
+
+def test_errors_about_files_appear_in_view(visit, tenant):
+    for number in range(8):
+        tenant.upload(f"{number}.txt")
+    page = visit(key=tenant.key, **PHONE)
+    page.route("**/file?*", lambda route: route.abort())
+    press(page, "Download 0.txt")
+    expect(page.get_by_text("0.txt: The server cannot be reached.")).to_be_in_viewport(ratio=1)
+    press(page, "Dismiss")
+    expect(page.locator("#files-problem")).to_be_empty()
+    choose(page, "a.pdf", b"%PDF-1.4")
+    expect(page.get_by_text("a.pdf is a PDF").last).to_be_attached()
+    expect(page.locator("#uploads .faint.bad, #files-problem:not(:empty)").last).to_be_in_viewport()
+    held = []
+    page.route("**/v1/jobs", lambda route: held.append(route))
+    choose(page, "b.pdf", b"%PDF-1.4")
+    page.get_by_role("link", name="Services").click()
+    expect(page.locator("#services")).to_be_visible()
+    until(page, lambda: held)[0].continue_()
+    expect(page.locator("#files-problem", has_text="b.pdf is a PDF")).to_be_in_viewport(ratio=1)
