@@ -9,6 +9,7 @@ import typer
 from typer.core import TyperGroup
 
 from dragoman.cli.options import Config
+from dragoman.system import require_posix
 
 # Each command's function, or its group's `Typer`, in `dragoman.cli.commands`; and its help.
 COMMANDS = {
@@ -30,6 +31,8 @@ COMMANDS = {
     "keys": ("keys:app", "Create, list and revoke the server's keys, and see their usage."),
     "models": ("models:app", "List, download, remove, export and import models."),
 }
+# These cannot so much as be imported on Windows.
+_SERVERS = {"serve", "consumer", "worker"}
 
 
 class _LazyCommands(UserDict[str, Any]):
@@ -37,6 +40,8 @@ class _LazyCommands(UserDict[str, Any]):
 
     def __getitem__(self, name: str) -> Any:
         place, about = self.data[name]
+        if name in _SERVERS:
+            require_posix(name)
         # Imports make no garbage, and looking for it takes a sixth of a server's start.
         gc.disable()
         try:

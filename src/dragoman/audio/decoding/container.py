@@ -14,6 +14,7 @@ from av.container import InputContainer
 
 from dragoman.audio.decoding import framing
 from dragoman.errors import InputError
+from dragoman.system import can_seek
 
 _HEAD_BYTES = 4096
 
@@ -74,7 +75,7 @@ class ByteSource:
     def __init__(self, file: Path | BinaryIO, cleanup: ExitStack) -> None:
         """Start at the file's current position. Whatever is opened here is closed by `cleanup`."""
         self._file = cleanup.enter_context(file.open("rb")) if isinstance(file, Path) else file
-        self._seekable = self._file.seekable()
+        self._seekable = can_seek(self._file)
         self._origin = self._file.tell() if self._seekable else 0
         self.error: OSError | None = None
         self.head = self._read_head()

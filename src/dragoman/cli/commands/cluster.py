@@ -14,6 +14,7 @@ from dragoman.client.connection import key_for
 from dragoman.cluster.credentials import create
 from dragoman.errors import DragomanError
 from dragoman.settings import Settings
+from dragoman.system import require_posix
 
 app = typer.Typer(no_args_is_help=True)
 
@@ -57,6 +58,7 @@ def up(
     config: Config = None,
 ) -> None:
     """Place workers on a Ray cluster that is running, in place of any that are there."""
+    require_posix("cluster up")
     from dragoman.server.processes.fleet import control
 
     chosen = settings.load(config, given(cluster={"join": join, "credentials": credentials}))
@@ -68,6 +70,7 @@ def up(
 @app.command()
 def status(address: Ray = None, as_json: Json = False) -> None:
     """Show the workers on Ray."""
+    require_posix("cluster status")
     from dragoman.server.processes.fleet import control
 
     state = control.status(address)
@@ -90,6 +93,7 @@ def status(address: Ray = None, as_json: Json = False) -> None:
 @app.command()
 def down(address: Ray = None, config: Config = None) -> None:
     """Drain and remove the workers on Ray. Ray itself goes on."""
+    require_posix("cluster down")
     from dragoman.server.processes.fleet import control
 
     control.down(address, settings.load(config))

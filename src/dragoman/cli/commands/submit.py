@@ -22,6 +22,7 @@ from dragoman.errors import InputError
 from dragoman.pipelines.files.folders import format_of
 from dragoman.pipelines.io.outputs import JSON_LINES, KINDS, extension_of
 from dragoman.pipelines.results import Job
+from dragoman.system import can_seek
 
 _JSON_OBJECT = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"')
 
@@ -121,7 +122,7 @@ async def submit(
             return await client.submit_file(file, to, output=make if ndjson else wanted, **reading, **asked)
         with open(0, "rb", closefd=False) as stdin:  # noqa: ASYNC230
             ndjson = form != "json" and _JSON_OBJECT.match(stdin.peek(64)) is not None
-            given = stdin if ndjson or stdin.seekable() else io.BytesIO(stdin.read())
+            given = stdin if ndjson or can_seek(stdin) else io.BytesIO(stdin.read())
             return await client.submit_file(
                 given, to, output=make if ndjson else wanted, ndjson=ndjson, **reading, **asked
             )

@@ -17,6 +17,7 @@ from dragoman.audio.decoding.recording import Recording
 from dragoman.documents import sniffing
 from dragoman.errors import InputError, Problem
 from dragoman.flow import Audio
+from dragoman.system import can_seek
 from dragoman.text import encoding
 
 log = logging.getLogger("dragoman.pipelines")
@@ -93,7 +94,7 @@ class InputFile:
     def _head(self) -> bytes:
         file = self._open()
         head = file.read(HEAD)
-        if file.seekable():
+        if can_seek(file):
             file.seek(-len(head), os.SEEK_CUR)
         else:
             self._file = cast(BinaryIO, io.BufferedReader(_Replayed(head, file, owned=bool(self.path))))
@@ -117,7 +118,7 @@ class InputFile:
     def _document(self) -> IO[bytes] | None:
         if not sniffing.is_document(self._head()):
             return None
-        if (file := self._open()).seekable() and not file.tell():
+        if can_seek(file := self._open()) and not file.tell():
             return file
         self._copy = SpooledTemporaryFile(1 << 22)  # noqa: SIM115
         shutil.copyfileobj(file, self._copy)
@@ -141,7 +142,7 @@ class InputFile:
                 with self._in_use:
                     result = work()
             except OSError as error:
-                is_folder = isinstance(error, IsADirectoryError)
+                is_folder = self.path and os.path.isdir(self.path)  # noqa: PTH112 - it never raises
                 hint = "name a file in it" if is_folder else "check its name and rights"
                 outcome.set_exception(InputError(f"cannot read {self.name}: {error.strerror}; {hint}"))
             except Exception as error:

@@ -161,9 +161,9 @@ def _hidden_file(path: Path, original: Path | None) -> Iterator[IO[bytes]]:
     try:
         yield file
     finally:
-        draft.unlink(missing_ok=True)
         with suppress(OSError):
-            file.close()
+            file.close()  # First, since Windows deletes no file that is open.
+        draft.unlink(missing_ok=True)
 
 
 def extension_of(name: str | Path) -> str:

@@ -1,23 +1,22 @@
-"""A program's process: its pipes, its timeout, and its end, which comes even if Dragoman is killed."""
+"""A program's process: its lines, its timeout, and its end, which comes even if Dragoman is killed."""
 
-import asyncio
-import fcntl
 import logging
 import os
 import signal
 import subprocess
 import sys
-import termios
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import IO, cast
+from typing import Any
 
 import psutil
 
+from dragoman import system
 from dragoman.engines.runtime.priority import Stopwatch, lower_priority
+from dragoman.engines.services.programs.pipes import pipes_of
 from dragoman.errors import ComponentError, DragomanError, ModelError, os_errors_as
 
 log = logging.getLogger(__name__)
@@ -37,6 +36,26 @@ for group in groups:
     except OSError:
         pass
 """
+# Windows cannot kill a group, so there the watchdog looks for each program's descendants.
+_WATCH_TREES = """
+import contextlib, sys, psutil
+leaders = {}
+for line in sys.stdin:
+    if not leaders.pop(int(line), None):
+        with contextlib.suppress(psutil.Error):
+            leaders[int(line)] = psutil.Process(int(line))
+for leader in leaders.values():
+    with contextlib.suppress(psutil.Error):
+        for member in (*leader.children(recursive=True), leader):
+            with contextlib.suppress(psutil.Error):
+                member.kill()
+"""
+# A group of its own also keeps a process from the terminal's Ctrl-C.
+_OWN_GROUP: dict[str, Any] = (
+    {"process_group": 0}
+    if system.POSIX
+    else {"creationflags": getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)}
+)
 
 
 class Warden:
@@ -52,13 +71,14 @@ class Warden:
         with self._lock:
             if self._closed:
                 raise DragomanError("Dragoman was closed")
+            watch = ["-I", "-S", "-c", _WATCH] if system.POSIX else ["-P", "-c", _WATCH_TREES]
             self._process = self._process or subprocess.Popen(
-                [sys.executable, "-I", "-S", "-c", _WATCH],
+                [sys.executable, *watch],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 bufsize=0,
-                process_group=0,
+                **_OWN_GROUP,
             )
 
     def toggle(self, group: int) -> None:
@@ -98,18 +118,14 @@ class Process:
         with os_errors_as(ModelError, f"cannot start {words[0]} for {name}"):
             pipe = subprocess.PIPE
             self._popen = subprocess.Popen(
-                words, 0, stdin=pipe, stdout=pipe, stderr=pipe, cwd=folder, env=env, process_group=0
+                words, 0, stdin=pipe, stdout=pipe, stderr=pipe, cwd=folder, env=env, **_OWN_GROUP
             )
         warden.toggle(self._popen.pid)
         if bulk:
             with suppress(OSError):
                 lower_priority(self._popen.pid, group=True)
-        self._pipes = cast(list[IO[bytes]], [self._popen.stdin, self._popen.stdout, self._popen.stderr])
-        self._in, self._out, self._errors = self._pipes
-        for each in self._pipes:
-            os.set_blocking(each.fileno(), False)
-        self._unsent = memoryview(b"")
-        self._last_input = self._ended = self._reading = False
+        self._pipes = pipes_of(self._popen)
+        self._ended = self._reading = False
         self._stderr_tail = b""
         self._tenants: set[str] = set()
         self._timeout = self._began = 0.0
@@ -123,7 +139,8 @@ class Process:
         self._stderr_tail = b""
         if self.output:
             log.warning("%s writes more lines than it reads, so its answers may be shifted", self._name)
-        return not (self.output or self._out.closed or self._in.closed) and self._popen.poll() is None
+        is_open = self._pipes.takes_input and self._pipes.gives_output
+        return is_open and not self.output and self._popen.poll() is None
 
     def begin(self, timeout: float, tenant: str) -> None:
         """Start the clock for a segment."""
@@ -131,15 +148,14 @@ class Process:
         self._tenants.add(tenant)
 
     def send(self, data: bytes, *, last: bool = False) -> None:
-        self._unsent, self._last_input = memoryview(data), last
-        self._write()
+        self._pipes.send(data, last=last)
 
     async def ask(self, line: bytes) -> None:
         """Send a line. What the program prints before it first reads is a banner, and is dropped."""
         if not self._reading:
             self.send(line[:1])
             line, pause = line[1:], 0.001
-            while not self._in.closed and _unread(self._in) and self._popen.poll() is None:
+            while self._pipes.takes_input and not self._pipes.has_read() and self._popen.poll() is None:
                 await self._wait(pause := min(2 * pause, 0.05))
                 self._transfer()
             self._transfer()
@@ -181,13 +197,15 @@ class Process:
             with suppress(psutil.Error):  # One of them may have left the group.
                 family = psutil.Process(self._popen.pid).children(recursive=True)
         with suppress(OSError):
-            os.killpg(self._popen.pid, signal.SIGKILL)
+            if system.POSIX:
+                os.killpg(self._popen.pid, signal.SIGKILL)
+            else:
+                self._popen.kill()
         for member in family:
             with suppress(psutil.Error):
                 member.kill()
         self._warden.toggle(self._popen.pid)
-        for each in self._pipes:
-            each.close()
+        self._pipes.close()
         if wait:
             self._popen.wait()
         elif self._popen.poll() is None:
@@ -195,8 +213,9 @@ class Process:
 
     async def _more(self, hint: str = "") -> bool:
         """Wait for more output. False if none will come: something that it started may hold the pipe open."""
-        while not self._out.closed:
-            gone = self._popen.poll() is not None
+        while self._pipes.gives_output:
+            if gone := self._popen.poll() is not None:
+                await self._pipes.settle()
             await self._wait(0 if gone else _POLL, hint)
             if self._transfer():
                 return True
@@ -210,6 +229,7 @@ class Process:
         while self._popen.poll() is None:
             await self._wait(pause := min(2 * pause, _POLL))
             self._transfer()
+        await self._pipes.settle()
         self._transfer()
         if (status := self._popen.returncode) < 0:
             return f"was ended by signal {-status} ({signal.strsignal(-status)})"
@@ -219,16 +239,7 @@ class Process:
         """Wait until a pipe is ready, or for `seconds`. Raises once the timeout has passed."""
         if self._spent() > self._timeout:
             raise self.failure(f"gave no answer in {self._timeout:g} s (its timeout){hint}")
-        loop, woken = asyncio.get_running_loop(), asyncio.Event()
-        with ExitStack() as cleanup:
-            cleanup.callback(loop.call_later(seconds, woken.set).cancel)
-            for descriptor in (each.fileno() for each in (self._out, self._errors) if not each.closed):
-                loop.add_reader(descriptor, woken.set)
-                cleanup.callback(loop.remove_reader, descriptor)
-            if self._unsent:
-                loop.add_writer(self._in.fileno(), woken.set)
-                cleanup.callback(loop.remove_writer, self._in.fileno())
-            await woken.wait()
+        await self._pipes.wait(seconds)
 
     def _spent(self) -> float:
         """The seconds that count towards the timeout. Bulk work is not charged for waiting for a core."""
@@ -243,31 +254,10 @@ class Process:
 
     def _transfer(self) -> bool:
         """Move what can be moved without waiting, and say whether there is more output."""
-        self._write()
-        self._stderr_tail = (self._stderr_tail + _read(self._errors))[-_STDERR_KEPT:]
-        data = _read(self._out)
+        data, errors = self._pipes.transfer()
+        self._stderr_tail = (self._stderr_tail + errors)[-_STDERR_KEPT:]
         self._received += len(data)
         if self._received > MOST_OUTPUT:
             raise self.failure(f"wrote over {MOST_OUTPUT >> 20} MB for one segment")
         self.output += data
         return bool(data)
-
-    def _write(self) -> None:
-        try:
-            if self._unsent:
-                self._unsent = self._unsent[self._in.write(self._unsent) or 0 :]
-        except (OSError, ValueError):  # It has closed its input, now or earlier.
-            self._unsent, self._last_input = memoryview(b""), True
-        if self._last_input and not self._unsent:
-            self._in.close()
-
-
-def _unread(pipe: IO[bytes]) -> bool:
-    return any(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)))
-
-
-def _read(pipe: IO[bytes]) -> bytes:
-    data = None if pipe.closed else pipe.read(1 << 18)
-    if data == b"":
-        pipe.close()
-    return data or b""

@@ -13,7 +13,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from dragoman import languages
+from dragoman import languages, system
 from dragoman.engines.services.programs import protocols
 from dragoman.engines.services.programs.process import Process, Warden
 from dragoman.engines.services.programs.protocols import SUFFIXES, TYPES, Media
@@ -67,10 +67,13 @@ class Program:
         if not folder.is_dir():
             raise SettingsError(f"its folder {folder} does not exist")
         search = self._env.get("PATH", os.defpath)
-        if shutil.which(folder / program if os.sep in program else program, path=search):
+        is_path = Path(program).name != program
+        if found := shutil.which(str((folder / program).absolute()) if is_path else program, path=search):
+            if not system.POSIX:  # Windows would look in Dragoman's own folder and PATH, not the program's.
+                self._command = [found, *self._command[1:]]
             return
         if (folder / program).is_file():
-            hint = "make it executable (chmod +x)" if os.sep in program else f'did you mean "./{program}"?'
+            hint = "make it executable (chmod +x)" if is_path else f'did you mean "./{program}"?'
             raise SettingsError(f"cannot run {program}; {hint}")
         known = [
             each.name for place in search.split(os.pathsep) for each in Path(place).glob(f"{program[:1]}*")
