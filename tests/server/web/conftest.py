@@ -21,6 +21,12 @@ translator = "echo"
 source = "en"
 target = "de"
 translator = "fragile"
+[profiles.backwards]
+source = "en"
+target = "de"
+translator = "backwards"
+[services.backwards]
+python = "tests.server.services:backwards"
 [services.fragile]
 python = "tests.server.services:fragile"
 cache = false

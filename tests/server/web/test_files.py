@@ -42,6 +42,14 @@ def test_a_files_warnings_are_shown(page, view):
     expect(page.locator(".notes:visible")).to_contain_text("old.txt is not UTF-8")
 
 
+def test_a_warning_that_comes_only_with_the_download_is_shown(page):
+    page.get_by_label("Profile").select_option("backwards")
+    choose(page, "a.json", b'{"a": "Move %s to %d now"}')
+    assert "Move %s to %d now" in saved(page, page.get_by_role("button", name="Download"))[1]
+    expect(page.locator("#uploads .faint")).to_have_text("Done, with 1 warning")
+    expect(page.locator(".notes")).to_contain_text("A string was left as it was")
+
+
 def test_a_file_is_not_called_done_while_its_warnings_cannot_be_read(page):
     page.route("**/problems", lambda route: route.abort())
     choose(page, "a.txt", b"A book.")
