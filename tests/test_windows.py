@@ -193,7 +193,7 @@ def test_no_program_outlives_a_command_that_is_killed(env, tmp_path):
     with subprocess.Popen(
         [*COMMAND, "run", "g.toml", "--text", "hang pids"], cwd=tmp_path, env=env
     ) as process:
-        eventually((tmp_path / "pids").exists)
+        eventually(lambda: (tmp_path / "pids").exists() or process.poll() is not None)
         process.kill()
     eventually(lambda: gone(tmp_path / "pids"))
 

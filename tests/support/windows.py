@@ -26,7 +26,7 @@ ATTRIBUTES = {
         |p(read|write)v?|readv|writev|fork.*|register_at_fork|killpg|nice|wait(3|4|id)|W[A-Z]+|uname|sysconf
         |getloadavg|f?statvfs|[fl]?chown|fchmod|fchdir|fdatasync|mkfifo|pipe2|lockf|sendfile|posix_.*|fwalk
         |memfd_create|pidfd_open|openpty|environb|.*xattr|O_(NONBLOCK|CLOEXEC|DIRECTORY|NOFOLLOW|TMPFILE|SYNC)""",
-    signal: r"SIG(?!INT$|TERM$|ABRT$|FPE$|ILL$|SEGV$|_DFL|_IGN).*|alarm|pause|.etitimer|pthread_.*|sig[a-z]+",
+    signal: r"SIG(?!INT$|TERM$|ABRT$|FPE$|ILL$|SEGV$|_DFL|_IGN).*|alarm|pause|.etitimer|pthread_.*|sig(?!nal$)[a-z]+",
     select: r"select|e?poll|PIPE_BUF",
     socket: r"AF_UNIX|SO_(REUSEPORT|BINDTODEVICE)|TCP_USER_TIMEOUT|MSG_(DONTWAIT|NOSIGNAL)|(send|recv)_fds",
     time: r"clock_.*|CLOCK_.*|tzset|pthread_getcpuclockid",
@@ -74,7 +74,7 @@ def _keep_open_files(event, arguments):
     # Without a name, a temporary file is deleted at once here, and on closing there.
     if event not in ("os.rename", "os.remove") or sys._getframe(1).f_globals["__name__"] == "tempfile":
         return
-    if sys._getframe(1).f_globals["__name__"].startswith("filelock"):
+    if str(arguments[0]).endswith(".lock"):  # filelock has other ways there.
         return
     names, folder = arguments[: 2 if event == "os.rename" else 1], arguments[-1]
     base = Path(f"/proc/self/fd/{folder}" if folder >= 0 else ".")
@@ -85,6 +85,8 @@ def _keep_open_files(event, arguments):
 
 
 def pretend():
+    import psutil  # noqa: F401 - Its half for Linux needs some of those modules.
+
     sys.modules.update(dict.fromkeys(MODULES.split()))
     for module, names in ATTRIBUTES.items():
         _hide(module, names)

@@ -72,12 +72,13 @@ def memory_budget() -> int:
 def _cgroup_limits(controller: str, v2_files: list[str], v1_files: list[str]) -> Iterator[list[int]]:
     """The numbers in those files, for this process's group and each above it that sets a limit."""
     with suppress(OSError):
-        for _, controllers, path in (line.split(":", 2) for line in _OWN_CGROUPS.read_text().splitlines()):
+        for line in os.fsdecode(_OWN_CGROUPS.read_bytes()).splitlines():
+            _, controllers, path = line.split(":", 2)
             if controllers and controller not in controllers.split(","):
                 continue
             group, names = PurePath(path.lstrip("/")), v1_files if controllers else v2_files
             for each in (group, *group.parents):
                 with suppress(OSError, ValueError):  # No limit is "max" in version 2, and -1 in version 1.
-                    words = " ".join((_CGROUPS / controllers / each / name).read_text() for name in names)
+                    words = b" ".join((_CGROUPS / controllers / each / name).read_bytes() for name in names)
                     if min(numbers := list(map(int, words.split()))) > 0:
                         yield numbers
