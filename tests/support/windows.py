@@ -26,7 +26,8 @@ ATTRIBUTES = {
         |p(read|write)v?|readv|writev|fork.*|register_at_fork|killpg|nice|wait(3|4|id)|W[A-Z]+|uname|sysconf
         |getloadavg|f?statvfs|[fl]?chown|fchmod|fchdir|fdatasync|mkfifo|pipe2|lockf|sendfile|posix_.*|fwalk
         |memfd_create|pidfd_open|openpty|environb|.*xattr|O_(NONBLOCK|CLOEXEC|DIRECTORY|NOFOLLOW|TMPFILE|SYNC)""",
-    signal: r"SIG(?!INT$|TERM$|ABRT$|FPE$|ILL$|SEGV$|_DFL|_IGN).*|alarm|pause|.etitimer|pthread_.*|sig(?!nal$)[a-z]+",
+    signal: r"""SIG(?!INT$|TERM$|ABRT$|FPE$|ILL$|SEGV$|_DFL|_IGN).*
+        |alarm|pause|.etitimer|pthread_.*|sig(?!nal$)[a-z]+""",
     select: r"select|e?poll|PIPE_BUF",
     socket: r"AF_UNIX|SO_(REUSEPORT|BINDTODEVICE)|TCP_USER_TIMEOUT|MSG_(DONTWAIT|NOSIGNAL)|(send|recv)_fds",
     time: r"clock_.*|CLOCK_.*|tzset|pthread_getcpuclockid",
