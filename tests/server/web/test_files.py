@@ -155,7 +155,7 @@ def test_a_button_stays_under_the_pointer_whatever_the_list_does(visit, tenant, 
 
 
 def cancel(page):
-    press(page, "Cancel a.txt")
+    press(page, "Cancel a.")
     press(page, "Cancel it")
     expect(names(page)).to_have_count(0)
 
@@ -167,6 +167,15 @@ def test_an_upload_that_is_cancelled_while_it_is_sent_leaves_no_job(page, tenant
     expect(page.locator("#uploads")).to_contain_text("Sending")
     with page.expect_event("requestfailed"):
         cancel(page)
+    assert tenant.jobs() == []
+
+
+def test_an_upload_that_is_cancelled_while_the_server_reads_it_leaves_no_job(page, server, tenant):
+    tenant.post("/v1/queues/default/pause")
+    choose(page, "a.md", b"A book.\n\n" * 200_000)
+    expect(page.locator("#uploads")).to_contain_text(re.compile("Reading|paused"))
+    cancel(page)
+    until(page, lambda: re.search(rf"{tenant.name} (POST /v1/jobs 499|DELETE /v1/jobs)", server.log))
     assert tenant.jobs() == []
 
 

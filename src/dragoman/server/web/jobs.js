@@ -77,7 +77,8 @@ export function report(onChange) {
     } catch (error) {
       if (askedFor !== version) return;
       notes.replaceChildren(element("div", { class: "bad" }, `Its warnings cannot be read for now. ${error.message}`));
-      askedFor = undefined;
+      await pause(Math.max(3, error.wait ?? 0));
+      if (askedFor === version) askedFor = undefined;
     }
   }
 
