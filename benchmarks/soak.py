@@ -1,19 +1,23 @@
 """Two servers and three workers on PostgreSQL, under every kind of work, with a process killed every 30 s.
 
 Most work runs on small engines whose answers can be checked exactly. With --data, some is on real models.
+A fourth tenant does its worst meanwhile.
 """
 
 import argparse
 import asyncio
+import itertools
 import random
 import signal
 import threading
+import time
 from collections import Counter
-from contextlib import AsyncExitStack, ExitStack
+from contextlib import AsyncExitStack, ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import corpus
+import neighbour
 import report
 import soak_cluster
 from soak_gauges import SHORTEST_MINUTES, Gauges
@@ -22,6 +26,23 @@ from soak_traffic import Hooks, Traffic
 
 # Of streams on real models. Whisper itself gets about a tenth of the words wrong.
 WORST_WER = 20
+HABIT_SECONDS = 12
+
+
+async def misbehave(cluster: soak_cluster.Cluster, ledger: Ledger, seconds: float) -> None:
+    """The neighbour takes up one habit after another, on the server that is killed.
+
+    The spared one works on its jobs too. The habit that edits an SQLite file is left out.
+    """
+    habits = itertools.cycle(habit for name, habit in neighbour.HABITS.items() if name != "cleanup")
+    server, key, end = cluster.servers[-1], cluster.keys[soak_cluster.NEIGHBOUR], time.monotonic() + seconds
+    while (left := end - time.monotonic()) > 0:
+        tenant = neighbour.Neighbour(server.url, key, {"profile": "exact"})
+        with suppress(TimeoutError, *neighbour.CUT_OFF):
+            async with tenant.http, asyncio.timeout(min(left, HABIT_SECONDS)):
+                await next(habits)(tenant)
+        ledger.bruises["calls and connections of the neighbour's"] += tenant.met.total()
+        await asyncio.sleep(1)
 
 
 async def soak(
@@ -35,6 +56,7 @@ async def soak(
             traffic.run(seconds, arguments.seed),
             cluster.havoc(seconds, arguments.every, random.Random(arguments.seed)),
             gauges.watch(seconds),
+            misbehave(cluster, ledger, seconds),
         )
     await cluster.stop(ledger)
     return gauges
@@ -90,6 +112,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if not 0 < 2 * arguments.every <= 60 * arguments.minutes:
         parser.error("the run must be at least twice as long as the time between two kills")
+    neighbour.allow_open_files()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # The processes must end with this one.
 
     with ExitStack() as stack:

@@ -21,9 +21,12 @@ from dragoman.cluster import credentials
 from dragoman.store import Database, Keys
 
 TENANTS = ("ann", "bob", "cyd")
+NEIGHBOUR = "dee"
 SETTINGS = """
 [server]
 cache = "1MB"  # It is soon full, so its filling is not taken for a leak.
+[limits]
+storage = "1GiB"
 [models]
 threads = 1  # Three workers share these cores, and a model's threads spin while they wait for each other.
 [cluster]
@@ -99,7 +102,7 @@ class Cluster:
     def __init__(self, stack: ExitStack, home: Path, timeout: float, real: bool) -> None:
         self.database = stack.enter_context(postgres.running()).new_database()
         with closing(Database(self.database)) as database:
-            self.keys = {tenant: Keys(database).create(tenant)[1] for tenant in TENANTS}
+            self.keys = {tenant: Keys(database).create(tenant)[1] for tenant in (*TENANTS, NEIGHBOUR)}
         credentials.create(home / "cluster.pem")
         (home / "config.toml").write_text(SETTINGS.format(timeout=timeout, schedule=[0.5] * 100))
         self.servers: list[Member] = []

@@ -78,6 +78,12 @@ def url(request, tmp_path):
 
 
 @pytest.fixture
+def as_root():
+    if os.geteuid() != 0:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("making namespaces and disks takes root")
+
+
+@pytest.fixture
 def database(url):
     with closing(Database(url)) as opened:
         yield opened

@@ -6,11 +6,15 @@ being translated, so it is safe to log. The exception is what another program sa
 
 import difflib
 import logging
+import re
 import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
+
+# All of an absolute path but its last part. A folder's name may have spaces.
+_FOLDERS = re.compile(r"(?<![\w:/.\]])~?/(?:[^/\s][^/\n:;,()'\"]{0,255}/)+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,11 +37,21 @@ class DragomanError(Exception):
         """The part of the message that is safe to log."""
         return str(self)
 
+    @property
+    def public(self) -> str:
+        """The message for a tenant, in which a file of the operator's has its name and not its path."""
+        return _FOLDERS.sub("", str(self))
+
 
 class InputError(DragomanError):
     """The caller's input or request is at fault; trying again unchanged will not help."""
 
     code = "bad_input"
+
+    @property
+    def public(self) -> str:
+        """Its paths are the caller's own, unless the settings or a graph are at fault."""
+        return super().public if isinstance(self, SettingsError | GraphError) else str(self)
 
 
 class LanguageError(InputError):
@@ -111,6 +125,20 @@ class StoreError(DragomanError):
     code = "store_unavailable"
 
 
+class DatabaseError(StoreError):
+    """What a database's driver said, which names its file or its host."""
+
+    @property
+    def public(self) -> str:
+        return "cannot use the database; the server's log says why"
+
+
+class StorageFull(StoreError):
+    """A tenant has its share of the storage, or the disk is full."""
+
+    code = "storage_full"
+
+
 class AuthError(InputError):
     """A key is needed, and none was given, or it is unknown or revoked."""
 
@@ -161,7 +189,7 @@ def os_errors_as(kind: type[DragomanError], failure: str) -> Iterator[None]:
 
 def problem_of(error: Exception) -> Problem:
     ours = explained(error)
-    return Problem(ours.code, str(ours))
+    return Problem(ours.code, ours.public)
 
 
 def suggestion(name: str, known: Iterable[str], likeness: float = 0.6) -> str:

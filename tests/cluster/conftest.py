@@ -1,5 +1,3 @@
-import os
-
 import pytest
 
 from dragoman.cluster import credentials
@@ -15,9 +13,7 @@ def fleet(tmp_path):
 
 
 @pytest.fixture
-def network():
-    if os.geteuid() != 0:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("making network namespaces takes root")
+def network(as_root):
     with Network() as made:
         yield made
 

@@ -10,6 +10,7 @@ from dragoman.documents.document import ask_text
 from dragoman.documents.markdown import blocks
 from dragoman.documents.office import docx
 from dragoman.documents.tables import csv
+from dragoman.pipelines.io import subprocesses
 from dragoman.pipelines.jobs import downloads
 from tests.releases.engines import CHANGED, IMPATIENT, capitals
 
@@ -69,6 +70,7 @@ def _download(*arguments, real=downloads.Download.file, **options):
 
 
 downloads.Download.file = _download
+subprocesses._PRELOADED += (__name__,)
 _change(txt, split)
 _change(csv, merged_and_added)
 _change(blocks, reordered_and_removed)

@@ -122,7 +122,7 @@ def test_the_client_and_the_command_wait_for_longer_than_the_server(server, befo
         finally:
             (server.home / IMPATIENT).unlink()
             client.resume("held")
-        assert (by_client.result(), by_command.result().returncode) == (None, 0)
+        assert (by_client.result(), by_command.result().returncode) == ([], 0)
     assert {(tmp_path / name).read_text() for name in ("client.txt", "command.txt")} == {"ONE. de\nTWO. de\n"}
 
 

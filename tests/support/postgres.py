@@ -35,13 +35,17 @@ class Postgres:
         options = f"-h 127.0.0.1 -p {self._port} -k {self._folder}"
         self._do("start", "--wait", "-o", options, "-l", f"{self._folder}/log")
 
+    @property
+    def pid(self):
+        return int(Path(self._folder, "data/postmaster.pid").read_text().split()[0])
+
     def crash(self):
         self._do("stop", "--mode=immediate")
 
     @contextmanager
     def unable_to_write(self, beyond):
         """When it cannot write its log it panics, and stays down until someone starts it."""
-        first = psutil.Process(int(Path(self._folder, "data/postmaster.pid").read_text().split()[0]))
+        first = psutil.Process(self.pid)
         for process in (first, *first.children()):
             subprocess.run(
                 ["prlimit", f"--pid={process.pid}", f"--fsize={beyond}"], capture_output=True, **self._as

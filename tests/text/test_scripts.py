@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from dragoman.documents.tables.sheets import places_named
 from dragoman.text import scripts
 from dragoman.text.lexicons.glossary import Glossary
+from dragoman.text.lexicons.lexicon import Lexicon
 
 
 @pytest.mark.parametrize(
@@ -48,7 +49,7 @@ def test_a_key_does_not_depend_on_case(text, language):
 )
 def test_a_term_matches_by_its_languages_case(key, language, term, text, matches):
     glossary = Glossary([{key or language: [term], "target": ["x"]}])
-    assert list(glossary.find(text, language, "fr")) == ([(0, len(text), "x")] if matches else [])
+    assert Lexicon([glossary]).terms(text, language, "fr") == ([(0, len(text), "x")] if matches else [])
 
 
 def test_a_column_is_found_in_turkish_capitals():

@@ -1,27 +1,31 @@
 """From what is needed to an engine: the model is chosen, downloaded if need be, and given its lanes."""
 
 import copy
+import logging
 import threading
 import time
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 from dragoman import languages
 from dragoman.engines.cache import Cache
-from dragoman.engines.runtime.lanes import Engine, Lanes, Threads
-from dragoman.engines.runtime.model_pool import ModelPool
+from dragoman.engines.runtime.lanes import Engine, Lanes
+from dragoman.engines.runtime.model_pool import HOLDER, ModelPool
+from dragoman.engines.runtime.threads import Threads
 from dragoman.errors import DragomanError, LanguageError, ModelError
 from dragoman.flow import shared
-from dragoman.models import Library, Need, Progress
+from dragoman.models import Library, Need, Progress, Unusable
 from dragoman.models.backends.ctranslate2 import choose_device
 from dragoman.models.hardware import Hardware, cores, memory_budget
 from dragoman.models.model import AnyModel
 from dragoman.models.routes import are_interchangeable, differ_in_script, routes
 from dragoman.models.tasks import RecognitionModel, TranslationModel, VoiceModel
 from dragoman.settings import ModelSettings, models_folder
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 M = TypeVar("M")
@@ -36,6 +40,14 @@ class ModelEngine(Generic[M]):
 
     model: M
     engine: Engine[Any, Any]
+
+
+class _Search(NamedTuple):
+    """A need, the model that is `named` for it, and whether only what needs no download will do."""
+
+    need: Need
+    named: str | None
+    offline: bool = False
 
 
 class Engines:
@@ -55,7 +67,7 @@ class Engines:
         )
         self.pool = ModelPool(settings.memory or memory_budget())
         self.cache = Cache(cache_size)
-        self.threads = Threads()
+        self.threads = Threads(lambda: serving and self.pool.is_live_busy)
         self.timeout = settings.timeout if serving else None
         self.lanes = Lanes(self.pool, self.timeout)
         self._hardware = cache(
@@ -65,9 +77,11 @@ class Engines:
         self._progress = progress
         self._named: str | None = None
         self._closed = threading.Event()
-        self._found: dict[Hashable, Future[list[ModelEngine[Any]]]] = {}
+        self._found: dict[_Search, Future[list[ModelEngine[Any]]]] = {}
+        # What had been found before a model broke.
+        self._earlier: dict[_Search, list[ModelEngine[Any]]] = {}
         self._kept: dict[Hashable, Any] = {}
-        self._failed: dict[Hashable, float] = {}
+        self._failed: dict[_Search, float] = {}
         # One download must not hold up a model that is already here.
         self._finders = ThreadPoolExecutor(64, "dragoman-find")
 
@@ -100,8 +114,8 @@ class Engines:
 
     def has_route(self, source: str, target: str) -> bool:
         """Whether `route` would answer at once."""
-        search = self._found.get((Need.translator(source, target), self._named))
-        return source == target or bool(search and search.done() and not search.exception())
+        search = self._found.get(_Search(Need.translator(source, target), self._named))
+        return source == target or _result(search) is not None
 
     def language(self, name: str) -> str:
         """The canonical code of a language that is on offer."""
@@ -135,28 +149,64 @@ class Engines:
         for key, until in list(self._failed.items()):
             if until <= time.monotonic():
                 del self._failed[key], self._found[key]
-        key = need, self._named
+        key = _Search(need, self._named)
+        found, holder = _result(self._found.get(key)), HOLDER.get()
+        if not found and holder and not holder.downloads and not self.library.is_configured(need):
+            key = key._replace(offline=True)
+            found = _result(self._found.get(key))
+        if found and (broken := [each.model for each in found if self._is_broken(each)]):
+            self._earlier[key] = found
+            self._found[key] = self._finders.submit(self._find, key, broken)
         if key not in self._found:
-            self._found[key] = self._finders.submit(self._find, need)
-        future = self._found[key]
+            self._found[key] = self._finders.submit(self._find, key, [])
+        future, earlier = self._found[key], self._earlier.get(key)
+        if earlier and not _result(future) and all(self.pool.is_loaded(each.engine.live) for each in earlier):
+            return earlier  # What is in memory serves live work until its files are back.
         if not future.done():
             return await shared(future)
         if error := future.exception():
             raise error.with_traceback(None)
         return future.result()
 
-    def _find(self, need: Need) -> list[ModelEngine[Any]]:
+    def _is_broken(self, found: ModelEngine[AnyModel]) -> bool:
+        """Whether a model has failed to load, or is about to be loaded from files that are not whole."""
+        recipes = found.engine.live, found.engine.bulk
+        if failed := self.pool.failed.intersection(recipe.key for recipe in recipes):
+            self.pool.failed -= failed
+            return True
+        return not any(map(self.pool.is_loaded, recipes)) and not self.library.is_whole(found.model)
+
+    def _find(self, search: _Search, broken: list[AnyModel]) -> list[ModelEngine[Any]]:
+        library = self.library.without_downloads() if search.offline else self.library
         try:
-            hardware = self._hardware()
-            return [ModelEngine(model, self.lanes.of_model(model, hardware)) for model in self._models(need)]
+            for model in broken:
+                library.repair(model)
+            return [self._set_up(library, model) for model in self._models(library, search.need)]
         except Exception as error:
-            delay = _ASK_AGAIN if self._serving and isinstance(error, ModelError) else 0
-            self._failed[need, self._named] = time.monotonic() + delay
+            is_down = self._serving and isinstance(error, ModelError)
+            self._failed[search] = time.monotonic() + (_ASK_AGAIN if is_down else 0)
+            if is_down and not search.offline:
+                log.warning("No model for now: %s", error)
+            if isinstance(error, Unusable) and search in self._earlier:
+                raise ModelError(str(error)) from None  # It may come back, so jobs wait for it.
             raise
 
-    def _models(self, need: Need) -> list[AnyModel]:
+    def _set_up(self, library: Library, model: AnyModel) -> ModelEngine[Any]:
+        if isinstance(model, TranslationModel):
+            try:
+                model.reads("a")  # This loads its vocabulary, which must not be left to a caller's turn.
+            except ModelError:
+                library.repair(model)
+                model.reads("a")
+        return ModelEngine(model, self.lanes.of_model(model, self._hardware()))
+
+    def _models(self, library: Library, need: Need) -> list[AnyModel]:
         if not (need.source and need.target):
-            return [self.library.get(need, self._named)]
+            return [library.get(need, self._named)]
         if not self._named or differ_in_script(need.source, need.target):
-            return self.library.route(need.source, need.target)
-        return [] if are_interchangeable(need.source, need.target) else [self.library.get(need, self._named)]
+            return library.route(need.source, need.target)
+        return [] if are_interchangeable(need.source, need.target) else [library.get(need, self._named)]
+
+
+def _result(search: Future[list[ModelEngine[Any]]] | None) -> list[ModelEngine[Any]] | None:
+    return search.result() if search and search.done() and not search.exception() else None

@@ -11,7 +11,7 @@ from zipfile import ZipFile
 from dragoman.errors import ModelError
 from dragoman.models import catalogue, families, origins
 from dragoman.models.failures import Unusable
-from dragoman.models.model import AnyModel, InPlace, Origin
+from dragoman.models.model import AnyModel, InPlace, Origin, ToInstall
 from dragoman.models.need import Need
 from dragoman.models.storage import zips
 from dragoman.models.storage.folder import StagingFolder, Storage, replacing
@@ -46,6 +46,10 @@ class Installer:
             manifest = self._approve(need, origin.install(stage), stage)
             self.storage.keep(stage, manifest)
         return self._set_up(need, InPlace(origin.name, manifest.family, self.storage.path(origin.name)))
+
+    def reinstall(self, need: Need, origin: ToInstall, *, offline: bool) -> None:
+        with self.storage.stage(origin.name, offline=offline) as stage:
+            self.storage.keep(stage, self._approve(need, origin.install(stage), stage))
 
     def export(self, file: Path, contents: Contents) -> None:
         # Members are stored, since int8 weights hardly compress.

@@ -1,9 +1,13 @@
 """Choosing a model for each need, and keeping to that choice."""
 
+import copy
 import logging
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Self
+
+from cachetools import TTLCache
 
 from dragoman import languages
 from dragoman.errors import InputError, LanguageError, SettingsError
@@ -33,6 +37,7 @@ class Library:
         self._installer = Installer(self._storage, settings)
         # Choices that last only as long as this object: made without the network, or on a read-only folder.
         self._provisional: dict[Need, str | None] = {}
+        self._repaired: TTLCache[str, bool] = TTLCache(1000, 600)
 
     def get(self, need: Need, named: str | None = None) -> AnyModel:
         """The model `named` here or in the settings, else the one chosen before, else the best to be had."""
@@ -82,6 +87,45 @@ class Library:
                 elif self.covers(need):
                     pulled.append(self.pull(need))
         return pulled
+
+    def without_downloads(self) -> Self:
+        """A view that has only what is installed, and whose choices bind nobody else."""
+        view = copy.copy(self)
+        view._offline, view._provisional = True, dict(self._provisional)
+        return view
+
+    def is_whole(self, model: AnyModel) -> bool:
+        """Whether its files are there, with the sizes that they were installed with."""
+        if model.path == self._storage.path(model.name):
+            return self._storage.find(model.name) is not None
+        return catalogue.needs_no_download(model.name) or model.path.exists()
+
+    def repair(self, model: AnyModel) -> None:
+        """Fetch again a model that looks whole and does not load. Its files stay until the new have passed.
+
+        The cause may lie elsewhere, so this is done at most every ten minutes.
+        """
+        if not self._storage.find(model.name):
+            self._repaired[model.name] = True  # It is about to be fetched like any that is not installed.
+        if model.name in self._repaired or model.imported:
+            return
+        with self._storage.working(), suppress(Unusable):
+            origin = origins.locate(self._override(model.need) or model.name)
+            if isinstance(origin, ToInstall) and origin.name == model.name:
+                log.warning("Fetching %s again, since it does not load", model.name)
+                with suppress(HubUnreachable):
+                    self._installer.reinstall(model.need, origin, offline=self._offline)
+                    self._repaired[model.name] = True
+
+    def is_configured(self, need: Need) -> bool:
+        return self._override(need) is not None
+
+    def pairs_at_hand(self) -> set[tuple[str, str]]:
+        """Those of `pairs` whose models are installed, or are named in the settings."""
+        needs, listed = [*self._overrides], catalogue.entries()
+        for model in self.installed():
+            needs += [*model.needs, *(listed[model.name].needs if model.name in listed else ())]
+        return {(need.source, need.target) for need in needs if need.source and need.target}
 
     def covers(self, need: Need) -> bool:
         """Whether any one model is known for a need. That says nothing of whether it can be had."""

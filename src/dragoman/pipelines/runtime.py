@@ -7,7 +7,7 @@ from typing import Self
 from dragoman.engines.engines import Engines
 from dragoman.engines.services.registry import ServiceRegistry
 from dragoman.models import Progress
-from dragoman.pipelines.lexicons.loading import Lexicons, Store
+from dragoman.pipelines.lexicons.loading import Lexicons
 from dragoman.pipelines.plans.cluster import Cluster
 from dragoman.pipelines.plans.profiles import Profiles
 from dragoman.settings import Settings
@@ -20,19 +20,14 @@ class Runtime:
     """
 
     def __init__(
-        self,
-        settings: Settings,
-        progress: Progress | None = None,
-        *,
-        serving: bool = False,
-        stored_lexicons: Store | None = None,
+        self, settings: Settings, progress: Progress | None = None, *, serving: bool = False
     ) -> None:
         self.settings = settings
         cache_size = settings.server.cache if serving else 0
         self.engines = Engines(settings.models, progress, serving=serving, cache_size=cache_size)
         self.cluster = Cluster(settings.cluster, self.engines)
         self.services = ServiceRegistry(self.engines, settings.services, self.cluster)
-        self.lexicons = Lexicons(settings.limits, stored_lexicons)
+        self.lexicons = Lexicons(settings.limits, self.engines.threads)
 
     @cached_property
     def profiles(self) -> Profiles:

@@ -102,7 +102,10 @@ async def _sweep(database: Database, settings: Settings) -> None:
         more = more or await database.call(Database.shrink)
         await asyncio.sleep(_BREATHER)
     await database.call(retention.tidy)
-    await database.call(lexicons.purge)
+    for pins in await database.call(lexicons.unneeded):
+        await database.call(lexicons.purge, pins)
+        await asyncio.sleep(_BREATHER)
+    await database.call(Database.scrub, thoroughly=True)
 
 
 async def _every(seconds: float, task: str, work: Callable[[], Awaitable[None]], duty: float = 1) -> None:

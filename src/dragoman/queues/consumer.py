@@ -40,7 +40,7 @@ class Consumer:
     def __init__(self, database: Database, run: RunClaim, settings: QueueSettings) -> None:
         self.wakeup = Wakeup()
         self._id = secrets.token_hex(8)
-        self._database, self._for_leases = database.apart(3), database.apart(1)
+        self._database, self._for_leases = database.apart(3, patient=True), database.apart(1, patient=True)
         self._run = run
         self._settings = settings
         self._scheduler = Scheduler(seed=self._id)

@@ -23,10 +23,11 @@ async def submit(
     batches: AsyncIterable[Sequence[JobInput]],
     settings: Settings,
     original: AsyncIterable[bytes] | None = None,
+    growth: float = 2,
 ) -> StoredJob:
     """Store a job, and return it once it is durable. If this process dies, what it staged is purged later."""
     lease = settings.queues.lease
-    draft = Draft(order, 4 * lease, settings.limits.queues)
+    draft = Draft(order, 4 * lease, settings.limits, growth)
     writing = asyncio.Lock()
 
     async def write(inputs: Sequence[JobInput]) -> None:
@@ -72,5 +73,6 @@ async def purge(database: Database, number: int, steps: int = sys.maxsize) -> No
     """Delete a job's rows in short transactions, so that others can write in between."""
     for _ in range(steps):
         if not await database.call(retention.purge, number):
-            return
+            break
         await asyncio.sleep(0.01)
+    await database.call(Database.scrub)

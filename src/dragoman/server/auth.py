@@ -1,25 +1,23 @@
 """Authentication and rate limits."""
 
-import asyncio
-import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal, TypeVar
+from typing import Literal
 from urllib.parse import urlsplit
 
+from cachetools import TTLCache
 from starlette.datastructures import Headers
 from starlette.requests import HTTPConnection
 
 from dragoman.cluster.addresses import is_loopback
 from dragoman.errors import AuthError, LimitError, StoreError
+from dragoman.server.admission import ADMISSION
 from dragoman.server.errors import Forbidden, NoKey
-from dragoman.store import Key, Keys
+from dragoman.store import Database, Key, Keys
 
-log = logging.getLogger("dragoman.server")
-
-T = TypeVar("T")
-
+# Seconds for which a key that is in use counts as good.
+_RECHECKED = 0.3
 _FORWARDING = ("forwarded", "x-forwarded-", "x-real-ip", "via")
 _REMEDY = 'make a key with `dragoman keys create`, or set server.auth to "none"'
 
@@ -56,10 +54,12 @@ class Identity:
 class Gate:
     """Checks keys. It has no cache, so a key that is made or revoked takes effect at once."""
 
-    def __init__(self, mode: Literal["auto", "keys", "none"], keys: Keys) -> None:
+    def __init__(self, mode: Literal["auto", "keys", "none"], database: Database) -> None:
         self._mode = mode
-        self._keys = keys
+        # These threads do nothing else, and the requests of one key have one of them at a time.
+        self._database, self._keys = database.apart(4, 1), Keys(database)
         self._rates = Rates()
+        self._good: TTLCache[str | None, bool] = TTLCache(10_000, _RECHECKED)
 
     @property
     def is_settled(self) -> bool:
@@ -67,7 +67,7 @@ class Gate:
         return self._mode != "auto"
 
     async def mode(self) -> str:
-        if self._mode == "auto" and await _query_keys(self._keys.ever_made):
+        if self._mode == "auto" and await self._database.run(self._keys.ever_made, ""):
             self._mode = "keys"
         return self._mode
 
@@ -85,27 +85,33 @@ class Gate:
             return Identity()
         if not secret:
             raise NoKey("this server needs a key, sent as `Authorization: Bearer KEY`")
-        key = await _query_keys(lambda: self._keys.find(secret))
+        key = await self._database.run(lambda: self._keys.find(secret), secret)
         if key is None or key.revoked:
             raise AuthError("this key has been revoked" if key else "this key is not known")
         return Identity(key, secret)
 
-    async def admit(self, connection: HTTPConnection, secret: str | None) -> Identity:
-        """Identify a caller, name its tenant for the log, and count the request against its rate limit."""
+    async def admit(
+        self, connection: HTTPConnection, secret: str | None, *, rate_limited: bool = True
+    ) -> Identity:
+        """Identify a caller, charge the request to its tenant, and count it against the key's rate limit."""
         caller = await self.identify(secret)
         connection.scope["tenant"] = caller.tenant
-        if caller.key and caller.key.rate:
+        ADMISSION.get().claim(caller.tenant)
+        if rate_limited and caller.key and caller.key.rate:
             self._rates.spend(caller.key.id, caller.key.rate)
         return caller
 
-
-async def _query_keys(query: Callable[[], T]) -> T:
-    """Run a query on a thread. The caller may be anyone, so the database's error goes only to the log."""
-    try:
-        return await asyncio.to_thread(query)
-    except StoreError as error:
-        log.warning("Cannot check keys for now: %s", error)
-        raise StoreError("cannot use the database; the server's log says why") from None
+    async def recheck(self, caller: Identity) -> None:
+        """Raise if a key has been revoked since it was admitted. A crowd of streams shares one query."""
+        if caller.secret not in self._good:
+            self._good[caller.secret] = True
+            try:
+                await self.identify(caller.secret)
+            except AuthError:
+                self._good.pop(caller.secret, None)
+                raise
+            except StoreError:
+                pass
 
 
 class Rates:

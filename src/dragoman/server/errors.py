@@ -19,6 +19,7 @@ from dragoman.errors import (
     ModelError,
     NotFound,
     SettingsError,
+    StorageFull,
     StoreError,
     TooLarge,
     UnknownProfile,
@@ -81,6 +82,7 @@ _STATUS: dict[type, int] = {
     ModelError: 503,
     StoreError: 503,
     ShuttingDown: 503,
+    StorageFull: 507,
 }
 
 
@@ -90,7 +92,7 @@ def status_of(error: DragomanError) -> int:
 
 def fatal(error: DragomanError) -> dict[str, object]:
     """A WebSocket's last event."""
-    return {"type": "error", "code": error.code, "message": str(error), "fatal": True}
+    return {"type": "error", "code": error.code, "message": error.public, "fatal": True}
 
 
 def response_for(scope: Scope, error: DragomanError, headers: Mapping[str, str] | None = None) -> Response:
@@ -104,12 +106,12 @@ def response_for(scope: Scope, error: DragomanError, headers: Mapping[str, str] 
 
 def _in_dialect(path: str, error: DragomanError) -> tuple[int, Any]:
     """The status and the body."""
-    status, code, message = status_of(error), error.code, str(error)
+    status, code, message = status_of(error), error.code, error.public
     if LIBRETRANSLATE.fullmatch(path):
         statuses = {401: 400 if isinstance(error, NoKey) else 403, 413: 400, 415: 400, 422: 400}
         return statuses.get(status, status), {"error": message}
     if path.startswith(("/v2/", "/v3/")):
-        return {401: 403, 422: 400}.get(status, status), {"message": message}
+        return {401: 403, 422: 400, 507: 456}.get(status, status), {"message": message}
     if _OPENAI.fullmatch(path):
         kind = "server_error" if status >= 500 else "invalid_request_error"
         fields = {"message": message, "type": kind, "param": None, "code": code}

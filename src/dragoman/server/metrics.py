@@ -1,6 +1,8 @@
 """Prometheus metrics. A label is a route, a model, a tenant or a queue, and never a caller's key or text."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import asyncio
+import time
+from collections.abc import Iterator, Mapping
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
@@ -12,6 +14,7 @@ from dragoman.engines.engines import Engines
 from dragoman.pipelines.speech.lag import Load
 from dragoman.store import Usage
 
+_TICK = 0.05
 _BUCKETS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 120)
 
 
@@ -30,11 +33,18 @@ class Metrics:
         self.lags = histogram(
             "live_lag_seconds", "From the end of a segment's closing pause to its last result"
         )
+        self._loop_lags = histogram("loop_lag_seconds", "How late the event loop ran a task that was due")
 
-    def render(self, usage: dict[str, Usage], others: Iterable[Metric]) -> bytes:
-        """Prometheus's text format, with the `usage` and the `others` that this caller may see."""
-        families = [*self._registry.collect(), *self._current(usage), *others]
-        return generate_latest(SimpleNamespace(collect=lambda: families))
+    async def watch_loop(self) -> None:
+        """Measure for ever how late the event loop wakes a task, which is how long any caller is held up."""
+        while True:
+            due = time.monotonic() + _TICK
+            await asyncio.sleep(_TICK)
+            self._loop_lags.observe(max(time.monotonic() - due, 0))
+
+    def collect(self, usage: dict[str, Usage]) -> list[Metric]:
+        """The process's own figures, with the `usage` that this caller may see."""
+        return [*self._registry.collect(), *self._current(usage)]
 
     def _current(self, usage: dict[str, Usage]) -> Iterator[Metric]:
         cache, pool = self._engines.cache, self._engines.pool
@@ -56,6 +66,11 @@ class Metrics:
         for field in ("requests", "characters", "audio_seconds"):
             totals = {(tenant,): getattr(used, field) for tenant, used in usage.items()}
             yield family("counter", f"tenant_{field}", "Usage since the first day", totals, "tenant")
+
+
+def rendered(families: list[Metric]) -> bytes:
+    """Prometheus's text format."""
+    return generate_latest(SimpleNamespace(collect=lambda: families))
 
 
 def family(kind: str, name: str, meaning: str, values: Mapping[Any, float | None], *labels: str) -> Metric:

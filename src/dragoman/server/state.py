@@ -1,34 +1,32 @@
 """The state that a server's routes share."""
 
 import asyncio
-from collections import Counter, defaultdict
-from contextlib import AbstractAsyncContextManager, nullcontext
+import math
 from dataclasses import replace
-from typing import Any, Literal
 
 from starlette.requests import HTTPConnection
 
+from dragoman.flow.tenancy import Semaphores, Shares
+from dragoman.pipelines.io.subprocesses import FileProcesses
 from dragoman.pipelines.io.uploaded_audio import AudioDecoder
 from dragoman.pipelines.jobs.items import Runner
+from dragoman.pipelines.lexicons.loading import Lexicons
 from dragoman.pipelines.lexicons.stored import StoredLexicons
 from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.runtime import Runtime
 from dragoman.pipelines.speech.lag import Load
 from dragoman.queues.background import Background
 from dragoman.queues.eta import Etas
+from dragoman.server.admission import LARGE_AT_ONCE, SHORT_AT_ONCE
 from dragoman.server.auth import Gate, Identity
+from dragoman.server.connections import Connections
 from dragoman.server.logs import ProgressLog
 from dragoman.server.metrics import Metrics
 from dragoman.server.readiness import Readiness
 from dragoman.server.talk_rooms import TalkRooms
 from dragoman.server.usage import UsageMeter
 from dragoman.settings import Settings
-from dragoman.store import Database, Keys
-
-LargeWork = Literal["requests", "jobs", "files"]
-
-# Each large request holds a window of sentences in memory. A tenant's further ones wait as plain text.
-_LARGE_AT_ONCE = 4
+from dragoman.store import Database
 
 
 class ServerState(Runtime):
@@ -37,12 +35,16 @@ class ServerState(Runtime):
     Make it on the event loop. `draining` is set to take no more work, and `overdue` to cancel the rest.
     """
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, open_files: int) -> None:
         self.progress = ProgressLog()
         self.database = Database(settings.server.database)
-        self.stored_lexicons = StoredLexicons(self.database, settings.limits)
-        super().__init__(settings, self.progress, serving=True, stored_lexicons=self.stored_lexicons)
-        self.gate = Gate(settings.server.auth, Keys(self.database))
+        super().__init__(settings, self.progress, serving=True)
+        self.readers = FileProcesses(settings.limits.reader, self.engines.threads)
+        self.stored_lexicons = StoredLexicons(
+            self.database, settings.limits, self.engines.threads, self.readers
+        )
+        self.lexicons = Lexicons(settings.limits, self.engines.threads, self.stored_lexicons)
+        self.gate = Gate(settings.server.auth, self.database)
         self.meter = UsageMeter(self.database)
         # Reading `profiles` checks them, so a mistake in the settings stops the start.
         self.rooms = TalkRooms(settings, self.gate, self.profiles, self.meter)
@@ -57,14 +59,12 @@ class ServerState(Runtime):
         self.draining = asyncio.Event()
         self.overdue = asyncio.Event()
         self.under_way = 0
-        self.slots_taken: Counter[tuple[str, bool]] = Counter()
-        self._semaphores: defaultdict[tuple[str, LargeWork], asyncio.Semaphore] = defaultdict(
-            lambda: asyncio.Semaphore(_LARGE_AT_ONCE)
-        )
-
-    def turn(self, tenant: str, kind: LargeWork | None) -> AbstractAsyncContextManager[Any]:
-        """The tenant's semaphore for large work of a `kind`. Small work has no kind, and never waits."""
-        return self._semaphores[tenant, kind] if kind else nullcontext()
+        self.requests = Shares(math.inf, settings.limits.requests)
+        self.turns = Semaphores(LARGE_AT_ONCE)
+        self.huge_bodies = Semaphores(1)
+        self.short_requests = Shares(math.inf, SHORT_AT_ONCE)
+        self.spooled = Shares(0)
+        self.connections = Connections(open_files)
 
     def open_plan(
         self, caller: Identity, source: str | None, profile: str | None, target: str | list[str] | None = None
@@ -76,6 +76,7 @@ class ServerState(Runtime):
 
     async def close(self) -> None:
         await asyncio.to_thread(self.decoder.close)
+        await asyncio.to_thread(self.readers.close)
         await super().close()
         await asyncio.to_thread(self.database.close)
 

@@ -10,10 +10,12 @@ from functools import lru_cache
 
 from dragoman import languages
 from dragoman.errors import AuthError, LanguageError, LimitError, ModelError, NotFound, StoreError
+from dragoman.models.failures import HubUnreachable
 from dragoman.pipelines import serialize
 from dragoman.pipelines.plans.profiles import Plan, Profiles
 from dragoman.pipelines.talks.channel import Channel
 from dragoman.pipelines.talks.talk import Talk
+from dragoman.server.admission import ADMISSION
 from dragoman.server.auth import Gate, Identity
 from dragoman.server.usage import UsageMeter
 from dragoman.settings import Settings
@@ -40,6 +42,11 @@ class Room:
     checked: float = 0
     encoded: Callable[[object], bytes] = field(default_factory=lambda: lru_cache(16)(serialize.encoded))
     """A caption is encoded once, however many listeners get it."""
+
+    @property
+    def downloads(self) -> bool:
+        """Whether listeners may have models fetched: the owner or the operator has named their languages."""
+        return bool(self.plan.targets or self.plan.engines.offered)
 
     def lexicon_for(self, targets: tuple[str, ...]) -> Lexicon | None:
         """The talk's glossary and memory, if they serve a speaker's `targets`, which may be others."""
@@ -77,6 +84,12 @@ class TalkRooms:
             raise NotFound("there is no such talk; it may have been deleted, or its server restarted")
         return room
 
+    async def visit(self, name: str) -> Room:
+        """As `find`, for a caller with no key. It becomes a guest of the talk's tenant."""
+        room = await self.find(name)
+        ADMISSION.get().claim(room.caller.tenant, guest=True)
+        return room
+
     def close(self, room: Room) -> None:
         self.rooms.pop(room.id, None)
         room.talk.dismiss()
@@ -92,14 +105,21 @@ class TalkRooms:
         if not (channel := room.channels.get(target := plan.targets[0])):
             plan = replace(plan, lexicon=room.plan.lexicon)
             channel = Channel(
-                room.talk, plan, lambda size: self._meter.count(room.caller, Usage(characters=size))
+                room.talk,
+                plan,
+                lambda size: self._meter.count(room.caller, Usage(characters=size)),
+                downloads=room.downloads,
             )
             try:
                 await channel.load(aloud=False)
             except (LanguageError, ModelError) as error:  # Its message is for the operator.
-                log.warning("A talk's listener goes without: %s", error.summary)
+                kind = type(error)
+                if isinstance(error, HubUnreachable) and not room.downloads:
+                    kind = LanguageError  # It is not installed, and nobody has allowed it.
+                else:
+                    log.warning("A talk's listener goes without: %s", error.summary)
                 name = languages.name(target)
-                raise type(error)(f"{name} cannot be had here; choose another language") from None
+                raise kind(f"{name} cannot be had here; choose another language") from None
         heard = {code for code, each in room.channels.items() if each.listeners}
         if target not in heard and len(heard) >= (most := self._settings.limits.targets):
             raise LimitError(f"this talk is already heard in {most} languages (limits.targets)")

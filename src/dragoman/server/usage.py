@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections import defaultdict
+from contextlib import suppress
 from datetime import date
 
 from dragoman.errors import StoreError
@@ -17,7 +18,8 @@ _WRITE_EVERY = 1.0
 
 class UsageMeter:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        # A write that was given up might still commit, and then be counted twice.
+        self._database, self._writer = database, database.apart(1, patient=True)
         self._unwritten: defaultdict[str, Usage] = defaultdict(Usage)
         self._writing = asyncio.Lock()
 
@@ -26,8 +28,9 @@ class UsageMeter:
 
     async def totals(self, caller: Identity, since: date = date.min) -> dict[str, Usage]:
         """Usage by tenant: the caller's own, and for an admin everyone's."""
-        await self._write()
-        totals = {caller.tenant: Usage()} | await asyncio.to_thread(usage_totals, self._database, since)
+        with suppress(TimeoutError):  # What is not written by then shows next time.
+            await asyncio.wait_for(asyncio.shield(self._write()), 2 * _WRITE_EVERY)
+        totals = {caller.tenant: Usage()} | await self._database.call(usage_totals, since)
         return totals if caller.admin else {caller.tenant: totals[caller.tenant]}
 
     async def keep_writing(self, until: asyncio.Future[None]) -> None:
@@ -42,7 +45,7 @@ class UsageMeter:
             used, self._unwritten = self._unwritten, defaultdict(Usage)
             try:
                 if used:
-                    await asyncio.to_thread(add_usage, self._database, used)
+                    await self._writer.call(add_usage, used)
             except StoreError as error:
                 log.warning("Usage is kept in memory for now: %s", error)
                 for tenant, usage in used.items():

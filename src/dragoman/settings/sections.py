@@ -58,6 +58,8 @@ class LimitSettings(Section):
     upload: ByteSize = ByteSize(2 << 30)
     document: ByteSize = ByteSize(128 << 20)
     unpacked: ByteSize = ByteSize(1 << 30)
+    reader: Megabytes = ByteSize(512 << 20)
+    storage: ByteSize = ByteSize(20 << 30)
     members: Count = 10_000
     glossaries: Count = 1000
     terms: Count = 500_000

@@ -29,6 +29,18 @@ class Backend(Protocol):
 
     def listen(self, hear: Callable[[str], None]) -> None: ...
 
+    def probe(self) -> None:
+        """Return as soon as the database shows that it could take a write."""
+
+    def room(self, connection: Connection) -> float:
+        """The bytes by which it may still grow, as far as that can be known."""
+
+    def before_freeing(self) -> None:
+        """Make room for a transaction that deletes or revokes, even on a full disk."""
+
+    def scrub(self, *, thoroughly: bool) -> None:
+        """Clear what was deleted out of the files, unless they are in use. `thoroughly` takes longer."""
+
     def shrink(self) -> bool:
         """Give some of the space of deleted rows back, and say whether there is more."""
 

@@ -1,10 +1,8 @@
 """Opening the database, and bringing its tables up to date."""
 
-import asyncio
 import copy
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -13,11 +11,13 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import sqlalchemy
 from sqlalchemy import Connection, Executable, Row, exc
 
-from dragoman.errors import SettingsError, StoreError
+from dragoman.errors import DatabaseError, SettingsError, StoreError
+from dragoman.flow.tenancy import FairPool
 from dragoman.settings import home_folder
 from dragoman.store.backend import Backend
 from dragoman.store.schema import metadata
 from dragoman.store.sqlite import Sqlite
+from dragoman.store.watchdog import Watchdog
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -34,8 +34,8 @@ class Database:
     def __init__(self, url: str | None = None) -> None:
         self.backend = _backend(url)
         self.now = self.backend.now
-        # Jobs have threads of their own, so that a live caller's key never waits for one.
-        self._threads = ThreadPoolExecutor(8, "dragoman-store")
+        self._threads = FairPool("store", 8, 4)
+        self._watchdog: Watchdog | None = Watchdog(self._probe)
         try:
             with self._explained():
                 self._migrate()
@@ -50,9 +50,11 @@ class Database:
             yield connection
 
     @contextmanager
-    def writing(self) -> Iterator[Connection]:
-        """One transaction, which is durable once it is left."""
+    def writing(self, *, freeing: bool = False) -> Iterator[Connection]:
+        """One transaction, which is durable once it is left. One that is `freeing` works on a full disk."""
         with self._explained(), self.backend.transaction() as connection:
+            if freeing:
+                self.backend.before_freeing()
             yield connection
 
     def rows(self, query: Executable, **parameters: object) -> Sequence[Row[*tuple[Any, ...]]]:
@@ -64,21 +66,33 @@ class Database:
         with self.reading() as connection:
             return connection.scalar(query)
 
-    def change(self, statement: Executable) -> int:
+    def change(self, statement: Executable, *, freeing: bool = False) -> int:
         """Run one statement as a transaction, and give the number of rows that it changed."""
-        with self.writing() as connection:
+        with self.writing(freeing=freeing) as connection:
             return connection.execute(statement).rowcount
 
     async def call(
         self, work: Callable[Concatenate["Database", P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        """Run one of the store's functions on a thread. Once begun, it goes on if the caller is cancelled."""
-        return await asyncio.wrap_future(self._threads.submit(partial(work, self, *args, **kwargs)))
+        """Run one of the store's functions on a thread, in its tenant's turn.
 
-    def apart(self, threads: int) -> "Database":
-        """The same database, for calls that must not wait behind everyone else's. It needs no closing."""
+        It raises within seconds if the database is frozen. Once begun it goes on, whatever the caller does.
+        """
+        return await self.run(partial(work, self, *args, **kwargs))
+
+    async def run(self, work: Callable[[], T], tenant: Hashable = None) -> T:
+        """As `call`, for any function that uses the database, and in the turn of any `tenant`."""
+        running = self._threads.run(work, tenant)
+        return await (self._watchdog.watching(running) if self._watchdog else running)
+
+    def apart(self, threads: int, each: int | None = None, *, patient: bool = False) -> "Database":
+        """The same database, for calls that must not wait behind everyone else's. It needs no closing.
+
+        A tenant gets `each` of the threads. Calls that are `patient` wait for a frozen database.
+        """
         view = copy.copy(self)
-        view._threads = ThreadPoolExecutor(threads, "dragoman-store")
+        view._threads = FairPool("store", threads, each or threads)
+        view._watchdog = None if patient else self._watchdog
         return view
 
     def ping(self) -> None:
@@ -94,9 +108,17 @@ class Database:
         with self._explained():
             return self.backend.shrink()
 
+    def scrub(self, *, thoroughly: bool = False) -> None:
+        with self._explained():
+            self.backend.scrub(thoroughly=thoroughly)
+
     def close(self) -> None:
-        self._threads.shutdown(cancel_futures=True)
+        self._threads.close()
         self.backend.close()
+
+    def _probe(self) -> None:
+        with self._explained():
+            self.backend.probe()
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -107,7 +129,7 @@ class Database:
         except (exc.DBAPIError, exc.TimeoutError, OSError, driver) as error:
             cause = str(getattr(error, "orig", None) or getattr(error, "strerror", None) or error)
             first = cause.partition("\n")[0]
-            raise StoreError(f"cannot use the database {self.backend.name}: {first}") from None
+            raise DatabaseError(f"cannot use the database {self.backend.name}: {first}") from None
 
     def _migrate(self) -> None:
         known = revisions()

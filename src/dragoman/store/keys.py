@@ -85,7 +85,7 @@ class Keys:
     def revoke(self, id_or_secret: str) -> Key:
         keys = schema.keys.c
         named = or_(keys.id == ascii(id_or_secret)[1:-1], keys.hash == _hash(id_or_secret))
-        with self._database.writing() as connection:
+        with self._database.writing(freeing=True) as connection:
             connection.execute(
                 update(schema.keys).where(named, keys.revoked.is_(None)).values(revoked=time.time())
             )

@@ -1,24 +1,24 @@
 """Tenants' glossaries and memories. One that is replaced or deleted stays, nameless, while a job needs it."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
     ColumnElement,
     Connection,
-    String,
     Table,
     and_,
-    cast,
     delete,
-    exists,
     func,
     select,
     update,
 )
 
 from dragoman.errors import Conflict, LimitError, NotFound
+from dragoman.settings import LimitSettings
+from dragoman.store import storage
 from dragoman.store.backend import upsert
 from dragoman.store.database import Database
 from dragoman.store.schema import jobs, lexicons
@@ -26,6 +26,8 @@ from dragoman.store.tenants import lock_tenant
 
 # Seconds between two looks at whether one is still needed. A job that has just pinned it is stored by then.
 _GRACE = 3600
+# What one statement of the clean-up takes on: rows, and bytes to delete.
+_AT_ONCE, _BYTES = 500, 2 << 20
 
 
 class Dictionary(NamedTuple):
@@ -67,7 +69,7 @@ def put(
     name: str | None,
     pin: str,
     content: PackedLexicon,
-    most: int,
+    limits: LimitSettings,
     edited: StoredLexicon | None = None,
 ) -> StoredLexicon:
     """Store or replace one. `pin` is a hash of all the rest, so a repeated submission has the same.
@@ -76,7 +78,10 @@ def put(
     """
     with database.writing() as connection:
         lock_tenant(connection, tenant)
-        now = database.now()
+        now, most = database.now(), limits.glossaries
+        is_new = (
+            connection.scalar(select(lexicons.c.id).where(lexicons.c.id == pin).with_for_update()) is None
+        )
         if name:
             retiring = update(lexicons).where(_named(tenant, kind, name))
             if edited:  # It counts from now among those that were dropped.
@@ -95,6 +100,8 @@ def put(
         row = upsert(connection, lexicons).values(id=pin, tenant=tenant, kind=kind, **current, **columns)
         connection.execute(row.on_conflict_do_update(index_elements=["id"], set_=current))
         _check_spare(connection, tenant, now, most)
+        if is_new:
+            storage.charge(database, connection, tenant, len(content.data), limits.storage)
     return _stored(pin, name, columns["languages"], content.entries, created, content.title)
 
 
@@ -110,7 +117,7 @@ def _stored(pin: str, name: str | None, languages: Sequence[Any], *rest: Any) ->
 def _check_spare(connection: Connection, tenant: str, now: float, most: int) -> None:
     """Limit those with no name, which take room too. Each job may bring one of each kind.
 
-    Asking which of them the jobs really need would read every job for each.
+    Asking which of them the jobs really need would read every job.
     """
 
     def recent(table: Table, *conditions: ColumnElement[bool]) -> int:
@@ -143,21 +150,56 @@ def content(database: Database, pin: str) -> bytes | None:
 
 def remove(database: Database, tenant: str, kind: str, name: str) -> None:
     retiring = update(lexicons).where(_named(tenant, kind, name))
-    if not database.change(retiring.values(name=None, review=database.now() + _GRACE)):
+    if not database.change(retiring.values(name=None, review=database.now() + _GRACE), freeing=True):
         raise _missing(kind, name)
 
 
-def purge(database: Database) -> None:
+def unneeded(database: Database) -> list[list[str]]:
+    """The pins, in batches for `purge`, of those that are due and that no job needs. The others are put off.
+
+    Each job of their tenants is read once, with no lock held.
+    """
     now = database.now()
-    due = lexicons.c.review < now
-    if not database.scalar(select(exists().where(due))):
-        return
-    needed = exists().where(
-        jobs.c.tenant == lexicons.c.tenant, cast(jobs.c.task, String).contains(lexicons.c.id)
-    )
-    with database.writing() as connection:
-        connection.execute(delete(lexicons).where(due, ~needed))
-        connection.execute(update(lexicons).where(due).values(review=now + _GRACE))
+    due = database.rows(select(*lexicons.c["id", "tenant"], func.length(lexicons.c.data)).where(_is_due(now)))
+    needed = {pin for tenant in {row.tenant for row in due} for pin in _pinned(database, tenant)}
+    kept = [row.id for row in due if row.id in needed]
+    for first in range(0, len(kept), _AT_ONCE):
+        some = lexicons.c.id.in_(kept[first : first + _AT_ONCE])
+        database.change(update(lexicons).where(some, _is_due(now)).values(review=now + _GRACE))
+    batches: list[list[str]] = []
+    size = 0
+    for pin, _, length in due:
+        if pin not in needed:
+            if not batches or len(batches[-1]) == _AT_ONCE or size > _BYTES:
+                batches.append([])
+                size = 0
+            batches[-1].append(pin)
+            size += length
+    return batches
+
+
+def purge(database: Database, pins: Sequence[str]) -> None:
+    """Delete these, unless they have been stored again meanwhile."""
+    deleting = delete(lexicons).where(lexicons.c.id.in_(pins), _is_due(database.now()))
+    freed: Counter[str] = Counter()
+    with database.writing(freeing=True) as connection:
+        for tenant, size in connection.execute(
+            deleting.returning(lexicons.c.tenant, func.length(lexicons.c.data))
+        ):
+            freed[tenant] += size
+        storage.refund(connection, freed)
+
+
+def _pinned(database: Database, tenant: str) -> Iterator[str]:
+    own = select(jobs.c.number, jobs.c.task).where(jobs.c.tenant == tenant).order_by(jobs.c.number)
+    after = 0
+    while page := database.rows(own.where(jobs.c.number > after).limit(_AT_ONCE)):
+        yield from (pin for job in page for _, pin in job.task.get("lexicons", ()))
+        after = page[-1].number
+
+
+def _is_due(now: float) -> ColumnElement[bool]:
+    return lexicons.c.review < now
 
 
 def _named(tenant: str, kind: str, name: str) -> ColumnElement[bool]:

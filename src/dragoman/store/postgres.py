@@ -1,5 +1,6 @@
 """PostgreSQL, for any number of machines."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -85,6 +86,19 @@ class Postgres:
 
     def listen(self, hear: Callable[[str], None]) -> None:
         threading.Thread(target=self._listen, args=(hear,), name="dragoman-listen", daemon=True).start()
+
+    def probe(self) -> None:
+        with self.engine.connect() as connection:
+            connection.execute(select(1))
+
+    def room(self, connection: Connection) -> float:
+        return math.inf
+
+    def before_freeing(self) -> None:
+        """Its disk is on its own machine."""
+
+    def scrub(self, *, thoroughly: bool) -> None:
+        """Its files are its own affair."""
 
     def shrink(self) -> bool:
         return False  # Autovacuum does it.

@@ -72,6 +72,14 @@ usage = Table(
     Column("audio_seconds", Float, nullable=False),
 )
 
+# The bytes of each tenant's jobs, glossaries and memories. A transaction locks its row after those.
+storage = Table(
+    "storage",
+    metadata,
+    Column("tenant", String, primary_key=True),
+    Column("size", BigInteger, nullable=False),
+)
+
 # Glossaries and memories. One with no name is purged at its `review`, unless a job still needs it.
 lexicons = Table(
     "lexicons",
@@ -133,6 +141,7 @@ jobs = Table(
     Column("reference", String),
     Column("idempotency", String),
     Column("fingerprint", String),
+    Column("stored", BigInteger, nullable=False, server_default="0"),  # The bytes that its tenant is charged.
     UniqueConstraint("tenant", "idempotency"),
     Index("ix_jobs_tenant", "tenant", "number"),
     _only("expires IS NOT NULL", "ix_jobs_expires", "expires"),

@@ -4,20 +4,23 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy
 from filelock import FileLock
-from sqlalchemy import URL, Connection, Table, event
+from sqlalchemy import URL, Connection, Table, event, exc
 
 from dragoman.errors import DragomanError
+from dragoman.store import disk
 
 # In seconds: how long to wait for another process that writes, and how long a group stays open to more.
 _BUSY_TIMEOUT, _GROUP = 20, 0.01
 _INCREMENTAL = 2
+# The most bytes of a database that is rebuilt after deletions, and the part of the time that this may take.
+_LARGEST_REBUILT, _REBUILDING = 128 << 20, 0.02
 
 
 @dataclass(slots=True)
@@ -42,6 +45,9 @@ class Sqlite:
         )
         event.listen(self.engine, "connect", _configure)
         self._path = path
+        self._ballast = disk.Ballast(Path(f"{path}.reserve"))
+        self._needs_checkpoint = self._needs_rebuild = True
+        self._next_rebuild = 0.0
         self._turn = threading.Lock()
         self._waiting: set[int] = set()
         self._group: _Group | None = None
@@ -82,6 +88,7 @@ class Sqlite:
         self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
         if not self._path.exists():
             self._path.touch(0o600)
+        self._ballast.give_way()
         # Changing the journal's mode does not wait for other connections, as a transaction does.
         with FileLock(f"{self._path}.lock"):
             with self.engine.connect() as connection:
@@ -95,6 +102,7 @@ class Sqlite:
 
     def load(self, connection: Connection, table: Table, rows: Iterable[tuple[Any, ...]]) -> None:
         """Many rows to a statement, since each lets go of the interpreter and must wait to have it back."""
+        self._ballast.require_room()
         values, width = [value for row in rows for value in row], len(table.columns)
         done, row = 0, f"({','.join('?' * width)})"
         for count in (1000, 100, 10, 1):  # Few lengths, since the driver keeps each statement.
@@ -110,15 +118,56 @@ class Sqlite:
     def listen(self, hear: Callable[[str], None]) -> None:
         self._listeners.append(hear)
 
+    def probe(self) -> None:
+        with self.transaction():
+            pass
+
+    def room(self, connection: Connection) -> float:
+        unused = "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size"
+        return disk.room(self._path.parent) + int(connection.exec_driver_sql(unused).scalar_one())
+
+    def before_freeing(self) -> None:
+        self._ballast.give_way()
+        self._needs_checkpoint = self._needs_rebuild = True
+
+    def scrub(self, *, thoroughly: bool) -> None:
+        """Deleted rows are overwritten in the database, but their old pages stay in the log until this.
+
+        And a row that SQLite has moved may have left a copy in the unused part of a page that is still in
+        use. Only rebuilding the file clears those, which holds up all writers, so that is rationed.
+        """
+        with self.engine.connect() as connection, self._turn:
+            if self._group is not None:
+                return
+            connection.exec_driver_sql("PRAGMA busy_timeout = 100")  # Writers wait while it waits.
+            try:
+                if thoroughly and self._needs_rebuild and time.monotonic() > self._next_rebuild:
+                    self._rebuild(connection)
+                if self._needs_checkpoint:
+                    is_busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+                    self._needs_checkpoint = bool(is_busy)
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {1000 * _BUSY_TIMEOUT}")
+
+    def _rebuild(self, connection: Connection) -> None:
+        began, size = time.monotonic(), self._path.stat().st_size
+        if size <= _LARGEST_REBUILT and disk.room(self._path.parent) > 2 * size:
+            with suppress(exc.OperationalError):  # Another process is writing.
+                connection.exec_driver_sql("VACUUM")
+                self._needs_rebuild, self._needs_checkpoint = False, True
+            self._next_rebuild = began + (time.monotonic() - began) / _REBUILDING
+
     def shrink(self) -> bool:
         with self.engine.connect() as connection:
             if not connection.exec_driver_sql("PRAGMA freelist_count").scalar():
+                self._ballast.restore()
                 return False
+            self.before_freeing()
             # It frees a page for each step, and only a script is stepped to its end.
             with self._turn:
                 if self._group is None:
                     driver: Any = connection.connection.driver_connection
-                    driver.executescript("PRAGMA incremental_vacuum(1000)")
+                    driver.executescript("PRAGMA incremental_vacuum(500)")
             connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
             return True
 
@@ -139,5 +188,6 @@ class Sqlite:
 
 def _configure(connection: Any, _: object) -> None:
     connection.execute("PRAGMA synchronous = FULL")
+    connection.execute("PRAGMA secure_delete = ON")
     connection.execute("PRAGMA foreign_keys = ON")
     connection.execute("PRAGMA journal_size_limit = 4000000")

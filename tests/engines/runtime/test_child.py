@@ -1,15 +1,11 @@
-import io
 import os
-import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-import docx
 import pytest
 
-from dragoman import DragomanError, InputError
+from dragoman import DragomanError
 from dragoman.engines.runtime.child import Child, Crashed
-from dragoman.pipelines.io.subprocesses import in_subprocess, is_small
 from tests.engines.runtime.faulty import build
 from tests.server.running import eventually
 
@@ -40,17 +36,6 @@ def test_an_item_is_not_blamed_for_its_neighbours_crash(tmp_path):
         assert len(innocent.result()) == 1
 
 
-def _crashing(file):
-    yield os._exit(1)
-
-
-async def test_a_file_that_crashes_its_reader_is_bad_input(tmp_path):
-    with (tmp_path / "a").open("w+b") as file:
-        async with in_subprocess("the reader", _crashing, file) as read:
-            with pytest.raises(InputError, match="the reader crashed on this file"):
-                await read(None)
-
-
 def _niceness():
     return lambda items: [os.nice(0) for _ in items]
 
@@ -58,11 +43,3 @@ def _niceness():
 def test_an_urgent_child_keeps_its_priority():
     with closing(Child("urgent", _niceness, 1, 30, urgent=True)) as child:
         assert child([0]) == [os.nice(0)]
-
-
-def test_an_empty_word_file_needs_no_process_and_one_that_unpacks_far_does():
-    docx.Document().save(file := io.BytesIO())
-    assert is_small(file)
-    with zipfile.ZipFile(file, "a", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("more.xml", bytes(1 << 21))
-    assert not is_small(file)

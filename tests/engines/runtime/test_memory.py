@@ -90,7 +90,7 @@ async def test_a_load_that_failed_is_tried_again():
         assert await ask(pool, recipe, "x") == "x"
 
 
-recipes = st.builds(SimpleNamespace, memory=st.integers(0, 10), bulk=st.booleans())
+recipes = st.builds(SimpleNamespace, key=st.integers(0, 9), memory=st.integers(0, 10), bulk=st.booleans())
 pool = st.builds(
     SimpleNamespace,
     recipe=recipes,
@@ -102,7 +102,7 @@ pool = st.builds(
 
 @given(recipes, st.lists(pool, max_size=5), st.integers(10, 30))
 def test_the_budget_holds_and_live_work_never_gives_way_to_bulk(recipe, loaded, budget):
-    victims = make_room(recipe, loaded, budget, now=0)
+    victims = make_room(recipe, loaded, budget, now=0, held={})
     if victims is None:
         assert recipe.bulk
         return
@@ -111,6 +111,29 @@ def test_the_budget_holds_and_live_work_never_gives_way_to_bulk(recipe, loaded, 
     )
     if recipe.bulk:
         assert all(v.recipe.bulk or (not v.users and -v.used >= LIVE_IDLE) for v in victims)
+
+
+@given(recipes, st.lists(pool, max_size=5), st.integers(10, 30), st.sets(st.integers(0, 9)), st.booleans())
+def test_neither_a_guest_nor_bulk_work_unloads_a_model_that_is_held(recipe, loaded, budget, held, guest):
+    victims = make_room(recipe, loaded, budget, 0, dict.fromkeys(held, 2), guest=guest)
+    if guest or recipe.bulk:
+        assert not any(victim.recipe.key in held for victim in victims or ())
+    else:
+        assert victims is not None
+
+
+async def test_a_listener_goes_without_while_a_speaker_holds_the_room():
+    ear, french = (Recipe(name=name, key=name, build=lambda: list, memory=3) for name in ("ear", "french"))
+    with closing(ModelPool(5)) as pool:
+        with pool.holding():
+            await pool.load(ear)
+            pool._models["ear"].used -= 3600  # The speaker has been silent for long.
+            with pool.holding(guest=True), pytest.raises(ModelError, match="no room for french"):
+                await pool.load(french)
+            assert pool.is_loaded(ear)
+        with pool.holding(guest=True):
+            await pool.load(french)
+        assert not pool.is_loaded(ear)
 
 
 def test_the_cache_is_bounded():

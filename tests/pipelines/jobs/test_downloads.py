@@ -4,22 +4,22 @@ import asyncio
 import json
 import random
 import tempfile
-from contextlib import AsyncExitStack, nullcontext
+from contextlib import AsyncExitStack, asynccontextmanager, closing, nullcontext
 
 import pytest
-from alembic import command
 
 from dragoman.documents import txt
 from dragoman.documents.document import ask_text
 from dragoman.errors import Conflict, NotFound, StoreError
 from dragoman.pipelines.files.dispatch import Reading
+from dragoman.pipelines.io.subprocesses import FileProcesses
 from dragoman.pipelines.jobs import downloads, tasks, uploads
 from dragoman.pipelines.jobs.items import Runner
 from dragoman.pipelines.runtime import Runtime
 from dragoman.queues import outcomes, submission
 from dragoman.queues.scheduler import Scheduler
 from dragoman.settings import load
-from dragoman.store import Database, schema
+from dragoman.store import Database, schema, storage
 from dragoman.store.jobs import claims, control, lookup, settling, staging
 from dragoman.text import paragraphs
 from tests.support.fakes import FAKES
@@ -29,12 +29,31 @@ TEXT = "".join(f"{line}\n" for line in LINES)
 APART, PAIRS = [[0], [1], [2], [3], [4], [5]], [[0, 1], [2], [3], [4, 5]]
 
 
+class InProcess:
+    """Stands in for the readers' processes, which would not see the format that a test has changed."""
+
+    @asynccontextmanager
+    async def running(self, use, work, *files):
+        files[-1].seek(0)
+        steps = work(*files)
+
+        async def step(value):
+            await asyncio.sleep(0)
+            try:
+                return steps.send(value)
+            except StopIteration as end:
+                return end.value
+
+        yield step
+
+
 class World:
     """A store and a consumer. Text files are read in `groups` of lines, which the test chooses."""
 
     def __init__(self, database, runtime):
         self.database, self.runtime, self.groups = database, runtime, APART
         self.runner = Runner(runtime.profiles, runtime.lexicons, offline=True)
+        self.readers = InProcess()
 
     def walk(self, document):
         lines = document.text().splitlines()
@@ -49,7 +68,7 @@ class World:
         async with AsyncExitStack() as cleanup:
             file = cleanup.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
             file.write(TEXT.encode())
-            cut = await uploads.cut(plan, file, "a.txt", None, Reading(), cleanup)
+            cut = await uploads.cut(plan, file, "a.txt", None, Reading(), self.readers, cleanup)
             order = staging.Order(tenant="ann", **cut.work, **options)
             job = await submission.submit(
                 self.database, order, cut.inputs, self.runtime.settings, cut.original
@@ -76,8 +95,8 @@ class World:
             settling.settle(self.database, claim, done)
 
     async def download(self, slot=0, *, partly=False):
-        limits, on_thread = self.runtime.settings.limits, self.runtime.engines.threads.bulk
-        download = downloads.Download(self.database, "ann", limits, on_thread, nullcontext())
+        limits = self.runtime.settings.limits
+        download = downloads.Download(self.database, "ann", limits, self.readers, nullcontext())
         file, _ = await download.file(self.job, slot, partly=partly)
         with file:
             file.seek(0)
@@ -224,9 +243,9 @@ async def test_a_large_document_is_matched_in_its_own_process(database, runtime,
         patch.setattr(txt, "walk", world.walk)
         await world.submit()
     await world.work()
-    monkeypatch.setattr(downloads, "SMALL", 0)
     monkeypatch.setattr(downloads, "_WAIT", 600)
-    assert (await world.while_working(world.download()), world.job.total) == ([TEXT.upper()], 7)
+    with closing(FileProcesses(1 << 29, runtime.engines.threads)) as world.readers:
+        assert (await world.while_working(world.download()), world.job.total) == ([TEXT.upper()], 7)
 
 
 async def test_a_cancelled_job_is_not_reopened(changed):
@@ -250,20 +269,22 @@ async def test_a_download_that_waits_ends_when_its_job_is_deleted(changed, monke
         await waiting
 
 
-async def test_a_long_text_file_from_before_the_migration_needs_no_new_translation(url, runtime, monkeypatch):
+async def test_a_long_text_file_from_before_the_migration_needs_no_new_translation(url, runtime):
     text = "".join(f'Grüße number {number}, "in" a\\b 🎉.\r\n\r\n' for number in range(100))
-    pieces, stamp = list(paragraphs.split(text, 100_000)), command.stamp
-    with monkeypatch.context() as patch:
-        patch.setattr(command, "stamp", lambda config, _: stamp(config, "0003"))
-        world = World(Database(url), runtime)
+    pieces, world = list(paragraphs.split(text, 100_000)), World(Database(url), runtime)
     work = tasks.describe(runtime.profiles.plan("de", "en", "fake"), "text", file="a.log", output="log")
-    draft = staging.Draft(staging.Order(tenant="ann", **work), 60, 9)
+    draft = staging.Draft(staging.Order(tenant="ann", **work), 60, runtime.settings.limits)
     world.id = staging.publish(world.database, draft, list(map(tasks.of_text, pieces))).id
     await world.work()
     expected = "".join(json.loads(row.line)["text"] for row in sorted(world.rows(schema.results)))
+    with world.database.writing() as connection:
+        connection.exec_driver_sql("DROP TABLE storage")
+        connection.exec_driver_sql("ALTER TABLE jobs DROP COLUMN stored")
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '0003'")
     world.database.close()
     world.database = Database(url)
     try:
+        assert storage.held(world.database)["ann"] > 3 * len(text)
         assert (await world.download(), world.job.total) == (expected, len(pieces))
         assert (len(pieces) > 3, expected.count("NUMBER")) == (True, 100)
     finally:

@@ -145,7 +145,7 @@ def test_the_database_goes_away_and_comes_back(site, url, request):
                     site.submit(5)
                 stranger = site.http.get("/v1/usage", headers={"Authorization": "Bearer unknown"})
                 assert (stranger.status_code, "postgresql" in stranger.text) == (503, False)
-                assert "Cannot check keys for now: cannot use the database postgresql" in site.log
+                assert "store_unavailable: cannot use the database postgresql" in site.log
                 time.sleep(3)
             finally:
                 postgres.start()

@@ -148,3 +148,11 @@ def test_https_is_verified_by_the_hosts_name_though_its_address_is_dialled(tmp_p
         assert [each.headers["host"] for each in eventually(lambda: hooks.received)] == [
             f"localhost:{hooks.server_port}"
         ]
+
+
+def test_a_receivers_cookies_are_not_kept(client, hooks):
+    hooks.answers["/"] = 200, {"set-cookie": "name=Jürgen"}
+    job = client.submit(["a"] * 12, profile="echo", notify="item", on_success=f"{hooks.url}/")
+    eventually(lambda: len(ids(hooks.received)) == 12 and not list(client.notifications(job)))
+    assert len(hooks.received) == 12
+    assert not any("cookie" in map(str.lower, each.headers) for each in hooks.received)

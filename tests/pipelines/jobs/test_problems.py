@@ -67,10 +67,14 @@ def test_an_upload_whose_sender_hangs_up_after_its_last_byte_leaves_no_job(serve
     headers = {**form.headers, **bearer(server.ann)}
     head = "POST /v1/jobs HTTP/1.1\r\n" + "".join(f"{name}: {value}\r\n" for name, value in headers.items())
     before = server.log.count("POST /v1/jobs 499")
-    children = set(psutil.Process(server.process.pid).children())
+
+    def readers():
+        return {each for child in psutil.Process(server.process.pid).children() for each in child.children()}
+
+    earlier = readers()
     with socket.create_connection(("127.0.0.1", urlsplit(server.url).port)) as sender:
         sender.sendall(f"{head}\r\n".encode() + form.read())
         # Only a file that has come whole gets a reader.
-        eventually(lambda: set(psutil.Process(server.process.pid).children()) - children)
+        eventually(lambda: readers() - earlier)
     eventually(lambda: server.log.count("POST /v1/jobs 499") > before)
     assert server.http.get("/v1/jobs?reference=abandoned").json()["jobs"] == []

@@ -69,3 +69,18 @@ def test_a_pause_in_sending_is_no_lag_and_a_burst_no_credit():
     pace.arrived(10, awaited=False)
     now = 301
     assert pace.arrived(0.02, awaited=True) == pytest.approx(301)
+
+
+def test_the_tenant_with_the_most_streams_gives_way():
+    now = 0.0
+    load = Load(64, 20, lambda: now)
+    with ExitStack() as stack:
+        paces = [stack.enter_context(load.admit(tenant)) for tenant in ("ann",) * 8 + ("bob",)]
+        for pace in paces:
+            pace.segment_cut(now)
+        now = 30.0
+        load.review()
+        assert [pace.tenant for pace in paces if pace.shed] == ["ann"] * 2
+        stack.enter_context(load.admit("cy"))
+        with pytest.raises(Overloaded):
+            stack.enter_context(load.admit("ann"))

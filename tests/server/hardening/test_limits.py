@@ -3,13 +3,11 @@
 `FULL_LIMITS=1 pytest -s` tries the defaults in place of these small ones, and prints each one's memory.
 """
 
-import asyncio
 import itertools
 import json
 import os
 import resource
 import select
-import tempfile
 import threading
 from contextlib import ExitStack, contextmanager, suppress
 from hashlib import sha256
@@ -18,8 +16,6 @@ import psutil
 import pytest
 from websockets.exceptions import ConnectionClosed
 
-from dragoman.errors import TooLarge
-from dragoman.pipelines.io.subprocesses import in_subprocess
 from dragoman.settings import LimitSettings
 from tests.server.hardening.probes import COUNTS, SIZES, Caller, answer_on
 from tests.server.hardening.world import Bare, closed
@@ -108,17 +104,6 @@ def test_a_body_larger_than_the_memory_is_not_asked_for(caller, path, limit):
     held, admitted = caller.begin(path, 1 << 40)
     assert not admitted
     check(answer_on(held), 413, limit)
-
-
-def _outgrow(file):
-    yield bytes(1 << 60)
-
-
-async def test_a_file_that_outgrows_the_memory_is_too_large():
-    with tempfile.TemporaryFile() as file:
-        async with in_subprocess("the reader", _outgrow, file, here=asyncio.to_thread) as read:
-            with pytest.raises(TooLarge, match=r"limits\.document"):
-                await read(None)
 
 
 def test_a_large_memory_comes_back_whole(caller):

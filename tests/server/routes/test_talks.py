@@ -132,7 +132,7 @@ def test_the_link_grants_listening_and_nothing_else(locked):
     with locked.live(f"talk={name}", locked.bob) as stranger:
         assert events(stranger)[-1]["code"] == "not_found"
     with listen(locked, name, "target=de") as listener:
-        listener.send(SOUND)
+        listener.send(SOUND[:3200])
         until(listener, {"type": "speaker", "state": "waiting"})
         assert locked.http.delete(f"/v1/talks/{name}", headers=bearer(locked.ann)).status_code == 204
         assert [each.get("code") for each in events(listener)] == ["not_found"]

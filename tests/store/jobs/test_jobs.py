@@ -17,7 +17,7 @@ from dragoman.queues.background import heed_deadlines
 from dragoman.queues.eta import Eta
 from dragoman.queues.outcomes import Done, Down, Failed
 from dragoman.queues.scheduler import Scheduler
-from dragoman.settings import QueueSettings
+from dragoman.settings import LimitSettings, QueueSettings
 from dragoman.store import schema
 from dragoman.store.jobs import claims, control, lookup, outbox, queues, retention, settling, staging
 from dragoman.store.jobs.backlog import Report, announce, snapshot
@@ -39,7 +39,9 @@ class Store:
     def draft(self, tenant="ann", targets=("de",), engine="e", **order):
         engines = [engine] * len(targets)
         return staging.Draft(
-            staging.Order(tenant=tenant, task={}, targets=targets, engines=engines, **order), 60, 9
+            staging.Order(tenant=tenant, task={}, targets=targets, engines=engines, **order),
+            60,
+            LimitSettings(queues=9),
         )
 
     def submit(self, texts, **order):

@@ -24,6 +24,9 @@ class Fake:
 
     writes = reads
 
+    async def compute(self, step):
+        return step()
+
     async def translate(self, sentence, *, thorough=False):
         self.seen.append(sentence)
         answer = self.behave(sentence, thorough)

@@ -47,15 +47,13 @@ class Child(Generic[In, Out]):
     """The model that `build` makes, for up to `workers` threads at once. `build` must be picklable.
 
     The process starts with the first call, and again after a crash. It is ended if a batch takes more than
-    `timeout` seconds of its time. It inherits the descriptors in `files`. One that is `urgent` keeps its
-    parent's priority.
+    `timeout` seconds of its time. One that is `urgent` keeps its parent's priority.
     """
 
     name: str
     build: Build[In, Out]
     workers: int
     timeout: float
-    files: Sequence[int] = ()
     urgent: bool = False
 
     def __post_init__(self) -> None:
@@ -109,7 +107,7 @@ class Child(Generic[In, Out]):
             if self._closed:
                 raise DragomanError(f"{self.name} was unloaded")
             if self._process is None or not self._process.alive():
-                self._process = _Process(self.workers, self.files)
+                self._process = _Process(self.workers)
                 if not self.urgent:
                     lower_priority(self._process.popen.pid)
                 self._start(self._process)
@@ -131,13 +129,13 @@ class Child(Generic[In, Out]):
 class _Process:
     """One life of the child, with a connection for each worker."""
 
-    def __init__(self, workers: int, files: Sequence[int]) -> None:
+    def __init__(self, workers: int) -> None:
         ours, theirs = zip(*(Pipe() for _ in range(workers)), strict=True)
         handles = [connection.fileno() for connection in theirs]
         self.popen = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__, *map(str, handles)],
             stdin=subprocess.PIPE,
-            pass_fds=[*handles, *files],
+            pass_fds=handles,
             bufsize=0,
             env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
         )

@@ -1,19 +1,16 @@
-"""The two lanes, for models and for Python: one for live work, and one for bulk work that yields to it."""
+"""A model's two lanes: one for live work, and one for bulk work that yields to it."""
 
-import asyncio
 from collections.abc import Callable, Coroutine, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic
 
 from dragoman.engines.runtime.model_pool import ModelPool, Recipe
-from dragoman.errors import DragomanError
+from dragoman.errors import ModelError
 from dragoman.flow import Message, Urgency, turn_of, urgency_of
+from dragoman.models import Unusable
 from dragoman.models.hardware import Hardware
 from dragoman.models.model import MEGABYTE, In, Model, Out, Sizing
-
-T = TypeVar("T")
 
 # A Python process with the inference libraries, before it has a model.
 _CHILD_MEMORY = 90 * MEGABYTE
@@ -95,29 +92,8 @@ def _recipe(model: Model[In, Out], sizing: Sizing[In]) -> Recipe[In, Out]:
 
 
 def _load(model: Model[In, Out], hardware: Hardware) -> Callable[[list[In]], Sequence[Out]]:
-    with model.loading():
-        return model.load(hardware)
-
-
-class Threads:
-    """Blocking Python (splitting, masks, checks), off the event loop. Bulk work shares one thread."""
-
-    def __init__(self) -> None:
-        self._thread = ThreadPoolExecutor(1, "dragoman-bulk")
-        self._closed = False
-
-    async def bulk(self, work: Callable[[], T]) -> T:
-        """One thread does it all, since each more would slow the event loop further."""
-        if self._closed:
-            raise DragomanError("Dragoman was closed")
-        return await asyncio.wrap_future(self._thread.submit(work))
-
-    async def in_lane(self, work: Callable[[], T], *, bulk: bool) -> T:
-        return await (self.bulk(work) if bulk else asyncio.to_thread(work))
-
-    async def in_lane_of(self, message: Message[Any], work: Callable[[], T]) -> T:
-        return await self.in_lane(work, bulk=urgency_of(message) is Urgency.BULK)
-
-    def close(self) -> None:
-        self._closed = True
-        self._thread.shutdown()
+    try:
+        with model.loading():
+            return model.load(hardware)
+    except Unusable as error:  # It was usable when it was found, so its files have changed.
+        raise ModelError(f"{model.name} does not load: {error}") from None

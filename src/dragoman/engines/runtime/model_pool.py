@@ -5,9 +5,11 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from itertools import repeat
 from operator import add
 from typing import Any, Generic
@@ -23,6 +25,7 @@ log = logging.getLogger(__name__)
 # bulk model's only when that has had a turn as long as the second.
 LIVE_IDLE, BULK_TURN = 5.0, 30.0
 _ASK_AGAIN = 0.5
+_BY_A_GUEST, _BY_A_SPEAKER = 1, 2
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -42,6 +45,21 @@ class Recipe(Generic[In, Out]):
     limit: int = 16
     budget: float = math.inf
     size: Callable[[In], int] = lambda _: 1
+
+
+@dataclass(eq=False, slots=True)
+class Holder:
+    """A live stream or a talk's channel, with the `keys` of the models that it has used.
+
+    A `guest`, such as a listener, has no key. It gets only the room that nobody else is using.
+    """
+
+    guest: bool = False
+    downloads: bool = True
+    keys: set[Hashable] = field(default_factory=set)
+
+
+HOLDER: ContextVar[Holder | None] = ContextVar("holder", default=None)
 
 
 class LoadedModel(Generic[In, Out]):
@@ -129,7 +147,30 @@ class ModelPool:
         self._models: dict[Hashable, LoadedModel[Any, Any]] = {}
         self._leaving: dict[LoadedModel[Any, Any], Future[None]] = {}
         self._threads = ThreadPoolExecutor(256, "dragoman-load")
+        self._holders: set[Holder] = set()
         self._closed = False
+        self.failed: set[Hashable] = set()
+        """The keys of the models that could not be loaded, until someone has seen to them."""
+
+    @contextmanager
+    def holding(self, *, guest: bool = False, downloads: bool = True) -> Iterator[None]:
+        """Keep the live models that this task and its children use loaded, even while they are idle."""
+        token = HOLDER.set(holder := Holder(guest, downloads))
+        self._holders.add(holder)
+        try:
+            yield
+        finally:
+            self._holders.discard(holder)
+            HOLDER.reset(token)
+
+    def is_loaded(self, recipe: Recipe[Any, Any]) -> bool:
+        """Whether it is there or on its way."""
+        known = self._models.get(recipe.key)
+        return bool(known and not (known.loaded.done() and known.loaded.exception()))
+
+    @property
+    def is_live_busy(self) -> bool:
+        return any(model.users and not model.recipe.bulk for model in self._models.values())
 
     def report(self) -> list[ModelUsage]:
         """The loaded models, added up by name and lane."""
@@ -155,14 +196,18 @@ class ModelPool:
             if model is None:
                 await asyncio.sleep(_ASK_AGAIN)
                 continue
-            answers = await model.submit_all(items, urgency, tenant)
+            with self._noting_failure(recipe):
+                answers = await model.submit_all(items, urgency, tenant)
+            if recipe.timeout and answers and isinstance(answers[0], ModelError):
+                self.failed.add(recipe.key)  # A child loads its model for its first batch.
             if not (model.aborted and any(isinstance(answer, Exception) for answer in answers)):
                 return answers
 
     async def load(self, recipe: Recipe[In, Out]) -> None:
         if model := self._admit(recipe):
             model.used = time.monotonic()
-            await shared(model.loaded)
+            with self._noting_failure(recipe):
+                await shared(model.loaded)
 
     def check(self, *recipes: Recipe[Any, Any]) -> None:
         """Raise unless these can be loaded at the same time."""
@@ -184,12 +229,21 @@ class ModelPool:
                 model.abort()
             self._threads.shutdown()
 
+    @contextmanager
+    def _noting_failure(self, recipe: Recipe[Any, Any]) -> Iterator[None]:
+        try:
+            yield
+        except ModelError:
+            self.failed.add(recipe.key)
+            raise
+
     def _admit(self, recipe: Recipe[In, Out]) -> LoadedModel[In, Out] | None:
         if self._closed:
             raise DragomanError("Dragoman was closed")
-        known = self._models.get(recipe.key)
-        if known and not (known.loaded.done() and known.loaded.exception()):
-            return known
+        if (holder := HOLDER.get()) and not recipe.bulk:
+            holder.keys.add(recipe.key)
+        if self.is_loaded(recipe):
+            return self._models[recipe.key]
         self._models.pop(recipe.key, None)
         # Work that alternates between two models that do not fit together must not reload them item by item.
         for leaver in self._leaving:
@@ -197,7 +251,12 @@ class ModelPool:
             if awaited and leaver.recipe.key == recipe.key:
                 return leaver
         self.check(recipe)
-        victims = make_room(recipe, self._models.values(), self.budget, time.monotonic())
+        by_rank = sorted(self._holders, key=lambda each: not each.guest)
+        held = {key: _BY_A_GUEST if each.guest else _BY_A_SPEAKER for each in by_rank for key in each.keys}
+        guest = bool(holder and holder.guest)
+        victims = make_room(recipe, self._models.values(), self.budget, time.monotonic(), held, guest=guest)
+        if victims is None and guest and not recipe.bulk:
+            raise ModelError(f"there is no room for {recipe.name} beside the models in use (models.memory)")
         if victims is None:
             return None
         for victim in victims:
@@ -217,20 +276,32 @@ class ModelPool:
 
 
 def make_room(
-    recipe: Recipe[Any, Any], models: Iterable[LoadedModel[Any, Any]], budget: int, now: float
+    recipe: Recipe[Any, Any],
+    models: Iterable[LoadedModel[Any, Any]],
+    budget: int,
+    now: float,
+    held: Mapping[Hashable, int],
+    *,
+    guest: bool = False,
 ) -> list[LoadedModel[Any, Any]] | None:
-    """Those that must leave for a model to fit, or None if it must wait. Live work never has to."""
+    """Those that must leave for a model to fit, or None if it must wait. Live work with a key never has to.
+
+    A model that is `held` leaves only for such work, and last.
+    """
 
     def may_leave(model: LoadedModel[Any, Any]) -> bool:
-        if not recipe.bulk:
+        if not (recipe.bulk or guest):
             return True
+        if model.recipe.key in held:
+            return False
         if model.recipe.bulk:
-            return not model.users or now - model.since >= BULK_TURN
+            return not recipe.bulk or not model.users or now - model.since >= BULK_TURN
         return not model.users and now - model.used >= LIVE_IDLE
 
-    def worth(model: LoadedModel[Any, Any]) -> tuple[bool, bool, bool, float]:
+    def worth(model: LoadedModel[Any, Any]) -> tuple[int, bool, bool, bool, float]:
         live, busy = not model.recipe.bulk, model.users > 0
-        return live and (busy or now - model.used < LIVE_IDLE), busy, live, model.used
+        is_in_use = live and (busy or now - model.used < LIVE_IDLE)
+        return held.get(model.recipe.key, 0), is_in_use, busy, live, model.used
 
     models = [model for model in models if model.recipe.memory]
     lacking = recipe.memory + sum(model.recipe.memory for model in models) - budget

@@ -56,7 +56,7 @@ class Component(ABC):
 
     def bind(self, role: Role | None, source: str | None, target: str | None) -> Service[Any, Any]:
         if role == "translator" and target:
-            return translator_service(self, self.engines.cache, target)
+            return translator_service(self, self.engines, target)
         return self.adapt(role, source, target)
 
     def require(self, *needed: str | None) -> None:

@@ -24,6 +24,8 @@ _DRAFT_EVERY = 0.8
 _BRIEF = 0.3
 # The samples before each frame that the model also sees.
 _CONTEXT = 64
+# After so many frames below this level, as from a muted microphone, the model has nothing more to say.
+_SETTLED, _MUTED = 64, 4 / 32_768
 
 # It is told where a stretch ends, in seconds, before that stretch is emitted.
 OnCut = Callable[[float], None]
@@ -35,6 +37,7 @@ class Silero:
     def __init__(self) -> None:
         self._state = {name: np.zeros((1, 1, 128), np.float32) for name in "hc"}
         self._held = np.zeros(_CONTEXT, np.float32)
+        self._muted = 0
 
     def __call__(self, samples: NDArray[np.float32]) -> list[float]:
         """The probability of speech in each frame that these samples complete."""
@@ -43,6 +46,9 @@ class Silero:
         self._held = held[frames * FRAME :]
         if not frames:
             return []
+        self._muted = self._muted + frames if np.abs(held).max() < _MUTED else 0
+        if self._muted > _SETTLED + frames:
+            return [0.0] * frames
         windows = np.lib.stride_tricks.sliding_window_view(held, _CONTEXT + FRAME)[::FRAME]
         speech, *state = _session().run(None, {"input": np.ascontiguousarray(windows), **self._state})
         self._state = dict(zip("hc", state, strict=True))

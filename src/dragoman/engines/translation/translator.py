@@ -7,10 +7,12 @@ carries timed `passages`, which are translated one for one so that subtitles kee
 
 from collections.abc import Awaitable, Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
-from dragoman.engines.cache import Cache, CacheKey, LegOutput
+from dragoman.engines.cache import CacheKey, LegOutput
+from dragoman.engines.engines import Engines
 from dragoman.engines.passages import retimed, reworded, texts_of, written_in
+from dragoman.engines.runtime.threads import Threads
 from dragoman.flow import Emit, Inbox, Message, Service, service, together
 from dragoman.flow.meta import custom_meta
 from dragoman.models.routes import PIVOT
@@ -18,6 +20,8 @@ from dragoman.models.tasks import Sentence
 from dragoman.text import chinese
 from dragoman.text.protection import protect
 from dragoman.text.protection.protect import Answer, Protected
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,10 +51,10 @@ class Translator(Protocol):
         """No leg, one, or two through English. It raises if there is no way."""
 
 
-def translator_service(translator: Translator, cache: Cache, target: str) -> Service[str, str]:
+def translator_service(translator: Translator, engines: Engines, target: str) -> Service[str, str]:
     @service(takes=str, gives=str)
     async def translate(inbox: Inbox[str], emit: Emit[str]) -> None:
-        work = _Work(translator, cache)
+        work = _Work(translator, engines)
         async for message in inbox:
             if (message.final or translator.drafts) and (given := _for_target(message, target)):
                 done = await work.translate(given, target)
@@ -60,12 +64,12 @@ def translator_service(translator: Translator, cache: Cache, target: str) -> Ser
     return translate
 
 
-def pivot_service(translator: Translator, cache: Cache, targets: Sequence[str]) -> Service[str, str]:
+def pivot_service(translator: Translator, engines: Engines, targets: Sequence[str]) -> Service[str, str]:
     """Stands before the translators of several targets, and makes the English that more than one needs."""
 
     @service(takes=str, gives=str)
     async def share(inbox: Inbox[str], emit: Emit[str]) -> None:
-        work = _Work(translator, cache)
+        work = _Work(translator, engines)
         async for message in inbox:
             sharers = []
             wanted = message.content and (message.final or translator.drafts)
@@ -96,7 +100,7 @@ class _Work:
     """One segment's translations. They are kept, since a final mostly repeats the draft before it."""
 
     translator: Translator
-    cache: Cache
+    engines: Engines
     earlier: dict[CacheKey, LegOutput] = field(default_factory=dict)
 
     async def translate(self, message: Message[str], target: str) -> Message[str]:
@@ -124,28 +128,31 @@ class _Work:
     async def _text(self, leg: Leg, message: Message[str], text: str) -> LegOutput:
         # A translator may go by metadata that the operator's own services have set.
         if leg.identity is None or custom_meta(message.meta):
-            return await _Call(leg, message).whole(text)
+            return await _Call(leg, message, self.engines.threads).whole(text)
         key = CacheKey(message.known.get("tenant", ""), leg.identity, leg.source, leg.target, text)
-        done = self.earlier.get(key) or (self.cache.get(key) if message.final else None)
-        done = self.earlier[key] = done or await _Call(leg, message).whole(text)
+        done = self.earlier.get(key) or (self.engines.cache.get(key) if message.final else None)
+        done = self.earlier[key] = done or await _Call(leg, message, self.engines.threads).whole(text)
         if message.final:
-            self.cache.put(key, done)
+            self.engines.cache.put(key, done)
         return done
 
 
 class _Call:
     """A leg at work on one text, in the shape that text protection drives."""
 
-    def __init__(self, leg: Leg, message: Message[str]) -> None:
+    def __init__(self, leg: Leg, message: Message[str], threads: Threads) -> None:
         self.source, self.target = leg.source or PIVOT, leg.target
         self.reads, self.writes = leg.reads, leg.writes
-        self._leg, self._message = leg, message
+        self._leg, self._message, self._threads = leg, message, threads
         self._said: dict[str, Any] = {}
 
     async def whole(self, text: str) -> LegOutput:
         if self._leg.protected:
             return LegOutput(await protect.translate(text, self), self._said)
         return LegOutput(Protected((await self.translate(text)).text), self._said)
+
+    async def compute(self, step: Callable[[], T]) -> T:
+        return await self._threads.in_lane_of(self._message, step)
 
     async def translate(self, sentence: str, *, thorough: bool = False) -> Answer:
         asked = Sentence(sentence, self.source, self.target, thorough)

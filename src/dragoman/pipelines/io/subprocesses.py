@@ -1,94 +1,140 @@
-"""Work on a whole file in a child process: it is bulk work, and a bad file can crash only that process."""
+"""Work on a caller's file in a child process: it is bulk work, its memory is capped, and it crashes alone."""
 
 import asyncio
 import os
+import pickle
+import socket
+import subprocess
+import sys
 import zipfile
-from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, closing, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
-from typing import IO, Any
+from typing import IO, Any, Literal
 
-from dragoman.engines.runtime.child import Child, Crashed
-from dragoman.errors import DragomanError, InputError, TooLarge
+import psutil
 
-# The CPU seconds that one step may take.
-_TIMEOUT = 300
+from dragoman.engines.runtime.threads import Threads
+from dragoman.errors import DragomanError, InputError, os_errors_as
+from dragoman.flow.tenancy import TENANT, Shares
+from dragoman.pipelines.io import forkserver
+from dragoman.pipelines.io.forkserver import LENGTH, FileOrder, FileWork, packed
 
-# A document of up to this many bytes is small. An office file unpacks to mostly styles and markup, of which
-# even an empty one may have 800 kB.
-SMALL, _SMALL_UNPACKED = 1 << 19, 1 << 21
-
-# A generator function that takes open files.
-FileWork = Callable[..., Generator[Any, Any, Any]]
 FileStep = Callable[[Any], Awaitable[Any]]
-OnThread = Callable[[Callable[[], Any]], Awaitable[Any]]
+# What is done with a file. A recording is streamed, and a document is read or written whole.
+FileUse = Literal["stream", "read", "write"]
+
+# Any child is allowed this part of the cap, and a document so many more bytes for each of its own.
+_LEAST, _PER_BYTE = 1 / 5, 100
+# A tenant's children are allowed so many caps together, so that small files pass a large one.
+_FOR_A_TENANT = 1.25
+_PRELOADED = ("dragoman.pipelines.jobs.documents", "dragoman.documents.entries")
 
 
-def is_small(file: IO[bytes]) -> bool:
-    """Whether a file is too small to be worth a process. An archive that lies is refused when it is read."""
-    if small := file.seek(0, os.SEEK_END) <= SMALL:
-        with suppress(Exception), zipfile.ZipFile(file) as archive:
-            small = sum(member.file_size for member in archive.infolist()) <= _SMALL_UNPACKED
-    file.seek(0)
-    return small
+class FileProcesses:
+    """Starts the children. Each is allowed memory by its file's size, up to the `cap`, and waits for that."""
 
+    def __init__(self, cap: int, threads: Threads) -> None:
+        self._cap, self._threads = cap, threads
+        self._memory = Shares(3 * _FOR_A_TENANT * cap, _FOR_A_TENANT * cap)
+        self._parent: tuple[subprocess.Popen[bytes], socket.socket] | None = None
 
-class FileProcess:
-    """A `Child` that is awaited, and whose crash is blamed on the file that it was given."""
+    @asynccontextmanager
+    async def running(self, use: FileUse, work: FileWork, *files: IO[bytes]) -> AsyncIterator[FileStep]:
+        """Run the generator `work(*files)` a step at a time. The last of the files is the caller's.
 
-    def __init__(self, child: Child[Any, Any], workers: int = 1) -> None:
-        self._child, self._threads = child, ThreadPoolExecutor(workers, "dragoman-file")
-
-    async def ask(self, argument: Any) -> Any:
-        try:
-            return (await asyncio.wrap_future(self._threads.submit(self._child, [argument])))[0]
-        except Crashed as error:
-            raise InputError(f"{error} on this file, which is damaged or too large for this server") from None
+        A step sends it a value, None at first, and gives what it yields next, or else what it returns.
+        """
+        size = 0 if use == "stream" else await self._threads.bulk(partial(self._unpacked, files[-1]))
+        allowed = min(int(_LEAST * self._cap) + _PER_BYTE * size, self._cap)
+        # A codec's threads count as memory, though they use little. Writing takes more than reading, and a
+        # job that was accepted should get its file.
+        for_writing = max(int(_FOR_A_TENANT * self._cap), _PER_BYTE // 2 * size)
+        cap = {"stream": self._cap, "read": allowed, "write": for_writing}[use]
+        async with (
+            self._memory.waiting(TENANT.get(), allowed, allowed > self._cap / 4),
+            AsyncExitStack() as cleanup,
+        ):
+            ours, theirs = socket.socketpair()
+            cleanup.callback(ours.close)
+            with theirs, os_errors_as(DragomanError, "cannot start a process for the file"):
+                socket.send_fds(
+                    self._requests(), [b"f"], [theirs.fileno(), *(file.fileno() for file in files)]
+                )
+            reader, writer = await asyncio.open_connection(sock=ours)
+            cleanup.callback(writer.transport.abort)
+            child = _Child(reader, writer, self._threads)
+            await child.start(FileOrder(work, cap))
+            cleanup.callback(child.kill)
+            yield child.ask
 
     def close(self) -> None:
-        """Kill the process, without waiting for its end."""
-        self._child.stop()
-        self._threads.submit(self._child.close)
-        self._threads.shutdown(wait=False)
+        if self._parent:
+            process, requests = self._parent
+            self._parent = None
+            requests.close()
+            process.kill()
+            process.wait()
+
+    def _unpacked(self, file: IO[bytes]) -> int:
+        """A file's size, or an archive's unpacked. One that lies is refused when it is read."""
+        size = file.seek(0, os.SEEK_END)
+        if _PER_BYTE * size < self._cap:
+            with suppress(Exception), zipfile.ZipFile(file) as archive:
+                size = max(size, sum(member.file_size for member in archive.infolist()))
+        file.seek(0)
+        os.lseek(file.fileno(), 0, os.SEEK_SET)  # The child has only the descriptor.
+        return size
+
+    def _requests(self) -> socket.socket:
+        """The fork server's socket. It is started when it is first needed, and again if it has ended."""
+        if self._parent is None or self._parent[0].poll() is not None:
+            self.close()
+            ours, theirs = socket.socketpair()
+            with theirs:
+                process = subprocess.Popen(
+                    [sys.executable, "-P", "-m", forkserver.__name__, str(theirs.fileno()), *_PRELOADED],
+                    stdin=subprocess.DEVNULL,
+                    pass_fds=[theirs.fileno()],
+                    env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
+                )
+            ours.setblocking(False)
+            self._parent = process, ours
+        return self._parent[1]
 
 
-@asynccontextmanager
-async def in_subprocess(
-    name: str, work: FileWork, *files: IO[bytes], here: OnThread | None = None
-) -> AsyncIterator[FileStep]:
-    """Run the generator `work(*files)` in a child process, which inherits the files, a step at a time.
+class _Child:
+    """One child's socket. Its crash is blamed on the file that it was given."""
 
-    A step sends it a value, None at first, and gives what it yields next, or else what it returns.
-    A process takes a second or two to start, so work that is known to be small is done `here` instead.
-    """
-    if here:
-        steps = _Steps(work, files)
-        yield lambda value: here(partial(steps.send, value))
-        return
-    descriptors = [file.fileno() for file in files]
-    child: Child[Any, Any] = Child(name, partial(_Steps, work, descriptors), 1, _TIMEOUT, descriptors)
-    with closing(FileProcess(child)) as process:
-        yield process.ask
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, threads: Threads) -> None:
+        self._reader, self._writer, self._threads = reader, writer, threads
 
-
-class _Steps:
-    """The generator, in the shape of a `Child`'s model."""
-
-    def __init__(self, work: FileWork, files: Sequence[int | IO[bytes]]) -> None:
-        self._work = work(*(os.fdopen(each, "r+b") if isinstance(each, int) else each for each in files))
-
-    def __call__(self, values: list[Any]) -> list[Any]:
-        return [self.send(value) for value in values]
-
-    def send(self, value: Any) -> Any:
+    async def start(self, order: FileOrder) -> None:
         try:
-            return self._work.send(value)
-        except StopIteration as end:
-            return end.value
-        except OSError as error:
-            raise DragomanError(f"cannot use a temporary file: {error.strerror}") from None
-        except MemoryError:
-            pass
-        # Out here the traceback is gone, and with it all that was held.
-        raise TooLarge("the file takes more memory than this server has; split it, or lower limits.document")
+            self._process = psutil.Process(await self._receive())
+        except (EOFError, OSError, psutil.Error):
+            raise DragomanError("cannot start a process for the file") from None
+        self._writer.write(packed(order))
+
+    async def ask(self, value: Any) -> Any:
+        self._writer.write(await self._threads.bulk(partial(packed, value)) if value else packed(value))
+        try:
+            answer = await self._receive()
+        except (EOFError, OSError):
+            raise InputError(
+                "the reader crashed on this file, which is damaged or too large for this server"
+            ) from None
+        if isinstance(answer, DragomanError):
+            raise answer
+        return answer
+
+    def kill(self) -> None:
+        with suppress(psutil.Error):
+            self._process.kill()
+
+    async def _receive(self) -> Any:
+        [length] = LENGTH.unpack(await self._reader.readexactly(LENGTH.size))
+        data = await self._reader.readexactly(length)
+        return (
+            pickle.loads(data) if length < 1 << 12 else await self._threads.bulk(partial(pickle.loads, data))
+        )

@@ -1,20 +1,20 @@
 """Decoding a recording that a caller waits for in another process, which is all that a bad file can crash."""
 
-import asyncio
 import io
 import os
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Generator
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, aclosing, asynccontextmanager
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from functools import partial
 from itertools import islice
-from typing import Any, BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from dragoman.audio.decoding.recording import Recording
-from dragoman.engines.runtime.child import Child
-from dragoman.errors import Problem
+from dragoman.engines.runtime.child import Child, Crashed
+from dragoman.errors import InputError, Problem
 from dragoman.flow import Audio
+from dragoman.flow.tenancy import FairPool
 from dragoman.pipelines.io.inputs import InputFile
-from dragoman.pipelines.io.subprocesses import FileProcess, in_subprocess
+from dragoman.pipelines.io.subprocesses import FileProcesses
 
 # Chunks in a part. They have two seconds each, so a recording of half a minute ends in its first.
 _CHUNKS = 16
@@ -33,36 +33,44 @@ class _Part(NamedTuple):
         return len(self.chunks) < _CHUNKS
 
 
-class AudioDecoder(FileProcess):
-    """One process for all short recordings, since starting one takes longer than recognising them."""
+class AudioDecoder:
+    """One process for all short recordings, which keeps the server's priority since their callers wait."""
 
     def __init__(self) -> None:
-        super().__init__(Child("the decoder", _first_parts, _WORKERS, _TIMEOUT, urgent=True), _WORKERS)
-        self._reading = asyncio.Semaphore(_WORKERS)  # A file that waits stays on the disk.
+        self._child = Child("the decoder", _first_parts, _WORKERS, _TIMEOUT, urgent=True)
+        self._threads = FairPool("decoder", _WORKERS, 1)  # A file that waits stays on the disk.
 
     async def whole(self, file: BinaryIO, name: str, track: int | None) -> _Part | None:
         """All of a recording's sound, or None if it is not short."""
         if (size := os.fstat(file.fileno()).st_size) > _SMALL:
             return None
-        async with self._reading:
-            data = await asyncio.to_thread(os.pread, file.fileno(), size, 0)
-            part: _Part = await self.ask((name, track, data))
+        try:
+            [part] = await self._threads.run(
+                lambda: self._child([(name, track, os.pread(file.fileno(), size, 0))])
+            )
+        except Crashed as error:
+            raise InputError(f"{error} on this file, which is damaged or too large for this server") from None
         return part._replace(seconds=sum(chunk.seconds for chunk in part.chunks)) if part.is_last else None
+
+    def close(self) -> None:
+        self._child.stop()
+        self._child.close()
+        self._threads.close()
 
 
 class Upload(InputFile):
-    """A recording on the server's disk. A long one gets a process of its own, once it has had its `turn`."""
+    """A recording on the server's disk. A long one gets a process of its own."""
 
     def __init__(
         self,
         file: BinaryIO,
         name: str,
         decoder: AudioDecoder,
-        turn: AbstractAsyncContextManager[Any],
+        readers: FileProcesses,
         track: int | None,
     ) -> None:
         super().__init__(file, name, track=track)
-        self._upload, self._decoder, self._turn = file, decoder, turn
+        self._upload, self._decoder, self._readers = file, decoder, readers
 
     @asynccontextmanager
     async def sound(self) -> AsyncIterator[AsyncIterator[Audio]]:
@@ -78,9 +86,10 @@ class Upload(InputFile):
 
         async with AsyncExitStack() as cleanup:
             if (first := await self._decoder.whole(self._upload, self.name, self._track)) is None:
-                await cleanup.enter_async_context(self._turn)
                 os.lseek(self._upload.fileno(), 0, os.SEEK_SET)
-                decoding = in_subprocess("the decoder", partial(_parts, self.name, self._track), self._upload)
+                decoding = self._readers.running(
+                    "stream", partial(_parts, self.name, self._track), self._upload
+                )
                 step = await cleanup.enter_async_context(decoding)
                 first = await step(None)
             self.seconds = first.seconds

@@ -10,9 +10,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import IO, Any
 
-from dragoman.audio.encode import SPEECH_FORMATS
 from dragoman.errors import Conflict, InputError, ModelError, Problem, StoreError, os_errors_as
-from dragoman.pipelines.io.subprocesses import SMALL, FileStep, OnThread, in_subprocess, is_small
+from dragoman.pipelines.io.subprocesses import FileProcesses, FileStep
 from dragoman.pipelines.jobs import tasks
 from dragoman.pipelines.jobs.kinds import JOB_KINDS, FileWriter
 from dragoman.settings import LimitSettings
@@ -24,6 +23,8 @@ from dragoman.store.jobs.shapes import JobInput
 
 # Rows that are read at once. One of a recording's may hold a megabyte.
 _PAGE, _HEAVY_PAGE = 500, 8
+# The bytes of results that are held for a reader, who may be slow.
+_PAGE_BYTES = 128 << 10
 # Inputs that are added to a job in one transaction.
 _ADDED = 5000
 # Seconds that a download waits for the units that were added to its job: less than a proxy's usual timeout.
@@ -43,9 +44,9 @@ async def pages(
     database: Database, job: StoredJob, first: int, *, slots: Sequence[int], failed: bool | None
 ) -> AsyncIterator[list[StoredResult]]:
     """A job's results in order, from those of input `first`."""
-    after = first, -1
+    after, budget = (first, -1), _PAGE_BYTES if job.size > _PAGE_BYTES // 8 else None
     while page := await database.call(
-        lookup.results_after, job.number, after, _PAGE, slots=slots, failed=failed
+        lookup.results_after, job.number, after, _PAGE, slots=slots, failed=failed, budget=budget
     ):
         yield page
         after = page[-1].place, page[-1].slot
@@ -58,7 +59,7 @@ class Download:
     database: Database
     tenant: str
     limits: LimitSettings
-    on_thread: OnThread
+    readers: FileProcesses
     turn: AbstractAsyncContextManager[Any]
 
     async def file(self, job: StoredJob, slot: int, *, partly: bool) -> _Written:
@@ -85,10 +86,8 @@ class Download:
                 with tempfile.TemporaryFile() as original, ExitStack() as cleanup:
                     file = cleanup.enter_context(tempfile.TemporaryFile())
                     await self._fetch_original(job, original)
-                    small = job.size <= SMALL and job.task["output"] not in SPEECH_FORMATS
-                    here = self.on_thread if small and is_small(original) else None
                     write = partial(writer, job, slot, self.limits)
-                    async with in_subprocess("the writer", write, file, original, here=here) as step:
+                    async with self.readers.running("write", write, file, original) as step:
                         outcome = await self._feed(step, job, slot)
                     if outcome is None:
                         return None

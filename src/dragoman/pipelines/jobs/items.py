@@ -10,6 +10,7 @@ from itertools import islice
 
 from dragoman.errors import DragomanError, InputError, NotFound, Problem, StoreError, explained, problem_of
 from dragoman.flow import together
+from dragoman.flow.tenancy import TENANT
 from dragoman.pipelines import serialize
 from dragoman.pipelines.jobs.kinds import JOB_KINDS
 from dragoman.pipelines.jobs.tasks import ClaimedInput, ItemGroup, verdict
@@ -73,6 +74,7 @@ class Runner:
         self, pieces: Sequence[LeasedSpan], line: str, progress: Callable[[int, int], None]
     ) -> list[Outcome]:
         first, task = pieces[0], pieces[0].task
+        TENANT.set(first.tenant)
         inputs = [
             ClaimedInput(place, json.loads(label) if label else {}, content)
             for piece in pieces
@@ -82,13 +84,15 @@ class Runner:
         try:
             profiles, asked = self._profiles, (task["source"], task["profile"])
             plan = profiles.plan(targets, *asked) if targets else replace(profiles.open(*asked), targets=())
+            plan = replace(plan, tenant=first.tenant, turn=line)
             plan = await self._lexicons.pinned(plan, task.get("lexicons", ()))
         except NotFound as error:
             return [Failed(problem_of(error), lasting=True)] * count
         except (InputError, StoreError) as error:
+            if isinstance(error, StoreError):
+                log.warning("Cannot load a job's glossary or memory for now: %s", error)
             # The server that took the job has other settings, and so may another consumer.
             return [Down(problem_of(error))] * count
-        plan = replace(plan, tenant=first.tenant, turn=line)
         outcomes = await _bisecting(ItemGroup(plan, task, inputs, progress))
         for number, outcome in enumerate(outcomes):
             if self._offline and isinstance(outcome, Down) and outcome.engine:

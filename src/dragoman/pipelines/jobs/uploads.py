@@ -14,7 +14,7 @@ from dragoman.errors import InputError
 from dragoman.pipelines.files.dispatch import Reading
 from dragoman.pipelines.io import inputs
 from dragoman.pipelines.io.outputs import KINDS
-from dragoman.pipelines.io.subprocesses import FileStep, in_subprocess, is_small
+from dragoman.pipelines.io.subprocesses import FileProcesses, FileStep
 from dragoman.pipelines.jobs import documents, recordings, tasks
 from dragoman.pipelines.plans.profiles import Plan
 from dragoman.store.jobs.shapes import JobInput
@@ -25,40 +25,48 @@ _PART = 1 << 20
 
 @dataclass(frozen=True, slots=True)
 class Cut:
-    """What `tasks.describe` says of a job, its inputs, and the file if its translation needs that."""
+    """What `tasks.describe` says of a job, its inputs, and the file if its translation needs that.
+
+    A result is about `growth` times the size of its input.
+    """
 
     work: dict[str, Any]
     inputs: AsyncGenerator[list[JobInput]]
     original: AsyncGenerator[bytes] | None = None
+    growth: float = 2
 
 
 async def cut(
-    plan: Plan, file: IO[bytes], name: str, output: str | None, reading: Reading, cleanup: AsyncExitStack
+    plan: Plan,
+    file: IO[bytes],
+    name: str,
+    output: str | None,
+    reading: Reading,
+    readers: FileProcesses,
+    cleanup: AsyncExitStack,
 ) -> Cut:
     """Begin to cut a file, which must be on a disk. Its process lasts until the `cleanup`."""
     head = os.pread(file.fileno(), inputs.HEAD, 0)
     os.lseek(file.fileno(), 0, os.SEEK_SET)
     if not head:
         raise inputs.empty(name)
-    if not sniffing.is_document(head):
+    if not await plan.engines.threads.in_lane(partial(sniffing.is_document, head), bulk=False):
         reading.refuse_sound(name)
         outputs = [each for each in KINDS if plan.targets or each not in SPEECH_FORMATS]
         if output not in (None, *outputs):
             choices = ", ".join(sorted(outputs, key=SPEECH_FORMATS.__contains__))
             why = "" if plan.targets else ", with no target; speech needs one"
             raise InputError(f"output must be one of {choices}{why}")
-        decoding = in_subprocess(
-            "the decoder", partial(recordings.cut, name, plan.source, reading.track), file
-        )
+        decoding = readers.running("stream", partial(recordings.cut, name, plan.source, reading.track), file)
         work = tasks.describe(plan, "recording", file=name, output=output or "srt", sound=True)
-        return Cut(work, _batches(await cleanup.enter_async_context(decoding)))
+        growth = 2 if output in SPEECH_FORMATS else 0.02
+        return Cut(work, _batches(await cleanup.enter_async_context(decoding)), growth=growth)
     if not plan.targets:
         raise InputError(
             f"{name} is text, so say what to translate it into: give a target, or a profile that has one"
         )
     read = partial(documents.cut, name, reading, plan.limits, plan.source, plan.targets, plan.engines.offered)
-    here = plan.engines.threads.bulk if is_small(file) else None
-    step = await cleanup.enter_async_context(in_subprocess("the reader of documents", read, file, here=here))
+    step = await cleanup.enter_async_context(readers.running("read", read, file))
     found, source = await step(None)
     if output not in (None, *(possible := rendering.extensions(found, name))):
         raise InputError(f"{name} is {found.name}, so its output can only be {' or '.join(possible)}")

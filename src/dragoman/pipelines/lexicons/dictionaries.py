@@ -1,10 +1,10 @@
 """A glossary as DeepL's clients make it: a dictionary for each direction, which serves only that one."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from dragoman import languages
-from dragoman.text.lexicons.glossary import ANY_SOURCE, ANY_TARGET, Entry, Glossary
+from dragoman.text.lexicons.glossary import ANY_SOURCE, ANY_TARGET, Entry, Glossary, Pieces
 
 # What the pin of such a glossary begins with. Each of its entries has the source first, and then the target.
 PIN_PREFIX = "dictionaries-"
@@ -20,21 +20,21 @@ def direction(source: str, target: str) -> Direction:
 class Dictionaries(Glossary):
     """An index of terms for each direction."""
 
-    def __init__(self, entries: Iterable[Entry]) -> None:
-        super().__init__(())
-        listed: defaultdict[Direction, list[Entry]] = defaultdict(list)
-        for entry in entries:
-            source, target = entry
-            listed[source, target].append({ANY_SOURCE: entry[source], ANY_TARGET: entry[target]})
-        self._glossaries = {key: Glossary(own) for key, own in listed.items()}
+    def __init__(self) -> None:
+        super().__init__()
+        self._glossaries: defaultdict[Direction, Glossary] = defaultdict(Glossary)
 
-    def __len__(self) -> int:
-        return sum(map(len, self._glossaries.values()))
+    def add(self, entry: Entry) -> None:
+        source, target = entry
+        glossary = self._glossaries[source, target]
+        self.size -= glossary.size
+        glossary.add({ANY_SOURCE: entry[source], ANY_TARGET: entry[target]})
+        self.size += glossary.size
 
     def serves(self, source: str | None, target: str) -> bool:
         """Whether it has a dictionary for a pair. A source of None is not known yet, and fits any."""
         return any(direction(source or own[0], target) == own for own in self._glossaries)
 
-    def find(self, text: str, source: str, target: str) -> Iterator[tuple[int, int, str]]:
+    def matches(self, pieces: Pieces, index: int, source: str, target: str) -> Iterator[tuple[int, str]]:
         if glossary := self._glossaries.get(direction(source, target)):
-            yield from glossary.find(text, source, target)
+            yield from glossary.matches(pieces, index, source, target)

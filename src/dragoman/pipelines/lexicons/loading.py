@@ -2,9 +2,9 @@
 
 import asyncio
 import os
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Protocol
@@ -13,12 +13,14 @@ from cachetools import LRUCache
 
 from dragoman import languages
 from dragoman.documents.document import Document
+from dragoman.engines.runtime.threads import Threads
 from dragoman.errors import InputError, LanguageError, SettingsError
-from dragoman.flow import shared
+from dragoman.flow.tenancy import Semaphores
+from dragoman.pipelines.lexicons.cache import LexiconCache, LexiconIndex
 from dragoman.pipelines.lexicons.dictionaries import PIN_PREFIX, Dictionaries
 from dragoman.pipelines.plans.profiles import LexiconKind, Plan
 from dragoman.settings import LimitSettings
-from dragoman.text.lexicons.glossary import ANY_TARGET, Entry, Glossary, as_source, as_target
+from dragoman.text.lexicons.glossary import ANY_TARGET, Entry, Glossary, as_source, as_target, checked
 from dragoman.text.lexicons.lexicon import Lexicon
 from dragoman.text.lexicons.memory import Memory
 
@@ -28,30 +30,36 @@ Given = _Origin | None
 # One version of something stored, which a job keeps to whatever becomes of its name.
 Pin = tuple[LexiconKind, str]
 
-# So many terms and texts stay in memory, of those that were used last.
-_KEPT = 2_000_000
-_Loaded = Glossary | Memory
-_CLASSES: dict[LexiconKind, type[_Loaded]] = {"glossary": Glossary, "memory": Memory}
+# Indexing more terms than this, for one request, is bulk work.
+FEW_TERMS = 200
+# Whose the files are that settings name. No tenant has this name.
+_OPERATOR = "/operator"
+_CLASSES: dict[LexiconKind, type[LexiconIndex]] = {"glossary": Glossary, "memory": Memory}
 
 
 class Store(Protocol):
     async def pin(self, tenant: str, kind: LexiconKind, given: str | Mapping[str, str]) -> str: ...
 
-    def entries(self, pin: str) -> Iterator[Entry]: ...
+    async def entries(self, pin: str) -> Iterator[Entry]: ...
 
 
 class Lexicons:
-    """Loads glossaries and memories, and keeps those that were used last in an LRU cache.
+    """Loads glossaries and memories, and keeps those that were used last.
 
     With no `store`, a string is a file's name. With one it never is, since it comes from a request.
     """
 
-    def __init__(self, limits: LimitSettings, store: Store | None = None) -> None:
-        self._limits, self._store = limits, store
-        self._loaded: LRUCache[Hashable, _Loaded] = LRUCache(_KEPT, lambda each: min(_KEPT, 1000 + len(each)))
-        self._loading: dict[Hashable, Future[_Loaded]] = {}
-        # A small one must not wait for a large one.
-        self._threads = ThreadPoolExecutor(32, "dragoman-lexicon")
+    def __init__(self, limits: LimitSettings, threads: Threads, store: Store | None = None) -> None:
+        self.cache = LexiconCache()
+        self._limits, self._threads, self._store = limits, threads, store
+        self._loading: dict[Hashable, asyncio.Task[LexiconIndex]] = {}
+        self._places = Semaphores(2)
+        # By tenant, kind and name, the version that was last asked for.
+        self._versions: LRUCache[tuple[str, LexiconKind, str], str] = LRUCache(100_000)
+
+    def forget(self, tenant: str, kind: LexiconKind, name: str) -> None:
+        """Unload one that has been deleted or replaced, as soon as no work holds it."""
+        self.cache.drop(tenant, self._versions.pop((tenant, kind, name), None))
 
     async def equip(self, plan: Plan, glossary: Given = None, memory: Given = None) -> Plan:
         """The plan with its lexicon. What the caller gives goes before the profile's own."""
@@ -68,22 +76,25 @@ class Lexicons:
         pins: list[Pin] = []
         for kind, given in _named(glossary, memory):
             assert not isinstance(given, os.PathLike)
-            pins.append((kind, await self._store.pin(plan.tenant, kind, given)))
-            _fitting(await self._stored(*pins[-1]), plan)
+            pins.append((kind, await self._pin(plan, kind, given)))
+            is_named = isinstance(given, str)
+            _fitting(
+                await (self._stored(plan, *pins[-1]) if is_named else self._load(plan, kind, given)), plan
+            )
         for kind, own in plan.wanted:
             await self._of_profile(plan, kind, own)
             if isinstance(own, str):
-                pins.append((kind, await self._store.pin(plan.tenant, kind, own)))
+                pins.append((kind, await self._pin(plan, kind, own)))
         return pins
 
     async def pinned(self, plan: Plan, pins: Sequence[Pin]) -> Plan:
-        stored = [await self._stored(kind, pin) for kind, pin in pins]
+        stored = [await self._stored(plan, kind, pin) for kind, pin in pins]
         files = [
             await self._of_profile(plan, kind, own) for kind, own in plan.wanted if isinstance(own, Path)
         ]
         return _with(plan, [*stored, *files])
 
-    async def _of_profile(self, plan: Plan, kind: LexiconKind, own: str | Path) -> _Loaded:
+    async def _of_profile(self, plan: Plan, kind: LexiconKind, own: str | Path) -> LexiconIndex:
         setting = f"profiles.{plan.profile}.{kind}"
         if isinstance(own, str) and self._store is None:
             raise SettingsError(f"{setting} is a stored one, which only a server has")
@@ -95,59 +106,96 @@ class Lexicons:
             raise SettingsError(f"{setting} does not name its languages, so the profile must have one target")
         return loaded
 
-    async def _load(self, plan: Plan, kind: LexiconKind, given: _Origin) -> _Loaded:
+    async def _load(self, plan: Plan, kind: LexiconKind, given: _Origin) -> LexiconIndex:
         if isinstance(given, Mapping):
-            return await asyncio.to_thread(_CLASSES[kind], entries_of(given))
+            self._require_room(plan)
+            index = _CLASSES[kind]()
+            await self._threads.each(index.add, entries_of(given, kind), bulk=len(given) > FEW_TERMS)
+            self.cache.put(plan.tenant, object(), index, keep=False)
+            return index
         if isinstance(given, str) and self._store:
-            return await self._stored(kind, await self._store.pin(plan.tenant, kind, given))
+            return await self._stored(plan, kind, await self._pin(plan, kind, given))
         path = Path(given)
         try:
             status = path.stat()  # noqa: ASYNC240
             key = kind, path, status.st_ino, status.st_mtime_ns, status.st_size
-            return await self._once(key, _CLASSES[kind], self._entries_in(kind, path))
+            reading = partial(self._threads.apart, partial(self._entries_in, kind, path))
+            return await self._once(_OPERATOR, key, _CLASSES[kind], reading)
         except OSError as error:
             raise InputError(f"cannot read the {kind} {path}: {error.strerror}") from None
 
-    async def _stored(self, kind: LexiconKind, pin: str) -> _Loaded:
+    async def _pin(self, plan: Plan, kind: LexiconKind, given: str | Mapping[str, str]) -> str:
+        assert self._store
+        pin = await self._store.pin(plan.tenant, kind, given)
+        if isinstance(given, str) and self._versions.get((plan.tenant, kind, given)) != pin:
+            self.forget(plan.tenant, kind, given)
+            self._versions[plan.tenant, kind, given] = pin
+        if self.cache.get(plan.tenant, pin) is None:
+            self._require_room(plan)
+        return pin
+
+    def _require_room(self, plan: Plan) -> None:
+        """Only a server's callers are refused. A job that has been accepted gets what it needs."""
+        if self._store:
+            self.cache.make_room(plan.tenant)
+
+    async def _stored(self, plan: Plan, kind: LexiconKind, pin: str) -> LexiconIndex:
         assert self._store
         index = Dictionaries if pin.startswith(PIN_PREFIX) else _CLASSES[kind]
-        return await self._once(pin, index, self._store.entries(pin))
+        return await self._once(plan.tenant, pin, index, partial(self._store.entries, pin))
 
-    async def _once(self, key: Hashable, index: type[_Loaded], entries: Iterator[Entry]) -> _Loaded:
-        """The `entries` must be lazy: they are read on a thread, and only if the key is new."""
-        if key in self._loaded:
-            return self._loaded[key]
-        future = self._loading.get(key) or self._threads.submit(index, entries)
-        self._loading[key] = future
-        future.add_done_callback(lambda _: self._loading.pop(key, None))
-        loaded = self._loaded[key] = await shared(future)
-        return loaded
+    async def _once(
+        self,
+        tenant: str,
+        key: Hashable,
+        index: type[LexiconIndex],
+        fetch: Callable[[], Awaitable[Iterable[Entry]]],
+    ) -> LexiconIndex:
+        """Everyone who asks for it while it is being loaded shares that, and it goes on if they leave."""
 
-    def _entries_in(self, kind: LexiconKind, path: Path) -> Iterator[Entry]:
+        async def load() -> LexiconIndex:
+            try:
+                async with self._places[tenant]:
+                    made = index()
+                    await self._threads.each(made.add, await fetch())
+                self.cache.put(tenant, key, made)
+                return made
+            finally:
+                del self._loading[key]
+
+        if (loaded := self.cache.get(tenant, key)) is not None:
+            return loaded
+        if key not in self._loading:
+            self._loading[key] = asyncio.create_task(load())
+            self._loading[key].add_done_callback(lambda done: done.cancelled() or done.exception())
+        return await asyncio.shield(self._loading[key])
+
+    def _entries_in(self, kind: LexiconKind, path: Path) -> list[Entry]:
         with path.open("rb") as file:
-            yield from read(kind, Document(file=file, name=str(path), limits=self._limits))
+            return read(kind, Document(file=file, name=str(path), limits=self._limits))
 
 
 def read(kind: LexiconKind, document: Document) -> list[Entry]:
     from dragoman.documents import entries
 
-    return entries.read(document, strict=kind == "glossary")
+    found = entries.read(document, strict=kind == "glossary")
+    return list(map(checked, found)) if kind == "glossary" else found
 
 
-def entries_of(pairs: Mapping[str, str]) -> Iterator[Entry]:
+def entries_of(pairs: Mapping[str, str], kind: LexiconKind = "glossary") -> Iterator[Entry]:
     """A few at a time, since an entry is many times the size of its pair."""
     from dragoman.documents.entries import of_pairs
 
     rest = iter(pairs.items())
-    while some := dict(islice(rest, 1000)):
-        yield from of_pairs(some)
+    while some := dict(islice(rest, 100)):
+        yield from map(checked, of_pairs(some)) if kind == "glossary" else of_pairs(some)
 
 
 def _named(glossary: Given, memory: Given) -> list[tuple[LexiconKind, _Origin]]:
     return [(kind, given) for kind, given in zip(_CLASSES, (glossary, memory), strict=True) if given]
 
 
-def _fitting(loaded: _Loaded, plan: Plan) -> _Loaded:
+def _fitting(loaded: LexiconIndex, plan: Plan) -> LexiconIndex:
     """Refuse one that lacks the plan's languages: what was asked for must not go unused in silence."""
     if isinstance(loaded, Dictionaries):
         if not any(loaded.serves(plan.source, target) for target in plan.targets) and plan.targets:
@@ -167,7 +215,7 @@ def _fitting(loaded: _Loaded, plan: Plan) -> _Loaded:
     return loaded
 
 
-def _with(plan: Plan, loaded: Sequence[_Loaded]) -> Plan:
+def _with(plan: Plan, loaded: Sequence[LexiconIndex]) -> Plan:
     if not loaded:
         return plan
     glossaries = [each for each in loaded if isinstance(each, Glossary)]

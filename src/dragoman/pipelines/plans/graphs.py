@@ -78,13 +78,14 @@ def _translating(plan: Plan, after: Sequence[str], speak: Collection[str]) -> li
     # With a lexicon, each target's translator is given another text, and there is no English to share.
     may_share = len(plan.targets) > 1 and plan.source != PIVOT and not plan.lexicon
     if may_share and translator and (translator.finds_models or translator.languages):
-        nodes.append(Node("pivot", pivot_service(translator, plan.engines.cache, plan.targets), after=after))
+        nodes.append(Node("pivot", pivot_service(translator, plan.engines, plan.targets), after=after))
         after = ("pivot",)
     for target in plan.targets:
         into = partial(plan.translator.nodes, source=plan.source, target=target)
-        nodes += (
-            lexicon_nodes.around(plan.lexicon, target, after, into) if plan.lexicon else into(target, after)
-        )
+        if plan.lexicon:
+            nodes += lexicon_nodes.around(plan.lexicon, plan.engines.threads, target, after, into)
+        else:
+            nodes += into(target, after)
         if target in speak:
             nodes += speaking(plan, target, (target,))
     return nodes

@@ -6,9 +6,11 @@ beside it answers from the memory. They run in the caller, so workers need neith
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from dragoman.engines.passages import retimed, reworded, texts_of, written_in
+from dragoman.engines.runtime.threads import Threads
 from dragoman.errors import Problem
 from dragoman.flow import Emit, Inbox, Message, Node, Service
 from dragoman.text.alignment.matching import mended
@@ -25,27 +27,33 @@ Translating = Callable[[str, Sequence[str]], list[Node]]
 _Part = tuple[str, Mapping[str, str]]
 
 
-def around(lexicon: Lexicon, target: str, after: Sequence[str], translating: Translating) -> list[Node]:
+def around(
+    lexicon: Lexicon, threads: Threads, target: str, after: Sequence[str], translating: Translating
+) -> list[Node]:
     """The last node is named after the target. The translator is not called for what a memory has."""
 
     def recalled(message: Message[str]) -> list[str | None]:
         return [lexicon.recall(text, written_in(message), target) for text in texts_of(message)]
 
+    def hidden(message: Message[str]) -> Message[str] | None:
+        known = recalled(message)
+        return None if all(known) else _hidden(lexicon, message, known, target)
+
     async def hide(inbox: Inbox[str], emit: Emit[str]) -> None:
         async for message in inbox:
-            message = retimed(message)
-            if not all(known := recalled(message)):
-                await emit(_hidden(lexicon, message, known, target))
+            if masked := await threads.in_lane_of(message, partial(hidden, retimed(message))):
+                await emit(masked)
 
     async def recall(inbox: Inbox[str], emit: Emit[str]) -> None:
         async for message in inbox:
-            if message.final and all(known := recalled(message := retimed(message))):
+            message = retimed(message)
+            if message.final and all(known := await threads.in_lane_of(message, partial(recalled, message))):
                 said = reworded(message, list(filter(None, known)), target)
                 await emit(said, target=target, language=target, engine=MEMORY)
 
     async def restore(inbox: Inbox[str], emit: Emit[str]) -> None:
         async for message in inbox:
-            await emit(_restored(retimed(message), target))
+            await emit(await threads.in_lane_of(message, partial(_restored, retimed(message), target)))
 
     inner = f"{target}/translator"
     nodes = [

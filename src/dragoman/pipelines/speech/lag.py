@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from dragoman.errors import LimitError, Overloaded
+from dragoman.flow.tenancy import Shares
 
 Clock = Callable[[], float]
 
@@ -24,7 +25,8 @@ _AHEAD = 3.0
 class Pace:
     """One stream's lag. Sound is due when it arrives, but never faster than it could have been spoken."""
 
-    def __init__(self, clock: Clock) -> None:
+    def __init__(self, clock: Clock, tenant: str = "") -> None:
+        self.tenant = tenant
         self.shed = False
         self._clock = clock
         self._heard = self._excused = clock()
@@ -67,11 +69,15 @@ class Pace:
 
 
 class Load:
-    """Load shedding: drafts stop at 1/8 of the `worst` lag, new streams at 1/4, and the newest at all."""
+    """Load shedding: drafts stop at 1/8 of the `worst` lag, new streams at 1/4, and the newest at all.
+
+    A tenant may have so many `streams`, and others half of what is left of twice that. Of those that are
+    behind, the one with the most streams gives way.
+    """
 
     def __init__(self, streams: int, worst: float, clock: Clock = time.monotonic) -> None:
         self.streams: list[Pace] = []
-        self._most = streams
+        self._shares = Shares(2 * streams + 1, streams)
         self._worst = worst
         self._clock = clock
         self._reviewed = -math.inf, 0.0
@@ -86,17 +92,23 @@ class Load:
         return self.lag < self._worst / 8
 
     @contextmanager
-    def admit(self) -> Iterator[Pace]:
-        if len(self.streams) >= self._most:
-            raise LimitError(f"there are already {self._most} live streams (limits.streams); try again later")
-        late = sum((pace.lag or 0) > self._worst / 4 for pace in self.streams)
-        if late > 1 and (lag := self.lag) > self._worst / 4:
+    def admit(self, tenant: str = "") -> Iterator[Pace]:
+        held = self._shares.held
+        if not self._shares.allows(tenant):
+            raise LimitError(
+                f"this tenant already has {held(tenant)} live streams, which is its share (limits.streams); "
+                "try again later"
+            )
+        late = [pace for pace in self.streams if (pace.lag or 0) > self._worst / 4]
+        is_crowded_out = any(held(pace.tenant) > held(tenant) + 1 for pace in late)
+        if len(late) > 1 and not is_crowded_out and (lag := self.lag) > self._worst / 4:
             raise Overloaded(
                 f"live streams are {lag:.0f} s behind (live.lag), so no more start; try again later"
             )
-        self.streams.append(pace := Pace(self._clock))
+        self.streams.append(pace := Pace(self._clock, tenant))
         try:
-            yield pace
+            with self._shares.holding(tenant):
+                yield pace
         finally:
             self.streams.remove(pace)
 
@@ -109,5 +121,7 @@ class Load:
         worst = max((pace.waiting for pace in late), default=0.0)
         self._reviewed = self._clock(), worst
         if worst > self._worst and worst >= before:
+            heaviest = max((pace.tenant for pace in reversed(late)), key=self._shares.held)
+            late = [pace for pace in late if pace.tenant == heaviest]
             for pace in late[-math.ceil(len(late) / 4) :]:
                 pace.shed = True

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from dragoman.errors import DragomanError, explained, problem_of
@@ -25,9 +26,10 @@ class Channel:
     """One language of a talk. `said` has translations, or errors, by their line's index.
 
     The graph makes those from `start` on. `count` is told the characters that go to the translator.
+    Its listeners are guests of the model pool, and have models fetched only if it `downloads`.
     """
 
-    def __init__(self, talk: Talk, plan: Plan, count: Callable[[int], None]) -> None:
+    def __init__(self, talk: Talk, plan: Plan, count: Callable[[int], None], *, downloads: bool) -> None:
         self.said: dict[int, TalkLine] = {}
         self.draft: Event | None = None
         self.sounds: deque[Event] = deque()
@@ -37,12 +39,14 @@ class Channel:
         self.failure: DragomanError | None = None
         self._talk, self._plan, self._target = talk, plan, plan.targets[0]
         self._count = count
+        self._as_guest = partial(plan.engines.pool.holding, guest=True, downloads=downloads)
         self._aloud = 0
         self._task: asyncio.Task[None] | None = None
         self._filling = {urgency: asyncio.Lock() for urgency in (Urgency.BULK, Urgency.REQUEST)}
 
     async def load(self, *, aloud: bool) -> None:
-        await preload.for_speech(self._plan, [self._target] if aloud else [], hearing=False)
+        with self._as_guest():
+            await preload.for_speech(self._plan, [self._target] if aloud else [], hearing=False)
 
     @contextmanager
     def heard(self, *, aloud: bool) -> Iterator[None]:
@@ -77,7 +81,8 @@ class Channel:
         if count := len(missing()):
             # A listener who joins must not wait for someone's subtitles.
             async with self._filling[urgency := Urgency.BULK if count > _FEW else Urgency.REQUEST]:
-                await run(graphs.text_graph(self._plan), inputs(missing()), handle)
+                with self._as_guest():
+                    await run(graphs.text_graph(self._plan), inputs(missing()), handle)
 
     async def _follow(self) -> None:
         talk, target, voice = self._talk, self._target, graphs.voice_of(self._target)
@@ -120,7 +125,9 @@ class Channel:
             *graphs.speaking(self._plan, target, ("aloud",)),
         ]
         try:
-            await run(Graph(*nodes, window=_WINDOW), inputs(), handle, eager=[voice])
+            with self._as_guest():
+                await preload.for_speech(self._plan, [], hearing=False)  # From now on its models are held.
+                await run(Graph(*nodes, window=_WINDOW), inputs(), handle, eager=[voice])
         except Exception as error:
             self.failure = explained(error)
             talk.notify(self)

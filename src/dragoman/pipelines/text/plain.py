@@ -1,7 +1,6 @@
 """Translating plain texts: each is cut into sentences, and the sentences of all of them share batches."""
 
-import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -10,21 +9,19 @@ from typing import Any, TypeVar
 
 from dragoman.documents.extraction import BareUnit
 from dragoman.engines.runtime.lanes import Engine
-from dragoman.errors import DragomanError, InputError, explained, problem_of
+from dragoman.errors import DragomanError, InputError, TooLarge, explained, problem_of
 from dragoman.flow import Closed, Message, Urgency, run
 from dragoman.pipelines.plans import graphs
 from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.results import Provenance, Result
 from dragoman.text import sentences
 from dragoman.text.detect import detect
+from dragoman.text.lexicons.lexicon import check_growth
 from dragoman.text.markup import Marked
 from dragoman.text.sentences import Layout
 
 T = TypeVar("T")
 U = TypeVar("U")
-
-# Seconds of work on a thread, after which other callers have their turn and this one can be cancelled.
-_TURN = 0.02
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,17 +38,7 @@ class Lane:
     async def map(self, plan: Plan, work: Callable[[T], U], items: Sequence[T]) -> list[U]:
         """Do blocking work on each item, on this lane's thread."""
         made: list[U] = []
-        rest = iter(items)
-
-        def some() -> None:
-            until = time.monotonic() + _TURN
-            for item in rest:
-                made.append(work(item))
-                if time.monotonic() >= until:
-                    return
-
-        while len(made) < len(items):
-            await plan.engines.threads.in_lane(some, bulk=self.bulk)
+        await plan.engines.threads.each(lambda item: made.append(work(item)), items, bulk=self.bulk)
         return made
 
 
@@ -101,17 +88,15 @@ class _Text:
     source: str | None
     layout: Layout
     first_line: int
+    length: int
     targets: dict[str, Translated]
     answers: dict[tuple[str, int], tuple[str, Mapping[str, Any]]] = field(default_factory=dict)
+    written: Counter[str] = field(default_factory=Counter)
 
 
 async def translate(plan: Plan, texts: Sequence[tuple[str, int]], lane: Lane) -> list[Translated]:
     """Each text comes with the number of its first line in a longer text, or with 0."""
-    prepare = partial(_prepare, plan, plan.takes_whole_texts)
-    if lane.bulk or not plan.source:  # The first detection loads its models.
-        prepared = await lane.map(plan, prepare, texts)
-    else:
-        prepared = list(map(prepare, texts))
+    prepared = await lane.map(plan, partial(_prepare, plan, plan.takes_whole_texts), texts)
     by_source: defaultdict[str | None, list[_Text]] = defaultdict(list)
     for text in prepared:
         by_source[text.source].append(text)
@@ -140,7 +125,10 @@ async def unreachable(plan: Plan, source: str | None, lane: Lane) -> dict[str, D
 def layout_of(text: str, plan: Plan, source: str | None, *, joining: bool = True) -> Layout:
     if not source:
         return Layout([text], [])
-    whole = plan.lexicon.indivisible(text, source, plan.targets) if plan.lexicon else ()
+    try:
+        whole = list(plan.lexicon.indivisible(text, source, plan.targets)) if plan.lexicon else []
+    except TooLarge:
+        return Layout(["", ""], [text])  # The lexicon's nodes find the same, and fail this text alone.
     return sentences.split(text, source, joining=joining, whole=whole)
 
 
@@ -149,7 +137,9 @@ def _prepare(plan: Plan, whole: bool, given: tuple[str, int]) -> _Text:
     if source is None and (detection := detect(text, plan.engines.offered)):
         source = detection.language
     layout = Layout(["", ""], [text]) if whole else layout_of(text, plan, source)
-    return _Text(source, layout, first_line, {target: Translated(source, target) for target in plan.targets})
+    return _Text(
+        source, layout, first_line, len(text), {target: Translated(source, target) for target in plan.targets}
+    )
 
 
 async def _through_model(
@@ -187,6 +177,8 @@ async def _through_graph(plan: Plan, texts: list[_Text], meta: Mapping[str, Any]
         text, place, sentence = work[event.segment]
         if isinstance(event, Message):
             text.answers[event.node, place] = event.content, event.meta
+            if plan.lexicon:
+                _limit_growth(text, event.node, place, lane)
             return
         if event.outcome != "done":
             error = event.error or Withheld("the profile's graph gave no result for a sentence")
@@ -196,6 +188,16 @@ async def _through_graph(plan: Plan, texts: list[_Text], meta: Mapping[str, Any]
             lane.progress(done, total)
 
     await run(graphs.text_graph(plan), inputs(), collect)
+
+
+def _limit_growth(text: _Text, target: str, place: int, lane: Lane) -> None:
+    """Each sentence has been held to the limit, and so is their sum."""
+    text.written[target] += len(text.answers[target, place][0])
+    try:
+        check_growth(text.length, text.written[target])
+    except TooLarge as error:
+        del text.answers[target, place]
+        _fail(text.targets[target], error, lane)
 
 
 def _fail(translated: Translated, error: Exception, lane: Lane) -> None:

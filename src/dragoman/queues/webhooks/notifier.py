@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache, partial
+from http.cookiejar import CookieJar, DefaultCookiePolicy
 
 import httpx2
 from standardwebhooks import Webhook
@@ -65,7 +66,7 @@ class Notifier:
     def __init__(self, database: Database, settings: WebhookSettings) -> None:
         self.wakeup = Wakeup()
         self.attempts: Counter[tuple[str, str]] = Counter()
-        self._database = database.apart(2)
+        self._database = database.apart(2, patient=True)
         self._settings = settings
         self._visiting: set[Endpoint] = set()
         self._backoffs: dict[Endpoint, _Backoff] = {}
@@ -176,14 +177,14 @@ def _host(endpoint: Endpoint) -> tuple[str, str]:
 @asynccontextmanager
 async def _sending(url: str, secrets: Sequence[str], settings: WebhookSettings) -> AsyncIterator[_Send]:
     """A Standard Webhooks sender. It resolves the endpoint's host once, and follows no redirect or proxy."""
-    parsed, signers = allowed_addresses.parse(url), [Webhook(secret) for secret in secrets]
-    checked = cache(lambda: asyncio.ensure_future(allowed_addresses.resolve(parsed, settings.allow)))
+    parsed, signers = cache(partial(allowed_addresses.parse, url)), [Webhook(secret) for secret in secrets]
+    checked = cache(lambda: asyncio.ensure_future(allowed_addresses.resolve(parsed(), settings.allow)))
 
     async def send(http: httpx2.AsyncClient, notification: OutboxEntry) -> Miss | None:
         try:
             async with asyncio.timeout(settings.timeout):
                 *others, last = await asyncio.shield(checked())
-                post = partial(_post, http, parsed, notification.body, _headers(notification, signers))
+                post = partial(_post, http, parsed(), notification.body, _headers(notification, signers))
                 for address in others:
                     with suppress(httpx2.ConnectError, httpx2.ConnectTimeout):
                         return await post(address)
@@ -198,9 +199,15 @@ async def _sending(url: str, secrets: Sequence[str], settings: WebhookSettings) 
             return Miss(f"could not connect: {str(error)[:200]}")
         except httpx2.HTTPError as error:
             return Miss(f"the connection broke ({type(error).__name__})")
+        except Exception as error:  # An attempt that is not recorded would be repeated without end.
+            log.error("Unexpected error in a notification", exc_info=error)
+            return Miss(f"it could not be sent ({type(error).__name__})")
 
     timeout = httpx2.Timeout(None, connect=settings.timeout / 3)
-    async with httpx2.AsyncClient(verify=_tls_context(), timeout=timeout, trust_env=False) as http:
+    no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
+    async with httpx2.AsyncClient(
+        verify=_tls_context(), timeout=timeout, trust_env=False, cookies=no_cookies
+    ) as http:
         yield partial(send, http)
 
 

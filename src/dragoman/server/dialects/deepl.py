@@ -36,25 +36,31 @@ async def translate(asking: DeepLRequest) -> Response:
     plan = state.open_plan(caller, options["source"], options["profile"], options["target"])
     form = _form(asking)
     unwraps = form == "text" and _unwraps(asking)
-    lines = [
-        wrapping.unwrap(text, wrapping.breaks_within_sentences(text) if unwraps else []) for text, _ in texts
-    ]
+
+    def unwrapped() -> list[tuple[str, list[wrapping.SoftBreak]]]:
+        return [wrapping.unwrap(text, wrapping.breaks_within_sentences(text)) for text, _ in texts]
+
+    lines = await asking.step(unwrapped) if unwraps else [(text, []) for text, _ in texts]
     asked = [(joined, None) for joined, _ in lines]
     results = await translating.translated(
         state, caller, plan, asked, form, options["glossary"], options["memory"], strict=True
     )
     ignored = warnings.of_ignored(asking, "context")
-    translations = [
-        {
-            "detected_source_language": code_of(result.source or "en").upper(),
-            "text": wrapping.rewrap(result.text or "", *line) if unwraps else result.text,
-            "billed_characters": len(text),
-            **warnings.field([*result.warnings, *ignored]),
-        }
-        for result, (text, _), line in zip(results, texts, lines, strict=True)
-    ]
-    every = [*(warning for result in results for warning in result.warnings), *ignored]
-    return as_json({"translations": translations}, headers=warning_codes.header(every))
+
+    def answer() -> Response:
+        translations = [
+            {
+                "detected_source_language": code_of(result.source or "en").upper(),
+                "text": wrapping.rewrap(result.text or "", *line) if unwraps else result.text,
+                "billed_characters": len(text),
+                **warnings.field([*result.warnings, *ignored]),
+            }
+            for result, (text, _), line in zip(results, texts, lines, strict=True)
+        ]
+        every = [*(warning for result in results for warning in result.warnings), *ignored]
+        return as_json({"translations": translations}, headers=warning_codes.header(every))
+
+    return await asking.step(answer)
 
 
 @router.api_route("/usage", methods=["GET", "POST"])

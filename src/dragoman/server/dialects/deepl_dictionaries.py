@@ -1,6 +1,5 @@
 """Reading the dictionaries of a DeepL glossary from a request, and writing their entries."""
 
-import asyncio
 import csv
 import io
 from collections.abc import Mapping
@@ -22,7 +21,7 @@ def direction_in(asking: Asking) -> Direction:
 async def one_in(asking: Asking) -> dict[Direction, dict[str, str]]:
     """The dictionary that the request's own fields give."""
     wanted, form = direction_in(asking), asking.choice("entries_format", ("tsv", "csv"))
-    return {wanted: await asyncio.to_thread(_terms, asking.needed("entries"), form, wanted)}
+    return {wanted: await asking.step(lambda: _terms(asking.needed("entries"), form, wanted))}
 
 
 async def listed_in(asking: Asking) -> dict[Direction, dict[str, str]]:

@@ -1,6 +1,5 @@
 """DeepL's glossaries. An id is a stored name, and version 2 sees those that have one dictionary."""
 
-import asyncio
 import uuid
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -10,6 +9,7 @@ from fastapi import APIRouter, Response
 
 from dragoman.errors import Conflict, InputError, NotFound
 from dragoman.pipelines.lexicons.dictionaries import Direction, direction
+from dragoman.server.admission import ADMISSION
 from dragoman.server.dialects import deepl_dictionaries as dictionaries
 from dragoman.server.dialects.deepl import KEY, DeepLRequest
 from dragoman.server.dialects.deepl_languages import code_of
@@ -44,8 +44,8 @@ async def show_pair(asking: DeepLRequest, name: str) -> Response:
 
 @router.get("/v2/glossaries/{name}/entries")
 async def entries_of_pair(asking: DeepLRequest, name: str) -> Response:
-    [terms] = (await asking.state.stored_lexicons.dictionaries(await _find_pair(asking, name))).values()
-    rows = await asyncio.to_thread(dictionaries.as_tsv, terms)
+    [terms] = (await _content(asking, await _find_pair(asking, name))).values()
+    rows = await asking.state.engines.threads.bulk(lambda: dictionaries.as_tsv(terms))
     return Response(rows.encode(errors="replace"), media_type="text/tab-separated-values")
 
 
@@ -68,9 +68,9 @@ async def show(asking: DeepLRequest, name: str) -> Response:
 
 @router.get("/v3/glossaries/{name}/entries")
 async def entries(asking: DeepLRequest, name: str) -> Response:
-    content = await asking.state.stored_lexicons.dictionaries(await _find(asking, name))
+    content = await _content(asking, await _find(asking, name))
     source, target = _present(asking, content)
-    rows = await asyncio.to_thread(dictionaries.as_tsv, content[source, target])
+    rows = await asking.state.engines.threads.bulk(lambda: dictionaries.as_tsv(content[source, target]))
     fields = {"source_lang": code_of(source), "target_lang": code_of(target)}
     return as_json({"dictionaries": [{**fields, "entries": rows, "entries_format": "tsv"}]})
 
@@ -106,6 +106,7 @@ async def remove_dictionary(asking: DeepLRequest, name: str) -> Response:
 async def remove(asking: DeepLRequest, name: str) -> Response:
     await _find(asking, name)
     await asking.state.database.call(lexicons.remove, asking.caller.tenant, "glossary", name)
+    asking.state.lexicons.forget(asking.caller.tenant, "glossary", name)
     return Response(status_code=204)
 
 
@@ -123,9 +124,14 @@ async def _edit(
         stored = await _find(asking, name)
         if not stored.title:  # Its synonyms and its other direction would be lost.
             raise InputError("that glossary was stored through /v1/glossaries; replace it there")
-        change(content := await store.dictionaries(stored))
+        change(content := await _content(asking, stored))
         with suppress(Conflict):
             return await store.put_dictionaries(tenant, name, title or stored.title, content, stored)
+
+
+async def _content(asking: Asking, stored: StoredLexicon) -> _Content:
+    await ADMISSION.get().take_turn("files")  # All of it is held in memory.
+    return await asking.state.stored_lexicons.dictionaries(stored)
 
 
 def _title(asking: Asking) -> str:

@@ -5,19 +5,22 @@ from contextlib import suppress
 from typing import Annotated, Any
 from urllib.parse import quote
 
+from cachetools.func import ttl_cache
 from fastapi import APIRouter, Response
 
 from dragoman import languages as names
 from dragoman.documents.formats import BY_EXTENSION
 from dragoman.errors import DragomanError, InputError
 from dragoman.flow import finishing
+from dragoman.pipelines import serialize
+from dragoman.server.admission import ADMISSION
 from dragoman.server.dialects import tickets, warnings
 from dragoman.server.dialects.parameters import Asking, reader
 from dragoman.server.errors import Forbidden, as_json
 from dragoman.server.http import translating, warning_codes
 from dragoman.server.http.dependencies import State, request_slot
 from dragoman.server.routes import info, jobs
-from dragoman.server.state import base_url
+from dragoman.server.state import ServerState, base_url
 from dragoman.store.jobs import control, lookup
 from dragoman.text.detect import detect as detect_language
 
@@ -43,7 +46,7 @@ async def translate(asking: _Request) -> Response:
     results = await translating.translated(state, caller, plan, texts, form, strict=True)
     columns: dict[str, list[Any]] = {"translatedText": [result.text for result in results]}
     if plan.source is None:
-        columns["detectedLanguage"] = await asyncio.to_thread(
+        columns["detectedLanguage"] = await asking.step(
             lambda: [
                 _detected(text, [result.source or "en"])
                 for (text, _), result in zip(texts, results, strict=True)
@@ -54,29 +57,34 @@ async def translate(asking: _Request) -> Response:
     if every := [warning for result in results for warning in result.warnings]:
         columns["warnings"] = [result.warnings for result in results]
     fields = {name: column if many else column[0] for name, column in columns.items()}
-    return as_json(fields, headers=warning_codes.header(every))
+    return await translating.answer(state, fields, results, warning_codes.header(every))
 
 
 @router.post("/detect")
 async def detect(asking: _Request) -> Response:
     text = "\n".join(text for text, _ in asking.texts("q"))
-    return as_json([await asyncio.to_thread(_detected, text, asking.state.engines.offered)])
+    return as_json([await asking.step(lambda: _detected(text, asking.state.engines.offered))])
 
 
 @router.api_route("/languages", methods=["GET", "POST"])
 async def languages(state: State) -> Response:
     """The languages on offer, under each of their codes. LibreTranslate lists each among its own targets."""
-    offered = info.offered_languages(state)
+    return Response(_listed(state), media_type="application/json")
+
+
+# It takes milliseconds, and needs no key.
+@ttl_cache(4, 10)
+def _listed(state: ServerState) -> bytes:
     listed = [
         {
             "code": code,
             "name": each.name if code == _code(each.code) else f"{each.name} ({code})",
             "targets": sorted(code for target in [each.code, *each.targets] for code in _codes(target)),
         }
-        for each in offered
+        for each in info.offered_languages(state)
         for code in _codes(each.code)
     ]
-    return as_json(listed)
+    return serialize.encoded(listed)
 
 
 @router.post("/translate_file")
@@ -111,6 +119,7 @@ async def download_file(state: State, name: str) -> Response:
     job, _, ticket = name.partition(".")[0].partition("-")
     tenant = await state.database.call(lookup.owner, job)
     found = await tickets.find(state, tenant, job, ticket)
+    ADMISSION.get().claim(tenant, guest=True)
     async with request_slot(state, tenant, guest=True):
         return await tickets.download(state, tenant, found)
 

@@ -1,6 +1,5 @@
 """OpenAI's audio API. A `model` that is a profile's name chooses that profile, and any other the defaults."""
 
-import asyncio
 import math
 import zlib
 from collections.abc import Iterator
@@ -22,7 +21,7 @@ from dragoman.pipelines.speech import recordings
 from dragoman.server.dialects import warnings
 from dragoman.server.dialects.parameters import Asking, reader
 from dragoman.server.errors import as_json
-from dragoman.server.http import bodies, translating, warning_codes
+from dragoman.server.http import forms, translating, warning_codes
 from dragoman.store import Usage
 from dragoman.text.detect import detect
 
@@ -98,7 +97,7 @@ async def _language(asking: Asking, plan: Plan) -> str:
             return plan.engines.language(str(voice))
         except InputError as error:
             raise InputError(f"voice must be one of OpenAI's, or a language: {error}") from None
-    found = await asyncio.to_thread(detect, asking.needed("input"), plan.engines.offered)
+    found = await asking.step(lambda: detect(asking.needed("input"), plan.engines.offered))
     return found.language if found else "en"
 
 
@@ -116,8 +115,7 @@ async def _transcription(asking: Asking, plan: Plan) -> Response:
         if message.node == (plan.targets[0] if plan.targets else graphs.TRANSCRIPT):
             said.append(message)
 
-    turn = state.turn(plan.tenant, "files")
-    given = Upload(upload.file, bodies.file_name(upload), state.decoder, turn, _track(asking))
+    given = Upload(upload.file, forms.file_name(upload), state.decoder, state.readers, _track(asking))
     heard, results = await recordings.listen(plan, given, {}, None, keep)
     state.meter.count(asking.caller, Usage(requests=1, audio_seconds=given.heard))
     text = (results[0].text or "") if results else heard.transcript
@@ -131,7 +129,7 @@ async def _transcription(asking: Asking, plan: Plan) -> Response:
         return Response(f"{text}\n".encode(errors="replace"), 200, header, "text/plain")
     passages = [passage for message in said for passage in message.known["passages"]]
     if form != "verbose_json":
-        cues = await asyncio.to_thread(subtitles.render, passages, "srt" if form == "srt" else "vtt")
+        cues = await asking.step(lambda: subtitles.render(passages, "srt" if form == "srt" else "vtt"))
         return Response(cues.encode(errors="replace"), 200, header, FORMATS[form].media)
     verbose: dict[str, Any] = {
         "task": "translate" if results else "transcribe",

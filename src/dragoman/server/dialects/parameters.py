@@ -1,20 +1,24 @@
 """Reading a dialect's request, whose fields and key may come in the query, as JSON or as any form."""
 
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from fastapi import Depends
 from starlette.datastructures import UploadFile
 from starlette.requests import Request
 
 from dragoman.errors import InputError
+from dragoman.flow.tenancy import TENANT
+from dragoman.server.admission import ADMISSION
 from dragoman.server.auth import Identity, bearer
-from dragoman.server.http import bodies, schemas
+from dragoman.server.http import bodies, forms, schemas
 from dragoman.server.http.bodies import Limit
 from dragoman.server.http.dependencies import State, request_slot, while_connected
 from dragoman.server.state import ServerState
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +33,7 @@ class Asking:
 
     @property
     def upload(self) -> UploadFile:
-        return bodies.required_file(self.file)
+        return forms.required_file(self.file)
 
     def one(self, name: str) -> str | None:
         """A single value as a string, whatever its type in JSON. None if it is missing or empty."""
@@ -65,6 +69,10 @@ class Asking:
         schemas.check_texts(texts, self.state.settings.limits)
         return [(text, None) for text in texts]
 
+    async def step(self, work: Callable[[], T]) -> T:
+        """Do work that grows with the request in its tenant's turn."""
+        return await self.state.engines.threads.in_lane(work, bulk=ADMISSION.get().has_turn)
+
     def refuse(self, *names: str) -> None:
         """Raise if any of these options is set: it cannot be honoured, and to ignore it would mislead."""
         for name in names:
@@ -80,7 +88,7 @@ def reader(key_field: str | None = None, large: Literal["file", "fields"] | None
     """
 
     async def read(request: Request, state: State) -> AsyncIterator[Asking]:
-        given, limits, file = bodies.from_query(request), state.settings.limits, None
+        given, limits, file = await bodies.from_long_query(request), state.settings.limits, None
 
         def key() -> str | None:
             found = bearer(request.headers) or given.get(key_field or "")
@@ -90,21 +98,18 @@ def reader(key_field: str | None = None, large: Literal["file", "fields"] | None
         if key() or key_field is None or await state.gate.mode() != "keys":
             caller = await state.gate.admit(request, key())
         async with AsyncExitStack() as cleanup:
-            async with request_slot(state, caller.tenant if caller else "", guest=caller is None):
+            async with request_slot(state, TENANT.get(), guest=caller is None):
                 limit = Limit(limits.request)
                 if bodies.media_type(request) == bodies.MULTIPART:
                     if large == "file" and caller:
-                        limit = bodies.upload_limit(limits)
+                        limit = forms.upload_limit(limits)
                     elif large == "file":
                         limit = Limit(limits.job, "a form with its key", "job", "put the key in the query")
-                    file, fields = await bodies.from_multipart(
-                        request, bodies.chunks(request, limit), cleanup
-                    )
+                    file, fields = await forms.from_multipart(request, limit, cleanup)
                 else:
                     if large == "fields" and caller:
                         limit = Limit(limits.job, "a body", "job", "split it")
-                        await cleanup.enter_async_context(state.turn(caller.tenant, "files"))
-                    fields = await bodies.from_body(request, bodies.chunks(request, limit))
+                    fields = await bodies.from_body(request, limit, "files" if large else "requests")
             given.update(fields)
             caller = caller or await state.gate.admit(request, key())
             async with request_slot(state, caller.tenant), while_connected(request):

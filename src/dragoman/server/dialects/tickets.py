@@ -16,6 +16,7 @@ from dragoman.server.routes.submissions import Submission
 from dragoman.server.state import ServerState
 from dragoman.store import Usage
 from dragoman.store.jobs import lookup
+from dragoman.store.jobs.settling import StoredResult
 
 # Of each code. A message may name its line, so a long document has many.
 _MOST_WARNINGS = 20
@@ -51,11 +52,14 @@ async def failure(state: ServerState, job: lookup.StoredJob) -> str | None:
 async def warnings_of(state: ServerState, job: lookup.StoredJob) -> list[Problem]:
     """The warnings in a job's results, without repeats."""
     by_code: defaultdict[str, dict[Problem, None]] = defaultdict(dict)
+
+    def note(result: StoredResult) -> None:
+        for warning in json.loads(result.line)["warnings"]:
+            if len(alike := by_code[warning["code"]]) < _MOST_WARNINGS:
+                alike[Problem(**warning)] = None
+
     async for page in downloads.pages(state.database, job, 0, slots=(), failed=False):
-        for result in page:
-            for warning in json.loads(result.line)["warnings"]:
-                if len(alike := by_code[warning["code"]]) < _MOST_WARNINGS:
-                    alike[Problem(**warning)] = None
+        await state.engines.threads.each(note, page)
     return [warning for alike in by_code.values() for warning in alike]
 
 

@@ -3,26 +3,34 @@
 import asyncio
 import codecs
 import json
-import re
-from collections.abc import AsyncGenerator, Container
-from contextlib import AsyncExitStack
-from typing import Any, NamedTuple
+import time
+from collections.abc import AsyncGenerator, Callable, Container
+from functools import partial
+from typing import Any, NamedTuple, TypeVar, cast
 from urllib.parse import parse_qs
 
 from python_multipart.multipart import parse_options_header
-from starlette.datastructures import UploadFile
-from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import HTTPConnection, Request
 
-from dragoman.errors import InputError, StoreError, TooLarge
+from dragoman.errors import InputError, TooLarge
+from dragoman.flow.tenancy import TENANT
+from dragoman.server.admission import ADMISSION, LargeWork
+from dragoman.server.connections import keyless_deadline
 from dragoman.server.errors import HungUp, WrongMediaType
 from dragoman.server.state import state_of
-from dragoman.settings import LimitSettings
+
+T = TypeVar("T")
 
 NDJSON = "application/x-ndjson"
 MULTIPART = "multipart/form-data"
 _FORM = "application/x-www-form-urlencoded"
-_LARGE_JSON = 2 << 20
+# Bytes of fields that are parsed on the event loop. With more, a request waits for its tenant's turn.
+SMALL = 16 << 10
+# A tenant has one body of more bytes than this in memory at a time.
+_HUGE = 4 << 20
+_LARGE_JSON = 1 << 18
+# An empty list or object is two bytes of JSON, and thirty times as many in memory.
+_MOST_VALUES = 1_000_000
 _DECODER = json.JSONDecoder()
 
 
@@ -49,56 +57,100 @@ def from_query(request: HTTPConnection, names: Container[str] | None = None) -> 
     return {name: value for name, value in fields.items() if names is None or name in names}
 
 
-async def from_body(request: Request, body: AsyncGenerator[bytes] | None = None) -> dict[str, Any]:
+async def from_long_query(request: HTTPConnection, names: Container[str] | None = None) -> dict[str, Any]:
+    """As `from_query`, for a route whose query may hold texts."""
+    if len(request.scope["query_string"]) > SMALL:
+        await ADMISSION.get().take_turn("requests")
+    return await in_turn(request, partial(from_query, request, names))
+
+
+async def in_turn(request: HTTPConnection, work: Callable[[], T]) -> T:
+    """Do work that grows with the request: at once if that is small, and else on its tenant's thread."""
+    return await state_of(request).engines.threads.bulk(work) if ADMISSION.get().has_turn else work()
+
+
+async def from_body(
+    request: Request, limit: Limit | None = None, kind: LargeWork = "requests"
+) -> dict[str, Any]:
     """The fields of JSON, a form, or plain text, which is the field `text`.
 
-    By default the body is read within `limits.request`. For another limit, pass its `chunks` as `body`.
+    By default the body is read within `limits.request`. A large one is work of a `kind`.
     """
     media = media_type(request)
     if media not in (_FORM, "text/plain", "application/json") and not media.endswith("+json"):
         raise WrongMediaType(f"the body must be application/json, {_FORM} or text/plain")
     data = bytearray()
-    async for chunk in body or chunks(request, Limit(state_of(request).settings.limits.request)):
+    async for chunk in chunks(request, limit or Limit(state_of(request).settings.limits.request), kind):
+        if len(data) <= _HUGE < len(data) + len(chunk):
+            await ADMISSION.get().enter_async_context(state_of(request).huge_bodies[TENANT.get()])
         data += chunk
-    if not data:
-        return {}
+    return await in_turn(request, partial(_fields, request, media, data)) if data else {}
+
+
+def _fields(request: Request, media: str, data: bytearray) -> dict[str, Any]:
     if media == "text/plain":
         return {"text": decoded(data, "the body", _charset(request))}
     text = decoded(data, "the body")
     # curl calls whatever it is given a form.
     if media == _FORM and not text.lstrip().startswith(("{", "[")):
         return _urlencoded(text.encode())
-    if len(text) < _LARGE_JSON:
-        fields = parsed(text, "the body")
-    else:
-        # The scanner in C holds the GIL until it has finished, and live work would wait.
-        yielding: Any = json.JSONDecoder()
-        yielding.scan_once = json.scanner.py_make_scanner(yielding)  # type: ignore[attr-defined]
-        fields = await asyncio.to_thread(parsed, text, "the body", yielding)
+    fields = parsed(text, "the body", _DECODER if len(text) < _LARGE_JSON else _bounded_decoder())
     if not isinstance(fields, dict):
         raise InputError('the body must be a JSON object, such as {"text": "Hello", "target": "de"}')
     return fields
 
 
-async def chunks(request: Request, limit: Limit | None) -> AsyncGenerator[bytes]:
-    """The body as it comes. A declared length that is too great is refused before any is read."""
+def _bounded_decoder() -> json.JSONDecoder:
+    """One for large bodies, since the scanner in C holds the GIL to its end, and counts no values."""
+    values = 0
+
+    def parse_array(state: tuple[str, int], scan: Callable[[str, int], Any]) -> Any:
+        def counting(text: str, place: int) -> Any:
+            nonlocal values
+            if (values := values + 1) > _MOST_VALUES:
+                raise TooLarge(f"the body has over {_MOST_VALUES:,} items; send a job as {NDJSON}")
+            return scan(text, place)
+
+        return json.decoder.JSONArray(state, counting)  # type: ignore[attr-defined]
+
+    decoder: Any = json.JSONDecoder()
+    decoder.parse_array = parse_array
+    decoder.scan_once = json.scanner.py_make_scanner(decoder)  # type: ignore[attr-defined]
+    return cast(json.JSONDecoder, decoder)
+
+
+async def chunks(
+    request: Request, limit: Limit | None, kind: LargeWork | None = None
+) -> AsyncGenerator[bytes]:
+    """The body as it comes. A declared length that is too great is refused before any is read.
+
+    One that stays in memory has a `kind`, and waits for that turn once it has proved not to be small.
+    """
     if request.headers.get("content-encoding", "identity").lower() != "identity":
         raise WrongMediaType("the body must not be compressed")
-    idle, size = state_of(request).settings.limits.idle, 0
+    state, admission, began = state_of(request), ADMISSION.get(), time.monotonic()
+    idle, size = state.settings.limits.idle, 0
     if limit:
         limit.check(int(request.headers.get("content-length", 0)))
     more = True
     while more:
+        patience = idle if admission.has_key else min(idle, keyless_deadline(began, size) - time.monotonic())
         try:
-            async with asyncio.timeout(idle):
+            async with asyncio.timeout(patience):
                 message = await request.receive()
         except TimeoutError:
+            if patience < idle:
+                raise InputError("the body came too slowly for a request that has shown no key") from None
             raise InputError(f"no more of the body came for {idle:g} s (limits.idle)") from None
         if message["type"] == "http.disconnect":
             raise HungUp("the caller hung up")
         more, size = message.get("more_body", False), size + len(message["body"])
         if limit:
             limit.check(size)
+        if size > SMALL:
+            waited = time.monotonic()
+            await admission.pace(kind)
+            began += time.monotonic() - waited
         yield message["body"]
 
 
@@ -136,71 +188,6 @@ def single(fields: dict[str, Any], name: str) -> str | None:
     if isinstance(value, list):
         raise InputError(f"{name} was given more than once")
     return value
-
-
-async def from_multipart(
-    request: Request, body: AsyncGenerator[bytes], cleanup: AsyncExitStack
-) -> tuple[UploadFile | None, dict[str, Any]]:
-    """The field `file`, on a disk until `cleanup` is left, and the others. One that is repeated is a list."""
-    parser = _Parser(request, body)
-    try:
-        form = await parser.parse()
-        cleanup.push_async_callback(form.close)
-        if not parser.complete:
-            raise InputError("the form breaks off; with curl, that is -F file=@NAME")
-        upload = found if isinstance(found := form.get("file"), UploadFile) else None
-        if upload:
-            upload.file.fileno()  # This moves it from memory to a disk.
-            upload.file.flush()
-    except MultiPartException as error:
-        raise InputError(f"the form is not valid: {error.message}") from None
-    except OSError as error:
-        raise StoreError(f"cannot hold the upload in a temporary file: {error.strerror}") from None
-    listed = {field: form.getlist(field) for field in form.keys() - {"file"}}
-    return upload, {field: values if len(values) > 1 else values[0] for field, values in listed.items()}
-
-
-def upload_limit(limits: LimitSettings) -> Limit:
-    return Limit(limits.upload, "an upload", "upload", "split it, or send only its sound")
-
-
-def required_file(upload: UploadFile | None) -> UploadFile:
-    if upload is None:
-        raise InputError("file is missing; send it in a form, which with curl is -F file=@NAME")
-    return upload
-
-
-def file_name(upload: UploadFile) -> str:
-    """The file's name without its folders and control characters."""
-    base = re.split(r"[/\\]", upload.filename or "")[-1]
-    return "".join(filter(str.isprintable, base))[-200:] or "upload"
-
-
-class _Parser(MultiPartParser):
-    """Starlette's parser, with one limit for all text fields together, since they stay in memory."""
-
-    spool_max_size = 1 << 16  # The file goes to a disk in the end, and many may be under way.
-    complete = False
-
-    def __init__(self, request: Request, body: AsyncGenerator[bytes]) -> None:
-        most = state_of(request).settings.limits.request
-        super().__init__(request.headers, body, max_files=1, max_fields=100, max_part_size=most)
-        self._limit = Limit(most, "a form's fields", remedy="send less beside the file")
-
-    def on_part_data(self, data: bytes, start: int, end: int) -> None:
-        try:
-            super().on_part_data(data, start, end)
-        except MultiPartException:
-            raise self._limit.error() from None
-
-    def on_part_end(self) -> None:
-        super().on_part_end()
-        _, value = self.items[-1]
-        if isinstance(value, str):
-            self.max_part_size -= len(value.encode())
-
-    def on_end(self) -> None:
-        self.complete = True
 
 
 def _urlencoded(data: bytes) -> dict[str, Any]:

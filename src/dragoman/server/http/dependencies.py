@@ -6,7 +6,7 @@ FastAPI would read those before the key is checked, and with no bound: routes re
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, asynccontextmanager
 from typing import Annotated, Any
 
 from fastapi import Depends
@@ -55,20 +55,21 @@ def while_connected(connection: Request | WebSocket) -> AbstractAsyncContextMana
 
 @asynccontextmanager
 async def request_slot(state: ServerState, tenant: str, *, guest: bool = False) -> AsyncIterator[None]:
-    """Hold one of a tenant's `limits.requests`. The block is cancelled if it outlasts the server's drain.
-
-    A `guest` has shown no key, and is counted apart so that it cannot use up the tenant's own slots.
-    """
-    most = state.settings.limits.requests
-    if state.slots_taken[tenant, guest] >= most:
-        who = "callers with no key already have" if guest else "this tenant already has"
-        raise LimitError(f"{who} {most:,} requests under way (limits.requests)")
-    state.slots_taken[tenant, guest] += 1
-    try:
+    """Count a request as under way. The block is cancelled if it outlasts the server's drain."""
+    with under_way(state, tenant, guest=guest):
         async with cancelled_when(state.overdue.wait, ShuttingDown(_OVERDUE)):
             yield
-    finally:
-        state.slots_taken[tenant, guest] -= 1
+
+
+def under_way(state: ServerState, tenant: str, *, guest: bool = False) -> AbstractContextManager[None]:
+    """Hold one of a tenant's `limits.requests`.
+
+    A `guest` has shown no key, and is counted apart so that it cannot use up the tenant's own.
+    """
+    if not state.requests.allows((tenant, guest)):
+        who = "callers with no key already have" if guest else "this tenant already has"
+        raise LimitError(f"{who} {state.settings.limits.requests:,} requests under way (limits.requests)")
+    return state.requests.holding((tenant, guest))
 
 
 class _KeyCheck(HTTPBearer):
@@ -80,7 +81,7 @@ class _KeyCheck(HTTPBearer):
 
     async def __call__(self, request: HTTPConnection) -> Any:
         gate, secret = state_of(request).gate, bearer(request.headers)
-        return await (gate.admit(request, secret) if self._rate_limited else gate.identify(secret))
+        return await gate.admit(request, secret, rate_limited=self._rate_limited)
 
 
 async def _state(request: HTTPConnection) -> ServerState:

@@ -12,6 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from dragoman.errors import DragomanError
 from dragoman.server import logs
+from dragoman.server.admission import Admission
 from dragoman.server.errors import LIBRETRANSLATE, ShuttingDown, path_of, response_for, status_of
 from dragoman.server.http.bodies import Limit
 from dragoman.server.state import ServerState
@@ -58,6 +59,7 @@ class RequestMiddleware:
                 message["headers"] = [*message.get("headers", ()), *ours, (b"cache-control", b"no-store")]
             await send(message)
 
+        admission = Admission(scope, self._state.connections, self._state.turns)
         self._state.under_way += 1
         try:
             if self._state.draining.is_set():
@@ -69,7 +71,8 @@ class RequestMiddleware:
                 app = Response(status_code=204)
             elif scope["path"] == self._prefix and scope["type"] == "http":
                 app = RedirectResponse(f"{self._prefix}/")  # The page's addresses are relative.
-            await app(scope, receive, send_with_headers)
+            async with admission:
+                await app(scope, receive, send_with_headers)
         except Exception as raised:
             scope["error"] = error = _as_ours(raised, request_id)
             if not status:
@@ -93,7 +96,7 @@ class RequestMiddleware:
             # Behind a proxy the address comes from a header.
             address = re.sub(r"[^\w.:-]", "?", scope["client"][0][:45]) if scope.get("client") else "-"
             cause = f" {error.code}" if error else ""
-            if error and status >= 500:
+            if error and (status >= 500 or status == 422):
                 cause += f": {error.summary}"
             tenant = scope.get("tenant", "-")
             log.info("%s %s %s %s %d %.0fms%s", address, tenant, method, route, status, 1000 * seconds, cause)

@@ -1,6 +1,7 @@
 """The models that several routes share, and the parts of OpenAPI that FastAPI cannot work out."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
@@ -28,17 +29,17 @@ class RequestModel(BaseModel):
     @classmethod
     async def gather(cls, request: Request) -> dict[str, Any]:
         """The fields of the query and the body, not yet validated."""
-        fields = bodies.from_query(request, cls.model_fields)
+        fields = await bodies.from_long_query(request, cls.model_fields)
         return fields if request.method == "GET" else fields | await bodies.from_body(request)
 
     @classmethod
     async def read(cls, request: Request) -> Self:
-        return cls.parse(await cls.gather(request))
+        return await bodies.in_turn(request, partial(cls.parse, await cls.gather(request)))
 
     @classmethod
     def parse(cls, fields: dict[str, Any]) -> Self:
-        if unknown := [name for name in fields if name not in cls.model_fields]:
-            raise InputError(f"unknown field {unknown[0][:64]!r}{suggestion(unknown[0], cls.model_fields)}")
+        if (unknown := next((name for name in fields if name not in cls.model_fields), None)) is not None:
+            raise InputError(f"unknown field {unknown[:64]!r}{suggestion(unknown, cls.model_fields)}")
         try:
             return cls.model_validate(fields)
         except ValidationError as error:

@@ -2,18 +2,28 @@
 
 import io
 from collections.abc import Mapping, Sequence
+from functools import partial
+
+from starlette.responses import Response
 
 from dragoman.audio.encode import SpeechWriter
 from dragoman.audio.tempo import hastened
 from dragoman.errors import TooLarge
 from dragoman.flow import Audio
+from dragoman.pipelines.lexicons.loading import FEW_TERMS
 from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.results import Result
 from dragoman.pipelines.speech import speaking
 from dragoman.pipelines.text import texts
+from dragoman.pipelines.text.plain import Lane
+from dragoman.server.admission import ADMISSION, SHORT_AT_ONCE
 from dragoman.server.auth import Identity
+from dragoman.server.errors import as_json
 from dragoman.server.state import ServerState
 from dragoman.store import Usage
+
+# An answer with more than this is large.
+_FEW_RESULTS, _FEW_CHARACTERS = 500, 32_000
 
 
 async def translated(
@@ -29,17 +39,38 @@ async def translated(
 ) -> list[Result]:
     """Translate texts with their ids. A lone text's refusal raises, and if `strict`, any failure."""
     strings, ids = [text for text, _ in given], [name for _, name in given]
-    lane = texts.lane_for(plan, strings, form, strict=strict)
-    async with state.turn(caller.tenant, "requests" if lane.bulk else None):
+    has_many_terms = isinstance(glossary, Mapping) and len(glossary) > FEW_TERMS
+    lane = Lane(True, strict=strict) if has_many_terms else texts.lane_for(plan, strings, form, strict=strict)
+    weight = 0 if lane.bulk else _weight(strings, plan)
+    async with ADMISSION.get().turn("requests" if lane.bulk else None):
         plan = await state.lexicons.equip(plan, glossary, memory)
-        done = await texts.translate(plan, strings, form, lane)
-    for each in done:
-        if each.error and each.refused and len(given) == 1:
+        async with state.short_requests.waiting(plan.tenant, weight, lane.bulk):
+            done = await texts.translate(plan, strings, form, lane)
+    for each in done if len(given) == 1 else ():
+        if each.error and each.refused:
             raise each.error
-    results = texts.results(plan, done, ids)
-    characters = sum(len(strings[result.index]) for result in results if not result.error)
+
+    def finish() -> tuple[list[Result], int]:
+        results = texts.results(plan, done, ids)
+        return results, sum(len(strings[result.index]) for result in results if not result.error)
+
+    results, characters = await state.engines.threads.bulk(finish) if lane.bulk else finish()
     state.meter.count(caller, Usage(requests=1, characters=characters))
     return results
+
+
+async def answer(
+    state: ServerState, body: object, results: Sequence[Result], headers: Mapping[str, str] | None = None
+) -> Response:
+    """A JSON response that holds these results. A large one is encoded off the event loop."""
+    encode = partial(as_json, body, headers=headers)
+    large = len(results) > _FEW_RESULTS or sum(len(each.text or "") for each in results) > _FEW_CHARACTERS
+    return await state.engines.threads.bulk(encode) if large else encode()
+
+
+def _weight(strings: Sequence[str], plan: Plan) -> int:
+    """A short request's share of its tenant's work at once. Each sentence has a graph, however short."""
+    return min(sum(20 + len(text) for text in strings) * len(plan.targets), SHORT_AT_ONCE)
 
 
 async def spoken(
@@ -56,8 +87,8 @@ async def spoken(
         return file.getvalue()
 
     bulk = texts.is_bulk([text], 1)
-    async with state.turn(caller.tenant, "requests" if bulk else None):
+    async with ADMISSION.get().turn("requests" if bulk else None):
         await speaking.speak(plan, text, language, parts.append, bulk=bulk)
-        sound = await state.engines.threads.in_lane(encoded, bulk=bulk)
+        sound = await state.engines.threads.apart(encoded)
     state.meter.count(caller, Usage(requests=1, characters=len(text)))
     return sound

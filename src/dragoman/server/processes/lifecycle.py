@@ -11,6 +11,7 @@ from dragoman.cluster import addresses
 from dragoman.flow import first_of
 from dragoman.pipelines.plans import preload
 from dragoman.server.processes.housekeeping import housekeeping
+from dragoman.server.processes.sockets import raise_open_file_limit
 from dragoman.server.state import ServerState
 from dragoman.settings import Settings
 
@@ -31,7 +32,7 @@ async def consume(settings: Settings) -> None:
 async def running(settings: Settings) -> AsyncIterator[ServerState]:
     """A state that drains on SIGINT or SIGTERM, and whose usage is written until the end."""
     loop = asyncio.get_running_loop()
-    state = ServerState(settings)
+    state = ServerState(settings, raise_open_file_limit())
     stopped: asyncio.Future[None] = loop.create_future()
     writing = asyncio.create_task(state.meter.keep_writing(stopped))
 
@@ -46,9 +47,11 @@ async def running(settings: Settings) -> AsyncIterator[ServerState]:
     for ending in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(ending, stop)
     async with housekeeping(state):
+        watching = asyncio.create_task(state.metrics.watch_loop())
         try:
             yield state
         finally:
+            watching.cancel()
             stopped.set_result(None)
             await writing
     log.info("Stopped")

@@ -6,6 +6,7 @@ import socket
 import ssl
 from collections.abc import Generator
 from contextlib import closing, contextmanager
+from functools import partial
 
 import uvicorn
 
@@ -13,6 +14,7 @@ from dragoman.cluster import addresses
 from dragoman.errors import DragomanError, SettingsError, os_errors_as
 from dragoman.flow import first_of, together
 from dragoman.server.app import make_app
+from dragoman.server.processes import sockets
 from dragoman.server.processes.lifecycle import prepare, running
 from dragoman.server.state import ServerState
 from dragoman.settings import ServerSettings, Settings
@@ -24,7 +26,7 @@ _ACKNOWLEDGE_TIMEOUT = 120
 
 
 async def serve(settings: Settings) -> None:
-    _check_certificate(settings.server)
+    tls = _tls(settings.server)
     async with running(settings) as state:
         mode = await state.gate.mode()
         with closing(_bind(settings.server, open_to_all=mode != "auto")) as listener:
@@ -39,13 +41,13 @@ async def serve(settings: Settings) -> None:
                     "Callers at server.public_url are refused until there is a key, or server.auth is set"
                 )
             consuming = state.background.work(state.draining, state.overdue)
-            await together([_Server(state).serve([listener]), consuming])
+            await together([_Server(state, listener, tls).serve([]), consuming])
 
 
 class _Server(uvicorn.Server):
-    """uvicorn, with our own handling of signals and our own drain."""
+    """uvicorn, with our own accepting, handling of signals and drain."""
 
-    def __init__(self, state: ServerState) -> None:
+    def __init__(self, state: ServerState, listener: socket.socket, tls: ssl.SSLContext | None) -> None:
         settings = state.settings
         config = uvicorn.Config(
             make_app(state),
@@ -59,9 +61,7 @@ class _Server(uvicorn.Server):
             # Longer than clients and proxies keep an idle connection, so that it is they who close it.
             timeout_keep_alive=75,
             timeout_graceful_shutdown=1,
-            ssl_certfile=settings.server.certificate,
-            ssl_keyfile=settings.server.private_key,
-            ws="websockets-sansio",
+            ws=sockets.WebSocketProtocol,
             ws_max_size=settings.limits.frame,
             ws_per_message_deflate=False,
             # The answer to a ping waits behind the sound of a client that sends faster than it is heard.
@@ -70,14 +70,17 @@ class _Server(uvicorn.Server):
             forwarded_allow_ips=settings.server.trusted_proxies,
         )
         super().__init__(config)
-        self._state = state
+        self._state, self._listener, self._tls = state, listener, tls
 
     @contextmanager
     def capture_signals(self) -> Generator[None]:
         yield
 
     async def main_loop(self) -> None:
-        await first_of(super().main_loop(), self._drain())
+        protocol = partial(sockets.HttpProtocol, self.config, self.server_state)
+        accepting = sockets.accept(self._listener, self._tls, self._state.connections, protocol)
+        await first_of(super().main_loop(), self._drain(), accepting)
+        self._listener.close()
 
     async def _drain(self) -> None:
         """Wait for a signal, and then for the requests under way. uvicorn would cut WebSockets at once."""
@@ -91,11 +94,11 @@ class _Server(uvicorn.Server):
             await asyncio.sleep(0.05)
 
 
-def _check_certificate(server: ServerSettings) -> None:
+def _tls(server: ServerSettings) -> ssl.SSLContext | None:
     if server.private_key and not server.certificate:
         raise SettingsError("server.private_key needs server.certificate")
     if not server.certificate:
-        return
+        return None
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     with os_errors_as(SettingsError, "cannot read server.certificate or server.private_key"):
         try:
@@ -106,6 +109,7 @@ def _check_certificate(server: ServerSettings) -> None:
                 f"server.certificate: {server.certificate} and its private key must be PEM, "
                 "match, and have no password"
             ) from None
+    return context
 
 
 def _bind(server: ServerSettings, *, open_to_all: bool) -> socket.socket:

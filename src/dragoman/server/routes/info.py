@@ -1,7 +1,9 @@
 """Routes that describe the server: its languages, profiles, services, usage, health and metrics."""
 
+from collections.abc import Container
 from dataclasses import asdict
 from datetime import date
+from functools import partial
 from typing import Any, Literal
 
 from cachetools.func import ttl_cache
@@ -18,9 +20,10 @@ from dragoman.server.auth import Identity
 from dragoman.server.http import schemas
 from dragoman.server.http.dependencies import KeyHolder, State, UnmeteredKeyHolder
 from dragoman.server.logs import ModelProgress
-from dragoman.server.metrics import family
+from dragoman.server.metrics import family, rendered
 from dragoman.server.routes import queues
 from dragoman.server.state import ServerState
+from dragoman.store import storage
 from dragoman.store.jobs import outbox
 
 router = APIRouter()
@@ -155,7 +158,8 @@ async def ready(state: State) -> Health:
 @router.get("/metrics", **schemas.giving("text/plain"))
 async def metrics(state: State, caller: UnmeteredKeyHolder) -> Response:
     """Prometheus metrics. Only an admin's key shows other tenants' usage and queues."""
-    body = state.metrics.render(await state.meter.totals(caller), await _queue_metrics(state, caller))
+    families = state.metrics.collect(await state.meter.totals(caller)) + await _queue_metrics(state, caller)
+    body = await state.engines.threads.in_lane(partial(rendered, families), bulk=False)
     return Response(body, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
@@ -178,10 +182,13 @@ async def _queue_metrics(state: ServerState, caller: Identity) -> list[Metric]:
         undelivered |= {(tenant, "pending"): pending, (tenant, "failed"): failed}
     attempts = state.background.notifier.attempts
     visible = {key: count for key, count in attempts.items() if caller.scope in (None, key[0])}
+    held = await state.database.call(storage.held)
+    stored = {(tenant,): size for tenant, size in held.items() if caller.scope in (None, tenant)}
     return [
         *found,
         family("gauge", "notifications", "Not yet delivered", undelivered, "tenant", "state"),
         family("counter", "notification_attempts", "By this process", visible, "tenant", "outcome"),
+        family("gauge", "tenant_storage_bytes", "What it is charged for", stored, "tenant"),
         family("gauge", "consumers", "Consumers on this database", {(): listed.consumers}),
     ]
 
@@ -192,13 +199,18 @@ def offered_languages(state: ServerState) -> list[Language]:
     pairs = state.engines.library.pairs()
     codes = sorted(state.engines.offered or {code for pair in pairs for code in pair})
 
-    def is_served(source: str, target: str) -> bool:
-        return any((each.source, each.target) in pairs for each in Need.translator(source, target).widened())
-
     def targets(source: str) -> list[str]:
-        return [target for target in codes if target != source and routes(source, target, is_served)]
+        return [
+            target
+            for target in codes
+            if target != source and routes(source, target, partial(is_served, pairs))
+        ]
 
     return [language(state, code, targets(code)) for code in codes]
+
+
+def is_served(pairs: Container[tuple[str | None, str | None]], source: str, target: str) -> bool:
+    return any((each.source, each.target) in pairs for each in Need.translator(source, target).widened())
 
 
 def language(state: ServerState, code: str, targets: list[str]) -> Language:

@@ -19,9 +19,11 @@ from dragoman.pipelines.jobs.kinds import JOB_KINDS
 from dragoman.pipelines.results import Job
 from dragoman.queues import submission
 from dragoman.queues.eta import Eta
+from dragoman.server.admission import ADMISSION
+from dragoman.server.errors import as_json
 from dragoman.server.http import schemas, warning_codes
 from dragoman.server.http.bodies import MULTIPART, NDJSON
-from dragoman.server.http.dependencies import KeyHolder, State, request_slot
+from dragoman.server.http.dependencies import KeyHolder, State, request_slot, under_way
 from dragoman.server.routes.submissions import JobChange, JobOptions, JobRequest, Submission
 from dragoman.server.state import ServerState, state_of
 from dragoman.store import Usage
@@ -68,6 +70,7 @@ async def submit(request: Request, response: Response, state: State, caller: Key
 @router.get("/{job}/results", **schemas.giving(NDJSON))
 async def job_results(
     state: State,
+    caller: KeyHolder,
     job: _OwnJob,
     first: Annotated[int, Query(ge=0, lt=2**62, alias="from", description="The index to start at")] = 0,
     target: str | None = None,
@@ -75,6 +78,7 @@ async def job_results(
 ) -> Response:
     """The finished results as NDJSON, in the order of the inputs and then of the targets."""
     slots, failed = _slots(job, target), None if only is None else only == "failed"
+    ADMISSION.get().enter_context(under_way(state, caller.tenant))
 
     async def body() -> AsyncIterator[bytes]:
         async for page in pages(state.database, job, first, slots=slots, failed=failed):
@@ -100,11 +104,10 @@ async def list_jobs(
     found = await state.database.call(
         lookup.page, caller.tenant, limit + 1, before=after, file=file, **filters
     )
-    eta = await state.etas.get()
-    return {
-        "jobs": [_view(job, eta) for job in found[:limit]],
-        "next": str(found[limit - 1].number) if found[limit:] else None,
-    }
+    eta, following = await state.etas.get(), str(found[limit - 1].number) if found[limit:] else None
+    return await state.engines.threads.in_lane(
+        lambda: as_json({"jobs": [_view(job, eta) for job in found[:limit]], "next": following}), bulk=False
+    )
 
 
 @router.get("/{job}")
@@ -117,7 +120,7 @@ async def show_job(state: State, caller: KeyHolder, job: str) -> Job:
 @router.get("/{job}/problems", response_model=schemas.list_of("problems", problems.ProblemKind))
 async def job_problems(state: State, caller: KeyHolder, job: _OwnJob) -> Any:
     """The errors and warnings in a job's results so far, counted by their codes, with examples."""
-    async with request_slot(state, caller.tenant), state.turn(caller.tenant, "requests"):
+    async with request_slot(state, caller.tenant), ADMISSION.get().turn("requests"):
         return {"problems": await problems.summary(state.database, job.number)}
 
 
@@ -176,8 +179,8 @@ async def file_response(
     warnings: Sequence[Problem] = (),
 ) -> Response:
     """A job's file. Its header has the `warnings`, and those that arise as it is written."""
-    turn = state.turn(tenant, "files")
-    download = Download(state.database, tenant, state.settings.limits, state.engines.threads.bulk, turn)
+    turn = ADMISSION.get().turn("files")
+    download = Download(state.database, tenant, state.settings.limits, state.readers, turn)
     file, of_writing = await download.file(job, slot, partly=partly)
     headers = {
         "content-disposition": f"attachment; filename*=UTF-8''{quote(file_name(job, slot), safe='')}",

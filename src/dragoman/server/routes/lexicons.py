@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack
 from dataclasses import asdict
 from itertools import islice
@@ -11,9 +12,10 @@ from fastapi import APIRouter, Depends, Request, Response
 from pydantic import BaseModel, Field
 from starlette.responses import StreamingResponse
 
-from dragoman.errors import InputError, Problem, StoreError, os_errors_as
+from dragoman.errors import InputError, Problem, StorageFull, os_errors_as
 from dragoman.pipelines.plans.profiles import LexiconKind
-from dragoman.server.http import bodies, schemas
+from dragoman.server.admission import ADMISSION
+from dragoman.server.http import bodies, forms, schemas
 from dragoman.server.http.dependencies import KeyHolder, State, request_slot
 from dragoman.settings import LimitSettings
 from dragoman.store import lexicons
@@ -57,10 +59,11 @@ def _add_routes(kind: LexiconKind, plural: str) -> None:
         if not _NAME.fullmatch(name):
             raise InputError("a name is up to 64 letters, digits, spaces, hyphens and underscores")
         tenant = caller.tenant
-        async with request_slot(state, tenant), state.turn(tenant, "files"), AsyncExitStack() as cleanup:
+        async with request_slot(state, tenant), AsyncExitStack() as cleanup:
             content = await _content(request, state.settings.limits, kind, cleanup)
             warnings: list[Problem] = []
             stored = await state.stored_lexicons.put(tenant, kind, name, content, warnings=warnings)
+        state.lexicons.forget(tenant, kind, name)
         return LexiconReceipt(**_view(stored).model_dump(), warnings=warnings)
 
     @router.get(f"{path}/{{name}}", name=f"show_{kind}")
@@ -71,13 +74,20 @@ def _add_routes(kind: LexiconKind, plural: str) -> None:
     @router.get(f"{path}/{{name}}/entries", name=f"{kind}_entries", **schemas.giving(bodies.NDJSON))
     async def entries(state: State, stored: Annotated[lexicons.StoredLexicon, Depends(find)]) -> Response:
         """Its entries as NDJSON. Each line has a list of texts under each language."""
-        lines = state.stored_lexicons.lines(stored.id)
-        return StreamingResponse(iter(lambda: b"".join(islice(lines, 1000)), b""), media_type=bodies.NDJSON)
+        await ADMISSION.get().take_turn("files")
+        lines = await state.stored_lexicons.lines(stored.id)
+
+        async def body() -> AsyncIterator[bytes]:
+            while some := await state.engines.threads.bulk(lambda: b"".join(islice(lines, 100))):
+                yield some
+
+        return StreamingResponse(body(), media_type=bodies.NDJSON)
 
     @router.delete(f"{path}/{{name}}", name=f"delete_{kind}", status_code=204)
     async def remove(state: State, caller: KeyHolder, name: str) -> None:
         """Delete one. Jobs that were submitted with it go on using it."""
         await state.database.call(lexicons.remove, caller.tenant, kind, name)
+        state.lexicons.forget(caller.tenant, kind, name)
 
 
 _add_routes("glossary", "glossaries")
@@ -91,16 +101,16 @@ async def _content(
     media = bodies.media_type(request)
     if media == "application/json":
         limit = bodies.Limit(limits.job, "JSON", "job", "send a file")
-        if not (pairs := await bodies.from_body(request, bodies.chunks(request, limit))):
+        if not (pairs := await bodies.from_body(request, limit, "files")):
             raise InputError(f"the {kind} is empty")
         return pairs
-    chunks = bodies.chunks(request, bodies.Limit(limits.document, f"a {kind}", "document", "split it"))
+    limit = bodies.Limit(limits.document, f"a {kind}", "document", "split it")
     if media == bodies.MULTIPART:
-        upload, _ = await bodies.from_multipart(request, chunks, cleanup)
-        return bodies.required_file(upload).file
-    with os_errors_as(StoreError, "cannot hold the upload in a temporary file"):
+        upload, _ = await forms.from_multipart(request, limit, cleanup)
+        return forms.required_file(upload).file
+    with os_errors_as(StorageFull, "cannot hold the upload in a temporary file"):
         file = cleanup.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
-        async for chunk in chunks:
+        async for chunk in forms.spooled(request, limit):
             file.write(chunk)
     return file
 

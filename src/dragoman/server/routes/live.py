@@ -11,7 +11,7 @@ from typing import Any
 from fastapi import APIRouter
 from starlette.websockets import WebSocket, WebSocketState
 
-from dragoman.errors import AuthError, Conflict, InputError, LimitError, StoreError, explained
+from dragoman.errors import AuthError, Conflict, InputError, LimitError, explained
 from dragoman.flow import first_of
 from dragoman.pipelines import serialize
 from dragoman.pipelines.results import Event
@@ -62,7 +62,7 @@ class _Stream:
         delivering = asyncio.create_task(self._buffer.deliver())
         try:
             caller = await self._caller()
-            with self._state.load.admit() as pace:
+            with self._state.load.admit(caller.tenant) as pace, self._state.engines.pool.holding():
                 await self._accept()
                 work = self._interpret(caller, pace)
                 await first_of(work, self._read(), self._watch(caller), self._buffer.overflow())
@@ -162,8 +162,7 @@ class _Stream:
         """Raise when the caller's key is revoked, or the server's drain is over."""
         while not self._state.overdue.is_set():
             await asyncio.sleep(_RECHECK_EVERY)
-            with suppress(StoreError):
-                await self._state.gate.identify(caller.secret)
+            await self._state.gate.recheck(caller)
         raise ShuttingDown("the server shut down before this stream was finished (server.drain)")
 
     async def _receive(self) -> bytes | dict[str, Any]:

@@ -20,10 +20,10 @@ from dragoman.pipelines.plans.profiles import Plan
 from dragoman.queues import submission
 from dragoman.queues.webhooks import allowed_addresses
 from dragoman.server.auth import Identity
-from dragoman.server.http import bodies, ndjson
+from dragoman.server.http import bodies, forms, ndjson
 from dragoman.server.http.dependencies import while_connected
 from dragoman.server.http.schemas import PRINTABLE, PlanRequest, RequestModel, ShortString, TextField
-from dragoman.server.state import LargeWork, state_of
+from dragoman.server.state import state_of
 from dragoman.store.jobs.lookup import StoredJob
 from dragoman.store.jobs.shapes import JobInput
 from dragoman.store.jobs.staging import Order
@@ -117,7 +117,6 @@ class Submission:
         self._limits = self._state.settings.limits
         self._in_bulk_lane = self._state.engines.threads.bulk
         self._cleanup = AsyncExitStack()
-        self._has_turn = False
         self._pins: list[Pin] = []
 
     async def accept(self) -> StoredJob:
@@ -126,17 +125,21 @@ class Submission:
         key = request.headers.get("idempotency-key")
         if key is not None and not re.fullmatch(r"[ -~]{1,255}", key):
             raise InputError("Idempotency-Key must be 1 to 255 printable ASCII characters")
-        media, given = bodies.media_type(request), bodies.from_query(request, JobRequest.model_fields)
+        media, given = (
+            bodies.media_type(request),
+            await bodies.from_long_query(request, JobRequest.model_fields),
+        )
         async with self._cleanup:
             if media in ndjson.MEDIA_TYPES:
                 options, plan = await self._checked(given)
                 cut = _of_texts(options, plan, self._lines(options))
             elif media == bodies.MULTIPART:
-                chunks = self._chunks(bodies.upload_limit(self._limits))
-                upload, others = await bodies.from_multipart(request, chunks, self._cleanup)
+                upload, others = await forms.from_multipart(
+                    request, forms.upload_limit(self._limits), self._cleanup
+                )
                 # Reading a file can take minutes, and a sender who gives up meanwhile wants no job.
                 async with while_connected(request):
-                    options, cut = await self._file(bodies.required_file(upload), given | others)
+                    options, cut = await self._file(forms.required_file(upload), given | others)
                     return await self._store(options, cut, key)
             else:
                 options, cut = await self._body(given)
@@ -157,13 +160,15 @@ class Submission:
         fields = cut.work | options.model_dump(include=kept)
         order = Order(tenant=caller.tenant, highest=caller.highest_priority, idempotency=key, **fields)
         async with aclosing(cut.inputs):
-            return await submission.submit(state.database, order, cut.inputs, state.settings, cut.original)
+            return await submission.submit(
+                state.database, order, cut.inputs, state.settings, cut.original, cut.growth
+            )
 
     async def _body(self, given: dict[str, Any]) -> tuple[JobOptions, Cut]:
         limit = bodies.Limit(
             self._limits.job, "a job in one body", "job", "send it as NDJSON, which has no limit"
         )
-        given |= await bodies.from_body(self._request, self._chunks(limit))
+        given |= await bodies.from_body(self._request, limit, "jobs")
         texts = given.pop("text", None)
         if texts is None or texts == []:
             JobOptions.parse(given)  # A misspelt name is the likelier mistake.
@@ -184,7 +189,7 @@ class Submission:
 
     async def _lines(self, options: JobOptions) -> AsyncGenerator[list[JobInput]]:
         reader = ndjson.Lines(self._limits, lenient=options.on_invalid == "fail_item")
-        async with aclosing(self._chunks(None)) as chunks:
+        async with aclosing(bodies.chunks(self._request, None, "jobs")) as chunks:
             async for chunk in chunks:
                 yield await self._in_bulk_lane(partial(reader.feed, chunk))
         yield reader.feed(b"", last=True)
@@ -193,31 +198,20 @@ class Submission:
 
     async def _file(self, upload: UploadFile, given: dict[str, Any]) -> tuple[JobOptions, Cut]:
         options, plan = await self._checked(given, file=True)
-        name = bodies.file_name(upload)
+        name = forms.file_name(upload)
         if name.lower().endswith((".ndjson", ".jsonl")) and options.format != "json":
             raise InputError(f"send {name} as the body itself, with the content type {bodies.NDJSON}")
-        await self._take_turn("files")  # Even a short recording takes a process.
         columns = [options.column] if isinstance(options.column, str) else options.column or ()
         reading = Reading(options.format, columns, options.id_column, options.track)
-        return options, await uploads.cut(plan, upload.file, name, options.output, reading, self._cleanup)
-
-    async def _chunks(self, limit: bodies.Limit | None) -> AsyncGenerator[bytes]:
-        """The body. It waits for its turn only once it has proved large, so a small one never does."""
-        size = 0
-        async with aclosing(bodies.chunks(self._request, limit)) as chunks:
-            async for chunk in chunks:
-                if (size := size + len(chunk)) > self._limits.request:
-                    await self._take_turn("jobs")
-                yield chunk
-
-    async def _take_turn(self, kind: LargeWork) -> None:
-        if not self._has_turn:
-            self._has_turn = True
-            await self._cleanup.enter_async_context(self._state.turn(self._caller.tenant, kind))
+        readers = self._state.readers
+        return options, await uploads.cut(
+            plan, upload.file, name, options.output, reading, readers, self._cleanup
+        )
 
     async def _checked(self, given: dict[str, Any], *, file: bool = False) -> tuple[JobOptions, Plan]:
         """Validate the options, make their plan, and pin the versions of its glossary and memory."""
-        options, caller, state = JobOptions.parse(given), self._caller, self._state
+        options = await bodies.in_turn(self._request, partial(JobOptions.parse, given))
+        caller, state = self._caller, self._state
         caller.check_priority(options.priority)
         if not file:
             for name in ("output", "column", "id_column", "track"):

@@ -3,9 +3,11 @@
 import asyncio
 import io
 from contextlib import aclosing, suppress
+from functools import partial
 from typing import Annotated, Literal, NoReturn
 
 import segno
+from cachetools.func import ttl_cache
 from fastapi import APIRouter, Depends, Request, Response
 from pydantic import BaseModel, Field
 from starlette.websockets import WebSocket
@@ -14,6 +16,7 @@ from dragoman.audio.captions import subtitles
 from dragoman.documents.formats import FORMATS
 from dragoman.errors import DragomanError, InputError, LanguageError, LimitError, explained
 from dragoman.flow import first_of
+from dragoman.models.routes import routes
 from dragoman.pipelines import serialize
 from dragoman.pipelines.results import Event
 from dragoman.pipelines.talks import listener
@@ -30,7 +33,7 @@ _RECHECK_EVERY = 2.0
 
 
 class TalkRequest(schemas.PlanRequest):
-    """With no `target`, listeners may choose any language."""
+    """With no `target`, listeners may choose any language that is installed or that the operator offers."""
 
 
 class TalkInfo(BaseModel):
@@ -44,7 +47,7 @@ class TalkInfo(BaseModel):
 
 
 async def _find(state: State, talk: str) -> Room:
-    return await state.rooms.find(talk)
+    return await state.rooms.visit(talk)
 
 
 _LinkedRoom = Annotated[Room, Depends(_find)]
@@ -82,12 +85,12 @@ async def delete_talk(state: State, caller: KeyHolder, talk: str) -> None:
 
 
 @router.get("/{talk}/qr", **schemas.giving("image/svg+xml"))
-async def talk_code(request: Request, room: _LinkedRoom) -> Response:
+async def talk_code(request: Request, state: State, room: _LinkedRoom) -> Response:
     """A talk's link as a QR code, in SVG."""
     link = _link(request, room)
     if len(link) > 1000:
         raise InputError("the server's address is too long for a QR code")
-    code = await asyncio.to_thread(segno.make, link, error="m", micro=False)
+    code = await state.engines.threads.bulk(lambda: segno.make(link, error="m", micro=False))
     code.save(image := io.BytesIO(), kind="svg", light="white", omitsize=True)
     return Response(image.getvalue(), media_type="image/svg+xml")
 
@@ -123,7 +126,7 @@ async def listen(socket: WebSocket, state: State, talk: str) -> None:
     last: object = Event(type="done")
     await socket.accept()
     try:
-        room = await state.rooms.find(talk)
+        room = await state.rooms.visit(talk)
         if room.listeners >= (most := state.settings.limits.listeners):
             raise LimitError(f"this talk already has {most:,} listeners (limits.listeners)")
         room.listeners += 1
@@ -180,10 +183,20 @@ def _link(request: Request, room: Room) -> str:
     return f"{base_url(request)}/#talk={room.id}"
 
 
+# Every listener asks, and it reads each model's manifest.
+@ttl_cache(64, 2)
+def _at_hand(state: ServerState, source: str, codes: tuple[str, ...]) -> list[str]:
+    """The targets that need no download."""
+    pairs = state.engines.library.pairs_at_hand()
+    return [code for code in codes if routes(source, code, partial(info.is_served, pairs))]
+
+
 def _languages(state: ServerState, room: Room) -> list[info.Language]:
     """The languages that a listener may choose."""
     offered, source = {each.code: each for each in info.offered_languages(state)}, room.plan.source or "en"
     codes = room.plan.targets or ([source, *offered[source].targets] if source in offered else [])
+    if room.plan.translator.finds_models and not room.downloads:
+        codes = _at_hand(state, source, tuple(codes))
     return [
         offered[code].model_copy(update={"targets": []})
         if code in offered

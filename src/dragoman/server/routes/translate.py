@@ -10,13 +10,13 @@ from starlette.convertors import PathConvertor, register_url_convertor
 
 from dragoman.audio.encode import MEDIA
 from dragoman.errors import InputError
-from dragoman.pipelines import serialize
 from dragoman.pipelines.results import Result
 from dragoman.server.auth import Identity
-from dragoman.server.http import schemas, translating
+from dragoman.server.http import bodies, schemas, translating
 from dragoman.server.http.dependencies import KeyHolder, State, request_slot, while_connected
 from dragoman.server.http.schemas import TranslateRequest
 from dragoman.server.state import ServerState
+from dragoman.settings import LimitSettings
 
 
 class _AnyText(PathConvertor):
@@ -26,8 +26,6 @@ class _AnyText(PathConvertor):
 
 
 register_url_convertor("text", _AnyText())
-# More than this is encoded off the event loop.
-_FEW_RESULTS, _FEW_CHARACTERS = 500, 32_000
 _QUERY = {"parameters": schemas.in_query(TranslateRequest)}
 _BODY = schemas.taking(TranslateRequest, {"text/plain": {"type": "string"}})
 
@@ -76,18 +74,19 @@ async def translate_path(
 async def _respond(request: Request, state: ServerState, caller: Identity, **in_path: Any) -> Response:
     async with request_slot(state, caller.tenant):
         fields = in_path if "text" in in_path else await TranslateRequest.gather(request) | in_path
-        text = fields.get("text")
-        schemas.check_texts(text if isinstance(text, list) else [text], state.settings.limits)
-        asked = TranslateRequest.parse(fields)
+        asked = await bodies.in_turn(request, partial(_checked, fields, state.settings.limits))
         plan = state.profiles.plan(asked.target, asked.source, asked.profile, tenant=caller.tenant)
         async with while_connected(request):
             results = await translating.translated(
                 state, caller, plan, asked.texts, asked.format, asked.glossary, asked.memory
             )
-        encode = partial(serialize.encoded, {"translations": results})
-        large = len(results) > _FEW_RESULTS or sum(len(each.text or "") for each in results) > _FEW_CHARACTERS
-        body = await state.engines.threads.bulk(encode) if large else encode()
-    return Response(body, media_type="application/json")
+        return await translating.answer(state, {"translations": results}, results)
+
+
+def _checked(fields: dict[str, Any], limits: LimitSettings) -> TranslateRequest:
+    text = fields.get("text")
+    schemas.check_texts(text if isinstance(text, list) else [text], limits)
+    return TranslateRequest.parse(fields)
 
 
 _Format = Literal["wav", "mp3", "ogg", "flac"]

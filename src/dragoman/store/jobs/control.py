@@ -44,7 +44,7 @@ def change(
 
 def cancel(database: Database, tenant: str, name: str) -> None:
     """Drop a job's waiting and running items, and keep its results so far."""
-    with database.writing() as connection:
+    with database.writing(freeing=True) as connection:
         job = _locked(connection, tenant, name)
         if job.finished is None:
             _withdraw(connection, job, state="cancelled", finished=database.now())
@@ -54,7 +54,7 @@ def cancel(database: Database, tenant: str, name: str) -> None:
 
 def remove(database: Database, tenant: str, name: str) -> int:
     """Hide a job for good, and give its number. Its rows are left to be purged."""
-    with database.writing() as connection:
+    with database.writing(freeing=True) as connection:
         job = _locked(connection, tenant, name)
         _withdraw(connection, job, **GONE)
     return int(job.number)

@@ -1,7 +1,9 @@
 """Reading jobs and their results. A tenant finds only its own."""
 
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, and_, case, func, literal, literal_column, select, tuple_
@@ -127,15 +129,20 @@ def results_after(
     *,
     slots: Sequence[int] = (),
     failed: bool | None = None,
+    budget: int | None = None,
 ) -> list[StoredResult]:
-    """A job's results in order of place and slot, from those that follow `after`."""
+    """A job's results in order of place and slot, from those that follow `after`, to about `budget` bytes."""
     query = select(*(column for column in results.c if column.name != "attachment"))
     query = query.where(results.c.job == job, tuple_(results.c.place, results.c.slot) > after)
     if slots:
         query = query.where(results.c.slot.in_(slots))
     if failed is not None:
         query = query.where(FAILED if failed else ~FAILED)
-    rows = _rows_of(database, job, query.order_by(results.c.place, results.c.slot).limit(most))
+    query = query.order_by(results.c.place, results.c.slot).limit(most)
+    if budget:
+        lengths = database.rows(query.with_only_columns(func.length(results.c.line)))
+        query = query.limit(min(most, 1 + bisect_left(list(accumulate(each for (each,) in lengths)), budget)))
+    rows = _rows_of(database, job, query)
     return [StoredResult(*row) for row in rows]
 
 

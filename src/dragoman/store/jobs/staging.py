@@ -10,7 +10,8 @@ from typing import Any, Literal
 from sqlalchemy import Connection, select, update
 
 from dragoman.errors import Conflict, StoreError
-from dragoman.store import schema
+from dragoman.settings import LimitSettings
+from dragoman.store import schema, storage
 from dragoman.store.database import Database
 from dragoman.store.jobs import queues, settling
 from dragoman.store.jobs.lookup import StoredJob, read
@@ -18,6 +19,8 @@ from dragoman.store.jobs.shapes import ALL_SLOTS, NEWS, WORK, JobInput, Span
 from dragoman.store.schema import jobs
 from dragoman.store.tenants import add_tenant, lock_tenant
 
+# The bytes that rows take beside their content: a job's own, an input's, and a result's.
+_JOB_ROWS, _INPUT_ROW, _RESULT_ROW = 2000, 50, 200
 # The fields of an order that a draft has from its start.
 _KEPT = "tenant", "task", "targets", "engines", "highest", "on_success", "on_failure", "notify", "reference"
 
@@ -47,11 +50,15 @@ class Order:
 
 @dataclass
 class Draft:
-    """A job on its way in. One that is left alone for `timeout` seconds is purged."""
+    """A job on its way in. One that is left alone for `timeout` seconds is purged.
+
+    Each of its results is expected to be `growth` times the size of its input.
+    """
 
     order: Order
     timeout: float
-    most_queues: int
+    limits: LimitSettings
+    growth: float = 2
     id: str = field(default_factory=lambda: f"job_{secrets.token_hex(12)}")
     number: int | None = None
     count: int = 0
@@ -81,8 +88,8 @@ def attach(database: Database, draft: Draft, part: bytes) -> None:
     """Store the next part of the job's original file."""
     draft.note([JobInput(0, None, part)])
     with database.writing() as connection:
-        row = {"job": _add(database, connection, draft, []), "part": draft.parts, "content": part}
-        connection.execute(schema.originals.insert(), row)
+        job = _add(database, connection, draft, [], len(part))
+        database.backend.load(connection, schema.originals, [(job, draft.parts, part)])
     draft.parts += 1
 
 
@@ -101,7 +108,7 @@ def publish(database: Database, draft: Draft, inputs: Sequence[JobInput]) -> Sto
                 return read(connection, order.tenant, earlier.id)
         number = _add(database, connection, draft, inputs)
         queue = queues.enter(
-            connection, order.tenant, order.queue, order.priority, order.highest, draft.most_queues
+            connection, order.tenant, order.queue, order.priority, order.highest, draft.limits.queues
         )
         now = database.now()
         job = connection.execute(
@@ -134,25 +141,39 @@ def publish(database: Database, draft: Draft, inputs: Sequence[JobInput]) -> Sto
 def abandon(database: Database, draft: Draft) -> bool:
     """Mark a draft for purging. One that was published stays, even if word of that never came back."""
     unpublished = update(jobs).where(jobs.c.id == draft.id, jobs.c.queue.is_(None))
-    return bool(database.change(unpublished.values(state="deleted", expires=0)))
+    return bool(database.change(unpublished.values(state="deleted", expires=0), freeing=True))
 
 
-def _add(database: Database, connection: Connection, draft: Draft, inputs: Sequence[JobInput]) -> int:
-    order, now = draft.order, database.now()
+def _add(
+    database: Database, connection: Connection, draft: Draft, inputs: Sequence[JobInput], attached: int = 0
+) -> int:
+    order, now, cost = draft.order, database.now(), attached + _cost(draft, inputs)
     if draft.number is None:
+        cost += _JOB_ROWS
         add_tenant(connection, order.tenant)
         row = {name: getattr(order, name) for name in _KEPT}
         row |= {"id": draft.id, "state": "queued", "created": now, "expires": now + draft.timeout}
-        row |= {"size": 0, "total": 0, "done": 0, "failed": 0}
+        row |= {"size": 0, "total": 0, "done": 0, "failed": 0, "stored": cost}
         draft.number = connection.execute(jobs.insert().returning(jobs.c.number), row).scalar_one()
     else:
         staged = update(jobs).where(jobs.c.id == draft.id, jobs.c.state == "queued", jobs.c.queue.is_(None))
-        if not connection.execute(staged.values(expires=now + draft.timeout)).rowcount:
+        if not connection.execute(
+            staged.values(expires=now + draft.timeout, stored=jobs.c.stored + cost)
+        ).rowcount:
             raise StoreError("this submission was held up for too long, and was dropped; send it again")
     number = draft.number
+    if cost:
+        storage.charge(database, connection, order.tenant, cost, draft.limits.storage)
     if inputs:
         rows = ((number, place, *each) for place, each in enumerate(inputs, draft.count))
         database.backend.load(connection, schema.inputs, rows)
         draft.count += len(inputs)
         draft.size += sum(each.size for each in inputs)
     return number
+
+
+def _cost(draft: Draft, inputs: Sequence[JobInput]) -> int:
+    """The bytes that inputs and their results will take, so that a job that is accepted can be finished."""
+    given = sum(len(content) + len(label or "") for _, label, content in inputs)
+    copies = len(draft.order.targets) * (2 if draft.order.notify == "item" else 1)
+    return given + _INPUT_ROW * len(inputs) + int(copies * (draft.growth * given + _RESULT_ROW * len(inputs)))

@@ -3,13 +3,18 @@
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 
 import regex
 
+from dragoman.errors import TooLarge
 from dragoman.text import spans
-from dragoman.text.lexicons.glossary import ANY_TARGET, Glossary
+from dragoman.text.lexicons.glossary import ANY_TARGET, Glossary, Pieces
 from dragoman.text.lexicons.memory import Memory
 from dragoman.text.spans import TextRange
+
+# A translation may have so many characters for each of its original's, and so many more.
+_GROWTH, _SLACK = 10, 1000
 
 _WHOLE = regex.compile(r"(?s)\S(?:.*\S)?")
 _LINE = regex.compile(r"\S(?:[^\r\n]*\S)?")
@@ -34,20 +39,28 @@ class Lexicon:
             return None
         for memory in self.memories:
             if found := memory.find(text, source, target):
+                check_growth(len(text), len(found))
                 return text[: len(text) - len(text.lstrip())] + found.strip() + text[len(text.rstrip()) :]
         return None
 
     def terms(self, text: str, source: str | None, target: str) -> list[tuple[int, int, str]]:
         """The terms' disjoint ranges, with their translations. The leftmost wins, and then the longest."""
-        if not source or source == target:
+        if not source or source == target or not self.glossaries:
             return []
-        found = [each for glossary in self.glossaries for each in glossary.find(text, source, target)]
-        protected = spans.protected(text) if found else []
+        pieces, protected, index = Pieces(text), cache(partial(spans.protected, text)), 0
         chosen: list[tuple[int, int, str]] = []
-        for start, end, translation in sorted(found, key=lambda each: (each[0], -each[1])):
-            overlaps = chosen and start < chosen[-1][1]
-            if not (overlaps or _cuts(protected, start) or _cuts(protected, end)):
-                chosen.append((start, end, translation))
+        while index < len(pieces.keys):
+            start, longest = pieces.spans[index][0], None
+            for glossary in self.glossaries:
+                for last, translation in glossary.matches(pieces, index, source, target):
+                    if not (_cuts(protected(), start) or _cuts(protected(), pieces.spans[last][1])):
+                        longest = longest if longest and longest[0] >= last else (last, translation)
+                        break
+            if longest:
+                index, translation = longest
+                chosen.append((start, pieces.spans[index][1], translation))
+            index += 1
+        check_growth(len(text), sum(len(translation) for _, _, translation in chosen))
         return chosen
 
     def indivisible(self, text: str, source: str, targets: Sequence[str]) -> Iterator[TextRange]:
@@ -56,6 +69,14 @@ class Lexicon:
         for target in targets:
             yield from (each.span() for each in segments if self.recall(each[0], source, target))
             yield from ((start, end) for start, end, _ in self.terms(text, source, target))
+
+
+def check_growth(original: int, translation: int) -> None:
+    """Raise if a glossary or a memory would make a text of so many characters into far more."""
+    if translation > _SLACK + _GROWTH * original:
+        raise TooLarge(
+            f"the glossary or memory would make a text over {_GROWTH} times as long; shorten its translations"
+        )
 
 
 def _cuts(protected: Sequence[TextRange], place: int) -> bool:

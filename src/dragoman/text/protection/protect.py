@@ -5,10 +5,11 @@ checks leads to the next of `_attempts`. The least harmful result is kept, with 
 be used the original stays. The checks cannot see a fluent mistranslation, or the loss of a few words.
 """
 
-from collections.abc import AsyncGenerator, Iterable
+from collections.abc import AsyncGenerator, Callable, Iterable
 from contextlib import aclosing
 from dataclasses import dataclass
-from typing import Protocol
+from functools import partial
+from typing import Protocol, TypeVar
 
 import regex
 
@@ -22,6 +23,8 @@ from dragoman.text.numbers import separators
 from dragoman.text.numbers.figures import Figure
 from dragoman.text.protection import checks, masks, number_check, spelling
 from dragoman.text.sentences import Layout
+
+T = TypeVar("T")
 
 # Models are trained on shorter sentences than this, and start to leave things out beyond it.
 LONGEST = 400
@@ -63,6 +66,9 @@ class SentenceTranslator(Protocol):
     async def translate(self, sentence: str, *, thorough: bool = False) -> Answer:
         """Translate one sentence. `thorough` asks for a slower search, which avoids unknown tokens."""
 
+    async def compute(self, step: Callable[[], T]) -> T:
+        """Run a step whose time grows with the text, wherever that holds up nobody else."""
+
 
 @dataclass(frozen=True, slots=True)
 class Protected:
@@ -72,7 +78,7 @@ class Protected:
 
 async def translate(text: str, model: SentenceTranslator) -> Protected:
     """Translate any text. Nothing is dropped in silence: what could not be put right is in the warnings."""
-    return await _each(sentences.split(text, model.source), model)
+    return await _each(await model.compute(partial(sentences.split, text, model.source)), model)
 
 
 async def _each(layout: Layout, model: SentenceTranslator) -> Protected:
@@ -84,8 +90,6 @@ async def _each(layout: Layout, model: SentenceTranslator) -> Protected:
 
 
 async def _sentence(original: str, model: SentenceTranslator) -> Protected:
-    if not spans.has_prose(original):
-        return Protected(original)
     if spans.TYPED_NOTE.search(original):
         return await _with_note_marks(original, model)
     return await _unmarked(original, model)
@@ -93,29 +97,40 @@ async def _sentence(original: str, model: SentenceTranslator) -> Protected:
 
 async def _with_note_marks(original: str, model: SentenceTranslator) -> Protected:
     """Translate without marks such as the ¹² of "patients¹²", which hide a word or a sentence's end."""
-    lifted = Lifted(Marked(original, kept=dict.fromkeys(TOKEN.findall(original), 0)), model.source)
-    layout = sentences.split(lifted.unit.text, model.source, joining=False)
+    unit: Marked[int] = Marked(original, kept=dict.fromkeys(TOKEN.findall(original), 0))
+    lifted = await model.compute(partial(Lifted, unit, model.source))
+    layout = await model.compute(partial(sentences.split, lifted.unit.text, model.source, joining=False))
     done = await together(_unmarked(sentence, model) for sentence in layout.sentences)
-    projection = Projection(lifted.unit, layout, [each.text for each in done], model.target)
-    answers = {phrase: (await _unmarked(phrase, model)).text for phrase in projection.questions()}
-    return Protected(lifted.restored(projection.finish(answers), answers).text, _warnings(done))
+    texts = [each.text for each in done]
+    projection = await model.compute(lambda: Projection(lifted.unit, layout, texts, model.target))
+    phrases = await model.compute(projection.questions)
+    answers = {phrase: (await _unmarked(phrase, model)).text for phrase in phrases}
+    whole = await model.compute(lambda: lifted.restored(projection.finish(answers), answers))
+    return Protected(whole.text, _warnings(done))
 
 
 async def _unmarked(original: str, model: SentenceTranslator) -> Protected:
-    sentence = spelling.as_read(original)
-    done = await _best(sentence, model)
+    def prepare() -> tuple[str, masks.Masked] | None:
+        if not spans.has_prose(original):
+            return None
+        sentence = spelling.as_read(original)
+        return sentence, masks.mask(sentence, model.reads, source=model.source, target=model.target)
+
+    if not (prepared := await model.compute(prepare)):
+        return Protected(original)
+    sentence, masked = prepared
+    done = await _best(sentence, masked, model)
     text = original if done.text == sentence else spelling.with_no_break_spaces(done.text, sentence)
     return Protected(text, done.warnings)
 
 
-async def _best(sentence: str, model: SentenceTranslator) -> Protected:
-    masked = masks.mask(sentence, model.reads, source=model.source, target=model.target)
+async def _best(sentence: str, masked: masks.Masked, model: SentenceTranslator) -> Protected:
     if not any(character.isalpha() for piece in masked.prose for character in piece):
         return Protected(sentence, (UNTRANSLATED,))  # It is all in a script that the model lacks.
     # No other way of asking would help with this, so it is kept out of the checks that lead to one.
     unread = (UNTRANSLATED,) if masked.unread else ()
-    if checks.weight(masked.text) > LONGEST:
-        halves = sentences.halve(sentence, anywhere=True)
+    if len(masked.text) > LONGEST or checks.weight(masked.text) > LONGEST:
+        halves = await model.compute(partial(sentences.halve, sentence, anywhere=True))
         return _with(unread, await _each(halves, model)) if halves else Protected(sentence, (UNTRANSLATED,))
 
     attempts: list[Protected] = []
@@ -132,30 +147,43 @@ async def _attempts(
     sentence: str, masked: masks.Masked, model: SentenceTranslator
 ) -> AsyncGenerator[Protected | None]:
     """Ways to translate a sentence, the best first. None stands for an answer that cannot be used."""
+
+    async def judged(asked: masks.Masked, answer: Answer) -> Protected | None:
+        return await model.compute(partial(_judge, asked, answer, model))
+
+    async def halved(*, anywhere: bool) -> Layout | None:
+        return await model.compute(partial(sentences.halve, sentence, anywhere=anywhere))
+
     answer = await model.translate(masked.text)
-    yield (whole := _judge(masked, answer, model))
+    yield (whole := await judged(masked, answer))
     # A model that has lost the thread loses it again, whatever the masks. Only a shorter input helps.
     derailed = answer.doubtful or checks.is_copy(masked.text, answer.text)
-    languages = model.source, model.target
-    lost = _lost_numbers(masked, answer.text, languages)
-    rewritten, numbers = number_check.rewritten(sentence, lost, spans.protected(sentence), languages)
-    if not derailed and (numbers or (masked.kept and not whole)):
-        remasked = masks.mask(
-            rewritten, model.reads, masks.STYLES[1], numbers, source=model.source, target=model.target
-        )
-        yield _judge(remasked, await model.translate(remasked.text), model)
+    if not derailed:
+        again = partial(_remasked, sentence, masked, answer, model, is_usable=bool(whole))
+        if remasked := await model.compute(again):
+            yield await judged(remasked, await model.translate(remasked.text))
     if not derailed and not whole:
-        yield (whole := _judge(masked, await model.translate(masked.text, thorough=True), model))
-    if clauses := sentences.halve(sentence, anywhere=False):
+        yield (whole := await judged(masked, await model.translate(masked.text, thorough=True)))
+    if clauses := await halved(anywhere=False):
         yield await _each(clauses, model)
     elif masked.kept and not whole:
         yield _with((PIECED,), await _around_masks(masked, model))
-    elif (
-        (derailed or not whole)
-        and (halves := sentences.halve(sentence, anywhere=True))
-        and len(sentence) > _BRIEF
-    ):
+    elif (derailed or not whole) and len(sentence) > _BRIEF and (halves := await halved(anywhere=True)):
         yield _with((PIECED,), await _each(halves, model))
+
+
+def _remasked(
+    sentence: str, masked: masks.Masked, answer: Answer, model: SentenceTranslator, *, is_usable: bool
+) -> masks.Masked | None:
+    """The sentence with masks of the other style, and over the numbers that were lost, if that may help."""
+    languages = model.source, model.target
+    lost = _lost_numbers(masked, answer.text, languages)
+    rewritten, numbers = number_check.rewritten(sentence, lost, spans.protected(sentence), languages)
+    if not numbers and (is_usable or not masked.kept):
+        return None
+    return masks.mask(
+        rewritten, model.reads, masks.STYLES[1], numbers, source=model.source, target=model.target
+    )
 
 
 def _judge(masked: masks.Masked, answer: Answer, model: SentenceTranslator) -> Protected | None:

@@ -1,0 +1,43 @@
+import pytest
+
+from dragoman.errors import LimitError
+from dragoman.pipelines.lexicons import cache
+from dragoman.text.lexicons.memory import Memory
+
+
+def memory(mebibytes):
+    made = Memory()
+    made.size = mebibytes << 20
+    return made
+
+
+def test_a_tenant_evicts_only_its_own():
+    loaded = cache.LexiconCache()
+    loaded.put("bob", "small", memory(1))
+    for number in range(10):
+        loaded.put("ann", number, memory(40))
+    assert [number for number in range(10) if loaded.get("ann", number)] == [7, 8, 9]
+    assert loaded.get("bob", "small")
+    loaded.drop("ann", 9)
+    assert loaded.size == 81 << 20
+
+
+def test_what_is_in_use_counts_against_its_tenant():
+    loaded, in_use = cache.LexiconCache(), [memory(200), memory(200)]
+    for number in range(2):
+        loaded.put("ann", number, in_use[number], keep=False)
+    loaded.make_room("bob")
+    with pytest.raises(LimitError):
+        loaded.make_room("ann")
+    in_use.pop()
+    loaded.make_room("ann")
+
+
+def test_what_is_idle_is_unloaded(monkeypatch):
+    loaded = cache.LexiconCache()
+    loaded.put("ann", "old", memory(1))
+    loaded.expire()
+    assert loaded.size
+    monkeypatch.setattr(cache, "_IDLE", -1)
+    loaded.expire()
+    assert not loaded.size
