@@ -73,7 +73,7 @@ def tell_ledger(ledger: Ledger) -> dict[str, bool]:
             report.say("\n".join(f"- {label}: {fault[:400]}" for fault in faults[:5]))
     if ledger.bruises:
         rows = [[what.capitalize(), f"{count:,}"] for what, count in sorted(ledger.bruises.items())]
-        report.table(["", "Count"], rows, "What clients noticed of the kills")
+        report.table(["", "Count"], rows, "What clients noticed of the kills, and what the neighbour did")
     return {target: ledger.holds(account) for account, (_, target) in ACCOUNTS.items()}
 
 

@@ -47,7 +47,7 @@ def test_every_benchmark_has_its_place_and_a_run_replaces_only_that(monkeypatch)
     page = run.PAGE.read_text(encoding="utf-8")
     programs = {file.stem for file in ROOT.glob("benchmarks/*.py") if "__main__" in file.read_text()}
     before = {found["name"]: found[0] for found in run.BLOCK.finditer(page)}
-    assert before.keys() == programs - {"run", "hosting"}
+    assert before.keys() == programs - {"run", "hosting", "neighbour"}
     written = run.filled(page, "job", "| a \\1 table |", 60)
     [after] = [found[0] for found in run.BLOCK.finditer(written) if found["name"] == "job"]
     assert "| a \\1 table |" in after
