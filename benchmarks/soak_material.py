@@ -13,14 +13,12 @@ import docx
 from soak_engines import MARKS, RATE, REFUSED, marked, transcript, translation
 
 from dragoman.audio.decoding.recording import Recording
-from dragoman.pipelines.io.subprocesses import SMALL
 
 # How each kind of file begins, has a paragraph whose middle is stressed, and ends.
 _FORMS = {
     "md": ("", "{} **{}** {}\n\n", ""),
     "html": ("<div>\n", "<p>{} <b>{}</b> {}</p>\n", "</div>\n"),
-    # A server writes a large file in a child process.
-    "large.md": ("", "{} **{}** {}\n\n", "```\n" + "code\n" * (SMALL // 4) + "```\n"),
+    "large.md": ("", "{} **{}** {}\n\n", "```\n" + "code\n" * 130_000 + "```\n"),
 }
 
 

@@ -67,7 +67,8 @@ def test_every_route_but_health_and_the_description_needs_a_key(locked):
     for path, methods in paths.items():
         for method in methods:
             # A talk's id is all that its listeners need.
-            expected = 200 if path == "/health" else 404 if "{talk}" in path and method == "get" else 401
+            is_probe = path in ("/health", "/ready")
+            expected = 200 if is_probe else 404 if "{talk}" in path and method == "get" else 401
             for key in (None, "wrong-key"):
                 status = locked.http.request(method, path, headers=bearer(key)).status_code
                 assert status == expected, path

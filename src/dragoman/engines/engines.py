@@ -67,7 +67,7 @@ class Engines:
         )
         self.pool = ModelPool(settings.memory or memory_budget())
         self.cache = Cache(cache_size)
-        self.threads = Threads(lambda: serving and self.pool.is_live_busy)
+        self.threads = Threads(lambda: self.pool.is_live_busy, shared=serving)
         self.timeout = settings.timeout if serving else None
         self.lanes = Lanes(self.pool, self.timeout)
         self._hardware = cache(

@@ -8,14 +8,16 @@ from typing import Any, Literal
 from starlette.types import Scope
 
 from dragoman.flow.tenancy import TENANT, Semaphores
-from dragoman.server.connections import Connection, Connections
+from dragoman.server.connections import ClientSocket, Connections
 
-LargeWork = Literal["requests", "jobs", "files"]
+LargeWork = Literal["requests", "jobs", "lines", "files"]
 
 # Large work holds its input and a window of sentences in memory. A tenant's further work waits unread.
 LARGE_AT_ONCE = 4
 # The characters of a tenant's short requests that are worked on at once, which is many batches of a model.
 SHORT_AT_ONCE = 32_000
+# The bytes in memory of all bodies whose key is still to come.
+STRANGERS_BODIES = 64 << 20
 
 
 class Admission(AsyncExitStack):
@@ -23,9 +25,9 @@ class Admission(AsyncExitStack):
 
     def __init__(self, scope: Scope, connections: Connections, turns: Semaphores) -> None:
         super().__init__()
-        self._connection: Connection = scope["state"]["connection"]
+        self._connection: ClientSocket = scope["state"]["connection"]
         self._connections, self._turns = connections, turns
-        self.has_key = self.has_turn = False
+        self.has_key = self.is_large = self._has_turn = False
         self._is_claimed = False
         ADMISSION.set(self)
         TENANT.set(f"/{scope['client'][0] if scope.get('client') else ''}")  # No tenant has such a name.
@@ -42,12 +44,17 @@ class Admission(AsyncExitStack):
 
         A request has one turn at most, so none can hold one while it waits for another.
         """
-        return self._turns[TENANT.get(), kind] if kind and not self.has_turn else nullcontext()
+        return self._turns[TENANT.get(), kind] if kind and not self._has_turn else nullcontext()
 
     async def take_turn(self, kind: LargeWork) -> None:
-        """Wait for a turn, and keep it to the request's end."""
-        await self.enter_async_context(self.turn(kind))
-        self.has_turn = True
+        """Wait for a turn, and keep it to the request's end.
+
+        With no key it gets none, since all who share its address would wait for the same.
+        """
+        self.is_large = True
+        if self.has_key:
+            await self.enter_async_context(self.turn(kind))
+            self._has_turn = True
 
     async def pace(self, kind: LargeWork | None) -> None:
         """Wait to handle one more chunk of a large body. A tenant gets few in each turn of the event loop."""

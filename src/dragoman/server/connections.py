@@ -21,7 +21,7 @@ def keyless_deadline(began: float, received: int) -> float:
     return began + GRACE + received / _SLOWEST
 
 
-class Connection:
+class ClientSocket:
     """One client's socket. `drop` closes it at once, and `on_claim` is called when a tenant takes it on."""
 
     def __init__(self, address: str, drop: Callable[[], object]) -> None:
@@ -47,11 +47,11 @@ class Connections:
         files = max(min(files - _SPARE_FILES, _MOST_FILES), 16)
         self.shares = Shares(files * 3 // 4)
         self._most_strangers = min(files // 4, 2000)
-        self._strangers: dict[str, dict[Connection, None]] = {}
+        self._strangers: dict[str, dict[ClientSocket, None]] = {}
         self.strangers = 0
-        self._large_heads: set[Connection] = set()
+        self._large_heads: set[ClientSocket] = set()
 
-    def add(self, connection: Connection) -> None:
+    def add(self, connection: ClientSocket) -> None:
         self._strangers.setdefault(connection.address, {})[connection] = None
         self.strangers += 1
         if self.strangers > self._most_strangers:
@@ -60,24 +60,24 @@ class Connections:
             self.close(oldest)
             oldest.drop()
 
-    def close(self, connection: Connection) -> None:
+    def close(self, connection: ClientSocket) -> None:
         connection.closed = True
         self._remove(connection)
 
-    def allows_large_head(self, connection: Connection) -> bool:
+    def allows_large_head(self, connection: ClientSocket) -> bool:
         """Take one of the few places for that, until the connection is claimed or has had its answer."""
         if len(self._large_heads) < _LARGE_HEADS:
             self._large_heads.add(connection)
         return connection in self._large_heads
 
-    def answered(self, connection: Connection) -> None:
+    def answered(self, connection: ClientSocket) -> None:
         """It is the newest of the strangers again."""
         if not connection.holder and not connection.closed:
             self._remove(connection)
             self.add(connection)
 
     @contextmanager
-    def claimed(self, connection: Connection, tenant: str, *, guest: bool) -> Iterator[None]:
+    def claimed(self, connection: ClientSocket, tenant: str, *, guest: bool) -> Iterator[None]:
         """Count it in a tenant's share. A `guest`, such as a listener, is counted apart from its tenant."""
         holder, weight = (tenant, guest), 1 + connection.head // _HEAD
         if not self.shares.allows(holder, weight):
@@ -93,7 +93,7 @@ class Connections:
             connection.holder = None
             self.answered(connection)
 
-    def _remove(self, connection: Connection) -> None:
+    def _remove(self, connection: ClientSocket) -> None:
         self._large_heads.discard(connection)
         if connection in (own := self._strangers.get(connection.address, {})):
             del own[connection]

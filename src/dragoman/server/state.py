@@ -17,7 +17,7 @@ from dragoman.pipelines.runtime import Runtime
 from dragoman.pipelines.speech.lag import Load
 from dragoman.queues.background import Background
 from dragoman.queues.eta import Etas
-from dragoman.server.admission import LARGE_AT_ONCE, SHORT_AT_ONCE
+from dragoman.server.admission import LARGE_AT_ONCE, SHORT_AT_ONCE, STRANGERS_BODIES
 from dragoman.server.auth import Gate, Identity
 from dragoman.server.connections import Connections
 from dragoman.server.logs import ProgressLog
@@ -63,6 +63,7 @@ class ServerState(Runtime):
         self.turns = Semaphores(LARGE_AT_ONCE)
         self.huge_bodies = Semaphores(1)
         self.short_requests = Shares(math.inf, SHORT_AT_ONCE)
+        self.strangers_bodies = Shares(STRANGERS_BODIES)
         self.spooled = Shares(0)
         self.connections = Connections(open_files)
 

@@ -4,9 +4,12 @@ from contextlib import closing
 
 import pytest
 
-from dragoman import BlockingDragoman
 from dragoman.engines.runtime.threads import Threads
 from dragoman.flow.tenancy import TENANT
+from dragoman.pipelines.runtime import Runtime
+from dragoman.pipelines.text import texts
+from dragoman.pipelines.text.plain import Lane
+from dragoman.settings import load
 from dragoman.text import sentences
 from dragoman.text.lexicons.lexicon import Lexicon
 from dragoman.text.protection import masks, protect
@@ -43,7 +46,7 @@ async def test_a_step_fails_alone_and_one_that_was_cancelled_is_not_run():
         assert (await good, done) == ("ok", [])
 
 
-def test_no_text_is_split_masked_searched_or_checked_on_the_event_loop(monkeypatch):
+async def test_no_text_is_split_masked_searched_or_checked_on_a_servers_event_loop(monkeypatch):
     places = {}
 
     def spy(owner, name):
@@ -57,9 +60,10 @@ def test_no_text_is_split_masked_searched_or_checked_on_the_event_loop(monkeypat
 
     for owner, name in ((sentences, "split"), (masks, "mask"), (protect, "_judge"), (Lexicon, "terms")):
         spy(owner, name)
-    with BlockingDragoman() as dragoman:
-        for text in ("The book is at https://example.org/a.", "The book¹ is new, and " * 100):
-            dragoman.translate(text, "de", source="en", glossary={"book": "Band"})
+    async with Runtime(load(), serving=True) as runtime:
+        plan = await runtime.lexicons.equip(runtime.profiles.plan("de", "en", None), {"book": "Band"})
+        for bulk in (False, True):
+            await texts.translate(plan, [f"The book¹ is at https://example.org/{bulk}."], "text", Lane(bulk))
     assert places == {
         name: {"dragoman-live", "dragoman-bulk"} for name in ("split", "mask", "_judge", "terms")
     }

@@ -44,9 +44,9 @@ def test_what_is_no_sound_is_refused_by_name(transcribe):
 
 def test_the_server_outlives_its_decoder(server, transcribe):
     def decoders():
-        """One that had a recording to itself may be just ending."""
         with suppress(psutil.NoSuchProcess):
             children = psutil.Process(server.process.pid).children()
+            children = [each for each in children if "dragoman.engines.runtime.child" in each.cmdline()]
             return [
                 each for each in children if any("libavcodec" in part.path for part in each.memory_maps())
             ]

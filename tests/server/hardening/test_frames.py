@@ -91,6 +91,7 @@ def test_a_stream(server, key):
 
 
 def test_a_listener(server, key):
+    """Its frames are small, since one who sends much is dropped."""
     talk, ends = server.ask(key, "POST", "/v1/talks").json()["id"], set()
     with server.socket(f"/v1/live?talk={talk}&source=en", key) as socket:
         converse(socket, [WORDS, bytes(32_001), WORDS, END])
@@ -101,7 +102,7 @@ def test_a_listener(server, key):
     @given(queries(good), FRAMES)
     def check(query, frames):
         with server.socket(f"/v1/talks/{talk}/listen?{query}") as socket:
-            converse(socket, frames)
+            converse(socket, [min(each, 500) if isinstance(each, int) else each[:500] for each in frames])
             ends.add(checked(socket).get("code", "done"))
 
     check()

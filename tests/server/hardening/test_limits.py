@@ -79,7 +79,16 @@ def check(answer, status, limit):
 
 
 def test_every_limit_is_tried():
-    assert {*SIZES, *COUNTS, "frame", "unread", "idle"} == LimitSettings.model_fields.keys()
+    """`storage` is tried among the neighbours, and `reader` with the child processes."""
+    assert {
+        *SIZES,
+        *COUNTS,
+        "frame",
+        "unread",
+        "idle",
+        "storage",
+        "reader",
+    } == LimitSettings.model_fields.keys()
 
 
 @pytest.mark.parametrize(("limit", "probe"), [(limit, each) for limit in SIZES for each in SIZES[limit]])

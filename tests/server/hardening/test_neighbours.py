@@ -15,6 +15,8 @@ import psutil
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
+from dragoman.errors import InputError
+from dragoman.server.http.schemas import TranslateRequest
 from tests.server.hardening.world import Bare, closed
 from tests.server.running import Server, bearer, eventually, refusal
 
@@ -220,3 +222,34 @@ def test_errors_show_no_paths(tmp_path):
         for shown in (server.post(**PLAN, text="Hello").text, results):
             assert "cannot use gone for" in shown
         assert str(folder) in server.log
+
+
+def test_a_tenant_may_store_only_so_much(tmp_path):
+    with Bare(tmp_path, "[limits]\nstorage = 100_000").running() as server:
+        ann, bob = server.key("ann"), server.key("bob")
+        first = submit(server, ann, "x" * 20_000).json()["id"]
+        status, code, message = refusal(submit(server, ann, "x" * 20_000))
+        assert (status, code, "limits.storage" in message) == (507, "storage_full", True)
+        assert submit(server, bob, "x" * 20_000).status_code == 202
+        server.ask(ann, "DELETE", f"/v1/jobs/{first}")
+        assert submit(server, ann, "x" * 20_000).status_code == 202
+
+
+def test_stalled_bodies_with_no_key_hold_up_nobody_at_their_address(server):
+    asked = {"q": "Hello " * 5000, **PLAN, "api_key": server.key("beside")}
+    with ExitStack() as stack:
+        for _ in range(8):
+            head = b"POST /translate HTTP/1.1\r\nHost: a\r\nContent-Length: 900000\r\n\r\nq="
+            stack.enter_context(dial(server)).sendall(head + b"a" * 800_000)
+        # They would be cut off only after a minute.
+        assert server.http.post("/translate", json=asked, timeout=30).status_code == 200
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [{"glossary": dict.fromkeys(range(9), 1)}, {"target": [1] * 30_000}, {"text": [dict.fromkeys("abc")]}],
+)
+def test_a_field_with_many_faults_is_refused_before_they_are_listed(fields, monkeypatch):
+    monkeypatch.setattr(TranslateRequest, "model_validate", pytest.fail)
+    with pytest.raises(InputError, match=f"{next(iter(fields))} must be"):
+        TranslateRequest.parse({"text": "a", **fields})

@@ -77,8 +77,8 @@ class _StepQueue:
 
 def _run_slice(steps: deque[_Step]) -> tuple[list[_Outcome], float]:
     outcomes: list[_Outcome] = []
-    began, used = time.monotonic(), time.thread_time()
-    while steps and time.monotonic() < began + _SLICE:
+    used = time.thread_time()
+    while steps and time.thread_time() < used + _SLICE:
         work, done = steps.popleft()
         try:
             outcomes.append((done, None if done.cancelled() else work(), None))
@@ -90,11 +90,12 @@ def _run_slice(steps: deque[_Step]) -> tuple[list[_Outcome], float]:
 
 
 class Threads:
-    """A process's threads for blocking Python. `is_live_busy` says whether live work waits for a model."""
+    """A process's threads for blocking Python, which is `shared` if it serves many callers."""
 
-    def __init__(self, is_live_busy: Callable[[], bool]) -> None:
+    def __init__(self, is_live_busy: Callable[[], bool], *, shared: bool = True) -> None:
+        self.shared = shared
         self._live = _StepQueue("live", lambda: False)
-        self._bulk = _StepQueue("bulk", is_live_busy)
+        self._bulk = _StepQueue("bulk", lambda: shared and is_live_busy())
         self._apart = FairPool("apart", 8, 2)
 
     async def bulk(self, work: Callable[[], T]) -> T:
@@ -104,11 +105,17 @@ class Threads:
         return await (self._bulk if bulk else self._live).run(work, TENANT.get())
 
     async def in_lane_of(self, message: Message[Any], work: Callable[[], T]) -> T:
-        """A live stream's segment is short and comes no faster than speech, so its steps are done at once."""
-        if message.known.get("urgency") == Urgency.STREAM:
-            return work()
         lane = self._bulk if urgency_of(message) is Urgency.BULK else self._live
         return await lane.run(work, message.known.get("tenant") or TENANT.get())
+
+    async def compute(self, message: Message[Any], work: Callable[[], T]) -> T:
+        """A step on a segment's text. It is done at once if that holds up no other caller.
+
+        That is so in a live stream too, whose segments are short and come no faster than speech.
+        """
+        if not self.shared or message.known.get("urgency") == Urgency.STREAM:
+            return work()
+        return await self.in_lane_of(message, work)
 
     async def apart(self, work: Callable[[], T]) -> T:
         """For a long call that leaves the interpreter free, such as a codec's. It holds up no short step."""
@@ -120,11 +127,11 @@ class Threads:
 
         def some() -> bool:
             nonlocal spent
-            until, used = time.monotonic() + _SLICE, time.thread_time()
+            used = time.thread_time()
             for item in rest:
                 work(item)
-                if time.monotonic() >= until:
-                    spent += time.thread_time() - used
+                if (took := time.thread_time() - used) >= _SLICE:
+                    spent += took
                     return True
             return False
 

@@ -152,7 +152,7 @@ class _Call:
         return LegOutput(Protected((await self.translate(text)).text), self._said)
 
     async def compute(self, step: Callable[[], T]) -> T:
-        return await self._threads.in_lane_of(self._message, step)
+        return await self._threads.compute(self._message, step)
 
     async def translate(self, sentence: str, *, thorough: bool = False) -> Answer:
         asked = Sentence(sentence, self.source, self.target, thorough)

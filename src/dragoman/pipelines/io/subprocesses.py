@@ -25,9 +25,11 @@ FileStep = Callable[[Any], Awaitable[Any]]
 FileUse = Literal["stream", "read", "write"]
 
 # Any child is allowed this part of the cap, and a document so many more bytes for each of its own.
-_LEAST, _PER_BYTE = 1 / 5, 100
-# A tenant's children are allowed so many caps together, so that small files pass a large one.
-_FOR_A_TENANT = 1.25
+_LEAST, _PER_BYTE = 1 / 8, 100
+# A tenant's children are allowed one cap together. Those that are allowed at most the first part of it have
+# the second beside that, so small files and a large one do not wait for each other.
+_SMALL, _FOR_SMALL = 1 / 3, 1 / 2
+_FOR_WRITING = 1.25
 _PRELOADED = ("dragoman.pipelines.jobs.documents", "dragoman.documents.entries")
 
 
@@ -36,7 +38,7 @@ class FileProcesses:
 
     def __init__(self, cap: int, threads: Threads) -> None:
         self._cap, self._threads = cap, threads
-        self._memory = Shares(3 * _FOR_A_TENANT * cap, _FOR_A_TENANT * cap)
+        self._large, self._small = (Shares(3 * most, most) for most in (cap, _FOR_SMALL * cap))
         self._parent: tuple[subprocess.Popen[bytes], socket.socket] | None = None
 
     @asynccontextmanager
@@ -49,10 +51,11 @@ class FileProcesses:
         allowed = min(int(_LEAST * self._cap) + _PER_BYTE * size, self._cap)
         # A codec's threads count as memory, though they use little. Writing takes more than reading, and a
         # job that was accepted should get its file.
-        for_writing = max(int(_FOR_A_TENANT * self._cap), _PER_BYTE // 2 * size)
+        for_writing = max(int(_FOR_WRITING * self._cap), _PER_BYTE // 2 * size)
         cap = {"stream": self._cap, "read": allowed, "write": for_writing}[use]
+        memory = self._small if allowed <= _SMALL * self._cap else self._large
         async with (
-            self._memory.waiting(TENANT.get(), allowed, allowed > self._cap / 4),
+            memory.waiting(TENANT.get(), allowed),
             AsyncExitStack() as cleanup,
         ):
             ours, theirs = socket.socketpair()

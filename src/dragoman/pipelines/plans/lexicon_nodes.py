@@ -41,19 +41,19 @@ def around(
 
     async def hide(inbox: Inbox[str], emit: Emit[str]) -> None:
         async for message in inbox:
-            if masked := await threads.in_lane_of(message, partial(hidden, retimed(message))):
+            if masked := await threads.compute(message, partial(hidden, retimed(message))):
                 await emit(masked)
 
     async def recall(inbox: Inbox[str], emit: Emit[str]) -> None:
         async for message in inbox:
             message = retimed(message)
-            if message.final and all(known := await threads.in_lane_of(message, partial(recalled, message))):
+            if message.final and all(known := await threads.compute(message, partial(recalled, message))):
                 said = reworded(message, list(filter(None, known)), target)
                 await emit(said, target=target, language=target, engine=MEMORY)
 
     async def restore(inbox: Inbox[str], emit: Emit[str]) -> None:
         async for message in inbox:
-            await emit(await threads.in_lane_of(message, partial(_restored, retimed(message), target)))
+            await emit(await threads.compute(message, partial(_restored, retimed(message), target)))
 
     inner = f"{target}/translator"
     nodes = [

@@ -96,7 +96,11 @@ class _Text:
 
 async def translate(plan: Plan, texts: Sequence[tuple[str, int]], lane: Lane) -> list[Translated]:
     """Each text comes with the number of its first line in a longer text, or with 0."""
-    prepared = await lane.map(plan, partial(_prepare, plan, plan.takes_whole_texts), texts)
+    prepare = partial(_prepare, plan, plan.takes_whole_texts)
+    if lane.bulk or plan.engines.threads.shared or not plan.source:  # The first detection loads its models.
+        prepared = await lane.map(plan, prepare, texts)
+    else:
+        prepared = list(map(prepare, texts))
     by_source: defaultdict[str | None, list[_Text]] = defaultdict(list)
     for text in prepared:
         by_source[text.source].append(text)

@@ -71,7 +71,7 @@ class Asking:
 
     async def step(self, work: Callable[[], T]) -> T:
         """Do work that grows with the request in its tenant's turn."""
-        return await self.state.engines.threads.in_lane(work, bulk=ADMISSION.get().has_turn)
+        return await self.state.engines.threads.in_lane(work, bulk=ADMISSION.get().is_large)
 
     def refuse(self, *names: str) -> None:
         """Raise if any of these options is set: it cannot be honoured, and to ignore it would mislead."""
@@ -112,6 +112,8 @@ def reader(key_field: str | None = None, large: Literal["file", "fields"] | None
                     fields = await bodies.from_body(request, limit, "files" if large else "requests")
             given.update(fields)
             caller = caller or await state.gate.admit(request, key())
+            if ADMISSION.get().is_large:
+                await ADMISSION.get().take_turn("requests")
             async with request_slot(state, caller.tenant), while_connected(request):
                 yield Asking(request, state, caller, given, file)
 

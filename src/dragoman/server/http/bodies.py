@@ -12,7 +12,7 @@ from urllib.parse import parse_qs
 from python_multipart.multipart import parse_options_header
 from starlette.requests import HTTPConnection, Request
 
-from dragoman.errors import InputError, TooLarge
+from dragoman.errors import InputError, LimitError, TooLarge
 from dragoman.flow.tenancy import TENANT
 from dragoman.server.admission import ADMISSION, LargeWork
 from dragoman.server.connections import keyless_deadline
@@ -26,6 +26,8 @@ MULTIPART = "multipart/form-data"
 _FORM = "application/x-www-form-urlencoded"
 # Bytes of fields that are parsed on the event loop. With more, a request waits for its tenant's turn.
 SMALL = 16 << 10
+# A job's lines may come slowly, so more of them are taken before they need a turn.
+_FREE: dict[LargeWork | None, int] = {"lines": 128 << 10}
 # A tenant has one body of more bytes than this in memory at a time.
 _HUGE = 4 << 20
 _LARGE_JSON = 1 << 18
@@ -66,7 +68,7 @@ async def from_long_query(request: HTTPConnection, names: Container[str] | None 
 
 async def in_turn(request: HTTPConnection, work: Callable[[], T]) -> T:
     """Do work that grows with the request: at once if that is small, and else on its tenant's thread."""
-    return await state_of(request).engines.threads.bulk(work) if ADMISSION.get().has_turn else work()
+    return await state_of(request).engines.threads.bulk(work) if ADMISSION.get().is_large else work()
 
 
 async def from_body(
@@ -129,7 +131,7 @@ async def chunks(
     if request.headers.get("content-encoding", "identity").lower() != "identity":
         raise WrongMediaType("the body must not be compressed")
     state, admission, began = state_of(request), ADMISSION.get(), time.monotonic()
-    idle, size = state.settings.limits.idle, 0
+    idle, size, held = state.settings.limits.idle, 0, 0
     if limit:
         limit.check(int(request.headers.get("content-length", 0)))
     more = True
@@ -148,10 +150,25 @@ async def chunks(
         if limit:
             limit.check(size)
         if size > SMALL:
-            waited = time.monotonic()
-            await admission.pace(kind)
-            began += time.monotonic() - waited
+            before = time.monotonic()
+            await admission.pace(kind if size > _FREE.get(kind, SMALL) else None)
+            began += (waited := time.monotonic() - before)
+            if waited > 1 and not more and await request.is_disconnected():
+                raise HungUp("the caller hung up")
+        if kind:
+            held = hold_for_stranger(request, size, held)
         yield message["body"]
+
+
+def hold_for_stranger(request: Request, size: int, held: int) -> int:
+    """Count `size` bytes in memory against the address of a request with no key. Returns the bytes `held`."""
+    admission, shares = ADMISSION.get(), state_of(request).strangers_bodies
+    if admission.has_key or size <= max(held, SMALL):
+        return held
+    if not shares.allows(TENANT.get(), amount := size - held + 4 * SMALL):
+        raise LimitError("callers with no key are sending too much at once; put the key in the header")
+    admission.enter_context(shares.holding(TENANT.get(), amount))
+    return held + amount
 
 
 def media_type(request: Request) -> str:

@@ -46,11 +46,13 @@ async def from_multipart(
     """The field `file`, on a disk until `cleanup` is left, and the others. One that is repeated is a list."""
 
     async def body() -> AsyncGenerator[bytes]:
+        held = 0
         async with aclosing(spooled(request, limit)) as chunks:
             async for chunk in chunks:
                 yield chunk
                 if parser.in_memory > bodies.SMALL:
                     await ADMISSION.get().take_turn("requests")
+                    held = bodies.hold_for_stranger(request, parser.in_memory, held)
 
     parser = _Parser(request, await cleanup.enter_async_context(aclosing(body())))
     try:

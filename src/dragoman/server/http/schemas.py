@@ -18,6 +18,8 @@ PRINTABLE = r"^[^\x00-\x1f\x7f-\x9f]*$"
 BINARY = {"type": "string", "format": "binary"}
 REFERENCE = "#/components/schemas/{model}"
 
+_LONGEST_LIST = 20_000
+
 ShortString = Annotated[str, Field(max_length=1024)]
 
 
@@ -40,12 +42,25 @@ class RequestModel(BaseModel):
     def parse(cls, fields: dict[str, Any]) -> Self:
         if (unknown := next((name for name in fields if name not in cls.model_fields), None)) is not None:
             raise InputError(f"unknown field {unknown[:64]!r}{suggestion(unknown, cls.model_fields)}")
-        try:
-            return cls.model_validate(fields)
-        except ValidationError as error:
-            name = str(next(iter(error.errors()[0]["loc"]), "text"))
-            missing = "is missing; it " if name not in fields else ""
-            raise InputError(f"{name} {missing}must be {cls.model_fields[name].description}") from None
+        name = next((name for name, value in fields.items() if _is_misshapen(name, value)), None)
+        if name is None:
+            try:
+                return cls.model_validate(fields)
+            except ValidationError as error:
+                name = str(next(iter(error.errors()[0]["loc"]), "text"))
+        missing = "is missing; it " if name not in fields else ""
+        raise InputError(f"{name} {missing}must be {cls.model_fields[name].description}")
+
+
+def _is_misshapen(name: str, value: object) -> bool:
+    """Whether a list or an object is surely wrong. pydantic would hold the GIL to list all that is."""
+    if isinstance(value, dict):
+        return not all(isinstance(each, str) for each in value.values())
+    if not isinstance(value, list):
+        return False
+    if name == "text":  # Their number has been checked.
+        return any(isinstance(each, dict) and len(each) > len(TextItem.model_fields) for each in value)
+    return len(value) > _LONGEST_LIST
 
 
 class TextItem(RequestModel):

@@ -5,17 +5,19 @@ import logging
 import resource
 import socket
 import time
+from asyncio import sslproto
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
 from ssl import SSLContext
 from typing import Any, cast
 
+import h11
 from uvicorn.protocols.http.h11_impl import H11Protocol
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 from dragoman.flow import task_group
-from dragoman.server.connections import GRACE, Connection, Connections, keyless_deadline
+from dragoman.server.connections import GRACE, ClientSocket, Connections, keyless_deadline
 
 log = logging.getLogger("dragoman.server")
 
@@ -50,7 +52,7 @@ async def accept(
     """Accept for ever. asyncio's own server would take thousands at once, and not count TLS handshakes."""
     loop = asyncio.get_running_loop()
 
-    async def connect(client: socket.socket, connection: Connection) -> None:
+    async def connect(client: socket.socket, connection: ClientSocket) -> None:
         shared = {"connection": connection, "connections": connections}
         try:
             await loop.connect_accepted_socket(
@@ -64,6 +66,7 @@ async def accept(
             client.close()
 
     listener.setblocking(False)
+    cast(Any, sslproto.SSLProtocol).max_size = _BUFFER  # Each TLS connection has a buffer of this size.
     async with task_group() as tasks:
         for number in count(1):
             try:
@@ -74,7 +77,7 @@ async def accept(
                 log.warning("Cannot accept a connection for now: %s", error.strerror)
                 await asyncio.sleep(1)
                 continue
-            connections.add(connection := Connection(address[0], _dropper(client)))
+            connections.add(connection := ClientSocket(address[0], _dropper(client)))
             tasks.create_task(connect(client, connection))
             if number % _AT_ONCE == 0:
                 await asyncio.sleep(0)
@@ -94,7 +97,7 @@ class HttpProtocol(H11Protocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._connection: Connection = self.app_state["connection"]
+        self._connection: ClientSocket = self.app_state["connection"]
         self._connections: Connections = self.app_state["connections"]
         self._connection.drop = transport.abort
         if self.scheme == "http":
@@ -112,7 +115,16 @@ class HttpProtocol(H11Protocol):
         if self._is_between_requests:
             self._start_deadline()
             self._received += len(data)
+        was_in_body = self.conn.their_state is h11.SEND_BODY
         super().data_received(data)
+        if (
+            self._timer
+            and was_in_body
+            and self.conn.their_state is h11.IDLE
+            and not self.conn.trailing_data[0]
+        ):
+            self._stop_deadline()  # A refused body has ended, and the connection is idle like any other.
+            self.timeout_keep_alive_task = self.loop.call_later(self.timeout_keep_alive, self.transport.close)
         self._hold_large_head()
 
     def handle_events(self) -> None:
@@ -135,7 +147,7 @@ class HttpProtocol(H11Protocol):
         """Stop reading a head that has outgrown the buffer, until there is room for it."""
         if not self._timer or self._received <= _BUFFER or self.transport.is_closing():
             return
-        if self.cycle and self.cycle.more_body and not self.conn.trailing_data[0]:
+        if self.conn.their_state is h11.SEND_BODY:
             return  # It is the rest of a refused body, which is not kept.
         if self._connections.allows_large_head(self._connection):
             self.flow.resume_reading()
@@ -165,7 +177,7 @@ class WebSocketProtocol(WebSocketsSansIOProtocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
-        self._connection: Connection = self.app_state["connection"]
+        self._connection: ClientSocket = self.app_state["connection"]
         self._connection.on_claim = self._regulate
         self._received = 0
 

@@ -28,8 +28,8 @@ from dragoman.store.jobs.lookup import StoredJob
 from dragoman.store.jobs.shapes import JobInput
 from dragoman.store.jobs.staging import Order
 
-# Texts are checked in steps of this many, between which other bulk work has its turn. A few are not worth it.
-_STEP, _FEW = 2000, 100
+# Texts are checked in steps of this many, between which other bulk work has its turn.
+_STEP = 2000
 
 
 def _integer(value: object) -> object:
@@ -185,14 +185,14 @@ class Submission:
             ]
 
         for first in range(0, len(items), _STEP):
-            yield await self._in_bulk_lane(partial(check, first)) if len(items) > _FEW else check(first)
+            yield await bodies.in_turn(self._request, partial(check, first))
 
     async def _lines(self, options: JobOptions) -> AsyncGenerator[list[JobInput]]:
         reader = ndjson.Lines(self._limits, lenient=options.on_invalid == "fail_item")
-        async with aclosing(bodies.chunks(self._request, None, "jobs")) as chunks:
+        async with aclosing(bodies.chunks(self._request, None, "lines")) as chunks:
             async for chunk in chunks:
                 yield await self._in_bulk_lane(partial(reader.feed, chunk))
-        yield reader.feed(b"", last=True)
+        yield await self._in_bulk_lane(partial(reader.feed, b"", last=True))
         if reader.empty:
             raise InputError('the body has no lines; each must be like {"text": "Hello", "id": 1}')
 

@@ -1,7 +1,7 @@
 """Jobs and tenants count the bytes that they store."""
 
 from alembic import op
-from sqlalchemy import BigInteger, Column, String
+from sqlalchemy import BigInteger, Column, PrimaryKeyConstraint, String
 
 revision = "0005"
 down_revision = "0004"
@@ -23,7 +23,10 @@ INSERT INTO storage (tenant, size) SELECT tenant, sum(size) FROM (
 def upgrade() -> None:
     op.add_column("jobs", Column("stored", BigInteger, nullable=False, server_default="0"))
     op.create_table(
-        "storage", Column("tenant", String, primary_key=True), Column("size", BigInteger, nullable=False)
+        "storage",
+        Column("tenant", String),
+        Column("size", BigInteger, nullable=False),
+        PrimaryKeyConstraint("tenant", name="pk_storage"),
     )
     op.execute(_JOBS)
     op.execute(_TENANTS)
