@@ -102,7 +102,7 @@ def test_a_listener(server, key):
     @given(queries(good), FRAMES)
     def check(query, frames):
         with server.socket(f"/v1/talks/{talk}/listen?{query}") as socket:
-            converse(socket, [min(each, 500) if isinstance(each, int) else each[:500] for each in frames])
+            converse(socket, [(LONG[each] if isinstance(each, int) else each)[:500] for each in frames])
             ends.add(checked(socket).get("code", "done"))
 
     check()
