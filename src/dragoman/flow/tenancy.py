@@ -50,8 +50,8 @@ class FairPool:
                     lambda _: loop.is_closed() or loop.call_soon_threadsafe(places.release)
                 )
 
-    def close(self, *, wait: bool = True) -> None:
-        self._threads.shutdown(wait, cancel_futures=True)
+    def close(self) -> None:
+        self._threads.shutdown(cancel_futures=True)
 
 
 class Shares:

@@ -102,7 +102,7 @@ class Gate:
         return caller
 
     async def recheck(self, caller: Identity) -> None:
-        """Raise if a key has been revoked since it was admitted. A crowd of streams shares one query."""
+        """Raise if a key has been revoked since it was admitted. Streams and listeners share one query."""
         if caller.secret not in self._good:
             self._good[caller.secret] = True
             try:

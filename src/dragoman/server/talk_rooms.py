@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from dragoman import languages
-from dragoman.errors import AuthError, LanguageError, LimitError, ModelError, NotFound, StoreError
+from dragoman.errors import AuthError, LanguageError, LimitError, ModelError, NotFound
 from dragoman.models.failures import HubUnreachable
 from dragoman.pipelines import serialize
 from dragoman.pipelines.plans.profiles import Plan, Profiles
@@ -24,9 +24,6 @@ from dragoman.text.lexicons.lexicon import Lexicon
 
 log = logging.getLogger(__name__)
 
-# Seconds for which a talk's key counts as good, so that a crowd does not ask the store one by one.
-_KEY_CACHE = 1.0
-
 
 @dataclass(slots=True, kw_only=True)
 class Room:
@@ -39,7 +36,6 @@ class Room:
     channels: dict[str, Channel] = field(default_factory=dict)
     closed: asyncio.Event = field(default_factory=asyncio.Event)
     listeners: int = 0
-    checked: float = 0
     encoded: Callable[[object], bytes] = field(default_factory=lambda: lru_cache(16)(serialize.encoded))
     """A caption is encoded once, however many listeners get it."""
 
@@ -70,14 +66,11 @@ class TalkRooms:
 
     async def find(self, name: str, owner: Identity | None = None) -> Room:
         """The room with this id, and this `owner` if one is given. It is closed if its key was revoked."""
-        if (room := self.rooms.get(name)) and time.monotonic() > room.checked + _KEY_CACHE:
-            room.checked = time.monotonic()
+        if room := self.rooms.get(name):
             try:
-                await self._gate.identify(room.caller.secret)
+                await self._gate.recheck(room.caller)
             except AuthError:
                 self.close(room)
-            except StoreError:
-                pass
         if room and self._has_expired(room):
             self.close(room)
         if not room or room.closed.is_set() or (owner and owner.tenant != room.caller.tenant):

@@ -77,10 +77,7 @@ class Lexicons:
         for kind, given in _named(glossary, memory):
             assert not isinstance(given, os.PathLike)
             pins.append((kind, await self._pin(plan, kind, given)))
-            is_named = isinstance(given, str)
-            _fitting(
-                await (self._stored(plan, *pins[-1]) if is_named else self._load(plan, kind, given)), plan
-            )
+            _fitting(await self._stored(plan, *pins[-1]), plan)
         for kind, own in plan.wanted:
             await self._of_profile(plan, kind, own)
             if isinstance(own, str):
