@@ -12,27 +12,29 @@ from dragoman.queues.consumer import Consumer
 from dragoman.queues.eta import Eta
 from dragoman.queues.outcomes import RunClaim
 from dragoman.queues.polling import log, surviving
+from dragoman.queues.sweeper import Sweeper
 from dragoman.queues.webhooks.notifier import Notifier
 from dragoman.settings import QueueSettings, Settings
-from dragoman.store import Database, lexicons
-from dragoman.store.jobs import backlog, claims, queues, retention, settling
+from dragoman.store import Database
+from dragoman.store.jobs import backlog, claims, queues, settling
 from dragoman.store.jobs.shapes import RETRY, WORK
 
 # How long notifications that are under way get, in seconds, once all else has stopped.
 _GRACE = 2.0
-# Between two steps of a purge, in seconds, so that other processes get SQLite's lock.
-_BREATHER = 0.05
 
 
 class Background:
     """A process's consumers, its notifier and its upkeep."""
 
-    def __init__(self, database: Database, run: RunClaim, settings: Settings) -> None:
+    def __init__(
+        self, database: Database, run: RunClaim, settings: Settings, is_live_busy: Callable[[], bool]
+    ) -> None:
         self.notifier = Notifier(database, settings.webhooks)
         self._consumers = [Consumer(database, run, settings.queues) for _ in range(settings.server.consumers)]
         self._database = database
         self._settings = settings
         self._failure_line = run.failure_line
+        self._sweeper = Sweeper(database, settings, is_live_busy)
 
     async def work(self, draining: asyncio.Event, overdue: asyncio.Event) -> None:
         """Run them all until the consumers have stopped, as `Consumer.work` describes."""
@@ -70,7 +72,7 @@ class Background:
         await first_of(
             _every(min(1, own.lease / 4), "take back leases", partial(call, reap, own, self._failure_line)),
             _every(1, "heed deadlines", partial(call, heed_deadlines), duty=0.05),
-            _every(min(5, own.retention), "free space", partial(_sweep, self._database, self._settings)),
+            _every(min(5, own.retention), "free space", self._sweeper.sweep),
         )
 
 
@@ -91,21 +93,6 @@ def heed_deadlines(database: Database) -> None:
     deadlines = [(job.number, job.deadline - now, job.highest) for job in backlog.deadlines(database)]
     wanted = Eta(backlog.snapshot(database)).priorities(deadlines) if deadlines else {}
     queues.raise_to(database, wanted)
-
-
-async def _sweep(database: Database, settings: Settings) -> None:
-    """Delete what has expired, step by step, and give its space back."""
-    retry_window, more = sum(settings.webhooks.schedule), True
-    while more:
-        more = await database.call(retention.expire, settings.queues.retention, retry_window)
-        more |= await database.call(retention.purge)
-        more = more or await database.call(Database.shrink)
-        await asyncio.sleep(_BREATHER)
-    await database.call(retention.tidy)
-    for pins in await database.call(lexicons.unneeded):
-        await database.call(lexicons.purge, pins)
-        await asyncio.sleep(_BREATHER)
-    await database.call(Database.scrub, thoroughly=True)
 
 
 async def _every(seconds: float, task: str, work: Callable[[], Awaitable[None]], duty: float = 1) -> None:

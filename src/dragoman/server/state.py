@@ -49,9 +49,8 @@ class ServerState(Runtime):
         # Reading `profiles` checks them, so a mistake in the settings stops the start.
         self.rooms = TalkRooms(settings, self.gate, self.profiles, self.meter)
         self.load = Load(settings.limits.streams, settings.live.lag)
-        self.background = Background(
-            self.database, Runner(self.profiles, self.lexicons, offline=settings.models.offline), settings
-        )
+        runner = Runner(self.profiles, self.lexicons, offline=settings.models.offline)
+        self.background = Background(self.database, runner, settings, lambda: self.engines.pool.is_live_busy)
         self.decoder = AudioDecoder()
         self.readiness = Readiness(self.database)
         self.etas = Etas(self.database)

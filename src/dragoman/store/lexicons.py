@@ -1,7 +1,7 @@
 """Tenants' glossaries and memories. One that is replaced or deleted stays, nameless, while a job needs it."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -154,31 +154,42 @@ def remove(database: Database, tenant: str, kind: str, name: str) -> None:
         raise _missing(kind, name)
 
 
-def unneeded(database: Database) -> list[list[str]]:
-    """The pins, in batches for `purge`, of those that are due and that no job needs. The others are put off.
+def clean_up(database: Database) -> Iterator[None]:
+    """Delete those that are due and that no job needs, and put the others off, in short steps.
 
     Each job of their tenants is read once, with no lock held.
     """
     now = database.now()
     due = database.rows(select(*lexicons.c["id", "tenant"], func.length(lexicons.c.data)).where(_is_due(now)))
-    needed = {pin for tenant in {row.tenant for row in due} for pin in _pinned(database, tenant)}
+    needed: set[str] = set()
+    for tenant in {row.tenant for row in due}:
+        for pins in _pinned(database, tenant):
+            needed.update(pins)
+            yield
     kept = [row.id for row in due if row.id in needed]
     for first in range(0, len(kept), _AT_ONCE):
         some = lexicons.c.id.in_(kept[first : first + _AT_ONCE])
         database.change(update(lexicons).where(some, _is_due(now)).values(review=now + _GRACE))
-    batches: list[list[str]] = []
-    size = 0
-    for pin, _, length in due:
-        if pin not in needed:
-            if not batches or len(batches[-1]) == _AT_ONCE or size > _BYTES:
-                batches.append([])
-                size = 0
-            batches[-1].append(pin)
-            size += length
-    return batches
+        yield
+    for pins in _batches({pin: length for pin, _, length in due if pin not in needed}):
+        _purge(database, pins)
+        yield
 
 
-def purge(database: Database, pins: Sequence[str]) -> None:
+def _batches(sizes: Mapping[str, int]) -> Iterator[list[str]]:
+    batch: list[str] = []
+    total = 0
+    for pin, size in sizes.items():
+        batch.append(pin)
+        total += size
+        if len(batch) == _AT_ONCE or total > _BYTES:
+            yield batch
+            batch, total = [], 0
+    if batch:
+        yield batch
+
+
+def _purge(database: Database, pins: Sequence[str]) -> None:
     """Delete these, unless they have been stored again meanwhile."""
     deleting = delete(lexicons).where(lexicons.c.id.in_(pins), _is_due(database.now()))
     freed: Counter[str] = Counter()
@@ -190,11 +201,12 @@ def purge(database: Database, pins: Sequence[str]) -> None:
         storage.refund(connection, freed)
 
 
-def _pinned(database: Database, tenant: str) -> Iterator[str]:
+def _pinned(database: Database, tenant: str) -> Iterator[list[str]]:
+    """The pins of a tenant's jobs, a page at a time."""
     own = select(jobs.c.number, jobs.c.task).where(jobs.c.tenant == tenant).order_by(jobs.c.number)
     after = 0
     while page := database.rows(own.where(jobs.c.number > after).limit(_AT_ONCE)):
-        yield from (pin for job in page for _, pin in job.task.get("lexicons", ()))
+        yield [pin for job in page for _, pin in job.task.get("lexicons", ())]
         after = page[-1].number
 
 

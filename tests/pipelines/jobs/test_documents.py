@@ -157,8 +157,7 @@ def test_a_job_keeps_the_glossary_that_it_was_given(server, client):
                 connection.execute(
                     schema.lexicons.update().where(schema.lexicons.c.name.is_(None)).values(review=0)
                 )
-            for pins in lexicons.unneeded(database):
-                lexicons.purge(database, pins)
+            list(lexicons.clean_up(database))
             with database.reading() as connection:
                 return len(connection.execute(schema.lexicons.select()).all())
 

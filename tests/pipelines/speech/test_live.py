@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from dragoman.engines.engines import ModelEngine
+from dragoman.engines.speech.vad import SpeechCutter
 from dragoman.flow import Audio
 from dragoman.models import Need
 from dragoman.models.families.whisper import Whisper
@@ -22,7 +23,7 @@ SPEECH = pcm(STORY)[: 2 * 32_000]
 WORDS = "Please leave the parcel at the door."
 
 
-async def interpret(answer, **settings):
+async def interpret(answer, before=0, **settings):
     """The transcript's events with their times, and the messages that the recogniser was asked about."""
     asked, events, plan = [], [], Runtime(Settings()).profiles.plan("en", "en")
 
@@ -40,7 +41,7 @@ async def interpret(answer, **settings):
         return ModelEngine(Whisper("fake", None, Need.recognizer()), engine)
 
     async def sound():
-        yield Audio(SPEECH + silence(3), 16_000)
+        yield Audio(silence(before) + SPEECH + silence(3), 16_000)
 
     plan.recognizer.component.engines.recognizer = recognizer
     load = Load(1, 20, now)
@@ -79,3 +80,17 @@ async def test_a_segment_that_fails_is_one_error_and_a_draft_that_fails_is_none(
 
     [(_, event)], _ = await interpret(fail)
     assert (event.segment, event.target, event.error.message) == (0, None, "an engine failed with ValueError")
+
+
+@virtual
+async def test_a_long_silence_is_judged_in_lumps_and_the_speech_after_it_is_no_later(monkeypatch):
+    pieces, hear = [], SpeechCutter.hear
+    monkeypatch.setattr(SpeechCutter, "hear", lambda self, audio: pieces.append(now()) or hear(self, audio))
+    delays = []
+    for before in (0.64, 10.24):
+        began = now()
+        events, _ = await interpret(lambda _: asyncio.sleep(0.1, WORDS), before)
+        assert events[-1][1].text == WORDS
+        delays.append(events[-1][0] - began - before)
+    assert delays[1] == pytest.approx(delays[0], abs=0.04)
+    assert sum(4 < time - began < 10 for time in pieces) < 6 * 5

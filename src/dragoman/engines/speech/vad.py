@@ -92,12 +92,17 @@ def stretches(recording: Iterable[Audio], *, one_language: bool = True) -> Itera
 
 
 def voice_activity(
-    pause: float, longest: float, drafts: Callable[[], bool] = lambda: False, on_cut: OnCut | None = None
+    pause: float,
+    longest: float,
+    drafts: Callable[[], bool] = lambda: False,
+    on_cut: OnCut | None = None,
+    on_silence: Callable[[float], None] = lambda _: None,
 ) -> Service[Audio, Audio]:
     """A segmenter that emits stretches of speech, with their `start`, `end` and spans of `speech`.
 
     While `drafts` allows, the stretch so far is emitted as it grows. When a pause begins it is emitted as
-    `settled`, so that the work on it is done by the time that the pause is confirmed.
+    `settled`, so that the work on it is done by the time that the pause is confirmed. After each piece of
+    sound, `on_silence` is told the seconds since the last speech.
     """
 
     @service(takes=Audio, gives=Audio)
@@ -115,6 +120,7 @@ def voice_activity(
             brief = audio.seconds < _BRIEF
             for stretch in cutter.hear(audio) if brief else await asyncio.to_thread(cutter.hear, audio):
                 await send(stretch)
+            on_silence(cutter.silence)
             if (draft := drafter.due(cutter, audio.seconds)) and drafts():
                 await send(draft, final=False, settled=drafter.pausing)
         for stretch in cutter.finish():

@@ -29,6 +29,9 @@ _BEHIND = 16
 _WATCH_EVERY = 0.5
 # A backlog is taken this many frames at a time. A recording waits between them, to leave others the loop.
 _AT_ONCE, _BREATHER = 8, 0.002
+# After this many seconds of silence, frames are left to gather, which costs less. The next speech is then
+# noticed up to a quarter of a second late, which is long before a draft or a pause could be due.
+_IDLE = 2.0
 
 
 class Interpreter:
@@ -66,6 +69,7 @@ class Interpreter:
             int((2 * settings.lag + 5) / _FRAME_SECONDS)
         )
         self._due = 0.0
+        self._is_idle = False
         self._drafted: dict[str, Event] = {}
         self._closed: Counter[int] = Counter()
         self._reported: dict[int, list[Exception]] = {}
@@ -116,6 +120,8 @@ class Interpreter:
                 meta = self._plan.meta(Urgency.REQUEST if ahead else Urgency.STREAM)
                 yield Message(Audio(b"".join(frame.pcm for frame, _ in heard), RATE), meta)
                 await asyncio.sleep(_BREATHER if ahead else 0)
+                if self._is_idle and not (ahead or ended) and self._frames.empty():
+                    await asyncio.sleep((_AT_ONCE - 1) * _FRAME_SECONDS)
 
     async def _watch(self, load: Load, pace: Pace) -> None:
         while not pace.shed:
@@ -137,7 +143,10 @@ class Interpreter:
             self._ends[self._cut] = end
             self._cut += 1
 
-        return voice_activity(self._settings.pause, self._settings.longest, drafts, on_cut)
+        def on_silence(seconds: float) -> None:
+            self._is_idle = seconds > self._settings.pause + _IDLE
+
+        return voice_activity(self._settings.pause, self._settings.longest, drafts, on_cut, on_silence)
 
     def _pass_on(self, message: Message[Any]) -> None:
         meta = message.known
