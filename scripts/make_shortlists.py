@@ -14,7 +14,7 @@ import numpy as np
 from dragoman.engines.engines import Engines
 from dragoman.models import Need
 from dragoman.models.backends.vocabulary import read_tokens
-from dragoman.models.families.t5 import CUE, T5
+from dragoman.models.families.t5 import T5
 from dragoman.models.tasks import Sentence
 from dragoman.settings import load
 
@@ -72,7 +72,7 @@ def shortlist(model: T5) -> str:
 def main() -> None:
     library = Engines(load().models).library
     models = [library.get(Need.translator("en", target), NAME) for target in TARGETS]
-    lists = {" ".join(model.prompt(*model.pair)[CUE]): shortlist(model) for model in models}
+    lists = {model.pair[1]: shortlist(model) for model in models}
     path = Path(__file__).parents[1] / "src/dragoman/models/families/t5_shortlists.json"
     path.write_text(json.dumps({NAME: lists}, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
 

@@ -5,7 +5,6 @@ import subprocess
 import sys
 from contextlib import closing
 
-import ctranslate2
 import numpy as np
 import pytest
 from faster_whisper.feature_extractor import FeatureExtractor
@@ -15,11 +14,7 @@ from dragoman import BlockingDragoman, InputError, ModelError, settings
 from dragoman.engines.engines import Engines
 from dragoman.engines.speech.voice import voice_service
 from dragoman.flow import Audio, Graph, Message, Node, Urgency, run
-from dragoman.models import Need
-from dragoman.models.backends import seq2seq
 from dragoman.models.families.whisper import Spectrogram
-from dragoman.models.hardware import Hardware
-from dragoman.models.tasks import Sentence
 from tests.models import samples
 from tests.support import speech
 
@@ -96,46 +91,6 @@ def test_a_gpu_without_its_libraries_is_passed_over(monkeypatch, caplog):
     with BlockingDragoman() as dragoman:
         assert dragoman.translate("The book is new.", "de")[0].text == "Das Buch ist neu."
     assert "cuBLAS" in caplog.text
-
-
-def test_a_sentence_that_is_handed_over_early_is_the_same_as_at_the_end_of_its_batch(monkeypatch):
-    scores, real = [], seq2seq._answer
-    monkeypatch.setattr(seq2seq, "_answer", lambda *given: scores.append(given[3]) or real(*given))
-    with closing(Engines(settings.load().models)) as engines:
-        model = engines.library.get(Need.translator("en", "de"))
-    texts = ["The old house at the end of the street has been empty for many years.", "Good morning."]
-    early = {}
-    batch = [Sentence(text, *model.pair) for text in texts]
-    engine = model.load(Hardware())
-    engine.eagerly(batch, early.__setitem__)
-    assert not early  # Its first batch shows whether the shortlist's numbers are read right.
-    scores.clear()
-    outputs = engine.eagerly(batch, early.__setitem__)
-    assert list(early.items()) == [(1, outputs[1]), (0, outputs[0])]
-    assert scores[1::-1] == pytest.approx(scores[2:], abs=1e-3)
-
-
-def test_a_shortlist_keeps_a_targets_words_and_the_sources_names():
-    with closing(Engines(settings.load().models)) as engines:
-        model = engines.library.get(Need.translator("en", "de"), "google-t5/t5-small")
-    words, files = model.vocabulary, model.shortlist().files()
-    rules = dict(line.split("\t") for line in files["vmap.txt"].decode().splitlines())
-    source = samples.encoded(model, "My mother works for Microsoft in Chicago.")
-    assert 10_000 < len(rules[" ".join(source[2:4])].split()) < 16_000
-    translator = ctranslate2.Translator(str(model.path), files=files)
-    short, whole = (translator.translate_batch([source], beam_size=1, use_vmap=on)[0] for on in (True, False))
-    assert short.hypotheses == whole.hypotheses
-    assert "Chicago" in words.decode(short.hypotheses[0])
-
-
-def test_a_target_with_no_shortlist_has_every_token():
-    with closing(Engines(settings.load().models)) as engines:
-        models = [engines.library.get(Need.translator("en", to), "google-t5/t5-small") for to in ("ro", "de")]
-    batch = [Sentence("The house is very big.", *model.pair) for model in models]
-    early = {}
-    outputs = models[0].load(Hardware()).eagerly(batch, early.__setitem__)
-    assert "foarte mare" in outputs[0].text
-    assert [early[row].text for row in (0, 1)] == [output.text for output in outputs]
 
 
 @pytest.mark.parametrize(("urgency", "parts"), [(Urgency.STREAM, 3), (Urgency.REQUEST, 2)])

@@ -171,17 +171,3 @@ def test_tenants_take_turns(urgency, batches):
     for tenant in "aaaaabbc":
         pool.add(Ticket(None, 1, urgency, tenant))
     assert ["".join(ticket.tenant for ticket in pool.take(9)) for _ in batches] == batches
-
-
-async def test_an_answer_that_is_ready_early_does_not_wait_for_its_batch():
-    class Eager(Model):
-        def eagerly(self, items, deliver):
-            deliver(1, "EARLY")
-            return self(items)
-
-    model = Eager()
-    with closing(Batcher(model)) as batcher:
-        slow, quick = (asyncio.create_task(batcher.submit(item)) for item in ("hold", "early"))
-        assert (await quick, slow.done()) == ("EARLY", False)
-        model.go.set()
-        assert await slow == "HOLD"

@@ -5,22 +5,20 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from dragoman import BlockingDragoman, Dragoman, DragomanError, InputError
-from dragoman.models.backends.seq2seq import Seq2Seq
+from dragoman.models.decoder.search import Search
 from tests.support.speech import HELLO, STORY
 
 
 async def test_concurrent_calls_share_batches(monkeypatch, no_leaked_tasks):
-    sizes, real = [], Seq2Seq.eagerly
+    sizes, real = [], Search.step
     async with Dragoman(settings={"models": {"threads": 1}}) as dragoman:
         await dragoman.translate("Hello.", "de", source="en")
-        monkeypatch.setattr(
-            Seq2Seq, "eagerly", lambda self, batch, to: sizes.append(len(batch)) or real(self, batch, to)
-        )
+        monkeypatch.setattr(Search, "step", lambda self: sizes.append(len(self)) or real(self))
         results = await asyncio.gather(
             *(dragoman.translate(f"Room {n} is closed.", "de", source="en") for n in range(10, 18))
         )
     assert [str(n) in result.text for n, [result] in enumerate(results, 10)] == [True] * 8
-    assert sizes == [8]
+    assert max(sizes) > 4
 
 
 async def test_cancelling_leaves_no_output_and_a_working_instance(tmp_path, no_leaked_tasks):
@@ -70,7 +68,7 @@ def test_a_library_error_becomes_ours_and_quotes_no_text(dragoman, monkeypatch):
     def fail(*_):
         raise RuntimeError("cannot handle 'my secret'")
 
-    monkeypatch.setattr(Seq2Seq, "eagerly", fail)
+    monkeypatch.setattr(Search, "step", fail)
     with pytest.raises(DragomanError, match=r"^an engine failed with RuntimeError$"):
         dragoman.translate("This is my secret.", "de", source="en")
 

@@ -70,6 +70,16 @@ class BatchQueue(Generic[T]):
             if not tenants[ticket.tenant]:
                 del tenants[ticket.tenant]
 
+    def most_urgent(self) -> tuple[Urgency, dict[str, int]]:
+        """The urgency whose turn it is, and how many tickets each tenant has of it."""
+        urgency, tenants = next(entry for entry in self._waiting.items() if entry[1])
+        return urgency, {tenant: len(line) for tenant, line in tenants.items()}
+
+    def take_first(self, urgency: Urgency, tenant: str) -> Ticket[T]:
+        ticket = next(iter(_by_rank(self._waiting[urgency][tenant])))
+        self.discard(ticket)
+        return ticket
+
     def take(self, most: int) -> list[Ticket[T]]:
         """Remove and return a batch of the most urgent tickets, with the oldest of the next tenant in turn.
 

@@ -5,7 +5,7 @@ import math
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
-from typing import Any, Generic, Protocol, TypeVar, runtime_checkable
+from typing import Any, Generic, TypeVar
 
 from dragoman.errors import DragomanError, ModelError, explained
 from dragoman.flow.batch_queue import BatchQueue, Ticket, Urgency
@@ -26,13 +26,6 @@ def turn_of(meta: Mapping[str, Any]) -> str:
     return str(meta.get("turn") or meta.get("tenant", ""))
 
 
-@runtime_checkable
-class Eager(Protocol):
-    """A model that can hand over some answers before its batch ends, each with its item's index."""
-
-    def eagerly(self, items: list[Any], deliver: Callable[[int, Any], None]) -> Sequence[Any]: ...
-
-
 class Batcher(Generic[In, Out]):
     """Runs `model`, a function from a list to a list, on up to `workers` batches at once.
 
@@ -51,7 +44,6 @@ class Batcher(Generic[In, Out]):
     ) -> None:
         self.batches = self.items = 0
         self._model = model
-        self._eager = model if isinstance(model, Eager) else None
         self._workers = workers
         self._size = size
         self._queue: BatchQueue[_Request[In, Out]] = BatchQueue(limit, budget)
@@ -86,15 +78,14 @@ class Batcher(Generic[In, Out]):
             while self._queue:
                 # Taking more than a share of all that is outstanding would leave another worker idle.
                 share = math.ceil((len(self._queue) + sum(self._running.values())) / self._workers)
-                tickets = self._queue.take(share)
-                batch = [ticket.value for ticket in tickets]
+                batch = [ticket.value for ticket in self._queue.take(share)]
                 self._running[me] = len(batch)
-                await self._run(batch, eager=tickets[0].urgency is not Urgency.BULK)
+                await self._run(batch)
                 self._running[me] = 0
         finally:
             del self._running[me]
 
-    async def _run(self, batch: list[_Request[In, Out]], *, eager: bool = False) -> None:
+    async def _run(self, batch: list[_Request[In, Out]]) -> None:
         """Answer a batch's futures. If it fails, its items are retried one by one."""
         batch = [(item, answer) for item, answer in batch if not answer.done()]
         if not batch:
@@ -105,14 +96,11 @@ class Batcher(Generic[In, Out]):
             if not batch[index][1].done():
                 batch[index][1].set_result(result)
 
-        def deliver(index: int, result: Out) -> None:
-            loop.call_soon_threadsafe(answered, index, result)
-
         try:
             items = [item for item, _ in batch]
             self.batches += 1
             self.items += len(items)
-            results = await loop.run_in_executor(self._threads, self._call, items, deliver if eager else None)
+            results = await loop.run_in_executor(self._threads, self._call, items)
         except Exception as error:
             # One bad item must fail alone. An engine that is down would only fail again for each.
             if len(batch) > 1 and not isinstance(explained(error), ModelError):
@@ -125,9 +113,9 @@ class Batcher(Generic[In, Out]):
         for index, result in enumerate(results):
             answered(index, result)
 
-    def _call(self, items: list[In], deliver: Callable[[int, Out], None] | None) -> Sequence[Out]:
+    def _call(self, items: list[In]) -> Sequence[Out]:
         try:
-            results = self._eager.eagerly(items, deliver) if self._eager and deliver else self._model(items)
+            results = self._model(items)
         except StopIteration as error:  # A future cannot hold it, and would never finish.
             raise DragomanError("a model raised StopIteration") from error
         if len(results) != len(items):

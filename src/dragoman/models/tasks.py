@@ -140,12 +140,19 @@ def _spread(text: str, stretch: Stretch) -> list[Word]:
 
 @dataclass(frozen=True, slots=True)
 class Sentence:
-    """One sentence to translate. `thorough` asks for a slower search, which also avoids unknown tokens."""
+    """One sentence to translate. `thorough` asks for a slower search, which also avoids unknown tokens.
+
+    A model with a beam also gives about so many `alternatives`. One that can be guided writes each of the
+    `masks` that are in the text, and begins with the `prefix`.
+    """
 
     text: str
     source: str
     target: str
     thorough: bool = False
+    alternatives: int = 0
+    masks: tuple[str, ...] = ()
+    prefix: str = ""
 
 
 class TranslationModel(Model[Sentence, Answer]):

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from dragoman import BlockingDragoman, InputError, LanguageError
-from dragoman.models.backends.seq2seq import Seq2Seq
+from dragoman.models.backends.guided_translator import GuidedBatch
 
 PATENT = (
     "The machine has a steel frame 101 that carries a rotating drum 102, a narrow belt 103 that runs from "
@@ -66,10 +66,8 @@ def test_short_english_into_english_is_left_alone(dragoman):
 
 
 def test_a_sentence_that_the_model_would_invent_is_caught(dragoman, monkeypatch):
-    outputs, real = [], Seq2Seq.eagerly
-    monkeypatch.setattr(
-        Seq2Seq, "eagerly", lambda self, b, _: outputs.extend(real(self, b, None)) or outputs[-len(b) :]
-    )
+    outputs, real = [], GuidedBatch._answer
+    monkeypatch.setattr(GuidedBatch, "_answer", lambda *given: outputs.append(real(*given)) or outputs[-1])
     text = "Sources say coach Tom Maes has announced that Kranjc will miss Friday's preseason opener, "
     [result] = dragoman.translate(text + "and the visitors never recovered.", "de", source="en")
     assert outputs[0].doubtful
@@ -87,10 +85,8 @@ def test_results_come_in_order_of_text_then_target(dragoman):
 
 
 def test_targets_share_the_way_through_english(dragoman, monkeypatch):
-    inputs, real = [], Seq2Seq.eagerly
-    monkeypatch.setattr(
-        Seq2Seq, "eagerly", lambda self, batch, _: inputs.extend(batch) or real(self, batch, None)
-    )
+    inputs, real = [], GuidedBatch.add
+    monkeypatch.setattr(GuidedBatch, "add", lambda *given: inputs.append(given) or real(*given))
     dragoman.translate("Hola.", "de,fr", source="es")
     inputs.clear()
     german, french, english = dragoman.translate("El niño tiene una casa grande.", "de,fr,en")
@@ -109,12 +105,12 @@ def test_of_several_texts_one_with_no_model_fails_alone(dragoman):
 
 
 def test_a_text_that_crashes_the_model_fails_alone_and_unquoted(dragoman, monkeypatch):
-    def crash(self, batch, _, real=Seq2Seq.eagerly):
-        if any("secret" in sentence.text for sentence in batch):
+    def crash(self, key, sentence, real=GuidedBatch.add):
+        if "secret" in sentence.text:
             raise RuntimeError("cannot handle secret")
-        return real(self, batch, None)
+        real(self, key, sentence)
 
-    monkeypatch.setattr(Seq2Seq, "eagerly", crash)
+    monkeypatch.setattr(GuidedBatch, "add", crash)
     good, bad = dragoman.translate(["The house is big.", "A secret plan."], "de", source="en")
     assert (good.text, bad.error.message) == ("Das Haus ist groß.", "an engine failed with RuntimeError")
 

@@ -27,7 +27,7 @@ class Fake:
     async def compute(self, step):
         return step()
 
-    async def translate(self, sentence, *, thorough=False):
+    async def translate(self, sentence, *, masks=(), thorough=False):
         self.seen.append(sentence)
         answer = self.behave(sentence, thorough)
         return Answer(backwards(sentence)) if answer is None else answer
@@ -136,7 +136,7 @@ async def test_a_number_with_spaces_in_it_is_masked_whole():
 
 async def test_a_failure_stops_the_other_sentences():
     class Failing(Fake):
-        async def translate(self, sentence, *, thorough=False):
+        async def translate(self, sentence, *, masks=(), thorough=False):
             if sentence == "It fails.":
                 raise RuntimeError
             await asyncio.Event().wait()

@@ -17,6 +17,7 @@ from typing import Any, Generic
 from dragoman.engines.runtime.child import Build, Child, In, Out, build_apart
 from dragoman.errors import DragomanError, ModelError
 from dragoman.flow import Batcher, Urgency, shared
+from dragoman.flow.stepping import Steppable, Stepping, SteppingBatcher
 from dragoman.models.hardware import release_memory
 
 log = logging.getLogger(__name__)
@@ -32,7 +33,7 @@ _BY_A_GUEST, _BY_A_SPEAKER = 1, 2
 class Recipe(Generic[In, Out]):
     """How to load and batch a model. Recipes with equal keys share one loaded model.
 
-    With a `timeout` it runs in a `Child`. `memory` is in bytes, at its busiest. The rest are for `Batcher`.
+    With a `timeout` it runs in a `Child`. `memory` is in bytes, at its busiest. The rest are for its batcher.
     """
 
     name: str
@@ -45,6 +46,7 @@ class Recipe(Generic[In, Out]):
     limit: int = 16
     budget: float = math.inf
     size: Callable[[In], int] = lambda _: 1
+    stepping: Stepping | None = None
 
 
 @dataclass(eq=False, slots=True)
@@ -75,7 +77,7 @@ class LoadedModel(Generic[In, Out]):
         self._child = None
         if recipe.timeout:
             self._child = Child(recipe.name, recipe.build, recipe.workers, recipe.timeout)
-        self._batcher: Batcher[In, Out] | None = None
+        self._batcher: Batcher[In, Out] | SteppingBatcher[In, Out] | None = None
         self.loaded = threads.submit(self._load, after)
 
     async def submit_all(self, items: Sequence[In], urgency: Urgency, tenant: str) -> list[Out | Exception]:
@@ -114,9 +116,12 @@ class LoadedModel(Generic[In, Out]):
         wait(after)
         recipe = self.recipe
         model = self._child or build_apart(recipe.build)
-        self._batcher = Batcher(
-            model, workers=recipe.workers, limit=recipe.limit, budget=recipe.budget, size=recipe.size
-        )
+        if recipe.stepping and isinstance(model, Steppable):
+            self._batcher = SteppingBatcher(model, recipe.stepping, workers=recipe.workers, size=recipe.size)
+        else:
+            self._batcher = Batcher(
+                model, workers=recipe.workers, limit=recipe.limit, budget=recipe.budget, size=recipe.size
+            )
 
     def _unload(self) -> None:
         self._unused.wait()

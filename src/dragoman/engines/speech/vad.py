@@ -15,7 +15,7 @@ from dragoman.audio.stretch import Stretch
 from dragoman.engines.speech.cutter import FRAME, Cutter
 from dragoman.errors import InputError
 from dragoman.flow import Audio, Emit, Inbox, Service, service
-from dragoman.models.backends.onnx import onnx_session
+from dragoman.models.onnx_runtime import onnx_session
 
 # All in seconds. A silence this long is more often the start of a pause than a gap between two words.
 _PAUSE_BEGINS = 0.09

@@ -154,8 +154,8 @@ class _Call:
     async def compute(self, step: Callable[[], T]) -> T:
         return await self._threads.compute(self._message, step)
 
-    async def translate(self, sentence: str, *, thorough: bool = False) -> Answer:
-        asked = Sentence(sentence, self.source, self.target, thorough)
+    async def translate(self, sentence: str, *, masks: Sequence[str] = (), thorough: bool = False) -> Answer:
+        asked = Sentence(sentence, self.source, self.target, thorough, masks=tuple(masks))
         answer = await self._leg.ask(self._message, asked, self._said)
         if self.target in chinese.SCRIPTS:
             return replace(answer, text=chinese.in_script(answer.text, self.target))

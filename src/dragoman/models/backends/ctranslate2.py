@@ -77,25 +77,6 @@ class CTranslate2Model(Model[In, Out]):
         return (self.path / "model.bin").stat().st_size
 
 
-def variable_names(folder: Path) -> list[str]:
-    """The names of a converted model's weights. Each stands before its shape, its type and its data."""
-    with (folder / "model.bin").open("rb") as file:
-
-        def number(size: int) -> int:
-            return int.from_bytes(file.read(size), "little")
-
-        number(4)  # The format's version, and then the architecture's name and revision.
-        file.seek(number(2) + 4, os.SEEK_CUR)
-        names = []
-        for _ in range(number(4)):
-            if not (name := file.read(number(2))):
-                break
-            names.append(name.rstrip(b"\0").decode(errors="replace"))
-            file.seek(4 * number(1) + 1, os.SEEK_CUR)
-            file.seek(number(4), os.SEEK_CUR)
-        return names
-
-
 def options(hardware: Hardware) -> dict[str, Any]:
     return {
         "device": hardware.device,

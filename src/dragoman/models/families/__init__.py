@@ -9,6 +9,7 @@ from dragoman.models.model import AnyModel
 # The module and its class. Files are offered to them in this order.
 FAMILIES = {
     "argos": "Argos",
+    "firefox": "Firefox",
     "whisper": "Whisper",
     "t5": "T5",
     "marian": "Marian",

@@ -46,6 +46,7 @@ _LABELS = {
 class Marian(CTranslate2Model[Sentence, Answer], Seq2SeqModel):
     family = "marian"
     known_by = "config.json, source.spm and target.spm"
+    guided = True
 
     def check(self) -> None:
         self.prompt(*self.pair)

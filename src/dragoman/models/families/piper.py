@@ -11,10 +11,10 @@ import numpy as np
 from piper import PiperConfig, PiperVoice
 
 from dragoman.flow import Audio
-from dragoman.models.backends.onnx import onnx_session
 from dragoman.models.failures import Unusable
 from dragoman.models.hardware import Hardware
 from dragoman.models.model import InPlace, ToInstall
+from dragoman.models.onnx_runtime import onnx_session
 from dragoman.models.storage.files import LocalFiles
 from dragoman.models.storage.folder import StagingFolder
 from dragoman.models.tasks import VoiceModel

@@ -1,20 +1,24 @@
 """T5, and version 1.1, which FLAN-T5 is: a gated feed-forward layer and an output matrix of its own."""
 
+import base64
 import json
+from collections.abc import Sequence
 from importlib import resources
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from ctranslate2.specs import TransformerSpec
+from numpy.typing import NDArray
 from sentencepiece import SentencePieceProcessor
 
 from dragoman import languages
 from dragoman.models.backends import conversion
 from dragoman.models.backends.ctranslate2 import CTranslate2Model
 from dragoman.models.backends.seq2seq import Seq2SeqModel
-from dragoman.models.backends.vocabulary import Shortlist, token_files
+from dragoman.models.backends.vocabulary import UNKNOWN, token_files
 from dragoman.models.checkpoints import Checkpoint
+from dragoman.models.decoder.search import Shortlist
 from dragoman.models.failures import Unusable
 from dragoman.models.storage.files import Files, LocalFiles, read_table
 from dragoman.models.tasks import Sentence
@@ -23,8 +27,6 @@ from dragoman.text.protection.protect import Answer
 _EMBEDDINGS = ("shared.weight", "encoder.embed_tokens.weight", "decoder.embed_tokens.weight")
 # Models that were measured to do as well with greedy search and our checks as with a beam of 4 and none.
 _GREEDY = {"google-t5/t5-small"}
-# Where "to German" is in the tokens of "translate English to German:".
-CUE = slice(2, 4)
 
 
 class T5(CTranslate2Model[Sentence, Answer], Seq2SeqModel):
@@ -33,6 +35,8 @@ class T5(CTranslate2Model[Sentence, Answer], Seq2SeqModel):
     # When it loses the thread it writes a fluent sentence about something else. On news, those have a mean
     # log probability below -1.0, and real translations stay above -0.75.
     doubtful_below = -0.9
+    guided = True
+    overflows_float16 = True
 
     @property
     def tokenizers(self) -> tuple[Path, Path]:
@@ -47,9 +51,21 @@ class T5(CTranslate2Model[Sentence, Answer], Seq2SeqModel):
     def beam(self) -> int:
         return self.settings.beam or (1 if self.name in _GREEDY else 2)
 
-    def shortlist(self) -> Shortlist | None:
+    def shortlist(self, target: str) -> Shortlist | None:
+        """`scripts/make_shortlists.py` makes the lists, a bit for each token, where they cost no quality."""
         lists = json.loads(resources.files(__package__).joinpath("t5_shortlists.json").read_bytes())
-        return Shortlist(self.path, lists[self.name], CUE) if self.name in lists else None
+        if not (bits := lists.get(self.name, {}).get(target)):
+            return None
+        tokens, numbers = self.vocabulary.target.tokens, self.vocabulary.target.numbers
+
+        def copies(source: Sequence[int]) -> NDArray[np.intp]:
+            """Any token of the source may be copied, and a word may become a noun."""
+            nouns = (numbers.get(tokens[each].title(), each) for each in source)
+            return np.array([*source, *nouns, numbers[UNKNOWN]])
+
+        return Shortlist(
+            np.flatnonzero(np.unpackbits(np.frombuffer(base64.b64decode(bits), np.uint8))), copies
+        )
 
     @classmethod
     def converted_files(cls, config: dict[str, Any], files: Files) -> list[Path]:

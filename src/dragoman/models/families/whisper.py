@@ -35,7 +35,8 @@ from dragoman.audio.stretch import Stretch
 from dragoman.errors import LanguageError
 from dragoman.flow import Audio, together
 from dragoman.models.backends import conversion
-from dragoman.models.backends.ctranslate2 import CTranslate2Model, options, variable_names
+from dragoman.models.backends.ctranslate2 import CTranslate2Model, options
+from dragoman.models.backends.ctranslate2_file import ModelFile
 from dragoman.models.checkpoints import Checkpoint
 from dragoman.models.hardware import Hardware, release_memory
 from dragoman.models.model import MEGABYTE, Sizing
@@ -54,7 +55,7 @@ class Whisper(CTranslate2Model[Clip, Heard], RecognitionModel):
     @cached_property
     def translates(self) -> bool:
         """Turbo and the distilled models had their decoders cut down, and then learnt only to transcribe."""
-        layers = {tuple(name.split("/")[:2]) for name in variable_names(self.path) if "/layer_" in name}
+        layers = {tuple(name.split("/")[:2]) for name in ModelFile(self.path).variables if "/layer_" in name}
         depths = Counter(stack for stack, _ in layers)
         return depths["decoder"] >= depths["encoder"]
 

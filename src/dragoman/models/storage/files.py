@@ -14,6 +14,10 @@ class Files(ABC):
     def find(self, *names: str) -> Path | None:
         """A local path to one of these alternatives, or None if the model has none of them."""
 
+    def matching(self, pattern: str) -> list[Path]:
+        """The files whose names fit a glob. Only a folder can be listed, so any other place has none."""
+        return []
+
     def optional(self, name: str) -> Path | None:
         """A file that we can do without."""
         return self.find(name)
@@ -37,6 +41,9 @@ class LocalFiles(Files):
 
     def find(self, *names: str) -> Path | None:
         return next((path for name in names if (path := self._path / name).is_file()), None)
+
+    def matching(self, pattern: str) -> list[Path]:
+        return sorted(self._path.glob(pattern))
 
 
 def read_table(file: Path) -> dict[str, Any]:

@@ -48,6 +48,10 @@ class Masked:
     unread: bool  # Whether words that need translating are hidden, because the model cannot read them.
     names: Mapping[str, str]  # Capitalised words by how they were respelt, for when the model copies them.
 
+    @property
+    def masks(self) -> tuple[str, ...]:
+        return tuple(f"{self.style}{number + 1}" for number in range(len(self.kept)))
+
     def restore(self, translation: str) -> str | None:
         """The translation with the originals back. None unless every mask is there, once, in a safe order."""
         pieces = regex.split(rf"(?i){self.style}(\d+)", translation) if self.kept else [translation]

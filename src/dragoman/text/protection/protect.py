@@ -5,7 +5,7 @@ checks leads to the next of `_attempts`. The least harmful result is kept, with 
 be used the original stays. The checks cannot see a fluent mistranslation, or the loss of a few words.
 """
 
-from collections.abc import AsyncGenerator, Callable, Iterable
+from collections.abc import AsyncGenerator, Callable, Iterable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
 from functools import partial
@@ -17,6 +17,7 @@ from dragoman.errors import Problem
 from dragoman.flow import together
 from dragoman.text import punctuation, sentences, spans
 from dragoman.text.alignment.lifting import Lifted
+from dragoman.text.alignment.links import Links
 from dragoman.text.alignment.projection import Projection
 from dragoman.text.markup import TOKEN, Marked
 from dragoman.text.numbers import separators
@@ -43,11 +44,20 @@ DOUBTFUL = Problem("low_confidence", "the model was unsure of a sentence, and ma
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    """A model's raw output. An unknown token in it is U+FFFD."""
+    """A model's raw output. An unknown token in it is U+FFFD.
+
+    `confidence` is the geometric mean of its tokens' probabilities. `alternatives` are the next best.
+    """
 
     text: str
     finished: bool = True
     doubtful: bool = False
+    confidence: float | None = None
+    alternatives: tuple["Answer", ...] = ()
+    links: Links | None = None
+
+
+UNFINISHED = Answer("", finished=False)
 
 
 class SentenceTranslator(Protocol):
@@ -63,8 +73,8 @@ class SentenceTranslator(Protocol):
 
     def writes(self, character: str) -> bool: ...
 
-    async def translate(self, sentence: str, *, thorough: bool = False) -> Answer:
-        """Translate one sentence. `thorough` asks for a slower search, which avoids unknown tokens."""
+    async def translate(self, sentence: str, *, masks: Sequence[str] = (), thorough: bool = False) -> Answer:
+        """Translate a sentence with `masks` in it. A `thorough` search avoids unknown tokens, slowly."""
 
     async def compute(self, step: Callable[[], T]) -> T:
         """Run a step whose time grows with the text, wherever that holds up nobody else."""
@@ -154,16 +164,17 @@ async def _attempts(
     async def halved(*, anywhere: bool) -> Layout | None:
         return await model.compute(partial(sentences.halve, sentence, anywhere=anywhere))
 
-    answer = await model.translate(masked.text)
+    answer = await model.translate(masked.text, masks=masked.masks)
     yield (whole := await judged(masked, answer))
     # A model that has lost the thread loses it again, whatever the masks. Only a shorter input helps.
     derailed = answer.doubtful or checks.is_copy(masked.text, answer.text)
     if not derailed:
         again = partial(_remasked, sentence, masked, answer, model, is_usable=bool(whole))
         if remasked := await model.compute(again):
-            yield await judged(remasked, await model.translate(remasked.text))
+            yield await judged(remasked, await model.translate(remasked.text, masks=remasked.masks))
     if not derailed and not whole:
-        yield (whole := await judged(masked, await model.translate(masked.text, thorough=True)))
+        answer = await model.translate(masked.text, masks=masked.masks, thorough=True)
+        yield (whole := await judged(masked, answer))
     if clauses := await halved(anywhere=False):
         yield await _each(clauses, model)
     elif masked.kept and not whole:

@@ -6,6 +6,10 @@ import onnxruntime
 
 
 def onnx_session(path: Path, threads: int) -> onnxruntime.InferenceSession:
+    return onnxruntime.InferenceSession(str(path), session_options(threads), ["CPUExecutionProvider"])
+
+
+def session_options(threads: int) -> onnxruntime.SessionOptions:
     onnxruntime.disable_telemetry_events()  # In case the program loaded it before Dragoman.
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
@@ -13,4 +17,4 @@ def onnx_session(path: Path, threads: int) -> onnxruntime.InferenceSession:
     options.log_severity_level = 4
     # A thread that spins while it waits takes a core from the next model in the graph.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+    return options

@@ -1,0 +1,99 @@
+"""Writing models and shortlists in Mozilla's formats, since the published ones are not at hand everywhere."""
+
+import struct
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import yaml
+
+FLOAT32, INT8, INTGEMM8 = 0x0404, 0x0101, 0x4101
+
+
+def configuration(width: int, feed_forward: int, layers: tuple[int, int], tokens: int) -> dict:
+    return {
+        "type": "transformer",
+        "dim-emb": width,
+        "dim-vocabs": [tokens, tokens],
+        "enc-depth": layers[0],
+        "dec-depth": layers[1],
+        "dec-cell": "ssru",
+        "tied-embeddings-all": True,
+        "transformer-decoder-autoreg": "rnn",
+        "transformer-dim-ffn": feed_forward,
+        "transformer-ffn-activation": "relu",
+        "transformer-ffn-depth": 2,
+        "transformer-guided-alignment-layer": "last",
+        "transformer-heads": 8,
+        "transformer-postprocess": "dan",
+        "transformer-postprocess-emb": "d",
+        "transformer-preprocess": "",
+    }
+
+
+def shapes(config: Mapping) -> dict[str, tuple[int, int]]:
+    """Each weight of a model with one vocabulary, by Marian's name for it. A matrix is inputs by outputs."""
+    width, wide, tokens = config["dim-emb"], config["transformer-dim-ffn"], config["dim-vocabs"][1]
+    square, vector = (width, width), (1, width)
+    norm = {"ln_scale": vector, "ln_bias": vector}
+    attention = {f"W{part}": square for part in "qkvo"} | {f"b{part}": vector for part in "qkvo"}
+    attention |= {f"Wo_{name}": shape for name, shape in norm.items()}
+    last_norm = {f"ffn_{name}": shape for name, shape in norm.items()}
+    feed_forward = {"W1": (width, wide), "b1": (1, wide), "W2": (wide, width), "b2": vector} | last_norm
+    stacks = {
+        ("encoder", config["enc-depth"]): {"self": attention, "ffn": feed_forward},
+        ("decoder", config["dec-depth"]): {
+            "rnn": {"W": square, "Wf": square, "bf": vector} | last_norm,
+            "context": attention,
+            "ffn": feed_forward,
+        },
+    }
+    return {"Wemb": (tokens, width), "decoder_ff_logit_out_b": (1, tokens)} | {
+        f"{stack}_l{layer}_{block}_{name}": shape
+        for (stack, depth), blocks in stacks.items()
+        for layer in range(1, depth + 1)
+        for block, parts in blocks.items()
+        for name, shape in parts.items()
+    }
+
+
+def model(config: Mapping, weights: Mapping[str, np.ndarray], largest_inputs: Mapping[str, float]) -> bytes:
+    """Those weights that have a largest input are the matrices, and are quantised."""
+    items = {}
+    for name, values in weights.items():
+        if name not in largest_inputs:
+            items[name] = FLOAT32, values.shape, values.astype("<f4").tobytes()
+            continue
+        items[name] = INTGEMM8, values.shape, _quantised(values if "Wemb" in name else values.T)
+        multiplier = np.array([[127 / largest_inputs[name]]], "<f4")
+        if "Wemb" in name:
+            items[f"{name}_QuantMultA"] = INTGEMM8, (1, 1), _quantised(multiplier)
+        if "Wemb" not in name or name == "Wemb":
+            items[f"{name.replace('Wemb', 'none')}_QuantMultA"] = FLOAT32, (1, 1), multiplier.tobytes()
+    text = yaml.safe_dump(dict(config)).encode()
+    return container(items | {"special:model.yml": (INT8, (len(text),), text)})
+
+
+def container(items: Mapping[str, tuple[int, Sequence[int], bytes]]) -> bytes:
+    """Marian's binary file, from each item's type, shape and data."""
+    head, names, dimensions, blocks = struct.pack("<2Q", 1, len(items)), b"", b"", []
+    for name, (kind, shape, data) in items.items():
+        blocks.append(data + bytes(-len(data) % 256))
+        head += struct.pack("<4Q", len(name) + 1, kind, len(shape), len(blocks[-1]))
+        names += name.encode() + b"\0"
+        dimensions += struct.pack(f"<{len(shape)}i", *shape)
+    head += names + dimensions
+    padding = -(len(head) + 8) % 256
+    return head + struct.pack("<Q", padding) + bytes(padding) + b"".join(blocks)
+
+
+def shortlist(lists: Sequence[Sequence[int]], first: int = 50) -> bytes:
+    """From each source token's likely translations."""
+    offsets = np.cumsum([0, *map(len, lists)], dtype="<u8")
+    tokens = np.concatenate([np.array(each, "<u4") for each in lists])
+    head = struct.pack("<6Q", 0xF11A48D5013417F5, 0, first, max(map(len, lists)), len(offsets), len(tokens))
+    return head + offsets.tobytes() + tokens.tobytes()
+
+
+def _quantised(values: np.ndarray) -> bytes:
+    multiplier = np.float32(127 / np.abs(values).max())
+    return np.round(values * multiplier).astype(np.int8).tobytes() + multiplier.tobytes()

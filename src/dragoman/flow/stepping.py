@@ -1,0 +1,171 @@
+"""Continuous batching, for a model that works in steps: an item joins the running batch at the next one."""
+
+import asyncio
+import math
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar, runtime_checkable
+
+from dragoman.errors import DragomanError
+from dragoman.flow.batch_queue import BatchQueue, Ticket, Urgency
+
+In = TypeVar("In")
+Out = TypeVar("Out")
+_Ticket = Ticket[tuple[Any, asyncio.Future[Any]]]
+
+
+class RunningBatch(Protocol):
+    def add(self, key: Hashable, item: Any) -> None: ...
+
+    def discard(self, key: Hashable) -> None: ...
+
+    def step(self) -> Iterable[tuple[Hashable, Any]]:
+        """Advance every item. Those that are done leave, and come back with their answers."""
+
+
+@runtime_checkable
+class Steppable(Protocol):
+    def __call__(self, items: list[Any]) -> Sequence[Any]: ...
+
+    def running_batch(self) -> RunningBatch:
+        """An empty batch, for one thread at a time."""
+
+
+class Stepping(NamedTuple):
+    """A running batch has up to `limit` items. Those that join at one step have sizes of at most `budget`."""
+
+    limit: int
+    budget: float
+
+
+@dataclass(eq=False, slots=True)
+class _Worker:
+    """It has a batch for each urgency, and only the most urgent that has items goes on."""
+
+    batches: dict[Urgency, RunningBatch] = field(default_factory=dict)
+    tickets: defaultdict[Urgency, set[_Ticket]] = field(default_factory=lambda: defaultdict(set))
+
+    @property
+    def urgency(self) -> Urgency | None:
+        return min((urgency for urgency, own in self.tickets.items() if own), default=None)
+
+
+class SteppingBatcher(Generic[In, Out]):
+    """Like `Batcher`, with up to `workers` running batches.
+
+    A tenant who has nothing running gets in even when they are full.
+    """
+
+    def __init__(
+        self,
+        model: Steppable,
+        stepping: Stepping,
+        *,
+        workers: int = 1,
+        size: Callable[[In], int] = lambda _: 1,
+    ) -> None:
+        self.batches = self.items = 0
+        self._model = model
+        self._limit = stepping.limit
+        self._size = size
+        self._queue: BatchQueue[tuple[In, asyncio.Future[Any]]] = BatchQueue(*stepping)
+        self._workers = [_Worker() for _ in range(workers)]
+        self._idle = list(self._workers)
+        self._lock = threading.Lock()
+        self._closed = False
+        self._threads = ThreadPoolExecutor(workers, "dragoman-batch")
+
+    async def submit_all(self, items: Sequence[In], urgency: Urgency, tenant: str) -> list[Out | Exception]:
+        """An answer or an error for each. Cancelling drops them, even in the middle."""
+        loop = asyncio.get_running_loop()
+        tickets = [Ticket((item, loop.create_future()), self._size(item), urgency, tenant) for item in items]
+        with self._lock:
+            for ticket in tickets:
+                self._queue.add(ticket)
+            for _ in range(min(len(items), len(self._idle))):
+                self._threads.submit(self._work, self._idle.pop())
+        try:
+            return [await ticket.value[1] for ticket in tickets]
+        except BaseException:
+            with self._lock:
+                for ticket in tickets:
+                    ticket.value[1].cancel()
+                    self._queue.discard(ticket)
+            raise
+
+    def close(self) -> None:
+        """End the threads after their current step. What is unfinished fails."""
+        self._closed = True
+        self._threads.shutdown()
+
+    def _work(self, worker: _Worker) -> None:
+        while True:
+            with self._lock:
+                joining = self._take(worker)
+                if (urgency := worker.urgency) is None:
+                    self._idle.append(worker)
+                    return
+            running = worker.tickets[urgency]
+            try:
+                answers = list(self._step(worker, urgency, joining))
+            except Exception:  # One bad item must fail alone.
+                worker.batches.pop(urgency, None)
+                answers = [(ticket, self._alone(ticket)) for ticket in running]
+            gone = [ticket for ticket in running if ticket.value[1].cancelled()]
+            for ticket in gone if urgency in worker.batches else ():
+                worker.batches[urgency].discard(ticket)
+            if answers or gone:
+                with self._lock:
+                    running.difference_update(gone, (ticket for ticket, _ in answers))
+                _deliver(answers)
+
+    def _take(self, worker: _Worker) -> list[_Ticket]:
+        """The waiting tickets that join this worker now. More than its share would leave another idle."""
+        if not self._queue:
+            return []
+        urgency, waiting = self._queue.most_urgent()
+        if worker.urgency is not None and worker.urgency < urgency:
+            return []
+        own = worker.tickets[urgency]
+        outstanding = sum(waiting.values()) + sum(len(each.tickets[urgency]) for each in self._workers)
+        room = min(self._limit, math.ceil(outstanding / len(self._workers))) - len(own)
+        if room > 0:
+            joining = self._queue.take(room)
+        elif len(own) in range(self._limit, 2 * self._limit) and urgency is not Urgency.BULK:
+            served = {ticket.tenant for each in self._workers for ticket in each.tickets[urgency]}
+            joining = [self._queue.take_first(urgency, tenant) for tenant in waiting.keys() - served]
+        else:
+            joining = []
+        self.batches += bool(joining and not own)
+        self.items += len(joining)
+        own.update(joining)
+        return joining
+
+    def _step(self, worker: _Worker, urgency: Urgency, joining: list[_Ticket]) -> Iterable[tuple[Any, Any]]:
+        if self._closed:
+            return [(ticket, DragomanError("the model was unloaded")) for ticket in worker.tickets[urgency]]
+        if urgency not in worker.batches:
+            worker.batches[urgency] = self._model.running_batch()
+        for ticket in joining:
+            worker.batches[urgency].add(ticket, ticket.value[0])
+        return worker.batches[urgency].step()
+
+    def _alone(self, ticket: _Ticket) -> Any:
+        try:
+            return self._model([ticket.value[0]])[0]
+        except Exception as error:
+            return error
+
+
+def _deliver(answers: Iterable[tuple[_Ticket, Any]]) -> None:
+    def resolve(future: asyncio.Future[Any], answer: Any) -> None:
+        if not future.done():
+            future.set_result(answer)
+
+    for ticket, answer in answers:
+        with suppress(RuntimeError):  # The loop has closed.
+            ticket.value[1].get_loop().call_soon_threadsafe(resolve, ticket.value[1], answer)

@@ -1,0 +1,75 @@
+"""One sentence's beam search. Pure logic: it is told each hypothesis's best next tokens."""
+
+import math
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+FORCED, FORBIDDEN = math.inf, -math.inf
+
+
+class Guide(Protocol):
+    """Steers a search: it sees a hypothesis's tokens so far, and adds to the next token's scores."""
+
+    @property
+    def tokens(self) -> Collection[int]:
+        """Those that it may favour, which a shortlist must not leave out."""
+
+    def bonuses(self, written: Sequence[int]) -> Mapping[int, float]:
+        """In log probability, by token. If any are `FORCED`, the choice is among those alone."""
+
+
+class Hypothesis(NamedTuple):
+    """A translation so far, with each token's log probability and the source token that it goes with.
+
+    `total` is the sum of the scores and the guides' bonuses. `row` is where the cache has its state.
+    """
+
+    tokens: tuple[int, ...] = ()
+    scores: tuple[float, ...] = ()
+    links: tuple[int, ...] = ()
+    total: float = 0.0
+    row: int = -1
+
+
+class Choice(NamedTuple):
+    """A next token for a hypothesis. `guided` is its score with the guides' bonuses."""
+
+    parent: Hypothesis
+    token: int
+    score: float
+    guided: float
+    link: int | None
+
+    def taken(self) -> Hypothesis:
+        old = self.parent
+        links = old.links if self.link is None else (*old.links, self.link)
+        return Hypothesis(
+            (*old.tokens, self.token), (*old.scores, self.score), links, old.total + self.guided, old.row
+        )
+
+
+class Beam:
+    """A `width` of 1 is greedy search. As in Marian, the beam narrows by each hypothesis that ends."""
+
+    def __init__(self, width: int, end: int, limit: int) -> None:
+        self.width = width
+        self.open = [Hypothesis()]
+        self._ended: list[Hypothesis] = []
+        self._cut: list[Hypothesis] = []
+        self._end, self._limit = end, limit
+
+    def advance(self, choices: Iterable[Choice]) -> None:
+        best = sorted(choices, key=lambda choice: -(choice.parent.total + choice.guided))[: self.width]
+        before, self.open = self.open, []
+        for hypothesis in map(Choice.taken, best):
+            if hypothesis.tokens[-1] == self._end:
+                self._ended.append(hypothesis)
+                self.width -= 1
+            else:
+                self.open.append(hypothesis)
+        if not best or len(before[0].tokens) + 1 >= self._limit:
+            self._cut, self.open = self.open or before, []
+
+    def results(self) -> list[Hypothesis]:
+        """Those that ended, best first by their mean score. If none did, the best that was cut off."""
+        return sorted(self._ended, key=lambda each: -each.total / len(each.tokens)) or self._cut[:1]

@@ -1,0 +1,166 @@
+"""Writing an ONNX graph whose matrix products are in 8 bits."""
+
+from collections.abc import Sequence
+from functools import cache
+from itertools import count
+from typing import Any, NamedTuple
+
+import numpy as np
+import onnxruntime
+from numpy.typing import DTypeLike, NDArray
+from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+
+from dragoman.models.decoder.weights import Floats, Matrix, Norm
+from dragoman.models.onnx_runtime import session_options
+
+Operand = str | NDArray[Any] | np.generic | None
+"""A value's name, a constant, or None for an optional input that is left out."""
+
+_FUSED = "com.microsoft"
+_FUSED_OPERATORS = {
+    "GroupQueryAttention",
+    "MatMulIntegerToFloat",
+    "MultiHeadAttention",
+    "QuickGelu",
+    "SkipLayerNormalization",
+    "SkipSimplifiedLayerNormalization",
+}
+# Larger constants are handed over in memory, since a model's protocol buffer holds at most 2 GB.
+_SMALL = 1024
+LAST_AXIS = np.array([-1])
+ZERO_POINT = np.uint8(128)
+
+
+class Graph:
+    def __init__(self) -> None:
+        self._nodes: list[NodeProto] = []
+        self._inputs: list[ValueInfoProto] = []
+        self._outputs: list[ValueInfoProto] = []
+        self._constants: dict[str, NDArray[Any]] = {}
+        self._names = (f"v{number}" for number in count())
+
+    def input(self, name: str, kind: DTypeLike) -> str:
+        self._inputs.append(_described(name, kind))
+        return name
+
+    def output(self, name: str, kind: DTypeLike) -> str:
+        """The name for a node to give its result, with `into`."""
+        self._outputs.append(_described(name, kind))
+        return name
+
+    def __call__(self, operator: str, *operands: Operand, into: str | None = None, **attributes: Any) -> str:
+        return self.several(operator, operands, [into], **attributes)[0]
+
+    def several(
+        self, operator: str, operands: Sequence[Operand], results: Sequence[str | None], **attributes: Any
+    ) -> list[str]:
+        """A node with several results. One that is None gets a new name, and "" is not wanted."""
+        names = [next(self._names) if name is None else name for name in results]
+        domain = _FUSED if operator in _FUSED_OPERATORS else ""
+        inputs = list(map(self._named, operands))
+        self._nodes.append(helper.make_node(operator, inputs, names, domain=domain, **attributes))
+        return names
+
+    def quantised(self, x: str, step: float | None, *, rectified: bool = False) -> "Quantised":
+        """Values as bytes. With no `step`, each row's largest sets its own, so that rows stay independent.
+
+        If they are to be `rectified`, negative ones become zero, which costs nothing here.
+        """
+        zero = np.uint8(0) if rectified else ZERO_POINT
+        if step:
+            return Quantised(self("QuantizeLinear", x, np.float32(step), zero), np.float32(step), zero, None)
+        largest = self("ReduceMax", x if rectified else self("Abs", x), LAST_AXIS)
+        if rectified:
+            largest = self("Relu", largest)
+        fraction = np.float32(1 / 255 if rectified else 1 / 127)
+        # A row of zeros becomes any bytes at all, and is multiplied by zero again.
+        return Quantised(
+            self("QuantizeLinear", self("Div", x, largest), fraction, zero), fraction, zero, largest
+        )
+
+    def product(self, x: "Quantised", matrix: Matrix) -> str:
+        values, scale = without_overflow(matrix) if saturates() else (matrix.values, matrix.scale)
+        bias = None if x.row_scale else matrix.bias
+        y = self("MatMulIntegerToFloat", x.name, values.T, x.step, scale, x.zero, None, bias)
+        if x.row_scale:
+            y = self("Mul", y, x.row_scale)
+            if matrix.bias is not None:
+                y = self("Add", y, matrix.bias)
+        return y
+
+    def linear(self, x: str, matrix: Matrix, *, rectified: bool = False) -> str:
+        return self.product(self.quantised(x, matrix.input_step, rectified=rectified), matrix)
+
+    def normed(self, x: str, norm: Norm) -> str:
+        if norm.bias is None:
+            return self("SimplifiedLayerNormalization", x, norm.scale, epsilon=norm.epsilon)
+        return self("LayerNormalization", x, norm.scale, norm.bias, epsilon=norm.epsilon)
+
+    def session(self, threads: int) -> onnxruntime.InferenceSession:
+        options = session_options(threads)
+        # Nothing is left to fuse, and looking for it takes longer than all the rest of loading.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.enable_mem_pattern = False  # It would keep a plan for every shape of input.
+        large = {
+            name: np.ascontiguousarray(each) for name, each in self._constants.items() if each.size > _SMALL
+        }
+        handed = list(map(onnxruntime.OrtValue.ortvalue_from_numpy, large.values()))
+        options.add_external_initializers(list(large), handed)
+        constants = [
+            _external(name, each) if name in large else numpy_helper.from_array(each, name)
+            for name, each in self._constants.items()
+        ]
+        model = helper.make_model(
+            helper.make_graph(self._nodes, "dragoman", self._inputs, self._outputs, constants),
+            opset_imports=[helper.make_opsetid("", 21), helper.make_opsetid(_FUSED, 1)],
+            ir_version=10,
+        )
+        return onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+
+    def _named(self, operand: Operand) -> str:
+        if operand is None or isinstance(operand, str):
+            return operand or ""
+        self._constants[name := next(self._names)] = np.asarray(operand)
+        return name
+
+
+class Quantised(NamedTuple):
+    """Bytes that stand for `(byte - zero) * step`, times each row's scale if it has one."""
+
+    name: str
+    step: np.float32
+    zero: np.uint8
+    row_scale: str | None
+
+
+@cache
+def saturates() -> bool:
+    """Whether this processor adds products two by two in 16 bits, as x86 does without VNNI."""
+    graph = Graph()
+    largest = np.full((64, 16), 127, np.int8)
+    graph("MatMulInteger", graph.input("x", np.uint8), largest, into=graph.output("y", np.int32))
+    [sums] = graph.session(1).run(None, {"x": np.full((4, 64), 255, np.uint8)})
+    return bool((sums != 64 * 255 * 127).any())
+
+
+def without_overflow(matrix: Matrix) -> tuple[NDArray[np.int8], Floats]:
+    """Values and scales such that two neighbours, times 255, fit 16 bits. Rows that do so are unchanged."""
+    values, scale = np.empty_like(matrix.values), np.empty_like(matrix.scale)
+    for first in range(0, len(values), 256):
+        some = slice(first, first + 256)
+        wide = matrix.values[some].astype(np.float32)
+        largest = np.abs(wide[:, :-1:2] + wide[:, 1::2]).max(axis=1)
+        shrink = np.where(largest > 128, largest / 127, 1)
+        values[some], scale[some] = np.round(wide / shrink[:, None]), matrix.scale[some] * shrink
+    return values, scale
+
+
+def _described(name: str, kind: DTypeLike) -> ValueInfoProto:
+    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(kind)), None)
+
+
+def _external(name: str, values: NDArray[Any]) -> TensorProto:
+    kind = helper.np_dtype_to_tensor_dtype(values.dtype)
+    tensor = TensorProto(name=name, data_type=kind, dims=values.shape, data_location=TensorProto.EXTERNAL)
+    tensor.external_data.add(key="location", value=name)
+    return tensor

@@ -1,0 +1,227 @@
+"""A Transformer as two graphs: one encodes a source, and the other takes one step for each row of a batch."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dragoman.models.decoder.graph import LAST_AXIS, ZERO_POINT, Graph
+from dragoman.models.decoder.weights import (
+    LONGEST,
+    Block,
+    CrossAttention,
+    FeedForward,
+    Floats,
+    Matrix,
+    SelfAttention,
+    Ssru,
+    Stack,
+    Transformer,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Shape:
+    """What a row of the step's graph remembers.
+
+    Its `source` and its `target` each have so many planes (keys or values) of heads by tokens by depth. It
+    has so many recurrent `cells`, each as wide as the model.
+    """
+
+    width: int
+    heads: int
+    depth: int
+    source: int
+    target: int
+    cells: int
+
+    @classmethod
+    def of(cls, decoder: Stack) -> Self:
+        kinds = [type(block) for block in decoder.blocks]
+        inner = next(len(each.query.values) for each in decoder.blocks if isinstance(each, CrossAttention))
+        return cls(
+            width=decoder.embeddings.values.shape[1],
+            heads=decoder.heads,
+            depth=inner // decoder.heads,
+            source=2 * kinds.count(CrossAttention),
+            target=2 * kinds.count(SelfAttention),
+            cells=kinds.count(Ssru),
+        )
+
+
+class Network:
+    """Any number of threads may run it at once. A table of tokens is an input, so that graphs share it."""
+
+    def __init__(self, model: Transformer, threads: int) -> None:
+        self.shape = Shape.of(model.decoder)
+        self.table = token_table(model.decoder.embeddings)
+        is_shared = model.encoder.embeddings.values is model.decoder.embeddings.values
+        self._source_table = self.table if is_shared else token_table(model.encoder.embeddings)
+        self.start = len(self.table) - 1 if model.start is None else model.start
+        self.end, self.aligns = model.end, model.aligns
+        tables = (stack.positions for stack in (model.encoder, model.decoder))
+        self.longest = min([LONGEST, *(len(table) for table in tables if table is not None)])
+        self._encoder = _encoder(model).session(threads)
+        self.step = _Step(model).graph.session(threads)
+
+    def encode(self, sources: NDArray[np.int32]) -> Floats:
+        """Cross-attention's keys and values for sources of one length: source, plane, head, token, depth."""
+        feed = {"tokens": sources, "places": np.arange(sources.shape[1], dtype=np.int32)}
+        planes: Floats = self._encoder.run(None, {**feed, "table": self._source_table})[0]
+        return planes.reshape(*sources.shape, -1, self.shape.heads, self.shape.depth).transpose(0, 2, 3, 1, 4)
+
+
+def token_table(matrix: Matrix) -> NDArray[np.uint8]:
+    """A row of unsigned bytes for each token, and a last row of zeros that is no token's."""
+    table = np.full((len(matrix.values) + 1, matrix.values.shape[1]), ZERO_POINT)
+    table[:-1] ^= matrix.values.view(np.uint8)
+    return table
+
+
+def _encoder(model: Transformer) -> Graph:
+    """Sources are never padded, so it needs no mask."""
+    graph, stack = Graph(), model.encoder
+    tokens, places = graph.input("tokens", np.int32), graph.input("places", np.int32)
+    bias = None
+    if stack.distances is not None:
+        by_head = _by_distance(graph, stack.distances, graph("Unsqueeze", places, LAST_AXIS), places)
+        bias = graph("Unsqueeze", graph("Transpose", by_head, perm=[2, 0, 1]), np.array([0]))
+
+    def attend(x: str, block: Block) -> str:
+        assert isinstance(block, SelfAttention)
+        joined = graph.linear(x, block.query_key_value)
+        parts = graph.several("Split", [joined], [None] * 3, axis=-1, num_outputs=3)
+        mixed = graph(
+            "MultiHeadAttention", *parts, None, None, bias, num_heads=stack.heads, scale=stack.query_scale
+        )
+        return graph.linear(mixed, block.output)
+
+    encoded = _through(graph, stack, _embedded(graph, stack, tokens, places), attend)
+    planes = Matrix.joined(
+        [each.key_value for each in model.decoder.blocks if isinstance(each, CrossAttention)]
+    )
+    graph("Identity", graph.linear(encoded, planes), into=graph.output("planes", np.float32))
+    return graph
+
+
+class _Step:
+    """Each row has its own place and its own source's length, and attention reads no further than those.
+
+    The planes and cells are inputs, and outputs with "new_" before their names. Where both are bound to the
+    same memory, a step writes only what it adds.
+    """
+
+    def __init__(self, model: Transformer) -> None:
+        self.graph = graph = Graph()
+        self._stack = stack = model.decoder
+        self._counts = dict.fromkeys(("source", "target", "cells"), 0)
+        self._aligning = None
+        if model.aligns:
+            self._aligning = [each for each in stack.blocks if isinstance(each, CrossAttention)][-1]
+        tokens = graph.input("tokens", np.int32)
+        self._last = {"target": graph.input("places", np.int32), "source": graph.input("ends", np.int32)}
+        self._most = {
+            side: graph("Add", graph("ReduceMax", last, keepdims=0), np.int32(1))
+            for side, last in self._last.items()
+        }
+        self._nothing = graph.input("nothing", np.float32)
+        places = graph("Unsqueeze", self._last["target"], LAST_AXIS)
+        self._bias = None
+        if stack.distances is not None:
+            keys = graph("Range", np.int32(0), self._most["target"], np.int32(1))
+            by_head = graph("Transpose", _by_distance(graph, stack.distances, places, keys), perm=[0, 2, 1])
+            self._bias = graph("Unsqueeze", by_head, np.array([2]))
+        embedded = _embedded(graph, stack, graph("Unsqueeze", tokens, LAST_AXIS), places)
+        hidden = _through(graph, stack, embedded, self._attend)
+        graph("Squeeze", hidden, np.array([1]), into=graph.output("hidden", np.float32))
+
+    def _attend(self, x: str, block: Block) -> str:
+        graph = self.graph
+        if isinstance(block, Ssru):
+            return self._recur(x, block)
+        if isinstance(block, SelfAttention):
+            joined = graph.linear(x, block.query_key_value)
+            return graph.linear(self._attention("target", [joined, None, None], self._bias), block.output)
+        assert isinstance(block, CrossAttention)
+        parts: list[str | None] = [graph.linear(x, block.query), self._nothing, self._nothing]
+        return graph.linear(self._attention("source", parts, None, block is self._aligning), block.output)
+
+    def _attention(self, side: str, parts: list[str | None], bias: str | None, aligning: bool = False) -> str:
+        graph, stack = self.graph, self._stack
+        (keys, new_keys), (values, new_values) = self._state(side), self._state(side)
+        extra: dict[str, Any] = {"qk_output": 2} if aligning else {}
+        mixed, *_, shares = graph.several(
+            "GroupQueryAttention",
+            [*parts, keys, values, self._last[side], self._most[side], None, None, None, bias],
+            [None, new_keys, new_values, *([None] if aligning else [])],
+            num_heads=stack.heads,
+            kv_num_heads=stack.heads,
+            scale=stack.query_scale,
+            **extra,
+        )
+        if aligning:
+            first = graph("Gather", shares, np.int64(0), axis=1)
+            graph("ArgMax", first, axis=-1, keepdims=0, into=graph.output("links", np.int64))
+        return mixed
+
+    def _recur(self, x: str, block: Ssru) -> str:
+        graph = self.graph
+        cell, new_cell = self._state("cells")
+        quantised = graph.quantised(x, block.cell.input_step)
+        fresh, forget = graph.product(quantised, block.cell), graph.product(quantised, block.forget)
+        kept = graph("Mul", graph("Sub", cell, fresh), graph("Sigmoid", forget))
+        return graph("Relu", graph("Add", fresh, kept, into=new_cell))
+
+    def _state(self, kind: str) -> tuple[str, str]:
+        name = f"{kind}{self._counts[kind]}"
+        self._counts[kind] += 1
+        return self.graph.input(name, np.float32), self.graph.output(f"new_{name}", np.float32)
+
+
+def _embedded(graph: Graph, stack: Stack, tokens: str, places: str) -> str:
+    rows = graph("Gather", graph.input("table", np.uint8), tokens)
+    scales = graph("Gather", np.append(stack.embeddings.scale, np.float32(0))[:, None], tokens)
+    x = graph("Mul", graph("DequantizeLinear", rows, np.float32(1), ZERO_POINT), scales)
+    return x if stack.positions is None else graph("Add", x, graph("Gather", stack.positions, places))
+
+
+def _by_distance(graph: Graph, table: Floats, queries: str, keys: str) -> str:
+    return graph("Gather", table, graph("Sub", graph("Add", keys, np.int32(LONGEST)), queries))
+
+
+def _through(graph: Graph, stack: Stack, x: str, attend: Callable[[str, Block], str]) -> str:
+    """All the blocks in turn, each adding to the residual stream `x`."""
+    norms = [block.norm for block in stack.blocks]
+    normed = x
+    if stack.last_norm:
+        first, *norms = [*norms, stack.last_norm]
+        normed = graph.normed(x, first)
+    for block, norm in zip(stack.blocks, norms, strict=True):
+        if isinstance(block, FeedForward):
+            x = graph("Add", x, _feed_forward(graph, normed, block))
+        else:
+            x = graph("Add", x, attend(normed, block))
+        normed = graph.normed(x, norm)
+        x = x if stack.last_norm else normed
+    return normed
+
+
+def _feed_forward(graph: Graph, x: str, block: FeedForward) -> str:
+    quantised = graph.quantised(x, block.inner.input_step)
+    inner = graph.product(quantised, block.inner)
+    match block.activation:
+        case "relu" if block.linear is None:
+            return graph.linear(inner, block.outer, rectified=True)
+        case "relu":
+            inner = graph("Relu", inner)
+        case "swish":
+            inner = graph("QuickGelu", inner, alpha=1.0)
+        case "gelu":
+            inner = graph("Gelu", inner)
+        case "gelu_tanh":
+            inner = graph("Gelu", inner, approximate="tanh")
+    if block.linear:
+        inner = graph("Mul", inner, graph.product(quantised, block.linear))
+    return graph.linear(inner, block.outer)

@@ -1,0 +1,179 @@
+"""The running batch: sentences join it at any step, and leave when they end."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from dragoman.models.decoder.beam import FORBIDDEN, FORCED, Beam, Choice, Guide, Hypothesis
+from dragoman.models.decoder.cache import Cache, Source
+from dragoman.models.decoder.graph import ZERO_POINT
+from dragoman.models.decoder.network import Network, token_table
+from dragoman.models.decoder.output import Candidates, OutputLayer, Tokens
+from dragoman.models.decoder.weights import Floats, Transformer
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Shortlist:
+    """The tokens that a search scores: the `common` ones, and those that its source gives as its `own`."""
+
+    common: Tokens
+    own: Callable[[Sequence[int]], Tokens]
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """A source to translate into at most `limit` tokens."""
+
+    source: Sequence[int]
+    limit: int
+    beam: int = 1
+    shortlist: Shortlist | None = None
+    guides: Sequence[Guide] = ()
+
+
+class Decoder:
+    """A loaded model, which any number of searches share."""
+
+    def __init__(self, model: Transformer, threads: int) -> None:
+        self.network = Network(model, threads)
+        self._threads = threads
+        is_tied = model.output.values is model.decoder.embeddings.values
+        self._table = self.network.table if is_tied else token_table(model.output)
+        self._output = replace(model.output, values=model.output.values[:0])
+        self._layers: dict[Shortlist | None, OutputLayer] = {}
+        self._building = threading.Lock()
+
+    def layer(self, shortlist: Shortlist | None) -> OutputLayer:
+        """Each is built when it is first needed, since many a model only ever uses one."""
+        with self._building:
+            if shortlist not in self._layers:
+                matrix = replace(self._output, values=(self._table[:-1] ^ ZERO_POINT).view(np.int8))
+                listed = (shortlist.common, self._table) if shortlist else ()
+                self._layers[shortlist] = OutputLayer(matrix, self._threads, *listed)
+            return self._layers[shortlist]
+
+
+@dataclass(slots=True, eq=False)
+class _Sentence:
+    request: Request
+    candidates: Candidates
+    beam: Beam
+    source: Source | None = None
+    choices: list[Choice] = field(default_factory=list)
+
+
+_Row = tuple[_Sentence, Hypothesis]
+
+
+class Search:
+    """One thread's batch. Each sentence has a key of its caller's."""
+
+    def __init__(self, decoder: Decoder) -> None:
+        self._decoder = decoder
+        self._network = decoder.network
+        self._cache = Cache(decoder.network)
+        self._sentences: dict[Hashable, _Sentence] = {}
+        self._feeds: dict[OutputLayer, tuple[list[Candidates], dict[str, Any]]] = {}
+
+    def __len__(self) -> int:
+        return len(self._sentences)
+
+    def add(self, key: Hashable, request: Request) -> None:
+        """It joins at the next step. Its source must fit the model's positions."""
+        own: Tokens = np.array([token for guide in request.guides for token in guide.tokens], np.intp)
+        if request.shortlist:
+            own = np.concatenate([own, request.shortlist.own(request.source)])
+        candidates = self._decoder.layer(request.shortlist).candidates(own)
+        beam = Beam(request.beam, self._network.end, min(request.limit, self._network.longest))
+        self._sentences[key] = _Sentence(request, candidates, beam)
+
+    def discard(self, key: Hashable) -> None:
+        self._sentences.pop(key, None)
+        if not self._sentences:
+            self._cache.clear()
+
+    def step(self) -> list[tuple[Hashable, list[Hypothesis]]]:
+        """Add a token to every hypothesis. Returns the sentences that ended, with their `Beam.results`."""
+        rows = self._arranged()
+        start = self._network.start
+        hidden, links = self._cache.step([each.tokens[-1] if each.tokens else start for _, each in rows])
+        by_layer: defaultdict[OutputLayer, list[_Row]] = defaultdict(list)
+        for row in rows:
+            by_layer[row[0].candidates.layer].append(row)
+        for layer, own in by_layer.items():
+            states = hidden if len(by_layer) == 1 else hidden[[each.row for _, each in own]]
+            _choose(own, layer.scores(states, self._feed(layer, own)), links)
+        ended = []
+        for key, sentence in self._sentences.items():
+            sentence.beam.advance(sentence.choices)
+            sentence.choices = []
+            if not sentence.beam.open:
+                ended.append((key, sentence.beam.results()))
+        for key, _ in ended:
+            self.discard(key)
+        return ended
+
+    def _arranged(self) -> list[_Row]:
+        """Every open hypothesis, in the order of the cache's rows."""
+        by_length: defaultdict[int, list[_Sentence]] = defaultdict(list)
+        for sentence in self._sentences.values():
+            if not sentence.source:
+                by_length[len(sentence.request.source)].append(sentence)
+        for new in by_length.values():
+            encoded = self._network.encode(np.array([each.request.source for each in new], np.int32))
+            for sentence, planes in zip(new, encoded, strict=True):
+                sentence.source = Source(planes)
+        rows = [(sentence, each) for sentence in self._sentences.values() for each in sentence.beam.open]
+        wanted = [
+            each.row if each.tokens or not sentence.source else sentence.source for sentence, each in rows
+        ]
+        placed = [
+            (sentence, each if each.row == row else each._replace(row=row))
+            for (sentence, each), row in zip(rows, self._cache.arrange(wanted), strict=True)
+        ]
+        return sorted(placed, key=lambda row: row[1].row)
+
+    def _feed(self, layer: OutputLayer, rows: Sequence[_Row]) -> dict[str, Any]:
+        candidates = [sentence.candidates for sentence, _ in rows]
+        if layer not in self._feeds or self._feeds[layer][0] != candidates:
+            self._feeds[layer] = candidates, layer.feed(candidates)
+        return self._feeds[layer][1]
+
+
+def _choose(rows: Sequence[_Row], scores: Floats, links: Sequence[int] | None) -> None:
+    """Offer each sentence its hypotheses' best next tokens. For so few, `argmax` again beats any sorting."""
+    bonuses = [_steer(*row, scores[index]) if row[0].request.guides else {} for index, row in enumerate(rows)]
+    every = np.arange(len(rows))
+    for rank in range(max(sentence.beam.width for sentence, _ in rows)):
+        columns = scores.argmax(axis=1)
+        found = zip(rows, columns.tolist(), scores[every, columns].tolist(), bonuses, strict=True)
+        for (sentence, hypothesis), column, guided, bonus in found:
+            token = sentence.candidates.token(column)
+            if rank < sentence.beam.width and token is not None and guided > FORBIDDEN:
+                link = links[hypothesis.row] if links else None
+                sentence.choices.append(Choice(hypothesis, token, guided - bonus.get(token, 0), guided, link))
+        scores[every, columns] = FORBIDDEN
+
+
+def _steer(sentence: _Sentence, hypothesis: Hypothesis, scores: Floats) -> Mapping[int, float]:
+    """Change a row's scores as its guides say, and return what was added. Forcing outranks all else."""
+    column_of = sentence.candidates.column
+    added: dict[int, float] = {}
+    for guide in sentence.request.guides:
+        bonuses = guide.bonuses(hypothesis.tokens)
+        columns = (column_of(token) for token, bonus in bonuses.items() if bonus == FORCED)
+        if forced := [column for column in columns if column is not None]:
+            own = scores[forced]
+            scores[:] = FORBIDDEN
+            scores[forced] = own
+            return {}
+        for token, bonus in bonuses.items():
+            added[token] = added.get(token, 0) + bonus
+    for token, bonus in added.items():
+        if (column := column_of(token)) is not None:
+            scores[column] += bonus
+    return added

@@ -1,0 +1,114 @@
+"""Firefox's translation models: small Marian students with a recurrent decoder, in Mozilla's own files."""
+
+import fnmatch
+import gzip
+import zlib
+from pathlib import Path
+
+from sentencepiece import SentencePieceProcessor
+
+from dragoman.models.backends import marian_file
+from dragoman.models.backends.guided_translator import GuidedTranslator
+from dragoman.models.backends.seq2seq import Seq2SeqModel
+from dragoman.models.backends.vocabulary import END, Side
+from dragoman.models.decoder.search import Shortlist
+from dragoman.models.decoder.weights import Transformer
+from dragoman.models.failures import Unusable
+from dragoman.models.hardware import Hardware
+from dragoman.models.model import InPlace, Sizing
+from dragoman.models.storage.files import Files
+from dragoman.models.storage.folder import StagingFolder
+from dragoman.models.tasks import Sentence
+
+_MODEL, _SHORTLIST = "model.*.bin", "lex.*.bin"
+_SHARED, _SPLIT = ("vocab.*.spm",), ("srcvocab.*.spm", "trgvocab.*.spm")
+# In bytes, unpacked. The largest published file has 60 MB.
+LARGEST = 500 << 20
+
+
+class Firefox(Seq2SeqModel):
+    family = "firefox"
+    known_by = f"{_MODEL} and {_SHARED[0]}"
+    guided = True
+    end = (END,)
+
+    @classmethod
+    def in_place(cls, path: Path) -> InPlace | None:
+        names = [file.name for file in path.glob("*")]
+        is_unpacked = all(fnmatch.filter(names, each) for each in (_MODEL, "*vocab.*.spm"))
+        return InPlace(path.name, cls.family, path) if is_unpacked else None
+
+    @classmethod
+    def recognises(cls, files: Files) -> bool:
+        return bool(files.matching(f"{_MODEL}.gz"))
+
+    @classmethod
+    def install(cls, files: Files, stage: StagingFolder) -> None:
+        """From files as Mozilla serves them, in gzip."""
+        for pattern in (_MODEL, _SHORTLIST, *_SHARED, *_SPLIT):
+            for file in files.matching(pattern):
+                files.place(file, stage.model)
+            for file in files.matching(f"{pattern}.gz"):
+                unpack(file, stage.model / file.stem)
+
+    def check(self) -> None:
+        for pattern in (_MODEL, *self._vocabularies):
+            self._only(pattern)
+
+    @property
+    def tokenizers(self) -> tuple[Path, Path]:
+        return self._only(self._vocabularies[0]), self._only(self._vocabularies[-1])
+
+    def tokens(self, side: Side) -> list[str]:
+        processor = SentencePieceProcessor(model_proto=self.tokenizers[side == "target"].read_bytes())
+        return list(processor.id_to_piece(list(range(len(processor)))))
+
+    @property
+    def beam(self) -> int:
+        """They learnt from their teachers' best translations, and so gain little from a beam."""
+        return self.settings.beam or 1
+
+    def longest_output(self, source_tokens: int) -> int:
+        return 2 * source_tokens + 12
+
+    def shortlist(self, target: str) -> Shortlist | None:
+        if not any(self.path.glob(_SHORTLIST)):
+            return None
+        source, written = self.vocabulary.source.tokens, self.vocabulary.target.tokens
+        sizes = len(source), len(written)
+        return marian_file.read_shortlist(self._only(_SHORTLIST), sizes, shared=source == written)
+
+    def transformer(self) -> Transformer:
+        model = marian_file.read_transformer(self._only(_MODEL))
+        for stack, side in ((model.encoder, self.vocabulary.source), (model.decoder, self.vocabulary.target)):
+            if len(stack.embeddings.values) != len(side.tokens):
+                raise Unusable("its vocabulary is another model's")
+        return model
+
+    def load(self, hardware: Hardware) -> GuidedTranslator:
+        return GuidedTranslator(self, hardware)
+
+    def sizing(self, hardware: Hardware, *, bulk: bool) -> Sizing[Sentence]:
+        """It runs on the CPU whatever else there is, since CTranslate2 lacks its kind of decoder."""
+        return super().sizing(Hardware(threads=hardware.threads, shared=hardware.shared), bulk=bulk)
+
+    @property
+    def _vocabularies(self) -> tuple[str, ...]:
+        return _SPLIT if any(file for each in _SPLIT for file in self.path.glob(each)) else _SHARED
+
+    def _only(self, pattern: str) -> Path:
+        found = sorted(self.path.glob(pattern))
+        if len(found) != 1:
+            raise Unusable(f"it has {'more than one' if found else 'no'} {pattern}")
+        return found[0]
+
+
+def unpack(packed: Path, file: Path) -> None:
+    try:
+        with gzip.open(packed) as source, file.open("wb") as output:
+            while chunk := source.read(1 << 20):
+                output.write(chunk)
+                if output.tell() > LARGEST:
+                    raise Unusable(f"its {packed.name} unpacks to more than {LARGEST >> 20} MB")
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise Unusable(f"its {packed.name} is damaged") from None
