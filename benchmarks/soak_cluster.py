@@ -171,7 +171,7 @@ class Cluster:
                 errors and f"{each.name} logged: {errors[0]}",
             )
         for orphan in filter(_is_alive, self._orphans):
-            ledger.note("processes", f"process {orphan.pid} has outlived its killed parent")
+            ledger.note("processes", f"{orphan.cmdline()[:4]} has outlived its killed parent")
 
     def _kill_all(self) -> None:
         for each in self.members:

@@ -99,3 +99,15 @@ async def test_the_fork_server_is_started_again(readers, file):
     eventually(lambda: parent.status() == psutil.STATUS_ZOMBIE)
     async with readers.running("read", _describe, file) as step:
         assert (await step(None))[2] == b"hello"
+
+
+async def test_a_child_in_the_middle_of_a_step_ends_with_the_server(file):
+    with closing(Threads(lambda: False)) as threads, closing(FileProcesses(CAP, threads)) as readers:
+        async with readers.running("read", _describe, file) as step:
+            await step(None)
+            await step("again")
+            sleeping = asyncio.ensure_future(step(None))
+            await asyncio.sleep(0.05)
+            readers._parent[1].close()  # As when the server is killed.
+            with pytest.raises(InputError, match="crashed"):
+                await asyncio.wait_for(sleeping, 30)

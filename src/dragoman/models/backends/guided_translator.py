@@ -1,13 +1,13 @@
 """Translating on our own decoder: sentences into requests with their guides, and hypotheses into answers."""
 
 import statistics
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from dragoman.flow.stepping import Stepping
-from dragoman.models.backends.guides import Banned, Masks, Prefix
+from dragoman.models.backends.guides import Banned, Masks, Prefix, lost
 from dragoman.models.backends.vocabulary import END, UNKNOWN
 from dragoman.models.decoder.beam import Guide, Hypothesis
 from dragoman.models.decoder.network import Shape
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 _ROWS = 32
 # The characters that may join at one step, since encoding them holds up the others.
 _JOINING = 1000
+_BEAM_FOR_MASKS = 4
 
 
 class GuidedTranslator:
@@ -67,31 +68,33 @@ class GuidedTranslator:
         return [answers[index] for index in range(len(sentences))]
 
 
+class _Asked(NamedTuple):
+    """A sentence under way. One that has lost a mask is searched again, and then `insists` on them."""
+
+    sentence: Sentence
+    source: list[int]
+    insists: bool = False
+
+
 class GuidedBatch:
     def __init__(self, translator: GuidedTranslator) -> None:
         self._translator = translator
         self._model = translator.model
-        self._vocabulary = translator.model.vocabulary
+        self._read, self._written = translator.model.vocabulary.source, translator.model.vocabulary.target
         self._search = Search(translator.decoder)
-        self._asked: dict[Hashable, tuple[Sentence, list[int]]] = {}
+        self._asked: dict[Hashable, _Asked] = {}
         self._too_long: list[Hashable] = []
 
     def add(self, key: Hashable, sentence: Sentence) -> None:
-        model = self._model
         tokens = [
-            *model.prompt(sentence.source, sentence.target),
-            *self._vocabulary.encode(sentence.text),
+            *self._model.prompt(sentence.source, sentence.target),
+            *self._read.split(sentence.text),
             END,
         ]
         if len(tokens) > self._translator.decoder.network.longest:
             self._too_long.append(key)
-            return
-        source = [self._vocabulary.source.numbers[token] for token in tokens]
-        shortlist = None if sentence.thorough else self._translator.shortlist(sentence.target)
-        limit = model.longest_output(len(source)) + len(sentence.prefix)
-        guides = list(self._guides(sentence))
-        self._search.add(key, Request(source, limit, model.beam_for(sentence), shortlist, guides))
-        self._asked[key] = sentence, source
+        else:
+            self._begin(key, _Asked(sentence, [self._read.numbers[token] for token in tokens]))
 
     def discard(self, key: Hashable) -> None:
         self._search.discard(key)
@@ -101,23 +104,34 @@ class GuidedBatch:
         answers = [(key, UNFINISHED) for key in self._too_long]
         self._too_long.clear()
         for key, hypotheses in self._search.step() if self._asked else ():
-            sentence, source = self._asked.pop(key)
+            sentence, source, insisted = asked = self._asked.pop(key)
             wanted = hypotheses if sentence.alternatives else hypotheses[:1]
             best, *others = (self._answer(source, hypothesis) for hypothesis in wanted)
-            answers.append((key, replace(best, alternatives=tuple(others)) if others else best))
+            # Masks forced into an invented sentence would only hide that it is one.
+            if not (insisted or best.doubtful) and lost(sentence.masks, best.text):
+                self._begin(key, asked._replace(insists=True))
+            else:
+                answers.append((key, replace(best, alternatives=tuple(others)) if others else best))
         return answers
 
-    def _guides(self, sentence: Sentence) -> Iterator[Guide]:
-        target = self._vocabulary.target
+    def _begin(self, key: Hashable, asked: _Asked) -> None:
+        sentence, numbers = asked.sentence, self._written.numbers
+        guides: list[Guide] = []
+        beam, limit = self._model.beam_for(sentence), self._model.longest_output(len(asked.source))
         if sentence.prefix:
-            yield Prefix([target.numbers[token] for token in target.split(sentence.prefix)])
-        if sentence.masks:
-            yield Masks(sentence.masks, target)
-        if sentence.thorough and UNKNOWN in target.numbers:
-            yield Banned([target.numbers[UNKNOWN]])
+            guides.append(Prefix([numbers[token] for token in self._written.split(sentence.prefix)]))
+            limit += len(guides[-1].tokens)
+        if asked.insists:
+            guides.append(Masks(sentence.masks, sentence.text, self._written))
+            beam = max(beam, _BEAM_FOR_MASKS)
+        if sentence.thorough and UNKNOWN in numbers:
+            guides.append(Banned([numbers[UNKNOWN]]))
+        shortlist = None if sentence.thorough else self._translator.shortlist(sentence.target)
+        self._search.add(key, Request(asked.source, limit, beam, shortlist, guides))
+        self._asked[key] = asked
 
     def _answer(self, source: list[int], hypothesis: Hypothesis) -> Answer:
-        read, written = self._vocabulary.source, self._vocabulary.target
+        read, written = self._read, self._written
         finished = hypothesis.tokens[-1:] == (written.numbers[END],)
         numbers = hypothesis.tokens[:-1] if finished else hypothesis.tokens
         tokens = [written.tokens[number] for number in numbers]

@@ -1,9 +1,14 @@
 """The guides that steer our decoder."""
 
+import re
+import string
 from collections.abc import Mapping, Sequence
 
-from dragoman.models.backends.vocabulary import Tokens
+from dragoman.models.backends.vocabulary import END, Tokens
 from dragoman.models.decoder.beam import FORBIDDEN, FORCED
+
+# What a missing mask's letters gain, in log probability. With more, masks come before their places.
+_PULL = 2.0
 
 
 class Prefix:
@@ -29,10 +34,41 @@ class Banned:
 
 
 class Masks:
-    tokens = ()
+    """The translation has each of these masks, which are the same letters with a number each.
 
-    def __init__(self, masks: Sequence[str], vocabulary: Tokens) -> None:
-        pass
+    It cannot end without them, their letters are favoured until then, and the number that follows must be a
+    missing one. This needs a beam: a greedy search would take the favour too early, and skip words.
+    """
+
+    def __init__(self, masks: Sequence[str], source: str, vocabulary: Tokens) -> None:
+        self._masks, self._vocabulary = masks, vocabulary
+        self._letters = letters = masks[0].rstrip(string.digits)
+        # A word of the source may begin as a mask does, and must be let through.
+        self._is_ambiguous = bool(re.search(rf"{letters}(?!\d)", source))
+        self._firsts = vocabulary.matching(f" ?(?:{letters}|{letters[0]})")
+        self._digits = vocabulary.matching(r"\d{1,3}[^\w\s]*")
+        self.tokens = [*self._firsts, *vocabulary.matching(letters[1:]), *self._numbering(masks)]
 
     def bonuses(self, written: Sequence[int]) -> Mapping[int, float]:
-        return {}
+        text = "".join(self._vocabulary.texts(written))
+        if not (missing := lost(self._masks, text)):
+            return {}
+        bonuses = {self._vocabulary.numbers[END]: FORBIDDEN}
+        if text.endswith(self._letters) and not self._is_ambiguous:
+            return bonuses | dict.fromkeys(self._numbering(missing), FORCED)
+        return bonuses | dict.fromkeys(self._firsts, _PULL)
+
+    def _numbering(self, masks: Sequence[str]) -> list[int]:
+        """The tokens that spell one of their numbers or its beginning, perhaps with punctuation after it."""
+        numbers = [mask.removeprefix(self._letters) for mask in masks]
+        beginnings = {number[:length] for number in numbers for length in (1, 2)}
+        return [
+            token
+            for token, text in self._digits.items()
+            if text in beginnings or re.sub(r"\D+$", "", text) in numbers
+        ]
+
+
+def lost(masks: Sequence[str], text: str) -> list[str]:
+    found = set(re.findall(rf"{masks[0].rstrip(string.digits)}\d+", text.upper())) if masks else set()
+    return [mask for mask in masks if mask not in found]

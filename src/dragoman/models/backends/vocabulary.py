@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterable
-from functools import cached_property, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Literal
 
@@ -28,6 +28,7 @@ class Tokens:
         self.tokens = tokens
         self.numbers = {token: number for number, token in enumerate(tokens)}
         self._splitter = splitter
+        self.matching = cache(self._matching)
 
     def split(self, text: str) -> list[str]:
         tokens: list[str] = []
@@ -45,6 +46,11 @@ class Tokens:
     @cached_property
     def spellings(self) -> list[str]:
         return [_spelling(token).decode(errors="ignore") for token in self.tokens]
+
+    def _matching(self, pattern: str) -> dict[int, str]:
+        """The tokens whose spellings fit a pattern, with those."""
+        fits = re.compile(pattern).fullmatch
+        return {number: text for number, text in enumerate(self.spellings) if text and fits(text)}
 
 
 class Vocabulary:

@@ -67,6 +67,10 @@ def _serve(requests: socket.socket, modules: Sequence[str]) -> None:
                     os._exit(0)
         for descriptor in descriptors:
             os.close(descriptor)
+    # A child would notice only at the end of its step, which may be minutes away.
+    for child in psutil.Process().children():
+        with suppress(psutil.NoSuchProcess):
+            child.kill()
 
 
 def _work(channel: socket.socket, descriptors: Sequence[int]) -> None:
