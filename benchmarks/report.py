@@ -1,11 +1,16 @@
 """What a benchmark prints. It is Markdown, which `run.py` sets into the manual as it is."""
 
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from typing import NoReturn
 
 # The exit status of a benchmark that ran to its end, and missed a target.
 MISSED = 3
+
+# Every benchmark imports this module. Their figures are for the hub's models, which the release has too.
+# It ignores this variable, where it would refuse the same setting in a file.
+os.environ["DRAGOMAN_MODELS__MIRROR"] = "none"
 
 
 def say(paragraph: str) -> None:

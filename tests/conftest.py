@@ -10,7 +10,7 @@ from dragoman import BlockingDragoman
 from dragoman.store import Database
 from tests.support import postgres as postgresql
 
-pytest_plugins = ["tests.support.fakes", "tests.support.graphs"]
+pytest_plugins = ["tests.support.no_mozilla", "tests.support.fakes", "tests.support.graphs"]
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -49,6 +49,7 @@ def _settings(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("DRAGOMAN_") and "__" in name]:
             patch.delenv(name)
+        patch.setenv("DRAGOMAN_MODELS__MIRROR", "none")
         patch.setenv("DRAGOMAN_CONFIG", str(file))
         yield
 

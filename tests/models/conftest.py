@@ -5,6 +5,7 @@ from dragoman.models import Library
 from dragoman.models.tasks import RecognitionModel, TranslationModel, VoiceModel
 from dragoman.settings import ModelSettings
 from tests.models.fake_hub import FakeHub
+from tests.models.fake_mirror import FakeMirror
 
 
 @pytest.fixture
@@ -25,6 +26,14 @@ def hub(monkeypatch, tmp_path):
 
 
 @pytest.fixture
+def mirror(monkeypatch):
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    server = FakeMirror()
+    yield server
+    server.stop()
+
+
+@pytest.fixture
 def folder(tmp_path):
     return tmp_path / "models"
 
@@ -33,12 +42,12 @@ def folder(tmp_path):
 def library(hub, folder, monkeypatch):
     """Makes libraries. Each stands for a new run of the program. A `probe` stands in for the real."""
 
-    def make(*, probe=None, progress=None, at=folder, **settings):
+    def make(*, probe=None, progress=None, at=folder, mirror="none", **settings):
         if probe or not probed:
             probed.append(probe)
             for kind in (RecognitionModel, TranslationModel, VoiceModel):
                 monkeypatch.setattr(kind, "probe", lambda model: probe and probe(model.need, model))
-        return Library(at, ModelSettings(**settings), progress)
+        return Library(at, ModelSettings(mirror=mirror, **settings), progress)
 
     probed = []
     return make

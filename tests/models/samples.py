@@ -1,5 +1,6 @@
 """Small models in each published form, as tables of file names and contents."""
 
+import gzip
 import io
 import json
 import zipfile
@@ -104,6 +105,26 @@ def argos(source="en", target="de", **metadata):
         "metadata.json": json.dumps(about).encode(),
         "sentencepiece.model": marian()["source.spm"],
         "stanza/resources.json": b"{}",
+    }
+
+
+def firefox():
+    """A small model in Mozilla's files, unpacked."""
+    return {
+        name.removesuffix(".gz"): gzip.decompress(data) for name, data in read(FIXTURES / "firefox").items()
+    }
+
+
+def quickmt():
+    """The same model as quickmt would publish it, with CTranslate2 adding the target token."""
+    model, pieces = read(FIXTURES / "stock"), marian()
+    tokens = model.pop("shared_vocabulary.json")
+    return model | {
+        "config.json": edited(model["config.json"], add_source_bos=True, bos_token=">>deu<<"),
+        "source_vocabulary.json": tokens,
+        "target_vocabulary.json": tokens,
+        "src.spm.model": pieces["source.spm"],
+        "tgt.spm.model": pieces["target.spm"],
     }
 
 

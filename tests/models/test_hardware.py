@@ -1,6 +1,9 @@
+from types import SimpleNamespace
+
 import pytest
 
 from dragoman.models import hardware
+from dragoman.models.backends import ctranslate2
 from dragoman.models.hardware import Hardware
 
 
@@ -8,6 +11,16 @@ def test_threads_are_spread_over_workers_only_on_a_cpu():
     assert Hardware("cpu", 1, 2).spread(4) == Hardware("cpu", 2, 1)
     assert Hardware("cpu", 1, 16).spread(4) == Hardware("cpu", 4, 4)
     assert Hardware("cuda", 1, 16).spread(4) == Hardware("cuda", 1, 16)
+
+
+def test_every_gpu_gets_a_worker(monkeypatch):
+    monkeypatch.setattr("ctranslate2.get_cuda_device_count", lambda: 3)
+    monkeypatch.setattr(ctranslate2, "ctypes", SimpleNamespace(CDLL=lambda *_, **__: None))
+    found = ctranslate2.all_hardware("auto", 8)
+    assert found == found.spread(16) == Hardware("cuda", 3, 8)
+    options = ctranslate2.options(found)
+    assert (options["device_index"], options["inter_threads"]) == ([0, 1, 2], 1)
+    assert ctranslate2.all_hardware("cpu", 8) == Hardware("cpu", 1, 8)
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ from dragoman.models import probes
             ("en-ja", "家はとても大きいです"),
             ("en-ko", "집이 매우 큽니다."),
             ("en-ta", "வீடு பெரியது."),
+            ("en-zu", "Indlu inkulu kakhulu."),
         ],
     ],
 )
@@ -31,7 +32,7 @@ def test_any_plain_translation_passes(pair, answer):
         ("en-zh", "这是一个的了", "into Chinese"),
         ("en-de", "The house is very big.", "copies"),
         ("es-pt", "La casa es muy grande", "copies"),
-        ("en-ta", "The house is very big.", "copies"),
+        ("en-zu", "The house is very big.", "copies"),
     ],
 )
 def test_word_salad_and_copies_fail(pair, answer, fault):

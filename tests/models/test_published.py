@@ -18,7 +18,7 @@ EN_DE = Need.translator("en", "de")
 
 
 def get(folder, need, wanted):
-    settings = ModelSettings(recognizer=str(wanted), translators={"en-de": str(wanted)})
+    settings = ModelSettings(mirror="none", recognizer=str(wanted), translators={"en-de": str(wanted)})
     return Library(folder, settings).get(need)
 
 

@@ -141,6 +141,7 @@ def main():
         sys.exit(f"{folder} is a record of its release, and must stay as it is")
     for name in [name for name in os.environ if name.startswith("DRAGOMAN_")]:
         del os.environ[name]
+    os.environ["DRAGOMAN_MODELS__MIRROR"] = "none"
     with TemporaryDirectory() as scratch, postgresql.running() as postgres:
         made = {kind: make(kind, scratch, postgres) for kind in copies.FILES}
     folder.mkdir()

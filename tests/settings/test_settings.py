@@ -44,11 +44,13 @@ def test_unknown_variables_are_ignored(monkeypatch):
         ("[models]\nofline = true", "unknown setting models.ofline; did you mean offline?"),
         ("[kitchen]", "unknown setting kitchen"),
         ("[models]\nbeam = 0", "models.beam: Input should be greater than or equal to 1"),
+        ('[models]\nmirror = "off"', "models.mirror: give an address that begins with http:// or https://"),
         ("[models\n", "not valid TOML"),
         ("models = 3", "models: Input should be a valid dictionary"),
     ],
 )
-def test_a_mistake_in_the_file_is_named(file, text, message):
+def test_a_mistake_in_the_file_is_named(file, text, message, monkeypatch):
+    monkeypatch.delenv("DRAGOMAN_MODELS__MIRROR")
     file.write_text(text)
     with pytest.raises(SettingsError) as error:
         settings.load(file)

@@ -16,6 +16,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from dragoman import cli
+from tests.support.no_mozilla import require_mirror
 
 COMMAND = Path(sys.executable).with_name("dragoman")
 
@@ -35,6 +36,7 @@ class Forked:
     """As much of `Popen` as the tests use. `streams` are the files for standard input, output and error."""
 
     def __init__(self, arguments, env, streams, cwd=None):
+        require_mirror(env)
         self.args = [str(COMMAND), *map(str, arguments)]
         with ExitStack() as stack:
             # A connection is the one kind of file that multiprocessing can hand over.

@@ -25,6 +25,10 @@ Targets = Annotated[
     list[str] | None, typer.Option("--to", metavar="LANGUAGES", help="One language or several: de,fr.")
 ]
 ProfileOption = Annotated[str | None, typer.Option(metavar="NAME", help="A profile from the settings.")]
+QualityOption = Annotated[
+    str | None,
+    typer.Option(metavar="LEVEL", help="Which translators to take: fast, balanced (the default) or best."),
+]
 DatabaseOption = Annotated[
     str | None,
     typer.Option(

@@ -18,8 +18,8 @@ from dragoman.engines.runtime.threads import Threads
 from dragoman.errors import DragomanError, LanguageError, ModelError
 from dragoman.flow import shared
 from dragoman.models import Library, Need, Progress, Unusable
-from dragoman.models.backends.ctranslate2 import choose_device
-from dragoman.models.hardware import Hardware, cores, memory_budget
+from dragoman.models.backends.ctranslate2 import all_hardware
+from dragoman.models.hardware import cores, memory_budget
 from dragoman.models.model import AnyModel
 from dragoman.models.routes import are_interchangeable, differ_in_script, routes
 from dragoman.models.tasks import RecognitionModel, TranslationModel, VoiceModel
@@ -62,17 +62,14 @@ class Engines:
         cache_size: int = 0,
     ) -> None:
         self.offered = [languages.normalize(name) for name in settings.languages]
-        self.library = Library(
-            models_folder(), settings.model_copy(update={"languages": self.offered}), self.report
-        )
+        self._hardware = hardware = cache(lambda: all_hardware(settings.device, settings.threads or cores()))
+        settings = settings.model_copy(update={"languages": self.offered})
+        self.library = Library(models_folder(), settings, self.report, lambda: hardware().device)
         self.pool = ModelPool(settings.memory or memory_budget())
         self.cache = Cache(cache_size)
         self.threads = Threads(lambda: self.pool.is_live_busy, shared=serving)
         self.timeout = settings.timeout if serving else None
         self.lanes = Lanes(self.pool, self.timeout)
-        self._hardware = cache(
-            lambda: Hardware(choose_device(settings.device), 1, settings.threads or cores())
-        )
         self._serving = serving
         self._progress = progress
         self._named: str | None = None

@@ -22,7 +22,7 @@ class Hardware:
     """A device on which `workers` batches run at once, each on `threads` threads, sharing the weights.
 
     It is `shared` when both lanes use it. One worker with every core finishes one item soonest, and a worker
-    for each core finishes many soonest.
+    for each core finishes many soonest. On "cuda" there is a worker for each GPU, with its own weights.
     """
 
     device: str = "cpu"

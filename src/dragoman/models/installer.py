@@ -39,7 +39,7 @@ class Installer:
             return self._set_up(need, origin)
         if model := self.at_hand(need, origin.name):
             return model
-        with self.storage.stage(origin.name, offline=offline) as stage:
+        with self.storage.stage(origin.name, offline=offline, mirror=self.settings.mirror) as stage:
             # Whoever held the lock before us has probably done the work.
             if model := self.at_hand(need, origin.name):
                 return model
@@ -48,7 +48,7 @@ class Installer:
         return self._set_up(need, InPlace(origin.name, manifest.family, self.storage.path(origin.name)))
 
     def reinstall(self, need: Need, origin: ToInstall, *, offline: bool) -> None:
-        with self.storage.stage(origin.name, offline=offline) as stage:
+        with self.storage.stage(origin.name, offline=offline, mirror=self.settings.mirror) as stage:
             self.storage.keep(stage, self._approve(need, origin.install(stage), stage))
 
     def export(self, file: Path, contents: Contents) -> None:
@@ -97,7 +97,8 @@ class Installer:
                     raise Unusable(f"{manifest.name}: {failure}") from None
             for stage, manifest in zip(stages, manifests, strict=True):
                 self.storage.keep(stage, manifest)
-        self.storage.remember(contents.chosen)
+        for quality, chosen in contents.by_quality.items():
+            self.storage.remember(chosen, quality)
         return [manifest.name for manifest in manifests]
 
     def _set_up(self, need: Need, found: InPlace) -> AnyModel:

@@ -2,8 +2,10 @@
 
 import copy
 import logging
-from collections.abc import Iterable
+import os
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -12,29 +14,44 @@ from cachetools import TTLCache
 from dragoman import languages
 from dragoman.errors import InputError, LanguageError, SettingsError
 from dragoman.models import catalogue, origins
-from dragoman.models.catalogue import ModelListing
-from dragoman.models.failures import HubUnreachable, Unusable
+from dragoman.models.catalogue import ModelListing, Preference
+from dragoman.models.chooser import Chooser
+from dragoman.models.failures import CONNECT, HubUnreachable, Unusable
 from dragoman.models.installer import Installer
 from dragoman.models.model import AnyModel, ToInstall
 from dragoman.models.need import Need
 from dragoman.models.routes import routes
 from dragoman.models.storage.folder import Progress, Storage
-from dragoman.models.storage.records import Contents, listed
+from dragoman.models.storage.outage import Outage
+from dragoman.models.storage.records import USUAL_QUALITY, Contents
 from dragoman.settings import ModelSettings
 
 log = logging.getLogger("dragoman.models")
 
-_CONNECT = "connect to the network, or bring the model with `dragoman models import`"
-
 
 class Library:
-    """The models in one folder. Every method blocks; any number of threads and processes may call them."""
+    """The models in one folder. Every method blocks; any number of threads and processes may call them.
 
-    def __init__(self, folder: Path, settings: ModelSettings, progress: Progress | None = None) -> None:
-        self._offline = settings.offline
+    `device` finds what "auto" stands for. It is called only when a model has to be chosen.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        settings: ModelSettings,
+        progress: Progress | None = None,
+        device: Callable[[], str] = lambda: "cpu",
+    ) -> None:
+        hub_is_off = os.environ.get("HF_HUB_OFFLINE", "").lower() in {"1", "on", "true", "yes"}
+        self._offline = settings.offline or hub_is_off
+        # A device changes the order of a pair's models, and never which they are.
+        self.preference = Preference(settings.quality, mirror=settings.mirror != "none")
+        # One that is named need not be here: the models may be for export.
+        self._device = device if settings.device == "auto" else lambda: settings.device
         self._overrides = _overrides(settings)
         self._storage = Storage(folder.absolute(), progress)
         self._installer = Installer(self._storage, settings)
+        self._chooser = Chooser(self._installer, Outage(self._storage.folder, settings.mirror))
         # Choices that last only as long as this object: made without the network, or on a read-only folder.
         self._provisional: dict[Need, str | None] = {}
         self._repaired: TTLCache[str, bool] = TTLCache(1000, 600)
@@ -78,12 +95,16 @@ class Library:
             return legs
 
     def pull_all(self) -> list[AnyModel]:
-        """Choose again for every need that has been met so far."""
+        """Choose again for every need that has been met so far, with any quality."""
         pulled = []
         with self._storage.working():
-            for need in self._chosen():
+            met = [
+                need for chosen in (*self._storage.chosen().values(), self._provisional) for need in chosen
+            ]
+            for need in dict.fromkeys(met):
                 if need.source and need.target:
-                    pulled += self.route(need.source, need.target, afresh=True)
+                    if routes(need.source, need.target, self.has_pair):
+                        pulled += self.route(need.source, need.target, afresh=True)
                 elif self.covers(need):
                     pulled.append(self.pull(need))
         return pulled
@@ -125,11 +146,11 @@ class Library:
         needs, listed = [*self._overrides], catalogue.entries()
         for model in self.installed():
             needs += [*model.needs, *(listed[model.name].needs if model.name in listed else ())]
-        return {(need.source, need.target) for need in needs if need.source and need.target}
+        return {(need.source, need.target) for need in needs if need.source and need.target} & self.pairs()
 
     def covers(self, need: Need) -> bool:
         """Whether any one model is known for a need. That says nothing of whether it can be had."""
-        return bool(self._override(need) or catalogue.choices(need) or self._remembered(need))
+        return bool(self._override(need) or self._is_listed(need) or self._remembered(need))
 
     def has_pair(self, source: str, target: str) -> bool:
         return self.covers(Need.translator(source, target))
@@ -137,7 +158,9 @@ class Library:
     def pairs(self) -> set[tuple[str, str]]:
         """The catalogue's direct pairs, with those that settings and imports add."""
         own = [*self._overrides, *(need for need, name in self._chosen().items() if name)]
-        return catalogue.pairs() | {(need.source, need.target) for need in own if need.source and need.target}
+        return catalogue.pairs(self.preference) | {
+            (need.source, need.target) for need in own if need.source and need.target
+        }
 
     def installed(self) -> list[ModelListing]:
         with self._storage.working():
@@ -163,13 +186,18 @@ class Library:
             if not models:
                 raise InputError("there are no models to export; get some with `dragoman models pull`")
             exported = [manifest.name for manifest in models]
-            chosen = {
-                need: name
-                for need, name in self._storage.chosen().items()
-                if name in exported or (not wanted and (name is None or catalogue.needs_no_download(name)))
+
+            def is_carried(name: str | None) -> bool:
+                return name in exported or (
+                    not wanted and (name is None or catalogue.needs_no_download(name))
+                )
+
+            carried = {
+                quality: {need: name for need, name in chosen.items() if is_carried(name)}
+                for quality, chosen in self._storage.chosen().items()
             }
             try:
-                self._installer.export(file, Contents(models=models, choices=listed(chosen)))
+                self._installer.export(file, Contents.of(carried, models=models))
             except OSError as error:
                 raise InputError(f"cannot write {file}: {error.strerror}") from None
             return exported
@@ -191,13 +219,13 @@ class Library:
             return self._configured(need, wanted, _setting(need))
         remembered = self._remembered(need)
         # An imported package is the user's own choice, which the catalogue has no business replacing.
-        if remembered and (not afresh or remembered.imported or not catalogue.choices(need)):
-            return self._unless_retired(remembered)
+        if remembered and (not afresh or remembered.imported or not self._is_listed(need)):
+            return self._unless_dropped(remembered)
         return self._choose(need, afresh)
 
-    def _unless_retired(self, model: AnyModel) -> AnyModel:
-        """A model that the catalogue has dropped as too weak serves only while nothing better can be had."""
-        if catalogue.is_retired(model.name) and catalogue.choices(model.need):
+    def _unless_dropped(self, model: AnyModel) -> AnyModel:
+        """A model that is retired, or that the settings leave out, serves only while no other can be had."""
+        if catalogue.is_dropped(model.name, self.preference) and self._is_listed(model.need):
             with suppress(Unusable, HubUnreachable):
                 return self._choose(model.need, afresh=False)
         return model
@@ -211,41 +239,34 @@ class Library:
         except Unusable as failure:
             raise Unusable(f"cannot use {wanted} for {need}: {failure}; change {setting}") from None
         except HubUnreachable as failure:
-            raise HubUnreachable(f"cannot download {wanted} for {need}: {failure}; {_CONNECT}") from None
+            raise HubUnreachable(f"cannot download {wanted} for {need}: {failure}; {CONNECT}") from None
         if new:
             log.info("Using %s for %s, as the settings ask", model.name, need)
         return model
 
     def _choose(self, need: Need, afresh: bool) -> AnyModel:
-        entries = catalogue.choices(need)
-        if not entries:
+        if not self._is_listed(need):
             raise LanguageError(f"there is no model for {need}; name one as {_setting(need)} in the settings")
-        passed_over: list[str] = []
-        outage = None
-        for entry in entries:
-            # After one outage the hub is not asked again, so that failing takes one timeout at most.
-            offline = self._offline or bool(outage)
-            try:
-                model = self._installer.obtain(need, origins.published(entry.name), offline=offline)
-            except Unusable as failure:
-                passed_over.append(f"{entry.name}: {failure}")
-            except HubUnreachable as failure:
-                if not outage:
-                    outage = f"cannot download {entry.name} for {need}: {failure}; {_CONNECT}"
-                    passed_over.append(f"{entry.name}: {failure}")
-                if afresh:
-                    break
-            else:
-                if self._settle(need, model.name, for_good=not outage) or afresh:
-                    why = f"instead of {'; '.join(passed_over)}" if passed_over else "the first choice"
-                    log.info("Using %s for %s%s, %s", model.name, need, " for now" if outage else "", why)
-                return model
-        if outage:
-            raise HubUnreachable(outage)
-        raise Unusable(
-            f"no model for {need} could be had ({'; '.join(passed_over)}); "
-            f"name another as {_setting(need)} in the settings, or use `dragoman models import`"
-        )
+        entries = catalogue.choices(need, replace(self.preference, device=self._device()))
+        try:
+            taken = self._chooser.first_to_be_had(need, entries, offline=self._offline, afresh=afresh)
+        except Unusable as failure:
+            raise Unusable(
+                f"no model for {need} could be had ({failure}); "
+                f"name another as {_setting(need)} in the settings, or use `dragoman models import`"
+            ) from None
+        if self._settle(need, taken.model.name, for_good=taken.lasting) or afresh:
+            log.info(
+                "Using %s for %s%s, %s",
+                taken.model.name,
+                need,
+                "" if taken.lasting else " for now",
+                taken.why,
+            )
+        return taken.model
+
+    def _is_listed(self, need: Need) -> bool:
+        return bool(catalogue.choices(need, self.preference))
 
     def _settle(self, need: Need, name: str | None, *, for_good: bool) -> bool:
         """Record a choice, and say whether it is news."""
@@ -253,14 +274,22 @@ class Library:
         self._provisional[need] = name
         if for_good:
             try:
-                self._storage.remember({need: name})
+                quality = self.preference.quality if need.task == "translate" else USUAL_QUALITY
+                self._storage.remember({need: name}, quality)
                 self._provisional.pop(need, None)
             except OSError as error:
                 log.debug("Cannot remember the choice for %s: %s", need, error)
         return news
 
     def _chosen(self) -> dict[Need, str | None]:
-        return self._storage.chosen() | self._provisional
+        """Each quality has its own translators from the catalogue. All other choices are common to them."""
+        stored = self._storage.chosen()
+        common = {
+            need: name
+            for need, name in stored.get(USUAL_QUALITY, {}).items()
+            if need.task != "translate" or (name and not catalogue.is_known(name))
+        }
+        return {**stored.get(self.preference.quality, {}), **common, **self._provisional}
 
     def _remembered(self, need: Need) -> AnyModel | None:
         chosen = self._chosen()

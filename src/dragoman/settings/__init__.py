@@ -14,7 +14,7 @@ from dragoman.settings.sections import (
 )
 from dragoman.settings.services import Role, ServiceSettings
 from dragoman.settings.sources import home_folder, load, models_folder
-from dragoman.settings.values import seconds_in
+from dragoman.settings.values import Quality, seconds_in
 
 __all__ = [
     "ClientSettings",
@@ -23,6 +23,7 @@ __all__ = [
     "LiveSettings",
     "ModelSettings",
     "ProfileSettings",
+    "Quality",
     "QueueSettings",
     "Role",
     "ServerSettings",

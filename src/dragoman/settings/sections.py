@@ -13,14 +13,18 @@ from dragoman.settings.values import (
     FileOrName,
     Hosts,
     Megabytes,
+    Mirror,
     Names,
     Port,
+    Quality,
     Reference,
     Seconds,
     Section,
     Url,
     seconds_in,
 )
+
+MOZILLA = "https://storage.googleapis.com/moz-fx-translations-data--303e-prod-translations-data"
 
 
 class ModelSettings(Section):
@@ -29,6 +33,8 @@ class ModelSettings(Section):
     memory: Megabytes | None = None
     timeout: Seconds = 300
     offline: bool = False
+    mirror: Mirror = Field(default=MOZILLA, repr=False)
+    quality: Quality = "balanced"
     device: Literal["auto", "cpu", "cuda"] = "auto"
     threads: int | None = Field(default=None, ge=1)
     beam: int | None = Field(default=None, ge=1, le=16)

@@ -20,7 +20,7 @@ _OWN = ("languages", "protect", "cache", "drafts")
 KEYS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(get_args(Role), ("model",)),
     "echo": ("seconds",),
-    "chat": ("url", "model", "key", "prompt", "connections", "timeout", "retries", *_OWN),
+    "chat": ("url", "model", "key", "prompt", "template", "connections", "timeout", "retries", *_OWN),
     "consensus": ("weights",),
     "vote": ("weights",),
     "detector": (),
@@ -102,6 +102,7 @@ class ServiceSettings(Section):
     url: Url | None = None
     key: str | None = Field(default=None, pattern=r"^[!-~]*$", repr=False, coerce_numbers_to_str=True)
     prompt: str | None = None
+    template: Literal["general", "hy-mt2", "translategemma"] | None = None
     connections: int = Field(default=4, ge=1, le=256)
     retries: int = Field(default=2, ge=0, le=10)
 
@@ -121,4 +122,6 @@ class ServiceSettings(Section):
                 raise ValueError(f"only {' or '.join(kinds)} takes {key}")
         if self.use == "chat" and not self.url:
             raise ValueError('chat needs a url, such as "http://127.0.0.1:8080/v1"')
+        if self.prompt and self.template not in (None, "general"):
+            raise ValueError(f"the template {self.template} has its own prompt, so give only one of the two")
         return self

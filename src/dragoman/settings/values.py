@@ -3,7 +3,7 @@
 import ipaddress
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ByteSize, ConfigDict, Field
 
@@ -46,6 +46,13 @@ def _url(url: str) -> str:
     return url
 
 
+def _mirror(url: str) -> str:
+    try:
+        return url if url == "none" else _url(url)
+    except ValueError as error:
+        raise ValueError(f'{error}, or "none"') from None
+
+
 def file_or_name(given: str | Path) -> str | Path:
     """A path, or else the name of a stored glossary or memory, which has no dot and no slash."""
     return Path(given) if re.search(r"[./\\]", str(given)) else given
@@ -64,6 +71,8 @@ FileOrName = Annotated[str | Path, AfterValidator(file_or_name)]
 Port = Annotated[int, Field(ge=0, le=65535)]
 Reference = Annotated[str, Field(pattern=r"^[\w.]+:[\w.]+$")]
 Url = Annotated[str, AfterValidator(_url)]
+Mirror = Annotated[str, AfterValidator(_mirror)]
+Quality = Literal["fast", "balanced", "best"]
 Names = Annotated[list[str], BeforeValidator(_commas)]
 Count = Annotated[int, Field(ge=1)]
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(seconds_in)]

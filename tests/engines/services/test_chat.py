@@ -93,6 +93,34 @@ def test_the_model_sees_masked_sentences_and_is_told_the_languages(endpoint):
     assert "from English into German" in request["messages"][0]["content"]
 
 
+HY_MT = "Translate the following text into German. Note that you should only output"
+GEMMA = "You are a professional English (en) to German (de) translator."
+
+
+@pytest.mark.parametrize(
+    ("options", "start", "end"),
+    [
+        ({"model": "tencent/Hy-MT2-1.8B-GGUF"}, HY_MT, "explanation:\n\nOpen X1 now."),
+        ({"model": "translategemma:4b"}, GEMMA, "English text into German:\n\n\nOpen X1 now."),
+        ({"template": "hy-mt2"}, HY_MT, "explanation:\n\nOpen X1 now."),
+    ],
+)
+def test_a_translation_model_gets_its_own_words_and_no_system_message(endpoint, options, start, end):
+    assert translate(endpoint.server_port, "Open {file} now.", **options).text == "Öffne {file} now."
+    [message] = endpoint.asked[0][2]["messages"]
+    assert (message["role"], message["content"][: len(start)]) == ("user", start)
+    assert message["content"].endswith(end)
+
+
+@pytest.mark.parametrize("options", [{"template": "general"}, {"prompt": "Put {source} into {target}."}])
+def test_a_setting_overrules_the_models_name(endpoint, options):
+    translate(endpoint.server_port, "Open it.", model="hy-mt2", **options)
+    system, _ = endpoint.asked[0][2]["messages"]
+    assert "English into German" in system["content"]
+    with pytest.raises(DragomanError, match="has its own prompt"):
+        translate(endpoint.server_port, "Open it.", template="hy-mt2", prompt="Translate.")
+
+
 @pytest.mark.parametrize(
     "answers",
     [

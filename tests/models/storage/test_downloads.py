@@ -24,7 +24,7 @@ from pathlib import Path
 from dragoman.models import Library, Need
 from dragoman.settings import ModelSettings
 
-library = Library(Path(sys.argv[1]), ModelSettings(), lambda label, *_: print(label, flush=True))
+library = Library(Path(sys.argv[1]), ModelSettings(mirror="none"), lambda label, *_: print(label, flush=True))
 library.get(Need.translator("en", "de"))
 """
 

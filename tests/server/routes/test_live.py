@@ -98,7 +98,7 @@ def test_silence_gives_nothing(server):
         ("", None, "give a target"),
         ("target=Klingonese", None, "unknown language"),
         ("profile=nope", None, "unknown profile"),
-        ("target=ko", None, "no model"),
+        ("target=zu", None, "no model"),
         ("profile=shout&rate=fast", None, "rate must be"),
         ("profile=shout&speak=es", None, "not a target"),
         ("target=%FF", None, "UTF-8"),

@@ -151,7 +151,7 @@ def test_a_profile_names_its_service_and_may_be_narrowed(server):
         ({"text": "a", "target": "de", "utm_source": "x"}, 400, "unknown field 'utm_source'"),
         ({"text": "a", "target": "de", "format": "pdf"}, 400, "format must be"),
         ({"text": "a", "target": "Klingonese"}, 400, "unknown language 'Klingonese'"),
-        ({"text": "a", "source": "en", "target": "ko"}, 400, "no model"),
+        ({"text": "a", "source": "en", "target": "zu"}, 400, "no model"),
         ({"text": "a", "profile": "nope"}, 404, "unknown profile 'nope'"),
         ({"text": "a", "profile": "MT-en-bg", "target": "de"}, 400, "only into bg"),
         ({"text": ["a"] * 1001, "target": "de"}, 413, "limits.texts"),

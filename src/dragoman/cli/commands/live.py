@@ -50,12 +50,16 @@ def live(
     server: Annotated[
         str | None, typer.Option(metavar="URL", help="Use this server, with the key in client.key.")
     ] = None,
+    quality: options.QualityOption = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print each event as a line of JSON.")] = False,
     config: options.Config = None,
 ) -> None:
     options.require_targets(to, profile)
     if track is not None and file is None:
         raise InputError("--track chooses a sound track of a file, so give one with --input")
+    if quality and server:
+        raise InputError("a server has its own quality; give --quality to `dragoman serve`")
+    flags = options.given(models={"quality": quality})
 
     async def interpret(stack: AsyncExitStack, terminal: Terminal) -> DragomanError | None:
         """Run the stream. If it breaks off, its error is returned, so that what was heard is still saved."""
@@ -65,7 +69,9 @@ def live(
         if server:
             service = await stack.enter_async_context(Client(server, chosen.client.key or ""))
         else:
-            service = await stack.enter_async_context(dragoman.Dragoman(config, progress=terminal))
+            service = await stack.enter_async_context(
+                dragoman.Dragoman(config, settings=flags, progress=terminal)
+            )
         targets = languages.normalize_all(to) if to else []
         if output and not to:  # The outputs are opened before the stream says what its targets are.
             targets = await _targets_of(profile or "", service, chosen)

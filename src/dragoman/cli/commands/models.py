@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import asdict
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,11 +11,11 @@ import typer
 
 from dragoman import settings
 from dragoman.cli.display.terminal import Terminal
-from dragoman.cli.options import Config, Json
+from dragoman.cli.options import Config, Json, QualityOption, given
 from dragoman.engines.engines import Engines
 from dragoman.errors import InputError
 from dragoman.languages import normalize_all
-from dragoman.models import Need, catalogue
+from dragoman.models import Need, catalogue, scores
 
 app = typer.Typer()
 
@@ -25,12 +26,13 @@ def list_(
     as_json: Json = False,
     config: Config = None,
 ) -> None:
-    """Show the installed models."""
+    """Show the installed models, with their published scores."""
     with _opened(config) as (engines, terminal):
         models = {model.name: _json(model, installed=True) for model in engines.library.installed()}
         if everything:
             for name, entry in catalogue.entries().items():
-                models.setdefault(name, _json(entry, installed=catalogue.needs_no_download(name)))
+                if entry.host == "hub" or engines.library.preference.mirror:
+                    models.setdefault(name, _json(entry, installed=catalogue.needs_no_download(name)))
         found = list(models.values())
         hint = "No model is installed yet. They download on first use, or with `dragoman models pull`"
         terminal.listing("models", found, map(_row, found), as_json=as_json, if_empty=hint)
@@ -47,12 +49,13 @@ def pull(
     speech: Annotated[
         bool, typer.Option("--speech", help="Also the recogniser, and the targets' voices.")
     ] = False,
+    quality: QualityOption = None,
     config: Config = None,
 ) -> None:
     """Download the best models that can be had. With no options, choose again for all that is in use."""
     if source != "en" and to is None:
         raise InputError("say what to translate into, with --to")
-    with _opened(config) as (engines, terminal):
+    with _opened(config, quality) as (engines, terminal):
         library = engines.library
         sources, targets = normalize_all(source), normalize_all(to) if to is not None else []
         pulled = [leg for pair in product(sources, targets) for leg in library.route(*pair, afresh=True)]
@@ -100,8 +103,9 @@ def import_(
 
 
 @contextmanager
-def _opened(config: Path | None) -> Iterator[tuple[Engines, Terminal]]:
-    with Terminal() as terminal, closing(Engines(settings.load(config).models, terminal)) as engines:
+def _opened(config: Path | None, quality: str | None = None) -> Iterator[tuple[Engines, Terminal]]:
+    chosen = settings.load(config, given(models={"quality": quality}))
+    with Terminal() as terminal, closing(Engines(chosen.models, terminal)) as engines:
         yield engines, terminal
 
 
@@ -112,6 +116,7 @@ def _json(model: catalogue.ModelListing, *, installed: bool) -> dict[str, Any]:
         "installed": installed,
         "megabytes": round(model.megabytes),
         "serves": [labels[need.task].format(source=need.source, target=need.target) for need in model.needs],
+        "scores": {pair: asdict(score) for pair, score in scores.of_model(model.name).items()},
         "licence": model.licence,
     }
 
@@ -120,10 +125,13 @@ def _row(model: dict[str, Any]) -> dict[str, object]:
     serves = " ".join(model["serves"][:3])
     if (more := len(model["serves"]) - 3) > 0:
         serves += f" +{more}"
+    score: dict[str, float | None] = next(iter(model["scores"].values()), {})
     return {
         "name": model["name"],
         "size": f"{model['megabytes']} MB",
         "installed": "yes" if model["installed"] else "no",
         "serves": serves,
+        "bleu": score.get("bleu"),
+        "comet": score.get("comet"),
         "licence": model["licence"],
     }

@@ -11,7 +11,7 @@ from dragoman import settings
 from dragoman.cli.commands.live import until_interrupted
 from dragoman.cli.commands.translate import as_file, open_input
 from dragoman.cli.display.terminal import Terminal, one_line
-from dragoman.cli.options import Config, Json, SourceOption
+from dragoman.cli.options import Config, Json, QualityOption, SourceOption
 from dragoman.errors import DragomanError, InputError, problem_of
 from dragoman.flow import Audio, Closed, Message
 from dragoman.flow.meta import shown
@@ -43,13 +43,15 @@ def run(
     check: Annotated[
         bool, typer.Option("--check", help="Start nothing; print the graph as Mermaid.")
     ] = False,
+    quality: QualityOption = None,
     as_json: Json = False,
     config: Config = None,
 ) -> None:
     if file is not None and text is not None:
         raise InputError("give either --input or --text")
     given = file if text is None else as_file(text.removesuffix("\n") + "\n")
-    chosen, descriptor, target = settings.load(config), reading.read(graph), ",".join(to or ())
+    chosen = settings.load(config, {"models": {"quality": quality}} if quality else {})
+    descriptor, target = reading.read(graph), ",".join(to or ())
 
     async def main(terminal: Terminal) -> None:
         async with Runtime(chosen, terminal) as runtime:

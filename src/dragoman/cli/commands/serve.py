@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from dragoman import settings
-from dragoman.cli.options import Config, CredentialsOption, DatabaseOption, given
+from dragoman.cli.options import Config, CredentialsOption, DatabaseOption, QualityOption, given
 from dragoman.server import logs
 from dragoman.server.processes import lifecycle
 from dragoman.server.processes import server as serving
@@ -37,11 +37,14 @@ def serve(
         Path | None,
         typer.Option(metavar="FILE", help="The certificate's key, if it is not in the same file."),
     ] = None,
+    quality: QualityOption = None,
     config: Config = None,
 ) -> None:
     server: dict[str, object] = {"host": host, "port": port, "database": database, "consumers": consumers}
     server |= {"certificate": certificate, "private_key": private_key}
-    flags = given(server=server, cluster={"port": cluster_port, "credentials": credentials})
+    flags = given(
+        models={"quality": quality}, server=server, cluster={"port": cluster_port, "credentials": credentials}
+    )
     logs.configure()
     asyncio.run(serving.serve(settings.load(config, flags)))
 
@@ -51,9 +54,14 @@ def consumer(
     consumers: Consumers = None,
     cluster_port: ClusterPort = None,
     credentials: CredentialsOption = None,
+    quality: QualityOption = None,
     config: Config = None,
 ) -> None:
-    flags = given(server={"database": database, "consumers": consumers}, cluster={"credentials": credentials})
+    flags = given(
+        models={"quality": quality},
+        server={"database": database, "consumers": consumers},
+        cluster={"credentials": credentials},
+    )
     # The port in the settings is a server's, which may be on the same machine.
     flags["cluster"]["port"] = cluster_port
     logs.configure()

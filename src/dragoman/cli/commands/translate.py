@@ -42,6 +42,7 @@ def translate(
     track: options.TrackOption = None,
     glossary: options.GlossaryOption = None,
     memory: options.MemoryOption = None,
+    quality: options.QualityOption = None,
     as_json: options.Json = False,
     config: options.Config = None,
 ) -> None:
@@ -93,7 +94,7 @@ def translate(
         for result in done.translations:
             terminal.warn(result.warnings, result.target)
 
-    _run(config, translate_folder if is_folder else translate_file)
+    _run(config, translate_folder if is_folder else translate_file, quality)
 
 
 def _is_large_table(file: str | None) -> bool:
@@ -154,15 +155,18 @@ def speak(
     _run(config, work)
 
 
-def _run(config: Path | None, work: Callable[[Dragoman, Terminal], Awaitable[None]]) -> None:
+def _run(
+    config: Path | None, work: Callable[[Dragoman, Terminal], Awaitable[None]], quality: str | None = None
+) -> None:
     import asyncio
 
     from dragoman.cli.display.terminal import Terminal
     from dragoman.pipelines.api import Dragoman
 
     async def main() -> None:
+        flags = options.given(models={"quality": quality})
         with Terminal() as terminal:
-            async with Dragoman(config, progress=terminal) as dragoman:
+            async with Dragoman(config, settings=flags, progress=terminal) as dragoman:
                 await work(dragoman, terminal)
 
     asyncio.run(main())

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from dragoman import settings
-from dragoman.cli.options import Config, CredentialsOption, Join, given
+from dragoman.cli.options import Config, CredentialsOption, Join, QualityOption, given
 from dragoman.errors import InputError
 from dragoman.server import logs
 from dragoman.server.processes.worker import Life
@@ -32,10 +32,12 @@ def worker(
     xmlrpc: Annotated[
         int | None, typer.Option(metavar="PORT", min=0, max=65535, help="Also serve XML-RPC, on this port.")
     ] = None,
+    quality: QualityOption = None,
     config: Config = None,
 ) -> None:
     logs.configure()
-    chosen = settings.load(config, given(cluster={"join": join, "credentials": credentials}))
+    flags = given(models={"quality": quality}, cluster={"join": join, "credentials": credentials})
+    chosen = settings.load(config, flags)
     try:
         advertise = advertise and check_address(advertise)
     except ValueError as error:

@@ -78,12 +78,16 @@ class CTranslate2Model(Model[In, Out]):
 
 
 def options(hardware: Hardware) -> dict[str, Any]:
-    return {
-        "device": hardware.device,
-        "compute_type": "auto",
-        "inter_threads": hardware.workers,
-        "intra_threads": hardware.threads,
-    }
+    common = {"device": hardware.device, "compute_type": "auto", "intra_threads": hardware.threads}
+    if hardware.device == "cuda":
+        return common | {"device_index": list(range(hardware.workers)), "inter_threads": 1}
+    return common | {"inter_threads": hardware.workers}
+
+
+def all_hardware(wanted: str, threads: int) -> Hardware:
+    """What there is to run on, given the setting `models.device`: the processors, or every visible GPU."""
+    device = choose_device(wanted)
+    return Hardware(device, ctranslate2.get_cuda_device_count() if device == "cuda" else 1, threads)
 
 
 def choose_device(wanted: str) -> str:

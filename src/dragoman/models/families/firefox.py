@@ -2,7 +2,9 @@
 
 import fnmatch
 import gzip
+import re
 import zlib
+from functools import partial
 from pathlib import Path
 
 from sentencepiece import SentencePieceProcessor
@@ -15,11 +17,13 @@ from dragoman.models.decoder.search import Shortlist
 from dragoman.models.decoder.weights import Transformer
 from dragoman.models.failures import Unusable
 from dragoman.models.hardware import Hardware
-from dragoman.models.model import InPlace, Sizing
-from dragoman.models.storage.files import Files
+from dragoman.models.model import InPlace, Sizing, ToInstall
+from dragoman.models.storage import mozilla
+from dragoman.models.storage.files import Files, LocalFiles
 from dragoman.models.storage.folder import StagingFolder
 from dragoman.models.tasks import Sentence
 
+_NAME = re.compile(r"firefox-(?P<pair>[a-z]{2,3}(_[a-z]+)?-[a-z]{2,3}(_[a-z]+)?)")
 _MODEL, _SHORTLIST = "model.*.bin", "lex.*.bin"
 _SHARED, _SPLIT = ("vocab.*.spm",), ("srcvocab.*.spm", "trgvocab.*.spm")
 # In bytes, unpacked. The largest published file has 60 MB.
@@ -31,6 +35,17 @@ class Firefox(Seq2SeqModel):
     known_by = f"{_MODEL} and {_SHARED[0]}"
     guided = True
     end = (END,)
+
+    @classmethod
+    def by_name(cls, name: str) -> ToInstall | None:
+        """`firefox-en-de` is what Mozilla has released for that pair."""
+        named = _NAME.fullmatch(name)
+        return ToInstall(name, partial(cls._download, named["pair"])) if named else None
+
+    @classmethod
+    def _download(cls, pair: str, stage: StagingFolder) -> str:
+        cls.install(LocalFiles(mozilla.download(pair, stage)), stage)
+        return cls.family
 
     @classmethod
     def in_place(cls, path: Path) -> InPlace | None:

@@ -230,7 +230,9 @@ class LoadedWhisper:
         frames = max(map(self.window, clips)) * FRAMES_A_SECOND
         features = np.stack([self._spectrogram(clip.audio, frames) for clip in clips])
         if self._model.device != "cpu":
-            return self._model.encode(ctranslate2.StorageView.from_array(features))
+            # With several GPUs, the next call may go to another than the one that holds this result.
+            several = len(self._model.device_index) > 1
+            return self._model.encode(ctranslate2.StorageView.from_array(features), to_cpu=several)
         # On a CPU a batch is no faster to encode than its clips in turn, and takes many times the memory.
         encoded = list(map(self._encode_one, features))
         if frames < _SHORTEST_WINDOW * FRAMES_A_SECOND:

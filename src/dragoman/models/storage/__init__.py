@@ -1,1 +1,1 @@
-"""Models' files: on the hub, in archives, and in the library's own folder."""
+"""Models' files: on the hub, in Mozilla's registry, in archives, and in the library's own folder."""

@@ -2,13 +2,14 @@
 
 choices.json        which model serves which need
 installed/NAME/     a model's files and its manifest
+outages/            when a mirror was last out of reach
 staging/NAME/       work in progress; garbage whenever locks/NAME.lock is free
 """
 
 import os
 import secrets
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,9 +18,8 @@ from typing import BinaryIO
 from filelock import BaseFileLock, FileLock, Timeout
 
 from dragoman.errors import ModelError
-from dragoman.models.need import Need
 from dragoman.models.storage.files import Files
-from dragoman.models.storage.records import NAME, Choices, Chosen, Manifest, listed
+from dragoman.models.storage.records import NAME, USUAL_QUALITY, Choices, Chosen, Manifest
 
 MANIFEST = "dragoman.json"
 
@@ -40,6 +40,7 @@ class StagingFolder:
     scratch: Path
     progress: Progress
     offline: bool
+    mirror: str = "none"
 
     def repository(self, name: str) -> Files:
         """The files of a repository on the hub, which are downloaded as they are asked for."""
@@ -65,19 +66,21 @@ class Storage:
         found = map(_intact, sorted(self.folder.glob("installed/*")))
         return [manifest for manifest in found if manifest]
 
-    def chosen(self) -> dict[Need, str | None]:
+    def chosen(self) -> dict[str, Chosen]:
+        """The choices that were made with each quality."""
         file = self.folder / "choices.json"
         try:
-            return Choices.parse(file.read_bytes(), file).chosen
+            return Choices.parse(file.read_bytes(), file).by_quality
         except (FileNotFoundError, NotADirectoryError, ValueError):
             return {}  # Nothing is lost with a damaged file but the time to choose again.
 
-    def remember(self, chosen: Chosen) -> None:
+    def remember(self, chosen: Chosen, quality: str = USUAL_QUALITY) -> None:
         with self._lock(".choices"):
-            self._write_choices({**self.chosen(), **chosen})
+            stored = self.chosen()
+            self._write_choices(stored | {quality: {**stored.get(quality, {}), **chosen}})
 
     @contextmanager
-    def stage(self, name: str, *, offline: bool = False) -> Iterator[StagingFolder]:
+    def stage(self, name: str, *, offline: bool = False, mirror: str = "none") -> Iterator[StagingFolder]:
         """Hold the model's lock and lend an empty place to work in, on the library's file system."""
         self._sweep()
         lock = self._lock(_slug(name))
@@ -89,7 +92,7 @@ class Storage:
         root = self.folder / "staging" / _slug(name)
         try:
             shutil.rmtree(root, ignore_errors=True)
-            stage = StagingFolder(name, root / "model", root / "scratch", self.report, offline)
+            stage = StagingFolder(name, root / "model", root / "scratch", self.report, offline, mirror)
             stage.model.mkdir(parents=True)
             stage.scratch.mkdir()
             yield stage
@@ -110,16 +113,21 @@ class Storage:
 
     def remove(self, name: str) -> None:
         with self.stage(name) as stage, self._lock(".choices"):
-            self._write_choices({need: model for need, model in self.chosen().items() if model != name})
+            self._write_choices(
+                {
+                    quality: {need: model for need, model in chosen.items() if model != name}
+                    for quality, chosen in self.chosen().items()
+                }
+            )
             self._discard(name, stage)
 
     def _discard(self, name: str, stage: StagingFolder) -> None:
         with suppress(FileNotFoundError):
             self.path(name).rename(stage.scratch / ".discarded")
 
-    def _write_choices(self, chosen: Chosen) -> None:
+    def _write_choices(self, by_quality: Mapping[str, Chosen]) -> None:
         with replacing(self.folder / "choices.json") as file:
-            file.write(Choices(choices=listed(chosen)).to_bytes())
+            file.write(Choices.of(by_quality).to_bytes())
 
     def _lock(self, slug: str) -> BaseFileLock:
         (self.folder / "locks").mkdir(parents=True, exist_ok=True)

@@ -13,12 +13,11 @@ import httpx2
 import huggingface_hub
 from huggingface_hub import constants, get_session
 
-from dragoman.models.failures import HubUnreachable, Unusable
+from dragoman.models.failures import OFFLINE, HubUnreachable, Unusable
 from dragoman.models.storage.files import Files
 from dragoman.models.storage.folder import StagingFolder
 
 _CONNECT_SECONDS = 10
-_TRUE = {"1", "on", "true", "yes"}
 # The hub answers 401 for a repository that does not exist, so as not to reveal private ones.
 _REFUSALS = {401, 403, 410, 451}
 _SMALL = 1 << 22  # Files under this size are done too soon to be worth a progress bar.
@@ -30,7 +29,6 @@ class Repository(Files):
     def __init__(self, name: str, stage: StagingFolder) -> None:
         self._name = name
         self._stage = stage
-        self._offline = stage.offline or os.environ.get("HF_HUB_OFFLINE", "").lower() in _TRUE
         self._found: dict[str, Path] = {}
         self._absent: set[str] = set()
 
@@ -46,7 +44,7 @@ class Repository(Files):
         return Unusable(cause if self._found else "the hub does not have it (HTTP 404)")
 
     def optional(self, name: str) -> Path | None:
-        return self._cached(name) if self._offline else self.find(name)
+        return self._cached(name) if self._stage.offline else self.find(name)
 
     def place(self, file: Path, folder: Path) -> None:
         if file.parent == self._stage.scratch:
@@ -61,8 +59,8 @@ class Repository(Files):
     def _download(self, name: str) -> Path | None:
         if name in self._absent:
             return None
-        if self._offline:
-            raise HubUnreachable("offline mode is on (models.offline, or HF_HUB_OFFLINE)")
+        if self._stage.offline:
+            raise HubUnreachable(OFFLINE)
         endpoint = os.environ.get("HF_ENDPOINT", "").rstrip("/") or None
         url = huggingface_hub.hf_hub_url(self._name, name, endpoint=endpoint)
         host = httpx2.URL(url).host

@@ -9,8 +9,10 @@ from pydantic import BaseModel, Field
 
 from dragoman.errors import ModelError
 from dragoman.models.need import Need
+from dragoman.settings import Quality
 
 FORMAT = 1
+USUAL_QUALITY: Quality = "balanced"
 
 # Both become parts of paths, so neither may hold a step upwards, a drive or a hidden file.
 # Compiled here, since pydantic's own engine takes a fifth of a second over these counted classes.
@@ -61,17 +63,25 @@ class ModelChoice(BaseModel, frozen=True):
 
 class Choices(JsonRecord, frozen=True):
     choices: list[ModelChoice]
+    """Those made with the default quality, and all that no quality bears on."""
+    other_qualities: dict[str, list[ModelChoice]] = {}
+
+    @classmethod
+    def of(cls, by_quality: Mapping[str, Chosen], **more: object) -> Self:
+        lists = {
+            quality: [ModelChoice(need=need, model=model) for need, model in chosen.items()]
+            for quality, chosen in by_quality.items()
+        }
+        usual = lists.pop(USUAL_QUALITY, [])
+        return cls.model_validate({"choices": usual, "other_qualities": lists, **more})
 
     @property
-    def chosen(self) -> dict[Need, str | None]:
-        return {choice.need: choice.model for choice in self.choices}
+    def by_quality(self) -> dict[str, Chosen]:
+        lists = {**self.other_qualities, USUAL_QUALITY: self.choices}
+        return {quality: {each.need: each.model for each in own} for quality, own in lists.items()}
 
 
 class Contents(Choices, frozen=True):
     """The index of an exported archive."""
 
     models: list[Manifest]
-
-
-def listed(chosen: Chosen) -> list[ModelChoice]:
-    return [ModelChoice(need=need, model=model) for need, model in chosen.items()]

@@ -14,8 +14,9 @@ from pydantic import BaseModel, Field
 
 from dragoman import languages as names
 from dragoman.errors import StoreError
-from dragoman.models import Need
+from dragoman.models import Need, scores
 from dragoman.models.routes import routes
+from dragoman.models.scores import PublishedScore
 from dragoman.server.auth import Identity
 from dragoman.server.http import schemas
 from dragoman.server.http.dependencies import KeyHolder, State, UnmeteredKeyHolder
@@ -77,6 +78,9 @@ class ModelInfo(BaseModel):
     lane: Literal["live", "bulk"]
     memory: int = Field(description="Its share of the budget, in bytes")
     pending: int = Field(description="Items waiting or running")
+    scores: dict[str, PublishedScore] = Field(
+        description="Its published scores on FLORES, by pair, such as en>de"
+    )
 
 
 class ServiceReport(BaseModel):
@@ -119,7 +123,9 @@ async def services(state: State, _: KeyHolder) -> Any:
     return {
         "services": [{"name": name} for name in dict.fromkeys(listed)],
         "workers": workers,
-        "models": state.engines.pool.report(),
+        "models": [
+            asdict(each) | {"scores": scores.of_model(each.name)} for each in state.engines.pool.report()
+        ],
         "loading": state.progress.under_way(),
         "streams": len(state.load.streams),
         "lag": round(state.load.lag, 2),
