@@ -119,6 +119,7 @@ def test_lines_and_speech_announce_a_guessed_encoding(tmp_path, capsys):
 def test_translate_as_json(run):
     _, output, _ = run("translate", "--text", "The book is new.", "--to", "de", "--to", "French", "--json")
     result = {"index": 0, "id": None, "source": "en", "engine": "google-t5/t5-small", "warnings": []}
+    result["confidence"] = pytest.approx(0.85, abs=0.15)
     assert json.loads(output) == {
         "source": "en",
         "transcript": None,
@@ -239,3 +240,12 @@ def test_a_misspelt_command_gets_a_suggestion(run):
 def test_a_sound_track_that_is_not_there_is_refused(forked, command):
     status, _, errors = forked(*command.split(), str(HELLO), "--track", "2")
     assert (status, "has no sound track 2, but only track 1" in errors) == (2, True)
+
+
+def test_translate_with_alternatives(run, tmp_path):
+    asked = "translate", "--text", "The book is new.", "--to", "de", "--alternatives", "2"
+    [result] = json.loads(run(*asked, "--json")[1])["translations"]
+    first, second = result["alternatives"]
+    assert run(*asked)[1] == f"Das Buch ist neu.\n[or] {first}\n[or] {second}\n"
+    status, _, error = run("translate", str(tmp_path), *asked[3:], "-o", str(tmp_path / "out"))
+    assert (status, "not for a folder" in error) == (2, True)

@@ -11,6 +11,8 @@ from dragoman.pipelines import serialize
 
 PROBLEMS = st.builds(Problem, st.text(), st.text())
 COMMON = {
+    "confidence": st.none() | st.floats(0, 1),
+    "alternatives": st.none() | st.lists(st.text(), max_size=2).map(tuple),
     "index": st.integers(0),
     "id": st.none() | st.integers() | st.text() | st.just("7"),
     "warnings": st.lists(PROBLEMS, max_size=2).map(tuple),

@@ -19,7 +19,7 @@ from dragoman.client.connection import (
 )
 from dragoman.client.jobs import JobRoutes
 from dragoman.flow.blocking import Blocking, blocking, iterating
-from dragoman.pipelines.arguments import Sound, Texts, texts_and_ids
+from dragoman.pipelines.arguments import Sound, Texts, check_alternatives, texts_and_ids
 from dragoman.pipelines.results import Event, Result
 
 LexiconSource = str | os.PathLike[str] | BinaryIO | Mapping[str, str]
@@ -46,8 +46,10 @@ class Client(JobRoutes):
         format: str = "text",  # noqa: A002
         glossary: str | Mapping[str, str] | None = None,
         memory: str | None = None,
+        alternatives: int = 0,
     ) -> list[Result]:
         """As `Dragoman.translate`, but a `glossary` or a `memory` is named as it is stored."""
+        check_alternatives(alternatives)
         body = {
             "text": [{"text": each, "id": name} for each, name in texts_and_ids(text)],
             "target": commas(target),
@@ -56,6 +58,7 @@ class Client(JobRoutes):
             "format": format,
             "glossary": dict(glossary) if isinstance(glossary, Mapping) else glossary,
             "memory": memory,
+            "alternatives": alternatives or None,
         }
         answer = await self._connection.call("POST", "v1/translate", body=without_none(body))
         results = [result_from(fields) for fields in answer["translations"]]

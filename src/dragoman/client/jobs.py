@@ -45,6 +45,7 @@ class Options(TypedDict, total=False):
     format: str | None
     glossary: str | None
     memory: str | None
+    alternatives: int | None
     queue: str | None
     priority: int | None
     deadline: Deadline | None

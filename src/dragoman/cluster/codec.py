@@ -14,6 +14,8 @@ from google.protobuf import descriptor_pb2, message_factory
 from dragoman.errors import DragomanError, GraphError, Problem, TooLarge, explained
 from dragoman.flow import Audio, Message, Urgency
 from dragoman.flow.meta import Passage
+from dragoman.text.alignment.links import Links
+from dragoman.text.details import Details, Wanted
 
 VERSION = 2
 LARGEST_CONTENT = 256 << 20
@@ -28,7 +30,9 @@ _PLAIN = (str, int, float, bool, type(None))
 _ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 # Metadata may hold what JSON does, and what these two tables have.
 _RESTORE: dict[str, Any] = {"dict": dict, "tuple": tuple, "urgency": Urgency, "bytes": base64.b64decode}
-_SHAPES: dict[str, type] = {shape.__name__: shape for shape in (Audio, Message, Passage, Problem)}
+_SHAPES: dict[str, type] = {
+    shape.__name__: shape for shape in (Audio, Details, Links, Message, Passage, Problem, Wanted)
+}
 
 
 class ProtocolError(DragomanError):

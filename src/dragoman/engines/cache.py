@@ -8,7 +8,8 @@ from cachetools import LRUCache
 
 from dragoman.text.protection.protect import Protected
 
-_BOOKKEEPING = 500
+# In bytes: an entry beside its texts, and a token in links.
+_BOOKKEEPING, _TOKEN = 550, 70
 
 
 class CacheKey(NamedTuple):
@@ -19,6 +20,7 @@ class CacheKey(NamedTuple):
     source: str | None
     target: str
     text: str
+    alternatives: int = 0
 
 
 class LegOutput(NamedTuple):
@@ -26,6 +28,7 @@ class LegOutput(NamedTuple):
 
     result: Protected
     meta: Mapping[str, Any]
+    links_dropped: bool = False
 
 
 class Cache:
@@ -46,6 +49,9 @@ class Cache:
         return entry[0] if entry else None
 
     def put(self, key: CacheKey, translated: LegOutput) -> None:
-        texts = key.text, translated.result.text, repr(translated.meta)
-        if (size := sum(map(sys.getsizeof, texts)) + _BOOKKEEPING) <= self._entries.maxsize:
+        size = sys.getsizeof(key.text) + sys.getsizeof(repr(translated.meta))
+        for each in (translated.result, *translated.result.alternatives):
+            tokens = sum(len(links.source) + len(links.target) for links in each.links)
+            size += _BOOKKEEPING + sys.getsizeof(each.text) + _TOKEN * tokens
+        if size <= self._entries.maxsize:
             self._entries[key] = translated, size

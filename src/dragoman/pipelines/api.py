@@ -71,13 +71,16 @@ class Dragoman:
         format: str = "text",  # noqa: A002
         glossary: Given = None,
         memory: Given = None,
+        alternatives: int = 0,
     ) -> list[Result]:
         """A result for each text in each target, in that order. Without `source`, each text's is detected.
 
         Of several texts, one that cannot be translated has an `error` and the rest go on. A lone text raises.
         The `format` may be "html". A `glossary` or a `memory` is a file, or texts with their translations.
+        Each result has up to so many `alternatives`.
         """
-        plan = await self._lexicons.equip(self._profiles.plan(target, source, profile), glossary, memory)
+        plan = self._profiles.plan(target, source, profile, alternatives=alternatives)
+        plan = await self._lexicons.equip(plan, glossary, memory)
         given = texts_and_ids(text)
         strings, ids = [each for each, _ in given], [name for _, name in given]
         lane = texts.lane_for(plan, strings, format, strict=isinstance(text, str))
@@ -98,6 +101,7 @@ class Dragoman:
         track: int | None = None,
         glossary: Given = None,
         memory: Given = None,
+        alternatives: int = 0,
     ) -> Translation:
         """Translate audio, video or a document, given as a path or a binary file.
 
@@ -105,8 +109,10 @@ class Dragoman:
         stands for the language. For a recording, `on_segment` gets each sentence of the transcript and its
         translations as they come. Of a table, only the `columns` are translated, if any are named.
         `track` is the number of a sound track, from 1.
+        A document's `alternatives` are whole texts, like its `text`.
         """
-        plan = await self._lexicons.equip(self._profiles.plan(target, source, profile), glossary, memory)
+        plan = self._profiles.plan(target, source, profile, alternatives=alternatives)
+        plan = await self._lexicons.equip(plan, glossary, memory)
         for own in (glossary, memory):
             if output and own and not isinstance(own, Mapping):
                 for path in names(output, plan.targets).values():

@@ -9,6 +9,13 @@ from dragoman.errors import InputError
 Texts = str | Sequence[str | Mapping[str, Any]]
 Sound = Iterable[bytes] | AsyncIterable[bytes]
 
+MOST_ALTERNATIVES = 5
+
+
+def check_alternatives(count: object) -> None:
+    if type(count) is not int or not 0 <= count <= MOST_ALTERNATIVES:
+        raise InputError(f"alternatives must be an integer from 0 to {MOST_ALTERNATIVES}")
+
 
 def texts_and_ids(given: Texts) -> list[tuple[str, str | int | None]]:
     """Each text with its id, or with None."""

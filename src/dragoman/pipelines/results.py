@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from dragoman.errors import Problem
 from dragoman.flow import Audio
+from dragoman.text.details import details_in
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -32,6 +33,10 @@ class Result:
     engine: str
     """A label for the models that made the text"""
     warnings: tuple[Problem, ...] = ()
+    confidence: float | None = None
+    """From 0 to 1: how sure the engine was. Null if it gives none."""
+    alternatives: tuple[str, ...] | None = None
+    """Other translations, the best first. Only if some were asked for."""
     error: Problem | None = None
     start: float | None = None
     """Only in a recording's job, as are `end` and `transcript`"""
@@ -129,20 +134,29 @@ class Event:
 
 
 class Provenance:
-    """Collects the engines and warnings of the messages that make up one result, without repeats."""
+    """Collects the engines, warnings and confidence of the messages that make up one result."""
 
     def __init__(self) -> None:
         self._engines: dict[str, None] = {}
         self._warnings: dict[Problem, None] = {}
+        self._characters, self._confident_characters, self._has_unscored = 0, 0.0, False
 
     def note(self, meta: Mapping[str, Any], place: str = "") -> None:
         for engine in meta.get("engine", ()):
             self._engines[engine] = None
         if "warnings" in meta:
             self.warn(meta["warnings"], place)
+        if (details := details_in(meta)) and details.confidence is not None:
+            self._characters += len(details.text)
+            self._confident_characters += details.confidence * len(details.text)
+        else:
+            self._has_unscored = True
 
     def add(self, other: Self, *, warnings: bool = True) -> None:
         self._engines |= other._engines
+        self._characters += other._characters
+        self._confident_characters += other._confident_characters
+        self._has_unscored |= other._has_unscored
         if warnings:
             self._warnings |= other._warnings
 
@@ -153,6 +167,13 @@ class Provenance:
     @property
     def engine(self) -> str:
         return " + ".join(self._engines) or "none"
+
+    @property
+    def confidence(self) -> float | None:
+        """The mean over its sentences, weighted by their length, if all have one."""
+        if self._has_unscored or not self._characters:
+            return None
+        return round(self._confident_characters / self._characters, 3)
 
     @property
     def warnings(self) -> tuple[Problem, ...]:

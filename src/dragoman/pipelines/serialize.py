@@ -22,6 +22,8 @@ def fields_of(value: Any) -> dict[str, Any]:
     fields = {name: getattr(value, name) for name in _names(value.__class__)}
     if isinstance(value, Result):
         del fields["text" if value.error else "error"]
+        if value.alternatives is None:
+            del fields["alternatives"]
         if value.start is None:
             del fields["start"], fields["end"], fields["transcript"]
     if isinstance(value, Event):

@@ -7,6 +7,7 @@ import pytest
 
 from dragoman import BlockingDragoman, InputError, LanguageError
 from dragoman.models.backends.guided_translator import GuidedBatch
+from dragoman.pipelines.text.texts import is_bulk
 
 PATENT = (
     "The machine has a steel frame 101 that carries a rotating drum 102, a narrow belt 103 that runs from "
@@ -141,3 +142,7 @@ def test_only_the_offered_languages_are_taken():
         with pytest.raises(LanguageError, match="French is not offered"):
             dragoman.translate("Hello", "fr")
         assert dragoman.translate("Hotel", "en", source="auto")[0].source in ("en", "de")
+
+
+def test_alternatives_count_towards_the_bulk_lane():
+    assert [is_bulk(["word " * 150], 1, effort=effort) for effort in (1, 4)] == [False, True]

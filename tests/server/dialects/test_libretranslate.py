@@ -55,12 +55,19 @@ def test_what_weblate_sends(server):
 
 @pytest.mark.parametrize("way", ["json", "data", "params", "files"])
 def test_fields_come_in_any_way(server, way):
-    fields = {**BOOK, "api_key": server.ann, "alternatives": "2"}
+    fields = {**BOOK, "api_key": server.ann, "alternatives": "-1"}
     fields = {name: (None, value) for name, value in fields.items()} if way == "files" else fields
-    assert server.http.post("/translate", **{way: fields}).json() == {
-        "translatedText": "Das Buch ist neu.",
-        "alternatives": [],
-    }
+    assert server.http.post("/translate", **{way: fields}).json() == {"translatedText": "Das Buch ist neu."}
+
+
+def test_alternatives_are_a_list_for_each_text_and_too_many_are_no_error(server):
+    def ask(**fields):
+        return server.http.post("/translate", json={**BOOK, "api_key": server.ann, **fields}).json()
+
+    one = ask(alternatives="2")
+    assert (one["translatedText"], len(set(one["alternatives"]))) == ("Das Buch ist neu.", 2)
+    assert ask(q=[BOOK["q"], "14"], alternatives=2)["alternatives"] == [one["alternatives"], []]
+    assert 2 < len(ask(alternatives="9" * 5000)["alternatives"]) <= 5
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import io
 import json
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -7,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from dragoman import BlockingClient, InputError
 from tests.server.running import eventually, refusal
 
 JSON = {"Content-Type": "application/json"}
@@ -17,6 +19,7 @@ def test_results_come_in_the_order_of_texts_and_then_of_targets(server):
         text=[{"text": "The book is new.", "id": "a"}, "Good morning."], target=["de", "French"]
     )
     first, *rest = answer.json()["translations"]
+    assert 0.8 < first.pop("confidence") < 1
     assert first == {
         "index": 0,
         "id": "a",
@@ -263,3 +266,27 @@ def test_the_server_describes_itself(server):
     assert "/api/translate/{key}/{profile}/{segment}" in document.json()["paths"]
     referred = {part.split('"')[0] for part in document.text.split("#/components/schemas/")[1:]}
     assert {"TranslateRequest", "TextItem"} <= referred <= document.json()["components"]["schemas"].keys()
+
+
+def test_alternatives_come_by_a_request_a_query_the_client_and_a_job(server):
+    text = "Please close the window. It is cold."
+    [plain] = server.post(text=text, target="de").json()["translations"]
+    [result] = server.post(text=text, target="de", alternatives=2).json()["translations"]
+    others = result.pop("alternatives")
+    assert (result, len({plain["text"], *others})) == (plain, 3)
+    queried = server.http.get("/v1/translate", params={"text": text, "target": "de", "alternatives": 2})
+    assert queried.json()["translations"][0]["alternatives"] == others
+    with BlockingClient(server.url) as client:
+        jobs = [client.submit([text], "de", alternatives=count) for count in (2, 0)]
+        [asked], [unasked] = (client.results(client.wait(job)) for job in jobs)
+        assert [asked] == client.translate(text, "de", alternatives=2)
+        assert (asked.alternatives, unasked.alternatives) == (tuple(others), None)
+        assert unasked.confidence == plain["confidence"]
+        with pytest.raises(InputError, match="only a job of texts"):
+            client.submit_file(io.BytesIO(b"A book."), "de", alternatives=1)
+
+
+@pytest.mark.parametrize("count", [6, -1, "some", 1.5, True, [1]])
+def test_a_wrong_number_of_alternatives_is_refused(server, count):
+    answer = server.post(text="Hello", target="de", alternatives=count)
+    assert refusal(answer) == (400, "bad_input", "alternatives must be an integer from 0 to 5")

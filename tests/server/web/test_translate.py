@@ -90,3 +90,30 @@ def test_an_error_about_a_long_text_appears_in_view(visit, screen):
     for place in (0, 3000, 1_000_000):
         page.evaluate(f"scrollTo(0, {place})")
         expect(page.locator("#text-problem", has_text="limits.characters")).to_be_in_viewport(ratio=1)
+
+
+def test_an_unsure_translation_is_noted_and_an_alternative_can_take_its_place(page):
+    def unsure(route):
+        asked = route.request.post_data_json
+        counts.append(asked.get("alternatives"))
+        result = {"source": "en", "target": "de", "engine": "none", "warnings": [], "text": "Erste"}
+        result["confidence"] = 0.3 if asked["text"] == "Hard" else 0.9
+        if "alternatives" in asked:
+            result["alternatives"] = ["<b>Zweite</b>", "Dritte"] if asked["text"] == "Hard" else []
+        route.fulfill(json={"translations": [result]})
+
+    counts, group = [], page.get_by_role("group", name="Alternatives")
+    page.route("**/v1/translate", unsure)
+    page.locator("#text").fill("Hard")
+    expect(page.locator("#text-warnings")).to_contain_text("unsure")
+    press(page, "Alternatives")
+    group.get_by_role("button", name="<b>Zweite</b>").press("Enter")
+    expect(page.locator("#translation")).to_have_text("<b>Zweite</b>")
+    expect(group.get_by_role("button")).to_have_text(["Erste", "Dritte"])
+    expect(group.get_by_role("button", name="Erste")).to_be_focused()
+    page.locator("#text").fill("Easy")
+    expect(group).to_be_hidden()
+    expect(page.locator("#text-warnings")).to_be_empty()
+    press(page, "Alternatives")
+    expect(group).to_contain_text("no alternatives")
+    assert counts == [None, 3, None, 3]

@@ -27,6 +27,9 @@ class Fake:
     async def compute(self, step):
         return step()
 
+    async def candidates(self, sentence, *, masks=()):
+        return ()
+
     async def translate(self, sentence, *, masks=(), thorough=False):
         self.seen.append(sentence)
         answer = self.behave(sentence, thorough)

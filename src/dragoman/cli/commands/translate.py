@@ -43,6 +43,10 @@ def translate(
     glossary: options.GlossaryOption = None,
     memory: options.MemoryOption = None,
     quality: options.QualityOption = None,
+    alternatives: Annotated[
+        int,
+        typer.Option(metavar="N", help="Also give up to N other translations of a text.", show_default=False),
+    ] = 0,
     as_json: options.Json = False,
     config: options.Config = None,
 ) -> None:
@@ -61,6 +65,10 @@ def translate(
     is_folder = file not in (None, "-") and Path(str(file)).is_dir()
     if is_folder and not output:
         raise InputError(f"{file} is a folder, so name one for its translation with -o")
+    if alternatives and is_folder:
+        raise InputError("--alternatives is for one text or document, and not for a folder")
+    if alternatives and output and text is None and not as_json:
+        raise InputError("-o has room for one translation; add --json to see the alternatives")
 
     async def translate_folder(dragoman: Dragoman, terminal: Terminal) -> None:
         from dragoman.cli.commands import folders
@@ -73,11 +81,12 @@ def translate(
             terminal.result(f"[{segment.target or segment.source}] {segment.text}")
 
         given = open_input(file) if file is not None else as_file(text or "")
-        if not (output or as_json) and len(to or "") == 1 and "," not in str(to) and _is_large_table(file):
+        has_one_result = len(to or "") == 1 and "," not in str(to) and not alternatives
+        if has_one_result and not (output or as_json) and _is_large_table(file):
             await _print_table(partial(dragoman.translate_file, given, to, **asked), str(file), terminal)
             return
         done = await dragoman.translate_file(
-            given, to, output=output, on_segment=None if as_json else show, **asked
+            given, to, output=output, on_segment=None if as_json else show, alternatives=alternatives, **asked
         )
         if as_json:
             terminal.json(done)
@@ -87,8 +96,10 @@ def translate(
                 label = f"[{result.target}] " if len(done.translations) > 1 else ""
                 ended = (result.text or "\n").endswith(("\n", "\r"))
                 # A file that goes to a pipe comes out byte for byte, whether or not its last line is ended.
-                exact = text is None and not label and not sys.stdout.isatty()
+                exact = text is None and not (label or alternatives or sys.stdout.isatty())
                 terminal.result(f"{label}{result.text}", end="" if ended or exact else "\n")
+                for other in result.alternatives or ():
+                    terminal.result(f"{label}[or] {other}", end="" if ended else "\n")
         if done.transcript == "":
             terminal.notice("No speech was found")
         for result in done.translations:

@@ -66,7 +66,10 @@ def leg_of(found: ModelEngine[TranslationModel]) -> Leg:
         return found.engine.serving(message)(sentence)
 
     model = found.model
-    return Leg(model.name, model.identity, *model.pair, ask, model.protected, model.reads, model.writes)
+    searches = model.protected  # What cannot go astray is a conversion, and has one answer.
+    return Leg(
+        model.name, model.identity, *model.pair, ask, model.protected, model.reads, model.writes, searches
+    )
 
 
 def _taking_any_sound(engines: Engines, listener: Service[Audio, str]) -> Service[Audio, str]:

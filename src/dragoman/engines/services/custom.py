@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from numbers import Real
 from typing import Any
 
 from dragoman import languages
@@ -101,7 +102,7 @@ class Custom(Component):
         if "confidence" in added:
             noted["confidence"] = added["confidence"]
         text = separator(sentence.target).join(each.content for each in said)
-        return Answer(text, finished)
+        return Answer(text, finished, confidence=_probability(added.get("confidence")))
 
     def _recognizer(self, source: str | None) -> Service[Audio, str]:
         """Without a `source`, the language is what the service says, or else that of its words."""
@@ -175,6 +176,10 @@ class Custom(Component):
             if limit.expired():
                 raise Crashed(f"{self.name} hung") from None
             raise
+
+
+def _probability(value: object) -> float | None:
+    return float(value) if isinstance(value, Real) and 0 <= float(value) <= 1 else None
 
 
 def _added(asked: Message[Any], said: Sequence[Message[Any]]) -> dict[str, Any]:

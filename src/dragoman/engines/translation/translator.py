@@ -2,7 +2,8 @@
 
 Here each gets the same-language check, the way through English, the cache and text protection. It reads a
 message's `language`, or else its `source`, and adds `target`, `engine` and `warnings`. Recognised speech also
-carries timed `passages`, which are translated one for one so that subtitles keep their times.
+carries timed `passages`, which are translated one for one so that subtitles keep their times. Where a
+pipeline wants `Details`, they go with the text. Through English, the alternatives are the last leg's.
 """
 
 from collections.abc import Awaitable, Callable, Hashable, Sequence
@@ -18,8 +19,19 @@ from dragoman.flow.meta import custom_meta
 from dragoman.models.routes import PIVOT
 from dragoman.models.tasks import Sentence
 from dragoman.text import chinese
+from dragoman.text.details import (
+    DETAILS,
+    WANTED,
+    Details,
+    Wanted,
+    assembled,
+    details_in,
+    wanted_in,
+    without_details,
+)
 from dragoman.text.protection import protect
-from dragoman.text.protection.protect import Answer, Protected
+from dragoman.text.protection.protect import UNTRANSLATED, Answer, Protected
+from dragoman.text.sentences import separator
 
 T = TypeVar("T")
 
@@ -29,7 +41,8 @@ class Leg:
     """A translator for one pair of languages.
 
     `ask` translates a sentence of a message, and may add metadata to the dictionary that it is given. Legs
-    with one `identity` share cached answers, and one with none is always asked.
+    with one `identity` share cached answers, and one with none is always asked. One that `searches` scores
+    its answers, and can give the next best.
     """
 
     name: str
@@ -40,6 +53,7 @@ class Leg:
     protected: bool = True
     reads: Callable[[str], bool] = lambda _: True
     writes: Callable[[str], bool] = lambda _: True
+    searches: bool = False
 
 
 class Translator(Protocol):
@@ -79,7 +93,8 @@ def pivot_service(translator: Translator, engines: Engines, targets: Sequence[st
                     if legs and legs[0].target == PIVOT:
                         sharers.append(target)
             if len(sharers) > 1:
-                await emit(message, english=await work.translate(message, PIVOT), via_english=sharers)
+                english = await work.translate(message, PIVOT, is_result=PIVOT in sharers)
+                await emit(message, english=english, via_english=sharers)
             else:
                 await emit(message)
 
@@ -103,60 +118,107 @@ class _Work:
     engines: Engines
     earlier: dict[CacheKey, LegOutput] = field(default_factory=dict)
 
-    async def translate(self, message: Message[str], target: str) -> Message[str]:
+    async def translate(self, message: Message[str], target: str, *, is_result: bool = True) -> Message[str]:
         if message.content:
-            message = retimed(message)
-            for leg in await self.translator.route(written_in(message), target):
-                message = await self._along(leg, message)
+            message, wanted = retimed(message), wanted_in(message.meta) or Wanted()
+            legs = await self.translator.route(written_in(message), target)
+            for leg in legs:
+                has_alternatives = is_result and leg is legs[-1] and leg.searches
+                message = await self._along(
+                    leg, message, wanted if has_alternatives else Wanted(0, wanted.links)
+                )
         return message
 
-    async def _along(self, leg: Leg, message: Message[str]) -> Message[str]:
+    async def _along(self, leg: Leg, message: Message[str], wanted: Wanted) -> Message[str]:
+        bare = replace(message, meta=without_details(message.meta))
         if len(texts := texts_of(message)) == 1:
-            done = [await self._text(leg, message, texts[0])]
+            done = [await self._text(leg, bare, texts[0], wanted)]
         else:
-            done = await together(self._text(leg, message, text) for text in texts)
+            done = await together(self._text(leg, bare, text, wanted) for text in texts)
         meta, warnings = dict(message.meta), list(message.known.get("warnings", ()))
         for each in done:
             meta |= each.meta
             warnings += each.result.warnings
+        if WANTED in meta:
+            own = assembled([each.result for each in done], separator(leg.target).join)
+            meta[DETAILS] = _after(before, own) if (before := details_in(message.meta)) else own
         engines = (*message.known.get("engine", ()), leg.name)
         message = reworded(replace(message, meta=meta), [each.result.text for each in done], leg.target)
         return message.with_meta(
             source=leg.target, language=leg.target, engine=engines, warnings=tuple(warnings)
         )
 
-    async def _text(self, leg: Leg, message: Message[str], text: str) -> LegOutput:
+    async def _text(self, leg: Leg, message: Message[str], text: str, wanted: Wanted) -> LegOutput:
         # A translator may go by metadata that the operator's own services have set.
         if leg.identity is None or custom_meta(message.meta):
-            return await _Call(leg, message, self.engines.threads).whole(text)
-        key = CacheKey(message.known.get("tenant", ""), leg.identity, leg.source, leg.target, text)
+            return await _Call(leg, message, self.engines.threads, wanted).whole(text)
+        tenant = message.known.get("tenant", "")
+        key = CacheKey(tenant, leg.identity, leg.source, leg.target, text, wanted.alternatives)
         done = self.earlier.get(key) or (self.engines.cache.get(key) if message.final else None)
-        done = self.earlier[key] = done or await _Call(leg, message, self.engines.threads).whole(text)
+        if not done or (wanted.links and done.links_dropped):
+            done = await _Call(leg, message, self.engines.threads, wanted).whole(text)
+        self.earlier[key] = done
         if message.final:
             self.engines.cache.put(key, done)
         return done
 
 
+def _after(before: Details, own: Details) -> Details:
+    """The details of a translation of a translation. It is right only if both are."""
+    confidence = own.confidence
+    if confidence is not None and before.confidence is not None:
+        confidence *= before.confidence
+    return Details(
+        own.text,
+        confidence=confidence,
+        links=(*before.links, *own.links) if own.links else (),
+        alternatives=tuple(_after(before, each) for each in own.alternatives),
+    )
+
+
 class _Call:
     """A leg at work on one text, in the shape that text protection drives."""
 
-    def __init__(self, leg: Leg, message: Message[str], threads: Threads) -> None:
+    def __init__(self, leg: Leg, message: Message[str], threads: Threads, wanted: Wanted) -> None:
         self.source, self.target = leg.source or PIVOT, leg.target
         self.reads, self.writes = leg.reads, leg.writes
-        self._leg, self._message, self._threads = leg, message, threads
+        self._leg, self._message, self._threads, self._wanted = leg, message, threads, wanted
         self._said: dict[str, Any] = {}
+        self._was_asked = False
 
     async def whole(self, text: str) -> LegOutput:
-        if self._leg.protected:
-            return LegOutput(await protect.translate(text, self), self._said)
-        return LegOutput(Protected((await self.translate(text)).text), self._said)
+        if not self._leg.protected:
+            answer = await self.translate(text)
+            return LegOutput(Protected(answer.text, confidence=answer.confidence), self._said)
+        done = await protect.translate(text, self)
+        if self._leg.searches and UNTRANSLATED in done.warnings:
+            done = replace(done, confidence=0.0)  # A model is surest of all when it copies.
+        elif self._leg.searches and not self._was_asked:
+            done = replace(done, confidence=1.0)  # It has nothing but addresses, terms and the like.
+        if done.alternatives:
+            done = replace(done, alternatives=done.alternatives[: self._wanted.alternatives])
+        if dropping := bool(done.links) and not self._wanted.links:  # They would take most of the cache.
+            done = replace(
+                done, links=(), alternatives=tuple(Details(each.text) for each in done.alternatives)
+            )
+        return LegOutput(done, self._said, dropping)
 
     async def compute(self, step: Callable[[], T]) -> T:
         return await self._threads.compute(self._message, step)
 
     async def translate(self, sentence: str, *, masks: Sequence[str] = (), thorough: bool = False) -> Answer:
+        self._was_asked = True
         asked = Sentence(sentence, self.source, self.target, thorough, masks=tuple(masks))
-        answer = await self._leg.ask(self._message, asked, self._said)
+        return self._in_script(await self._leg.ask(self._message, asked, self._said))
+
+    async def candidates(self, sentence: str, *, masks: Sequence[str] = ()) -> Sequence[Answer]:
+        if not (count := self._wanted.alternatives):
+            return ()
+        asked = Sentence(sentence, self.source, self.target, alternatives=count, masks=tuple(masks))
+        best = await self._leg.ask(self._message, asked, self._said)
+        return list(map(self._in_script, (best, *best.alternatives)))
+
+    def _in_script(self, answer: Answer) -> Answer:
         if self.target in chinese.SCRIPTS:
             return replace(answer, text=chinese.in_script(answer.text, self.target))
         return answer

@@ -63,6 +63,8 @@ async def translate(
     with closing(InputFile(file, track=reading.track)) as given:
         if (whole := await given.document()) is None:
             reading.refuse_sound(given.name)
+            if plan.alternatives:
+                raise InputError(f"{given.name} is a recording, and only text has alternatives")
             with writing(output, plan.targets, ("speech", "subtitles", "text"), given.path) as outputs:
                 heard, results = await recordings.listen(plan, given, outputs, on_segment)
             return Translation(source=heard.source, transcript=heard.transcript, translations=tuple(results))

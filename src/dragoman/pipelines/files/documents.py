@@ -1,5 +1,6 @@
 """Listing a document's units, and translating it in this process. It may be of any size."""
 
+import math
 import pickle
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -23,6 +24,7 @@ from dragoman.pipelines.results import Result
 from dragoman.pipelines.speech import speaking
 from dragoman.pipelines.text import texts, units
 from dragoman.pipelines.text.plain import Lane, Translated
+from dragoman.text.markup import Marked
 
 # A window has so many units or characters: enough for full batches of sentences of like length.
 _UNITS, _CHARACTERS = 4000, 400_000
@@ -58,7 +60,9 @@ async def translate(
                     replace(plan, source=plan.source or document.declared), source, raising=True
                 )
             plan = replace(plan, source=source)
-            drafts = [_Draft(Translated(source, target), cleanup) for target in plan.targets]
+            drafts = [
+                _Draft(Translated(source, target), plan.alternatives, cleanup) for target in plan.targets
+            ]
             spool.seek(0)
             for number, size in enumerate(sizes):
                 window = await on_thread(partial(pickle.load, spool))
@@ -74,14 +78,17 @@ async def translate(
 class _Draft:
     """A document's translation into one target, before it is written."""
 
-    def __init__(self, whole: Translated, cleanup: ExitStack) -> None:
+    def __init__(self, whole: Translated, alternatives: int, cleanup: ExitStack) -> None:
         self._whole, self._units = whole, 0
         self._translations = cleanup.enter_context(closing(Translations()))
+        self._others = [cleanup.enter_context(closing(Translations())) for _ in range(alternatives)]
         self._warnings: Counter[Problem] = Counter()
 
     def add(self, window: Sequence[BareUnit], translated: Sequence[Translated]) -> None:
         for unit, each in zip(window, translated, strict=True):
             self._translations.add(self._units, extraction.encoded(unit), extraction.encoded(each.unit))
+            for rank, other in enumerate(self._others):
+                other.add(self._units, extraction.encoded(unit), extraction.encoded(each.alternative(rank)))
             self._units += 1
             self._whole.provenance.add(each.provenance, warnings=False)
             warnings = each.provenance.warnings
@@ -100,19 +107,32 @@ class _Draft:
             into = conversion(found, "", "txt")
         else:
             into = conversion(found, document.name, output.extension) if output else None
-        with SpooledTemporaryFile(_IN_MEMORY) as file, SpooledTemporaryFile(_IN_MEMORY) as second:
-            bare = second if found.has("zip") and not into else None
-            written = replace(document, language=whole.target, output=file)
-            rendering = await on_thread(partial(Rendering, found, written, into, bare))
-            while await on_thread(partial(rendering.step, self._translations)) is not None:
-                pass
-            await on_thread(rendering.finish)
-            if output and not spoken:
-                file.seek(0)
-                await on_thread(partial(output.copy, file))
-            if spoken or not output or file.tell() <= plan.limits.job:  # A larger file is not held in memory.
+        written = replace(document, language=whole.target)
+        longest = (
+            plan.limits.job if output and not spoken else math.inf
+        )  # A larger file is not held in memory.
+
+        async def rendered(translations: Translations, to: OutputFile | None) -> tuple[str | None, Rendering]:
+            with SpooledTemporaryFile(_IN_MEMORY) as file, SpooledTemporaryFile(_IN_MEMORY) as second:
+                bare = second if found.has("zip") and not into else None
+                rendering = await on_thread(
+                    partial(Rendering, found, replace(written, output=file), into, bare)
+                )
+                while await on_thread(partial(rendering.step, translations)) is not None:
+                    pass
+                await on_thread(rendering.finish)
+                if to:
+                    file.seek(0)
+                    await on_thread(partial(to.copy, file))
+                if file.tell() > longest:
+                    return None, rendering
                 (readable := bare or file).seek(0)
-                whole.text = await on_thread(lambda: readable.read().decode("utf-8-sig"))
+                return await on_thread(lambda: readable.read().decode("utf-8-sig")), rendering
+
+        whole.text, rendering = await rendered(self._translations, None if spoken else output)
+        if self._others:
+            others = [(await rendered(each, None))[0] for each in self._others if whole.text]
+            whole.alternatives = [Marked(text) for text in others if text]
         if output and spoken:
             await speaking.speak(plan, whole.text or "", whole.target, output.add_speech)
         for warning, count in self._warnings.items():

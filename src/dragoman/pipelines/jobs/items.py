@@ -35,9 +35,8 @@ class Runner:
         for piece in running.claim.pieces:
             task, pins = piece.task, tuple(pin for _, pin in piece.task.get("lexicons", ()))
             own = piece.span.job if JOB_KINDS[task["kind"]].alone else None
-            groups[piece.tenant, task["kind"], task["source"], pins, own, *piece.targets.values()].append(
-                piece
-            )
+            asked = task["kind"], task["source"], task.get("alternatives")
+            groups[piece.tenant, *asked, pins, own, *piece.targets.values()].append(piece)
         left = [1.0] * len(groups)
 
         def note(group: int, done: int, total: int) -> None:
@@ -84,7 +83,7 @@ class Runner:
         try:
             profiles, asked = self._profiles, (task["source"], task["profile"])
             plan = profiles.plan(targets, *asked) if targets else replace(profiles.open(*asked), targets=())
-            plan = replace(plan, tenant=first.tenant, turn=line)
+            plan = replace(plan, tenant=first.tenant, turn=line, alternatives=task.get("alternatives", 0))
             plan = await self._lexicons.pinned(plan, task.get("lexicons", ()))
         except NotFound as error:
             return [Failed(problem_of(error), lasting=True)] * count

@@ -54,7 +54,7 @@ async def run(group: ItemGroup) -> list[Outcome]:
     errors: dict[tuple[int, str], Exception] = {}
 
     async def stretches() -> AsyncIterator[Message[Audio]]:
-        meta = plan.meta(Urgency.BULK)
+        meta = plan.meta_for_results(Urgency.BULK)
         for _, label, pcm in group.inputs:
             speech = tuple(map(tuple, label["speech"]))
             times = {"start": label["start"], "end": label["end"], "speech": speech}
@@ -83,6 +83,7 @@ async def run(group: ItemGroup) -> list[Outcome]:
             text=" ".join(message.content for message in own),
             engine=provenance.engine,
             warnings=provenance.warnings,
+            confidence=provenance.confidence,
             start=round(start, 2),
             end=round(end, 2),
             transcript=" ".join(message.content for message in heard),

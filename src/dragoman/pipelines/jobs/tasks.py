@@ -32,6 +32,7 @@ class JobTask(TypedDict):
     heavy: bool
     lexicons: NotRequired[list[Pin]]
     ticket: NotRequired[str]
+    alternatives: NotRequired[int]
     # How a document is read.
     format: NotRequired[str]
     columns: NotRequired[list[str]]
@@ -68,6 +69,8 @@ def describe(
     """
     plan.require_routes(speech=sound)  # Two million items should not each have to find out.
     task = JobTask(kind=kind, profile=plan.profile, source=plan.source, file=file, output=output, heavy=sound)
+    if plan.alternatives:
+        task["alternatives"] = plan.alternatives
     targets: list[str | None] = [*plan.targets] or [None]
     engines = [engine_name(task, plan.source, ",".join(plan.targets) if sound else each) for each in targets]
     return {"task": task, "targets": targets, "engines": engines, "together": sound}
@@ -75,7 +78,8 @@ def describe(
 
 def engine_name(task: Mapping[str, Any], source: str | None, targets: str | None) -> str:
     """The name of an engine in the queues. Work under one name goes at one rate, and is up or down as one."""
-    return f"{task['kind']} {task['profile'] or ''} {source or 'auto'}>{targets}"
+    kind = f"{task['kind']}+{task['alternatives']}" if "alternatives" in task else task["kind"]
+    return f"{kind} {task['profile'] or ''} {source or 'auto'}>{targets}"
 
 
 def characters(job: StoredJob) -> int:

@@ -14,6 +14,7 @@ from dragoman.engines.runtime.threads import Threads
 from dragoman.errors import Problem
 from dragoman.flow import Emit, Inbox, Message, Node, Service
 from dragoman.text.alignment.matching import mended
+from dragoman.text.details import DETAILS, WANTED, Details, details_in, distinct
 from dragoman.text.lexicons.lexicon import Lexicon
 from dragoman.text.markup import TOKEN, unused_tokens
 
@@ -49,7 +50,13 @@ def around(
             message = retimed(message)
             if message.final and all(known := await threads.compute(message, partial(recalled, message))):
                 said = reworded(message, list(filter(None, known)), target)
-                await emit(said, target=target, language=target, engine=MEMORY)
+                certain = {DETAILS: Details(said.content, confidence=1.0)} if WANTED in said.meta else {}
+                await emit(
+                    replace(said, meta={**said.meta, **certain}),
+                    target=target,
+                    language=target,
+                    engine=MEMORY,
+                )
 
     async def restore(inbox: Inbox[str], emit: Emit[str]) -> None:
         async for message in inbox:
@@ -115,10 +122,22 @@ def _restored(message: Message[str], target: str) -> Message[str]:
     every = {token: term for _, terms in parts for token, term in terms.items()}
     guessed = False
     for (original, _), translation in zip(parts, texts_of(message), strict=True):
-        text, lost = mended(original, translation, every)
-        texts.append(TOKEN.sub(lambda token: every.get(token[0], token[0]), text))
+        text, lost = _with_terms(original, translation, every)
+        texts.append(text)
         guessed |= lost
     warnings = meta.get("warnings", ())
     if guessed:
         warnings = (*warnings, GUESSED)
-    return reworded(message.with_meta(warnings=warnings), texts, target)
+    restored = reworded(message.with_meta(warnings=warnings), texts, target)
+    if (details := details_in(meta)) and details.text == message.content:
+        filled = ((each, *_with_terms(parts[0][0], each.text, every)) for each in details.alternatives)
+        others = (replace(each, text=text) for each, text, lost in filled if not lost)
+        details = replace(details, text=restored.content, alternatives=distinct(restored.content, others))
+        return replace(restored, meta={**restored.meta, DETAILS: details})
+    return restored
+
+
+def _with_terms(original: str, translation: str, terms: Mapping[str, str]) -> tuple[str, bool]:
+    """A translation with terms in place of their tokens, and whether any token had been lost."""
+    text, lost = mended(original, translation, terms)
+    return TOKEN.sub(lambda token: terms.get(token[0], token[0]), text), lost

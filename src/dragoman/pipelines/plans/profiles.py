@@ -15,10 +15,12 @@ from dragoman.engines.services.roles import ROLES
 from dragoman.errors import InputError, LanguageError, SettingsError, TooLarge, UnknownProfile
 from dragoman.flow import Node, Urgency
 from dragoman.flow.meta import Meta
+from dragoman.pipelines.arguments import check_alternatives
 from dragoman.pipelines.descriptors import reading
 from dragoman.pipelines.descriptors.binding import ResolvedNode, members
 from dragoman.pipelines.descriptors.stages import Stage, stages
 from dragoman.settings import LimitSettings, ProfileSettings, Role, Settings
+from dragoman.text.details import WANTED, Wanted
 from dragoman.text.lexicons.lexicon import Lexicon
 
 LexiconKind = Literal["glossary", "memory"]
@@ -44,10 +46,21 @@ class Plan:
     tenant: str = ""
     turn: str | None = None
     """The line that its bulk work joins at a model, if not its tenant's."""
+    alternatives: int = 0
+    """How many other translations of each text are wanted."""
 
     def meta(self, urgency: Urgency) -> Meta:
         """The metadata with which its inputs enter a graph."""
         return {"urgency": urgency, "tenant": self.tenant, "turn": self.turn}
+
+    def meta_for_results(self, urgency: Urgency, *, links: bool = False) -> dict[str, Any]:
+        """The same, asking translators for the details that a `Result` has, and perhaps for `links`."""
+        return {**self.meta(urgency), WANTED: Wanted(self.alternatives, links)}
+
+    @property
+    def effort(self) -> int:
+        """About how many times the usual work a text takes. Alternatives have a wide search of their own."""
+        return 1 + self.alternatives
 
     @property
     def takes_whole_texts(self) -> bool:
@@ -98,15 +111,17 @@ class Profiles:
         profile: str | None = None,
         *,
         tenant: str = "",
+        alternatives: int = 0,
     ) -> Plan:
         """A caller may fill in what the profile leaves open, and choose among its targets."""
+        check_alternatives(alternatives)
         base = self.open(source, profile)
         if not target and not base.targets:
             raise InputError("say what to translate into: give a target language, or a profile that has one")
         targets = self._targets(target) if target else base.targets
         if base.targets and not set(targets) <= set(base.targets):
             raise LanguageError(f"this profile translates only into {', '.join(base.targets)}")
-        return _checked(replace(base, targets=targets, tenant=tenant))
+        return _checked(replace(base, targets=targets, tenant=tenant, alternatives=alternatives))
 
     def open(self, source: str | None = None, profile: str | None = None) -> Plan:
         """A plan that need not have a target."""

@@ -50,7 +50,14 @@ class _Track:
 
     def result(self, source: str | None, target: str) -> Result:
         engine, warnings = self.provenance.engine, self.provenance.warnings
-        return Result(source=source, target=target, text=self.text, engine=engine, warnings=warnings)
+        return Result(
+            source=source,
+            target=target,
+            text=self.text,
+            engine=engine,
+            warnings=warnings,
+            confidence=self.provenance.confidence,
+        )
 
 
 async def listen(
@@ -83,7 +90,7 @@ async def listen(
 
     async with recording.sound() as chunks:
         short = recording.seconds is not None and recording.seconds <= LONGEST
-        meta = plan.meta(Urgency.REQUEST if short else Urgency.BULK)
+        meta = plan.meta_for_results(Urgency.REQUEST if short else Urgency.BULK)
         segmenter = voice_activity(*packing(one_language=bool(source)))
         graph = await graphs.speech_graph(plan, segmenter, WINDOW, targets if speaks(outputs) else ())
         await run(graph, (Message(chunk, meta) async for chunk in chunks), collect)

@@ -15,6 +15,7 @@ from dragoman.pipelines.plans import graphs
 from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.results import Provenance, Result
 from dragoman.text import sentences
+from dragoman.text.details import Details, Wanted, assembled, details_in
 from dragoman.text.detect import detect
 from dragoman.text.lexicons.lexicon import check_growth
 from dragoman.text.markup import Marked
@@ -47,7 +48,8 @@ class Translated:
     """What became of one text in one target: its `text`, or an `error`.
 
     `marked` is the translation with its marks and tokens, if the original had any. A text is `refused` if it
-    failed before any work: it could not be read, or there is no model for its language.
+    failed before any work: it could not be read, or there is no model for its language. `alternatives`
+    are None unless some are wanted, and so are a plain text's `details` unless those or links are.
     """
 
     source: str | None
@@ -57,12 +59,21 @@ class Translated:
     refused: bool = False
     marked: BareUnit | None = None
     provenance: Provenance = field(default_factory=Provenance)
+    alternatives: list[BareUnit] | None = None
+    details: Details | None = None
 
     @property
     def unit(self) -> BareUnit:
         return self.marked or Marked(self.text or "")
 
+    def alternative(self, rank: int) -> BareUnit:
+        """Its part in an alternative of a whole. If it has no more of its own, that is the translation."""
+        others = self.alternatives or ()
+        return others[rank] if rank < len(others) else self.unit
+
     def result(self, index: int = 0, name: str | int | None = None) -> Result:
+        others = dict.fromkeys(each.plain for each in self.alternatives or ())
+        others.pop(self.text or "", None)
         return Result(
             index=index,
             id=name,
@@ -71,6 +82,8 @@ class Translated:
             text=self.text,
             engine=self.provenance.engine,
             warnings=self.provenance.warnings,
+            confidence=self.provenance.confidence,
+            alternatives=None if self.alternatives is None else tuple(others),
             error=problem_of(self.error) if self.error else None,
         )
 
@@ -94,7 +107,9 @@ class _Text:
     written: Counter[str] = field(default_factory=Counter)
 
 
-async def translate(plan: Plan, texts: Sequence[tuple[str, int]], lane: Lane) -> list[Translated]:
+async def translate(
+    plan: Plan, texts: Sequence[tuple[str, int]], lane: Lane, *, links: bool = False
+) -> list[Translated]:
     """Each text comes with the number of its first line in a longer text, or with 0."""
     prepare = partial(_prepare, plan, plan.takes_whole_texts)
     if lane.bulk or plan.engines.threads.shared or not plan.source:  # The first detection loads its models.
@@ -111,13 +126,14 @@ async def translate(plan: Plan, texts: Sequence[tuple[str, int]], lane: Lane) ->
             text.targets[target] = Translated(source, target, error=error, refused=True)
         if reachable := tuple(target for target in plan.targets if target not in refusals):
             by_targets[reachable] += group
-    meta = plan.meta(Urgency.BULK if lane.bulk else Urgency.REQUEST)
+    meta = plan.meta_for_results(Urgency.BULK if lane.bulk else Urgency.REQUEST, links=links)
     for reachable, group in by_targets.items():
         if engine := plan.bare_engine:
             await _through_model(engine, group, meta, lane)
         else:
             await _through_graph(replace(plan, targets=reachable), group, meta, lane)
-    finished = await lane.map(plan, _finish, prepared) if lane.bulk else map(_finish, prepared)
+    finish = partial(_finish, Wanted(plan.alternatives, links))
+    finished = await lane.map(plan, finish, prepared) if lane.bulk else map(finish, prepared)
     return [each for text in finished for each in text.targets.values()]
 
 
@@ -210,7 +226,7 @@ def _fail(translated: Translated, error: Exception, lane: Lane) -> None:
         raise translated.error
 
 
-def _finish(text: _Text) -> _Text:
+def _finish(wanted: Wanted, text: _Text) -> _Text:
     """Put the sentences back into their layout."""
     lines = _lines(text.layout, text.first_line)
     for target, translated in text.targets.items():
@@ -221,7 +237,18 @@ def _finish(text: _Text) -> _Text:
                 contents.append(content)
                 translated.provenance.note(meta, line)
             translated.text = text.layout.fill(contents, target)
+            if wanted.alternatives or wanted.links:
+                parts = [_details(*text.answers[target, place]) for place in range(len(lines))]
+                translated.details = whole = assembled(parts, partial(text.layout.fill, language=target))
+                if wanted.alternatives:
+                    translated.alternatives = [Marked(each.text) for each in whole.alternatives]
     return text
+
+
+def _details(content: str, meta: Mapping[str, Any]) -> Details:
+    """A translation that a later service has changed loses its alternatives, which lack that change."""
+    details = details_in(meta) or Details(content)
+    return details if details.text == content else Details(content, links=details.links)
 
 
 def _lines(layout: Layout, first: int) -> list[str]:

@@ -16,9 +16,10 @@ from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.results import Result
 from dragoman.pipelines.text import plain, units
 from dragoman.pipelines.text.plain import Lane, Translated
+from dragoman.text.markup import Marked
 
 # A request is bulk work if it has more characters than this, in itself or in all targets, or more items or
-# tags in all targets.
+# tags in all targets. Each alternative counts them once more.
 _SMALL, _SMALL_IN_ALL, _FEW_ITEMS, _FEW_TAGS = 2000, 8000, 500, 120
 
 Markup = Callable[[Document, str], Walk[str]]
@@ -26,16 +27,18 @@ Markup = Callable[[Document, str], Walk[str]]
 Form = str | Markup | None
 
 
-def is_bulk(texts: Sequence[str], targets: int, form: Form = None) -> bool:
-    characters = sum(map(len, texts))
-    if characters > _SMALL or characters * targets > _SMALL_IN_ALL or len(texts) * targets > _FEW_ITEMS:
+def is_bulk(texts: Sequence[str], targets: int, form: Form = None, effort: int = 1) -> bool:
+    characters, items = effort * sum(map(len, texts)), effort * len(texts) * targets
+    if characters > _SMALL or characters * targets > _SMALL_IN_ALL or items > _FEW_ITEMS:
         return True
-    return form not in (None, "text") and sum(text.count("<") for text in texts) * targets > _FEW_TAGS
+    return (
+        form not in (None, "text") and sum(text.count("<") for text in texts) * targets * effort > _FEW_TAGS
+    )
 
 
 def lane_for(plan: Plan, texts: Sequence[str], form: Form, *, strict: bool) -> Lane:
     """A request's lane, by its size. Bulk work reports its progress."""
-    bulk = is_bulk(texts, len(plan.targets), form)
+    bulk = is_bulk(texts, len(plan.targets), form, plan.effort)
     return Lane(bulk, partial(plan.engines.report, "Translating") if bulk else None, strict)
 
 
@@ -67,6 +70,7 @@ class _Page:
 
     def __init__(self, plan: Plan, markup: Markup, text: str) -> None:
         self._text, self._markup = text, markup
+        self._wants_alternatives = plan.alternatives > 0
         self._document = Document(file=io.BytesIO(), name="the text", limits=plan.limits)
         self.units: list[BareUnit] = []
         self.translated: list[Translated] = []
@@ -82,13 +86,21 @@ class _Page:
         own = [each for each in self.translated if each.target == target]
         if error := self.refusals.get(target) or next((each.error for each in own if each.error), None):
             return Translated(self.source, target, error=error, refused=target in self.refusals)
-        page, output = Translated(self.source, target), io.BytesIO()
-        writer = extraction.Writer(self._walk, replace(self._document, language=target, output=output))
+        page = Translated(self.source, target, self._with([each.unit for each in own], target))
         for each in own:
-            writer.add(each.unit)
             page.provenance.add(each.provenance)
-        page.text = output.getvalue().decode()
+        if self._wants_alternatives:
+            ranks = range(max((len(each.alternatives or ()) for each in own), default=0))
+            pages = (self._with([each.alternative(rank) for each in own], target) for rank in ranks)
+            page.alternatives = list(map(Marked, pages))
         return page
+
+    def _with(self, translations: Sequence[BareUnit], target: str) -> str:
+        output = io.BytesIO()
+        writer = extraction.Writer(self._walk, replace(self._document, language=target, output=output))
+        for each in translations:
+            writer.add(each)
+        return output.getvalue().decode()
 
     def _walk(self, document: Document) -> Walk[None]:
         document.write((yield from self._markup(document, self._text)))

@@ -1,7 +1,7 @@
 """Translating a document's units. No engine sees a tag.
 
-The sentences go as plain text, and each mark's words are looked for in their translation. A phrase that is
-not found is translated by itself, and that is looked for.
+The sentences go as plain text, and `Projection` puts the marks into their translation, and into each of its
+alternatives.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -19,6 +19,7 @@ from dragoman.pipelines.text import plain
 from dragoman.pipelines.text.plain import Lane, Translated
 from dragoman.text.alignment.lifting import Lifted
 from dragoman.text.alignment.projection import GUESSED, Projection
+from dragoman.text.details import DETAILS, Details, by_rank
 from dragoman.text.detect import detect
 from dragoman.text.markup import TOKEN
 from dragoman.text.sentences import Layout
@@ -41,10 +42,11 @@ async def translate(plan: Plan, units: Sequence[BareUnit], lane: Lane) -> list[T
     """Equal texts are translated once. A unit fails if any of its sentences does."""
 
     async def into(target: str, known: _Known) -> list[Translated]:
-        drafts = await lane.map(plan, lambda unit: _Draft(unit, target, known), tagged)
+        drafts = await lane.map(plan, lambda unit: _Draft(plan, unit, target, known), tagged)
         phrases = [(each, 0) for draft in drafts for each in draft.questions if (each, 0) not in known]
         if phrases:
-            [answers] = await _by_target(replace(plan, targets=(target,)), phrases, Lane(lane.bulk))
+            narrowed = replace(plan, targets=(target,), alternatives=0)
+            [answers] = await _by_target(narrowed, phrases, Lane(lane.bulk))
             known = {**answers, **known}
         finished = iter(await lane.map(plan, lambda draft: draft.finish(known), drafts))
         return [known[key] if key else next(finished) for key in keys]
@@ -54,13 +56,18 @@ async def translate(plan: Plan, units: Sequence[BareUnit], lane: Lane) -> list[T
     tagged = await lane.map(plan, partial(_Tagged, plan), others)
     wanted = [key for key in keys if key]
     wanted += ((sentence, 0) for unit in tagged if unit.needs_model for sentence in unit.layout.sentences)
-    by_target = await together(map(into, plan.targets, await _by_target(plan, wanted, lane)))
+    translated = await _by_target(
+        plan, wanted, lane, links=any(each.unit.marks or each.breaks for each in tagged)
+    )
+    by_target = await together(map(into, plan.targets, translated))
     return [done for row in zip(*by_target, strict=True) for done in row]
 
 
-async def _by_target(plan: Plan, texts: Iterable[tuple[str, int]], lane: Lane) -> list[_Known]:
+async def _by_target(
+    plan: Plan, texts: Iterable[tuple[str, int]], lane: Lane, *, links: bool = False
+) -> list[_Known]:
     unique, step = list(dict.fromkeys(texts)), len(plan.targets)
-    found = await plain.translate(plan, unique, lane)
+    found = await plain.translate(plan, unique, lane, links=links)
     return [dict(zip(unique, found[slot::step], strict=True)) for slot in range(step)]
 
 
@@ -94,31 +101,48 @@ class _Tagged:
 class _Draft:
     """A unit in one target, whose sentences have been translated and whose marks are still to be placed."""
 
-    def __init__(self, tagged: _Tagged, target: str, known: _Known) -> None:
+    def __init__(self, plan: Plan, tagged: _Tagged, target: str, known: _Known) -> None:
         self._done = Translated(tagged.source, target)
+        self._wants_alternatives = plan.alternatives > 0
         if recalled := tagged.recalled[target]:
-            layout, texts = Layout(["", ""], [tagged.unit.text]), [recalled]
-            self._done.provenance.note({"engine": (MEMORY,)})
+            layout, parts = Layout(["", ""], [tagged.unit.text]), [Details(recalled, confidence=1.0)]
+            self._done.provenance.note({"engine": (MEMORY,), DETAILS: parts[0]})
         else:
             layout = tagged.layout
             answers = [known[sentence, 0] for sentence in layout.sentences]
-            texts = [answer.text or "" for answer in answers]
+            parts = [answer.details or Details(answer.text or "") for answer in answers]
             self._done.error = next((answer.error for answer in answers if answer.error), None)
             for answer in answers:
                 self._done.provenance.add(answer.provenance)
-        self._projection = Projection(tagged.unit, layout, texts, target, tagged.breaks)
-        self._lifted = tagged.lifted
-        self.questions = (
-            [] if self._done.error else sorted(self._projection.questions() | self._lifted.phrases)
-        )
+        versions = [] if self._done.error else [parts, *by_rank(parts)]
+        self._versions = [_Version(tagged, layout, each, target) for each in versions]
+        self.questions = sorted({phrase for each in self._versions for phrase in each.questions})
 
     def finish(self, known: _Known) -> Translated:
-        if not self._done.error:
-            # A phrase that could not be translated only makes its mark harder to place.
-            answers = {each: known[each, 0].text or "" for each in self.questions}
-            marked = self._lifted.restored(self._projection.finish(answers), answers)
-            self._done.text = marked.plain
-            self._done.marked = marked if marked.marks or marked.kept else None
-            if self._projection.guessed:
-                self._done.provenance.warn([GUESSED])
+        if self._done.error:
+            return self._done
+        (marked, guessed), *others = (each.finish(known) for each in self._versions)
+        self._done.text = marked.plain
+        self._done.marked = marked if marked.marks or marked.kept else None
+        if guessed:
+            self._done.provenance.warn([GUESSED])
+        if self._wants_alternatives:  # None may need a warning that the result lacks.
+            self._done.alternatives = [other for other, is_guess in others if guessed or not is_guess]
         return self._done
+
+
+class _Version:
+    """A unit's translation, or one of its alternatives."""
+
+    def __init__(self, tagged: _Tagged, layout: Layout, parts: Sequence[Details], target: str) -> None:
+        texts, links = [part.text for part in parts], [part.links for part in parts]
+        self._projection = Projection(tagged.unit, layout, texts, target, tagged.breaks, links)
+        self._lifted = tagged.lifted
+        self.questions = self._projection.questions() | self._lifted.phrases
+
+    def finish(self, known: _Known) -> tuple[BareUnit, bool]:
+        """The text with its marks, and whether the place of any is a guess."""
+        # A phrase that could not be translated only makes its mark harder to place.
+        answers = {each: known[each, 0].text or "" for each in self.questions}
+        marked = self._lifted.restored(self._projection.finish(answers), answers)
+        return marked, self._projection.guessed

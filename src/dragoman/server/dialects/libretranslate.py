@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from dataclasses import replace
 from typing import Annotated, Any
 from urllib.parse import quote
 
@@ -13,6 +14,7 @@ from dragoman.documents.formats import BY_EXTENSION
 from dragoman.errors import DragomanError, InputError
 from dragoman.flow import finishing
 from dragoman.pipelines import serialize
+from dragoman.pipelines.arguments import MOST_ALTERNATIVES
 from dragoman.server.admission import ADMISSION
 from dragoman.server.dialects import tickets, warnings
 from dragoman.server.dialects.parameters import Asking, reader
@@ -38,11 +40,10 @@ async def translate(asking: _Request) -> Response:
     if not (many or texts[0][0]):
         raise InputError("q is missing")
     state, caller, form = asking.state, asking.caller, asking.choice("format", ("text", "html"))
-    alternatives = asking.one("alternatives") or "0"
-    if not alternatives.removeprefix("-").isdecimal():
-        raise InputError("alternatives must be a number")
+    alternatives = _alternatives(asking.one("alternatives") or "0")
     target = names.normalize(asking.needed("target"))
     plan = state.open_plan(caller, asking.needed("source"), asking.one("profile"), target)
+    plan = replace(plan, alternatives=alternatives)
     results = await translating.translated(state, caller, plan, texts, form, strict=True)
     columns: dict[str, list[Any]] = {"translatedText": [result.text for result in results]}
     if plan.source is None:
@@ -52,8 +53,8 @@ async def translate(asking: _Request) -> Response:
                 for (text, _), result in zip(texts, results, strict=True)
             ]
         )
-    if alternatives.strip("0")[:1].isdecimal():  # It is above zero.
-        columns["alternatives"] = [[] for _ in results]
+    if alternatives:
+        columns["alternatives"] = [result.alternatives for result in results]
     if every := [warning for result in results for warning in result.warnings]:
         columns["warnings"] = [result.warnings for result in results]
     fields = {name: column if many else column[0] for name, column in columns.items()}
@@ -151,6 +152,13 @@ async def frontend_settings(state: State) -> Response:
 @router.post("/suggest")
 async def suggest() -> None:
     raise Forbidden("Suggestions are disabled on this server.")
+
+
+def _alternatives(given: str) -> int:
+    """LibreTranslate has no limit by default, so a client that asks for too many gets as many as it may."""
+    if not given.removeprefix("-").isdecimal():
+        raise InputError("alternatives must be a number")
+    return int(min(max(float(given), 0), MOST_ALTERNATIVES))
 
 
 def _code(code: str) -> str:

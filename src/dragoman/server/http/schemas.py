@@ -1,15 +1,17 @@
 """The models that several routes share, and the parts of OpenAPI that FastAPI cannot work out."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, create_model
 from pydantic.fields import FieldInfo
 from starlette.requests import Request
 from starlette.responses import Response
 
 from dragoman.errors import InputError, Problem, TooLarge, suggestion
+from dragoman.pipelines.arguments import MOST_ALTERNATIVES
 from dragoman.server.http import bodies
 from dragoman.settings import LimitSettings
 
@@ -21,6 +23,11 @@ REFERENCE = "#/components/schemas/{model}"
 _LONGEST_LIST = 20_000
 
 ShortString = Annotated[str, Field(max_length=1024)]
+
+
+def integer(value: object) -> object:
+    """An integer from its digits, since a query or a form has only strings."""
+    return int(value) if isinstance(value, str) and re.fullmatch(r"-?[0-9]{1,9}", value) else value
 
 
 class RequestModel(BaseModel):
@@ -79,6 +86,13 @@ TextField = Annotated[
 ]
 
 
+AlternativesField = Annotated[
+    int,
+    Field(ge=0, le=MOST_ALTERNATIVES, description=f"an integer from 0 to {MOST_ALTERNATIVES}"),
+    BeforeValidator(integer),
+]
+
+
 class PlanRequest(RequestModel):
     """A choice of languages, engines, a glossary and a memory."""
 
@@ -94,6 +108,7 @@ class PlanRequest(RequestModel):
 class TranslateRequest(PlanRequest):
     format: Literal["text", "html"] | None = Field(None, description='"text" or "html"')
     text: TextField
+    alternatives: AlternativesField = 0
 
     @property
     def texts(self) -> list[tuple[str, str | int | None]]:

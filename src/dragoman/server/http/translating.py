@@ -64,13 +64,14 @@ async def answer(
 ) -> Response:
     """A JSON response that holds these results. A large one is encoded off the event loop."""
     encode = partial(as_json, body, headers=headers)
-    large = len(results) > _FEW_RESULTS or sum(len(each.text or "") for each in results) > _FEW_CHARACTERS
+    sizes = (len(each.text or "") + sum(map(len, each.alternatives or ())) for each in results)
+    large = len(results) > _FEW_RESULTS or sum(sizes) > _FEW_CHARACTERS
     return await state.engines.threads.bulk(encode) if large else encode()
 
 
 def _weight(strings: Sequence[str], plan: Plan) -> int:
     """A short request's share of its tenant's work at once. Each sentence has a graph, however short."""
-    return min(sum(20 + len(text) for text in strings) * len(plan.targets), SHORT_AT_ONCE)
+    return min(sum(20 + len(text) for text in strings) * len(plan.targets) * plan.effort, SHORT_AT_ONCE)
 
 
 async def spoken(

@@ -22,7 +22,15 @@ from dragoman.queues.webhooks import allowed_addresses
 from dragoman.server.auth import Identity
 from dragoman.server.http import bodies, forms, ndjson
 from dragoman.server.http.dependencies import while_connected
-from dragoman.server.http.schemas import PRINTABLE, PlanRequest, RequestModel, ShortString, TextField
+from dragoman.server.http.schemas import (
+    PRINTABLE,
+    AlternativesField,
+    PlanRequest,
+    RequestModel,
+    ShortString,
+    TextField,
+    integer,
+)
 from dragoman.server.state import state_of
 from dragoman.store.jobs.lookup import StoredJob
 from dragoman.store.jobs.shapes import JobInput
@@ -30,11 +38,6 @@ from dragoman.store.jobs.staging import Order
 
 # Texts are checked in steps of this many, between which other bulk work has its turn.
 _STEP = 2000
-
-
-def _integer(value: object) -> object:
-    """An integer from its digits, since a query or a form has only strings."""
-    return int(value) if isinstance(value, str) and re.fullmatch(r"-?[0-9]{1,9}", value) else value
 
 
 def _nonzero(value: int) -> int:
@@ -55,14 +58,14 @@ _QueueName = Annotated[str, Field(min_length=1, max_length=128, pattern=PRINTABL
 _Priority = Annotated[
     int,
     Field(ge=-1, le=1000, json_schema_extra={"not": {"const": 0}}),
-    BeforeValidator(_integer),
+    BeforeValidator(integer),
     AfterValidator(_nonzero),
 ]
 _Timestamp = Annotated[
     float, BeforeValidator(_timestamp), WithJsonSchema({"type": "string", "format": "date-time"})
 ]
 _Column = Annotated[str, Field(min_length=1, max_length=1024, pattern=PRINTABLE)]
-_Track = Annotated[int, Field(ge=1, le=1000), BeforeValidator(_integer)]
+_Track = Annotated[int, Field(ge=1, le=1000), BeforeValidator(integer)]
 _Url = Annotated[str, Field(min_length=1, max_length=2048, pattern=PRINTABLE)]
 
 _QUEUE = "a name of 1 to 128 printable characters"
@@ -74,6 +77,7 @@ _URL = "an http or https URL of up to 2,048 characters"
 class JobOptions(PlanRequest):
     """All of a submission but its texts or its file."""
 
+    alternatives: AlternativesField = 0
     queue: _QueueName = Field("default", description=_QUEUE)
     priority: _Priority = Field(1, description=_PRIORITY)
     deadline: _Timestamp | None = Field(None, description=_DEADLINE)
@@ -213,6 +217,8 @@ class Submission:
         options = await bodies.in_turn(self._request, partial(JobOptions.parse, given))
         caller, state = self._caller, self._state
         caller.check_priority(options.priority)
+        if file and options.alternatives:
+            raise InputError("only a job of texts takes the field alternatives, and not an uploaded file")
         if not file:
             for name in ("output", "column", "id_column", "track"):
                 if getattr(options, name):
@@ -228,7 +234,13 @@ class Submission:
         if file:  # A recording with no target is transcribed.
             plan = state.open_plan(caller, options.source, options.profile, options.target)
         else:
-            plan = state.profiles.plan(options.target, options.source, options.profile, tenant=caller.tenant)
+            plan = state.profiles.plan(
+                options.target,
+                options.source,
+                options.profile,
+                tenant=caller.tenant,
+                alternatives=options.alternatives,
+            )
         self._pins = await state.lexicons.pins(plan, options.glossary, options.memory)
         return options, plan
 

@@ -75,7 +75,9 @@ async def _respond(request: Request, state: ServerState, caller: Identity, **in_
     async with request_slot(state, caller.tenant):
         fields = in_path if "text" in in_path else await TranslateRequest.gather(request) | in_path
         asked = await bodies.in_turn(request, partial(_checked, fields, state.settings.limits))
-        plan = state.profiles.plan(asked.target, asked.source, asked.profile, tenant=caller.tenant)
+        plan = state.profiles.plan(
+            asked.target, asked.source, asked.profile, tenant=caller.tenant, alternatives=asked.alternatives
+        )
         async with while_connected(request):
             results = await translating.translated(
                 state, caller, plan, asked.texts, asked.format, asked.glossary, asked.memory

@@ -1,8 +1,12 @@
 // The Translate view's text. Its files are in files.js.
 
 import { call, explained, send, UNREACHABLE } from "./api.js";
-import { $, byName, copy, offer, ownLanguages, say, sentence, stored } from "./dom.js";
+import { $, byName, copy, element, offer, ownLanguages, say, sentence, stored } from "./dom.js";
 import { followFiles, takeFiles } from "./files.js";
+
+// Under this confidence a translation is called unsure. benchmarks/confidence.py chose it.
+const UNSURE = 0.6;
+const ALTERNATIVES = 3;
 
 let languages = [];
 let profiles = [];
@@ -76,10 +80,53 @@ function show(found, problem = "") {
   $("text").lang = found?.source ?? "";
   say($("detected"), found?.source && !$("source").value ? `${guessed(resultOf.text).source ? "Taken for" : "Detected:"} ${nameOf(found.source)}` : "");
   say($("engine"), found && found.engine !== "none" ? found.engine : "");
-  say($("text-warnings"), found?.warnings.map(({ message }) => sentence(message)).join(" "));
+  const warnings = found?.warnings.map(({ message }) => sentence(message)) ?? [];
+  if (!warnings.length && (found?.confidence ?? 1) < UNSURE) warnings.push("The model was unsure of this translation. Check it, or look at the alternatives.");
+  say($("text-warnings"), warnings.join(" "));
   say($("text-problem"), problem);
-  $("copy").disabled = $("say").disabled = !found?.text;
+  $("copy").disabled = $("say").disabled = $("offer").disabled = !found?.text;
+  expand(false);
   voice.pause();
+}
+
+function expand(isOpen) {
+  $("offer").ariaExpanded = String(isOpen);
+  $("alternatives").hidden = !isOpen;
+  $("others").replaceChildren();
+  say($("alternatives-state"));
+}
+
+// They take a search of their own, so they are asked for only when someone wants to see them.
+async function offerAlternatives() {
+  const shown = result;
+  const isWanted = () => shown === result && !$("alternatives").hidden;
+  expand($("alternatives").hidden);
+  if (!isWanted()) return;
+  say($("alternatives-state"), "Looking for alternatives…");
+  try {
+    if (!shown.alternatives) {
+      const body = { ...guessed(resultOf.text), ...resultOf, alternatives: ALTERNATIVES };
+      const [found] = (await explained(call("v1/translate", { body, signal: request.signal }))).translations;
+      if (found.error) throw new Error(sentence(found.error.message));
+      shown.alternatives ??= found.alternatives.filter((text) => text !== shown.text);
+    }
+    if (!isWanted()) return;
+    $("others").replaceChildren(...shown.alternatives.map((_, place) => element("li", {}, choice(shown, place))));
+    say($("alternatives-state"), shown.alternatives.length ? "Choose one to use it instead." : "There are no alternatives.");
+  } catch (error) {
+    if (isWanted()) error.name === "AbortError" ? expand(false) : say($("alternatives-state"), error.passing ? UNREACHABLE : error.message);
+  }
+}
+
+// It changes places with the translation, so the focus stays where it is, and choosing again undoes it.
+function choice(shown, place) {
+  function click({ currentTarget }) {
+    [shown.text, shown.alternatives[place]] = [shown.alternatives[place], shown.text];
+    say($("translation"), shown.text);
+    say(currentTarget, shown.alternatives[place]);
+    voice.pause();
+  }
+  return element("button", { lang: shown.target, dir: "auto", click }, shown.alternatives[place]);
 }
 
 // A few Latin letters could be any language, and a wrong guess would start that model's download.
@@ -124,6 +171,7 @@ $("text").oninput = () => {
 for (const name of ["source", "profile"]) $(name).onchange = () => (offerLanguages(), changed());
 for (const name of ["target", "glossary", "memory"]) $(name).onchange = changed;
 $("swap").onclick = swap;
+$("offer").onclick = offerAlternatives;
 $("clear").onclick = () => {
   [$("text").value, typed] = ["", null];
   $("text").focus();

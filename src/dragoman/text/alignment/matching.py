@@ -1,24 +1,24 @@
-"""Finding a phrase's counterpart in the translation of its sentence."""
+"""Finding a phrase's counterpart in the translation of its sentence, by its letters and a model's links."""
 
 import heapq
-from bisect import bisect_left, bisect_right
-from collections.abc import Container, Sequence
-from dataclasses import dataclass
+from bisect import bisect_left
+from collections.abc import Container, Mapping, Sequence
 from functools import cached_property
 
 import regex
 from rapidfuzz.distance import Indel
 
+from dragoman.text.alignment import anchoring
+from dragoman.text.alignment.links import Links
+from dragoman.text.alignment.words import Words
 from dragoman.text.markup import TOKEN
-from dragoman.text.scripts import UNSPACED, folded
 from dragoman.text.spans import TextRange
 
 # A match this good needs no second opinion, and one under the second is no better than a guess by position.
 SURE, _USABLE = 0.85, 0.42
+# The score of the words that a model links to a phrase, and what a match of letters gains by being those.
+_LINKED, _AGREEING = 0.75, 0.2
 
-_WORD = regex.compile(
-    rf"{TOKEN.pattern}|[{UNSPACED}]\p{{M}}*|(?:(?![{UNSPACED}])[\p{{L}}\p{{M}}\p{{N}}]\xad?)+"
-)
 # A token as an engine with no protection may give it back.
 _DAMAGED_TOKEN = regex.compile(r"(?i)\[ ?X ?(\d+) ?X ?\]")
 # What being a whole sentence away from the expected place costs a match.
@@ -28,35 +28,19 @@ _REACH, _LONGEST = 60, 40
 _MOST_CANDIDATES = 8
 
 
-@dataclass(frozen=True)
-class _Words:
-    text: str
-
-    @cached_property
-    def spans(self) -> list[TextRange]:
-        return [word.span() for word in _WORD.finditer(self.text)]
-
-    @cached_property
-    def spelt(self) -> list[str]:
-        return [folded(self.text[start:end].replace("\xad", "")) for start, end in self.spans]
-
-    def phrase(self, words: range) -> str:
-        return self.text[self.spans[words[0]][0] : self.spans[words[-1]][1]]
-
-    def touched(self, start: int, end: int) -> range:
-        """The words that a range has any of."""
-        first = bisect_right(self.spans, start, key=lambda span: span[1])
-        return range(first, max(first, bisect_left(self.spans, end, key=lambda span: span[0])))
-
-
 class Pair:
     """A sentence and its translation, with their `old` and `new` words. Ranges count within each."""
 
-    def __init__(self, source: str, translation: str) -> None:
+    def __init__(self, source: str, translation: str, links: Sequence[Links] = ()) -> None:
         self.source, self.translation = source, translation
-        self.old, self.new = _Words(source), _Words(translation)
+        self.old, self.new = Words(source), Words(translation)
+        self._links = links
         self._matches: dict[tuple[int, str], list[tuple[float, range]]] = {}
         self._between: dict[str, list[TextRange]] = {}
+
+    @cached_property
+    def _shares(self) -> anchoring.WordShares:
+        return anchoring.anchored(self._links, self.old, self.new)
 
     def point(self, place: int) -> int:
         """A place between words that is as far along in the translation."""
@@ -74,7 +58,7 @@ class Pair:
         words = self.old.touched(start, end)
         if self.source == self.translation or not self.new.spans:
             return None
-        if len(words) in (0, len(self.old.spans)) or len(words) > _LONGEST:
+        if len(words) in (0, len(self.old.spans)) or len(words) > _LONGEST or self._shares:
             return None
         phrase = self.old.phrase(words)
         return None if any(score >= SURE for score, _ in self._windows(words, [phrase])) else phrase
@@ -93,12 +77,14 @@ class Pair:
             found = self._windows(words, probes) if len(words) <= _LONGEST else []
             if found and answer:
                 found = self._widened(words, answer, *found[0]) + found
+            if shares := anchoring.shares_of(words, self._shares):
+                found = _with_links(found, shares)
             found = [*found[:_MOST_CANDIDATES], (0, self._as_far_along(words))]
         return [(score, self._edges(start, end, words, window)) for score, window in found]
 
     def _widened(self, words: range, answer: str, score: float, window: range) -> list[tuple[float, range]]:
         """The match with one more word, where one word of a phrase was translated otherwise in context."""
-        alone, spelt = _Words(answer).spelt, self.new.spelt
+        alone, spelt = Words(answer).spelt, self.new.spelt
         if score >= SURE or not len(window) + 1 == len(alone) <= len(words):
             return []
         matched = "".join(spelt[window.start : window.stop])
@@ -120,7 +106,7 @@ class Pair:
 
     def _best(self, start: int, probe: str) -> list[tuple[float, range]]:
         """Search near the expected place by letters alone, so that compounds and rewritten numbers match."""
-        spelt, total, letters = self.new.spelt, len(self.new.spelt), "".join(_Words(probe).spelt)
+        spelt, total, letters = self.new.spelt, len(self.new.spelt), "".join(Words(probe).spelt)
         if not letters:
             return []
         expected, found = self._as_far_along(range(start, start + 1)).start, []
@@ -202,6 +188,21 @@ def mended(sentence: str, translation: str, tokens: Container[str]) -> tuple[str
         parts += [translation[done:place].strip(), token]
         done = place
     return " ".join(filter(None, [*parts, translation[done:].strip()])), True
+
+
+def _with_links(matches: list[tuple[float, range]], shares: Mapping[int, float]) -> list[tuple[float, range]]:
+    """The linked words among the matches of letters. A close match, as of a name or a number, beats them.
+
+    Of two such matches, the one that the links agree with wins.
+    """
+    linked = anchoring.densest(shares)
+
+    def agreement(window: range) -> float:
+        common = min(window.stop, linked.stop) - max(window.start, linked.start)
+        return max(common, 0) / max(len(window), len(linked))
+
+    found = [(score + _AGREEING * agreement(window), window) for score, window in matches]
+    return sorted([(_LINKED, linked), *found], key=lambda each: -each[0])
 
 
 def _likeness(probe: str, window: str, *, alone: bool) -> float:

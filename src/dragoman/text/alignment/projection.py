@@ -1,7 +1,8 @@
 """Putting marks back: from a marked text and the translations of its sentences to a marked translation.
 
-No engine sees a tag. Each mark's words are looked for in the translation by the likeness of their letters. A
-phrase that is not found is translated by itself, and that is looked for.
+No engine sees a tag. Each mark's words are looked for in the translation by the likeness of their letters,
+and by the model's links. Where a model gives no links, a phrase that is not found is translated by itself,
+and that is looked for.
 """
 
 from bisect import bisect_left, bisect_right, insort
@@ -12,6 +13,7 @@ from typing import Any, Generic, TypeVar
 
 from dragoman.errors import Problem
 from dragoman.text.alignment import positions
+from dragoman.text.alignment.links import Links
 from dragoman.text.alignment.matching import Pair, mended
 from dragoman.text.markup import Mark, Marked
 from dragoman.text.sentences import Layout
@@ -39,16 +41,18 @@ class Projection(Generic[T]):
         translations: Sequence[str],
         language: str,
         breaks: Sequence[int] = (),
+        links: Sequence[Sequence[Links]] = (),
     ) -> None:
-        """`breaks` are the places of spaces that stand for line breaks."""
+        """`breaks` are the places of spaces that stand for line breaks. `links` are each sentence's."""
         self.guessed = False
         self._breaks = breaks
         self._original = original
         # The gaps are pairs too, whose translations are themselves but for spacing and quotation marks.
         first, *gaps = map(Pair, layout.gaps, layout.gaps_between(translations, language))
         self._pairs = [first]
-        for sentence, translation, gap in zip(layout.sentences, translations, gaps, strict=True):
-            self._pairs += [Pair(sentence, self._mended(sentence, translation)), gap]
+        linked = links or [()] * len(gaps)
+        for sentence, translation, own, gap in zip(layout.sentences, translations, linked, gaps, strict=True):
+            self._pairs += [Pair(sentence, self._mended(sentence, translation), own), gap]
         self._starts = list(accumulate((len(pair.source) for pair in self._pairs), initial=0))
         self._new_starts = list(accumulate((len(pair.translation) for pair in self._pairs), initial=0))
         self._text = "".join(pair.translation for pair in self._pairs)

@@ -3,11 +3,13 @@
 A text is split into sentences, and what a model would damage in each is masked. An answer that fails its
 checks leads to the next of `_attempts`. The least harmful result is kept, with its warnings, and if none can
 be used the original stays. The checks cannot see a fluent mistranslation, or the loss of a few words.
+
+Alternatives come from a search of their own, so they change nothing else. One with any fault is left out.
 """
 
 from collections.abc import AsyncGenerator, Callable, Iterable, Sequence
 from contextlib import aclosing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol, TypeVar
 
@@ -19,6 +21,7 @@ from dragoman.text import punctuation, sentences, spans
 from dragoman.text.alignment.lifting import Lifted
 from dragoman.text.alignment.links import Links
 from dragoman.text.alignment.projection import Projection
+from dragoman.text.details import Details, assembled, by_rank, distinct
 from dragoman.text.markup import TOKEN, Marked
 from dragoman.text.numbers import separators
 from dragoman.text.numbers.figures import Figure
@@ -76,13 +79,15 @@ class SentenceTranslator(Protocol):
     async def translate(self, sentence: str, *, masks: Sequence[str] = (), thorough: bool = False) -> Answer:
         """Translate a sentence with `masks` in it. A `thorough` search avoids unknown tokens, slowly."""
 
+    async def candidates(self, sentence: str, *, masks: Sequence[str] = ()) -> Sequence[Answer]:
+        """A wide search's answers, the best first, if alternatives are wanted and it can give any."""
+
     async def compute(self, step: Callable[[], T]) -> T:
         """Run a step whose time grows with the text, wherever that holds up nobody else."""
 
 
 @dataclass(frozen=True, slots=True)
-class Protected:
-    text: str
+class Protected(Details):
     warnings: tuple[Problem, ...] = ()
 
 
@@ -96,7 +101,7 @@ async def _each(layout: Layout, model: SentenceTranslator) -> Protected:
         done = [await _sentence(layout.sentences[0], model)]
     else:
         done = await together(_sentence(sentence, model) for sentence in layout.sentences)
-    return Protected(layout.fill((each.text for each in done), model.target), _warnings(done))
+    return _with(_warnings(done), assembled(done, partial(layout.fill, language=model.target)))
 
 
 async def _sentence(original: str, model: SentenceTranslator) -> Protected:
@@ -111,12 +116,19 @@ async def _with_note_marks(original: str, model: SentenceTranslator) -> Protecte
     lifted = await model.compute(partial(Lifted, unit, model.source))
     layout = await model.compute(partial(sentences.split, lifted.unit.text, model.source, joining=False))
     done = await together(_unmarked(sentence, model) for sentence in layout.sentences)
-    texts = [each.text for each in done]
-    projection = await model.compute(lambda: Projection(lifted.unit, layout, texts, model.target))
-    phrases = await model.compute(projection.questions)
-    answers = {phrase: (await _unmarked(phrase, model)).text for phrase in phrases}
-    whole = await model.compute(lambda: lifted.restored(projection.finish(answers), answers))
-    return Protected(whole.text, _warnings(done))
+
+    async def restored(parts: Sequence[Details]) -> Details:
+        texts, links = [each.text for each in parts], [each.links for each in parts]
+        projection = await model.compute(
+            lambda: Projection(lifted.unit, layout, texts, model.target, (), links)
+        )
+        phrases = await model.compute(projection.questions)
+        answers = {phrase: (await _unmarked(phrase, model)).text for phrase in phrases}
+        whole = await model.compute(lambda: lifted.restored(projection.finish(answers), answers))
+        return assembled([replace(each, alternatives=()) for each in parts], lambda _: whole.text)
+
+    best, others = await restored(done), [await restored(parts) for parts in by_rank(done)]
+    return _with(_warnings(done), replace(best, alternatives=distinct(best.text, others)))
 
 
 async def _unmarked(original: str, model: SentenceTranslator) -> Protected:
@@ -130,8 +142,11 @@ async def _unmarked(original: str, model: SentenceTranslator) -> Protected:
         return Protected(original)
     sentence, masked = prepared
     done = await _best(sentence, masked, model)
-    text = original if done.text == sentence else spelling.with_no_break_spaces(done.text, sentence)
-    return Protected(text, done.warnings)
+
+    def spaced(texts: list[str]) -> str:
+        return original if texts[0] == sentence else spelling.with_no_break_spaces(texts[0], sentence)
+
+    return _with(done.warnings, assembled([done], spaced))
 
 
 async def _best(sentence: str, masked: masks.Masked, model: SentenceTranslator) -> Protected:
@@ -143,13 +158,22 @@ async def _best(sentence: str, masked: masks.Masked, model: SentenceTranslator) 
         halves = await model.compute(partial(sentences.halve, sentence, anywhere=True))
         return _with(unread, await _each(halves, model)) if halves else Protected(sentence, (UNTRANSLATED,))
 
+    best = _with(unread, await _least_harmful(sentence, masked, model))
+    if best.alternatives or not (answers := await model.candidates(masked.text, masks=masked.masks)):
+        return best
+    judged = await model.compute(lambda: [_judge(masked, answer, model) for answer in answers])
+    sound = (Details(each.text, links=each.links) for each in judged if each and not each.warnings)
+    return replace(best, alternatives=distinct(best.text, sound))
+
+
+async def _least_harmful(sentence: str, masked: masks.Masked, model: SentenceTranslator) -> Protected:
     attempts: list[Protected] = []
     async with aclosing(_attempts(sentence, masked, model)) as ways:
         async for attempt in ways:
             if attempt and not attempt.warnings:
-                return _with(unread, attempt)
+                return attempt
             if attempt:
-                attempts.append(_with(unread, attempt))
+                attempts.append(attempt)
     return min(attempts, key=_harm, default=Protected(sentence, (UNTRANSLATED,)))
 
 
@@ -213,7 +237,9 @@ def _judge(masked: masks.Masked, answer: Answer, model: SentenceTranslator) -> P
         SHORT: checks.is_short(masked.text, output, languages),
         DOUBTFUL: answer.doubtful,
     }
-    return Protected(restored, tuple(fault for fault, found in faults.items() if found))
+    warnings = tuple(fault for fault, found in faults.items() if found)
+    links = (answer.links,) if answer.links else ()
+    return Protected(restored, warnings, confidence=answer.confidence, links=links)
 
 
 def _lost_numbers(masked: masks.Masked, output: str, languages: tuple[str, str]) -> list[Figure]:
@@ -223,11 +249,19 @@ def _lost_numbers(masked: masks.Masked, output: str, languages: tuple[str, str])
 async def _around_masks(masked: masks.Masked, model: SentenceTranslator) -> Protected:
     """Translate only the prose between the masks, so that none can be lost."""
     done = await together(translate(piece, model) for piece in masked.prose)
-    return Protected(masked.piece_together([each.text for each in done]), _warnings(done))
+    return _with(_warnings(done), assembled(done, masked.piece_together))
 
 
-def _with(warnings: tuple[Problem, ...], result: Protected) -> Protected:
-    return Protected(result.text, tuple(dict.fromkeys((*warnings, *result.warnings))))
+def _with(warnings: tuple[Problem, ...], result: Details) -> Protected:
+    if isinstance(result, Protected):
+        warnings = tuple(dict.fromkeys((*warnings, *result.warnings)))
+    return Protected(
+        result.text,
+        warnings,
+        confidence=result.confidence,
+        links=result.links,
+        alternatives=result.alternatives,
+    )
 
 
 def _harm(attempt: Protected) -> int:
