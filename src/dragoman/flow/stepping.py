@@ -17,6 +17,9 @@ In = TypeVar("In")
 Out = TypeVar("Out")
 _Ticket = Ticket[tuple[Any, asyncio.Future[Any]]]
 
+# The seconds for which a worker with nothing to do keeps its thread, and its batches their memory.
+_LINGER = 3.0
+
 
 class RunningBatch(Protocol):
     def add(self, key: Hashable, item: Any) -> None: ...
@@ -25,6 +28,9 @@ class RunningBatch(Protocol):
 
     def step(self) -> Iterable[tuple[Hashable, Any]]:
         """Advance every item. Those that are done leave, and come back with their answers."""
+
+    def shrink(self) -> None:
+        """It has been empty for a while."""
 
 
 @runtime_checkable
@@ -48,6 +54,7 @@ class _Worker:
 
     batches: dict[Urgency, RunningBatch] = field(default_factory=dict)
     tickets: defaultdict[Urgency, set[_Ticket]] = field(default_factory=lambda: defaultdict(set))
+    is_waiting: bool = False
 
     @property
     def urgency(self) -> Urgency | None:
@@ -74,8 +81,8 @@ class SteppingBatcher(Generic[In, Out]):
         self._size = size
         self._queue: BatchQueue[tuple[In, asyncio.Future[Any]]] = BatchQueue(*stepping)
         self._workers = [_Worker() for _ in range(workers)]
-        self._idle = list(self._workers)
-        self._lock = threading.Lock()
+        self._asleep = list(self._workers)
+        self._lock = threading.Condition()
         self._closed = False
         self._threads = ThreadPoolExecutor(workers, "dragoman-batch")
 
@@ -86,8 +93,10 @@ class SteppingBatcher(Generic[In, Out]):
         with self._lock:
             for ticket in tickets:
                 self._queue.add(ticket)
-            for _ in range(min(len(items), len(self._idle))):
-                self._threads.submit(self._work, self._idle.pop())
+            self._lock.notify_all()
+            waiting = len(self._queue) - sum(each.is_waiting for each in self._workers)
+            for _ in range(min(waiting, len(self._asleep))):
+                self._threads.submit(self._work, self._asleep.pop())
         try:
             return [await ticket.value[1] for ticket in tickets]
         except BaseException:
@@ -99,15 +108,23 @@ class SteppingBatcher(Generic[In, Out]):
 
     def close(self) -> None:
         """End the threads after their current step. What is unfinished fails."""
-        self._closed = True
+        with self._lock:
+            self._closed = True
+            self._lock.notify_all()
         self._threads.shutdown()
 
     def _work(self, worker: _Worker) -> None:
         while True:
             with self._lock:
+                if worker.urgency is None:
+                    worker.is_waiting = True
+                    self._lock.wait_for(lambda: self._queue or self._closed, _LINGER)
+                    worker.is_waiting = False
                 joining = self._take(worker)
                 if (urgency := worker.urgency) is None:
-                    self._idle.append(worker)
+                    for batch in worker.batches.values():
+                        batch.shrink()
+                    self._asleep.append(worker)
                     return
             running = worker.tickets[urgency]
             try:

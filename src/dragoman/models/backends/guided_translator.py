@@ -37,13 +37,14 @@ class GuidedTranslator:
         self.shortlist = cache(model.shortlist)
         self.decoder = Decoder(model.transformer(), hardware.threads)
         self.decoder.layer(self.shortlist(model.pair[1]))
+        self._spare: list[GuidedBatch] = []
         release_memory()
 
     @staticmethod
     def sizing(model: "Seq2SeqModel", hardware: Hardware, *, bulk: bool) -> Sizing[Sentence]:
         shape = Shape.of(model.transformer().decoder)
         memory = _ROWS * 96 * (shape.source + shape.target) * shape.heads * shape.depth * 4
-        limit = max(_ROWS // model.beam, 8)
+        limit = _limit(model)
         return Sizing(
             hardware.spread(16),
             memory,
@@ -58,14 +59,23 @@ class GuidedTranslator:
 
     def __call__(self, sentences: list[Sentence]) -> list[Answer]:
         """The longest go first, so that the batch is full for as long as it can be."""
-        batch, limit = self.running_batch(), max(_ROWS // self.model.beam, 8)
+        try:
+            batch = self._spare.pop()
+        except IndexError:
+            batch = self.running_batch()
+        limit = _limit(self.model)
         waiting = sorted(range(len(sentences)), key=lambda index: len(sentences[index].text))
         answers: dict[Hashable, Answer] = {}
         while len(answers) < len(sentences):
             while waiting and len(sentences) - len(waiting) - len(answers) < limit:
                 batch.add(index := waiting.pop(), sentences[index])
             answers.update(batch.step())
+        self._spare.append(batch)
         return [answers[index] for index in range(len(sentences))]
+
+
+def _limit(model: "Seq2SeqModel") -> int:
+    return max(_ROWS // model.beam, 8)
 
 
 class _Asked(NamedTuple):
@@ -99,6 +109,9 @@ class GuidedBatch:
     def discard(self, key: Hashable) -> None:
         self._search.discard(key)
         self._asked.pop(key, None)
+
+    def shrink(self) -> None:
+        self._search.shrink()
 
     def step(self) -> list[tuple[Hashable, Answer]]:
         answers = [(key, UNFINISHED) for key in self._too_long]

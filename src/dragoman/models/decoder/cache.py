@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 from dragoman.models.decoder.network import Network
 from dragoman.models.decoder.weights import Floats
 
-# Room is made in steps of so many rows and tokens, since making it copies everything.
-_ROWS, _TOKENS = 4, 32
+# Room is made in steps, since making it copies everything. Room to spare slows the reading of the rest.
+_FEWEST_ROWS, _TOKENS = 4, 16
+# Room for so many tokens on both sides together is never given back.
+_AMPLE = 256
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -29,7 +31,7 @@ class Cache:
         self._network = network
         self._sources: list[Source] = []
         self._places: list[int] = []
-        self._allocate(0, 0, 0)
+        self._allocate(_FEWEST_ROWS, 0, 0)
 
     def arrange(self, wanted: Sequence[int | Source]) -> list[int]:
         """Give a row to each that goes on from a row of the last step, or that starts on a new source.
@@ -48,7 +50,8 @@ class Cache:
             for index, each in enumerate(wanted)
         ]
         for row, origin, source, place in zip(rows, wanted, sources, places, strict=True):
-            if row >= len(self._sources) or self._sources[row] is not source:
+            if self._written.get(row) is not source:
+                self._written[row] = source
                 self._source[:, row, :, : source.planes.shape[2]] = source.planes
             if isinstance(origin, Source):
                 self._cells[:, row] = 0
@@ -69,27 +72,32 @@ class Cache:
         self._network.step.run_with_iobinding(self._bindings[count])
         return self._hidden[:count], self._links[:count, 0].tolist() if self._network.aligns else None
 
-    def clear(self) -> None:
-        """Forget every row, and give back more memory than a few need."""
+    def shrink(self) -> None:
+        """Give back more memory than a few rows need. Every row is forgotten."""
         self._sources, self._places = [], []
-        if len(self._hidden) > _ROWS or self._target.shape[3] > 4 * _TOKENS:
-            self._allocate(0, 0, 0)
+        if len(self._hidden) > _FEWEST_ROWS or self._source.shape[3] + self._target.shape[3] > _AMPLE:
+            self._allocate(_FEWEST_ROWS, 0, 0)
+        self._written.clear()
 
     def _make_room(self, rows: int, source_tokens: int, target_tokens: int) -> None:
-        """Grow as needed, and shrink when a long sentence has gone."""
-        had = len(self._hidden), self._source.shape[3], self._target.shape[3]
-        enough = _rounded(source_tokens, _TOKENS), _rounded(max(source_tokens, target_tokens), _TOKENS)
-        fits = rows <= had[0] and source_tokens <= had[1] and target_tokens <= had[2]
-        if fits and (rows <= _ROWS or sum(had[1:]) <= 3 * sum(enough)):
-            return
-        source, target, cells, count = self._source, self._target, self._cells, len(self._sources)
-        if not fits:
-            enough = max(enough[0], had[1]), max(enough[1], had[2])
-        self._allocate(had[0] if rows <= had[0] else 1 << (max(rows, _ROWS) - 1).bit_length(), *enough)
-        self._cells[:, :count] = cells[:, :count]
-        for old, new in ((source, self._source), (target, self._target)):
-            kept = min(old.shape[3], new.shape[3])
-            new[:, :count, :, :kept] = old[:, :count, :, :kept]
+        """Grow as needed, and shrink when a very long sentence has gone."""
+        source, target, cells = self._source, self._target, self._cells
+        had = source.shape[3], target.shape[3]
+        # A translation is a little longer than its source.
+        wanted = _rounded(source_tokens), _rounded(max(source_tokens * 5 // 4, target_tokens))
+        if sum(had) <= max(3 * sum(wanted), _AMPLE):
+            if rows <= len(self._hidden) and source_tokens <= had[0] and target_tokens <= had[1]:
+                return
+            wanted = max(wanted[0], had[0]), max(wanted[1], had[1])
+        room = len(self._hidden)
+        while room < rows:
+            room *= 4  # Rows that are never written take no memory.
+        self._allocate(room, *wanted)
+        self._cells[:, : len(self._places)] = cells[:, : len(self._places)]
+        for row, place in enumerate(self._places):
+            self._target[:, row, :, : min(place + 1, wanted[1])] = target[
+                :, row, :, : min(place + 1, wanted[1])
+            ]
 
     def _allocate(self, rows: int, source_tokens: int, target_tokens: int) -> None:
         shape = self._network.shape
@@ -99,6 +107,7 @@ class Cache:
         self._hidden = np.empty((rows, shape.width), np.float32)
         self._numbers = np.empty((3, rows), np.int32)
         self._links = np.empty((rows, 1), np.int64)
+        self._written: dict[int, Source] = {}
         self._bindings: dict[int, onnxruntime.IOBinding] = {}
 
     def _bound(self, count: int) -> onnxruntime.IOBinding:
@@ -121,5 +130,5 @@ class Cache:
         return binding
 
 
-def _rounded(number: int, step: int) -> int:
-    return -(-number // step) * step
+def _rounded(tokens: int) -> int:
+    return max(-(-tokens // _TOKENS), 4) * _TOKENS

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -151,15 +151,15 @@ class _Step:
     def _attention(self, side: str, parts: list[str | None], bias: str | None, aligning: bool = False) -> str:
         graph, stack = self.graph, self._stack
         (keys, new_keys), (values, new_values) = self._state(side), self._state(side)
-        extra: dict[str, Any] = {"qk_output": 2} if aligning else {}
-        mixed, *_, shares = graph.several(
+        # Asking for the shares also selects ONNX Runtime's plain kernel, the quicker one for so few tokens.
+        mixed, _, _, shares = graph.several(
             "GroupQueryAttention",
             [*parts, keys, values, self._last[side], self._most[side], None, None, None, bias],
-            [None, new_keys, new_values, *([None] if aligning else [])],
+            [None, new_keys, new_values, None],
             num_heads=stack.heads,
             kv_num_heads=stack.heads,
             scale=stack.query_scale,
-            **extra,
+            qk_output=2,
         )
         if aligning:
             first = graph("Gather", shares, np.int64(0), axis=1)
@@ -210,6 +210,14 @@ def _through(graph: Graph, stack: Stack, x: str, attend: Callable[[str, Block], 
 
 def _feed_forward(graph: Graph, x: str, block: FeedForward) -> str:
     quantised = graph.quantised(x, block.inner.input_step)
+    if block.activation == "relu" and not block.linear and block.inner.bias is None and quantised.row_scale:
+        # A positive factor passes through ReLU, so the wide rows need not be multiplied by it.
+        wide = graph.quantised(
+            graph.product(quantised._replace(row_scale=None), block.inner), None, rectified=True
+        )
+        return graph.product(
+            wide._replace(row_scale=graph("Mul", wide.row_scale, quantised.row_scale)), block.outer
+        )
     inner = graph.product(quantised, block.inner)
     match block.activation:
         case "relu" if block.linear is None:

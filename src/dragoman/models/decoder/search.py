@@ -93,8 +93,11 @@ class Search:
 
     def discard(self, key: Hashable) -> None:
         self._sentences.pop(key, None)
-        if not self._sentences:
-            self._cache.clear()
+
+    def shrink(self) -> None:
+        """Give back the memory of a large batch, once it has ended. Touching it afresh takes time."""
+        self._cache.shrink()
+        self._feeds.clear()
 
     def step(self) -> list[tuple[Hashable, list[Hypothesis]]]:
         """Add a token to every hypothesis. Returns the sentences that ended, with their `Beam.results`."""
