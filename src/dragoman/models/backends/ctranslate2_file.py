@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from dragoman.models.decoder.weights import (
     Activation,
-    Block,
     CrossAttention,
     FeedForward,
     Floats,
@@ -20,6 +19,7 @@ from dragoman.models.decoder.weights import (
     Norm,
     SelfAttention,
     Stack,
+    Sublayer,
     Transformer,
     distance_table,
 )
@@ -122,7 +122,7 @@ def _stack(file: ModelFile, side: str, embeddings_at: str, epsilon: float) -> St
     def norm(at: str) -> Norm:
         return Norm(file.floats(f"{at}/layer_norm/gamma"), file.optional(f"{at}/layer_norm/beta"), epsilon)
 
-    def blocks() -> Iterator[Block]:
+    def sublayers() -> Iterator[Sublayer]:
         layer = 0
         while f"{(at := f'{side}/layer_{layer}')}/ffn/linear_0/weight" in file:
             own, other, ffn = f"{at}/self_attention", f"{at}/attention", f"{at}/ffn"
@@ -142,13 +142,13 @@ def _stack(file: ModelFile, side: str, embeddings_at: str, epsilon: float) -> St
         raise Unsupported(side)
     embeddings, scaled = file.matrix(embeddings_at), file[f"{side}/scale_embeddings"]
     factor = float(scaled) if scaled.dtype.kind == "f" else embeddings.values.shape[1] ** 0.5 if scaled else 1
-    stack = Stack(embeddings.times(factor), list(blocks()), heads, scales.pop() if scales else depth**-0.5)
+    stack = Stack(embeddings.times(factor), list(sublayers()), heads, scales.pop() if scales else depth**-0.5)
     if file[f"{side}/pre_norm"]:
         stack = replace(stack, last_norm=norm(side))
     if f"{first}/relative_attention_bias" not in file:
         return replace(stack, positions=file.floats(f"{side}/position_encodings/encodings"))
     tables = {each for name, each in file.variables.items() if re.fullmatch(f"{side}/.*attention_bias", name)}
-    if len(tables) > 1:  # As in UMT5, whose layers each have their own.
+    if len(tables) > 1:  # Each layer has its own.
         raise Unsupported(side)
     buckets = file.floats(f"{first}/relative_attention_bias")
     furthest = int(file[f"{first}/relative_attention_max_distance"])

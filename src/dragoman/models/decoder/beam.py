@@ -49,7 +49,7 @@ class Choice(NamedTuple):
 
 
 class Beam:
-    """A `width` of 1 is greedy search. As in Marian, the beam narrows by each hypothesis that ends."""
+    """A `width` of 1 is greedy search. The beam narrows by each hypothesis that ends."""
 
     def __init__(self, width: int, end: int, limit: int) -> None:
         self.width = width

@@ -24,7 +24,7 @@ class Source:
     planes: Floats
 
 
-class Cache:
+class RowCache:
     """One thread's rows. A graph takes them without gaps, so a row that has ended is filled by another."""
 
     def __init__(self, network: Network) -> None:

@@ -31,7 +31,7 @@ LAST_AXIS = np.array([-1])
 ZERO_POINT = np.uint8(128)
 
 
-class Graph:
+class GraphBuilder:
     def __init__(self) -> None:
         self._nodes: list[NodeProto] = []
         self._inputs: list[ValueInfoProto] = []
@@ -136,7 +136,7 @@ class Quantised(NamedTuple):
 @cache
 def saturates() -> bool:
     """Whether this processor adds products two by two in 16 bits, as x86 does without VNNI."""
-    graph = Graph()
+    graph = GraphBuilder()
     largest = np.full((64, 16), 127, np.int8)
     graph("MatMulInteger", graph.input("x", np.uint8), largest, into=graph.output("y", np.int32))
     [sums] = graph.session(1).run(None, {"x": np.full((4, 64), 255, np.uint8)})

@@ -7,10 +7,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from dragoman.models.decoder.graph import LAST_AXIS, ZERO_POINT, Graph
+from dragoman.models.decoder.graph import LAST_AXIS, ZERO_POINT, GraphBuilder
 from dragoman.models.decoder.weights import (
     LONGEST,
-    Block,
     CrossAttention,
     FeedForward,
     Floats,
@@ -18,6 +17,7 @@ from dragoman.models.decoder.weights import (
     SelfAttention,
     Ssru,
     Stack,
+    Sublayer,
     Transformer,
 )
 
@@ -39,8 +39,8 @@ class Shape:
 
     @classmethod
     def of(cls, decoder: Stack) -> Self:
-        kinds = [type(block) for block in decoder.blocks]
-        inner = next(len(each.query.values) for each in decoder.blocks if isinstance(each, CrossAttention))
+        kinds = [type(sublayer) for sublayer in decoder.sublayers]
+        inner = next(len(each.query.values) for each in decoder.sublayers if isinstance(each, CrossAttention))
         return cls(
             width=decoder.embeddings.values.shape[1],
             heads=decoder.heads,
@@ -80,27 +80,27 @@ def token_table(matrix: Matrix) -> NDArray[np.uint8]:
     return table
 
 
-def _encoder(model: Transformer) -> Graph:
+def _encoder(model: Transformer) -> GraphBuilder:
     """Sources are never padded, so it needs no mask."""
-    graph, stack = Graph(), model.encoder
+    graph, stack = GraphBuilder(), model.encoder
     tokens, places = graph.input("tokens", np.int32), graph.input("places", np.int32)
     bias = None
     if stack.distances is not None:
         by_head = _by_distance(graph, stack.distances, graph("Unsqueeze", places, LAST_AXIS), places)
         bias = graph("Unsqueeze", graph("Transpose", by_head, perm=[2, 0, 1]), np.array([0]))
 
-    def attend(x: str, block: Block) -> str:
-        assert isinstance(block, SelfAttention)
-        joined = graph.linear(x, block.query_key_value)
+    def attend(x: str, sublayer: Sublayer) -> str:
+        assert isinstance(sublayer, SelfAttention)
+        joined = graph.linear(x, sublayer.query_key_value)
         parts = graph.several("Split", [joined], [None] * 3, axis=-1, num_outputs=3)
         mixed = graph(
             "MultiHeadAttention", *parts, None, None, bias, num_heads=stack.heads, scale=stack.query_scale
         )
-        return graph.linear(mixed, block.output)
+        return graph.linear(mixed, sublayer.output)
 
     encoded = _through(graph, stack, _embedded(graph, stack, tokens, places), attend)
     planes = Matrix.joined(
-        [each.key_value for each in model.decoder.blocks if isinstance(each, CrossAttention)]
+        [each.key_value for each in model.decoder.sublayers if isinstance(each, CrossAttention)]
     )
     graph("Identity", graph.linear(encoded, planes), into=graph.output("planes", np.float32))
     return graph
@@ -114,12 +114,12 @@ class _Step:
     """
 
     def __init__(self, model: Transformer) -> None:
-        self.graph = graph = Graph()
+        self.graph = graph = GraphBuilder()
         self._stack = stack = model.decoder
         self._counts = dict.fromkeys(("source", "target", "cells"), 0)
         self._aligning = None
         if model.aligns:
-            self._aligning = [each for each in stack.blocks if isinstance(each, CrossAttention)][-1]
+            self._aligning = [each for each in stack.sublayers if isinstance(each, CrossAttention)][-1]
         tokens = graph.input("tokens", np.int32)
         self._last = {"target": graph.input("places", np.int32), "source": graph.input("ends", np.int32)}
         self._most = {
@@ -137,16 +137,18 @@ class _Step:
         hidden = _through(graph, stack, embedded, self._attend)
         graph("Squeeze", hidden, np.array([1]), into=graph.output("hidden", np.float32))
 
-    def _attend(self, x: str, block: Block) -> str:
+    def _attend(self, x: str, sublayer: Sublayer) -> str:
         graph = self.graph
-        if isinstance(block, Ssru):
-            return self._recur(x, block)
-        if isinstance(block, SelfAttention):
-            joined = graph.linear(x, block.query_key_value)
-            return graph.linear(self._attention("target", [joined, None, None], self._bias), block.output)
-        assert isinstance(block, CrossAttention)
-        parts: list[str | None] = [graph.linear(x, block.query), self._nothing, self._nothing]
-        return graph.linear(self._attention("source", parts, None, block is self._aligning), block.output)
+        if isinstance(sublayer, Ssru):
+            return self._recur(x, sublayer)
+        if isinstance(sublayer, SelfAttention):
+            joined = graph.linear(x, sublayer.query_key_value)
+            return graph.linear(self._attention("target", [joined, None, None], self._bias), sublayer.output)
+        assert isinstance(sublayer, CrossAttention)
+        parts: list[str | None] = [graph.linear(x, sublayer.query), self._nothing, self._nothing]
+        return graph.linear(
+            self._attention("source", parts, None, sublayer is self._aligning), sublayer.output
+        )
 
     def _attention(self, side: str, parts: list[str | None], bias: str | None, aligning: bool = False) -> str:
         graph, stack = self.graph, self._stack
@@ -166,11 +168,11 @@ class _Step:
             graph("ArgMax", first, axis=-1, keepdims=0, into=graph.output("links", np.int64))
         return mixed
 
-    def _recur(self, x: str, block: Ssru) -> str:
+    def _recur(self, x: str, sublayer: Ssru) -> str:
         graph = self.graph
         cell, new_cell = self._state("cells")
-        quantised = graph.quantised(x, block.cell.input_step)
-        fresh, forget = graph.product(quantised, block.cell), graph.product(quantised, block.forget)
+        quantised = graph.quantised(x, sublayer.cell.input_step)
+        fresh, forget = graph.product(quantised, sublayer.cell), graph.product(quantised, sublayer.forget)
         kept = graph("Mul", graph("Sub", cell, fresh), graph("Sigmoid", forget))
         return graph("Relu", graph("Add", fresh, kept, into=new_cell))
 
@@ -180,48 +182,53 @@ class _Step:
         return self.graph.input(name, np.float32), self.graph.output(f"new_{name}", np.float32)
 
 
-def _embedded(graph: Graph, stack: Stack, tokens: str, places: str) -> str:
+def _embedded(graph: GraphBuilder, stack: Stack, tokens: str, places: str) -> str:
     rows = graph("Gather", graph.input("table", np.uint8), tokens)
     scales = graph("Gather", np.append(stack.embeddings.scale, np.float32(0))[:, None], tokens)
     x = graph("Mul", graph("DequantizeLinear", rows, np.float32(1), ZERO_POINT), scales)
     return x if stack.positions is None else graph("Add", x, graph("Gather", stack.positions, places))
 
 
-def _by_distance(graph: Graph, table: Floats, queries: str, keys: str) -> str:
+def _by_distance(graph: GraphBuilder, table: Floats, queries: str, keys: str) -> str:
     return graph("Gather", table, graph("Sub", graph("Add", keys, np.int32(LONGEST)), queries))
 
 
-def _through(graph: Graph, stack: Stack, x: str, attend: Callable[[str, Block], str]) -> str:
-    """All the blocks in turn, each adding to the residual stream `x`."""
-    norms = [block.norm for block in stack.blocks]
+def _through(graph: GraphBuilder, stack: Stack, x: str, attend: Callable[[str, Sublayer], str]) -> str:
+    """All the sublayers in turn, each adding to the residual stream `x`."""
+    norms = [sublayer.norm for sublayer in stack.sublayers]
     normed = x
     if stack.last_norm:
         first, *norms = [*norms, stack.last_norm]
         normed = graph.normed(x, first)
-    for block, norm in zip(stack.blocks, norms, strict=True):
-        if isinstance(block, FeedForward):
-            x = graph("Add", x, _feed_forward(graph, normed, block))
+    for sublayer, norm in zip(stack.sublayers, norms, strict=True):
+        if isinstance(sublayer, FeedForward):
+            x = graph("Add", x, _feed_forward(graph, normed, sublayer))
         else:
-            x = graph("Add", x, attend(normed, block))
+            x = graph("Add", x, attend(normed, sublayer))
         normed = graph.normed(x, norm)
         x = x if stack.last_norm else normed
     return normed
 
 
-def _feed_forward(graph: Graph, x: str, block: FeedForward) -> str:
-    quantised = graph.quantised(x, block.inner.input_step)
-    if block.activation == "relu" and not block.linear and block.inner.bias is None and quantised.row_scale:
+def _feed_forward(graph: GraphBuilder, x: str, sublayer: FeedForward) -> str:
+    quantised = graph.quantised(x, sublayer.inner.input_step)
+    if (
+        sublayer.activation == "relu"
+        and not sublayer.linear
+        and sublayer.inner.bias is None
+        and quantised.row_scale
+    ):
         # A positive factor passes through ReLU, so the wide rows need not be multiplied by it.
         wide = graph.quantised(
-            graph.product(quantised._replace(row_scale=None), block.inner), None, rectified=True
+            graph.product(quantised._replace(row_scale=None), sublayer.inner), None, rectified=True
         )
         return graph.product(
-            wide._replace(row_scale=graph("Mul", wide.row_scale, quantised.row_scale)), block.outer
+            wide._replace(row_scale=graph("Mul", wide.row_scale, quantised.row_scale)), sublayer.outer
         )
-    inner = graph.product(quantised, block.inner)
-    match block.activation:
-        case "relu" if block.linear is None:
-            return graph.linear(inner, block.outer, rectified=True)
+    inner = graph.product(quantised, sublayer.inner)
+    match sublayer.activation:
+        case "relu" if sublayer.linear is None:
+            return graph.linear(inner, sublayer.outer, rectified=True)
         case "relu":
             inner = graph("Relu", inner)
         case "swish":
@@ -230,6 +237,6 @@ def _feed_forward(graph: Graph, x: str, block: FeedForward) -> str:
             inner = graph("Gelu", inner)
         case "gelu_tanh":
             inner = graph("Gelu", inner, approximate="tanh")
-    if block.linear:
-        inner = graph("Mul", inner, graph.product(quantised, block.linear))
-    return graph.linear(inner, block.outer)
+    if sublayer.linear:
+        inner = graph("Mul", inner, graph.product(quantised, sublayer.linear))
+    return graph.linear(inner, sublayer.outer)

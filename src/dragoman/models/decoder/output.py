@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dragoman.models.decoder.graph import ZERO_POINT, Graph, Quantised
+from dragoman.models.decoder.graph import ZERO_POINT, GraphBuilder, Quantised
 from dragoman.models.decoder.weights import Floats, Matrix
 
-Tokens = NDArray[np.intp]
+TokenIds = NDArray[np.intp]
 
 # Softmax adds up in vectors. Padding by whole ones leaves the order of a row's own terms as it was.
 _VECTOR = 64
@@ -28,14 +28,14 @@ class OutputLayer:
         self,
         matrix: Matrix,
         threads: int,
-        common: Tokens | None = None,
+        common: TokenIds | None = None,
         table: NDArray[np.uint8] | None = None,
     ) -> None:
         self._size, self._table = len(matrix.values), table
         self.common = np.arange(self._size) if common is None else common
         self._columns = np.full(self._size, -1)
         self._columns[self.common] = np.arange(len(self.common))
-        graph = Graph()
+        graph = GraphBuilder()
         hidden = graph.quantised(graph.input("hidden", np.float32), matrix.input_step)
         logits = graph.product(hidden, matrix if common is None else matrix.rows(common))
         if table is not None:
@@ -78,7 +78,7 @@ class Candidates:
     """The tokens that one sentence may use: its layer's common ones, and then its `own`."""
 
     layer: OutputLayer
-    own: Tokens
+    own: TokenIds
 
     def token(self, column: int) -> int | None:
         """None for a column that is padding."""
@@ -95,7 +95,7 @@ class Candidates:
         return {token: column for column, token in enumerate(self.own.tolist(), len(self.layer.common))}
 
 
-def _own_logits(graph: Graph, hidden: Quantised, matrix: Matrix) -> str:
+def _own_logits(graph: GraphBuilder, hidden: Quantised, matrix: Matrix) -> str:
     """The shortlist's weights are the left operand, which takes rows as they are stored."""
     weights = graph("Gather", graph.input("table", np.uint8), graph.input("shortlist", np.int64))
     sums = graph("MatMulInteger", weights, graph("Transpose", hidden.name), ZERO_POINT, hidden.zero)

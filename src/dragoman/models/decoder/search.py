@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from dragoman.models.decoder.beam import FORBIDDEN, FORCED, Beam, Choice, Guide, Hypothesis
-from dragoman.models.decoder.cache import Cache, Source
+from dragoman.models.decoder.cache import RowCache, Source
 from dragoman.models.decoder.graph import ZERO_POINT
 from dragoman.models.decoder.network import Network, token_table
-from dragoman.models.decoder.output import Candidates, OutputLayer, Tokens
+from dragoman.models.decoder.output import Candidates, OutputLayer, TokenIds
 from dragoman.models.decoder.weights import Floats, Transformer
 
 
@@ -20,8 +20,8 @@ from dragoman.models.decoder.weights import Floats, Transformer
 class Shortlist:
     """The tokens that a search scores: the `common` ones, and those that its source gives as its `own`."""
 
-    common: Tokens
-    own: Callable[[Sequence[int]], Tokens]
+    common: TokenIds
+    own: Callable[[Sequence[int]], TokenIds]
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +75,7 @@ class Search:
     def __init__(self, decoder: Decoder) -> None:
         self._decoder = decoder
         self._network = decoder.network
-        self._cache = Cache(decoder.network)
+        self._cache = RowCache(decoder.network)
         self._sentences: dict[Hashable, _Sentence] = {}
         self._feeds: dict[OutputLayer, tuple[list[Candidates], dict[str, Any]]] = {}
 
@@ -84,7 +84,7 @@ class Search:
 
     def add(self, key: Hashable, request: Request) -> None:
         """It joins at the next step. Its source must fit the model's positions."""
-        own: Tokens = np.array([token for guide in request.guides for token in guide.tokens], np.intp)
+        own: TokenIds = np.array([token for guide in request.guides for token in guide.tokens], np.intp)
         if request.shortlist:
             own = np.concatenate([own, request.shortlist.own(request.source)])
         candidates = self._decoder.layer(request.shortlist).candidates(own)
@@ -168,12 +168,14 @@ def _steer(sentence: _Sentence, hypothesis: Hypothesis, scores: Floats) -> Mappi
     added: dict[int, float] = {}
     for guide in sentence.request.guides:
         bonuses = guide.bonuses(hypothesis.tokens)
-        columns = (column_of(token) for token, bonus in bonuses.items() if bonus == FORCED)
-        if forced := [column for column in columns if column is not None]:
-            own = scores[forced]
+        if forced := [token for token, bonus in bonuses.items() if bonus == FORCED]:
+            columns = np.array(list(map(column_of, forced)))
+            own = scores[columns]
+            # What had no alternative costs nothing. Else a beam would prefer long translations, to dilute it.
+            refund = -float(own[0]) if len(forced) == 1 else 0.0
             scores[:] = FORBIDDEN
-            scores[forced] = own
-            return {}
+            scores[columns] = own + refund
+            return dict.fromkeys(forced, refund)
         for token, bonus in bonuses.items():
             added[token] = added.get(token, 0) + bonus
     for token, bonus in added.items():

@@ -53,7 +53,7 @@ class Matrix:
 
 @dataclass(frozen=True, slots=True)
 class Norm:
-    """Layer normalisation. With no `bias` it is by the root mean square, as in T5."""
+    """Layer normalisation. With no `bias` it is by the root mean square."""
 
     scale: Floats
     bias: Floats | None
@@ -88,26 +88,26 @@ class FeedForward:
 
 @dataclass(frozen=True, slots=True)
 class Ssru:
-    """The "simpler simple recurrent unit", which Firefox's decoders have in place of self-attention."""
+    """The "simpler simple recurrent unit" (Kim and others, 2019), in place of self-attention."""
 
     norm: Norm
     cell: Matrix
     forget: Matrix
 
 
-Block = SelfAttention | CrossAttention | FeedForward | Ssru
+Sublayer = SelfAttention | CrossAttention | FeedForward | Ssru
 
 
 @dataclass(frozen=True, slots=True)
 class Stack:
-    """An encoder or a decoder. With a `last_norm` each block's norm comes before it, and else after it.
+    """An encoder or a decoder. With a `last_norm` each sublayer's norm comes before it, and else after it.
 
     `positions` are added to the embeddings. `distances` are added to self-attention's scores: a row for each
     distance from the query to the key, from `-LONGEST` on, with a column for each head.
     """
 
     embeddings: Matrix
-    blocks: Sequence[Block]
+    sublayers: Sequence[Sublayer]
     heads: int
     query_scale: float
     last_norm: Norm | None = None
@@ -131,7 +131,7 @@ class Transformer:
 
 
 def distance_table(buckets: Floats, furthest: int, *, both_ways: bool) -> Floats:
-    """T5's biases, which are learnt for buckets of distances: near ones each their own, far ones by ratio."""
+    """Biases that are learnt for buckets of distances: near ones each their own, far ones by ratio."""
     distance = np.arange(-LONGEST, LONGEST)
     count = len(buckets) // 2 if both_ways else len(buckets)
     size, exact = np.abs(distance), count // 2

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from sentencepiece import SentencePieceProcessor
 
-from dragoman.models.backends import marian_file
 from dragoman.models.backends.guided_translator import GuidedTranslator
 from dragoman.models.backends.seq2seq import Seq2SeqModel
 from dragoman.models.backends.vocabulary import END, Side
 from dragoman.models.decoder.search import Shortlist
 from dragoman.models.decoder.weights import Transformer
 from dragoman.models.failures import Unusable
+from dragoman.models.families import firefox_file
 from dragoman.models.hardware import Hardware
 from dragoman.models.model import InPlace, Sizing, ToInstall
 from dragoman.models.storage import mozilla
@@ -91,10 +91,10 @@ class Firefox(Seq2SeqModel):
             return None
         source, written = self.vocabulary.source.tokens, self.vocabulary.target.tokens
         sizes = len(source), len(written)
-        return marian_file.read_shortlist(self._only(_SHORTLIST), sizes, shared=source == written)
+        return firefox_file.read_shortlist(self._only(_SHORTLIST), sizes, shared=source == written)
 
     def transformer(self) -> Transformer:
-        model = marian_file.read_transformer(self._only(_MODEL))
+        model = firefox_file.read_transformer(self._only(_MODEL))
         for stack, side in ((model.encoder, self.vocabulary.source), (model.decoder, self.vocabulary.target)):
             if len(stack.embeddings.values) != len(side.tokens):
                 raise Unusable("its vocabulary is another model's")

@@ -25,7 +25,7 @@ class Madlad(T5):
     family = "madlad"
     known_by = "the files of a t5"
     doubtful_below = -math.inf
-    guided = False  # Its smallest size is 3 GB, and an ONNX graph holds 2.
+    guided = False  # Its smallest size is 3 GB, and our decoder needs twice a model's size to load it.
 
     def check(self) -> None:
         self.prompt(*self.pair)

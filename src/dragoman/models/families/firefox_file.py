@@ -10,11 +10,10 @@ import numpy as np
 import yaml
 from numpy.typing import NDArray
 
-from dragoman.models.decoder.output import Tokens
+from dragoman.models.decoder.output import TokenIds
 from dragoman.models.decoder.search import Shortlist
 from dragoman.models.decoder.weights import (
     LONGEST,
-    Block,
     CrossAttention,
     FeedForward,
     Floats,
@@ -23,6 +22,7 @@ from dragoman.models.decoder.weights import (
     SelfAttention,
     Ssru,
     Stack,
+    Sublayer,
     Transformer,
 )
 from dragoman.models.failures import Unusable
@@ -122,7 +122,7 @@ def _transformer(items: _Items, config: dict[str, Any]) -> Transformer:
         each = [items.matrix(f"{at}_W{part}", f"{at}_b{part}") for part in parts]
         return Matrix.joined(each) if len(each) > 1 else each[0]
 
-    def blocks(side: str, depth: int) -> Iterator[Block]:
+    def sublayers(side: str, depth: int) -> Iterator[Sublayer]:
         for layer in range(1, depth + 1):
             own, rnn, other, ffn = (f"{side}_l{layer}_{name}" for name in ("self", "rnn", "context", "ffn"))
             if side == "encoder":
@@ -141,7 +141,7 @@ def _transformer(items: _Items, config: dict[str, Any]) -> Transformer:
     encoder, decoder = (
         Stack(
             table.times(width**0.5),
-            list(blocks(side, depth)),
+            list(sublayers(side, depth)),
             heads,
             (width / heads) ** -0.5,
             None,
@@ -173,7 +173,7 @@ def read_shortlist(file: Path, sizes: tuple[int, int], *, shared: bool) -> Short
         raise Unusable(f"its {file.name} was made for another vocabulary")
     starts += [total] * (sizes[0] + 1 - sources)
 
-    def own(source: Sequence[int]) -> Tokens:
+    def own(source: Sequence[int]) -> TokenIds:
         is_listed = np.arange(sizes[1]) < first
         is_listed[np.concatenate([lists[starts[token] : starts[token + 1]] for token in source])] = True
         is_listed[list(source) if shared else []] = True
