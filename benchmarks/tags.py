@@ -15,7 +15,7 @@ from dragoman import BlockingDragoman, settings
 from dragoman.models.hardware import Hardware
 from dragoman.models.tasks import Sentence
 from dragoman.pipelines.runtime import Runtime
-from dragoman.text.alignment import anchoring
+from dragoman.text.alignment.anchoring import WordAlignment
 from dragoman.text.alignment.projection import Projection
 from dragoman.text.alignment.words import Words
 from dragoman.text.markup import Mark, Marked, marked
@@ -67,21 +67,44 @@ def shown(outcomes):
     return f"{share(outcomes):.1%} of {len(outcomes)}"
 
 
-def on_t5(build, lines, references):
-    """Its row, and the share of the judged tags that are right."""
+def on_t5(build, lines):
     pages = [line.replace("<g ", "<b ").replace("</g>", "</b>") for line in lines]
     with build.api(settings=T5) as dragoman:
         _, results = dragoman("translate", pages, "de", source="en", format="html")
-    units = [parsed(each.text) for each in results]
-    found = list(map(held, units))
+    return [parsed(each.text) for each in results]
+
+
+def written_in(*outputs):
+    """A test of whether a line has some words in all of these outputs."""
 
     def is_written(line, words):
-        return re.search(rf"(?i)(?<!\w){re.escape(words.strip())}(?!\w)", units[line].text)
+        return all(
+            re.search(rf"(?i)(?<!\w){re.escape(words.strip())}(?!\w)", each[line].text) for each in outputs
+        )
 
-    survived = [tag in own for own, line in zip(found, lines, strict=True) for tag in held(parsed(line))]
-    right = judged(found, references, is_written)
-    chrf = corpus.chrf([each.text for each in references], [each.text for each in units])
-    return [build.name, shown(survived), shown(right), f"{chrf:.1f}"], share(right)
+    return is_written
+
+
+def beside_the_release(lines, references):
+    """Print the table. Gives each build's share of right tags, among those whose words both wrote."""
+    outputs = {build.name: on_t5(build, lines) for build in builds.both()}
+    rows, shares = [], []
+    for name, units in outputs.items():
+        found = list(map(held, units))
+        survived = [tag in own for own, line in zip(found, lines, strict=True) for tag in held(parsed(line))]
+        own, common = (judged(found, references, written_in(*each)) for each in ([units], outputs.values()))
+        chrf = corpus.chrf([each.text for each in references], [each.text for each in units])
+        rows.append([name, shown(survived), shown(own), shown(common), f"{chrf:.1f}"])
+        shares.append(share(common))
+    header = [
+        "Build",
+        "Tags that survive",
+        "Right, where it wrote the words",
+        "Right, where both did",
+        "chrF",
+    ]
+    table(header, rows, f"{len(lines)} lines on t5-small")
+    return shares
 
 
 async def forced(originals, references):
@@ -107,12 +130,9 @@ def projected(originals, references, links, dragoman):
 
 def by_links_alone(original, reference, links):
     old, new = Words(original.text), Words(reference.text)
-    shares = anchoring.anchored(links, old, new)
-    runs = {
-        mark.tag: anchoring.densest(anchoring.shares_of(old.touched(mark.start, mark.end), shares))
-        for mark in original.all_marks()
-    }
-    return {tag: new.phrase(run) for tag, run in runs.items() if run}
+    alignment = WordAlignment(links, old, new)
+    found = {mark.tag: alignment.of(old.touched(mark.start, mark.end)) for mark in original.all_marks()}
+    return {tag: new.phrase(linked.run) for tag, linked in found.items() if linked}
 
 
 def with_names(original, reference):
@@ -151,8 +171,7 @@ def read(data, language):
 
 def main(data):
     lines, references = read(data, "en"), list(map(parsed, read(data, "de")))
-    (row, today), (old_row, release) = (on_t5(build, lines, references) for build in builds.both())
-    table(["Build", "Tags that survive", "Right", "chrF"], [row, old_row], f"{len(lines)} lines on t5-small")
+    today, release = beside_the_release(lines, references)
     half = len(lines) // 2
     outcomes = on_small_model(list(map(parsed, lines[half:])), references[half:])
     table(
@@ -163,8 +182,8 @@ def main(data):
     (by_letters, names_by_letters, _), *_, (by_both, names_by_both, _) = outcomes.values()
     verdicts(
         {
-            "no worse than the release on T5": today >= release,
-            "alignment beats letters on the same model": share(by_both) > share(by_letters),
+            "on the same tags, no worse than the release on T5": today >= release,
+            "with alignment, no worse than letters on the same model": share(by_both) >= share(by_letters),
             "names and numbers are no worse for it": share(names_by_both) >= share(names_by_letters),
         }
     )

@@ -8,13 +8,17 @@ import pytest
 
 from dragoman import BlockingDragoman, InputError, service
 from dragoman.models import families
+from dragoman.models.backends.guided_translator import GuidedBatch
 from dragoman.models.model import InPlace
 from dragoman.models.tasks import TranslationModel
 from dragoman.text.alignment.links import Links
 from dragoman.text.protection.protect import Answer
+from tests.cluster.running import Fleet
+from tests.conftest import SETTINGS
 from tests.models import samples
 from tests.support.speech import HELLO
 
+FIREFOX = {"en-de": str(samples.FIXTURES / "firefox")}
 asked = []
 
 
@@ -217,3 +221,20 @@ def test_a_recording_has_a_confidence_and_no_alternatives(dragoman):
     with pytest.raises(InputError, match="only text has alternatives"):
         dragoman.translate_file(HELLO, "de", alternatives=1)
     assert 0.3 < dragoman.translate_file(HELLO, "de", source="en").translations[0].confidence < 1
+
+
+def test_a_firefox_model_places_tags_with_no_phrase_here_and_on_a_worker(tmp_path, monkeypatch):
+    page = "could not <b>open</b> the <i>file</i>"
+    options = {"source": "en", "format": "html", "alternatives": 2}
+    inputs, real = [], GuidedBatch.add
+    monkeypatch.setattr(GuidedBatch, "add", lambda *given: inputs.append(given[2].text) or real(*given))
+    with BlockingDragoman(settings={"models": {"translators": FIREFOX}}) as dragoman:
+        [here] = dragoman.translate(page, "de", **options)
+    assert re.findall("<[bi]>(.*?)</", here.text) == ["Datei", "öffnen"]
+    assert not {"open", "file"} & set(inputs)
+    assert here.alternatives
+    with Fleet(tmp_path) as fleet:
+        settings = SETTINGS.replace('en-de = "google-t5/t5-small"', f'en-de = "{FIREFOX["en-de"]}"')
+        worker = fleet.worker("w", "translator", settings=settings)
+        caller = fleet.caller(worker, services={"translator": {"where": "workers"}})
+        assert caller.translate(page, "de", **options) == [here]

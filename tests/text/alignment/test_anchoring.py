@@ -85,6 +85,13 @@ def test_without_links_a_phrase_is_translated_by_itself(legs):
     assert projection("Ayer vi al <perro>.", "Ich habe den Hund gesehen.", *legs).questions() == {"perro"}
 
 
+def test_scattered_links_yield_to_the_phrases_own_translation():
+    lost = links("I have seen the dog|.", "Ich:4 ha:1|be:2 den:3 Hu:0|nd:2 ge:4|se:2|hen:1|.:5")
+    its = projection("I have seen the <dog>.", "Ich habe den Hund gesehen.", lost)
+    assert its.questions() == {"dog"}
+    assert [(mark.start, mark.end) for mark in its.finish({"dog": "Hunde"}).marks] == [(13, 17)]
+
+
 def test_a_phrase_that_nothing_is_linked_to_is_a_guess():
     its = projection("I <really> see", "Ich sehe", links("I really see", "Ich:0 sehe:2"))
     assert (len(its.finish({}).marks), its.guessed) == (1, True)

@@ -2,13 +2,13 @@
 
 import heapq
 from bisect import bisect_left
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Sequence
 from functools import cached_property
 
 import regex
 from rapidfuzz.distance import Indel
 
-from dragoman.text.alignment import anchoring
+from dragoman.text.alignment.anchoring import LinkedWords, WordAlignment
 from dragoman.text.alignment.links import Links
 from dragoman.text.alignment.words import Words
 from dragoman.text.markup import TOKEN
@@ -16,8 +16,10 @@ from dragoman.text.spans import TextRange
 
 # A match this good needs no second opinion, and one under the second is no better than a guess by position.
 SURE, _USABLE = 0.85, 0.42
-# The score of the words that a model links to a phrase, and what a match of letters gains by being those.
-_LINKED, _AGREEING = 0.75, 0.2
+# The most that the words linked to a phrase score, and what a match of letters gains by being those.
+_LINKED, _AGREEING = 0.7, 0.2
+# Links with this much trust need no second opinion either.
+_CLEAR = 0.8
 
 # A token as an engine with no protection may give it back.
 _DAMAGED_TOKEN = regex.compile(r"(?i)\[ ?X ?(\d+) ?X ?\]")
@@ -39,8 +41,8 @@ class Pair:
         self._between: dict[str, list[TextRange]] = {}
 
     @cached_property
-    def _shares(self) -> anchoring.WordShares:
-        return anchoring.anchored(self._links, self.old, self.new)
+    def _alignment(self) -> WordAlignment:
+        return WordAlignment(self._links, self.old, self.new)
 
     def point(self, place: int) -> int:
         """A place between words that is as far along in the translation."""
@@ -58,7 +60,9 @@ class Pair:
         words = self.old.touched(start, end)
         if self.source == self.translation or not self.new.spans:
             return None
-        if len(words) in (0, len(self.old.spans)) or len(words) > _LONGEST or self._shares:
+        if len(words) in (0, len(self.old.spans)) or len(words) > _LONGEST:
+            return None
+        if (linked := self._alignment.of(words)) and linked.trust >= _CLEAR:
             return None
         phrase = self.old.phrase(words)
         return None if any(score >= SURE for score, _ in self._windows(words, [phrase])) else phrase
@@ -77,8 +81,8 @@ class Pair:
             found = self._windows(words, probes) if len(words) <= _LONGEST else []
             if found and answer:
                 found = self._widened(words, answer, *found[0]) + found
-            if shares := anchoring.shares_of(words, self._shares):
-                found = _with_links(found, shares)
+            if linked := self._alignment.of(words):
+                found = _with_links(found, linked)
             found = [*found[:_MOST_CANDIDATES], (0, self._as_far_along(words))]
         return [(score, self._edges(start, end, words, window)) for score, window in found]
 
@@ -190,19 +194,13 @@ def mended(sentence: str, translation: str, tokens: Container[str]) -> tuple[str
     return " ".join(filter(None, [*parts, translation[done:].strip()])), True
 
 
-def _with_links(matches: list[tuple[float, range]], shares: Mapping[int, float]) -> list[tuple[float, range]]:
+def _with_links(matches: list[tuple[float, range]], linked: LinkedWords) -> list[tuple[float, range]]:
     """The linked words among the matches of letters. A close match, as of a name or a number, beats them.
 
-    Of two such matches, the one that the links agree with wins.
+    Of two matches, the one that the links agree with gains.
     """
-    linked = anchoring.densest(shares)
-
-    def agreement(window: range) -> float:
-        common = min(window.stop, linked.stop) - max(window.start, linked.start)
-        return max(common, 0) / max(len(window), len(linked))
-
-    found = [(score + _AGREEING * agreement(window), window) for score, window in matches]
-    return sorted([(_LINKED, linked), *found], key=lambda each: -each[0])
+    found = [(score + _AGREEING * linked.agreement(window), window) for score, window in matches]
+    return sorted([(_LINKED * linked.trust, linked.run), *found], key=lambda each: -each[0])
 
 
 def _likeness(probe: str, window: str, *, alone: bool) -> float:

@@ -1,8 +1,8 @@
 """Putting marks back: from a marked text and the translations of its sentences to a marked translation.
 
 No engine sees a tag. Each mark's words are looked for in the translation by the likeness of their letters,
-and by the model's links. Where a model gives no links, a phrase that is not found is translated by itself,
-and that is looked for.
+and by the model's links. A phrase that has neither a close match nor clear links is translated by itself, and
+that is looked for.
 """
 
 from bisect import bisect_left, bisect_right, insort
