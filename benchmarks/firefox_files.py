@@ -1,10 +1,14 @@
 """Writing models and shortlists in Mozilla's formats, since the published ones are not at hand everywhere."""
 
+import math
 import struct
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 import yaml
+
+from dragoman.models.families.firefox_file import NamedArrays
 
 FLOAT32, INT8, INTGEMM8 = 0x0404, 0x0101, 0x4101
 
@@ -86,6 +90,18 @@ def container(items: Mapping[str, tuple[int, Sequence[int], bytes]]) -> bytes:
     return head + struct.pack("<Q", padding) + bytes(padding) + b"".join(blocks)
 
 
+def within_7_bits(file: Path) -> bytes:
+    """A model with weights so small that an AVX2 kernel, as fxtranslate has, adds them without overflow."""
+    items = {}
+    for name, (kind, shape, data) in NamedArrays(file).found.items():
+        items[name] = kind, shape, data.tobytes()
+        if kind == INTGEMM8 and shape != [1, 1]:
+            count = math.prod(shape)
+            weights = data[:count].view(np.int8) / data[count : count + 4].view("<f4")
+            items[name] = kind, shape, _quantised(weights, 64)
+    return container(items)
+
+
 def shortlist(lists: Sequence[Sequence[int]], first: int = 50) -> bytes:
     """From each source token's likely translations."""
     offsets = np.cumsum([0, *map(len, lists)], dtype="<u8")
@@ -94,6 +110,6 @@ def shortlist(lists: Sequence[Sequence[int]], first: int = 50) -> bytes:
     return head + offsets.tobytes() + tokens.tobytes()
 
 
-def _quantised(values: np.ndarray) -> bytes:
-    multiplier = np.float32(127 / np.abs(values).max())
+def _quantised(values: np.ndarray, largest: int = 127) -> bytes:
+    multiplier = np.float32(largest / np.abs(values).max())
     return np.round(values * multiplier).astype(np.int8).tobytes() + multiplier.tobytes()

@@ -17,6 +17,7 @@ class Counting:
 
     def __init__(self):
         self.steps, self.go, self.shrunk = queue.Queue(), threading.Semaphore(0), threading.Event()
+        self.alone = []
 
     def __call__(self, items):
         return [1 / len(name) and name.upper() for name, _ in items]
@@ -42,7 +43,8 @@ class Batch:
     def discard(self, key):
         del self.left[key]
 
-    def step(self):
+    def step(self, *, alone):
+        self.model.alone.append(alone)
         self.model.steps.put(sorted(name for name, _ in self.left.values()))
         assert self.model.go.acquire(timeout=30)
         self.model(self.left.values())
@@ -116,6 +118,9 @@ async def test_workers_share_the_items_out(model):
         assert sorted([await model.next_step(), await model.next_step()]) == [["a", "b"], ["c", "d"]]
         model.go.release(2)
         assert await work == list("ABCD")
+        model.go.release()
+        assert await batcher.submit_all([("e", 1)], Urgency.REQUEST, "") == ["E"]
+    assert model.alone[1:] == [False, True]
 
 
 async def test_an_idle_worker_gives_its_memory_back_and_wakes_again(model, submit, monkeypatch):

@@ -13,7 +13,7 @@ async def test_concurrent_calls_share_batches(monkeypatch, no_leaked_tasks):
     sizes, real = [], Search.step
     async with Dragoman(settings={"models": {"threads": 1}}) as dragoman:
         await dragoman.translate("Hello.", "de", source="en")
-        monkeypatch.setattr(Search, "step", lambda self: sizes.append(len(self)) or real(self))
+        monkeypatch.setattr(Search, "step", lambda self, **_: sizes.append(len(self)) or real(self))
         results = await asyncio.gather(
             *(dragoman.translate(f"Room {n} is closed.", "de", source="en") for n in range(10, 18))
         )
@@ -65,7 +65,7 @@ def test_a_bad_output_name_is_refused(dragoman, tmp_path, target, output, messag
 
 
 def test_a_library_error_becomes_ours_and_quotes_no_text(dragoman, monkeypatch):
-    def fail(*_):
+    def fail(*_, **__):
         raise RuntimeError("cannot handle 'my secret'")
 
     monkeypatch.setattr(Search, "step", fail)

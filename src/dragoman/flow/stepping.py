@@ -3,7 +3,6 @@
 import asyncio
 import math
 import threading
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -26,8 +25,11 @@ class RunningBatch(Protocol):
 
     def discard(self, key: Hashable) -> None: ...
 
-    def step(self) -> Iterable[tuple[Hashable, Any]]:
-        """Advance every item. Those that are done leave, and come back with their answers."""
+    def step(self, *, alone: bool) -> Iterable[tuple[Hashable, Any]]:
+        """Advance every item. Those that are done leave, and come back with their answers.
+
+        It is `alone` while no other worker has anything to do, and may then use their cores.
+        """
 
     def shrink(self) -> None:
         """It has been empty for a while."""
@@ -53,7 +55,7 @@ class _Worker:
     """It has a batch for each urgency, and only the most urgent that has items goes on."""
 
     batches: dict[Urgency, RunningBatch] = field(default_factory=dict)
-    tickets: defaultdict[Urgency, set[_Ticket]] = field(default_factory=lambda: defaultdict(set))
+    tickets: dict[Urgency, set[_Ticket]] = field(default_factory=lambda: {each: set() for each in Urgency})
     is_waiting: bool = False
 
     @property
@@ -169,7 +171,8 @@ class SteppingBatcher(Generic[In, Out]):
             worker.batches[urgency] = self._model.running_batch()
         for ticket in joining:
             worker.batches[urgency].add(ticket, ticket.value[0])
-        return worker.batches[urgency].step()
+        alone = all(each is worker or each.urgency is None for each in self._workers)
+        return worker.batches[urgency].step(alone=alone)
 
     def _alone(self, ticket: _Ticket) -> Any:
         try:

@@ -29,6 +29,8 @@ class Hardware:
     workers: int = 1
     threads: int = 1
     shared: bool = False
+    team: int = 0
+    """The threads for a worker while it is the only one at work, if its model can vary them."""
 
     def spread(self, most: int) -> Self:
         """The same threads as up to `most` workers."""

@@ -9,6 +9,7 @@ import pytest
 
 from dragoman.models.backends.guides import Prefix
 from dragoman.models.decoder import graph
+from dragoman.models.decoder.graph import Threading
 from dragoman.models.decoder.search import Decoder, Request, Search
 from dragoman.models.decoder.weights import Matrix
 from tests.models import samples
@@ -45,7 +46,7 @@ def test_tokens_score_as_near_to_float32_as_in_ctranslate2(models, monkeypatch, 
         ctranslate2.Translator(str(model.path), compute_type=kind, intra_threads=1)
         for kind in ("float32", "int8")
     )
-    decoder = Decoder(model.transformer(), 1)
+    decoder = Decoder(model.transformer(), Threading())
     # The long one reaches the far buckets of relative positions, and makes the cache grow.
     for text in [TEXTS[1], *([" ".join(TEXTS * 2)] if name == "t5" else [])]:
         written = [*model.vocabulary.target.split(samples.GERMAN * (1 + len(text) // 40)), "</s>"]
@@ -62,7 +63,7 @@ def test_tokens_score_as_near_to_float32_as_in_ctranslate2(models, monkeypatch, 
 @pytest.mark.parametrize("beam", ["greedy", "beam"])
 def test_it_finds_what_transformers_found(models, beam):
     model = models["marian"]
-    decoder = Decoder(model.transformer(), 1)
+    decoder = Decoder(model.transformer(), Threading())
     for case in samples.recorded("translations"):
         best = alone(decoder, Request(case["input_ids"], 60, 4 if beam == "beam" else 1))[0]
         assert [model.vocabulary.target.tokens[token] for token in best.tokens] == [*case[beam], "</s>"]
@@ -71,7 +72,7 @@ def test_it_finds_what_transformers_found(models, beam):
 @pytest.mark.parametrize("name", ["t5", "marian", "firefox"])
 def test_no_batch_and_no_thread_changes_a_sentences_scores_by_a_bit(models, name):
     model, chance = models[name], random.Random(0)
-    decoder, shortlist = Decoder(model.transformer(), 1), model.shortlist("de")
+    decoder, shortlist = Decoder(model.transformer(), Threading()), model.shortlist("de")
     requests = [
         Request(numbers(model, text)[-60:], limit, beam, chance.choice([shortlist, shortlist, None]))
         for text in [*TEXTS, " ".join(TEXTS[3:] * 2)]
@@ -80,7 +81,7 @@ def test_no_batch_and_no_thread_changes_a_sentences_scores_by_a_bit(models, name
     requests.append(Request(numbers(model, "Yes.") * 16 if name != "marian" else [5, 0], 70))
     expected = [alone(decoder, request) for request in requests]
 
-    search, found = Search(Decoder(model.transformer(), 2)), []
+    search, found = Search(Decoder(model.transformer(), Threading(1, 2))), []
     waiting = chance.sample([(index, copy) for index in range(len(requests)) for copy in range(3)], 30)
     while waiting or len(search):
         for _ in range(min(len(waiting), chance.choice([0, 0, 1, 6]) or not len(search))):
@@ -88,7 +89,7 @@ def test_no_batch_and_no_thread_changes_a_sentences_scores_by_a_bit(models, name
             search.add(key, requests[key[0]])
         if len(search) > 1 and chance.random() < 0.1:
             search.discard((chance.randrange(len(requests)), 0))
-        found += search.step()
+        found += search.step(alone=chance.random() < 0.5)
     assert len(found) > 20
     for (index, _), hypotheses in found:
         assert [each._replace(row=0) for each in hypotheses] == expected[index]
@@ -96,7 +97,7 @@ def test_no_batch_and_no_thread_changes_a_sentences_scores_by_a_bit(models, name
 
 def test_a_shortlist_scores_its_tokens_as_the_whole_vocabulary_does_but_for_a_constant(models):
     model = models["firefox"]
-    decoder, shortlist = Decoder(model.transformer(), 1), model.shortlist("de")
+    decoder, shortlist = Decoder(model.transformer(), Threading()), model.shortlist("de")
     hidden = np.random.default_rng(0).normal(size=(3, decoder.network.shape.width)).astype(np.float32)
     layer = decoder.layer(shortlist)
     rows = [layer.candidates(shortlist.own(numbers(model, text))) for text in TEXTS[:3]]
@@ -111,7 +112,7 @@ def test_a_shortlist_scores_its_tokens_as_the_whole_vocabulary_does_but_for_a_co
 
 def test_a_guide_can_favour_a_token_that_the_shortlist_lacks_and_does_not_change_its_score(models):
     model = models["t5"]
-    decoder, shortlist = Decoder(model.transformer(), 1), model.shortlist("de")
+    decoder, shortlist = Decoder(model.transformer(), Threading()), model.shortlist("de")
     token = model.vocabulary.target.numbers["▁maison"]
     assert token not in shortlist.common
 
@@ -131,7 +132,7 @@ def test_a_guide_can_favour_a_token_that_the_shortlist_lacks_and_does_not_change
 
 def test_a_search_that_reaches_its_limit_gives_its_best_without_an_end(models):
     model = models["marian"]
-    [cut] = alone(Decoder(model.transformer(), 1), Request(numbers(model, TEXTS[1]), 3, beam=3))
+    [cut] = alone(Decoder(model.transformer(), Threading()), Request(numbers(model, TEXTS[1]), 3, beam=3))
     assert len(cut.tokens) == 3
     assert model.vocabulary.target.numbers["</s>"] not in cut.tokens
 

@@ -42,6 +42,13 @@ def load(library, tmp_path):
     return load
 
 
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    """With weights on which no processor's sums overflow, as fxtranslate's otherwise do."""
+    folder = samples.write(tmp_path_factory.mktemp("firefox"), FILES)
+    return FILES | {MODEL: firefox_files.within_7_bits(folder / MODEL)}
+
+
 def translate(model, lines):
     return model.load(Hardware())([Sentence(line, "en", "de") for line in lines])
 
@@ -55,14 +62,14 @@ def agreement(model, reference):
 
 
 @pytest.mark.parametrize("listed", [True, False], ids=["with its shortlist", "without"])
-def test_it_writes_what_fxtranslate_does(load, listed):
-    model = load(FILES if listed else samples.without(FILES, SHORTLIST))
+def test_it_writes_what_fxtranslate_does(load, files, listed):
+    model = load(files if listed else samples.without(files, SHORTLIST))
     lexicon = FILES[SHORTLIST] if listed else None
-    assert agreement(model, fxtranslate.Translator(FILES[MODEL], *[FILES[VOCABULARY]] * 2, lexicon)) >= 0.9
+    assert agreement(model, fxtranslate.Translator(files[MODEL], *[FILES[VOCABULARY]] * 2, lexicon)) >= 0.94
     assert translate(model, ["The house is very big."])[0].text == "Das Haus ist sehr groß."
 
 
-def test_a_model_with_a_vocabulary_for_each_side_does_too(load, tmp_path):
+def test_a_model_with_a_vocabulary_for_each_side_does_too(load, files, tmp_path):
     """The same model, with its source's tokens in another order."""
     proto = sentencepiece_model_pb2.ModelProto.FromString(FILES[VOCABULARY])
     order = [0, 1, *random.Random(0).sample(range(2, len(proto.pieces)), len(proto.pieces) - 2)]
@@ -70,20 +77,20 @@ def test_a_model_with_a_vocabulary_for_each_side_does_too(load, tmp_path):
     del shuffled.pieces[:]
     shuffled.pieces.extend(proto.pieces[number] for number in order)
 
-    found = firefox_file._Items(samples.write(tmp_path, FILES) / MODEL).found
+    found = firefox_file.NamedArrays(samples.write(tmp_path, files) / MODEL).found
     items = {name: (kind, shape, data.tobytes()) for name, (kind, shape, data) in found.items()}
     kind, (rows, width), data = items["decoder_Wemb"] = items.pop("Wemb")
     reordered = np.frombuffer(data, np.int8, rows * width).reshape(rows, width)[order]
     items["encoder_Wemb"] = kind, (rows, width), reordered.tobytes() + data[rows * width :]
     items["decoder_Wemb_QuantMultA"] = items.pop("Wemb_QuantMultA")
     del items["none_QuantMultA"]
-    files = {
+    own = {
         MODEL: firefox_files.container(items),
         "srcvocab.ende.spm": shuffled.SerializeToString(),
         "trgvocab.ende.spm": FILES[VOCABULARY],
     }
-    split, shared = load(files, "split"), load(samples.without(FILES, SHORTLIST), "shared")
-    assert agreement(split, fxtranslate.Translator(*files.values())) >= 0.9
+    split, shared = load(own, "split"), load(samples.without(files, SHORTLIST), "shared")
+    assert agreement(split, fxtranslate.Translator(*own.values())) >= 0.94
     assert [each.text for each in translate(split, LINES)] == [each.text for each in translate(shared, LINES)]
 
 
@@ -94,7 +101,7 @@ def test_its_links_lead_from_each_word_to_the_one_that_it_translates(load):
     linked = {
         word: (*links.source, "")[index] for word, index in zip(links.target, links.indexes, strict=True)
     }
-    assert (linked[" öffnen"], linked[" konnte"]) == (" open", " could")
+    assert (linked[" öffnen"], linked[" Datenbank"]) == (" open", " database")
 
 
 def test_files_as_mozilla_serves_them_are_unpacked_and_unpacked_ones_run_where_they_are(load, tmp_path):

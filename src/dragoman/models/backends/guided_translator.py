@@ -10,6 +10,7 @@ from dragoman.flow.stepping import Stepping
 from dragoman.models.backends.guides import Banned, Masks, Prefix, lost
 from dragoman.models.backends.vocabulary import END, UNKNOWN
 from dragoman.models.decoder.beam import Guide, Hypothesis
+from dragoman.models.decoder.graph import Threading
 from dragoman.models.decoder.network import Shape
 from dragoman.models.decoder.search import Decoder, Request, Search
 from dragoman.models.hardware import Hardware, release_memory
@@ -24,6 +25,10 @@ if TYPE_CHECKING:
 # The hypotheses in a running batch. More would share the reading of the weights further, but their own
 # state would no longer fit the processor's caches.
 _ROWS = 32
+# The room that a row commonly has for each side's tokens.
+_TOKENS = 128
+# A step is too short for more threads than the first. More workers would wait for Python's lock.
+_TEAM, _MOST_WORKERS = 4, 16
 # The characters that may join at one step, since encoding them holds up the others.
 _JOINING = 1000
 _BEAM_FOR_MASKS = 4
@@ -35,23 +40,21 @@ class GuidedTranslator:
     def __init__(self, model: "Seq2SeqModel", hardware: Hardware) -> None:
         self.model = model
         self.shortlist = cache(model.shortlist)
-        self.decoder = Decoder(model.transformer(), hardware.threads)
+        self.decoder = Decoder(model.transformer(), Threading(hardware.threads, hardware.team))
         self.decoder.layer(self.shortlist(model.pair[1]))
         self._spare: list[GuidedBatch] = []
         release_memory()
 
     @staticmethod
     def sizing(model: "Seq2SeqModel", hardware: Hardware, *, bulk: bool) -> Sizing[Sentence]:
-        shape = Shape.of(model.transformer().decoder)
-        memory = _ROWS * 96 * (shape.source + shape.target) * shape.heads * shape.depth * 4
-        limit = _limit(model)
+        shape, limit = Shape.of(model.transformer().decoder), _limit(model)
+        memory = _ROWS * _TOKENS * (shape.source + shape.target) * shape.heads * shape.depth * 4
+        team = 0 if bulk and hardware.shared else min(hardware.threads, _TEAM)
+        hardware = replace(hardware.spread(_MOST_WORKERS), team=team)
+        # ONNX Runtime packs a copy of what the tokens' table has too, and a team has its own of the decoder.
+        memory += model.weights * (0.8 if team > 1 else 0.3) / hardware.workers
         return Sizing(
-            hardware.spread(16),
-            memory,
-            4 * limit,
-            4 * limit * 200,
-            lambda each: len(each.text),
-            Stepping(limit, _JOINING),
+            hardware, memory, 4 * limit, 800 * limit, lambda each: len(each.text), Stepping(limit, _JOINING)
         )
 
     def running_batch(self) -> "GuidedBatch":
@@ -113,10 +116,10 @@ class GuidedBatch:
     def shrink(self) -> None:
         self._search.shrink()
 
-    def step(self) -> list[tuple[Hashable, Answer]]:
+    def step(self, *, alone: bool = False) -> list[tuple[Hashable, Answer]]:
         answers = [(key, UNFINISHED) for key in self._too_long]
         self._too_long.clear()
-        for key, hypotheses in self._search.step() if self._asked else ():
+        for key, hypotheses in self._search.step(alone=alone) if self._asked else ():
             sentence, source, insisted = asked = self._asked.pop(key)
             wanted = hypotheses if sentence.alternatives else hypotheses[:1]
             best, *others = (self._answer(source, hypothesis) for hypothesis in wanted)

@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 from dragoman.models.decoder.network import Network
 from dragoman.models.decoder.weights import Floats
 
-# Room is made in steps, since making it copies everything. Room to spare slows the reading of the rest.
-_FEWEST_ROWS, _TOKENS = 4, 16
-# Room for so many tokens on both sides together is never given back.
-_AMPLE = 256
+# Room is made in large steps, since new memory is slow to touch. So much room for tokens is never given back.
+_FEWEST_ROWS, _FEWEST_TOKENS, _AMPLE = 4, 80, 192
+_NOTHING: Floats = np.empty((0, 0), np.float32)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -31,7 +30,10 @@ class RowCache:
         self._network = network
         self._sources: list[Source] = []
         self._places: list[int] = []
-        self._allocate(_FEWEST_ROWS, 0, 0)
+        self._written: dict[int, Source] = {}
+        self._bindings: dict[tuple[onnxruntime.InferenceSession, int], onnxruntime.IOBinding] = {}
+        self._source = self._target = self._cells = _NOTHING
+        self._make_rows(_FEWEST_ROWS)
 
     def arrange(self, wanted: Sequence[int | Source]) -> list[int]:
         """Give a row to each that goes on from a row of the last step, or that starts on a new source.
@@ -62,55 +64,61 @@ class RowCache:
         self._sources, self._places = [sources[index] for index in order], [places[index] for index in order]
         return rows
 
-    def step(self, tokens: Sequence[int]) -> tuple[Floats, list[int] | None]:
+    def step(self, tokens: Sequence[int], *, alone: bool) -> tuple[Floats, list[int] | None]:
         """Give each row its last token. Returns its state, and the source token that it attends to."""
         count = len(tokens)
         ends = [source.planes.shape[2] - 1 for source in self._sources]
         self._numbers[:, :count] = tokens, self._places, ends
-        if count not in self._bindings:
-            self._bindings[count] = self._bound(count)
-        self._network.step.run_with_iobinding(self._bindings[count])
+        session = self._network.step.of(alone=alone)
+        if (session, count) not in self._bindings:
+            self._bindings[session, count] = self._bound(session, count)
+        session.run_with_iobinding(self._bindings[session, count])
         return self._hidden[:count], self._links[:count, 0].tolist() if self._network.aligns else None
 
     def shrink(self) -> None:
-        """Give back more memory than a few rows need. Every row is forgotten."""
+        """Forget every row, and give back more memory than a few need."""
         self._sources, self._places = [], []
-        if len(self._hidden) > _FEWEST_ROWS or self._source.shape[3] + self._target.shape[3] > _AMPLE:
-            self._allocate(_FEWEST_ROWS, 0, 0)
         self._written.clear()
+        if self._room > _FEWEST_ROWS:
+            self._make_rows(_FEWEST_ROWS)
+            self._source = self._target = _NOTHING
 
     def _make_room(self, rows: int, source_tokens: int, target_tokens: int) -> None:
-        """Grow as needed, and shrink when a very long sentence has gone."""
-        source, target, cells = self._source, self._target, self._cells
-        had = source.shape[3], target.shape[3]
-        # A translation is a little longer than its source.
-        wanted = _rounded(source_tokens), _rounded(max(source_tokens * 5 // 4, target_tokens))
-        if sum(had) <= max(3 * sum(wanted), _AMPLE):
-            if rows <= len(self._hidden) and source_tokens <= had[0] and target_tokens <= had[1]:
-                return
-            wanted = max(wanted[0], had[0]), max(wanted[1], had[1])
-        room = len(self._hidden)
-        while room < rows:
-            room *= 4  # Rows that are never written take no memory.
-        self._allocate(room, *wanted)
-        self._cells[:, : len(self._places)] = cells[:, : len(self._places)]
-        for row, place in enumerate(self._places):
-            self._target[:, row, :, : min(place + 1, wanted[1])] = target[
-                :, row, :, : min(place + 1, wanted[1])
-            ]
-
-    def _allocate(self, rows: int, source_tokens: int, target_tokens: int) -> None:
         shape = self._network.shape
-        self._source = np.empty((shape.source, rows, shape.heads, source_tokens, shape.depth), np.float32)
-        self._target = np.empty((shape.target, rows, shape.heads, target_tokens, shape.depth), np.float32)
-        self._cells = np.empty((shape.cells, rows, 1, shape.width), np.float32)
+        if rows > self._room:
+            self._make_rows(4 * max(rows // 2, self._room))  # Rows that are never written take no memory.
+        if (source := self._refitted(self._source, shape.source, source_tokens)) is not None:
+            self._source = source
+            self._written.clear()
+        # A translation is a little longer than its source.
+        likely = max(target_tokens, min(source_tokens * 5 // 4, self._network.longest))
+        if (target := self._refitted(self._target, shape.target, likely)) is not None:
+            for row, place in enumerate(self._places):
+                kept = min(place + 1, target.shape[3])
+                target[:, row, :, :kept] = self._target[:, row, :, :kept]
+            self._target = target
+
+    def _refitted(self, old: Floats, planes: int, tokens: int) -> Floats | None:
+        """New memory, if the old is too small, or was for a very long sentence that has gone."""
+        if old.shape[1] == self._room and tokens <= old.shape[3] <= max(4 * tokens, _AMPLE):
+            return None
+        self._bindings.clear()
+        shape = self._network.shape
+        room = max(_FEWEST_TOKENS, tokens + tokens // 2)
+        return np.empty((planes, self._room, shape.heads, room, shape.depth), np.float32)
+
+    def _make_rows(self, rows: int) -> None:
+        shape, used = self._network.shape, len(self._places)
+        cells = np.empty((shape.cells, rows, 1, shape.width), np.float32)
+        if used:
+            cells[:, :used] = self._cells[:, :used]
+        self._room, self._cells = rows, cells
         self._hidden = np.empty((rows, shape.width), np.float32)
         self._numbers = np.empty((3, rows), np.int32)
         self._links = np.empty((rows, 1), np.int64)
-        self._written: dict[int, Source] = {}
-        self._bindings: dict[int, onnxruntime.IOBinding] = {}
+        self._bindings.clear()
 
-    def _bound(self, count: int) -> onnxruntime.IOBinding:
+    def _bound(self, session: onnxruntime.InferenceSession, count: int) -> onnxruntime.IOBinding:
         network = self._network
         inputs: dict[str, NDArray[Any]] = dict(
             zip(("tokens", "places", "ends"), self._numbers[:, :count], strict=True)
@@ -123,12 +131,8 @@ class RowCache:
         for kind, states in (("source", self._source), ("target", self._target), ("cells", self._cells)):
             for number, state in enumerate(states[:, :count]):
                 inputs[f"{kind}{number}"] = outputs[f"new_{kind}{number}"] = state
-        binding = network.step.io_binding()
+        binding = session.io_binding()
         for bind, arrays in ((binding.bind_input, inputs), (binding.bind_output, outputs)):
             for name, array in arrays.items():
                 bind(name, "cpu", 0, array.dtype.type, array.shape, array.ctypes.data)
         return binding
-
-
-def _rounded(tokens: int) -> int:
-    return max(-(-tokens // _TOKENS), 4) * _TOKENS

@@ -31,6 +31,23 @@ LAST_AXIS = np.array([-1])
 ZERO_POINT = np.uint8(128)
 
 
+class Threading(NamedTuple):
+    """A graph's threads while other searches run, and while it runs `alone`."""
+
+    usual: int = 1
+    alone: int = 0
+
+
+class Sessions(NamedTuple):
+    """A session's threads are fixed, so having more when alone takes a second copy of the weights."""
+
+    usual: onnxruntime.InferenceSession
+    alone: onnxruntime.InferenceSession
+
+    def of(self, *, alone: bool) -> onnxruntime.InferenceSession:
+        return self.alone if alone else self.usual
+
+
 class GraphBuilder:
     def __init__(self) -> None:
         self._nodes: list[NodeProto] = []
@@ -95,6 +112,10 @@ class GraphBuilder:
         if norm.bias is None:
             return self("SimplifiedLayerNormalization", x, norm.scale, epsilon=norm.epsilon)
         return self("LayerNormalization", x, norm.scale, norm.bias, epsilon=norm.epsilon)
+
+    def sessions(self, threads: Threading) -> "Sessions":
+        usual = self.session(threads.usual)
+        return Sessions(usual, self.session(threads.alone) if threads.alone > threads.usual else usual)
 
     def session(self, threads: int) -> onnxruntime.InferenceSession:
         options = session_options(threads)

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from dragoman.models.decoder.graph import LAST_AXIS, ZERO_POINT, GraphBuilder
+from dragoman.models.decoder.graph import LAST_AXIS, ZERO_POINT, GraphBuilder, Threading
 from dragoman.models.decoder.weights import (
     LONGEST,
     CrossAttention,
@@ -54,7 +54,7 @@ class Shape:
 class Network:
     """Any number of threads may run it at once. A table of tokens is an input, so that graphs share it."""
 
-    def __init__(self, model: Transformer, threads: int) -> None:
+    def __init__(self, model: Transformer, threads: Threading) -> None:
         self.shape = Shape.of(model.decoder)
         self.table = token_table(model.decoder.embeddings)
         is_shared = model.encoder.embeddings.values is model.decoder.embeddings.values
@@ -63,8 +63,8 @@ class Network:
         self.end, self.aligns = model.end, model.aligns
         tables = (stack.positions for stack in (model.encoder, model.decoder))
         self.longest = min([LONGEST, *(len(table) for table in tables if table is not None)])
-        self._encoder = _encoder(model).session(threads)
-        self.step = _Step(model).graph.session(threads)
+        self._encoder = _encoder(model).session(threads.usual)
+        self.step = _Step(model).graph.sessions(threads)
 
     def encode(self, sources: NDArray[np.int32]) -> Floats:
         """Cross-attention's keys and values for sources of one length: source, plane, head, token, depth."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dragoman.models.decoder.graph import ZERO_POINT, GraphBuilder, Quantised
+from dragoman.models.decoder.graph import ZERO_POINT, GraphBuilder, Quantised, Threading
 from dragoman.models.decoder.weights import Floats, Matrix
 
 TokenIds = NDArray[np.intp]
@@ -27,7 +27,7 @@ class OutputLayer:
     def __init__(
         self,
         matrix: Matrix,
-        threads: int,
+        threads: Threading,
         common: TokenIds | None = None,
         table: NDArray[np.uint8] | None = None,
     ) -> None:
@@ -41,7 +41,7 @@ class OutputLayer:
         if table is not None:
             logits = graph("Concat", logits, _own_logits(graph, hidden, matrix), axis=1)
         graph("LogSoftmax", logits, into=graph.output("scores", np.float32))
-        self._session = graph.session(threads)
+        self._sessions = graph.sessions(threads)
 
     def candidates(self, wanted: Iterable[int]) -> "Candidates":
         """The common tokens with these."""
@@ -67,9 +67,9 @@ class OutputLayer:
         cells = places[own] + np.arange(len(rows))[:, None]
         return {"table": self._table, "shortlist": shortlist, "own": own.ravel(), "cells": cells.ravel()}
 
-    def scores(self, hidden: Floats, feed: dict[str, NDArray[Any]]) -> Floats:
+    def scores(self, hidden: Floats, feed: dict[str, NDArray[Any]], *, alone: bool = False) -> Floats:
         """Log probabilities, in the columns of each row's `Candidates`. The caller may change them."""
-        scores: Floats = self._session.run(None, {"hidden": hidden, **feed})[0]
+        scores: Floats = self._sessions.of(alone=alone).run(None, {"hidden": hidden, **feed})[0]
         return scores
 
 

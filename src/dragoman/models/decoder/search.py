@@ -10,7 +10,7 @@ import numpy as np
 
 from dragoman.models.decoder.beam import FORBIDDEN, FORCED, Beam, Choice, Guide, Hypothesis
 from dragoman.models.decoder.cache import RowCache, Source
-from dragoman.models.decoder.graph import ZERO_POINT
+from dragoman.models.decoder.graph import ZERO_POINT, Threading
 from dragoman.models.decoder.network import Network, token_table
 from dragoman.models.decoder.output import Candidates, OutputLayer, TokenIds
 from dragoman.models.decoder.weights import Floats, Transformer
@@ -38,7 +38,7 @@ class Request:
 class Decoder:
     """A loaded model, which any number of searches share."""
 
-    def __init__(self, model: Transformer, threads: int) -> None:
+    def __init__(self, model: Transformer, threads: Threading) -> None:
         self.network = Network(model, threads)
         self._threads = threads
         is_tied = model.output.values is model.decoder.embeddings.values
@@ -99,17 +99,21 @@ class Search:
         self._cache.shrink()
         self._feeds.clear()
 
-    def step(self) -> list[tuple[Hashable, list[Hypothesis]]]:
-        """Add a token to every hypothesis. Returns the sentences that ended, with their `Beam.results`."""
+    def step(self, *, alone: bool = False) -> list[tuple[Hashable, list[Hypothesis]]]:
+        """Add a token to every hypothesis. Returns the sentences that ended, with their `Beam.results`.
+
+        It is `alone` if no other search of this decoder is running.
+        """
         rows = self._arranged()
         start = self._network.start
-        hidden, links = self._cache.step([each.tokens[-1] if each.tokens else start for _, each in rows])
+        last = [each.tokens[-1] if each.tokens else start for _, each in rows]
+        hidden, links = self._cache.step(last, alone=alone)
         by_layer: defaultdict[OutputLayer, list[_Row]] = defaultdict(list)
         for row in rows:
             by_layer[row[0].candidates.layer].append(row)
         for layer, own in by_layer.items():
             states = hidden if len(by_layer) == 1 else hidden[[each.row for _, each in own]]
-            _choose(own, layer.scores(states, self._feed(layer, own)), links)
+            _choose(own, layer.scores(states, self._feed(layer, own), alone=alone), links)
         ended = []
         for key, sentence in self._sentences.items():
             sentence.beam.advance(sentence.choices)

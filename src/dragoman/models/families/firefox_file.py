@@ -46,7 +46,7 @@ _ARCHITECTURE = {
 }
 
 
-class _Items:
+class NamedArrays:
     """A model's named arrays, mapped into memory."""
 
     def __init__(self, file: Path) -> None:
@@ -104,7 +104,7 @@ class _Items:
 
 def read_transformer(file: Path) -> Transformer:
     try:
-        items = _Items(file)
+        items = NamedArrays(file)
         config = items.configuration()
         for key, value in _ARCHITECTURE.items():
             if config.get(key, value) != value:
@@ -114,7 +114,7 @@ def read_transformer(file: Path) -> Transformer:
         raise Unusable(f"its {file.name} is damaged, or is not in Marian's binary format") from None
 
 
-def _transformer(items: _Items, config: dict[str, Any]) -> Transformer:
+def _transformer(items: NamedArrays, config: dict[str, Any]) -> Transformer:
     def norm(at: str) -> Norm:
         return Norm(items.floats(f"{at}_ln_scale"), items.floats(f"{at}_ln_bias"), 1e-6)
 
