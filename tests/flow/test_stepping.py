@@ -9,7 +9,7 @@ import pytest
 
 from dragoman.errors import DragomanError
 from dragoman.flow import Urgency, stepping
-from dragoman.flow.stepping import Stepping, SteppingBatcher
+from dragoman.flow.stepping import SteppingBatcher
 
 
 class Counting:
@@ -65,7 +65,7 @@ def submit(model):
         await asyncio.sleep(0)
         return task
 
-    with closing(SteppingBatcher(model, Stepping(2, 100))) as submit.batcher:
+    with closing(SteppingBatcher(model, 2)) as submit.batcher:
         yield submit
         model.go.release(1000)
 
@@ -113,7 +113,7 @@ async def test_an_item_that_breaks_a_step_fails_alone(model, submit):
 
 
 async def test_workers_share_the_items_out(model):
-    with closing(SteppingBatcher(model, Stepping(8, 100), workers=2)) as batcher:
+    with closing(SteppingBatcher(model, 64, workers=2)) as batcher:
         work = asyncio.create_task(batcher.submit_all([(name, 1) for name in "abcd"], Urgency.REQUEST, ""))
         assert sorted([await model.next_step(), await model.next_step()]) == [["a", "b"], ["c", "d"]]
         model.go.release(2)

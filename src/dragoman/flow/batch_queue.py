@@ -80,7 +80,7 @@ class BatchQueue(Generic[T]):
         self.discard(ticket)
         return ticket
 
-    def take(self, most: int) -> list[Ticket[T]]:
+    def take(self, most: int, budget: float = math.inf) -> list[Ticket[T]]:
         """Remove and return a batch of the most urgent tickets, with the oldest of the next tenant in turn.
 
         Urgencies are not mixed, since a batch is as slow as its slowest item. Tenants fill a batch by turns,
@@ -94,18 +94,18 @@ class BatchQueue(Generic[T]):
         else:
             turns = zip_longest(*map(_by_rank, tenants.values()))
             line = (ticket for turn in turns for ticket in turn if ticket)
-        batch = self._fill(line, 1 if urgency is Urgency.DRAFT else min(most, self._limit))
+        batch = self._fill(line, 1 if urgency is Urgency.DRAFT else min(most, self._limit), budget)
         for ticket in batch:
             tenants[ticket.tenant] = tenants.pop(ticket.tenant)
             self.discard(ticket)
         return batch
 
-    def _fill(self, line: Iterable[Ticket[T]], most: int) -> list[Ticket[T]]:
+    def _fill(self, line: Iterable[Ticket[T]], most: int, budget: float) -> list[Ticket[T]]:
         batch: list[Ticket[T]] = []
         largest = 0
         for ticket in islice(line, most):
             largest = max(largest, ticket.size)
-            if batch and largest * (len(batch) + 1) > self._budget:
+            if batch and largest * (len(batch) + 1) > min(budget, self._budget):
                 break
             batch.append(ticket)
         return batch

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar, runtime_checkable
+from typing import Any, Generic, Protocol, TypeVar, runtime_checkable
 
 from dragoman.errors import DragomanError
 from dragoman.flow.batch_queue import BatchQueue, Ticket, Urgency
@@ -17,7 +17,7 @@ Out = TypeVar("Out")
 _Ticket = Ticket[tuple[Any, asyncio.Future[Any]]]
 
 # The seconds for which a worker with nothing to do keeps its thread, and its batches their memory.
-_LINGER = 3.0
+_LINGER = 60.0
 
 
 class RunningBatch(Protocol):
@@ -43,13 +43,6 @@ class Steppable(Protocol):
         """An empty batch, for one thread at a time."""
 
 
-class Stepping(NamedTuple):
-    """A running batch has up to `limit` items. Those that join at one step have sizes of at most `budget`."""
-
-    limit: int
-    budget: float
-
-
 @dataclass(eq=False, slots=True)
 class _Worker:
     """It has a batch for each urgency, and only the most urgent that has items goes on."""
@@ -64,7 +57,7 @@ class _Worker:
 
 
 class SteppingBatcher(Generic[In, Out]):
-    """Like `Batcher`, with up to `workers` running batches.
+    """Like `Batcher`, with up to `workers` running batches, whose items' sizes come to about `capacity`.
 
     A tenant who has nothing running gets in even when they are full.
     """
@@ -72,16 +65,16 @@ class SteppingBatcher(Generic[In, Out]):
     def __init__(
         self,
         model: Steppable,
-        stepping: Stepping,
+        capacity: int,
         *,
         workers: int = 1,
         size: Callable[[In], int] = lambda _: 1,
     ) -> None:
         self.batches = self.items = 0
         self._model = model
-        self._limit = stepping.limit
+        self._capacity = capacity
         self._size = size
-        self._queue: BatchQueue[tuple[In, asyncio.Future[Any]]] = BatchQueue(*stepping)
+        self._queue: BatchQueue[tuple[In, asyncio.Future[Any]]] = BatchQueue(capacity, math.inf)
         self._workers = [_Worker() for _ in range(workers)]
         self._asleep = list(self._workers)
         self._lock = threading.Condition()
@@ -151,14 +144,14 @@ class SteppingBatcher(Generic[In, Out]):
             return []
         own = worker.tickets[urgency]
         outstanding = sum(waiting.values()) + sum(len(each.tickets[urgency]) for each in self._workers)
-        room = min(self._limit, math.ceil(outstanding / len(self._workers))) - len(own)
-        if room > 0:
-            joining = self._queue.take(room)
-        elif len(own) in range(self._limit, 2 * self._limit) and urgency is not Urgency.BULK:
+        share = math.ceil(outstanding / len(self._workers)) - len(own)
+        free = self._capacity - sum(ticket.size for ticket in own)
+        joining = []
+        if share > 0 and (room := room_to_join(self._capacity, free, bulk=urgency is Urgency.BULK)):
+            joining = self._queue.take(share, room)
+        elif -self._capacity < free <= 0 and urgency is not Urgency.BULK:
             served = {ticket.tenant for each in self._workers for ticket in each.tickets[urgency]}
             joining = [self._queue.take_first(urgency, tenant) for tenant in waiting.keys() - served]
-        else:
-            joining = []
         self.batches += bool(joining and not own)
         self.items += len(joining)
         own.update(joining)
@@ -179,6 +172,15 @@ class SteppingBatcher(Generic[In, Out]):
             return self._model([ticket.value[0]])[0]
         except Exception as error:
             return error
+
+
+def room_to_join(capacity: int, free: int, *, bulk: bool) -> int:
+    """The sizes that may join a batch at one step. Starting on an item holds up the others, so that is limited.
+
+    Bulk items wait until several can start together, which costs less for each.
+    """
+    portion = max(capacity // 8, 2)
+    return min(free, portion) if free >= (portion // 2 if bulk else 1) else 0
 
 
 def _deliver(answers: Iterable[tuple[_Ticket, Any]]) -> None:

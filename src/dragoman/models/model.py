@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
 from dragoman.errors import DragomanError, ModelError
-from dragoman.flow.stepping import Stepping
 from dragoman.models.hardware import Hardware
 from dragoman.models.need import ModelTask, Need
 from dragoman.models.storage.files import Files
@@ -47,7 +46,7 @@ class Sizing(Generic[In]):
     """How a model runs in one lane. `memory` is the bytes that each worker needs beside the weights.
 
     A batch has at most `limit` items, whose `size` with padding comes to at most `budget`. A model
-    that works in steps has its `stepping` too, for where its batches need not be handed over whole.
+    that works in steps runs items whose sizes add up to `capacity` at a time.
     """
 
     hardware: Hardware
@@ -55,7 +54,7 @@ class Sizing(Generic[In]):
     limit: int = 16
     budget: float = math.inf
     size: Callable[[In], int] = lambda _: 1
-    stepping: Stepping | None = None
+    capacity: int = 0
 
 
 @dataclass(frozen=True)

@@ -88,7 +88,7 @@ def _recipe(model: Model[In, Out], sizing: Sizing[In]) -> Recipe[In, Out]:
         limit=sizing.limit,
         budget=sizing.budget,
         size=sizing.size,
-        stepping=sizing.stepping,
+        capacity=sizing.capacity,
     )
 
 

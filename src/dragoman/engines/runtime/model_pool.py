@@ -17,7 +17,7 @@ from typing import Any, Generic
 from dragoman.engines.runtime.child import Build, Child, In, Out, build_apart
 from dragoman.errors import DragomanError, ModelError
 from dragoman.flow import Batcher, Urgency, shared
-from dragoman.flow.stepping import Steppable, Stepping, SteppingBatcher
+from dragoman.flow.stepping import Steppable, SteppingBatcher
 from dragoman.models.hardware import release_memory
 
 log = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ class Recipe(Generic[In, Out]):
     limit: int = 16
     budget: float = math.inf
     size: Callable[[In], int] = lambda _: 1
-    stepping: Stepping | None = None
+    capacity: int = 0
 
 
 @dataclass(eq=False, slots=True)
@@ -116,8 +116,8 @@ class LoadedModel(Generic[In, Out]):
         wait(after)
         recipe = self.recipe
         model = self._child or build_apart(recipe.build)
-        if recipe.stepping and isinstance(model, Steppable):
-            self._batcher = SteppingBatcher(model, recipe.stepping, workers=recipe.workers, size=recipe.size)
+        if recipe.capacity and isinstance(model, Steppable):
+            self._batcher = SteppingBatcher(model, recipe.capacity, workers=recipe.workers, size=recipe.size)
         else:
             self._batcher = Batcher(
                 model, workers=recipe.workers, limit=recipe.limit, budget=recipe.budget, size=recipe.size

@@ -3,10 +3,10 @@
 import statistics
 from collections.abc import Hashable
 from dataclasses import replace
-from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from dragoman.flow.stepping import Stepping
+from dragoman.flow.stepping import room_to_join
 from dragoman.models.backends.guides import Banned, Masks, Prefix, lost
 from dragoman.models.backends.vocabulary import END, UNKNOWN
 from dragoman.models.decoder.beam import Guide, Hypothesis
@@ -14,7 +14,7 @@ from dragoman.models.decoder.graph import Threading
 from dragoman.models.decoder.network import Shape
 from dragoman.models.decoder.search import Decoder, Request, Search
 from dragoman.models.hardware import Hardware, release_memory
-from dragoman.models.model import Sizing
+from dragoman.models.model import MEGABYTE, Sizing
 from dragoman.models.tasks import Sentence
 from dragoman.text.alignment.links import Links
 from dragoman.text.protection.protect import UNFINISHED, Answer
@@ -22,15 +22,13 @@ from dragoman.text.protection.protect import UNFINISHED, Answer
 if TYPE_CHECKING:
     from dragoman.models.backends.seq2seq import Seq2SeqModel
 
-# The hypotheses in a running batch. More would share the reading of the weights further, but their own
-# state would no longer fit the processor's caches.
-_ROWS = 32
-# The room that a row commonly has for each side's tokens.
-_TOKENS = 128
+# A running batch's sentences, in bytes of text for each hypothesis, and the least that one counts for. That
+# makes at most 128 rows, beyond which a product is no quicker for each. Live batches have half as many.
+_CAPACITY, _LEAST = 10_240, 80
+# The tokens that a row has room for on both sides together, for each byte that it counts for.
+_TOKENS = 1.1
 # A step is too short for more threads than the first. More workers would wait for Python's lock.
 _TEAM, _MOST_WORKERS = 4, 16
-# The characters that may join at one step, since encoding them holds up the others.
-_JOINING = 1000
 _BEAM_FOR_MASKS = 4
 
 
@@ -42,20 +40,21 @@ class GuidedTranslator:
         self.shortlist = cache(model.shortlist)
         self.decoder = Decoder(model.transformer(), Threading(hardware.threads, hardware.team))
         self.decoder.layer(self.shortlist(model.pair[1]))
+        self._capacity, _ = _capacity(model)
         self._spare: list[GuidedBatch] = []
         release_memory()
 
     @staticmethod
     def sizing(model: "Seq2SeqModel", hardware: Hardware, *, bulk: bool) -> Sizing[Sentence]:
-        shape, limit = Shape.of(model.transformer().decoder), _limit(model)
-        memory = _ROWS * _TOKENS * (shape.source + shape.target) * shape.heads * shape.depth * 4
+        capacity, per_byte = _capacity(model)
+        if hardware.shared and not bulk:
+            capacity //= 2
         team = 0 if bulk and hardware.shared else min(hardware.threads, _TEAM)
         hardware = replace(hardware.spread(_MOST_WORKERS), team=team)
         # ONNX Runtime packs a copy of what the tokens' table has too, and a team has its own of the decoder.
-        memory += model.weights * (0.8 if team > 1 else 0.3) / hardware.workers
-        return Sizing(
-            hardware, memory, 4 * limit, 800 * limit, lambda each: len(each.text), Stepping(limit, _JOINING)
-        )
+        memory = capacity * per_byte + model.weights * (0.8 if team > 1 else 0.3) / hardware.workers
+        # A child process is handed a few running batches' worth at a time, so that few steps are half empty.
+        return Sizing(hardware, memory, 3 * capacity // _LEAST, 3 * capacity, partial(_size, model), capacity)
 
     def running_batch(self) -> "GuidedBatch":
         return GuidedBatch(self)
@@ -66,19 +65,29 @@ class GuidedTranslator:
             batch = self._spare.pop()
         except IndexError:
             batch = self.running_batch()
-        limit = _limit(self.model)
-        waiting = sorted(range(len(sentences)), key=lambda index: len(sentences[index].text))
-        answers: dict[Hashable, Answer] = {}
+        sizes = [_size(self.model, sentence) for sentence in sentences]
+        waiting, free = sorted(range(len(sentences)), key=sizes.__getitem__), self._capacity
+        answers: dict[Any, Answer] = {}
         while len(answers) < len(sentences):
-            while waiting and len(sentences) - len(waiting) - len(answers) < limit:
+            room = room_to_join(self._capacity, free, bulk=True)
+            while waiting and room > 0:
                 batch.add(index := waiting.pop(), sentences[index])
-            answers.update(batch.step())
+                room, free = room - sizes[index], free - sizes[index]
+            for index, answer in batch.step():
+                answers[index], free = answer, free + sizes[index]
         self._spare.append(batch)
         return [answers[index] for index in range(len(sentences))]
 
 
-def _limit(model: "Seq2SeqModel") -> int:
-    return max(_ROWS // model.beam, 8)
+def _size(model: "Seq2SeqModel", sentence: Sentence) -> int:
+    return model.beam_for(sentence) * max(len(sentence.text.encode(errors="replace")), _LEAST)
+
+
+def _capacity(model: "Seq2SeqModel") -> tuple[int, float]:
+    """That of a running batch, and the memory for each byte of it. A large model has fewer rows."""
+    shape = Shape.of(model.transformer().decoder)
+    per_byte = _TOKENS * (shape.source + shape.target) / 2 * shape.heads * shape.depth * 4
+    return min(_CAPACITY, int(max(300 * MEGABYTE, 2 * model.weights) / per_byte)), per_byte
 
 
 class _Asked(NamedTuple):
@@ -116,7 +125,7 @@ class GuidedBatch:
     def shrink(self) -> None:
         self._search.shrink()
 
-    def step(self, *, alone: bool = False) -> list[tuple[Hashable, Answer]]:
+    def step(self, *, alone: bool = False) -> list[tuple[Any, Answer]]:
         answers = [(key, UNFINISHED) for key in self._too_long]
         self._too_long.clear()
         for key, hypotheses in self._search.step(alone=alone) if self._asked else ():

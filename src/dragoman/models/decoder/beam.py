@@ -51,12 +51,13 @@ class Choice(NamedTuple):
 class Beam:
     """A `width` of 1 is greedy search. The beam narrows by each hypothesis that ends."""
 
-    def __init__(self, width: int, end: int, limit: int) -> None:
+    def __init__(self, width: int, end: int, limit: int, usual: int) -> None:
+        """It stops at `limit` tokens, or after the `usual` number if all that it has are going in circles."""
         self.width = width
         self.open = [Hypothesis()]
         self._ended: list[Hypothesis] = []
         self._cut: list[Hypothesis] = []
-        self._end, self._limit = end, limit
+        self._end, self._limit, self._usual = end, limit, usual
 
     def advance(self, choices: Iterable[Choice]) -> None:
         best = sorted(choices, key=lambda choice: -(choice.parent.total + choice.guided))[: self.width]
@@ -67,9 +68,25 @@ class Beam:
                 self.width -= 1
             else:
                 self.open.append(hypothesis)
-        if not best or len(before[0].tokens) + 1 >= self._limit:
+        length = len(before[0].tokens) + 1
+        is_stuck = length >= self._usual and all(_loops(each.tokens) for each in self.open)
+        if not best or is_stuck or length >= self._limit:
             self._cut, self.open = self.open or before, []
 
     def results(self) -> list[Hypothesis]:
         """Those that ended, best first by their mean score. If none did, the best that was cut off."""
         return sorted(self._ended, key=lambda each: -each.total / len(each.tokens)) or self._cut[:1]
+
+
+def usual_length(source_tokens: int) -> int:
+    """Few translations have more tokens than this."""
+    return source_tokens * 3 // 2 + 8
+
+
+def _loops(tokens: tuple[int, ...]) -> bool:
+    """Whether it ends in one phrase four times or more, which take up half of it."""
+    for period in range(1, len(tokens) // 4 + 1):
+        tail = tokens[-max(4 * period, len(tokens) // 2) :]
+        if tail[period:] == tail[:-period]:
+            return True
+    return False

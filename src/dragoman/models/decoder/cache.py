@@ -8,12 +8,12 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from dragoman.models.decoder.network import Network
+from dragoman.models.decoder.beam import usual_length
+from dragoman.models.decoder.network import Network, Shape
 from dragoman.models.decoder.weights import Floats
 
-# Room is made in large steps, since new memory is slow to touch. So much room for tokens is never given back.
-_FEWEST_ROWS, _FEWEST_TOKENS, _AMPLE = 4, 80, 192
-_NOTHING: Floats = np.empty((0, 0), np.float32)
+# Room for so few rows is never given back, and room for tokens is made in steps of so many.
+_FEW_ROWS, _TOKENS = 4, 16
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -21,6 +21,39 @@ class Source:
     """A source's keys and values: plane, head, token, depth."""
 
     planes: Floats
+
+
+class _Planes:
+    """One side's keys and values, as an `array` of plane, row, head, token and depth.
+
+    All rows must have room for as many tokens. New memory is slow to touch, so few long rows and many short
+    ones are laid out in the same, and what is never written takes none.
+    """
+
+    def __init__(self, count: int, shape: Shape) -> None:
+        self._shape = shape
+        self._memory: Floats = np.empty((count, 0, shape.heads * shape.depth), np.float32)
+        self.array: Floats = np.empty((count, 0, shape.heads, 0, shape.depth), np.float32)
+        self._touched = 0
+
+    def fit(self, rows: int, tokens: int, likely: int, kept: Sequence[int] = ()) -> bool:
+        """Make room, and say whether the array has changed. Each old row then has its `kept` tokens."""
+        _, most_rows, _, room, _ = self.array.shape
+        wanted = -(-max(tokens, likely) // _TOKENS) * _TOKENS
+        is_wasteful = room > wanted and rows * room > self._touched
+        if rows <= most_rows and tokens <= room and not is_wasteful:
+            self._touched = max(self._touched, rows * room)
+            return False
+        saved = [self.array[:, row, :, : min(count, wanted)].copy() for row, count in enumerate(kept)]
+        count, size, width = self._memory.shape
+        if (needed := max(rows, len(kept)) * wanted) > size:
+            self._memory = np.empty((count, size := _FEW_ROWS * needed, width), np.float32)
+        whole_rows = self._memory[:, : size // wanted * wanted]
+        self.array = whole_rows.reshape(count, size // wanted, self._shape.heads, wanted, self._shape.depth)
+        for row, old in enumerate(saved):
+            self.array[:, row, :, : old.shape[2]] = old
+        self._touched = max(self._touched, needed)
+        return True
 
 
 class RowCache:
@@ -32,8 +65,7 @@ class RowCache:
         self._places: list[int] = []
         self._written: dict[int, Source] = {}
         self._bindings: dict[tuple[onnxruntime.InferenceSession, int], onnxruntime.IOBinding] = {}
-        self._source = self._target = self._cells = _NOTHING
-        self._make_rows(_FEWEST_ROWS)
+        self._start_small()
 
     def arrange(self, wanted: Sequence[int | Source]) -> list[int]:
         """Give a row to each that goes on from a row of the last step, or that starts on a new source.
@@ -51,14 +83,17 @@ class RowCache:
             each if isinstance(each, int) and staying.get(each) == index else next(free)
             for index, each in enumerate(wanted)
         ]
+        target = self._target.array
         for row, origin, source, place in zip(rows, wanted, sources, places, strict=True):
             if self._written.get(row) is not source:
                 self._written[row] = source
-                self._source[:, row, :, : source.planes.shape[2]] = source.planes
+                self._source.array[:, row, :, : source.planes.shape[2]] = source.planes
             if isinstance(origin, Source):
                 self._cells[:, row] = 0
             elif row != origin:
-                self._target[:, row, :, :place] = self._target[:, origin, :, :place]
+                # Plane by plane, or NumPy would take the two for overlapping, and copy them twice.
+                for plane in target:
+                    plane[row, :, :place] = plane[origin, :, :place]
                 self._cells[:, row] = self._cells[:, origin]
         order = sorted(range(len(rows)), key=rows.__getitem__)
         self._sources, self._places = [sources[index] for index in order], [places[index] for index in order]
@@ -79,40 +114,29 @@ class RowCache:
         """Forget every row, and give back more memory than a few need."""
         self._sources, self._places = [], []
         self._written.clear()
-        if self._room > _FEWEST_ROWS:
-            self._make_rows(_FEWEST_ROWS)
-            self._source = self._target = _NOTHING
+        if len(self._hidden) > _FEW_ROWS:
+            self._start_small()
+
+    def _start_small(self) -> None:
+        shape = self._network.shape
+        self._source, self._target = _Planes(shape.source, shape), _Planes(shape.target, shape)
+        self._cells: Floats = np.empty((shape.cells, 0, 1, shape.width), np.float32)
+        self._make_rows(_FEW_ROWS)
 
     def _make_room(self, rows: int, source_tokens: int, target_tokens: int) -> None:
-        shape = self._network.shape
-        if rows > self._room:
-            self._make_rows(4 * max(rows // 2, self._room))  # Rows that are never written take no memory.
-        if (source := self._refitted(self._source, shape.source, source_tokens)) is not None:
-            self._source = source
+        if rows > len(self._hidden):
+            self._make_rows(2 * rows)
+        if self._source.fit(rows, source_tokens, source_tokens):
             self._written.clear()
-        # A translation is a little longer than its source.
-        likely = max(target_tokens, min(source_tokens * 5 // 4, self._network.longest))
-        if (target := self._refitted(self._target, shape.target, likely)) is not None:
-            for row, place in enumerate(self._places):
-                kept = min(place + 1, target.shape[3])
-                target[:, row, :, :kept] = self._target[:, row, :, :kept]
-            self._target = target
-
-    def _refitted(self, old: Floats, planes: int, tokens: int) -> Floats | None:
-        """New memory, if the old is too small, or was for a very long sentence that has gone."""
-        if old.shape[1] == self._room and tokens <= old.shape[3] <= max(4 * tokens, _AMPLE):
-            return None
-        self._bindings.clear()
-        shape = self._network.shape
-        room = max(_FEWEST_TOKENS, tokens + tokens // 2)
-        return np.empty((planes, self._room, shape.heads, room, shape.depth), np.float32)
+            self._bindings.clear()
+        kept = [place + 1 for place in self._places]
+        if self._target.fit(rows, target_tokens, usual_length(source_tokens), kept):
+            self._bindings.clear()
 
     def _make_rows(self, rows: int) -> None:
-        shape, used = self._network.shape, len(self._places)
-        cells = np.empty((shape.cells, rows, 1, shape.width), np.float32)
-        if used:
-            cells[:, :used] = self._cells[:, :used]
-        self._room, self._cells = rows, cells
+        shape, old = self._network.shape, self._cells
+        self._cells = np.empty((shape.cells, rows, 1, shape.width), np.float32)
+        self._cells[:, : old.shape[1]] = old
         self._hidden = np.empty((rows, shape.width), np.float32)
         self._numbers = np.empty((3, rows), np.int32)
         self._links = np.empty((rows, 1), np.int64)
@@ -128,7 +152,11 @@ class RowCache:
         outputs: dict[str, NDArray[Any]] = {"hidden": self._hidden[:count]}
         if network.aligns:
             outputs["links"] = self._links[:count]
-        for kind, states in (("source", self._source), ("target", self._target), ("cells", self._cells)):
+        for kind, states in (
+            ("source", self._source.array),
+            ("target", self._target.array),
+            ("cells", self._cells),
+        ):
             for number, state in enumerate(states[:, :count]):
                 inputs[f"{kind}{number}"] = outputs[f"new_{kind}{number}"] = state
         binding = session.io_binding()

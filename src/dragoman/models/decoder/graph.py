@@ -20,10 +20,7 @@ _FUSED = "com.microsoft"
 _FUSED_OPERATORS = {
     "GroupQueryAttention",
     "MatMulIntegerToFloat",
-    "MultiHeadAttention",
     "QuickGelu",
-    "SkipLayerNormalization",
-    "SkipSimplifiedLayerNormalization",
 }
 # Larger constants are handed over in memory, since a model's protocol buffer holds at most 2 GB.
 _SMALL = 1024

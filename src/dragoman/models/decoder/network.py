@@ -1,6 +1,6 @@
 """A Transformer as two graphs: one encodes a source, and the other takes one step for each row of a batch."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -66,11 +66,22 @@ class Network:
         self._encoder = _encoder(model).session(threads.usual)
         self.step = _Step(model).graph.sessions(threads)
 
-    def encode(self, sources: NDArray[np.int32]) -> Floats:
-        """Cross-attention's keys and values for sources of one length: source, plane, head, token, depth."""
-        feed = {"tokens": sources, "places": np.arange(sources.shape[1], dtype=np.int32)}
-        planes: Floats = self._encoder.run(None, {**feed, "table": self._source_table})[0]
-        return planes.reshape(*sources.shape, -1, self.shape.heads, self.shape.depth).transpose(0, 2, 3, 1, 4)
+    def encode(self, sources: Sequence[Sequence[int]]) -> list[Floats]:
+        """Cross-attention's keys and values for each source: plane, head, token, depth."""
+        # ONNX Runtime has another kernel for a single token, so a source is never shorter than two.
+        tokens = np.zeros((len(sources), max(2, *map(len, sources))), np.int32)
+        for row, source in zip(tokens, sources, strict=True):
+            row[: len(source)] = source
+        feed = {
+            "table": self._source_table,
+            "tokens": tokens,
+            "places": np.arange(tokens.shape[1], dtype=np.int32),
+            "ends": np.array([len(source) - 1 for source in sources], np.int32),
+        }
+        planes = self._encoder.run(None, feed)[0].reshape(
+            *tokens.shape, -1, self.shape.heads, self.shape.depth
+        )
+        return [own[: len(source)].transpose(1, 2, 0, 3) for own, source in zip(planes, sources, strict=True)]
 
 
 def token_table(matrix: Matrix) -> NDArray[np.uint8]:
@@ -81,9 +92,11 @@ def token_table(matrix: Matrix) -> NDArray[np.uint8]:
 
 
 def _encoder(model: Transformer) -> GraphBuilder:
-    """Sources are never padded, so it needs no mask."""
+    """Attention reads no further than each source's own end, so padding changes nothing."""
     graph, stack = GraphBuilder(), model.encoder
     tokens, places = graph.input("tokens", np.int32), graph.input("places", np.int32)
+    ends = graph.input("ends", np.int32)
+    longest = graph("Add", graph("ReduceMax", places, keepdims=0), np.int32(1))
     bias = None
     if stack.distances is not None:
         by_head = _by_distance(graph, stack.distances, graph("Unsqueeze", places, LAST_AXIS), places)
@@ -92,9 +105,15 @@ def _encoder(model: Transformer) -> GraphBuilder:
     def attend(x: str, sublayer: Sublayer) -> str:
         assert isinstance(sublayer, SelfAttention)
         joined = graph.linear(x, sublayer.query_key_value)
-        parts = graph.several("Split", [joined], [None] * 3, axis=-1, num_outputs=3)
-        mixed = graph(
-            "MultiHeadAttention", *parts, None, None, bias, num_heads=stack.heads, scale=stack.query_scale
+        mixed, *_ = graph.several(
+            "GroupQueryAttention",
+            [joined, None, None, None, None, ends, longest, None, None, None, bias],
+            [None] * 4,
+            num_heads=stack.heads,
+            kv_num_heads=stack.heads,
+            scale=stack.query_scale,
+            causal=0,
+            qk_output=2,
         )
         return graph.linear(mixed, sublayer.output)
 

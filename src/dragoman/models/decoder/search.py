@@ -8,12 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from dragoman.models.decoder.beam import FORBIDDEN, FORCED, Beam, Choice, Guide, Hypothesis
+from dragoman.models.decoder.beam import FORBIDDEN, FORCED, Beam, Choice, Guide, Hypothesis, usual_length
 from dragoman.models.decoder.cache import RowCache, Source
 from dragoman.models.decoder.graph import ZERO_POINT, Threading
 from dragoman.models.decoder.network import Network, token_table
 from dragoman.models.decoder.output import Candidates, OutputLayer, TokenIds
 from dragoman.models.decoder.weights import Floats, Transformer
+
+# In tokens: the padding that costs as much as reading the weights again, and a group that gains no more.
+_PADDING, _ENCODED = 12, 256
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -88,7 +91,12 @@ class Search:
         if request.shortlist:
             own = np.concatenate([own, request.shortlist.own(request.source)])
         candidates = self._decoder.layer(request.shortlist).candidates(own)
-        beam = Beam(request.beam, self._network.end, min(request.limit, self._network.longest))
+        beam = Beam(
+            request.beam,
+            self._network.end,
+            min(request.limit, self._network.longest),
+            usual_length(len(request.source)),
+        )
         self._sentences[key] = _Sentence(request, candidates, beam)
 
     def discard(self, key: Hashable) -> None:
@@ -126,13 +134,10 @@ class Search:
 
     def _arranged(self) -> list[_Row]:
         """Every open hypothesis, in the order of the cache's rows."""
-        by_length: defaultdict[int, list[_Sentence]] = defaultdict(list)
-        for sentence in self._sentences.values():
-            if not sentence.source:
-                by_length[len(sentence.request.source)].append(sentence)
-        for new in by_length.values():
-            encoded = self._network.encode(np.array([each.request.source for each in new], np.int32))
-            for sentence, planes in zip(new, encoded, strict=True):
+        new = [each for each in self._sentences.values() if not each.source]
+        for group in _of_like_lengths(new):
+            encoded = self._network.encode([each.request.source for each in group])
+            for sentence, planes in zip(group, encoded, strict=True):
                 sentence.source = Source(planes)
         rows = [(sentence, each) for sentence in self._sentences.values() for each in sentence.beam.open]
         wanted = [
@@ -149,6 +154,22 @@ class Search:
         if layer not in self._feeds or self._feeds[layer][0] != candidates:
             self._feeds[layer] = candidates, layer.feed(candidates)
         return self._feeds[layer][1]
+
+
+def _of_like_lengths(sentences: Sequence[_Sentence]) -> list[list[_Sentence]]:
+    """Groups to encode. A product of more rows is quicker for each, but padding is wasted."""
+    groups: list[list[_Sentence]] = []
+    for sentence in sorted(sentences, key=lambda each: -len(each.request.source)):
+        longest = len(groups[-1][0].request.source) if groups else 0
+        if (
+            groups
+            and longest - len(sentence.request.source) <= _PADDING
+            and longest * len(groups[-1]) < _ENCODED
+        ):
+            groups[-1].append(sentence)
+        else:
+            groups.append([sentence])
+    return groups
 
 
 def _choose(rows: Sequence[_Row], scores: Floats, links: Sequence[int] | None) -> None:
