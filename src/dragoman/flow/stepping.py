@@ -175,7 +175,7 @@ class SteppingBatcher(Generic[In, Out]):
 
 
 def room_to_join(capacity: int, free: int, *, bulk: bool) -> int:
-    """The sizes that may join a batch at one step. Starting on an item holds up the others, so that is limited.
+    """The sizes that may join a batch at one step. They are few, since starting holds up the others.
 
     Bulk items wait until several can start together, which costs less for each.
     """

@@ -81,7 +81,7 @@ def test_no_batch_and_no_thread_changes_a_sentences_scores_by_a_bit(models, name
     requests.append(Request(numbers(model, "Yes.") * 16 if name != "marian" else [5, 0], 70))
     expected = [alone(decoder, request) for request in requests]
 
-    search, found = Search(Decoder(model.transformer(), Threading(1, 2))), []
+    search, found = Search(Decoder(model.transformer(), Threading(1, 2)), 1500), []
     waiting = chance.sample([(index, copy) for index in range(len(requests)) for copy in range(3)], 30)
     while waiting or len(search):
         for _ in range(min(len(waiting), chance.choice([0, 0, 1, 6]) or not len(search))):

@@ -6,6 +6,8 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
 from dragoman.flow.stepping import room_to_join
 from dragoman.models.backends.guides import Banned, Masks, Prefix, lost
 from dragoman.models.backends.vocabulary import END, UNKNOWN
@@ -23,10 +25,10 @@ if TYPE_CHECKING:
     from dragoman.models.backends.seq2seq import Seq2SeqModel
 
 # A running batch's sentences, in bytes of text for each hypothesis, and the least that one counts for. That
-# makes at most 128 rows, beyond which a product is no quicker for each. Live batches have half as many.
-_CAPACITY, _LEAST = 10_240, 80
-# The tokens that a row has room for on both sides together, for each byte that it counts for.
-_TOKENS = 1.1
+# makes at most 80 rows, beyond which a product is hardly quicker for each. Live batches have half as many.
+_CAPACITY, _LEAST = 7680, 96
+# The tokens that a batch's rows have room for together, for each byte of its capacity.
+_TOKENS = 0.65
 # A step is too short for more threads than the first. More workers would wait for Python's lock.
 _TEAM, _MOST_WORKERS = 4, 16
 _BEAM_FOR_MASKS = 4
@@ -40,7 +42,7 @@ class GuidedTranslator:
         self.shortlist = cache(model.shortlist)
         self.decoder = Decoder(model.transformer(), Threading(hardware.threads, hardware.team))
         self.decoder.layer(self.shortlist(model.pair[1]))
-        self._capacity, _ = _capacity(model)
+        self.capacity, _ = _capacity(model)
         self._spare: list[GuidedBatch] = []
         release_memory()
 
@@ -66,10 +68,10 @@ class GuidedTranslator:
         except IndexError:
             batch = self.running_batch()
         sizes = [_size(self.model, sentence) for sentence in sentences]
-        waiting, free = sorted(range(len(sentences)), key=sizes.__getitem__), self._capacity
+        waiting, free = sorted(range(len(sentences)), key=sizes.__getitem__), self.capacity
         answers: dict[Any, Answer] = {}
         while len(answers) < len(sentences):
-            room = room_to_join(self._capacity, free, bulk=True)
+            room = room_to_join(self.capacity, free, bulk=True)
             while waiting and room > 0:
                 batch.add(index := waiting.pop(), sentences[index])
                 room, free = room - sizes[index], free - sizes[index]
@@ -85,9 +87,10 @@ def _size(model: "Seq2SeqModel", sentence: Sentence) -> int:
 
 def _capacity(model: "Seq2SeqModel") -> tuple[int, float]:
     """That of a running batch, and the memory for each byte of it. A large model has fewer rows."""
-    shape = Shape.of(model.transformer().decoder)
-    per_byte = _TOKENS * (shape.source + shape.target) / 2 * shape.heads * shape.depth * 4
-    return min(_CAPACITY, int(max(300 * MEGABYTE, 2 * model.weights) / per_byte)), per_byte
+    shape = Shape.of(model.transformer())
+    planes = 0.7 * shape.source * np.dtype(shape.source_type).itemsize + shape.target * 4
+    per_byte = _TOKENS * planes * shape.heads * shape.depth
+    return min(_CAPACITY, int(max(150 * MEGABYTE, 1.2 * model.weights) / per_byte)), per_byte
 
 
 class _Asked(NamedTuple):
@@ -103,7 +106,7 @@ class GuidedBatch:
         self._translator = translator
         self._model = translator.model
         self._read, self._written = translator.model.vocabulary.source, translator.model.vocabulary.target
-        self._search = Search(translator.decoder)
+        self._search = Search(translator.decoder, _TOKENS * translator.capacity)
         self._asked: dict[Hashable, _Asked] = {}
         self._too_long: list[Hashable] = []
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from onnx import TensorProto
 
 from dragoman.models.decoder.graph import LAST_AXIS, ZERO_POINT, GraphBuilder, Threading
 from dragoman.models.decoder.weights import (
@@ -21,6 +22,8 @@ from dragoman.models.decoder.weights import (
     Transformer,
 )
 
+_BYTE_STEP = np.array([1 / 127], np.float32)
+
 
 @dataclass(frozen=True, slots=True)
 class Shape:
@@ -28,6 +31,9 @@ class Shape:
 
     Its `source` and its `target` each have so many planes (keys or values) of heads by tokens by depth. It
     has so many recurrent `cells`, each as wide as the model.
+
+    Reading the planes is a large part of a step's time. So a `compact` source is in bytes, with a scale for
+    each column of each plane. Only the kernel for floats tells where it attends, as an alignment needs.
     """
 
     width: int
@@ -36,9 +42,15 @@ class Shape:
     source: int
     target: int
     cells: int
+    compact: bool
+
+    @property
+    def source_type(self) -> type[np.generic]:
+        return np.int8 if self.compact else np.float32
 
     @classmethod
-    def of(cls, decoder: Stack) -> Self:
+    def of(cls, model: Transformer) -> Self:
+        decoder = model.decoder
         kinds = [type(sublayer) for sublayer in decoder.sublayers]
         inner = next(len(each.query.values) for each in decoder.sublayers if isinstance(each, CrossAttention))
         return cls(
@@ -48,14 +60,22 @@ class Shape:
             source=2 * kinds.count(CrossAttention),
             target=2 * kinds.count(SelfAttention),
             cells=kinds.count(Ssru),
+            compact=not model.aligns,
         )
+
+
+class Source(NamedTuple):
+    """Cross-attention's keys and values: plane, head, token, depth. If compact, the planes have `scales`."""
+
+    planes: NDArray[Any]
+    scales: Floats | None
 
 
 class Network:
     """Any number of threads may run it at once. A table of tokens is an input, so that graphs share it."""
 
     def __init__(self, model: Transformer, threads: Threading) -> None:
-        self.shape = Shape.of(model.decoder)
+        self.shape = Shape.of(model)
         self.table = token_table(model.decoder.embeddings)
         is_shared = model.encoder.embeddings.values is model.decoder.embeddings.values
         self._source_table = self.table if is_shared else token_table(model.encoder.embeddings)
@@ -63,11 +83,10 @@ class Network:
         self.end, self.aligns = model.end, model.aligns
         tables = (stack.positions for stack in (model.encoder, model.decoder))
         self.longest = min([LONGEST, *(len(table) for table in tables if table is not None)])
-        self._encoder = _encoder(model).session(threads.usual)
-        self.step = _Step(model).graph.sessions(threads)
+        self._encoder = _encoder(model, self.shape).session(threads.usual)
+        self.step = _Step(model, self.shape).graph.sessions(threads)
 
-    def encode(self, sources: Sequence[Sequence[int]]) -> list[Floats]:
-        """Cross-attention's keys and values for each source: plane, head, token, depth."""
+    def encode(self, sources: Sequence[Sequence[int]]) -> list[Source]:
         # ONNX Runtime has another kernel for a single token, so a source is never shorter than two.
         tokens = np.zeros((len(sources), max(2, *map(len, sources))), np.int32)
         for row, source in zip(tokens, sources, strict=True):
@@ -78,10 +97,15 @@ class Network:
             "places": np.arange(tokens.shape[1], dtype=np.int32),
             "ends": np.array([len(source) - 1 for source in sources], np.int32),
         }
-        planes = self._encoder.run(None, feed)[0].reshape(
-            *tokens.shape, -1, self.shape.heads, self.shape.depth
-        )
-        return [own[: len(source)].transpose(1, 2, 0, 3) for own, source in zip(planes, sources, strict=True)]
+        planes, *scales = self._encoder.run(None, feed)
+        planes = planes.reshape(*tokens.shape, self.shape.source, self.shape.heads, self.shape.depth)
+        return [
+            Source(
+                planes[index, : len(source)].transpose(1, 2, 0, 3),
+                scales[0][index].reshape(self.shape.source, 1, -1) if scales else None,
+            )
+            for index, source in enumerate(sources)
+        ]
 
 
 def token_table(matrix: Matrix) -> NDArray[np.uint8]:
@@ -91,7 +115,7 @@ def token_table(matrix: Matrix) -> NDArray[np.uint8]:
     return table
 
 
-def _encoder(model: Transformer) -> GraphBuilder:
+def _encoder(model: Transformer, shape: Shape) -> GraphBuilder:
     """Attention reads no further than each source's own end, so padding changes nothing."""
     graph, stack = GraphBuilder(), model.encoder
     tokens, places = graph.input("tokens", np.int32), graph.input("places", np.int32)
@@ -109,9 +133,7 @@ def _encoder(model: Transformer) -> GraphBuilder:
             "GroupQueryAttention",
             [joined, None, None, None, None, ends, longest, None, None, None, bias],
             [None] * 4,
-            num_heads=stack.heads,
-            kv_num_heads=stack.heads,
-            scale=stack.query_scale,
+            **_heads(stack),
             causal=0,
             qk_output=2,
         )
@@ -121,7 +143,15 @@ def _encoder(model: Transformer) -> GraphBuilder:
     planes = Matrix.joined(
         [each.key_value for each in model.decoder.sublayers if isinstance(each, CrossAttention)]
     )
-    graph("Identity", graph.linear(encoded, planes), into=graph.output("planes", np.float32))
+    if not shape.compact:
+        graph("Identity", graph.linear(encoded, planes), into=graph.output("planes", np.float32))
+        return graph
+    # Padding becomes copies of the last token, so that it has no say in the scales.
+    own = graph("Cast", graph("Min", places, graph("Unsqueeze", ends, LAST_AXIS)), to=TensorProto.INT64)
+    encoded = graph("GatherND", encoded, graph("Unsqueeze", own, LAST_AXIS), batch_dims=1)
+    floats, result = graph.linear(encoded, planes), graph.output("planes", np.int8)
+    scales = graph("ReduceMax", graph("Abs", floats), np.array([1]), into=graph.output("scales", np.float32))
+    graph("QuantizeLinear", graph("Div", floats, scales), _BYTE_STEP[0], np.int8(0), into=result)
     return graph
 
 
@@ -132,10 +162,11 @@ class _Step:
     same memory, a step writes only what it adds.
     """
 
-    def __init__(self, model: Transformer) -> None:
+    def __init__(self, model: Transformer, shape: Shape) -> None:
+        self._shape = shape
         self.graph = graph = GraphBuilder()
         self._stack = stack = model.decoder
-        self._counts = dict.fromkeys(("source", "target", "cells"), 0)
+        self._counts = dict.fromkeys(("source", "target", "cells", "scales"), 0)
         self._aligning = None
         if model.aligns:
             self._aligning = [each for each in stack.sublayers if isinstance(each, CrossAttention)][-1]
@@ -162,30 +193,55 @@ class _Step:
             return self._recur(x, sublayer)
         if isinstance(sublayer, SelfAttention):
             joined = graph.linear(x, sublayer.query_key_value)
-            return graph.linear(self._attention("target", [joined, None, None], self._bias), sublayer.output)
+            mixed, _ = self._attention("target", [joined, None, None], self._bias)
+            return graph.linear(mixed, sublayer.output)
         assert isinstance(sublayer, CrossAttention)
-        parts: list[str | None] = [graph.linear(x, sublayer.query), self._nothing, self._nothing]
-        return graph.linear(
-            self._attention("source", parts, None, sublayer is self._aligning), sublayer.output
-        )
+        query = graph.linear(x, sublayer.query)
+        if self._shape.compact:
+            return graph.linear(self._compact_attention(query), sublayer.output)
+        mixed, shares = self._attention("source", [query, self._nothing, self._nothing], None)
+        if sublayer is self._aligning:
+            first = graph("Gather", shares, np.int64(0), axis=1)
+            graph("ArgMax", first, axis=-1, keepdims=0, into=graph.output("links", np.int64))
+        return graph.linear(mixed, sublayer.output)
 
-    def _attention(self, side: str, parts: list[str | None], bias: str | None, aligning: bool = False) -> str:
-        graph, stack = self.graph, self._stack
+    def _attention(self, side: str, parts: list[str | None], bias: str | None) -> tuple[str, str]:
+        """Asking for the shares also selects ONNX Runtime's plain kernel, the quicker for so few tokens."""
         (keys, new_keys), (values, new_values) = self._state(side), self._state(side)
-        # Asking for the shares also selects ONNX Runtime's plain kernel, the quicker one for so few tokens.
-        mixed, _, _, shares = graph.several(
+        mixed, _, _, shares = self.graph.several(
             "GroupQueryAttention",
             [*parts, keys, values, self._last[side], self._most[side], None, None, None, bias],
             [None, new_keys, new_values, None],
-            num_heads=stack.heads,
-            kv_num_heads=stack.heads,
-            scale=stack.query_scale,
+            **_heads(self._stack),
             qk_output=2,
         )
-        if aligning:
-            first = graph("Gather", shares, np.int64(0), axis=1)
-            graph("ArgMax", first, axis=-1, keepdims=0, into=graph.output("links", np.int64))
-        return mixed
+        return mixed, shares
+
+    def _compact_attention(self, query: str) -> str:
+        """The keys' scales go into the query, and the values' into the result."""
+        graph = self.graph
+        (keys, new_keys), (values, new_values) = (self._state("source", np.int8) for _ in range(2))
+        key_scales, value_scales = (graph.input(self._next("scales"), np.float32) for _ in range(2))
+        parts = graph("Mul", query, key_scales), self._nothing, self._nothing
+        mixed, _, _ = graph.several(
+            "GroupQueryAttention",
+            [
+                *parts,
+                keys,
+                values,
+                self._last["source"],
+                self._most["source"],
+                *[None] * 5,
+                _BYTE_STEP,
+                _BYTE_STEP,
+            ],
+            [None, new_keys, new_values],
+            **_heads(self._stack),
+            k_quant_type="PER_TENSOR",
+            v_quant_type="PER_TENSOR",
+            kv_cache_bit_width=8,
+        )
+        return graph("Mul", mixed, value_scales)
 
     def _recur(self, x: str, sublayer: Ssru) -> str:
         graph = self.graph
@@ -195,10 +251,17 @@ class _Step:
         kept = graph("Mul", graph("Sub", cell, fresh), graph("Sigmoid", forget))
         return graph("Relu", graph("Add", fresh, kept, into=new_cell))
 
-    def _state(self, kind: str) -> tuple[str, str]:
-        name = f"{kind}{self._counts[kind]}"
+    def _state(self, kind: str, numbers: type[np.generic] = np.float32) -> tuple[str, str]:
+        name = self._next(kind)
+        return self.graph.input(name, numbers), self.graph.output(f"new_{name}", numbers)
+
+    def _next(self, kind: str) -> str:
         self._counts[kind] += 1
-        return self.graph.input(name, np.float32), self.graph.output(f"new_{name}", np.float32)
+        return f"{kind}{self._counts[kind] - 1}"
+
+
+def _heads(stack: Stack) -> dict[str, Any]:
+    return {"num_heads": stack.heads, "kv_num_heads": stack.heads, "scale": stack.query_scale}
 
 
 def _embedded(graph: GraphBuilder, stack: Stack, tokens: str, places: str) -> str:

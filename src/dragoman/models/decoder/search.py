@@ -1,5 +1,6 @@
 """The running batch: sentences join it at any step, and leave when they end."""
 
+import math
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -9,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from dragoman.models.decoder.beam import FORBIDDEN, FORCED, Beam, Choice, Guide, Hypothesis, usual_length
-from dragoman.models.decoder.cache import RowCache, Source
+from dragoman.models.decoder.cache import RowCache
 from dragoman.models.decoder.graph import ZERO_POINT, Threading
-from dragoman.models.decoder.network import Network, token_table
+from dragoman.models.decoder.network import Network, Source, token_table
 from dragoman.models.decoder.output import Candidates, OutputLayer, TokenIds
 from dragoman.models.decoder.weights import Floats, Transformer
 
@@ -46,7 +47,7 @@ class Decoder:
         self._threads = threads
         is_tied = model.output.values is model.decoder.embeddings.values
         self._table = self.network.table if is_tied else token_table(model.output)
-        self._output = replace(model.output, values=model.output.values[:0])
+        self._output = replace(model.output, values=np.empty((0, 0), np.int8))
         self._layers: dict[Shortlist | None, OutputLayer] = {}
         self._building = threading.Lock()
 
@@ -65,7 +66,6 @@ class _Sentence:
     request: Request
     candidates: Candidates
     beam: Beam
-    source: Source | None = None
     choices: list[Choice] = field(default_factory=list)
 
 
@@ -73,20 +73,26 @@ _Row = tuple[_Sentence, Hypothesis]
 
 
 class Search:
-    """One thread's batch. Each sentence has a key of its caller's."""
+    """One thread's batch. Each sentence has a key of its caller's.
 
-    def __init__(self, decoder: Decoder) -> None:
+    Every row needs room for as many tokens as the longest. A sentence waits if that would come to more than
+    `room` in all, which bounds the memory.
+    """
+
+    def __init__(self, decoder: Decoder, room: float = math.inf) -> None:
         self._decoder = decoder
         self._network = decoder.network
+        self._room = room
         self._cache = RowCache(decoder.network)
+        self._waiting: dict[Hashable, _Sentence] = {}
         self._sentences: dict[Hashable, _Sentence] = {}
         self._feeds: dict[OutputLayer, tuple[list[Candidates], dict[str, Any]]] = {}
 
     def __len__(self) -> int:
-        return len(self._sentences)
+        return len(self._waiting) + len(self._sentences)
 
     def add(self, key: Hashable, request: Request) -> None:
-        """It joins at the next step. Its source must fit the model's positions."""
+        """It joins at the next step that has room. Its source must fit the model's positions."""
         own: TokenIds = np.array([token for guide in request.guides for token in guide.tokens], np.intp)
         if request.shortlist:
             own = np.concatenate([own, request.shortlist.own(request.source)])
@@ -97,9 +103,10 @@ class Search:
             min(request.limit, self._network.longest),
             usual_length(len(request.source)),
         )
-        self._sentences[key] = _Sentence(request, candidates, beam)
+        self._waiting[key] = _Sentence(request, candidates, beam)
 
     def discard(self, key: Hashable) -> None:
+        self._waiting.pop(key, None)
         self._sentences.pop(key, None)
 
     def shrink(self) -> None:
@@ -132,17 +139,26 @@ class Search:
             self.discard(key)
         return ended
 
+    def _admit(self) -> list[_Sentence]:
+        """Those that join now, in the order that they came."""
+        joining: list[_Sentence] = []
+        rows = sum(each.beam.width for each in self._sentences.values())
+        longest = max((len(each.request.source) for each in self._sentences.values()), default=0)
+        for key, sentence in list(self._waiting.items()):
+            rows, longest = rows + sentence.beam.width, max(longest, len(sentence.request.source))
+            if self._sentences and rows * usual_length(longest) > self._room:
+                break
+            self._sentences[key] = self._waiting.pop(key)
+            joining.append(sentence)
+        return joining
+
     def _arranged(self) -> list[_Row]:
         """Every open hypothesis, in the order of the cache's rows."""
-        new = [each for each in self._sentences.values() if not each.source]
-        for group in _of_like_lengths(new):
-            encoded = self._network.encode([each.request.source for each in group])
-            for sentence, planes in zip(group, encoded, strict=True):
-                sentence.source = Source(planes)
+        sources: dict[_Sentence, Source] = {}
+        for group in _of_like_lengths(self._admit() if self._waiting else []):
+            sources |= zip(group, self._network.encode([each.request.source for each in group]), strict=True)
         rows = [(sentence, each) for sentence in self._sentences.values() for each in sentence.beam.open]
-        wanted = [
-            each.row if each.tokens or not sentence.source else sentence.source for sentence, each in rows
-        ]
+        wanted = [sources.get(sentence, each.row) for sentence, each in rows]
         placed = [
             (sentence, each if each.row == row else each._replace(row=row))
             for (sentence, each), row in zip(rows, self._cache.arrange(wanted), strict=True)
