@@ -9,15 +9,32 @@ from tempfile import TemporaryDirectory
 
 import contest
 import corpus
+import ctranslate2
 import report
 import serving
-import text
 
 from dragoman import BlockingClient
+from dragoman.models import Need
+from dragoman.models.hardware import cores
+from dragoman.models.tasks import Sentence
 
-# The baseline is that of `text`. The other has batches as wide as Dragoman's widest.
 BASELINE = "Bare: sorted batches of 32"
 BARE = {BASELINE: 32, "Bare: sorted batches of 64": 64}
+
+
+def batched(size: int) -> contest.System:
+    """CTranslate2 with a worker a core, and Dragoman's beam."""
+    model = contest.model(Need.translator("en", "de"))
+    layout = {"inter_threads": cores(), "intra_threads": 1}
+    translator = contest.loaded(ctranslate2.Translator, str(model.path), compute_type="int8", **layout)
+
+    def translate(path: Path) -> list[str]:
+        lines = path.read_text(encoding="utf-8").splitlines()
+        tokens = [model.encode(Sentence(line, "en", "de")) for line in lines]
+        results = translator.translate_batch(tokens, beam_size=model.beam, max_batch_size=size)
+        return [model.vocabulary.decode(result.hypotheses[0]) for result in results]
+
+    return translate
 
 
 def main() -> None:
@@ -28,9 +45,7 @@ def main() -> None:
     english, german = (corpus.news(arguments.data, language, arguments.lines) for language in ("en", "de"))
     with (
         TemporaryDirectory() as folder,
-        contest.contest(
-            {name: partial(text.bare, batched=True, size=size) for name, size in BARE.items()}
-        ) as systems,
+        contest.contest({name: partial(batched, size) for name, size in BARE.items()}) as systems,
         serving.server() as server,
         BlockingClient(server.url) as client,
     ):

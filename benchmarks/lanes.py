@@ -78,7 +78,7 @@ def main() -> None:
         rows.append(
             [work, str(len(samples[work, "bulk"])), *(f"{1000 * t:.0f} ms" for t in times), f"{ratio:.2f}×"]
         )
-        targets[f"{work}: p95 within 1.5 times idle"] = ratio <= 1.5
+        targets[f"{work}: p95 within 1.2 times idle"] = ratio <= 1.2
     report.table(["Work", "Samples", "Median, idle", "Under bulk", "p95, idle", "Under bulk", "Ratio"], rows)
     report.say(f"By itself, the bulk work kept at least {filled:.2f} cores busy.")
     report.verdicts(targets)

@@ -1,4 +1,4 @@
-"""Text, utterances and the queue, today beside the last release."""
+"""Utterances and the queue, today beside the last release. `text.py` does the same for text."""
 
 import statistics
 import time
@@ -6,8 +6,6 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import cycle, islice
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import builds
 import corpus
@@ -43,21 +41,6 @@ def alternate(
             side.seconds.append(seconds)
         order.reverse()
     return sides
-
-
-def text(lines: list[str], rounds: int) -> list[Side]:
-    with TemporaryDirectory() as folder, ExitStack() as stack:
-        path = Path(folder, "news.txt")
-
-        def run(dragoman: builds.Proxy) -> tuple[float, list[str]]:
-            seconds, done = dragoman("translate_file", path, "de", source="en")
-            return seconds, done.translations[0].text.splitlines()
-
-        systems = [stack.enter_context(build.api()) for build in builds.both()]
-        path.write_text("\n".join(lines[:4]), encoding="utf-8")
-        alternate(systems, run, 1)
-        path.write_text("\n".join(lines), encoding="utf-8")
-        return alternate(systems, run, rounds)
 
 
 def utterances(clips: list[corpus.Clip], rounds: int) -> list[Side]:
@@ -115,44 +98,33 @@ def row(name: str, sides: list[Side], figure: Callable[[float], str]) -> list[st
 def main() -> None:
     parser = corpus.parser(__doc__)
     parser.add_argument("--rounds", type=int, default=6)
-    parser.add_argument("--lines", type=int, default=400)
     parser.add_argument("--clips", type=int, default=24)
     parser.add_argument("--items", type=int, default=50_000)
     arguments = parser.parse_args()
-    english, german = (corpus.news(arguments.data, language, arguments.lines) for language in ("en", "de"))
+    english = corpus.news(arguments.data, "en", 400)
     pool = corpus.clips(arguments.data)
     count = min(arguments.clips, len(pool))
     clips = [pool[n * len(pool) // count] for n in range(count)]
     items = list(islice(cycle(english), arguments.items))
 
-    translated = text(english, arguments.rounds)
     heard = utterances(clips, arguments.rounds)
     queued = queue(items, arguments.rounds)
 
-    chrf = [corpus.chrf(german, side.outputs) for side in translated]
     wer = [corpus.wer([clip.transcript for clip in clips], side.outputs) for side in heard]
     names = [build.name for build in builds.both()]
     report.table(
         ["", *names, "Speed", "Slowest to fastest round", "Same output"],
         [
-            row("Text, lines a second", translated, lambda seconds: f"{len(english) / seconds:.1f}"),
             row("Utterances, seconds a clip", heard, lambda seconds: f"{seconds / len(clips):.3f}"),
             row("Queue, items a second", queued, lambda seconds: f"{len(items) / seconds:,.0f}"),
         ],
     )
-    report.table(
-        ["", *names],
-        [
-            ["Text, chrF", *(f"{each:.1f}" for each in chrf)],
-            ["Utterances, WER", *(f"{each:.1f}%" for each in wer)],
-        ],
-    )
+    report.table(["", *names], [["Utterances, WER", *(f"{each:.1f}%" for each in wer)]])
     targets = {
         f"{name} at {LEAST_RATIO:.0%} of the release's speed": statistics.median(ratios(*sides))
         >= LEAST_RATIO
-        for name, sides in {"text": translated, "utterances": heard, "the queue": queued}.items()
+        for name, sides in {"utterances": heard, "the queue": queued}.items()
     }
-    targets["chrF within 0.5"] = chrf[0] >= chrf[1] - 0.5
     targets["WER within 1 point"] = wer[0] <= wer[1] + 1
     targets["every item comes back"] = queued[0].outputs == items
     report.verdicts(targets)

@@ -44,7 +44,8 @@ def filled(page: str, name: str, printed: str, seconds: float) -> str:
             return found[0]
         command = f"benchmarks/{name}.py{found['options']}"
         took = f"{seconds:.0f} s" if seconds < 90 else f"{seconds / 60:.0f} minutes"
-        method = f"`{command}`: {took} on {hardware()}, CTranslate2 {version('ctranslate2')}."
+        libraries = f"CTranslate2 {version('ctranslate2')}, ONNX Runtime {version('onnxruntime')}"
+        method = f"`{command}`: {took} on {hardware()}, {libraries}."
         return f"<!-- {command} -->\n\n{printed.strip()}\n\n<sub>{method}</sub>\n\n<!-- end -->"
 
     return BLOCK.sub(block, page)

@@ -14,7 +14,6 @@ from urllib.parse import urlsplit
 import builds
 import contest
 import corpus
-import ctranslate2
 import numpy as np
 import report
 import serving
@@ -31,25 +30,6 @@ SMALL, BASE = "t5-small", "flan-t5-base"
 # Each model's languages, and of every so many lines, how many each kind of work takes.
 PAIRS = {SMALL: ("en", "de"), BASE: ("es", "en")}
 EVERY = {(SMALL, LONE): 20, (SMALL, MANY): 1, (SMALL, FILE): 1, (BASE, LONE): 80, (BASE, FILE): 5}
-
-
-def bare(*, batched: bool, size: int = 32) -> contest.System:
-    model = contest.model(Need.translator("en", "de"))
-    words = model.vocabulary
-    layout = {"inter_threads": cores(), "intra_threads": 1} if batched else {"intra_threads": cores()}
-    translator = contest.loaded(ctranslate2.Translator, str(model.path), compute_type="int8", **layout)
-
-    def translate(path: Path) -> list[str]:
-        tokens = [
-            model.encode(Sentence(line, "en", "de")) for line in path.read_text(encoding="utf-8").splitlines()
-        ]
-        if batched:
-            results = translator.translate_batch(tokens, beam_size=model.beam, max_batch_size=size)
-        else:
-            results = [translator.translate_batch([sentence], beam_size=4)[0] for sentence in tokens]
-        return [words.decode(result.hypotheses[0]) for result in results]
-
-    return translate
 
 
 def served(url: str, clients: int, lines: list[str], source: str, target: str) -> tuple[float, list[str]]:

@@ -1,16 +1,13 @@
-"""Ways to make the models' own arithmetic cheaper, each beside the plain way."""
+"""Ways to make recognition and speech quicker, each beside the plain way."""
 
 import io
-import os
 import statistics
 import time
 import wave
-from functools import partial
 from itertools import chain
 
 import contest
 import corpus
-import ctranslate2
 import report
 
 from dragoman import Audio, BlockingDragoman
@@ -19,81 +16,7 @@ from dragoman.audio.resample import resampled
 from dragoman.engines.speech.voice import first_clause_apart
 from dragoman.models import Need
 from dragoman.models.hardware import Hardware, cores
-from dragoman.models.tasks import Clip, Sentence
-
-LINES = 600
-TOKENS = {"batch_type": "tokens", "max_batch_size": 3072}
-SEARCHES = {
-    "Batches of 32, a worker a core, greedy": {},
-    "One worker with every core": {"workers": 1},
-    "MKL, with packed weights": {"variables": {"CT2_USE_MKL": "1", "CT2_USE_EXPERIMENTAL_PACKED_GEMM": "1"}},
-    "Batches of 3,072 tokens": TOKENS,
-    "Those, and the shortlist": {**TOKENS, "use_vmap": True},
-}
-
-
-def searching(workers=0, variables=(), **options) -> contest.System:
-    os.environ.update(variables)
-    model, workers = contest.model(Need.translator("en", "de")), workers or cores()
-    words = model.vocabulary
-    translator = contest.loaded(
-        ctranslate2.Translator,
-        str(model.path),
-        files=model.shortlist().files(),
-        compute_type="int8",
-        inter_threads=workers,
-        intra_threads=cores() // workers,
-    )
-
-    def translate(lines):
-        tokens = [model.encode(Sentence(line, "en", "de")) for line in lines]
-        results = translator.translate_batch(tokens, **{"beam_size": 1, "max_batch_size": 32, **options})
-        return [words.decode(result.hypotheses[0]) for result in results]
-
-    return translate
-
-
-def searches(data):
-    english, german = (corpus.news(data, each, LINES) for each in ("en", "de"))
-    with contest.contest({name: partial(searching, **own) for name, own in SEARCHES.items()}) as systems:
-        for system in systems.values():
-            system(english[:4])
-        runs = {name: system(english) for name, system in systems.items()}
-        alone = {name: [system([line])[0] for line in english[:20]] for name, system in systems.items()}
-    plain, _ = next(iter(runs.values()))
-    report.table(
-        ["t5-small, bare", "Lines a second", "Speed", "A line alone, ms", "chrF"],
-        [
-            [
-                name,
-                f"{LINES / seconds:.1f}",
-                f"{plain / seconds:.2f}×",
-                f"{1000 * statistics.mean(alone[name]):.0f}",
-                f"{corpus.chrf(german, said):.1f}",
-            ]
-            for name, (seconds, said) in runs.items()
-        ],
-    )
-
-
-def with_beam(beam) -> contest.System:
-    ours = BlockingDragoman(settings={"models": {"beam": beam}})
-    return lambda lines, source, target: [each.text for each in ours.translate(lines, target, source=source)]
-
-
-def beams(data):
-    rows = []
-    with contest.contest({beam: partial(with_beam, beam) for beam in (1, 2)}) as systems:
-        for source, target in (("en", "de"), ("es", "en")):
-            lines, references = (corpus.news(data, each, LINES // 3) for each in (source, target))
-            for beam, system in systems.items():
-                system(lines[:1], source, target)
-                seconds, said = system(lines, source, target)
-                name = contest.model(Need.translator(source, target)).name.rpartition("/")[2]
-                rows.append(
-                    [name, str(beam), f"{len(lines) / seconds:.1f}", f"{corpus.chrf(references, said):.1f}"]
-                )
-    report.table(["In Dragoman", "Beam", "Lines a second", "chrF"], rows)
+from dragoman.models.tasks import Clip
 
 
 def timed(work, *arguments):
@@ -162,8 +85,6 @@ def clauses(data, dragoman):
 
 def main() -> None:
     data = corpus.parser(__doc__).parse_args().data
-    searches(data)
-    beams(data)
     whisper = contest.loaded(contest.model(Need.recognizer()).load, Hardware(threads=cores()))
     recognition(data, whisper)
     with BlockingDragoman() as dragoman:

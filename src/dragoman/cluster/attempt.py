@@ -18,7 +18,6 @@ from dragoman.errors import DragomanError, ModelError
 from dragoman.flow import task_group
 from dragoman.flow.meta import shown
 from dragoman.flow.step import CALLER, Outlet
-from dragoman.text.details import without_details
 
 
 class WorkerLost(DragomanError):
@@ -60,7 +59,7 @@ class Attempt:
                     if remote := self._graph.nodes[name].bound.remote:
                         self._wanted.add(name)
                         self._placement.want(remote.name, self.edges.bulk, 1)
-                meta = shown(without_details(self._segment.first.meta))
+                meta = shown(self._segment.first.meta)
                 for name in needed:
                     await self._place(name, meta, too_many_losses)
                 started = await self._start()

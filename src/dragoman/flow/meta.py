@@ -30,6 +30,7 @@ class _Words(TypedDict, total=False):
     passages: Sequence[Passage]
     english: "Message[str]"  # For the targets in `via_english` to be translated from.
     terms: Sequence[tuple[str, Mapping[str, str]]]  # Each passage, and the terms that its tokens stand for.
+    translation_details: object  # `text/details.py` has its type, and that of `wanted_details`.
 
 
 class _Inner(_Words, total=False):
@@ -45,6 +46,7 @@ class _Inner(_Words, total=False):
     via_english: Sequence[str]
     into_english: bool  # Asks a recogniser to write in English.
     characters_spoken: int
+    wanted_details: object
     answer_required: bool  # A program that answers nothing has failed.
     thorough: bool  # A translator's first answer failed the checks.
 

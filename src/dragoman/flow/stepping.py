@@ -16,7 +16,7 @@ In = TypeVar("In")
 Out = TypeVar("Out")
 _Ticket = Ticket[tuple[Any, asyncio.Future[Any]]]
 
-# The seconds for which a worker with nothing to do keeps its thread, and its batches their memory.
+# The seconds without work after which batches give their memory back.
 _LINGER = 60.0
 
 
@@ -49,7 +49,6 @@ class _Worker:
 
     batches: dict[Urgency, RunningBatch] = field(default_factory=dict)
     tickets: dict[Urgency, set[_Ticket]] = field(default_factory=lambda: {each: set() for each in Urgency})
-    is_waiting: bool = False
 
     @property
     def urgency(self) -> Urgency | None:
@@ -77,7 +76,8 @@ class SteppingBatcher(Generic[In, Out]):
         self._queue: BatchQueue[tuple[In, asyncio.Future[Any]]] = BatchQueue(capacity, math.inf)
         self._workers = [_Worker() for _ in range(workers)]
         self._asleep = list(self._workers)
-        self._lock = threading.Condition()
+        self._lock = threading.Lock()
+        self._shrinking: asyncio.TimerHandle | None = None
         self._closed = False
         self._threads = ThreadPoolExecutor(workers, "dragoman-batch")
 
@@ -88,9 +88,7 @@ class SteppingBatcher(Generic[In, Out]):
         with self._lock:
             for ticket in tickets:
                 self._queue.add(ticket)
-            self._lock.notify_all()
-            waiting = len(self._queue) - sum(each.is_waiting for each in self._workers)
-            for _ in range(min(waiting, len(self._asleep))):
+            for _ in range(min(len(items), len(self._asleep))):
                 self._threads.submit(self._work, self._asleep.pop())
         try:
             return [await ticket.value[1] for ticket in tickets]
@@ -100,25 +98,29 @@ class SteppingBatcher(Generic[In, Out]):
                     ticket.value[1].cancel()
                     self._queue.discard(ticket)
             raise
+        finally:
+            if self._shrinking:
+                self._shrinking.cancel()
+            self._shrinking = None if self._closed else loop.call_later(_LINGER, self._shrink)
 
     def close(self) -> None:
         """End the threads after their current step. What is unfinished fails."""
-        with self._lock:
-            self._closed = True
-            self._lock.notify_all()
+        self._closed = True
         self._threads.shutdown()
+        if self._shrinking:
+            self._shrinking.cancel()  # It would keep the model in memory.
+
+    def _shrink(self) -> None:
+        with self._lock:
+            for worker in self._asleep:
+                for batch in worker.batches.values():
+                    batch.shrink()
 
     def _work(self, worker: _Worker) -> None:
         while True:
             with self._lock:
-                if worker.urgency is None:
-                    worker.is_waiting = True
-                    self._lock.wait_for(lambda: self._queue or self._closed, _LINGER)
-                    worker.is_waiting = False
                 joining = self._take(worker)
                 if (urgency := worker.urgency) is None:
-                    for batch in worker.batches.values():
-                        batch.shrink()
                     self._asleep.append(worker)
                     return
             running = worker.tickets[urgency]

@@ -1,7 +1,6 @@
 """What is known of a translation beside its text: its confidence, its alignment and its alternatives.
 
 A pipeline asks for these by putting `Wanted` in a message's metadata, and translators answer with `Details`.
-Both are Dragoman's own, and `without_details` keeps them from other programs.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -10,8 +9,8 @@ from typing import Any
 
 from dragoman.text.alignment.links import Links, concatenated
 
-# The keys in metadata. No service of an operator's would choose one like them.
-WANTED, DETAILS = "(wanted)", "(details)"
+# Their keys in metadata.
+WANTED, DETAILS = "wanted_details", "translation_details"
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,10 +39,6 @@ def wanted_in(meta: Mapping[str, Any]) -> Wanted | None:
 def details_in(meta: Mapping[str, Any]) -> Details | None:
     """Those of the last translator. A service after it may have changed the text."""
     return found if isinstance(found := meta.get(DETAILS), Details) else None
-
-
-def without_details(meta: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in meta.items() if key not in (WANTED, DETAILS)}
 
 
 def by_rank(parts: Sequence[Details]) -> Iterator[list[Details]]:

@@ -10,7 +10,6 @@ from dragoman.cluster.codec import error_fields, error_from
 from dragoman.errors import ComponentError, InputError, problem_of
 from dragoman.flow import Audio, Content, Message
 from dragoman.flow.meta import shown
-from dragoman.text.details import without_details
 
 # What XML cannot hold, or would turn into something else.
 _NOT_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -22,7 +21,7 @@ def struct(message: Message[Any], *, content: bool = True, meta: bool = True) ->
     if content:
         fields["content"] = _value(message.content)
     if meta:
-        fields["meta"] = safe(shown(without_details(message.meta)))
+        fields["meta"] = safe(shown(message.meta))
     return fields
 
 

@@ -27,7 +27,6 @@ from dragoman.text.details import (
     assembled,
     details_in,
     wanted_in,
-    without_details,
 )
 from dragoman.text.protection import protect
 from dragoman.text.protection.protect import UNTRANSLATED, Answer, Protected
@@ -130,11 +129,10 @@ class _Work:
         return message
 
     async def _along(self, leg: Leg, message: Message[str], wanted: Wanted) -> Message[str]:
-        bare = replace(message, meta=without_details(message.meta))
         if len(texts := texts_of(message)) == 1:
-            done = [await self._text(leg, bare, texts[0], wanted)]
+            done = [await self._text(leg, message, texts[0], wanted)]
         else:
-            done = await together(self._text(leg, bare, text, wanted) for text in texts)
+            done = await together(self._text(leg, message, text, wanted) for text in texts)
         meta, warnings = dict(message.meta), list(message.known.get("warnings", ()))
         for each in done:
             meta |= each.meta

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import onnxruntime
 from numpy.typing import DTypeLike, NDArray
-from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
+from dragoman.models.decoder import onnx_format
 from dragoman.models.decoder.weights import Floats, Matrix, Norm
 from dragoman.models.onnx_runtime import session_options
 
@@ -21,6 +21,7 @@ _FUSED_OPERATORS = {
     "GroupQueryAttention",
     "MatMulIntegerToFloat",
     "QuickGelu",
+    "SkipSimplifiedLayerNormalization",
 }
 # Larger constants are handed over in memory, since a model's protocol buffer holds at most 2 GB.
 _SMALL = 1024
@@ -47,19 +48,19 @@ class Sessions(NamedTuple):
 
 class GraphBuilder:
     def __init__(self) -> None:
-        self._nodes: list[NodeProto] = []
-        self._inputs: list[ValueInfoProto] = []
-        self._outputs: list[ValueInfoProto] = []
+        self._nodes: list[bytes] = []
+        self._inputs: list[bytes] = []
+        self._outputs: list[bytes] = []
         self._constants: dict[str, NDArray[Any]] = {}
         self._names = (f"v{number}" for number in count())
 
     def input(self, name: str, kind: DTypeLike) -> str:
-        self._inputs.append(_described(name, kind))
+        self._inputs.append(onnx_format.value(name, kind))
         return name
 
     def output(self, name: str, kind: DTypeLike) -> str:
         """The name for a node to give its result, with `into`."""
-        self._outputs.append(_described(name, kind))
+        self._outputs.append(onnx_format.value(name, kind))
         return name
 
     def __call__(self, operator: str, *operands: Operand, into: str | None = None, **attributes: Any) -> str:
@@ -72,7 +73,7 @@ class GraphBuilder:
         names = [next(self._names) if name is None else name for name in results]
         domain = _FUSED if operator in _FUSED_OPERATORS else ""
         inputs = list(map(self._named, operands))
-        self._nodes.append(helper.make_node(operator, inputs, names, domain=domain, **attributes))
+        self._nodes.append(onnx_format.node(operator, domain, inputs, names, attributes))
         return names
 
     def quantised(self, x: str, step: float | None, *, rectified: bool = False) -> "Quantised":
@@ -110,6 +111,15 @@ class GraphBuilder:
             return self("SimplifiedLayerNormalization", x, norm.scale, epsilon=norm.epsilon)
         return self("LayerNormalization", x, norm.scale, norm.bias, epsilon=norm.epsilon)
 
+    def added_and_normed(self, x: str, change: str, norm: Norm) -> tuple[str, str]:
+        if norm.bias is not None:
+            return (total := self("Add", x, change)), self.normed(total, norm)
+        operator = "SkipSimplifiedLayerNormalization"
+        normed, _, _, total = self.several(
+            operator, [change, x, norm.scale], [None, "", "", None], epsilon=norm.epsilon
+        )
+        return total, normed
+
     def sessions(self, threads: Threading) -> "Sessions":
         usual = self.session(threads.usual)
         return Sessions(usual, self.session(threads.alone) if threads.alone > threads.usual else usual)
@@ -124,16 +134,11 @@ class GraphBuilder:
         }
         handed = list(map(onnxruntime.OrtValue.ortvalue_from_numpy, large.values()))
         options.add_external_initializers(list(large), handed)
-        constants = [
-            _external(name, each) if name in large else numpy_helper.from_array(each, name)
-            for name, each in self._constants.items()
-        ]
-        model = helper.make_model(
-            helper.make_graph(self._nodes, "dragoman", self._inputs, self._outputs, constants),
-            opset_imports=[helper.make_opsetid("", 21), helper.make_opsetid(_FUSED, 1)],
-            ir_version=10,
+        constants = (
+            onnx_format.tensor(name, each, external=name in large) for name, each in self._constants.items()
         )
-        return onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+        model = onnx_format.model(self._nodes, constants, self._inputs, self._outputs, {"": 21, _FUSED: 1})
+        return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
     def _named(self, operand: Operand) -> str:
         if operand is None or isinstance(operand, str):
@@ -171,14 +176,3 @@ def without_overflow(matrix: Matrix) -> tuple[NDArray[np.int8], Floats]:
         shrink = np.where(largest > 128, largest / 127, 1)
         values[some], scale[some] = np.round(wide / shrink[:, None]), matrix.scale[some] * shrink
     return values, scale
-
-
-def _described(name: str, kind: DTypeLike) -> ValueInfoProto:
-    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(kind)), None)
-
-
-def _external(name: str, values: NDArray[Any]) -> TensorProto:
-    kind = helper.np_dtype_to_tensor_dtype(values.dtype)
-    tensor = TensorProto(name=name, data_type=kind, dims=values.shape, data_location=TensorProto.EXTERNAL)
-    tensor.external_data.add(key="location", value=name)
-    return tensor

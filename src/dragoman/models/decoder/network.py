@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import TensorProto
 
 from dragoman.models.decoder.graph import LAST_AXIS, ZERO_POINT, GraphBuilder, Threading
+from dragoman.models.decoder.onnx_format import type_number
 from dragoman.models.decoder.weights import (
     LONGEST,
     CrossAttention,
@@ -147,7 +147,7 @@ def _encoder(model: Transformer, shape: Shape) -> GraphBuilder:
         graph("Identity", graph.linear(encoded, planes), into=graph.output("planes", np.float32))
         return graph
     # Padding becomes copies of the last token, so that it has no say in the scales.
-    own = graph("Cast", graph("Min", places, graph("Unsqueeze", ends, LAST_AXIS)), to=TensorProto.INT64)
+    own = graph("Cast", graph("Min", places, graph("Unsqueeze", ends, LAST_AXIS)), to=type_number(np.int64))
     encoded = graph("GatherND", encoded, graph("Unsqueeze", own, LAST_AXIS), batch_dims=1)
     floats, result = graph.linear(encoded, planes), graph.output("planes", np.int8)
     scales = graph("ReduceMax", graph("Abs", floats), np.array([1]), into=graph.output("scales", np.float32))
@@ -284,10 +284,10 @@ def _through(graph: GraphBuilder, stack: Stack, x: str, attend: Callable[[str, S
         normed = graph.normed(x, first)
     for sublayer, norm in zip(stack.sublayers, norms, strict=True):
         if isinstance(sublayer, FeedForward):
-            x = graph("Add", x, _feed_forward(graph, normed, sublayer))
+            change = _feed_forward(graph, normed, sublayer)
         else:
-            x = graph("Add", x, attend(normed, sublayer))
-        normed = graph.normed(x, norm)
+            change = attend(normed, sublayer)
+        x, normed = graph.added_and_normed(x, change, norm)
         x = x if stack.last_norm else normed
     return normed
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dragoman.models.decoder.graph import ZERO_POINT, GraphBuilder, Quantised, Threading
+from dragoman.models.decoder.onnx_format import type_number
 from dragoman.models.decoder.weights import Floats, Matrix
 
 TokenIds = NDArray[np.intp]
@@ -100,7 +101,11 @@ def _own_logits(graph: GraphBuilder, hidden: Quantised, matrix: Matrix) -> str:
     weights = graph("Gather", graph.input("table", np.uint8), graph.input("shortlist", np.int64))
     sums = graph("MatMulInteger", weights, graph("Transpose", hidden.name), ZERO_POINT, hidden.zero)
     own, cells = graph.input("own", np.int64), graph.input("cells", np.int64)
-    chosen = graph("Cast", graph("GatherElements", graph("Reshape", sums, np.array([-1])), cells), to=1)
+    chosen = graph(
+        "Cast",
+        graph("GatherElements", graph("Reshape", sums, np.array([-1])), cells),
+        to=type_number(np.float32),
+    )
     scale = np.append(matrix.scale * hidden.step, np.float32(0))
     bias = np.append(np.zeros_like(matrix.scale) if matrix.bias is None else matrix.bias, _IMPOSSIBLE)
     by_row = graph("Concat", graph("Shape", hidden.name, end=1), np.array([-1]), axis=0)

@@ -19,7 +19,6 @@ from dragoman.engines.services.untrusted import from_outside
 from dragoman.errors import ComponentError, InputError, LanguageError
 from dragoman.flow import Audio, Content, Message
 from dragoman.flow.meta import shown
-from dragoman.text.details import without_details
 
 TYPES: dict[str, type] = {"text": str, "audio": Audio, "pcm": Audio, "bytes": bytes}
 SUFFIXES = {"text": ".txt", "audio": ".wav", "pcm": ".raw", "bytes": ".bin"}
@@ -111,7 +110,7 @@ async def lines(message: Message[Any], process: Process, media: Media) -> Output
 async def json_lines(message: Message[Any], process: Process, media: Media) -> Outputs:
     """An object for an object, or several: each but the last says that there is `more`."""
     number, content = next(_numbers), message.content
-    request = {"id": number, "final": message.final, "meta": shown(without_details(message.meta))}
+    request = {"id": number, "final": message.final, "meta": shown(message.meta)}
     if isinstance(content, str):
         request["text"] = content
     else:
