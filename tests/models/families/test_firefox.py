@@ -2,6 +2,7 @@
 
 import itertools
 import random
+from dataclasses import replace
 
 import fxtranslate
 import numpy as np
@@ -14,6 +15,7 @@ from dragoman.models import Need
 from dragoman.models.families import firefox_file
 from dragoman.models.hardware import Hardware
 from dragoman.models.tasks import Sentence
+from dragoman.settings import ModelSettings
 from tests.models import samples
 
 MODEL, SHORTLIST, VOCABULARY = "model.ende.intgemm.alphas.bin", "lex.50.50.ende.s2t.bin", "vocab.ende.spm"
@@ -69,7 +71,8 @@ def test_it_writes_what_fxtranslate_does(load, files, listed):
     assert translate(model, ["The house is very big."])[0].text == "Das Haus ist sehr groß."
 
 
-def test_a_model_with_a_vocabulary_for_each_side_does_too(load, files, tmp_path):
+@pytest.fixture
+def split_files(files, tmp_path):
     """The same model, with its source's tokens in another order."""
     proto = sentencepiece_model_pb2.ModelProto.FromString(FILES[VOCABULARY])
     order = [0, 1, *random.Random(0).sample(range(2, len(proto.pieces)), len(proto.pieces) - 2)]
@@ -84,14 +87,29 @@ def test_a_model_with_a_vocabulary_for_each_side_does_too(load, files, tmp_path)
     items["encoder_Wemb"] = kind, (rows, width), reordered.tobytes() + data[rows * width :]
     items["decoder_Wemb_QuantMultA"] = items.pop("Wemb_QuantMultA")
     del items["none_QuantMultA"]
-    own = {
+    return {
         MODEL: firefox_files.container(items),
         "srcvocab.ende.spm": shuffled.SerializeToString(),
         "trgvocab.ende.spm": FILES[VOCABULARY],
     }
-    split, shared = load(own, "split"), load(samples.without(files, SHORTLIST), "shared")
-    assert agreement(split, fxtranslate.Translator(*own.values())) >= 0.94
+
+
+def test_a_model_with_a_vocabulary_for_each_side_does_too(load, files, split_files):
+    split, shared = load(split_files, "split"), load(samples.without(files, SHORTLIST), "shared")
+    assert agreement(split, fxtranslate.Translator(*split_files.values())) >= 0.94
     assert [each.text for each in translate(split, LINES)] == [each.text for each in translate(shared, LINES)]
+
+
+def test_a_shortlist_between_two_vocabularies_lets_names_be_copied(load, split_files):
+    model = load(split_files | {SHORTLIST: firefox_files.shortlist([[2]], first=2)}, "split")
+    assert "PostgreSQL" in translate(model, ["could not open PostgreSQL file"])[0].text
+
+
+def test_the_best_quality_does_without_the_shortlist(load):
+    model = load(FILES | {SHORTLIST: firefox_files.shortlist([[2]], first=2)})
+    best = replace(model, settings=ModelSettings(quality="best"))
+    texts = [translate(each, ["The house is very big."])[0].text for each in (model, best)]
+    assert texts[0] != texts[1] == "Das Haus ist sehr groß."
 
 
 def test_its_links_lead_from_each_word_to_the_one_that_it_translates(load):

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Literal
@@ -73,6 +73,15 @@ class Vocabulary:
         # Joined here because the target's SentencePiece model garbles pieces that only the source's has,
         # and a model with one vocabulary for both does copy those.
         return b"".join(map(_spelling, tokens)).decode(errors="replace").strip(" ")
+
+    def copied(self, source: Sequence[int]) -> list[int]:
+        """The target's tokens that spell the same as these of the source."""
+        if self.target is self.source:
+            return list(source)
+        text = self.decode(self.source.tokens[number] for number in source)
+        # A language that is written without spaces has none before a name either.
+        tokens = [*self.target.split(text), *self.target.split(text.replace(" ", "."))]
+        return [self.target.numbers[token] for token in tokens]
 
     def reads(self, text: str) -> bool:
         return self._reads_character(text) if len(text) == 1 else self._reads(text)

@@ -87,11 +87,11 @@ class Firefox(Seq2SeqModel):
         return 2 * source_tokens + 12
 
     def shortlist(self, target: str) -> Shortlist | None:
-        if not any(self.path.glob(_SHORTLIST)):
+        """A shortlist sometimes lacks the right word, so the best quality does without."""
+        if self.settings.quality == "best" or not any(self.path.glob(_SHORTLIST)):
             return None
-        source, written = self.vocabulary.source.tokens, self.vocabulary.target.tokens
-        sizes = len(source), len(written)
-        return firefox_file.read_shortlist(self._only(_SHORTLIST), sizes, shared=source == written)
+        sizes = len(self.vocabulary.source.tokens), len(self.vocabulary.target.tokens)
+        return firefox_file.read_shortlist(self._only(_SHORTLIST), sizes, self.vocabulary.copied)
 
     def transformer(self) -> Transformer:
         model = firefox_file.read_transformer(self._only(_MODEL))

@@ -2,7 +2,7 @@
 
 import math
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -155,10 +155,12 @@ def _transformer(items: NamedArrays, config: dict[str, Any]) -> Transformer:
     return Transformer(encoder, decoder, output, start=None, end=0, aligns=True)
 
 
-def read_shortlist(file: Path, sizes: tuple[int, int], *, shared: bool) -> Shortlist:
+def read_shortlist(
+    file: Path, sizes: tuple[int, int], copied: Callable[[Sequence[int]], list[int]]
+) -> Shortlist:
     """The most frequent tokens, and each source token's likely translations. `sizes` are the vocabularies'.
 
-    With a `shared` vocabulary, a source's own tokens may be copied too.
+    A source also gets the tokens in which it would be `copied`, for its names and numbers.
     """
     data = file.read_bytes()
     try:
@@ -176,7 +178,7 @@ def read_shortlist(file: Path, sizes: tuple[int, int], *, shared: bool) -> Short
     def own(source: Sequence[int]) -> TokenIds:
         is_listed = np.arange(sizes[1]) < first
         is_listed[np.concatenate([lists[starts[token] : starts[token + 1]] for token in source])] = True
-        is_listed[list(source) if shared else []] = True
+        is_listed[copied(source)] = True
         # Marian fills up to a multiple of 8 with the next most frequent, and may then write one of those.
         is_listed[np.flatnonzero(~is_listed[: first + 1000])[: -np.count_nonzero(is_listed) % 8]] = True
         return np.flatnonzero(is_listed)
