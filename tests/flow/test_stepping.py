@@ -138,3 +138,10 @@ async def test_closing_fails_what_is_unfinished_and_what_waits(model, submit):
     model.go.release(100_000)
     await asyncio.to_thread(submit.batcher.close)
     assert [type(answer) for answer in await work] == [DragomanError] * 3
+
+
+async def test_what_comes_after_closing_fails_and_does_not_wait(submit):
+    submit.batcher.close()
+    for _ in range(2):
+        [answer] = await (await submit(("late", 1)))
+        assert isinstance(answer, DragomanError)

@@ -18,6 +18,7 @@ _Ticket = Ticket[tuple[Any, asyncio.Future[Any]]]
 
 # The seconds without work after which batches give their memory back.
 _LINGER = 60.0
+_UNLOADED = "the model was unloaded"
 
 
 class RunningBatch(Protocol):
@@ -86,6 +87,8 @@ class SteppingBatcher(Generic[In, Out]):
         loop = asyncio.get_running_loop()
         tickets = [Ticket((item, loop.create_future()), self._size(item), urgency, tenant) for item in items]
         with self._lock:
+            if self._closed:
+                return [DragomanError(_UNLOADED) for _ in items]
             for ticket in tickets:
                 self._queue.add(ticket)
             for _ in range(min(len(items), len(self._asleep))):
@@ -105,7 +108,8 @@ class SteppingBatcher(Generic[In, Out]):
 
     def close(self) -> None:
         """End the threads after their current step. What is unfinished fails."""
-        self._closed = True
+        with self._lock:
+            self._closed = True
         self._threads.shutdown()
         if self._shrinking:
             self._shrinking.cancel()  # It would keep the model in memory.
@@ -161,7 +165,7 @@ class SteppingBatcher(Generic[In, Out]):
 
     def _step(self, worker: _Worker, urgency: Urgency, joining: list[_Ticket]) -> Iterable[tuple[Any, Any]]:
         if self._closed:
-            return [(ticket, DragomanError("the model was unloaded")) for ticket in worker.tickets[urgency]]
+            return [(ticket, DragomanError(_UNLOADED)) for ticket in worker.tickets[urgency]]
         if urgency not in worker.batches:
             worker.batches[urgency] = self._model.running_batch()
         for ticket in joining:
