@@ -3,9 +3,11 @@
 import json
 import os
 import time
+from contextlib import closing
 
 import pytest
 
+from dragoman.engines.engines import Engines
 from dragoman.errors import LanguageError, ModelError
 from dragoman.models import Library, Need
 from dragoman.models.hardware import Hardware
@@ -207,3 +209,20 @@ def test_the_commands_take_a_quality_and_show_scores(library, mirror, folder):
     listed = json.loads(run("models", "list", "--json"))["models"]
     assert listed[0]["scores"] == {"en>de": {"bleu": 39.7, "comet": 86.7}}
     assert ["39.7", "86.7", "MPL-2.0"] in [line.split()[-3:] for line in run("models", "list").splitlines()]
+
+
+async def test_weights_that_were_damaged_on_disk_are_fetched_again_or_named(
+    library, mirror, folder, monkeypatch
+):
+    monkeypatch.setenv("DRAGOMAN_MODELS", str(folder))
+    [weights] = library().get(EN_DE).path.glob("model.*.bin")
+    whole = weights.read_bytes()
+    weights.write_bytes(bytes(len(whole)))
+    with (
+        closing(Engines(ModelSettings(mirror=mirror.url, offline=True))) as engines,
+        pytest.raises(ModelError, match=f"{FIREFOX} does not load: its {weights.name} is damaged"),
+    ):
+        await engines.route("en", "de")
+    with closing(Engines(ModelSettings(mirror=mirror.url))) as engines:
+        await engines.route("en", "de")
+    assert weights.read_bytes() == whole

@@ -191,11 +191,20 @@ class Engines:
     def _set_up(self, library: Library, model: AnyModel) -> ModelEngine[Any]:
         if isinstance(model, TranslationModel):
             try:
-                model.reads("a")  # This loads its vocabulary, which must not be left to a caller's turn.
+                self._read_ahead(model)
             except ModelError:
                 library.repair(model)
-                model.reads("a")
+                self._read_ahead(model)
         return ModelEngine(model, self.lanes.of_model(model, self._hardware()))
+
+    def _read_ahead(self, model: TranslationModel) -> None:
+        """Read its vocabulary and the shapes of its weights, which must not be left to a caller's turn."""
+        try:
+            with model.loading():
+                model.reads("a")
+                model.sizing(self._hardware(), bulk=False)
+        except Unusable as error:
+            raise Unusable(f"{model.name} does not load: {error}") from None
 
     def _models(self, library: Library, need: Need) -> list[AnyModel]:
         if not (need.source and need.target):

@@ -1,10 +1,12 @@
 """Sentences with their guides, and the choice of a back end."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from dragoman.models import Unusable
 from dragoman.models.backends import ctranslate2_translator
 from dragoman.models.backends.ctranslate2_translator import CTranslate2Translator
 from dragoman.models.backends.guided_translator import GuidedTranslator
@@ -117,3 +119,24 @@ def test_on_a_gpu_t5_never_runs_in_float16(models, monkeypatch, supported, chose
     for name in ("t5", "marian", "firefox"):
         models[name].load(models[name].sizing(Hardware("cuda"), bulk=False).hardware)
     assert made == [chosen, "auto"]
+
+
+def with_tokens(model, folder, change):
+    """A copy of a model, with its tokens a line each, as older converters wrote them."""
+    files = samples.read(model.path)
+    lines = "".join(f"{token}\n" for token in change(json.loads(files.pop("shared_vocabulary.json"))))
+    return replace(model, path=samples.write(folder, files | {"shared_vocabulary.txt": lines.encode()}))
+
+
+def test_a_vocabulary_must_have_a_token_for_each_row_of_the_weights(models, tmp_path):
+    assert isinstance(with_tokens(models["marian"], tmp_path, list).load(Hardware()), GuidedTranslator)
+    for change in (lambda tokens: tokens[:-1], lambda tokens: [*tokens, "more"]):
+        with pytest.raises(Unusable, match="its vocabulary is another model's"):
+            with_tokens(models["marian"], tmp_path, change).load(Hardware())
+
+
+def test_a_model_with_no_unknown_token_stays_on_ctranslate2_which_adds_one(models, tmp_path):
+    model = with_tokens(
+        models["marian"], tmp_path, lambda tokens: [each.replace("<unk>", "[UNK]") for each in tokens]
+    )
+    assert isinstance(model.load(Hardware()), CTranslate2Translator)

@@ -143,9 +143,10 @@ def test_files_as_mozilla_serves_them_are_unpacked_and_unpacked_ones_run_where_t
         ({SHORTLIST: FILES[SHORTLIST][:-4]}, "damaged"),
         ({SHORTLIST: firefox_files.shortlist([[70_000]])}, "made for another vocabulary"),
         ({VOCABULARY: samples.marian()["source.spm"]}, "vocabulary is another model's"),
+        ({VOCABULARY: b""}, "vocab.ende.spm is empty"),
         ({"model.enfr.bin": FILES[MODEL]}, r"more than one model\.\*\.bin"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_bad_files_are_refused_with_the_cause(load, changes, cause):
     with pytest.raises(ModelError, match=cause):

@@ -10,9 +10,10 @@ from pathlib import Path
 from dragoman.models.backends.ctranslate2_file import Unsupported, read_transformer
 from dragoman.models.backends.ctranslate2_translator import CTranslate2Translator
 from dragoman.models.backends.guided_translator import GuidedTranslator
-from dragoman.models.backends.vocabulary import END, Side, Vocabulary, read_tokens
+from dragoman.models.backends.vocabulary import END, UNKNOWN, Side, Vocabulary, read_tokens
 from dragoman.models.decoder.search import Shortlist
 from dragoman.models.decoder.weights import Transformer
+from dragoman.models.failures import Unusable
 from dragoman.models.hardware import Hardware
 from dragoman.models.model import Sizing
 from dragoman.models.storage.files import read_table
@@ -66,9 +67,19 @@ class Seq2SeqModel(TranslationModel):
         start = config.get("decoder_start_token")
         if config.get("add_source_bos") or config.get("eos_token", END) != END or start not in numbers:
             raise Unsupported("config.json")
-        return read_transformer(
-            self.path, numbers[start], numbers[END], config.get("layer_norm_epsilon") or 1e-5
-        )
+        if not all(
+            each in side for each in (END, UNKNOWN) for side in (numbers, self.vocabulary.source.numbers)
+        ):
+            raise Unsupported("vocabulary")
+        epsilon = config.get("layer_norm_epsilon") or 1e-5
+        return self.matched(read_transformer(self.path, numbers[start], numbers[END], epsilon))
+
+    def matched(self, weights: Transformer) -> Transformer:
+        """The same weights, if they have a row for each of our tokens."""
+        rows = [len(stack.embeddings.values) for stack in (weights.encoder, weights.decoder)]
+        if rows != [len(side.tokens) for side in (self.vocabulary.source, self.vocabulary.target)]:
+            raise Unusable("its vocabulary is another model's")
+        return weights
 
     @cached_property
     def vocabulary(self) -> Vocabulary:

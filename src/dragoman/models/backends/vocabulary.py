@@ -118,16 +118,21 @@ def read_tokens(folder: Path, side: Side) -> list[str]:
             if (file := folder / f"{stem}.json").is_file():
                 return [str(token) for token in json.loads(file.read_bytes())]
             if (file := folder / f"{stem}.txt").is_file():
-                return file.read_text(encoding="utf-8").split("\n")
+                return file.read_text(encoding="utf-8").removesuffix("\n").split("\n")
         except (ValueError, TypeError):
             raise Unusable(f"its {file.name} is damaged") from None
     raise Unusable(f"it has no {side} vocabulary")
 
 
+def read_pieces(file: Path) -> SentencePieceProcessor:
+    if not (proto := file.read_bytes()):  # SentencePiece would take it, and fail at each use.
+        raise Unusable(f"its {file.name} is empty")
+    return SentencePieceProcessor(model_proto=proto)
+
+
 def _splitter(file: Path) -> Splitter:
     if file.suffix != ".json":
-        processor = SentencePieceProcessor(model_proto=file.read_bytes())
-        return partial(processor.encode, out_type=str)
+        return partial(read_pieces(file).encode, out_type=str)
     tokenizer = Tokenizer.from_file(str(file))
     tokenizer.no_truncation()
     tokenizer.no_padding()

@@ -7,11 +7,9 @@ import zlib
 from functools import partial
 from pathlib import Path
 
-from sentencepiece import SentencePieceProcessor
-
 from dragoman.models.backends.guided_translator import GuidedTranslator
 from dragoman.models.backends.seq2seq import Seq2SeqModel
-from dragoman.models.backends.vocabulary import END, Side
+from dragoman.models.backends.vocabulary import END, Side, read_pieces
 from dragoman.models.decoder.search import Shortlist
 from dragoman.models.decoder.weights import Transformer
 from dragoman.models.failures import Unusable
@@ -75,7 +73,7 @@ class Firefox(Seq2SeqModel):
         return self._only(self._vocabularies[0]), self._only(self._vocabularies[-1])
 
     def tokens(self, side: Side) -> list[str]:
-        processor = SentencePieceProcessor(model_proto=self.tokenizers[side == "target"].read_bytes())
+        processor = read_pieces(self.tokenizers[side == "target"])
         return list(processor.id_to_piece(list(range(len(processor)))))
 
     @property
@@ -94,11 +92,7 @@ class Firefox(Seq2SeqModel):
         return firefox_file.read_shortlist(self._only(_SHORTLIST), sizes, self.vocabulary.copied)
 
     def transformer(self) -> Transformer:
-        model = firefox_file.read_transformer(self._only(_MODEL))
-        for stack, side in ((model.encoder, self.vocabulary.source), (model.decoder, self.vocabulary.target)):
-            if len(stack.embeddings.values) != len(side.tokens):
-                raise Unusable("its vocabulary is another model's")
-        return model
+        return self.matched(firefox_file.read_transformer(self._only(_MODEL)))
 
     def load(self, hardware: Hardware) -> GuidedTranslator:
         return GuidedTranslator(self, hardware)
