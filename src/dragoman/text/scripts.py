@@ -23,6 +23,11 @@ _GREEK_HIATUS = regex.compile(r"(?i)(?<=[αεουη]\u0301)[ιυ](?!\p{M})")
 _GREEK_OR = regex.compile(r"(?<![\w\p{M}])[ηΗ]\u0301(?![\w\p{M}])")
 
 
+def script_of(letter: str) -> str:
+    """The first word of its name in Unicode, such as "LATIN" or "CJK"."""
+    return unicodedata.name(letter, "").partition(" ")[0]
+
+
 def glue(before: str, after: str) -> str:
     """What replaces a line break between two texts: a space, or nothing in a script with no spaces."""
     return "" if _TIGHT.fullmatch(before[-1:] + after[:1]) else " "

@@ -112,6 +112,17 @@ def test_the_best_quality_does_without_the_shortlist(load):
     assert texts[0] != texts[1] == "Das Haus ist sehr groß."
 
 
+def test_bytes_read_only_the_rare_letters_of_a_vocabularys_own_scripts(load):
+    """The rest is masked, as it is for a model with no bytes, since it could be dropped in silence."""
+    proto = sentencepiece_model_pb2.ModelProto.FromString(FILES[VOCABULARY])
+    proto.trainer_spec.byte_fallback = True
+    for byte in range(256):
+        proto.pieces.add(piece=f"<0x{byte:02X}>", type=proto.SentencePiece.BYTE)
+    model = load(FILES | {VOCABULARY: proto.SerializeToString()})
+    assert model.vocabulary.encode("ő")[-2:] == ["<0xC5>", "<0x91>"]
+    assert [character for character in "aő中ж→" if model.reads(character)] == ["a", "ő"]
+
+
 def test_its_links_lead_from_each_word_to_the_one_that_it_translates(load):
     [answer] = translate(load(FILES), ["could not open database file"])
     links = answer.links

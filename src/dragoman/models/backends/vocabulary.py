@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property, lru_cache, partial
 from pathlib import Path
@@ -12,6 +13,7 @@ from tokenizers import Tokenizer
 
 from dragoman.models.failures import Unusable
 from dragoman.models.storage.files import Files
+from dragoman.text.scripts import script_of
 
 Side = Literal["source", "target"]
 Splitter = Callable[[str], list[str]]
@@ -19,6 +21,7 @@ Splitter = Callable[[str], list[str]]
 END, UNKNOWN = "</s>", "<unk>"
 _SPECIAL = re.compile(r"<(/?s|pad|unk|blank|extra_id_\d+)>|>>\w+<<")
 _BYTE = re.compile(r"<0x([0-9A-F]{2})>")
+_TOKENS_OF_A_SCRIPT = 200
 
 
 class Tokens:
@@ -46,6 +49,12 @@ class Tokens:
     @cached_property
     def spellings(self) -> list[str]:
         return [_spelling(token).decode(errors="ignore") for token in self.tokens]
+
+    @cached_property
+    def scripts(self) -> set[str]:
+        """Those that it has words in, and not just a few stray letters."""
+        counts = Counter(script_of(token[-1]) for token in self.tokens if token[-1:].isalpha())
+        return {script for script, count in counts.items() if count >= _TOKENS_OF_A_SCRIPT}
 
     def _matching(self, pattern: str) -> dict[int, str]:
         """The tokens whose spellings fit a pattern, with those."""
@@ -87,8 +96,11 @@ class Vocabulary:
         return self._reads_character(text) if len(text) == 1 else self._reads(text)
 
     def _reads(self, text: str) -> bool:
-        seen = self.decode(self.encode(text))
-        return text.isspace() or (bool(seen) and "\ufffd" not in seen)
+        """Bytes can spell anything, but a model has learnt them only as its own scripts' rare letters."""
+        tokens = self.encode(text)
+        seen, in_bytes = self.decode(tokens), self.decode(filter(_BYTE.fullmatch, tokens))
+        is_familiar = all(script_of(character) in self.source.scripts for character in in_bytes)
+        return text.isspace() or (bool(seen) and "\ufffd" not in seen and is_familiar)
 
     def _writes(self, character: str) -> bool:
         written = self.decode(self.target.split(character))

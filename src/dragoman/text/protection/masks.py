@@ -162,12 +162,10 @@ def _is_unread(sentence: str, unreadable: list[TextRange], protected: list[TextR
     exempt = {index for start, end in protected for index in range(start, end)}
     hidden = (sentence[start:end] for start, end in unreadable if start not in exempt)
     words = [word for word in hidden if word[0].isalpha() and not word.istitle()]
-    own = set(map(_script, filter(str.isalpha, prose))) - {"LATIN"}
-    return any(_script(word[0]) in own for word in words) or sum(map(checks.weight, words)) > _QUOTED
-
-
-def _script(letter: str) -> str:
-    return unicodedata.name(letter, "").partition(" ")[0]
+    own = set(map(scripts.script_of, filter(str.isalpha, prose))) - {"LATIN"}
+    return (
+        any(scripts.script_of(word[0]) in own for word in words) or sum(map(checks.weight, words)) > _QUOTED
+    )
 
 
 def _unreadable(sentence: str, reads: Reads) -> Iterator[TextRange]:
