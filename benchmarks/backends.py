@@ -118,8 +118,8 @@ def lost_masks(model, translate, english: list[str], german: list[str]) -> str:
         sound = [(each, answer) for each, answer in zip(cases, answers, strict=True) if not answer.doubtful]
         counts.append(sum(each.restore(answer.text) is None for each, answer in sound))
     return (
-        f"Of {len(cases)} lines with masked names, t5-small loses or doubles a mask in {counts[0]} without the "
-        f"guide, and in {counts[1]} with it. Translations that it doubts are left out, since it invents them."
+        f"Of {len(cases)} lines with masked names, t5-small loses or doubles a mask in {counts[0]} without "
+        f"the guide, and in {counts[1]} with it. Those that it doubts are left out, since it invents them."
     )
 
 
@@ -128,9 +128,9 @@ def main() -> None:
     english, german = (corpus.news(data, each, 1000)[500:] for each in ("en", "de"))
     t5, one = contest.model(Need.translator("en", "de")), Hardware()
     ours = GuidedTranslator(t5, one)
-    with mock.patch.object(graph, "saturates", lambda: True):
+    with mock.patch.object(graph, "saturates", return_value=True):
         narrow = GuidedTranslator(t5, one)
-    with mock.patch.object(type(t5), "shortlist", lambda *_: None):
+    with mock.patch.object(type(t5), "shortlist", return_value=None):
         unlisted = GuidedTranslator(t5, one)
     systems = {
         "CTranslate2": (contest.loaded(CTranslate2Translator, t5, one), 64),

@@ -53,7 +53,7 @@ def test_a_model_that_fails_its_probe_is_named_and_not_kept(translating_with, tm
     files = samples.marian()
     weights = load(files["model.safetensors"])
     weights["final_logits_bias"] = weights["final_logits_bias"].copy()
-    weights["final_logits_bias"][0, [token, token + 1] if token else [0, 1]] += 100
+    weights["final_logits_bias"][0, [token, token + 1] if token else [0]] += 100
     samples.write(tmp_path / "broken", {**files, "model.safetensors": save(weights)})
     with pytest.raises(ModelError, match=f"broken.* {fault}"):
         translating_with(tmp_path / "broken", "The big mouse has seen the old goat.")

@@ -82,6 +82,14 @@ def test_a_sentence_with_more_tokens_than_positions_is_unfinished_and_spoils_no_
     assert (too_long.finished, good.text) == (False, samples.GERMAN)
 
 
+def test_a_short_sentence_does_not_wait_for_very_long_ones_with_wide_beams(models):
+    batch = models["t5"].load(Hardware(threads=2)).running_batch()
+    for key in range(2):
+        batch.add(key, Sentence("q x z " * 64, "en", "de", alternatives=5))
+    batch.add("short", Sentence("Yes.", "en", "de"))
+    assert [key for _ in range(4) for key, _ in batch.step()] == ["short"]
+
+
 @pytest.mark.parametrize("back_end", [GuidedTranslator, CTranslate2Translator])
 def test_either_back_end_gives_confidence_and_alternatives(models, back_end):
     sentences = [Sentence("Please close the door.", "en", "de", alternatives=count) for count in (0, 2)]

@@ -32,6 +32,8 @@ _TOKENS = 0.65
 # A step is too short for more threads than the first. More workers would wait for Python's lock.
 _TEAM, _MOST_WORKERS = 4, 16
 _BEAM_FOR_MASKS = 4
+# Sources of more tokens are searched apart. Each row has room for the longest, so they would crowd others out.
+_LONG = 128
 
 
 class GuidedTranslator:
@@ -51,10 +53,10 @@ class GuidedTranslator:
         capacity, per_byte = _capacity(model)
         if hardware.shared and not bulk:
             capacity //= 2
-        team = 0 if bulk and hardware.shared else min(hardware.threads, _TEAM)
+        team = 0 if (bulk and hardware.shared) or hardware.threads == 1 else min(hardware.threads, _TEAM)
         hardware = replace(hardware.spread(_MOST_WORKERS), team=team)
         # ONNX Runtime packs a copy of what the tokens' table has too, and a team has its own of the decoder.
-        memory = capacity * per_byte + model.weights * (0.8 if team > 1 else 0.3) / hardware.workers
+        memory = capacity * per_byte + model.weights * (0.8 if team else 0.3) / hardware.workers
         # A child process is handed a few running batches' worth at a time, so that few steps are half empty.
         return Sizing(hardware, memory, 3 * capacity // _LEAST, 3 * capacity, partial(_size, model), capacity)
 
@@ -106,7 +108,7 @@ class GuidedBatch:
         self._translator = translator
         self._model = translator.model
         self._read, self._written = translator.model.vocabulary.source, translator.model.vocabulary.target
-        self._search = Search(translator.decoder, _TOKENS * translator.capacity)
+        self._searches = [Search(translator.decoder, _TOKENS * translator.capacity) for _ in range(2)]
         self._asked: dict[Hashable, _Asked] = {}
         self._too_long: list[Hashable] = []
 
@@ -122,16 +124,20 @@ class GuidedBatch:
             self._begin(key, _Asked(sentence, [self._read.numbers[token] for token in tokens]))
 
     def discard(self, key: Hashable) -> None:
-        self._search.discard(key)
+        for search in self._searches:
+            search.discard(key)
         self._asked.pop(key, None)
 
     def shrink(self) -> None:
-        self._search.shrink()
+        for search in self._searches:
+            search.shrink()
 
     def step(self, *, alone: bool = False) -> list[tuple[Any, Answer]]:
         answers = [(key, UNFINISHED) for key in self._too_long]
         self._too_long.clear()
-        for key, hypotheses in self._search.step(alone=alone) if self._asked else ():
+        for key, hypotheses in [
+            each for search in self._searches if search for each in search.step(alone=alone)
+        ]:
             sentence, source, insisted = asked = self._asked.pop(key)
             wanted = hypotheses if sentence.alternatives else hypotheses[:1]
             best, *others = (self._answer(source, hypothesis) for hypothesis in wanted)
@@ -155,7 +161,9 @@ class GuidedBatch:
         if sentence.thorough and UNKNOWN in numbers:
             guides.append(Banned([numbers[UNKNOWN]]))
         shortlist = None if sentence.thorough else self._translator.shortlist(sentence.target)
-        self._search.add(key, Request(asked.source, limit, beam, shortlist, guides))
+        self._searches[len(asked.source) > _LONG].add(
+            key, Request(asked.source, limit, beam, shortlist, guides)
+        )
         self._asked[key] = asked
 
     def _answer(self, source: list[int], hypothesis: Hypothesis) -> Answer:
