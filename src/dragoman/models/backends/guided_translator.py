@@ -32,7 +32,7 @@ _TOKENS = 0.65
 # A step is too short for more threads than the first. More workers would wait for Python's lock.
 _TEAM, _MOST_WORKERS = 4, 16
 _BEAM_FOR_MASKS = 4
-# Sources of more tokens are searched apart. Each row has room for the longest, so they would crowd others out.
+# Longer sources are searched apart. Each row has room for the longest, so they would crowd others out.
 _LONG = 128
 
 
