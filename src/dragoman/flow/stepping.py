@@ -116,8 +116,8 @@ class SteppingBatcher(Generic[In, Out]):
 
     def _shrink(self) -> None:
         with self._lock:
-            for worker in self._asleep:
-                for batch in worker.batches.values():
+            for worker in self._workers:
+                for batch in worker.batches.values() if worker.urgency is None else ():
                     batch.shrink()
 
     def _work(self, worker: _Worker) -> None:
