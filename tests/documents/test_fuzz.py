@@ -97,7 +97,7 @@ def test_an_office_file(kind):
 def test_a_glossary_or_memory(name):
     def reads(data):
         with mutation.refusing(InputError, name):
-            found = entries.read(kit.document(data, name), strict=True)
+            found = list(entries.read(kit.document(data, name), strict=True))
             assert all(terms and all(map(str.strip, terms)) for entry in found for terms in entry.values())
             return Glossary(found), Memory(found)
 

@@ -44,20 +44,23 @@ _ABOVE = 10
 _Row = tuple[int, list[str]]
 
 
-def read(document: Document, *, strict: bool) -> list[Entry]:
+def read(document: Document, *, strict: bool) -> Iterator[Entry]:
     """Read a glossary's or a memory's entries. If `strict`, a table may not translate a term in two ways."""
+    is_empty = True
     with explained(document):
         document.check_size(document.file.seek(0, 2))
         root = sniffing.root_of(sniffing.beginning(document))
         if root and root not in _XML_READERS:
             raise document.refusal("this XML is neither TBX nor TMX")
         found = _XML_READERS[root](document) if root else _table(document, strict)
-        entries: list[Entry] = [entry for entry in found if len(entry) > 1]
-    if not entries:
+        for entry in found:
+            if len(entry) > 1:
+                is_empty = False
+                yield entry
+    if is_empty:
         raise document.refusal("nothing in it is in two languages")
     for warning in document.warnings:
         log.warning("Warning: %s", warning.message)
-    return entries
 
 
 def of_pairs(pairs: Mapping[str, str]) -> list[Entry]:

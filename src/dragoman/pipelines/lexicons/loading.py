@@ -169,14 +169,14 @@ class Lexicons:
 
     def _entries_in(self, kind: LexiconKind, path: Path) -> list[Entry]:
         with path.open("rb") as file:
-            return read(kind, Document(file=file, name=str(path), limits=self._limits))
+            return list(read(kind, Document(file=file, name=str(path), limits=self._limits)))
 
 
-def read(kind: LexiconKind, document: Document) -> list[Entry]:
+def read(kind: LexiconKind, document: Document) -> Iterator[Entry]:
     from dragoman.documents import entries
 
     found = entries.read(document, strict=kind == "glossary")
-    return list(map(checked, found)) if kind == "glossary" else found
+    return map(checked, found) if kind == "glossary" else found
 
 
 def entries_of(pairs: Mapping[str, str], kind: LexiconKind = "glossary") -> Iterator[Entry]:
