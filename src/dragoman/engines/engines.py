@@ -178,7 +178,11 @@ class Engines:
         try:
             for model in broken:
                 library.repair(model)
-            return [self._set_up(library, model) for model in self._models(library, search.need)]
+            found = [self._set_up(library, model) for model in self._models(library, search.need)]
+            # Damaged files can seem to need another back end, which must not replace the one in memory.
+            earlier = self._earlier.get(search, [])
+            loaded = {each.model: each for each in earlier if self.pool.is_loaded(each.engine.live)}
+            return [loaded.get(each.model, each) for each in found]
         except Exception as error:
             is_down = self._serving and isinstance(error, ModelError)
             self._failed[search] = time.monotonic() + (_ASK_AGAIN if is_down else 0)

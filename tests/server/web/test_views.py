@@ -23,7 +23,7 @@ def test_it_asks_for_a_key_translates_and_speaks_by_keyboard(visit, server):
     expect(page.locator("#translation")).to_have_text("Das Buch ist neu.")
     expect(page.locator("#translation")).to_have_attribute("lang", "de")
     expect(page.locator("#detected")).to_have_text("Detected: English")
-    for key in ("Tab", "Tab", "Enter"):
+    for key in ("Tab", "Tab", "Tab", "Enter"):
         page.keyboard.press(key)
     expect(page.locator("#say")).to_have_text("Stop")
     page.reload()
