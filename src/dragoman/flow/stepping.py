@@ -132,7 +132,7 @@ class SteppingBatcher(Generic[In, Out]):
                 answers = list(self._step(worker, urgency, joining))
             except Exception:  # One bad item must fail alone.
                 worker.batches.pop(urgency, None)
-                answers = [(ticket, self._alone(ticket)) for ticket in running]
+                answers = [(ticket, self._retried(ticket)) for ticket in running]
             gone = [ticket for ticket in running if ticket.value[1].cancelled()]
             for ticket in gone if urgency in worker.batches else ():
                 worker.batches[urgency].discard(ticket)
@@ -173,7 +173,7 @@ class SteppingBatcher(Generic[In, Out]):
         alone = all(each is worker or each.urgency is None for each in self._workers)
         return worker.batches[urgency].step(alone=alone)
 
-    def _alone(self, ticket: _Ticket) -> Any:
+    def _retried(self, ticket: _Ticket) -> Any:
         try:
             return self._model([ticket.value[0]])[0]
         except Exception as error:

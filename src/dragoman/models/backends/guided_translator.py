@@ -44,13 +44,13 @@ class GuidedTranslator:
         self.shortlist = cache(model.shortlist)
         self.decoder = Decoder(model.transformer(), Threading(hardware.threads, hardware.team))
         self.decoder.layer(self.shortlist(model.pair[1]))
-        self.capacity, _ = _capacity(model)
+        self.capacity, _ = _capacity(model, self.decoder.network.shape)
         self._spare: list[GuidedBatch] = []
         release_memory()
 
     @staticmethod
     def sizing(model: "Seq2SeqModel", hardware: Hardware, *, bulk: bool) -> Sizing[Sentence]:
-        capacity, per_byte = _capacity(model)
+        capacity, per_byte = _capacity(model, Shape.of(model.transformer()))
         if hardware.shared and not bulk:
             capacity //= 2
         team = 0 if (bulk and hardware.shared) or hardware.threads == 1 else min(hardware.threads, _TEAM)
@@ -87,9 +87,8 @@ def _size(model: "Seq2SeqModel", sentence: Sentence) -> int:
     return model.beam_for(sentence) * max(len(sentence.text.encode(errors="replace")), _LEAST)
 
 
-def _capacity(model: "Seq2SeqModel") -> tuple[int, float]:
+def _capacity(model: "Seq2SeqModel", shape: Shape) -> tuple[int, float]:
     """That of a running batch, and the memory for each byte of it. A large model has fewer rows."""
-    shape = Shape.of(model.transformer())
     planes = 0.7 * shape.source * np.dtype(shape.source_type).itemsize + shape.target * 4
     per_byte = _TOKENS * planes * shape.heads * shape.depth
     return min(_CAPACITY, int(max(150 * MEGABYTE, 1.2 * model.weights) / per_byte)), per_byte
@@ -135,9 +134,8 @@ class GuidedBatch:
     def step(self, *, alone: bool = False) -> list[tuple[Any, Answer]]:
         answers = [(key, UNFINISHED) for key in self._too_long]
         self._too_long.clear()
-        for key, hypotheses in [
-            each for search in self._searches if search for each in search.step(alone=alone)
-        ]:
+        ended = [each for search in self._searches if search for each in search.step(alone=alone)]
+        for key, hypotheses in ended:
             sentence, source, insisted = asked = self._asked.pop(key)
             wanted = hypotheses if sentence.alternatives else hypotheses[:1]
             best, *others = (self._answer(source, hypothesis) for hypothesis in wanted)

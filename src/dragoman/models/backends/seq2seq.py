@@ -111,7 +111,6 @@ class Seq2SeqModel(TranslationModel):
         return self._back_end(hardware)(self, hardware)
 
     def sizing(self, hardware: Hardware, *, bulk: bool) -> Sizing[Sentence]:
-        self.vocabulary.encode("")  # The tokenizer is loaded now, and not on the event loop.
         return self._back_end(hardware).sizing(self, hardware, bulk=bulk)
 
     def _back_end(self, hardware: Hardware) -> type[GuidedTranslator] | type[CTranslate2Translator]:
