@@ -1,0 +1,1 @@
+"""Translations that people made, as data to train on and to test with."""
