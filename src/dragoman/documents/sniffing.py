@@ -94,6 +94,14 @@ def beginning(document: Document) -> str:
     return _head(document).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe").decode(errors="replace")
 
 
+def is_zip(document: Document) -> bool:
+    return _head(document).startswith(_ZIPS)
+
+
+def is_catalogue(beginning: str) -> bool:
+    return re.match(_SIGNATURES["po"], beginning) is not None
+
+
 def root_of(beginning: str) -> str | None:
     found = _ROOT.match(beginning)
     return found[1].lower() if found else None

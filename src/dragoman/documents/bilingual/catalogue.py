@@ -16,6 +16,9 @@ from dragoman import languages
 from dragoman.documents.document import Document, language_in
 from dragoman.text import encoding
 
+# Their translations are to be the names of the translators.
+CREDITS = ("translator-credits", "translator_credits", "NAME OF TRANSLATORS", "EMAIL OF TRANSLATORS")
+
 _CHARSET = re.compile(rb'(?im)^(?:msgstr)?[ \t]*"(?:.{0,2000}\\n)?Content-Type:[^\n]{0,60}?charset=([\w.-]+)')
 _STRING = re.compile(r'"([^"\\]*(?:\\.[^"\\]*)*)"')
 _STATEMENT = re.compile(
@@ -146,11 +149,15 @@ def spelt(keyword: str, text: str) -> list[str]:
 
 @dataclass(frozen=True, slots=True)
 class Plurals:
-    """A rule's `count` of forms. `one` is the form for n = 1, `shared` if other numbers select it too."""
+    """A rule's `count` of forms. `one` is the form for n = 1, `shared` if other numbers select it too.
+
+    `many` is the form that most numbers select.
+    """
 
     count: int
     one: int
     shared: bool
+    many: int
 
 
 @lru_cache(maxsize=64)
@@ -162,10 +169,9 @@ def plurals_of(rule: str) -> Plurals | None:
         forms = list(map(gettext.c2py(found[2]), range(1001)))
     except (ValueError, ArithmeticError, SyntaxError):
         return None
-    count = int(found[1])
-    return (
-        Plurals(count, forms[1], forms.count(forms[1]) > 1) if 0 <= min(forms) <= max(forms) < count else None
-    )
+    if not 0 <= min(forms) <= max(forms) < (count := int(found[1])):
+        return None
+    return Plurals(count, forms[1], forms.count(forms[1]) > 1, max(range(count), key=forms.count))
 
 
 def header_field(header: str, name: str) -> str:

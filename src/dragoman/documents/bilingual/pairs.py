@@ -6,7 +6,10 @@ from dataclasses import dataclass
 from dragoman.documents import xml
 from dragoman.documents.bilingual import cat_tools, segments
 from dragoman.documents.bilingual.cat_tools import Status
-from dragoman.documents.xml import Element, local
+from dragoman.documents.xml import SPACE, Element, local
+
+# The `subState` that marks our own translations in version 2.
+UNREVIEWED = "dragoman:needs-review"
 
 _UNITS = ("trans-unit", "unit")
 _CONTAINERS = ("file", "body", "group", "bin-unit")
@@ -52,6 +55,21 @@ class SegmentPair:
         return not self.is_filled or ((is_new or is_unclaimed) and self.is_copy)
 
 
+def is_version_2(root: Element) -> bool:
+    return root.get("version", "").startswith("2") or ":document:2" in str(root.tag)
+
+
+def language_scopes(root: Element) -> tuple[list[Element], str, str]:
+    """The elements that name the languages, and their attributes for the source's and the target's."""
+    if is_version_2(root):
+        return [root], "srcLang", "trgLang"
+    return list(root.iterchildren("{*}file")), "source-language", "target-language"
+
+
+def is_translatable(unit: Element) -> bool:
+    return inherited(unit, "translate") != "no" and unit.get("restype") != "x-gettext-domain-header"
+
+
 def units(parent: Element) -> Iterator[Element]:
     for child in parent:
         if local(child) in _UNITS:
@@ -74,7 +92,12 @@ def pairs(unit: Element, kinds: tuple[str, ...] = ("segment",)) -> Iterator[Segm
 
 def smallest_pairs(scope: Element) -> Iterator[SegmentPair]:
     """Every pair in a file, by segments where its target marks them."""
-    for pair in (pair for unit in units(scope) for pair in pairs(unit)):
+    for unit in units(scope):
+        yield from smallest_pairs_of(unit)
+
+
+def smallest_pairs_of(unit: Element) -> Iterator[SegmentPair]:
+    for pair in pairs(unit):
         cut = segmented_source(pair)
         yield from marked_pairs(pair, cut).values() if cut is not None and marks(pair.target) else [pair]
 
@@ -98,6 +121,14 @@ def marks(element: Element | None) -> dict[str, Element]:
     if len({mark.get("mid") for mark in found}) < len(found):
         return {str(number): mark for number, mark in enumerate(found, 1)}
     return {mark.get("mid", "1"): mark for mark in found}
+
+
+def inherited(element: Element, name: str) -> str | None:
+    return next(filter(None, (each.get(name) for each in (element, *element.iterancestors()))), None)
+
+
+def is_wrapped(source: Element) -> bool:
+    return inherited(source, SPACE) != "preserve"
 
 
 def _child(parent: Element, name: str) -> Element | None:

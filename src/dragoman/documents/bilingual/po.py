@@ -10,9 +10,6 @@ from dragoman.documents.bilingual.catalogue import Catalogue, Plurals, PoEntry, 
 from dragoman.documents.bilingual.targets import check_target, translation_of
 from dragoman.documents.document import Document, Walk, language_in
 
-# Their translations are to be the names of the translators.
-_CREDITS = ("translator-credits", "translator_credits", "NAME OF TRANSLATORS", "EMAIL OF TRANSLATORS")
-
 _PRINTF = re.compile(
     r"%%|%(?:\d+\$|\([^()%]*\))?[-+#0' I]{0,8}(?:\d+|\*(?:\d+\$)?)?(?:\.(?:\d*|\*(?:\d+\$)?))?"
     r"(?:<PRI\w+>|(?:hh?|ll?|[LZjqtz])?[A-Za-z@])|%"
@@ -74,7 +71,7 @@ def _translations(document: Document, entry: PoEntry, plurals: Plurals) -> Walk[
     """An entry's translations, one for each plural form. All are empty if there are none."""
     singular, plural = entry.strings["msgid"], entry.strings.get("msgid_plural")
     name = entry.strings.get("msgctxt")
-    if singular in _CREDITS or name in _CREDITS:
+    if singular in catalogue.CREDITS or name in catalogue.CREDITS:
         return entry.translations
     one = yield from _translation(document, singular, entry)
     if plural is None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from lxml import etree
 
@@ -22,6 +22,10 @@ _ENDS = frozenset(_STARTS.values())
 _ANGULAR = re.compile(r"(START|CLOSE)_(\w+?)(?:_\d+)?")
 _STAND_IN = re.compile(r"(\{inline\.\d+\}|</?inline\.\d+>)")
 _WRAP = re.compile(r"(?<=\S)[ \t]*\n[ \t]+(?=\S)")
+# Native code that formats, in HTML, RTF or BBCode, or that is an entity or an escape.
+_FORMATTING = re.compile(r"[<&\\]|\{\\|\[/?\w+[]=]")
+_BREAK = re.compile(r"(?i)<br\b[^>]*>|&nbsp;|\\[nrt]|\\(?:line|tab|par)\b.*")
+_BREAK_TYPES = ("lb", "xlf:lb")
 _REORDERED = "some segments were left untranslated, since their translations moved codes that may not move"
 
 # A tag, written as pieces whose own tags are elements.
@@ -39,6 +43,41 @@ def text_of(element: Element) -> str:
     """A segment's own text, without that of the codes in it."""
     inner = ((text_of(child) if local(child) in _ENCLOSING else "") + (child.tail or "") for child in element)
     return (element.text or "") + "".join(inner)
+
+
+def as_it_reads(segment: Element, *, wrapped: bool = False, data: Mapping[str, str] | None = None) -> str:
+    """A segment as a memory holds it: with its placeholders, and without the codes that only format it.
+
+    If `wrapped`, an indented line continues the last. `data` has the codes that XLIFF 2 keeps apart, by id.
+    """
+    text = "".join(_reading(segment, data or {})).strip()
+    text = _WRAP.sub(" ", text) if wrapped else text
+    return re.sub("  +", " ", text) if len(segment) else text
+
+
+def _reading(element: Element, data: Mapping[str, str]) -> Iterator[str]:
+    yield element.text or ""
+    for child in element:
+        if local(child) in _ENCLOSING and not is_deletion(child):
+            yield from _reading(child, data)
+        elif local(child) in ("ph", "x"):
+            yield _placeholder(child, data)
+        yield child.tail or ""
+
+
+def _placeholder(code: Element, data: Mapping[str, str]) -> str:
+    """What a lone code adds to the text: itself if a program fills it in, and a space if it is a break."""
+    spellings = (
+        code.text,
+        data.get(code.get("dataRef", "")),
+        *map(code.get, ("equiv-text", "disp", "equiv")),
+    )
+    native = next(filter(None, spellings), "")
+    if any(code.get(name) in _BREAK_TYPES for name in ("type", "ctype", "subType")):
+        return " "
+    if native.isspace() or _BREAK.fullmatch(native := native.strip()):
+        return " "
+    return "" if _FORMATTING.match(native) or spans.has_prose(native) else native
 
 
 def is_filled(target: Element, source: Element) -> bool:

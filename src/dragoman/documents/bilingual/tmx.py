@@ -8,14 +8,10 @@ from dragoman.documents.bilingual import segments
 from dragoman.documents.bilingual.targets import add_after, made_like, save
 from dragoman.documents.document import Document, Walk, language_in
 from dragoman.documents.xml import LANG, Element, local
-from dragoman.text import spans
 
 _CREATOR = "Dragoman"
 _REVIEW = "x-needs-review"
 _NO_SOURCE = "some translation units have no text in the source language, and were left as they are"
-# Native code that formats, in HTML, RTF or BBCode, or that is an entity or an escape.
-_FORMATTING = re.compile(r"[<&\\]|\{\\|\[/?\w+[]=]")
-_BREAK = re.compile(r"(?i)<br\b[^>]*>|&nbsp;|\\[nrt]|\\(?:line|tab|par)\b.*")
 
 
 def walk(document: Document) -> Walk[None]:
@@ -80,8 +76,7 @@ def entries(document: Document) -> Iterator[dict[str, list[str]]]:
         for variant in unit.iterchildren("{*}tuv"):
             language = _language(variant)
             if language and _is_filled(variant) and not _is_unreviewed(variant):
-                text = "".join(_plain(segment := _segment(variant))).strip()
-                text = re.sub("  +", " ", text) if len(segment) else text
+                text = segments.as_it_reads(_segment(variant))
                 if text and text not in texts.get(language, ()):
                     texts.setdefault(language, []).append(text)
         if len(texts) > 1:
@@ -98,19 +93,6 @@ def _is_unreviewed(variant: Element) -> bool:
     """Whether it is our machine translation, still unedited. An editor keeps the mark, but signs."""
     marked = any(each.get("type") == _REVIEW for each in variant.iterchildren("{*}prop"))
     return marked and variant.get("changeid", _CREATOR) == _CREATOR
-
-
-def _plain(element: Element) -> Iterator[str]:
-    yield element.text or ""
-    for child in element:
-        code = (child.text or "").strip()
-        if local(child) == "hi":
-            yield from _plain(child)
-        elif local(child) == "ph" and (child.get("type") == "lb" or _BREAK.fullmatch(code)):
-            yield " "
-        elif local(child) == "ph" and not _FORMATTING.match(code) and not spans.has_prose(code):
-            yield code
-        yield child.tail or ""
 
 
 def _label(variant: Element) -> str:

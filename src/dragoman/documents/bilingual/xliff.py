@@ -7,7 +7,13 @@ from copy import deepcopy
 from dragoman.documents import xml
 from dragoman.documents.bilingual import cat_tools, segments
 from dragoman.documents.bilingual.pairs import (
+    UNREVIEWED,
     SegmentPair,
+    inherited,
+    is_translatable,
+    is_version_2,
+    is_wrapped,
+    language_scopes,
     marked_pairs,
     marks,
     pairs,
@@ -22,10 +28,7 @@ from dragoman.documents.xml import LANG, SPACE, Element, local
 
 def walk(document: Document) -> Walk[None]:
     root = xml.load(document, "an XLIFF file", "xliff")
-    is_v2 = root.get("version", "").startswith("2") or ":document:2" in str(root.tag)
-    # Version 2 names its languages once, and version 1 for each file.
-    scopes = [root] if is_v2 else list(root.iterchildren("{*}file"))
-    source, target = ("srcLang", "trgLang") if is_v2 else ("source-language", "target-language")
+    is_v2, (scopes, source, target) = is_version_2(root), language_scopes(root)
     said = [each for each in dict.fromkeys(language_in(scope.get(source)) for scope in scopes) if each]
     if len(said) > 1:
         raise document.refusal(f"it has the source languages {said[0]} and {said[1]}; make a file for each")
@@ -37,7 +40,7 @@ def walk(document: Document) -> Walk[None]:
         if language_in(scope.get(target)) != document.language:
             scope.set(target, document.language)
         for unit in units(scope):
-            if _inherited(unit, "translate") != "no" and unit.get("restype") != "x-gettext-domain-header":
+            if is_translatable(unit):
                 yield from (_unit_v2 if is_v2 else _unit_v1)(document, unit, scope.get(target, ""), begun)
     if cat_tools.TRADOS in root.nsmap.values():
         cat_tools.separate_locks(root)
@@ -49,7 +52,7 @@ def _check(document: Document, scope: Element, label: str | None, begun: bool) -
     for pair in smallest_pairs(scope):
         if pair.target is not None and pair.is_filled and not (pair.is_copy and pair.is_open(begun)):
             locked = pair.is_copy and (
-                _inherited(pair.holder, "translate") == "no" or not segments.has_prose(document, pair.source)
+                inherited(pair.holder, "translate") == "no" or not segments.has_prose(document, pair.source)
             )
             if not locked:
                 target = next(pair.target.iterancestors("{*}target"), pair.target)
@@ -121,7 +124,7 @@ def _unit_v2(document: Document, unit: Element, label: str, begun: bool) -> Walk
             _rename_copies(target)
             _place(pair, target, label, pair.source)
             pair.holder.set("state", "translated")
-            pair.holder.set("subState", "dragoman:needs-review")
+            pair.holder.set("subState", UNREVIEWED)
             done = True
     if not done:
         return
@@ -163,7 +166,7 @@ def _fill(document: Document, pair: SegmentPair, new: Element, name: str | None)
 
     A source with nothing to translate, such as a number, is copied where an empty target would lose it.
     """
-    walk = segments.translate(document, pair.source, new, name, wrapped=_is_wrapped(pair.source))
+    walk = segments.translate(document, pair.source, new, name, wrapped=is_wrapped(pair.source))
     done, asked = yield from recorded(walk, name)
     if asked or pair.target is None or pair.is_filled or not segments.has_content(pair.source):
         return done
@@ -180,11 +183,3 @@ def _place(pair: SegmentPair, target: Element, label: str, after: Element) -> No
         pair.holder.replace(pair.target, target)
     if LANG in target.attrib or LANG in pair.source.attrib:
         target.set(LANG, label)
-
-
-def _inherited(element: Element, name: str) -> str | None:
-    return next(filter(None, (each.get(name) for each in (element, *element.iterancestors()))), None)
-
-
-def _is_wrapped(source: Element) -> bool:
-    return _inherited(source, SPACE) != "preserve"

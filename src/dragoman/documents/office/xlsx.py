@@ -69,6 +69,21 @@ def walk(document: Document) -> Walk[None]:
     package.finish()
 
 
+def visible_sheets(document: Document) -> list[list[sheets.Row]]:
+    """The filled rows and cells of each sheet that is not hidden. An error such as #N/A counts as empty."""
+    package = ooxml.OoxmlPackage(document, "workbook", "an Excel workbook")
+    shared = xlsx_strings.Shared(package)
+
+    def filled(part: str) -> Iterator[sheets.Row]:
+        for row, cells in _rows(package.parse(part)):
+            texts = {column: shared.text_in(cell) for column, cell in cells.items() if cell.get("t") != "e"}
+            if texts := {column: text for column, text in texts.items() if text.strip()}:
+                yield row, texts
+
+    listed = package.listed("sheet", "worksheet")
+    return [list(filled(part.name)) for entry, part in listed if entry.get("state", "visible") == "visible"]
+
+
 def _thread(root: Element) -> Walk[None]:
     for comment in root:
         before = comment.findtext("{*}text")
@@ -106,7 +121,7 @@ class _Book:
         """Note what a sheet needs, and return its rows."""
         root = self._package.parse(sheet.part)
         reader.add_sheet(sheet.title, sheet.part, root)
-        sample = " ".join(map(self._text, islice(root.iterfind(".//{*}c[@t]"), 500)))
+        sample = " ".join(map(self._shared.text_in, islice(root.iterfind(".//{*}c[@t]"), 500)))
         sheet.from_right = sheet_direction.wanted(self._document, sample)
         return self._texts(sheet.part, root)
 
@@ -155,27 +170,18 @@ class _Book:
 
     def _texts(self, part: str, root: Element | None = None) -> Iterator[sheets.Row]:
         for row, cells in _rows(self._package.parse(part) if root is None else root):
-            yield row, {column: self._text(cell) for column, cell in cells.items()}
-
-    def _index(self, cell: Element) -> int | None:
-        if cell.get("t") != "s" or not (value := cell.findtext("{*}v", "").strip()):
-            return None
-        if not value.isdecimal() or len(value) > 20 or int(value) >= len(self._shared.strings):
-            raise self._document.refusal("the text of a cell is missing, so it is damaged; save it again")
-        return int(value)
-
-    def _text(self, cell: Element) -> str:
-        if (index := self._index(cell)) is not None:
-            return self._shared.texts[index]
-        string = cell.find("{*}is")
-        return unescaped(cell.findtext("{*}v", "")) if string is None else text_of(xlsx_strings.read(string))
+            yield row, {column: self._shared.text_in(cell) for column, cell in cells.items()}
 
     def _cells(self, sheet: _Sheet, root: Element) -> Walk[None]:
         # What an array formula spills is written as some libraries write any text.
         spills = any(":" in each.get("ref", "") and each.get("t") != "shared" for each in root.iter("{*}f"))
         for row, cells in _rows(root):
             naming = cells.get(-1 if sheet.choice.naming is None else sheet.choice.naming)
-            name = self._text(naming).strip() if naming is not None and row > sheet.choice.header else ""
+            name = (
+                self._shared.text_in(naming).strip()
+                if naming is not None and row > sheet.choice.header
+                else ""
+            )
             for column, cell in cells.items():
                 if cell.get("t") in ("s", "inlineStr") or (
                     cell.get("t") == "str" and (not spills or (row, column) in sheet.labels)
@@ -183,7 +189,7 @@ class _Book:
                     yield from self._cell(sheet, (row, column), cell, name)
 
     def _cell(self, sheet: _Sheet, place: _CellAddress, cell: Element, name: str) -> Walk[None]:
-        index, text = self._index(cell), self._text(cell)
+        index, text = self._shared.index_in(cell), self._shared.text_in(cell)
         old = cell.find("{*}is") if index is None else self._shared.strings[index]
         if old is None:
             old = xlsx_strings.made(cell.makeelement(xml.sibling(cell, "is")), [Text(text, Style())])

@@ -103,6 +103,21 @@ class Shared:
         self._known = dict[Element, int]()
         self._end = len(self.strings)
 
+    def index_in(self, cell: Element) -> int | None:
+        """The index of a cell's string, if it is a shared one."""
+        if cell.get("t") != "s" or not (value := cell.findtext("{*}v", "").strip()):
+            return None
+        if not value.isdecimal() or len(value) > 20 or int(value) >= len(self.strings):
+            cause = "the text of a cell is missing, so it is damaged; save it again"
+            raise self._package.document.refusal(cause)
+        return int(value)
+
+    def text_in(self, cell: Element) -> str:
+        if (index := self.index_in(cell)) is not None:
+            return self.texts[index]
+        string = cell.find("{*}is")
+        return unescaped(cell.findtext("{*}v", "")) if string is None else text_of(read(string))
+
     def place(self, index: int, string: Element) -> int:
         """Where a cell that had the string at `index` will find this one."""
         if string in self._known:
