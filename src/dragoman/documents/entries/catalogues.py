@@ -1,17 +1,21 @@
 """The translations in a gettext catalogue, as it is written (PO) or compiled (MO)."""
 
 import io
+import struct
 from collections.abc import Iterator, Sequence
+from itertools import starmap
 from typing import NamedTuple
 
 from babel.messages.mofile import read_mo
 
 from dragoman.documents.bilingual.catalogue import CREDITS, Catalogue, Plurals, header_field, plurals_of
 from dragoman.documents.document import Document, language_in
+from dragoman.documents.strings.messages import without_access_keys
 from dragoman.text import spans
 from dragoman.text.lexicons.glossary import ANY_SOURCE, ANY_TARGET, Entry
 
-_MO_SIGNATURES = (b"\xde\x12\x04\x95", b"\x95\x04\x12\xde")
+# An MO file's signatures, each with its byte order.
+_MO_ORDERS = {b"\xde\x12\x04\x95": "<", b"\x95\x04\x12\xde": ">"}
 # What gettext applies where there is no rule.
 _ENGLISH_PLURALS = Plurals(count=2, one=0, shared=False, many=1)
 
@@ -26,7 +30,7 @@ class _Message(NamedTuple):
 
 def is_mo(document: Document) -> bool:
     document.file.seek(0)
-    return document.file.read(4) in _MO_SIGNATURES
+    return document.file.read(4) in _MO_ORDERS
 
 
 def of_po(document: Document) -> Iterator[Entry]:
@@ -41,13 +45,33 @@ def of_po(document: Document) -> Iterator[Entry]:
 
 
 def of_mo(document: Document) -> Iterator[Entry]:
+    data = bytearray(document.data())
     try:
-        catalogue = read_mo(io.BytesIO(document.data()))
-    except OSError:
+        header = _take_header(data)
+        catalogue = read_mo(io.BytesIO(data))
+    except (OSError, struct.error):
         raise document.refusal("it is an MO file that is cut short or damaged; use its PO file") from None
-    header = "".join(f"{name}: {value}\n" for name, value in catalogue.mime_headers)
     messages = [_Message(_forms(each.id), _forms(each.string), each.context) for each in catalogue if each.id]
     return _entries(header, messages)
+
+
+def _take_header(data: bytearray) -> str:
+    """Return an MO file's header, and leave only the encoding in its place.
+
+    Babel would refuse the whole file for an odd date, or for a translator's name that is not in UTF-8.
+    """
+    two_numbers = struct.Struct(f"{_MO_ORDERS[bytes(data[:4])]}2I")
+    originals, translations = two_numbers.unpack_from(data, 12)
+    # The header translates the empty text, which sorts first.
+    if two_numbers.unpack_from(data, originals)[0]:
+        return ""
+    length, start = two_numbers.unpack_from(data, translations)
+    written = data[start : start + length]
+    header = written.decode("ascii", "ignore")
+    kind = header_field(header, "Content-Type")
+    kept = f"Content-Type:{kind}" if kind and not kind.endswith("=CHARSET") else ""
+    data[start : start + length] = kept.encode().ljust(len(written))
+    return header
 
 
 def _forms(texts: str | Sequence[str] | None) -> Sequence[str]:
@@ -61,7 +85,7 @@ def _entries(header: str, messages: list[_Message]) -> Iterator[Entry]:
     plurals = plurals_of(header_field(header, "Plural-Forms")) or _ENGLISH_PLURALS
     for message in messages:
         if message.originals[0] not in CREDITS and message.context not in CREDITS:
-            for original, translation in _pairs(message, plurals):
+            for original, translation in starmap(without_access_keys, _pairs(message, plurals)):
                 if original.strip() and translation.strip():
                     yield {source: [original.strip()], target: [translation.strip()]}
 

@@ -36,9 +36,7 @@ def read(document: Document, *, strict: bool) -> Iterator[Entry]:
                 is_empty = False
                 yield entry
     if is_empty and reader in (xliff.entries, catalogues.of_po):
-        raise document.refusal(
-            "it has no finished translations; drafts and copies of the source do not count"
-        )
+        raise document.refusal("it has no finished translation into another language; drafts do not count")
     if is_empty:
         raise document.refusal("nothing in it is in two languages")
     for warning in document.warnings:

@@ -63,6 +63,18 @@ def label(document: Document, text: str, name: str | None = None, *, printf: boo
     return f"{stem}({sign}{letter.upper()}){new[len(stem) :]}"
 
 
+def without_access_keys(text: str, translation: str) -> tuple[str, str]:
+    """A label and a person's translation as they read, which is how `label` asks for them."""
+    keys = _ACCESS_KEY.findall(text)
+    if len(keys) != 1 or is_data(text):
+        return text, translation
+    sign = keys[0]
+    bare, count = regex.subn(rf" ?[(（]{sign}\w[)）]|(?<!{sign}){sign}(?=\w)(?!\w++[;=])", "", translation)
+    if count > 1:
+        return text, translation
+    return _ACCESS_KEY.sub("", text).replace(2 * sign, sign), bare.replace(2 * sign, sign)
+
+
 class _Translation:
     """The translation of an ICU message with choices, and whether it `differs` from the source."""
 

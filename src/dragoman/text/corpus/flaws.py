@@ -7,6 +7,7 @@ from dragoman.text.corpus.pairs import SentencePair
 from dragoman.text.numbers import figures
 from dragoman.text.protection import number_check
 from dragoman.text.protection.checks import weight
+from dragoman.text.scripts import UNSPACED
 
 LONGEST = 1000
 CONTROL = regex.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffd]")
@@ -22,6 +23,8 @@ _MOJIBAKE = regex.compile(
     rf"|(?:[à-í]{_CONTINUING}{{2}}){{2}}"
 )
 _LETTERS = regex.compile(r"[\p{L}\p{M}]+")
+# This spares most texts the slow search for addresses, code and the like.
+_PLAINLY_PROSE = regex.compile(rf"\p{{L}} \p{{L}}++ \p{{L}}|[{UNSPACED}]{{3}}")
 _DIGITS = regex.compile(r"\d+")
 # Only what a program fills in. A word in braces or angle brackets may be prose, as in "--mode={fast|slow}".
 _PLACEHOLDER = regex.compile(
@@ -63,7 +66,9 @@ def _is_garbled(text: str) -> bool:
 def _is_words(text: str) -> bool:
     bare = _PLACEHOLDER.sub("", text)
     letters = "".join(_LETTERS.findall(bare))
-    return weight(letters) >= _LEAST_LETTERS * weight("".join(bare.split())) and spans.has_prose(text)
+    if weight(letters) < _LEAST_LETTERS * weight("".join(bare.split())):
+        return False
+    return bool(_PLAINLY_PROSE.search(bare)) or spans.has_prose(text)
 
 
 def _placeholders(text: str) -> set[str]:

@@ -27,6 +27,8 @@ _PADDING = 10
 _WORST_MISFIT = 0.5
 # If a window's pairs fit this well in any order, their lengths are too even to tell anything.
 _EVEN = 0.22
+# A name or a term that is shorter than this may have a translation of any length.
+_SHORT = 20
 
 _ANCHOR = regex.compile(r"\d{2,}|[A-Z][A-Za-z]{3,}|[A-Za-z]+_\w+", regex.ASCII)
 
@@ -97,4 +99,5 @@ def _shift_by_length(sources: Sequence[str], targets: Sequence[str]) -> int | No
     best = min(_SHIFTS, key=lambda shift: misfits.diagonal(shift).mean())
     if misfits.diagonal(best).mean() < 0.6 * own:
         return best
-    return None if by_chance > _EVEN and own > 0.8 * by_chance else 0
+    is_telling = by_chance > _EVEN and np.median(ours) >= np.log(_SHORT + _PADDING)
+    return None if is_telling and own > 0.8 * by_chance else 0
