@@ -17,15 +17,15 @@ def isolated(text: str) -> str:
     return f"<bdi>{escape(_cut(text))}</bdi>"
 
 
-def quoted(text: str, language: str, against: str | None = None, tag: str = "mark") -> str:
-    """A text in its language. Its words that are not in `against`, in the same order, are put in a `tag`."""
+def quoted(text: str, language: str, against: str | None = None, kind: str = "differs") -> str:
+    """A text in its language. Its words that are not in `against`, in that order, get a `kind` of mark."""
     text, parts, written = _cut(text), [], 0
     for start, end in _differences(text, _cut(against)) if against is not None else ():
-        parts += [escape(text[written:start]), f"<{tag}>{escape(text[start:end])}</{tag}>"]
+        parts += [escape(text[written:start]), f'<mark class="{kind}">{escape(text[start:end])}</mark>']
         written = end
     direction = "rtl" if is_right_to_left(language) else "ltr"
     body = "".join(parts) + escape(text[written:])
-    return f'<div class="text" lang="{escape(language)}" dir="{direction}">{body}</div>'
+    return f'<div class="text" lang="{escape(language[:35])}" dir="{direction}">{body}</div>'
 
 
 def section(heading: str, explanation: str, *html: str) -> str:

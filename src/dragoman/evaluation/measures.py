@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from rapidfuzz.distance import Levenshtein
 from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.ter import TER
 
+from dragoman.evaluation.edits import edits
 from dragoman.evaluation.words import spaced
 from dragoman.languages import base
 
@@ -24,8 +24,8 @@ _TOKENIZERS = {
     **dict.fromkeys(("zh", "yue"), "zh"),
     **dict.fromkeys(("ja", "ko", "th", "lo", "km", "my", "bo", "dz"), "char"),
 }
-# In words. TER's search for moved phrases takes seconds for each longer segment.
-_LONGEST_SEARCHED = 100
+# In words. sacreBLEU's search for moved phrases can take seconds for each longer segment.
+_LONGEST_ORDINARY = 80
 
 
 def chrf_counts(references: Sequence[str], outputs: Sequence[str]) -> NgramCounts:
@@ -67,20 +67,19 @@ def bleu_and_f_measure(
 
 
 def ter(references: Sequence[str], outputs: Sequence[str], language: str) -> float:
-    """Edits for each 100 words of the references. In a very long segment, a move counts as several."""
-    if tokenizer_for(language) != "13a":
-        references, outputs = list(map(spaced, references)), list(map(spaced, outputs))
-    metric, edits, length = TER(), 0, 0
+    """Edits for each 100 words of the references. In a script with no spaces, each character is a word."""
+    is_spaced = tokenizer_for(language) == "13a"
+    metric, count, length = TER(), 0.0, 0
     for reference, output in zip(references, outputs, strict=True):
-        wanted, given = reference.lower().split(), output.lower().split()
-        plain = Levenshtein.distance(wanted, given)
-        # A move is an edit itself, so it cannot improve on one.
-        if plain <= 1 or max(len(wanted), len(given)) > _LONGEST_SEARCHED:
-            edits += plain
+        wanted, given = (
+            (text if is_spaced else spaced(text)).lower().split() for text in (reference, output)
+        )
+        if is_spaced and max(len(wanted), len(given)) <= _LONGEST_ORDINARY:
+            count += metric.sentence_score(output, [reference]).num_edits
         else:
-            edits += metric.sentence_score(output, [reference]).num_edits
+            count += edits(given, wanted)
         length += len(wanted)
-    return 100 * edits / length if length else 100.0 * bool(edits)
+    return 100 * count / length if length else 100.0 * bool(count)
 
 
 def _ngrams(text: str, length: int) -> Counter[str]:

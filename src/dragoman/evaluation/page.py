@@ -15,6 +15,8 @@ _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _OTHER_COLOURS = 4
 # A band with fewer pairs is marked as too small to judge by.
 _FEW = 20
+# Sentences of each kind. An imported report may have any number.
+_MOST_SHOWN = 100
 
 _MEASURES = {
     "chrF": "How many short runs of letters the translation shares with the reference. It gives credit for "
@@ -91,9 +93,11 @@ def _scores(report: Report) -> str:
     for (colour, name), system in zip(keys, report.systems, strict=True):
         values = system.chrf, system.bleu, system.ter, system.f_measure
         notes = [significance(system, first)] if len(keys) > 1 else []
+        if system.engine not in ("", name):
+            notes.insert(0, isolated(system.engine))
         if system.empty:
             notes.append(f"gave nothing for {counted(system.empty, 'sentence')}")
-        said = f'<small class="{standing(system, first)}">{"; ".join(notes)}</small>'
+        said = f'<small class="{standing(system, first)}">{" · ".join(notes)}</small>'
         rows.append([key(colour, name) + said, *(f"{value:.1f}" for value in values)])
         scores.append((colour, values))
         if len(system.distribution) == 10:
@@ -166,11 +170,12 @@ def _terms(report: Report) -> str:
 def _changed(report: Report) -> str:
     if not report.changed:
         return ""
-    gains = [each for each in report.changed if each.first and each.last.chrf >= each.first.chrf]
-    losses = [each for each in report.changed if each.first and each.last.chrf < each.first.chrf]
+    changed = report.changed[:_MOST_SHOWN]
+    gains = [each for each in changed if each.first and each.last.chrf >= each.first.chrf]
+    losses = [each for each in changed if each.first and each.last.chrf < each.first.chrf]
     return section(
         "Most changed sentences",
-        "The words in which the two translations differ are marked.",
+        "The words in which the two translations differ are marked: green in the one that scores higher.",
         *(
             f"<h3>{heading}</h3>{''.join(_change(report, each) for each in sentences)}"
             for heading, sentences in (("Largest gains", gains), ("Largest losses", losses))
@@ -181,12 +186,12 @@ def _changed(report: Report) -> str:
 
 def _change(report: Report, sentence: ScoredSentence) -> str:
     first, last, keys = sentence.first or sentence.last, sentence.last, _keys(report)
+    other, kind = ("worse", "better") if last.chrf >= first.chrf else ("better", "worse")
     rows = [
         ("Reference", quoted(sentence.reference, report.target)),
-        (_label(keys[0], first), quoted(first.text, report.target, last.text, "del")),
-        (_label(keys[-1], last), quoted(last.text, report.target, first.text, "ins")),
+        (_label(keys[0], first), quoted(first.text, report.target, last.text, other)),
+        (_label(keys[-1], last), quoted(last.text, report.target, first.text, kind)),
     ]
-    kind = "better" if last.chrf >= first.chrf else "worse"
     return _sentence(report, sentence, f'<b class="{kind}">{last.chrf - first.chrf:+.1f} chrF</b>', rows)
 
 
@@ -194,7 +199,7 @@ def _worst(report: Report) -> str:
     if not report.worst:
         return ""
     shown, keys = [], _keys(report)
-    for each in report.worst:
+    for each in report.worst[:_MOST_SHOWN]:
         rows = [
             ("Reference", quoted(each.reference, report.target, each.last.text)),
             (_label(keys[-1], each.last), quoted(each.last.text, report.target, each.reference)),
@@ -248,6 +253,6 @@ def _memory(report: Report) -> str:
 
 def _footer(report: Report) -> str:
     return (
-        '<footer class="note">Made by Dragoman. chrF, BLEU and TER are as sacreBLEU defines them, with the '
+        '<footer class="note">Made by Dragoman. chrF, BLEU and TER follow sacreBLEU, with the '
         f"tokenizer {isolated(report.tokenizer)} for BLEU. The test of chance is a paired bootstrap.</footer>"
     )

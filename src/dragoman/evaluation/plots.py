@@ -9,9 +9,9 @@ _WIDTH, _HEIGHT = 520, 250
 _LEFT, _RIGHT, _TOP, _BOTTOM = 44, 508, 20, 206
 
 # The class that colours a series, and its value for each label.
-Bars = tuple[str, Sequence[float]]
+BarSeries = tuple[str, Sequence[float]]
 # The class that colours a line, and its points.
-Curve = tuple[str, Sequence[tuple[float, float]]]
+LineSeries = tuple[str, Sequence[tuple[float, float]]]
 
 
 class _Axis:
@@ -34,7 +34,7 @@ class _Axis:
 
 
 def columns(
-    description: str, labels: Sequence[str], series: Sequence[Bars], caption: str, figure: str = ".1f"
+    description: str, labels: Sequence[str], series: Sequence[BarSeries], caption: str, figure: str = ".1f"
 ) -> str:
     """A group of columns for each label. `figure` formats the values, which are written if there is room."""
     axis = _Axis([1.08 * value for _, values in series for value in values], _BOTTOM, _TOP, least=5)
@@ -58,7 +58,7 @@ def columns(
     return _svg(description, caption, parts)
 
 
-def lines(description: str, curves: Sequence[Curve], caption: str) -> str:
+def lines(description: str, curves: Sequence[LineSeries], caption: str) -> str:
     across = _Axis([x for _, points in curves for x, _ in points], _LEFT, _RIGHT, least=0.01)
     up = _Axis([y for _, points in curves for _, y in points], _BOTTOM, _TOP, least=0.01)
     parts = [_grid(up), *(_text(across.place(tick), _BOTTOM + 17, f"{tick:,g}") for tick in across.ticks)]

@@ -24,6 +24,8 @@ class SystemScores:
     """One system on the whole test. Scores are from 0 to 100, but TER counts edits, and can pass 100."""
 
     name: str
+    engine: str = ""
+    """A label for the models that made most of its translations, if that is known"""
     chrf: float
     bleu: float
     ter: float

@@ -160,7 +160,7 @@ class Consumer:
                 key: each for key, each in self._down.items() if now < each.until + 4 * _LONGEST_REST
             }
             reasons = {engine: outage.reason for engine, outage in self._down.items()}
-            report = backlog.Report(dict(self._held.rates), reasons)
+            report = backlog.ConsumerReport(dict(self._held.rates), reasons)
             with surviving("renew leases"):
                 due = now - renewed >= lease / 4
                 if due and (tokens := [held.claim.token for held in self._held.held]):

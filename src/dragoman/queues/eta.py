@@ -15,7 +15,7 @@ from dragoman.errors import Problem
 from dragoman.queues.scheduler import GUESS, of_tenants
 from dragoman.store import Database
 from dragoman.store.jobs import backlog
-from dragoman.store.jobs.backlog import Backlog, Report
+from dragoman.store.jobs.backlog import Backlog, ConsumerReport
 from dragoman.store.jobs.lookup import StoredJob
 from dragoman.store.jobs.queues import INFINITE, StoredQueue
 
@@ -189,7 +189,7 @@ def _estimate(database: Database) -> tuple[Eta, float]:
     return eta, time.monotonic() - began
 
 
-def _pace(reports: Sequence[Report], engine: str) -> float | None:
+def _pace(reports: Sequence[ConsumerReport], engine: str) -> float | None:
     """Seconds for a unit of size. None if no consumer can run the engine."""
     able = [report for report in reports if engine not in report.down]
     measured = [report.rates[engine] for report in able if engine in report.rates]

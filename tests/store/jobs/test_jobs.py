@@ -20,7 +20,7 @@ from dragoman.queues.scheduler import Scheduler
 from dragoman.settings import LimitSettings, QueueSettings
 from dragoman.store import schema
 from dragoman.store.jobs import claims, control, lookup, outbox, queues, retention, settling, staging
-from dragoman.store.jobs.backlog import Report, announce, snapshot
+from dragoman.store.jobs.backlog import ConsumerReport, announce, snapshot
 from dragoman.store.jobs.shapes import JobInput
 from dragoman.store.usage import usage_totals
 
@@ -301,7 +301,7 @@ def test_etas_add_up_over_consumers_and_a_deadline_raises_and_lets_go(store):
     store.submit(9000, tenant="bob", priority=3)
     assert eta(first) == "no_consumers"
     for name in "ab":
-        announce(store.database, name, Report({"e": 0.01}, {"f": "it is away"}), 15)
+        announce(store.database, name, ConsumerReport({"e": 0.01}, {"f": "it is away"}), 15)
     assert (eta(first), eta(second), eta(store.submit(1, engine="f"))) == (200, 400, "engine_down")
     control.change(store.database, "ann", first, {"deadline": store.time + 126}, 10, 9)
     heed_deadlines(store.database)

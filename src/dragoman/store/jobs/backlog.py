@@ -12,7 +12,7 @@ from dragoman.store.jobs.queues import StoredQueue
 from dragoman.store.schema import consumers, jobs, leases, queues, spans
 
 
-class Report(NamedTuple):
+class ConsumerReport(NamedTuple):
     """A consumer's measured `rates`, and why each engine that is `down` is so, both by engine."""
 
     rates: Mapping[str, float]
@@ -25,7 +25,7 @@ class Backlog:
     running: Sequence[Any]
     waiting: Sequence[Any]
     """Both have a queue, a job, an engine and a size, in the order that they are served."""
-    reports: Sequence[Report]
+    reports: Sequence[ConsumerReport]
 
 
 def snapshot(database: Database) -> Backlog:
@@ -44,7 +44,7 @@ def snapshot(database: Database) -> Backlog:
         )
         found = {row.number: StoredQueue(*row) for row in connection.execute(select(queues).where(busy))}
         alive = select(consumers.c.rates, consumers.c.down).where(consumers.c.expires > database.now())
-        return Backlog(found, claimed, unclaimed, [Report(*row) for row in connection.execute(alive)])
+        return Backlog(found, claimed, unclaimed, [ConsumerReport(*row) for row in connection.execute(alive)])
 
 
 def deadlines(database: Database) -> Sequence[Any]:
@@ -53,7 +53,7 @@ def deadlines(database: Database) -> Sequence[Any]:
     return database.rows(query.where(jobs.c.deadline.is_not(None), jobs.c.finished.is_(None)))
 
 
-def announce(database: Database, consumer: str, report: Report, lease: float) -> None:
+def announce(database: Database, consumer: str, report: ConsumerReport, lease: float) -> None:
     values = {"expires": database.now() + lease, **report._asdict()}
     with database.writing() as connection:
         row = upsert(connection, consumers).values(id=consumer, **values)
