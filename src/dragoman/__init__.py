@@ -20,6 +20,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 if TYPE_CHECKING:
     from dragoman.client import BlockingClient, Client
+    from dragoman.evaluation.report import Report
     from dragoman.flow import Audio, Closed, Emit, Graph, Inbox, Message, Node, model, service
     from dragoman.pipelines.api import Dragoman
     from dragoman.pipelines.blocking import BlockingDragoman
@@ -48,6 +49,7 @@ __all__ = [
     "ModelError",
     "Node",
     "Problem",
+    "Report",
     "Result",
     "Segment",
     "Transcript",
@@ -62,6 +64,7 @@ _HOMES = {
     **dict.fromkeys(
         ("Audio", "Closed", "Emit", "Graph", "Inbox", "Message", "Node", "model", "service"), "flow"
     ),
+    "Report": "evaluation.report",
     "try_out": "pipelines.try_out",
     "BlockingDragoman": "pipelines.blocking",
     "Dragoman": "pipelines.api",

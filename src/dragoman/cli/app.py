@@ -18,6 +18,7 @@ COMMANDS = {
     "speak": ("translate:speak", "Say a text, into an audio file."),
     "live": ("live:live", "Interpret speech as it is spoken. Ctrl-C finishes."),
     "run": ("run:run", "Run a graph of services."),
+    "evaluate": ("evaluate:evaluate", "Score engines or profiles against people's translations."),
     "serve": ("serve:serve", "Run the server, with its web page."),
     "consumer": ("serve:consumer", "Work on the jobs in a server's database, from this machine or another."),
     "worker": ("worker:worker", "Run services for servers and graphs on other machines."),

@@ -1,7 +1,7 @@
 """The client, in its async and its blocking form."""
 
 import os
-from collections.abc import AsyncGenerator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from contextlib import aclosing
 from datetime import date
 from typing import Any, BinaryIO, Self
@@ -18,8 +18,16 @@ from dragoman.client.connection import (
     without_none,
 )
 from dragoman.client.jobs import JobRoutes
+from dragoman.evaluation.report import Report
 from dragoman.flow.blocking import Blocking, blocking, iterating
-from dragoman.pipelines.arguments import Sound, Texts, check_alternatives, texts_and_ids
+from dragoman.pipelines.arguments import (
+    FileNames,
+    Sound,
+    SystemNames,
+    Texts,
+    check_alternatives,
+    texts_and_ids,
+)
 from dragoman.pipelines.results import Event, Result
 
 LexiconSource = str | os.PathLike[str] | BinaryIO | Mapping[str, str]
@@ -92,6 +100,26 @@ class Client(JobRoutes):
             async for event in events:
                 yield event
 
+    async def evaluate(
+        self,
+        files: FileNames,
+        target: str,
+        *,
+        source: str,
+        engines: SystemNames = (),
+        profiles: SystemNames = (),
+        glossary: str | Mapping[str, str] | None = None,
+        memory: str | None = None,
+        output: str | os.PathLike[str] | None = None,
+        progress: Callable[[str, int, int], None] | None = None,
+    ) -> Report:
+        """As `Dragoman.evaluate`. The server translates, and the scoring is done here."""
+        from dragoman.client.evaluating import evaluate
+        from dragoman.pipelines.evaluating.trial import contenders
+
+        asked = files, source, target, contenders(profiles, engines), glossary, memory, output
+        return await evaluate(self._connection, self.translate, *asked, progress)
+
     async def languages(self) -> list[dict[str, Any]]:
         """The languages, each with a `code`, a `name`, its `targets`, and whether there is a `voice`."""
         return await self._connection.listed("languages")
@@ -152,6 +180,7 @@ class BlockingClient(Blocking):
 
     translate = blocking(Client.translate)
     live = iterating(Client.live)
+    evaluate = blocking(Client.evaluate)
     languages = blocking(Client.languages)
     profiles = blocking(Client.profiles)
     workers = blocking(Client.workers)

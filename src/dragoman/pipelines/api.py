@@ -12,12 +12,13 @@ from cachetools import LRUCache
 
 from dragoman import settings as configuration
 from dragoman.errors import DragomanError
+from dragoman.evaluation.report import Report
 from dragoman.flow import Audio, Closed, Graph, Message
 from dragoman.flow.tasks import cancel_all
 from dragoman.models import Progress
 from dragoman.pipelines.applications.application import Application, Handler
 from dragoman.pipelines.applications.feeds import Items
-from dragoman.pipelines.arguments import Sound, Texts, chunks, texts_and_ids
+from dragoman.pipelines.arguments import FileNames, Sound, SystemNames, Texts, chunks, texts_and_ids
 from dragoman.pipelines.descriptors import reading
 from dragoman.pipelines.descriptors.descriptor import Descriptor
 from dragoman.pipelines.files import dispatch
@@ -190,6 +191,27 @@ class Dragoman:
             if outputs:
                 await asyncio.to_thread(outputs[language].add_speech, audio)
         return audio
+
+    async def evaluate(
+        self,
+        files: FileNames,
+        target: str,
+        *,
+        source: str,
+        engines: SystemNames = (),
+        profiles: SystemNames = (),
+        glossary: Given = None,
+        memory: Given = None,
+        output: OutputName = None,
+    ) -> Report:
+        """Score `profiles` and then `engines` against the translations in `files`. The first is the baseline.
+
+        Unless two are named, the default model goes first. `output` is a file for the report as HTML.
+        """
+        from dragoman.pipelines.evaluating import local, trial
+
+        systems = trial.contenders(profiles, engines)
+        return await local.evaluate(self._runtime, files, source, target, systems, glossary, memory, output)
 
     async def live(
         self,

@@ -1,11 +1,14 @@
 """The forms in which the Python API and the client take text and sound."""
 
 import asyncio
+import os
 from collections.abc import AsyncIterable, AsyncIterator, Iterable, Mapping, Sequence
 from typing import Any
 
 from dragoman.errors import InputError
 
+FileNames = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+SystemNames = str | Sequence[str]
 Texts = str | Sequence[str | Mapping[str, Any]]
 Sound = Iterable[bytes] | AsyncIterable[bytes]
 

@@ -17,6 +17,7 @@ class BlockingDragoman(Blocking):
     translate_folder = iterating(Dragoman.translate_folder)
     transcribe = blocking(Dragoman.transcribe)
     speak = blocking(Dragoman.speak)
+    evaluate = blocking(Dragoman.evaluate)
     run = blocking(Dragoman.run)
     live = iterating(Dragoman.live)
 

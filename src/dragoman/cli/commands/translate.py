@@ -105,7 +105,7 @@ def translate(
         for result in done.translations:
             terminal.warn(result.warnings, result.target)
 
-    _run(config, translate_folder if is_folder else translate_file, quality)
+    run_here(config, translate_folder if is_folder else translate_file, quality)
 
 
 def _is_large_table(file: str | None) -> bool:
@@ -149,7 +149,7 @@ def transcribe(
             terminal.notice("No speech was found")
         terminal.warn(done.warnings)
 
-    _run(config, work)
+    run_here(config, work)
 
 
 def speak(
@@ -163,10 +163,10 @@ def speak(
         if not (await dragoman.speak(said, language, output=output)).pcm:
             terminal.notice("There was nothing to say")
 
-    _run(config, work)
+    run_here(config, work)
 
 
-def _run(
+def run_here(
     config: Path | None, work: Callable[[Dragoman, Terminal], Awaitable[None]], quality: str | None = None
 ) -> None:
     import asyncio

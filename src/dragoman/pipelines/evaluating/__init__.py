@@ -1,0 +1,1 @@
+"""Scoring engines and profiles on a test file."""
