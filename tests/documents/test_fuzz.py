@@ -11,7 +11,7 @@ from dragoman.documents.rendering import Rendering
 from dragoman.errors import InputError
 from dragoman.text.lexicons.glossary import Glossary
 from dragoman.text.lexicons.memory import Memory
-from tests.documents import kit
+from tests.documents import kit, test_entries
 from tests.documents.office import libreoffice, test_epub, test_pptx, test_xlsx
 from tests.support import mutation
 
@@ -23,6 +23,10 @@ LEXICONS = {
     "terms.tsv": b"door\tTor\ten\tde\nkey\tTaste\ten\tde\n",
     "terms.tbx": TBX,
     "terms.tmx": (libreoffice.SAMPLES / "sample.tmx").read_bytes(),
+    "terms.xlf": test_entries.FIRST.encode(),
+    "terms.xliff": test_entries.SECOND.encode(),
+    "terms.po": test_entries.PO.encode(),
+    "terms.mo": test_entries.compiled(test_entries.PO),
 }
 TEXTS = sorted(path.name for path in libreoffice.SAMPLES.iterdir() if not path.suffix.startswith(".fod"))
 

@@ -63,10 +63,11 @@ TrackOption = Annotated[
     int | None, typer.Option(metavar="N", help="Which sound track to hear, from 1, if there are several.")
 ]
 GlossaryOption = Annotated[
-    str | None, typer.Option(metavar="FILE", help="CSV, TSV or TBX. With a server, also a stored name.")
+    str | None, typer.Option(metavar="FILE", help="CSV, TSV, XLSX or TBX. With a server, also a stored name.")
 ]
 MemoryOption = Annotated[
-    str | None, typer.Option(metavar="FILE", help="TMX. With a server, also a stored name.")
+    str | None,
+    typer.Option(metavar="FILE", help="TMX, XLIFF, PO, MO or a table. With a server, also a stored name."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 OutputOption = Annotated[

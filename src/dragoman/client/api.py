@@ -137,11 +137,11 @@ class Client(JobRoutes):
         return await self._connection.listed("usage", since=since and since.isoformat()[:10])
 
     async def put_glossary(self, name: str, content: LexiconSource) -> dict[str, Any]:
-        """Store or replace a glossary, from a CSV, TSV or TBX file, or from terms and their translations."""
+        """Store or replace a glossary, from a table or a TBX file, or from terms and their translations."""
         return await self._put("glossaries", name, content)
 
     async def put_memory(self, name: str, content: LexiconSource) -> dict[str, Any]:
-        """Store or replace a memory, from a TMX, CSV or TSV file, or from texts and their translations."""
+        """Store or replace a memory, from TMX, XLIFF, PO, MO or a table, or from texts and translations."""
         return await self._put("memories", name, content)
 
     async def glossaries(self) -> list[dict[str, Any]]:

@@ -10,7 +10,7 @@ from dragoman.documents import entries as bilingual
 from dragoman.documents import monolingual, sniffing
 from dragoman.documents.document import Document
 from dragoman.documents.extraction import explained
-from dragoman.documents.formats import BY_EXTENSION, FORMATS, TEXT, Format
+from dragoman.documents.formats import BY_EXTENSION, TEXT, Format
 from dragoman.errors import InputError, LanguageError
 from dragoman.text.corpus.pairs import SentencePair
 from dragoman.text.lexicons.glossary import ANY_SOURCE, ANY_TARGET, Entry, as_source, as_target
@@ -18,6 +18,7 @@ from dragoman.text.lexicons.glossary import ANY_SOURCE, ANY_TARGET, Entry, as_so
 log = logging.getLogger("dragoman.documents")
 
 _STRINGS = ("json", "yaml", "properties", "android", "resx")
+_BILINGUAL = ("csv", "tsv", "tmx", "xliff", "po")
 _MOST_LISTED = 8
 
 
@@ -72,7 +73,9 @@ def _lacking(name: str, held: Sequence[str], source: str, target: str) -> InputE
 
 def _monolingual_format(document: Document) -> Format | None:
     """The format of a strings file or a plain text. Any other file is for the reader of bilingual ones."""
-    if bilingual.is_bilingual(document) or not sniffing.is_text(document):
+    if not document.file.seek(0, 2):
+        raise document.refusal("it is empty")
+    if not sniffing.is_text(document):
         return None
     try:
         found = sniffing.detect_format(document)
@@ -81,9 +84,11 @@ def _monolingual_format(document: Document) -> Format | None:
         found = TEXT
     if found.name in _STRINGS:
         return found
+    if found.name in _BILINGUAL or bilingual.is_bilingual(document):
+        return None
     beginning = sniffing.beginning(document)
     claimed = BY_EXTENSION.get(PurePath(document.name).suffix.lower().removeprefix("."), TEXT)
-    if found is FORMATS["csv"] or claimed.has("table") or beginning.lstrip().startswith("<?xml"):
+    if claimed.has("table") or beginning.lstrip().startswith("<?xml"):
         return None
     if claimed is not TEXT or found.has("subtitles"):
         raise document.refusal(

@@ -81,22 +81,21 @@ def _is_among(language: str, wanted: Sequence[str]) -> bool:
 
 def _partners(files: list[_File]) -> Iterator[tuple[_File, _File]]:
     """Two files go together if their names differ only in the language. The others go by their order."""
-    while files:
-        file, *files = files
-        if not files:
-            kind = "text with as many lines" if file.strings is None else "strings file with the same keys"
-            raise InputError(
-                f"{file.name} is in one language only; give it with its translation, as a {kind}, "
-                "or give a bilingual file such as TMX"
-            )
-        stems = [other.stem for other in files]
-        alike = [
-            at
-            for at, other in enumerate(files)
-            if other.stem == file.stem and other.language != file.language
-        ]
-        single = [at for at, stem in enumerate(stems) if stems.count(stem) == 1]
-        yield file, files.pop([*alike, *single, 0][0])
+    by_stem = defaultdict(list)
+    for file in files:
+        by_stem[file.stem].append(file)
+    twos = {stem: (group[0], group[1]) for stem, group in by_stem.items() if len(group) == 2}
+    # Uploads from several folders may all have one name, which then tells nothing.
+    twos = {stem: (one, other) for stem, (one, other) in twos.items() if one.language != other.language}
+    yield from twos.values()
+    rest = [file for file in files if file.stem not in twos]
+    if len(rest) % 2:
+        kind = "text with as many lines" if rest[-1].strings is None else "strings file with the same keys"
+        raise InputError(
+            f"{rest[-1].name} is in one language only; give it with its translation, as a {kind}, "
+            "or give a bilingual file such as TMX"
+        )
+    yield from zip(rest[::2], rest[1::2], strict=True)
 
 
 def _in_order(one: _File, other: _File, source: str, target: str) -> tuple[_File, _File]:

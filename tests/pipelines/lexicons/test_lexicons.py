@@ -235,3 +235,12 @@ def test_speech_is_given_its_terms_and_its_matches(dragoman, tmp_path):
     for text in (done.translations[0].text, (tmp_path / "out.srt").read_text()):
         assert ("Wie gehabt." in text, "Fachwort" in text, "[X" in text) == (True, True, False)
     assert "memory" in done.translations[0].engine
+
+
+@pytest.mark.parametrize("header", ['msgid ""\nmsgstr "Language: de\\n"\n\n', ""])
+def test_a_catalogue_is_a_memory_whether_or_not_it_names_its_language(say, tmp_path, header):
+    (path := tmp_path / "app.po").write_text(f'{header}msgid "Save the file."\nmsgstr "Datei sichern."\n')
+    assert say("Save the file. Go.", memory=path)[0].text == "Datei sichern. GO."
+    if header:
+        with pytest.raises(InputError, match=r"nothing in French, only in German$"):
+            say("Save the file.", "fr", memory=path)

@@ -3,6 +3,7 @@
 import pytest
 
 from dragoman import BlockingClient
+from tests.documents.test_entries import FIRST, PO, compiled, workbook
 
 TABLE = """en,fr
 The café on the corner,Le café du coin
@@ -22,3 +23,20 @@ def test_an_encoding_that_was_guessed_is_named(server, tmp_path, kind, plural, e
     assert (stored["entries"], [warning["code"] for warning in stored["warnings"]]) == (3, codes)
     notices = [f"Warning: {warning['message']}" for warning in stored["warnings"]]
     assert (done.returncode, done.stderr.splitlines()) == (0, [*notices, "Stored old: 3 entries in en, fr"])
+
+
+@pytest.mark.parametrize(
+    ("content", "languages"),
+    [
+        (FIRST.encode(), {"en", "de"}),
+        (compiled(PO), {"source", "de"}),
+        (workbook([["English", "German"], ["Open the door.", "Öffne die Tür."]]), {"en", "de"}),
+    ],
+    ids=["xliff", "mo", "xlsx"],
+)
+def test_an_upload_is_known_by_its_content(server, tmp_path, content, languages):
+    (file := tmp_path / "upload").write_bytes(content)
+    with BlockingClient(server.url) as client:
+        stored = client.put_memory("unnamed", file)
+        client.delete_memory("unnamed")
+    assert set(stored["languages"]) == languages

@@ -15,7 +15,8 @@ LexiconArgument = Annotated[
     str, typer.Argument(metavar="NAME", help="What requests, jobs and profiles call it.")
 ]
 FileArgument = Annotated[
-    str, typer.Argument(metavar="FILE", help="CSV, TSV, TBX or TMX; - is standard input.")
+    str,
+    typer.Argument(metavar="FILE", help="CSV, TSV, XLSX, TBX, TMX, XLIFF, PO or MO; - is standard input."),
 ]
 
 

@@ -49,7 +49,7 @@ def of_mo(document: Document) -> Iterator[Entry]:
     try:
         header = _take_header(data)
         catalogue = read_mo(io.BytesIO(data))
-    except (OSError, struct.error):
+    except (OSError, LookupError, ValueError, struct.error):
         raise document.refusal("it is an MO file that is cut short or damaged; use its PO file") from None
     messages = [_Message(_forms(each.id), _forms(each.string), each.context) for each in catalogue if each.id]
     return _entries(header, messages)

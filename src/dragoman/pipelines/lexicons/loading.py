@@ -20,7 +20,15 @@ from dragoman.pipelines.lexicons.cache import LexiconCache, LexiconIndex
 from dragoman.pipelines.lexicons.dictionaries import PIN_PREFIX, Dictionaries
 from dragoman.pipelines.plans.profiles import LexiconKind, Plan
 from dragoman.settings import LimitSettings
-from dragoman.text.lexicons.glossary import ANY_TARGET, Entry, Glossary, as_source, as_target, checked
+from dragoman.text.lexicons.glossary import (
+    ANY_SOURCE,
+    ANY_TARGET,
+    Entry,
+    Glossary,
+    as_source,
+    as_target,
+    checked,
+)
 from dragoman.text.lexicons.lexicon import Lexicon
 from dragoman.text.lexicons.memory import Memory
 
@@ -207,7 +215,7 @@ def _fitting(loaded: LexiconIndex, plan: Plan) -> LexiconIndex:
     sources = as_source(plan.source) if plan.source else []
     for wanted in (sources, [key for target in plan.targets for key in as_target(target)]):
         if wanted and has.isdisjoint(wanted):
-            names = ", ".join(sorted(map(languages.name, has)))
+            names = ", ".join(sorted(map(languages.name, has - {ANY_SOURCE, ANY_TARGET})))
             raise LanguageError(f"the {kind} has nothing in {languages.name(wanted[0])}, only in {names}")
     return loaded
 

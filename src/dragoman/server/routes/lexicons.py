@@ -55,7 +55,7 @@ def _add_routes(kind: LexiconKind, plural: str) -> None:
 
     @router.put(f"{path}/{{name}}", name=f"put_{kind}", openapi_extra=_BODY)
     async def put(request: Request, state: State, caller: KeyHolder, name: str) -> LexiconReceipt:
-        """Store or replace one, from CSV, TSV, TBX, TMX, or a JSON object of texts and translations."""
+        """Store or replace one, from CSV, TSV, XLSX, TBX, TMX, XLIFF, PO, MO, or a JSON object of pairs."""
         if not _NAME.fullmatch(name):
             raise InputError("a name is up to 64 letters, digits, spaces, hyphens and underscores")
         tenant = caller.tenant

@@ -31,7 +31,7 @@ _WELL_KNOWN = frozenset(
     )
 )
 # They take these for each other.
-_RELATIVES = ({"bs", "hr", "sr", "sl"}, {"id", "ms"}, {"da", "nn", "no"}, {"zh", "yue"})
+_RELATIVES = ({"bs", "hr", "sr", "sl"}, {"id", "ms"}, {"da", "nn", "no"}, {"zh", "yue"}, {"en", "sco"})
 
 # A word in capitals, or with signs in it, is more likely code or a name than prose.
 _WORD = regex.compile(rf"[{UNSPACED}]+|(?<![\w%$/=.\\-])\p{{L}}[\p{{Ll}}\p{{Lo}}\p{{M}}'’]*+(?![\w/=]|\.\w)")
@@ -44,8 +44,8 @@ class LanguageCheck:
     def __init__(self, pairs: Sequence[SentencePair], source: str, target: str) -> None:
         step = max(len(pairs) // (_PASSAGES * _TEXTS_IN_PASSAGE), 1)
         sample = [pair for pair in pairs[::step] if all(pair) and not is_copy(pair)]
-        self._sources = _Side([pair.source for pair in sample], source, target)
-        self._targets = _Side([pair.target for pair in sample], target, source)
+        self._sources = _Side([pair.source for pair in sample], source)
+        self._targets = _Side([pair.target for pair in sample], target)
         are_swapped = _are_alike(self._sources.likeliest, target) and _are_alike(
             self._targets.likeliest, source
         )
@@ -75,8 +75,8 @@ def _refusal(side: str, found: str, said: str, flag: str) -> LanguageError:
 class _Side:
     """A sample of one side, with its `likeliest` language. It `is_wrong` if that is surely not its own."""
 
-    def __init__(self, texts: Sequence[str], language: str, opposite: str) -> None:
-        self._language, self._opposite = language, opposite
+    def __init__(self, texts: Sequence[str], language: str) -> None:
+        self._language = language
         votes: Counter[str] = Counter()
         against: Counter[str] = Counter()
         words: Counter[str] = Counter()
@@ -106,10 +106,8 @@ class _Side:
         """Whether a text with this verdict cannot be in this side's language."""
         if found.confidence < least_confidence or _are_alike(found.language, self._language):
             return False
-        if languages.base(self._language) in _WELL_KNOWN:
-            return True
-        # A rare language may be taken for the opposite side's too, if they are kin. English has none such.
-        return found.language == self._opposite == "en"
+        # A rare language is hardly ever taken for English, which is what mostly stands in its place.
+        return languages.base(self._language) in _WELL_KNOWN or found.language == "en"
 
 
 def _are_alike(one: str, other: str) -> bool:

@@ -11,6 +11,7 @@ from itertools import groupby, pairwise
 
 import numpy as np
 import regex
+from numpy.typing import NDArray
 
 from dragoman.errors import InputError
 from dragoman.text.corpus.pairs import SentencePair
@@ -29,6 +30,8 @@ _WORST_MISFIT = 0.5
 _EVEN = 0.22
 # A name or a term that is shorter than this may have a translation of any length.
 _SHORT = 20
+# For all the pairs together.
+_MANY_PAIRS, _LEAST_SPREAD, _LEAST_CORRELATION = 190, 0.15, 0.2
 
 _ANCHOR = regex.compile(r"\d{2,}|[A-Z][A-Za-z]{3,}|[A-Za-z]+_\w+", regex.ASCII)
 
@@ -53,7 +56,21 @@ def check(pairs: Sequence[SentencePair]) -> set[int]:
             found.update(shift for shift, _ in run)
     if len(misaligned) > _TOLERATED * len(places):
         raise _refusal(misaligned[0] if misaligned[0] > places[0] else 0, found.most_common(1)[0][0])
+    if _are_unrelated([pairs[at] for at in places]):
+        raise _refusal(0, None)
     return set(misaligned)
+
+
+def _are_unrelated(pairs: Sequence[SentencePair]) -> bool:
+    """Whether lengths that vary do not correlate. Short texts show that only in their hundreds."""
+    ours, theirs = map(_lengths, zip(*pairs, strict=True))
+    if len(pairs) < _MANY_PAIRS or min(ours.std(), theirs.std()) < _LEAST_SPREAD:
+        return False
+    return bool(np.corrcoef(ours, theirs)[0, 1] < _LEAST_CORRELATION)
+
+
+def _lengths(texts: Sequence[str]) -> NDArray[np.float64]:
+    return np.log(np.array([weight(text) + _PADDING for text in texts], np.float64))
 
 
 def _refusal(start: int, shift: int | None) -> InputError:
@@ -91,7 +108,7 @@ def _anchors(texts: Sequence[str]) -> dict[str, int]:
 
 
 def _shift_by_length(sources: Sequence[str], targets: Sequence[str]) -> int | None:
-    ours, theirs = (np.log([weight(text) + _PADDING for text in side]) for side in (sources, targets))
+    ours, theirs = _lengths(sources), _lengths(targets)
     gaps = theirs[np.newaxis, :] - ours[:, np.newaxis]
     # How badly each source's length fits each translation's.
     misfits = np.minimum(np.abs(gaps - np.median(gaps.diagonal())), _WORST_MISFIT)
