@@ -15,7 +15,7 @@ from dragoman.engines.speech.vad import packing, voice_activity
 from dragoman.errors import InputError, Problem
 from dragoman.flow import Audio, Content, Message, Service, Urgency
 from dragoman.flow.service import kind
-from dragoman.pipelines.descriptors.descriptor import Split
+from dragoman.pipelines.descriptors.descriptor import SplitMode
 from dragoman.pipelines.io.inputs import File, InputFile
 from dragoman.pipelines.speech.live import frames
 from dragoman.pipelines.text.texts import is_bulk
@@ -59,7 +59,12 @@ def of_microphone(live: LiveSettings, takes: type | None, ending: Ending | None)
 
 
 async def of_file(
-    stack: AsyncExitStack, file: File, takes: type | None, split: Split, source: str | None, among: list[str]
+    stack: AsyncExitStack,
+    file: File,
+    takes: type | None,
+    split: SplitMode,
+    source: str | None,
+    among: list[str],
 ) -> Feed:
     given = stack.enter_context(closing(InputFile(file)))
     if takes is bytes:
@@ -126,7 +131,7 @@ def _message(item: object) -> Message[Any]:
     return message
 
 
-def _cut(text: str, split: Split, language: str | None) -> Layout:
+def _cut(text: str, split: SplitMode, language: str | None) -> Layout:
     if split == "none":
         return Layout(["", ""], [text])
     if split == "lines":

@@ -13,7 +13,7 @@ from dragoman.settings.files import beside
 
 MICROPHONE, LOUDSPEAKER = "/dev/audio-in", "/dev/audio-out"
 
-Split = Literal["auto", "lines", "none"]
+SplitMode = Literal["auto", "lines", "none"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,4 +54,4 @@ class Descriptor:
     output: str | None = None
     source: str | None = None
     target: str | None = None
-    split: Split = "auto"
+    split: SplitMode = "auto"

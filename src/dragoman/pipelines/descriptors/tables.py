@@ -13,7 +13,7 @@ from dragoman import languages
 from dragoman.engines.services.python import imported
 from dragoman.errors import GraphError, SettingsError, suggestion
 from dragoman.flow import Graph, Node, Router
-from dragoman.pipelines.descriptors.descriptor import Descriptor, Places, Split
+from dragoman.pipelines.descriptors.descriptor import Descriptor, Places, SplitMode
 from dragoman.settings import ServiceSettings
 from dragoman.settings.files import culprit, explain, parse_toml
 from dragoman.settings.services import DEFINING
@@ -55,7 +55,7 @@ class _File(Section):
     output: str | None = None
     source: str | None = None
     target: Names = []
-    split: Split = "auto"
+    split: SplitMode = "auto"
     window: Annotated[Count, Field(le=4096)] = 16
     services: dict[str, ServiceSettings] = {}
     nodes: Annotated[dict[str, _Node], BeforeValidator(_by_name)] = {}
