@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 from dragoman.settings import Settings
 from dragoman.store import Database, lexicons
+from dragoman.store.engines import blobs
 from dragoman.store.jobs import retention
 
 # Between two steps, in seconds, so that other processes get SQLite's lock.
@@ -41,6 +42,7 @@ class Sweeper:
             yield
         retention.tidy(database)
         yield from lexicons.clean_up(database)
+        yield from blobs.clean_up(database)
         database.scrub(thoroughly=True)
 
     async def _give_way(self, seconds: float) -> None:

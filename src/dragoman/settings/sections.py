@@ -65,9 +65,12 @@ class LimitSettings(Section):
     document: ByteSize = ByteSize(128 << 20)
     unpacked: ByteSize = ByteSize(1 << 30)
     reader: Megabytes = ByteSize(512 << 20)
+    training: Megabytes = ByteSize(4 << 30)
+    minutes: Count = 1440
     storage: ByteSize = ByteSize(20 << 30)
     members: Count = 10_000
     glossaries: Count = 1000
+    engines: Count = 100
     terms: Count = 500_000
     texts: Count = 1000
     targets: Count = 64
@@ -117,6 +120,7 @@ class ProfileSettings(Section):
     graph: Path | None = None
     glossary: FileOrName | None = None
     memory: FileOrName | None = None
+    engine: str | None = None
 
 
 class ClusterSettings(Section):

@@ -22,7 +22,7 @@ from dragoman.store import storage
 from dragoman.store.backend import upsert
 from dragoman.store.database import Database
 from dragoman.store.schema import jobs, lexicons
-from dragoman.store.tenants import lock_tenant
+from dragoman.store.tenants import lock_tenant, tasks_of
 
 # Seconds between two looks at whether one is still needed. A job that has just pinned it is stored by then.
 _GRACE = 3600
@@ -163,8 +163,8 @@ def clean_up(database: Database) -> Iterator[None]:
     due = database.rows(select(*lexicons.c["id", "tenant"], func.length(lexicons.c.data)).where(_is_due(now)))
     needed: set[str] = set()
     for tenant in {row.tenant for row in due}:
-        for pins in _pinned(database, tenant):
-            needed.update(pins)
+        for tasks in tasks_of(database, tenant):
+            needed.update(pin for task in tasks for _, pin in task.get("lexicons", ()))
             yield
     kept = [row.id for row in due if row.id in needed]
     for first in range(0, len(kept), _AT_ONCE):
@@ -199,15 +199,6 @@ def _purge(database: Database, pins: Sequence[str]) -> None:
         ):
             freed[tenant] += size
         storage.refund(connection, freed)
-
-
-def _pinned(database: Database, tenant: str) -> Iterator[list[str]]:
-    """The pins of a tenant's jobs, a page at a time."""
-    own = select(jobs.c.number, jobs.c.task).where(jobs.c.tenant == tenant).order_by(jobs.c.number)
-    after = 0
-    while page := database.rows(own.where(jobs.c.number > after).limit(_AT_ONCE)):
-        yield [pin for job in page for _, pin in job.task.get("lexicons", ())]
-        after = page[-1].number
 
 
 def _is_due(now: float) -> ColumnElement[bool]:

@@ -72,7 +72,7 @@ usage = Table(
     Column("audio_seconds", Float, nullable=False),
 )
 
-# The bytes of each tenant's jobs, glossaries and memories. A transaction locks its row after those.
+# The bytes of each tenant's jobs, lexicons and blobs. A transaction locks its row after those.
 storage = Table(
     "storage",
     metadata,
@@ -95,6 +95,88 @@ lexicons = Table(
     Column("entries", Integer, nullable=False),
     Column("data", LargeBinary, nullable=False),
     UniqueConstraint("tenant", "kind", "name"),
+)
+
+# Large files, in parts. One that nothing refers to is purged once it is no longer `held`.
+blobs = Table(
+    "blobs",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("tenant", String, nullable=False),
+    Column("size", BigInteger, nullable=False),
+    Column("held", Float, nullable=False),
+)
+
+blob_parts = Table(
+    "blob_parts",
+    metadata,
+    Column("blob", String, primary_key=True),
+    Column("part", Integer, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
+)
+
+# Trained engines. Version 0 is the `base` model, or the pair's usual one.
+engines = Table(
+    "engines",
+    metadata,
+    Column("number", Serial, primary_key=True),
+    Column("tenant", ForeignKey("tenants.name"), nullable=False),
+    Column("name", String, nullable=False),
+    Column("source", String, nullable=False),
+    Column("target", String, nullable=False),
+    Column("base", String),
+    Column("live", Integer),
+    Column("latest", Integer, nullable=False),  # A number is never given twice.
+    Column("created", Float, nullable=False),
+    # It is trained again when this memory has `retrain_after` more than these `entries`.
+    Column("memory", String),
+    Column("entries", Integer, nullable=False),
+    Column("retrain_after", Integer),
+    UniqueConstraint("tenant", "name"),
+    sqlite_autoincrement=True,
+)
+
+engine_versions = Table(
+    "engine_versions",
+    metadata,
+    Column("engine", BigInteger, ForeignKey("engines.number"), primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("blob", String, nullable=False, index=True),
+    Column("digest", String, nullable=False),
+    Column("size", BigInteger, nullable=False),
+    Column("created", Float, nullable=False),
+    Column("promoted", Integer),  # Its place in the line of live versions, which a rollback walks back.
+    Column("automatic", Boolean, nullable=False),
+    Column("summary", JSON, nullable=False),
+    Column("report", LargeBinary, nullable=False),
+)
+
+# Each engine's latest training. Whoever has its `token` runs it, until that `expires`.
+trainings = Table(
+    "trainings",
+    metadata,
+    Column("engine", BigInteger, ForeignKey("engines.number"), primary_key=True),
+    Column("id", String, nullable=False),
+    Column("tenant", String, nullable=False),
+    Column("state", String, nullable=False, index=True),
+    Column("task", JSON, nullable=False),
+    Column("status", JSON, nullable=False),
+    Column("pairs", String),  # This and the next are blobs.
+    Column("checkpoint", String),
+    Column("token", String),
+    Column("expires", Float),
+    Column("lapses", Integer, nullable=False),  # Since its last checkpoint.
+    Column("served", Float, nullable=False),
+    Column("created", Float, nullable=False),
+    Column("finished", Float),
+)
+
+# The consumers that can train.
+trainers = Table(
+    "trainers",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("expires", Float, nullable=False),
 )
 
 queues = Table(
@@ -234,7 +316,7 @@ notifications = Table(
     metadata,
     Column("id", String, primary_key=True),
     Column("tenant", String, nullable=False),
-    Column("job", BigInteger, nullable=False, index=True),
+    Column("job", BigInteger, nullable=False, index=True),  # For a training, minus its engine's number.
     Column("endpoint", String, nullable=False),  # A hash of the tenant and the URL.
     Column("url", String, nullable=False),
     Column("type", String, nullable=False),

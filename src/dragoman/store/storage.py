@@ -9,14 +9,24 @@ from dragoman.store.backend import upsert
 from dragoman.store.database import Database
 from dragoman.store.schema import storage
 
-_REMEDY = "delete some jobs; a glossary or memory counts for an hour after it is deleted or replaced"
+_REMEDY = "delete some jobs or engines; a glossary or memory counts for an hour after it is deleted or replaced"
 
 
 def charge(database: Database, connection: Connection, tenant: str, size: int, most: int) -> None:
     """Count more bytes, up to `most`. Nor may a tenant have more than is then left of the disk for others."""
     row = upsert(connection, storage).values(tenant=tenant, size=size)
     adding = row.on_conflict_do_update(index_elements=["tenant"], set_={"size": storage.c.size + size})
-    held = connection.execute(adding.returning(storage.c.size)).scalar_one()
+    _check(database, connection, connection.execute(adding.returning(storage.c.size)).scalar_one(), most)
+
+
+def require_room(database: Database, tenant: str, size: int, most: int) -> None:
+    """Raise if `charge` would."""
+    with database.reading() as connection:
+        held = connection.scalar(select(storage.c.size).where(storage.c.tenant == tenant)) or 0
+        _check(database, connection, held + size, most)
+
+
+def _check(database: Database, connection: Connection, held: int, most: int) -> None:
     if held > most:
         raise StorageFull(f"a tenant may store at most {most:,} bytes (limits.storage); {_REMEDY}")
     if held > database.backend.room(connection):

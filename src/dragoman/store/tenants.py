@@ -1,17 +1,20 @@
-"""Tenants, and the secrets that sign their notifications."""
+"""Tenants, their jobs' tasks, and the secrets that sign their notifications."""
 
 import base64
 import secrets
 import time
+from collections.abc import Iterator
+from typing import Any
 
 from sqlalchemy import Connection, select, update
 
 from dragoman.store.backend import upsert
 from dragoman.store.database import Database
-from dragoman.store.schema import tenants
+from dragoman.store.schema import jobs, tenants
 
 # For this many seconds a secret that was replaced still signs, so that receivers have time to change.
 _OVERLAP = 86_400
+_PAGE = 500
 
 
 def add_tenant(connection: Connection, name: str) -> None:
@@ -24,6 +27,15 @@ def lock_tenant(connection: Connection, name: str) -> None:
     if connection.execute(locking).first() is None:
         add_tenant(connection, name)
         connection.execute(locking)
+
+
+def tasks_of(database: Database, tenant: str) -> Iterator[list[dict[str, Any]]]:
+    """Those of all its jobs, a page at a time. They name what must not be purged."""
+    own = select(jobs.c.number, jobs.c.task).where(jobs.c.tenant == tenant).order_by(jobs.c.number)
+    after = 0
+    while page := database.rows(own.where(jobs.c.number > after).limit(_PAGE)):
+        yield [job.task for job in page]
+        after = page[-1].number
 
 
 def secrets_of(database: Database, tenant: str) -> list[str]:

@@ -1,9 +1,11 @@
-"""Reading CTranslate2's model.bin, so that our decoder runs the models that are stored in it."""
+"""CTranslate2's model.bin, read for our decoder and written again after training."""
 
 import os
 import re
-from collections.abc import Iterator
+import struct
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -153,3 +155,70 @@ def _stack(file: ModelFile, side: str, embeddings_at: str, epsilon: float) -> St
     buckets = file.floats(f"{first}/relative_attention_bias")
     furthest = int(file[f"{first}/relative_attention_max_distance"])
     return replace(stack, distances=distance_table(buckets, furthest, both_ways=side == "encoder"))
+
+
+def write_transformer(base: Path, weights: Transformer, folder: Path) -> None:
+    """Write the model of the folder `base` with other weights, into another folder."""
+    file = ModelFile(base)
+    arrays = {name: file[name] for name in file.variables}
+
+    def put(at: str, part: Matrix | Norm | None) -> None:
+        if isinstance(part, Matrix):
+            own = {"weight": part.values, "weight_scale": np.reciprocal(part.scale), "bias": part.bias}
+        else:
+            own = {"layer_norm/gamma": part.scale, "layer_norm/beta": part.bias} if part else {}
+        # A table that is tied to the output has no bias of its own.
+        new = {f"{at}/{name}": array for name, array in own.items() if array is not None}
+        arrays.update({name: array for name, array in new.items() if name in file or name.endswith("_scale")})
+
+    def put_table(at: str, table: Matrix) -> None:
+        """The file has the factor of its scales elsewhere. Training leaves its first row as it was."""
+        put(at, table.times(file.matrix(at).scale[0] / table.scale[0]))
+
+    put_table("encoder/embeddings_0", weights.encoder.embeddings)
+    put_table("decoder/embeddings", weights.decoder.embeddings)
+    put_table("decoder/projection", weights.output)
+    for side, stack in (("encoder", weights.encoder), ("decoder", weights.decoder)):
+        put(side, stack.last_norm)
+        layers = count()
+        for sublayer in stack.sublayers:
+            if isinstance(sublayer, SelfAttention):
+                layer = f"{side}/layer_{next(layers)}"
+            block, matrices = _names(sublayer)
+            put(f"{layer}/{block}", sublayer.norm)
+            for name, matrix in matrices.items():
+                put(f"{layer}/{block}/linear_{name}", matrix)
+    _write(folder / "model.bin", arrays)
+
+
+def _names(sublayer: Sublayer) -> tuple[str, dict[int | str, Matrix | None]]:
+    match sublayer:
+        case SelfAttention():
+            return "self_attention", {0: sublayer.query_key_value, 1: sublayer.output}
+        case CrossAttention():
+            return "attention", {0: sublayer.query, 1: sublayer.key_value, 2: sublayer.output}
+        case FeedForward():
+            return "ffn", {0: sublayer.inner, 1: sublayer.outer, "0_noact": sublayer.linear}
+    raise Unsupported(type(sublayer).__name__)
+
+
+def _write(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
+    """An array that has several names is written once. An alias brings its scales along."""
+
+    def text(words: str) -> bytes:
+        return struct.pack("<H", len(words) + 1) + words.encode() + b"\0"
+
+    first_names = {id(array): name for name, array in reversed(list(arrays.items()))}
+    aliases = {name: first_names[id(array)] for name, array in arrays.items() if first_names[id(array)] != name}
+    own = {name: array for name, array in arrays.items() if name.removesuffix("_scale") not in aliases}
+    own = {name: array for name, array in own.items() if name not in aliases}
+    kinds = {np.dtype(kind): number for number, kind in _TYPES.items()}
+    version, architecture, revision = _KNOWN
+    with path.open("wb") as file:
+        file.write(struct.pack("<I", version) + text(architecture) + struct.pack("<2I", revision, len(own)))
+        for name, array in own.items():
+            shape = struct.pack(f"<B{array.ndim}I", array.ndim, *array.shape)
+            file.write(text(name) + shape + struct.pack("<BI", kinds[array.dtype], array.nbytes))
+            file.write(array.tobytes())
+        file.write(struct.pack("<I", len(aliases)))
+        file.write(b"".join(text(alias) + text(name) for alias, name in aliases.items()))

@@ -1,13 +1,17 @@
 """Encoder-decoder translators with SentencePiece tokens, and the choice of a back end for them."""
 
+import json
 import math
+import shutil
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
-from dragoman.models.backends.ctranslate2_file import Unsupported, read_transformer
+from dragoman.models.backends.added_tokens import AddedTokens, with_pieces
+from dragoman.models.backends.ctranslate2_file import Unsupported, read_transformer, write_transformer
 from dragoman.models.backends.ctranslate2_translator import CTranslate2Translator
 from dragoman.models.backends.guided_translator import GuidedTranslator
 from dragoman.models.backends.vocabulary import END, UNKNOWN, Side, Vocabulary, read_tokens
@@ -22,6 +26,15 @@ from dragoman.text.protection.protect import Answer
 
 _TOO_FEW_TO_JUDGE = 10
 
+_SIDES: tuple[Side, Side] = "source", "target"
+
+
+class Example(NamedTuple):
+    """A sentence to train on: the numbers of the model's whole input, and of its whole output."""
+
+    source: Sequence[int]
+    target: Sequence[int]
+
 
 class Seq2SeqModel(TranslationModel):
     """A translator in a CTranslate2 folder. Its family names the tokenizers, and may add a prompt."""
@@ -31,6 +44,8 @@ class Seq2SeqModel(TranslationModel):
     guided = False
     """Whether our decoder runs it on a CPU. CTranslate2 does if it has a part that ours lacks."""
     overflows_float16 = False
+    learning_rate: float | None = None
+    """How fast it is fine-tuned, as a part of its weights' own size. With none, it cannot be."""
 
     @property
     @abstractmethod
@@ -73,6 +88,23 @@ class Seq2SeqModel(TranslationModel):
             raise Unsupported("vocabulary")
         epsilon = config.get("layer_norm_epsilon") or 1e-5
         return self.matched(read_transformer(self.path, numbers[start], numbers[END], epsilon))
+
+    def save(self, folder: Path, weights: Transformer, added: AddedTokens) -> None:
+        """Write it into an empty folder in its family's format, with other weights and more tokens."""
+        write_transformer(self.path, weights, folder)
+        shutil.copyfile(self.path / "config.json", folder / "config.json")
+        self.save_tokenizers(folder, added)
+        tokens = {side: [*self.tokens(side), *added.of(side)] for side in _SIDES}
+        files = {"shared": tokens["source"]} if tokens["source"] == tokens["target"] else tokens
+        for name, own in files.items():
+            (folder / f"{name}_vocabulary.json").write_text(json.dumps(own), encoding="utf-8")
+
+    def save_tokenizers(self, folder: Path, added: AddedTokens) -> None:
+        for file, side in zip(self.tokenizers, _SIDES, strict=True):
+            (folder / file.name).write_bytes(with_pieces(file, added.of(side)))
+
+    def save_shortlist(self, folder: Path, examples: Sequence[Example]) -> None:
+        """Write its shortlist, if it has one, with room for every token that these examples need."""
 
     def matched(self, weights: Transformer) -> Transformer:
         """The same weights, if they have a row for each of our tokens."""

@@ -26,6 +26,7 @@ class Madlad(T5):
     known_by = "the files of a t5"
     doubtful_below = -math.inf
     guided = False  # Its smallest size is 3 GB, and our decoder needs twice a model's size to load it.
+    learning_rate = None
 
     def check(self) -> None:
         self.prompt(*self.pair)

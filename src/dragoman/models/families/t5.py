@@ -15,7 +15,7 @@ from sentencepiece import SentencePieceProcessor
 from dragoman import languages
 from dragoman.models.backends import conversion
 from dragoman.models.backends.ctranslate2 import CTranslate2Model
-from dragoman.models.backends.seq2seq import Seq2SeqModel
+from dragoman.models.backends.seq2seq import Example, Seq2SeqModel
 from dragoman.models.backends.vocabulary import UNKNOWN, token_files
 from dragoman.models.checkpoints import Checkpoint
 from dragoman.models.decoder.search import Shortlist
@@ -27,6 +27,7 @@ from dragoman.text.protection.protect import Answer
 _EMBEDDINGS = ("shared.weight", "encoder.embed_tokens.weight", "decoder.embed_tokens.weight")
 # Models that were measured to do as well with greedy search and our checks as with a beam of 4 and none.
 _GREEDY = {"google-t5/t5-small"}
+_SHORTLIST = "shortlist.json"
 
 
 class T5(CTranslate2Model[Sentence, Answer], Seq2SeqModel):
@@ -37,6 +38,7 @@ class T5(CTranslate2Model[Sentence, Answer], Seq2SeqModel):
     doubtful_below = -0.9
     guided = True
     overflows_float16 = True
+    learning_rate = 0.01
 
     @property
     def tokenizers(self) -> tuple[Path, Path]:
@@ -52,9 +54,7 @@ class T5(CTranslate2Model[Sentence, Answer], Seq2SeqModel):
         return self.settings.beam or (1 if self.name in _GREEDY else 2)
 
     def shortlist(self, target: str) -> Shortlist | None:
-        """`scripts/make_shortlists.py` makes the lists, a bit for each token, where they cost no quality."""
-        lists = json.loads(resources.files(__package__).joinpath("t5_shortlists.json").read_bytes())
-        if not (bits := lists.get(self.name, {}).get(target)):
+        if (common := self._common_tokens(target)) is None:
             return None
         tokens, numbers = self.vocabulary.target.tokens, self.vocabulary.target.numbers
 
@@ -63,9 +63,24 @@ class T5(CTranslate2Model[Sentence, Answer], Seq2SeqModel):
             nouns = (numbers.get(tokens[each].title(), each) for each in source)
             return np.array([*source, *nouns, numbers[UNKNOWN]])
 
-        return Shortlist(
-            np.flatnonzero(np.unpackbits(np.frombuffer(base64.b64decode(bits), np.uint8))), copies
-        )
+        return Shortlist(common, copies)
+
+    def save_shortlist(self, folder: Path, examples: Sequence[Example]) -> None:
+        if (common := self._common_tokens(self.pair[1])) is not None:
+            tokens = set(common.tolist()).union(*(each.target for each in examples))
+            (folder / _SHORTLIST).write_text(json.dumps({self.pair[1]: sorted(tokens)}))
+
+    def _common_tokens(self, target: str) -> NDArray[np.intp] | None:
+        """`scripts/make_shortlists.py` makes the lists, a bit for each token, where they cost no quality.
+
+        A model that was trained here has its own.
+        """
+        if (own := self.path / _SHORTLIST).is_file():
+            tokens = read_table(own).get(target)
+            return np.array(tokens, np.intp) if tokens else None
+        lists = json.loads(resources.files(__package__).joinpath("t5_shortlists.json").read_bytes())
+        bits = lists.get(self.name, {}).get(target)
+        return np.flatnonzero(np.unpackbits(np.frombuffer(base64.b64decode(bits), np.uint8))) if bits else None
 
     @classmethod
     def converted_files(cls, config: dict[str, Any], files: Files) -> list[Path]:

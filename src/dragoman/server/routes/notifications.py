@@ -17,7 +17,7 @@ router = APIRouter(prefix="/v1/notifications")
 
 class NotificationInfo(BaseModel):
     id: str = Field(description="Its webhook-id")
-    job: str
+    job: str | None
     type: str
     url: str
     state: Literal["pending", "failed"]

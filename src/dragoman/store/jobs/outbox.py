@@ -72,6 +72,14 @@ def of_job(job: Row[Any], counts: Mapping[str, Any], now: float) -> Iterator[Out
         yield from _made(job, job.on_failure, "job.failed", fields, now)
 
 
+def of_training(
+    tenant: str, engine: int, url: str | None, kind: str, data: Mapping[str, Any], now: float
+) -> Iterator[OutboxEntry]:
+    if url:
+        body = json.dumps({"type": kind, "timestamp": rfc3339(now), "data": data}).encode()
+        yield OutboxEntry(f"{_stem(now)}00000", tenant, -engine, _key(tenant, url), url, kind, body, 0, now, None)
+
+
 def endpoints(database: Database, after: str = "") -> tuple[list[Endpoint], str]:
     """Endpoints with a notification due, and the key to go on `after`, which is empty once all were seen.
 
@@ -141,8 +149,9 @@ def page(
 ) -> Sequence[Any]:
     """The notifications not yet delivered, oldest first, without their bodies."""
     shown = (notifications.c[name] for name in ("id", "url", "type", "attempts", "due", "error"))
-    query = select(*shown, jobs.c.id.label("job")).join(jobs, jobs.c.number == notifications.c.job)
-    query = query.where(*_own(tenant, job), notifications.c.id > (after or ""), jobs.c.queue.is_not(None))
+    query = select(*shown, jobs.c.id.label("job")).outerjoin(jobs, jobs.c.number == notifications.c.job)
+    is_visible = jobs.c.queue.is_not(None) | (notifications.c.job < 0)
+    query = query.where(*_own(tenant, job), notifications.c.id > (after or ""), is_visible)
     if failed is not None:
         query = query.where(~_PENDING if failed else _PENDING)
     return database.rows(query.order_by(notifications.c.id).limit(most))
@@ -160,16 +169,23 @@ def _made(
 ) -> Iterator[OutboxEntry]:
     """A notification for each JSON object, whose fields follow the job's in its `data`."""
     if url and objects:
-        endpoint = hashlib.sha256(f"{job.tenant}\n{url}".encode()).hexdigest()[:32]
+        endpoint, stem = _key(job.tenant, url), _stem(now)
         body = {"type": kind, "timestamp": rfc3339(now), "data": {"job": job.id, "reference": job.reference}}
         opening = json.dumps(body).encode().removesuffix(b"}}")
-        # Ids sort by age, which keeps their index compact and their order of delivery natural.
-        stem = f"msg_{int(now * 1e6):014x}{secrets.token_hex(6)}"
         for number, fields in enumerate(objects):
             whole = b"%s, %s}" % (opening, fields[1:])
             yield OutboxEntry(
                 f"{stem}{number:05x}", job.tenant, job.number, endpoint, url, kind, whole, 0, now, None
             )
+
+
+def _key(tenant: str, url: str) -> str:
+    return hashlib.sha256(f"{tenant}\n{url}".encode()).hexdigest()[:32]
+
+
+def _stem(now: float) -> str:
+    """Ids sort by age, which keeps their index compact and their order of delivery natural."""
+    return f"msg_{int(now * 1e6):014x}{secrets.token_hex(6)}"
 
 
 def _own(tenant: str, job: int | None) -> list[ColumnElement[bool]]:
