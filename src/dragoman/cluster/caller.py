@@ -9,7 +9,9 @@ from typing import Any
 
 from cachetools import TTLCache
 
+from dragoman.cluster import blobs
 from dragoman.cluster.attempt import Attempt
+from dragoman.cluster.blobs import ReadPart
 from dragoman.cluster.credentials import Credentials
 from dragoman.cluster.edges import Edges
 from dragoman.cluster.failover import Failover
@@ -31,10 +33,10 @@ _DISCOVERY_WAIT, _RECONNECT_WAIT, _APART = 3.0, 0.5, 30.0
 
 
 class Caller(Member):
-    def __init__(self, settings: ClusterSettings, credentials: Credentials | None, policy: Policy) -> None:
+    def __init__(self, settings: ClusterSettings, credentials: Credentials | None, policy: Policy, read: ReadPart) -> None:
         super().__init__(credentials)
         self.placement = Placement(self.peers, policy, secure=bool(credentials))
-        self._settings = settings
+        self._settings, self._read = settings, read
         self._attempts: dict[str, Attempt] = {}
         self._numbers = count()
         self._apart: TTLCache[frozenset[str], bool] = TTLCache(4096, _APART)
@@ -90,6 +92,9 @@ class Caller(Member):
             attempt.lose(peer)
 
     def on_frame(self, peer: Peer, frame: Any, kind: str, bulk: bool) -> None:
+        if kind == "fetch":
+            self.spawn(blobs.answer(peer, frame.fetch, self._read))
+            return
         if not (attempt := self._attempts.get(frame.run)):
             return
         if frame.to:  # It is relayed, between two workers that cannot reach each other.

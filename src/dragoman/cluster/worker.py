@@ -7,10 +7,12 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from cachetools import LRUCache
 
+from dragoman.cluster.blobs import Fetches, ReadPart
 from dragoman.cluster.calls import failing, supervised
 from dragoman.cluster.codec import ProtocolError, dumps, error_fields, error_from
 from dragoman.cluster.credentials import Credentials
@@ -22,8 +24,8 @@ from dragoman.flow.step import CALLER, Step
 
 log = logging.getLogger(__name__)
 
-# From a service's name and a caller's request to the service.
-Bind = Callable[[str, Mapping[str, Any]], Service[Any, Any]]
+# From a service's name, a caller's request and the way to read that caller's blobs, to the service.
+Bind = Callable[[str, Mapping[str, Any], ReadPart | None], Service[Any, Any]]
 
 # In seconds: for another worker to answer, before the caller passes frames on; until that one is dialled
 # again; and for the `Open` of a run whose data came first.
@@ -55,6 +57,7 @@ class Worker(Member):
     ) -> None:
         super().__init__(credentials, advertised)
         self._offers, self._bind = offers, bind
+        self._fetches = Fetches()
         self._runs: dict[str, _Run] = {}
         self._retired: LRUCache[str, bool] = LRUCache(_REMEMBERED)
         # A stream's segments share a service, which may remember hints such as the language last heard.
@@ -82,6 +85,8 @@ class Worker(Member):
     def on_frame(self, peer: Peer, frame: Any, kind: str, bulk: bool) -> None:
         if kind == "retire":
             self._retire(frame.run)
+        elif kind == "part":
+            self._fetches.receive(peer, frame.part)
         elif frame.run not in self._retired:
             if frame.run not in self._runs:
                 self._runs[frame.run] = _Run(Edges(frame.run, bulk))
@@ -134,7 +139,7 @@ class Worker(Member):
         }
         step = Step(
             node,
-            self._service(node, order),
+            self._service(home.peer, node, order),
             {source: edges.inlet(source, node) for source in order.inputs},
             dict(sorted(outputs.items(), key=lambda output: output[0] != CALLER)),
             "metadata" if order.metadata_only else True,
@@ -152,13 +157,17 @@ class Worker(Member):
         finally:
             edges.send(home, node=node, done={}, hurry=False)
 
-    def _service(self, node: str, order: Any) -> Service[Any, Any]:
+    def _service(self, caller: Peer, node: str, order: Any) -> Service[Any, Any]:
         if (key := (order.stream, node)) not in self._bound:
             try:
-                self._bound[key] = self._bind(order.service, json.loads(order.request))
+                self._bound[key] = self._bind(order.service, json.loads(order.request), partial(self._read, caller.id))
             except Exception as error:
                 return failing(error)
         return self._bound[key]
+
+    async def _read(self, caller: str, blob: str, part: int) -> bytes:
+        """By the caller's id, since a stream may outlast a link."""
+        return await self._fetches.read(self.peer(caller), blob, part)
 
     async def _path(self, run: _Run, home: Path, edge: Any) -> Path | None:
         """The way to an edge's reader: None if it is here, or a direct link, or else through the caller."""

@@ -6,16 +6,20 @@ import threading
 import time
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+from pathlib import Path
 from typing import Any, Generic, NamedTuple, Self, TypeVar
+
+from cachetools import LRUCache
 
 from dragoman import languages
 from dragoman.engines.cache import Cache
 from dragoman.engines.runtime.lanes import Engine, Lanes
 from dragoman.engines.runtime.model_pool import HOLDER, ModelPool
 from dragoman.engines.runtime.threads import Threads
-from dragoman.errors import DragomanError, LanguageError, ModelError
+from dragoman.engines.trained import Copies, VersionInUse
+from dragoman.errors import DragomanError, LanguageError, ModelError, NotFound
 from dragoman.flow import shared
 from dragoman.models import Library, Need, Progress, Unusable
 from dragoman.models.backends.ctranslate2 import all_hardware
@@ -23,6 +27,7 @@ from dragoman.models.hardware import cores, memory_budget
 from dragoman.models.model import AnyModel
 from dragoman.models.routes import are_interchangeable, differ_in_script, routes
 from dragoman.models.tasks import RecognitionModel, TranslationModel, VoiceModel
+from dragoman.models.training import archive
 from dragoman.settings import ModelSettings, models_folder
 
 log = logging.getLogger(__name__)
@@ -32,14 +37,17 @@ M = TypeVar("M")
 
 # A server asks the hub for a model that it could not have at most this often, in seconds.
 _ASK_AGAIN = 10.0
+# The trained versions whose vocabularies are kept.
+_VERSIONS = 32
 
 
 @dataclass(frozen=True, slots=True)
 class ModelEngine(Generic[M]):
-    """A model from the library, and the engine that runs it."""
+    """A model from the library, and the engine that runs it. A trained one has a `label` of its own."""
 
     model: M
     engine: Engine[Any, Any]
+    label: str | None = None
 
 
 class _Search(NamedTuple):
@@ -70,6 +78,10 @@ class Engines:
         self.threads = Threads(lambda: self.pool.is_live_busy, shared=serving)
         self.timeout = settings.timeout if serving else None
         self.lanes = Lanes(self.pool, self.timeout)
+        self.copies = Copies()
+        self._settings = settings
+        self._trained: VersionInUse | None = None
+        self._versions: LRUCache[str | None, Future[ModelEngine[Any]]] = LRUCache(_VERSIONS)
         self._serving = serving
         self._progress = progress
         self._named: str | None = None
@@ -88,11 +100,21 @@ class Engines:
         view._named = model
         return view
 
+    def using(self, trained: VersionInUse) -> Self:
+        """A view in which a version of a trained engine serves its pair of languages."""
+        view = copy.copy(self)
+        view._trained = trained
+        return view
+
     async def recognizer(self) -> ModelEngine[RecognitionModel]:
         return (await self._once(Need.recognizer()))[0]
 
     async def route(self, source: str, target: str) -> list[ModelEngine[TranslationModel]]:
         """The models that lead from one language to another: none, one, or two through English."""
+        if trained := self._trained_for(source, target):
+            if trained.version.digest:
+                return [replace(await self._version(trained), label=trained.version.label)]
+            return await self.naming(trained.version.base)._once(Need.translator(source, target))
         return [] if source == target else await self._once(Need.translator(source, target))
 
     async def voice(self, language: str) -> ModelEngine[VoiceModel]:
@@ -107,11 +129,15 @@ class Engines:
 
     def covers(self, source: str, target: str) -> bool:
         """Whether models are known that lead from one to the other. They may turn out not to be had."""
-        return bool(self._named or routes(source, target, self.library.has_pair))
+        return bool(self._named or self._trained_for(source, target) or routes(source, target, self.library.has_pair))
 
     def has_route(self, source: str, target: str) -> bool:
         """Whether `route` would answer at once."""
-        search = self._found.get(_Search(Need.translator(source, target), self._named))
+        trained = self._trained_for(source, target)
+        if trained and trained.version.digest:
+            return _result(self._versions.get(trained.version.digest)) is not None
+        named = trained.version.base if trained else self._named
+        search = self._found.get(_Search(Need.translator(source, target), named))
         return source == target or _result(search) is not None
 
     def language(self, name: str) -> str:
@@ -129,6 +155,11 @@ class Engines:
         if self._progress:
             self._progress(label, done, total)
 
+    def loaded_versions(self) -> list[Path]:
+        """The folders of the trained versions that are in memory."""
+        found = filter(None, map(_result, self._versions.values()))
+        return [each.model.path for each in found if self.pool.is_loaded(each.engine.live)]
+
     def close(self) -> None:
         """Wait for the work that cannot be interrupted, and unload the models."""
         self._closed.set()
@@ -138,6 +169,30 @@ class Engines:
         self._finders.shutdown(cancel_futures=True)
         self.threads.close()
         self._found.clear()
+
+    def _trained_for(self, source: str, target: str) -> VersionInUse | None:
+        trained = self._trained
+        return trained if trained and (trained.version.source, trained.version.target) == (source, target) else None
+
+    async def _version(self, trained: VersionInUse) -> ModelEngine[Any]:
+        """Its folder is asked for each time, since a lane may have to load it again."""
+        digest = trained.version.digest
+        known = _result(self._versions.get(digest))
+        try:
+            folder = await trained.folder()
+        except NotFound:
+            if known and self.pool.is_loaded(known.engine.live):
+                return known  # It has been removed, and a stream that began with it goes on.
+            raise
+        future = self._versions.get(digest)
+        if future is None or (future.done() and future.exception()):
+            future = self._versions[digest] = self._finders.submit(self._set_up_version, folder)
+        return known or await shared(future)
+
+    def _set_up_version(self, folder: Path) -> ModelEngine[Any]:
+        model = archive.model_in(folder, self._settings)
+        self._read_ahead(model)
+        return ModelEngine(model, self.lanes.of_model(model, self._hardware()))
 
     async def _once(self, need: Need) -> list[ModelEngine[Any]]:
         """Everyone who asks during a download shares it. One that failed is tried again by a later call."""
@@ -218,5 +273,5 @@ class Engines:
         return [] if are_interchangeable(need.source, need.target) else [library.get(need, self._named)]
 
 
-def _result(search: Future[list[ModelEngine[Any]]] | None) -> list[ModelEngine[Any]] | None:
+def _result(search: Future[T] | None) -> T | None:
     return search.result() if search and search.done() and not search.exception() else None

@@ -2,15 +2,18 @@
 
 import asyncio
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from dragoman.engines.engines import Engines
 from dragoman.engines.services.registry import ServiceRegistry
 from dragoman.models import Progress
-from dragoman.pipelines.lexicons.loading import Lexicons
+from dragoman.pipelines.lexicons.loading import Given, Lexicons
 from dragoman.pipelines.plans.cluster import Cluster
-from dragoman.pipelines.plans.profiles import Profiles
+from dragoman.pipelines.plans.profiles import Plan, Profiles
 from dragoman.settings import Settings
+
+if TYPE_CHECKING:
+    from dragoman.pipelines.training.engines import TrainedEngines
 
 
 class Runtime:
@@ -33,6 +36,24 @@ class Runtime:
     def profiles(self) -> Profiles:
         """Checked on first use. One file may serve every machine, and a worker need not have all it names."""
         return Profiles(self.settings, self.services)
+
+    @cached_property
+    def trained(self) -> "TrainedEngines":
+        """Tenants' engines. Most commands never need the database that they are in."""
+        from dragoman.pipelines.training.engines import TrainedEngines
+        from dragoman.store import Database
+
+        self.engines.copies.prune()
+        database = self.engines.kept(Database, lambda: Database(self.settings.server.database))
+        trained = TrainedEngines(database, self.engines, self.settings)
+        self.cluster.read_part = trained.files.read
+        return trained
+
+    async def equip(self, plan: Plan, glossary: Given = None, memory: Given = None, *, any_target: bool = False) -> Plan:
+        """The plan with all that it names of its tenant's: a trained engine, glossaries and memories."""
+        if plan.engine:
+            plan = await self.trained.equip(plan, any_target=any_target)
+        return await self.lexicons.equip(plan, glossary, memory)
 
     async def close(self) -> None:
         """Stop any download, and unload the models."""

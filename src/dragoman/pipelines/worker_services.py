@@ -8,6 +8,7 @@ from typing import Any
 from dragoman.engines.services.deployment import Deployment
 from dragoman.engines.services.registry import is_callers_choice
 from dragoman.engines.services.roles import ROLES
+from dragoman.engines.trained import PinnedVersion, ReadPart
 from dragoman.errors import GraphError, InputError, ModelError, SettingsError, suggestion
 from dragoman.flow import Service
 from dragoman.flow.service import kind
@@ -68,7 +69,7 @@ class Host:
                 for engine in await deployment.prepare(deployment.component.role, None, None):
                     await engine.load()
 
-    def bind(self, name: str, request: Mapping[str, Any]) -> Service[Any, Any]:
+    def bind(self, name: str, request: Mapping[str, Any], read: ReadPart | None = None) -> Service[Any, Any]:
         if name not in self.deployments:
             raise ModelError(f"this worker does not offer {name[:64]}{suggestion(name, self.deployments)}")
         deployment, options = self.deployments[name], request.get("options")
@@ -78,6 +79,10 @@ class Host:
                     "a caller cannot choose what a worker runs or reaches; define it in the worker's settings"
                 )
             deployment = self._services.get(name, options, str(request["called"]))
+        if pin := request.get("trained"):
+            if not (read and deployment.is_trainable):
+                raise GraphError(f"{name} cannot run a trained engine here")
+            deployment = deployment.using(self._engines.copies.using(PinnedVersion(**pin), read))
         role, its = request.get("role") or deployment.component.role, deployment.component
         source, target = (
             code and self._engines.language(code) for code in map(request.get, ("source", "target"))

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from starlette.requests import HTTPConnection
 
+from dragoman.flow import together
 from dragoman.flow.tenancy import Semaphores, Shares
 from dragoman.pipelines.io.subprocesses import FileProcesses
 from dragoman.pipelines.io.uploaded_audio import AudioDecoder
@@ -15,6 +16,8 @@ from dragoman.pipelines.lexicons.stored import StoredLexicons
 from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.runtime import Runtime
 from dragoman.pipelines.speech.lag import Load
+from dragoman.pipelines.training.engines import TrainedEngines
+from dragoman.pipelines.training.trainer import Trainer
 from dragoman.queues.background import Background
 from dragoman.queues.eta import Etas
 from dragoman.server.admission import LARGE_AT_ONCE, SHORT_AT_ONCE, STRANGERS_BODIES
@@ -49,7 +52,10 @@ class ServerState(Runtime):
         # Reading `profiles` checks them, so a mistake in the settings stops the start.
         self.rooms = TalkRooms(settings, self.gate, self.profiles, self.meter)
         self.load = Load(settings.limits.streams, settings.live.lag)
-        runner = Runner(self.profiles, self.lexicons, offline=settings.models.offline)
+        self.trained = TrainedEngines(self.database, self.engines, settings, self.readers)
+        self.cluster.read_part = self.trained.files.read
+        self.trainer = Trainer(self.trained.submissions, settings)
+        runner = Runner(self.profiles, self.lexicons, self.trained, offline=settings.models.offline)
         self.background = Background(self.database, runner, settings, lambda: self.engines.pool.is_live_busy)
         self.decoder = AudioDecoder()
         self.readiness = Readiness(self.database)
@@ -67,12 +73,16 @@ class ServerState(Runtime):
         self.connections = Connections(open_files)
 
     def open_plan(
-        self, caller: Identity, source: str | None, profile: str | None, target: str | list[str] | None = None
+        self, caller: Identity, source: str | None, profile: str | None, target: str | list[str] | None = None, engine: str | None = None
     ) -> Plan:
         """A plan for the caller's tenant, which need not have a target."""
         if target:
-            return self.profiles.plan(target, source, profile, tenant=caller.tenant)
-        return replace(self.profiles.open(source, profile), tenant=caller.tenant)
+            return self.profiles.plan(target, source, profile, tenant=caller.tenant, engine=engine)
+        return replace(self.profiles.open(source, profile, engine), tenant=caller.tenant)
+
+    async def work_in_background(self) -> None:
+        """Consume, train and notify, until all have stopped for the drain."""
+        await together([self.background.work(self.draining, self.overdue), self.trainer.work(self.draining)])
 
     async def close(self) -> None:
         await asyncio.to_thread(self.decoder.close)

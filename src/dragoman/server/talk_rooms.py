@@ -97,6 +97,7 @@ class TalkRooms:
             raise LanguageError(f"this talk is translated only into {', '.join(room.plan.targets)}")
         if not (channel := room.channels.get(target := plan.targets[0])):
             plan = replace(plan, lexicon=room.plan.lexicon)
+            plan = plan.using(room.plan.trained) if room.plan.trained else plan
             channel = Channel(
                 room.talk,
                 plan,

@@ -82,7 +82,7 @@ class Front:
         urgency = Urgency.BULK if options.get("lane") == "bulk" else Urgency.REQUEST
         meta = {**given, "urgency": urgency, "tenant": str(options.get("tenant", ""))}
         stream = _Stream(*key, check_url(handler, self._credentials), options, meta)
-        task = asyncio.create_task(stream.run(self._bind(key[0], given), self._credentials))
+        task = asyncio.create_task(stream.run(self._bind(key[0], given, None), self._credentials))
         task.add_done_callback(lambda _: self._streams.pop(key))
         self._streams[key] = stream, task
 

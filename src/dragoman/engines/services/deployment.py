@@ -1,13 +1,14 @@
 """Where a service runs: in this process, on workers, or both."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 from dragoman.engines.runtime.lanes import Engine
 from dragoman.engines.services.component import Component, can_serve
 from dragoman.engines.services.roles import needs
+from dragoman.engines.trained import VersionInUse
 from dragoman.flow import Emit, Inbox, Message, Service
 from dragoman.flow.batch_queue import RANK
 from dragoman.flow.remote import Remote
@@ -57,6 +58,16 @@ class Deployment:
     def shared(self) -> bool:
         """Whether workers take part in it now."""
         return bool(self.wanted and (not self.here or self.workers.offer(self.wanted[0])))
+
+    @property
+    def is_trainable(self) -> bool:
+        """Whether it translates with the library's models, so that a trained engine can take their place."""
+        return self.settings.use == "translator"
+
+    def using(self, trained: VersionInUse) -> Self:
+        component = replace(self.component, engines=self.component.engines.using(trained))
+        wanted = self.wanted and (self.wanted[0], {**self.wanted[1], "trained": asdict(trained.version)})
+        return replace(self, component=component, wanted=wanted)
 
     def bind(
         self, role: Role | None, source: str | None, target: str | None, own: Mapping[str, str]

@@ -3,6 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 
 from dragoman.models.backends.added_tokens import AddedTokens
 from dragoman.models.backends.seq2seq import Example, Seq2SeqModel
@@ -13,6 +14,7 @@ from dragoman.text.protection.examples import as_seen
 
 # A character is learnt if so many sentences have it. A rarer one would only be written in the wrong places.
 _SIGHTINGS, _MOST_ADDED = 3, 500
+_MOST_READ = 10_000
 # In tokens. Attention's memory grows with the square of it.
 _LONGEST = 256
 
@@ -23,7 +25,8 @@ def lacking(model: Seq2SeqModel, pairs: Sequence[SentencePair]) -> AddedTokens:
     A symbol that it cannot read needs no token, since a mask carries it through.
     """
     source, target = model.vocabulary.source, model.vocabulary.target
-    answers = (answer for pair in pairs for _, answer in as_seen(*pair, model.reads, model.pair))
+    needy = islice((pair for pair in pairs if not all(map(model.writes, set(pair.target)))), _MOST_READ)
+    answers = (answer for pair in needy for _, answer in as_seen(*pair, model.reads, model.pair))
     written = _frequent(answers, lambda each: not model.writes(each))
     read = _frequent((pair.source for pair in pairs), lambda each: each.isalpha() and not model.reads(each))
     if source.tokens == target.tokens:

@@ -7,7 +7,7 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import asdict
 from itertools import islice
-from typing import IO
+from pathlib import Path
 
 import torch
 from torch import Tensor
@@ -95,20 +95,26 @@ class Tuning:
         self._network.load_state_dict(self._best)
         return self._network.learnt()
 
-    def save(self, file: IO[bytes]) -> None:
+    def save(self, file: Path, base: str) -> None:
         """A checkpoint. The optimiser's averages would double its size, and a few steps make them anew."""
         states = {"now": self._network.state_dict(), "best": self._best}
         halves = {name: {key: each.half() for key, each in state.items()} for name, state in states.items()}
-        torch.save({"course": asdict(self.course), **halves}, file)
+        with file.open("wb") as opened:
+            torch.save({"base": base, "course": asdict(self.course), **halves}, opened)
 
-    def resume(self, file: IO[bytes]) -> None:
+    def resume(self, file: Path, base: str) -> bool:
+        """Go on from a checkpoint, unless it is of another `base` or has other tokens."""
         saved = torch.load(file, map_location=self._device, weights_only=True)
+        shapes = [{key: each.shape for key, each in state.items()} for state in (saved["now"], self._best)]
+        if saved["base"] != base or shapes[0] != shapes[1]:
+            return False
         checks = [Check(**each) for each in saved["course"].pop("checks")]
         self.course = Course(**saved["course"], checks=checks)
         self._network.load_state_dict(saved["now"])
         self._best = saved["best"]
         self._batches = islice(self._batches, self.course.step, None)
         self._restart()
+        return True
 
     def _restart(self) -> None:
         self._optimiser = torch.optim.Adam(self._network.parameters(), betas=(0.9, 0.98), fused=True)

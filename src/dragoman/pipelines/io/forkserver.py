@@ -29,7 +29,7 @@ LENGTH = struct.Struct("<Q")
 
 # The CPU seconds that one step may take.
 _TIMEOUT = 300
-_MOST_FILES = 4
+_MOST_FILES = 32
 
 # A generator function that takes open files.
 FileWork = Callable[..., Generator[Any, Any, Any]]

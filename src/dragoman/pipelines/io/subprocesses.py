@@ -21,8 +21,9 @@ from dragoman.pipelines.io import forkserver
 from dragoman.pipelines.io.forkserver import LENGTH, FileOrder, FileWork, packed
 
 FileStep = Callable[[Any], Awaitable[Any]]
-# What is done with a file. A recording is streamed, and a document is read or written whole.
-FileUse = Literal["stream", "read", "write"]
+# What is done with a file. A recording is streamed, and a document is read or written whole. A training's
+# corpus is any number of files and a stored memory, which are given all of the cap.
+FileUse = Literal["stream", "read", "write", "corpus"]
 
 # Any child is allowed this part of the cap, and a document so many more bytes for each of its own.
 _LEAST, _PER_BYTE = 1 / 8, 100
@@ -47,12 +48,14 @@ class FileProcesses:
 
         A step sends it a value, None at first, and gives what it yields next, or else what it returns.
         """
-        size = 0 if use == "stream" else await self._threads.bulk(partial(self._unpacked, files[-1]))
+        size = self._cap if use == "corpus" else 0
+        if use in ("read", "write"):
+            size = await self._threads.bulk(partial(self._unpacked, files[-1]))
         allowed = min(int(_LEAST * self._cap) + _PER_BYTE * size, self._cap)
         # A codec's threads count as memory, though they use little. Writing takes more than reading, and a
         # job that was accepted should get its file.
         for_writing = max(int(_FOR_WRITING * self._cap), _PER_BYTE // 2 * size)
-        cap = {"stream": self._cap, "read": allowed, "write": for_writing}[use]
+        cap = {"read": allowed, "write": for_writing}.get(use, self._cap)
         memory = self._small if allowed <= _SMALL * self._cap else self._large
         async with (
             memory.waiting(TENANT.get(), allowed),

@@ -17,6 +17,7 @@ from dragoman.pipelines.jobs.tasks import ClaimedInput, ItemGroup, verdict
 from dragoman.pipelines.lexicons.loading import Lexicons
 from dragoman.pipelines.plans.profiles import Profiles
 from dragoman.pipelines.results import Result
+from dragoman.pipelines.training.engines import TrainedEngines
 from dragoman.queues.outcomes import Down, Failed, Outcome, RunningClaim
 from dragoman.store.jobs.shapes import LeasedSpan
 
@@ -26,8 +27,8 @@ log = logging.getLogger(__name__)
 class Runner:
     """Runs claims. An item whose detected language has no model waits, or fails if models are `offline`."""
 
-    def __init__(self, profiles: Profiles, lexicons: Lexicons, *, offline: bool) -> None:
-        self._profiles, self._lexicons = profiles, lexicons
+    def __init__(self, profiles: Profiles, lexicons: Lexicons, trained: TrainedEngines, *, offline: bool) -> None:
+        self._profiles, self._lexicons, self._trained = profiles, lexicons, trained
         self._offline = offline
 
     async def __call__(self, running: RunningClaim) -> list[list[Outcome]]:
@@ -35,7 +36,7 @@ class Runner:
         for piece in running.claim.pieces:
             task, pins = piece.task, tuple(pin for _, pin in piece.task.get("lexicons", ()))
             own = piece.span.job if JOB_KINDS[task["kind"]].alone else None
-            asked = task["kind"], task["source"], task.get("alternatives")
+            asked = task["kind"], task["source"], task.get("alternatives"), repr(task.get("engine"))
             groups[piece.tenant, *asked, pins, own, *piece.targets.values()].append(piece)
         left = [1.0] * len(groups)
 
@@ -84,6 +85,7 @@ class Runner:
             profiles, asked = self._profiles, (task["source"], task["profile"])
             plan = profiles.plan(targets, *asked) if targets else replace(profiles.open(*asked), targets=())
             plan = replace(plan, tenant=first.tenant, turn=line, alternatives=task.get("alternatives", 0))
+            plan = self._trained.pinned(plan, task.get("engine"))
             plan = await self._lexicons.pinned(plan, task.get("lexicons", ()))
         except NotFound as error:
             return [Failed(problem_of(error), lasting=True)] * count

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from dragoman.errors import DragomanError, GraphError, InputError, ModelError, Problem, problem_of
@@ -31,6 +31,7 @@ class JobTask(TypedDict):
     output: str | None
     heavy: bool
     lexicons: NotRequired[list[Pin]]
+    engine: NotRequired[dict[str, Any]]
     ticket: NotRequired[str]
     alternatives: NotRequired[int]
     # How a document is read.
@@ -71,6 +72,8 @@ def describe(
     task = JobTask(kind=kind, profile=plan.profile, source=plan.source, file=file, output=output, heavy=sound)
     if plan.alternatives:
         task["alternatives"] = plan.alternatives
+    if plan.trained:
+        task["engine"] = asdict(plan.trained.version)
     targets: list[str | None] = [*plan.targets] or [None]
     engines = [engine_name(task, plan.source, ",".join(plan.targets) if sound else each) for each in targets]
     return {"task": task, "targets": targets, "engines": engines, "together": sound}
@@ -79,6 +82,8 @@ def describe(
 def engine_name(task: Mapping[str, Any], source: str | None, targets: str | None) -> str:
     """The name of an engine in the queues. Work under one name goes at one rate, and is up or down as one."""
     kind = f"{task['kind']}+{task['alternatives']}" if "alternatives" in task else task["kind"]
+    if "engine" in task:  # One that is damaged must not hold up the work of its pair's other models.
+        kind += f"@{(task['engine']['digest'] or 'base')[:12]}"
     return f"{kind} {task['profile'] or ''} {source or 'auto'}>{targets}"
 
 

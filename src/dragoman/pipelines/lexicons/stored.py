@@ -46,7 +46,7 @@ class StoredLexicons:
     async def lines(self, pin: str) -> Iterator[bytes]:
         if (content := await self._database.call(stored.content, pin)) is None:
             raise NotFound("the job's glossary or memory is no longer stored")
-        return _unpacked(content)
+        return lines_in(content)
 
     async def put(
         self,
@@ -138,7 +138,7 @@ class _Packer:
         return PackedLexicon(list(self._languages), self._entries, bytes(self._data + self._deflater.flush()))
 
 
-def _unpacked(content: bytes) -> Iterator[bytes]:
+def lines_in(content: bytes) -> Iterator[bytes]:
     inflater, rest = zlib.decompressobj(), b""
     for start in range(0, len(content), _AT_ONCE):
         *whole, rest = (rest + inflater.decompress(content[start : start + _AT_ONCE])).split(b"\n")

@@ -12,7 +12,8 @@ from dragoman.cluster import addresses, credentials
 from dragoman.cluster.load import Policy, lowest_latency
 from dragoman.engines.engines import Engines
 from dragoman.engines.services.python import imported
-from dragoman.errors import SettingsError
+from dragoman.engines.trained import ReadPart
+from dragoman.errors import NotFound, SettingsError
 from dragoman.flow.remote import Remote
 from dragoman.flow.segment import SegmentState, SegmentWork
 from dragoman.flow.service import Call
@@ -33,6 +34,8 @@ class Cluster:
         self.credentials = (
             credentials.read(settings.credentials.expanduser()) if settings.credentials else None
         )
+        self.read_part: ReadPart | None = None
+        """How to read the trained engines that workers ask for, once there is a database."""
         self._engines = engines
         self._caller: Caller | None = None
         self._expected: set[str] = set()
@@ -47,7 +50,7 @@ class Cluster:
         from dragoman.cluster.caller import Caller
 
         if not (self._caller and self._caller.running):
-            self._caller = Caller(self.settings, self.credentials, self._policy)
+            self._caller = Caller(self.settings, self.credentials, self._policy, self._read)
             self._caller.start()
         return self._caller
 
@@ -120,6 +123,11 @@ class Cluster:
     async def close(self) -> None:
         if self._caller and self._caller.running:
             await self._caller.close()
+
+    async def _read(self, blob: str, part: int) -> bytes:
+        if not self.read_part:
+            raise NotFound("this caller has no trained engines")
+        return await self.read_part(blob, part)
 
     @property
     def _peers(self) -> list[Any]:

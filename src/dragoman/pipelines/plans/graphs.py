@@ -76,7 +76,7 @@ def _translating(plan: Plan, after: Sequence[str], speak: Collection[str]) -> li
     nodes = []
     translator = plan.translator.component
     # With a lexicon, each target's translator is given another text, and there is no English to share.
-    may_share = len(plan.targets) > 1 and plan.source != PIVOT and not plan.lexicon
+    may_share = len(plan.targets) > 1 and plan.source != PIVOT and not (plan.lexicon or plan.trained)
     if may_share and translator and (translator.finds_models or translator.languages):
         nodes.append(Node("pivot", pivot_service(translator, plan.engines, plan.targets), after=after))
         after = ("pivot",)

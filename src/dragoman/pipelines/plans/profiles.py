@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal, Self, get_args
 
 from dragoman import languages
 from dragoman.engines.engines import Engines
@@ -12,6 +12,7 @@ from dragoman.engines.runtime.lanes import Engine
 from dragoman.engines.services.custom import Custom
 from dragoman.engines.services.registry import ServiceRegistry
 from dragoman.engines.services.roles import ROLES
+from dragoman.engines.trained import VersionInUse
 from dragoman.errors import InputError, LanguageError, SettingsError, TooLarge, UnknownProfile
 from dragoman.flow import Node, Urgency
 from dragoman.flow.meta import Meta
@@ -48,6 +49,21 @@ class Plan:
     """The line that its bulk work joins at a model, if not its tenant's."""
     alternatives: int = 0
     """How many other translations of each text are wanted."""
+
+    engine: str | None = None
+    """The trained engine that is wanted, which `TrainedEngines` makes its `trained` version."""
+    profiles_engine: str | None = None
+    trained: VersionInUse | None = None
+
+    def using(self, trained: VersionInUse) -> Self:
+        """The plan with a trained version in place of the library's model for that pair."""
+        if not any(each.deployment.is_trainable for each in self.translator.members):
+            raise InputError("a trained engine needs the built-in translator, and this profile has another")
+        members = [
+            replace(each, deployment=each.deployment.using(trained)) if each.deployment.is_trainable else each
+            for each in self.translator.members
+        ]
+        return replace(self, translator=replace(self.translator, members=members), trained=trained)
 
     def meta(self, urgency: Urgency) -> Meta:
         """The metadata with which its inputs enter a graph."""
@@ -112,24 +128,25 @@ class Profiles:
         *,
         tenant: str = "",
         alternatives: int = 0,
+        engine: str | None = None,
     ) -> Plan:
         """A caller may fill in what the profile leaves open, and choose among its targets."""
         check_alternatives(alternatives)
-        base = self.open(source, profile)
-        if not target and not base.targets:
+        base = self.open(source, profile, engine)
+        if not (target or base.targets or base.engine):
             raise InputError("say what to translate into: give a target language, or a profile that has one")
         targets = self._targets(target) if target else base.targets
         if base.targets and not set(targets) <= set(base.targets):
             raise LanguageError(f"this profile translates only into {', '.join(base.targets)}")
         return _checked(replace(base, targets=targets, tenant=tenant, alternatives=alternatives))
 
-    def open(self, source: str | None = None, profile: str | None = None) -> Plan:
+    def open(self, source: str | None = None, profile: str | None = None, engine: str | None = None) -> Plan:
         """A plan that need not have a target."""
         base = self._find(profile) if profile else self._bare
         source = named_language(self._engines, source)
         if source and base.source and source != base.source:
             raise LanguageError(f"this profile translates only from {base.source}")
-        return replace(base, source=source or base.source)
+        return replace(base, source=source or base.source, engine=engine or base.engine)
 
     def _find(self, name: str) -> Plan:
         if name in self.named:
@@ -167,6 +184,8 @@ class Profiles:
             engines=self._engines,
             limits=self._limits,
             wanted=wanted,
+            engine=profile.engine,
+            profiles_engine=profile.engine,
             one_target=len(target) == 1,
             source=named_language(self._engines, source),
             targets=self._targets(target) if target else (),
@@ -174,6 +193,8 @@ class Profiles:
             translator=own["translator"],
             voice=own["voice"],
         )
+        if profile.engine and not any(each.deployment.is_trainable for each in plan.translator.members):
+            raise SettingsError("a trained engine needs the built-in translator; remove one of the two")
         return _checked(plan)
 
     def _targets(self, names: str | Sequence[str]) -> tuple[str, ...]:

@@ -99,6 +99,7 @@ class PlanRequest(RequestModel):
     target: str | list[str] | None = Field(None, description="a language, or a list of languages")
     source: str | None = Field(None, description="a language, or null to detect each text's")
     profile: str | None = Field(None, description="a profile's name, or a pair such as en-de")
+    engine: ShortString | None = Field(None, description="a trained engine's name, or NAME@VERSION")
     glossary: ShortString | dict[str, str] | None = Field(
         None, description="a stored glossary's name, or an object of terms and their translations"
     )

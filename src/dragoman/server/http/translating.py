@@ -40,6 +40,7 @@ async def translated(
     """Translate texts with their ids. A lone text's refusal raises, and if `strict`, any failure."""
     strings, ids = [text for text, _ in given], [name for _, name in given]
     has_many_terms = isinstance(glossary, Mapping) and len(glossary) > FEW_TERMS
+    plan = await state.trained.equip(plan)
     lane = Lane(True, strict=strict) if has_many_terms else texts.lane_for(plan, strings, form, strict=strict)
     weight = 0 if lane.bulk else _weight(strings, plan)
     async with ADMISSION.get().turn("requests" if lane.bulk else None):

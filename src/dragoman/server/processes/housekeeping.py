@@ -45,4 +45,5 @@ async def _keep_releasing(runtime: Runtime) -> None:
         runtime.lexicons.cache.expire()
         if turn % _COLLECT_EVERY == 0 and not runtime.engines.pool.is_live_busy:
             gc.collect()
+        await asyncio.to_thread(runtime.engines.copies.prune, runtime.engines.loaded_versions())
         await asyncio.to_thread(release_memory)

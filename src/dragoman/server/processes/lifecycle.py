@@ -25,7 +25,7 @@ async def consume(settings: Settings) -> None:
     async with running(settings) as state:
         await prepare(state)
         log.info("Consuming from %s", state.database.backend.name)
-        await state.background.work(state.draining, state.overdue)
+        await state.work_in_background()
 
 
 @asynccontextmanager

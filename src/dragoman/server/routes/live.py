@@ -95,17 +95,19 @@ class _Stream:
     async def _interpret(self, caller: Identity, pace: Pace) -> None:
         state = self._state
         asked = bodies.from_query(self._socket)
-        source, profile, rate, talk, *lexicons = (bodies.single(asked, name) for name in _SINGLE)
+        source, profile, rate, talk, engine, *lexicons = (bodies.single(asked, name) for name in _SINGLE)
         if rate is not None:
             self._rate = int(rate) if rate.isdecimal() and len(rate) < 10 else 0
         room = await state.rooms.find(talk, caller) if talk else None
         if room:
             source, profile = source or room.plan.source, profile or room.plan.profile
         if room and not asked.get("target"):
-            plan = replace(state.open_plan(caller, source, profile), targets=())
+            plan = replace(state.open_plan(caller, source, profile, engine=engine), targets=())
         else:
-            plan = state.profiles.plan(asked.get("target"), source, profile, tenant=caller.tenant)
-        plan = await state.lexicons.equip(plan, *lexicons)
+            plan = state.profiles.plan(asked.get("target"), source, profile, tenant=caller.tenant, engine=engine)
+        if room and room.plan.trained and not engine:
+            plan = replace(plan.using(room.plan.trained), engine=None)
+        plan = await state.equip(plan, *lexicons, any_target=bool(room))
         if room and not any(lexicons):
             plan = replace(plan, lexicon=room.lexicon_for(plan.targets) or plan.lexicon)
         room = await state.rooms.find(room.id) if room else None  # It may have been deleted meanwhile.

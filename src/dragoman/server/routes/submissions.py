@@ -1,7 +1,7 @@
 """A job's options, and the three forms in which it arrives: one JSON body, NDJSON, and an uploaded file."""
 
 import re
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import AsyncExitStack, aclosing
 from datetime import datetime
 from functools import partial
@@ -67,11 +67,11 @@ _Timestamp = Annotated[
 _Column = Annotated[str, Field(min_length=1, max_length=1024, pattern=PRINTABLE)]
 _Track = Annotated[int, Field(ge=1, le=1000), BeforeValidator(integer)]
 _Url = Annotated[str, Field(min_length=1, max_length=2048, pattern=PRINTABLE)]
+UrlField = Annotated[_Url | None, Field(description="an http or https URL of up to 2,048 characters")]
 
 _QUEUE = "a name of 1 to 128 printable characters"
 _PRIORITY = "an integer from 1 to 1000, or -1"
 _DEADLINE = "a time with its zone, such as 2026-01-31T17:00:00Z"
-_URL = "an http or https URL of up to 2,048 characters"
 
 
 class JobOptions(PlanRequest):
@@ -81,8 +81,8 @@ class JobOptions(PlanRequest):
     queue: _QueueName = Field("default", description=_QUEUE)
     priority: _Priority = Field(1, description=_PRIORITY)
     deadline: _Timestamp | None = Field(None, description=_DEADLINE)
-    on_success: _Url | None = Field(None, description=_URL)
-    on_failure: _Url | None = Field(None, description=_URL)
+    on_success: UrlField = None
+    on_failure: UrlField = None
     notify: Literal["job", "item"] = Field("job", description='"job" or "item"')
     reference: Annotated[str, Field(max_length=1024, pattern=PRINTABLE)] | None = Field(
         None, description="a string of up to 1,024 printable characters"
@@ -225,14 +225,9 @@ class Submission:
                     raise InputError(f"only an uploaded file takes the field {name}")
             if options.format not in (None, "text", "html"):
                 raise InputError('format must be "text" or "html"')
-        for name, url in (("on_success", options.on_success), ("on_failure", options.on_failure)):
-            try:
-                if url:
-                    await allowed_addresses.vet(url, state.settings.webhooks.allow)
-            except InputError as error:
-                raise type(error)(f"{name}: {error}") from None
+        await vet_urls(options.on_success, options.on_failure, state.settings.webhooks.allow)
         if file:  # A recording with no target is transcribed.
-            plan = state.open_plan(caller, options.source, options.profile, options.target)
+            plan = state.open_plan(caller, options.source, options.profile, options.target, options.engine)
         else:
             plan = state.profiles.plan(
                 options.target,
@@ -240,9 +235,21 @@ class Submission:
                 options.profile,
                 tenant=caller.tenant,
                 alternatives=options.alternatives,
+                engine=options.engine,
             )
+        plan = await state.trained.equip(plan)
+        await state.trained.hold(plan)
         self._pins = await state.lexicons.pins(plan, options.glossary, options.memory)
         return options, plan
+
+
+async def vet_urls(on_success: str | None, on_failure: str | None, allow: Sequence[str]) -> None:
+    for name, url in (("on_success", on_success), ("on_failure", on_failure)):
+        try:
+            if url:
+                await allowed_addresses.vet(url, allow)
+        except InputError as error:
+            raise type(error)(f"{name}: {error}") from None
 
 
 def _of_texts(options: JobOptions, plan: Plan, batches: AsyncGenerator[list[JobInput]]) -> Cut:

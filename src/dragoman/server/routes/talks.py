@@ -57,8 +57,8 @@ _LinkedRoom = Annotated[Room, Depends(_find)]
 async def open_talk(request: Request, state: State, caller: KeyHolder) -> TalkInfo:
     """Make a talk. Speak into it at `/v1/live?talk=ID`, and listen at the WebSocket `/v1/talks/ID/listen`."""
     asked = await TalkRequest.read(request)
-    plan = state.open_plan(caller, asked.source, asked.profile, asked.target)
-    plan = await state.lexicons.equip(plan, asked.glossary, asked.memory)
+    plan = state.open_plan(caller, asked.source, asked.profile, asked.target, asked.engine)
+    plan = await state.equip(plan, asked.glossary, asked.memory, any_target=True)
     if not plan.targets and plan.lexicon and plan.lexicon.serves_one_target:
         raise LanguageError("the glossary or memory does not name its languages, so give the talk one target")
     return await show_talk(request, state, state.rooms.open(Room(caller=caller, plan=plan)))

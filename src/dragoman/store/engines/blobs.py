@@ -70,14 +70,14 @@ def abandon(database: Database, blob: str) -> None:
 def clean_up(database: Database, tenant: str | None = None) -> Iterator[None]:
     """Delete those that nothing needs, of one tenant or of all, in short steps."""
     now = database.now()
-    due = select(*blobs.c["id", "tenant", "size"]).where(blobs.c.held < now, *_IS_UNUSED)
+    due = select(*blobs.c["id", "tenant", "size", "held"]).where(blobs.c.held < now, *_IS_UNUSED)
     found = database.rows(due.where(blobs.c.tenant == tenant) if tenant else due)
     pinned: set[str] = set()
-    for owner in {row.tenant for row in found}:
+    for owner in {row.tenant for row in found if row.held > 0}:  # No job has pinned the others.
         for tasks in tasks_of(database, owner):
             pinned.update(task["engine"]["blob"] for task in tasks if "engine" in task)
             yield
-    for blob, owner, size in found:
+    for blob, owner, size, _ in found:
         own = update(blobs).where(blobs.c.id == blob, blobs.c.held < now)
         if blob in pinned:
             database.change(own.values(held=now + _GRACE), freeing=True)

@@ -27,6 +27,8 @@ class TrainingTask(TypedDict):
 
     base: str | None
     minutes: float
+    pairs: int
+    dropped: int
     fingerprint: str
     automatic: bool
     on_success: str | None
@@ -65,7 +67,7 @@ def submit(
     name: str,
     pair: tuple[str, str],
     task: TrainingTask,
-    pairs: str | None,
+    pairs: str,
     following: Following,
     limits: LimitSettings,
     lease: float | None = None,
@@ -79,10 +81,9 @@ def submit(
         own = trainings.c.engine == engine.number
         before = connection.execute(select(trainings).where(own, _IS_OPEN).with_for_update()).first()
         if before and not (lease and before.expires and before.expires < now):
-            raise Conflict(f"the engine {name} is being trained already; wait for that, or cancel it")
+            raise under_way(name)
         is_same = before and before.task["fingerprint"] == task["fingerprint"]
-        if pairs:
-            blobs.attach(connection, pairs)
+        blobs.attach(connection, pairs)
         connection.execute(update(engines).where(engines.c.number == engine.number).values(following._asdict()))
         served = connection.scalar(select(func.max(trainings.c.served)).where(trainings.c.tenant == tenant))
         connection.execute(delete(trainings).where(own))
@@ -92,6 +93,10 @@ def submit(
             insert(trainings).values(**row, state="queued", status={}, lapses=0, served=served or 0, created=now)
         )
         return _lease(connection, engine.number, now, lease) if lease else None
+
+
+def under_way(name: str) -> Conflict:
+    return Conflict(f"the engine {name} is being trained already; wait for that, or cancel it")
 
 
 def claim(database: Database, lease: float) -> TrainingLease | None:
@@ -147,12 +152,15 @@ def fail(database: Database, held: TrainingLease, status: Mapping[str, Any], pro
     database.notify(NEWS)
 
 
-def fail_waiting(database: Database, tenant: str, name: str, problem: Problem) -> None:
-    """End one that nobody has taken, since its data cannot be trained on."""
-    with database.writing() as connection:
-        engine = versions.locked(connection, tenant, name)
-        own = (trainings.c.engine == engine.number) & _IS_OPEN
-        _end(database, connection, engine, own, "failed", {}, {"error": asdict(problem)})
+def refuse(database: Database, grown: Row[Any], problem: Problem) -> None:
+    """Record that an engine whose memory has `grown` cannot be retrained, and wait for as much growth again."""
+    with database.writing(freeing=True) as connection:
+        engine = versions.locked(connection, grown.tenant, grown.name)
+        own = (trainings.c.engine == engine.number) & ~_IS_OPEN
+        anew = update(trainings).where(own).values(id=secrets.token_hex(12), created=database.now())
+        if engine.entries == grown.entries and connection.execute(anew).rowcount:
+            connection.execute(update(engines).where(engines.c.number == engine.number).values(entries=grown.entries_now))
+            _end(database, connection, engine, own, "failed", {}, {"error": asdict(problem)})
     database.notify(NEWS)
 
 
@@ -193,7 +201,7 @@ def _waiting(database: Database) -> list[Row[Any]]:
 
 
 def _is_free(now: float) -> ColumnElement[bool]:
-    return _IS_OPEN & trainings.c.pairs.is_not(None) & (func.coalesce(trainings.c.expires, 0) < now)
+    return _IS_OPEN & (func.coalesce(trainings.c.expires, 0) < now)
 
 
 def _lease(connection: Connection, number: int, now: float, lease: float) -> TrainingLease | None:

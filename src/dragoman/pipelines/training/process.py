@@ -1,0 +1,141 @@
+"""The process in which a training runs, or an import is tried. It is capped, crashes alone, and ends with us.
+
+It reads a pickled function and then its shares of the machine, and writes what it has to say as JSON lines.
+"""
+
+import asyncio
+import json
+import logging
+import os
+import pickle
+import shutil
+import signal
+import sys
+import threading
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+import psutil
+
+from dragoman.engines.runtime.priority import lower_priority
+from dragoman.errors import DragomanError, TooLarge, explained
+
+_LOOK_EVERY = 0.25
+_LONGEST_LINE = 1 << 24
+# glibc would map and unmap each large tensor, and the page faults would take a fifth of a step.
+_ENVIRONMENT = {"MALLOC_MMAP_THRESHOLD_": str(1 << 28), "MALLOC_TRIM_THRESHOLD_": str(1 << 28)}
+
+
+class Died(DragomanError):
+    code = "training_crashed"
+
+
+class Parent:
+    """The child's view: its `folder`, and the `share` of the machine that it may use just now."""
+
+    def __init__(self, folder: Path, output: IO[str]) -> None:
+        self.folder, self.share = folder, 1.0
+        self._output, self._writing = output, threading.Lock()
+
+    def tell(self, **fields: object) -> None:
+        with self._writing:
+            print(json.dumps(fields), file=self._output, flush=True)
+
+
+class Trainee:
+    """The parent's view of the process."""
+
+    def __init__(self, process: asyncio.subprocess.Process, memory: int) -> None:
+        assert process.stdin
+        assert process.stdout
+        self._input, self._output = process.stdin, process.stdout
+        self._process, self._memory = process, memory
+        self._is_too_large = False
+
+    def send(self, value: object) -> None:
+        self._input.write(pickle.dumps(value))
+
+    async def hear(self) -> dict[str, Any]:
+        """What it says next. Its error is raised, and so is its end."""
+        line = await self._output.readline()
+        if self._is_too_large:
+            raise too_large(self._memory)
+        if not line.endswith(b"\n"):
+            raise Died("the training's process crashed, or was killed")
+        said: dict[str, Any] = json.loads(line)
+        if "error" in said:
+            error = DragomanError(said["error"])
+            error.code = said["code"]
+            raise error
+        return said
+
+    async def limit_memory(self) -> None:
+        """A limit on its address space would count what its threads and a GPU only reserve."""
+        with suppress(psutil.Error, ProcessLookupError):
+            process = psutil.Process(self._process.pid)
+            while process.memory_info().rss <= self._memory:  # noqa: ASYNC110
+                await asyncio.sleep(_LOOK_EVERY)
+            self._is_too_large = True
+            self._process.kill()
+
+
+def too_large(memory: int) -> TooLarge:
+    return TooLarge(
+        f"this takes more than {memory / 1e6:,.0f} MB of memory (limits.training); "
+        "raise that setting, or choose a smaller base"
+    )
+
+
+@asynccontextmanager
+async def started(work: Callable[[Parent], None], folder: Path, memory: int, *, yielding: bool) -> AsyncIterator[Trainee]:
+    """Run `work`, which must be picklable. If it is `yielding`, any other work takes its cores."""
+    process = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-P", "-c", f"import {__name__} as it; it.main()", folder),
+        stdin=asyncio.subprocess.PIPE,
+        stdout=asyncio.subprocess.PIPE,
+        limit=_LONGEST_LINE,
+        env={**_ENVIRONMENT, **os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
+    )
+    child = Trainee(process, memory)
+    watching = asyncio.create_task(child.limit_memory())
+    try:
+        if yielding:
+            lower_priority(process.pid)
+        child.send(work)
+        yield child
+    finally:
+        watching.cancel()
+        with suppress(ProcessLookupError):
+            process.kill()
+        await process.communicate()
+
+
+def main() -> None:
+    # These reach the whole process group, and it is for the parent to say what becomes of the work.
+    for ending in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(ending, signal.SIG_IGN)
+    parent = Parent(Path(sys.argv[1]), os.fdopen(os.dup(1), "w"))
+    os.dup2(2, 1)  # A library may print.
+    logging.disable()
+
+    def listen() -> None:
+        try:
+            while True:
+                parent.share = pickle.load(sys.stdin.buffer)
+        finally:
+            shutil.rmtree(parent.folder, ignore_errors=True)  # The parent has died, and left it the pairs.
+            os._exit(1)
+
+    work = pickle.load(sys.stdin.buffer)
+    listener = threading.Thread(target=listen)
+    listener.start()
+    try:
+        work(parent)
+    except OSError as error:
+        parent.tell(error=f"cannot write the engine's files: {error.strerror}", code="storage_full")
+    except Exception as error:
+        logging.disable(logging.NOTSET)
+        parent.tell(error=explained(error).public, code=explained(error).code)
+    listener.join()
