@@ -1,16 +1,17 @@
 """Writing models and shortlists in Mozilla's formats, since the published ones are not at hand everywhere."""
 
 import math
-import struct
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 import yaml
 
-from dragoman.models.families.firefox_file import NamedArrays
+from dragoman.models.families import firefox_writer
+from dragoman.models.families.firefox_file import FLOAT32, INTGEMM8, NamedArrays
+from dragoman.models.families.firefox_writer import container
 
-FLOAT32, INT8, INTGEMM8 = 0x0404, 0x0101, 0x4101
+INT8 = 0x0101
 
 
 def configuration(width: int, feed_forward: int, layers: tuple[int, int], tokens: int) -> dict:
@@ -77,19 +78,6 @@ def model(config: Mapping, weights: Mapping[str, np.ndarray], largest_inputs: Ma
     return container(items | {"special:model.yml": (INT8, (len(text),), text)})
 
 
-def container(items: Mapping[str, tuple[int, Sequence[int], bytes]]) -> bytes:
-    """Marian's binary file, from each item's type, shape and data."""
-    head, names, dimensions, blocks = struct.pack("<2Q", 1, len(items)), b"", b"", []
-    for name, (kind, shape, data) in items.items():
-        blocks.append(data + bytes(-len(data) % 256))
-        head += struct.pack("<4Q", len(name) + 1, kind, len(shape), len(blocks[-1]))
-        names += name.encode() + b"\0"
-        dimensions += struct.pack(f"<{len(shape)}i", *shape)
-    head += names + dimensions
-    padding = -(len(head) + 8) % 256
-    return head + struct.pack("<Q", padding) + bytes(padding) + b"".join(blocks)
-
-
 def within_7_bits(file: Path) -> bytes:
     """A model with weights so small that an AVX2 kernel, as fxtranslate has, adds them without overflow."""
     items = {}
@@ -103,11 +91,7 @@ def within_7_bits(file: Path) -> bytes:
 
 
 def shortlist(lists: Sequence[Sequence[int]], first: int = 50) -> bytes:
-    """From each source token's likely translations."""
-    offsets = np.cumsum([0, *map(len, lists)], dtype="<u8")
-    tokens = np.concatenate([np.array(each, "<u4") for each in lists])
-    head = struct.pack("<6Q", 0xF11A48D5013417F5, 0, first, max(map(len, lists)), len(offsets), len(tokens))
-    return head + offsets.tobytes() + tokens.tobytes()
+    return firefox_writer.shortlist(lists, first)
 
 
 def _quantised(values: np.ndarray, largest: int = 127) -> bytes:

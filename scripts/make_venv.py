@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+EXTRAS = {"run": "mic,postgres", "train": "mic,postgres,train", "dev": "mic,postgres,ray,train,dev"}
+
 
 def works(*command: object) -> bool:
     try:
@@ -26,7 +28,8 @@ def main(root: Path, purpose: str) -> None:
     # Two commands started together would otherwise install over each other.
     fcntl.flock(os.open(root, os.O_RDONLY), fcntl.LOCK_EX)
     stamp = venv / f"made-for-{purpose}"
-    if python.exists() and stamp.exists() and stamp.read_bytes() == wanted:
+    # A training asks only when it has found PyTorch missing.
+    if purpose != "train" and python.exists() and stamp.exists() and stamp.read_bytes() == wanted:
         return
     print(f"Setting up {venv}. This takes a minute or two, once.", flush=True)
     pip = [python, "-m", "pip"]
@@ -37,7 +40,7 @@ def main(root: Path, purpose: str) -> None:
             works(sys.executable, "-m", "venv", "--clear", "--without-pip", venv) and works(*pip, "--version")
         ):
             sys.exit(f"Cannot make {venv}. On Debian or Ubuntu: sudo apt install python3-venv")
-    project = f"{root}[mic,postgres,ray,dev]" if purpose == "dev" else f"{root}[mic,postgres]"
+    project = f"{root}[{EXTRAS[purpose]}]"
     install = [
         *pip,
         "install",

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from dragoman.pipelines.api import Dragoman
     from dragoman.pipelines.blocking import BlockingDragoman
     from dragoman.pipelines.results import Event, Job, Result, Segment, Transcript, Translation
+    from dragoman.pipelines.training.status import EngineVersion, TrainedEngine, Training
     from dragoman.pipelines.try_out import try_out
 
 __all__ = [
@@ -37,6 +38,7 @@ __all__ = [
     "Dragoman",
     "DragomanError",
     "Emit",
+    "EngineVersion",
     "Event",
     "Graph",
     "GraphError",
@@ -52,6 +54,8 @@ __all__ = [
     "Report",
     "Result",
     "Segment",
+    "TrainedEngine",
+    "Training",
     "Transcript",
     "Translation",
     "model",
@@ -65,6 +69,7 @@ _HOMES = {
         ("Audio", "Closed", "Emit", "Graph", "Inbox", "Message", "Node", "model", "service"), "flow"
     ),
     "Report": "evaluation.report",
+    **dict.fromkeys(("EngineVersion", "TrainedEngine", "Training"), "pipelines.training.status"),
     "try_out": "pipelines.try_out",
     "BlockingDragoman": "pipelines.blocking",
     "Dragoman": "pipelines.api",

@@ -29,6 +29,7 @@ COMMANDS = {
     "notifications": ("notifications:app", "See and retry undelivered webhooks, and get their secret."),
     "glossaries": ("lexicons:glossaries", "Add, list and remove a server's glossaries."),
     "memories": ("lexicons:memories", "Add, list and remove a server's translation memories."),
+    "engines": ("engines:app", "Train engines on your own translations, and choose their live versions."),
     "keys": ("keys:app", "Create, list and revoke the server's keys, and see their usage."),
     "models": ("models:app", "List, download, remove, export and import models."),
 }

@@ -25,6 +25,9 @@ Targets = Annotated[
     list[str] | None, typer.Option("--to", metavar="LANGUAGES", help="One language or several: de,fr.")
 ]
 ProfileOption = Annotated[str | None, typer.Option(metavar="NAME", help="A profile from the settings.")]
+EngineOption = Annotated[
+    str | None, typer.Option(metavar="NAME[@VERSION]", help="A trained engine; see `dragoman engines`.")
+]
 QualityOption = Annotated[
     str | None,
     typer.Option(metavar="LEVEL", help="Which translators to take: fast, balanced (the default) or best."),
@@ -38,6 +41,10 @@ DatabaseOption = Annotated[
 Server = Annotated[
     str | None,
     typer.Option(metavar="URL", callback=_inherit, help="By default client.url, or this machine's server."),
+]
+OtherServer = Annotated[
+    str | None,
+    typer.Option(metavar="URL", callback=_inherit, help="Work on this server, and not in DRAGOMAN_HOME."),
 ]
 CredentialsOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="From `dragoman cluster init`. Needed beyond loopback.")
@@ -99,8 +106,8 @@ JobOutputOption = Annotated[
 ]
 
 
-def require_targets(to: list[str] | None, profile: str | None) -> None:
-    if not to and not profile:
+def require_targets(to: list[str] | None, profile: str | None, engine: str | None) -> None:
+    if not (to or profile or engine):
         raise InputError("say what to translate into, with --to or --profile")
 
 

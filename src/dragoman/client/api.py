@@ -17,6 +17,7 @@ from dragoman.client.connection import (
     result_from,
     without_none,
 )
+from dragoman.client.engines import EngineRoutes
 from dragoman.client.jobs import JobRoutes
 from dragoman.evaluation.report import Report
 from dragoman.flow.blocking import Blocking, blocking, iterating
@@ -33,7 +34,7 @@ from dragoman.pipelines.results import Event, Result
 LexiconSource = str | os.PathLike[str] | BinaryIO | Mapping[str, str]
 
 
-class Client(JobRoutes):
+class Client(EngineRoutes, JobRoutes):
     """A client of a Dragoman server, with a method for each route. By default there is no `timeout`.
 
     `url` and `key` default to the `[client]` settings; a key is not sent to another `url` than its own.
@@ -51,6 +52,7 @@ class Client(JobRoutes):
         *,
         source: str | None = None,
         profile: str | None = None,
+        engine: str | None = None,
         format: str = "text",  # noqa: A002
         glossary: str | Mapping[str, str] | None = None,
         memory: str | None = None,
@@ -63,6 +65,7 @@ class Client(JobRoutes):
             "target": commas(target),
             "source": source,
             "profile": profile,
+            "engine": engine,
             "format": format,
             "glossary": dict(glossary) if isinstance(glossary, Mapping) else glossary,
             "memory": memory,
@@ -81,6 +84,7 @@ class Client(JobRoutes):
         *,
         source: str | None = None,
         profile: str | None = None,
+        engine: str | None = None,
         rate: int = 16_000,
         speak: str | Sequence[str] | None = None,
         glossary: str | None = None,
@@ -91,6 +95,7 @@ class Client(JobRoutes):
             "target": commas(target),
             "source": source,
             "profile": profile,
+            "engine": engine,
             "rate": rate,
             "speak": commas(speak),
             "glossary": glossary,
@@ -191,6 +196,18 @@ class BlockingClient(Blocking):
     memories = blocking(Client.memories)
     delete_glossary = blocking(Client.delete_glossary)
     delete_memory = blocking(Client.delete_memory)
+    train = blocking(Client.train)
+    engines = blocking(Client.engines)
+    engine = blocking(Client.engine)
+    engine_report = blocking(Client.engine_report)
+    promote = blocking(Client.promote)
+    rollback = blocking(Client.rollback)
+    cancel_training = blocking(Client.cancel_training)
+    set_retraining = blocking(Client.set_retraining)
+    delete_engine = blocking(Client.delete_engine)
+    export_engine = blocking(Client.export_engine)
+    import_engine = blocking(Client.import_engine)
+    watch_training = iterating(Client.watch_training)
     submit = blocking(Client.submit)
     submit_file = blocking(Client.submit_file)
     job = blocking(Client.job)

@@ -8,7 +8,7 @@ from functools import partial
 from dragoman import languages
 from dragoman.client.connection import Connection, quoted
 from dragoman.documents.entries import of_pairs
-from dragoman.errors import InputError, LimitError, NotFound, TooLarge, problem_of
+from dragoman.errors import InputError, LimitError, TooLarge, problem_of
 from dragoman.evaluation.report import Report
 from dragoman.pipelines.arguments import FileNames
 from dragoman.pipelines.evaluating.trial import Contender, check_answered, prepare
@@ -40,9 +40,7 @@ async def evaluate(
     source, target = languages.normalize(source), languages.normalize(target)
     trial = await asyncio.to_thread(prepare, files, source, target, LimitSettings(), output)
     common = partial(translate, target=target, source=source, glossary=glossary, memory=memory)
-    if engine := next((each.engine for each in systems if each.engine), None):
-        raise NotFound(f"there is no engine called {engine}")
-    senders = [partial(common, profile=each.profile) for each in systems]
+    senders = [partial(common, profile=each.profile, engine=each.engine) for each in systems]
     sources = trial.sources
     for send in senders:  # So that a wrong name is refused before the long work.
         await _patiently(send, [min(sources, key=len)[:20]])

@@ -35,13 +35,14 @@ _JOB = TypeAdapter(Job)
 _NDJSON = {"Content-Type": "application/x-ndjson"}
 _LINES_AT_ONCE = 1000
 # A job outlives its server, so whoever waits for one sits out a restart of this many seconds.
-_RESTART_TIMEOUT = 120.0
-_TRANSIENT = ("unreachable", "store_unavailable", "shutting_down", "too_many", "bad_gateway")
+RESTART_TIMEOUT = 120.0
+TRANSIENT = ("unreachable", "store_unavailable", "shutting_down", "too_many", "bad_gateway")
 
 
 class Options(TypedDict, total=False):
     source: str | None
     profile: str | None
+    engine: str | None
     format: str | None
     glossary: str | None
     memory: str | None
@@ -128,9 +129,9 @@ class JobRoutes:
         pause, retry_until = 0.05, -math.inf
         while True:
             try:
-                job, retry_until = await self.job(job), time.monotonic() + _RESTART_TIMEOUT
+                job, retry_until = await self.job(job), time.monotonic() + RESTART_TIMEOUT
             except DragomanError as error:
-                if error.code not in _TRANSIENT or time.monotonic() > retry_until:
+                if error.code not in TRANSIENT or time.monotonic() > retry_until:
                     raise
             else:
                 yield job

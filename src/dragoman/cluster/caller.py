@@ -33,7 +33,9 @@ _DISCOVERY_WAIT, _RECONNECT_WAIT, _APART = 3.0, 0.5, 30.0
 
 
 class Caller(Member):
-    def __init__(self, settings: ClusterSettings, credentials: Credentials | None, policy: Policy, read: ReadPart) -> None:
+    def __init__(
+        self, settings: ClusterSettings, credentials: Credentials | None, policy: Policy, read: ReadPart
+    ) -> None:
         super().__init__(credentials)
         self.placement = Placement(self.peers, policy, secure=bool(credentials))
         self._settings, self._read = settings, read

@@ -160,7 +160,9 @@ class Worker(Member):
     def _service(self, caller: Peer, node: str, order: Any) -> Service[Any, Any]:
         if (key := (order.stream, node)) not in self._bound:
             try:
-                self._bound[key] = self._bind(order.service, json.loads(order.request), partial(self._read, caller.id))
+                self._bound[key] = self._bind(
+                    order.service, json.loads(order.request), partial(self._read, caller.id)
+                )
             except Exception as error:
                 return failing(error)
         return self._bound[key]

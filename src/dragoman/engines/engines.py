@@ -129,7 +129,9 @@ class Engines:
 
     def covers(self, source: str, target: str) -> bool:
         """Whether models are known that lead from one to the other. They may turn out not to be had."""
-        return bool(self._named or self._trained_for(source, target) or routes(source, target, self.library.has_pair))
+        return bool(
+            self._named or self._trained_for(source, target) or routes(source, target, self.library.has_pair)
+        )
 
     def has_route(self, source: str, target: str) -> bool:
         """Whether `route` would answer at once."""
@@ -172,7 +174,11 @@ class Engines:
 
     def _trained_for(self, source: str, target: str) -> VersionInUse | None:
         trained = self._trained
-        return trained if trained and (trained.version.source, trained.version.target) == (source, target) else None
+        return (
+            trained
+            if trained and (trained.version.source, trained.version.target) == (source, target)
+            else None
+        )
 
     async def _version(self, trained: VersionInUse) -> ModelEngine[Any]:
         """Its folder is asked for each time, since a lane may have to load it again."""

@@ -21,6 +21,7 @@ from dragoman.pipelines.applications.feeds import Items
 from dragoman.pipelines.arguments import FileNames, Sound, SystemNames, Texts, chunks, texts_and_ids
 from dragoman.pipelines.descriptors import reading
 from dragoman.pipelines.descriptors.descriptor import Descriptor
+from dragoman.pipelines.engine_api import EngineMethods
 from dragoman.pipelines.files import dispatch
 from dragoman.pipelines.files.folders import Folder
 from dragoman.pipelines.io.inputs import File, InputFile
@@ -41,7 +42,7 @@ _UNREAD = 256
 _FILES = 4
 
 
-class Dragoman:
+class Dragoman(EngineMethods):
     """Translates, transcribes and speaks. Models load on first use, and concurrent calls share their batches.
 
     `config` is a settings file, and `settings` overrides it in the same shape: `{"models": {"beam": 4}}`.
@@ -58,7 +59,7 @@ class Dragoman:
     ) -> None:
         self._settings = configuration.load(config, settings)
         self._runtime = Runtime(self._settings, progress)
-        self._profiles, self._lexicons = self._runtime.profiles, self._runtime.lexicons
+        self._profiles = self._runtime.profiles
         self._load = Load(self._settings.limits.streams, self._settings.live.lag)
         self._checked: LRUCache[tuple[Graph, str | None, str | None], Application] = LRUCache(64)
 
@@ -69,6 +70,7 @@ class Dragoman:
         *,
         source: str | None = None,
         profile: str | None = None,
+        engine: str | None = None,
         format: str = "text",  # noqa: A002
         glossary: Given = None,
         memory: Given = None,
@@ -78,10 +80,10 @@ class Dragoman:
 
         Of several texts, one that cannot be translated has an `error` and the rest go on. A lone text raises.
         The `format` may be "html". A `glossary` or a `memory` is a file, or texts with their translations.
-        Each result has up to so many `alternatives`.
+        Each result has up to so many `alternatives`. An `engine` is a trained one, as `NAME` or `NAME@VERSION`.
         """
-        plan = self._profiles.plan(target, source, profile, alternatives=alternatives)
-        plan = await self._lexicons.equip(plan, glossary, memory)
+        plan = self._profiles.plan(target, source, profile, engine=engine, alternatives=alternatives)
+        plan = await self._runtime.equip(plan, glossary, memory)
         given = texts_and_ids(text)
         strings, ids = [each for each, _ in given], [name for _, name in given]
         lane = texts.lane_for(plan, strings, format, strict=isinstance(text, str))
@@ -94,6 +96,7 @@ class Dragoman:
         *,
         source: str | None = None,
         profile: str | None = None,
+        engine: str | None = None,
         output: OutputName = None,
         on_segment: OnSegment | None = None,
         format: str | None = None,  # noqa: A002
@@ -112,8 +115,8 @@ class Dragoman:
         `track` is the number of a sound track, from 1.
         A document's `alternatives` are whole texts, like its `text`.
         """
-        plan = self._profiles.plan(target, source, profile, alternatives=alternatives)
-        plan = await self._lexicons.equip(plan, glossary, memory)
+        plan = self._profiles.plan(target, source, profile, engine=engine, alternatives=alternatives)
+        plan = await self._runtime.equip(plan, glossary, memory)
         for own in (glossary, memory):
             if output and own and not isinstance(own, Mapping):
                 for path in names(output, plan.targets).values():
@@ -129,6 +132,7 @@ class Dragoman:
         output: str | os.PathLike[str],
         source: str | None = None,
         profile: str | None = None,
+        engine: str | None = None,
         format: str | None = None,  # noqa: A002
         columns: Sequence[str] = (),
         id_column: str | None = None,
@@ -140,7 +144,9 @@ class Dragoman:
 
         It gives each file's path with its translation, or with the error that stopped that file alone.
         """
-        plan = await self._lexicons.equip(self._profiles.plan(target, source, profile), glossary, memory)
+        plan = await self._runtime.equip(
+            self._profiles.plan(target, source, profile, engine=engine), glossary, memory
+        )
         listing = await asyncio.to_thread(Folder, folder, output, plan.targets)
         reading = dispatch.Reading(format, columns, id_column, track, in_folder=True)
         await graphs.unreachable(plan, plan.source, raising=True)
@@ -220,6 +226,7 @@ class Dragoman:
         *,
         source: str | None = None,
         profile: str | None = None,
+        engine: str | None = None,
         rate: int = 16_000,
         speak: str | Sequence[str] | None = None,
         glossary: Given = None,
@@ -239,7 +246,9 @@ class Dragoman:
                     await read.wait()
                 yield chunk
 
-        plan = await self._lexicons.equip(self._profiles.plan(target, source, profile), glossary, memory)
+        plan = await self._runtime.equip(
+            self._profiles.plan(target, source, profile, engine=engine), glossary, memory
+        )
         interpreter = Interpreter(plan, self._settings.live, events.put_nowait, rate=rate, speak=speak)
         with self._load.admit() as pace:
             # Not a task group, which would cancel whatever the caller does between two events.

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import AsyncIterable, AsyncIterator, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from dragoman.errors import InputError
@@ -18,6 +19,10 @@ MOST_ALTERNATIVES = 5
 def check_alternatives(count: object) -> None:
     if type(count) is not int or not 0 <= count <= MOST_ALTERNATIVES:
         raise InputError(f"alternatives must be an integer from 0 to {MOST_ALTERNATIVES}")
+
+
+def paths_of(files: FileNames) -> list[Path]:
+    return [Path(files)] if isinstance(files, str | os.PathLike) else list(map(Path, files))
 
 
 def texts_and_ids(given: Texts) -> list[tuple[str, str | int | None]]:

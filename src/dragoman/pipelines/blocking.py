@@ -20,6 +20,17 @@ class BlockingDragoman(Blocking):
     evaluate = blocking(Dragoman.evaluate)
     run = blocking(Dragoman.run)
     live = iterating(Dragoman.live)
+    train = blocking(Dragoman.train)
+    engines = blocking(Dragoman.engines)
+    engine = blocking(Dragoman.engine)
+    engine_report = blocking(Dragoman.engine_report)
+    promote = blocking(Dragoman.promote)
+    rollback = blocking(Dragoman.rollback)
+    cancel_training = blocking(Dragoman.cancel_training)
+    set_retraining = blocking(Dragoman.set_retraining)
+    delete_engine = blocking(Dragoman.delete_engine)
+    export_engine = blocking(Dragoman.export_engine)
+    import_engine = blocking(Dragoman.import_engine)
 
     def __init__(
         self,

@@ -49,7 +49,9 @@ class Runtime:
         self.cluster.read_part = trained.files.read
         return trained
 
-    async def equip(self, plan: Plan, glossary: Given = None, memory: Given = None, *, any_target: bool = False) -> Plan:
+    async def equip(
+        self, plan: Plan, glossary: Given = None, memory: Given = None, *, any_target: bool = False
+    ) -> Plan:
         """The plan with all that it names of its tenant's: a trained engine, glossaries and memories."""
         if plan.engine:
             plan = await self.trained.equip(plan, any_target=any_target)

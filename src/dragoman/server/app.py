@@ -13,13 +13,33 @@ from dragoman.server.dialects import deepl, deepl_glossaries, deepl_languages, l
 from dragoman.server.errors import WrongMethod, response_for
 from dragoman.server.http import schemas
 from dragoman.server.http.middleware import RequestMiddleware
-from dragoman.server.routes import info, jobs, lexicons, live, notifications, page, queues, talks, translate
+from dragoman.server.routes import (
+    engines,
+    info,
+    jobs,
+    lexicons,
+    live,
+    notifications,
+    page,
+    queues,
+    talks,
+    translate,
+)
 from dragoman.server.routes.submissions import JobChange, JobRequest
 from dragoman.server.state import ServerState
 
-_ROUTES = (translate, jobs, queues, notifications, lexicons, live, talks, info, page)
+_ROUTES = (translate, jobs, queues, notifications, lexicons, engines, live, talks, info, page)
 _DIALECTS = (libretranslate, deepl, deepl_glossaries, deepl_languages, openai)
-_REQUESTS = (schemas.TranslateRequest, translate.SpeechRequest, JobRequest, JobChange, talks.TalkRequest)
+_REQUESTS = (
+    schemas.TranslateRequest,
+    translate.SpeechRequest,
+    JobRequest,
+    JobChange,
+    talks.TalkRequest,
+    engines.TrainRequest,
+    engines.PromoteRequest,
+    engines.EngineChange,
+)
 
 
 class _App(FastAPI):

@@ -26,6 +26,7 @@ from dragoman.errors import (
 )
 from dragoman.models import Unusable
 from dragoman.pipelines import serialize
+from dragoman.pipelines.training.extra import NoTrainer
 
 # Starlette and uvicorn each have their own ways to say that a WebSocket's client has gone.
 GONE = (WebSocketDisconnect, RuntimeError, OSError)
@@ -80,6 +81,7 @@ _STATUS: dict[type, int] = {
     GraphError: 500,
     SettingsError: 503,
     ModelError: 503,
+    NoTrainer: 503,
     StoreError: 503,
     ShuttingDown: 503,
     StorageFull: 507,

@@ -73,7 +73,12 @@ class ServerState(Runtime):
         self.connections = Connections(open_files)
 
     def open_plan(
-        self, caller: Identity, source: str | None, profile: str | None, target: str | list[str] | None = None, engine: str | None = None
+        self,
+        caller: Identity,
+        source: str | None,
+        profile: str | None,
+        target: str | list[str] | None = None,
+        engine: str | None = None,
     ) -> Plan:
         """A plan for the caller's tenant, which need not have a target."""
         if target:

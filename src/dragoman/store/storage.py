@@ -9,7 +9,9 @@ from dragoman.store.backend import upsert
 from dragoman.store.database import Database
 from dragoman.store.schema import storage
 
-_REMEDY = "delete some jobs or engines; a glossary or memory counts for an hour after it is deleted or replaced"
+_REMEDY = (
+    "delete some jobs or engines; a glossary or memory counts for an hour after it is deleted or replaced"
+)
 
 
 def charge(database: Database, connection: Connection, tenant: str, size: int, most: int) -> None:

@@ -52,7 +52,7 @@ class World:
 
     def __init__(self, database, runtime):
         self.database, self.runtime, self.groups = database, runtime, APART
-        self.runner = Runner(runtime.profiles, runtime.lexicons, offline=True)
+        self.runner = Runner(runtime.profiles, runtime.lexicons, runtime.trained, offline=True)
         self.readers = InProcess()
 
     def walk(self, document):

@@ -15,7 +15,7 @@ async def run(given, *, offline=True, profile=None, source=None):
         0, Span(1, 0, 0, len(given), 1, "e"), "ann", task, {0: "sv"}, list(map(tasks.of_text, given))
     )
     try:
-        runner = Runner(runtime.profiles, runtime.lexicons, offline=offline)
+        runner = Runner(runtime.profiles, runtime.lexicons, runtime.trained, offline=offline)
         return (await runner(RunningClaim(Claim("token", "e", [piece]), "line", lambda _: None)))[0]
     finally:
         await runtime.close()

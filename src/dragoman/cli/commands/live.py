@@ -41,6 +41,7 @@ def live(
     ] = None,
     track: options.TrackOption = None,
     profile: options.ProfileOption = None,
+    engine: options.EngineOption = None,
     glossary: options.GlossaryOption = None,
     memory: options.MemoryOption = None,
     output: options.OutputOption = None,
@@ -54,7 +55,7 @@ def live(
     as_json: Annotated[bool, typer.Option("--json", help="Print each event as a line of JSON.")] = False,
     config: options.Config = None,
 ) -> None:
-    options.require_targets(to, profile)
+    options.require_targets(to, profile, engine)
     if track is not None and file is None:
         raise InputError("--track chooses a sound track of a file, so give one with --input")
     if quality and server:
@@ -75,6 +76,7 @@ def live(
         targets = languages.normalize_all(to) if to else []
         if output and not to:  # The outputs are opened before the stream says what its targets are.
             targets = await _targets_of(profile or "", service, chosen)
+            targets = targets or ([(await service.engine(engine.partition("@")[0])).target] if engine else [])
         original = Path(file) if file else None
         outputs = stack.enter_context(writing(output, targets, ("speech", "subtitles", "text"), original))
         played = languages.normalize(speak) if speak else None
@@ -95,6 +97,7 @@ def live(
             to,
             source=source,
             profile=profile,
+            engine=engine,
             rate=rate,
             glossary=own["glossary"],
             memory=own["memory"],

@@ -44,6 +44,7 @@ async def submit(
     to: options.Targets = None,
     source: options.SourceOption = None,
     profile: options.ProfileOption = None,
+    engine: options.EngineOption = None,
     lines: Annotated[bool, typer.Option("--lines", help="Each line of a plain text is an input.")] = False,
     make: Annotated[
         str | None,
@@ -90,6 +91,7 @@ async def submit(
     asked: Options = {
         "source": source,
         "profile": profile,
+        "engine": engine,
         "format": form,
         "queue": queue,
         "priority": priority,
@@ -140,6 +142,8 @@ async def submit(
 
         named = [] if to or not output else await client.profiles()
         targets = to or next((each["target"] for each in named if each["name"] == profile), None)
+        if output and engine and not targets:
+            targets = [(await client.engine(engine.partition("@")[0])).target]
         if output and not targets:
             raise InputError("say what to translate a folder into, with --to")
         codes = languages.normalize_all(targets) if targets else []

@@ -35,6 +35,7 @@ def translate(
     to: options.Targets = None,
     source: options.SourceOption = None,
     profile: options.ProfileOption = None,
+    engine: options.EngineOption = None,
     output: options.OutputOption = None,
     form: options.FormatOption = None,
     columns: options.Columns = None,
@@ -54,9 +55,10 @@ def translate(
         raise InputError("give one thing to translate: a file, - for standard input, or --text")
     if file and " " in file and not re.search(r"/|\.\w+$", file) and not os.path.lexists(file):
         raise InputError(f"there is no file called {file}; to translate those words, put --text before them")
-    options.require_targets(to, profile)
+    options.require_targets(to, profile, engine)
     asked: dict[str, Any] = {"source": source, "profile": profile, "glossary": glossary, "memory": memory}
     asked |= {
+        "engine": engine,
         "format": form or (None if text is None else "txt"),
         "columns": columns or (),
         "id_column": id_column,

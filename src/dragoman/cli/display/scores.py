@@ -2,7 +2,20 @@
 
 from dragoman.cli.display.terminal import Terminal, one_line
 from dragoman.evaluation.report import Report
+from dragoman.evaluation.training_record import TrainingRecord
 from dragoman.evaluation.wording import band_name, significance
+
+
+def show_training(record: TrainingRecord, terminal: Terminal) -> None:
+    sets = f"{record.training:,} to train on, {record.tuning:,} to tune by and {record.test:,} to test with"
+    terminal.result(f"Of {record.read:,} pairs, there were {sets}.")
+    for dropped in record.dropped:
+        terminal.result(one_line(f"Left out {dropped.count:,}: {dropped.why}"))
+        for source, target in dropped.examples[:1]:
+            terminal.result(one_line(f"    {source[:60]} → {target[:60]}"))
+    if record.characters:
+        terminal.result(f"Characters learnt: {' '.join(map(repr, record.characters))}")
+    terminal.result(one_line(f"The training of {record.base} ended when {record.stopped}.") + "\n")
 
 
 def show_report(report: Report, terminal: Terminal) -> None:

@@ -68,7 +68,14 @@ def leg_of(found: ModelEngine[TranslationModel]) -> Leg:
     model = found.model
     searches = model.protected  # What cannot go astray is a conversion, and has one answer.
     return Leg(
-        found.label or model.name, model.identity, *model.pair, ask, model.protected, model.reads, model.writes, searches
+        found.label or model.name,
+        model.identity,
+        *model.pair,
+        ask,
+        model.protected,
+        model.reads,
+        model.writes,
+        searches,
     )
 
 

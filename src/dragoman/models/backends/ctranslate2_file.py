@@ -209,7 +209,9 @@ def _write(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
         return struct.pack("<H", len(words) + 1) + words.encode() + b"\0"
 
     first_names = {id(array): name for name, array in reversed(list(arrays.items()))}
-    aliases = {name: first_names[id(array)] for name, array in arrays.items() if first_names[id(array)] != name}
+    aliases = {
+        name: first_names[id(array)] for name, array in arrays.items() if first_names[id(array)] != name
+    }
     own = {name: array for name, array in arrays.items() if name.removesuffix("_scale") not in aliases}
     own = {name: array for name, array in own.items() if name not in aliases}
     kinds = {np.dtype(kind): number for number, kind in _TYPES.items()}

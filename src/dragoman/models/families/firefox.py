@@ -4,16 +4,18 @@ import fnmatch
 import gzip
 import re
 import zlib
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+from dragoman.models.backends.added_tokens import AddedTokens
 from dragoman.models.backends.guided_translator import GuidedTranslator
-from dragoman.models.backends.seq2seq import Seq2SeqModel
+from dragoman.models.backends.seq2seq import Example, Seq2SeqModel
 from dragoman.models.backends.vocabulary import END, Side, read_pieces
 from dragoman.models.decoder.search import Shortlist
 from dragoman.models.decoder.weights import Transformer
 from dragoman.models.failures import Unusable
-from dragoman.models.families import firefox_file
+from dragoman.models.families import firefox_file, firefox_writer
 from dragoman.models.hardware import Hardware
 from dragoman.models.model import InPlace, Sizing, ToInstall
 from dragoman.models.storage import mozilla
@@ -32,6 +34,7 @@ class Firefox(Seq2SeqModel):
     family = "firefox"
     known_by = f"{_MODEL} and {_SHARED[0]}"
     guided = True
+    learning_rate = 0.005
     end = (END,)
 
     @classmethod
@@ -88,11 +91,24 @@ class Firefox(Seq2SeqModel):
         """A shortlist sometimes lacks the right word, so the best quality does without."""
         if self.settings.quality == "best" or not any(self.path.glob(_SHORTLIST)):
             return None
-        sizes = len(self.vocabulary.source.tokens), len(self.vocabulary.target.tokens)
-        return firefox_file.read_shortlist(self._only(_SHORTLIST), sizes, self.vocabulary.copied)
+        return firefox_file.read_shortlist(self._only(_SHORTLIST), self._sizes, self.vocabulary.copied)
 
     def transformer(self) -> Transformer:
         return self.matched(firefox_file.read_transformer(self._only(_MODEL)))
+
+    def save(self, folder: Path, weights: Transformer, added: AddedTokens) -> None:
+        file = self._only(_MODEL)
+        (folder / file.name).write_bytes(firefox_writer.with_weights(file, weights))
+        self.save_tokenizers(folder, added)
+
+    def save_shortlist(self, folder: Path, examples: Sequence[Example]) -> None:
+        if any(self.path.glob(_SHORTLIST)):
+            file = self._only(_SHORTLIST)
+            first, lists = firefox_file.read_lists(file, self._sizes)
+            known = firefox_file.read_shortlist(file, self._sizes, self.vocabulary.copied)
+            added = firefox_writer.lacking(known, examples)
+            longer = [[*own.tolist(), *sorted(added.get(token, ()))] for token, own in enumerate(lists)]
+            (folder / file.name).write_bytes(firefox_writer.shortlist(longer, first))
 
     def load(self, hardware: Hardware) -> GuidedTranslator:
         return GuidedTranslator(self, hardware)
@@ -100,6 +116,10 @@ class Firefox(Seq2SeqModel):
     def sizing(self, hardware: Hardware, *, bulk: bool) -> Sizing[Sentence]:
         """It runs on the CPU whatever else there is, since CTranslate2 lacks its kind of decoder."""
         return super().sizing(Hardware(threads=hardware.threads, shared=hardware.shared), bulk=bulk)
+
+    @property
+    def _sizes(self) -> tuple[int, int]:
+        return len(self.vocabulary.source.tokens), len(self.vocabulary.target.tokens)
 
     @property
     def _vocabularies(self) -> tuple[str, ...]:

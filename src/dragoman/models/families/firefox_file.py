@@ -3,6 +3,7 @@
 import math
 import struct
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -27,8 +28,9 @@ from dragoman.models.decoder.weights import (
 )
 from dragoman.models.failures import Unusable
 
-_FLOAT32, _INTGEMM8 = 0x0404, 0x4101
-_SHORTLIST_MAGIC = 0xF11A48D5013417F5
+FLOAT32, INTGEMM8 = 0x0404, 0x4101
+SHORTLIST_MAGIC = 0xF11A48D5013417F5
+CONFIGURATION = "special:model.yml"
 # The settings that would change the arithmetic, as all of Firefox's models have them.
 _ARCHITECTURE = {
     "type": "transformer",
@@ -71,14 +73,14 @@ class NamedArrays:
         }
 
     def configuration(self) -> dict[str, Any]:
-        return dict(yaml.safe_load(self.found["special:model.yml"][2].tobytes().rstrip(b"\0")))
+        return dict(yaml.safe_load(self.found[CONFIGURATION][2].tobytes().rstrip(b"\0")))
 
     def floats(self, name: str) -> Floats:
         kind, shape, data = self.found[name]
-        if kind == _INTGEMM8:
+        if kind == INTGEMM8:
             values, multiplier = self._quantised(name)
             return (values / multiplier).astype(np.float32)
-        if kind != _FLOAT32:
+        if kind != FLOAT32:
             raise ValueError
         return np.frombuffer(data, "<f4", math.prod(shape)).copy()
 
@@ -86,7 +88,7 @@ class NamedArrays:
         """A quantised one is stored transposed, though its shape does not say so. Embeddings never are."""
         kind, (rows, columns), _ = self.found[name]
         added = self.floats(bias) if bias else None
-        if kind != _INTGEMM8:
+        if kind != INTGEMM8:
             weights = self.floats(name).reshape(rows, columns)
             return Matrix.quantised(weights if "Wemb" in name else weights.T, added)
         values, multiplier = self._quantised(name)
@@ -155,29 +157,35 @@ def _transformer(items: NamedArrays, config: dict[str, Any]) -> Transformer:
     return Transformer(encoder, decoder, output, start=None, end=0, aligns=True)
 
 
-def read_shortlist(
-    file: Path, sizes: tuple[int, int], copied: Callable[[Sequence[int]], list[int]]
-) -> Shortlist:
-    """The most frequent tokens, and each source token's likely translations. `sizes` are the vocabularies'.
+def read_lists(file: Path, sizes: tuple[int, int]) -> tuple[int, list[NDArray[np.uint32]]]:
+    """How many of the most frequent tokens are always listed, and each source token's likely translations.
 
-    A source also gets the tokens in which it would be `copied`, for its names and numbers.
+    `sizes` are the vocabularies'.
     """
     data = file.read_bytes()
     try:
         magic, _, first, _, sources, total = struct.unpack_from("<6Q", data)
         starts = np.frombuffer(data, "<u8", sources, 48).tolist()
         lists = np.frombuffer(data, "<u4", total, 48 + 8 * sources)
-        if magic != _SHORTLIST_MAGIC or not first:
+        if magic != SHORTLIST_MAGIC or not first:
             raise ValueError
     except (OverflowError, ValueError, struct.error):
         raise Unusable(f"its {file.name} is damaged, or is not a binary shortlist") from None
     if sources > sizes[0] + 1 or max(first - 1, lists.max(initial=0)) >= sizes[1]:
         raise Unusable(f"its {file.name} was made for another vocabulary")
     starts += [total] * (sizes[0] + 1 - sources)
+    return first, [lists[start:end] for start, end in pairwise(starts)]
+
+
+def read_shortlist(
+    file: Path, sizes: tuple[int, int], copied: Callable[[Sequence[int]], list[int]]
+) -> Shortlist:
+    """A source also gets the tokens in which it would be `copied`, for its names and numbers."""
+    first, lists = read_lists(file, sizes)
 
     def own(source: Sequence[int]) -> TokenIds:
         is_listed = np.arange(sizes[1]) < first
-        is_listed[np.concatenate([lists[starts[token] : starts[token + 1]] for token in source])] = True
+        is_listed[np.concatenate([lists[token] for token in source])] = True
         is_listed[copied(source)] = True
         # Marian fills up to a multiple of 8 with the next most frequent, and may then write one of those.
         is_listed[np.flatnonzero(~is_listed[: first + 1000])[: -np.count_nonzero(is_listed) % 8]] = True

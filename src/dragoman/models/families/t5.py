@@ -80,7 +80,9 @@ class T5(CTranslate2Model[Sentence, Answer], Seq2SeqModel):
             return np.array(tokens, np.intp) if tokens else None
         lists = json.loads(resources.files(__package__).joinpath("t5_shortlists.json").read_bytes())
         bits = lists.get(self.name, {}).get(target)
-        return np.flatnonzero(np.unpackbits(np.frombuffer(base64.b64decode(bits), np.uint8))) if bits else None
+        return (
+            np.flatnonzero(np.unpackbits(np.frombuffer(base64.b64decode(bits), np.uint8))) if bits else None
+        )
 
     @classmethod
     def converted_files(cls, config: dict[str, Any], files: Files) -> list[Path]:

@@ -1,5 +1,6 @@
 """Which models can be trained, and what that takes."""
 
+from dragoman import languages
 from dragoman.errors import InputError
 from dragoman.models import catalogue, probes
 from dragoman.models.backends.ctranslate2_file import Unsupported
@@ -9,7 +10,6 @@ from dragoman.models.hardware import Hardware
 from dragoman.models.model import MEGABYTE, AnyModel
 from dragoman.models.need import Need
 from dragoman.models.tasks import Sentence
-from dragoman import languages
 
 # PyTorch and a batch's scores; then for each byte of weights, their floats, their changes and the activations.
 _FIXED_MEMORY, _PER_BYTE = 1000 * MEGABYTE, 10

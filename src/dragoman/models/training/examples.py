@@ -41,7 +41,9 @@ def examples_of(model: Seq2SeqModel, pair: SentencePair) -> Iterator[Example]:
         asked = [*model.prompt(*model.pair), *source.split(text), END]
         written = [*target.split(spelling.respell(answer, model.writes)), END]
         if UNKNOWN not in written and max(len(asked), len(written)) <= _LONGEST:
-            yield Example([source.numbers[each] for each in asked], [target.numbers[each] for each in written])
+            yield Example(
+                [source.numbers[each] for each in asked], [target.numbers[each] for each in written]
+            )
 
 
 def _frequent(texts: Iterable[str], is_lacking: Callable[[str], bool]) -> list[str]:

@@ -30,8 +30,7 @@ from dragoman.models.decoder.weights import (
     Transformer,
 )
 
-import os
-RANK = int(os.environ.get("RANK_", 64))
+_RANK = 64
 PADDING = -1
 
 _ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
@@ -82,7 +81,7 @@ class _Linear(nn.Module):
         weight = torch.from_numpy(matrix.values * matrix.scale[:, None])
         self.register_buffer("weight", weight.to(numbers), persistent=False)
         outputs, inputs = weight.shape
-        rank = min(RANK, outputs, inputs)
+        rank = min(_RANK, outputs, inputs)
         self.down = nn.Parameter(torch.randn(rank, inputs))
         self.up = nn.Parameter(torch.zeros(outputs, rank))
         self.bias = None if matrix.bias is None else _Change(matrix.bias)
@@ -104,8 +103,6 @@ class _Linear(nn.Module):
         old = self._matrix
         values = old.values + _floats((self.up * self.sizes) @ self.down) / old.scale[:, None]
         growth = np.maximum(np.abs(values).max(axis=1) / np.float32(127), 1)
-        if np.ptp(old.scale) == 0:
-            growth[:] = 1
         bias = _floats(self.bias()) if self.bias else None
         return replace(old, values=_rounded(values / growth[:, None]), scale=old.scale * growth, bias=bias)
 
@@ -180,11 +177,15 @@ class _Sublayer(nn.Module):
                 return _recur(matrices["cell"](x).float(), matrices["forget"](x).float().sigmoid())
 
     def learnt(self) -> Sublayer:
-        matrices: dict[str, Any] = {name: cast(_Linear, each).learnt() for name, each in self.matrices.items()}
+        matrices: dict[str, Any] = {
+            name: cast(_Linear, each).learnt() for name, each in self.matrices.items()
+        }
         return replace(self._base, norm=self.norm.learnt(), **matrices)
 
     def _attend(self, *parts: Tensor, bias: Tensor) -> Tensor:
-        queries, keys, values = (each.unflatten(-1, (self._heads, -1)).transpose(1, 2).float() for each in parts)
+        queries, keys, values = (
+            each.unflatten(-1, (self._heads, -1)).transpose(1, 2).float() for each in parts
+        )
         mixed = functional.scaled_dot_product_attention(queries, keys, values, bias, scale=self._query_scale)
         return mixed.transpose(1, 2).flatten(2)
 

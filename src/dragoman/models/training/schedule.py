@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from itertools import count, cycle, islice
 
 from dragoman.models.backends.seq2seq import Example
-import os
+
 # Tokens in a batch, on both sides and with padding.
-_BATCH = int(os.environ.get("BATCH_", 900))
+_BATCH = 900
 # General sentences for each of the client's.
-_REHEARSED = float(os.environ.get("REH_", 0.1))
-_MOST_PASSES = float(os.environ.get("PASS_", 8))
+_REHEARSED = 0.1
+_MOST_PASSES = 6
 # The part of the course in which the rate rises, and the steps in which it does after any restart.
 _WARM_UP, _RESTART = 0.05, 10
 _CHECKS, _PATIENCE = 12, 4

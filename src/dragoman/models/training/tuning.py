@@ -125,7 +125,9 @@ class Tuning:
             pad_sequence(list(map(torch.tensor, side)), True, PADDING).to(self._device)
             for side in zip(*batch, strict=True)
         )
-        return functional.cross_entropy(self._network(source, target), target[target != PADDING], reduction="none")
+        return functional.cross_entropy(
+            self._network(source, target), target[target != PADDING], reduction="none"
+        )
 
 
 def _numbers(device: str) -> torch.dtype:

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
-from dragoman.errors import NotFound
 from dragoman.evaluation.report import Report
 from dragoman.pipelines.arguments import FileNames
 from dragoman.pipelines.evaluating.trial import (
@@ -63,10 +62,8 @@ async def evaluate(
 
 
 async def _plan(runtime: Runtime, trial: Trial, system: Contender, glossary: Given, memory: Given) -> Plan:
-    plan = runtime.profiles.plan(trial.target, trial.source, system.profile)
-    if system.engine:
-        raise NotFound(f"there is no engine called {system.engine}")
-    return await runtime.lexicons.equip(plan, glossary, memory)
+    plan = runtime.profiles.plan(trial.target, trial.source, system.profile, engine=system.engine)
+    return await runtime.equip(plan, glossary, memory)
 
 
 def _entries(kind: LexiconKind, given: Given, limits: LimitSettings) -> list[Entry]:

@@ -27,7 +27,9 @@ log = logging.getLogger(__name__)
 class Runner:
     """Runs claims. An item whose detected language has no model waits, or fails if models are `offline`."""
 
-    def __init__(self, profiles: Profiles, lexicons: Lexicons, trained: TrainedEngines, *, offline: bool) -> None:
+    def __init__(
+        self, profiles: Profiles, lexicons: Lexicons, trained: TrainedEngines, *, offline: bool
+    ) -> None:
         self._profiles, self._lexicons, self._trained = profiles, lexicons, trained
         self._offline = offline
 

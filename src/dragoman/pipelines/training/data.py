@@ -35,7 +35,9 @@ def reading(
     pairs: list[SentencePair] = []
     if memory:
         pairs += bitext.pairs_of(map(json.loads, lines_in(memory[1])), *pair, f"the memory {memory[0]}")
-    documents = [Document(file=file, name=name, limits=limits) for name, file in zip(names, files, strict=False)]
+    documents = [
+        Document(file=file, name=name, limits=limits) for name, file in zip(names, files, strict=False)
+    ]
     pairs += bitext.read_pairs(documents, *pair)
     cleaned = cleaning.clean(pairs, *pair)
     split.check_enough(len(cleaned.pairs))
@@ -46,5 +48,7 @@ def reading(
 
 def unpacked(data: bytes) -> Cleaned:
     pairs, read, dropped = json.loads(zlib.decompress(data))
-    reasons = (Dropped(**each | {"examples": tuple(map(SentencePair._make, each["examples"]))}) for each in dropped)
+    reasons = (
+        Dropped(**each | {"examples": tuple(map(SentencePair._make, each["examples"]))}) for each in dropped
+    )
     return Cleaned(list(map(SentencePair._make, pairs)), read, tuple(reasons))

@@ -4,7 +4,7 @@ import asyncio
 import shutil
 from collections.abc import AsyncIterator
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import count
 from typing import IO, Any
 
@@ -13,7 +13,17 @@ from sqlalchemy import Row
 from dragoman import languages
 from dragoman.engines.engines import Engines
 from dragoman.engines.trained import PinnedVersion
-from dragoman.errors import Conflict, DragomanError, InputError, LanguageError, NotFound, Problem, StorageFull, StoreError, os_errors_as
+from dragoman.errors import (
+    Conflict,
+    DragomanError,
+    InputError,
+    LanguageError,
+    NotFound,
+    Problem,
+    StorageFull,
+    StoreError,
+    os_errors_as,
+)
 from dragoman.evaluation import report as reports
 from dragoman.evaluation.report import Report
 from dragoman.evaluation.training_record import CurvePoint
@@ -24,7 +34,15 @@ from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.training import process
 from dragoman.pipelines.training.files import EngineFiles
 from dragoman.pipelines.training.runs import TrainingRun
-from dragoman.pipelines.training.status import EngineVersion, TrainedEngine, Training, checked_name, name_and_version
+from dragoman.pipelines.training.status import (
+    LOCAL_TENANT,
+    STAGES,
+    EngineVersion,
+    TrainedEngine,
+    Training,
+    checked_name,
+    name_and_version,
+)
 from dragoman.pipelines.training.submission import Submissions, TrainingRequest
 from dragoman.pipelines.training.work import ARCHIVE, ImportOrder
 from dragoman.settings import Settings
@@ -34,19 +52,18 @@ from dragoman.store.engines.trainings import Lost
 from dragoman.store.engines.versions import StoredEngine
 from dragoman.timestamps import rfc3339
 
-LOCAL_TENANT = "default"
-"""Whose the engines are that commands and the Python API make and use."""
-
-_STAGES = {"installing": "Installing PyTorch", "preparing": "Preparing", "training": "Training", "evaluating": "Evaluating"}
-
 
 class TrainedEngines:
     """An `engine` is a name, or a name and a version as in `acme@2`."""
 
-    def __init__(self, database: Database, engines: Engines, settings: Settings, readers: FileProcesses | None = None) -> None:
+    def __init__(
+        self, database: Database, engines: Engines, settings: Settings, readers: FileProcesses | None = None
+    ) -> None:
         self.database, self._engines, self._settings = database, engines, settings
         self._serving = readers is not None
-        self.files = EngineFiles(database, engines.copies, settings.limits, lambda: self._serving and engines.pool.is_live_busy)
+        self.files = EngineFiles(
+            database, engines.copies, settings.limits, lambda: self._serving and engines.pool.is_live_busy
+        )
         self.submissions = Submissions(self.files, engines, settings, readers)
         self._importing = asyncio.Lock()
 
@@ -64,7 +81,9 @@ class TrainedEngines:
         # A profile's engine serves its pair, and leaves the profile's others to the usual models.
         if not is_used and engine != plan.profiles_engine:
             pair = f"{languages.name(version.source)} into {languages.name(version.target)}"
-            raise LanguageError(f"the engine {version.name} translates only {pair} ({version.source}-{version.target})")
+            raise LanguageError(
+                f"the engine {version.name} translates only {pair} ({version.source}-{version.target})"
+            )
         return plan.using(self.files.using(version))
 
     async def hold(self, plan: Plan) -> None:
@@ -85,7 +104,7 @@ class TrainedEngines:
         """Run a training in the foreground. One that was killed goes on from its checkpoint."""
 
         def show(status: dict[str, Any]) -> None:
-            self._engines.report(_STAGES[status["stage"]], round(1000 * status.get("progress", 0)), 1000)
+            self._engines.report(STAGES[status["stage"]], round(1000 * status.get("progress", 0)), 1000)
 
         await self._await_lapse(asked)
         held = await self.submissions.submit(asked, self._settings.queues.lease)
@@ -157,7 +176,10 @@ class TrainedEngines:
         models, limits = self._settings.models, self._settings.limits
         async with self._importing:
             with self.files.copies.scratch() as folder:
-                with os_errors_as(StorageFull, "cannot copy the engine"), (folder / ARCHIVE).open("wb") as copy:
+                with (
+                    os_errors_as(StorageFull, "cannot copy the engine"),
+                    (folder / ARCHIVE).open("wb") as copy,
+                ):
                     await asyncio.to_thread(shutil.copyfileobj, file, copy)
                 order = ImportOrder(models, limits.unpacked)
                 async with process.started(order, folder, limits.training, yielding=self._serving) as child:
@@ -183,7 +205,13 @@ class TrainedEngines:
 def _view(stored: StoredEngine) -> TrainedEngine:
     engine, rows, training = stored
     own = (
-        EngineVersion(version=row.number, live=row.number == engine.live, size=row.size, created=rfc3339(row.created), **row.summary)
+        EngineVersion(
+            version=row.number,
+            live=row.number == engine.live,
+            size=row.size,
+            created=rfc3339(row.created),
+            **row.summary,
+        )
         for row in rows
     )
     return TrainedEngine(

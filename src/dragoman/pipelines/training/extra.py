@@ -19,7 +19,9 @@ class NoTrainer(DragomanError):
     code = "training_unavailable"
 
     def __init__(self, where: str = "here") -> None:
-        super().__init__(f"training needs PyTorch, which is not installed {where}; install Dragoman's extra `train`")
+        super().__init__(
+            f"training needs PyTorch, which is not installed {where}; install Dragoman's extra `train`"
+        )
 
 
 def is_installed() -> bool:

@@ -30,7 +30,9 @@ class StoredBlob(NamedTuple):
 
 
 class EngineFiles:
-    def __init__(self, database: Database, copies: Copies, limits: LimitSettings, is_live_busy: Callable[[], bool]) -> None:
+    def __init__(
+        self, database: Database, copies: Copies, limits: LimitSettings, is_live_busy: Callable[[], bool]
+    ) -> None:
         self.database, self.copies = database, copies
         # A live request must not wait for its engine behind the jobs' calls.
         self._urgent = database.apart(4, 2)
@@ -38,7 +40,9 @@ class EngineFiles:
 
     async def pin(self, tenant: str, name: str, number: int | None) -> PinnedVersion:
         row = await self._urgent.call(versions.version, tenant, name, number)
-        base = None if row.blob else row.base  # It may be a path, which workers are not to be sent for nothing.
+        base = (
+            None if row.blob else row.base
+        )  # It may be a path, which workers are not to be sent for nothing.
         return PinnedVersion(row.name, row.version, row.source, row.target, base, row.blob, row.digest)
 
     def using(self, version: PinnedVersion) -> VersionInUse:
@@ -72,7 +76,9 @@ class EngineFiles:
             raise
 
     @asynccontextmanager
-    async def version(self, tenant: str, packed: Path, base: str | None, origin: str) -> AsyncIterator[NewVersion]:
+    async def version(
+        self, tenant: str, packed: Path, base: str | None, origin: str
+    ) -> AsyncIterator[NewVersion]:
         """As `blob`, for a version's archive."""
         data = await asyncio.to_thread(archive.report_in, packed)
         report = await asyncio.to_thread(reports.from_json, data)

@@ -89,14 +89,21 @@ def too_large(memory: int) -> TooLarge:
 
 
 @asynccontextmanager
-async def started(work: Callable[[Parent], None], folder: Path, memory: int, *, yielding: bool) -> AsyncIterator[Trainee]:
+async def started(
+    work: Callable[[Parent], None], folder: Path, memory: int, *, yielding: bool
+) -> AsyncIterator[Trainee]:
     """Run `work`, which must be picklable. If it is `yielding`, any other work takes its cores."""
     process = await asyncio.create_subprocess_exec(
         *(sys.executable, "-P", "-c", f"import {__name__} as it; it.main()", folder),
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
         limit=_LONGEST_LINE,
-        env={**_ENVIRONMENT, **os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
+        env={
+            **_ENVIRONMENT,
+            **os.environ,
+            "PYTHONPATH": os.pathsep.join(sys.path),
+            "OPENBLAS_NUM_THREADS": "1",
+        },
     )
     child = Trainee(process, memory)
     watching = asyncio.create_task(child.limit_memory())

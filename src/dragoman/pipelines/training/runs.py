@@ -4,21 +4,21 @@ import asyncio
 import logging
 import os
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from dragoman.engines.trained import PinnedVersion, download
-from dragoman.errors import DragomanError, StorageFull, StoreError, os_errors_as, problem_of
+from dragoman.errors import StorageFull, StoreError, os_errors_as, problem_of
 from dragoman.flow import first_of
 from dragoman.pipelines.training import extra, process
-from dragoman.pipelines.training.process import Died, Trainee
 from dragoman.pipelines.training.files import EngineFiles
+from dragoman.pipelines.training.process import Died, Trainee
 from dragoman.pipelines.training.work import ARCHIVE, CHECKPOINT, PAIRS, TrainingOrder
 from dragoman.queues.polling import surviving
 from dragoman.settings import Settings
 from dragoman.store.engines import trainings, versions
-from dragoman.store.engines.trainings import Lost, TrainingLease
+from dragoman.store.engines.trainings import TrainingLease
 
 log = logging.getLogger("dragoman.training")
 

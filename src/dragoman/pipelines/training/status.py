@@ -7,6 +7,14 @@ from dragoman.errors import InputError, Problem
 from dragoman.evaluation.training_record import CurvePoint
 
 MINUTES = 10.0
+LOCAL_TENANT = "default"
+"""Whose the engines are that commands and the Python API make and use."""
+STAGES = {
+    "installing": "Installing PyTorch",
+    "preparing": "Preparing",
+    "training": "Training",
+    "evaluating": "Evaluating",
+}
 
 _NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
 _DESCRIBED = {"use_attribute_docstrings": True, "json_schema_serialization_defaults_required": True}

@@ -4,9 +4,8 @@ import asyncio
 import hashlib
 import io
 import math
-import tempfile
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -16,7 +15,16 @@ from sqlalchemy import Row
 
 from dragoman import languages
 from dragoman.engines.engines import Engines
-from dragoman.errors import Conflict, InputError, LanguageError, LimitError, ModelError, NotFound, StorageFull, problem_of
+from dragoman.errors import (
+    Conflict,
+    InputError,
+    LanguageError,
+    LimitError,
+    ModelError,
+    NotFound,
+    StorageFull,
+    problem_of,
+)
 from dragoman.models import Need
 from dragoman.models.training import bases
 from dragoman.pipelines.io.subprocesses import FileProcesses
@@ -53,7 +61,9 @@ class TrainingRequest:
 class Submissions:
     """With `readers` this is a server's, whose callers are not trusted with its files or its memory."""
 
-    def __init__(self, files: EngineFiles, engines: Engines, settings: Settings, readers: FileProcesses | None) -> None:
+    def __init__(
+        self, files: EngineFiles, engines: Engines, settings: Settings, readers: FileProcesses | None
+    ) -> None:
         self.files, self._database = files, files.database
         self._engines, self._settings, self._readers = engines, settings, readers
 
@@ -71,7 +81,9 @@ class Submissions:
             if lease or not await self._database.call(trainings.has_trainers):
                 raise extra.NoTrainer("here" if lease else "on this server or any of its consumers")
         pairs, entries = await self._read(asked, pair)
-        base = self._named(asked.base, pair) if asked.base else engine.base if engine and engine.latest else None
+        base = (
+            self._named(asked.base, pair) if asked.base else engine.base if engine and engine.latest else None
+        )
         await self._check_room(asked.tenant, base, pair, len(pairs.data))
         task = TrainingTask(
             base=base,
@@ -111,14 +123,19 @@ class Submissions:
             raise InputError("give something to train on: files of translations, or a stored memory's name")
         if len(asked.files) > MOST_FILES:
             raise InputError(f"a training takes at most {MOST_FILES} files; join some")
-        if not (math.isfinite(asked.minutes) and 0 < asked.minutes <= (most := self._settings.limits.minutes)):
+        if not (
+            math.isfinite(asked.minutes) and 0 < asked.minutes <= (most := self._settings.limits.minutes)
+        ):
             most = self._settings.limits.minutes
             raise InputError(f"minutes must be above 0, and at most {most:,} (limits.minutes)")
         if asked.retrain_after and (asked.files or asked.retrain_after < 0):
             raise InputError("retraining needs a number of entries, and a stored memory as the only data")
 
     def _pair(self, asked: TrainingRequest, engine: Row[Any] | None) -> tuple[str, str]:
-        source, target = asked.source or (engine and engine.source), asked.target or (engine and engine.target)
+        source, target = (
+            asked.source or (engine and engine.source),
+            asked.target or (engine and engine.target),
+        )
         if not (source and target):
             raise InputError("a new engine needs its source and its target language")
         pair = self._engines.language(source), self._engines.language(target)
@@ -131,9 +148,14 @@ class Submissions:
     def _named(self, base: str, pair: tuple[str, str]) -> str:
         if not self._readers:
             return str(path.resolve()) if (path := Path(base).expanduser()).exists() else base
-        if bases.is_listed(base, Need.translator(*pair)) or base in self._settings.models.translators.values():
+        if (
+            bases.is_listed(base, Need.translator(*pair))
+            or base in self._settings.models.translators.values()
+        ):
             return base
-        raise InputError("on a server, base must be one of the catalogue's models for the pair, or of its settings")
+        raise InputError(
+            "on a server, base must be one of the catalogue's models for the pair, or of its settings"
+        )
 
     async def _read(self, asked: TrainingRequest, pair: tuple[str, str]) -> tuple[PackedPairs, int]:
         """The pairs, and the size of the stored memory that is among them."""
@@ -160,6 +182,10 @@ class Submissions:
             raise process.too_large(limits.training)
         with self.files.copies.scratch() as folder:
             if (free := disk.room(folder)) < (needed := bases.disk_for(model)):
-                raise StorageFull(f"training needs {needed / 1e6:,.0f} MB of disk, and {free / 1e6:,.0f} MB are free")
+                raise StorageFull(
+                    f"training needs {needed / 1e6:,.0f} MB of disk, and {free / 1e6:,.0f} MB are free"
+                )
         # A checkpoint has about half the model's size, and is still there when the version is stored.
-        await self._database.call(storage.require_room, tenant, pairs + 3 * model.weights // 2, limits.storage)
+        await self._database.call(
+            storage.require_room, tenant, pairs + 3 * model.weights // 2, limits.storage
+        )

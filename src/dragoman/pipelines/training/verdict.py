@@ -12,7 +12,9 @@ def verdict(report: Report) -> tuple[bool, str]:
     seldom show clearly in a few hundred pairs, and they should not be kept waiting for that.
     """
     base, *rivals, new = report.systems
-    scores = f"chrF {new.chrf:.1f} on {report.pairs} held-out pairs, against {base.chrf:.1f} for the base model"
+    scores = (
+        f"chrF {new.chrf:.1f} on {report.pairs} held-out pairs, against {base.chrf:.1f} for the base model"
+    )
     scores += "".join(f" and {rival.chrf:.1f} for {rival.name}" for rival in rivals)
     if new.chrf <= base.chrf:
         return False, f"Training did not help: {scores}. Nothing has changed."

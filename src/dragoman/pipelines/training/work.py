@@ -79,7 +79,9 @@ class _Run:
 
         order, parent = self._order, self._parent
         device = loop.prepare(order.settings.device, self._threads)
-        base = bases.trainable(Library(models_folder(), order.settings).get(Need.translator(*self._pair), order.engine.base))
+        base = bases.trainable(
+            Library(models_folder(), order.settings).get(Need.translator(*self._pair), order.engine.base)
+        )
         cleaned = data.unpacked((parent.folder / PAIRS).read_bytes())
         sets = split(cleaned.pairs, archive.seen_in(order.rival[1]) if order.rival else ())
 
@@ -94,7 +96,9 @@ class _Run:
         added = lacking(base, sets.training)
         model = self._extended(base, added)
         examples, used, left_out = self._examples(model, sets.training)
-        budget = max(order.seconds - self._clock.now() - 2 * translating - _TO_FINISH, _FOR_TUNING * order.seconds)
+        budget = max(
+            order.seconds - self._clock.now() - 2 * translating - _TO_FINISH, _FOR_TUNING * order.seconds
+        )
         tuning = loop.Tuning(
             model.transformer(),
             (len(added.source), len(added.target)),
@@ -108,7 +112,9 @@ class _Run:
         self._tune(tuning, base, afterwards=2 * translating)
 
         curve, stopped = _curve(tuning), str(tuning.course.ending)
-        parent.tell(stage="evaluating", progress=0.97, eta_seconds=round(2 * translating), curve=[*map(asdict, curve)])
+        parent.tell(
+            stage="evaluating", progress=0.97, eta_seconds=round(2 * translating), curve=[*map(asdict, curve)]
+        )
         (folder := parent.folder / "trained").mkdir()
         model.save(folder, tuning.learnt(), AddedTokens())
         model.save_shortlist(folder, examples)
@@ -120,12 +126,18 @@ class _Run:
         outputs[new.label] = written[: len(tested)]
         report = compare(sets.test, outputs, *self._pair, memory=sets.training)
         wins, why = verdict(report)
-        kept = compare(rehearsed[:_GENERAL_TEST], {"": written[len(tested) :]}, *self._pair) if general else None
+        kept = (
+            compare(rehearsed[:_GENERAL_TEST], {"": written[len(tested) :]}, *self._pair) if general else None
+        )
         record = TrainingRecord(
             base=base.name,
             device=device,
             read=cleaned.read,
-            dropped=(*cleaned.dropped, *_near_held_out(cleaned.pairs, *asdict(sets).values()), *left_out),
+            dropped=(
+                *cleaned.dropped,
+                *_near_held_out(cleaned.pairs, sets.training, sets.tuning, sets.test),
+                *left_out,
+            ),
             training=used,
             tuning=len(sets.tuning),
             test=len(sets.test),
@@ -161,7 +173,12 @@ class _Run:
                 parent.tell(checkpoint=True)
             left = (time.monotonic() - began) / (course.done - done) * (1 - course.done) + afterwards
             progress = round(0.02 + 0.95 * course.done, 3)
-            parent.tell(stage="training", progress=progress, eta_seconds=round(left), curve=[*map(asdict, _curve(tuning))])
+            parent.tell(
+                stage="training",
+                progress=progress,
+                eta_seconds=round(left),
+                curve=[*map(asdict, _curve(tuning))],
+            )
 
     def _extended(self, base: Seq2SeqModel, added: AddedTokens) -> Seq2SeqModel:
         """The base with its new tokens, which change how texts are masked and split."""
@@ -170,7 +187,9 @@ class _Run:
         base.save_shortlist(folder, [])
         return replace(base, path=folder)
 
-    def _examples(self, model: Seq2SeqModel, pairs: Sequence[SentencePair]) -> tuple[list[Example], int, list[Dropped]]:
+    def _examples(
+        self, model: Seq2SeqModel, pairs: Sequence[SentencePair]
+    ) -> tuple[list[Example], int, list[Dropped]]:
         """The examples, the number of pairs that gave them, and the pairs that gave none."""
         shuffled = random.Random(0).sample(pairs, len(pairs))
         until = self._clock.now() + max(_FOR_TOKENS * self._order.seconds, 30)
@@ -196,7 +215,9 @@ class _Run:
             return self._translated(english, PinnedVersion("", 0, PIVOT, self._pair[0]))
         return []
 
-    def _translated(self, sentences: Sequence[str], version: PinnedVersion, folder: Path = Path()) -> list[str]:
+    def _translated(
+        self, sentences: Sequence[str], version: PinnedVersion, folder: Path = Path()
+    ) -> list[str]:
         """Through the whole pipeline, as a request would be. The model is unloaded afterwards."""
 
         async def at_hand() -> Path:

@@ -33,7 +33,9 @@ _TAGS = ("ignore_tags", "splitting_tags", "non_splitting_tags")
 @router.api_route("/translate", methods=["GET", "POST"])
 async def translate(asking: DeepLRequest) -> Response:
     state, caller, texts, options = asking.state, asking.caller, asking.texts("text"), _options(asking)
-    plan = state.open_plan(caller, options["source"], options["profile"], options["target"])
+    plan = state.open_plan(
+        caller, options["source"], options["profile"], options["target"], options["engine"]
+    )
     form = _form(asking)
     unwraps = form == "text" and _unwraps(asking)
 
@@ -116,6 +118,7 @@ def _options(asking: Asking) -> dict[str, Any]:
         "target": names.normalize(asking.needed("target_lang")),
         "source": asking.one("source_lang"),
         "profile": asking.one("profile"),
+        "engine": asking.one("engine"),
         "glossary": next(iter(glossaries), None),
         "memory": asking.one("translation_memory_id"),
     }

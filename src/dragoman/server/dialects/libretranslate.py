@@ -42,7 +42,9 @@ async def translate(asking: _Request) -> Response:
     state, caller, form = asking.state, asking.caller, asking.choice("format", ("text", "html"))
     alternatives = _alternatives(asking.one("alternatives") or "0")
     target = names.normalize(asking.needed("target"))
-    plan = state.open_plan(caller, asking.needed("source"), asking.one("profile"), target)
+    plan = state.open_plan(
+        caller, asking.needed("source"), asking.one("profile"), target, asking.one("engine")
+    )
     plan = replace(plan, alternatives=alternatives)
     results = await translating.translated(state, caller, plan, texts, form, strict=True)
     columns: dict[str, list[Any]] = {"translatedText": [result.text for result in results]}
@@ -93,7 +95,11 @@ async def translate_file(asking: Annotated[Asking, reader("api_key", large="file
     """Translate a file as a job, and wait for it. The job is deleted if the caller hangs up."""
     state, tenant, target = asking.state, asking.caller.tenant, names.normalize(asking.needed("target"))
     job, ticket = await tickets.submit(
-        asking, target=target, source=asking.needed("source"), profile=asking.one("profile")
+        asking,
+        target=target,
+        source=asking.needed("source"),
+        profile=asking.one("profile"),
+        engine=asking.one("engine"),
     )
     try:
         pause = 0.02

@@ -43,7 +43,7 @@ async def transcribe(asking: _Upload) -> Response:
 @router.post("/audio/translations")
 async def translate(asking: _Upload) -> Response:
     plan = _plan(asking, asking.one("language"), "en")
-    return await _transcription(asking, await asking.state.lexicons.equip(plan))
+    return await _transcription(asking, await asking.state.equip(plan))
 
 
 @router.post("/audio/speech")
@@ -85,7 +85,7 @@ def _models(asking: Asking) -> Iterator[dict[str, Any]]:
 def _plan(asking: Asking, source: str | None, target: str | None = None) -> Plan:
     name = asking.one("model")
     profile = name if name in asking.state.profiles.named else None
-    return asking.state.open_plan(asking.caller, source, profile, target)
+    return asking.state.open_plan(asking.caller, source, profile, target, asking.one("engine"))
 
 
 async def _language(asking: Asking, plan: Plan) -> str:

@@ -44,6 +44,14 @@ async def from_multipart(
     request: Request, limit: Limit, cleanup: AsyncExitStack
 ) -> tuple[UploadFile | None, dict[str, Any]]:
     """The field `file`, on a disk until `cleanup` is left, and the others. One that is repeated is a list."""
+    uploads, fields = await with_files(request, limit, cleanup, 1)
+    return next(iter(uploads), None), fields
+
+
+async def with_files(
+    request: Request, limit: Limit, cleanup: AsyncExitStack, most: int
+) -> tuple[list[UploadFile], dict[str, Any]]:
+    """As `from_multipart`, where `file` may be given so many times."""
 
     async def body() -> AsyncGenerator[bytes]:
         held = 0
@@ -54,14 +62,14 @@ async def from_multipart(
                     await ADMISSION.get().take_turn("requests")
                     held = bodies.hold_for_stranger(request, parser.in_memory, held)
 
-    parser = _Parser(request, await cleanup.enter_async_context(aclosing(body())))
+    parser = _Parser(request, await cleanup.enter_async_context(aclosing(body())), most)
     try:
         form = await parser.parse()
         cleanup.push_async_callback(form.close)
         if not parser.complete:
             raise InputError("the form breaks off; with curl, that is -F file=@NAME")
-        upload = found if isinstance(found := form.get("file"), UploadFile) else None
-        if upload:
+        uploads = [each for each in form.getlist("file") if isinstance(each, UploadFile)]
+        for upload in uploads:
             upload.file.fileno()  # This moves it from memory to a disk.
             upload.file.flush()
     except MultiPartException as error:
@@ -69,7 +77,7 @@ async def from_multipart(
     except OSError as error:
         raise StorageFull(f"cannot hold the upload in a temporary file: {error.strerror}") from None
     listed = {field: form.getlist(field) for field in form.keys() - {"file"}}
-    return upload, {field: values if len(values) > 1 else values[0] for field, values in listed.items()}
+    return uploads, {field: values if len(values) > 1 else values[0] for field, values in listed.items()}
 
 
 def upload_limit(limits: LimitSettings) -> Limit:
@@ -95,9 +103,9 @@ class _Parser(MultiPartParser):
     complete = False
     in_memory = 0
 
-    def __init__(self, request: Request, body: AsyncGenerator[bytes]) -> None:
+    def __init__(self, request: Request, body: AsyncGenerator[bytes], files: int) -> None:
         most = state_of(request).settings.limits.request
-        super().__init__(request.headers, body, max_files=1, max_fields=100, max_part_size=most)
+        super().__init__(request.headers, body, max_files=files, max_fields=100, max_part_size=most)
         self._limit = Limit(most, "a form's fields", remedy="send less beside the file")
 
     def on_part_data(self, data: bytes, start: int, end: int) -> None:

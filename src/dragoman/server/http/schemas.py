@@ -156,12 +156,16 @@ def check_item(item: object, name: str, limits: LimitSettings) -> None:
 
 
 def taking(
-    model: type[RequestModel] | dict[str, Any], others: dict[str, Any] | None = None
+    model: type[RequestModel] | dict[str, Any] | None,
+    others: dict[str, Any] | None = None,
+    *,
+    required: bool = True,
 ) -> dict[str, Any]:
     """OpenAPI for a body: the model or schema of its JSON, and schemas for `others` of its media types."""
-    schemas = {"application/json": model if isinstance(model, dict) else reference(model), **(others or {})}
+    schemas = {"application/json": model if isinstance(model, dict) else reference(model)} if model else {}
+    schemas |= others or {}
     content = {media: {"schema": schema} for media, schema in schemas.items()}
-    return {"requestBody": {"required": True, "content": content}}
+    return {"requestBody": {"required": required, "content": content}}
 
 
 def giving(*media: str) -> dict[str, Any]:

@@ -40,7 +40,7 @@ async def serve(settings: Settings) -> None:
                 log.warning(
                     "Callers at server.public_url are refused until there is a key, or server.auth is set"
                 )
-            consuming = state.background.work(state.draining, state.overdue)
+            consuming = state.work_in_background()
             await together([_Server(state, listener, tls).serve([]), consuming])
 
 

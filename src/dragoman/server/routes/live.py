@@ -32,7 +32,7 @@ _AUTH_TIMEOUT = 10.0
 _FLUSH_TIMEOUT = 20.0
 _RECHECK_EVERY = 0.5
 
-_SINGLE = ("source", "profile", "rate", "talk", "glossary", "memory")
+_SINGLE = ("source", "profile", "rate", "talk", "engine", "glossary", "memory")
 _EXPECTED = 'a text frame must be JSON: {"type": "end"}, or first of all {"type": "auth", "key": ...}'
 
 
@@ -104,7 +104,9 @@ class _Stream:
         if room and not asked.get("target"):
             plan = replace(state.open_plan(caller, source, profile, engine=engine), targets=())
         else:
-            plan = state.profiles.plan(asked.get("target"), source, profile, tenant=caller.tenant, engine=engine)
+            plan = state.profiles.plan(
+                asked.get("target"), source, profile, tenant=caller.tenant, engine=engine
+            )
         if room and room.plan.trained and not engine:
             plan = replace(plan.using(room.plan.trained), engine=None)
         plan = await state.equip(plan, *lexicons, any_target=bool(room))

@@ -76,7 +76,12 @@ async def _respond(request: Request, state: ServerState, caller: Identity, **in_
         fields = in_path if "text" in in_path else await TranslateRequest.gather(request) | in_path
         asked = await bodies.in_turn(request, partial(_checked, fields, state.settings.limits))
         plan = state.profiles.plan(
-            asked.target, asked.source, asked.profile, tenant=caller.tenant, alternatives=asked.alternatives, engine=asked.engine
+            asked.target,
+            asked.source,
+            asked.profile,
+            tenant=caller.tenant,
+            alternatives=asked.alternatives,
+            engine=asked.engine,
         )
         async with while_connected(request):
             results = await translating.translated(

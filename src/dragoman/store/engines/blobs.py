@@ -30,7 +30,9 @@ def create(database: Database, tenant: str, size: int, most: int) -> str:
     """Charge for a blob, whose parts are still to be written."""
     blob = secrets.token_hex(16)
     with database.writing() as connection:
-        connection.execute(insert(blobs).values(id=blob, tenant=tenant, size=size, held=database.now() + _GRACE))
+        connection.execute(
+            insert(blobs).values(id=blob, tenant=tenant, size=size, held=database.now() + _GRACE)
+        )
         storage.charge(database, connection, tenant, size, most)
     return blob
 

@@ -84,13 +84,17 @@ def submit(
             raise under_way(name)
         is_same = before and before.task["fingerprint"] == task["fingerprint"]
         blobs.attach(connection, pairs)
-        connection.execute(update(engines).where(engines.c.number == engine.number).values(following._asdict()))
+        connection.execute(
+            update(engines).where(engines.c.number == engine.number).values(following._asdict())
+        )
         served = connection.scalar(select(func.max(trainings.c.served)).where(trainings.c.tenant == tenant))
         connection.execute(delete(trainings).where(own))
         row = {"engine": engine.number, "id": secrets.token_hex(12), "tenant": tenant, "task": task}
         row |= {"pairs": pairs, "checkpoint": before.checkpoint if before and is_same else None}
         connection.execute(
-            insert(trainings).values(**row, state="queued", status={}, lapses=0, served=served or 0, created=now)
+            insert(trainings).values(
+                **row, state="queued", status={}, lapses=0, served=served or 0, created=now
+            )
         )
         return _lease(connection, engine.number, now, lease) if lease else None
 
@@ -114,7 +118,9 @@ def others_wait(database: Database, tenant: str) -> bool:
 
 def renew(database: Database, held: TrainingLease, lease: float, status: Mapping[str, Any]) -> None:
     now = database.now()
-    if not database.change(update(trainings).where(_is(held)).values(expires=now + lease, served=now, status=status)):
+    if not database.change(
+        update(trainings).where(_is(held)).values(expires=now + lease, served=now, status=status)
+    ):
         raise _lost()
 
 
@@ -130,7 +136,13 @@ def release(database: Database, held: TrainingLease) -> None:
 
 
 def finish(
-    database: Database, held: TrainingLease, status: Mapping[str, Any], new: NewVersion, rival: int | None, *, wins: bool
+    database: Database,
+    held: TrainingLease,
+    status: Mapping[str, Any],
+    new: NewVersion,
+    rival: int | None,
+    *,
+    wins: bool,
 ) -> None:
     """Store its version. That goes live if it `wins`, and its `rival` is still the one that is live."""
     with database.writing() as connection:
@@ -159,7 +171,9 @@ def refuse(database: Database, grown: Row[Any], problem: Problem) -> None:
         own = (trainings.c.engine == engine.number) & ~_IS_OPEN
         anew = update(trainings).where(own).values(id=secrets.token_hex(12), created=database.now())
         if engine.entries == grown.entries and connection.execute(anew).rowcount:
-            connection.execute(update(engines).where(engines.c.number == engine.number).values(entries=grown.entries_now))
+            connection.execute(
+                update(engines).where(engines.c.number == engine.number).values(entries=grown.entries_now)
+            )
             _end(database, connection, engine, own, "failed", {}, {"error": asdict(problem)})
     database.notify(NEWS)
 
@@ -167,7 +181,9 @@ def refuse(database: Database, grown: Row[Any], problem: Problem) -> None:
 def cancel(database: Database, tenant: str, name: str) -> None:
     with database.writing(freeing=True) as connection:
         own = trainings.c.engine == versions.locked(connection, tenant, name).number
-        if not connection.execute(update(trainings).where(own, _IS_OPEN).values(_ended(database, "cancelled"))).rowcount:
+        if not connection.execute(
+            update(trainings).where(own, _IS_OPEN).values(_ended(database, "cancelled"))
+        ).rowcount:
             raise Conflict(f"the engine {name} is not being trained")
 
 
@@ -176,7 +192,9 @@ def grown(database: Database) -> Sequence[Row[Any]]:
     is_own = (lexicons.c.tenant == engines.c.tenant) & (lexicons.c.name == engines.c.memory)
     query = select(engines, trainings.c.task, lexicons.c.entries.label("entries_now"))
     query = query.join_from(engines, trainings).join(lexicons, is_own & (lexicons.c.kind == "memory"))
-    return database.rows(query.where(~_IS_OPEN, lexicons.c.entries >= engines.c.entries + engines.c.retrain_after))
+    return database.rows(
+        query.where(~_IS_OPEN, lexicons.c.entries >= engines.c.entries + engines.c.retrain_after)
+    )
 
 
 def announce(database: Database, trainer: str, *, leaving: bool = False) -> None:
@@ -206,12 +224,16 @@ def _is_free(now: float) -> ColumnElement[bool]:
 
 def _lease(connection: Connection, number: int, now: float, lease: float) -> TrainingLease | None:
     free = trainings.c.engine == number, _is_free(now)
-    if not (row := connection.execute(select(trainings).where(*free).with_for_update(skip_locked=True)).first()):
+    if not (
+        row := connection.execute(select(trainings).where(*free).with_for_update(skip_locked=True)).first()
+    ):
         return None
     token, lapses = secrets.token_hex(12), row.lapses + (row.state == "running")
     taken = {"state": "running", "token": token, "expires": now + lease, "served": now, "lapses": lapses}
     connection.execute(update(trainings).where(*free).values(taken))
-    engine = connection.execute(select(*engines.c["tenant", "name", "source", "target"]).where(engines.c.number == number)).one()
+    engine = connection.execute(
+        select(*engines.c["tenant", "name", "source", "target"]).where(engines.c.number == number)
+    ).one()
     tenant, name, source, target = engine
     return TrainingLease(token, tenant, name, source, target, row.task, row.pairs, row.checkpoint, lapses)
 
@@ -230,13 +252,19 @@ def _end(
         raise _lost()
     url = row.task["on_success" if state == "done" else "on_failure"]
     data = {"engine": engine.name, "training": row.id, **outcome}
-    for entry in outbox.of_training(engine.tenant, engine.number, url, f"training.{state}", data, database.now()):
+    for entry in outbox.of_training(
+        engine.tenant, engine.number, url, f"training.{state}", data, database.now()
+    ):
         connection.execute(insert(notifications).values(entry._asdict()))
 
 
 def _ended(database: Database, state: str) -> dict[str, Any]:
     """Its pairs and its checkpoint are let go."""
-    return {"state": state, "finished": database.now(), **dict.fromkeys(("token", "expires", "pairs", "checkpoint"))}
+    return {
+        "state": state,
+        "finished": database.now(),
+        **dict.fromkeys(("token", "expires", "pairs", "checkpoint")),
+    }
 
 
 def _is(held: TrainingLease) -> ColumnElement[bool]:

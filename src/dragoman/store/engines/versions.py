@@ -42,7 +42,9 @@ def every(database: Database, tenant: str, name: str | None = None) -> list[Stor
     """A tenant's engines, or only the one with a name. A training that has ended has its version there."""
     own = select(engines).where(engines.c.tenant == tenant if name is None else _named(tenant, name))
     numbers = own.with_only_columns(engines.c.number)
-    latest = {row.engine: row for row in database.rows(select(trainings).where(trainings.c.engine.in_(numbers)))}
+    latest = {
+        row.engine: row for row in database.rows(select(trainings).where(trainings.c.engine.in_(numbers)))
+    }
     found = database.rows(own.order_by(engines.c.name))
     rows = database.rows(_VERSIONS.where(engine_versions.c.engine.in_(numbers)).order_by("number"))
     return [
@@ -67,7 +69,9 @@ def version(database: Database, tenant: str, name: str, number: int | None) -> R
         *engine_versions.c["blob", "digest", "size"],
         engines.c.live,
     )
-    rows = database.rows(query.outerjoin_from(engines, engine_versions, is_wanted).where(_named(tenant, name)))
+    rows = database.rows(
+        query.outerjoin_from(engines, engine_versions, is_wanted).where(_named(tenant, name))
+    )
     if not rows:
         raise _missing(name)
     if number is None and rows[0].live is None:
@@ -101,7 +105,9 @@ def enter(
         new = {"tenant": tenant, "name": name, "latest": BASE, "entries": 0, "created": database.now()}
         connection.execute(insert(engines).values(source=source, target=target, **new))
     elif (engine.source, engine.target) != pair:
-        is_training = select(trainings.c.id).where(trainings.c.engine == engine.number, trainings.c.finished.is_(None))
+        is_training = select(trainings.c.id).where(
+            trainings.c.engine == engine.number, trainings.c.finished.is_(None)
+        )
         if engine.latest != BASE or connection.scalar(is_training):
             raise other_pair(engine)
         _change(connection, engine, source=source, target=target)
@@ -124,7 +130,9 @@ def add(connection: Connection, engine: Row[Any], new: NewVersion, now: float, *
     number: int = engine.latest + 1
     columns = {name: value for name, value in new._asdict().items() if name != "base"}
     blobs.attach(connection, new.blob)
-    connection.execute(insert(engine_versions).values(engine=engine.number, number=number, created=now, **columns))
+    connection.execute(
+        insert(engine_versions).values(engine=engine.number, number=number, created=now, **columns)
+    )
     _change(connection, engine, latest=number, base=new.base if live or engine.live is None else engine.base)
     if live:
         _promote(connection, engine, number)
@@ -132,7 +140,9 @@ def add(connection: Connection, engine: Row[Any], new: NewVersion, now: float, *
     automatic = select(engine_versions.c.number).where(own, engine_versions.c.automatic)
     # Those that never went live go first, so that there is always one to roll back to.
     worth = engine_versions.c.number == number, engine_versions.c.promoted.is_not(None)
-    by_worth = automatic.order_by(*(each.desc() for each in (*worth, engine_versions.c.promoted, engine_versions.c.number)))
+    by_worth = automatic.order_by(
+        *(each.desc() for each in (*worth, engine_versions.c.promoted, engine_versions.c.number))
+    )
     old = connection.scalars(by_worth).all()[_AUTOMATIC:]
     connection.execute(delete(engine_versions).where(own, engine_versions.c.number.in_(old)))
     return number
@@ -151,7 +161,9 @@ def promote(database: Database, tenant: str, name: str, number: int | None) -> N
     """Make a version live. By default it is the newest."""
     with database.writing() as connection:
         engine = locked(connection, tenant, name)
-        own = connection.scalars(select(engine_versions.c.number).where(engine_versions.c.engine == engine.number)).all()
+        own = connection.scalars(
+            select(engine_versions.c.number).where(engine_versions.c.engine == engine.number)
+        ).all()
         if number is None and not own:
             raise Conflict(f"the engine {name} has no version yet")
         if number and number not in own:
@@ -165,7 +177,9 @@ def roll_back(database: Database, tenant: str, name: str) -> None:
         engine = locked(connection, tenant, name)
         if engine.live is None:
             raise Conflict(f"the engine {name} has no live version to roll back from")
-        connection.execute(update(engine_versions).where(*_numbered(engine.number, engine.live)).values(promoted=None))
+        connection.execute(
+            update(engine_versions).where(*_numbered(engine.number, engine.live)).values(promoted=None)
+        )
         earlier = select(engine_versions.c.number).where(
             engine_versions.c.engine == engine.number, engine_versions.c.promoted.is_not(None)
         )
@@ -179,7 +193,9 @@ def set_retraining(database: Database, tenant: str, name: str, after: int | None
     with database.writing() as connection:
         engine = locked(connection, tenant, name)
         if after and not engine.memory:
-            raise Conflict(f"the engine {name} was not trained on a stored memory alone, so has none to follow")
+            raise Conflict(
+                f"the engine {name} was not trained on a stored memory alone, so has none to follow"
+            )
         _change(connection, engine, retrain_after=after)
 
 
@@ -202,8 +218,12 @@ def remove(database: Database, tenant: str, name: str, number: int | None) -> Se
 
 
 def _promote(connection: Connection, engine: Row[Any], number: int) -> None:
-    last = connection.scalar(select(func.max(engine_versions.c.promoted)).where(engine_versions.c.engine == engine.number))
-    connection.execute(update(engine_versions).where(*_numbered(engine.number, number)).values(promoted=(last or 0) + 1))
+    last = connection.scalar(
+        select(func.max(engine_versions.c.promoted)).where(engine_versions.c.engine == engine.number)
+    )
+    connection.execute(
+        update(engine_versions).where(*_numbered(engine.number, number)).values(promoted=(last or 0) + 1)
+    )
     _change(connection, engine, live=number)
 
 

@@ -77,7 +77,9 @@ def of_training(
 ) -> Iterator[OutboxEntry]:
     if url:
         body = json.dumps({"type": kind, "timestamp": rfc3339(now), "data": data}).encode()
-        yield OutboxEntry(f"{_stem(now)}00000", tenant, -engine, _key(tenant, url), url, kind, body, 0, now, None)
+        yield OutboxEntry(
+            f"{_stem(now)}00000", tenant, -engine, _key(tenant, url), url, kind, body, 0, now, None
+        )
 
 
 def endpoints(database: Database, after: str = "") -> tuple[list[Endpoint], str]:

@@ -9,7 +9,9 @@ from dragoman.text.protection import masks, spelling
 from dragoman.text.protection.protect import LONGEST
 
 
-def as_seen(text: str, translation: str, reads: spelling.Reads, pair: tuple[str, str]) -> list[tuple[str, str]]:
+def as_seen(
+    text: str, translation: str, reads: spelling.Reads, pair: tuple[str, str]
+) -> list[tuple[str, str]]:
     """Each sentence with its masks, and its translation with the same. One that has no such form is left out.
 
     Sentences stay together if the translator has joined or split them.
@@ -22,7 +24,9 @@ def as_seen(text: str, translation: str, reads: spelling.Reads, pair: tuple[str,
     return [each for each in seen if each]
 
 
-def _masked(text: str, translation: str, reads: spelling.Reads, pair: tuple[str, str]) -> tuple[str, str] | None:
+def _masked(
+    text: str, translation: str, reads: spelling.Reads, pair: tuple[str, str]
+) -> tuple[str, str] | None:
     if not spans.has_prose(text):
         return None
     masked = masks.mask(spelling.as_read(text), reads, source=pair[0], target=pair[1])
