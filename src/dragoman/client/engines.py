@@ -57,7 +57,7 @@ class EngineRoutes:
         return engine
 
     async def watch_training(self, name: str) -> AsyncGenerator[TrainedEngine]:
-        """Poll an engine, and yield each snapshot until its training has ended. One that does not finish raises."""
+        """Poll an engine, and yield each snapshot until its training has ended. A failure is raised."""
         retry_until = -math.inf
         while True:
             try:

@@ -1,4 +1,4 @@
-"""A worker's fetching of a trained engine from its caller. A blob's id is known only to those who were sent it."""
+"""How a worker fetches a trained engine from its caller. It knows only the ids that it was sent."""
 
 import asyncio
 from collections.abc import Awaitable, Callable

@@ -80,7 +80,7 @@ class Dragoman(EngineMethods):
 
         Of several texts, one that cannot be translated has an `error` and the rest go on. A lone text raises.
         The `format` may be "html". A `glossary` or a `memory` is a file, or texts with their translations.
-        Each result has up to so many `alternatives`. An `engine` is a trained one, as `NAME` or `NAME@VERSION`.
+        Each result has up to so many `alternatives`. A trained `engine` is `NAME` or `NAME@VERSION`.
         """
         plan = self._profiles.plan(target, source, profile, engine=engine, alternatives=alternatives)
         plan = await self._runtime.equip(plan, glossary, memory)

@@ -30,7 +30,7 @@ class EngineMethods:
         minutes: float = MINUTES,
         retrain_after: int | None = None,
     ) -> TrainedEngine:
-        """Train a new version on files of translations, a stored `memory`, or both. It goes live if it is better.
+        """Train a new version on files, a stored `memory`, or both. It goes live if it is better.
 
         The result's `training` says whether it did. With `retrain_after`, a server trains it again whenever
         that memory has grown by so many entries.

@@ -81,10 +81,9 @@ def train(
 
     async def work(keeper: Keeper, terminal: Terminal) -> None:
         from dragoman.client import Client
-        from dragoman.pipelines.io.outputs import check_writable
+        from dragoman.pipelines.evaluating.trial import check_output
 
-        for file in (files or [""]) if output else ():
-            check_writable(Path(str(output)), Path(file) if file else None)
+        check_output(output, list(map(Path, files or [""])))
         engine = await keeper.train(name, files or (), **asked)
         if isinstance(keeper, Client) and engine.training:
             terminal.notice(
@@ -97,7 +96,7 @@ def train(
             terminal.notice(
                 f"{name}@{version} is live. Use it with --engine {name}"
                 if is_live
-                else f"{name}@{version} is not live. To use it all the same: dragoman engines promote {name}@{version}"
+                else f"{name}@{version} is not live. `dragoman engines promote` would make it so"
             )
         if as_json:
             terminal.json(engine)
@@ -237,7 +236,7 @@ def import_(
 
     def said(engine: TrainedEngine) -> str:
         new = engine.versions[-1]
-        return f"Imported as {name}@{new.version}, which is {'live' if new.live else 'not live until it is promoted'}"
+        return f"Imported as {name}@{new.version}, which is {'live' if new.live else 'not live yet'}"
 
     _change(
         server, config, lambda keeper: keeper.import_engine(name, open_input(file)), said, as_json=as_json

@@ -52,7 +52,7 @@ def with_pieces(tokenizer: Path, characters: Sequence[str]) -> bytes:
         return tokenizer.read_bytes()
     if tokenizer.suffix == ".json":
         return _table_with_pieces(tokenizer, characters)
-    model = sentencepiece_model_pb2.ModelProto.FromString(tokenizer.read_bytes())
+    model = sentencepiece_model_pb2.ModelProto.FromString(tokenizer.read_bytes())  # type: ignore[attr-defined]
     known = {each.piece for each in model.pieces}
     for character in characters:
         if character not in known:

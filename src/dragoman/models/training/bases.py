@@ -11,7 +11,7 @@ from dragoman.models.model import MEGABYTE, AnyModel
 from dragoman.models.need import Need
 from dragoman.models.tasks import Sentence
 
-# PyTorch and a batch's scores; then for each byte of weights, their floats, their changes and the activations.
+# PyTorch and a batch's scores; then for each byte of weights, their floats, changes and activations.
 _FIXED_MEMORY, _PER_BYTE = 1000 * MEGABYTE, 10
 # The base with its new tokens, the result, its archive and a checkpoint; and the database's copy.
 _COPIES_ON_DISK = 5

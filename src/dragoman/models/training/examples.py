@@ -57,7 +57,7 @@ def _frequent(texts: Iterable[str], is_lacking: Callable[[str], bool]) -> list[s
 
 
 def _with_likenesses(characters: Sequence[str], tokens: Tokens) -> dict[str, int]:
-    """Each that is no token yet, with the token that is most like it: ä for Ä, or a space for another space."""
+    """Each that is no token yet, with the one most like it: ä for Ä, or a space for a no-break space."""
 
     def likeness(character: str) -> int:
         near = spelling.respell(character, tokens.numbers.__contains__)[:1].replace(" ", "▁")

@@ -52,7 +52,7 @@ def _size(weights: Tensor) -> float:
 
 
 def _rounded(values: Floats) -> Any:
-    """Round at random. The base lies on the grid, so rounding to the nearest would undo every small change."""
+    """Round at random. The base lies on the grid, so rounding to the nearest would undo small changes."""
     noise = np.random.default_rng(len(values)).random(values.shape, np.float32)
     return np.clip(np.floor(values + noise), -127, 127).astype(np.int8)
 
@@ -96,7 +96,7 @@ class _Linear(nn.Module):
         rows = x.flatten(0, -2).to(numbers)
         y = functional.linear(rows, self.weight, self.bias().to(numbers) if self.bias else None)
         y = torch.addmm(y, rows @ self.down.to(numbers).T, (self.up * self.sizes).to(numbers).T)
-        return y.unflatten(0, x.shape[:-1])
+        return y.view(*x.shape[:-1], -1)
 
     def learnt(self) -> Matrix:
         """A row keeps its grid unless it has outgrown it."""
@@ -184,7 +184,7 @@ class _Sublayer(nn.Module):
 
     def _attend(self, *parts: Tensor, bias: Tensor) -> Tensor:
         queries, keys, values = (
-            each.unflatten(-1, (self._heads, -1)).transpose(1, 2).float() for each in parts
+            torch.unflatten(each, -1, (self._heads, -1)).transpose(1, 2).float() for each in parts
         )
         mixed = functional.scaled_dot_product_attention(queries, keys, values, bias, scale=self._query_scale)
         return mixed.transpose(1, 2).flatten(2)

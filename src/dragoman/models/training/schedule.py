@@ -60,7 +60,7 @@ class Check:
 class Course:
     """How far a training has come, within a `budget` of seconds.
 
-    The rate falls to nothing as the budget or the passes run out, so a slow machine also ends on a settled model.
+    The rate falls to nothing as the budget or the passes run out, so a slow machine settles its model too.
     """
 
     budget: float

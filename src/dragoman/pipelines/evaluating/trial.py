@@ -2,7 +2,6 @@
 
 import asyncio
 import io
-import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -17,7 +16,7 @@ from dragoman.evaluation.comparison import compare
 from dragoman.evaluation.page import page
 from dragoman.evaluation.report import Report
 from dragoman.evaluation.wording import counted
-from dragoman.pipelines.arguments import FileNames, SystemNames
+from dragoman.pipelines.arguments import FileNames, SystemNames, paths_of
 from dragoman.pipelines.io.outputs import OutputName, check_writable, drafting, extension_of
 from dragoman.pipelines.results import Result
 from dragoman.settings import LimitSettings
@@ -132,7 +131,7 @@ class Trial:
 
 def prepare(files: FileNames, source: str, target: str, limits: LimitSettings, output: OutputName) -> Trial:
     """Read the test, and check its languages, its alignment and that the page can be written. This blocks."""
-    paths = [Path(each) for each in ([files] if isinstance(files, str | os.PathLike) else files)]
+    paths = paths_of(files)
     if not paths:
         raise InputError("give a test file, with texts and their translations")
     if source == target:

@@ -31,7 +31,7 @@ _LEAST, _PER_BYTE = 1 / 8, 100
 # the second beside that, so small files and a large one do not wait for each other.
 _SMALL, _FOR_SMALL = 1 / 3, 1 / 2
 _FOR_WRITING = 1.25
-_PRELOADED = ("dragoman.pipelines.jobs.documents", "dragoman.documents.entries")
+_PRELOADED = ("dragoman.pipelines.jobs.documents", "dragoman.pipelines.training.data")
 
 
 class FileProcesses:

@@ -87,7 +87,7 @@ class TrainedEngines:
         return plan.using(self.files.using(version))
 
     async def hold(self, plan: Plan) -> None:
-        """Keep a plan's version for the job that is being submitted, and then for as long as that is stored."""
+        """Keep a plan's version for a job that is being submitted, and then as long as that is stored."""
         if plan.trained and plan.trained.version.blob:
             await self.database.call(blobs.hold, plan.trained.version.blob)
 

@@ -24,8 +24,14 @@ from dragoman.errors import DragomanError, TooLarge, explained
 
 _LOOK_EVERY = 0.25
 _LONGEST_LINE = 1 << 24
-# glibc would map and unmap each large tensor, and the page faults would take a fifth of a step.
-_ENVIRONMENT = {"MALLOC_MMAP_THRESHOLD_": str(1 << 28), "MALLOC_TRIM_THRESHOLD_": str(1 << 28)}
+_ENVIRONMENT = {
+    # glibc would map and unmap each large tensor, and pay for its pages every time.
+    "MALLOC_MMAP_THRESHOLD_": str(1 << 28),
+    "MALLOC_TRIM_THRESHOLD_": str(1 << 28),
+    # A thread that spins while its partner has no core makes a step twenty times as long.
+    "GOMP_SPINCOUNT": "1000",
+    "KMP_BLOCKTIME": "0",
+}
 
 
 class Died(DragomanError):

@@ -3,7 +3,6 @@
 import asyncio
 import hashlib
 import io
-import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -77,9 +76,9 @@ class Submissions:
         if is_training and not lease:
             raise trainings.under_way(asked.name)
         pair = self._pair(asked, engine)
-        if not extra.can_be_had(self._settings.models):
-            if lease or not await self._database.call(trainings.has_trainers):
-                raise extra.NoTrainer("here" if lease else "on this server or any of its consumers")
+        is_able = extra.can_be_had(self._settings.models)
+        if not is_able and (lease or not await self._database.call(trainings.has_trainers)):
+            raise extra.NoTrainer("here" if lease else "on this server or any of its consumers")
         pairs, entries = await self._read(asked, pair)
         base = (
             self._named(asked.base, pair) if asked.base else engine.base if engine and engine.latest else None
@@ -102,7 +101,7 @@ class Submissions:
             return await self._database.call(trainings.submit, *given)
 
     async def retrain(self, engine: Row[Any]) -> None:
-        """Train an engine as it was last trained. If it cannot be, that is told once, as a failed training."""
+        """Train an engine as it was last trained. If it cannot be, that counts as a failed training."""
         asked = TrainingRequest(
             tenant=engine.tenant,
             name=engine.name,
@@ -123,10 +122,7 @@ class Submissions:
             raise InputError("give something to train on: files of translations, or a stored memory's name")
         if len(asked.files) > MOST_FILES:
             raise InputError(f"a training takes at most {MOST_FILES} files; join some")
-        if not (
-            math.isfinite(asked.minutes) and 0 < asked.minutes <= (most := self._settings.limits.minutes)
-        ):
-            most = self._settings.limits.minutes
+        if not (0 < asked.minutes <= (most := self._settings.limits.minutes)):
             raise InputError(f"minutes must be above 0, and at most {most:,} (limits.minutes)")
         if asked.retrain_after and (asked.files or asked.retrain_after < 0):
             raise InputError("retraining needs a number of entries, and a stored memory as the only data")

@@ -1,4 +1,4 @@
-"""A consumer's work on trainings: one at a time, in turns among tenants, and within its share of the machine."""
+"""A consumer's work on trainings: one at a time, in turns among tenants, and within a share."""
 
 import asyncio
 import logging

@@ -8,8 +8,8 @@ _CHANCE = 0.05
 def verdict(report: Report) -> tuple[bool, str]:
     """The report's systems are the base, then the live version if there is one, and then the new one.
 
-    It must beat the base by more than chance. Against the live version any gain will do: a few more corrections
-    seldom show clearly in a few hundred pairs, and they should not be kept waiting for that.
+    It must beat the base by more than chance. Against the live version any gain will do: a few more
+    corrections seldom show clearly in a few hundred pairs, and should not be kept waiting for that.
     """
     base, *rivals, new = report.systems
     scores = (

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Request, Response
 from pydantic import BeforeValidator, Field
+from starlette.datastructures import UploadFile
 from starlette.responses import StreamingResponse
 
 from dragoman.errors import InputError
@@ -73,11 +74,12 @@ async def show_engine(state: State, caller: KeyHolder, name: str) -> TrainedEngi
 
 @router.post("/{name}/train", status_code=202, openapi_extra=_train_body())
 async def train_engine(request: Request, state: State, caller: KeyHolder, name: str) -> TrainedEngine:
-    """Train a new version, on uploaded files, a stored memory, or both. The data is checked before the answer."""
+    """Train a new version, on files, a stored memory, or both. The data is checked before the answer."""
     checked_name(name)
     async with request_slot(state, caller.tenant), AsyncExitStack() as cleanup:
         await ADMISSION.get().take_turn("files")
-        given, uploads = await bodies.from_long_query(request, TrainRequest.model_fields), []
+        given = await bodies.from_long_query(request, TrainRequest.model_fields)
+        uploads: list[UploadFile] = []
         if bodies.media_type(request) == bodies.MULTIPART:
             limit = bodies.Limit(
                 state.settings.limits.document, "a training's files", "document", "send fewer"
@@ -124,7 +126,7 @@ async def change_engine(request: Request, state: State, caller: KeyHolder, name:
 
 @router.delete("/{name}", status_code=204)
 async def delete_engine(state: State, caller: KeyHolder, name: str) -> None:
-    """Delete an engine, or with `@VERSION` one that is not live. Jobs that were submitted with it go on using it."""
+    """Delete an engine, or with `@VERSION` one that is not live. Its jobs go on using it."""
     await state.trained.remove(caller.tenant, name)
 
 
@@ -137,7 +139,7 @@ async def engine_report(
     version: int | None = None,
     format: Literal["html", "json"] | None = None,  # noqa: A002
 ) -> Response:
-    """The newest version's report, or another's. It is a page, unless JSON is asked for here or in `Accept`."""
+    """The newest version's report, or another's. It is a page, unless `format` or `Accept` says JSON."""
     label, report = await state.trained.report(caller.tenant, _versioned(name, version))
     in_bulk_lane = state.engines.threads.bulk
     if format == "json" or (not format and request.headers.get("accept", "").startswith("application/json")):

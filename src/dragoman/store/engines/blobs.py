@@ -60,7 +60,7 @@ def hold(database: Database, blob: str) -> None:
 
 
 def attach(connection: Connection, blob: str) -> None:
-    """Call this in the transaction that first refers to it. From then on it lasts as long as something does."""
+    """Call this in the transaction that first refers to it. It then lasts while something does."""
     _hold(connection, blob, 0)
 
 

@@ -1,4 +1,4 @@
-"""Trainings as durable work: submitted, leased by a consumer, checkpointed, and ended with their notification."""
+"""Trainings as durable work: submitted, leased by a consumer, checkpointed, and ended."""
 
 import secrets
 from collections.abc import Mapping, Sequence
@@ -36,7 +36,7 @@ class TrainingTask(TypedDict):
 
 
 class Following(NamedTuple):
-    """The stored memory that was all of a training's data, its size, and the growth that calls for another."""
+    """The stored memory that was all of a training's data, its size, and the growth that calls for more."""
 
     memory: str | None = None
     entries: int = 0
@@ -74,7 +74,7 @@ def submit(
 ) -> TrainingLease | None:
     """Queue a training of the blob `pairs`, or with a `lease`, take it at once.
 
-    Whoever takes it at once also takes over from a trainer that was lost, and from its checkpoint if that fits.
+    Whoever takes it at once also takes over from a lost trainer, and from its checkpoint if that fits.
     """
     with database.writing() as connection:
         engine, now = versions.enter(database, connection, tenant, name, pair, limits.engines), database.now()
@@ -165,7 +165,7 @@ def fail(database: Database, held: TrainingLease, status: Mapping[str, Any], pro
 
 
 def refuse(database: Database, grown: Row[Any], problem: Problem) -> None:
-    """Record that an engine whose memory has `grown` cannot be retrained, and wait for as much growth again."""
+    """Record that an engine whose memory has `grown` cannot be retrained. It waits for more growth."""
     with database.writing(freeing=True) as connection:
         engine = versions.locked(connection, grown.tenant, grown.name)
         own = (trainings.c.engine == engine.number) & ~_IS_OPEN

@@ -27,7 +27,7 @@ _IGNORED = regex.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class DataSets:
+class Split:
     training: list[SentencePair]
     tuning: list[SentencePair]
     test: list[SentencePair]
@@ -53,7 +53,7 @@ def check_enough(count: int) -> None:
         raise InputError(f"{there}, and training needs at least {LEAST_PAIRS}; add more translations")
 
 
-def split(pairs: Sequence[SentencePair], seen: Collection[int] = ()) -> DataSets:
+def split(pairs: Sequence[SentencePair], seen: Collection[int] = ()) -> Split:
     """Hold out the pairs with the lowest fingerprints, which mostly stay the lowest as a memory grows.
 
     `seen` are the fingerprints of the sources that the live version has learnt from. None is tested on.
@@ -79,7 +79,7 @@ def split(pairs: Sequence[SentencePair], seen: Collection[int] = ()) -> DataSets
         )
     tuning = _lowest(ordered, tuning_size, held)
     training = [each.pair for each in printed if each.source not in held and each.target not in held]
-    return DataSets(training, tuning, test)
+    return Split(training, tuning, test)
 
 
 def _lowest(ordered: Iterable[_Printed], count: int, held: set[int]) -> list[SentencePair]:
