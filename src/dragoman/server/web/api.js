@@ -47,13 +47,17 @@ export async function send(path, options = {}) {
 
 export const call = async (path, options) => JSON.parse((await (await send(path, options)).response.text()) || "null");
 
-// Saves a file, and gives the codes of the warnings that came with it.
-export async function download(path) {
+function fileName(answer) {
+  const [, plain, encoded] = /filename(?:="(.*)"|\*=UTF-8''(.*))/.exec(answer.getResponseHeader("Content-Disposition"));
+  return plain ?? decodeURIComponent(encoded);
+}
+
+// Saves a file, and gives the codes of the warnings that came with it. Without a `name`, the server names it.
+export async function download(path, name) {
   const answer = await send(path);
   if (!answer.response.size) throw new Error("There are no words to download.");
-  const [, plain, encoded] = /filename(?:="(.*)"|\*=UTF-8''(.*))/.exec(answer.getResponseHeader("Content-Disposition"));
   const href = URL.createObjectURL(new Blob([answer.response], { type: "application/octet-stream" }));
-  element("a", { href, download: plain ?? decodeURIComponent(encoded) }).click();
+  element("a", { href, download: name ?? fileName(answer) }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
   return answer.getResponseHeader("X-Dragoman-Warnings")?.match(/[^,\s]+/g) ?? [];
 }

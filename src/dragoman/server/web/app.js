@@ -2,6 +2,7 @@
 
 import { call, UNREACHABLE } from "./api.js";
 import { $, pause, say, stored } from "./dom.js";
+import * as engines from "./engines/engines.js";
 import { showOwner } from "./key.js";
 import * as live from "./live/live.js";
 import * as talk from "./live/talk.js";
@@ -9,7 +10,7 @@ import * as queues from "./queues.js";
 import * as services from "./services.js";
 import * as translate from "./translate.js";
 
-const views = { translate, live, queues, services, talk };
+const views = { translate, live, engines, queues, services, talk };
 let visit = 0;
 let languages = null;
 
@@ -44,7 +45,7 @@ async function open(event) {
       await pause(Math.max(2, error.wait));
     }
   }
-  if (shown()) views[name].enter(shown, languages);
+  if (shown()) views[name].enter(shown, languages, id);
 }
 
 const system = matchMedia("(prefers-color-scheme: dark)");

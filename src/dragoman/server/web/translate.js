@@ -2,6 +2,7 @@
 
 import { call, explained, send, UNREACHABLE } from "./api.js";
 import { $, byName, copy, element, offer, ownLanguages, say, sentence, stored } from "./dom.js";
+import { offerEngines } from "./engines/choice.js";
 import { followFiles, takeFiles } from "./files.js";
 
 // Under this confidence a translation is called unsure. benchmarks/confidence.py chose it.
@@ -10,6 +11,7 @@ const ALTERNATIVES = 3;
 
 let languages = [];
 let profiles = [];
+let engines = [];
 let result = null;
 let resultOf = null;
 // What was typed before a swap put its translation in its place. Swapping back restores it.
@@ -22,17 +24,20 @@ const nameOf = (code) => languages.find((each) => each.code === code)?.name ?? c
 
 function chosen() {
   const names = ["source", "target", "profile", "glossary", "memory"];
-  return Object.fromEntries(names.map((name) => [name, $(name).value]).filter(([, value]) => value));
+  const fields = [...names.map((name) => [name, $(name).value]), ["engine", $("trained").value]];
+  return Object.fromEntries(fields.filter(([, value]) => value));
 }
 
 function offerLanguages(source = $("source").value, target = $("target").value) {
-  const profile = profiles.find(({ name }) => name === $("profile").value);
+  const engine = engines.find(({ name }) => name === $("trained").value);
+  // An engine serves one pair, and a profile may fix either side.
+  const fixed = engine ? { source: engine.source, target: [engine.target] } : profiles.find(({ name }) => name === $("profile").value);
   const named = (codes) => byName(codes.map((code) => ({ code, name: nameOf(code) })));
   const sources = [["", "Detect it"], ...byName(languages.filter((each) => each.targets.length))];
-  offer($("source"), profile?.source ? named([profile.source]) : sources, source);
+  offer($("source"), fixed?.source ? named([fixed.source]) : sources, source);
   const reached = languages.filter(({ code }) => [code, ""].includes($("source").value)).flatMap((each) => each.targets);
   const foreign = ownLanguages.filter((code) => !code.startsWith("en"));
-  offer($("target"), named(profile?.target.length ? profile.target : [...new Set(reached)]), target, ...foreign, "de", "en");
+  offer($("target"), named(fixed?.target.length ? fixed.target : [...new Set(reached)]), target, ...foreign, "de", "en");
   offerSwap();
 }
 
@@ -70,6 +75,10 @@ export async function enter(shown, offered) {
     offer($(name), [["", "None"], ...listed.map((each) => [each.name, each.title ?? each.name])], $(name).value);
     $(name).parentElement.hidden = !listed.length;
   }
+  const engine = $("trained").value;
+  engines = await offerEngines($("trained"));
+  // Meanwhile it may have been removed, or another of its versions made live.
+  if (engine) offerLanguages(), translate();
 }
 
 function show(found, problem = "") {
@@ -169,6 +178,7 @@ $("text").oninput = () => {
   timer = setTimeout(translate, 300);
 };
 for (const name of ["source", "profile"]) $(name).onchange = () => (offerLanguages(), changed());
+$("trained").onchange = () => ((typed = null), offerLanguages(), changed());
 for (const name of ["target", "glossary", "memory"]) $(name).onchange = changed;
 $("swap").onclick = swap;
 $("offer").onclick = offerAlternatives;

@@ -2,6 +2,7 @@
 
 import { call, download, explained, repeat } from "../api.js";
 import { $, byName, copy, offer, ownLanguages, say, stored } from "../dom.js";
+import { offerEngines } from "../engines/choice.js";
 import { leaving } from "../key.js";
 import { Feed } from "./feed.js";
 import { INSECURE, openMicrophone } from "./microphone.js";
@@ -19,6 +20,7 @@ const STATES = {
 const UNSENT = "The server cannot be reached, and has not had your last words. Stop now to give them up.";
 
 let languages = [];
+let engines = [];
 let talk = null;
 let microphone = null;
 let uplink = null;
@@ -32,6 +34,14 @@ const feed = new Feed($("live-captions"), {
   onProblem: (message, code) => (code === "not_found" ? forget(true) : complain(message)),
 });
 
+// An engine fixes the speaker's language, and a talk keeps the engine that it was made with.
+function lockChoices() {
+  const engine = engines.find(({ name }) => name === $("live-engine").value);
+  if (engine) $("live-source").value = engine.source;
+  $("live-source").disabled = state !== "off" || Boolean(engine);
+  $("live-engine").disabled = state !== "off" || Boolean(talk);
+}
+
 function become(next) {
   state = state === "finishing" && next !== "off" ? state : next;
   say($("live-state"), state === "finishing" && next === "lost" ? UNSENT : STATES[state][0]);
@@ -39,7 +49,7 @@ function become(next) {
   say($("microphone"), STATES[state][1]);
   $("live-state").dataset.state = ["on", "off"].includes(state) ? state : "busy";
   $("microphone").classList.toggle("on", !["off", "asking"].includes(state));
-  $("live-source").disabled = state !== "off";
+  lockChoices();
   $("level").hidden = !microphone;
   if (state !== "loading") loaded();
 }
@@ -51,6 +61,7 @@ function read() {
 function adopt(found) {
   talk = found;
   stored("talk", talk.id, "sessionStorage");
+  lockChoices();
   $("live-subtitles").disabled = $("new-talk").disabled = false;
   $("link").value = talk.link;
   $("qr").src = `v1/talks/${talk.id}/qr`;
@@ -62,6 +73,7 @@ function forget(lost) {
   if (lost && talk) complain("The server no longer has this talk, so its link has stopped working. Start again for a new one.");
   talk = null;
   stored("talk", null, "sessionStorage");
+  lockChoices();
   feed.stop();
   uplink?.close();
   $("live-subtitles").disabled = $("new-talk").disabled = $("sharing").hidden = true;
@@ -70,7 +82,10 @@ function forget(lost) {
 
 async function haveTalk() {
   const known = talk && (await call(`v1/talks/${talk.id}`).catch((error) => error.status !== 404 && Promise.reject(error)));
-  adopt(known || (await call("v1/talks", { body: {} })));
+  if (known) return adopt(known);
+  const engine = $("live-engine").value;
+  stored("talk-engine", engine, "sessionStorage");
+  adopt(await call("v1/talks", { body: engine ? { engine } : {} }));
 }
 
 function release() {
@@ -127,6 +142,8 @@ export async function enter(shown, offered) {
     if (earlier) await call(`v1/talks/${earlier}`).then((found) => (adopt(found), read()), () => {});
     if (talk?.state === "interrupted") say($("live-state"), "Your talk was interrupted. Start speaking to go on with it.");
   }
+  engines = await offerEngines($("live-engine"), talk && stored("talk-engine", undefined, "sessionStorage"));
+  lockChoices();
   if (!isSecureContext) complain(INSECURE);
   const count = async () => {
     if ($("sharing").hidden) return;
@@ -143,6 +160,11 @@ for (const id of ["live-source", "live-target", "live-aloud"]) {
     if (id !== "live-source") complain(), read();
   };
 }
+$("live-engine").onchange = () => {
+  const engine = engines.find(({ name }) => name === $("live-engine").value);
+  if (engine) $("live-target").value = engine.target;
+  lockChoices();
+};
 $("share").onclick = attempt(async () => {
   if ($("sharing").hidden) await haveTalk();
   $("share").ariaExpanded = String(!($("sharing").hidden = !$("sharing").hidden));
