@@ -102,8 +102,6 @@ async function refresh() {
   const mine = ++looks;
   const found = await call("v1/engines");
   if (mine !== looks) return;
-  // A form that was open only for want of an engine gives way to one that was made elsewhere.
-  if (!engines.length && found.engines.length && !$("train-name").value) closeForm();
   engines = found.engines;
   draw();
 }
