@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
-from ctranslate2.specs import Activation
 
+from dragoman.models.backends.ctranslate2_specs import Activation
 from dragoman.models.checkpoints import Array, Checkpoint
 from dragoman.models.failures import Unusable
 

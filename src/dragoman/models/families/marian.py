@@ -7,10 +7,10 @@ from typing import Any
 
 import langcodes
 import numpy as np
-from ctranslate2.specs import TransformerSpec
 
 from dragoman.models.backends import conversion
 from dragoman.models.backends.ctranslate2 import CTranslate2Model
+from dragoman.models.backends.ctranslate2_specs import TransformerSpec
 from dragoman.models.backends.seq2seq import Seq2SeqModel
 from dragoman.models.backends.vocabulary import read_tokens, token_files
 from dragoman.models.checkpoints import Array, Checkpoint

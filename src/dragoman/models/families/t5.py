@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from ctranslate2.specs import TransformerSpec
 from numpy.typing import NDArray
 from sentencepiece import SentencePieceProcessor
 
 from dragoman import languages
 from dragoman.models.backends import conversion
 from dragoman.models.backends.ctranslate2 import CTranslate2Model
+from dragoman.models.backends.ctranslate2_specs import TransformerSpec
 from dragoman.models.backends.seq2seq import Example, Seq2SeqModel
 from dragoman.models.backends.vocabulary import UNKNOWN, token_files
 from dragoman.models.checkpoints import Checkpoint

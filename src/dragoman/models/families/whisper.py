@@ -24,7 +24,6 @@ from typing import Any
 import ctranslate2
 import numpy as np
 import regex
-from ctranslate2.specs import WhisperSpec
 from faster_whisper.feature_extractor import FeatureExtractor
 from faster_whisper.tokenizer import Tokenizer
 from numpy.typing import NDArray
@@ -37,6 +36,7 @@ from dragoman.flow import Audio, together
 from dragoman.models.backends import conversion
 from dragoman.models.backends.ctranslate2 import CTranslate2Model, options
 from dragoman.models.backends.ctranslate2_file import ModelFile
+from dragoman.models.backends.ctranslate2_specs import WhisperSpec
 from dragoman.models.checkpoints import Checkpoint
 from dragoman.models.hardware import Hardware, release_memory
 from dragoman.models.model import MEGABYTE, Sizing
