@@ -8,7 +8,7 @@ from dragoman.cluster.codec import error_fields, error_from
 from dragoman.cluster.member import Peer
 from dragoman.errors import ModelError
 
-ReadPart = Callable[[str, int], Awaitable[bytes]]
+ReadBlob = Callable[[str, int], Awaitable[bytes]]
 
 
 class Fetches:
@@ -36,7 +36,7 @@ class Fetches:
             coming.set_result(part)
 
 
-async def answer(worker: Peer, fetch: Any, read: ReadPart) -> None:
+async def answer(worker: Peer, fetch: Any, read: ReadBlob) -> None:
     try:
         worker.link.send(bulk=True, part={"of": fetch, "content": await read(fetch.blob, fetch.part)})
     except Exception as error:

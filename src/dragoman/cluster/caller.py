@@ -11,7 +11,7 @@ from cachetools import TTLCache
 
 from dragoman.cluster import blobs
 from dragoman.cluster.attempt import Attempt
-from dragoman.cluster.blobs import ReadPart
+from dragoman.cluster.blobs import ReadBlob
 from dragoman.cluster.credentials import Credentials
 from dragoman.cluster.edges import Edges
 from dragoman.cluster.failover import Failover
@@ -34,7 +34,7 @@ _DISCOVERY_WAIT, _RECONNECT_WAIT, _APART = 3.0, 0.5, 30.0
 
 class Caller(Member):
     def __init__(
-        self, settings: ClusterSettings, credentials: Credentials | None, policy: Policy, read: ReadPart
+        self, settings: ClusterSettings, credentials: Credentials | None, policy: Policy, read: ReadBlob
     ) -> None:
         super().__init__(credentials)
         self.placement = Placement(self.peers, policy, secure=bool(credentials))

@@ -12,7 +12,7 @@ from typing import Any
 
 from cachetools import LRUCache
 
-from dragoman.cluster.blobs import Fetches, ReadPart
+from dragoman.cluster.blobs import Fetches, ReadBlob
 from dragoman.cluster.calls import failing, supervised
 from dragoman.cluster.codec import ProtocolError, dumps, error_fields, error_from
 from dragoman.cluster.credentials import Credentials
@@ -25,7 +25,7 @@ from dragoman.flow.step import CALLER, Step
 log = logging.getLogger(__name__)
 
 # From a service's name, a caller's request and the way to read that caller's blobs, to the service.
-Bind = Callable[[str, Mapping[str, Any], ReadPart | None], Service[Any, Any]]
+Bind = Callable[[str, Mapping[str, Any], ReadBlob | None], Service[Any, Any]]
 
 # In seconds: for another worker to answer, before the caller passes frames on; until that one is dialled
 # again; and for the `Open` of a run whose data came first.

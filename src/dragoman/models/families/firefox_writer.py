@@ -30,11 +30,11 @@ from dragoman.models.families.firefox_file import (
     NamedArrays,
 )
 
-Item = tuple[int, Sequence[int], bytes]
+Packed = tuple[int, Sequence[int], bytes]
 """An array's type, shape and data."""
 
 
-def container(items: Mapping[str, Item]) -> bytes:
+def container(items: Mapping[str, Packed]) -> bytes:
     head, names, dimensions, blocks = struct.pack("<2Q", 1, len(items)), b"", b"", []
     for name, (kind, shape, data) in items.items():
         blocks.append(data + bytes(-len(data) % 256))
@@ -57,7 +57,7 @@ def shortlist(lists: Sequence[Sequence[int]], first: int) -> bytes:
 def with_weights(base: Path, weights: Transformer) -> bytes:
     """The model in the file `base`, with other weights. The scales of its inputs stay as they were."""
     arrays = NamedArrays(base)
-    items: dict[str, Item] = {
+    items: dict[str, Packed] = {
         name: (kind, shape, data.tobytes()) for name, (kind, shape, data) in arrays.found.items()
     }
 

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from dragoman.errors import LimitError, Overloaded
 from dragoman.flow.tenancy import Shares
 
-Clock = Callable[[], float]
+StreamClock = Callable[[], float]
 
 # In seconds: how long a segment's lag stands for its stream's, and how long an ended stream takes to tell.
 _RECENT = 5.0
@@ -25,7 +25,7 @@ _AHEAD = 3.0
 class Pace:
     """One stream's lag. Sound is due when it arrives, but never faster than it could have been spoken."""
 
-    def __init__(self, clock: Clock, tenant: str = "") -> None:
+    def __init__(self, clock: StreamClock, tenant: str = "") -> None:
         self.tenant = tenant
         self.shed = False
         self._clock = clock
@@ -75,7 +75,7 @@ class Load:
     behind, the one with the most streams gives way.
     """
 
-    def __init__(self, streams: int, worst: float, clock: Clock = time.monotonic) -> None:
+    def __init__(self, streams: int, worst: float, clock: StreamClock = time.monotonic) -> None:
         self.streams: list[Pace] = []
         self._shares = Shares(2 * streams + 1, streams)
         self._worst = worst
