@@ -1,7 +1,9 @@
 """Everything that can be done with a tenant's engines, for a server's routes and for the Python API alike."""
 
 import asyncio
+import os
 import shutil
+import zipfile
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import replace
@@ -46,7 +48,7 @@ from dragoman.pipelines.training.status import (
 from dragoman.pipelines.training.submission import Submissions, TrainingRequest
 from dragoman.pipelines.training.work import ARCHIVE, ImportOrder
 from dragoman.settings import Settings
-from dragoman.store import Database
+from dragoman.store import Database, storage
 from dragoman.store.engines import blobs, trainings, versions
 from dragoman.store.engines.trainings import Lost
 from dragoman.store.engines.versions import StoredEngine
@@ -76,8 +78,9 @@ class TrainedEngines:
             return plan
         version = await self.files.pin(plan.tenant or LOCAL_TENANT, *name_and_version(engine))
         targets = plan.targets or (() if any_target else (version.target,))
-        plan = replace(plan, source=plan.source or version.source, targets=targets)
-        is_used = plan.source == version.source and (version.target in targets or not targets)
+        is_wanted = version.target in targets or not targets
+        plan = replace(plan, source=plan.source or (version.source if is_wanted else None), targets=targets)
+        is_used = is_wanted and plan.source == version.source
         # A profile's engine serves its pair, and leaves the profile's others to the usual models.
         if not is_used and engine != plan.profiles_engine:
             pair = f"{languages.name(version.source)} into {languages.name(version.target)}"
@@ -120,7 +123,7 @@ class TrainedEngines:
             raise
         except asyncio.CancelledError:
             with suppress(DragomanError):
-                await self.database.call(trainings.cancel, asked.tenant, asked.name)
+                await self.database.call(trainings.withdraw, held)
             raise
         finally:
             with suppress(StoreError):
@@ -174,6 +177,12 @@ class TrainedEngines:
     async def import_(self, tenant: str, name: str, file: IO[bytes]) -> TrainedEngine:
         checked_name(name)
         models, limits = self._settings.models, self._settings.limits
+        if not await asyncio.to_thread(zipfile.is_zipfile, file):
+            raise InputError(
+                "cannot import the engine: it is cut short, or was not made by `dragoman engines export`"
+            )
+        await self.database.call(storage.require_room, tenant, file.seek(0, os.SEEK_END), limits.storage)
+        file.seek(0)
         async with self._importing:
             with self.files.copies.scratch() as folder:
                 with (

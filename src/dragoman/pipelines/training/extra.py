@@ -5,6 +5,10 @@ import importlib.util
 import logging
 import os
 import sys
+from contextlib import suppress
+from importlib import metadata
+
+import psutil
 
 from dragoman.errors import DragomanError
 from dragoman.settings import ModelSettings
@@ -25,8 +29,9 @@ class NoTrainer(DragomanError):
 
 
 def is_installed() -> bool:
+    """An installation that was cut off has left PyTorch's folder, but not its metadata."""
     importlib.invalidate_caches()
-    return importlib.util.find_spec("torch") is not None
+    return importlib.util.find_spec("torch") is not None and any(metadata.distributions(name="torch"))
 
 
 def can_be_had(settings: ModelSettings) -> bool:
@@ -38,5 +43,20 @@ async def install() -> None:
     log.info("Training needs PyTorch. Installing it now, once; with its GPU libraries that is some gigabytes")
     command = sys.executable, f"{clone}/scripts/make_venv.py", clone, "train"
     process = await asyncio.create_subprocess_exec(*command, stdin=asyncio.subprocess.DEVNULL, stdout=2)
-    if await process.wait() or not is_installed():
+    try:
+        failed = await process.wait()
+    except asyncio.CancelledError:
+        _end(process.pid)
+        await process.wait()
+        raise
+    if failed or not is_installed():
         raise DragomanError("PyTorch could not be installed; check the network and the disk, and train again")
+
+
+def _end(pid: int) -> None:
+    """With the pip that it has started."""
+    with suppress(psutil.Error):
+        installer = psutil.Process(pid)
+        for each in (installer, *installer.children(recursive=True)):
+            with suppress(psutil.Error):
+                each.terminate()

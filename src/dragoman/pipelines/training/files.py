@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from dragoman.engines.trained import Copies, PinnedVersion, VersionInUse
-from dragoman.errors import StoreError
+from dragoman.errors import InputError, StoreError
 from dragoman.evaluation import report as reports
 from dragoman.models.training import archive
 from dragoman.settings import LimitSettings
@@ -40,9 +40,8 @@ class EngineFiles:
 
     async def pin(self, tenant: str, name: str, number: int | None) -> PinnedVersion:
         row = await self._urgent.call(versions.version, tenant, name, number)
-        base = (
-            None if row.blob else row.base
-        )  # It may be a path, which workers are not to be sent for nothing.
+        # The base may be a path, which workers are not to be sent for nothing.
+        base = None if row.blob else row.base
         return PinnedVersion(row.name, row.version, row.source, row.target, base, row.blob, row.digest)
 
     def using(self, version: PinnedVersion) -> VersionInUse:
@@ -82,7 +81,8 @@ class EngineFiles:
         """As `blob`, for a version's archive."""
         data = await asyncio.to_thread(archive.report_in, packed)
         report = await asyncio.to_thread(reports.from_json, data)
-        assert report.training
+        if not (report.training and report.systems):
+            raise InputError("the engine's report is not a training's")
         summary = {
             "origin": origin,
             "base": report.training.base,

@@ -20,7 +20,16 @@ from typing import IO, Any
 import psutil
 
 from dragoman.engines.runtime.priority import lower_priority
-from dragoman.errors import DragomanError, TooLarge, explained
+from dragoman.errors import (
+    DragomanError,
+    InputError,
+    LanguageError,
+    ModelError,
+    StorageFull,
+    TooLarge,
+    explained,
+)
+from dragoman.flow import finishing
 
 _LOOK_EVERY = 0.25
 _LONGEST_LINE = 1 << 24
@@ -32,6 +41,8 @@ _ENVIRONMENT = {
     "GOMP_SPINCOUNT": "1000",
     "KMP_BLOCKTIME": "0",
 }
+# A child's error keeps its kind, which decides a route's status and a command's exit code.
+_KINDS = {kind.code: kind for kind in (InputError, LanguageError, ModelError, StorageFull, TooLarge)}
 
 
 class Died(DragomanError):
@@ -61,7 +72,8 @@ class Trainee:
         self._is_too_large = False
 
     def send(self, value: object) -> None:
-        self._input.write(pickle.dumps(value))
+        if not self._input.is_closing():
+            self._input.write(pickle.dumps(value))
 
     async def hear(self) -> dict[str, Any]:
         """What it says next. Its error is raised, and so is its end."""
@@ -72,7 +84,7 @@ class Trainee:
             raise Died("the training's process crashed, or was killed")
         said: dict[str, Any] = json.loads(line)
         if "error" in said:
-            error = DragomanError(said["error"])
+            error = _KINDS.get(said["code"], DragomanError)(said["error"])
             error.code = said["code"]
             raise error
         return said
@@ -122,7 +134,7 @@ async def started(
         watching.cancel()
         with suppress(ProcessLookupError):
             process.kill()
-        await process.communicate()
+        await finishing(process.communicate())
 
 
 def main() -> None:

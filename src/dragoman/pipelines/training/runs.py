@@ -18,7 +18,7 @@ from dragoman.pipelines.training.work import ARCHIVE, CHECKPOINT, PAIRS, Trainin
 from dragoman.queues.polling import surviving
 from dragoman.settings import Settings
 from dragoman.store.engines import trainings, versions
-from dragoman.store.engines.trainings import TrainingLease
+from dragoman.store.engines.trainings import Lost, TrainingLease
 
 log = logging.getLogger("dragoman.training")
 
@@ -47,6 +47,7 @@ class TrainingRun:
     on_status: Callable[[dict[str, Any]], None] = lambda _: None
     _status: dict[str, Any] = field(default_factory=dict)
     _child: Trainee | None = None
+    _is_ending: bool = False
 
     async def run(self) -> None:
         """It ends with the training stored, or put back in the queue. Any other end is raised."""
@@ -75,12 +76,14 @@ class TrainingRun:
                 if "checkpoint" not in said:
                     self._note(said)
                 elif await self._keep_checkpoint(folder) and await self.must_pause():
+                    self._is_ending = True
                     await files.database.call(trainings.release, held)
                     return
         origin = "automatic" if held.task["automatic"] else "trained"
         async with files.version(held.tenant, folder / ARCHIVE, held.task["base"], origin) as new:
             status = {"progress": 1.0, "curve": self._status.get("curve", [])}
             rival = order.rival[0].number if order.rival else None
+            self._is_ending = True
             await files.database.call(trainings.finish, held, status, new, rival, wins=said["wins"])
 
     async def _order(self) -> TrainingOrder:
@@ -114,6 +117,9 @@ class TrainingRun:
                 await self.files.database.call(trainings.renew, self.held, lease, self._status)
                 if self._child:
                     self._child.send(await self.share())
+            except Lost:
+                if not self._is_ending:  # Or else it is this run that has just given the lease up.
+                    raise
             except StoreError as error:
                 log.debug("Cannot renew a training's lease: %s", error)
 

@@ -112,9 +112,10 @@ class Submissions:
         try:
             await self.submit(asked)
         except Conflict:
-            pass  # Another consumer was quicker.
+            pass  # Another consumer was quicker, or its tenant has changed it meanwhile.
         except (InputError, LimitError, ModelError, StorageFull) as error:
-            await self._database.call(trainings.refuse, engine, problem_of(error))
+            with suppress(NotFound):
+                await self._database.call(trainings.refuse, engine, problem_of(error))
 
     def _check(self, asked: TrainingRequest) -> None:
         checked_name(asked.name)
@@ -122,7 +123,8 @@ class Submissions:
             raise InputError("give something to train on: files of translations, or a stored memory's name")
         if len(asked.files) > MOST_FILES:
             raise InputError(f"a training takes at most {MOST_FILES} files; join some")
-        if not (0 < asked.minutes <= (most := self._settings.limits.minutes)):
+        most = self._settings.limits.minutes
+        if not 0 < asked.minutes <= most:
             raise InputError(f"minutes must be above 0, and at most {most:,} (limits.minutes)")
         if asked.retrain_after and (asked.files or asked.retrain_after < 0):
             raise InputError("retraining needs a number of entries, and a stored memory as the only data")

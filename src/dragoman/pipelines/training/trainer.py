@@ -6,7 +6,7 @@ import secrets
 import time
 from contextlib import suppress
 
-from dragoman.errors import NotFound, StorageFull, StoreError, explained
+from dragoman.errors import StorageFull, StoreError, explained
 from dragoman.flow import first_of
 from dragoman.flow.tenancy import TENANT
 from dragoman.pipelines.training import extra
@@ -68,7 +68,7 @@ class Trainer:
                 log.warning("A training was cut off, and goes on when its lease has lapsed: %s", error)
             elif not isinstance(error, Lost):
                 log.warning("A training for %s has failed: %s", held.tenant, explained(error).summary)
-                with suppress(Lost, NotFound):
+                with suppress(Lost):
                     await run.fail(error)
 
     async def _share(self) -> float:
@@ -89,4 +89,5 @@ class Trainer:
             with surviving("retrain engines"):
                 for engine in await self._database.call(trainings.grown):
                     TENANT.set(engine.tenant)
-                    await self._submissions.retrain(engine)
+                    with surviving("retrain an engine"):  # One must not hold up the rest.
+                        await self._submissions.retrain(engine)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypedDict
 
 from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, select, update
 
-from dragoman.errors import Conflict, Problem
+from dragoman.errors import Conflict, NotFound, Problem
 from dragoman.settings import LimitSettings
 from dragoman.store.backend import upsert
 from dragoman.store.database import Database
@@ -82,6 +82,8 @@ def submit(
         before = connection.execute(select(trainings).where(own, _IS_OPEN).with_for_update()).first()
         if before and not (lease and before.expires and before.expires < now):
             raise under_way(name)
+        if task["automatic"]:
+            following = _still_following(engine, following)
         is_same = before and before.task["fingerprint"] == task["fingerprint"]
         blobs.attach(connection, pairs)
         connection.execute(
@@ -146,7 +148,7 @@ def finish(
 ) -> None:
     """Store its version. That goes live if it `wins`, and its `rival` is still the one that is live."""
     with database.writing() as connection:
-        engine = versions.locked(connection, held.tenant, held.name)
+        engine = _engine_of(connection, held)
         live = wins and (engine.live or None) == rival
         number = versions.add(connection, engine, new, database.now(), live=live)
         verdict = new.summary["verdict"]
@@ -159,7 +161,7 @@ def finish(
 
 def fail(database: Database, held: TrainingLease, status: Mapping[str, Any], problem: Problem) -> None:
     with database.writing(freeing=True) as connection:
-        engine = versions.locked(connection, held.tenant, held.name)
+        engine = _engine_of(connection, held)
         _end(database, connection, engine, _is(held), "failed", status, {"error": asdict(problem)})
     database.notify(NEWS)
 
@@ -176,6 +178,15 @@ def refuse(database: Database, grown: Row[Any], problem: Problem) -> None:
             )
             _end(database, connection, engine, own, "failed", {}, {"error": asdict(problem)})
     database.notify(NEWS)
+
+
+def withdraw(database: Database, held: TrainingLease) -> None:
+    """Cancel one's own training. An engine that has never had a version goes with it."""
+    with database.writing(freeing=True) as connection:
+        engine = versions.locked(connection, held.tenant, held.name)
+        ending = update(trainings).where(_is(held)).values(_ended(database, "cancelled"))
+        if connection.execute(ending).rowcount and not engine.latest:
+            versions.delete_locked(connection, engine)
 
 
 def cancel(database: Database, tenant: str, name: str) -> None:
@@ -207,6 +218,14 @@ def announce(database: Database, trainer: str, *, leaving: bool = False) -> None
 
 def has_trainers(database: Database) -> bool:
     return database.scalar(select(trainers.c.id).where(trainers.c.expires > database.now())) is not None
+
+
+def _still_following(engine: Row[Any], read: Following) -> Following:
+    """While its memory was being read, an engine may have been retrained, told not to be, or removed."""
+    after = engine.retrain_after
+    if not (after and engine.memory == read.memory and read.entries >= engine.entries + after):
+        raise Conflict(f"the engine {engine.name} is no longer due for a training")
+    return read._replace(retrain_after=after)
 
 
 def _waiting(database: Database) -> list[Row[Any]]:
@@ -265,6 +284,13 @@ def _ended(database: Database, state: str) -> dict[str, Any]:
         "finished": database.now(),
         **dict.fromkeys(("token", "expires", "pairs", "checkpoint")),
     }
+
+
+def _engine_of(connection: Connection, held: TrainingLease) -> Row[Any]:
+    try:
+        return versions.locked(connection, held.tenant, held.name)
+    except NotFound:
+        raise _lost() from None
 
 
 def _is(held: TrainingLease) -> ColumnElement[bool]:

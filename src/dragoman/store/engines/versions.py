@@ -18,6 +18,7 @@ BASE = 0
 _AUTOMATIC = 5
 
 _VERSIONS = select(*(each for each in engine_versions.c if each.name != "report"))
+_DELETING = delete(engine_versions).returning(engine_versions.c.digest)
 
 
 class NewVersion(NamedTuple):
@@ -203,18 +204,21 @@ def remove(database: Database, tenant: str, name: str, number: int | None) -> Se
     """Delete an engine, or one version that is not live. It returns the digests of the versions that went."""
     with database.writing(freeing=True) as connection:
         engine = locked(connection, tenant, name)
-        deleting = delete(engine_versions).returning(engine_versions.c.digest)
-        if number is not None:
-            if number == engine.live:
-                raise Conflict(f"version {number} of {name} is live; roll back or promote another first")
-            if gone := connection.scalars(deleting.where(*_numbered(engine.number, number))).all():
-                return gone
-            raise _no_version(name, number)
-        gone = connection.scalars(deleting.where(engine_versions.c.engine == engine.number)).all()
-        connection.execute(delete(trainings).where(trainings.c.engine == engine.number))
-        connection.execute(delete(notifications).where(notifications.c.job == -engine.number))
-        connection.execute(delete(engines).where(engines.c.number == engine.number))
-        return gone
+        if number is None:
+            return delete_locked(connection, engine)
+        if number == engine.live:
+            raise Conflict(f"version {number} of {name} is live; roll back or promote another first")
+        if gone := connection.scalars(_DELETING.where(*_numbered(engine.number, number))).all():
+            return gone
+        raise _no_version(name, number)
+
+
+def delete_locked(connection: Connection, engine: Row[Any]) -> Sequence[str]:
+    gone = connection.scalars(_DELETING.where(engine_versions.c.engine == engine.number)).all()
+    connection.execute(delete(trainings).where(trainings.c.engine == engine.number))
+    connection.execute(delete(notifications).where(notifications.c.job == -engine.number))
+    connection.execute(delete(engines).where(engines.c.number == engine.number))
+    return gone
 
 
 def _promote(connection: Connection, engine: Row[Any], number: int) -> None:
