@@ -10,7 +10,7 @@ from dragoman import BlockingDragoman
 from dragoman.store import Database
 from tests.support import postgres as postgresql
 
-pytest_plugins = ["tests.support.no_mozilla", "tests.support.fakes", "tests.support.graphs"]
+pytest_plugins = [f"tests.support.{name}" for name in ("no_mozilla", "fakes", "graphs", "training")]
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")

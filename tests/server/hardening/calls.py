@@ -63,20 +63,23 @@ def path_of(template, parameters):
 
 
 PAGE = ("page.md", b"# A *new* book\n")
+FEW_PAIRS = ("few.csv", b"en,de\nA car.,Ein Wagen.\n")
 # Its header promises more than the second that is left.
 SOUND = ("hello.wav", HELLO.read_bytes()[:48_000])
 HELLO_DE = {"text": "Hello", "source": "en", "target": "de"}
-CHOICE = "profile glossary memory"
+CHOICE = "profile engine glossary memory"
 IN_PATH = {"profile": "en-de", "segment": "Hello"}
 WAITING = {"job": "{waiting}"}
 DOCUMENT = Call(OWNER, {"document_key": "{document_key}"}, names={"name": "{document}"})
 GLOSSARY = Call(OWNER, names={"name": "{glossary}"})
 MEMORY = Call(OWNER, names={"name": "{memory}"})
-DEEPL = "auth_key profile formality glossary_id glossary_ids translation_memory_id style_id"
+DEEPL = "auth_key profile engine formality glossary_id glossary_ids translation_memory_id style_id"
 EN_DE = {"source_lang": "EN", "target_lang": "DE"}
 DICTIONARY = {"entries": "car\tWagen", "entries_format": "tsv", **EN_DE}
 DICTIONARIES = {"name": "{dictionaries}"}
-HEARING = Call(KEY, {}, "model language response_format timestamp_granularities[] stream include", file=SOUND)
+OPENAI = "model engine language response_format timestamp_granularities[] stream include"
+HEARING = Call(KEY, {}, OPENAI, file=SOUND)
+ENGINE = {"name": "{engine}"}
 
 
 def either_way(path, call):
@@ -93,7 +96,7 @@ CALLS = {
     "GET /v1/key": Call(KEY),
     "GET /v1/usage": Call(KEY, more="since"),
     **either_way("/v1/translate", Call(KEY, HELLO_DE, f"format {CHOICE}")),
-    "POST /api/translate/{key}/{profile}": Call(KEY, {"text": "Hello"}, "format glossary", IN_PATH),
+    "POST /api/translate/{key}/{profile}": Call(KEY, {"text": "Hello"}, "format engine glossary", IN_PATH),
     **either_way("/api/translate/{key}/{profile}/{segment}", Call(KEY, names=IN_PATH)),
     "POST /v1/speech": Call(KEY, {"text": "Hallo", "language": "de"}, "profile format"),
     # Jobs. Notifications' addresses are not among the fields, so that none is ever made up.
@@ -120,6 +123,19 @@ CALLS = {
     **dict.fromkeys(["GET /v1/glossaries", "GET /v1/memories"], Call(KEY)),
     **dict.fromkeys(["GET /v1/glossaries/{name}", "GET /v1/glossaries/{name}/entries"], GLOSSARY),
     **dict.fromkeys(["GET /v1/memories/{name}", "GET /v1/memories/{name}/entries"], MEMORY),
+    # Engines. No training or import can succeed without a model.
+    "GET /v1/engines": Call(KEY),
+    "GET /v1/engines/{name}": Call(OWNER, names=ENGINE),
+    "GET /v1/engines/{name}/report": Call(OWNER, more="version format", names=ENGINE),
+    "GET /v1/engines/{name}/export": Call(OWNER, more="version", names=ENGINE),
+    "POST /v1/engines/{name}/promote": Call(OWNER, {"version": 2}, names=ENGINE),
+    "POST /v1/engines/{name}/rollback": Call(OWNER, names=ENGINE),
+    "POST /v1/engines/{name}/cancel": Call(OWNER, names=ENGINE),
+    "PATCH /v1/engines/{name}": Call(OWNER, {"retrain_after": 0}, names=ENGINE),
+    "POST /v1/engines/{name}/train": Call(
+        KEY, {"source": "en", "target": "de"}, "memory base minutes retrain_after", ENGINE, FEW_PAIRS, 400
+    ),
+    "POST /v1/engines/{name}/import": Call(KEY, names=ENGINE, file=PAGE, status=400),
     # Live
     "WS /v1/live": Call(KEY, {"target": "de", "source": "en"}),
     "GET /v1/live": Call(OPEN, status=400),
@@ -129,13 +145,13 @@ CALLS = {
     "WS /v1/talks/{talk}/listen": Call(LINK),
     # LibreTranslate
     "POST /translate": Call(
-        KEY, {"q": "Hello", "source": "auto", "target": "de"}, "format alternatives profile api_key"
+        KEY, {"q": "Hello", "source": "auto", "target": "de"}, "format alternatives profile engine api_key"
     ),
     "POST /detect": Call(KEY, {"q": "Hello"}),
     **either_way("/languages", Call(OPEN)),
     "GET /frontend/settings": Call(OPEN),
     "POST /suggest": Call(OPEN, status=403),
-    "POST /translate_file": Call(KEY, {"source": "en", "target": "de"}, "profile file", file=PAGE),
+    "POST /translate_file": Call(KEY, {"source": "en", "target": "de"}, "profile engine file", file=PAGE),
     "GET /download_file/{name}": Call(LINK, names={"name": "{download}"}),
     # DeepL
     **either_way(
@@ -170,6 +186,7 @@ CALLS = {
     "PUT /v1/memories/{name}": Call(KEY, {"A car.": "Ein Wagen."}, "Bus.", MEMORY.names),
     "DELETE /v1/glossaries/{name}": GLOSSARY,
     "DELETE /v1/memories/{name}": MEMORY,
+    "DELETE /v1/engines/{name}": Call(OWNER, names=ENGINE),
     "DELETE /v1/jobs/{job}": Call(OWNER),
     "DELETE /v1/talks/{talk}": Call(OWNER),
 }

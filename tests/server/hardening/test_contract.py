@@ -58,10 +58,12 @@ def test_good_calls_are_answered_as_described(server, described, hook):
     owner = furnish(server, "good", hook)
     for route, operation in operations(described):
         call = CALLS[route]
-        answer = server.ask(owner.key, path=(request := call.request(route, owner)).pop("url"), **request)
+        answer = server.http.request(**(request := call.request(route, owner)), headers=bearer(owner.key))
+        assert answer.is_success or answer.status_code == call.status, answer.text
+        answer.request.read()
         case = operation.Case(path_parameters=call.parameters(operation.path, owner))
         case.validate_response(answer, checks=CHECKS)
-        if answer.content:
+        if answer.content and answer.is_success:
             # Schemathesis lets any type pass where the description has none.
             assert operation.definition.raw["responses"][str(answer.status_code)]["content"], route
         refusal = server.http.request(request["method"], f"{answer.url.path}?format=0")
@@ -93,7 +95,7 @@ def test_calls_made_from_the_description(either, described, session, hook):
 def make_real(fields, good, owner):
     if isinstance(fields, dict) and fields:
         real = {"glossary": owner.glossary, "memory": owner.memory, "job": owner.job, "profile": "en-de"}
-        real |= {"source": "en", "target": "de", "language": "de"}
+        real |= {"source": "en", "target": "de", "language": "de", "engine": owner.engine}
         fields |= {name: value for name, value in real.items() if name in fields}
         fields |= {name: value for name, value in good.items() if name not in fields}
 

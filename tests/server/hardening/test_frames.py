@@ -35,7 +35,9 @@ FRAMES = st.lists(SOUND | TEXT, max_size=5)
 def queries(good):
     """Some of the good fields, and perhaps one of any value. That may be a second of its name."""
     some = st.fixed_dictionaries({}, optional={name: st.sampled_from(each) for name, each in good.items()})
-    odd = st.lists(st.tuples(st.sampled_from([*good, "glossary", "traget", "%ff"]), VALUES), max_size=1)
+    odd = st.lists(
+        st.tuples(st.sampled_from([*good, "engine", "glossary", "traget", "%ff"]), VALUES), max_size=1
+    )
     return st.builds(lambda some, odd: "&".join(map("=".join, [*some.items(), *odd])), some, odd)
 
 

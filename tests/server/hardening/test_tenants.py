@@ -34,7 +34,12 @@ def bob(server):
 def _ann_keeps_what_she_has(server, ann):
     def everything():
         paths = ["jobs", "queues", "notifications", "notifications/secret", "glossaries", "memories", "usage"]
-        paths += [f"jobs/{ann.job}/results", f"glossaries/{ann.glossary}/entries", f"talks/{ann.talk}"]
+        paths += [
+            "engines",
+            f"jobs/{ann.job}/results",
+            f"glossaries/{ann.glossary}/entries",
+            f"talks/{ann.talk}",
+        ]
         seen = {path: server.ask(ann.key, "GET", f"/v1/{path}").text for path in paths}
         return seen | {f"talks/{ann.talk}": json.loads(seen[f"talks/{ann.talk}"])["state"]}
 
@@ -162,14 +167,20 @@ def test_for_another_tenant_a_thing_does_not_exist(server, ann, bob):
         *(
             (route, "json", kind, kind)
             for route in ("POST /v1/translate", "POST /v1/jobs", "POST /v1/talks")
-            for kind in ("glossary", "memory")
+            for kind in ("engine", "glossary", "memory")
         ),
+        ("POST /translate", "json", "engine", "engine"),
+        ("POST /translate_file", "data", "engine", "engine"),
+        ("POST /v2/translate", "json", "engine", "engine"),
+        ("POST /v2/document", "data", "engine", "engine"),
+        ("POST /v1/audio/translations", "data", "engine", "engine"),
+        ("POST /v1/engines/{name}/train", "data", "memory", "memory"),
         ("POST /v2/translate", "json", "glossary_id", "glossary"),
         ("POST /v2/translate", "json", "translation_memory_id", "memory"),
         ("POST /v2/document", "data", "glossary_id", "glossary"),
         ("GET /v1/notifications", "params", "job", "job"),
         ("POST /v1/notifications/retry", "params", "job", "job"),
-        *(("WS /v1/live", None, kind, kind) for kind in ("talk", "glossary", "memory")),
+        *(("WS /v1/live", None, kind, kind) for kind in ("talk", "engine", "glossary", "memory")),
     ],
 )
 def test_nor_can_they_name_it_in_a_field(server, ann, bob, route, place, name, thing):
@@ -181,7 +192,7 @@ def test_another_tenant_sees_and_changes_only_their_own(server, ann):
     key = server.key("dee")
     for route in routes(KEY):
         status, text = send(server, route, ann, key)
-        assert 200 <= status < 300, route
+        assert status == CALLS[route].status or 200 <= status < 300, route
         # They have just made something of their own under the name that they gave.
         named = "{name}" in route and route.startswith(("PUT", "POST"))
         assert not secrets_in(text.replace(ann.mark, "") if named else text, ann), route

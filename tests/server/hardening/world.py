@@ -11,6 +11,7 @@ from websockets.sync.client import connect
 
 from dragoman.store import Database, Keys
 from tests.server.running import Server, bearer, eventually
+from tests.support.training import add_version, submit_training
 
 # For a long campaign, set this to 20 or so.
 TIMES = int(os.environ.get("FUZZ_TIMES", "1"))
@@ -99,6 +100,7 @@ class Belongings:
     glossary: str
     dictionaries: str
     memory: str
+    engine: str
     document: str
     document_key: str
     download: str
@@ -120,6 +122,10 @@ def furnish(server, tenant, hook):
     waiting = server.ask(key, "POST", "/v1/jobs", json={"text": mark, "profile": "en-de", "queue": mark})
     for kind in ("glossaries", "memories"):
         server.ask(key, "PUT", f"/v1/{kind}/{mark}", content=f"en,de\nbook,{mark}\n")
+    with closing(Database(server.database)) as database:
+        for _ in range(2):
+            add_version(database, tenant, mark)
+        submit_training(database, tenant, mark, lease=86_400)
     talk = server.ask(key, "POST", "/v1/talks", json={"source": "en"}).json()["id"]
     languages = {"source_lang": "EN", "target_lang": "DE"}
     terms = {"name": mark, "entries": f"book\t{mark}", **languages}
@@ -139,6 +145,7 @@ def furnish(server, tenant, hook):
         glossary=mark,
         dictionaries=dictionaries.json()["glossary_id"],
         memory=mark,
+        engine=mark,
         document=document["document_id"],
         document_key=document["document_key"],
         download=link.json()["translatedFileUrl"].rpartition("/")[2],
