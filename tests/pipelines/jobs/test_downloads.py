@@ -278,7 +278,9 @@ async def test_a_long_text_file_from_before_the_migration_needs_no_new_translati
     await world.work()
     expected = "".join(json.loads(row.line)["text"] for row in sorted(world.rows(schema.results)))
     with world.database.writing() as connection:
-        connection.exec_driver_sql("DROP TABLE storage")
+        later = "storage", "trainers", "trainings", "engine_versions", "engines", "blob_parts", "blobs"
+        for table in later:
+            connection.exec_driver_sql(f"DROP TABLE {table}")
         connection.exec_driver_sql("ALTER TABLE jobs DROP COLUMN stored")
         connection.exec_driver_sql("UPDATE alembic_version SET version_num = '0003'")
     world.database.close()

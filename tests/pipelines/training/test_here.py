@@ -164,7 +164,8 @@ def test_bad_input_is_refused_before_the_long_work(here, store, tmp_path, monkey
     refused(InputError, "something to train on", [])
     refused(InputError, "ASCII letters", name="../own")
     refused(InputError, "source and its target", source=None)
-    refused(InputError, "minutes must be", minutes=0)
+    for minutes in (0, 1441):
+        refused(InputError, r"limits\.minutes", minutes=minutes)
     refused(InputError, "stored memory as the only data", retrain_after=5)
     refused(NotFound, "memory", memory="none")
     monkeypatch.setattr(disk, "room", lambda _: 1000)

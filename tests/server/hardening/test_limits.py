@@ -79,7 +79,7 @@ def check(answer, status, limit):
 
 
 def test_every_limit_is_tried():
-    """`storage` is tried among the neighbours, and `reader` with the child processes."""
+    """`storage` is tried among the neighbours, `reader` with the child processes, the last with engines."""
     assert {
         *SIZES,
         *COUNTS,
@@ -88,6 +88,7 @@ def test_every_limit_is_tried():
         "idle",
         "storage",
         "reader",
+        *("engines", "minutes", "training"),
     } == LimitSettings.model_fields.keys()
 
 
