@@ -22,6 +22,8 @@ def training(record: TrainingRecord) -> str:
         facts["General text"] = (
             f"{record.general:.1f} chrF against the base model's own translations, where 100 is unchanged"
         )
+    if record.change_kept < 1:
+        facts["Held back"] = f"{record.change_kept:.0%} of its change was kept, to spare general text"
     listed = "".join(f"<dt>{escape(name)}</dt><dd>{isolated(fact)}</dd>" for name, fact in facts.items())
     trained = [(point.passes, point.training_loss) for point in curve if point.training_loss is not None]
     tuned = [(point.passes, point.tuning_loss) for point in curve]

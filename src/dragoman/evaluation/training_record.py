@@ -33,5 +33,7 @@ class TrainingRecord:
     """Why it ended, as a phrase for people"""
     general: float | None
     """On general sentences that it was not trained on, its chrF with the base's translations as references"""
+    change_kept: float = 1.0
+    """The part of what it had learnt that was kept, where the whole cost general text too much"""
     verdict: str
     """A sentence that says whether it was better, and by how much"""

@@ -106,6 +106,10 @@ class Seq2SeqModel(TranslationModel):
     def save_shortlist(self, folder: Path, examples: Sequence[Example]) -> None:
         """Write its shortlist, if it has one, with room for every token that these examples need."""
 
+    @cached_property
+    def positions(self) -> int:
+        return self.transformer().longest
+
     def matched(self, weights: Transformer) -> Transformer:
         """The same weights, if they have a row for each of our tokens."""
         rows = [len(stack.embeddings.values) for stack in (weights.encoder, weights.decoder)]

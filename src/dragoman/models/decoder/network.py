@@ -81,8 +81,7 @@ class Network:
         self._source_table = self.table if is_shared else token_table(model.encoder.embeddings)
         self.start = len(self.table) - 1 if model.start is None else model.start
         self.end, self.aligns = model.end, model.aligns
-        tables = (stack.positions for stack in (model.encoder, model.decoder))
-        self.longest = min([LONGEST, *(len(table) for table in tables if table is not None)])
+        self.longest = model.longest
         self._encoder = _encoder(model, self.shape).session(threads.usual)
         self.step = _Step(model, self.shape).graph.sessions(threads)
 

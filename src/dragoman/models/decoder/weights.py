@@ -129,6 +129,12 @@ class Transformer:
     end: int
     aligns: bool = False
 
+    @property
+    def longest(self) -> int:
+        """The most tokens that it has positions for."""
+        tables = (stack.positions for stack in (self.encoder, self.decoder))
+        return min([LONGEST, *(len(table) for table in tables if table is not None)])
+
 
 def distance_table(buckets: Floats, furthest: int, *, both_ways: bool) -> Floats:
     """Biases that are learnt for buckets of distances: near ones each their own, far ones by ratio."""

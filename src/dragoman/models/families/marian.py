@@ -47,7 +47,7 @@ class Marian(CTranslate2Model[Sentence, Answer], Seq2SeqModel):
     family = "marian"
     known_by = "config.json, source.spm and target.spm"
     guided = True
-    learning_rate = 0.004
+    learning_rate = 0.003
 
     def check(self) -> None:
         self.prompt(*self.pair)

@@ -38,7 +38,7 @@ class T5(CTranslate2Model[Sentence, Answer], Seq2SeqModel):
     doubtful_below = -0.9
     guided = True
     overflows_float16 = True
-    learning_rate: float | None = 0.01
+    learning_rate: float | None = 0.006
 
     @property
     def tokenizers(self) -> tuple[Path, Path]:

@@ -36,14 +36,18 @@ def lacking(model: Seq2SeqModel, pairs: Sequence[SentencePair]) -> AddedTokens:
 
 def examples_of(model: Seq2SeqModel, pair: SentencePair) -> Iterator[Example]:
     """Its sentences as the model will see them. A character that it cannot write is respelt if it can be."""
-    source, target = model.vocabulary.source, model.vocabulary.target
     for text, answer in as_seen(*pair, model.reads, model.pair):
-        asked = [*model.prompt(*model.pair), *source.split(text), END]
-        written = [*target.split(spelling.respell(answer, model.writes)), END]
-        if UNKNOWN not in written and max(len(asked), len(written)) <= _LONGEST:
-            yield Example(
-                [source.numbers[each] for each in asked], [target.numbers[each] for each in written]
-            )
+        if found := example(model, text, spelling.respell(answer, model.writes)):
+            yield found
+
+
+def example(model: Seq2SeqModel, text: str, answer: str) -> Example | None:
+    """None if it is too long, or the model cannot write the answer."""
+    source, target = model.vocabulary.source, model.vocabulary.target
+    asked, written = [*model.prompt(*model.pair), *source.split(text), END], [*target.split(answer), END]
+    if UNKNOWN in written or max(len(asked), len(written)) > min(_LONGEST, model.positions):
+        return None
+    return Example([source.numbers[each] for each in asked], [target.numbers[each] for each in written])
 
 
 def _frequent(texts: Iterable[str], is_lacking: Callable[[str], bool]) -> list[str]:

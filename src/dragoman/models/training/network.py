@@ -271,6 +271,15 @@ class TrainedNetwork(nn.Module):
         scores = torch.cat([known, functional.linear(states, self.output.added() * self.added_scale)], dim=1)
         return scores if self.bias is None else scores + self.bias
 
+    def scale_changes(self, part: float) -> None:
+        """Keep this part of what it has learnt. A new token has no base to go back to, and stays."""
+        with torch.no_grad():
+            for module in self.modules():
+                if isinstance(module, _Linear):
+                    module.up.mul_(part)
+                elif isinstance(module, _Change) and module.base.ndim == 1:
+                    module.change.mul_(part)
+
     def learnt(self) -> Transformer:
         """The base with all its changes, in 8 bits again."""
         values = {table: table.learnt() for table in {self.encoder.table, self.decoder.table, self.output}}

@@ -11,8 +11,9 @@ from dragoman.models.backends.seq2seq import Example
 # Tokens in a batch, on both sides and with padding.
 _BATCH = 900
 # General sentences for each of the client's.
-_REHEARSED = 0.1
-_MOST_PASSES = 6
+
+_REHEARSED = 0.25
+_MOST_PASSES = 3
 # The part of the course in which the rate rises, and the steps in which it does after any restart.
 _WARM_UP, _RESTART = 0.05, 10
 _CHECKS, _PATIENCE = 12, 4
@@ -20,11 +21,11 @@ _CHECKS, _PATIENCE = 12, 4
 
 def batches(examples: Sequence[Example], chance: random.Random) -> list[list[Example]]:
     """Those of like length go together, in a random order."""
-    found: list[list[Example]] = [[]]
+    found: list[list[Example]] = []
     longest = 0, 0
     for each in sorted(examples, key=lambda each: max(map(len, each)) + 2 * chance.random()):
         longest = max(longest[0], len(each.source)), max(longest[1], len(each.target))
-        if found[-1] and sum(longest) * (len(found[-1]) + 1) > _BATCH:
+        if not found or sum(longest) * (len(found[-1]) + 1) > _BATCH:
             found.append([])
             longest = len(each.source), len(each.target)
         found[-1].append(each)

@@ -6,7 +6,6 @@ import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, replace
-from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,7 +21,7 @@ from dragoman.models.backends.added_tokens import AddedTokens
 from dragoman.models.backends.seq2seq import Example, Seq2SeqModel
 from dragoman.models.hardware import cores, release_memory
 from dragoman.models.routes import PIVOT
-from dragoman.models.training import archive, bases
+from dragoman.models.training import archive, bases, rehearsal
 from dragoman.models.training.examples import examples_of, lacking
 from dragoman.pipelines.plans.cluster import Cluster
 from dragoman.pipelines.plans.profiles import Profiles
@@ -47,6 +46,8 @@ _FOR_TOKENS, _FOR_TUNING = 0.15, 0.5
 _TO_FINISH = 10
 # Of the general sentences, so many are not rehearsed, and show how much has been forgotten.
 _GENERAL_TEST = 40
+# The most that are rehearsed: for each second of the budget, and in all.
+_REHEARSED_A_SECOND, _MOST_REHEARSED = 3, 20_000
 # More threads than this only wait for each other, on batches so small.
 _MOST_THREADS = 16
 _EXAMPLES_SHOWN = 5
@@ -87,15 +88,19 @@ class _Run:
 
         general = self._general_sentences()
         tested, began = [each.source for each in sets.test], self._clock.now()
-        outputs = {"base": self._translated(tested, order.engine)}
+        written = self._translated([*tested, *general[:_GENERAL_TEST]], order.engine)
+        outputs, general_pairs = (
+            {"base": written[: len(tested)]},
+            [*map(SentencePair, general, written[len(tested) :])],
+        )
         translating = self._clock.now() - began
-        rehearsed = list(map(SentencePair, general, self._translated(general, order.engine)))
         if order.rival:
             outputs[order.rival[0].label] = self._translated(tested, *order.rival)
 
         added = lacking(base, sets.training)
         model = self._extended(base, added)
         examples, used, left_out = self._examples(model, sets.training)
+        rehearsed, unrehearsed = self._rehearsal(model, general, len(examples))
         budget = max(
             order.seconds - self._clock.now() - 2 * translating - _TO_FINISH, _FOR_TUNING * order.seconds
         )
@@ -107,7 +112,8 @@ class _Run:
             budget,
             training=examples,
             tuning=_required([each for pair in sets.tuning for each in examples_of(model, pair)]),
-            general=[each for pair in rehearsed[_GENERAL_TEST:] for each in examples_of(model, pair)],
+            general=rehearsed,
+            unrehearsed=unrehearsed,
         )
         self._tune(tuning, base, afterwards=2 * translating)
 
@@ -116,9 +122,10 @@ class _Run:
             stage="evaluating", progress=0.97, eta_seconds=round(2 * translating), curve=[*map(asdict, curve)]
         )
         (folder := parent.folder / "trained").mkdir()
-        model.save(folder, tuning.learnt(), AddedTokens())
+        weights, kept_change = tuning.learnt()
+        model.save(folder, weights, AddedTokens())
         model.save_shortlist(folder, examples)
-        del tuning
+        del tuning, weights
         release_memory()
         archive.describe(folder, base, (fingerprint(each.source) for each in (*sets.training, *sets.tuning)))
         new = replace(order.engine, number=order.number, digest="new")
@@ -126,9 +133,7 @@ class _Run:
         outputs[new.label] = written[: len(tested)]
         report = compare(sets.test, outputs, *self._pair, memory=sets.training)
         wins, why = verdict(report)
-        kept = (
-            compare(rehearsed[:_GENERAL_TEST], {"": written[len(tested) :]}, *self._pair) if general else None
-        )
+        kept = compare(general_pairs, {"": written[len(tested) :]}, *self._pair) if general else None
         record = TrainingRecord(
             base=base.name,
             device=device,
@@ -145,6 +150,7 @@ class _Run:
             curve=curve,
             stopped=stopped,
             general=kept.systems[0].chrf if kept else None,
+            change_kept=kept_change,
             verdict=why,
         )
         archive.pack(folder, reports.to_json(replace(report, training=record)), parent.folder / ARCHIVE)
@@ -208,12 +214,22 @@ class _Run:
 
     def _general_sentences(self) -> list[str]:
         """They are written in English. For another source they are translated, if a model can be had."""
-        english = resources.files(bases.__package__).joinpath("general.txt").read_text("utf-8").splitlines()
+        english = rehearsal.english()
         if self._pair[0] == PIVOT:
             return english
         with suppress(LanguageError, ModelError):
             return self._translated(english, PinnedVersion("", 0, PIVOT, self._pair[0]))
         return []
+
+    def _rehearsal(
+        self, model: Seq2SeqModel, general: Sequence[str], examples: int
+    ) -> tuple[list[Example], list[Example]]:
+        """General sentences to rehearse, and others by which to measure what is forgotten all the same."""
+        count = min(examples // 2, round(_REHEARSED_A_SECOND * self._order.seconds), _MOST_REHEARSED)
+        to_rehearse = rehearsal.varied(model, general[_GENERAL_TEST:], count)
+        to_measure = rehearsal.varied(model, general[:_GENERAL_TEST], 3 * _GENERAL_TEST)
+        translate = rehearsal.Teacher(model, self._threads)
+        return translate(to_rehearse), translate(to_measure)
 
     def _translated(
         self, sentences: Sequence[str], version: PinnedVersion, folder: Path = Path()
