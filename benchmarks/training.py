@@ -11,6 +11,7 @@ import os
 import random
 import statistics
 import subprocess
+import sys
 import time
 from collections import defaultdict
 from contextlib import suppress
@@ -156,6 +157,7 @@ def main() -> None:
                     f"{own.news:.1f} ({own.news - base[1]:+.1f})",
                 )
                 rows.append([name, f"{own.pairs:,}{'' if own.promoted else ', not live'}", *cost, *scores])
+                print(*rows[-1], file=sys.stderr)
                 is_kept = targets.get("news at most 1 chrF below the base", True)
                 targets["news at most 1 chrF below the base"] = is_kept and own.news >= base[1] - 1
             is_within = own.seconds <= 600 and own.megabytes <= 4000

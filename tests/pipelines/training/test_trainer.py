@@ -141,7 +141,7 @@ async def test_a_renewal_that_meets_its_own_end_is_no_loss(database, monkeypatch
     ],
 )
 async def test_what_goes_wrong_in_the_process_is_raised_as_its_kind(tmp_path, capfd, work, kind, message):
-    async with process.started(work, tmp_path, 250_000_000, yielding=True) as child:
+    async with process.started(work, tmp_path, 250_000_000, lambda: False) as child:
         with pytest.raises(kind, match=message):
             await child.hear()
     assert (children(), "secret" in capfd.readouterr().err) == ([], False)

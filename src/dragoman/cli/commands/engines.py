@@ -55,7 +55,7 @@ def train(
         str | None,
         typer.Option(metavar="MODEL", help="The model to start from. By default, the pair's usual one."),
     ] = None,
-    minutes: Annotated[float, typer.Option(metavar="N", help="The most time to take.")] = MINUTES,
+    minutes: Annotated[float, typer.Option(metavar="N", help="The budget of time.")] = MINUTES,
     retrain_after: Annotated[int | None, typer.Option(metavar="N", help=_RETRAIN)] = None,
     output: ReportOption = None,
     detach: Annotated[bool, typer.Option("--detach", help="With --server, do not wait for the end.")] = False,

@@ -191,7 +191,9 @@ class TrainedEngines:
                 ):
                     await asyncio.to_thread(shutil.copyfileobj, file, copy)
                 order = ImportOrder(models, limits.unpacked)
-                async with process.started(order, folder, limits.training, yielding=self._serving) as child:
+                async with process.started(
+                    order, folder, limits.training, self.files.is_live_busy if self._serving else None
+                ) as child:
                     try:
                         found = await asyncio.wait_for(child.hear(), models.timeout)
                     except (process.Died, TimeoutError):

@@ -36,7 +36,7 @@ class EngineFiles:
         self.database, self.copies = database, copies
         # A live request must not wait for its engine behind the jobs' calls.
         self._urgent = database.apart(4, 2)
-        self._limits, self._is_live_busy = limits, is_live_busy
+        self._limits, self.is_live_busy = limits, is_live_busy
 
     async def pin(self, tenant: str, name: str, number: int | None) -> PinnedVersion:
         row = await self._urgent.call(versions.version, tenant, name, number)
@@ -103,5 +103,5 @@ class EngineFiles:
 
     async def _give_way(self) -> None:
         for _ in range(_RESTS):
-            if self._is_live_busy():
+            if self.is_live_busy():
                 await asyncio.sleep(_REST)

@@ -12,6 +12,7 @@ import shutil
 import signal
 import sys
 import threading
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -30,8 +31,13 @@ from dragoman.errors import (
     explained,
 )
 from dragoman.flow import finishing
+from dragoman.models.hardware import cores
 
 _LOOK_EVERY = 0.25
+# In seconds: between two looks for live work, the longest that it stands for that, and its turn then.
+_LOOK_FOR_LIVE, _LONGEST_STAND, _TURN = 0.004, 4.0, 1.0
+# With more cores than this, its low priority is enough.
+_FEW_CORES = 4
 _LONGEST_LINE = 1 << 24
 _ENVIRONMENT = {
     # glibc would map and unmap each large tensor, and pay for its pages every time.
@@ -98,6 +104,20 @@ class Trainee:
             self._is_too_large = True
             self._process.kill()
 
+    async def stand_for(self, is_live_busy: Callable[[], bool]) -> None:
+        """Stop it while live work runs. A low priority yields the cores, but not their caches."""
+        with suppress(ProcessLookupError):
+            is_crowded = cores() <= _FEW_CORES
+            while is_crowded:
+                while not is_live_busy():  # noqa: ASYNC110
+                    await asyncio.sleep(_LOOK_FOR_LIVE)
+                self._process.send_signal(signal.SIGSTOP)
+                until = time.monotonic() + _LONGEST_STAND
+                while is_live_busy() and time.monotonic() < until:  # noqa: ASYNC110
+                    await asyncio.sleep(_LOOK_FOR_LIVE)
+                self._process.send_signal(signal.SIGCONT)
+                await asyncio.sleep(_TURN if is_live_busy() else 0)
+
 
 def too_large(memory: int) -> TooLarge:
     return TooLarge(
@@ -108,14 +128,16 @@ def too_large(memory: int) -> TooLarge:
 
 @asynccontextmanager
 async def started(
-    work: Callable[[Parent], None], folder: Path, memory: int, *, yielding: bool
+    work: Callable[[Parent], None], folder: Path, memory: int, is_live_busy: Callable[[], bool] | None
 ) -> AsyncIterator[Trainee]:
-    """Run `work`, which must be picklable. If it is `yielding`, any other work takes its cores."""
+    """Run `work`, which must be picklable. A server says when it `is_live_busy`, and it yields."""
     process = await asyncio.create_subprocess_exec(
         *(sys.executable, "-P", "-c", f"import {__name__} as it; it.main()", folder),
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
         limit=_LONGEST_LINE,
+        # If we die while it stands, the kernel wakes it only if it has a group of its own.
+        process_group=0 if is_live_busy else None,
         env={
             **_ENVIRONMENT,
             **os.environ,
@@ -124,22 +146,24 @@ async def started(
         },
     )
     child = Trainee(process, memory)
-    watching = asyncio.create_task(child.limit_memory())
+    watching = [asyncio.create_task(child.limit_memory())]
     try:
-        if yielding:
+        if is_live_busy:
             lower_priority(process.pid)
+            watching.append(asyncio.create_task(child.stand_for(is_live_busy)))
         child.send(work)
         yield child
     finally:
-        watching.cancel()
+        for task in watching:
+            task.cancel()
         with suppress(ProcessLookupError):
             process.kill()
         await finishing(process.communicate())
 
 
 def main() -> None:
-    # These reach the whole process group, and it is for the parent to say what becomes of the work.
-    for ending in (signal.SIGINT, signal.SIGTERM):
+    # These may reach it along with its parent, which is to say what becomes of the work.
+    for ending in filter(None, (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", None))):
         signal.signal(ending, signal.SIG_IGN)
     parent = Parent(Path(sys.argv[1]), os.fdopen(os.dup(1), "w"))
     os.dup2(2, 1)  # A library may print.

@@ -70,8 +70,8 @@ class TrainingRun:
             if held.checkpoint:
                 await download(files.read, held.checkpoint, folder / CHECKPOINT)
         order = await self._order()
-        memory = self.settings.limits.training
-        async with process.started(order, folder, memory, yielding=self.yielding) as self._child:
+        memory, is_live_busy = self.settings.limits.training, files.is_live_busy if self.yielding else None
+        async with process.started(order, folder, memory, is_live_busy) as self._child:
             while "wins" not in (said := await self._child.hear()):
                 if "checkpoint" not in said:
                     self._note(said)

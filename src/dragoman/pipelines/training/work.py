@@ -286,6 +286,8 @@ class ImportOrder:
                 raise Unusable("its report is not a training's")
         except DragomanError as error:
             raise InputError(f"cannot import the engine: {error.public}") from None
+        except OSError:
+            raise
         except Exception:
             raise InputError("cannot import the engine: its files are damaged") from None
         index = archive.index_in(folder)
