@@ -40,7 +40,10 @@ async def evaluate(
     source, target = languages.normalize(source), languages.normalize(target)
     trial = await asyncio.to_thread(prepare, files, source, target, LimitSettings(), output)
     common = partial(translate, target=target, source=source, glossary=glossary, memory=memory)
-    senders = [partial(common, profile=each.profile, engine=each.engine) for each in systems]
+    # A bare pair keeps the key's default profile out. With a hyphen, it might be a profile's name.
+    senders = [
+        partial(common, profile=each.profile or f"{source}_{target}", engine=each.engine) for each in systems
+    ]
     sources = trial.sources
     for send in senders:  # So that a wrong name is refused before the long work.
         await _patiently(send, [min(sources, key=len)[:20]])

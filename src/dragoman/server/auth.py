@@ -46,6 +46,11 @@ class Identity:
     def highest_priority(self) -> int:
         return self.key.priority if self.key else 1000
 
+    @property
+    def profile(self) -> str | None:
+        """Its key's default profile."""
+        return self.key.profile if self.key else None
+
     def check_priority(self, priority: int | None) -> None:
         if priority and priority > self.highest_priority:
             raise Forbidden(f"this key's highest priority is {self.highest_priority}")

@@ -13,6 +13,7 @@ from dragoman.pipelines.io.uploaded_audio import AudioDecoder
 from dragoman.pipelines.jobs.items import Runner
 from dragoman.pipelines.lexicons.loading import Lexicons
 from dragoman.pipelines.lexicons.stored import StoredLexicons
+from dragoman.pipelines.plans import default_profile
 from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.runtime import Runtime
 from dragoman.pipelines.speech.lag import Load
@@ -72,6 +73,21 @@ class ServerState(Runtime):
         self.spooled = Shares(0)
         self.connections = Connections(open_files)
 
+    def plan(
+        self,
+        caller: Identity,
+        source: str | None,
+        profile: str | None,
+        target: str | list[str] | None,
+        engine: str | None,
+        alternatives: int = 0,
+    ) -> Plan:
+        """A plan for the caller's tenant. If no `profile` is named, its key's may serve."""
+        profile = profile or self._keys_profile(caller, source, target, engine)
+        return self.profiles.plan(
+            target, source, profile, tenant=caller.tenant, alternatives=alternatives, engine=engine
+        )
+
     def open_plan(
         self,
         caller: Identity,
@@ -80,10 +96,23 @@ class ServerState(Runtime):
         target: str | list[str] | None = None,
         engine: str | None = None,
     ) -> Plan:
-        """A plan for the caller's tenant, which need not have a target."""
+        """As `plan`, but it need not have a target."""
         if target:
-            return self.profiles.plan(target, source, profile, tenant=caller.tenant, engine=engine)
+            return self.plan(caller, source, profile, target, engine)
+        profile = profile or self._keys_profile(caller, source, None, engine)
         return replace(self.profiles.open(source, profile, engine), tenant=caller.tenant)
+
+    def speaking_plan(self, caller: Identity, profile: str | None, language: str) -> Plan:
+        if caller.profile and not profile:
+            profile = default_profile.for_speaking(self.profiles, caller.profile, language)
+        return replace(self.profiles.open(None, profile), tenant=caller.tenant)
+
+    def _keys_profile(
+        self, caller: Identity, source: str | None, target: str | list[str] | None, engine: str | None
+    ) -> str | None:
+        if not caller.profile:
+            return None
+        return default_profile.for_translating(self.profiles, caller.profile, source, target, engine)
 
     async def work_in_background(self) -> None:
         """Consume, train and notify, until all have stopped for the drain."""

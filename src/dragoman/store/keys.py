@@ -20,13 +20,17 @@ _SECRET = re.compile(r"(?:(?![/?#%])[!-~]){8,256}")
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Key:
-    """A key without its secret. `rate` is in requests a minute, and `priority` is the highest allowed."""
+    """A key without its secret.
+
+    `rate` is in requests a minute, `priority` is the highest allowed, and `profile` is its default one.
+    """
 
     id: str
     tenant: str
     rate: int | None
     priority: int
     admin: bool
+    profile: str | None = None
     created: float
     revoked: float | None = None
 
@@ -47,6 +51,7 @@ class Keys:
         rate: int | None = None,
         priority: int = 10,
         admin: bool = False,
+        profile: str | None = None,
     ) -> tuple[Key, str]:
         """A new key and its secret, which cannot be had again. A tenant exists from its first key."""
         if not _TENANT.fullmatch(tenant):
@@ -60,6 +65,7 @@ class Keys:
             rate=rate,
             priority=priority,
             admin=admin,
+            profile=profile,
             created=time.time(),
         )
         with self._database.writing() as connection:

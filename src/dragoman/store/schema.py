@@ -60,6 +60,7 @@ keys = Table(
     Column("admin", Boolean, nullable=False),
     Column("created", Float, nullable=False),
     Column("revoked", Float),
+    Column("profile", String),
 )
 
 usage = Table(

@@ -10,10 +10,10 @@ from typing import Annotated
 
 import typer
 
-from dragoman import settings
+from dragoman import languages, settings
 from dragoman.cli.display.terminal import Terminal
 from dragoman.cli.options import Config, DatabaseOption, Json
-from dragoman.errors import InputError
+from dragoman.errors import InputError, UnknownProfile
 from dragoman.store import Database, Keys
 from dragoman.store.usage import usage_totals
 from dragoman.timestamps import rfc3339
@@ -33,14 +33,21 @@ def create(
     ] = None,
     priority: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="The highest allowed.")] = 10,
     admin: Annotated[bool, typer.Option("--admin", help="May see every tenant's usage and queues.")] = False,
+    profile: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The profile for requests that name none.")
+    ] = None,
     database: DatabaseOption = None,
     config: Config = None,
 ) -> None:
     """Make a key, and print it. It cannot be shown again."""
+    if profile is not None:
+        _check_profile(profile, config)
     given = _read() if from_stdin else None
     with _opened(config, database) as (opened, terminal):
         first = not Keys(opened).ever_made()
-        key, secret = Keys(opened).create(tenant, given, rate=rate, priority=priority, admin=admin)
+        key, secret = Keys(opened).create(
+            tenant, given, rate=rate, priority=priority, admin=admin, profile=profile
+        )
         terminal.result(secret)
         consequence = "; from now on the server needs a key" if first else ""
         terminal.notice(f"Made key {key.id} for {tenant}{consequence}")
@@ -48,7 +55,7 @@ def create(
 
 @app.command("list")
 def list_(as_json: Json = False, database: DatabaseOption = None, config: Config = None) -> None:
-    """Show the keys' ids and rights."""
+    """Show the keys' ids, rights and profiles."""
     with _opened(config, database) as (opened, terminal):
         keys = [
             asdict(key) | {"created": rfc3339(key.created), "revoked": rfc3339(key.revoked)}
@@ -100,6 +107,13 @@ def usage(
 def _opened(config: Path | None, url: str | None) -> Iterator[tuple[Database, Terminal]]:
     with Terminal() as terminal, closing(Database(url or settings.load(config).server.database)) as opened:
         yield opened, terminal
+
+
+def _check_profile(name: str, config: Path | None) -> None:
+    named = settings.load(config).profiles
+    if name not in named and not languages.pair(name):
+        known = f"one of {', '.join(named)}" if named else "the server's settings (--config)"
+        raise UnknownProfile(f"unknown profile {name[:64]!r}; give {known}, or a pair such as en-de")
 
 
 def _read() -> str:

@@ -46,11 +46,10 @@ async def cut(
     cleanup: AsyncExitStack,
 ) -> Cut:
     """Begin to cut a file, which must be on a disk. Its process lasts until the `cleanup`."""
-    head = os.pread(file.fileno(), inputs.HEAD, 0)
     os.lseek(file.fileno(), 0, os.SEEK_SET)
-    if not head:
+    if not os.fstat(file.fileno()).st_size:
         raise inputs.empty(name)
-    if not await plan.engines.threads.in_lane(partial(sniffing.is_document, head), bulk=False):
+    if await is_recording(plan, file):
         reading.refuse_sound(name)
         outputs = [each for each in KINDS if plan.targets or each not in SPEECH_FORMATS]
         if output not in (None, *outputs):
@@ -73,6 +72,11 @@ async def cut(
     work = tasks.describe(replace(plan, source=source), "document", file=name, output=output or possible[0])
     work["task"] |= {"format": found.name, "columns": list(reading.columns), "id_column": reading.id_column}
     return Cut(work, _batches(step), _parts(file))
+
+
+async def is_recording(plan: Plan, file: IO[bytes]) -> bool:
+    head = os.pread(file.fileno(), inputs.HEAD, 0)
+    return not await plan.engines.threads.in_lane(partial(sniffing.is_document, head), bulk=False)
 
 
 async def _batches(step: FileStep) -> AsyncGenerator[list[JobInput]]:

@@ -48,7 +48,7 @@ async def translate(asking: _Request) -> Response:
     plan = replace(plan, alternatives=alternatives)
     results = await translating.translated(state, caller, plan, texts, form, strict=True)
     columns: dict[str, list[Any]] = {"translatedText": [result.text for result in results]}
-    if plan.source is None:
+    if asking.needed("source").lower() == "auto":  # Clients look for it, even if a profile has a source.
         columns["detectedLanguage"] = await asking.step(
             lambda: [
                 _detected(text, [result.source or "en"])

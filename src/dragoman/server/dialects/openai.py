@@ -1,4 +1,4 @@
-"""OpenAI's audio API. A `model` that is a profile's name chooses that profile, and any other the defaults."""
+"""OpenAI's audio API. A `model` that is a profile's name chooses that profile, and any other names none."""
 
 import math
 import zlib
@@ -56,10 +56,9 @@ async def speak(asking: _Request) -> Response:
         speed = 0
     if not 0.25 <= speed <= 4:
         raise InputError("speed must be from 0.25 to 4")
-    plan = _plan(asking, None)
-    sound = await translating.spoken(
-        asking.state, asking.caller, plan, text, await _language(asking, plan), form, speed
-    )
+    language = await _language(asking)
+    plan = asking.state.speaking_plan(asking.caller, _profile(asking), language)
+    sound = await translating.spoken(asking.state, asking.caller, plan, text, language, form, speed)
     return Response(
         sound, 200, warning_codes.header(warnings.of_ignored(asking, "instructions")), MEDIA[form]
     )
@@ -83,21 +82,24 @@ def _models(asking: Asking) -> Iterator[dict[str, Any]]:
 
 
 def _plan(asking: Asking, source: str | None, target: str | None = None) -> Plan:
+    return asking.state.open_plan(asking.caller, source, _profile(asking), target, asking.one("engine"))
+
+
+def _profile(asking: Asking) -> str | None:
     name = asking.one("model")
-    profile = name if name in asking.state.profiles.named else None
-    return asking.state.open_plan(asking.caller, source, profile, target, asking.one("engine"))
+    return name if name in asking.state.profiles.named else None
 
 
-async def _language(asking: Asking, plan: Plan) -> str:
+async def _language(asking: Asking) -> str:
     """The language to speak: the one that `voice` names, or for one of OpenAI's voices the text's own."""
     voice = asking.given.get("voice")
     voice = voice.get("id") if isinstance(voice, dict) else voice
     if voice and str(voice).lower() not in _VOICES.split():
         try:
-            return plan.engines.language(str(voice))
+            return asking.state.engines.language(str(voice))
         except InputError as error:
             raise InputError(f"voice must be one of OpenAI's, or a language: {error}") from None
-    found = await asking.step(lambda: detect(asking.needed("input"), plan.engines.offered))
+    found = await asking.step(lambda: detect(asking.needed("input"), asking.state.engines.offered))
     return found.language if found else "en"
 
 

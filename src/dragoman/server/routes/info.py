@@ -96,6 +96,7 @@ class KeyInfo(BaseModel):
     tenant: str
     id: str | None = Field(description="As `dragoman keys list` shows it. Null if the server needs no key.")
     admin: bool
+    profile: str | None = Field(description="The profile for requests that name none")
 
 
 class Health(BaseModel):
@@ -142,7 +143,8 @@ async def usage(state: State, caller: KeyHolder, since: date = date.min) -> Any:
 @router.get("/v1/key")
 async def key(caller: UnmeteredKeyHolder) -> KeyInfo:
     """Whose key the request has."""
-    return KeyInfo(tenant=caller.tenant, id=caller.key.id if caller.key else None, admin=caller.admin)
+    name = caller.key.id if caller.key else None
+    return KeyInfo(tenant=caller.tenant, id=name, admin=caller.admin, profile=caller.profile)
 
 
 @router.head("/health", include_in_schema=False)

@@ -99,14 +99,15 @@ class _Stream:
         if rate is not None:
             self._rate = int(rate) if rate.isdecimal() and len(rate) < 10 else 0
         room = await state.rooms.find(talk, caller) if talk else None
-        if room:
+        target = asked.get("target")
+        if not room:
+            plan = state.plan(caller, source, profile, target, engine)
+        else:  # The talk has settled its profile, so the speaker's key adds none.
             source, profile = source or room.plan.source, profile or room.plan.profile
-        if room and not asked.get("target"):
-            plan = replace(state.open_plan(caller, source, profile, engine=engine), targets=())
-        else:
-            plan = state.profiles.plan(
-                asked.get("target"), source, profile, tenant=caller.tenant, engine=engine
-            )
+            if target:
+                plan = state.profiles.plan(target, source, profile, tenant=caller.tenant, engine=engine)
+            else:
+                plan = replace(state.profiles.open(source, profile, engine), tenant=caller.tenant, targets=())
         if room and room.plan.trained and not engine:
             plan = replace(plan.using(room.plan.trained), engine=None)
         plan = await state.equip(plan, *lexicons, any_target=bool(room))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import AsyncExitStack, aclosing
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from typing import Annotated, Any, Literal
@@ -201,7 +202,7 @@ class Submission:
             raise InputError('the body has no lines; each must be like {"text": "Hello", "id": 1}')
 
     async def _file(self, upload: UploadFile, given: dict[str, Any]) -> tuple[JobOptions, Cut]:
-        options, plan = await self._checked(given, file=True)
+        options, plan = await self._checked(given, upload)
         name = forms.file_name(upload)
         if name.lower().endswith((".ndjson", ".jsonl")) and options.format != "json":
             raise InputError(f"send {name} as the body itself, with the content type {bodies.NDJSON}")
@@ -212,7 +213,9 @@ class Submission:
             plan, upload.file, name, options.output, reading, readers, self._cleanup
         )
 
-    async def _checked(self, given: dict[str, Any], *, file: bool = False) -> tuple[JobOptions, Plan]:
+    async def _checked(
+        self, given: dict[str, Any], file: UploadFile | None = None
+    ) -> tuple[JobOptions, Plan]:
         """Validate the options, make their plan, and pin the versions of its glossary and memory."""
         options = await bodies.in_turn(self._request, partial(JobOptions.parse, given))
         caller, state = self._caller, self._state
@@ -226,16 +229,14 @@ class Submission:
             if options.format not in (None, "text", "html"):
                 raise InputError('format must be "text" or "html"')
         await vet_urls(options.on_success, options.on_failure, state.settings.webhooks.allow)
-        if file:  # A recording with no target is transcribed.
+        if file:  # A recording with no target is transcribed, even if its key's profile has one.
             plan = state.open_plan(caller, options.source, options.profile, options.target, options.engine)
+            is_by_default = caller.profile and not (options.target or options.profile or options.engine)
+            if is_by_default and await uploads.is_recording(plan, file.file):
+                plan = replace(plan, targets=(), engine=None)
         else:
-            plan = state.profiles.plan(
-                options.target,
-                options.source,
-                options.profile,
-                tenant=caller.tenant,
-                alternatives=options.alternatives,
-                engine=options.engine,
+            plan = state.plan(
+                caller, options.source, options.profile, options.target, options.engine, options.alternatives
             )
         plan = await state.trained.equip(plan)
         await state.trained.hold(plan)

@@ -75,14 +75,7 @@ async def _respond(request: Request, state: ServerState, caller: Identity, **in_
     async with request_slot(state, caller.tenant):
         fields = in_path if "text" in in_path else await TranslateRequest.gather(request) | in_path
         asked = await bodies.in_turn(request, partial(_checked, fields, state.settings.limits))
-        plan = state.profiles.plan(
-            asked.target,
-            asked.source,
-            asked.profile,
-            tenant=caller.tenant,
-            alternatives=asked.alternatives,
-            engine=asked.engine,
-        )
+        plan = state.plan(caller, asked.source, asked.profile, asked.target, asked.engine, asked.alternatives)
         async with while_connected(request):
             results = await translating.translated(
                 state, caller, plan, asked.texts, asked.format, asked.glossary, asked.memory
@@ -114,8 +107,8 @@ async def speak(request: Request, state: State, caller: KeyHolder) -> Response:
     """The text, spoken."""
     async with request_slot(state, caller.tenant):
         asked = await SpeechRequest.read(request)
-        plan = state.open_plan(caller, None, asked.profile)
-        language = plan.engines.language(asked.language)
+        language = state.engines.language(asked.language)
+        plan = state.speaking_plan(caller, asked.profile, language)
         async with while_connected(request):
             sound = await translating.spoken(state, caller, plan, asked.text, language, asked.format)
     return Response(sound, media_type=MEDIA[asked.format])

@@ -14,6 +14,7 @@ export const key = chosen() ?? handed ?? "";
 
 export let leaving = false;
 export let declined = false;
+export let keysProfile = null;
 let asking = null;
 
 function choose(next) {
@@ -60,7 +61,8 @@ export function askForKey(problem = "") {
   }));
 }
 
-export function showOwner({ tenant, id }) {
+export function showOwner({ tenant, id, profile }) {
+  keysProfile = profile;
   if (!id) return;
   $("key-button").hidden = false;
   say($("key-button"), `Key: ${tenant}`);

@@ -4,6 +4,7 @@ import { call, explained, send, UNREACHABLE } from "./api.js";
 import { $, byName, copy, element, offer, ownLanguages, say, sentence, stored } from "./dom.js";
 import { offerEngines } from "./engines/choice.js";
 import { followFiles, takeFiles } from "./files.js";
+import { keysProfile } from "./key.js";
 
 // Under this confidence a translation is called unsure. benchmarks/confidence.py chose it.
 const UNSURE = 0.6;
@@ -72,7 +73,8 @@ export async function enter(shown, offered) {
   for (const [name, plural] of [["profile", "profiles"], ["glossary", "glossaries"], ["memory", "memories"]]) {
     const listed = (await call(`v1/${plural}`).catch(() => ({})))[plural] ?? [];
     if (name === "profile") profiles = listed;
-    offer($(name), [["", "None"], ...listed.map((each) => [each.name, each.title ?? each.name])], $(name).value);
+    const unnamed = name === "profile" && keysProfile ? `The key's (${keysProfile})` : "None";
+    offer($(name), [["", unnamed], ...listed.map((each) => [each.name, each.title ?? each.name])], $(name).value);
     $(name).parentElement.hidden = !listed.length;
   }
   const engine = $("trained").value;
