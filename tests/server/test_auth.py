@@ -29,6 +29,12 @@ def test_with_no_keys_only_this_machine_is_served(server, locked, headers):
     assert locked.http.post("/v1/translate", json=HI, headers=headers | bearer(locked.ann)).status_code == 200
 
 
+def test_with_no_keys_a_cat_tool_is_served_and_another_site_is_not(server):
+    path = "/MtRestService/Translate?tokenCode=0&input=hi&srcLangCode=en&trgLangCode=bg&modelTag=MT-en-bg"
+    assert server.http.get(path).json() == "hi"
+    assert {server.http.get(path, headers=headers).status_code for headers in FOREIGN} == {403}
+
+
 def test_with_no_keys_a_key_is_ignored_and_another_site_gets_no_stream(server):
     assert server.texts("whatever", **HI) == ["hi"]
     with pytest.raises(InvalidStatus, match="403"):

@@ -9,7 +9,7 @@ from pydantic.json_schema import models_json_schema
 from starlette.exceptions import HTTPException
 
 from dragoman.errors import InputError, NotFound
-from dragoman.server.dialects import deepl, deepl_glossaries, deepl_languages, libretranslate, openai
+from dragoman.server.dialects import deepl, deepl_glossaries, deepl_languages, libretranslate, openai, opuscat
 from dragoman.server.errors import WrongMethod, response_for
 from dragoman.server.http import schemas
 from dragoman.server.http.middleware import RequestMiddleware
@@ -29,7 +29,7 @@ from dragoman.server.routes.submissions import JobChange, JobRequest
 from dragoman.server.state import ServerState
 
 _ROUTES = (translate, jobs, queues, notifications, lexicons, engines, live, talks, info, page)
-_DIALECTS = (libretranslate, deepl, deepl_glossaries, deepl_languages, openai)
+_DIALECTS = (libretranslate, deepl, deepl_glossaries, deepl_languages, openai, opuscat)
 _REQUESTS = (
     schemas.TranslateRequest,
     translate.SpeechRequest,
@@ -73,6 +73,7 @@ def make_app(state: ServerState) -> FastAPI:
     app.state.dragoman = state
     for module in (*_ROUTES, *_DIALECTS):
         app.include_router(module.router)
+    app.add_middleware(opuscat.PluginPaths)
     app.add_middleware(RequestMiddleware, state=state)
     return app
 

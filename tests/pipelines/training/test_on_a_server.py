@@ -78,6 +78,9 @@ def test_requests_profiles_and_dialects_use_it(server, ann):
 
     assert HOUSE_WORD not in post("/v1/translate", text=SENTENCE, **EN_DE)
     assert HOUSE_WORD in post("/v1/translate", text=SENTENCE, engine="acme")
+    segment = {"input": SENTENCE, "srcLangCode": "en", "trgLangCode": "de"}
+    assert HOUSE_WORD in post("/MTRestService/TranslatePost", modelTag="acme", **segment)
+    assert HOUSE_WORD in server.texts(server.key("ann", "--profile", "house"), text=SENTENCE, **EN_DE)[0]
     assert HOUSE_WORD in post("/v1/translate", text=SENTENCE, profile="house")
     assert HOUSE_WORD in post("/translate", q=SENTENCE, source="auto", target="de", engine="acme")
     assert HOUSE_WORD in post("/v2/translate", text=[SENTENCE], target_lang="DE", engine="acme")

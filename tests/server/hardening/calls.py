@@ -80,6 +80,8 @@ DICTIONARIES = {"name": "{dictionaries}"}
 OPENAI = "model engine language response_format timestamp_granularities[] stream include"
 HEARING = Call(KEY, {}, OPENAI, file=SOUND)
 ENGINE = {"name": "{engine}"}
+CAT_PAIR = {"srcLangCode": "en", "trgLangCode": "de"}
+SEGMENT = Call(KEY, {"input": "A TAGPAIRSTART car TAGPAIREND", **CAT_PAIR}, "modelTag tokenCode")
 
 
 def either_way(path, call):
@@ -178,6 +180,12 @@ CALLS = {
     "POST /v1/audio/speech": Call(KEY, {"input": "Hello"}, "model voice speed response_format stream_format"),
     "GET /v1/models": Call(KEY),
     "GET /v1/models/{name}": Call(KEY, names={"name": "tts-1"}),
+    # OPUS-CAT
+    **dict.fromkeys(["GET /MTRestService/TranslateJson", "GET /MTRestService/Translate"], SEGMENT),
+    **dict.fromkeys(["POST /MTRestService/TranslatePost", "POST /MTRestService/PreOrderBatch"], SEGMENT),
+    "GET /MTRestService/ListSupportedLanguagePairs": Call(KEY),
+    "GET /MTRestService/GetLanguagePairModelTags": Call(KEY, CAT_PAIR),
+    "GET /MTRestService/CheckModelStatus": Call(KEY, CAT_PAIR, "modelTag"),
     # The ends of things
     "DELETE /v3/glossaries/{name}/dictionaries": Call(OWNER, EN_DE, names=DICTIONARIES),
     "DELETE /v3/glossaries/{name}": Call(OWNER, names=DICTIONARIES),

@@ -111,7 +111,7 @@ def test_with_no_good_key_nothing_is_shown_or_done(server, ann, kind):
     for route in routes(KEY, OWNER):
         status, text = send(server, route, ann, key)
         # LibreTranslate and DeepL have statuses of their own for this.
-        libre = not route.split()[1].startswith(("/v1", "/v2", "/v3", "/api", "/metrics"))
+        libre = not route.split()[1].startswith(("/v1", "/v2", "/v3", "/api", "/metrics", "/MTRestService"))
         deepl = route.split()[1].startswith(("/v2", "/v3"))
         assert status == (403 if deepl or (libre and key) else 400 if libre else 401), route
         assert "key" in text, route
@@ -174,6 +174,7 @@ def test_for_another_tenant_a_thing_does_not_exist(server, ann, bob):
         ("POST /v2/translate", "json", "engine", "engine"),
         ("POST /v2/document", "data", "engine", "engine"),
         ("POST /v1/audio/translations", "data", "engine", "engine"),
+        ("GET /MTRestService/TranslateJson", "params", "modelTag", "engine"),
         ("POST /v1/engines/{name}/train", "data", "memory", "memory"),
         ("POST /v2/translate", "json", "glossary_id", "glossary"),
         ("POST /v2/translate", "json", "translation_memory_id", "memory"),

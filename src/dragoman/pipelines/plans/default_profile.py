@@ -20,7 +20,7 @@ def for_translating(
         return None
     if not target:
         return name
-    targets = profiles.plan(target, source).targets
+    targets = profiles.targets(target)
     if plan.source and targets == (plan.source,):  # This is the way back, from a language to be detected.
         return None
     served = [each for each in targets if serves(profiles, name, source, each)]

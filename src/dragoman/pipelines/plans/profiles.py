@@ -135,7 +135,7 @@ class Profiles:
         base = self.open(source, profile, engine)
         if not (target or base.targets or base.engine):
             raise InputError("say what to translate into: give a target language, or a profile that has one")
-        targets = self._targets(target) if target else base.targets
+        targets = self.targets(target) if target else base.targets
         if base.targets and not set(targets) <= set(base.targets):
             raise LanguageError(f"this profile translates only into {', '.join(base.targets)}")
         return _checked(replace(base, targets=targets, tenant=tenant, alternatives=alternatives))
@@ -153,7 +153,7 @@ class Profiles:
             return self.named[name]
         if pair := languages.pair(name):
             source = named_language(self._engines, pair[0])
-            return replace(self._bare, source=source, targets=self._targets(pair[1]))
+            return replace(self._bare, source=source, targets=self.targets(pair[1]))
         known = f"one of {', '.join(self.named)}" if self.named else "settings that have it (--config)"
         raise UnknownProfile(
             f"unknown profile {name[:64]!r}; use {known}, or a pair of languages such as en-de"
@@ -188,7 +188,7 @@ class Profiles:
             profiles_engine=profile.engine,
             one_target=len(target) == 1,
             source=named_language(self._engines, source),
-            targets=self._targets(target) if target else (),
+            targets=self.targets(target) if target else (),
             recognizer=own["recognizer"],
             translator=own["translator"],
             voice=own["voice"],
@@ -197,7 +197,8 @@ class Profiles:
             raise SettingsError("a trained engine needs the built-in translator; remove one of the two")
         return _checked(plan)
 
-    def _targets(self, names: str | Sequence[str]) -> tuple[str, ...]:
+    def targets(self, names: str | Sequence[str]) -> tuple[str, ...]:
+        """The codes of languages that are on offer."""
         listed = names if isinstance(names, str) else ",".join(names)
         if listed.count(",") + 1 > self._limits.targets:
             raise TooLarge(f"there may be at most {self._limits.targets} target languages (limits.targets)")

@@ -80,11 +80,14 @@ class Asking:
                 raise InputError(f"{name} is not supported by this server")
 
 
-def reader(key_field: str | None = None, large: Literal["file", "fields"] | None = None) -> Any:
+def reader(
+    key_field: str | None = None, large: Literal["file", "fields"] | None = None, listed: str | None = None
+) -> Any:
     """A dependency that gives an `Asking`. Its route holds a request slot, and ends if the caller hangs up.
 
     `key_field` may hold the key. `large` is what may exceed `limits.request`: the file of a multipart form,
     or the fields of any other body. A key in the body is checked only once that is read, so less may come.
+    `listed` is the field that a bare list in JSON stands for.
     """
 
     async def read(request: Request, state: State) -> AsyncIterator[Asking]:
@@ -109,7 +112,7 @@ def reader(key_field: str | None = None, large: Literal["file", "fields"] | None
                 else:
                     if large == "fields" and caller:
                         limit = Limit(limits.job, "a body", "job", "split it")
-                    fields = await bodies.from_body(request, limit, "files" if large else "requests")
+                    fields = await bodies.from_body(request, limit, "files" if large else "requests", listed)
             given.update(fields)
             caller = caller or await state.gate.admit(request, key())
             if ADMISSION.get().is_large:

@@ -72,11 +72,12 @@ async def in_turn(request: HTTPConnection, work: Callable[[], T]) -> T:
 
 
 async def from_body(
-    request: Request, limit: Limit | None = None, kind: LargeWork = "requests"
+    request: Request, limit: Limit | None = None, kind: LargeWork = "requests", listed: str | None = None
 ) -> dict[str, Any]:
     """The fields of JSON, a form, or plain text, which is the field `text`.
 
     By default the body is read within `limits.request`. A large one is work of a `kind`.
+    JSON may be a bare list only if `listed` names the field that it is.
     """
     media = media_type(request)
     if media not in (_FORM, "text/plain", "application/json") and not media.endswith("+json"):
@@ -86,10 +87,10 @@ async def from_body(
         if len(data) <= _HUGE < len(data) + len(chunk):
             await ADMISSION.get().enter_async_context(state_of(request).huge_bodies[TENANT.get()])
         data += chunk
-    return await in_turn(request, partial(_fields, request, media, data)) if data else {}
+    return await in_turn(request, partial(_fields, request, media, data, listed)) if data else {}
 
 
-def _fields(request: Request, media: str, data: bytearray) -> dict[str, Any]:
+def _fields(request: Request, media: str, data: bytearray, listed: str | None) -> dict[str, Any]:
     if media == "text/plain":
         return {"text": decoded(data, "the body", _charset(request))}
     text = decoded(data, "the body")
@@ -97,6 +98,8 @@ def _fields(request: Request, media: str, data: bytearray) -> dict[str, Any]:
     if media == _FORM and not text.lstrip().startswith(("{", "[")):
         return _urlencoded(text.encode())
     fields = parsed(text, "the body", _DECODER if len(text) < _LARGE_JSON else _bounded_decoder())
+    if listed and isinstance(fields, list):
+        return {listed: fields}
     if not isinstance(fields, dict):
         raise InputError('the body must be a JSON object, such as {"text": "Hello", "target": "de"}')
     return fields

@@ -36,8 +36,12 @@ async def translated(
     memory: str | None = None,
     *,
     strict: bool = False,
+    unseen: bool = False,
 ) -> list[Result]:
-    """Translate texts with their ids. A lone text's refusal raises, and if `strict`, any failure."""
+    """Translate texts with their ids. A lone text's refusal raises, and if `strict`, any failure.
+
+    Translations that stay `unseen` only fill the cache, and their characters count when they are fetched.
+    """
     strings, ids = [text for text, _ in given], [name for _, name in given]
     has_many_terms = isinstance(glossary, Mapping) and len(glossary) > FEW_TERMS
     plan = await state.trained.equip(plan)
@@ -56,7 +60,7 @@ async def translated(
         return results, sum(len(strings[result.index]) for result in results if not result.error)
 
     results, characters = await state.engines.threads.bulk(finish) if lane.bulk else finish()
-    state.meter.count(caller, Usage(requests=1, characters=characters))
+    state.meter.count(caller, Usage(requests=1, characters=0 if unseen else characters))
     return results
 
 
