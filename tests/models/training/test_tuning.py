@@ -1,7 +1,6 @@
 """Each family's network in PyTorch against our decoder, and what it learns written back to its own files."""
 
 import itertools
-import math
 from dataclasses import replace
 
 import ctranslate2
@@ -159,9 +158,7 @@ def course(model_of, tmp_path):
 
     def begin(rate=0.02, general=(), unrehearsed=()):
         sets = {"training": examples * 40, "tuning": examples, "general": general, "unrehearsed": unrehearsed}
-        tuning = Tuning(
-            model.transformer(), (len(added.source), len(added.target)), rate, "cpu", math.inf, **sets
-        )
+        tuning = Tuning(model.transformer(), (len(added.source), len(added.target)), rate, "cpu", **sets)
         tuning.check()
         return tuning
 

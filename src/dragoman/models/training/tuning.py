@@ -46,7 +46,7 @@ def prepare(wanted: str, threads: int) -> str:
 
 
 class Tuning:
-    """One training. Its caller takes the steps, keeps the `course`'s time, and asks for checks."""
+    """One training. Its caller takes the steps, keeps the `course`'s budget and time, and asks for checks."""
 
     def __init__(
         self,
@@ -54,7 +54,6 @@ class Tuning:
         added: tuple[int, int],
         rate: float,
         device: str,
-        budget: float,
         *,
         training: Sequence[Example],
         tuning: Sequence[Example],
@@ -62,7 +61,7 @@ class Tuning:
         unrehearsed: Sequence[Example],
     ) -> None:
         torch.manual_seed(0)
-        self.course = Course(budget)
+        self.course = Course(math.inf)
         self._device, self._rate = device, rate
         self._network = TrainedNetwork(base, added, _numbers(device)).to(device)
         self._batches = schedule.passes(training, general)

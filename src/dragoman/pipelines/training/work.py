@@ -42,8 +42,8 @@ PAIRS, CHECKPOINT, ARCHIVE = "pairs", "checkpoint", "archive"
 
 # Parts of the budget: the most for turning pairs into tokens, and the least for tuning.
 _FOR_TOKENS, _FOR_TUNING = 0.15, 0.5
-# Seconds that are set aside for saving and scoring, beside twice what the first translations took.
-_TO_FINISH = 10
+# Seconds that are set aside for saving and scoring, beside three times what the first translations took.
+_TO_FINISH = 15
 # Of the general sentences, so many are not rehearsed, and show how much has been forgotten.
 _GENERAL_TEST = 40
 # The most that are rehearsed: for each second of the budget, and in all.
@@ -101,25 +101,25 @@ class _Run:
         model = self._extended(base, added)
         examples, used, left_out = self._examples(model, sets.training)
         rehearsed, unrehearsed = self._rehearsal(model, general, len(examples))
-        budget = max(
-            order.seconds - self._clock.now() - 2 * translating - _TO_FINISH, _FOR_TUNING * order.seconds
-        )
         tuning = loop.Tuning(
             model.transformer(),
             (len(added.source), len(added.target)),
             base.learning_rate or 0,
             device,
-            budget,
             training=examples,
             tuning=_required([each for pair in sets.tuning for each in examples_of(model, pair)]),
             general=rehearsed,
             unrehearsed=unrehearsed,
         )
-        self._tune(tuning, base, afterwards=2 * translating)
+        afterwards = _TO_FINISH + 3 * translating
+        tuning.course.budget = max(
+            order.seconds - self._clock.now() - afterwards, _FOR_TUNING * order.seconds
+        )
+        self._tune(tuning, base, afterwards)
 
         curve, stopped = _curve(tuning), str(tuning.course.ending)
         parent.tell(
-            stage="evaluating", progress=0.97, eta_seconds=round(2 * translating), curve=[*map(asdict, curve)]
+            stage="evaluating", progress=0.97, eta_seconds=round(afterwards), curve=[*map(asdict, curve)]
         )
         (folder := parent.folder / "trained").mkdir()
         weights, kept_change = tuning.learnt()
