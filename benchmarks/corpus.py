@@ -52,6 +52,12 @@ def news(data: Path, language: str, lines: int) -> list[str]:
     return (data / f"text/news.{language}").read_text(encoding="utf-8").splitlines()[:lines]
 
 
+def messages(data: Path, language: str, part: str) -> list[list[str]]:
+    """A program's messages with their translations: the `train` or the `test` part."""
+    with (data / f"memories/postgresql.{language}.{part}.csv").open(encoding="utf-8", newline="") as file:
+        return list(csv.reader(file))[1:]
+
+
 def record(path: Path, pool: Sequence[Clip], minutes: float) -> str:
     """Write shuffled clips with pauses of 0.2 to 1 s between them, and return the transcript."""
     chance = random.Random(0)

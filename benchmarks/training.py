@@ -45,11 +45,6 @@ class Trained:
     news: float = 0
 
 
-def pairs(data: Path, language: str, part: str) -> list[list[str]]:
-    with (data / f"memories/postgresql.{language}.{part}.csv").open(encoding="utf-8", newline="") as file:
-        return list(csv.reader(file))[1:]
-
-
 def train(name: str, language: str, rows: list[list[str]], home: Path) -> Trained:
     """Its time is the whole command's, and its memory that of all its processes."""
     with (file := home / f"{name}.csv").open("w", encoding="utf-8", newline="") as opened:
@@ -67,10 +62,10 @@ def train(name: str, language: str, rows: list[list[str]], home: Path) -> Traine
     return Trained(name, len(rows), time.monotonic() - began, peak / 1e6, promoted)
 
 
-def score(engine: str | None, language: str, rows: list[list[str]]) -> float:
+def score(engine: str | None, language: str, rows: list[list[str]], memory: Path | None = None) -> float:
     sources, references = zip(*rows, strict=True)
     with BlockingDragoman() as dragoman:
-        results = dragoman.translate(list(sources), language, source="en", engine=engine)
+        results = dragoman.translate(list(sources), language, source="en", engine=engine, memory=memory)
     return corpus.chrf(references, [each.text or "" for each in results])
 
 
@@ -137,7 +132,7 @@ def main() -> None:
     with TemporaryDirectory() as home:
         os.environ["DRAGOMAN_HOME"] = home
         for language in ("de", "fr"):
-            every, test = pairs(data, language, "train"), pairs(data, language, "test")
+            every, test = corpus.messages(data, language, "train"), corpus.messages(data, language, "test")
             news = list(zip(corpus.news(data, "en", NEWS), corpus.news(data, language, NEWS), strict=True))
             base = score(None, language, test), score(None, language, news)
             name, curves[language] = languages.name(language), [(0, base[0])]
@@ -164,6 +159,9 @@ def main() -> None:
             targets[f"{name} 15 chrF above the base, within 10 minutes and 4 GB"] = (
                 is_within and own.test >= base[0] + 15
             )
+            guided = score(f"{own.name}@1", language, test, data / f"memories/postgresql.{language}.train.csv")
+            rows.append([name, "The same, and as a memory", "", "", f"{guided:.1f} ({guided - base[0]:+.1f})", ""])
+            targets[f"{name} no worse with its memory"] = guided >= own.test
             speeds[name] = speed(own.name, [source for source, _ in test[:200] + news[:50]])
     report.table(["Into", "Pairs given", "Time", "Memory", "chrF, test file", "chrF, news"], rows)
     plot(curves)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from cachetools import LRUCache
 
+from dragoman.text.matches import NearMatch
 from dragoman.text.protection.protect import Protected
 
 # In bytes: an entry beside its texts, and a token in links.
@@ -21,6 +22,7 @@ class CacheKey(NamedTuple):
     target: str
     text: str
     alternatives: int = 0
+    matches: tuple[NearMatch, ...] = ()
 
 
 class LegOutput(NamedTuple):
@@ -50,6 +52,7 @@ class Cache:
 
     def put(self, key: CacheKey, translated: LegOutput) -> None:
         size = sys.getsizeof(key.text) + sys.getsizeof(repr(translated.meta))
+        size += sum(sys.getsizeof(each.source) + sys.getsizeof(each.target) for each in key.matches)
         for each in (translated.result, *translated.result.alternatives):
             tokens = sum(len(links.source) + len(links.target) for links in each.links)
             size += _BOOKKEEPING + sys.getsizeof(each.text) + _TOKEN * tokens

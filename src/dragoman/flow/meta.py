@@ -30,6 +30,8 @@ class _Words(TypedDict, total=False):
     passages: Sequence[Passage]
     english: "Message[str]"  # For the targets in `via_english` to be translated from.
     terms: Sequence[tuple[str, Mapping[str, str]]]  # Each passage, and the terms that its tokens stand for.
+    near_matches: Sequence[Sequence[Any]]  # For each passage. `text/matches.py` has their type.
+    recalled: Sequence[Any]  # The same, with any translation that a memory has. It never leaves the caller.
     translation_details: object  # `text/details.py` has its type, and that of `wanted_details`.
 
 
@@ -47,6 +49,7 @@ class _Inner(_Words, total=False):
     into_english: bool  # Asks a recogniser to write in English.
     characters_spoken: int
     wanted_details: object
+    similarity: int  # That of the best match in a memory.
     answer_required: bool  # A program that answers nothing has failed.
     thorough: bool  # A translator's first answer failed the checks.
 

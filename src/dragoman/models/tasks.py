@@ -16,6 +16,7 @@ from dragoman.models import probes
 from dragoman.models.hardware import Hardware
 from dragoman.models.model import Model, Sizing
 from dragoman.text import chinese
+from dragoman.text.matches import NearMatch
 from dragoman.text.protection.protect import Answer
 from dragoman.text.sentences import separator
 
@@ -143,7 +144,7 @@ class Sentence:
     """One sentence to translate. `thorough` asks for a slower search, which also avoids unknown tokens.
 
     A model with a beam also gives about so many `alternatives`. One that can be guided writes each of the
-    `masks` that are in the text, and begins with the `prefix`.
+    `masks` that are in the text, begins with the `prefix`, and leans towards the wording of the `matches`.
     """
 
     text: str
@@ -153,6 +154,7 @@ class Sentence:
     alternatives: int = 0
     masks: tuple[str, ...] = ()
     prefix: str = ""
+    matches: tuple[NearMatch, ...] = ()
 
 
 class TranslationModel(Model[Sentence, Answer]):

@@ -35,6 +35,8 @@ class Result:
     warnings: tuple[Problem, ...] = ()
     confidence: float | None = None
     """From 0 to 1: how sure the engine was. Null if it gives none."""
+    match: int | None = None
+    """From 0 to 100: the similarity of the best match in a memory. Null if there is none."""
     alternatives: tuple[str, ...] | None = None
     """Other translations, the best first. Only if some were asked for."""
     error: Problem | None = None
@@ -134,16 +136,19 @@ class Event:
 
 
 class Provenance:
-    """Collects the engines, warnings and confidence of the messages that make up one result."""
+    """Collects the engines, warnings, confidence and matches of the messages that make up one result."""
 
     def __init__(self) -> None:
         self._engines: dict[str, None] = {}
         self._warnings: dict[Problem, None] = {}
         self._characters, self._confident_characters, self._has_unscored = 0, 0.0, False
+        self._sentences = self._similarities = 0
 
     def note(self, meta: Mapping[str, Any], place: str = "") -> None:
         for engine in meta.get("engine", ()):
             self._engines[engine] = None
+        self._sentences += 1
+        self._similarities += meta.get("similarity", 0)
         if "warnings" in meta:
             self.warn(meta["warnings"], place)
         if (details := details_in(meta)) and details.confidence is not None:
@@ -154,6 +159,8 @@ class Provenance:
 
     def add(self, other: Self, *, warnings: bool = True) -> None:
         self._engines |= other._engines
+        self._sentences += other._sentences
+        self._similarities += other._similarities
         self._characters += other._characters
         self._confident_characters += other._confident_characters
         self._has_unscored |= other._has_unscored
@@ -174,6 +181,11 @@ class Provenance:
         if self._has_unscored or not self._characters:
             return None
         return round(self._confident_characters / self._characters, 3)
+
+    @property
+    def match(self) -> int | None:
+        """The mean over its sentences, where one with no match counts as 0."""
+        return self._similarities // self._sentences if self._similarities else None
 
     @property
     def warnings(self) -> tuple[Problem, ...]:

@@ -7,9 +7,11 @@ from typing import Any
 from dragoman.engines.services import chat_templates
 from dragoman.flow import Message
 from dragoman.settings import ServiceSettings
+from dragoman.text.protection.examples import as_seen
 
 # The names of the limit on an answer's tokens, in the order in which they are tried.
 _LIMITS = ("max_tokens", "max_completion_tokens")
+_EXAMPLES = 3
 _ABOUT_LIMIT = re.compile(r"(?i)max[_ ]?(?:completion_?|new_|output_?)?tokens|maximum context length")
 _ABOUT_SYSTEM = re.compile(r"(?i)system (?:role|message|prompt)|support 'system'|developer instruction")
 
@@ -23,7 +25,17 @@ def request_for(
     messages = chat_templates.messages(
         text.decode(), source, target, settings, takes_system="system" not in refused
     )
-    request: dict[str, Any] = {"messages": messages}
+    earlier = [
+        turn
+        for asked, answered in _examples(message)
+        for turn in (
+            chat_templates.messages(asked, source, target, settings, takes_system="system" not in refused)[
+                -1
+            ],
+            {"role": "assistant", "content": answered},
+        )
+    ]
+    request: dict[str, Any] = {"messages": [*messages[:-1], *earlier, messages[-1]]}
     if settings.model:
         request["model"] = settings.model
     if "temperature" not in refused:
@@ -43,6 +55,18 @@ def objections(complaint: str, refused: Set[str]) -> set[str]:
     if _ABOUT_LIMIT.search(complaint) and (limit := _limit_name(refused)):
         found.add(limit)
     return found - refused
+
+
+def _examples(message: Message[str]) -> list[tuple[str, str]]:
+    """A memory's nearest matches with their masks, to stand as earlier turns. The nearest comes last."""
+    meta = message.known
+    matches = [match for own in meta.get("near_matches", ()) for match in own][:_EXAMPLES]
+    pair = meta.get("source") or "en", str(meta["target"])
+    return [
+        seen
+        for match in reversed(matches)
+        for seen in as_seen(match.source, match.target, lambda _: True, pair)
+    ]
 
 
 def _limit_name(refused: Set[str]) -> str | None:

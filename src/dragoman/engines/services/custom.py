@@ -92,6 +92,7 @@ class Custom(Component):
             source=source,
             target=sentence.target,
             thorough=sentence.thorough,
+            near_matches=[sentence.matches],
             answer_required=not self.protected,  # Protection has its own answer to silence.
         )
         said = await self.ask(asked, str)

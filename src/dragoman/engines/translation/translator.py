@@ -28,6 +28,7 @@ from dragoman.text.details import (
     details_in,
     wanted_in,
 )
+from dragoman.text.matches import NearMatch
 from dragoman.text.protection import protect
 from dragoman.text.protection.protect import UNTRANSLATED, Answer, Protected
 from dragoman.text.sentences import separator
@@ -121,6 +122,8 @@ class _Work:
         if message.content:
             message, wanted = retimed(message), wanted_in(message.meta) or Wanted()
             legs = await self.translator.route(written_in(message), target)
+            if len(legs) > 1:  # A match is in neither leg's pair of languages.
+                message = message.with_meta(near_matches=())
             for leg in legs:
                 has_alternatives = is_result and leg is legs[-1] and leg.searches
                 message = await self._along(
@@ -129,10 +132,13 @@ class _Work:
         return message
 
     async def _along(self, leg: Leg, message: Message[str], wanted: Wanted) -> Message[str]:
-        if len(texts := texts_of(message)) == 1:
-            done = [await self._text(leg, message, texts[0], wanted)]
+        texts, near = texts_of(message), message.known.get("near_matches", ())
+        near = near if len(near) == len(texts) else [()] * len(texts)
+        calls = [_Call(leg, message, self.engines.threads, wanted, tuple(matches)) for matches in near]
+        if len(texts) == 1:
+            done = [await self._text(calls[0], texts[0])]
         else:
-            done = await together(self._text(leg, message, text, wanted) for text in texts)
+            done = await together(map(self._text, calls, texts))
         meta, warnings = dict(message.meta), list(message.known.get("warnings", ()))
         for each in done:
             meta |= each.meta
@@ -146,15 +152,16 @@ class _Work:
             source=leg.target, language=leg.target, engine=engines, warnings=tuple(warnings)
         )
 
-    async def _text(self, leg: Leg, message: Message[str], text: str, wanted: Wanted) -> LegOutput:
+    async def _text(self, call: "_Call", text: str) -> LegOutput:
+        leg, message, wanted = call.leg, call.message, call.wanted
         # A translator may go by metadata that the operator's own services have set.
         if leg.identity is None or custom_meta(message.meta):
-            return await _Call(leg, message, self.engines.threads, wanted).whole(text)
+            return await call.whole(text)
         tenant = message.known.get("tenant", "")
-        key = CacheKey(tenant, leg.identity, leg.source, leg.target, text, wanted.alternatives)
+        key = CacheKey(tenant, leg.identity, leg.source, leg.target, text, wanted.alternatives, call.matches)
         done = self.earlier.get(key) or (self.engines.cache.get(key) if message.final else None)
         if not done or (wanted.links and done.links_dropped):
-            done = await _Call(leg, message, self.engines.threads, wanted).whole(text)
+            done = await call.whole(text)
         self.earlier[key] = done
         if message.final:
             self.engines.cache.put(key, done)
@@ -177,43 +184,54 @@ def _after(before: Details, own: Details) -> Details:
 class _Call:
     """A leg at work on one text, in the shape that text protection drives."""
 
-    def __init__(self, leg: Leg, message: Message[str], threads: Threads, wanted: Wanted) -> None:
+    def __init__(
+        self,
+        leg: Leg,
+        message: Message[str],
+        threads: Threads,
+        wanted: Wanted,
+        matches: tuple[NearMatch, ...],
+    ) -> None:
         self.source, self.target = leg.source or PIVOT, leg.target
         self.reads, self.writes = leg.reads, leg.writes
-        self._leg, self._message, self._threads, self._wanted = leg, message, threads, wanted
+        self.leg, self.message, self.wanted, self.matches = leg, message, wanted, matches
+        self._threads = threads
         self._said: dict[str, Any] = {}
         self._was_asked = False
 
     async def whole(self, text: str) -> LegOutput:
-        if not self._leg.protected:
+        if not self.leg.protected:
             answer = await self.translate(text)
             return LegOutput(Protected(answer.text, confidence=answer.confidence), self._said)
         done = await protect.translate(text, self)
-        if self._leg.searches and UNTRANSLATED in done.warnings:
+        if self.leg.searches and UNTRANSLATED in done.warnings:
             done = replace(done, confidence=0.0)  # A model is surest of all when it copies.
-        elif self._leg.searches and not self._was_asked:
+        elif self.leg.searches and not self._was_asked:
             done = replace(done, confidence=1.0)  # It has nothing but addresses, terms and the like.
         if done.alternatives:
-            done = replace(done, alternatives=done.alternatives[: self._wanted.alternatives])
-        if dropping := bool(done.links) and not self._wanted.links:  # They would take most of the cache.
+            done = replace(done, alternatives=done.alternatives[: self.wanted.alternatives])
+        if dropping := bool(done.links) and not self.wanted.links:  # They would take most of the cache.
             done = replace(
                 done, links=(), alternatives=tuple(Details(each.text) for each in done.alternatives)
             )
         return LegOutput(done, self._said, dropping)
 
     async def compute(self, step: Callable[[], T]) -> T:
-        return await self._threads.compute(self._message, step)
+        return await self._threads.compute(self.message, step)
 
     async def translate(self, sentence: str, *, masks: Sequence[str] = (), thorough: bool = False) -> Answer:
         self._was_asked = True
-        asked = Sentence(sentence, self.source, self.target, thorough, masks=tuple(masks))
-        return self._in_script(await self._leg.ask(self._message, asked, self._said))
+        matches = () if thorough else self.matches  # They may be why the first answer failed.
+        asked = Sentence(sentence, self.source, self.target, thorough, masks=tuple(masks), matches=matches)
+        return self._in_script(await self.leg.ask(self.message, asked, self._said))
 
     async def candidates(self, sentence: str, *, masks: Sequence[str] = ()) -> Sequence[Answer]:
-        if not (count := self._wanted.alternatives):
+        if not (count := self.wanted.alternatives):
             return ()
-        asked = Sentence(sentence, self.source, self.target, alternatives=count, masks=tuple(masks))
-        best = await self._leg.ask(self._message, asked, self._said)
+        asked = Sentence(
+            sentence, self.source, self.target, alternatives=count, masks=tuple(masks), matches=self.matches
+        )
+        best = await self.leg.ask(self.message, asked, self._said)
         return list(map(self._in_script, (best, *best.alternatives)))
 
     def _in_script(self, answer: Answer) -> Answer:

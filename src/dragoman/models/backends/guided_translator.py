@@ -10,6 +10,7 @@ import numpy as np
 
 from dragoman.flow.stepping import room_to_join
 from dragoman.models.backends.guides import Banned, Masks, Prefix, lost
+from dragoman.models.backends.match_guide import NearMatches
 from dragoman.models.backends.vocabulary import END, UNKNOWN
 from dragoman.models.decoder.beam import Guide, Hypothesis
 from dragoman.models.decoder.graph import Threading
@@ -19,6 +20,7 @@ from dragoman.models.hardware import Hardware, release_memory
 from dragoman.models.model import MEGABYTE, Sizing
 from dragoman.models.tasks import Sentence
 from dragoman.text.alignment.links import Links
+from dragoman.text.matches import hides_a_difference
 from dragoman.text.protection.protect import UNFINISHED, Answer
 
 if TYPE_CHECKING:
@@ -32,6 +34,8 @@ _TOKENS = 0.65
 # A step is too short for more threads than the first. More workers would wait for Python's lock.
 _TEAM, _MOST_WORKERS = 4, 16
 _BEAM_FOR_MASKS = 4
+# The trust in near matches after a first search has only repeated one. A second such leaves them out.
+_LESS_TRUST = 0.25
 # Longer sources are searched apart. Each row has room for the longest, so they would crowd others out.
 _LONG = 128
 
@@ -95,11 +99,16 @@ def _capacity(model: "Seq2SeqModel", shape: Shape) -> tuple[int, float]:
 
 
 class _Asked(NamedTuple):
-    """A sentence under way. One that has lost a mask is searched again, and then `insists` on them."""
+    """A sentence under way. One that has lost a mask is searched again, and then `insists` on them.
+
+    So is one that has only repeated a match, with less `trust` in its matches.
+    """
 
     sentence: Sentence
     source: list[int]
     insists: bool = False
+    trust: float = 1.0
+    near: NearMatches | None = None
 
 
 class GuidedBatch:
@@ -136,11 +145,14 @@ class GuidedBatch:
         self._too_long.clear()
         ended = [each for search in self._searches if search for each in search.step(alone=alone)]
         for key, hypotheses in ended:
-            sentence, source, insisted = asked = self._asked.pop(key)
+            asked = self._asked.pop(key)
+            sentence = asked.sentence
             wanted = hypotheses if sentence.alternatives else hypotheses[:1]
-            best, *others = (self._answer(source, hypothesis) for hypothesis in wanted)
+            best, *others = (self._answer(asked, hypothesis) for hypothesis in wanted)
+            if asked.near and hides_a_difference(sentence.text, best.text, asked.near.matches):
+                self._begin(key, asked._replace(trust=_LESS_TRUST if asked.trust == 1 else 0))
             # Masks forced into an invented sentence would only hide that it is one.
-            if not (insisted or best.doubtful) and lost(sentence.masks, best.text):
+            elif not (asked.insists or best.doubtful) and lost(sentence.masks, best.text):
                 self._begin(key, asked._replace(insists=True))
             else:
                 answers.append((key, replace(best, alternatives=tuple(others)) if others else best))
@@ -156,20 +168,24 @@ class GuidedBatch:
         if asked.insists:
             guides.append(Masks(sentence.masks, sentence.text, self._written))
             beam = max(beam, _BEAM_FOR_MASKS)
+        near = NearMatches(sentence, self._written, asked.trust) if sentence.matches and asked.trust else None
+        if near:
+            guides.append(near)
         if sentence.thorough and UNKNOWN in numbers:
             guides.append(Banned([numbers[UNKNOWN]]))
         shortlist = None if sentence.thorough else self._translator.shortlist(sentence.target)
         self._searches[len(asked.source) > _LONG].add(
             key, Request(asked.source, limit, beam, shortlist, guides)
         )
-        self._asked[key] = asked
+        self._asked[key] = asked._replace(near=near)
 
-    def _answer(self, source: list[int], hypothesis: Hypothesis) -> Answer:
-        read, written = self._read, self._written
+    def _answer(self, asked: _Asked, hypothesis: Hypothesis) -> Answer:
+        read, written, source = self._read, self._written, asked.source
+        scores = asked.near.supported(hypothesis) if asked.near else hypothesis.scores
         finished = hypothesis.tokens[-1:] == (written.numbers[END],)
         numbers = hypothesis.tokens[:-1] if finished else hypothesis.tokens
         tokens = [written.tokens[number] for number in numbers]
-        answer = self._model.answer(tokens, statistics.fmean(hypothesis.scores or [0]), finished=finished)
+        answer = self._model.answer(tokens, statistics.fmean(scores or [0]), finished=finished)
         if not hypothesis.links:
             return answer
         links = Links(read.texts(source[:-1]), written.texts(numbers), hypothesis.links[: len(numbers)])

@@ -9,10 +9,13 @@ from dragoman.models.decoder.beam import FORBIDDEN, FORCED
 
 # What a missing mask's letters gain, in log probability. With more, masks come before their places.
 _PULL = 2.0
+_NONE: Mapping[int, float] = {}
 
 
 class Prefix:
     """The translation begins with these tokens."""
+
+    steady = _NONE
 
     def __init__(self, tokens: Sequence[int]) -> None:
         self.tokens = tokens
@@ -24,7 +27,7 @@ class Prefix:
 class Banned:
     """The translation has none of these tokens."""
 
-    tokens = ()
+    tokens, steady = (), _NONE
 
     def __init__(self, banned: Sequence[int]) -> None:
         self._bonuses = dict.fromkeys(banned, FORBIDDEN)
@@ -39,6 +42,8 @@ class Masks:
     It cannot end without them, their letters are favoured until then, and the number that follows must be a
     missing one. This needs a beam: a greedy search would take the favour too early, and skip words.
     """
+
+    steady = _NONE
 
     def __init__(self, masks: Sequence[str], source: str, vocabulary: Tokens) -> None:
         self._masks, self._vocabulary = masks, vocabulary

@@ -14,6 +14,10 @@ class Guide(Protocol):
     def tokens(self) -> Collection[int]:
         """Those that it may favour, which a shortlist must not leave out."""
 
+    @property
+    def steady(self) -> Mapping[int, float]:
+        """Bonuses that it gives at every step, beside the others. These are added far more quickly."""
+
     def bonuses(self, written: Sequence[int]) -> Mapping[int, float]:
         """In log probability, by token. If any are `FORCED`, the choice is among those alone."""
 

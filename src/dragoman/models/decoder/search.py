@@ -61,12 +61,20 @@ class Decoder:
             return self._layers[shortlist]
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False)
 class _Sentence:
     request: Request
     candidates: Candidates
     beam: Beam
     choices: list[Choice] = field(default_factory=list)
+    steady: dict[int, float] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for guide in self.request.guides:
+            self.steady |= {token: self.steady.get(token, 0) + bonus for token, bonus in guide.steady.items()}
+        if self.steady:
+            self.steady_columns = np.array(list(map(self.candidates.column, self.steady)), np.intp)
+            self.steady_bonuses = np.array(list(self.steady.values()), np.float32)
 
 
 _Row = tuple[_Sentence, Hypothesis]
@@ -199,17 +207,24 @@ def _choose(rows: Sequence[_Row], scores: Floats, links: Sequence[int] | None) -
             token = sentence.candidates.token(column)
             if rank < sentence.beam.width and token is not None and guided > FORBIDDEN:
                 link = links[hypothesis.row] if links else None
-                sentence.choices.append(Choice(hypothesis, token, guided - bonus.get(token, 0), guided, link))
+                own = guided - bonus.get(token, 0) - sentence.steady.get(token, 0)
+                sentence.choices.append(Choice(hypothesis, token, own, guided, link))
         scores[every, columns] = FORBIDDEN
 
 
 def _steer(sentence: _Sentence, hypothesis: Hypothesis, scores: Floats) -> Mapping[int, float]:
-    """Change a row's scores as its guides say, and return what was added. Forcing outranks all else."""
+    """Change a row's scores as its guides say, and return what was added beside the steady bonuses.
+
+    Forcing outranks all else.
+    """
     column_of = sentence.candidates.column
     added: dict[int, float] = {}
+    if sentence.steady:
+        scores[sentence.steady_columns] += sentence.steady_bonuses
     for guide in sentence.request.guides:
         bonuses = guide.bonuses(hypothesis.tokens)
-        if forced := [token for token, bonus in bonuses.items() if bonus == FORCED]:
+        if FORCED in bonuses.values():
+            forced = [token for token, bonus in bonuses.items() if bonus == FORCED]
             columns = np.array(list(map(column_of, forced)))
             own = scores[columns]
             # What had no alternative costs nothing. Else a beam would prefer long translations, to dilute it.

@@ -84,6 +84,7 @@ async def run(group: ItemGroup) -> list[Outcome]:
             engine=provenance.engine,
             warnings=provenance.warnings,
             confidence=provenance.confidence,
+            match=provenance.match,
             start=round(start, 2),
             end=round(end, 2),
             transcript=" ".join(message.content for message in heard),

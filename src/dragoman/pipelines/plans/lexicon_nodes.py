@@ -1,7 +1,8 @@
 """The nodes that put a glossary and a memory around any translator.
 
-One turns terms into tokens before it, another turns tokens into their translations after it, and a third
-beside it answers from the memory. They run in the caller, so workers need neither.
+With a memory, the first looks the text up. Before the translator, one turns terms into tokens and adds the
+near matches, and beside it one answers from the memory. The last turns tokens into their translations. They
+run in the caller, so workers need neither glossary nor memory.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -15,8 +16,9 @@ from dragoman.errors import Problem
 from dragoman.flow import Emit, Inbox, Message, Node, Service
 from dragoman.text.alignment.matching import mended
 from dragoman.text.details import DETAILS, WANTED, Details, details_in, distinct
-from dragoman.text.lexicons.lexicon import Lexicon
+from dragoman.text.lexicons.lexicon import Lexicon, Recalled
 from dragoman.text.markup import TOKEN, unused_tokens
+from dragoman.text.matches import NearMatch
 
 MEMORY = "memory"
 GUESSED = Problem("term_guessed", "the translator dropped a glossary's term, so it was placed by position")
@@ -33,26 +35,35 @@ def around(
 ) -> list[Node]:
     """The last node is named after the target. The translator is not called for what a memory has."""
 
-    def recalled(message: Message[str]) -> list[str | None]:
-        return [lexicon.recall(text, written_in(message), target) for text in texts_of(message)]
+    def looked_up(message: Message[str]) -> Message[str]:
+        found = [lexicon.look_up(text, written_in(message), target) for text in texts_of(message)]
+        message = message.with_meta(recalled=found)
+        if any(each.similarity for each in found):
+            return message.with_meta(similarity=sum(each.similarity or 0 for each in found) // len(found))
+        return message
 
-    def hidden(message: Message[str]) -> Message[str] | None:
-        known = recalled(message)
-        return None if all(known) else _hidden(lexicon, message, known, target)
+    async def look_up(inbox: Inbox[str], emit: Emit[str]) -> None:
+        async for message in inbox:
+            await emit(await threads.compute(message, partial(looked_up, retimed(message))))
 
     async def hide(inbox: Inbox[str], emit: Emit[str]) -> None:
         async for message in inbox:
-            if masked := await threads.compute(message, partial(hidden, retimed(message))):
-                await emit(masked)
+            message, found = _apart(retimed(message))
+            if all(each.translation for each in found):
+                continue
+            if lexicon.glossaries or any(each.translation for each in found):
+                known = [each.translation for each in found]
+                message = await threads.compute(message, partial(_hidden, lexicon, message, known, target))
+            await emit(_with_near_matches(message, found))
 
     async def recall(inbox: Inbox[str], emit: Emit[str]) -> None:
         async for message in inbox:
-            message = retimed(message)
-            if message.final and all(known := await threads.compute(message, partial(recalled, message))):
-                said = reworded(message, list(filter(None, known)), target)
-                certain = {DETAILS: Details(said.content, confidence=1.0)} if WANTED in said.meta else {}
+            message, found = _apart(message)
+            if message.final and all(each.translation for each in found):
+                said = reworded(message, [each.translation or "" for each in found], target)
+                details = Details(said.content, confidence=1.0 if said.known["similarity"] == 100 else 0.99)
                 await emit(
-                    replace(said, meta={**said.meta, **certain}),
+                    replace(said, meta={**said.meta, **({DETAILS: details} if WANTED in said.meta else {})}),
                     target=target,
                     language=target,
                     engine=MEMORY,
@@ -62,16 +73,42 @@ def around(
         async for message in inbox:
             await emit(await threads.compute(message, partial(_restored, retimed(message), target)))
 
-    inner = f"{target}/translator"
-    nodes = [
-        Node(f"{target}/glossary", Service(hide, plumbing=True), after=after),
-        *(replace(node, returns=False) for node in translating(inner, [f"{target}/glossary"])),
-    ]
+    inner, nodes = f"{target}/translator", []
+    if lexicon.memories:
+        nodes.append(Node(f"{target}/matches", Service(look_up, plumbing=True), after=after))
+        after = [f"{target}/matches"]
+    nodes.append(Node(f"{target}/glossary", Service(hide, plumbing=True), after=after))
+    nodes += (replace(node, returns=False) for node in translating(inner, [f"{target}/glossary"]))
     ends = [inner]
     if lexicon.memories:
         nodes.append(Node(f"{target}/memory", Service(recall, plumbing=True), after=after))
         ends.append(f"{target}/memory")
     return [*nodes, Node(target, Service(restore, plumbing=True), after=ends, returns=True)]
+
+
+def _apart(message: Message[str]) -> tuple[Message[str], Sequence[Recalled]]:
+    """A message, and what the memories have for each of its passages."""
+    meta = dict(message.meta)
+    found = meta.pop("recalled", None) or [Recalled()] * len(texts_of(message))
+    return replace(message, meta=meta), found
+
+
+def _with_near_matches(message: Message[str], found: Sequence[Recalled]) -> Message[str]:
+    """Where a term has become a token, so does its translation in a match, or the model would write both."""
+    if not any(each.near for each in found):
+        return message
+
+    def with_tokens(match: NearMatch, terms: Mapping[str, str]) -> NearMatch:
+        for token, term in terms.items():
+            match = replace(match, target=match.target.replace(term, token))
+        return match
+
+    parts = message.known.get("terms") or [("", {})] * len(found)
+    near = [
+        [with_tokens(match, terms) for match in each.near]
+        for each, (_, terms) in zip(found, parts, strict=True)
+    ]
+    return message.with_meta(near_matches=near)
 
 
 def _hidden(
@@ -113,8 +150,9 @@ def _hidden_in_english(lexicon: Lexicon, message: Message[str], target: str) -> 
 
 def _restored(message: Message[str], target: str) -> Message[str]:
     meta: dict[str, Any] = dict(message.meta)
+    meta.pop("near_matches", None)
     if not (parts := meta.pop("terms", None)):
-        return message
+        return replace(message, meta=meta)
     if len(parts) != len(texts_of(message)):  # A translator of the operator's has made one text of them.
         parts = [(" ".join(text for text, _ in parts), {key: each[key] for _, each in parts for key in each})]
         meta.pop("passages", None)

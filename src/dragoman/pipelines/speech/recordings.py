@@ -57,6 +57,7 @@ class _Track:
             engine=engine,
             warnings=warnings,
             confidence=self.provenance.confidence,
+            match=self.provenance.match,
         )
 
 

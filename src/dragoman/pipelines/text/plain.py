@@ -83,6 +83,7 @@ class Translated:
             engine=self.provenance.engine,
             warnings=self.provenance.warnings,
             confidence=self.provenance.confidence,
+            match=self.provenance.match,
             alternatives=None if self.alternatives is None else tuple(others),
             error=problem_of(self.error) if self.error else None,
         )

@@ -106,7 +106,7 @@ class _Draft:
         self._wants_alternatives = plan.alternatives > 0
         if recalled := tagged.recalled[target]:
             layout, parts = Layout(["", ""], [tagged.unit.text]), [Details(recalled, confidence=1.0)]
-            self._done.provenance.note({"engine": (MEMORY,), DETAILS: parts[0]})
+            self._done.provenance.note({"engine": (MEMORY,), "similarity": 100, DETAILS: parts[0]})
         else:
             layout = tagged.layout
             answers = [known[sentence, 0] for sentence in layout.sentences]

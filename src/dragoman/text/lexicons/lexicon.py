@@ -11,13 +11,30 @@ from dragoman.errors import TooLarge
 from dragoman.text import spans
 from dragoman.text.lexicons.glossary import ANY_TARGET, Glossary, Pieces
 from dragoman.text.lexicons.memory import Memory
+from dragoman.text.lexicons.repair import repaired
+from dragoman.text.matches import NearMatch
 from dragoman.text.spans import TextRange
 
 # A translation may have so many characters for each of its original's, and so many more.
 _GROWTH, _SLACK = 10, 1000
 
+# The near matches that go with a text.
+_MOST_MATCHES = 8
+
 _WHOLE = regex.compile(r"(?s)\S(?:.*\S)?")
 _LINE = regex.compile(r"\S(?:[^\r\n]*\S)?")
+
+
+@dataclass(frozen=True, slots=True)
+class Recalled:
+    """What the memories have for a text: its `translation`, or else some `near` matches.
+
+    `similarity` is that of the best match, if there is any. A translation with under 100 was repaired.
+    """
+
+    translation: str | None = None
+    similarity: int | None = None
+    near: tuple[NearMatch, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,9 +56,23 @@ class Lexicon:
             return None
         for memory in self.memories:
             if found := memory.find(text, source, target):
-                check_growth(len(text), len(found))
-                return text[: len(text) - len(text.lstrip())] + found.strip() + text[len(text.rstrip()) :]
+                return _in_place_of(text, found)
         return None
+
+    def look_up(self, text: str, source: str | None, target: str) -> Recalled:
+        if exact := self.recall(text, source, target):
+            return Recalled(exact, 100)
+        if not source or source == target:
+            return Recalled()
+        found: dict[str, NearMatch] = {}
+        for memory in self.memories:
+            for match in memory.near(text.strip(), source, target, _MOST_MATCHES):
+                if len(match.target) <= _SLACK + _GROWTH * len(text):
+                    found.setdefault(match.source, match)
+        near = sorted(found.values(), key=lambda match: -match.similarity)[:_MOST_MATCHES]
+        if near and (mended := repaired(text, near, target)):
+            return Recalled(_in_place_of(text, mended[0]), mended[1].similarity)
+        return Recalled(None, near[0].similarity if near else None, tuple(near))
 
     def terms(self, text: str, source: str | None, target: str) -> list[tuple[int, int, str]]:
         """The terms' disjoint ranges, with their translations. The leftmost wins, and then the longest."""
@@ -77,6 +108,11 @@ def check_growth(original: int, translation: int) -> None:
         raise TooLarge(
             f"the glossary or memory would make a text over {_GROWTH} times as long; shorten its translations"
         )
+
+
+def _in_place_of(text: str, translation: str) -> str:
+    check_growth(len(text), len(translation))
+    return text[: len(text) - len(text.lstrip())] + translation.strip() + text[len(text.rstrip()) :]
 
 
 def _cuts(protected: Sequence[TextRange], place: int) -> bool:

@@ -1,20 +1,28 @@
-"""A translation memory's exact matches."""
+"""A translation memory's exact and near matches."""
 
 import sys
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
+from rapidfuzz import fuzz
+
 from dragoman.text import invisible
-from dragoman.text.lexicons.glossary import Entry, as_source, as_target
+from dragoman.text.lexicons.glossary import ANY_TARGET, Entry, as_source, as_target
+from dragoman.text.lexicons.near import WordIndex
+from dragoman.text.matches import NearMatch, words
 
 _BOOKKEEPING = 120
+# A near match has at least this similarity. So many entries are compared with a text, if it is not too long.
+_LEAST_SIMILAR, _COMPARED, _LONGEST = 50, 30, 2000
+# A word's origin is in this part of a sample of its entries. So many are remembered.
+_USUALLY, _SAMPLED, _ORIGINS = 0.7, 8, 20_000
 
 
 class Memory:
-    """An index of translated texts. Only what cannot be seen may differ in a match. A later entry wins.
+    """An index of translated texts. Only what cannot be seen may differ in an exact match.
 
-    `size` is about the bytes that it takes.
+    A later entry wins. `size` is about the bytes that it takes.
     """
 
     def __init__(self, entries: Iterable[Entry] = ()) -> None:
@@ -22,10 +30,16 @@ class Memory:
         self._texts: defaultdict[str, dict[int, str]] = defaultdict(dict)
         self._latest: defaultdict[str, dict[str, int]] = defaultdict(dict)
         self._before: defaultdict[str, dict[int, int]] = defaultdict(dict)
+        self._words: defaultdict[str, WordIndex] = defaultdict(WordIndex)
+        self._origins: dict[tuple[str, str, str], tuple[int, str | None]] = {}
         self.languages: set[str] = set()
-        self.size = self._count = 0
+        self._size = self._count = 0
         for entry in entries:
             self.add(entry)
+
+    @property
+    def size(self) -> int:
+        return self._size + sum(index.size for index in self._words.values())
 
     def add(self, entry: Entry) -> None:
         number, self._count = self._count, self._count + 1
@@ -35,7 +49,9 @@ class Memory:
             if (key := _key(text)) in (latest := self._latest[language]):
                 self._before[language][number] = latest[key]
             latest[key] = number
-            self.size += _BOOKKEEPING + sys.getsizeof(text) * (1 if key is text else 2)
+            self._size += _BOOKKEEPING + sys.getsizeof(text) * (1 if key is text else 2)
+            if len(text) <= _LONGEST:
+                self._words[language].add(number, text)
 
     def find(self, text: str, source: str, target: str) -> str | None:
         targets = [self._texts[each] for each in as_target(target) if each in self.languages]
@@ -46,6 +62,39 @@ class Memory:
                     return found
                 number = self._before[language].get(number)
         return None
+
+    def near(self, text: str, source: str, target: str, most: int) -> list[NearMatch]:
+        """The entries whose sources are most like a text, by the share of characters that need no edit."""
+        scored: dict[str, tuple[int, str]] = {}
+        for language in (each for each in as_source(source) if each in self._words and len(text) <= _LONGEST):
+            for number in self._words[language].candidates(text, _COMPARED):
+                own = self._texts[language][number]
+                if similarity := int(fuzz.ratio(text, own, score_cutoff=_LEAST_SIMILAR)):
+                    scored.setdefault(own, (min(similarity, 99), language))
+        found, asked = [], set(words(text))
+        for own, (similarity, language) in sorted(scored.items(), key=lambda each: -each[1][0]):
+            # An entry that has been corrected since gives the correction.
+            if len(found) < most and (translation := self.find(own, source, target)):
+                gone = set(words(own)) - asked
+                stale = [word for word in words(translation) if self._origin(word, language, target) in gone]
+                found.append(NearMatch(own, translation, similarity, tuple(stale)))
+        return found
+
+    def _origin(self, word: str, source: str, target: str) -> str | None:
+        """The source word that a target word translates, if its entries show one: the rarest that most have."""
+        language = next((each for each in as_target(target) if each in self._words), None)
+        numbers = self._words[language].entries(word) if language else ()
+        key = word, source, target
+        if (known := self._origins.get(key)) and known[0] == len(numbers):
+            return known[1]
+        sample, texts = numbers[:: max(len(numbers) // _SAMPLED, 1)], self._texts[source]
+        counts = Counter(each for number in sample for each in set(words(texts.get(number, ""))))
+        usual = [each for each, count in counts.items() if count > 1 and count >= _USUALLY * len(sample)]
+        origin = min(usual, key=lambda each: (len(self._words[source].entries(each)), each), default=None)
+        if len(self._origins) >= _ORIGINS:
+            self._origins.clear()
+        self._origins[key] = len(numbers), origin
+        return origin
 
 
 def _key(text: str) -> str:

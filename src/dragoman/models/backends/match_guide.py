@@ -1,0 +1,113 @@
+"""The guide that leans a search towards the wording of a memory's near matches.
+
+A token is favoured if it goes on from the last few tokens as a match does: the more for a longer run, a
+nearer match and more matches (after Zhang and others, 2018). All numbers and masks count as one token, since
+they are the text's own.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+from dragoman.models.backends.vocabulary import END, UNKNOWN, Tokens
+from dragoman.models.decoder.beam import Hypothesis
+from dragoman.models.tasks import Sentence
+from dragoman.text import spans
+from dragoman.text.matches import WORD, NearMatch
+from dragoman.text.protection.masks import STYLES
+from dragoman.text.scripts import folded
+
+# In log probability, for a match that is all but the same: by how many of the tokens before agree with it.
+_PULLS = (3.0, 4.0, 3.0, 3.0)
+_RUN = len(_PULLS) - 1
+# The power of a match's similarity that is its weight.
+_STEEPNESS = 3
+# What stands for the start, for any number, and for what must not be favoured.
+_START, _NUMBER, _GAP = -1, -2, -3
+
+
+class NearMatches:
+    """`trust` scales all that it adds."""
+
+    def __init__(self, sentence: Sentence, vocabulary: Tokens, trust: float) -> None:
+        style = sentence.masks[0].rstrip("0123456789") if sentence.masks else STYLES[0]
+        self.matches = [
+            replace(each, source=_masked(each.source, style), target=_masked(each.target, style))
+            for each in sentence.matches
+        ]
+        self._pulls = [trust * pull for pull in _PULLS]
+        self._digits = vocabulary.matching(r" ?\d+")
+        self._numbers = [token for token in _tokens(vocabulary, sentence.text) if token in self._digits]
+        # By token: each match that has it with the place after it, and the weight of the matches that do.
+        self._places: defaultdict[int, list[tuple[tuple[int, ...], int, float]]] = defaultdict(list)
+        weights: dict[int, float] = {}
+        for match in self.matches:
+            tokens = self._of(match, vocabulary)
+            weight = (match.similarity / 100) ** _STEEPNESS
+            for place, token in enumerate(tokens[:-1], 1):
+                self._places[token].append((tokens, place, weight))
+            for token in set(tokens[1:-1]):
+                weights[token] = _together(weights.get(token, 0), weight)
+        weights.pop(vocabulary.numbers.get("▁", _GAP), None)  # A bare space invites anything after it.
+        self.steady = self._spelt({token: self._pulls[0] * each for token, each in weights.items()})
+        self.tokens = [token for token in weights if token >= 0]
+        self._given: dict[tuple[int, ...], Mapping[int, float]] = {}
+
+    def bonuses(self, written: Sequence[int]) -> Mapping[int, float]:
+        before = [_START, *(_NUMBER if token in self._digits else token for token in written[-_RUN:])][-_RUN:]
+        weights: dict[tuple[int, int], float] = {}
+        for tokens, place, weight in self._places.get(before[-1], ()):
+            for length in range(1, min(len(before), place) + 1):
+                if tokens[place - length] != before[-length]:
+                    break
+                weights[tokens[place], length] = _together(weights.get((tokens[place], length), 0), weight)
+        # What has been written is no longer favoured for being in a match, but only for going on with one.
+        bonuses = {token: -self.steady[token] for token in written if token in self.steady}
+        for (token, length), weight in weights.items():
+            bonuses[token] = bonuses.get(token, 0) + self._pulls[length] * weight
+        self._given[tuple(written)] = bonuses = self._spelt(bonuses)
+        return bonuses
+
+    def supported(self, hypothesis: Hypothesis) -> list[float]:
+        """Each token's log probability, with its odds raised by its bonus. A person's word is no invention."""
+        scores = []
+        for place, (token, score) in enumerate(zip(hypothesis.tokens, hypothesis.scores, strict=True)):
+            given = self._given.get(hypothesis.tokens[:place], {})
+            raised = score + self.steady.get(token, 0) + given.get(token, 0)
+            scores.append(raised - math.log(math.exp(raised) - math.expm1(min(score, 0))))
+        return scores
+
+    def _of(self, match: NearMatch, vocabulary: Tokens) -> tuple[int, ...]:
+        text, numbers = match.target, vocabulary.numbers
+        if match.stale:
+            text = WORD.sub(lambda word: "\0" if folded(word[0]) in match.stale else word[0], text)
+        tokens = [_START]
+        for part in text.split("\0"):
+            tokens += (
+                _NUMBER if token in self._digits else _GAP if token == numbers[UNKNOWN] else token
+                for token in _tokens(vocabulary, part)
+            )
+            tokens.append(_GAP)
+        return (*tokens[:-1], numbers[END])
+
+    def _spelt(self, bonuses: dict[int, float]) -> dict[int, float]:
+        """With the text's own numbers in place of any number."""
+        bonuses.pop(_GAP, None)
+        if bonus := bonuses.pop(_NUMBER, 0):
+            bonuses |= {token: bonuses.get(token, 0) + bonus for token in self._numbers}
+        return bonuses
+
+
+def _together(first: float, second: float) -> float:
+    """Two matches' weights, as the chance that either is right."""
+    return first + second - first * second
+
+
+def _tokens(vocabulary: Tokens, text: str) -> list[int]:
+    return [vocabulary.numbers[token] for token in vocabulary.split(text)]
+
+
+def _masked(text: str, style: str) -> str:
+    return spans.spliced(text, ((start, end, f"{style}1") for start, end in spans.protected(text)))
