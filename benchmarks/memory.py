@@ -21,7 +21,9 @@ from dragoman.text.lexicons.memory import Memory
 ROUNDS, NEWS, ENTRIES, QUERIES, SEARCHED = 2, 200, 1_000_000, 300, 40
 
 
-def side_by_side(dragoman: BlockingDragoman, rows: list, language: str, memory: Path) -> tuple[float, float, float]:
+def side_by_side(
+    dragoman: BlockingDragoman, rows: list, language: str, memory: Path
+) -> tuple[float, float, float]:
     """chrF without the memory and with it, and the time with it as a multiple of that without."""
     sources, references = map(list, zip(*rows, strict=True))
     dragoman.translate(sources[:20], language, source="en", memory=memory)
@@ -37,10 +39,15 @@ def side_by_side(dragoman: BlockingDragoman, rows: list, language: str, memory: 
 def million(data: Path) -> tuple[list[str], dict[str, bool]]:
     """Real messages with a third of their words exchanged, so that each has some two hundred like it."""
     chance, real = random.Random(0), corpus.messages(data, "de", "train")
-    words = [sorted({word for line in corpus.news(data, side, 1000) for word in line.split()}) for side in ("en", "de")]
+    words = [
+        sorted({word for line in corpus.news(data, side, 1000) for word in line.split()})
+        for side in ("en", "de")
+    ]
 
     def varied(text: str, side: int) -> str:
-        return " ".join(chance.choice(words[side]) if chance.random() < 1 / 3 else word for word in text.split())
+        return " ".join(
+            chance.choice(words[side]) if chance.random() < 1 / 3 else word for word in text.split()
+        )
 
     before, memory, sources, adding = psutil.Process().memory_info().rss, Memory(), [], 0.0
     for _ in range(ENTRIES):
@@ -57,9 +64,16 @@ def million(data: Path) -> tuple[list[str], dict[str, bool]]:
         found = lexicon.look_up(text, "en", "de")
         seconds.append(time.perf_counter() - began)
         if number < SEARCHED:
-            shortfalls.append(int(process.extractOne(text, sources, scorer=fuzz.ratio)[1]) - (found.similarity or 0))
+            shortfalls.append(
+                int(process.extractOne(text, sources, scorer=fuzz.ratio)[1]) - (found.similarity or 0)
+            )
     median = 1000 * statistics.median(seconds)
-    row = [f"{megabytes:,.0f} MB", f"{1e6 * adding / ENTRIES:.0f} µs", f"{median:.1f} ms", f"{statistics.fmean(shortfalls):.1f}"]
+    row = [
+        f"{megabytes:,.0f} MB",
+        f"{1e6 * adding / ENTRIES:.0f} µs",
+        f"{median:.1f} ms",
+        f"{statistics.fmean(shortfalls):.1f}",
+    ]
     return row, {"a look-up in under 5 ms": median < 5, "a million entries in under 1 GB": megabytes < 1000}
 
 
@@ -71,13 +85,27 @@ def main() -> None:
         for language, unrelated in (("de", False), ("fr", False), ("de", True)):
             name, test = languages.name(language), corpus.messages(data, language, "test")
             if unrelated:
-                test = list(zip(corpus.news(data, "en", NEWS), corpus.news(data, language, NEWS), strict=True))
-            without, guided, cost = side_by_side(dragoman, test, language, data / f"memories/postgresql.{language}.train.csv")
+                test = list(
+                    zip(corpus.news(data, "en", NEWS), corpus.news(data, language, NEWS), strict=True)
+                )
+            without, guided, cost = side_by_side(
+                dragoman, test, language, data / f"memories/postgresql.{language}.train.csv"
+            )
             label = f"News, into {name}" if unrelated else f"Messages, into {name}"
-            rows.append([label, str(len(test)), f"{without:.1f}", f"{guided:.1f} ({guided - without:+.1f})", f"{cost:.2f}×"])
+            rows.append(
+                [
+                    label,
+                    str(len(test)),
+                    f"{without:.1f}",
+                    f"{guided:.1f} ({guided - without:+.1f})",
+                    f"{cost:.2f}×",
+                ]
+            )
             goal = "an unrelated memory costs at most 0.2 chrF" if unrelated else f"{name} gains 10 chrF"
             targets[goal] = guided >= without + (-0.2 if unrelated else 10)
-            targets[f"{label.lower().replace(name.lower(), name)} in at most 1.3 times the time"] = cost <= 1.3
+            targets[f"{label.lower().replace(name.lower(), name)} in at most 1.3 times the time"] = (
+                cost <= 1.3
+            )
     report.table(["Test", "Lines", "chrF", "With the memory", "Time"], rows)
     header = ["Memory", "Adding an entry", "A look-up, median", "Points of similarity below a full search"]
     report.table(header, [large], "A million entries")

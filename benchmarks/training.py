@@ -159,8 +159,12 @@ def main() -> None:
             targets[f"{name} 15 chrF above the base, within 10 minutes and 4 GB"] = (
                 is_within and own.test >= base[0] + 15
             )
-            guided = score(f"{own.name}@1", language, test, data / f"memories/postgresql.{language}.train.csv")
-            rows.append([name, "The same, and as a memory", "", "", f"{guided:.1f} ({guided - base[0]:+.1f})", ""])
+            guided = score(
+                f"{own.name}@1", language, test, data / f"memories/postgresql.{language}.train.csv"
+            )
+            rows.append(
+                [name, "The same, and as a memory", "", "", f"{guided:.1f} ({guided - base[0]:+.1f})", ""]
+            )
             targets[f"{name} no worse with its memory"] = guided >= own.test
             speeds[name] = speed(own.name, [source for source, _ in test[:200] + news[:50]])
     report.table(["Into", "Pairs given", "Time", "Memory", "chrF, test file", "chrF, news"], rows)

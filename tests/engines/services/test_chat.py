@@ -305,11 +305,16 @@ def test_a_server_passes_a_pause_on_and_its_jobs_lose_nothing(endpoint, tmp_path
 
 
 def test_near_matches_are_earlier_turns_with_their_masks(endpoint):
-    memory = {"Send {name} the invoice today.": "Schick {name} heute die Faktura.", "Good night": "Gute Nacht"}
-    settings = {"services": {"translator": {"use": "chat", "url": f"http://127.0.0.1:{endpoint.server_port}/v1"}}}
+    memory = {
+        "Send {name} the invoice today.": "Schick {name} heute die Faktura.",
+        "Good night": "Gute Nacht",
+    }
+    settings = {
+        "services": {"translator": {"use": "chat", "url": f"http://127.0.0.1:{endpoint.server_port}/v1"}}
+    }
     with BlockingDragoman(settings=settings) as dragoman:
         dragoman.translate("Send {user} the invoice tomorrow.", "de", source="en", memory=memory)
-    assert [(each["role"], each["content"]) for each in endpoint.requests[0]["messages"][1:]] == [
+    assert [(each["role"], each["content"]) for each in endpoint.asked[0][2]["messages"][1:]] == [
         ("user", "Send X1 the invoice today."),
         ("assistant", "Schick X1 heute die Faktura."),
         ("user", "Send X1 the invoice tomorrow."),

@@ -9,13 +9,12 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
 
 from dragoman.models.backends.vocabulary import END, UNKNOWN, Tokens
 from dragoman.models.decoder.beam import Hypothesis
 from dragoman.models.tasks import Sentence
 from dragoman.text import spans
-from dragoman.text.matches import WORD, NearMatch
+from dragoman.text.matches import WORD, NearMatch, words
 from dragoman.text.protection.masks import STYLES
 from dragoman.text.scripts import folded
 
@@ -44,11 +43,13 @@ class NearMatches:
         self._places: defaultdict[int, list[tuple[tuple[int, ...], int, float]]] = defaultdict(list)
         weights: dict[int, float] = {}
         for match in self.matches:
-            tokens = self._of(match, vocabulary)
+            # If the sources begin alike, a translation's start counts as a whole run that agrees.
+            starts = _RUN if words(match.source)[:1] == words(sentence.text)[:1] else 1
+            tokens = (*[_START] * starts, *self._of(match, vocabulary))
             weight = (match.similarity / 100) ** _STEEPNESS
-            for place, token in enumerate(tokens[:-1], 1):
+            for place, token in enumerate(tokens[starts - 1 : -1], starts):
                 self._places[token].append((tokens, place, weight))
-            for token in set(tokens[1:-1]):
+            for token in set(tokens[starts:-1]):
                 weights[token] = _together(weights.get(token, 0), weight)
         weights.pop(vocabulary.numbers.get("▁", _GAP), None)  # A bare space invites anything after it.
         self.steady = self._spelt({token: self._pulls[0] * each for token, each in weights.items()})
@@ -56,7 +57,7 @@ class NearMatches:
         self._given: dict[tuple[int, ...], Mapping[int, float]] = {}
 
     def bonuses(self, written: Sequence[int]) -> Mapping[int, float]:
-        before = [_START, *(_NUMBER if token in self._digits else token for token in written[-_RUN:])][-_RUN:]
+        before = [*[_START] * _RUN, *(_NUMBER if token in self._digits else token for token in written[-_RUN:])][-_RUN:]
         weights: dict[tuple[int, int], float] = {}
         for tokens, place, weight in self._places.get(before[-1], ()):
             for length in range(1, min(len(before), place) + 1):
@@ -71,7 +72,7 @@ class NearMatches:
         return bonuses
 
     def supported(self, hypothesis: Hypothesis) -> list[float]:
-        """Each token's log probability, with its odds raised by its bonus. A person's word is no invention."""
+        """Each token's log probability, with its odds raised by its bonus: a person wrote it."""
         scores = []
         for place, (token, score) in enumerate(zip(hypothesis.tokens, hypothesis.scores, strict=True)):
             given = self._given.get(hypothesis.tokens[:place], {})
@@ -83,7 +84,7 @@ class NearMatches:
         text, numbers = match.target, vocabulary.numbers
         if match.stale:
             text = WORD.sub(lambda word: "\0" if folded(word[0]) in match.stale else word[0], text)
-        tokens = [_START]
+        tokens: list[int] = []
         for part in text.split("\0"):
             tokens += (
                 _NUMBER if token in self._digits else _GAP if token == numbers[UNKNOWN] else token

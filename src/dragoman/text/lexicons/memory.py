@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from rapidfuzz import fuzz
 
 from dragoman.text import invisible
-from dragoman.text.lexicons.glossary import ANY_TARGET, Entry, as_source, as_target
+from dragoman.text.lexicons.glossary import Entry, as_source, as_target
 from dragoman.text.lexicons.near import WordIndex
 from dragoman.text.matches import NearMatch, words
 
@@ -33,13 +33,9 @@ class Memory:
         self._words: defaultdict[str, WordIndex] = defaultdict(WordIndex)
         self._origins: dict[tuple[str, str, str], tuple[int, str | None]] = {}
         self.languages: set[str] = set()
-        self._size = self._count = 0
+        self.size = self._count = 0
         for entry in entries:
             self.add(entry)
-
-    @property
-    def size(self) -> int:
-        return self._size + sum(index.size for index in self._words.values())
 
     def add(self, entry: Entry) -> None:
         number, self._count = self._count, self._count + 1
@@ -49,9 +45,9 @@ class Memory:
             if (key := _key(text)) in (latest := self._latest[language]):
                 self._before[language][number] = latest[key]
             latest[key] = number
-            self._size += _BOOKKEEPING + sys.getsizeof(text) * (1 if key is text else 2)
+            self.size += _BOOKKEEPING + sys.getsizeof(text) * (1 if key is text else 2)
             if len(text) <= _LONGEST:
-                self._words[language].add(number, text)
+                self.size += self._words[language].add(number, text)
 
     def find(self, text: str, source: str, target: str) -> str | None:
         targets = [self._texts[each] for each in as_target(target) if each in self.languages]
@@ -71,7 +67,8 @@ class Memory:
                 own = self._texts[language][number]
                 if similarity := int(fuzz.ratio(text, own, score_cutoff=_LEAST_SIMILAR)):
                     scored.setdefault(own, (min(similarity, 99), language))
-        found, asked = [], set(words(text))
+        found: list[NearMatch] = []
+        asked = set(words(text))
         for own, (similarity, language) in sorted(scored.items(), key=lambda each: -each[1][0]):
             # An entry that has been corrected since gives the correction.
             if len(found) < most and (translation := self.find(own, source, target)):
@@ -81,7 +78,7 @@ class Memory:
         return found
 
     def _origin(self, word: str, source: str, target: str) -> str | None:
-        """The source word that a target word translates, if its entries show one: the rarest that most have."""
+        """The source word that a target word translates, if any: the rarest that most of its entries have."""
         language = next((each for each in as_target(target) if each in self._words), None)
         numbers = self._words[language].entries(word) if language else ()
         key = word, source, target

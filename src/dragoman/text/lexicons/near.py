@@ -20,18 +20,17 @@ class WordIndex:
     def __init__(self) -> None:
         self._postings: dict[str, array[int]] = {}
         self._lengths = array("H")
-        self.size = 0
 
-    def add(self, number: int, text: str) -> None:
-        own = set(words(text))
+    def add(self, number: int, text: str) -> int:
+        """Returns about the bytes by which the index grows."""
+        own, known = set(words(text)), len(self._postings)
         self._lengths.frombytes(bytes(2 * (number - len(self._lengths))))
         self._lengths.append(min(len(own), 0xFFFF))
         for word in own:
             if word not in self._postings:
                 self._postings[word] = array("I")
-                self.size += _WORD
             self._postings[word].append(number)
-        self.size += _POSTING * len(own)
+        return _POSTING * len(own) + _WORD * (len(self._postings) - known)
 
     def entries(self, word: str) -> Sequence[int]:
         return self._postings.get(word, ())
