@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from dragoman.text.lexicons.lexicon import Lexicon
 from dragoman.text.lexicons.memory import Memory
-from dragoman.text.matches import NearMatch, hides_a_difference
+from dragoman.text.matches import NearMatch, repeated
 
 
 def lexicon(*pairs, target="de"):
@@ -52,7 +52,7 @@ def test_a_match_is_repaired_only_where_that_is_safe(source, translation, text, 
 
 
 _WORDS = st.lists(
-    st.sampled_from(["open", "close", "file", "table", "index", "cannot", "the"] ), min_size=3, max_size=8
+    st.sampled_from(["open", "close", "file", "table", "index", "cannot", "the"]), min_size=3, max_size=8
 )
 
 
@@ -89,7 +89,7 @@ def test_words_that_translate_what_the_text_lacks_are_stale():
 )
 def test_a_translation_that_only_repeats_a_match_is_noticed(text, translation, hides):
     match = NearMatch("Enable the backup", "Sicherung einschalten", 85)
-    assert hides_a_difference(text, translation, [match]) == hides
+    assert (repeated(text, translation, [match]) is match) == hides
 
 
 def test_results_say_how_good_the_match_was(faked, engine):
@@ -109,18 +109,18 @@ def test_results_say_how_good_the_match_was(faked, engine):
 def test_a_model_takes_a_near_matchs_wording_but_not_its_meaning(dragoman):
     memory = {
         "Enable the backup of your photos": "Sicherung deiner Fotos einschalten",
-        "The server is not running.": "Der Server läuft nicht.",
+        "You can delete your workspace at any time.": "Du kannst deinen Arbeitsraum jederzeit löschen.",
         "Your password was changed yesterday.": "Dein Kennwort wurde gestern geändert.",
     }
     texts = [
         "Your password was changed today.",
         "Disable the backup of your photos",
-        "The server is running.",
+        "You cannot delete your workspace at any time.",
     ]
     [bare] = dragoman.translate(texts[0], "de", source="en")
-    worded, disabled, running = (
+    worded, disabled, denied = (
         each.text for each in dragoman.translate(texts, "de", source="en", memory=memory)
     )
     assert (worded, "Kennwort" in bare.text) == ("Dein Kennwort wurde heute geändert.", False)
     assert "einschalten" not in disabled
-    assert "nicht" not in running
+    assert "nicht" in denied or "nie" in denied

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 import regex
 
@@ -9,6 +10,16 @@ from dragoman.text.scripts import UNSPACED, folded
 
 WORD = regex.compile(rf"[{UNSPACED}]|(?:(?![{UNSPACED}])[\p{{L}}\p{{M}}])+")
 _ASCII_WORD = regex.compile(r"[a-z]+")
+# Words of negation. Their languages need not be told apart, since a false find only costs a match.
+_NEGATION = regex.compile(
+    r"""(?i)n['’]t\b | \bn['’] | [不没沒無无未非勿別别않없못] | ない | ません | ไม่
+    | \b(?:not|no|never|cannot|none|nothing|nobody|neither|nor|without|unable
+    | nicht|nichts|nie|niemals|kein\w*|ohne|niet|geen|nooit|zonder|ikke|inte|ekki|ingen|aldrig|ei|älä
+    | ne|pas|jamais|aucune?|sans|non|mai|nessun\w*|senza|nunca|ningun\w*|ningún|sin|não|nenhum\w*|sem|nu|fără
+    | nelze|není|nem|bez|не|нет|нельзя|ні|немає|без|δεν|μην|değil|yok|tidak|bukan|jangan|không|chưa
+    | لا|لم|لن|ليس|לא|אין|नहीं|मत)\b""",
+    regex.VERBOSE,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,8 +40,13 @@ def words(text: str) -> list[str]:
     return _ASCII_WORD.findall(text.lower()) if text.isascii() else WORD.findall(folded(text))
 
 
-def hides_a_difference(text: str, translation: str, matches: Sequence[NearMatch]) -> bool:
-    """Whether a translation has just the words of a match's, though the text has other words than its source.
+def negations(text: str) -> int:
+    """A match with another number of these may say the opposite, in nearly the same words."""
+    return len(_NEGATION.findall(text))
+
+
+def repeated(text: str, translation: str, matches: Sequence[NearMatch]) -> NearMatch | None:
+    """The match whose words a translation has, though the text has other words than its source.
 
     That is how "Disable" comes out as the translation of "Enable", or a "not" is lost or gained.
     """
@@ -38,7 +54,14 @@ def hides_a_difference(text: str, translation: str, matches: Sequence[NearMatch]
     for match in matches:
         source, target = set(words(match.source)), set(words(match.target))
         if asked == source:
-            return False
+            return None
         if (asked - source and written <= target) or (source - asked and written >= target):
-            return True
-    return False
+            return match
+    return None
+
+
+def place_of_difference(text: str, match: NearMatch) -> float:
+    """How far through the match's source its first other word is, from 0 to 1."""
+    asked, source = words(text), words(match.source)
+    same = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(asked, source, strict=False))))
+    return (same + 0.5) / (len(source) + 0.5)

@@ -1,7 +1,7 @@
 """Translating on our own decoder: sentences into requests with their guides, and hypotheses into answers."""
 
 import statistics
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -20,7 +20,6 @@ from dragoman.models.hardware import Hardware, release_memory
 from dragoman.models.model import MEGABYTE, Sizing
 from dragoman.models.tasks import Sentence
 from dragoman.text.alignment.links import Links
-from dragoman.text.matches import hides_a_difference
 from dragoman.text.protection.protect import UNFINISHED, Answer
 
 if TYPE_CHECKING:
@@ -34,8 +33,6 @@ _TOKENS = 0.65
 # A step is too short for more threads than the first. More workers would wait for Python's lock.
 _TEAM, _MOST_WORKERS = 4, 16
 _BEAM_FOR_MASKS = 4
-# The trust in near matches after a first search has only repeated one. A second such leaves them out.
-_LESS_TRUST = 0.25
 # Longer sources are searched apart. Each row has room for the longest, so they would crowd others out.
 _LONG = 128
 
@@ -101,13 +98,14 @@ def _capacity(model: "Seq2SeqModel", shape: Shape) -> tuple[int, float]:
 class _Asked(NamedTuple):
     """A sentence under way. One that has lost a mask is searched again, and then `insists` on them.
 
-    So is one that has only repeated a match, with less `trust` in its matches.
+    So is one that has only repeated a match, with some tokens `doubted`, and then no longer `guided`.
     """
 
     sentence: Sentence
     source: list[int]
     insists: bool = False
-    trust: float = 1.0
+    doubted: Sequence[int] = ()
+    guided: bool = True
     near: NearMatches | None = None
 
 
@@ -149,8 +147,8 @@ class GuidedBatch:
             sentence = asked.sentence
             wanted = hypotheses if sentence.alternatives else hypotheses[:1]
             best, *others = (self._answer(asked, hypothesis) for hypothesis in wanted)
-            if asked.near and hides_a_difference(sentence.text, best.text, asked.near.matches):
-                self._begin(key, asked._replace(trust=_LESS_TRUST if asked.trust == 1 else 0))
+            if asked.near and (suspects := asked.near.suspects(hypotheses[0], best.text)):
+                self._begin(key, asked._replace(doubted=suspects, guided=not asked.doubted))
             # Masks forced into an invented sentence would only hide that it is one.
             elif not (asked.insists or best.doubtful) and lost(sentence.masks, best.text):
                 self._begin(key, asked._replace(insists=True))
@@ -168,9 +166,9 @@ class GuidedBatch:
         if asked.insists:
             guides.append(Masks(sentence.masks, sentence.text, self._written))
             beam = max(beam, _BEAM_FOR_MASKS)
-        near = NearMatches(sentence, self._written, asked.trust) if sentence.matches and asked.trust else None
-        if near:
-            guides.append(near)
+        near = None
+        if sentence.matches and asked.guided:
+            guides.append(near := NearMatches(sentence, self._written, asked.doubted))
         if sentence.thorough and UNKNOWN in numbers:
             guides.append(Banned([numbers[UNKNOWN]]))
         shortlist = None if sentence.thorough else self._translator.shortlist(sentence.target)

@@ -7,14 +7,14 @@ they are the text's own.
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from dragoman.models.backends.vocabulary import END, UNKNOWN, Tokens
 from dragoman.models.decoder.beam import Hypothesis
 from dragoman.models.tasks import Sentence
 from dragoman.text import spans
-from dragoman.text.matches import WORD, NearMatch, words
+from dragoman.text.matches import WORD, NearMatch, place_of_difference, repeated, words
 from dragoman.text.protection.masks import STYLES
 from dragoman.text.scripts import folded
 
@@ -23,20 +23,22 @@ _PULLS = (3.0, 4.0, 3.0, 3.0)
 _RUN = len(_PULLS) - 1
 # The power of a match's similarity that is its weight.
 _STEEPNESS = 3
+# Two log probabilities, and a distance as a part of the sentence.
+_UNLIKELY, _VERY_UNLIKELY, _NEAR = -2.5, -9.0, 0.3
 # What stands for the start, for any number, and for what must not be favoured.
 _START, _NUMBER, _GAP = -1, -2, -3
 
 
 class NearMatches:
-    """`trust` scales all that it adds."""
+    """The `doubted` tokens are not favoured."""
 
-    def __init__(self, sentence: Sentence, vocabulary: Tokens, trust: float) -> None:
+    def __init__(self, sentence: Sentence, vocabulary: Tokens, doubted: Collection[int] = ()) -> None:
+        self._text, self._gaps = sentence.text, {vocabulary.numbers[UNKNOWN], *doubted}
         style = sentence.masks[0].rstrip("0123456789") if sentence.masks else STYLES[0]
         self.matches = [
             replace(each, source=_masked(each.source, style), target=_masked(each.target, style))
             for each in sentence.matches
         ]
-        self._pulls = [trust * pull for pull in _PULLS]
         self._digits = vocabulary.matching(r" ?\d+")
         self._numbers = [token for token in _tokens(vocabulary, sentence.text) if token in self._digits]
         # By token: each match that has it with the place after it, and the weight of the matches that do.
@@ -52,12 +54,15 @@ class NearMatches:
             for token in set(tokens[starts:-1]):
                 weights[token] = _together(weights.get(token, 0), weight)
         weights.pop(vocabulary.numbers.get("▁", _GAP), None)  # A bare space invites anything after it.
-        self.steady = self._spelt({token: self._pulls[0] * each for token, each in weights.items()})
+        self.steady = self._spelt({token: _PULLS[0] * each for token, each in weights.items()})
         self.tokens = [token for token in weights if token >= 0]
         self._given: dict[tuple[int, ...], Mapping[int, float]] = {}
 
     def bonuses(self, written: Sequence[int]) -> Mapping[int, float]:
-        before = [*[_START] * _RUN, *(_NUMBER if token in self._digits else token for token in written[-_RUN:])][-_RUN:]
+        before = [
+            *[_START] * _RUN,
+            *(_NUMBER if token in self._digits else token for token in written[-_RUN:]),
+        ][-_RUN:]
         weights: dict[tuple[int, int], float] = {}
         for tokens, place, weight in self._places.get(before[-1], ()):
             for length in range(1, min(len(before), place) + 1):
@@ -67,7 +72,7 @@ class NearMatches:
         # What has been written is no longer favoured for being in a match, but only for going on with one.
         bonuses = {token: -self.steady[token] for token in written if token in self.steady}
         for (token, length), weight in weights.items():
-            bonuses[token] = bonuses.get(token, 0) + self._pulls[length] * weight
+            bonuses[token] = bonuses.get(token, 0) + _PULLS[length] * weight
         self._given[tuple(written)] = bonuses = self._spelt(bonuses)
         return bonuses
 
@@ -80,6 +85,22 @@ class NearMatches:
             scores.append(raised - math.log(math.exp(raised) - math.expm1(min(score, 0))))
         return scores
 
+    def suspects(self, hypothesis: Hypothesis, translation: str) -> list[int]:
+        """If a translation only repeats a match, the tokens that may be wrong.
+
+        Those are what the model itself finds unlikely near the difference, or very unlikely anywhere.
+        """
+        if not (match := repeated(self._text, translation, self.matches)):
+            return []
+        place, length = place_of_difference(self._text, match), len(hypothesis.tokens)
+        scored = list(zip(hypothesis.tokens, hypothesis.scores, strict=True))
+        found = [
+            token
+            for index, (token, score) in enumerate(scored)
+            if score < (_UNLIKELY if abs(index / length - place) < _NEAR else _VERY_UNLIKELY)
+        ]
+        return found or [token for token, _ in sorted(scored, key=lambda each: each[1])[:1]]
+
     def _of(self, match: NearMatch, vocabulary: Tokens) -> tuple[int, ...]:
         text, numbers = match.target, vocabulary.numbers
         if match.stale:
@@ -87,7 +108,7 @@ class NearMatches:
         tokens: list[int] = []
         for part in text.split("\0"):
             tokens += (
-                _NUMBER if token in self._digits else _GAP if token == numbers[UNKNOWN] else token
+                _NUMBER if token in self._digits else _GAP if token in self._gaps else token
                 for token in _tokens(vocabulary, part)
             )
             tokens.append(_GAP)

@@ -10,11 +10,13 @@ from rapidfuzz import fuzz
 from dragoman.text import invisible
 from dragoman.text.lexicons.glossary import Entry, as_source, as_target
 from dragoman.text.lexicons.near import WordIndex
-from dragoman.text.matches import NearMatch, words
+from dragoman.text.matches import NearMatch, negations, words
 
 _BOOKKEEPING = 120
 # A near match has at least this similarity. So many entries are compared with a text, if it is not too long.
 _LEAST_SIMILAR, _COMPARED, _LONGEST = 50, 30, 2000
+# From this similarity on, a match could talk a model into a negation, or out of one.
+_MISLEADING = 70
 # A word's origin is in this part of a sample of its entries. So many are remembered.
 _USUALLY, _SAMPLED, _ORIGINS = 0.7, 8, 20_000
 
@@ -68,10 +70,13 @@ class Memory:
                 if similarity := int(fuzz.ratio(text, own, score_cutoff=_LEAST_SIMILAR)):
                     scored.setdefault(own, (min(similarity, 99), language))
         found: list[NearMatch] = []
-        asked = set(words(text))
+        asked, negated = set(words(text)), negations(text)
         for own, (similarity, language) in sorted(scored.items(), key=lambda each: -each[1][0]):
-            # An entry that has been corrected since gives the correction.
-            if len(found) < most and (translation := self.find(own, source, target)):
+            if len(found) == most:
+                break
+            if similarity >= _MISLEADING and negations(own) != negated:
+                continue
+            if translation := self.find(own, source, target):  # The latest, if it has been corrected since.
                 gone = set(words(own)) - asked
                 stale = [word for word in words(translation) if self._origin(word, language, target) in gone]
                 found.append(NearMatch(own, translation, similarity, tuple(stale)))
