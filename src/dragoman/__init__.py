@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from dragoman.flow import Audio, Closed, Emit, Graph, Inbox, Message, Node, model, service
     from dragoman.pipelines.api import Dragoman
     from dragoman.pipelines.blocking import BlockingDragoman
-    from dragoman.pipelines.results import Event, Job, Result, Segment, Transcript, Translation
+    from dragoman.pipelines.results import Event, Job, Result, Segment, Transcript, Translation, Update
     from dragoman.pipelines.training.status import EngineVersion, TrainedEngine, Training
     from dragoman.pipelines.try_out import try_out
 
@@ -58,6 +58,7 @@ __all__ = [
     "Training",
     "Transcript",
     "Translation",
+    "Update",
     "model",
     "service",
     "try_out",
@@ -74,7 +75,9 @@ _HOMES = {
     "BlockingDragoman": "pipelines.blocking",
     "Dragoman": "pipelines.api",
     **dict.fromkeys(("BlockingClient", "Client"), "client"),
-    **dict.fromkeys(("Event", "Job", "Result", "Segment", "Transcript", "Translation"), "pipelines.results"),
+    **dict.fromkeys(
+        ("Event", "Job", "Result", "Segment", "Transcript", "Translation", "Update"), "pipelines.results"
+    ),
 }
 
 

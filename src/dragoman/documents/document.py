@@ -6,7 +6,7 @@ sent and whichever language it writes. A job's file is made that way too, maybe 
 changed the units by then, the stored results are matched to them by checksum.
 """
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Container, Generator
 from dataclasses import dataclass, field, replace
 from typing import IO, Any, TypeVar
 
@@ -56,6 +56,15 @@ class Document:
     declared: str | None = None
     """The language that the file says its units are in. Set it before the first."""
     warnings: list[Problem] = field(default_factory=list)
+    only: Container[int | None] | None = None
+    """In an update, the places of the entries that are to be translated."""
+    place: int | None = None
+    """That of the entry whose units are being yielded."""
+
+    def wants(self, place: int) -> bool:
+        """Whether to translate an entry of a strings or bilingual file. Its `index` gives the same place."""
+        self.place = place
+        return self.only is None or place in self.only
 
     def data(self) -> bytes:
         self.check_size(self.file.seek(0, 2))

@@ -2,9 +2,13 @@
 
 import importlib
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from dragoman.documents.document import Walker
 from dragoman.errors import InputError, suggestion
+
+if TYPE_CHECKING:
+    from dragoman.documents.strings.keyed import Indexer
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +29,12 @@ class Format:
     def walk(self) -> Walker:
         walk: Walker = importlib.import_module(f"dragoman.documents.{self.module}").walk
         return walk
+
+    @property
+    def index(self) -> "Indexer":
+        """What finds the entries of a `strings` or `bilingual` file."""
+        index: Indexer = importlib.import_module(f"dragoman.documents.{self.module}").index
+        return index
 
     def has(self, trait: str) -> bool:
         return trait in self.traits.split()
@@ -47,16 +57,16 @@ FORMATS = {
         Format("srt", "subtitles.srt", "application/x-subrip; charset=utf-8", traits="subtitles"),
         Format("vtt", "subtitles.vtt", "text/vtt", traits="subtitles"),
         Format("ass", "subtitles.ass", "text/x-ssa", "ssa", "subtitles"),
-        Format("xliff", "bilingual.xliff", "application/xliff+xml", "xlf sdlxliff mqxliff"),
-        Format("tmx", "bilingual.tmx", "application/x-tmx+xml"),
-        Format("po", "bilingual.po", "text/x-gettext-translation", "pot"),
-        Format("json", "strings.json", "application/json", "arb jsonc jsonl ndjson"),
-        Format("yaml", "strings.yaml", "application/yaml", "yml"),
+        Format("xliff", "bilingual.xliff", "application/xliff+xml", "xlf sdlxliff mqxliff", "bilingual"),
+        Format("tmx", "bilingual.tmx", "application/x-tmx+xml", traits="bilingual"),
+        Format("po", "bilingual.po", "text/x-gettext-translation", "pot", "bilingual"),
+        Format("json", "strings.json", "application/json", "arb jsonc jsonl ndjson", "strings"),
+        Format("yaml", "strings.yaml", "application/yaml", "yml", "strings"),
         Format("csv", "tables.csv", "text/csv", traits="table"),
         Format("tsv", "tables.csv", "text/tab-separated-values", "tab", "table"),
-        Format("properties", "strings.properties", "text/x-java-properties"),
-        Format("android", "strings.android", "application/xml"),
-        Format("resx", "strings.resx", "application/xml", "resw"),
+        Format("properties", "strings.properties", "text/x-java-properties", traits="strings"),
+        Format("android", "strings.android", "application/xml", traits="strings"),
+        Format("resx", "strings.resx", "application/xml", "resw", "strings"),
     )
 }
 TEXT = FORMATS["txt"]

@@ -22,12 +22,13 @@ from dragoman.pipelines.arguments import FileNames, Sound, SystemNames, Texts, c
 from dragoman.pipelines.descriptors import reading
 from dragoman.pipelines.descriptors.descriptor import Descriptor
 from dragoman.pipelines.engine_api import EngineMethods
-from dragoman.pipelines.files import dispatch
+from dragoman.pipelines.files import dispatch, updates
 from dragoman.pipelines.files.folders import Folder
 from dragoman.pipelines.io.inputs import File, InputFile
 from dragoman.pipelines.io.outputs import OutputName, check_writable, names, writing
 from dragoman.pipelines.lexicons.loading import Given
 from dragoman.pipelines.plans import graphs
+from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.results import Event, Result, Transcript, Translation
 from dragoman.pipelines.runtime import Runtime
 from dragoman.pipelines.speech import recordings, speaking
@@ -106,6 +107,9 @@ class Dragoman(EngineMethods):
         glossary: Given = None,
         memory: Given = None,
         alternatives: int = 0,
+        update: bool = False,
+        check: bool = False,
+        overwrite: bool = False,
     ) -> Translation:
         """Translate audio, video or a document, given as a path or a binary file.
 
@@ -114,15 +118,19 @@ class Dragoman(EngineMethods):
         translations as they come. Of a table, only the `columns` are translated, if any are named.
         `track` is the number of a sound track, from 1.
         A document's `alternatives` are whole texts, like its `text`.
+
+        An `output` of strings, or a bilingual one, is refused if people have changed it. `update` keeps their
+        work and translates what is new or changed, `check` only counts that, and `overwrite` replaces it.
         """
+        replacing = updates.replacing(update=update, check=check, overwrite=overwrite)
         plan = self._profiles.plan(target, source, profile, engine=engine, alternatives=alternatives)
-        plan = await self._runtime.equip(plan, glossary, memory)
+        plan = await self._equipped(plan, glossary, memory, check=check)
         for own in (glossary, memory):
-            if output and own and not isinstance(own, Mapping):
+            if output and own and not (check or isinstance(own, Mapping)):
                 for path in names(output, plan.targets).values():
                     check_writable(path, Path(own))
         reading = dispatch.Reading(format, columns, id_column, track)
-        return await dispatch.translate(plan, file, reading, output, on_segment)
+        return await dispatch.translate(plan, file, reading, output, on_segment, replacing)
 
     async def translate_folder(
         self,
@@ -139,21 +147,26 @@ class Dragoman(EngineMethods):
         track: int | None = None,
         glossary: Given = None,
         memory: Given = None,
+        update: bool = False,
+        check: bool = False,
+        overwrite: bool = False,
     ) -> AsyncGenerator[tuple[Path, Translation | DragomanError]]:
         """Translate every file in a folder and below it into the folder `output`, under the same names.
 
         It gives each file's path with its translation, or with the error that stopped that file alone.
         """
-        plan = await self._runtime.equip(
-            self._profiles.plan(target, source, profile, engine=engine), glossary, memory
-        )
+        replacing = updates.replacing(update=update, check=check, overwrite=overwrite)
+        plan = self._profiles.plan(target, source, profile, engine=engine)
+        plan = await self._equipped(plan, glossary, memory, check=check)
         listing = await asyncio.to_thread(Folder, folder, output, plan.targets)
         reading = dispatch.Reading(format, columns, id_column, track, in_folder=True)
-        await graphs.unreachable(plan, plan.source, raising=True)
+        if not (update or check):  # Those may need no model.
+            await graphs.unreachable(plan, plan.source, raising=True)
 
         async def outcome(path: Path) -> tuple[Path, Translation | DragomanError]:
             try:
-                return path, await dispatch.translate(plan, path, reading, listing.destinations(path))
+                paths = listing.destinations(path, making=not check)
+                return path, await dispatch.translate(plan, path, reading, paths, replacing=replacing)
             except DragomanError as error:
                 return path, error
 
@@ -168,6 +181,12 @@ class Dragoman(EngineMethods):
         finally:
             await cancel_all(work)
             listing.tidy()
+
+    async def _equipped(self, plan: Plan, glossary: Given, memory: Given, *, check: bool) -> Plan:
+        """A check translates nothing. It needs a trained engine only if that is to name the target."""
+        if check and plan.targets:
+            return plan
+        return await self._runtime.equip(plan, glossary, memory)
 
     async def transcribe(
         self,

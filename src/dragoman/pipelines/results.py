@@ -105,12 +105,33 @@ class Transcript:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Update:
+    """What an update did to one target's file, or what it would do, in numbers of entries."""
+
+    target: str
+    output: str
+    new: int
+    changed: int
+    """Translated again, since their sources have changed"""
+    moved: int
+    """Taken along to another key, where their sources now are"""
+    removed: int
+    kept: int
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.new or self.changed or self.moved or self.removed)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Translation:
     """A whole input, with a result for each target. `transcript` is None unless the input is speech."""
 
     source: str | None
     transcript: str | None
     translations: tuple[Result, ...]
+    updates: tuple[Update, ...] = ()
+    """One for each target, if `update` or `check` was asked for"""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

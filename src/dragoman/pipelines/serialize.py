@@ -5,7 +5,7 @@ import json
 from functools import cache
 from typing import Any
 
-from dragoman.pipelines.results import Event, Result
+from dragoman.pipelines.results import Event, Result, Translation
 
 
 def dumps(value: object) -> str:
@@ -26,6 +26,8 @@ def fields_of(value: Any) -> dict[str, Any]:
             del fields["alternatives"]
         if value.start is None:
             del fields["start"], fields["end"], fields["transcript"]
+    if isinstance(value, Translation) and not value.updates:
+        del fields["updates"]
     if isinstance(value, Event):
         fields |= {"audio": None, "error": None, "rate": value.audio and value.audio.rate}
         if value.text is None:

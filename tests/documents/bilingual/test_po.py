@@ -70,17 +70,28 @@ def test_a_template_becomes_a_catalogue():
 def test_only_the_new_translations_change_the_file(end):
     before = GERMAN + (
         'msgid   "Done"\nmsgstr ""\n  "Fer" "tig"\n\n\n'
-        '#, fuzzy\n#| msgid "Sav"\nmsgid "Save"\nmsgstr "Sichern"\n'
+        '#, fuzzy\n#| msgctxt "menu"\n#| msgid "Save"\nmsgid "Save"\nmsgstr "Sichern"\n'
         'msgid "A cat"\nmsgid_plural "Cats"\nmsgstr[0] "Katze"\nmsgstr[1] ""\n\n'
         'msgid "translator-credits"\nmsgstr ""\n\nmsgid "%s: %d"\nmsgstr ""\n\n'
         '#, c-format\n#~ msgid "Old"\n#~ msgstr "Alt"\n\n'
-        '# Keep it short.\nFLAG#| msgid "Nw"\nmsgid "New\\nline"\nmsgstr TEXT'
+        '# Keep it short.\nFLAGmsgid "New\\nline"\nmsgstr TEXT'
     )
     before = before.replace("\n", end)
-    empty = before.replace("FLAG", "").replace("TEXT", '""')
+    empty = before.replace("FLAG", f'#| msgid "Nw"{end}').replace("TEXT", '""')
     full = before.replace("FLAG", f"#, fuzzy{end}").replace("TEXT", f'""{end}"NEW\\n"{end}"LINE"')
     assert kit.rewritten(po.walk, empty, None) == empty
     assert kit.rewritten(po.walk, empty) == full
+
+
+def test_a_guess_from_another_message_is_translated_again_unless_a_person_has_accepted_it():
+    previous = '#| msgid ""\n#| "Enable it"\n'
+    entry = 'msgid "Disable it"\nmsgstr "Einschalten"\n'
+    guessed = f"{GERMAN}# Mind the verb.\n#, fuzzy\n{previous}{entry}"
+    assert kit.rewritten(po.walk, guessed) == guessed.replace(previous, "").replace(
+        "Einschalten", "DISABLE IT"
+    )
+    assert kit.rewritten(po.walk, guessed, None) == guessed
+    assert kit.texts(po.walk, GERMAN + previous + entry) == []
 
 
 def test_a_translation_that_equals_its_source_is_one():

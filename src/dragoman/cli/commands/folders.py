@@ -5,19 +5,24 @@ from contextlib import aclosing
 from pathlib import Path
 
 from dragoman.cli.commands.job_output import require_success, show_file_warnings, show_warnings
-from dragoman.cli.display import bars
+from dragoman.cli.display import bars, updates
 from dragoman.cli.display.terminal import Terminal, one_line
 from dragoman.client import Client
 from dragoman.errors import AuthError, DragomanError, InputError, problem_of
 from dragoman.pipelines import serialize
 from dragoman.pipelines.files.folders import Folder, files_in
-from dragoman.pipelines.results import Job, Translation
+from dragoman.pipelines.results import Job, Translation, Update
 
 
 async def show(
-    outcomes: AsyncGenerator[tuple[Path, Translation | DragomanError]], terminal: Terminal, *, as_json: bool
+    outcomes: AsyncGenerator[tuple[Path, Translation | DragomanError]],
+    terminal: Terminal,
+    *,
+    as_json: bool,
+    check: bool,
 ) -> None:
-    """Print each file's outcome as it comes, and raise at the end if any failed."""
+    """Print each file's outcome as it comes. Raise at the end if any failed, or if a `check` found work."""
+    counted: list[Update] = []
     listed: list[dict[str, object]] = []
     failures, count = _Failures(terminal), 0
     async with aclosing(outcomes):
@@ -26,15 +31,21 @@ async def show(
             if isinstance(outcome, DragomanError):
                 failures.add(path, outcome)
                 listed.append({"file": str(path), "error": problem_of(outcome)})
-            elif as_json:
+                continue
+            counted += outcome.updates
+            if as_json:
                 listed.append({"file": str(path), **serialize.fields_of(outcome)})
             else:
-                terminal.result(one_line(path))
+                updates.show(terminal, outcome.updates)
+                if not outcome.updates:
+                    terminal.result(one_line(path))
                 for result in outcome.translations:
                     terminal.warn(result.warnings, f"{one_line(path)}, {result.target}")
     if as_json:
         terminal.result(serialize.encoded({"files": listed}).decode())
     failures.end(count)
+    if check:
+        updates.require_no_work(counted)
 
 
 async def submit(

@@ -48,6 +48,16 @@ def translate(
         int,
         typer.Option(metavar="N", help="Also give up to N other translations of a text.", show_default=False),
     ] = 0,
+    update: Annotated[
+        bool, typer.Option("--update", help="Keep the output's translations, and add what is new or changed.")
+    ] = False,
+    check: Annotated[
+        bool, typer.Option("--check", help="Only count what --update would do, and exit with 1 if anything.")
+    ] = False,
+    overwrite: Annotated[
+        bool,
+        typer.Option("--overwrite", help="Replace strings or a bilingual file that people have changed."),
+    ] = False,
     as_json: options.Json = False,
     config: options.Config = None,
 ) -> None:
@@ -64,6 +74,7 @@ def translate(
         "id_column": id_column,
         "track": track,
     }
+    asked |= {"update": update, "check": check, "overwrite": overwrite}
     is_folder = file not in (None, "-") and Path(str(file)).is_dir()
     if is_folder and not output:
         raise InputError(f"{file} is a folder, so name one for its translation with -o")
@@ -76,15 +87,17 @@ def translate(
         from dragoman.cli.commands import folders
 
         outcomes = dragoman.translate_folder(str(file), to, output=str(output), **asked)
-        await folders.show(outcomes, terminal, as_json=as_json)
+        await folders.show(outcomes, terminal, as_json=as_json, check=check)
 
     async def translate_file(dragoman: Dragoman, terminal: Terminal) -> None:
+        from dragoman.cli.display import updates
+
         def show(segment: Segment) -> None:
             terminal.result(f"[{segment.target or segment.source}] {segment.text}")
 
         given = open_input(file) if file is not None else as_file(text or "")
         has_one_result = len(to or "") == 1 and "," not in str(to) and not alternatives
-        if has_one_result and not (output or as_json) and _is_large_table(file):
+        if has_one_result and not (output or as_json or update or check) and _is_large_table(file):
             await _print_table(partial(dragoman.translate_file, given, to, **asked), str(file), terminal)
             return
         done = await dragoman.translate_file(
@@ -92,8 +105,14 @@ def translate(
         )
         if as_json:
             terminal.json(done)
-            return
-        if done.transcript is None and (output is None or text is not None):
+        else:
+            updates.show(terminal, done.updates)
+            print_results(done, terminal)
+        if check:
+            updates.require_no_work(done.updates)
+
+    def print_results(done: Translation, terminal: Terminal) -> None:
+        if done.transcript is None and not done.updates and (output is None or text is not None):
             for result in done.translations:
                 label = f"[{result.target}] " if len(done.translations) > 1 else ""
                 ended = (result.text or "\n").endswith(("\n", "\r"))

@@ -5,7 +5,7 @@ The libraries write a whole catalogue in their own layout, which buries new tran
 
 import gettext
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -51,6 +51,8 @@ class PoEntry:
     strings: dict[str, str] = field(default_factory=dict)
     flags: list[str] = field(default_factory=list)
     flags_at: int | None = None
+    first: int | None = None
+    """That of its first comment, if it has any."""
     start: int | None = None
     """Past the comments that come before flags."""
     translation_at: int = 0
@@ -81,6 +83,20 @@ class Catalogue:
         self.lines[entry.translation_at : entry.end] = [""] * (entry.end - entry.translation_at)
         self.lines[entry.end - 1] = self._end.join(written) + last[len(last.rstrip("\r\n")) :]
 
+    def is_outdated(self, entry: PoEntry) -> bool:
+        """Whether its translation is only `msgmerge`'s guess, from a message that says something else."""
+        if "fuzzy" not in entry.flags:
+            return False
+        previous = commented(self.lines[entry.first : entry.translation_at], "#|")
+        return "msgid" in previous and any(
+            previous.get(keyword) != entry.strings.get(keyword) for keyword in ("msgid", "msgid_plural")
+        )
+
+    def forget_previous(self, entry: PoEntry) -> None:
+        for index in range(entry.first or 0, entry.translation_at):
+            if self.lines[index].lstrip().startswith("#|"):
+                self.lines[index] = ""
+
     def flag(self, entry: PoEntry) -> None:
         if entry.flags_at is None:
             self.prepend(entry.start or 0, ["#, fuzzy"])
@@ -108,6 +124,8 @@ def _entries(document: Document, lines: Sequence[str]) -> Iterator[PoEntry]:
         elif line.startswith("#,"):
             entry.flags += line[2:].replace(",", " ").split()
             entry.flags_at = index
+        if entry.first is None and not line.startswith("#~"):
+            entry.first = index
         if entry.start is None and line.startswith(("#|", "msg")):
             entry.start = index
         if line[0] == "#" or (keyword == "domain" and not last):
@@ -120,6 +138,17 @@ def _entries(document: Document, lines: Sequence[str]) -> Iterator[PoEntry]:
         parts.setdefault(last, []).extend(_STRING.findall(statement[3]))
     if last:
         raise document.refusal("not valid PO: it ends before its last entry's msgstr", entry.end)
+
+
+def commented(lines: Iterable[str], sign: str) -> dict[str, str]:
+    """The strings, by keyword, on lines that begin with a `sign`: `#|` if previous, and `#~` if obsolete."""
+    parts: dict[str, list[str]] = {}
+    keyword = ""
+    for line in map(str.strip, lines):
+        if line.startswith(sign) and (statement := _STATEMENT.fullmatch(line[2:].strip())):
+            keyword = statement[1] or keyword
+            parts.setdefault(keyword, []).extend(_STRING.findall(statement[3]))
+    return {name: _unescaped("".join(strings)) for name, strings in parts.items()}
 
 
 def _may_follow(keyword: str, last: str) -> bool:

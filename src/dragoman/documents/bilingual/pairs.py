@@ -12,7 +12,7 @@ from dragoman.documents.xml import SPACE, Element, local
 UNREVIEWED = "dragoman:needs-review"
 
 _UNITS = ("trans-unit", "unit")
-_CONTAINERS = ("file", "body", "group", "bin-unit")
+CONTAINERS = ("file", "body", "group", "bin-unit")
 _UNTRANSLATED = ("new", "needs-translation")
 _SETTLED = ("final", "signed-off", "reviewed")
 
@@ -74,7 +74,7 @@ def units(parent: Element) -> Iterator[Element]:
     for child in parent:
         if local(child) in _UNITS:
             yield child
-        elif local(child) in _CONTAINERS:
+        elif local(child) in CONTAINERS:
             yield from units(child)
 
 

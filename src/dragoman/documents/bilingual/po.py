@@ -1,4 +1,4 @@
-"""Gettext catalogues and templates. A message with no translation gets one, flagged `fuzzy`."""
+"""Gettext catalogues and templates. A message with no translation, or an outdated one, gets a `fuzzy` one."""
 
 import re
 from collections import Counter
@@ -7,6 +7,7 @@ from itertools import count
 
 from dragoman.documents.bilingual import catalogue
 from dragoman.documents.bilingual.catalogue import Catalogue, Plurals, PoEntry, header_field, spelt
+from dragoman.documents.bilingual.po_index import index as index
 from dragoman.documents.bilingual.targets import check_target, translation_of
 from dragoman.documents.document import Document, Walk, language_in
 
@@ -46,12 +47,20 @@ def walk(document: Document) -> Walk[None]:
     plurals = catalogue.plurals_of(rule)
     assert plurals
     for entry in messages:
+        if not document.wants(entry.end):
+            continue
         if not any(entry.translations):
             translations = yield from _translations(document, entry, plurals)
             if translations != entry.translations:
                 written.translate(entry, translations)
             if any(translations):
+                written.forget_previous(entry)
                 written.flag(entry)
+        elif written.is_outdated(entry):
+            translations = yield from _translations(document, entry, plurals)
+            if any(translations):
+                written.translate(entry, translations)
+                written.forget_previous(entry)
     new = catalogue.header_for(header, document.language, rule)
     if head is None:
         written.prepend(0, ['msgid ""', *spelt("msgstr", new), ""])

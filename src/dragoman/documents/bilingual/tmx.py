@@ -7,6 +7,8 @@ from dragoman.documents import xml
 from dragoman.documents.bilingual import segments
 from dragoman.documents.bilingual.targets import add_after, made_like, save
 from dragoman.documents.document import Document, Walk, language_in
+from dragoman.documents.strings.keyed import Keyed, KeyedFile, note_of, of_element
+from dragoman.documents.strings.splices import XmlSource
 from dragoman.documents.xml import LANG, Element, local
 
 _CREATOR = "Dragoman"
@@ -16,12 +18,11 @@ _NO_SOURCE = "some translation units have no text in the source language, and we
 
 def walk(document: Document) -> Walk[None]:
     root = xml.load(document, "a TMX file", "tmx")
-    label_of = {}
-    for variant in root.iter("{*}tuv"):
-        if (language := _language(variant)) and language not in label_of:
-            label_of[language] = _label(variant)
+    label_of = _labels(root)
     document.declared = _source(document, root, list(label_of))
-    for unit in list(root.iter("{*}tu")):
+    for place, unit in enumerate(list(root.iter("{*}tu"))):
+        if not document.wants(place):
+            continue
         variants = [(_language(variant), variant) for variant in unit.iterchildren("{*}tuv")]
         filled = {language: each for language, each in reversed(variants) if _is_filled(each)}
         if (source := filled.get(document.declared)) is not None:
@@ -46,6 +47,37 @@ def walk(document: Document) -> Walk[None]:
             add_after(variants[-1][1], new)
         _fill(new if empty is None else empty, source, segment)
     save(document, root)
+
+
+def index(document: Document) -> KeyedFile:
+    """A unit's key is its `tuid`, or else its source."""
+    file = XmlSource(document, "tmx", "a TMX file")
+    source = _source(document, file.root, list(_labels(file.root)))
+    places = {unit: place for place, unit in enumerate(file.root.iter("{*}tu"))}
+
+    def keyed(element: Element) -> Keyed:
+        if local(element) in ("tmx", "body"):
+            group = of_element(file, element, "")
+            group.children = [keyed(child) for child in element.iterchildren("{*}*")]
+            return group
+        filled = {_language(each): each for each in element.iterchildren("{*}tuv") if _is_filled(each)}
+        if element not in places or source not in filled:
+            return note_of(file, element)
+        words = " ".join("".join(_segment(filled[source]).itertext("{*}*")).split())
+        entry = of_element(file, element, element.get("tuid") or words, "tuid")
+        entry.content, entry.place, entry.is_blank = words, places[element], document.language not in filled
+        return entry
+
+    return KeyedFile(file.text, [keyed(file.root)], is_reformatted=True)
+
+
+def _labels(root: Element) -> dict[str, str]:
+    """How a file first spells each of its languages."""
+    labels: dict[str, str] = {}
+    for variant in root.iter("{*}tuv"):
+        if language := _language(variant):
+            labels.setdefault(language, _label(variant))
+    return labels
 
 
 def _source(document: Document, root: Element, present: list[str]) -> str | None:

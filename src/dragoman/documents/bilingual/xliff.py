@@ -3,6 +3,7 @@
 from codecs import BOM_UTF8
 from collections import Counter
 from copy import deepcopy
+from itertools import count
 
 from dragoman.documents import xml
 from dragoman.documents.bilingual import cat_tools, segments
@@ -22,6 +23,7 @@ from dragoman.documents.bilingual.pairs import (
     units,
 )
 from dragoman.documents.bilingual.targets import add_after, check_target, made_like, save
+from dragoman.documents.bilingual.xliff_index import index as index
 from dragoman.documents.document import Document, Walk, language_in, recorded
 from dragoman.documents.xml import LANG, SPACE, Element, local
 
@@ -36,11 +38,12 @@ def walk(document: Document) -> Walk[None]:
     begun = any(pair.is_filled and not pair.is_copy for pair in smallest_pairs(root))
     for scope in scopes:
         _check(document, scope, scope.get(target), begun)
+    places = count()
     for scope in scopes:
         if language_in(scope.get(target)) != document.language:
             scope.set(target, document.language)
         for unit in units(scope):
-            if is_translatable(unit):
+            if document.wants(next(places)) and is_translatable(unit):
                 yield from (_unit_v2 if is_v2 else _unit_v1)(document, unit, scope.get(target, ""), begun)
     if cat_tools.TRADOS in root.nsmap.values():
         cat_tools.separate_locks(root)

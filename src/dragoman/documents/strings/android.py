@@ -5,6 +5,7 @@ import re
 
 from dragoman.documents import xml
 from dragoman.documents.document import Document, Walk
+from dragoman.documents.strings.keyed import Keyed, KeyedFile, note_of, of_element
 from dragoman.documents.strings.messages import message, missing_forms
 from dragoman.documents.strings.splices import MARKUP, XmlSource, character_data
 from dragoman.text.encoding import paired
@@ -22,12 +23,10 @@ _STAND_IN = re.compile(r"<code\fn=(\d+)>[^<>]*</code>|</?\w+\fn=(\d+)>")
 def walk(document: Document) -> Walk[None]:
     source = XmlSource(document, "resources", "an Android resource file")
     for resource in source.root:
-        kind, name = xml.local(resource), resource.get("name", "")
-        if resource.get("translatable") == "false":
-            continue
-        if kind == "string" or (kind == "item" and resource.get("type") == "string"):
+        kind, name = _kind(resource), resource.get("name", "")
+        if kind == "string":
             yield from _string(document, source, resource, name)
-        elif kind in ("string-array", "plurals"):
+        elif kind:
             items = resource.findall("item")
             quantities = {item.get("quantity", "") for item in items}
             for number, item in enumerate(items):
@@ -42,11 +41,51 @@ def walk(document: Document) -> Walk[None]:
         document.write(source.result())
 
 
+def index(document: Document) -> KeyedFile:
+    source = XmlSource(document, "resources", "an Android resource file")
+    whole = of_element(source, source.root, "")
+    for resource in source.root.iterchildren("{*}*"):
+        kind, name = _kind(resource), resource.get("name", "")
+        if kind == "string":
+            entry = _keyed(source, resource, name, "name")
+        elif kind:
+            entry = of_element(source, resource, f"{kind}:{name}")
+            for number, item in enumerate(resource.findall("item")):
+                entry.children.append(child := _keyed(source, item, item.get("quantity", str(number))))
+                child.label = child.start, child.start
+        else:
+            entry = note_of(source, resource, name if resource.tag == "string" else None)
+        whole.children.append(entry)
+    return KeyedFile(source.text, [whole])
+
+
+def _keyed(source: XmlSource, element: xml.Element, key: str, attribute: str | None = None) -> Keyed:
+    """Strings of one name may differ by the `product` that they are for."""
+    product = element.get("product")
+    entry = of_element(
+        source, element, f"{key}:{product}" if product else key, None if product else attribute
+    )
+    entry.content = " ".join(source.content(element).split())
+    entry.is_blank = not entry.content
+    return entry
+
+
+def _kind(resource: xml.Element) -> str | None:
+    """`string`, `string-array` or `plurals`, or None for a resource that is not to be translated."""
+    kind = xml.local(resource)
+    if kind == "item" and resource.get("type") == "string":
+        kind = "string"
+    is_text = kind in ("string", "string-array", "plurals")
+    return kind if is_text and resource.get("translatable") != "false" else None
+
+
 def _string(document: Document, source: XmlSource, element: xml.Element, name: str) -> Walk[str]:
     """Translate an element, and return its content as it will be written."""
     content = source.content(element)
     core = content.strip(_SPACE)
     if core.startswith(("@", "?")) or element.get("translatable") == "false":
+        return content
+    if not document.wants(source.places[element].start):
         return content
     string = _String(core)
     new = yield from message(document, string.text, name, printf=True)

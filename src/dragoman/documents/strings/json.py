@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from dragoman.documents.document import Document, Walk, language_in
+from dragoman.documents.strings.keyed import Keyed, KeyedFile
 from dragoman.documents.strings.messages import message, missing_keys
 from dragoman.documents.strings.outline import Outline
 from dragoman.documents.strings.splices import Splices, path
@@ -87,7 +88,9 @@ def walk(document: Document) -> Walk[None]:
             own = key if isinstance(key, str) else str(under)
             if is_setting(own, string, keys, in_record=isinstance(under, int)):
                 continue
-            written = put(value, (yield from message(document, string, path(name, key) or None)))
+            if document.wants(start):
+                string = yield from message(document, string, path(name, key) or None)
+            written = put(value, string)
             for form in missing_keys(document.language, str(key), keys):
                 keys.add(form)
                 member = f"{json.dumps(form, ensure_ascii=escapes)}: {written},"
@@ -102,6 +105,35 @@ def walk(document: Document) -> Walk[None]:
         yield from within(_readable(root), root.keys(), str(under), under, _annotated_key(root))
     if document.output:
         document.write(splices.result())
+
+
+def index(document: Document) -> KeyedFile:
+    splices, members = Splices(document.text()), []
+    for number, root in enumerate(_Parser(document, splices).values()[0]):
+        whole, only = _keyed(number or "", root.span[0], root), _annotated_key(root)
+        for member in whole.children:
+            if member.key.startswith("@"):
+                member.is_note, member.children = True, []
+                member.content = "".join(root.text[member.start : member.end].split())
+            for inner in member.children if only else ():
+                inner.is_note, inner.children = inner.key != only, []
+        members.append(whole)
+    return KeyedFile(splices.text, members, is_indented=True)
+
+
+def _keyed(key: str | int, start: int, value: _Value) -> Keyed:
+    opening, end = value.span
+    spelt = _STRING.match(value.text, start) if start < opening else None
+    entry = Keyed(str(key), start, end, label=spelt.span() if spelt else (start, start), place=start)
+    if children := [_keyed(*member) for member in value.members()]:
+        entry.children, entry.inside, entry.has_commas = children, opening + 1, True
+    elif (string := value.string) is not None:
+        entry.content, entry.is_blank = string, not string
+    elif value.text[opening] in "{[n":
+        entry.is_blank = True
+    else:
+        entry.content = value.text[opening:end]
+    return entry
 
 
 def _readable(root: _Value) -> Iterator[_Member]:
@@ -145,13 +177,15 @@ class _Parser:
             raise self._fault("a value")
         self._document.check_depth(depth)
         node = self._outline.add(start, start + 1)
-        while not self._takes(closing):
+        while not self._text.startswith(closing, self._place):
             if closing == "}":
                 self._key()
             self._value(depth + 1)
             if not self._takes(",") and not self._text.startswith(closing, self._place):
                 raise self._fault(f"a comma or {closing}")
+        self._outline.ends[node] = self._place + 1
         self._outline.close(node)
+        self._skip(self._place + 1)
 
     def _key(self) -> None:
         if not (found := _STRING.match(self._text, self._place)):

@@ -1,8 +1,10 @@
 """Java properties. Values are translated where they stand, since a library would change the layout."""
 
 import re
+from collections.abc import Iterator
 
 from dragoman.documents.document import Document, Walk
+from dragoman.documents.strings.keyed import Keyed, KeyedFile
 from dragoman.documents.strings.messages import message
 from dragoman.documents.strings.splices import Splices
 from dragoman.documents.values import is_setting
@@ -24,17 +26,8 @@ _SPELLINGS = str.maketrans({"\\": "\\\\", **{meaning: f"\\{sign}" for sign, mean
 
 def walk(document: Document) -> Walk[None]:
     splices = Splices(text := document.text())
-    for line in _LINE.finditer(text):
-        if not line["value"]:
-            continue
-        try:
-            key, value = _unescaped(line["key"]), _unescaped(line["value"])
-        except ValueError:
-            cause = (
-                "a \\u is not followed by four hexadecimal digits; if it is no escape, double its backslash"
-            )
-            raise document.refusal(cause, splices.line(line.start())) from None
-        if is_setting(key, value):
+    for line, key, value in _properties(document, splices):
+        if not value or is_setting(key, value) or not document.wants(line.start("key")):
             continue
         if (new := (yield from message(document, value, key, java=True))) != value:
             written = re.sub(r"\A(?=[ =:])", r"\\", new.translate(_SPELLINGS))
@@ -44,6 +37,29 @@ def walk(document: Document) -> Walk[None]:
         is_utf8 = not text.isascii() and text.encode() in document.data()
         result = splices.result()
         document.write(result if is_utf8 else re.sub(r"\\\\|\\?[^\x00-\x7f]", _escape, result))
+
+
+def index(document: Document) -> KeyedFile:
+    splices, members = Splices(document.text()), []
+    for line, key, value in _properties(document, splices):
+        start, end = line.start("key"), line.end("value")
+        members.append(Keyed(key, start, end, value, line.span("key"), place=start, is_blank=not value))
+    return KeyedFile(splices.text, members)
+
+
+def _properties(document: Document, splices: Splices) -> Iterator[tuple[re.Match[str], str, str]]:
+    """Each property's line, key and value."""
+    for line in _LINE.finditer(splices.text):
+        if not (line["key"] or line["value"]):
+            continue
+        try:
+            key, value = _unescaped(line["key"]), _unescaped(line["value"])
+        except ValueError:
+            cause = (
+                "a \\u is not followed by four hexadecimal digits; if it is no escape, double its backslash"
+            )
+            raise document.refusal(cause, splices.line(line.start())) from None
+        yield line, key, value
 
 
 def _unescaped(written: str) -> str:

@@ -4,6 +4,7 @@ import regex
 
 from dragoman.documents import xml
 from dragoman.documents.document import Document, Walk
+from dragoman.documents.strings.keyed import KeyedFile, before_end_tag, note_of, of_element
 from dragoman.documents.strings.messages import label
 from dragoman.documents.strings.splices import XmlSource, character_data
 
@@ -11,22 +12,55 @@ _SHOWN = regex.compile(
     r"[^.]*|.*\.(?:\w*(?:Text|ToolTip|Title|Caption|Description|Header|Message|Error|Items|Label)\d*"
     r"|AccessibleName|Filter)"
 )
+_COMMENT = regex.compile(r"(?s)<comment>.*?</comment>")
 
 
 def walk(document: Document) -> Walk[None]:
     source = XmlSource(document, "root", "a RESX file")
-    entries = source.root.findall("data")
-    is_form = any(entry.get("name", "").startswith(">>") for entry in entries)
-    for entry in entries:
-        name, value = entry.get("name", ""), entry.find("value")
-        if value is None or not _is_string(entry) or (is_form and not _SHOWN.fullmatch(name)):
+    for entry, value in _strings(source).items():
+        if not document.wants(source.places[entry].start):
             continue
-        text = value.xpath("string()")
+        name, text = entry.get("name", ""), value.xpath("string()")
         if (new := (yield from label(document, text, name))) != text:
             written = character_data(new, source.content(value).startswith("<![CDATA[") and "\r" not in new)
             source.fill(value, written.replace("\r", "&#13;").replace("\n", source.newline))
     if document.output:
         document.write(source.result())
+
+
+def index(document: Document) -> KeyedFile:
+    source = XmlSource(document, "root", "a RESX file")
+    whole, strings = of_element(source, source.root, ""), _strings(source)
+    for element in source.root.iterchildren("{*}*"):
+        if element in strings:
+            entry = of_element(source, element, element.get("name", ""), "name")
+            entry.content = strings[element].xpath("string()")
+            entry.is_blank = not entry.content
+        else:
+            entry = note_of(source, element, element.get("name") if element.tag == "data" else None)
+        whole.children.append(entry)
+    return KeyedFile(source.text, [whole], renewed=_with_comment)
+
+
+def _with_comment(old: str, new: str) -> str:
+    """An entry has room for one comment, and the translation's own comes first."""
+    if not (comment := _COMMENT.search(old)):
+        return new
+    replaced, count = _COMMENT.subn(lambda _: comment[0], new)
+    return replaced if count else before_end_tag(new, [comment[0]])
+
+
+def _strings(source: XmlSource) -> dict[xml.Element, xml.Element]:
+    """The entries that are to be translated, each with its value."""
+    entries = source.root.findall("data")
+    is_form = any(entry.get("name", "").startswith(">>") for entry in entries)
+    return {
+        entry: value
+        for entry in entries
+        if (value := entry.find("value")) is not None
+        and _is_string(entry)
+        and (not is_form or _SHOWN.fullmatch(entry.get("name", "")))
+    }
 
 
 def _is_string(entry: xml.Element) -> bool:

@@ -12,6 +12,7 @@ import yaml
 
 from dragoman import languages
 from dragoman.documents.document import Document, Walk, language_in
+from dragoman.documents.strings.keyed import Keyed, KeyedFile
 from dragoman.documents.strings.messages import message, missing_keys
 from dragoman.documents.strings.outline import Outline
 from dragoman.documents.strings.splices import Splices, path
@@ -27,6 +28,7 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\
 # Every number, date and indicator begins with something else than a letter.
 _PLAIN = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)\Z)(?!.*(?:: | #|[: ]\Z))[^\W\d_][^\t\n]*")
 _LOCALE = re.compile(r"[a-z]{2}(?:[-_][A-Za-z]{2,4})?")
+_REMARK = re.compile(r"(?:[ \t]++#[^\r\n]*+)?")
 _CAUSES = {"\t": "it is indented with tabs; use spaces", "`": "remove the Markdown fence, or quote the value"}
 # Codes of languages that are more often just words.
 _WORDS = {"am", "an", "as", "be", "hr", "id", "io", "is", "it", "my", "no", "or", "os", "so", "to"}
@@ -77,6 +79,10 @@ class _Node:
         return self.tree.forms[self.number]
 
     @property
+    def start(self) -> int:
+        return self.tree.starts[self.number]
+
+    @property
     def has_children(self) -> bool:
         return self.tree.has_children(self.number)
 
@@ -109,6 +115,48 @@ def scalars(document: Document, text: str, keys: Collection[str] | None = None) 
     return file.result()
 
 
+def index(document: Document) -> KeyedFile:
+    text = document.text()
+    roots = [
+        _keyed(text, str(number or ""), root.start, root)
+        for number, root in enumerate(_roots(document, text))
+    ]
+    # The root key of a Rails file may spell its language in another way, or with a region.
+    if len(roots) == 1 and len(roots[0].children) == 1:
+        [top] = roots[0].children
+        code = _LOCALE.fullmatch(top.key) and language_in(top.key)
+        if code and languages.base(code) == languages.base(document.language):
+            top.key = document.language
+    return KeyedFile(text, roots, is_indented=True)
+
+
+def _keyed(text: str, key: str, start: int, node: _Node) -> Keyed:
+    """A node as an entry. It starts at its key, or at the dash of a list's item."""
+    end = node.tree.ends[node.number]
+    entry = Keyed(key, start, end, place=node.start, has_commas=node.form.is_flow)
+    for number, (name, value) in enumerate(node.members()):
+        if name:
+            child = _keyed(text, name.scalar, name.start, value)
+            child.label = name.start, name.tree.ends[name.number]
+        else:
+            after = entry.children[-1].end if number else node.start
+            first = value.start if node.form.is_flow else text.rindex("-", after, value.start)
+            child = _keyed(text, str(number), first, value)
+            child.label = first, first
+        entry.children.append(child)
+    if not entry.children:
+        written = text[node.start : end]
+        entry.end = start + len(text[start:end].rstrip())
+        entry.is_blank = written in ("", "~", "null", "''", '""', "{}", "[]")
+        entry.content = "" if entry.is_blank else node.scalar or written
+    elif node.form.is_flow:
+        entry.inside = node.start + len(text[node.start : entry.children[0].start].rstrip())
+    else:
+        remark = _REMARK.match(text, entry.children[-1].end)
+        entry.inside, entry.end = entry.children[0].start, remark.end() if remark else end
+    return entry
+
+
 def _roots(document: Document, text: str) -> Iterator[_Node]:
     tree, opened = _Tree(), list[int]()
     try:
@@ -119,6 +167,7 @@ def _roots(document: Document, text: str) -> Iterator[_Node]:
                     opened.append(node)
                     document.check_depth(len(opened))
             elif isinstance(event, yaml.CollectionEndEvent):
+                tree.ends[opened[-1]] = event.end_mark.index
                 tree.close(opened.pop())
             elif isinstance(event, yaml.DocumentEndEvent):
                 yield _Node(tree, 0)
@@ -170,7 +219,9 @@ class _File(Splices):
                     key.scalar if key else under or "", value.scalar, keys, in_record=under is None
                 ):
                     continue
-                new = yield from message(self._document, value.scalar, own)
+                new = value.scalar
+                if self._document.wants(value.start):
+                    new = yield from message(self._document, new, own)
                 if new != value.scalar:
                     self._put(value, new, flow)
                 if key:

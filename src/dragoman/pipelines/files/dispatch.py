@@ -10,9 +10,9 @@ from dragoman.documents import rendering, sniffing
 from dragoman.documents.document import Document
 from dragoman.documents.formats import Format
 from dragoman.errors import InputError
-from dragoman.pipelines.files import documents
+from dragoman.pipelines.files import documents, updates
 from dragoman.pipelines.io.inputs import File, InputFile
-from dragoman.pipelines.io.outputs import Destination, writing
+from dragoman.pipelines.io.outputs import Destination, paths_of, writing
 from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.results import Translation
 from dragoman.pipelines.speech import recordings
@@ -59,9 +59,17 @@ async def translate(
     reading: Reading,
     output: Destination,
     on_segment: recordings.OnSegment | None = None,
+    replacing: updates.Replacing = "guard",
 ) -> Translation:
+    is_update = replacing in ("update", "check")
+    if is_update and output is None:
+        raise InputError("--update and --check need the translated file; name it with -o")
+    if is_update and plan.alternatives:
+        raise InputError("an update has room for one translation, and gives no alternatives")
     with closing(InputFile(file, track=reading.track)) as given:
         if (whole := await given.document()) is None:
+            if is_update:
+                raise updates.unsuited(given.name, "no document")
             reading.refuse_sound(given.name)
             if plan.alternatives:
                 raise InputError(f"{given.name} is a recording, and only text has alternatives")
@@ -71,7 +79,14 @@ async def translate(
         found, document = await plan.engines.threads.bulk(
             partial(reading.open, whole, given.name, plan.limits, plan.source, plan.targets)
         )
+        paths = paths_of(output, plan.targets)
+        if is_update:
+            return await updates.update(plan, found, document, paths, given.path, check=replacing == "check")
         own = rendering.extensions(found, given.name)
-        with writing(output, plan.targets, ("speech", "text"), given.path, own) as outputs:
+        guard = updates.OutputGuard(plan, found, document, paths, overwrite=replacing == "overwrite")
+        with writing(paths, plan.targets, ("speech", "text"), given.path, own) as outputs:
+            await guard.require_untouched()
             results = await documents.translate(plan, found, document, outputs)
+            await guard.require_unchanged()
+        await guard.record()
     return Translation(source=results[0].source, transcript=None, translations=tuple(results))

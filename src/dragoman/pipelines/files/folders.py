@@ -44,8 +44,8 @@ class Folder:
         self._inputs = {os.path.realpath(file) for file in self.files}
         self._made: list[Path] = []
 
-    def destinations(self, file: Path) -> dict[str, Path]:
-        """A file's outputs by target, in folders that this makes. A recording becomes subtitles."""
+    def destinations(self, file: Path, *, making: bool = True) -> dict[str, Path]:
+        """A file's outputs by target, in folders that this is `making`. A recording becomes subtitles."""
         try:
             name = file.relative_to(self.path)
             if not _is_document(file):
@@ -56,6 +56,9 @@ class Folder:
             for path in paths.values():
                 if os.path.realpath(path) in self._inputs:
                     raise InputError(f"{path} is an input; choose another folder for the output")
+            if not making:
+                return paths
+            for path in paths.values():
                 self._made += reversed([parent for parent in path.parents if not parent.exists()])
                 path.parent.mkdir(parents=True, exist_ok=True)
             for root in self._within:

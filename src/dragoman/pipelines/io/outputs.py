@@ -82,11 +82,9 @@ def writing(
     """
     outputs: dict[str, OutputFile] = {}
     with ExitStack() as drafts:
-        if template is not None:
-            paths = template if isinstance(template, Mapping) else names(template, targets)
-            for target, path in paths.items():
-                kind = _kind(path, possible, original, own)
-                outputs[target] = drafts.enter_context(drafting(path, kind, original))
+        for target, path in paths_of(template, targets).items():
+            kind = _kind(path, possible, original, own)
+            outputs[target] = drafts.enter_context(drafting(path, kind, original))
         yield outputs
         for output in outputs.values():  # All are finished before any is published.
             output.finish()
@@ -113,6 +111,12 @@ def drafting(path: Path, kind: OutputKind = "text", original: Path | None = None
 def check_writable(path: Path, original: Path | None) -> None:
     with _hidden_file(path, original):
         pass
+
+
+def paths_of(destination: Destination, targets: Sequence[str]) -> Mapping[str, Path]:
+    if destination is None:
+        return {}
+    return destination if isinstance(destination, Mapping) else names(destination, targets)
 
 
 def names(template: str | os.PathLike[str], targets: Sequence[str]) -> dict[str, Path]:

@@ -1,0 +1,22 @@
+"""The counts that `translate --update` and `--check` print."""
+
+from collections.abc import Sequence
+
+from dragoman.cli.display.terminal import Terminal, one_line
+from dragoman.errors import DragomanError
+from dragoman.pipelines.results import Update
+
+
+def show(terminal: Terminal, updates: Sequence[Update]) -> None:
+    for each in updates:
+        moved = f"{each.moved:,} moved, " if each.moved else ""
+        terminal.result(
+            f"{one_line(each.output)}: {each.new:,} new, {each.changed:,} changed, {moved}"
+            f"{each.removed:,} removed, {each.kept:,} kept"
+        )
+
+
+def require_no_work(updates: Sequence[Update]) -> None:
+    if behind := [each for each in updates if each.has_work]:
+        which = f"{behind[0].output} is" if len(behind) == 1 else f"{len(behind):,} files are"
+        raise DragomanError(f"{which} not up to date; run this with --update and without --check")

@@ -1,0 +1,1 @@
+"""Bringing a translated file up to date with its source. Start at `revision.py`."""
