@@ -163,7 +163,8 @@ def test_of_5000_strings_only_the_changed_ones_reach_the_model_and_no_other_line
 def test_a_first_run_keeps_every_translation_in_its_own_order_and_layout(project):
     it = project("json")
     it.write(
-        '\ufeff{\n\t// Checked.\n\t"close" : "Schlie\\u00dfen", // Short.\n\t"empty": "",\n\t"save": "Sichern"\n}'
+        '\ufeff{\n\t// Checked.\n\t"close" : "Schlie\\u00dfen", // Short.\n\t"empty": "",\n'
+        '\t"save": "Sichern"\n}'
     )
     it.source.write_text(as_json({"save": "Save it", "new": "Add one", "close": "Close", "empty": "Fill it"}))
     assert (it.update(check=True), it.warnings) == ({"new": 2}, ["sources_unknown"])
@@ -247,7 +248,7 @@ def test_a_layout_that_cannot_take_an_entry_is_left_alone(project):
 
 def test_an_old_code_page_is_read_and_becomes_what_its_format_writes(project):
     it = project("xml")
-    old = '<?xml version="1.0" encoding="iso-8859-1"?>\n<resources>\n<string name="a">Tür</string>\n</resources>'
+    old = '<?xml version="1.0" encoding="iso-8859-1"?>\n' + CATALOGUES["xml"]({"a": "Tür"})
     it.output.write_bytes(old.encode("latin-1"))
     it.update(CATALOGUES["xml"]({"a": "A door", "b": "A café"}))
     assert all(each in it.text for each in ('encoding="utf-8"', ">Tür<", ">A CAFÉ<"))
@@ -314,7 +315,8 @@ def test_a_catalogue_keeps_its_header_flags_comments_and_obsolete_translations(p
     it.write(
         kept
         + '\n# Keep it short.\nmsgid "A cat"\nmsgid_plural "Cats"\nmsgstr[0] "Katze"\nmsgstr[1] "Katzen"\n'
-        '\n# Later.\nmsgid "Open"\nmsgstr ""\n\n#~ msgid "Back"\n#~ msgstr "Zurück"\n\n#~ msgid "Old"\n#~ msgstr "Alt"\n'
+        '\n# Later.\nmsgid "Open"\nmsgstr ""\n\n#~ msgid "Back"\n#~ msgstr "Zurück"\n'
+        '\n#~ msgid "Old"\n#~ msgstr "Alt"\n'
     )
     counts = it.update(
         '#: a.c:9\nmsgid "Save"\nmsgstr ""\n\nmsgid "A cat"\nmsgid_plural "Many cats"\nmsgstr[0] ""\n'

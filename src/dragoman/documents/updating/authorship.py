@@ -8,12 +8,12 @@ from dragoman.documents.updating.versions import VersionReader
 from dragoman.errors import InputError
 
 # A larger file is more likely data than a catalogue, and gets one checksum instead of a line an entry.
-_LARGEST = 4 << 20
+_LARGEST, _MOST_LINES_AND_COMMAS = 4 << 20, 200_000
 
 
 def record_of(reader: VersionReader, data: bytes) -> SourceRecord:
     """The sources file for a translation of the whole source."""
-    if len(data) <= _LARGEST:
+    if len(data) <= _LARGEST and data.count(b"\n") + data.count(b",") <= _MOST_LINES_AND_COMMAS:
         with suppress(InputError):  # A translation may be past a limit that its source is within.
             entries = reader.index(reader.template()).entries()
             known = {name_of(path): checksum(entry.content) for path, entry in entries.items()}

@@ -15,7 +15,7 @@ from dragoman.documents.updating.comparison import EntryChanges, plural_form
 from dragoman.documents.updating.patching import Patch, indentation, shifted
 from dragoman.documents.updating.sources import END, NONE, SourceRecord, checksum, name_of
 from dragoman.documents.updating.versions import VersionReader
-from dragoman.errors import InputError, Problem
+from dragoman.errors import InputError, Problem, TooLarge
 from dragoman.text.spans import spliced
 
 # A file with more entries than this, of which the source has none, is taken for another source's.
@@ -139,7 +139,7 @@ class Revision:
             if path in self._taken and (text := self._carried(fresh, path, entry)) != fresh.text_of(entry)
         ]
         if carried:
-            fresh = self._reader.index(_encoded(spliced(fresh.text, carried)))
+            fresh = self._reread(spliced(fresh.text, carried))
         return self._patched(self._old, fresh, self._taken, self._changes.gone)
 
     def _carried(self, fresh: KeyedFile, path: KeyPath, entry: Keyed) -> str:
@@ -163,15 +163,23 @@ class Revision:
         for path in (*dropped, *taken):
             expected.pop(path, None)
         expected |= {path: each for path, each in _contents(new.entries()).items() if path in taken}
-        try:
-            result = self._index(_encoded(Patch(old, new, taken, dropped, self._unedited).result()))
-        except InputError:
-            result = None
-        if result is None or _contents(result.entries()) != expected:
-            raise InputError(
-                f"{self._name}: the new entries do not fit into its layout; lay it out like its source"
-            )
+        result = self._reread(Patch(old, new, taken, dropped, self._unedited).result())
+        if _contents(result.entries()) != expected:
+            raise self._misfit()
         return result
+
+    def _reread(self, text: str) -> KeyedFile:
+        try:
+            return self._index(_encoded(text))
+        except TooLarge:
+            raise
+        except InputError:
+            raise self._misfit() from None
+
+    def _misfit(self) -> InputError:
+        return InputError(
+            f"{self._name}: the new entries do not fit into its layout; lay it out like its source"
+        )
 
     def _next_record(self, done: KeyedFile) -> SourceRecord:
         written = sources.written_checksums(done)
