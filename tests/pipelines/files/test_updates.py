@@ -186,6 +186,7 @@ def test_a_first_run_keeps_every_translation_in_its_own_order_and_layout(project
             '{"a": "One", "b": {"c": "Two"}}',
             '{"a":"Eins","b": {"c": "TWO"}}',
         ),
+        ("json", '{"a": ["Eins"]}', '{"a": {"b": "Two"}}', '{"a": {"b": "TWO"}}'),
         ("json", "{}", '{"a": "One"}', '{"a": "ONE"}'),
         ("json", '{\n "a": "Eins",\n}', '{"a": "One", "b": "Two"}', '{\n "a": "Eins",\n "b": "TWO",\n}'),
         (

@@ -64,6 +64,10 @@ class _Tree(Outline):
         self.columns.append(event.start_mark.column)
         return self.add(event.start_mark.index, event.end_mark.index)
 
+    def add_end(self, node: int, event: Any) -> None:
+        self.ends[node] = event.end_mark.index
+        self.close(node)
+
 
 @dataclass(frozen=True, slots=True)
 class _Node:
@@ -167,8 +171,7 @@ def _roots(document: Document, text: str) -> Iterator[_Node]:
                     opened.append(node)
                     document.check_depth(len(opened))
             elif isinstance(event, yaml.CollectionEndEvent):
-                tree.ends[opened[-1]] = event.end_mark.index
-                tree.close(opened.pop())
+                tree.add_end(opened.pop(), event)
             elif isinstance(event, yaml.DocumentEndEvent):
                 yield _Node(tree, 0)
                 tree = _Tree()

@@ -75,7 +75,7 @@ class Patch:
         for slot in map(replace, slots):
             own, member = (*path, slot.member.key), slot.member
             other = others.get(member.key)
-            if other and other.children and member.children:
+            if other and other.children and member.children and _is_list(other) == _is_list(member):
                 if own in self._taken or own in self._dropped:
                     slot.body = self._group(member, other, own)
             elif other and own in self._taken:
@@ -176,6 +176,11 @@ def _declaring(opening: str, other: str, inner: str) -> str:
         if f"xmlns:{found[1]}" not in opening and re.search(rf"[<\s]{re.escape(found[1])}:\w", inner):
             opening = f"{opening[:-1]} {found[0].lstrip()}>"
     return opening
+
+
+def _is_list(group: Keyed) -> bool:
+    label = group.children[0].label
+    return label is not None and label[0] == label[1]
 
 
 def _with_groups(paths: Iterable[KeyPath]) -> set[KeyPath]:
