@@ -53,6 +53,9 @@ Join = Annotated[
     list[str] | None,
     typer.Option(metavar="HOST:PORT", help="A server's --cluster-port. Repeat it for several."),
 ]
+OverwriteOption = Annotated[
+    bool, typer.Option("--overwrite", help="Replace strings or a bilingual file that people have changed.")
+]
 FormatOption = Annotated[
     str | None,
     typer.Option(

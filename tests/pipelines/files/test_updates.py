@@ -52,6 +52,12 @@ class Project:
         self.write(self.text.replace(old, new, 1))
 
 
+@pytest.fixture(autouse=True)
+def home(monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("DRAGOMAN_HOME", str(folder := tmp_path_factory.mktemp("home")))
+    return folder
+
+
 @pytest.fixture
 def project(faked, engine, tmp_path):
     return lambda extension, to="de": Project(faked, engine, tmp_path, extension, to)
@@ -114,7 +120,7 @@ def test_a_release_keeps_edits_and_translates_only_what_is_new_or_changed(projec
     it.edit("SAVE THE FILE", "Datei sichern")
     it.source.write_bytes(second.replace("\n", end).encode())
     before = contents(tmp_path)
-    with pytest.raises(InputError, match=r"--update .* --overwrite"):
+    with pytest.raises(InputError, match=r"--update.* --overwrite"):
         it.run()
     expected = {"new": 2, "removed": 2} if extension == "po" else {"new": 1, "changed": 1, "removed": 1}
     assert (it.update(check=True), it.engine.saw, contents(tmp_path)) == (expected, [], before)
@@ -135,8 +141,10 @@ def test_a_release_keeps_edits_and_translates_only_what_is_new_or_changed(projec
 def test_a_first_update_writes_what_a_plain_run_does_and_either_may_follow_the_other(project, name):
     it = project(name.partition(".")[2], "de" if name.endswith("tmx") else "pl")
     it.run((SAMPLES / name).read_text(encoding="utf-8"))
-    plain = it.text, it.sources.read_text()
+    text = it.text
+    assert not it.sources.exists()
     assert (it.update(), it.engine.saw) == ({}, [])
+    plain = text, it.sources.read_text()
     it.output.unlink()
     assert it.update().keys() == {"new"}
     assert (it.text, it.sources.read_text()) == plain
@@ -148,7 +156,7 @@ def test_a_first_update_writes_what_a_plain_run_does_and_either_may_follow_the_o
 def test_of_5000_strings_only_the_changed_ones_reach_the_model_and_no_other_line_changes(project, extension):
     strings = {f"key{number}": f"Shelf {number} is full" for number in range(5000)}
     it = project(extension)
-    it.run(CATALOGUES[extension](strings), profile="echo")
+    it.update(CATALOGUES[extension](strings), profile="echo")
     before, sources = it.text, it.sources.read_text()
     changed = {f"key{number}": f"Shelf {number} is empty" for number in range(0, 5000, 20)}
     it.update(CATALOGUES[extension](strings | changed))
@@ -415,13 +423,22 @@ def test_a_run_that_fails_or_is_overtaken_by_an_editor_loses_nothing(project, tm
         assert "Sichern" in it.text
 
 
-def test_a_file_too_large_for_a_line_an_entry_is_still_guarded(project, monkeypatch):
+def test_a_file_too_large_for_a_line_an_entry_is_still_guarded(project, monkeypatch, home):
     monkeypatch.setattr("dragoman.documents.updating.authorship._LARGEST", 10)
     it = project("json")
     it.run(as_json(FIRST))
     it.run(as_json(SECOND))
-    assert len(it.sources.read_text().splitlines()) == 3
+    [recorded] = (home / "sources").iterdir()
+    assert len(recorded.read_text().splitlines()) == 3
     it.edit("SAVE", "Sichere")
+    with pytest.raises(InputError, match="people's work"):
+        it.run()
+
+
+def test_with_a_home_that_cannot_be_written_an_output_counts_as_peoples_work(project, home):
+    (home / "sources").touch()
+    it = project("json")
+    it.run(as_json(FIRST))
     with pytest.raises(InputError, match="people's work"):
         it.run()
 

@@ -50,6 +50,21 @@ def test_a_warning_that_arises_as_the_file_is_written_comes_with_it(server, clie
     assert client.download(job, tmp_path / "c.json") == ["message_kept"]
 
 
+@one_database
+def test_a_jobs_file_replaces_its_own_kind_but_not_peoples_work(server, tmp_path):
+    (original := tmp_path / "en.json").write_text('{"a": "Save the file"}')
+    command = ["jobs", "submit", original, "--profile", "backwards", "-o", output := tmp_path / "de.json"]
+    assert [server.run(*command).returncode for _ in range(2)] == [0, 0]
+    output.write_text('{"a": "Sichern"}')
+    done = server.run(*command)
+    assert (done.returncode, "people's work" in done.stderr, "Sichern" in output.read_text()) == (
+        2,
+        True,
+        True,
+    )
+    assert (server.run(*command, "--overwrite").returncode, "Sichern" in output.read_text()) == (0, False)
+
+
 def test_a_file_of_several_parts_is_kept_whole_and_purged_with_its_job(server, client, tmp_path):
     table = "text,data\n" + "".join(f"row {number},{'7' * 1000}\n" for number in range(2500))
     job = client.wait(client.submit_file(named("t.csv", table), profile="echo", columns=["text"]))

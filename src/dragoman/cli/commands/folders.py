@@ -1,6 +1,6 @@
 """`translate` and `jobs submit` on a folder. A file that fails is named, and the others go on."""
 
-from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, Sequence
 from contextlib import aclosing
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from dragoman.cli.display.terminal import Terminal, one_line
 from dragoman.client import Client
 from dragoman.errors import AuthError, DragomanError, InputError, problem_of
 from dragoman.pipelines import serialize
+from dragoman.pipelines.files.editable import OutputGuard
 from dragoman.pipelines.files.folders import Folder, files_in
 from dragoman.pipelines.results import Job, Translation, Update
 
@@ -53,6 +54,7 @@ async def submit(
     terminal: Terminal,
     path: str,
     send: Callable[[Path], Awaitable[Job]],
+    guard: Callable[[Mapping[str, Path], Path], OutputGuard],
     targets: Sequence[str],
     output: str | None,
     *,
@@ -63,8 +65,11 @@ async def submit(
     folder = Folder(path, output, targets) if output else None
     files = folder.files if folder else files_in(Path(path))
     failures, sent = _Failures(terminal), dict[Path, Job]()
+    guards: dict[Path, OutputGuard] = {}
     for file in files:
         try:
+            if folder:
+                guards[file] = guard(folder.destinations(file, making=False), file)
             sent[file] = await send(file)
         except AuthError:
             raise
@@ -80,9 +85,11 @@ async def submit(
                 shown = await show_warnings(client, terminal, job, one_line(file))
                 require_success([job])
                 if folder:
+                    guards[file].require_unchanged()
                     for target, destination in folder.destinations(file).items():
                         codes = await client.download(job, destination, target=target)
                         show_file_warnings(terminal, codes, shown, destination)
+                    guards[file].record()
             except DragomanError as error:
                 failures.add(file, error)
     if as_json:

@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,6 +20,7 @@ from dragoman.client import Client
 from dragoman.client.jobs import Options, named_as_lines
 from dragoman.documents.formats import BY_EXTENSION
 from dragoman.errors import InputError
+from dragoman.pipelines.files.editable import OutputGuard
 from dragoman.pipelines.files.folders import format_of
 from dragoman.pipelines.io.outputs import JSON_LINES, KINDS, extension_of
 from dragoman.pipelines.results import Job
@@ -83,6 +85,7 @@ async def submit(
         bool, typer.Option("--wait", help="Show progress until it has finished. -o does too.")
     ] = False,
     output: options.JobOutputOption = None,
+    overwrite: options.OverwriteOption = False,
     as_json: options.Json = False,
 ) -> None:
     """Hand over a job, and print its id. Without --to or --profile, a recording is transcribed."""
@@ -106,14 +109,22 @@ async def submit(
     table: dict[str, Any] = {"columns": columns or (), "id_column": id_column}
     reading: dict[str, Any] = {**table, "track": track}
 
+    def guard(paths: Mapping[str, Path], original: Path) -> OutputGuard:
+        """Refuse outputs that people have changed, and give what records them once they are written."""
+        found = OutputGuard.of_job(original, form, paths, overwrite=overwrite)
+        found.require_untouched()
+        return found
+
     async def send() -> Job:
         ndjson = file is not None and named_as_lines(file, form)
         wanted = make or _format_named(output)
         if output and output != "-":
             makes = None if file is None or lines or ndjson else wanted or _likely_outcome(file)
-            destinations(
+            paths = destinations(
                 output, languages.normalize_all(to) if to else (), makes, Path(file) if file else None
             )
+            if file and makes and extension_of(output) not in JSON_LINES:
+                guard(paths, Path(file))
         if file is None or lines:
             if columns or id_column:
                 raise InputError("only a table has columns")
@@ -147,7 +158,7 @@ async def submit(
         if output and not targets:
             raise InputError("say what to translate a folder into, with --to")
         codes = languages.normalize_all(targets) if targets else []
-        await folders.submit(client, terminal, folder, one, codes, output, wait=wait, as_json=as_json)
+        await folders.submit(client, terminal, folder, one, guard, codes, output, wait=wait, as_json=as_json)
 
     async with lent(client, {"glossary": glossary, "memory": memory}, idempotency_key) as names:
         asked["glossary"], asked["memory"] = names["glossary"], names["memory"]
@@ -164,12 +175,17 @@ async def submit(
     show = terminal.notice if as_json or output == "-" else terminal.result
     show(job.id)
     try:
+        guarded = OutputGuard([], overwrite=overwrite)
         if output and output != "-":
             # Only the server can tell what a file holds, and a wrong name should not cost the wait.
-            destinations(output, job.target, job.output)
+            paths = destinations(output, job.target, job.output)
+            if file and job.file and extension_of(output) not in JSON_LINES:
+                guarded = guard(paths, Path(file))
         [job] = await bars.follow(client, [job])
         if output and job.state != "cancelled":
+            guarded.require_unchanged()
             await fetch(client, terminal, job, output)
+            guarded.record()
         elif not output:
             await show_warnings(client, terminal, job)
     except BaseException:

@@ -54,10 +54,7 @@ def translate(
     check: Annotated[
         bool, typer.Option("--check", help="Only count what --update would do, and exit with 1 if anything.")
     ] = False,
-    overwrite: Annotated[
-        bool,
-        typer.Option("--overwrite", help="Replace strings or a bilingual file that people have changed."),
-    ] = False,
+    overwrite: options.OverwriteOption = False,
     as_json: options.Json = False,
     config: options.Config = None,
 ) -> None:

@@ -11,6 +11,7 @@ from dragoman.documents.document import Document
 from dragoman.documents.formats import Format
 from dragoman.errors import InputError
 from dragoman.pipelines.files import documents, updates
+from dragoman.pipelines.files.editable import OutputGuard
 from dragoman.pipelines.io.inputs import File, InputFile
 from dragoman.pipelines.io.outputs import Destination, paths_of, writing
 from dragoman.pipelines.plans.profiles import Plan
@@ -76,17 +77,18 @@ async def translate(
             with writing(output, plan.targets, ("speech", "subtitles", "text"), given.path) as outputs:
                 heard, results = await recordings.listen(plan, given, outputs, on_segment)
             return Translation(source=heard.source, transcript=heard.transcript, translations=tuple(results))
-        found, document = await plan.engines.threads.bulk(
+        on_thread = plan.engines.threads.bulk
+        found, document = await on_thread(
             partial(reading.open, whole, given.name, plan.limits, plan.source, plan.targets)
         )
         paths = paths_of(output, plan.targets)
         if is_update:
             return await updates.update(plan, found, document, paths, given.path, check=replacing == "check")
         own = rendering.extensions(found, given.name)
-        guard = updates.OutputGuard(plan, found, document, paths, overwrite=replacing == "overwrite")
+        guard = OutputGuard.of(found, document, paths, overwrite=replacing == "overwrite")
         with writing(paths, plan.targets, ("speech", "text"), given.path, own) as outputs:
-            await guard.require_untouched()
+            await on_thread(guard.require_untouched)
             results = await documents.translate(plan, found, document, outputs)
-            await guard.require_unchanged()
-        await guard.record()
+            await on_thread(guard.require_unchanged)
+        await on_thread(guard.record)
     return Translation(source=results[0].source, transcript=None, translations=tuple(results))

@@ -1,13 +1,7 @@
-"""Outputs that people go on to edit, which are strings and bilingual files: updating them, and guarding them.
-
-An output is published before its sources file. So a run that ends between the two repeats some work the next
-time, but never takes an old translation for a new one.
-"""
+"""`update` and `check`: bringing the translations of one strings or bilingual file up to date."""
 
 import asyncio
-import os
 from collections.abc import Mapping
-from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,13 +10,11 @@ from typing import Literal
 from dragoman.documents import rendering
 from dragoman.documents.document import Document
 from dragoman.documents.formats import Format
-from dragoman.documents.updating import authorship, sources
 from dragoman.documents.updating.revision import Revision
-from dragoman.documents.updating.sources import SourceRecord
-from dragoman.documents.updating.versions import VersionReader
-from dragoman.errors import Conflict, InputError, os_errors_as
+from dragoman.errors import InputError
 from dragoman.pipelines.files import documents
-from dragoman.pipelines.io.outputs import check_writable, drafting, extension_of
+from dragoman.pipelines.files.editable import EditableOutput, has_format, is_editable
+from dragoman.pipelines.io.outputs import check_writable
 from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.results import Result, Translation, Update
 
@@ -43,81 +35,6 @@ def unsuited(name: str, kind: str) -> InputError:
     )
 
 
-def _is_editable(found: Format) -> bool:
-    return found.has("strings") or found.has("bilingual")
-
-
-class _Output:
-    """A target's file and its sources file. Its methods block."""
-
-    def __init__(self, found: Format, document: Document, target: str, path: Path) -> None:
-        self.path, self.reader = path, VersionReader(found, document, target)
-        self._document, self._sources = document, sources.beside(path)
-        self.data = b""
-
-    def revision(self) -> Revision:
-        self.data = _read(self.path)
-        return Revision(self.reader, str(self.path), self.data, self._record())
-
-    def require_untouched(self) -> None:
-        self.data = _read(self.path)
-        is_copy = self.data == self._document.data()
-        if is_copy or authorship.is_untouched(self.reader, self.data, self._record()):
-            return
-        raise Conflict(
-            f"{self.path} may hold people's work, since it is not as Dragoman wrote it; "
-            "give --update to keep that work, or --overwrite to replace it"
-        )
-
-    def require_unchanged(self) -> None:
-        if _read(self.path) != self.data:
-            raise Conflict(f"{self.path} was changed during its translation, and is left as it is; try again")
-
-    def publish(self, data: bytes, record: SourceRecord) -> None:
-        self.require_unchanged()
-        recorded = record.encoded()
-        with ExitStack() as drafts:  # The last to be entered is published first.
-            if recorded != _read(self._sources).replace(b"\r\n", b"\n"):
-                drafts.enter_context(drafting(self._sources)).write(recorded)
-            if data != self.data or not self.path.exists():
-                drafts.enter_context(drafting(self.path)).write(data)
-
-    def record_whole(self) -> None:
-        self.data = _read(self.path)
-        self.publish(self.data, authorship.record_of(self.reader, self.data))
-
-    def _record(self) -> SourceRecord:
-        return sources.parsed(_read(self._sources) if self.data else b"", str(self._sources))
-
-
-class OutputGuard:
-    """Watches over the editable files among the outputs of a run that writes them whole."""
-
-    def __init__(
-        self, plan: Plan, found: Format, document: Document, paths: Mapping[str, Path], *, overwrite: bool
-    ) -> None:
-        self._on_thread = plan.engines.threads.bulk
-        self._outputs = [
-            _Output(found, document, target, path)
-            for target, path in paths.items()
-            if _is_editable(found) and _has_format(found, document, path)
-        ]
-        self._guarded = [] if overwrite else self._outputs
-
-    async def require_untouched(self) -> None:
-        for output in self._guarded:
-            await self._on_thread(output.require_untouched)
-
-    async def require_unchanged(self) -> None:
-        """Call this just before they are published, since people may have been at work meanwhile."""
-        for output in self._guarded:
-            await self._on_thread(output.require_unchanged)
-
-    async def record(self) -> None:
-        for output in self._outputs:
-            await self._on_thread(output.record_whole)
-
-
 async def update(
     plan: Plan,
     found: Format,
@@ -128,13 +45,13 @@ async def update(
     check: bool,
 ) -> Translation:
     """Every target is compared before any is translated, and each is written as soon as it is done."""
-    if not _is_editable(found):
+    if not is_editable(found):
         raise unsuited(document.name, found.name)
-    on_thread, work = plan.engines.threads.bulk, list[tuple[_Output, Revision]]()
+    on_thread, work = plan.engines.threads.bulk, list[tuple[EditableOutput, Revision]]()
     for target, path in paths.items():
         await asyncio.to_thread(_require_usable, found, document, path, original, check=check)
-        output = _Output(found, document, target, path)
-        work.append((output, await on_thread(output.revision)))
+        output = EditableOutput(found, document, target, path)
+        work.append((output, await on_thread(partial(_revision, output))))
     source = plan.source
     if not (source or check):  # The few entries that are new may be too short to show it.
         source, _ = await on_thread(partial(documents.read, found, document, plan.engines.offered))
@@ -157,7 +74,12 @@ async def update(
     return Translation(source=source, transcript=None, translations=tuple(results), updates=tuple(updates))
 
 
-def _counted(output: _Output, revision: Revision) -> Update:
+def _revision(output: EditableOutput) -> Revision:
+    record = output.read()
+    return Revision(output.reader, str(output.path), output.data, record)
+
+
+def _counted(output: EditableOutput, revision: Revision) -> Update:
     return Update(
         target=output.reader.target,
         output=str(output.path),
@@ -169,19 +91,10 @@ def _counted(output: _Output, revision: Revision) -> Update:
     )
 
 
-def _has_format(found: Format, document: Document, path: Path) -> bool:
-    """Whether an output is in the input's format, and is not its bare text or speech."""
-    extension = extension_of(path)
-    is_own = extension in rendering.extensions(found, document.name) or extension == extension_of(
-        document.name
-    )
-    return is_own and not rendering.conversion(found, document.name, extension)
-
-
 def _require_usable(
     found: Format, document: Document, path: Path, original: Path | None, *, check: bool
 ) -> None:
-    if not _has_format(found, document, path):
+    if not has_format(found, document, path):
         extension = rendering.extensions(found, document.name)[0]
         raise InputError(f"cannot update {path} from this input; the name must end in .{extension}")
     # A bilingual file is its own source, so it may be updated where it is.
@@ -189,9 +102,3 @@ def _require_usable(
         raise InputError(f"{path} is the input; choose another name for the output")
     if not check:
         check_writable(path, None)
-
-
-def _read(path: Path) -> bytes:
-    """A file's content, which is empty if there is no such file."""
-    with os_errors_as(InputError, f"cannot read {path}"):
-        return path.read_bytes() if os.path.isfile(path) else b""  # noqa: PTH113 - it never raises
