@@ -120,6 +120,7 @@ def test_translate_as_json(run):
     _, output, _ = run("translate", "--text", "The book is new.", "--to", "de", "--to", "French", "--json")
     result = {"index": 0, "id": None, "source": "en", "engine": "google-t5/t5-small", "warnings": []}
     result["confidence"] = pytest.approx(0.85, abs=0.15)
+    result["match"] = None
     assert json.loads(output) == {
         "source": "en",
         "transcript": None,

@@ -109,7 +109,7 @@ def unreachable(url: str, error: Exception) -> Unreachable:
     if "CERTIFICATE_VERIFY_FAILED" in cause:
         cause = cause.rpartition(": ")[2].partition(" (")[0].rstrip(".")
         cause += "; to trust its certificate's authority, name that file in SSL_CERT_FILE"
-    elif "without sending a response" in cause and url.startswith("http:"):
+    elif ("without sending a response" in cause or cause == "ReadError") and url.startswith("http:"):
         cause = "it hung up; if it has a certificate, use https://"
     return Unreachable(f"cannot reach the server at {url}: {cause}")
 

@@ -44,6 +44,7 @@ def test_items_tell_their_endpoints_signed_with_their_tenants_secret(server, cli
         "engine": "model",
         "warnings": [],
         "confidence": None,
+        "match": None,
     }
     event = mine.verify(bad.body, bad.headers)
     assert (event["type"], event["data"]["index"], event["data"]["error"]["code"]) == (

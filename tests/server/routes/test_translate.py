@@ -20,6 +20,7 @@ def test_results_come_in_the_order_of_texts_and_then_of_targets(server):
     )
     first, *rest = answer.json()["translations"]
     assert 0.8 < first.pop("confidence") < 1
+    assert first.pop("match") is None
     assert first == {
         "index": 0,
         "id": "a",

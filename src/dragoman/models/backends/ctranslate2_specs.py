@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-__all__ = ["Activation", "TransformerSpec", "WhisperSpec"]
+__all__ = ["Activation", "TransformerSpec", "specs"]
 
 
 @contextmanager
@@ -25,4 +25,5 @@ def _hidden(module: str) -> Iterator[None]:
 
 
 with _hidden("torch"):
-    from ctranslate2.specs import Activation, TransformerSpec, WhisperSpec
+    from ctranslate2 import specs
+    from ctranslate2.specs import Activation, TransformerSpec

@@ -36,7 +36,7 @@ from dragoman.flow import Audio, together
 from dragoman.models.backends import conversion
 from dragoman.models.backends.ctranslate2 import CTranslate2Model, options
 from dragoman.models.backends.ctranslate2_file import ModelFile
-from dragoman.models.backends.ctranslate2_specs import WhisperSpec
+from dragoman.models.backends.ctranslate2_specs import specs
 from dragoman.models.checkpoints import Checkpoint
 from dragoman.models.hardware import Hardware, release_memory
 from dragoman.models.model import MEGABYTE, Sizing
@@ -98,7 +98,7 @@ class Whisper(CTranslate2Model[Clip, Heard], RecognitionModel):
 
     @classmethod
     def specification(cls, config: dict[str, Any], files: Files, checkpoint: Checkpoint) -> conversion.Spec:
-        spec = WhisperSpec(
+        spec = specs.WhisperSpec(
             config["encoder_layers"],
             config["encoder_attention_heads"],
             config["decoder_layers"],
