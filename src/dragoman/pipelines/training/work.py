@@ -51,6 +51,8 @@ _REHEARSED_A_SECOND, _MOST_REHEARSED = 3, 20_000
 # More threads than this only wait for each other, on batches so small.
 _MOST_THREADS = 16
 _EXAMPLES_SHOWN = 5
+# In steps. Batches of many shapes leave the heap in pieces, which would add up over a long training.
+_RELEASE_EVERY = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -172,6 +174,8 @@ class _Run:
                     before = seconds()
                     tuning.check()
                     course.seconds += seconds() - before
+            if course.step % _RELEASE_EVERY == 0:
+                release_memory()
             if course.seconds - saved >= min(course.budget / 10, 120):
                 saved = course.seconds
                 tuning.save(draft := checkpoint.with_suffix(".part"), made_from)
