@@ -1,19 +1,16 @@
 """The client's methods for trained engines."""
 
-import asyncio
-import math
 import os
-import time
 from collections.abc import AsyncGenerator
-from contextlib import ExitStack
+from contextlib import ExitStack, aclosing
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from pydantic import TypeAdapter
 
 from dragoman.client.connection import Connection, from_code, opened, quoted, without_none
-from dragoman.client.jobs import RESTART_TIMEOUT, TRANSIENT
-from dragoman.errors import DragomanError
+from dragoman.client.jobs import polled
 from dragoman.evaluation import report as reports
 from dragoman.evaluation.report import Report
 from dragoman.pipelines.arguments import FileNames, paths_of
@@ -58,14 +55,8 @@ class EngineRoutes:
 
     async def watch_training(self, name: str) -> AsyncGenerator[TrainedEngine]:
         """Poll an engine, and yield each snapshot until its training has ended. A failure is raised."""
-        retry_until = -math.inf
-        while True:
-            try:
-                engine, retry_until = await self.engine(name), time.monotonic() + RESTART_TIMEOUT
-            except DragomanError as error:
-                if error.code not in TRANSIENT or time.monotonic() > retry_until:
-                    raise
-            else:
+        async with aclosing(polled(partial(self.engine, name), _POLL)) as snapshots:
+            async for engine in snapshots:
                 yield engine
                 if not (training := engine.training) or training.state == "done":
                     return
@@ -73,7 +64,6 @@ class EngineRoutes:
                     raise from_code(training.error.code, training.error.message)
                 if training.finished:
                     raise from_code("cancelled", "the training was cancelled")
-            await asyncio.sleep(_POLL)
 
     async def engines(self) -> list[TrainedEngine]:
         return list(map(_ENGINE.validate_python, await self._connection.listed("engines")))

@@ -5,12 +5,23 @@ import json
 import math
 import os
 import time
-from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Iterable, Mapping, Sequence
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterable,
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Iterable,
+    Mapping,
+    Sequence,
+)
+from contextlib import aclosing
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from types import EllipsisType
-from typing import Any, BinaryIO, Literal, TypedDict, Unpack
+from typing import Any, BinaryIO, Literal, TypedDict, TypeVar, Unpack
 
 from pydantic import TypeAdapter
 
@@ -28,6 +39,8 @@ from dragoman.errors import DragomanError, InputError
 from dragoman.pipelines.io.outputs import JSON_LINES, drafting, extension_of
 from dragoman.pipelines.results import Job, Result
 
+T = TypeVar("T")
+
 JobText = str | Mapping[str, Any]
 Deadline = datetime | timedelta | str
 
@@ -35,8 +48,8 @@ _JOB = TypeAdapter(Job)
 _NDJSON = {"Content-Type": "application/x-ndjson"}
 _LINES_AT_ONCE = 1000
 # A job outlives its server, so whoever waits for one sits out a restart of this many seconds.
-RESTART_TIMEOUT = 120.0
-TRANSIENT = ("unreachable", "store_unavailable", "shutting_down", "too_many", "bad_gateway")
+_RESTART_TIMEOUT = 120.0
+_TRANSIENT = ("unreachable", "store_unavailable", "shutting_down", "too_many", "bad_gateway")
 
 
 class Options(TypedDict, total=False):
@@ -56,6 +69,20 @@ class Options(TypedDict, total=False):
     reference: str | None
     on_invalid: str | None
     idempotency_key: str | None
+
+
+async def polled(ask: Callable[[], Awaitable[T]], pause: float) -> AsyncGenerator[T]:
+    """Answers without end, after pauses that grow to a second. Once it has one, it sits out a restart."""
+    retry_until = -math.inf
+    while True:
+        try:
+            answer, retry_until = await ask(), time.monotonic() + _RESTART_TIMEOUT
+        except DragomanError as error:
+            if error.code not in _TRANSIENT or time.monotonic() > retry_until:
+                raise
+        else:
+            yield answer
+        await asyncio.sleep(pause := min(1.5 * pause, 1))
 
 
 class JobRoutes:
@@ -126,18 +153,11 @@ class JobRoutes:
 
     async def watch(self, job: Job | str) -> AsyncGenerator[Job]:
         """Poll the job, and yield each snapshot until it has finished."""
-        pause, retry_until = 0.05, -math.inf
-        while True:
-            try:
-                job, retry_until = await self.job(job), time.monotonic() + RESTART_TIMEOUT
-            except DragomanError as error:
-                if error.code not in TRANSIENT or time.monotonic() > retry_until:
-                    raise
-            else:
-                yield job
-                if job.finished:
+        async with aclosing(polled(partial(self.job, job), 0.05)) as snapshots:
+            async for latest in snapshots:
+                yield latest
+                if latest.finished:
                     return
-            await asyncio.sleep(pause := min(1.5 * pause, 1))
 
     async def wait(self, job: Job | str) -> Job:
         """The job once it has finished, however that was."""

@@ -14,6 +14,7 @@ from itertools import count
 from pathlib import Path
 
 from dragoman.errors import ModelError, os_errors_as
+from dragoman.models.storage.folder import flush
 from dragoman.models.training import archive
 from dragoman.settings import home_folder
 
@@ -139,10 +140,7 @@ async def download(read: ReadPart, blob: str, path: Path) -> str:
 
 
 def _settle(unpacked: Path, path: Path) -> None:
-    # Without this, a power cut could leave the rename on disk and not the weights.
-    for file in unpacked.iterdir():
-        with file.open("rb+") as opened:
-            os.fsync(opened.fileno())
+    flush(unpacked)
     try:
         unpacked.rename(path)
     except OSError:

@@ -161,7 +161,7 @@ class GuidedBatch:
         guides: list[Guide] = []
         beam, limit = self._model.beam_for(sentence), self._model.longest_output(len(asked.source))
         if sentence.prefix:
-            guides.append(Prefix([numbers[token] for token in self._written.split(sentence.prefix)]))
+            guides.append(Prefix(self._written.numbered(sentence.prefix)))
             limit += len(guides[-1].tokens)
         if asked.insists:
             guides.append(Masks(sentence.masks, sentence.text, self._written))

@@ -47,7 +47,7 @@ class Masks:
 
     def __init__(self, masks: Sequence[str], source: str, vocabulary: Tokens) -> None:
         self._masks, self._vocabulary = masks, vocabulary
-        self._letters = letters = masks[0].rstrip(string.digits)
+        self._letters = letters = style_of(masks)
         # A word of the source may begin as a mask does, and must be let through.
         self._is_ambiguous = bool(re.search(rf"{letters}(?!\d)", source))
         self._firsts = vocabulary.matching(f" ?(?:{letters}|{letters[0]})")
@@ -74,6 +74,11 @@ class Masks:
         ]
 
 
+def style_of(masks: Sequence[str]) -> str:
+    """The letters that a sentence's masks begin with."""
+    return masks[0].rstrip(string.digits)
+
+
 def lost(masks: Sequence[str], text: str) -> list[str]:
-    found = set(re.findall(rf"{masks[0].rstrip(string.digits)}\d+", text.upper())) if masks else set()
+    found = set(re.findall(rf"{style_of(masks)}\d+", text.upper())) if masks else set()
     return [mask for mask in masks if mask not in found]

@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
+from dragoman.models.backends.guides import style_of
 from dragoman.models.backends.vocabulary import END, UNKNOWN, Tokens
 from dragoman.models.decoder.beam import Hypothesis
 from dragoman.models.tasks import Sentence
@@ -34,19 +35,20 @@ class NearMatches:
 
     def __init__(self, sentence: Sentence, vocabulary: Tokens, doubted: Collection[int] = ()) -> None:
         self._text, self._gaps = sentence.text, {vocabulary.numbers[UNKNOWN], *doubted}
-        style = sentence.masks[0].rstrip("0123456789") if sentence.masks else STYLES[0]
+        style = style_of(sentence.masks) if sentence.masks else STYLES[0]
         self.matches = [
             replace(each, source=_masked(each.source, style), target=_masked(each.target, style))
             for each in sentence.matches
         ]
         self._digits = vocabulary.matching(r" ?\d+")
-        self._numbers = [token for token in _tokens(vocabulary, sentence.text) if token in self._digits]
+        self._numbers = [token for token in vocabulary.numbered(sentence.text) if token in self._digits]
         # By token: each match that has it with the place after it, and the weight of the matches that do.
         self._places: defaultdict[int, list[tuple[tuple[int, ...], int, float]]] = defaultdict(list)
         weights: dict[int, float] = {}
+        beginning = words(sentence.text)[:1]
         for match in self.matches:
             # If the sources begin alike, a translation's start counts as a whole run that agrees.
-            starts = _RUN if words(match.source)[:1] == words(sentence.text)[:1] else 1
+            starts = _RUN if words(match.source)[:1] == beginning else 1
             tokens = (*[_START] * starts, *self._of(match, vocabulary))
             weight = (match.similarity / 100) ** _STEEPNESS
             for place, token in enumerate(tokens[starts - 1 : -1], starts):
@@ -109,7 +111,7 @@ class NearMatches:
         for part in text.split("\0"):
             tokens += (
                 _NUMBER if token in self._digits else _GAP if token in self._gaps else token
-                for token in _tokens(vocabulary, part)
+                for token in vocabulary.numbered(part)
             )
             tokens.append(_GAP)
         return (*tokens[:-1], numbers[END])
@@ -125,10 +127,6 @@ class NearMatches:
 def _together(first: float, second: float) -> float:
     """Two matches' weights, as the chance that either is right."""
     return first + second - first * second
-
-
-def _tokens(vocabulary: Tokens, text: str) -> list[int]:
-    return [vocabulary.numbers[token] for token in vocabulary.split(text)]
 
 
 def _masked(text: str, style: str) -> str:

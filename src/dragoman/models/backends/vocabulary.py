@@ -42,6 +42,9 @@ class Tokens:
             tokens += (part if part in self.numbers else UNKNOWN for part in parts)
         return tokens
 
+    def numbered(self, text: str) -> list[int]:
+        return [self.numbers[token] for token in self.split(text)]
+
     def texts(self, numbers: Iterable[int]) -> tuple[str, ...]:
         """What each token spells. One that is only a part of a character spells nothing."""
         return tuple(map(self.spellings.__getitem__, numbers))

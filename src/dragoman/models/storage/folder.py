@@ -102,10 +102,7 @@ class Storage:
 
     def keep(self, stage: StagingFolder, manifest: Manifest) -> None:
         (stage.model / MANIFEST).write_bytes(manifest.to_bytes())
-        # Without this, a power cut could leave the rename on disk and not the weights.
-        for file in stage.model.iterdir():
-            with file.open("rb+") as opened:
-                os.fsync(opened.fileno())
+        flush(stage.model)
         home = self.path(manifest.name)
         home.parent.mkdir(exist_ok=True)
         self._discard(manifest.name, stage)
@@ -163,6 +160,13 @@ class Storage:
                 f"cannot store models in {self.folder}: {cause}; "
                 "put that right, or set DRAGOMAN_MODELS to another folder"
             ) from None
+
+
+def flush(folder: Path) -> None:
+    """Call this before renaming it, or a power cut could leave the rename on disk and not the weights."""
+    for file in folder.iterdir():
+        with file.open("rb+") as opened:
+            os.fsync(opened.fileno())
 
 
 @contextmanager

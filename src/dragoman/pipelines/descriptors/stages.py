@@ -44,6 +44,11 @@ class Stage:
     def finds_models(self) -> bool:
         return bool(self.component and self.component.finds_models)
 
+    @property
+    def is_trainable(self) -> bool:
+        """Whether a trained engine can take the place of any of its members' models."""
+        return any(each.deployment.is_trainable for each in self.members)
+
     async def prepare(self, source: str | None, target: str | None) -> list[Engine[Any, Any]]:
         """The engines that it will use. A graph may do without a member; if not, each segment will say so."""
         engines = []

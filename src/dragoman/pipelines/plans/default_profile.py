@@ -16,7 +16,7 @@ def for_translating(
     """The profile's name if it serves this request, and otherwise None."""
     if not (plan := _opened(profiles, name, source)):
         return None
-    if engine and not any(each.deployment.is_trainable for each in plan.translator.members):
+    if engine and not plan.translator.is_trainable:
         return None
     if not target:
         return name

@@ -57,7 +57,7 @@ class Plan:
 
     def using(self, trained: VersionInUse) -> Self:
         """The plan with a trained version in place of the library's model for that pair."""
-        if not any(each.deployment.is_trainable for each in self.translator.members):
+        if not self.translator.is_trainable:
             raise InputError("a trained engine needs the built-in translator, and this profile has another")
         members = [
             replace(each, deployment=each.deployment.using(trained)) if each.deployment.is_trainable else each
@@ -193,7 +193,7 @@ class Profiles:
             translator=own["translator"],
             voice=own["voice"],
         )
-        if profile.engine and not any(each.deployment.is_trainable for each in plan.translator.members):
+        if profile.engine and not plan.translator.is_trainable:
             raise SettingsError("a trained engine needs the built-in translator; remove one of the two")
         return _checked(plan)
 

@@ -81,7 +81,7 @@ class EngineFiles:
         """As `blob`, for a version's archive."""
         data = await asyncio.to_thread(archive.report_in, packed)
         report = await asyncio.to_thread(reports.from_json, data)
-        if not (report.training and report.systems):
+        if not report.training:
             raise InputError("the engine's report is not a training's")
         summary = {
             "origin": origin,
