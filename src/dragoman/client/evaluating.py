@@ -15,7 +15,7 @@ from dragoman.pipelines.evaluating.trial import Contender, check_answered, prepa
 from dragoman.pipelines.io.outputs import OutputName
 from dragoman.pipelines.results import Result
 from dragoman.settings import LimitSettings
-from dragoman.text.lexicons.glossary import Entry
+from dragoman.text.lexicons.entry import Entry
 
 _Send = Callable[[Sequence[str]], Awaitable[list[Result]]]
 

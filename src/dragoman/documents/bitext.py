@@ -13,7 +13,7 @@ from dragoman.documents.extraction import explained
 from dragoman.documents.formats import BY_EXTENSION, TEXT, Format
 from dragoman.errors import InputError, LanguageError
 from dragoman.text.corpus.pairs import SentencePair
-from dragoman.text.lexicons.glossary import ANY_SOURCE, ANY_TARGET, Entry, as_source, as_target
+from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, Entry, as_source, as_target
 
 log = logging.getLogger("dragoman.documents")
 

@@ -12,7 +12,7 @@ from dragoman.documents.bilingual.catalogue import CREDITS, Catalogue, Plurals, 
 from dragoman.documents.document import Document, language_in
 from dragoman.documents.strings.messages import without_access_keys
 from dragoman.text import spans
-from dragoman.text.lexicons.glossary import ANY_SOURCE, ANY_TARGET, Entry
+from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, Entry
 
 # An MO file's signatures, each with its byte order.
 _MO_ORDERS = {b"\xde\x12\x04\x95": "<", b"\x95\x04\x12\xde": ">"}

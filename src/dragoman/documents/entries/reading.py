@@ -11,7 +11,7 @@ from dragoman.documents.entries import catalogues, tables, xliff
 from dragoman.documents.extraction import explained
 from dragoman.documents.office import archive
 from dragoman.errors import InputError
-from dragoman.text.lexicons.glossary import ANY_SOURCE, ANY_TARGET, Entry
+from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, Entry
 
 log = logging.getLogger("dragoman.documents")
 

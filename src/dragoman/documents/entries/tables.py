@@ -10,7 +10,7 @@ from dragoman.documents.office import xlsx
 from dragoman.documents.tables import rows
 from dragoman.documents.tables.sheets import Row
 from dragoman.errors import TooLarge
-from dragoman.text.lexicons.glossary import ANY_SOURCE, ANY_TARGET, Entry
+from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, Entry
 
 _SIDES = {
     **dict.fromkeys(("source", "source term", "source text", "term", "original", "src"), ANY_SOURCE),

@@ -8,7 +8,7 @@ from dragoman.documents.bilingual.cat_tools import Status
 from dragoman.documents.bilingual.pairs import SegmentPair
 from dragoman.documents.document import Document, language_in
 from dragoman.documents.xml import LANG, Element
-from dragoman.text.lexicons.glossary import ANY_SOURCE, ANY_TARGET, Entry
+from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, Entry
 
 # Where a target came from, if not from a translator.
 _SUGGESTIONS = ("mt-suggestion", "leveraged-mt", "tm-suggestion", "fuzzy-match")

@@ -24,7 +24,7 @@ from dragoman.pipelines.runtime import Runtime
 from dragoman.pipelines.text import texts
 from dragoman.pipelines.text.plain import Lane
 from dragoman.settings import LimitSettings
-from dragoman.text.lexicons.glossary import Entry
+from dragoman.text.lexicons.entry import Entry
 
 
 async def evaluate(

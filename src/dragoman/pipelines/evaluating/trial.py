@@ -23,7 +23,8 @@ from dragoman.settings import LimitSettings
 from dragoman.text.corpus import misalignment
 from dragoman.text.corpus.language_check import LanguageCheck
 from dragoman.text.corpus.pairs import SentencePair
-from dragoman.text.lexicons.glossary import Entry, Glossary
+from dragoman.text.lexicons.entry import Entry
+from dragoman.text.lexicons.glossary import Glossary
 from dragoman.text.lexicons.lexicon import Lexicon
 
 _DEFAULT = "default"

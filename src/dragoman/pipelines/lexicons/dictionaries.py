@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from dragoman import languages
-from dragoman.text.lexicons.glossary import ANY_SOURCE, ANY_TARGET, Entry, Glossary, Pieces
+from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, Entry
+from dragoman.text.lexicons.glossary import Glossary, Pieces
 
 # What the pin of such a glossary begins with. Each of its entries has the source first, and then the target.
 PIN_PREFIX = "dictionaries-"

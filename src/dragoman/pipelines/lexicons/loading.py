@@ -20,15 +20,8 @@ from dragoman.pipelines.lexicons.cache import LexiconCache, LexiconIndex
 from dragoman.pipelines.lexicons.dictionaries import PIN_PREFIX, Dictionaries
 from dragoman.pipelines.plans.profiles import LexiconKind, Plan
 from dragoman.settings import LimitSettings
-from dragoman.text.lexicons.glossary import (
-    ANY_SOURCE,
-    ANY_TARGET,
-    Entry,
-    Glossary,
-    as_source,
-    as_target,
-    checked,
-)
+from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, Entry, as_source, as_target
+from dragoman.text.lexicons.glossary import Glossary, checked
 from dragoman.text.lexicons.lexicon import Lexicon
 from dragoman.text.lexicons.memory import Memory
 

@@ -20,7 +20,8 @@ from dragoman.settings import LimitSettings
 from dragoman.store import Database
 from dragoman.store import lexicons as stored
 from dragoman.store.lexicons import Dictionary, PackedLexicon, StoredLexicon
-from dragoman.text.lexicons.glossary import Entry, checked
+from dragoman.text.lexicons.entry import Entry
+from dragoman.text.lexicons.glossary import checked
 
 # Deflated bytes, which may stand for a thousand times as many.
 _AT_ONCE = 1 << 11

@@ -13,8 +13,8 @@ import regex
 from dragoman.documents.extraction import BareUnit
 from dragoman.documents.txt import Excerpt
 from dragoman.flow import together
-from dragoman.pipelines.plans.lexicon_nodes import MEMORY
 from dragoman.pipelines.plans.profiles import Plan
+from dragoman.pipelines.plans.term_tokens import MEMORY
 from dragoman.pipelines.text import plain
 from dragoman.pipelines.text.plain import Lane, Translated
 from dragoman.text.alignment.lifting import Lifted

@@ -17,7 +17,7 @@ from dragoman.server.dialects.parameters import Asking, reader
 from dragoman.server.errors import as_json
 from dragoman.store import lexicons
 from dragoman.store.lexicons import Dictionary, StoredLexicon
-from dragoman.text.lexicons.glossary import ANY_SOURCE
+from dragoman.text.lexicons.entry import ANY_SOURCE
 from dragoman.timestamps import rfc3339
 
 router = APIRouter(include_in_schema=False)

@@ -3,20 +3,14 @@
 import sys
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 
 import regex
 
 from dragoman.errors import TooLarge
-from dragoman.languages import base
 from dragoman.text import invisible
+from dragoman.text.lexicons.entry import ANY_TARGET, Entry, as_source, as_target
 from dragoman.text.scripts import UNSPACED, folded, lower, upper
-
-# A concept's terms, or a segment's texts, by language and with the preferred first.
-Entry = Mapping[str, Sequence[str]]
-
-# What stands for the languages in a list that does not name them, and so serves any pair.
-ANY_SOURCE, ANY_TARGET = "source", "target"
 
 # In characters. A longer text belongs in a memory.
 LONGEST_TERM = 500
@@ -30,7 +24,6 @@ _MOST_TRIED, _MOST_SPELLINGS = 8, 256
 # The bytes, beside its strings, of a term, of a translation and of a run of pieces.
 _TERM, _TRANSLATION, _RUN = 150, 80, 80
 
-_KIN = {"pt": "pt-BR", "pt-BR": "pt"}
 _PIECE = regex.compile(
     rf"[{UNSPACED}]\p{{M}}*|(?:(?![{UNSPACED}])[\w\p{{M}}])(?:(?![{UNSPACED}])[\w\p{{M}}]|\p{{Cf}}++(?![{UNSPACED}])\w)*|[^\s\p{{Cf}}]"
 )
@@ -47,16 +40,6 @@ def checked(entry: Entry) -> Entry:
             "put whole texts in a memory"
         )
     return entry
-
-
-def as_source(language: str) -> list[str]:
-    """The keys under which an entry may have a source language's terms, the best first."""
-    kin = _KIN.get(language, base(language))
-    return [*dict.fromkeys([language, kin]), ANY_SOURCE]
-
-
-def as_target(language: str) -> list[str]:
-    return [language, *filter(None, [_KIN.get(language)]), ANY_TARGET]
 
 
 class Pieces:

@@ -1,17 +1,16 @@
 """A client's own words: its glossaries and memories together. They stand as tokens while a model works."""
 
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
 
 import regex
 
 from dragoman.errors import TooLarge
-from dragoman.text import spans
-from dragoman.text.lexicons.glossary import ANY_TARGET, Glossary, Pieces
+from dragoman.text.lexicons.entry import ANY_TARGET
+from dragoman.text.lexicons.glossary import Glossary
 from dragoman.text.lexicons.memory import Memory
 from dragoman.text.lexicons.repair import repaired
+from dragoman.text.lexicons.terms import terms_in
 from dragoman.text.matches import NearMatch
 from dragoman.text.spans import TextRange
 
@@ -78,19 +77,7 @@ class Lexicon:
         """The terms' disjoint ranges, with their translations. The leftmost wins, and then the longest."""
         if not source or source == target or not self.glossaries:
             return []
-        pieces, protected, index = Pieces(text), cache(partial(spans.protected, text)), 0
-        chosen: list[tuple[int, int, str]] = []
-        while index < len(pieces.keys):
-            start, longest = pieces.spans[index][0], None
-            for glossary in self.glossaries:
-                for last, translation in glossary.matches(pieces, index, source, target):
-                    if not (_cuts(protected(), start) or _cuts(protected(), pieces.spans[last][1])):
-                        longest = longest if longest and longest[0] >= last else (last, translation)
-                        break
-            if longest:
-                index, translation = longest
-                chosen.append((start, pieces.spans[index][1], translation))
-            index += 1
+        chosen = terms_in(text, self.glossaries, source, target)
         check_growth(len(text), sum(len(translation) for _, _, translation in chosen))
         return chosen
 
@@ -113,9 +100,3 @@ def check_growth(original: int, translation: int) -> None:
 def _in_place_of(text: str, translation: str) -> str:
     check_growth(len(text), len(translation))
     return text[: len(text) - len(text.lstrip())] + translation.strip() + text[len(text.rstrip()) :]
-
-
-def _cuts(protected: Sequence[TextRange], place: int) -> bool:
-    """Whether a place is inside an address, a placeholder or the like."""
-    index = bisect_right(protected, place, key=lambda span: span[1])
-    return index < len(protected) and protected[index][0] < place

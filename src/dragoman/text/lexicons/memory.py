@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from rapidfuzz import fuzz
 
 from dragoman.text import invisible
-from dragoman.text.lexicons.glossary import Entry, as_source, as_target
+from dragoman.text.lexicons.entry import Entry, as_source, as_target
 from dragoman.text.lexicons.near import WordIndex
 from dragoman.text.matches import NearMatch, negations, words
 
