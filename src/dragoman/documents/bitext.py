@@ -13,7 +13,7 @@ from dragoman.documents.extraction import explained
 from dragoman.documents.formats import BY_EXTENSION, TEXT, Format
 from dragoman.errors import InputError, LanguageError
 from dragoman.text.corpus.pairs import SentencePair
-from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, Entry, as_source, as_target
+from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, Entry, as_source, as_target, languages_of
 
 log = logging.getLogger("dragoman.documents")
 
@@ -46,7 +46,7 @@ def pairs_of(entries: Iterable[Entry], source: str, target: str, name: str) -> I
     held: Counter[str] = Counter()
     is_empty = True
     for entry in entries:
-        held.update(entry.keys())
+        held.update(languages_of(entry))
         first = next((key for key in sources if key in entry and key != target), None)
         second = next((key for key in targets if key in entry and key != first), None)
         if first and second:

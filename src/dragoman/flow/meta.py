@@ -31,6 +31,7 @@ class _Words(TypedDict, total=False):
     english: "Message[str]"  # For the targets in `via_english` to be translated from.
     terms: Sequence[tuple[str, Mapping[str, str]]]  # Each passage, and the terms that its tokens stand for.
     near_matches: Sequence[Sequence[Any]]  # For each passage. `text/matches.py` has their type.
+    memory_context: str  # Where the text is used, for a memory to choose by.
     recalled: Sequence[Any]  # The same, with any translation that a memory has. It never leaves the caller.
     translation_details: object  # `text/details.py` has its type, and that of `wanted_details`.
 

@@ -215,3 +215,12 @@ def test_the_commands_store_list_and_remove(server):
     assert added.stderr == "Stored old work: 1 entry in en, de\n"
     assert server.run("memories", "list").stdout.splitlines()[1].startswith("old work  en,de      1 ")
     assert [server.run("memories", "remove", "old work").returncode for _ in "12"] == [0, 2]
+
+
+@one_database
+def test_equal_units_get_the_translations_of_their_own_contexts(server, client, tmp_path):
+    table = "key,en,de\nbutton,Open,Öffnen\nstate,Open,Offen\n"
+    assert server.http.put("/v1/memories/senses", content=table).is_success
+    strings = named("en.json", '{"button": "Open", "state": "Open"}')
+    job = client.wait(client.submit_file(strings, profile="fragile", memory="senses"))
+    assert server.http.get(f"/v1/jobs/{job.id}/file").json() == {"button": "Öffnen", "state": "Offen"}

@@ -10,9 +10,17 @@ from dragoman.documents.document import Document, Walk, language_in
 from dragoman.documents.strings.keyed import Keyed, KeyedFile, note_of, of_element
 from dragoman.documents.strings.splices import XmlSource
 from dragoman.documents.xml import LANG, Element, local
+from dragoman.text.lexicons.entry import Entry, in_context
 
 _CREATOR = "Dragoman"
 _REVIEW = "x-needs-review"
+# The types of the properties in which tools keep a context or a key.
+_CONTEXT = re.compile(
+    r"(?i)(?:x-|txt::|att::)?(?:context|msgctxt|resname"
+    r"|(?:(?:context|segment|string|resource)[-_ ]?)?(?:key|id))"
+)
+# Trados's context is checksums of the segments before, which no other file has.
+_CHECKSUMS = re.compile(r"-?\d+, *-?\d+")
 _NO_SOURCE = "some translation units have no text in the source language, and were left as they are"
 
 
@@ -37,7 +45,8 @@ def walk(document: Document) -> Walk[None]:
             document.warn("source_missing", _NO_SOURCE)
             continue
         segment = made_like(source, "seg")
-        done = yield from segments.translate(document, _segment(source), segment, unit.get("tuid"))
+        name = next(_contexts(unit), unit.get("tuid"))
+        done = yield from segments.translate(document, _segment(source), segment, name)
         if not done or document.language in filled:
             continue
         new = made_like(source, "tuv")
@@ -101,7 +110,7 @@ def _fill(variant: Element, source: Element, segment: Element) -> None:
     variant.text, segment.tail = source.text, source[-1].tail
 
 
-def entries(document: Document) -> Iterator[dict[str, list[str]]]:
+def entries(document: Document) -> Iterator[Entry]:
     """Each unit's texts by language, if it has two languages. The oldest unit comes first."""
     for unit in sorted(xml.load(document, "a TMX file", "tmx").iter("{*}tu"), key=_date):
         texts: dict[str, list[str]] = {}
@@ -112,7 +121,13 @@ def entries(document: Document) -> Iterator[dict[str, list[str]]]:
                 if text and text not in texts.get(language, ()):
                     texts.setdefault(language, []).append(text)
         if len(texts) > 1:
-            yield texts
+            yield in_context(texts, *_contexts(unit))
+
+
+def _contexts(unit: Element) -> Iterator[str]:
+    for each in unit.iter("{*}prop"):
+        if each.text and _CONTEXT.fullmatch(each.get("type", "")) and not _CHECKSUMS.fullmatch(each.text):
+            yield each.text
 
 
 def _date(unit: Element) -> str:

@@ -12,7 +12,7 @@ from dragoman.documents.bilingual.catalogue import CREDITS, Catalogue, Plurals, 
 from dragoman.documents.document import Document, language_in
 from dragoman.documents.strings.messages import without_access_keys
 from dragoman.text import spans
-from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, Entry
+from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, Entry, in_context
 
 # An MO file's signatures, each with its byte order.
 _MO_ORDERS = {b"\xde\x12\x04\x95": "<", b"\x95\x04\x12\xde": ">"}
@@ -51,7 +51,11 @@ def of_mo(document: Document) -> Iterator[Entry]:
         catalogue = read_mo(io.BytesIO(data))
     except (OSError, LookupError, ValueError, struct.error):
         raise document.refusal("it is an MO file that is cut short or damaged; use its PO file") from None
-    messages = [_Message(_forms(each.id), _forms(each.string), each.context) for each in catalogue if each.id]
+    messages = [
+        _Message(_forms(each.id), _forms(each.string), _decoded(each.context, catalogue.charset))
+        for each in catalogue
+        if each.id
+    ]
     return _entries(header, messages)
 
 
@@ -74,6 +78,11 @@ def _take_header(data: bytearray) -> str:
     return header
 
 
+def _decoded(context: str | bytes | None, charset: str) -> str | None:
+    """Babel leaves a context as bytes."""
+    return context.decode(charset, "replace") if isinstance(context, bytes) else context
+
+
 def _forms(texts: str | Sequence[str] | None) -> Sequence[str]:
     return [texts] if isinstance(texts, str) else texts or [""]
 
@@ -87,7 +96,9 @@ def _entries(header: str, messages: list[_Message]) -> Iterator[Entry]:
         if message.originals[0] not in CREDITS and message.context not in CREDITS:
             for original, translation in starmap(without_access_keys, _pairs(message, plurals)):
                 if original.strip() and translation.strip():
-                    yield {source: [original.strip()], target: [translation.strip()]}
+                    yield in_context(
+                        {source: [original.strip()], target: [translation.strip()]}, message.context
+                    )
 
 
 def _pairs(message: _Message, plurals: Plurals) -> Iterator[tuple[str, str]]:

@@ -11,7 +11,7 @@ from dragoman.documents.entries import catalogues, tables, xliff
 from dragoman.documents.extraction import explained
 from dragoman.documents.office import archive
 from dragoman.errors import InputError
-from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, Entry
+from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, CONTEXT, Entry, languages_of
 
 log = logging.getLogger("dragoman.documents")
 
@@ -26,15 +26,18 @@ _XML_READERS: dict[str, _Reader] = {
 
 
 def read(document: Document, *, strict: bool) -> Iterator[Entry]:
-    """Read a glossary's or a memory's entries. If `strict`, a table may not translate a term in two ways."""
+    """Read a glossary's or a memory's entries.
+
+    `strict` is for a glossary: a table may not translate a term in two ways, and no entry has a context.
+    """
     is_empty = True
     with explained(document):
         document.check_size(document.file.seek(0, 2))
         reader = _signed(document)
         for entry in reader(document) if reader else _table(document, strict):
-            if len(entry) > 1:
+            if len(languages_of(entry)) > 1:
                 is_empty = False
-                yield entry
+                yield _as_terms(entry) if strict else entry
     if is_empty and reader in (xliff.entries, catalogues.of_po):
         raise document.refusal("it has no finished translation into another language; drafts do not count")
     if is_empty:
@@ -54,6 +57,10 @@ def of_pairs(pairs: Mapping[str, str]) -> list[Entry]:
     if not all(isinstance(text, str) and text.strip() for pair in pairs.items() for text in pair):
         raise InputError("a glossary's terms and translations are strings, and none may be empty")
     return [{ANY_SOURCE: [term.strip()], ANY_TARGET: [given.strip()]} for term, given in pairs.items()]
+
+
+def _as_terms(entry: Entry) -> Entry:
+    return {key: texts for key, texts in entry.items() if key != CONTEXT}
 
 
 def _signed(document: Document) -> _Reader | None:

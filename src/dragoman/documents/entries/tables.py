@@ -10,12 +10,14 @@ from dragoman.documents.office import xlsx
 from dragoman.documents.tables import rows
 from dragoman.documents.tables.sheets import Row
 from dragoman.errors import TooLarge
-from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, Entry
+from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, Entry, in_context
 
 _SIDES = {
     **dict.fromkeys(("source", "source term", "source text", "term", "original", "src"), ANY_SOURCE),
     **dict.fromkeys(("target", "target term", "target text", "translation", "tgt"), ANY_TARGET),
 }
+# The headers of the columns that say where a text is used.
+_CONTEXTS = ("context", "key", "msgctxt", "resname", "string id", "identifier")
 # The codes of three letters that a header may use.
 _COMMON = (
     "ara",
@@ -83,7 +85,9 @@ class _Table:
         # Only a row of one cell can be a title. After any other, one that looks like a header holds terms.
         start = next((at for at, (_, cells) in enumerate(first) if sum(map(bool, cells)) > 1), len(first))
         self.columns = _header(document, first[start]) if start < len(first) else {}
-        self._width = len(first[start][1]) if self.columns else 0
+        header = first[start][1] if self.columns else []
+        self._width = len(header)
+        self._contexts = [at for at, cell in enumerate(header) if cell.lower() in _CONTEXTS]
         self._body = chain(first[start + bool(self.columns) :], filled)
 
     def entries(self, strict: bool) -> Iterator[Entry]:
@@ -104,7 +108,7 @@ class _Table:
                         raise document.refusal(
                             f"its term has another translation on line {earlier}; keep one", line
                         )
-            yield entry
+            yield in_context(entry, *(cells[at] for at in self._contexts if at < len(cells)))
 
 
 def _header(document: Document, row: _Row) -> dict[int, str]:

@@ -1,5 +1,6 @@
 """The finished translations in an XLIFF file, a segment at a time."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from dragoman.documents import xml
@@ -8,14 +9,27 @@ from dragoman.documents.bilingual.cat_tools import Status
 from dragoman.documents.bilingual.pairs import SegmentPair
 from dragoman.documents.document import Document, language_in
 from dragoman.documents.xml import LANG, Element
-from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, Entry
+from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, Entry, in_context
 
 # Where a target came from, if not from a translator.
 _SUGGESTIONS = ("mt-suggestion", "leveraged-mt", "tm-suggestion", "fuzzy-match")
 
 
 def entries(document: Document) -> Iterator[Entry]:
-    scopes, source_key, target_key = pairs.language_scopes(xml.load(document, "an XLIFF file", "xliff"))
+    """A unit's name is its context. A bare id is one only where a source has to be told from its like."""
+    found = list(_segments(xml.load(document, "an XLIFF file", "xliff")))
+    repeats = Counter(source for source, _, _ in found)
+    for source, entry, pair in found:
+        unit = next(pair.source.iterancestors("{*}trans-unit", "{*}unit"))
+        name = unit.get("resname") or unit.get("name")
+        notes = (each for each in unit.iter("{*}context") if each.get("context-type", "").endswith("msgctxt"))
+        contexts = [name, *(each.text for each in notes)]
+        yield in_context(entry, *contexts, unit.get("id") if repeats[source] > 1 and not name else None)
+
+
+def _segments(root: Element) -> Iterator[tuple[str, Entry, SegmentPair]]:
+    """Each finished segment's source, its entry and its elements."""
+    scopes, source_key, target_key = pairs.language_scopes(root)
     for scope in scopes:
         for unit in filter(pairs.is_translatable, pairs.units(scope)):
             data = {each.get("id", ""): each.text or "" for each in unit.iterfind("{*}originalData/{*}data")}
@@ -27,10 +41,11 @@ def entries(document: Document) -> Iterator[Entry]:
                     for side in (pair.source, pair.target)
                 )
                 if source and target:
-                    yield {
+                    entry = {
                         _language(scope.get(source_key), pair.source) or ANY_SOURCE: [source],
                         _language(scope.get(target_key), pair.target) or ANY_TARGET: [target],
                     }
+                    yield source, entry, pair
 
 
 def _language(label: str | None, side: Element) -> str | None:

@@ -1,6 +1,7 @@
 """Running a job's items that are written: texts, pages and documents' units."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from dragoman.documents import extraction
@@ -16,9 +17,13 @@ from dragoman.queues.outcomes import Done, Down, Failed, Outcome
 async def run(read: Callable[[bytes], Any], form: str | None, group: ItemGroup) -> list[Outcome]:
     """`read` turns an input's content into a string in this `form`, or into a unit."""
     plan, on_thread = group.plan, group.plan.engines.threads.bulk
-    valid = await on_thread(
-        lambda: [read(each.content) for each in group.inputs if "error" not in each.label]
-    )
+
+    def original_of(given: ClaimedInput) -> Any:
+        """A unit gets its id back, which is its context in a memory."""
+        original = read(given.content)
+        return original if isinstance(original, str) else replace(original, id=given.label.get("id"))
+
+    valid = await on_thread(lambda: [original_of(each) for each in group.inputs if "error" not in each.label])
     found = zip(valid, await texts.translate(plan, valid, form, Lane(True, group.progress)), strict=True)
 
     def outcome(given: ClaimedInput) -> Outcome:

@@ -27,7 +27,8 @@ def around(
     """The last node is named after the target. The translator is not called for what a memory has."""
 
     def looked_up(message: Message[str]) -> Message[str]:
-        found = [lexicon.look_up(text, written_in(message), target) for text in texts_of(message)]
+        source, context = written_in(message), message.known.get("memory_context")
+        found = [lexicon.look_up(text, source, target, context) for text in texts_of(message)]
         message = message.with_meta(recalled=found)
         if any(each.similarity for each in found):
             return message.with_meta(similarity=sum(each.similarity or 0 for each in found) // len(found))
@@ -84,5 +85,6 @@ def around(
 def _apart(message: Message[str]) -> tuple[Message[str], Sequence[Recalled]]:
     """A message, and what the memories have for each of its passages."""
     meta = dict(message.meta)
+    meta.pop("memory_context", None)
     found = meta.pop("recalled", None) or [Recalled()] * len(texts_of(message))
     return replace(message, meta=meta), found

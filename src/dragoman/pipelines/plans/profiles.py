@@ -49,6 +49,8 @@ class Plan:
     """The line that its bulk work joins at a model, if not its tenant's."""
     alternatives: int = 0
     """How many other translations of each text are wanted."""
+    context: str | None = None
+    """Where its texts are used, for a memory to choose by. A document's unit has its own."""
 
     engine: str | None = None
     """The trained engine that is wanted, which `TrainedEngines` makes its `trained` version."""
@@ -64,6 +66,10 @@ class Plan:
             for each in self.translator.members
         ]
         return replace(self, translator=replace(self.translator, members=members), trained=trained)
+
+    def context_of(self, name: str | None = None) -> str | None:
+        """The context of a text that may have a `name`. None if it makes no difference to the memories."""
+        return self.lexicon.known_context(name or self.context) if self.lexicon else None
 
     def meta(self, urgency: Urgency) -> Meta:
         """The metadata with which its inputs enter a graph."""

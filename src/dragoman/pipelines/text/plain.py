@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice, product
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from dragoman.documents.extraction import BareUnit
 from dragoman.engines.runtime.lanes import Engine
@@ -23,6 +23,14 @@ from dragoman.text.sentences import Layout
 
 T = TypeVar("T")
 U = TypeVar("U")
+
+
+class PlainText(NamedTuple):
+    """A text, the number of its first line if it is part of a longer one, and its `Plan.context_of`."""
+
+    text: str
+    line: int = 0
+    context: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,17 +109,15 @@ class _Text:
 
     source: str | None
     layout: Layout
-    first_line: int
-    length: int
+    given: PlainText
     targets: dict[str, Translated]
     answers: dict[tuple[str, int], tuple[str, Mapping[str, Any]]] = field(default_factory=dict)
     written: Counter[str] = field(default_factory=Counter)
 
 
 async def translate(
-    plan: Plan, texts: Sequence[tuple[str, int]], lane: Lane, *, links: bool = False
+    plan: Plan, texts: Sequence[PlainText], lane: Lane, *, links: bool = False
 ) -> list[Translated]:
-    """Each text comes with the number of its first line in a longer text, or with 0."""
     prepare = partial(_prepare, plan, plan.takes_whole_texts)
     if lane.bulk or plan.engines.threads.shared or not plan.source:  # The first detection loads its models.
         prepared = await lane.map(plan, prepare, texts)
@@ -153,14 +159,12 @@ def layout_of(text: str, plan: Plan, source: str | None, *, joining: bool = True
     return sentences.split(text, source, joining=joining, whole=whole)
 
 
-def _prepare(plan: Plan, whole: bool, given: tuple[str, int]) -> _Text:
-    (text, first_line), source = given, plan.source
+def _prepare(plan: Plan, whole: bool, given: PlainText) -> _Text:
+    text, source = given.text, plan.source
     if source is None and (detection := detect(text, plan.engines.offered)):
         source = detection.language
     layout = Layout(["", ""], [text]) if whole else layout_of(text, plan, source)
-    return _Text(
-        source, layout, first_line, len(text), {target: Translated(source, target) for target in plan.targets}
-    )
+    return _Text(source, layout, given, {target: Translated(source, target) for target in plan.targets})
 
 
 async def _through_model(
@@ -191,7 +195,8 @@ async def _through_graph(plan: Plan, texts: list[_Text], meta: Mapping[str, Any]
 
     async def inputs() -> AsyncIterator[Message[str]]:
         for text, _, sentence in work:
-            yield Message(sentence, {**meta, "source": text.source, "language": text.source})
+            message = Message(sentence, {**meta, "source": text.source, "language": text.source})
+            yield message.with_meta(memory_context=text.given.context) if text.given.context else message
 
     async def collect(event: Message[Any] | Closed) -> None:
         nonlocal done
@@ -215,7 +220,7 @@ def _limit_growth(text: _Text, target: str, place: int, lane: Lane) -> None:
     """Each sentence has been held to the limit, and so is their sum."""
     text.written[target] += len(text.answers[target, place][0])
     try:
-        check_growth(text.length, text.written[target])
+        check_growth(len(text.given.text), text.written[target])
     except TooLarge as error:
         del text.answers[target, place]
         _fail(text.targets[target], error, lane)
@@ -229,7 +234,7 @@ def _fail(translated: Translated, error: Exception, lane: Lane) -> None:
 
 def _finish(wanted: Wanted, text: _Text) -> _Text:
     """Put the sentences back into their layout."""
-    lines = _lines(text.layout, text.first_line)
+    lines = _lines(text.layout, text.given.line)
     for target, translated in text.targets.items():
         if not translated.error:
             contents = []

@@ -15,7 +15,7 @@ from dragoman.errors import DragomanError, InputError
 from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.results import Result
 from dragoman.pipelines.text import plain, units
-from dragoman.pipelines.text.plain import Lane, Translated
+from dragoman.pipelines.text.plain import Lane, PlainText, Translated
 from dragoman.text.markup import Marked
 
 # A request is bulk work if it has more characters than this, in itself or in all targets, or more items or
@@ -53,7 +53,8 @@ async def translate(
         return await units.translate(plan, cast(Sequence[BareUnit], texts), lane)
     strings = cast(Sequence[str], texts)
     if form in (None, "text"):
-        return await plain.translate(plan, [(text, 0) for text in strings], lane)
+        context = plan.context_of()
+        return await plain.translate(plan, [PlainText(text, 0, context) for text in strings], lane)
     if isinstance(form, str) and form != "html":
         raise InputError('format must be "text" or "html"')
     return await _translate_pages(plan, strings, form if callable(form) else html.page, lane)

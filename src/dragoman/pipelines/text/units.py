@@ -16,7 +16,7 @@ from dragoman.flow import together
 from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.plans.term_tokens import MEMORY
 from dragoman.pipelines.text import plain
-from dragoman.pipelines.text.plain import Lane, Translated
+from dragoman.pipelines.text.plain import Lane, PlainText, Translated
 from dragoman.text.alignment.lifting import Lifted
 from dragoman.text.alignment.projection import GUESSED, Projection
 from dragoman.text.details import DETAILS, Details, by_rank
@@ -28,8 +28,8 @@ from dragoman.text.spans import TYPED_NOTE
 # A line break in mid-sentence, as in a title.
 _SOFT_BREAK = regex.compile(r"(?<=\p{Lu}[^\n.!?:]{0,200} [^\n ]{0,40}[\p{L},])\n(?=\p{Ll})")
 
-# What has been translated into one target, by its text and first line.
-_Known = Mapping[tuple[str, int], Translated]
+# What has been translated into one target.
+_Known = Mapping[PlainText, Translated]
 
 
 def language_of(units: Iterable[BareUnit], offered: list[str]) -> str | None:
@@ -39,11 +39,11 @@ def language_of(units: Iterable[BareUnit], offered: list[str]) -> str | None:
 
 
 async def translate(plan: Plan, units: Sequence[BareUnit], lane: Lane) -> list[Translated]:
-    """Equal texts are translated once. A unit fails if any of its sentences does."""
+    """Equal texts are translated once for each known context. A unit fails if any of its sentences does."""
 
     async def into(target: str, known: _Known) -> list[Translated]:
         drafts = await lane.map(plan, lambda unit: _Draft(plan, unit, target, known), tagged)
-        phrases = [(each, 0) for draft in drafts for each in draft.questions if (each, 0) not in known]
+        phrases = [each for draft in drafts for each in map(PlainText, draft.questions) if each not in known]
         if phrases:
             narrowed = replace(plan, targets=(target,), alternatives=0)
             [answers] = await _by_target(narrowed, phrases, Lane(lane.bulk))
@@ -51,11 +51,11 @@ async def translate(plan: Plan, units: Sequence[BareUnit], lane: Lane) -> list[T
         finished = iter(await lane.map(plan, lambda draft: draft.finish(known), drafts))
         return [known[key] if key else next(finished) for key in keys]
 
-    keys = [_as_plain(unit) for unit in units]
+    keys = [_as_plain(plan, unit) for unit in units]
     others = [unit for unit, key in zip(units, keys, strict=True) if not key]
     tagged = await lane.map(plan, partial(_Tagged, plan), others)
     wanted = [key for key in keys if key]
-    wanted += ((sentence, 0) for unit in tagged if unit.needs_model for sentence in unit.layout.sentences)
+    wanted += (sentence for unit in tagged if unit.needs_model for sentence in unit.sentences)
     translated = await _by_target(
         plan, wanted, lane, links=any(each.unit.marks or each.breaks for each in tagged)
     )
@@ -64,21 +64,21 @@ async def translate(plan: Plan, units: Sequence[BareUnit], lane: Lane) -> list[T
 
 
 async def _by_target(
-    plan: Plan, texts: Iterable[tuple[str, int]], lane: Lane, *, links: bool = False
+    plan: Plan, texts: Iterable[PlainText], lane: Lane, *, links: bool = False
 ) -> list[_Known]:
     unique, step = list(dict.fromkeys(texts)), len(plan.targets)
     found = await plain.translate(plan, unique, lane, links=links)
     return [dict(zip(unique, found[slot::step], strict=True)) for slot in range(step)]
 
 
-def _as_plain(unit: BareUnit) -> tuple[str, int] | None:
-    """A unit's text and first line, unless it has something that must be placed in its translation."""
+def _as_plain(plan: Plan, unit: BareUnit) -> PlainText | None:
+    """A unit's text, unless it has something that must be placed in its translation."""
     if isinstance(unit, Excerpt):
-        return unit.text, unit.line
+        return PlainText(unit.text, unit.line, plan.context_of(unit.id))
     has_break = "\n" in unit.text and _SOFT_BREAK.search(unit.text)
     if unit.marks or unit.kept or has_break or TYPED_NOTE.search(unit.text):
         return None
-    return unit.text, 0
+    return PlainText(unit.text, 0, plan.context_of(unit.id))
 
 
 class _Tagged:
@@ -86,14 +86,20 @@ class _Tagged:
 
     def __init__(self, plan: Plan, unit: BareUnit) -> None:
         self.source = plan.source or language_of([unit], plan.engines.offered)
+        context = plan.context_of(unit.id)
         self.lifted = Lifted(unit, self.source)
         unit = self.lifted.unit
         self.breaks = [found.start() for found in _SOFT_BREAK.finditer(unit.text)]
         self.unit = replace(unit, text=_SOFT_BREAK.sub(" ", unit.text))
         self.layout = plain.layout_of(self.unit.text, plan, self.source, joining=False)
+        self.sentences = [PlainText(each, 0, context) for each in self.layout.sentences]
         self.recalled: dict[str, str | None] = dict.fromkeys(plan.targets)
         for target in plan.targets:
-            if unit.kept and plan.lexicon and (text := plan.lexicon.recall(unit.plain, self.source, target)):
+            if (
+                unit.kept
+                and plan.lexicon
+                and (text := plan.lexicon.recall(unit.plain, self.source, target, context))
+            ):
                 self.recalled[target] = unit.tokenised(text)
         self.needs_model = not all(self.recalled.values())
 
@@ -109,7 +115,7 @@ class _Draft:
             self._done.provenance.note({"engine": (MEMORY,), "similarity": 100, DETAILS: parts[0]})
         else:
             layout = tagged.layout
-            answers = [known[sentence, 0] for sentence in layout.sentences]
+            answers = [known[sentence] for sentence in tagged.sentences]
             parts = [answer.details or Details(answer.text or "") for answer in answers]
             self._done.error = next((answer.error for answer in answers if answer.error), None)
             for answer in answers:
@@ -143,6 +149,6 @@ class _Version:
     def finish(self, known: _Known) -> tuple[BareUnit, bool]:
         """The text with its marks, and whether the place of any is a guess."""
         # A phrase that could not be translated only makes its mark harder to place.
-        answers = {each: known[each, 0].text or "" for each in self.questions}
+        answers = {each: known[PlainText(each)].text or "" for each in self.questions}
         marked = self._lifted.restored(self._projection.finish(answers), answers)
         return marked, self._projection.guessed

@@ -21,6 +21,12 @@ def languages_of(entry: Entry) -> list[str]:
     return [key for key in entry if key not in NOTES]
 
 
+def in_context(entry: Entry, *contexts: str | None) -> Entry:
+    """The entry with a note of where it is used, if any of these says so."""
+    said = list(dict.fromkeys(filter(None, ((each or "").strip() for each in contexts))))
+    return {**entry, CONTEXT: said} if said else entry
+
+
 def as_source(language: str) -> list[str]:
     """The keys under which an entry may have a source language's terms, the best first."""
     kin = _KIN.get(language, base(language))

@@ -49,23 +49,30 @@ class Lexicon:
         parts: list[Glossary | Memory] = [*self.glossaries, *self.memories]
         return any(ANY_TARGET in part.languages for part in parts)
 
-    def recall(self, text: str, source: str | None, target: str) -> str | None:
+    def known_context(self, name: str | None) -> str | None:
+        """The context that a unit's name stands for, if a memory has it. `a#2` is a segment of `a`."""
+        for context in filter(None, (name, (name or "").rpartition("#")[0])):
+            if any(memory.has_context(context) for memory in self.memories):
+                return context
+        return None
+
+    def recall(self, text: str, source: str | None, target: str, context: str | None = None) -> str | None:
         """A memory's translation, within the same whitespace."""
         if not source or source == target:
             return None
         for memory in self.memories:
-            if found := memory.find(text, source, target):
+            if found := memory.find(text, source, target, context):
                 return _in_place_of(text, found)
         return None
 
-    def look_up(self, text: str, source: str | None, target: str) -> Recalled:
-        if exact := self.recall(text, source, target):
+    def look_up(self, text: str, source: str | None, target: str, context: str | None = None) -> Recalled:
+        if exact := self.recall(text, source, target, context):
             return Recalled(exact, 100)
         if not source or source == target:
             return Recalled()
         found: dict[str, NearMatch] = {}
         for memory in self.memories:
-            for match in memory.near(text.strip(), source, target, _MOST_MATCHES):
+            for match in memory.near(text.strip(), source, target, _MOST_MATCHES, context):
                 if len(match.target) <= _SLACK + _GROWTH * len(text):
                     found.setdefault(match.source, match)
         near = sorted(found.values(), key=lambda match: -match.similarity)[:_MOST_MATCHES]

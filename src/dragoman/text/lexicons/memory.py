@@ -1,18 +1,24 @@
 """A translation memory's exact and near matches."""
 
 import sys
+import threading
 import unicodedata
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from rapidfuzz import fuzz
 
 from dragoman.text import invisible
-from dragoman.text.lexicons.entry import Entry, as_source, as_target
+from dragoman.text.lexicons.entry import CONTEXT, Entry, as_source, as_target, languages_of
 from dragoman.text.lexicons.near import WordIndex
 from dragoman.text.matches import NearMatch, negations, words
 
-_BOOKKEEPING = 120
+# In bytes: a text's place in the index, and a context's.
+_BOOKKEEPING, _CONTEXT = 130, 70
+# An entry may have a key as well as a context.
+_MOST_CONTEXTS = 2
+_SAME_CONTEXT, _NO_CONTEXT, _OTHER_CONTEXT = range(3)
 # A near match has at least this similarity. So many entries are compared with a text, if it is not too long.
 _LEAST_SIMILAR, _COMPARED, _LONGEST = 50, 30, 2000
 # From this similarity on, a match could talk a model into a negation, or out of one.
@@ -24,7 +30,8 @@ _USUALLY, _SAMPLED, _ORIGINS = 0.7, 8, 20_000
 class Memory:
     """An index of translated texts. Only what cannot be seen may differ in an exact match.
 
-    A later entry wins. `size` is about the bytes that it takes.
+    Of several entries for a text, one of the same context wins, then one with none, and then the latest.
+    It may be read while entries are added. `size` is about the bytes that it takes.
     """
 
     def __init__(self, entries: Iterable[Entry] = ()) -> None:
@@ -34,34 +41,65 @@ class Memory:
         self._before: defaultdict[str, dict[int, int]] = defaultdict(dict)
         self._words: defaultdict[str, WordIndex] = defaultdict(WordIndex)
         self._origins: dict[tuple[str, str, str], tuple[int, str | None]] = {}
+        # The hashes of each entry's contexts, or 0, and all of those that occur.
+        self._contexts, self._known_contexts = array("q"), set[int]()
+        self._adding = threading.Lock()
         self.languages: set[str] = set()
         self.size = self._count = 0
         for entry in entries:
             self.add(entry)
 
     def add(self, entry: Entry) -> None:
-        number, self._count = self._count, self._count + 1
-        self.languages.update(entry)
-        for language, (text, *_) in entry.items():
-            self._texts[language][number] = text
-            if (key := _key(text)) in (latest := self._latest[language]):
-                self._before[language][number] = latest[key]
-            latest[key] = number
-            self.size += _BOOKKEEPING + sys.getsizeof(text) * (1 if key is text else 2)
-            if len(text) <= _LONGEST:
-                self.size += self._words[language].add(number, text)
+        """An entry is whole before a look-up can reach it, and `languages` is never changed in place."""
+        texts = {language: entry[language][0] for language in languages_of(entry)}
+        contexts = [_hashed(each) for each in entry.get(CONTEXT, ())[:_MOST_CONTEXTS]]
+        with self._adding:
+            number, self._count = self._count, self._count + 1
+            self._contexts.extend([*contexts, *[0] * (_MOST_CONTEXTS - len(contexts))])
+            self._known_contexts.update(contexts)
+            self.size += _CONTEXT * len(contexts)
+            for language, text in texts.items():
+                self._texts[language][number] = text
+            for language, text in texts.items():
+                self._index(number, language, text)
+            if not self.languages.issuperset(texts):
+                self.languages = self.languages.union(texts)
 
-    def find(self, text: str, source: str, target: str) -> str | None:
+    def _index(self, number: int, language: str, text: str) -> None:
+        if (key := _key(text)) in (latest := self._latest[language]):
+            self._before[language][number] = latest[key]
+        latest[key] = number
+        self.size += _BOOKKEEPING + sys.getsizeof(text) * (1 if key is text else 2)
+        if len(text) <= _LONGEST:
+            self.size += self._words[language].add(number, text)
+
+    def has_context(self, context: str) -> bool:
+        return _hashed(context) in self._known_contexts
+
+    def find(self, text: str, source: str, target: str, context: str | None = None) -> str | None:
         targets = [self._texts[each] for each in as_target(target) if each in self.languages]
+        wanted = _hashed(context) if context and self.has_context(context) else None
+        key, ideal = _key(text), _SAME_CONTEXT if wanted else _NO_CONTEXT
+        found: list[tuple[int, int, str]] = []
         for language in filter(self.languages.__contains__, as_source(source)):
-            number = self._latest[language].get(_key(text))
+            number = self._latest[language].get(key)
             while number is not None:
-                if found := next((texts[number] for texts in targets if number in texts), None):
-                    return found
+                if translation := next((texts[number] for texts in targets if number in texts), None):
+                    found.append((rank := self._context_rank(number, wanted), -number, translation))
+                    if rank == ideal:
+                        break
                 number = self._before[language].get(number)
-        return None
+        return min(found)[-1] if found else None
 
-    def near(self, text: str, source: str, target: str, most: int) -> list[NearMatch]:
+    def _context_rank(self, number: int, wanted: int | None) -> int:
+        own = self._contexts[_MOST_CONTEXTS * number : _MOST_CONTEXTS * (number + 1)]
+        if wanted in own:
+            return _SAME_CONTEXT
+        return _OTHER_CONTEXT if own[0] else _NO_CONTEXT
+
+    def near(
+        self, text: str, source: str, target: str, most: int, context: str | None = None
+    ) -> list[NearMatch]:
         """The entries whose sources are most like a text, by the share of characters that need no edit."""
         scored: dict[str, tuple[int, str]] = {}
         for language in (each for each in as_source(source) if each in self._words and len(text) <= _LONGEST):
@@ -76,7 +114,8 @@ class Memory:
                 break
             if similarity >= _MISLEADING and negations(own) != negated:
                 continue
-            if translation := self.find(own, source, target):  # The latest, if it has been corrected since.
+            # It may have been corrected since.
+            if translation := self.find(own, source, target, context):
                 gone = set(words(own)) - asked
                 stale = [word for word in words(translation) if self._origin(word, language, target) in gone]
                 found.append(NearMatch(own, translation, similarity, tuple(stale)))
@@ -97,6 +136,10 @@ class Memory:
             self._origins.clear()
         self._origins[key] = len(numbers), origin
         return origin
+
+
+def _hashed(context: str) -> int:
+    return hash(context.strip()) or 1
 
 
 def _key(text: str) -> str:
