@@ -119,6 +119,7 @@ class ServerState(Runtime):
         await together([self.background.work(self.draining, self.overdue), self.trainer.work(self.draining)])
 
     async def close(self) -> None:
+        await self.stored_lexicons.close()
         await asyncio.to_thread(self.decoder.close)
         await asyncio.to_thread(self.readers.close)
         await super().close()

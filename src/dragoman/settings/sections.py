@@ -72,6 +72,7 @@ class LimitSettings(Section):
     glossaries: Count = 1000
     engines: Count = 100
     terms: Count = 500_000
+    entries: ByteSize = ByteSize(256 << 20)
     texts: Count = 1000
     targets: Count = 64
     characters: Count = 100_000

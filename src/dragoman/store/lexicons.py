@@ -1,5 +1,6 @@
 """Tenants' glossaries and memories. One that is replaced or deleted stays, nameless, while a job needs it."""
 
+import secrets
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ from sqlalchemy import (
     and_,
     delete,
     func,
+    insert,
     select,
     update,
 )
@@ -19,11 +21,12 @@ from sqlalchemy import (
 from dragoman.errors import Conflict, LimitError, NotFound
 from dragoman.settings import LimitSettings
 from dragoman.store import storage
-from dragoman.store.backend import upsert
 from dragoman.store.database import Database
-from dragoman.store.schema import jobs, lexicons
+from dragoman.store.schema import jobs, lexicon_parts, lexicons
 from dragoman.store.tenants import lock_tenant, tasks_of
 
+# The revision under which the base is among the parts.
+BASE = 0
 # Seconds between two looks at whether one is still needed. A job that has just pinned it is stored by then.
 _GRACE = 3600
 # What one statement of the clean-up takes on: rows, and bytes to delete.
@@ -44,8 +47,21 @@ class PackedLexicon(NamedTuple):
     languages: Sequence[str]
     entries: int
     data: bytes
+    summary: bytes = b""
     title: str | None = None
     dictionaries: Sequence[Dictionary] = ()
+
+    @property
+    def size(self) -> int:
+        return len(self.data) + len(self.summary)
+
+    @property
+    def listed(self) -> Sequence[str | Dictionary]:
+        """The column `languages`."""
+        return self.dictionaries or self.languages
+
+    def part(self, pin: str, revision: int) -> dict[str, object]:
+        return {"lexicon": pin, "revision": revision, "summary": self.summary, "data": self.data}
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,10 +72,11 @@ class StoredLexicon:
     entries: int
     created: float
     title: str | None
+    revision: int = 0
     dictionaries: Sequence[Dictionary] = ()
 
 
-_STORED = select(*lexicons.c["id", "name", "languages", "entries", "created", "title"])
+_STORED = select(*lexicons.c["id", "name", "languages", "entries", "created", "title", "revision"])
 
 
 def put(
@@ -67,26 +84,28 @@ def put(
     tenant: str,
     kind: str,
     name: str | None,
-    pin: str,
+    digest: str,
     content: PackedLexicon,
     limits: LimitSettings,
     edited: StoredLexicon | None = None,
+    *,
+    replacing: bool = True,
 ) -> StoredLexicon:
-    """Store or replace one. `pin` is a hash of all the rest, so a repeated submission has the same.
+    """Store or replace one. `digest` is a hash of all the rest, so a repeated submission has the same pin.
 
     An edit keeps the age of the `edited` version, and raises `Conflict` if that is no longer the current one.
+    So does a name that is taken, if it is not `replacing`.
     """
     with database.writing() as connection:
         lock_tenant(connection, tenant)
         now, most = database.now(), limits.glossaries
-        is_new = (
-            connection.scalar(select(lexicons.c.id).where(lexicons.c.id == pin).with_for_update()) is None
-        )
         if name:
             retiring = update(lexicons).where(_named(tenant, kind, name))
             if edited:  # It counts from now among those that were dropped.
-                retiring = retiring.where(lexicons.c.id == edited.id).values(created=now)
-            if not connection.execute(retiring.values(name=None, review=now + _GRACE)).rowcount and edited:
+                unchanged = lexicons.c.id == edited.id, lexicons.c.revision == edited.revision
+                retiring = retiring.where(*unchanged).values(created=now)
+            retired = connection.execute(retiring.values(name=None, review=now + _GRACE)).rowcount
+            if (edited and not retired) or (retired and not replacing):
                 raise Conflict(f"the {kind} was changed meanwhile")
             owned = lexicons.c.tenant == tenant, lexicons.c.name.is_not(None)
             if connection.execute(select(func.count()).where(*owned)).scalar_one() >= most:
@@ -95,14 +114,28 @@ def put(
                 )
         created = edited.created if edited else now
         current = {"name": name, "created": created, "review": None if name else now + _GRACE}
-        columns = content._asdict()
-        columns["languages"] = columns.pop("dictionaries") or content.languages
-        row = upsert(connection, lexicons).values(id=pin, tenant=tenant, kind=kind, **current, **columns)
-        connection.execute(row.on_conflict_do_update(index_elements=["id"], set_=current))
+        # One with a name can be edited, so its pin is never given again: a server may still have it loaded.
+        is_same = lexicons.c.id.startswith(digest) if name else lexicons.c.id == digest
+        same = select(lexicons.c.id).where(lexicons.c.tenant == tenant, is_same, lexicons.c.revision == 0)
+        known = connection.scalar(same.with_for_update())
+        pin = known or digest + (secrets.token_hex(4) if name else "")
+        if known:
+            connection.execute(update(lexicons).where(lexicons.c.id == pin).values(current))
+        else:
+            row: dict[str, object] = {
+                "id": pin,
+                "tenant": tenant,
+                "kind": kind,
+                "title": content.title,
+                **current,
+            }
+            row |= {"languages": content.listed, "entries": content.entries, "size": content.size}
+            connection.execute(insert(lexicons).values(row))
+            connection.execute(insert(lexicon_parts).values(content.part(pin, BASE)))
         _check_spare(connection, tenant, now, most)
-        if is_new:
-            storage.charge(database, connection, tenant, len(content.data), limits.storage)
-    return _stored(pin, name, columns["languages"], content.entries, created, content.title)
+        if not known:
+            storage.charge(database, connection, tenant, content.size, limits.storage)
+    return _stored(pin, name, content.listed, content.entries, created, content.title)
 
 
 def _stored(pin: str, name: str | None, languages: Sequence[Any], *rest: Any) -> StoredLexicon:
@@ -143,11 +176,6 @@ def every(database: Database, tenant: str, kind: str) -> list[StoredLexicon]:
     return [_stored(*row) for row in database.rows(_STORED.where(*owned).order_by(lexicons.c.name))]
 
 
-def content(database: Database, pin: str) -> bytes | None:
-    data: bytes | None = database.scalar(select(lexicons.c.data).where(lexicons.c.id == pin))
-    return data
-
-
 def remove(database: Database, tenant: str, kind: str, name: str) -> None:
     retiring = update(lexicons).where(_named(tenant, kind, name))
     if not database.change(retiring.values(name=None, review=database.now() + _GRACE), freeing=True):
@@ -160,7 +188,7 @@ def clean_up(database: Database) -> Iterator[None]:
     Each job of their tenants is read once, with no lock held.
     """
     now = database.now()
-    due = database.rows(select(*lexicons.c["id", "tenant"], func.length(lexicons.c.data)).where(_is_due(now)))
+    due = database.rows(select(*lexicons.c["id", "tenant", "size"]).where(_is_due(now)))
     needed: set[str] = set()
     for tenant in {row.tenant for row in due}:
         for tasks in tasks_of(database, tenant):
@@ -194,10 +222,12 @@ def _purge(database: Database, pins: Sequence[str]) -> None:
     deleting = delete(lexicons).where(lexicons.c.id.in_(pins), _is_due(database.now()))
     freed: Counter[str] = Counter()
     with database.writing(freeing=True) as connection:
-        for tenant, size in connection.execute(
-            deleting.returning(lexicons.c.tenant, func.length(lexicons.c.data))
-        ):
+        deleted = connection.execute(deleting.returning(*lexicons.c["id", "tenant", "size"])).all()
+        for _, tenant, size in deleted:
             freed[tenant] += size
+        connection.execute(
+            delete(lexicon_parts).where(lexicon_parts.c.lexicon.in_([row.id for row in deleted]))
+        )
         storage.refund(connection, freed)
 
 

@@ -94,8 +94,20 @@ lexicons = Table(
     Column("review", Float, index=True),
     Column("languages", JSON, nullable=False),  # Codes, or a source, target and size for each dictionary.
     Column("entries", Integer, nullable=False),
-    Column("data", LargeBinary, nullable=False),
+    Column("revision", BigInteger, nullable=False, server_default="0"),  # How often entries were changed.
+    Column("folded", BigInteger, nullable=False, server_default="0"),  # The revision that its base has.
+    Column("size", BigInteger, nullable=False, server_default="0"),  # The bytes of its parts.
     UniqueConstraint("tenant", "kind", "name"),
+)
+
+# Their entries. Revision 0 is the base, and the others are a log of what was added.
+lexicon_parts = Table(
+    "lexicon_parts",
+    metadata,
+    Column("lexicon", String, primary_key=True),
+    Column("revision", BigInteger, primary_key=True),
+    Column("summary", LargeBinary),
+    Column("data", LargeBinary, nullable=False),
 )
 
 # Large files, in parts. One that nothing refers to is purged once it is no longer `held`.

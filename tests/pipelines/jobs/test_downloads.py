@@ -283,6 +283,10 @@ async def test_a_long_text_file_from_before_the_migration_needs_no_new_translati
             connection.exec_driver_sql(f"DROP TABLE {table}")
         connection.exec_driver_sql("ALTER TABLE jobs DROP COLUMN stored")
         connection.exec_driver_sql("ALTER TABLE keys DROP COLUMN profile")
+        connection.exec_driver_sql("DROP TABLE lexicon_parts")
+        connection.exec_driver_sql("ALTER TABLE lexicons ADD COLUMN data BYTEA")
+        for column in ("revision", "folded", "size"):
+            connection.exec_driver_sql(f"ALTER TABLE lexicons DROP COLUMN {column}")
         connection.exec_driver_sql("UPDATE alembic_version SET version_num = '0003'")
     world.database.close()
     world.database = Database(url)

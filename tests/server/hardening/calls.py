@@ -73,6 +73,7 @@ WAITING = {"job": "{waiting}"}
 DOCUMENT = Call(OWNER, {"document_key": "{document_key}"}, names={"name": "{document}"})
 GLOSSARY = Call(OWNER, names={"name": "{glossary}"})
 MEMORY = Call(OWNER, names={"name": "{memory}"})
+ENTRY = {"en": "bus", "de": "Bus"}
 DEEPL = "auth_key profile engine formality glossary_id glossary_ids translation_memory_id style_id"
 EN_DE = {"source_lang": "EN", "target_lang": "DE"}
 DICTIONARY = {"entries": "car\tWagen", "entries_format": "tsv", **EN_DE}
@@ -192,6 +193,10 @@ CALLS = {
     "DELETE /v2/glossaries/{name}": GLOSSARY,
     "PUT /v1/glossaries/{name}": Call(KEY, {"car": "Wagen"}, "bus", GLOSSARY.names),
     "PUT /v1/memories/{name}": Call(KEY, {"A car.": "Ein Wagen."}, "Bus.", MEMORY.names),
+    "POST /v1/glossaries/{name}/entries": Call(KEY, ENTRY, "exact", GLOSSARY.names),
+    "POST /v1/memories/{name}/entries": Call(KEY, ENTRY, "context", MEMORY.names),
+    "DELETE /v1/glossaries/{name}/entries": Call(OWNER, ENTRY, names=GLOSSARY.names),
+    "DELETE /v1/memories/{name}/entries": Call(OWNER, ENTRY, names=MEMORY.names),
     "DELETE /v1/glossaries/{name}": GLOSSARY,
     "DELETE /v1/memories/{name}": MEMORY,
     "DELETE /v1/engines/{name}": Call(OWNER, names=ENGINE),

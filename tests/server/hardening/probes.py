@@ -159,6 +159,15 @@ def document_as_a_memory(caller, size):
     return caller.send("PUT", "/v1/memories/large", f"en,de\n{rows}".ljust(size, "\n"), "text/csv")
 
 
+def entries(caller, size):
+    """It is reached by two additions. An entry has 25 bytes beside its texts, and these have 1,000 in all."""
+    rows = [f"{number:08},{'W' * 967}" for number in range(size // 1000)]
+    rows[0] += "W" * (size % 1000)
+    for half in (rows[::2], rows[1::2]):
+        answer = caller.send("POST", f"/v1/memories/m{size}/entries", "\n".join(["en,de", *half]), "text/csv")
+    return answer
+
+
 def terms(caller, count):
     """A glossary that is taken must be used too, which loads it."""
     rows = "".join(f"term{number},Wort{number}\n" for number in range(count // 2 - 1))
@@ -302,6 +311,7 @@ SIZES = {
     "upload": [upload],
     "document": [document, document_of_plain_text, document_as_a_memory],
     "terms": [terms, terms_in_a_job, terms_for_deepl],
+    "entries": [entries],
     "unpacked": [unpacked],
     "members": [members],
     "depth": [depth, depth_in_a_request],

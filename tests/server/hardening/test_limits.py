@@ -25,7 +25,7 @@ from tests.support.speech import HELLO, pcm
 FULL = bool(os.environ.get("FULL_LIMITS"))
 SMALL = {"request": 20_000, "job": 100_000, "document": 200_000, "upload": 300_000, "unpacked": 400_000}
 SMALL |= {"members": 30, "depth": 12, "texts": 5, "characters": 1000, "speech": 50, "frame": 70_000}
-SMALL |= {"terms": 20, "idle": 5, **dict.fromkeys(("targets", *COUNTS), 3)}
+SMALL |= {"terms": 20, "entries": 50_000, "idle": 5, **dict.fromkeys(("targets", *COUNTS), 3)}
 END = '{"type": "end"}'
 _TENANTS = itertools.count()
 

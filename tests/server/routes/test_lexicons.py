@@ -1,9 +1,12 @@
 """What a caller hears when it stores a glossary or a memory."""
 
+import json
+
 import pytest
 
 from dragoman import BlockingClient
 from tests.documents.test_entries import FIRST, PO, compiled, workbook
+from tests.server.running import refusal
 
 TABLE = """en,fr
 The café on the corner,Le café du coin
@@ -40,3 +43,87 @@ def test_an_upload_is_known_by_its_content(server, tmp_path, content, languages)
         stored = client.put_memory("unnamed", file)
         client.delete_memory("unnamed")
     assert set(stored["languages"]) == languages
+
+
+OPEN = {"en": "Open", "de": "Öffnen"}
+AS_LISTED = {"en": ["Open"], "de": ["Öffnen"]}
+
+
+@pytest.fixture
+def path(server):
+    yield "/v1/memories/edited/entries"
+    for plural in ("memories", "glossaries"):
+        server.http.delete(f"/v1/{plural}/edited")
+
+
+def listed(server, path, **query):
+    return list(map(json.loads, server.http.get(path, params=query).text.splitlines()))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"json": OPEN},
+        {"json": AS_LISTED},
+        {"json": [{"en": "Open", "de": "Offen"}, {"English": " Open ", "deu": "Öffnen", "context": None}]},
+        {"json": {"entries": [OPEN]}},
+        {"content": json.dumps([OPEN], indent=2)},
+        {"content": f"{json.dumps(OPEN)}\n{json.dumps(AS_LISTED)}\n"},
+        {"content": "en,de\nOpen,Öffnen\n"},
+        {"files": {"file": ("a.csv", "en,de\nOpen,Öffnen\n")}},
+    ],
+)
+def test_entries_are_taken_in_any_shape_and_serve_the_next_request(server, path, body):
+    assert server.http.post(path, **body).json()["entries"] == 1
+    server.http.post(path, json={"en": "Open", "de": "Auf"})
+    assert server.texts(text="Open", profile="model", memory="edited") == ["Auf"]
+    receipt = server.http.post(path, **body).json()
+    assert (receipt["entries"], receipt["languages"], listed(server, path)) == (1, ["en", "de"], [AS_LISTED])
+    assert server.texts(text="Open", profile="model", memory="edited") == ["Öffnen"]
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ({}, "needs a text and its translation"),
+        ({"en": "Open", "context": "menu"}, "needs a text and its translation"),
+        ([OPEN, {"en": "Save", "de": " "}], "entry 1's de must be a string that is not empty"),
+        ([OPEN, "Save"], "entry 1 must be an object"),
+        ({"Open the door": "Öffne die Tür"}, "unknown language 'Open the door'"),
+        (OPEN | {"english": "Open"}, "has en twice"),
+        (OPEN | {"source": "en"}, "source or target beside languages"),
+        (OPEN | {"exact": True}, "a memory does not take"),
+        ({"entries": [OPEN], "context": "menu"}, "must be the only field"),
+        ({"en": "Open", "de": "\ud800"}, "lone surrogate"),
+    ],
+)
+def test_a_bad_entry_is_named_and_nothing_is_stored(server, path, body, cause):
+    answer = server.http.post(path, content=json.dumps(body), headers={"content-type": "application/json"})
+    assert (answer.status_code, cause in refusal(answer)[2]) == (400, True), answer.text
+    assert server.http.get(path).status_code == 404
+
+
+def test_entries_are_searched_paged_and_deleted(server, path):
+    entries = [{"en": [f'Say "{number}"'], "de": [f"Große {number}"]} for number in range(1200)]
+    entries.append({"en": ["Open"], "de": ["Öffnen"], "context": ["Menu"]})
+    assert server.http.post(path, json=entries).json()["languages"] == ["en", "de"]
+    assert listed(server, path, offset=1198, limit=2) == entries[1198:1200]
+    assert listed(server, path, q='GROSSE "119', offset=1, limit=2) == entries[1190:1192]
+    assert (listed(server, path, q="menu öff"), listed(server, path, q="context")) == (entries[-1:], [])
+    assert refusal(server.http.delete(path, params=OPEN))[:2] == (404, "not_found")
+    assert server.http.delete(path, params=OPEN | {"context": "Menu"}).json()["entries"] == 1200
+    assert server.http.request("DELETE", path, json=entries).json()["entries"] == 0
+    assert server.texts(text="Open", profile="shout", target="de", memory="edited") == ["OPEN de"]
+
+
+def test_a_glossary_of_deepls_keeps_its_directions(server):
+    pair = {"source_lang": "EN", "target_lang": "DE"}
+    made = server.http.post("/v2/glossaries", json={"name": "Cars", "entries": "car\tWagen", **pair}).json()
+    path, theirs = f"/v1/glossaries/{made['glossary_id']}/entries", f"/v3/glossaries/{made['glossary_id']}"
+    server.http.post(path, json=[{"en": "car", "de": "Auto"}, {"de": "Wagen", "en": "cart"}])
+    assert "DeepL client" in refusal(server.http.post(path, json={"en": ["a", "b"], "de": "c"}))[2]
+    assert [each["entry_count"] for each in server.http.get(theirs).json()["dictionaries"]] == [1, 1]
+    assert (
+        server.http.get(f"{theirs}/entries", params=pair).json()["dictionaries"][0]["entries"] == "car\tAuto"
+    )
+    server.http.delete(theirs)

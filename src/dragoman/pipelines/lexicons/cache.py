@@ -53,6 +53,8 @@ class LexiconCache:
             raise LimitError("this tenant's glossaries and memories that are in use have its share of memory")
 
     def put(self, tenant: str, key: Hashable, index: LexiconIndex, *, keep: bool = True) -> None:
+        if (outdated := self._alive[tenant].get(key)) is not None:
+            self._alive[tenant][object()] = outdated  # It still counts, while work holds it.
         self._alive[tenant][key] = index
         if keep:
             kept = self._kept[tenant]

@@ -2,7 +2,8 @@
 
 import asyncio
 import os
-from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+import weakref
+from collections.abc import Awaitable, Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -28,7 +29,7 @@ from dragoman.text.lexicons.memory import Memory
 # A file, the name of what is stored, or terms with their translations.
 _Origin = str | os.PathLike[str] | Mapping[str, str]
 Given = _Origin | None
-# One version of something stored, which a job keeps to whatever becomes of its name.
+# Something stored, which a job keeps to whatever becomes of its name. Its entries may still be corrected.
 Pin = tuple[LexiconKind, str]
 
 # Indexing more terms than this, for one request, is bulk work.
@@ -39,9 +40,16 @@ _CLASSES: dict[LexiconKind, type[LexiconIndex]] = {"glossary": Glossary, "memory
 
 
 class Store(Protocol):
-    async def pin(self, tenant: str, kind: LexiconKind, given: str | Mapping[str, str]) -> str: ...
+    async def pin(self, tenant: str, kind: LexiconKind, given: str | Mapping[str, str]) -> tuple[str, int]:
+        """The pin of what has that name or those terms, and its revision."""
 
-    async def entries(self, pin: str) -> Iterator[Entry]: ...
+    async def revision(self, pin: str) -> int: ...
+
+    async def history(self, pin: str) -> tuple[int, Iterator[Entry]]:
+        """Its revision and its entries. In a memory, those that have been corrected may still come first."""
+
+    async def added(self, pin: str, known: int, wanted: int) -> Iterator[Entry] | None:
+        """The entries that lead from one revision to a later one, if adding some is all that it takes."""
 
 
 class Lexicons:
@@ -55,6 +63,7 @@ class Lexicons:
         self._limits, self._threads, self._store = limits, threads, store
         self._loading: dict[Hashable, asyncio.Task[LexiconIndex]] = {}
         self._places = Semaphores(2)
+        self._revisions: weakref.WeakKeyDictionary[LexiconIndex, int] = weakref.WeakKeyDictionary()
         # By tenant, kind and name, the version that was last asked for.
         self._versions: LRUCache[tuple[str, LexiconKind, str], str] = LRUCache(100_000)
 
@@ -77,16 +86,18 @@ class Lexicons:
         pins: list[Pin] = []
         for kind, given in _named(glossary, memory):
             assert not isinstance(given, os.PathLike)
-            pins.append((kind, await self._pin(plan, kind, given)))
-            _fitting(await self._stored(plan, *pins[-1]), plan)
+            pin, revision = await self._pin(plan, kind, given)
+            _fitting(await self._stored(plan, kind, pin, revision), plan)
+            pins.append((kind, pin))
         for kind, own in plan.wanted:
             await self._of_profile(plan, kind, own)
             if isinstance(own, str):
-                pins.append((kind, await self._pin(plan, kind, own)))
+                pins.append((kind, (await self._pin(plan, kind, own))[0]))
         return pins
 
     async def pinned(self, plan: Plan, pins: Sequence[Pin]) -> Plan:
-        stored = [await self._stored(plan, kind, pin) for kind, pin in pins]
+        assert self._store
+        stored = [await self._stored(plan, kind, pin, await self._store.revision(pin)) for kind, pin in pins]
         files = [
             await self._of_profile(plan, kind, own) for kind, own in plan.wanted if isinstance(own, Path)
         ]
@@ -112,57 +123,75 @@ class Lexicons:
             self.cache.put(plan.tenant, object(), index, keep=False)
             return index
         if isinstance(given, str) and self._store:
-            return await self._stored(plan, kind, await self._pin(plan, kind, given))
+            return await self._stored(plan, kind, *await self._pin(plan, kind, given))
         path = Path(given)
         try:
             status = path.stat()  # noqa: ASYNC240
             key = kind, path, status.st_ino, status.st_mtime_ns, status.st_size
-            reading = partial(self._threads.apart, partial(self._entries_in, kind, path))
-            return await self._once(_OPERATOR, key, _CLASSES[kind], reading)
+            if (loaded := self.cache.get(_OPERATOR, key)) is not None:
+                return loaded
+            return await self._once(key, partial(self._index_file, kind, path, key))
         except OSError as error:
             raise InputError(f"cannot read the {kind} {path}: {error.strerror}") from None
 
-    async def _pin(self, plan: Plan, kind: LexiconKind, given: str | Mapping[str, str]) -> str:
+    async def _pin(self, plan: Plan, kind: LexiconKind, given: str | Mapping[str, str]) -> tuple[str, int]:
         assert self._store
-        pin = await self._store.pin(plan.tenant, kind, given)
+        pin, revision = await self._store.pin(plan.tenant, kind, given)
         if isinstance(given, str) and self._versions.get((plan.tenant, kind, given)) != pin:
             self.forget(plan.tenant, kind, given)
             self._versions[plan.tenant, kind, given] = pin
         if self.cache.get(plan.tenant, pin) is None:
             self._require_room(plan)
-        return pin
+        return pin, revision
 
     def _require_room(self, plan: Plan) -> None:
         """Only a server's callers are refused. A job that has been accepted gets what it needs."""
         if self._store:
             self.cache.make_room(plan.tenant)
 
-    async def _stored(self, plan: Plan, kind: LexiconKind, pin: str) -> LexiconIndex:
-        assert self._store
-        index = Dictionaries if pin.startswith(PIN_PREFIX) else _CLASSES[kind]
-        return await self._once(plan.tenant, pin, index, partial(self._store.entries, pin))
+    async def _stored(self, plan: Plan, kind: LexiconKind, pin: str, revision: int) -> LexiconIndex:
+        """Its index, at that revision or a later one."""
+        loaded = self.cache.get(plan.tenant, pin)
+        while loaded is None or self._revisions[loaded] < revision:
+            loaded = await self._once(pin, partial(self._index_stored, plan.tenant, kind, pin, revision))
+        return loaded
 
-    async def _once(
-        self,
-        tenant: str,
-        key: Hashable,
-        index: type[LexiconIndex],
-        fetch: Callable[[], Awaitable[Iterable[Entry]]],
-    ) -> LexiconIndex:
+    async def _index_stored(self, tenant: str, kind: LexiconKind, pin: str, revision: int) -> LexiconIndex:
+        """Add what is new to the index that is loaded, which others may be reading, or else make one."""
+        assert self._store
+        if (index := self.cache.get(tenant, pin)) is not None:
+            if (known := self._revisions[index]) >= revision:
+                return index
+            if (added := await self._store.added(pin, known, revision)) is not None:
+                await self._threads.each(index.add, added)
+                self._revisions[index] = revision
+                return index
+            self.cache.drop(tenant, pin)
+        index = Dictionaries() if pin.startswith(PIN_PREFIX) else _CLASSES[kind]()
+        async with self._places[tenant]:
+            revision, entries = await self._store.history(pin)
+            await self._threads.each(index.add, entries)
+        self._revisions[index] = revision
+        self.cache.put(tenant, pin, index)
+        return index
+
+    async def _index_file(self, kind: LexiconKind, path: Path, key: Hashable) -> LexiconIndex:
+        index = _CLASSES[kind]()
+        async with self._places[_OPERATOR]:
+            entries = await self._threads.apart(partial(self._entries_in, kind, path))
+            await self._threads.each(index.add, entries)
+        self.cache.put(_OPERATOR, key, index)
+        return index
+
+    async def _once(self, key: Hashable, index: Callable[[], Awaitable[LexiconIndex]]) -> LexiconIndex:
         """Everyone who asks for it while it is being loaded shares that, and it goes on if they leave."""
 
         async def load() -> LexiconIndex:
             try:
-                async with self._places[tenant]:
-                    made = index()
-                    await self._threads.each(made.add, await fetch())
-                self.cache.put(tenant, key, made)
-                return made
+                return await index()
             finally:
                 del self._loading[key]
 
-        if (loaded := self.cache.get(tenant, key)) is not None:
-            return loaded
         if key not in self._loading:
             self._loading[key] = asyncio.create_task(load())
             self._loading[key].add_done_callback(lambda done: done.cancelled() or done.exception())
@@ -195,6 +224,8 @@ def _named(glossary: Given, memory: Given) -> list[tuple[LexiconKind, _Origin]]:
 
 def _fitting(loaded: LexiconIndex, plan: Plan) -> LexiconIndex:
     """Refuse one that lacks the plan's languages: what was asked for must not go unused in silence."""
+    if not loaded.size:  # It has no entries yet.
+        return loaded
     if isinstance(loaded, Dictionaries):
         if not any(loaded.serves(plan.source, target) for target in plan.targets) and plan.targets:
             source = f" from {languages.name(plan.source)}" if plan.source else ""

@@ -1,53 +1,71 @@
-"""The glossaries and memories in the store. Their stored format is entries as JSON lines, deflated."""
+"""The glossaries and memories in the store."""
 
 import hashlib
 import json
-import sys
-import zlib
-from collections.abc import Generator, Iterable, Iterator, Mapping
+import re
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
+from itertools import chain
 from typing import IO
 
 from dragoman.documents.document import Document
 from dragoman.engines.runtime.threads import Threads
-from dragoman.errors import NotFound, Problem, TooLarge
+from dragoman.errors import InputError, NotFound, Problem
 from dragoman.pipelines import serialize
 from dragoman.pipelines.io.subprocesses import FileProcesses
 from dragoman.pipelines.lexicons import loading
 from dragoman.pipelines.lexicons.dictionaries import PIN_PREFIX, Direction, direction
+from dragoman.pipelines.lexicons.editing import LexiconEditor, check_size, merged
+from dragoman.pipelines.lexicons.edits import fitted
+from dragoman.pipelines.lexicons.packing import Packer, key_of, lines_in, summary_in
 from dragoman.pipelines.plans.profiles import LexiconKind
 from dragoman.settings import LimitSettings
-from dragoman.store import Database
+from dragoman.store import Database, lexicon_parts
 from dragoman.store import lexicons as stored
 from dragoman.store.lexicons import Dictionary, PackedLexicon, StoredLexicon
-from dragoman.text.lexicons.entry import Entry
+from dragoman.text.lexicons.entry import Entry, languages_of
 from dragoman.text.lexicons.glossary import checked
 
-# Deflated bytes, which may stand for a thousand times as many.
-_AT_ONCE = 1 << 11
+_NAME = re.compile(r"\w[\w -]{0,63}(?<! )")
+
+
+def check_name(name: str) -> None:
+    if not _NAME.fullmatch(name):
+        raise InputError("a name is up to 64 letters, digits, spaces, hyphens and underscores")
 
 
 class StoredLexicons:
     def __init__(
         self, database: Database, limits: LimitSettings, threads: Threads, readers: FileProcesses
     ) -> None:
-        # A live request must not wait for its glossary behind the jobs' calls.
+        # A live request must not wait for its glossary behind the jobs' calls, or behind edits.
         self._database, self._limits = database.apart(4, 2), limits
         self._threads, self._readers = threads, readers
+        self._editor = LexiconEditor(database, limits, threads)
 
-    async def pin(self, tenant: str, kind: LexiconKind, given: str | Mapping[str, str]) -> str:
+    async def pin(self, tenant: str, kind: LexiconKind, given: str | Mapping[str, str]) -> tuple[str, int]:
         if isinstance(given, str):
-            return (await self._database.call(stored.find, tenant, kind, given)).id
-        return (await self.put(tenant, kind, None, given)).id
+            found = await self._database.call(stored.find, tenant, kind, given)
+        else:
+            found = await self.put(tenant, kind, None, given)
+        return found.id, found.revision
 
-    async def entries(self, pin: str) -> Iterator[Entry]:
-        """They are unpacked as they are read, which is work for a thread."""
-        return map(json.loads, await self.lines(pin))
+    async def revision(self, pin: str) -> int:
+        return await self._database.call(lexicon_parts.revision, pin)
+
+    async def history(self, pin: str) -> tuple[int, Iterator[Entry]]:
+        read = await self._database.call(lexicon_parts.snapshot, pin, summaries=False)
+        return read.revision, _entries_in(part.data for part in read.parts)
+
+    async def added(self, pin: str, known: int, wanted: int) -> Iterator[Entry] | None:
+        logged = await self._database.call(lexicon_parts.between, pin, known, wanted)
+        return None if logged is None else _entries_in(logged)
 
     async def lines(self, pin: str) -> Iterator[bytes]:
-        if (content := await self._database.call(stored.content, pin)) is None:
-            raise NotFound("the job's glossary or memory is no longer stored")
-        return lines_in(content)
+        """Its entries as JSON lines, where one that has been replaced is empty. Read them on a thread."""
+        read = await self._database.call(lexicon_parts.snapshot, pin)
+        return (await merged(self._threads, read.parts)).lines()
 
     async def put(
         self,
@@ -64,13 +82,43 @@ class StoredLexicons:
         if isinstance(given, Mapping):
             content = await self._packed(kind, loading.entries_of(given, kind))
         else:
-            read = partial(_read, kind, self._limits)
-            async with self._readers.running("read", read, given) as step:
-                content, found = await step(None)
-            if warnings is not None:
-                warnings += found
-        pin = await self._threads.apart(partial(_digest, content, tenant, kind, name))
-        return await self._database.call(stored.put, tenant, kind, name, pin, content, self._limits)
+            content = await self._read(kind, given, None, warnings)
+        return await self._put(tenant, kind, name, content)
+
+    async def add(self, tenant: str, kind: LexiconKind, name: str, entries: Sequence[Entry]) -> StoredLexicon:
+        """Add or correct entries, in one that is made if it is missing. The next request anywhere has them.
+
+        Each has its source first, and at least one translation. Of two for one source, the later counts.
+        """
+        check_name(name)
+        known = await self._find(tenant, kind, name)
+        latest: dict[object, Entry] = {}
+
+        def note(entry: Entry) -> None:
+            entry = fitted(known, checked(entry) if kind == "glossary" else entry)
+            latest[key_of(entry), *languages_of(entry)] = entry
+
+        await self._threads.each(note, entries)
+        return await self._add(tenant, kind, name, await self._packed(kind, latest.values()), known)
+
+    async def merge(
+        self, tenant: str, kind: LexiconKind, name: str, file: IO[bytes], warnings: list[Problem]
+    ) -> StoredLexicon:
+        """As `add`, for the entries of a file."""
+        check_name(name)
+        known = await self._find(tenant, kind, name)
+        return await self._add(tenant, kind, name, await self._read(kind, file, known, warnings), known)
+
+    async def delete(
+        self, tenant: str, kind: LexiconKind, name: str, entries: Sequence[Entry]
+    ) -> StoredLexicon:
+        """Delete these entries' translations, or for one with only a source, all of that source's."""
+
+        async def write() -> StoredLexicon:
+            current = await self._database.call(stored.find, tenant, kind, name)
+            return await self._editor.delete(tenant, kind, current, entries)
+
+        return await self._editor.attempt(tenant, kind, name, write)
 
     async def put_dictionaries(
         self,
@@ -99,14 +147,59 @@ class StoredLexicons:
         found: dict[Direction, dict[str, str]] = {}
 
         def note(entry: Entry) -> None:
-            source, target = entry if glossary.dictionaries else glossary.languages
+            source, target = languages_of(entry) if glossary.dictionaries else glossary.languages
             found.setdefault(direction(source, target), {}).setdefault(entry[source][0], entry[target][0])
 
-        await self._threads.each(note, await self.entries(glossary.id))
+        await self._threads.each(note, (await self.history(glossary.id))[1])
         return found
 
+    async def close(self) -> None:
+        await self._editor.close()
+
+    async def _find(self, tenant: str, kind: LexiconKind, name: str) -> StoredLexicon | None:
+        with suppress(NotFound):
+            return await self._database.call(stored.find, tenant, kind, name)
+        return None
+
+    async def _add(
+        self, tenant: str, kind: LexiconKind, name: str, change: PackedLexicon, known: StoredLexicon | None
+    ) -> StoredLexicon:
+        """`change` was fitted to the one that was `known` by that name."""
+
+        async def write() -> StoredLexicon:
+            if current := await self._find(tenant, kind, name):
+                content = change
+                if not known or current.id != known.id:
+                    content = await self._packed(
+                        kind, map(partial(fitted, current), _entries_in([change.data]))
+                    )
+                return await self._editor.add(tenant, kind, current, content)
+            if kind == "memory":
+                check_size(summary_in(change.summary).size, self._limits)
+            return await self._put(tenant, kind, name, change, replacing=False)
+
+        return await self._editor.attempt(tenant, kind, name, write)
+
+    async def _put(
+        self, tenant: str, kind: LexiconKind, name: str | None, content: PackedLexicon, replacing: bool = True
+    ) -> StoredLexicon:
+        digest = await self._threads.apart(partial(_digest, content, tenant, kind, name))
+        return await self._database.call(
+            stored.put, tenant, kind, name, digest, content, self._limits, replacing=replacing
+        )
+
+    async def _read(
+        self, kind: LexiconKind, file: IO[bytes], into: StoredLexicon | None, warnings: list[Problem] | None
+    ) -> PackedLexicon:
+        read = partial(_read, kind, self._limits, partial(fitted, into))
+        async with self._readers.running("read", read, file) as step:
+            found: tuple[PackedLexicon, list[Problem]] = await step(None)
+        if warnings is not None:
+            warnings += found[1]
+        return found[0]
+
     async def _packed(self, kind: LexiconKind, entries: Iterable[Entry]) -> PackedLexicon:
-        packer = _Packer(kind, self._limits)
+        packer = Packer(kind, self._limits)
         await self._threads.each(packer.add, entries)
         return packer.finish()
 
@@ -115,42 +208,16 @@ def _digest(content: PackedLexicon, *labels: str | None) -> str:
     return hashlib.sha256(serialize.encoded(labels) + content.data).hexdigest()[:32]
 
 
-class _Packer:
-    """A term takes many times its size once it is loaded, so a file's size does not bound a glossary's."""
-
-    def __init__(self, kind: LexiconKind, limits: LimitSettings) -> None:
-        self._most = limits.terms if kind == "glossary" else sys.maxsize
-        self._languages: dict[str, object] = {}
-        self._deflater, self._data = zlib.compressobj(), bytearray()
-        self._entries = self._terms = 0
-
-    def add(self, entry: Entry) -> None:
-        self._entries += 1
-        self._terms += sum(map(len, entry.values()))
-        if self._terms > self._most:
-            raise TooLarge(
-                f"a glossary may have at most {self._most:,} terms, in all its languages together "
-                "(limits.terms); split it"
-            )
-        self._languages |= dict.fromkeys(entry)
-        self._data += self._deflater.compress(serialize.encoded(entry) + b"\n")
-
-    def finish(self) -> PackedLexicon:
-        return PackedLexicon(list(self._languages), self._entries, bytes(self._data + self._deflater.flush()))
-
-
-def lines_in(content: bytes) -> Iterator[bytes]:
-    inflater, rest = zlib.decompressobj(), b""
-    for start in range(0, len(content), _AT_ONCE):
-        *whole, rest = (rest + inflater.decompress(content[start : start + _AT_ONCE])).split(b"\n")
-        yield from (line + b"\n" for line in whole)
+def _entries_in(parts: Iterable[bytes]) -> Iterator[Entry]:
+    """They are unpacked as they are read, which is work for a thread."""
+    return map(json.loads, chain.from_iterable(map(lines_in, parts)))
 
 
 def _read(
-    kind: LexiconKind, limits: LimitSettings, file: IO[bytes]
+    kind: LexiconKind, limits: LimitSettings, fit: Callable[[Entry], Entry], file: IO[bytes]
 ) -> Generator[tuple[PackedLexicon, list[Problem]]]:
     document = Document(file=file, name=f"the {kind}", limits=limits)
-    packer = _Packer(kind, limits)
+    packer = Packer(kind, limits)
     for entry in loading.read(kind, document):
-        packer.add(entry)
+        packer.add(fit(entry))
     yield packer.finish(), document.warnings

@@ -8,7 +8,7 @@ from typing import IO, NamedTuple
 
 from dragoman.documents import bitext
 from dragoman.documents.document import Document
-from dragoman.pipelines.lexicons.stored import lines_in
+from dragoman.pipelines.lexicons.merging import Merge
 from dragoman.settings import LimitSettings
 from dragoman.text.corpus import cleaning, split
 from dragoman.text.corpus.cleaning import Cleaned
@@ -25,7 +25,7 @@ def reading(
     pair: tuple[str, str],
     limits: LimitSettings,
     names: Sequence[str],
-    memory: tuple[str, bytes] | None,
+    memory: tuple[str, Merge] | None,
     *files: IO[bytes],
 ) -> Generator[PackedPairs]:
     """The one step of a reader's process. `memory` is a stored one's name and content.
@@ -34,7 +34,8 @@ def reading(
     """
     pairs: list[SentencePair] = []
     if memory:
-        pairs += bitext.pairs_of(map(json.loads, lines_in(memory[1])), *pair, f"the memory {memory[0]}")
+        entries = map(json.loads, filter(None, memory[1].lines()))
+        pairs += bitext.pairs_of(entries, *pair, f"the memory {memory[0]}")
     documents = [
         Document(file=file, name=name, limits=limits) for name, file in zip(names, files, strict=False)
     ]

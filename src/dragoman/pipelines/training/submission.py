@@ -27,12 +27,13 @@ from dragoman.errors import (
 from dragoman.models import Need
 from dragoman.models.training import bases
 from dragoman.pipelines.io.subprocesses import FileProcesses
+from dragoman.pipelines.lexicons.editing import merged
 from dragoman.pipelines.training import data, extra, process
 from dragoman.pipelines.training.data import PackedPairs
 from dragoman.pipelines.training.files import EngineFiles
 from dragoman.pipelines.training.status import MINUTES, checked_name
 from dragoman.settings import Settings
-from dragoman.store import disk, lexicons, storage
+from dragoman.store import disk, lexicon_parts, lexicons, storage
 from dragoman.store.engines import trainings, versions
 from dragoman.store.engines.trainings import Following, TrainingLease, TrainingTask
 
@@ -160,7 +161,8 @@ class Submissions:
         memory, entries = None, 0
         if asked.memory:
             stored = await self._database.call(lexicons.find, asked.tenant, "memory", asked.memory)
-            memory = asked.memory, await self._database.call(lexicons.content, stored.id) or b""
+            parts = (await self._database.call(lexicon_parts.snapshot, stored.id)).parts
+            memory = asked.memory, await merged(self._engines.threads, parts)
             entries = stored.entries
         read = partial(data.reading, pair, self._settings.limits, [name for name, _ in asked.files], memory)
         files = [file for _, file in asked.files]

@@ -3,6 +3,7 @@
 import asyncio
 import codecs
 import json
+import re
 import time
 from collections.abc import AsyncGenerator, Callable, Container
 from functools import partial
@@ -34,6 +35,7 @@ _LARGE_JSON = 1 << 18
 # An empty list or object is two bytes of JSON, and thirty times as many in memory.
 _MOST_VALUES = 1_000_000
 _DECODER = json.JSONDecoder()
+_JSON_LINES = re.compile(r"\{[^\n]*\}\s*\n\{")
 
 
 class Limit(NamedTuple):
@@ -103,6 +105,18 @@ def _fields(request: Request, media: str, data: bytearray, listed: str | None) -
     if not isinstance(fields, dict):
         raise InputError('the body must be a JSON object, such as {"text": "Hello", "target": "de"}')
     return fields
+
+
+def values_in(data: bytes) -> list[Any]:
+    """The JSON values that follow each other in a body, which may have just one."""
+    text = decoded(data, "the body").strip()
+    decoder = _DECODER if len(text) < _LARGE_JSON else _bounded_decoder()
+    if not _JSON_LINES.match(text):
+        return [parsed(text, "the body", decoder)]
+    if text.count("\n") > _MOST_VALUES:
+        raise TooLarge(f"the body has over {_MOST_VALUES:,} lines; send it in parts")
+    lines = enumerate(text.split("\n"), 1)
+    return [parsed(line, f"line {number}", decoder) for number, line in lines if line.strip()]
 
 
 def _bounded_decoder() -> json.JSONDecoder:

@@ -1,33 +1,38 @@
 """`/v1/glossaries` and `/v1/memories`, whose routes are alike."""
 
+import os
 import re
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack
 from dataclasses import asdict
 from itertools import islice
 from typing import Annotated, Any, BinaryIO
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import BaseModel, Field
 from starlette.responses import StreamingResponse
 
 from dragoman.errors import InputError, Problem, StorageFull, os_errors_as
+from dragoman.pipelines.lexicons import search
+from dragoman.pipelines.lexicons.stored import check_name
 from dragoman.pipelines.plans.profiles import LexiconKind
 from dragoman.server.admission import ADMISSION
-from dragoman.server.http import bodies, forms, schemas
+from dragoman.server.http import bodies, entries, forms, schemas
 from dragoman.server.http.dependencies import KeyHolder, State, request_slot
+from dragoman.server.state import ServerState
 from dragoman.settings import LimitSettings
 from dragoman.store import lexicons
+from dragoman.text.lexicons.entry import Entry
 from dragoman.timestamps import rfc3339
 
 router = APIRouter()
 
-_NAME = re.compile(r"\w[\w -]{0,63}(?<! )")
-_BODY = schemas.taking(
-    {"type": "object", "additionalProperties": {"type": "string"}},
-    {"application/octet-stream": schemas.BINARY, bodies.MULTIPART: schemas.in_form()},
-)
+_JSON = re.compile(rb'\s*(\[\s*)?\{\s*"[^"]*"\s*:')
+_FILE = {"application/octet-stream": schemas.BINARY, bodies.MULTIPART: schemas.in_form()}
+_WHOLE = schemas.taking({"type": "object", "additionalProperties": {"type": "string"}}, _FILE)
+_ADDED = schemas.taking(entries.SCHEMA, _FILE)
+_DELETED = schemas.taking(entries.SCHEMA)
 
 
 class LexiconInfo(BaseModel):
@@ -53,11 +58,10 @@ def _add_routes(kind: LexiconKind, plural: str) -> None:
         """The tenant's own."""
         return {plural: list(map(_view, await state.database.call(lexicons.every, caller.tenant, kind)))}
 
-    @router.put(f"{path}/{{name}}", name=f"put_{kind}", openapi_extra=_BODY)
+    @router.put(f"{path}/{{name}}", name=f"put_{kind}", openapi_extra=_WHOLE)
     async def put(request: Request, state: State, caller: KeyHolder, name: str) -> LexiconReceipt:
         """Store or replace one, from CSV, TSV, XLSX, TBX, TMX, XLIFF, PO, MO, or a JSON object of pairs."""
-        if not _NAME.fullmatch(name):
-            raise InputError("a name is up to 64 letters, digits, spaces, hyphens and underscores")
+        check_name(name)
         tenant = caller.tenant
         async with request_slot(state, tenant), AsyncExitStack() as cleanup:
             content = await _content(request, state.settings.limits, kind, cleanup)
@@ -72,16 +76,45 @@ def _add_routes(kind: LexiconKind, plural: str) -> None:
         return _view(stored)
 
     @router.get(f"{path}/{{name}}/entries", name=f"{kind}_entries", **schemas.giving(bodies.NDJSON))
-    async def entries(state: State, stored: Annotated[lexicons.StoredLexicon, Depends(find)]) -> Response:
+    async def read_entries(
+        state: State,
+        stored: Annotated[lexicons.StoredLexicon, Depends(find)],
+        q: Annotated[str, Query(max_length=1024, description="Words that an entry must have")] = "",
+        offset: Annotated[int, Query(ge=0, le=2**31)] = 0,
+        limit: Annotated[int | None, Query(ge=1, le=2**31)] = None,
+    ) -> Response:
         """Its entries as NDJSON. Each line has a list of texts under each language."""
         await ADMISSION.get().take_turn("files")
-        lines = await state.stored_lexicons.lines(stored.id)
+        lines = search.page(await state.stored_lexicons.lines(stored.id), q, offset, limit)
+        return StreamingResponse(_streamed(state, lines), media_type=bodies.NDJSON)
 
-        async def body() -> AsyncIterator[bytes]:
-            while some := await state.engines.threads.bulk(lambda: b"".join(islice(lines, 100))):
-                yield some
+    @router.post(f"{path}/{{name}}/entries", name=f"add_{kind}_entries", openapi_extra=_ADDED)
+    async def add_entries(request: Request, state: State, caller: KeyHolder, name: str) -> LexiconReceipt:
+        """Add or correct entries, or merge a file. It is made if it is missing."""
+        check_name(name)
+        store, tenant = state.stored_lexicons, caller.tenant
+        warnings: list[Problem] = []
+        async with request_slot(state, tenant), AsyncExitStack() as cleanup:
+            given = await _added(request, state, kind, cleanup)
+            if isinstance(given, list):
+                stored = await store.add(tenant, kind, name, given)
+            else:
+                stored = await store.merge(tenant, kind, name, given, warnings)
+        return LexiconReceipt(**_view(stored).model_dump(), warnings=warnings)
 
-        return StreamingResponse(body(), media_type=bodies.NDJSON)
+    @router.delete(
+        f"{path}/{{name}}/entries",
+        name=f"delete_{kind}_entries",
+        openapi_extra=_DELETED,
+        dependencies=[Depends(find)],
+    )
+    async def delete_entries(request: Request, state: State, caller: KeyHolder, name: str) -> LexiconInfo:
+        """Delete entries. One that has only its source, and its context if any, stands for all with those."""
+        async with request_slot(state, caller.tenant):
+            fields = await bodies.from_body(request, listed="entries") or bodies.from_query(request)
+            unwanted = await _entries(state, kind, fields, least=1)
+            await ADMISSION.get().take_turn("files")
+            return _view(await state.stored_lexicons.delete(caller.tenant, kind, name, unwanted))
 
     @router.delete(f"{path}/{{name}}", name=f"delete_{kind}", status_code=204)
     async def remove(state: State, caller: KeyHolder, name: str) -> None:
@@ -94,18 +127,67 @@ _add_routes("glossary", "glossaries")
 _add_routes("memory", "memories")
 
 
+async def _streamed(state: ServerState, pieces: Iterator[bytes]) -> AsyncIterator[bytes]:
+    while some := await state.engines.threads.bulk(lambda: list(islice(pieces, 500))):
+        if chunk := b"".join(some):
+            yield chunk
+
+
 async def _content(
     request: Request, limits: LimitSettings, kind: LexiconKind, cleanup: AsyncExitStack
 ) -> dict[str, Any] | BinaryIO:
-    """The body: pairs from JSON, or else a file, which lasts until `cleanup` is left."""
-    media = bodies.media_type(request)
-    if media == "application/json":
-        limit = bodies.Limit(limits.job, "JSON", "job", "send a file")
-        if not (pairs := await bodies.from_body(request, limit, "files")):
-            raise InputError(f"the {kind} is empty")
-        return pairs
+    """The body: pairs from JSON, or else a file."""
+    if bodies.media_type(request) != "application/json":
+        return await _file(request, limits, kind, cleanup)
+    if not (pairs := await bodies.from_body(request, _json_limit(limits), "files")):
+        raise InputError(f"the {kind} is empty")
+    return pairs
+
+
+async def _added(
+    request: Request, state: ServerState, kind: LexiconKind, cleanup: AsyncExitStack
+) -> list[Entry] | BinaryIO:
+    """The body: entries from JSON, or else a file."""
+    limits = state.settings.limits
+    if bodies.media_type(request) == "application/json":
+        return await _entries(
+            state, kind, await bodies.from_body(request, _json_limit(limits), "files", "entries")
+        )
+    file = await _file(request, limits, kind, cleanup)
+    # curl calls whatever it is given a form, and what GET gives has an entry on each line.
+    file.seek(0)
+    if not _JSON.match(file.read(256)):
+        return file
+    _json_limit(limits).check(size := file.seek(0, os.SEEK_END))
+    if size > bodies.SMALL:
+        await ADMISSION.get().take_turn("files")
+    file.seek(0)
+    listed = await bodies.in_turn(request, lambda: bodies.values_in(file.read()))
+    if len(listed) == 1 and isinstance(listed[0], dict):
+        return await _entries(state, kind, listed[0])
+    return await _entries(state, kind, {"entries": listed[0] if len(listed) == 1 else listed})
+
+
+async def _entries(
+    state: ServerState, kind: LexiconKind, fields: dict[str, Any], least: int = 2
+) -> list[Entry]:
+    found: list[Entry] = []
+    await state.engines.threads.each(
+        found.append, entries.entries_in(fields, kind, state.settings.limits, least=least)
+    )
+    return found
+
+
+def _json_limit(limits: LimitSettings) -> bodies.Limit:
+    return bodies.Limit(limits.job, "JSON", "job", "send a file")
+
+
+async def _file(
+    request: Request, limits: LimitSettings, kind: LexiconKind, cleanup: AsyncExitStack
+) -> BinaryIO:
+    """The body, or a form's file. It lasts until `cleanup` is left."""
     limit = bodies.Limit(limits.document, f"a {kind}", "document", "split it")
-    if media == bodies.MULTIPART:
+    if bodies.media_type(request) == bodies.MULTIPART:
         upload, _ = await forms.from_multipart(request, limit, cleanup)
         return forms.required_file(upload).file
     with os_errors_as(StorageFull, "cannot hold the upload in a temporary file"):
