@@ -14,6 +14,7 @@ from dragoman.documents.formats import BY_EXTENSION, TEXT, Format
 from dragoman.errors import InputError, LanguageError
 from dragoman.text.corpus.pairs import SentencePair
 from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, Entry, as_source, as_target, languages_of
+from dragoman.text.lexicons.segment import without_codes, without_keys
 
 log = logging.getLogger("dragoman.documents")
 
@@ -51,7 +52,7 @@ def pairs_of(entries: Iterable[Entry], source: str, target: str, name: str) -> I
         second = next((key for key in targets if key in entry and key != first), None)
         if first and second:
             is_empty = False
-            yield SentencePair(entry[first][0], entry[second][0])
+            yield SentencePair(*without_keys(without_codes(entry[first][0]), without_codes(entry[second][0])))
     if is_empty:
         raise _lacking(name, [key for key, _ in held.most_common()], source, target)
 

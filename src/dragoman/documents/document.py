@@ -20,6 +20,7 @@ T = TypeVar("T")
 
 Unit = Marked[Any]
 Walk = Generator[Unit, Unit | None, T]
+Answers = list[tuple[Unit, Unit | None]]
 
 # One text may always have so many tags. A limit that is lowered must not cost an accepted job its file.
 _MOST_TAGS = 100_000
@@ -122,15 +123,20 @@ def ask_text(text: str, name: str | None = None) -> Walk[str]:
     return translation.text if translation else text
 
 
-def recorded(walk: Walk[T], name: str | None) -> Walk[tuple[T, list[tuple[Unit, Unit | None]]]]:
+def recorded(walk: Walk[T], name: str | None) -> Walk[tuple[T, Answers]]:
     """Run a walk, and return its result with each unit and its answer. `name` becomes the units' id."""
-    answers: list[tuple[Unit, Unit | None]] = []
+    return (yield from noted(walk, id=name))
+
+
+def noted(walk: Walk[T], **traits: Any) -> Walk[tuple[T, Answers]]:
+    """As `recorded`, and the units get these fields."""
+    answers: Answers = []
     while True:
         try:
             unit = walk.send(answers[-1][1] if answers else None)
         except StopIteration as end:
             return end.value, answers
-        answers.append((unit, (yield replace(unit, id=name))))
+        answers.append((unit, (yield replace(unit, **traits) if traits else unit)))
 
 
 def language_in(label: str | None) -> str | None:

@@ -81,22 +81,26 @@ def encoded(unit: BareUnit) -> str:
 
     if isinstance(unit, Excerpt):
         return _ENCODER.encode({"text": unit.text, "line": unit.line})
-    return _ENCODER.encode(
-        [unit.text, listed(unit.marks), unit.shown] if unit.marks or unit.kept else unit.text
-    )
+    content = [unit.text, listed(unit.marks), unit.shown] if unit.marks or unit.kept else unit.text
+    traits = {name: value for name in _TRAITS if (value := getattr(unit, name))}
+    return _ENCODER.encode({"unit": content, **traits} if traits else content)
 
 
 def decoded(stored: str | bytes) -> BareUnit:
     def marks(listed: list[Any]) -> list[Mark[int]]:
         return [Mark(start, end, tag, marks(children), *role) for start, end, tag, children, *role in listed]
 
-    if isinstance(found := json.loads(stored), str):
-        return Marked(found)
-    if isinstance(found, dict):
-        return Excerpt(**found)
-    return Marked(found[0], marks(found[1]), dict.fromkeys(found[2], 0), found[2])
+    def unit(found: Any, **traits: Any) -> BareUnit:
+        if isinstance(found, str):
+            return Marked(found, **traits)
+        if isinstance(found, dict):
+            return unit(found.pop("unit"), **found) if "unit" in found else Excerpt(**found)
+        return Marked(found[0], marks(found[1]), dict.fromkeys(found[2], 0), found[2], **traits)
+
+    return unit(json.loads(stored))
 
 
+_TRAITS = ("access_key", "is_singular", "is_approved")
 _ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 
 
@@ -113,4 +117,5 @@ def bare(unit: Unit) -> BareUnit:
 def _dressed(translation: BareUnit, unit: Unit) -> Unit:
     text = _FOREIGN.sub(lambda found: found[0] if found[0] in unit.text else " ", translation.text)
     marks = retagged(translation.marks, list(unit.tags()).__getitem__) if unit.marks else ()
-    return Marked(text, marks, unit.kept, unit.shown, unit.id)
+    key, is_approved = translation.access_key, translation.is_approved
+    return Marked(text, marks, unit.kept, unit.shown, unit.id, access_key=key, is_approved=is_approved)

@@ -60,6 +60,12 @@ class Marked(Generic[T]):
     kept: Mapping[str, T] = field(default_factory=dict)
     shown: Mapping[str, str] = field(default_factory=dict)
     id: str | None = None
+    access_key: str = field(default="", kw_only=True, compare=False)
+    """A label's key, such as `&F`, which is not in its text. In a translation it is written out."""
+    is_singular: bool = field(default=False, kw_only=True, compare=False)
+    """Whether it is the form for one thing, whose translation may spell the number out."""
+    is_approved: bool = field(default=False, kw_only=True, compare=False)
+    """Whether it is a person's translation of just this text, and so needs no review."""
 
     @property
     def plain(self) -> str:
@@ -72,18 +78,22 @@ class Marked(Generic[T]):
         return any(map(str.isalpha, TOKEN.sub("", self.text) if self.kept else self.text))
 
     def tokenised(self, text: str) -> str | None:
-        """Another text with the kept things turned into tokens. None unless it has each as a whole word."""
+        """Another text with the kept things turned into tokens. None unless it has each as a whole word.
+
+        A singular may lack one, which is taken for its number.
+        """
         waiting: dict[str, list[str]] = {}
         for token, shown in self.shown.items():
             waiting.setdefault(shown, []).append(token)
         spellings = [each for each in waiting if each.strip()]
 
         def token_for(found: regex.Match[str]) -> str:
-            return waiting[found[0]].pop(0) if waiting[found[0]] else found[0]
+            return waiting[found[0]].pop(0) if waiting.get(found[0]) else found[0]
 
-        pattern = r"(?:(?<!\w)|(?!\w))\L<kept>(?:(?<!\w)|(?!\w))"
+        pattern = r"(?:(?<!\w)|(?!\w))\L<kept>(?:(?<!\w)|(?!\w))|</?g\d+>|<[xs]\d+/>"
         text = regex.sub(pattern, token_for, text, kept=spellings) if spellings else text
-        return None if any(waiting[each] for each in spellings) else text
+        lacking = sum(len(waiting[each]) for each in spellings)
+        return text if lacking <= self.is_singular else None
 
     def all_marks(self) -> Iterator[Mark[T]]:
         """Its marks and those within them, in the order in which they open."""

@@ -81,13 +81,19 @@ def test_no_translation_breaks_the_codes(engine):
 @pytest.mark.parametrize(
     ("segment", "text"),
     [
-        ('<bpt i="1">&lt;b&gt;</bpt>a<ept i="1">&lt;/b&gt;</ept> <hi>b</hi><it pos="end">}</it>', "a b"),
+        (
+            '<bpt i="1">&lt;b&gt;</bpt>a<ept i="1">&lt;/b&gt;</ept> <hi>b</hi><it pos="end">}</it>',
+            "<g1>a</g1> <g2>b</g2><x3/>",
+        ),
         ("a <ph>%s</ph> b <ph>{0}</ph> <ph>{{ name }}</ph>", "a %s b {0} {{ name }}"),
-        ('a <ph>&lt;img alt="<sub>c</sub>"&gt;</ph> b<ph>{\\b}</ph><ph x="1"/><!-- c -->', "a b"),
-        ("a<ph>&lt;br/&gt;</ph>b", "a b"),
+        (
+            'a <ph>&lt;img alt="<sub>c</sub>"&gt;</ph> b<ph>{\\b}</ph><ph x="1"/><!-- c -->',
+            "a <x1/> b<x2/><x3/>",
+        ),
+        ("a<ph>&lt;br/&gt;</ph>b", "a<s1/>b"),
     ],
 )
-def test_an_entry_is_plain_text(segment, text):
+def test_an_entry_has_placeholders_and_numbered_codes(segment, text):
     assert entries(memory(unit(en=segment, DE_de="c", xx="d"))) == [{"en": [text], "de": ["c"]}]
 
 

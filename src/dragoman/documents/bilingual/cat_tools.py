@@ -59,6 +59,15 @@ def mark_as_draft(unit: Element, definition: Element | None) -> None:
             definition.attrib.pop(name, "")
 
 
+def mark_as_match(unit: Element, definition: Element | None) -> None:
+    """Record that a segment has a memory's exact match."""
+    if _MEMOQ_STATUS in unit.attrib:
+        unit.attrib.update({_MEMOQ_STATUS: "PreTranslated", _MEMOQ_MATCH: "100"})
+    if definition is not None:
+        mark_as_draft(definition, definition)
+        definition.attrib.update({"conf": "Translated", "origin": "tm", "percent": "100"})
+
+
 def is_deletion(element: Element) -> bool:
     """Whether an element holds text that a tracked change has deleted."""
     return element.get("mtype") == "x-sdl-deleted" or xml.attribute(element, "tctype") == "del"

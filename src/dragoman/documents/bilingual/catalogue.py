@@ -97,6 +97,12 @@ class Catalogue:
             if self.lines[index].lstrip().startswith("#|"):
                 self.lines[index] = ""
 
+    def unflag(self, entry: PoEntry) -> None:
+        for index in range(entry.first or 0, entry.translation_at):
+            if (line := self.lines[index]).lstrip().startswith("#,"):
+                rest = re.sub(r",\s*fuzzy(?![\w-])", "", line)
+                self.lines[index] = "" if rest.strip() == "#" else rest
+
     def flag(self, entry: PoEntry) -> None:
         if entry.flags_at is None:
             self.prepend(entry.start or 0, ["#, fuzzy"])
@@ -180,13 +186,16 @@ def spelt(keyword: str, text: str) -> list[str]:
 class Plurals:
     """A rule's `count` of forms. `one` is the form for n = 1, `shared` if other numbers select it too.
 
-    `many` is the form that most numbers select.
+    `many` is the form that most numbers select. `one_needs_number` if its form also serves some above 1.
     """
 
     count: int
     one: int
     shared: bool
     many: int
+    one_needs_number: bool = False
+    in_use: int = 2
+    """How many forms the numbers up to 1,000 select."""
 
 
 @lru_cache(maxsize=64)
@@ -200,7 +209,8 @@ def plurals_of(rule: str) -> Plurals | None:
         return None
     if not 0 <= min(forms) <= max(forms) < (count := int(found[1])):
         return None
-    return Plurals(count, forms[1], forms.count(forms[1]) > 1, max(range(count), key=forms.count))
+    one, many = forms[1], max(range(count), key=forms.count)
+    return Plurals(count, one, forms.count(one) > 1, many, one in forms[2:], len(set(forms)))
 
 
 def header_field(header: str, name: str) -> str:

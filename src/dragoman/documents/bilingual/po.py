@@ -1,4 +1,7 @@
-"""Gettext catalogues and templates. A message with no translation, or an outdated one, gets a `fuzzy` one."""
+"""Gettext catalogues and templates. A message with no translation, or an outdated one, gets one.
+
+That is `fuzzy`, unless it is a person's own from a memory.
+"""
 
 import re
 from collections import Counter
@@ -8,8 +11,8 @@ from itertools import count
 from dragoman.documents.bilingual import catalogue
 from dragoman.documents.bilingual.catalogue import Catalogue, Plurals, PoEntry, header_field, spelt
 from dragoman.documents.bilingual.po_index import index as index
-from dragoman.documents.bilingual.targets import check_target, translation_of
-from dragoman.documents.document import Document, Walk, language_in
+from dragoman.documents.bilingual.targets import are_approved, check_target, translation_of
+from dragoman.documents.document import Document, Walk, language_in, noted
 
 _PRINTF = re.compile(
     r"%%|%(?:\d+\$|\([^()%]*\))?[-+#0' I]{0,8}(?:\d+|\*(?:\d+\$)?)?(?:\.(?:\d*|\*(?:\d+\$)?))?"
@@ -47,20 +50,13 @@ def walk(document: Document) -> Walk[None]:
     plurals = catalogue.plurals_of(rule)
     assert plurals
     for entry in messages:
-        if not document.wants(entry.end):
-            continue
-        if not any(entry.translations):
-            translations = yield from _translations(document, entry, plurals)
-            if translations != entry.translations:
+        if document.wants(entry.end) and (not any(entry.translations) or written.is_outdated(entry)):
+            translations, is_approved = yield from _translations(document, entry, plurals)
+            if translations != entry.translations and (any(translations) or not any(entry.translations)):
                 written.translate(entry, translations)
             if any(translations):
                 written.forget_previous(entry)
-                written.flag(entry)
-        elif written.is_outdated(entry):
-            translations = yield from _translations(document, entry, plurals)
-            if any(translations):
-                written.translate(entry, translations)
-                written.forget_previous(entry)
+                (written.unflag if is_approved else written.flag)(entry)
     new = catalogue.header_for(header, document.language, rule)
     if head is None:
         written.prepend(0, ['msgid ""', *spelt("msgstr", new), ""])
@@ -76,28 +72,39 @@ def _is_header(entry: PoEntry) -> bool:
     return not entry.strings["msgid"] and "msgctxt" not in entry.strings
 
 
-def _translations(document: Document, entry: PoEntry, plurals: Plurals) -> Walk[list[str]]:
-    """An entry's translations, one for each plural form. All are empty if there are none."""
+def _translations(document: Document, entry: PoEntry, plurals: Plurals) -> Walk[tuple[list[str], bool]]:
+    """An entry's translations, one for each plural form, and whether all are people's. They may be empty."""
     singular, plural = entry.strings["msgid"], entry.strings.get("msgid_plural")
-    name = entry.strings.get("msgctxt")
-    if singular in catalogue.CREDITS or name in catalogue.CREDITS:
-        return entry.translations
-    one = yield from _translation(document, singular, entry)
+    if singular in catalogue.CREDITS or entry.strings.get("msgctxt") in catalogue.CREDITS:
+        return [""] * len(entry.translations), False
+    may_lack_number = plural is not None and _may_stand_for("", plural, entry.flags, shared=False)
+    walk = _translation(document, singular, entry, may_lack_number=may_lack_number)
+    one, answers = yield from noted(walk, is_singular=may_lack_number)
+    is_approved = are_approved(document, answers, singular)
     if plural is None:
-        return [one]
-    many = yield from _translation(document, plural, entry)
+        return [one], is_approved
+    many, answers = yield from noted(_translation(document, plural, entry))
     if not (one and many):
-        return [""] * plurals.count
-    forms = [many] * plurals.count
-    if plurals.count > 1 and _may_stand_for(singular, plural, entry.flags, shared=plurals.shared):
-        forms[plurals.one] = one
-    return forms
+        return [""] * plurals.count, False
+    forms, all_approved = [many] * plurals.count, are_approved(document, answers, plural)
+    if plurals.count == 1:
+        return forms, all_approved
+    # Where 0 shares the form for 1, a translator knows whether it can do without the number.
+    shared = plurals.one_needs_number if is_approved else plurals.shared
+    if not _may_stand_for(one if is_approved else singular, plural, entry.flags, shared=shared):
+        return forms, False
+    forms[plurals.one] = one
+    return forms, is_approved and all_approved and plurals.in_use <= 2
 
 
-def _translation(document: Document, text: str, entry: PoEntry) -> Walk[str]:
+def _translation(
+    document: Document, text: str, entry: PoEntry, *, may_lack_number: bool = False
+) -> Walk[str]:
     """A message's translation, with newlines at its ends exactly as the message has, for `msgfmt`."""
     core = text.strip("\n")
-    translation = yield from _with_directives(document, core, entry.strings.get("msgctxt"), entry.flags)
+    translation = yield from _with_directives(
+        document, core, entry.strings.get("msgctxt"), entry.flags, may_lack_number
+    )
     if not (translation and translation.strip()):
         return ""
     before, _, after = text.partition(core)
@@ -105,7 +112,7 @@ def _translation(document: Document, text: str, entry: PoEntry) -> Walk[str]:
 
 
 def _with_directives(
-    document: Document, text: str, name: str | None, flags: Collection[str]
+    document: Document, text: str, name: str | None, flags: Collection[str], may_lack_number: bool
 ) -> Walk[str | None]:
     """A translation with the text's format directives, which `msgfmt --check` compares, or else None."""
     patterns = _patterns(flags)
@@ -130,6 +137,8 @@ def _with_directives(
     for pattern in patterns:
         translation = _escaped(translation, pattern, set(pattern.findall(text)))
     if all(_arguments(translation, pattern) == _arguments(text, pattern) for pattern in patterns):
+        return translation
+    if may_lack_number and _may_stand_for(translation, text, flags, shared=False):
         return translation
     document.warn("message_kept", _BROKEN)
     return None

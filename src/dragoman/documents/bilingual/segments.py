@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 
 from lxml import etree
 
@@ -15,17 +15,13 @@ from dragoman.documents.xml import Element, local
 from dragoman.text import spans
 from dragoman.text.markup import Ends, MarkupPiece, marked
 
-_ENCLOSING = ("g", "hi", "mrk", "pc")
+ENCLOSING = ("g", "hi", "mrk", "pc")
 _STARTS = {"bpt": "ept", "bx": "ex", "sc": "ec", "sm": "em"}
 _ENDS = frozenset(_STARTS.values())
 # Angular writes the two tags of an element as placeholders.
 _ANGULAR = re.compile(r"(START|CLOSE)_(\w+?)(?:_\d+)?")
 _STAND_IN = re.compile(r"(\{inline\.\d+\}|</?inline\.\d+>)")
-_WRAP = re.compile(r"(?<=\S)[ \t]*\n[ \t]+(?=\S)")
-# Native code that formats, in HTML, RTF or BBCode, or that is an entity or an escape.
-_FORMATTING = re.compile(r"[<&\\]|\{\\|\[/?\w+[]=]")
-_BREAK = re.compile(r"(?i)<br\b[^>]*>|&nbsp;|\\[nrt]|\\(?:line|tab|par)\b.*")
-_BREAK_TYPES = ("lb", "xlf:lb")
+WRAP = re.compile(r"(?<=\S)[ \t]*\n[ \t]+(?=\S)")
 _REORDERED = "some segments were left untranslated, since their translations moved codes that may not move"
 
 # A tag, written as pieces whose own tags are elements.
@@ -41,43 +37,8 @@ def has_content(element: Element | None) -> bool:
 
 def text_of(element: Element) -> str:
     """A segment's own text, without that of the codes in it."""
-    inner = ((text_of(child) if local(child) in _ENCLOSING else "") + (child.tail or "") for child in element)
+    inner = ((text_of(child) if local(child) in ENCLOSING else "") + (child.tail or "") for child in element)
     return (element.text or "") + "".join(inner)
-
-
-def as_it_reads(segment: Element, *, wrapped: bool = False, data: Mapping[str, str] | None = None) -> str:
-    """A segment as a memory holds it: with its placeholders, and without the codes that only format it.
-
-    If `wrapped`, an indented line continues the last. `data` has the codes that XLIFF 2 keeps apart, by id.
-    """
-    text = "".join(_reading(segment, data or {})).strip()
-    text = _WRAP.sub(" ", text) if wrapped else text
-    return re.sub("  +", " ", text) if len(segment) else text
-
-
-def _reading(element: Element, data: Mapping[str, str]) -> Iterator[str]:
-    yield element.text or ""
-    for child in element:
-        if local(child) in _ENCLOSING and not is_deletion(child):
-            yield from _reading(child, data)
-        elif local(child) in ("ph", "x"):
-            yield _placeholder(child, data)
-        yield child.tail or ""
-
-
-def _placeholder(code: Element, data: Mapping[str, str]) -> str:
-    """What a lone code adds to the text: itself if a program fills it in, and a space if it is a break."""
-    spellings = (
-        code.text,
-        data.get(code.get("dataRef", "")),
-        *map(code.get, ("equiv-text", "disp", "equiv")),
-    )
-    native = next(filter(None, spellings), "")
-    if any(code.get(name) in _BREAK_TYPES for name in ("type", "ctype", "subType")):
-        return " "
-    if native.isspace() or _BREAK.fullmatch(native := native.strip()):
-        return " "
-    return "" if _FORMATTING.match(native) or spans.has_prose(native) else native
 
 
 def is_filled(target: Element, source: Element) -> bool:
@@ -120,7 +81,7 @@ class _Reader:
         self._starts: dict[Element, Element] = {}
         waiting: defaultdict[tuple[str, str], list[Element]] = defaultdict(list)
         for code in source.iterdescendants("{*}*"):
-            if half := _half(code):
+            if half := half_of(code):
                 starts, pair = half
                 if starts:
                     waiting[pair].append(code)
@@ -141,7 +102,7 @@ class _Reader:
             whole: _Codes = Ends([("kept", child)], [])
             if is_deletion(child):
                 pieces += [("open", whole), ("close", whole)]
-            elif local(child) in _ENCLOSING and not _is_protected(child):
+            elif local(child) in ENCLOSING and not _is_protected(child):
                 self._document.check_depth(inner := depth + len(opened) + 1)
                 codes: _Codes = Ends([("open", child)], [("close", child)])
                 pieces += [("open", codes), *self._within(child, inner), ("close", codes)]
@@ -153,7 +114,7 @@ class _Reader:
                 pieces.append(("close", codes))
                 if _is_protected(start):
                     pieces[place:] = [("kept", Ends(list(_as_elements(pieces[place:])), []))]
-            elif _half(child) or local(child) in ("it", ""):
+            elif half_of(child) or local(child) in ("it", ""):
                 if child in paired:
                     opened[child] = len(pieces)
                     self._document.check_depth(depth + len(opened))
@@ -170,7 +131,7 @@ class _Reader:
             return text or ""
         # An element beside the text counts as a word.
         before, after = "x" if preceded else "", "x" if followed else ""
-        return _WRAP.sub(" ", before + text + after).removeprefix(before).removesuffix(after)
+        return WRAP.sub(" ", before + text + after).removeprefix(before).removesuffix(after)
 
     def in_order(self, pieces: list[MarkupPiece]) -> list[MarkupPiece]:
         """Swap back the halves of any pair of codes that passed each other in the translation."""
@@ -181,7 +142,7 @@ class _Reader:
         return pieces
 
 
-def _half(code: Element) -> tuple[bool, tuple[str, str]] | None:
+def half_of(code: Element) -> tuple[bool, tuple[str, str]] | None:
     """Whether a code starts a pair or ends one, and the key that it shares with the other half."""
     name = local(code)
     if name in _STARTS or name in _ENDS:
@@ -198,7 +159,7 @@ def _is_protected(element: Element) -> bool:
 
 def _shown(codes: _Codes) -> str:
     def shown(it: Element) -> str:
-        if local(it) in _ENCLOSING:
+        if local(it) in ENCLOSING:
             return "".join(it.itertext("{*}*"))
         return next(filter(None, map(it.get, ("equiv-text", "disp", "equiv"))), it.text or "")
 

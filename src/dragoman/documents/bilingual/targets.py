@@ -2,8 +2,8 @@
 
 from dragoman import languages
 from dragoman.documents import xml
-from dragoman.documents.document import Document, Walk, language_in, recorded
-from dragoman.documents.strings import messages
+from dragoman.documents.document import Answers, Document, Walk, language_in, recorded
+from dragoman.documents.strings import icu, messages
 from dragoman.documents.xml import Element
 
 
@@ -40,6 +40,13 @@ def translation_of(
     # The text also comes back in place of a translation that could not be used.
     discarded = written == text and said != [unit.text for unit, _ in answers]
     return written if 0 < len(said) == len(answers) and not discarded else None
+
+
+def are_approved(document: Document, answers: Answers, source: str) -> bool:
+    """Whether a source's translation is all people's. Plural forms that are copies of `other` are not."""
+    if icu.has_choice(source) and len(messages.plural_forms(document.language)) > 2:
+        return False
+    return bool(answers) and all(answer and answer.is_approved for _, answer in answers)
 
 
 def made_like(other: Element, name: str) -> Element:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from dragoman.documents import xml
 from dragoman.documents.bilingual import segments
-from dragoman.documents.bilingual.targets import add_after, made_like, save
-from dragoman.documents.document import Document, Walk, language_in
+from dragoman.documents.bilingual.entry_codes import EntryCodes
+from dragoman.documents.bilingual.targets import add_after, are_approved, made_like, save
+from dragoman.documents.document import Document, Walk, language_in, noted
 from dragoman.documents.strings.keyed import Keyed, KeyedFile, note_of, of_element
 from dragoman.documents.strings.splices import XmlSource
 from dragoman.documents.xml import LANG, Element, local
@@ -46,7 +47,7 @@ def walk(document: Document) -> Walk[None]:
             continue
         segment = made_like(source, "seg")
         name = next(_contexts(unit), unit.get("tuid"))
-        done = yield from segments.translate(document, _segment(source), segment, name)
+        done, answers = yield from noted(segments.translate(document, _segment(source), segment, name))
         if not done or document.language in filled:
             continue
         new = made_like(source, "tuv")
@@ -54,7 +55,8 @@ def walk(document: Document) -> Walk[None]:
         empty = next((each for language, each in variants if language == document.language), None)
         if empty is None:
             add_after(variants[-1][1], new)
-        _fill(new if empty is None else empty, source, segment)
+        is_approved = are_approved(document, answers, segments.text_of(_segment(source)))
+        _fill(new if empty is None else empty, source, segment, is_approved)
     save(document, root)
 
 
@@ -96,7 +98,7 @@ def _source(document: Document, root: Element, present: list[str]) -> str | None
     return next((each for each in (document.source, *said, *others) if each in present), None)
 
 
-def _fill(variant: Element, source: Element, segment: Element) -> None:
+def _fill(variant: Element, source: Element, segment: Element, is_approved: bool) -> None:
     """Fill a `tuv`, laid out like the source's. The DTD wants a `prop` to come before the `seg`."""
     variant.set("creationid", _CREATOR)
     variant.attrib.pop("changeid", "")
@@ -104,7 +106,7 @@ def _fill(variant: Element, source: Element, segment: Element) -> None:
     mark = made_like(source, "prop")
     mark.set("type", _REVIEW)
     mark.text = "machine translation"
-    variant.extend([mark, segment])
+    variant.extend([segment] if is_approved else [mark, segment])
     for child in variant:
         child.tail = source.text
     variant.text, segment.tail = source.text, source[-1].tail
@@ -114,10 +116,11 @@ def entries(document: Document) -> Iterator[Entry]:
     """Each unit's texts by language, if it has two languages. The oldest unit comes first."""
     for unit in sorted(xml.load(document, "a TMX file", "tmx").iter("{*}tu"), key=_date):
         texts: dict[str, list[str]] = {}
+        codes = EntryCodes()
         for variant in unit.iterchildren("{*}tuv"):
             language = _language(variant)
             if language and _is_filled(variant) and not _is_unreviewed(variant):
-                text = segments.as_it_reads(_segment(variant))
+                text = codes.text_of(_segment(variant))
                 if text and text not in texts.get(language, ()):
                     texts.setdefault(language, []).append(text)
         if len(texts) > 1:

@@ -1,4 +1,7 @@
-"""XLIFF 1.2, 2.0 and 2.1. What has no translation gets a `target`, marked for review."""
+"""XLIFF 1.2, 2.0 and 2.1. What has no translation gets a `target`, which is marked for review.
+
+A person's own translation from a memory is not.
+"""
 
 from codecs import BOM_UTF8
 from collections import Counter
@@ -22,9 +25,9 @@ from dragoman.documents.bilingual.pairs import (
     smallest_pairs,
     units,
 )
-from dragoman.documents.bilingual.targets import add_after, check_target, made_like, save
+from dragoman.documents.bilingual.targets import add_after, are_approved, check_target, made_like, save
 from dragoman.documents.bilingual.xliff_index import index as index
-from dragoman.documents.document import Document, Walk, language_in, recorded
+from dragoman.documents.document import Answers, Document, Walk, language_in, noted, recorded
 from dragoman.documents.xml import LANG, SPACE, Element, local
 
 
@@ -64,15 +67,32 @@ def _check(document: Document, scope: Element, label: str | None, begun: bool) -
 
 def _unit_v1(document: Document, unit: Element, label: str, begun: bool) -> Walk[None]:
     for pair in pairs(unit):
-        name, cut, target = unit.get("resname") or unit.get("id"), segmented_source(pair), None
-        if cut is not None and marks(cut):
-            target = yield from _segmented(document, pair, cut, name, begun)
-        elif pair.is_open(begun) and (target := (yield from _translated(document, pair, name))) is not None:
-            cat_tools.mark_as_draft(unit, None)
-        if target is not None:
-            _place(pair, target, label, pair.source if cut is None else cut)
-            target.set("state", "needs-review-translation")
-            target.set("state-qualifier", "mt-suggestion")
+        name, cut = unit.get("resname") or unit.get("id"), segmented_source(pair)
+        is_segmented = cut is not None and bool(marks(cut))
+        if cut is not None and is_segmented:
+            target, answers = yield from noted(_segmented(document, pair, cut, name, begun))
+        elif pair.is_open(begun):
+            target, answers = yield from noted(_translated(document, pair, name))
+        else:
+            continue
+        if target is None:
+            continue
+        is_approved = _is_approved(document, answers, pair)
+        if not is_segmented:
+            _mark_for_tools(pair, is_approved)
+        elif (pair.state or "").startswith("needs-review"):  # Its other segments still do.
+            is_approved = False
+        _place(pair, target, label, pair.source if cut is None else cut)
+        target.set("state", "translated" if is_approved else "needs-review-translation")
+        target.set("state-qualifier", "exact-match" if is_approved else "mt-suggestion")
+
+
+def _is_approved(document: Document, answers: Answers, pair: SegmentPair) -> bool:
+    return are_approved(document, answers, segments.text_of(pair.source))
+
+
+def _mark_for_tools(pair: SegmentPair, is_approved: bool) -> None:
+    (cat_tools.mark_as_match if is_approved else cat_tools.mark_as_draft)(pair.holder, pair.definition)
 
 
 def _segmented(
@@ -87,9 +107,10 @@ def _segmented(
     for mid, part in parts.items():
         if part.is_open(begun):
             new = made_like(part.source, "mrk")
-            if (yield from _fill(document, part, new, f"{name}#{mid}")):
+            is_filled, answers = yield from noted(_fill(document, part, new, f"{name}#{mid}"))
+            if is_filled:
                 _move_content(new, places[mid])
-                cat_tools.mark_as_draft(part.holder, part.definition)
+                _mark_for_tools(part, _is_approved(document, answers, part))
                 done = True
             elif part.target is None and not segments.has_prose(document, part.source):
                 _move_content(deepcopy(part.source), places[mid])
@@ -123,11 +144,14 @@ def _unit_v2(document: Document, unit: Element, label: str, begun: bool) -> Walk
         if inside or protected or not pair.is_open(begun):
             continue
         part = f"{name}#{pair.holder.get('id', number)}" if len(parts) > 1 else name
-        if (target := (yield from _translated(document, pair, part))) is not None:
+        target, answers = yield from noted(_translated(document, pair, part))
+        if target is not None:
             _rename_copies(target)
             _place(pair, target, label, pair.source)
             pair.holder.set("state", "translated")
             pair.holder.set("subState", UNREVIEWED)
+            if _is_approved(document, answers, pair):
+                del pair.holder.attrib["subState"]
             done = True
     if not done:
         return

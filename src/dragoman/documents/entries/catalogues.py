@@ -3,14 +3,12 @@
 import io
 import struct
 from collections.abc import Iterator, Sequence
-from itertools import starmap
 from typing import NamedTuple
 
 from babel.messages.mofile import read_mo
 
 from dragoman.documents.bilingual.catalogue import CREDITS, Catalogue, Plurals, header_field, plurals_of
 from dragoman.documents.document import Document, language_in
-from dragoman.documents.strings.messages import without_access_keys
 from dragoman.text import spans
 from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, Entry, in_context
 
@@ -94,7 +92,7 @@ def _entries(header: str, messages: list[_Message]) -> Iterator[Entry]:
     plurals = plurals_of(header_field(header, "Plural-Forms")) or _ENGLISH_PLURALS
     for message in messages:
         if message.originals[0] not in CREDITS and message.context not in CREDITS:
-            for original, translation in starmap(without_access_keys, _pairs(message, plurals)):
+            for original, translation in _pairs(message, plurals):
                 if original.strip() and translation.strip():
                     yield in_context(
                         {source: [original.strip()], target: [translation.strip()]}, message.context
@@ -109,6 +107,7 @@ def _pairs(message: _Message, plurals: Plurals) -> Iterator[tuple[str, str]]:
     forms = dict(enumerate(message.translations))
     singular, one = message.originals[0], forms.get(plurals.one, "")
     # A form that also serves 21 has the number in it, and so does not translate "One file".
-    if len(spans.protected(singular)) == len(spans.protected(one)):
+    lacking = len(spans.protected(singular)) - len(spans.protected(one))
+    if lacking == 0 or (lacking == 1 and not plurals.one_needs_number):
         yield singular, one
     yield message.originals[1], forms.get(plurals.many, "")

@@ -12,6 +12,7 @@ from dragoman.documents.extraction import explained
 from dragoman.documents.office import archive
 from dragoman.errors import InputError
 from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, CONTEXT, Entry, languages_of
+from dragoman.text.lexicons.segment import without_codes, without_keys
 
 log = logging.getLogger("dragoman.documents")
 
@@ -28,16 +29,18 @@ _XML_READERS: dict[str, _Reader] = {
 def read(document: Document, *, strict: bool) -> Iterator[Entry]:
     """Read a glossary's or a memory's entries.
 
-    `strict` is for a glossary: a table may not translate a term in two ways, and no entry has a context.
+    `strict` is for a glossary: a table may not translate a term in two ways, and contexts, inline codes and
+    access keys are left out.
     """
     is_empty = True
     with explained(document):
         document.check_size(document.file.seek(0, 2))
         reader = _signed(document)
+        is_catalogue = reader in (catalogues.of_po, catalogues.of_mo)
         for entry in reader(document) if reader else _table(document, strict):
             if len(languages_of(entry)) > 1:
                 is_empty = False
-                yield _as_terms(entry) if strict else entry
+                yield _as_terms(entry, has_keys=is_catalogue) if strict else entry
     if is_empty and reader in (xliff.entries, catalogues.of_po):
         raise document.refusal("it has no finished translation into another language; drafts do not count")
     if is_empty:
@@ -59,8 +62,13 @@ def of_pairs(pairs: Mapping[str, str]) -> list[Entry]:
     return [{ANY_SOURCE: [term.strip()], ANY_TARGET: [given.strip()]} for term, given in pairs.items()]
 
 
-def _as_terms(entry: Entry) -> Entry:
-    return {key: texts for key, texts in entry.items() if key != CONTEXT}
+def _as_terms(entry: Entry, *, has_keys: bool) -> Entry:
+    terms = {key: list(map(without_codes, texts)) for key, texts in entry.items() if key != CONTEXT}
+    if has_keys:
+        (source, [term]), (target, [translation]) = terms.items()
+        term, translation = without_keys(term, translation)
+        return {source: [term], target: [translation]}
+    return terms
 
 
 def _signed(document: Document) -> _Reader | None:

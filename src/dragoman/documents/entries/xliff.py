@@ -4,12 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 
 from dragoman.documents import xml
-from dragoman.documents.bilingual import pairs, segments
+from dragoman.documents.bilingual import pairs
 from dragoman.documents.bilingual.cat_tools import Status
+from dragoman.documents.bilingual.entry_codes import EntryCodes
 from dragoman.documents.bilingual.pairs import SegmentPair
 from dragoman.documents.document import Document, language_in
 from dragoman.documents.xml import LANG, Element
 from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, Entry, in_context
+from dragoman.text.lexicons.segment import without_codes
 
 # Where a target came from, if not from a translator.
 _SUGGESTIONS = ("mt-suggestion", "leveraged-mt", "tm-suggestion", "fuzzy-match")
@@ -36,16 +38,16 @@ def _segments(root: Element) -> Iterator[tuple[str, Entry, SegmentPair]]:
             for pair in pairs.smallest_pairs_of(unit):
                 if pair.target is None or not _is_finished(pair, pair.target):
                     continue
+                codes = EntryCodes(data)
                 source, target = (
-                    segments.as_it_reads(side, wrapped=pairs.is_wrapped(side), data=data)
-                    for side in (pair.source, pair.target)
+                    codes.text_of(side, wrapped=pairs.is_wrapped(side)) for side in (pair.source, pair.target)
                 )
                 if source and target:
                     entry = {
                         _language(scope.get(source_key), pair.source) or ANY_SOURCE: [source],
                         _language(scope.get(target_key), pair.target) or ANY_TARGET: [target],
                     }
-                    yield source, entry, pair
+                    yield without_codes(source), entry, pair
 
 
 def _language(label: str | None, side: Element) -> str | None:

@@ -1,21 +1,23 @@
 """One string of a user interface, in whichever format it is kept, and the plural forms that it needs."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import lru_cache
+from itertools import islice
 
 import regex
 from babel import Locale, UnknownLocaleError
 
 from dragoman import languages
-from dragoman.documents.document import Document, Walk
+from dragoman.documents.document import Document, Walk, noted
 from dragoman.documents.strings import icu
 from dragoman.documents.strings.phrases import Dialect, phrase
 from dragoman.documents.values import is_data
+from dragoman.text import access_keys
+from dragoman.text.access_keys import KEY_SIGN
 
-# The ampersand of `&File` and `E&xit`, but not that of `R&D` or of an entity. GTK's is `_File`.
-_ACCESS_KEY = regex.compile(
-    r"(?<!&)(?:(?<!\p{Lu})&(?=\p{L})|&(?=\p{Ll}))(?!\w++[;=])|(?<!\S)_(?=\p{L}[^_]*+$)"
-)
+# The name of a plural form whose translation may spell its number out.
+_SINGULAR = regex.compile(r"(?:^|[._])(?:zero|one|two)$")
 # Forms that are made from `other` repeat all that is in it, so those of nested plurals multiply.
 _DEEPEST_COMPLETED = 3
 
@@ -36,7 +38,8 @@ def message(
         formatted = java and regex.search(r"\{\d|''", text)
         doubles = "''" in text and "{" in text
         dialect: Dialect = "java" if formatted or doubles else "printf" if printf else "plain"
-        return (yield from phrase(document, text, name, dialect))
+        walk = phrase(document, text, name, dialect)
+        return (yield from singular(walk) if _SINGULAR.search(name or "") else walk)
     if (parts := icu.parsed(text, document.check_depth)) is None:
         document.warn("message_kept", "a string was left as it was, since its plural or select is not valid")
         return text
@@ -45,34 +48,27 @@ def message(
     return written if translation.differs else text
 
 
+def singular(walk: Walk[str]) -> Walk[str]:
+    """A walk over the form for one thing."""
+    return (yield from noted(walk, is_singular=True))[0]
+
+
 def label(document: Document, text: str, name: str | None = None, *, printf: bool = False) -> Walk[str]:
-    """Translate a string with an access key, which returns on the same letter or else on the first."""
-    keys = list(_ACCESS_KEY.finditer(text))
+    """Translate a string with an access key. Unless a person has chosen one, it stays on its letter."""
+    keys = list(KEY_SIGN.finditer(text))
     if len(keys) != 1 or is_data(text):
         return (yield from message(document, text, name, printf=printf))
-    sign, letter = keys[0][0], text[keys[0].end()]
-    bare = _ACCESS_KEY.sub("", text).replace(2 * sign, sign)
-    if (new := (yield from message(document, bare, name, printf=printf))) == bare:
+    sign, key = keys[0][0], text[keys[0].start() : keys[0].end() + 1]
+    bare = KEY_SIGN.sub("", text).replace(2 * sign, sign)
+    # Of several units, none is the label that a memory knows.
+    is_whole = sum(1 for _ in islice(message(replace(document, warnings=[]), bare), 2)) == 1
+    walk = message(document, bare, name, printf=printf)
+    new, answers = yield from noted(walk, access_key=key if is_whole else "")
+    if new == bare:
         return text
-    new = regex.sub(rf"{sign}(?!#?\w+;)", 2 * sign, new)
-    for wanted in (letter, r"[\p{Latin}\p{Cyrillic}\p{Greek}]"):
-        if found := regex.search(rf"(?i)(?:\{{[^{{}}]*\}}|<[^<>]*>|[%$&][\w#]+)(*SKIP)(*FAIL)|{wanted}", new):
-            return f"{new[: found.start()]}{sign}{new[found.start() :]}"
-    # Scripts that are not typed letter by letter show the key after the label.
-    stem = new.rstrip(".…:： ")
-    return f"{stem}({sign}{letter.upper()}){new[len(stem) :]}"
-
-
-def without_access_keys(text: str, translation: str) -> tuple[str, str]:
-    """A label and a person's translation as they read, which is how `label` asks for them."""
-    keys = _ACCESS_KEY.findall(text)
-    if len(keys) != 1 or is_data(text):
-        return text, translation
-    sign = keys[0]
-    bare, count = regex.subn(rf" ?[(（]{sign}\w[)）]|(?<!{sign}){sign}(?=\w)(?!\w++[;=])", "", translation)
-    if count > 1:
-        return text, translation
-    return _ACCESS_KEY.sub("", text).replace(2 * sign, sign), bare.replace(2 * sign, sign)
+    answer = answers[0][1]
+    is_chosen = answer and answer.is_approved and (answer.access_key or access_keys.split(new, sign)[1])
+    return new if is_chosen else access_keys.with_key(new, key)
 
 
 class _Translation:
@@ -99,7 +95,9 @@ class _Translation:
         branches = []
         for selector, parts in choice.branches:
             inner = "choice" if choice.kind == "choice" else "icu" if dialect == "java" else dialect
-            branches.append((selector, (yield from self.of(parts, inner, depth))))
+            walk, form = self.of(parts, inner, depth), selector[:-1].strip()
+            is_singular = choice.counts and (form.startswith("=") or _SINGULAR.search(form))
+            branches.append((selector, (yield from singular(walk) if is_singular else walk)))
         if choice.counts and depth <= _DEEPEST_COMPLETED:
             branches = self._completed(branches, choice.kind == "selectordinal")
         return choice.written(branches)

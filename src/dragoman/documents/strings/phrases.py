@@ -80,8 +80,13 @@ def phrase(document: Document, text: str, name: str | None, dialect: Dialect = "
         translation = yield from ask(unit)
         if translation and translation.text.strip() and translation != unit:
             turns = _turns(unit, dialect)
-            if _turns(translation, dialect) == turns:
+            # A person's singular may spell its number out.
+            spelt_out = [token for token in unit.kept if token not in translation.text]
+            spelt_out = spelt_out if translation.is_approved else []
+            if _turns(translation, dialect) == turns or (spelt_out and spelt_out == turns):
                 wanted = _syntax(source, dialect)
+                for each in (found for token in spelt_out for found in _syntax(unit.kept[token], dialect)):
+                    wanted.remove(each)
             elif numbered := _numbered(unit, turns, text, dialect):
                 translation = replace(translation, kept={**unit.kept, **numbered})
                 wanted = [*numbered.values(), *filterfalse(_is_ordered, _syntax(source, dialect))]

@@ -15,7 +15,7 @@ from dragoman.documents.txt import Excerpt
 from dragoman.flow import together
 from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.plans.term_tokens import MEMORY
-from dragoman.pipelines.text import plain
+from dragoman.pipelines.text import plain, recalling
 from dragoman.pipelines.text.plain import Lane, PlainText, Translated
 from dragoman.text.alignment.lifting import Lifted
 from dragoman.text.alignment.projection import GUESSED, Projection
@@ -49,7 +49,8 @@ async def translate(plan: Plan, units: Sequence[BareUnit], lane: Lane) -> list[T
             [answers] = await _by_target(narrowed, phrases, Lane(lane.bulk))
             known = {**answers, **known}
         finished = iter(await lane.map(plan, lambda draft: draft.finish(known), drafts))
-        return [known[key] if key else next(finished) for key in keys]
+        done = [known[key] if key else next(finished) for key in keys]
+        return await lane.map(plan, _with_approval, done) if plan.lexicon else done
 
     keys = [_as_plain(plan, unit) for unit in units]
     others = [unit for unit, key in zip(units, keys, strict=True) if not key]
@@ -71,22 +72,39 @@ async def _by_target(
     return [dict(zip(unique, found[slot::step], strict=True)) for slot in range(step)]
 
 
+def _with_approval(done: Translated) -> Translated:
+    """An exact match is a person's own translation, unless its markup had to be guessed."""
+    made = done.provenance
+    if done.error or made.engine != MEMORY or made.match != 100 or made.warnings:
+        return done
+    return replace(done, marked=replace(done.unit, is_approved=True))
+
+
 def _as_plain(plan: Plan, unit: BareUnit) -> PlainText | None:
     """A unit's text, unless it has something that must be placed in its translation."""
     if isinstance(unit, Excerpt):
         return PlainText(unit.text, unit.line, plan.context_of(unit.id))
     has_break = "\n" in unit.text and _SOFT_BREAK.search(unit.text)
-    if unit.marks or unit.kept or has_break or TYPED_NOTE.search(unit.text):
+    if unit.marks or unit.kept or unit.access_key or has_break or TYPED_NOTE.search(unit.text):
         return None
     return PlainText(unit.text, 0, plan.context_of(unit.id))
 
 
 class _Tagged:
-    """A unit with marks, tokens or soft breaks. A memory is asked with placeholders as they read."""
+    """A unit with marks, tokens, soft breaks or an access key.
+
+    By target, `whole` has a memory's translation with all its markup, and `recalled` one with only tokens.
+    """
 
     def __init__(self, plan: Plan, unit: BareUnit) -> None:
         self.source = plan.source or language_of([unit], plan.engines.offered)
         context = plan.context_of(unit.id)
+        self.whole: dict[str, BareUnit | None] = dict.fromkeys(plan.targets)
+        if plan.lexicon and plan.lexicon.memories and (unit.marks or unit.kept or unit.access_key):
+            for target in plan.targets:
+                ask = partial(plan.lexicon.recall, source=self.source, target=target, context=context)
+                self.whole[target] = recalling.recalled(unit, ask)
+        unit = replace(unit, access_key="")
         self.lifted = Lifted(unit, self.source)
         unit = self.lifted.unit
         self.breaks = [found.start() for found in _SOFT_BREAK.finditer(unit.text)]
@@ -95,13 +113,10 @@ class _Tagged:
         self.sentences = [PlainText(each, 0, context) for each in self.layout.sentences]
         self.recalled: dict[str, str | None] = dict.fromkeys(plan.targets)
         for target in plan.targets:
-            if (
-                unit.kept
-                and plan.lexicon
-                and (text := plan.lexicon.recall(unit.plain, self.source, target, context))
-            ):
-                self.recalled[target] = unit.tokenised(text)
-        self.needs_model = not all(self.recalled.values())
+            if unit.kept and plan.lexicon and not self.whole[target]:
+                text = plan.lexicon.recall(unit.plain, self.source, target, context)
+                self.recalled[target] = text and replace(unit, is_singular=False).tokenised(text)
+        self.needs_model = not all(self.whole[each] or self.recalled[each] for each in plan.targets)
 
 
 class _Draft:
@@ -110,7 +125,8 @@ class _Draft:
     def __init__(self, plan: Plan, tagged: _Tagged, target: str, known: _Known) -> None:
         self._done = Translated(tagged.source, target)
         self._wants_alternatives = plan.alternatives > 0
-        if recalled := tagged.recalled[target]:
+        self._whole = tagged.whole[target]
+        if recalled := self._whole.text if self._whole else tagged.recalled[target]:
             layout, parts = Layout(["", ""], [tagged.unit.text]), [Details(recalled, confidence=1.0)]
             self._done.provenance.note({"engine": (MEMORY,), "similarity": 100, DETAILS: parts[0]})
         else:
@@ -120,16 +136,18 @@ class _Draft:
             self._done.error = next((answer.error for answer in answers if answer.error), None)
             for answer in answers:
                 self._done.provenance.add(answer.provenance)
-        versions = [] if self._done.error else [parts, *by_rank(parts)]
+        versions = [] if self._done.error or self._whole else [parts, *by_rank(parts)]
         self._versions = [_Version(tagged, layout, each, target) for each in versions]
         self.questions = sorted({phrase for each in self._versions for phrase in each.questions})
 
     def finish(self, known: _Known) -> Translated:
         if self._done.error:
             return self._done
-        (marked, guessed), *others = (each.finish(known) for each in self._versions)
+        (marked, guessed), *others = (
+            [(self._whole, False)] if self._whole else [each.finish(known) for each in self._versions]
+        )
         self._done.text = marked.plain
-        self._done.marked = marked if marked.marks or marked.kept else None
+        self._done.marked = marked if marked.marks or marked.kept or marked.access_key else None
         if guessed:
             self._done.provenance.warn([GUESSED])
         if self._wants_alternatives:  # None may need a warning that the result lacks.

@@ -5,17 +5,21 @@ import threading
 import unicodedata
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 from rapidfuzz import fuzz
 
 from dragoman.text import invisible
+from dragoman.text.lexicons import segment
 from dragoman.text.lexicons.entry import CONTEXT, Entry, as_source, as_target, languages_of
 from dragoman.text.lexicons.near import WordIndex
+from dragoman.text.lexicons.segment import Segment
 from dragoman.text.matches import NearMatch, negations, words
 
-# In bytes: a text's place in the index, and a context's.
-_BOOKKEEPING, _CONTEXT = 130, 70
+# In bytes: a text's place in the index, a context's and a form's.
+_BOOKKEEPING, _CONTEXT, _FORM = 130, 70, 80
+# The form of one paragraph of an entry, which gives way to a whole one.
+_PART = 1
 # An entry may have a key as well as a context.
 _MOST_CONTEXTS = 2
 _SAME_CONTEXT, _NO_CONTEXT, _OTHER_CONTEXT = range(3)
@@ -28,9 +32,11 @@ _USUALLY, _SAMPLED, _ORIGINS = 0.7, 8, 20_000
 
 
 class Memory:
-    """An index of translated texts. Only what cannot be seen may differ in an exact match.
+    """An index of translated texts. An exact match has the same words, whatever its tags and access key.
 
-    Of several entries for a text, one of the same context wins, then one with none, and then the latest.
+    Of several entries for a text, one of the same context wins, then one with none. Among those, one
+    with the same tags and key wins, and then the latest.
+
     It may be read while entries are added. `size` is about the bytes that it takes.
     """
 
@@ -39,6 +45,8 @@ class Memory:
         self._texts: defaultdict[str, dict[int, str]] = defaultdict(dict)
         self._latest: defaultdict[str, dict[str, int]] = defaultdict(dict)
         self._before: defaultdict[str, dict[int, int]] = defaultdict(dict)
+        # For a text with tags, escapes or a key: its `Segment.form`.
+        self._forms: defaultdict[str, dict[int, int]] = defaultdict(dict)
         self._words: defaultdict[str, WordIndex] = defaultdict(WordIndex)
         self._origins: dict[tuple[str, str, str], tuple[int, str | None]] = {}
         # The hashes of each entry's contexts, or 0, and all of those that occur.
@@ -50,46 +58,66 @@ class Memory:
             self.add(entry)
 
     def add(self, entry: Entry) -> None:
-        """An entry is whole before a look-up can reach it, and `languages` is never changed in place."""
         texts = {language: entry[language][0] for language in languages_of(entry)}
         contexts = [_hashed(each) for each in entry.get(CONTEXT, ())[:_MOST_CONTEXTS]]
+        parts = [segment.parts(text) for text in texts.values()]
         with self._adding:
-            number, self._count = self._count, self._count + 1
-            self._contexts.extend([*contexts, *[0] * (_MOST_CONTEXTS - len(contexts))])
-            self._known_contexts.update(contexts)
-            self.size += _CONTEXT * len(contexts)
-            for language, text in texts.items():
-                self._texts[language][number] = text
-            for language, text in texts.items():
-                self._index(number, language, text)
-            if not self.languages.issuperset(texts):
-                self.languages = self.languages.union(texts)
+            if len({len(each) for each in parts}) == 1 and parts[0] != [next(iter(texts.values()))]:
+                for row in zip(*parts, strict=True):
+                    self._add(dict(zip(texts, row, strict=True)), contexts, is_part=True)
+            self._add(texts, contexts)
 
-    def _index(self, number: int, language: str, text: str) -> None:
-        if (key := _key(text)) in (latest := self._latest[language]):
-            self._before[language][number] = latest[key]
-        latest[key] = number
-        self.size += _BOOKKEEPING + sys.getsizeof(text) * (1 if key is text else 2)
-        if len(text) <= _LONGEST:
-            self.size += self._words[language].add(number, text)
+    def _add(self, texts: Mapping[str, str], contexts: Sequence[int], *, is_part: bool = False) -> None:
+        """An entry is whole before a look-up can reach it, and `languages` is never changed in place."""
+        number, self._count = self._count, self._count + 1
+        self._contexts.extend([*contexts, *[0] * (_MOST_CONTEXTS - len(contexts))])
+        self._known_contexts.update(contexts)
+        self.size += _CONTEXT * len(contexts)
+        for language, text in texts.items():
+            self._texts[language][number] = text
+        for language, text in texts.items():
+            own = segment.read(text)
+            if is_part or own.words is not text:
+                self._forms[language][number] = _PART if is_part else own.form(codes=False)
+                self.size += _FORM
+            if (key := _key(own.words)) in (latest := self._latest[language]):
+                self._before[language][number] = latest[key]
+            latest[key] = number
+            self.size += _BOOKKEEPING + sys.getsizeof(text) + (0 if key is text else sys.getsizeof(key))
+            if len(text) <= _LONGEST:
+                self.size += self._words[language].add(number, own.words)
+        if not self.languages.issuperset(texts):
+            self.languages = self.languages.union(texts)
 
     def has_context(self, context: str) -> bool:
         return _hashed(context) in self._known_contexts
 
     def find(self, text: str, source: str, target: str, context: str | None = None) -> str | None:
+        """The best entry's translation, with the text's own tags and access key."""
+        asked = segment.read(text)
+        if not (best := self._best(asked, source, target, context)):
+            return None
+        return segment.fitted(asked, segment.read(best[0]), best[1])
+
+    def _best(self, asked: Segment, source: str, target: str, context: str | None) -> tuple[str, str] | None:
+        """The source and the translation of the best entry with the same words."""
         targets = [self._texts[each] for each in as_target(target) if each in self.languages]
         wanted = _hashed(context) if context and self.has_context(context) else None
-        key, ideal = _key(text), _SAME_CONTEXT if wanted else _NO_CONTEXT
-        found: list[tuple[int, int, str]] = []
+        key, form = _key(asked.words), asked.form(codes=True)
+        ideal = _SAME_CONTEXT if wanted else _NO_CONTEXT, False
+        found = []
         for language in filter(self.languages.__contains__, as_source(source)):
-            number = self._latest[language].get(key)
+            number, forms = self._latest[language].get(key), self._forms[language]
             while number is not None:
                 if translation := next((texts[number] for texts in targets if number in texts), None):
-                    found.append((rank := self._context_rank(number, wanted), -number, translation))
+                    place = self._context_rank(number, wanted)
+                    # In its own context, an entry in another form is a correction.
+                    rank = place, place != _SAME_CONTEXT and forms.get(number, 0) != form
+                    found.append((rank, -number, self._texts[language][number], translation))
                     if rank == ideal:
                         break
                 number = self._before[language].get(number)
-        return min(found)[-1] if found else None
+        return min(found)[2:] if found else None
 
     def _context_rank(self, number: int, wanted: int | None) -> int:
         own = self._contexts[_MOST_CONTEXTS * number : _MOST_CONTEXTS * (number + 1)]
@@ -102,9 +130,12 @@ class Memory:
     ) -> list[NearMatch]:
         """The entries whose sources are most like a text, by the share of characters that need no edit."""
         scored: dict[str, tuple[int, str]] = {}
+        has_markup = segment.read(text).words != text
         for language in (each for each in as_source(source) if each in self._words and len(text) <= _LONGEST):
             for number in self._words[language].candidates(text, _COMPARED):
                 own = self._texts[language][number]
+                if number in self._forms[language]:
+                    own = segment.without_codes(own) if has_markup else segment.read(own).words.strip()
                 if similarity := int(fuzz.ratio(text, own, score_cutoff=_LEAST_SIMILAR)):
                     scored.setdefault(own, (min(similarity, 99), language))
         found: list[NearMatch] = []
