@@ -72,12 +72,12 @@ IdColumn = Annotated[str | None, typer.Option(metavar="NAME", help="The column t
 TrackOption = Annotated[
     int | None, typer.Option(metavar="N", help="Which sound track to hear, from 1, if there are several.")
 ]
+_REPEATED = "With a server, also a stored name. It may be repeated, and the earlier wins."
 GlossaryOption = Annotated[
-    str | None, typer.Option(metavar="FILE", help="CSV, TSV, XLSX or TBX. With a server, also a stored name.")
+    list[str] | None, typer.Option(metavar="FILE", help=f"CSV, TSV, XLSX or TBX. {_REPEATED}")
 ]
 MemoryOption = Annotated[
-    str | None,
-    typer.Option(metavar="FILE", help="TMX, XLIFF, PO, MO or a table. With a server, also a stored name."),
+    list[str] | None, typer.Option(metavar="FILE", help=f"TMX, XLIFF, PO, MO or a table. {_REPEATED}")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 OutputOption = Annotated[

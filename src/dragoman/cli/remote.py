@@ -19,6 +19,7 @@ from dragoman.cli.options import Config, Server
 from dragoman.client import Client
 from dragoman.client.connection import key_for
 from dragoman.errors import InputError
+from dragoman.pipelines.arguments import lexicons_in
 from dragoman.settings import seconds_in
 from dragoman.settings.values import file_or_name
 
@@ -59,22 +60,23 @@ def with_server(
 
 @asynccontextmanager
 async def lent(
-    client: Client, given: dict[str, str | None], key: str | None = None
-) -> AsyncIterator[dict[str, str | None]]:
-    """Upload a `glossary` or `memory` that is a file, for as long as the block runs, and give their names.
+    client: Client, given: dict[str, list[str] | None], key: str | None = None
+) -> AsyncIterator[dict[str, list[str] | None]]:
+    """Upload each `glossary` or `memory` that is a file, for as long as the block runs, and give their names.
 
     With an idempotency `key` it gets the same name each time, or the submission would not be the same.
     """
 
-    name = f"lent-{hashlib.sha256(os.fsencode(key)).hexdigest()[:16] if key else secrets.token_hex(8)}"
-    names = dict(given)
+    stem = f"lent-{hashlib.sha256(os.fsencode(key)).hexdigest()[:16] if key else secrets.token_hex(8)}"
+    names = {kind: lexicons_in(listed) for kind, listed in given.items()}
     async with AsyncExitStack() as cleanup:
-        for kind, each in given.items():
-            if each and isinstance(file_or_name(each), Path):
-                await getattr(client, f"put_{kind}")(name, each)
-                cleanup.push_async_callback(getattr(client, f"delete_{kind}"), name)
-                names[kind] = name
-        yield names
+        for kind, listed in names.items():
+            for index, each in enumerate(listed):
+                if isinstance(file_or_name(each), Path):
+                    listed[index] = name = f"{stem}-{index}" if index else stem
+                    await getattr(client, f"put_{kind}")(name, each)
+                    cleanup.push_async_callback(getattr(client, f"delete_{kind}"), name)
+        yield {kind: listed or None for kind, listed in names.items()}
 
 
 def moment(deadline: str) -> datetime:

@@ -1,29 +1,28 @@
 """The client, in its async and its blocking form."""
 
 import os
-from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
+from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
 from datetime import date
-from typing import Any, BinaryIO, Self
+from typing import Any, Self
 
 from dragoman.client import live
 from dragoman.client.connection import (
     Connection,
-    chunks,
     commas,
     from_code,
-    opened,
-    quoted,
     result_from,
     without_none,
 )
 from dragoman.client.engines import EngineRoutes
 from dragoman.client.jobs import JobRoutes
+from dragoman.client.lexicons import GivenGlossaries, LexiconRoutes
 from dragoman.evaluation.report import Report
 from dragoman.flow.blocking import Blocking, blocking, iterating
 from dragoman.pipelines.arguments import (
     FileNames,
     Sound,
+    StoredNames,
     SystemNames,
     Texts,
     check_alternatives,
@@ -31,10 +30,8 @@ from dragoman.pipelines.arguments import (
 )
 from dragoman.pipelines.results import Event, Result
 
-LexiconSource = str | os.PathLike[str] | BinaryIO | Mapping[str, str]
 
-
-class Client(EngineRoutes, JobRoutes):
+class Client(EngineRoutes, JobRoutes, LexiconRoutes):
     """A client of a Dragoman server, with a method for each route. By default there is no `timeout`.
 
     `url` and `key` default to the `[client]` settings; a key is not sent to another `url` than its own.
@@ -54,8 +51,8 @@ class Client(EngineRoutes, JobRoutes):
         profile: str | None = None,
         engine: str | None = None,
         format: str = "text",  # noqa: A002
-        glossary: str | Mapping[str, str] | None = None,
-        memory: str | None = None,
+        glossary: GivenGlossaries = None,
+        memory: StoredNames = None,
         alternatives: int = 0,
     ) -> list[Result]:
         """As `Dragoman.translate`, but a `glossary` or a `memory` is named as it is stored."""
@@ -67,7 +64,7 @@ class Client(EngineRoutes, JobRoutes):
             "profile": profile,
             "engine": engine,
             "format": format,
-            "glossary": dict(glossary) if isinstance(glossary, Mapping) else glossary,
+            "glossary": glossary,
             "memory": memory,
             "alternatives": alternatives or None,
         }
@@ -87,8 +84,8 @@ class Client(EngineRoutes, JobRoutes):
         engine: str | None = None,
         rate: int = 16_000,
         speak: str | Sequence[str] | None = None,
-        glossary: str | None = None,
-        memory: str | None = None,
+        glossary: StoredNames = None,
+        memory: StoredNames = None,
     ) -> AsyncGenerator[Event]:
         """As `Dragoman.live`."""
         query = {
@@ -113,8 +110,8 @@ class Client(EngineRoutes, JobRoutes):
         source: str,
         engines: SystemNames = (),
         profiles: SystemNames = (),
-        glossary: str | Mapping[str, str] | None = None,
-        memory: str | None = None,
+        glossary: GivenGlossaries = None,
+        memory: StoredNames = None,
         output: str | os.PathLike[str] | None = None,
         progress: Callable[[str, int, int], None] | None = None,
     ) -> Report:
@@ -141,27 +138,6 @@ class Client(EngineRoutes, JobRoutes):
         """The `tenant`'s `requests`, `characters` and `audio_seconds`. An admin gets every tenant's."""
         return await self._connection.listed("usage", since=since and since.isoformat()[:10])
 
-    async def put_glossary(self, name: str, content: LexiconSource) -> dict[str, Any]:
-        """Store or replace a glossary, from a table or a TBX file, or from terms and their translations."""
-        return await self._put("glossaries", name, content)
-
-    async def put_memory(self, name: str, content: LexiconSource) -> dict[str, Any]:
-        """Store or replace a memory, from TMX, XLIFF, PO, MO or a table, or from texts and translations."""
-        return await self._put("memories", name, content)
-
-    async def glossaries(self) -> list[dict[str, Any]]:
-        """The stored ones, each with a `name`, its `languages`, `entries` and when it was `created`."""
-        return await self._connection.listed("glossaries")
-
-    async def memories(self) -> list[dict[str, Any]]:
-        return await self._connection.listed("memories")
-
-    async def delete_glossary(self, name: str) -> None:
-        await self._connection.call("DELETE", f"v1/glossaries/{quoted(name)}")
-
-    async def delete_memory(self, name: str) -> None:
-        await self._connection.call("DELETE", f"v1/memories/{quoted(name)}")
-
     async def close(self) -> None:
         await self._connection.http.aclose()
 
@@ -170,14 +146,6 @@ class Client(EngineRoutes, JobRoutes):
 
     async def __aexit__(self, *exception: object) -> None:
         await self.close()
-
-    async def _put(self, plural: str, name: str, content: LexiconSource) -> dict[str, Any]:
-        path = f"v1/{plural}/{quoted(name)}"
-        if isinstance(content, Mapping):
-            return dict(await self._connection.call("PUT", path, body=dict(content)))
-        with opened(content) as file:
-            headers = {"Content-Type": "application/octet-stream"}
-            return dict(await self._connection.call("PUT", path, content=chunks(file), headers=headers))
 
 
 class BlockingClient(Blocking):
@@ -194,6 +162,12 @@ class BlockingClient(Blocking):
     put_memory = blocking(Client.put_memory)
     glossaries = blocking(Client.glossaries)
     memories = blocking(Client.memories)
+    add_to_glossary = blocking(Client.add_to_glossary)
+    add_to_memory = blocking(Client.add_to_memory)
+    glossary_entries = iterating(Client.glossary_entries)
+    memory_entries = iterating(Client.memory_entries)
+    delete_from_glossary = blocking(Client.delete_from_glossary)
+    delete_from_memory = blocking(Client.delete_from_memory)
     delete_glossary = blocking(Client.delete_glossary)
     delete_memory = blocking(Client.delete_memory)
     train = blocking(Client.train)

@@ -17,7 +17,6 @@ from dragoman.errors import AuthError, DragomanError, InputError, LanguageError,
 from dragoman.pipelines.results import Result
 
 _CONNECT_TIMEOUT = 10.0
-_ENCODER = json.JSONEncoder(ensure_ascii=False)
 _RESULT = TypeAdapter(Result)
 _BY_CODE: dict[str, type[DragomanError]] = {
     **{kind.code: kind for kind in (AuthError, InputError, LanguageError, LimitError, ModelError)},
@@ -146,6 +145,15 @@ def with_query(path: str, query: Mapping[str, object]) -> str:
     return f"{path}?{urlencode(without_none(query), doseq=True, errors='replace')}".removesuffix("?")
 
 
+def _as_dict(value: object) -> dict[object, object]:
+    if not isinstance(value, Mapping):
+        raise TypeError(f"Object of type {type(value).__name__} is not JSON serializable")
+    return dict(value)
+
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=_as_dict)
+
+
 def encoded(value: object) -> bytes:
     """JSON in UTF-8. A lone surrogate is sent as its escape, so that the server can name it."""
     try:
@@ -168,6 +176,11 @@ def opened(file: str | os.PathLike[str] | BinaryIO) -> AbstractContextManager[Bi
         return Path(file).open("rb") if isinstance(file, str | os.PathLike) else nullcontext(file)
     except OSError as error:
         raise InputError(f"cannot read {file}: {error.strerror}") from None
+
+
+def upload(file: BinaryIO) -> tuple[str, tuple[str, BinaryIO]]:
+    name = named if isinstance(named := getattr(file, "name", None), str) else "upload"
+    return "file", (Path(name).name.encode(errors="replace").decode(), file)
 
 
 async def chunks(file: BinaryIO) -> AsyncIterator[bytes]:

@@ -9,11 +9,11 @@ from typing import Any, BinaryIO
 
 from pydantic import TypeAdapter
 
-from dragoman.client.connection import Connection, from_code, opened, quoted, without_none
+from dragoman.client.connection import Connection, from_code, opened, quoted, upload, without_none
 from dragoman.client.jobs import polled
 from dragoman.evaluation import report as reports
 from dragoman.evaluation.report import Report
-from dragoman.pipelines.arguments import FileNames, paths_of
+from dragoman.pipelines.arguments import FileNames, StoredNames, paths_of
 from dragoman.pipelines.io.outputs import drafting
 from dragoman.pipelines.training.status import TrainedEngine
 
@@ -33,7 +33,7 @@ class EngineRoutes:
         *,
         source: str | None = None,
         target: str | None = None,
-        memory: str | None = None,
+        memory: StoredNames = None,
         base: str | None = None,
         minutes: float | None = None,
         retrain_after: int | None = None,
@@ -45,7 +45,7 @@ class EngineRoutes:
         fields = {"source": source, "target": target, "memory": memory, "base": base, "minutes": minutes}
         fields |= {"retrain_after": retrain_after, "on_success": on_success, "on_failure": on_failure}
         with ExitStack() as cleanup:
-            uploads = [_upload(cleanup.enter_context(opened(each))) for each in paths_of(files)]
+            uploads = [upload(cleanup.enter_context(opened(each))) for each in paths_of(files)]
             sent = {"query": fields, "files": uploads} if uploads else {"body": without_none(fields)}
             engine = await self._engine("POST", name, "/train", **sent)
         if wait:
@@ -98,7 +98,7 @@ class EngineRoutes:
 
     async def import_engine(self, name: str, file: str | os.PathLike[str] | BinaryIO) -> TrainedEngine:
         with opened(file) as content:
-            return await self._engine("POST", name, "/import", files=[_upload(content)])
+            return await self._engine("POST", name, "/import", files=[upload(content)])
 
     async def _engine(self, method: str, engine: str, action: str = "", **request: Any) -> TrainedEngine:
         return _ENGINE.validate_python(await self._connection.call(method, _path(engine) + action, **request))
@@ -106,8 +106,3 @@ class EngineRoutes:
 
 def _path(engine: str) -> str:
     return f"v1/engines/{quoted(engine)}"
-
-
-def _upload(file: BinaryIO) -> tuple[str, tuple[str, BinaryIO]]:
-    name = named if isinstance(named := getattr(file, "name", None), str) else "upload"
-    return "file", (Path(name).name.encode(errors="replace").decode(), file)

@@ -1,16 +1,16 @@
 """An evaluation whose systems run on a server. The scoring is done here."""
 
 import asyncio
-import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 
 from dragoman import languages
-from dragoman.client.connection import Connection, quoted
+from dragoman.client.connection import Connection
+from dragoman.client.lexicons import GivenGlossaries, stored_entries
 from dragoman.documents.entries import of_pairs
 from dragoman.errors import InputError, LimitError, TooLarge, problem_of
 from dragoman.evaluation.report import Report
-from dragoman.pipelines.arguments import FileNames
+from dragoman.pipelines.arguments import FileNames, StoredNames, lexicons_in
 from dragoman.pipelines.evaluating.trial import Contender, check_answered, prepare
 from dragoman.pipelines.io.outputs import OutputName
 from dragoman.pipelines.results import Result
@@ -32,8 +32,8 @@ async def evaluate(
     source: str,
     target: str,
     systems: list[Contender],
-    glossary: str | Mapping[str, str] | None,
-    memory: str | None,
+    glossary: GivenGlossaries,
+    memory: StoredNames,
     output: OutputName,
     progress: Callable[[str, int, int], None] | None,
 ) -> Report:
@@ -47,15 +47,10 @@ async def evaluate(
     sources = trial.sources
     for send in senders:  # So that a wrong name is refused before the long work.
         await _patiently(send, [min(sources, key=len)[:20]])
-    if glossary:
-        entries = (
-            await _entries(connection, "glossaries", glossary)
-            if isinstance(glossary, str)
-            else of_pairs(glossary)
-        )
-        trial = await asyncio.to_thread(trial.with_glossary, entries)
-    if memory:
-        trial = await asyncio.to_thread(trial.with_memory, await _entries(connection, "memories", memory))
+    if terms := await _entries(connection, "glossaries", glossary):
+        trial = await asyncio.to_thread(trial.with_glossary, terms)
+    if entries := await _entries(connection, "memories", memory):
+        trial = await asyncio.to_thread(trial.with_memory, entries)
 
     def report(number: int, done: int) -> None:
         if progress:
@@ -100,8 +95,11 @@ async def _patiently(send: _Send, texts: Sequence[str]) -> list[Result]:
     return await send(texts)
 
 
-async def _entries(connection: Connection, plural: str, name: str) -> list[Entry]:
-    async with connection.stream("GET", f"v1/{plural}/{quoted(name)}/entries") as response:
-        content = await response.aread()
-    # As bytes, since a text may have a character at which a string would be cut into lines.
-    return await asyncio.to_thread(lambda: list(map(json.loads, content.splitlines())))
+async def _entries(connection: Connection, plural: str, given: GivenGlossaries) -> list[Entry]:
+    entries: list[Entry] = []
+    for each in lexicons_in(given):
+        if isinstance(each, str):
+            entries += [entry async for entry in stored_entries(connection, plural, each)]
+        elif isinstance(each, Mapping):
+            entries += of_pairs(each)
+    return entries

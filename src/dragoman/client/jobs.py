@@ -57,8 +57,8 @@ class Options(TypedDict, total=False):
     profile: str | None
     engine: str | None
     format: str | None
-    glossary: str | None
-    memory: str | None
+    glossary: str | Sequence[str] | None
+    memory: str | Sequence[str] | None
     alternatives: int | None
     queue: str | None
     priority: int | None

@@ -18,7 +18,15 @@ from dragoman.flow.tasks import cancel_all
 from dragoman.models import Progress
 from dragoman.pipelines.applications.application import Application, Handler
 from dragoman.pipelines.applications.feeds import Items
-from dragoman.pipelines.arguments import FileNames, Sound, SystemNames, Texts, chunks, texts_and_ids
+from dragoman.pipelines.arguments import (
+    FileNames,
+    Sound,
+    SystemNames,
+    Texts,
+    chunks,
+    lexicon_files,
+    texts_and_ids,
+)
 from dragoman.pipelines.descriptors import reading
 from dragoman.pipelines.descriptors.descriptor import Descriptor
 from dragoman.pipelines.engine_api import EngineMethods
@@ -80,7 +88,8 @@ class Dragoman(EngineMethods):
         """A result for each text in each target, in that order. Without `source`, each text's is detected.
 
         Of several texts, one that cannot be translated has an `error` and the rest go on. A lone text raises.
-        The `format` may be "html". A `glossary` or a `memory` is a file, or texts with their translations.
+        The `format` may be "html". A `glossary` or a `memory` is a file, or texts with their translations,
+        or a list of those in which the earlier wins.
         Each result has up to so many `alternatives`. A trained `engine` is `NAME` or `NAME@VERSION`.
         """
         plan = self._profiles.plan(target, source, profile, engine=engine, alternatives=alternatives)
@@ -125,10 +134,10 @@ class Dragoman(EngineMethods):
         replacing = updates.replacing(update=update, check=check, overwrite=overwrite)
         plan = self._profiles.plan(target, source, profile, engine=engine, alternatives=alternatives)
         plan = await self._equipped(plan, glossary, memory, check=check)
-        for own in (glossary, memory):
-            if output and own and not (check or isinstance(own, Mapping)):
+        if output and not check:
+            for own in lexicon_files(glossary, memory):
                 for path in names(output, plan.targets).values():
-                    check_writable(path, Path(own))
+                    check_writable(path, own)
         reading = dispatch.Reading(format, columns, id_column, track)
         return await dispatch.translate(plan, file, reading, output, on_segment, replacing)
 

@@ -4,14 +4,21 @@ import asyncio
 import os
 from collections.abc import AsyncIterable, AsyncIterator, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from dragoman.errors import InputError
+from dragoman.settings.values import MOST_LEXICONS
 
 FileNames = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 SystemNames = str | Sequence[str]
 Texts = str | Sequence[str | Mapping[str, Any]]
 Sound = Iterable[bytes] | AsyncIterable[bytes]
+
+# A glossary or memory: a file, the name of what is stored, or terms with their translations.
+LexiconOrigin = str | os.PathLike[str] | Mapping[str, str]
+StoredNames = str | Sequence[str] | None
+
+T = TypeVar("T", bound=LexiconOrigin)
 
 MOST_ALTERNATIVES = 5
 
@@ -19,6 +26,22 @@ MOST_ALTERNATIVES = 5
 def check_alternatives(count: object) -> None:
     if type(count) is not int or not 0 <= count <= MOST_ALTERNATIVES:
         raise InputError(f"alternatives must be an integer from 0 to {MOST_ALTERNATIVES}")
+
+
+def lexicons_in(given: T | Sequence[T] | None) -> list[T]:
+    """One glossary or memory, or several, as a list. Each is there once, and none that is empty."""
+    listed: list[Any] = list(given) if isinstance(given, Sequence) and not isinstance(given, str) else [given]
+    if len(listed) > MOST_LEXICONS:
+        raise InputError(f"give at most {MOST_LEXICONS} glossaries, and as many memories; merge some")
+    if not all(isinstance(each, str | os.PathLike | Mapping | None) for each in listed):
+        raise InputError(
+            "a glossary or memory is a file, a name, or a mapping of texts to their translations"
+        )
+    return [each for index, each in enumerate(listed) if each and each not in listed[:index]]
+
+
+def lexicon_files(*given: LexiconOrigin | Sequence[LexiconOrigin] | None) -> list[Path]:
+    return [Path(own) for each in given for own in lexicons_in(each) if not isinstance(own, Mapping)]
 
 
 def paths_of(files: FileNames) -> list[Path]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dragoman.errors import InputError
 from dragoman.evaluation.report import Report
-from dragoman.pipelines.arguments import FileNames, paths_of
+from dragoman.pipelines.arguments import FileNames, StoredNames, paths_of
 from dragoman.pipelines.io.inputs import File, InputFile
 from dragoman.pipelines.io.outputs import drafting
 from dragoman.pipelines.runtime import Runtime
@@ -25,12 +25,12 @@ class EngineMethods:
         *,
         source: str | None = None,
         target: str | None = None,
-        memory: str | None = None,
+        memory: StoredNames = None,
         base: str | None = None,
         minutes: float = MINUTES,
         retrain_after: int | None = None,
     ) -> TrainedEngine:
-        """Train a new version on files, a stored `memory`, or both. It goes live if it is better.
+        """Train a new version on files, stored memories, or both. It goes live if it is better.
 
         The result's `training` says whether it did. With `retrain_after`, a server trains it again whenever
         that memory has grown by so many entries.

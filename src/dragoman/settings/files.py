@@ -37,8 +37,10 @@ def parse_toml(text: str, path: Path) -> dict[str, Any]:
         if "graph" in table:
             table["graph"] = beside(path, table["graph"])
         for key in table.keys() & {"glossary", "memory"}:
-            if isinstance(file_or_name(str(table[key])), Path):
-                table[key] = beside(path, table[key])
+            listed = table[key] if isinstance(table[key], list) else [table[key]]
+            table[key] = [
+                beside(path, each) if isinstance(file_or_name(str(each)), Path) else each for each in listed
+            ]
     if isinstance(cluster := values.get("cluster"), dict) and "credentials" in cluster:
         cluster["credentials"] = beside(path, cluster["credentials"])
     if isinstance(server := values.get("server"), dict):

@@ -10,7 +10,7 @@ from dragoman.settings.values import (
     Addresses,
     Count,
     Durations,
-    FileOrName,
+    FilesOrNames,
     Hosts,
     Megabytes,
     Mirror,
@@ -20,6 +20,7 @@ from dragoman.settings.values import (
     Reference,
     Seconds,
     Section,
+    StoredName,
     Url,
     seconds_in,
 )
@@ -54,6 +55,8 @@ class ServerSettings(Section):
     certificate: Path | None = None
     private_key: Path | None = None
     trusted_proxies: Names = []
+    # The stored memory that LibreTranslate's /suggest adds to, in the caller's tenant.
+    suggestions: StoredName | None = None
     cache: ByteSize = ByteSize(64_000_000)
     drain: Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(seconds_in)] = 25
 
@@ -119,8 +122,8 @@ class ProfileSettings(Section):
     translator: str = "translator"
     voice: str = "voice"
     graph: Path | None = None
-    glossary: FileOrName | None = None
-    memory: FileOrName | None = None
+    glossary: FilesOrNames = []
+    memory: FilesOrNames = []
     engine: str | None = None
 
 

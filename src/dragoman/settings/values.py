@@ -7,6 +7,9 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ByteSize, ConfigDict, Field
 
+# The glossaries that a request or a profile may name, and the memories. Each is asked about every sentence.
+MOST_LEXICONS = 16
+
 
 def _commas(value: object) -> object:
     """Split `a,b` or `["a", "b"]` into a list. The bracket that opens `[::1]:8701` is not a list's."""
@@ -58,6 +61,17 @@ def file_or_name(given: str | Path) -> str | Path:
     return Path(given) if re.search(r"[./\\]", str(given)) else given
 
 
+def stored_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w -]{0,63}(?<! )", name):
+        raise ValueError("a name is up to 64 letters, digits, spaces, hyphens and underscores")
+    return name
+
+
+def _listed(value: object) -> object:
+    """A file's name may have a comma."""
+    return value if isinstance(value, list | tuple) else [value] if value else []
+
+
 def check_address(address: str) -> str:
     found = re.fullmatch(r"(?:\[[\da-fA-F:.]+\]|[\w.-]+):(\d{1,5})", address)
     if not found or not 0 < int(found[1]) < 65536:
@@ -68,6 +82,8 @@ def check_address(address: str) -> str:
 Address = Annotated[str, AfterValidator(check_address)]
 Addresses = Annotated[list[Address], BeforeValidator(_commas)]
 FileOrName = Annotated[str | Path, AfterValidator(file_or_name)]
+FilesOrNames = Annotated[list[FileOrName], Field(max_length=MOST_LEXICONS), BeforeValidator(_listed)]
+StoredName = Annotated[str, AfterValidator(stored_name)]
 Port = Annotated[int, Field(ge=0, le=65535)]
 Reference = Annotated[str, Field(pattern=r"^[\w.]+:[\w.]+$")]
 Url = Annotated[str, AfterValidator(_url)]

@@ -41,3 +41,12 @@ def test_what_is_idle_is_unloaded(monkeypatch):
     monkeypatch.setattr(cache, "_IDLE", -1)
     loaded.expire()
     assert not loaded.size
+
+
+def test_those_of_one_request_stay_together():
+    loaded, used = cache.LexiconCache(), [memory(100) for _ in range(3)]
+    for number in range(3):
+        loaded.put("ann", number, used[number])
+    loaded.keep_together(used)
+    used.clear()
+    assert all(loaded.get("ann", number) for number in range(3))

@@ -178,6 +178,18 @@ def test_a_memory_that_grows_and_will_not_do_fails_once_and_notifies(server, ten
     assert dee.engine("acme").training.state == "failed"
 
 
+def test_several_memories_are_trained_on_with_their_corrections(server, tenant):
+    eve, rows = tenant("eve"), [{"en": source, "de": target} for source, target in pairs(300)]
+    eve.add_to_memory("first", rows[:150])
+    eve.add_to_memory("first", rows[:10])
+    eve.add_to_memory("second", rows[140:])
+    with pytest.raises(InputError, match="a stored memory as the only data"):
+        eve.train("acme", memory=["first", "second"], retrain_after=50, **EN_DE)
+    engine = eve.train("acme", memory=["first", "second"], wait=False, **EN_DE)
+    eve.cancel_training("acme")
+    assert (engine.training.pairs + engine.training.dropped, engine.memory) == (310, None)
+
+
 def test_a_consumer_finishes_what_a_killed_server_began_and_then_retrains(tmp_path, postgres, hooks):  # noqa: F811
     url = postgres.new_database()
     first, second = (server_in(home, database=url) for home in folders(tmp_path, "first", "second"))

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 import pytest
 from libretranslatepy import LibreTranslateAPI
 
-from tests.server.running import eventually
+from tests.server.running import Server, bearer, eventually
 
 BOOK = {"q": "The book is new.", "source": "en", "target": "de"}
 
@@ -144,3 +144,32 @@ def test_discourse_finds_its_codes_and_every_listed_code_is_known(server):
     for code in listed:
         fields = {"q": "42", "source": code, "target": code, "api_key": server.ann}
         assert server.http.post("/translate", data=fields).json() == {"translatedText": "42"}
+
+
+def test_suggestions_feed_the_tenants_memory_if_the_operator_names_one(server, tmp_path):
+    assert server.http.get("/frontend/settings").json()["suggestions"] is False
+    suggestion = BOOK | {"s": "Das Werk ist neu."}
+    assert server.http.post("/suggest", data=suggestion | {"api_key": server.ann}).status_code == 403
+    settings = '[profiles.own]\ntranslator = "echo"\nmemory = "tips"\n[server]\nsuggestions = "tips"'
+    with Server(tmp_path, settings).running() as open_:
+
+        def suggest(**fields):
+            answer = open_.http.post("/suggest", data=suggestion | fields)
+            return answer.status_code, answer.json().get("error", answer.json())
+
+        assert open_.http.post("/suggest", data=suggestion, headers={"Origin": "https://a.example"}).is_error
+        ann, bob = open_.key("ann", "--profile", "own"), open_.key("bob")
+        assert open_.http.get("/frontend/settings").json()["suggestions"] is True
+        assert [suggest()[0], suggest(api_key="wrong")[0]] == [400, 403]
+        assert suggest(api_key=ann, s=" ") == (400, "s is missing")
+        assert "not certain" in suggest(api_key=ann, q="42", source="auto")[1]
+        assert "same language" in suggest(api_key=ann, target="en")[1]
+        assert (
+            suggest(api_key=ann, s="Alt.", source="auto") == suggest(api_key=ann) == (200, {"success": True})
+        )
+        answer = open_.http.post("/translate", json=BOOK | {"api_key": ann})
+        assert answer.json()["translatedText"] == "Das Werk ist neu."
+        stored = [
+            open_.http.get("/v1/memories", headers=bearer(key)).json()["memories"] for key in (ann, bob)
+        ]
+        assert [[each["entries"] for each in own] for own in stored] == [[1], []]

@@ -127,3 +127,35 @@ def test_a_glossary_of_deepls_keeps_its_directions(server):
         server.http.get(f"{theirs}/entries", params=pair).json()["dictionaries"][0]["entries"] == "car\tAuto"
     )
     server.http.delete(theirs)
+
+
+def test_the_command_merges_files_and_replaces_only_if_told(server, path, tmp_path):
+    tables = {
+        "old": "en,de\nOpen,Auf\nSave,Sichern",
+        "new": "Open,Öffnen",
+        "more": "en,de\nQuit,Ende",
+        "bad": "a",
+    }
+    for name, table in tables.items():
+        (tmp_path / name).write_text(table)
+
+    def add(*names, options=()):
+        files = [tmp_path / name for name in names]
+        done = server.run("memories", "add", "edited", *files, *options, "--server", server.url)
+        return done.stderr.strip(), [entry["de"][0] for entry in listed(server, path)]
+
+    assert add("old", "new") == ("Stored edited: 2 entries in en, de", ["Sichern", "Öffnen"])
+    assert add("more")[1] == ["Sichern", "Öffnen", "Ende"]
+    said, left = add("old", "bad", options=["--replace"])
+    assert ("bad: nothing in it" in said, left) == (True, ["Sichern", "Öffnen", "Ende"])
+    assert add("more", options=["--replace"])[1] == ["Ende"]
+
+
+def test_the_client_edits_entries(server, path):
+    with BlockingClient(server.url) as client:
+        assert client.add_to_glossary("edited", OPEN | {"exact": True})["entries"] == 1
+        assert client.add_to_memory("edited", iter([OPEN, {"en": "A\u2028b", "de": "c"}]))["entries"] == 2
+        assert list(client.glossary_entries("edited")) == [AS_LISTED | {"exact": ["true"]}]
+        assert list(client.memory_entries("edited", "C")) == [{"en": ["A\u2028b"], "de": ["c"]}]
+        assert client.delete_from_glossary("edited", {"en": "Open"})["entries"] == 0
+        assert client.delete_from_memory("edited", [OPEN])["entries"] == 1

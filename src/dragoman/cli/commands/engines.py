@@ -49,7 +49,8 @@ def train(
         str | None, typer.Option("--to", metavar="LANGUAGE", help="A new engine's target language.")
     ] = None,
     memory: Annotated[
-        str | None, typer.Option(metavar="STORED", help="Also train on this stored memory.")
+        list[str] | None,
+        typer.Option(metavar="STORED", help="Also train on this stored memory. It may be repeated."),
     ] = None,
     base: Annotated[
         str | None,

@@ -69,7 +69,7 @@ def evaluate(
         from dragoman.cli.remote import lent
         from dragoman.pipelines.evaluating.trial import check_output
 
-        check_output(output, [Path(each) for each in lexicons.values() if each])
+        check_output(output, list(map(Path, [*(glossary or ()), *(memory or ())])))
         async with lent(client, lexicons) as names:
             asked.update(names)
             show(await client.evaluate(files, target, progress=terminal, **asked), terminal)

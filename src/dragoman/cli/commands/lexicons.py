@@ -14,19 +14,27 @@ from dragoman.errors import Problem
 LexiconArgument = Annotated[
     str, typer.Argument(metavar="NAME", help="What requests, jobs and profiles call it.")
 ]
-FileArgument = Annotated[
-    str,
-    typer.Argument(metavar="FILE", help="CSV, TSV, XLSX, TBX, TMX, XLIFF, PO or MO; - is standard input."),
+FilesArgument = Annotated[
+    list[str],
+    typer.Argument(metavar="FILE...", help="CSV, TSV, XLSX, TBX, TMX, XLIFF, PO or MO; - is standard input."),
 ]
+ReplaceOption = Annotated[bool, typer.Option("--replace", help="Drop the entries that it has.")]
 
 
 def _commands(kind: str, plural: str) -> typer.Typer:
     app = typer.Typer()
 
     @server_command(app)
-    async def add(client: Client, terminal: Terminal, name: LexiconArgument, file: FileArgument) -> None:
-        """Store a file under a name, in place of any that has it."""
-        stored = await getattr(client, f"put_{kind}")(name, open_input(file))
+    async def add(
+        client: Client,
+        terminal: Terminal,
+        name: LexiconArgument,
+        files: FilesArgument,
+        replace: ReplaceOption = False,
+    ) -> None:
+        """Add the files' entries, which correct those with the same source. It is made if it is missing."""
+        send = getattr(client, f"put_{kind}" if replace else f"add_to_{kind}")
+        stored = await send(name, list(map(open_input, files)))
         terminal.warn(Problem(each["code"], each["message"]) for each in stored.get("warnings", ()))
         entries = "1 entry" if stored["entries"] == 1 else f"{stored['entries']:,} entries"
         terminal.notice(f"Stored {name}: {entries} in {', '.join(stored['languages'])}")

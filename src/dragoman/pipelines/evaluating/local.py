@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from dragoman.evaluation.report import Report
-from dragoman.pipelines.arguments import FileNames
+from dragoman.pipelines.arguments import FileNames, lexicon_files, lexicons_in
 from dragoman.pipelines.evaluating.trial import (
     Contender,
     Trial,
@@ -41,7 +41,7 @@ async def evaluate(
     source, target = runtime.engines.language(source), runtime.engines.language(target)
     limits = runtime.settings.limits
     trial = await asyncio.to_thread(prepare, files, source, target, limits, output)
-    check_output(output, [Path(own) for own in (glossary, memory) if own and not isinstance(own, Mapping)])
+    check_output(output, lexicon_files(glossary, memory))
     plans = [await _plan(runtime, trial, each, glossary, memory) for each in systems]
     if entries := await asyncio.to_thread(_entries, "glossary", glossary, limits):
         trial = await asyncio.to_thread(trial.with_glossary, entries)
@@ -67,9 +67,11 @@ async def _plan(runtime: Runtime, trial: Trial, system: Contender, glossary: Giv
 
 
 def _entries(kind: LexiconKind, given: Given, limits: LimitSettings) -> list[Entry]:
-    if not given:
-        return []
-    if isinstance(given, Mapping):
-        return list(loading.entries_of(given, kind))
-    with opened(Path(given), limits) as document:
-        return list(loading.read(kind, document))
+    entries: list[Entry] = []
+    for each in lexicons_in(given):
+        if isinstance(each, Mapping):
+            entries += loading.entries_of(each, kind)
+            continue
+        with opened(Path(each), limits) as document:
+            entries += loading.read(kind, document)
+    return entries

@@ -5,7 +5,7 @@ import math
 import time
 import weakref
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 
 from dragoman.errors import LimitError
 from dragoman.text.lexicons.glossary import Glossary
@@ -30,6 +30,9 @@ class LexiconCache:
         self._kept: defaultdict[str, dict[Hashable, tuple[LexiconIndex, float]]] = defaultdict(dict)
         self._alive: defaultdict[str, weakref.WeakValueDictionary[Hashable, LexiconIndex]] = defaultdict(
             weakref.WeakValueDictionary
+        )
+        self._places: weakref.WeakKeyDictionary[LexiconIndex, tuple[str, Hashable]] = (
+            weakref.WeakKeyDictionary()
         )
 
     @property
@@ -57,11 +60,18 @@ class LexiconCache:
             self._alive[tenant][object()] = outdated  # It still counts, while work holds it.
         self._alive[tenant][key] = index
         if keep:
+            self._places[index] = tenant, key
             kept = self._kept[tenant]
             kept[key] = index, time.monotonic()
             size = sum(each.size for each, _ in kept.values())
             while size > _KEPT and len(kept) > _AT_LEAST:
                 size -= kept.pop(next(iter(kept)))[0].size
+
+    def keep_together(self, indexes: Iterable[LexiconIndex]) -> None:
+        """Those of one piece of work stay whatever their size, or each would push out the next one needed."""
+        for index in indexes:
+            if index in self._places:
+                self.get(*self._places[index])
 
     def drop(self, tenant: str, key: Hashable) -> None:
         self._kept[tenant].pop(key, None)

@@ -17,6 +17,7 @@ from dragoman.documents.document import Document
 from dragoman.engines.runtime.threads import Threads
 from dragoman.errors import InputError, LanguageError, SettingsError
 from dragoman.flow.tenancy import Semaphores
+from dragoman.pipelines.arguments import LexiconOrigin, lexicons_in
 from dragoman.pipelines.lexicons.cache import LexiconCache, LexiconIndex
 from dragoman.pipelines.lexicons.dictionaries import PIN_PREFIX, Dictionaries
 from dragoman.pipelines.plans.profiles import LexiconKind, Plan
@@ -26,9 +27,7 @@ from dragoman.text.lexicons.glossary import Glossary, checked
 from dragoman.text.lexicons.lexicon import Lexicon
 from dragoman.text.lexicons.memory import Memory
 
-# A file, the name of what is stored, or terms with their translations.
-_Origin = str | os.PathLike[str] | Mapping[str, str]
-Given = _Origin | None
+Given = LexiconOrigin | Sequence[LexiconOrigin] | None
 # Something stored, which a job keeps to whatever becomes of its name. Its entries may still be corrected.
 Pin = tuple[LexiconKind, str]
 
@@ -72,15 +71,15 @@ class Lexicons:
         self.cache.drop(tenant, self._versions.pop((tenant, kind, name), None))
 
     async def equip(self, plan: Plan, glossary: Given = None, memory: Given = None) -> Plan:
-        """The plan with its lexicon. What the caller gives goes before the profile's own."""
+        """The plan with its lexicon. The earlier wins, and the caller's go before the profile's."""
         asked = [
             _fitting(await self._load(plan, kind, given), plan) for kind, given in _named(glossary, memory)
         ]
-        return _with(plan, [*asked, *[await self._of_profile(plan, kind, own) for kind, own in plan.wanted]])
+        return self._with(
+            plan, [*asked, *[await self._of_profile(plan, kind, own) for kind, own in plan.wanted]]
+        )
 
-    async def pins(
-        self, plan: Plan, glossary: str | Mapping[str, str] | None, memory: str | None
-    ) -> list[Pin]:
+    async def pins(self, plan: Plan, glossary: Given, memory: Given) -> list[Pin]:
         """The versions that a job will use. They are loaded now, so that it is refused if they cannot be."""
         assert self._store
         pins: list[Pin] = []
@@ -96,12 +95,27 @@ class Lexicons:
         return pins
 
     async def pinned(self, plan: Plan, pins: Sequence[Pin]) -> Plan:
+        """The last pins of each kind are the profile's, and its files have their places among them."""
         assert self._store
-        stored = [await self._stored(plan, kind, pin, await self._store.revision(pin)) for kind, pin in pins]
-        files = [
-            await self._of_profile(plan, kind, own) for kind, own in plan.wanted if isinstance(own, Path)
-        ]
-        return _with(plan, [*stored, *files])
+        stored: dict[LexiconKind, list[LexiconIndex]] = {kind: [] for kind in _CLASSES}
+        for kind, pin in pins:
+            stored[kind].append(await self._stored(plan, kind, pin, await self._store.revision(pin)))
+        own: list[LexiconIndex] = []
+        for kind, given in reversed(plan.wanted):
+            if isinstance(given, Path):
+                own.insert(0, await self._of_profile(plan, kind, given))
+            elif stored[kind]:
+                own.insert(0, stored[kind].pop())
+        return self._with(plan, [*stored["glossary"], *stored["memory"], *own])
+
+    def _with(self, plan: Plan, loaded: Sequence[LexiconIndex]) -> Plan:
+        if not loaded:
+            return plan
+        self.cache.keep_together(loaded)
+        glossaries = [each for each in loaded if isinstance(each, Glossary)]
+        return replace(
+            plan, lexicon=Lexicon(glossaries, [each for each in loaded if isinstance(each, Memory)])
+        )
 
     async def _of_profile(self, plan: Plan, kind: LexiconKind, own: str | Path) -> LexiconIndex:
         setting = f"profiles.{plan.profile}.{kind}"
@@ -115,7 +129,7 @@ class Lexicons:
             raise SettingsError(f"{setting} does not name its languages, so the profile must have one target")
         return loaded
 
-    async def _load(self, plan: Plan, kind: LexiconKind, given: _Origin) -> LexiconIndex:
+    async def _load(self, plan: Plan, kind: LexiconKind, given: LexiconOrigin) -> LexiconIndex:
         if isinstance(given, Mapping):
             self._require_room(plan)
             index = _CLASSES[kind]()
@@ -218,8 +232,9 @@ def entries_of(pairs: Mapping[str, str], kind: LexiconKind = "glossary") -> Iter
         yield from map(checked, of_pairs(some)) if kind == "glossary" else of_pairs(some)
 
 
-def _named(glossary: Given, memory: Given) -> list[tuple[LexiconKind, _Origin]]:
-    return [(kind, given) for kind, given in zip(_CLASSES, (glossary, memory), strict=True) if given]
+def _named(glossary: Given, memory: Given) -> list[tuple[LexiconKind, LexiconOrigin]]:
+    listed = zip(_CLASSES, (glossary, memory), strict=True)
+    return [(kind, each) for kind, given in listed for each in lexicons_in(given)]
 
 
 def _fitting(loaded: LexiconIndex, plan: Plan) -> LexiconIndex:
@@ -242,10 +257,3 @@ def _fitting(loaded: LexiconIndex, plan: Plan) -> LexiconIndex:
             names = ", ".join(sorted(map(languages.name, has - {ANY_SOURCE, ANY_TARGET})))
             raise LanguageError(f"the {kind} has nothing in {languages.name(wanted[0])}, only in {names}")
     return loaded
-
-
-def _with(plan: Plan, loaded: Sequence[LexiconIndex]) -> Plan:
-    if not loaded:
-        return plan
-    glossaries = [each for each in loaded if isinstance(each, Glossary)]
-    return replace(plan, lexicon=Lexicon(glossaries, [each for each in loaded if isinstance(each, Memory)]))

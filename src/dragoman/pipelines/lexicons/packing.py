@@ -68,8 +68,7 @@ class Packer:
 
 def key_of(entry: Entry) -> bytes:
     """A hash of an entry's source text and its context. The source is its first language."""
-    source, context = entry[languages_of(entry)[0]][0], entry.get(CONTEXT) or [""]
-    key = f"{as_it_reads(source)}\n{context[0]}"
+    key = "\n".join([as_it_reads(entry[languages_of(entry)[0]][0]), *sorted(entry.get(CONTEXT, ()))])
     return hashlib.blake2b(key.encode(errors="replace"), digest_size=8).digest()
 
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -21,18 +20,23 @@ from dragoman.pipelines.lexicons.edits import fitted
 from dragoman.pipelines.lexicons.packing import Packer, key_of, lines_in, summary_in
 from dragoman.pipelines.plans.profiles import LexiconKind
 from dragoman.settings import LimitSettings
+from dragoman.settings.values import stored_name
 from dragoman.store import Database, lexicon_parts
 from dragoman.store import lexicons as stored
+from dragoman.store.lexicon_parts import LexiconPart
 from dragoman.store.lexicons import Dictionary, PackedLexicon, StoredLexicon
 from dragoman.text.lexicons.entry import Entry, languages_of
 from dragoman.text.lexicons.glossary import checked
 
-_NAME = re.compile(r"\w[\w -]{0,63}(?<! )")
+# Files that are on a disk, each with what an error calls it. A later one corrects the earlier.
+NamedFiles = tuple[tuple[str, IO[bytes]], ...]
 
 
 def check_name(name: str) -> None:
-    if not _NAME.fullmatch(name):
-        raise InputError("a name is up to 64 letters, digits, spaces, hyphens and underscores")
+    try:
+        stored_name(name)
+    except ValueError as error:
+        raise InputError(str(error)) from None
 
 
 class StoredLexicons:
@@ -72,10 +76,10 @@ class StoredLexicons:
         tenant: str,
         kind: LexiconKind,
         name: str | None,
-        given: IO[bytes] | Mapping[str, str],
+        given: NamedFiles | Mapping[str, str],
         warnings: list[Problem] | None = None,
     ) -> StoredLexicon:
-        """Store entries, or a file that is on a disk, whose warnings are returned in `warnings`.
+        """Store pairs, or files, whose warnings are returned in `warnings`.
 
         What has no `name` lasts as long as a job needs it.
         """
@@ -102,12 +106,12 @@ class StoredLexicons:
         return await self._add(tenant, kind, name, await self._packed(kind, latest.values()), known)
 
     async def merge(
-        self, tenant: str, kind: LexiconKind, name: str, file: IO[bytes], warnings: list[Problem]
+        self, tenant: str, kind: LexiconKind, name: str, files: NamedFiles, warnings: list[Problem]
     ) -> StoredLexicon:
-        """As `add`, for the entries of a file."""
+        """As `add`, for the entries of files."""
         check_name(name)
         known = await self._find(tenant, kind, name)
-        return await self._add(tenant, kind, name, await self._read(kind, file, known, warnings), known)
+        return await self._add(tenant, kind, name, await self._read(kind, files, known, warnings), known)
 
     async def delete(
         self, tenant: str, kind: LexiconKind, name: str, entries: Sequence[Entry]
@@ -189,14 +193,22 @@ class StoredLexicons:
         )
 
     async def _read(
-        self, kind: LexiconKind, file: IO[bytes], into: StoredLexicon | None, warnings: list[Problem] | None
+        self, kind: LexiconKind, files: NamedFiles, into: StoredLexicon | None, warnings: list[Problem] | None
     ) -> PackedLexicon:
-        read = partial(_read, kind, self._limits, partial(fitted, into))
-        async with self._readers.running("read", read, file) as step:
-            found: tuple[PackedLexicon, list[Problem]] = await step(None)
-        if warnings is not None:
-            warnings += found[1]
-        return found[0]
+        parts = []
+        for name, file in files:
+            read = partial(_read, kind, self._limits, partial(fitted, into), name)
+            async with self._readers.running("read", read, file) as step:
+                content: PackedLexicon
+                content, found = await step(None)
+            if warnings is not None:
+                warnings += found
+            parts.append(LexiconPart(content.summary, content.data))
+            into = into or StoredLexicon("", name, content.languages, content.entries, 0, None)
+        if len(parts) == 1:
+            return content
+        lines = (await merged(self._threads, parts)).lines()
+        return await self._packed(kind, map(json.loads, filter(None, lines)))
 
     async def _packed(self, kind: LexiconKind, entries: Iterable[Entry]) -> PackedLexicon:
         packer = Packer(kind, self._limits)
@@ -214,9 +226,9 @@ def _entries_in(parts: Iterable[bytes]) -> Iterator[Entry]:
 
 
 def _read(
-    kind: LexiconKind, limits: LimitSettings, fit: Callable[[Entry], Entry], file: IO[bytes]
+    kind: LexiconKind, limits: LimitSettings, fit: Callable[[Entry], Entry], name: str, file: IO[bytes]
 ) -> Generator[tuple[PackedLexicon, list[Problem]]]:
-    document = Document(file=file, name=f"the {kind}", limits=limits)
+    document = Document(file=file, name=name, limits=limits)
     packer = Packer(kind, limits)
     for entry in loading.read(kind, document):
         packer.add(fit(entry))

@@ -182,7 +182,7 @@ class Profiles:
                 own[role] = Stage(role, [ResolvedNode(Node(name, name), deployment, role, {})])
             elif name != role:
                 raise SettingsError(f"its graph has a {role} already; remove {role} from the profile")
-        wanted = [(kind, given) for kind in get_args(LexiconKind) if (given := getattr(profile, kind))]
+        wanted = [(kind, given) for kind in get_args(LexiconKind) for given in getattr(profile, kind)]
         for kind, given in wanted:
             if isinstance(given, Path) and not given.is_file():
                 raise SettingsError(f"there is no file {given} for its {kind}")

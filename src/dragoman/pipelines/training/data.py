@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from dataclasses import asdict
 from typing import IO, NamedTuple
 
@@ -25,17 +25,17 @@ def reading(
     pair: tuple[str, str],
     limits: LimitSettings,
     names: Sequence[str],
-    memory: tuple[str, Merge] | None,
+    memories: Mapping[str, Merge],
     *files: IO[bytes],
 ) -> Generator[PackedPairs]:
-    """The one step of a reader's process. `memory` is a stored one's name and content.
+    """The one step of a reader's process. `memories` are stored ones, by name.
 
     Whatever is wrong with the data as a whole is raised here, before any training.
     """
     pairs: list[SentencePair] = []
-    if memory:
-        entries = map(json.loads, filter(None, memory[1].lines()))
-        pairs += bitext.pairs_of(entries, *pair, f"the memory {memory[0]}")
+    for name, memory in reversed(list(memories.items())):  # The earlier wins, and cleaning keeps the last.
+        entries = map(json.loads, filter(None, memory.lines()))
+        pairs += bitext.pairs_of(entries, *pair, f"the memory {name}")
     documents = [
         Document(file=file, name=name, limits=limits) for name, file in zip(names, files, strict=False)
     ]

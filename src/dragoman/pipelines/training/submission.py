@@ -26,6 +26,7 @@ from dragoman.errors import (
 )
 from dragoman.models import Need
 from dragoman.models.training import bases
+from dragoman.pipelines.arguments import StoredNames, lexicons_in
 from dragoman.pipelines.io.subprocesses import FileProcesses
 from dragoman.pipelines.lexicons.editing import merged
 from dragoman.pipelines.training import data, extra, process
@@ -49,13 +50,22 @@ class TrainingRequest:
     files: Sequence[tuple[str, IO[bytes]]] = ()
     source: str | None = None
     target: str | None = None
-    memory: str | None = None
+    memory: StoredNames = None
     base: str | None = None
     minutes: float = MINUTES
     retrain_after: int | None = None
     on_success: str | None = None
     on_failure: str | None = None
     automatic: bool = False
+
+    @property
+    def memories(self) -> list[str]:
+        return lexicons_in(self.memory)
+
+    @property
+    def only_memory(self) -> str | None:
+        """The stored memory that is all of its data, if one is."""
+        return self.memories[0] if len(self.memories) == 1 and not self.files else None
 
 
 class Submissions:
@@ -96,7 +106,7 @@ class Submissions:
             on_failure=asked.on_failure,
         )
         after = engine.retrain_after if engine and asked.retrain_after is None else asked.retrain_after
-        following = Following() if asked.files else Following(asked.memory, entries, after or None)
+        following = Following(asked.only_memory, entries, after or None) if asked.only_memory else Following()
         async with self.files.blob(asked.tenant, io.BytesIO(pairs.data)) as blob:
             given = asked.tenant, asked.name, pair, task, blob.id, following, self._settings.limits, lease
             return await self._database.call(trainings.submit, *given)
@@ -120,14 +130,14 @@ class Submissions:
 
     def _check(self, asked: TrainingRequest) -> None:
         checked_name(asked.name)
-        if not (asked.files or asked.memory):
+        if not (asked.files or asked.memories):
             raise InputError("give something to train on: files of translations, or a stored memory's name")
         if len(asked.files) > MOST_FILES:
             raise InputError(f"a training takes at most {MOST_FILES} files; join some")
         most = self._settings.limits.minutes
         if not 0 < asked.minutes <= most:
             raise InputError(f"minutes must be above 0, and at most {most:,} (limits.minutes)")
-        if asked.retrain_after and (asked.files or asked.retrain_after < 0):
+        if asked.retrain_after and (not asked.only_memory or asked.retrain_after < 0):
             raise InputError("retraining needs a number of entries, and a stored memory as the only data")
 
     def _pair(self, asked: TrainingRequest, engine: Row[Any] | None) -> tuple[str, str]:
@@ -157,14 +167,14 @@ class Submissions:
         )
 
     async def _read(self, asked: TrainingRequest, pair: tuple[str, str]) -> tuple[PackedPairs, int]:
-        """The pairs, and the size of the stored memory that is among them."""
-        memory, entries = None, 0
-        if asked.memory:
-            stored = await self._database.call(lexicons.find, asked.tenant, "memory", asked.memory)
+        """The pairs, and the size of the stored memories that are among them."""
+        memories, entries = {}, 0
+        for memory in asked.memories:
+            stored = await self._database.call(lexicons.find, asked.tenant, "memory", memory)
             parts = (await self._database.call(lexicon_parts.snapshot, stored.id)).parts
-            memory = asked.memory, await merged(self._engines.threads, parts)
-            entries = stored.entries
-        read = partial(data.reading, pair, self._settings.limits, [name for name, _ in asked.files], memory)
+            memories[memory] = await merged(self._engines.threads, parts)
+            entries += stored.entries
+        read = partial(data.reading, pair, self._settings.limits, [name for name, _ in asked.files], memories)
         files = [file for _, file in asked.files]
         if not self._readers:
             return await asyncio.to_thread(next, read(*files)), entries

@@ -111,15 +111,12 @@ def _options(asking: Asking) -> dict[str, Any]:
     if (asking.one("formality") or "").lower() in ("more", "less"):
         raise InputError("formality is not supported by this server; prefer_more and prefer_less are ignored")
     asking.choice("formality", ("default", "prefer_more", "prefer_less"))
-    glossaries = {*_listed(asking, "glossary_ids"), *_listed(asking, "glossary_id")}
-    if len(glossaries) > 1:
-        raise InputError("only one glossary at a time is supported by this server")
     return {
         "target": names.normalize(asking.needed("target_lang")),
         "source": asking.one("source_lang"),
         "profile": asking.one("profile"),
         "engine": asking.one("engine"),
-        "glossary": next(iter(glossaries), None),
+        "glossary": [*_listed(asking, "glossary_ids"), *_listed(asking, "glossary_id")],
         "memory": asking.one("translation_memory_id"),
     }
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from urllib.parse import quote
 
 from cachetools.func import ttl_cache
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Depends, Response
 
 from dragoman import languages as names
 from dragoman.documents.formats import BY_EXTENSION
@@ -19,7 +19,7 @@ from dragoman.server.admission import ADMISSION
 from dragoman.server.dialects import tickets, warnings
 from dragoman.server.dialects.parameters import Asking, reader
 from dragoman.server.errors import Forbidden, as_json
-from dragoman.server.http import translating, warning_codes
+from dragoman.server.http import schemas, translating, warning_codes
 from dragoman.server.http.dependencies import State, request_slot
 from dragoman.server.routes import info, jobs
 from dragoman.server.state import ServerState, base_url
@@ -30,6 +30,8 @@ router = APIRouter(include_in_schema=False)
 
 _Request = Annotated[Asking, reader("api_key")]
 _CODES = {"zh": "zh-Hans", "no": "nb"}
+# A suggestion whose language is detected with less confidence is refused.
+_SURE = 0.8
 # Clients look for these too: older LibreTranslate's codes, Discourse's `no` and `iw`, and Weblate's `fil`.
 _ALIASES = {"zh": "zh", "zh-Hant": "zt", "pt-BR": "pb", "no": "no", "he": "iw", "tl": "fil"}
 
@@ -141,7 +143,7 @@ async def frontend_settings(state: State) -> Response:
             "frontendTimeout": 500,
             "apiKeys": keys,
             "keyRequired": keys,
-            "suggestions": False,
+            "suggestions": bool(state.settings.server.suggestions),
             "filesTranslation": True,
             "supportedFilesFormat": [f".{extension}" for extension in BY_EXTENSION],
             "language": {
@@ -155,9 +157,34 @@ async def frontend_settings(state: State) -> Response:
     )
 
 
+async def _memory_for_suggestions(state: State) -> str:
+    if not state.settings.server.suggestions:
+        raise Forbidden("Suggestions are disabled on this server.")
+    return state.settings.server.suggestions
+
+
 @router.post("/suggest")
-async def suggest() -> None:
-    raise Forbidden("Suggestions are disabled on this server.")
+async def suggest(memory: Annotated[str, Depends(_memory_for_suggestions)], asking: _Request) -> Response:
+    """Add `s`, as the translation of `q`, to the tenant's memory of the name that the operator has chosen."""
+    state, target = asking.state, names.normalize(asking.needed("target"))
+    text, translation = _suggested(asking, "q"), _suggested(asking, "s")
+    if (source := asking.needed("source")).lower() == "auto":
+        found = await asking.step(lambda: detect_language(text, state.engines.offered))
+        if not found or found.confidence < _SURE:
+            raise InputError("the language of q is not certain; give it as source")
+        source = found.language
+    if (source := names.normalize(source)) == target:
+        raise InputError("source and target are the same language")
+    entry = {source: [text], target: [translation]}
+    await state.stored_lexicons.add(asking.caller.tenant, "memory", memory, [entry])
+    return as_json({"success": True})
+
+
+def _suggested(asking: Asking, name: str) -> str:
+    if not (text := asking.needed(name).strip()):
+        raise InputError(f"{name} is missing")
+    schemas.check_item(text, name, asking.state.settings.limits)
+    return text
 
 
 def _alternatives(given: str) -> int:

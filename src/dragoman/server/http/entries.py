@@ -84,6 +84,4 @@ def _notes(
         raise InputError(f"{name}'s exact must be true or false")
     if CONTEXT not in notes:
         return {key: ["true"] for key in notes}
-    if len(context := _texts(notes[CONTEXT], f"{name}'s context", limits)) > 1:
-        raise InputError(f"{name} may have only one context")
-    return {CONTEXT: context}
+    return {CONTEXT: _texts(notes[CONTEXT], f"{name}'s context", limits)}

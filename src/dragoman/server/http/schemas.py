@@ -14,6 +14,7 @@ from dragoman.errors import InputError, Problem, TooLarge, suggestion
 from dragoman.pipelines.arguments import MOST_ALTERNATIVES
 from dragoman.server.http import bodies
 from dragoman.settings import LimitSettings
+from dragoman.settings.values import MOST_LEXICONS
 
 # No control character or lone surrogate, which a database or a terminal would choke on.
 PRINTABLE = r"^[^\x00-\x1f\x7f-\x9f]*$"
@@ -23,6 +24,9 @@ REFERENCE = "#/components/schemas/{model}"
 _LONGEST_LIST = 20_000
 
 ShortString = Annotated[str, Field(max_length=1024)]
+NamesField = ShortString | Annotated[list[ShortString], Field(max_length=MOST_LEXICONS)] | None
+OR_LIST = f"or a list of up to {MOST_LEXICONS}, of which the earlier wins"
+_Glossary = ShortString | dict[str, str]
 
 
 def integer(value: object) -> object:
@@ -67,6 +71,10 @@ def _is_misshapen(name: str, value: object) -> bool:
         return False
     if name == "text":  # Their number has been checked.
         return any(isinstance(each, dict) and len(each) > len(TextItem.model_fields) for each in value)
+    if name == "glossary":
+        return len(value) > MOST_LEXICONS or any(
+            isinstance(each, dict) and _is_misshapen(name, each) for each in value
+        )
     return len(value) > _LONGEST_LIST
 
 
@@ -94,16 +102,16 @@ AlternativesField = Annotated[
 
 
 class PlanRequest(RequestModel):
-    """A choice of languages, engines, a glossary and a memory."""
+    """A choice of languages, engines, glossaries and memories."""
 
     target: str | list[str] | None = Field(None, description="a language, or a list of languages")
     source: str | None = Field(None, description="a language, or null to detect each text's")
     profile: str | None = Field(None, description="a profile's name, or a pair such as en-de")
     engine: ShortString | None = Field(None, description="a trained engine's name, or NAME@VERSION")
-    glossary: ShortString | dict[str, str] | None = Field(
-        None, description="a stored glossary's name, or an object of terms and their translations"
+    glossary: _Glossary | Annotated[list[_Glossary], Field(max_length=MOST_LEXICONS)] | None = Field(
+        None, description=f"a stored glossary's name or an object of terms and their translations, {OR_LIST}"
     )
-    memory: ShortString | None = Field(None, description="a stored translation memory's name")
+    memory: NamesField = Field(None, description=f"a stored translation memory's name, {OR_LIST}")
 
 
 class TranslateRequest(PlanRequest):

@@ -10,7 +10,8 @@ from dragoman.audio.encode import SpeechWriter
 from dragoman.audio.tempo import hastened
 from dragoman.errors import TooLarge
 from dragoman.flow import Audio
-from dragoman.pipelines.lexicons.loading import FEW_TERMS
+from dragoman.pipelines.arguments import lexicons_in
+from dragoman.pipelines.lexicons.loading import FEW_TERMS, Given
 from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.results import Result
 from dragoman.pipelines.speech import speaking
@@ -32,8 +33,8 @@ async def translated(
     plan: Plan,
     given: Sequence[tuple[str, str | int | None]],
     form: texts.Form,
-    glossary: str | Mapping[str, str] | None = None,
-    memory: str | None = None,
+    glossary: Given = None,
+    memory: Given = None,
     *,
     strict: bool = False,
     unseen: bool = False,
@@ -43,7 +44,7 @@ async def translated(
     Translations that stay `unseen` only fill the cache, and their characters count when they are fetched.
     """
     strings, ids = [text for text, _ in given], [name for _, name in given]
-    has_many_terms = isinstance(glossary, Mapping) and len(glossary) > FEW_TERMS
+    has_many_terms = sum(len(each) for each in lexicons_in(glossary) if isinstance(each, Mapping)) > FEW_TERMS
     plan = await state.trained.equip(plan)
     lane = Lane(True, strict=strict) if has_many_terms else texts.lane_for(plan, strings, form, strict=strict)
     weight = 0 if lane.bulk else _weight(strings, plan)

@@ -38,7 +38,9 @@ _RETRAIN = "the number of new entries in its memory after which it is trained ag
 class TrainRequest(RequestModel):
     source: ShortString | None = Field(None, description="a language; an engine that exists has one")
     target: ShortString | None = Field(None, description="a language; an engine that exists has one")
-    memory: ShortString | None = Field(None, description="the name of a stored memory to train on")
+    memory: schemas.NamesField = Field(
+        None, description=f"the name of a stored memory to train on, {schemas.OR_LIST}"
+    )
     base: ShortString | None = Field(None, description="the name of the model to start from")
     minutes: _Minutes = Field(MINUTES, description="a number of minutes")
     retrain_after: _Count | None = Field(None, description=_RETRAIN)

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack
 from dataclasses import asdict
 from itertools import islice
-from typing import Annotated, Any, BinaryIO
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import BaseModel, Field
@@ -15,7 +15,7 @@ from starlette.responses import StreamingResponse
 
 from dragoman.errors import InputError, Problem, StorageFull, os_errors_as
 from dragoman.pipelines.lexicons import search
-from dragoman.pipelines.lexicons.stored import check_name
+from dragoman.pipelines.lexicons.stored import NamedFiles, check_name
 from dragoman.pipelines.plans.profiles import LexiconKind
 from dragoman.server.admission import ADMISSION
 from dragoman.server.http import bodies, entries, forms, schemas
@@ -28,6 +28,7 @@ from dragoman.timestamps import rfc3339
 
 router = APIRouter()
 
+_MOST_FILES = 100
 _JSON = re.compile(rb'\s*(\[\s*)?\{\s*"[^"]*"\s*:')
 _FILE = {"application/octet-stream": schemas.BINARY, bodies.MULTIPART: schemas.in_form()}
 _WHOLE = schemas.taking({"type": "object", "additionalProperties": {"type": "string"}}, _FILE)
@@ -90,7 +91,7 @@ def _add_routes(kind: LexiconKind, plural: str) -> None:
 
     @router.post(f"{path}/{{name}}/entries", name=f"add_{kind}_entries", openapi_extra=_ADDED)
     async def add_entries(request: Request, state: State, caller: KeyHolder, name: str) -> LexiconReceipt:
-        """Add or correct entries, or merge a file. It is made if it is missing."""
+        """Add or correct entries, or merge files. It is made if it is missing."""
         check_name(name)
         store, tenant = state.stored_lexicons, caller.tenant
         warnings: list[Problem] = []
@@ -135,10 +136,10 @@ async def _streamed(state: ServerState, pieces: Iterator[bytes]) -> AsyncIterato
 
 async def _content(
     request: Request, limits: LimitSettings, kind: LexiconKind, cleanup: AsyncExitStack
-) -> dict[str, Any] | BinaryIO:
+) -> dict[str, Any] | NamedFiles:
     """The body: pairs from JSON, or else a file."""
     if bodies.media_type(request) != "application/json":
-        return await _file(request, limits, kind, cleanup)
+        return await _files(request, limits, kind, cleanup)
     if not (pairs := await bodies.from_body(request, _json_limit(limits), "files")):
         raise InputError(f"the {kind} is empty")
     return pairs
@@ -146,18 +147,18 @@ async def _content(
 
 async def _added(
     request: Request, state: ServerState, kind: LexiconKind, cleanup: AsyncExitStack
-) -> list[Entry] | BinaryIO:
+) -> list[Entry] | NamedFiles:
     """The body: entries from JSON, or else a file."""
     limits = state.settings.limits
     if bodies.media_type(request) == "application/json":
         return await _entries(
             state, kind, await bodies.from_body(request, _json_limit(limits), "files", "entries")
         )
-    file = await _file(request, limits, kind, cleanup)
+    (_, file), *others = files = await _files(request, limits, kind, cleanup)
     # curl calls whatever it is given a form, and what GET gives has an entry on each line.
     file.seek(0)
-    if not _JSON.match(file.read(256)):
-        return file
+    if others or not _JSON.match(file.read(256)):
+        return files
     _json_limit(limits).check(size := file.seek(0, os.SEEK_END))
     if size > bodies.SMALL:
         await ADMISSION.get().take_turn("files")
@@ -182,19 +183,21 @@ def _json_limit(limits: LimitSettings) -> bodies.Limit:
     return bodies.Limit(limits.job, "JSON", "job", "send a file")
 
 
-async def _file(
+async def _files(
     request: Request, limits: LimitSettings, kind: LexiconKind, cleanup: AsyncExitStack
-) -> BinaryIO:
-    """The body, or a form's file. It lasts until `cleanup` is left."""
+) -> NamedFiles:
+    """The body, or a form's files. They last until `cleanup` is left."""
     limit = bodies.Limit(limits.document, f"a {kind}", "document", "split it")
     if bodies.media_type(request) == bodies.MULTIPART:
-        upload, _ = await forms.from_multipart(request, limit, cleanup)
-        return forms.required_file(upload).file
+        uploads, _ = await forms.with_files(request, limit, cleanup, _MOST_FILES)
+        if len(uploads) > 1:
+            return tuple((forms.file_name(each), each.file) for each in uploads)
+        return ((f"the {kind}", forms.required_file(next(iter(uploads), None)).file),)
     with os_errors_as(StorageFull, "cannot hold the upload in a temporary file"):
         file = cleanup.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
         async for chunk in forms.spooled(request, limit):
             file.write(chunk)
-    return file
+    return ((f"the {kind}", file),)
 
 
 def _view(stored: lexicons.StoredLexicon) -> LexiconInfo:

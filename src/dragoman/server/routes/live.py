@@ -32,7 +32,7 @@ _AUTH_TIMEOUT = 10.0
 _FLUSH_TIMEOUT = 20.0
 _RECHECK_EVERY = 0.5
 
-_SINGLE = ("source", "profile", "rate", "talk", "engine", "glossary", "memory")
+_SINGLE = ("source", "profile", "rate", "talk", "engine")
 _EXPECTED = 'a text frame must be JSON: {"type": "end"}, or first of all {"type": "auth", "key": ...}'
 
 
@@ -95,7 +95,8 @@ class _Stream:
     async def _interpret(self, caller: Identity, pace: Pace) -> None:
         state = self._state
         asked = bodies.from_query(self._socket)
-        source, profile, rate, talk, engine, *lexicons = (bodies.single(asked, name) for name in _SINGLE)
+        source, profile, rate, talk, engine = (bodies.single(asked, name) for name in _SINGLE)
+        lexicons = asked.get("glossary"), asked.get("memory")
         if rate is not None:
             self._rate = int(rate) if rate.isdecimal() and len(rate) < 10 else 0
         room = await state.rooms.find(talk, caller) if talk else None
