@@ -3,6 +3,9 @@
 A canonical code is the lower-case ISO 639-1 code, or the ISO 639-3 code of a language that has none. Regions
 and scripts are dropped, except for the two variants that have models of their own: `pt-BR` and `zh-Hant`.
 
+A target keeps its region, as a *locale* such as `de-CH`. That names files, labels results and chooses among a
+memory's entries. Models, voices and services know only canonical codes, which `normalize` makes of locales.
+
 Codes are parsed by `langcodes`. Names come from `languages.tsv`, because the libraries that know them take
 30 MB or more to say what a few kilobytes say here.
 """
@@ -10,11 +13,15 @@ Codes are parsed by `langcodes`. Names come from `languages.tsv`, because the li
 import difflib
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache, lru_cache
 from importlib.resources import files
+from typing import TYPE_CHECKING
 
 from dragoman.errors import LanguageError
+
+if TYPE_CHECKING:
+    import langcodes
 
 _ACCEPTED = "use a code such as de, deu or pt-BR, or a name such as German"
 _LONGEST_NAME = 64
@@ -26,6 +33,8 @@ _NOT_A_LANGUAGE = re.compile(r"mis|mul|und|zxx|q[a-t][a-z]")
 _LIBRETRANSLATE_CODES = {"pb": "pt-BR", "zt": "zh-Hant"}
 # Where the models' publishers and the Unicode locale data disagree, the models win.
 _MODELS_CODES = {"fil": "tl", "nb": "no"}
+# The regions that are no country: Latin America, Europe and the world.
+_AREAS = ("419", "150", "001")
 
 
 def normalize(name: str) -> str:
@@ -39,13 +48,51 @@ def normalize(name: str) -> str:
     raise LanguageError(_explain(spelling))
 
 
+def locale(name: str) -> str:
+    """As `normalize`, but with the region if one is given: `de-CH` for `de_ch`."""
+    code = normalize(name)
+    return _regional(name.strip()) or code
+
+
 def normalize_all(names: str | Sequence[str]) -> list[str]:
-    """The canonical codes for one language or several (a list, or commas), each once, in the order given."""
+    return list(dict.fromkeys(map(normalize, locales(names))))
+
+
+def locales(names: str | Sequence[str]) -> list[str]:
+    """The locales of one language or several (a list, or commas), each once, in the order given."""
     listed = names if isinstance(names, str) else ",".join(names)
-    codes = [normalize(spelling) for spelling in listed.split(",") if spelling.strip()]
+    codes = [locale(spelling) for spelling in listed.split(",") if spelling.strip()]
     if not codes:
         raise LanguageError(_explain(""))
     return list(dict.fromkeys(codes))
+
+
+def nearest(wanted: str, among: Collection[str | None]) -> str | None:
+    """The same locale if it is among these, or else the first of its language."""
+    if wanted in among:
+        return wanted
+    return next((each for each in among if each and normalize(each) == normalize(wanted)), None)
+
+
+def includes(wanted: str, held: str | None) -> bool:
+    """Whether a locale is the `wanted` one. A language with no region includes all of its regions."""
+    return held is not None and wanted in (held, normalize(held))
+
+
+@cache
+def regions(code: str) -> tuple[str, ...]:
+    """A language's locales, wherever the Unicode locale data says it is spoken. The usual is first."""
+    from babel.core import get_global
+
+    own = [base(code), *(theirs for theirs, ours in _MODELS_CODES.items() if ours == code)]
+    countries = [
+        country
+        for country, spoken in get_global("territory_languages").items()
+        if any(each.partition("_")[0] in own for each in spoken)
+    ]
+    likely = "PT" if code == "pt" else get_global("likely_subtags").get(code.replace("-", "_"), "_")
+    tags = [f"{each}-{region}" for region in (likely.split("_")[-1], *countries, *_AREAS) for each in own]
+    return tuple(dict.fromkeys(tag for tag in tags if _parse(tag) == code and tag != code))
 
 
 def pair(name: str) -> tuple[str, str] | None:
@@ -62,7 +109,9 @@ def base(code: str) -> str:
 
 
 def name(code: str) -> str:
-    """The English name for a canonical code, or the code itself for a language too rare to be listed."""
+    """The English name for a canonical code or a locale, or the code for a language too rare to be listed."""
+    if code not in _names() and "-" in code and (language := _find(code)) and language != code:
+        return f"{name(language)} ({code.rpartition('-')[2]})"
     return _names().get(code, [code])[0]
 
 
@@ -75,7 +124,19 @@ def _find(spelling: str) -> str | None:
     return _LIBRETRANSLATE_CODES.get(spelling.lower()) or _by_name().get(_fold(spelling)) or _parse(spelling)
 
 
-def _parse(spelling: str) -> str | None:
+@lru_cache(maxsize=1024)
+def _regional(spelling: str) -> str | None:
+    """A tag's language and region. Its script stays only if the region suggests another model."""
+    is_plain = spelling.isalpha() or _fold(spelling) in _by_name()
+    if is_plain or not (tag := _tag(spelling)) or not tag.territory:
+        return None
+    written = re.split("[-_]", spelling)[0].lower()  # The library would make `no` of `nb`, and `fil` of `tl`.
+    language = written if written in (*_MODELS_CODES, *_MODELS_CODES.values()) else tag.language
+    short = f"{language}-{tag.territory}"
+    return short if _find(short) == _find(spelling) else f"{language}-{tag.script}-{tag.territory}"
+
+
+def _tag(spelling: str) -> "langcodes.Language | None":
     if not (match := _TAG.fullmatch(spelling)):
         return None
     import langcodes  # Late, so that plain codes and names do not pay for its tables.
@@ -86,6 +147,12 @@ def _parse(spelling: str) -> str | None:
     except ValueError:
         return None
     if not tag.language or not tag.is_valid() or _NOT_A_LANGUAGE.fullmatch(tag.language):
+        return None
+    return tag
+
+
+def _parse(spelling: str) -> str | None:
+    if not (tag := _tag(spelling)) or not tag.language:
         return None
     if tag.language == "zh" and tag.maximize().script == "Hant":
         return "zh-Hant"

@@ -10,7 +10,7 @@ import pytest
 from babel.messages.mofile import write_mo
 from babel.messages.pofile import read_po
 
-from dragoman.documents import entries
+from dragoman.documents import bitext, entries
 from dragoman.documents.bilingual import po, xliff
 from dragoman.errors import InputError, TooLarge
 from tests.documents import kit
@@ -102,8 +102,11 @@ msgstr "Erika Muster"
 """
 
 
-def test_xliff_has_its_languages_and_reads_without_formatting():
-    assert read(FIRST) == [{"en": [DOOR[0]], "de": [DOOR[1]]}, {"en": ["Red wine"], "de": ["Rotwein"]}]
+def test_xliff_has_its_languages_and_its_terms_have_no_formatting():
+    assert list(entries.read(kit.document(FIRST), strict=True)) == [
+        {"en-US": [DOOR[0]], "de-DE": [DOOR[1]]},
+        {"en-US": ["Red wine"], "de-DE": ["Rotwein"]},
+    ]
     assert texts(SECOND) == [("Hello, %s!", "Hallo, %s!"), DOOR]
 
 
@@ -111,9 +114,9 @@ def test_xliff_has_its_languages_and_reads_without_formatting():
     ("written", "reading"),
     [
         ('<x id="INTERPOLATION" equiv-text="{{ name }}"/> left', "{{ name }} left"),
-        ("<bpt>&lt;b></bpt>Bold<ept>&lt;/b></ept> <ph>%d</ph>", "Bold %d"),
-        ('One<x ctype="lb"/>two<ph>&lt;br/></ph>three', "One two three"),
-        ('Kept <mrk mtype="x-sdl-deleted">gone </mrk><mrk mtype="term">too</mrk>', "Kept too"),
+        ("<bpt>&lt;b></bpt>Bold<ept>&lt;/b></ept> <ph>%d</ph>", "<g1>Bold</g1> %d"),
+        ('One<x ctype="lb"/>two<ph>&lt;br/></ph>three', "One<s1/>two<s2/>three"),
+        ('Kept <mrk mtype="x-sdl-deleted">gone </mrk><mrk mtype="term">too</mrk>', "Kept <g1>too</g1>"),
         ("\n    A wrapped\n    line<!-- a note -->\n  ", "A wrapped line"),
     ],
 )
@@ -173,14 +176,15 @@ def test_xliff_may_leave_its_target_unnamed():
 
 @pytest.mark.parametrize("content", [PO, PO.encode("utf-16"), compiled(PO)], ids=["po", "utf-16", "mo"])
 def test_a_catalogue(content):
-    assert sorted(texts(content)) == [("%d files", "%d Dateien"), ("One file", "Eine Datei"), DOOR]
-    assert {tuple(entry) for entry in read(content)} == {("source", "de")}
+    assert sorted(texts(content)) == [("%d files", "%d Dateien"), ("One file", "Eine Datei"), (*DOOR, "hall")]
+    assert {tuple(entry)[:2] for entry in read(content)} == {("source", "de-DE")}
 
 
 def test_a_catalogue_may_name_its_source():
     assert list(read(PO.replace('"Language:', '"X-Source-Language: en_GB\\n"\n"Language:'))[0]) == [
-        "en",
-        "de",
+        "en-GB",
+        "de-DE",
+        "context",
     ]
 
 
@@ -209,8 +213,12 @@ def test_plural_forms(rule, forms, expected):
         (("R&D in file_name", "F&E in file_name"), ("R&D in file_name", "F&E in file_name")),
     ],
 )
-def test_access_keys_are_left_out(written, reading):
-    assert texts('msgid "{}"\nmsgstr "{}"\n'.format(*written)) == [reading]
+def test_access_keys_are_left_out_of_terms_and_of_training(written, reading):
+    catalogue = 'msgid "{}"\nmsgstr "{}"\n'.format(*written)
+    assert texts(catalogue) == [written]
+    [term] = entries.read(kit.document(catalogue), strict=True)
+    [pair] = bitext.read_pairs([kit.document(catalogue)], "en", "de")
+    assert (*term["source"], *term["target"]) == (pair.source, pair.target) == reading
 
 
 @pytest.mark.parametrize("order", "<>")
@@ -236,7 +244,7 @@ def test_a_workbook_is_read_from_its_visible_sheets_that_have_a_header():
         [["en", "fr"], ["key", "#N/A"], ["wine", "vin"]],
         hidden=[2],
     )
-    assert read(content) == [{"en": ["door"], "de": ["Tür"]}, {"en": ["wine"], "fr": ["vin"]}]
+    assert read(content) == [{"en": ["door"], "de-DE": ["Tür"]}, {"en": ["wine"], "fr": ["vin"]}]
 
 
 def test_a_workbook_with_no_header_is_read_from_its_first_sheet():

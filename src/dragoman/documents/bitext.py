@@ -60,7 +60,8 @@ def pairs_of(entries: Iterable[Entry], source: str, target: str, name: str) -> I
 def _lacking(name: str, held: Sequence[str], source: str, target: str) -> InputError:
     if not held:
         return InputError(f"{name} has no entries")
-    named = [f"{languages.name(key)} ({key})" for key in held if key not in (ANY_SOURCE, ANY_TARGET)]
+    codes = dict.fromkeys(languages.normalize(key) for key in held if key not in (ANY_SOURCE, ANY_TARGET))
+    named = [f"{languages.name(code)} ({code})" for code in codes]
     has = ", ".join(named[:_MOST_LISTED]) + (" and more" if len(named) > _MOST_LISTED else "")
     remedy = "correct --from and --to, or give another file"
     if ANY_SOURCE in held or ANY_TARGET in held:

@@ -14,6 +14,7 @@ from dragoman import languages
 from dragoman.errors import InputError, Problem, TooLarge
 from dragoman.settings import LimitSettings
 from dragoman.text import encoding
+from dragoman.text.lexicons.entry import key_for
 from dragoman.text.markup import Marked, marked
 
 T = TypeVar("T")
@@ -39,7 +40,7 @@ class Attributed(Marked[Any]):
 class Document:
     """A file, with the options and the warnings of one run over it. It is seekable and at its start.
 
-    `targets` are all the languages that were asked for, and `language` is the one that is being written to
+    `targets` are all the locales that were asked for, and `language` is the one that is being written to
     `output`. There is no output while the units are only listed. `source` is None unless the caller gave it.
     """
 
@@ -141,7 +142,21 @@ def noted(walk: Walk[T], **traits: Any) -> Walk[tuple[T, Answers]]:
 
 def language_in(label: str | None) -> str | None:
     """The canonical code for a language as a file names it, if it is one."""
+    return _read(languages.normalize, label)
+
+
+def locale_in(label: str | None) -> str | None:
+    """The same with its region."""
+    return _read(languages.locale, label)
+
+
+def key_in(label: str | None) -> str | None:
+    """The same as a key of a glossary's or a memory's entry."""
+    return _read(key_for, label)
+
+
+def _read(code_for: Callable[[str], str], label: str | None) -> str | None:
     try:
-        return languages.normalize(label) if label else None
+        return code_for(label) if label else None
     except InputError:
         return None

@@ -93,10 +93,12 @@ class TalkRooms:
         plan = self._profiles.plan(target, room.plan.source, room.plan.profile, tenant=room.caller.tenant)
         if len(plan.targets) > 1:
             raise LanguageError("a listener has one target")
-        if room.plan.targets and plan.targets[0] not in room.plan.targets:
+        # Listeners have no key, and so get no further translation for each region that they name.
+        target = languages.nearest(plan.targets[0], room.plan.targets or plan.languages) or ""
+        if not target:
             raise LanguageError(f"this talk is translated only into {', '.join(room.plan.targets)}")
-        if not (channel := room.channels.get(target := plan.targets[0])):
-            plan = replace(plan, lexicon=room.plan.lexicon)
+        if not (channel := room.channels.get(target)):
+            plan = replace(plan, targets=(target,), lexicon=room.plan.lexicon)
             plan = plan.using(room.plan.trained) if room.plan.trained else plan
             channel = Channel(
                 room.talk,

@@ -2,7 +2,7 @@
 
 import regex
 
-from dragoman.languages import base
+from dragoman.languages import base, normalize
 
 # Full-width marks have their space built in.
 _NARROW = {
@@ -51,7 +51,7 @@ def ends_wide(text: str) -> bool:
 
 def with_quotes_of(text: str, language: str) -> str:
     """A text with the quotation marks of a wide language."""
-    return text.translate(_CURLY if language == "zh" else _CORNERS)
+    return text.translate(_CURLY if normalize(language) == "zh" else _CORNERS)
 
 
 def narrowed(text: str) -> str:

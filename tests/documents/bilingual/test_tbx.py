@@ -39,7 +39,7 @@ def test_terms_come_in_the_order_of_preference(file, concept, section, term):
         for language, terms in languages.items()
     )
     content = file.format(f"<{concept}>{sections}</{concept}><{concept}/>")
-    assert entries(content) == [{"en": ["hard disk"], "de": ["Festplatte", "Platte", "Laufwerk"]}]
+    assert entries(content) == [{"en-US": ["hard disk"], "de": ["Festplatte", "Platte", "Laufwerk"]}]
 
 
 @pytest.mark.parametrize(

@@ -94,7 +94,7 @@ def test_no_translation_breaks_the_codes(engine):
     ],
 )
 def test_an_entry_has_placeholders_and_numbered_codes(segment, text):
-    assert entries(memory(unit(en=segment, DE_de="c", xx="d"))) == [{"en": [text], "de": ["c"]}]
+    assert entries(memory(unit(en=segment, DE_de="c", xx="d"))) == [{"en": [text], "de-DE": ["c"]}]
 
 
 def test_entries_come_oldest_first():

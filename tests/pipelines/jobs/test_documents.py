@@ -224,3 +224,14 @@ def test_equal_units_get_the_translations_of_their_own_contexts(server, client, 
     strings = named("en.json", '{"button": "Open", "state": "Open"}')
     job = client.wait(client.submit_file(strings, profile="fragile", memory="senses"))
     assert server.http.get(f"/v1/jobs/{job.id}/file").json() == {"button": "Öffnen", "state": "Offen"}
+
+
+@one_database
+def test_a_jobs_targets_keep_their_regions(server, client):
+    assert server.http.put("/v1/memories/swiss", content="en,de-DE,de-CH\nbike,Fahrrad,Velo\n").is_success
+    strings = named("en.json", '{"a": "bike"}')
+    job = client.wait(client.submit_file(strings, "de_DE,de-CH", profile="fragile", memory="swiss"))
+    assert job.target == ("de-DE", "de-CH")
+    files = [server.http.get(f"/v1/jobs/{job.id}/file?target={each}") for each in ("de-ch", "de")]
+    assert [each.json()["a"] for each in files] == ["Velo", "Fahrrad"]
+    assert "en.de-CH.json" in files[0].headers["content-disposition"]

@@ -126,7 +126,7 @@ def test_a_glossary_as_people_save_it(say, tmp_path, saved):
     [
         ("a,b\nc,d\na,e\n", "de", "line 3: its term has another translation on line 1"),
         ("one,two,three\n", "de", "line 1: it has more than two columns; name their languages"),
-        ("en,de,de-AT\na,b,c\n", "de", "two of its columns are for one language"),
+        ("en,de,German\na,b,c\n", "de", "two of its columns are for one language"),
         ("just\nwords\n", "de", "nothing in it is in two languages"),
         ("<html><p>a</p></html>", "de", "not TMX, XLIFF or TBX"),
         ("%PDF-1.4", "de", "not TMX, XLIFF, TBX, PO, MO, XLSX, CSV or TSV"),

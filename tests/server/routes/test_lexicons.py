@@ -31,8 +31,8 @@ def test_an_encoding_that_was_guessed_is_named(server, tmp_path, kind, plural, e
 @pytest.mark.parametrize(
     ("content", "languages"),
     [
-        (FIRST.encode(), {"en", "de"}),
-        (compiled(PO), {"source", "de"}),
+        (FIRST.encode(), {"en-US", "de-DE"}),
+        (compiled(PO), {"source", "de-DE"}),
         (workbook([["English", "German"], ["Open the door.", "Öffne die Tür."]]), {"en", "de"}),
     ],
     ids=["xliff", "mo", "xlsx"],

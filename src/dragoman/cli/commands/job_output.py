@@ -63,7 +63,9 @@ async def fetch(
             f"this job is {job.state}, so its lines would not match its inputs; end the name in .ndjson"
         )
     shown = set() if as_json else await show_warnings(client, terminal, job)
-    targets = languages.normalize_all(to) if to else job.target
+    targets = (
+        [languages.nearest(each, job.target) or each for each in languages.locales(to)] if to else job.target
+    )
     for target, path in destinations(output, targets, job.output).items():
         if job.file and not as_json:
             codes = await client.download(job, path, target=target or None, partial=incomplete)

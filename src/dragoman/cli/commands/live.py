@@ -73,13 +73,13 @@ def live(
             service = await stack.enter_async_context(
                 dragoman.Dragoman(config, settings=flags, progress=terminal)
             )
-        targets = languages.normalize_all(to) if to else []
+        targets = languages.locales(to) if to else []
         if output and not to:  # The outputs are opened before the stream says what its targets are.
             targets = await _targets_of(profile or "", service, chosen)
             targets = targets or ([(await service.engine(engine.partition("@")[0])).target] if engine else [])
         original = Path(file) if file else None
         outputs = stack.enter_context(writing(output, targets, ("speech", "subtitles", "text"), original))
-        played = languages.normalize(speak) if speak else None
+        played = speak and languages.locale(speak)
         loudspeaker = stack.enter_context(closing(Loudspeaker())) if played else None
         player = stack.enter_context(ThreadPoolExecutor(1))
         spoken = list(outputs) if speaks(outputs) else []
@@ -152,7 +152,7 @@ async def _targets_of(profile: str, service: "Client | dragoman.Dragoman", chose
         named = {each["name"]: each["target"] for each in await service.profiles()}
     pair = languages.pair(profile)
     targets = named.get(profile, pair[1:] if pair else None)
-    return languages.normalize_all(targets) if targets else []
+    return languages.locales(targets) if targets else []
 
 
 class _Recorder:

@@ -121,7 +121,7 @@ async def submit(
         if output and output != "-":
             makes = None if file is None or lines or ndjson else wanted or _likely_outcome(file)
             paths = destinations(
-                output, languages.normalize_all(to) if to else (), makes, Path(file) if file else None
+                output, languages.locales(to) if to else (), makes, Path(file) if file else None
             )
             if file and makes and extension_of(output) not in JSON_LINES:
                 guard(paths, Path(file))
@@ -157,7 +157,7 @@ async def submit(
             targets = [(await client.engine(engine.partition("@")[0])).target]
         if output and not targets:
             raise InputError("say what to translate a folder into, with --to")
-        codes = languages.normalize_all(targets) if targets else []
+        codes = languages.locales(targets) if targets else []
         await folders.submit(client, terminal, folder, one, guard, codes, output, wait=wait, as_json=as_json)
 
     async with lent(client, {"glossary": glossary, "memory": memory}, idempotency_key) as names:

@@ -13,7 +13,7 @@ from functools import lru_cache
 from babel.messages.plurals import DEFAULT_PLURAL, PLURALS
 
 from dragoman import languages
-from dragoman.documents.document import Document, language_in
+from dragoman.documents.document import Document, language_in, locale_in
 from dragoman.text import encoding
 
 # Their translations are to be the names of the translators.
@@ -38,7 +38,7 @@ _AFTER = {
 }
 
 _RULE = re.compile(r"\s*nplurals\s*=\s*(\d{1,2})\s*;\s*plural\s*=([^;]+);?\s*")
-_LOCALES = {"zh-Hant": "zh_TW", "pt-BR": "pt_BR"}
+_LOCALES = {"zh-Hant": "zh_TW"}
 _RULE_NAMES = {"pt": "pt_PT", "tl": "fil"}
 # What a template has in the fields that are for its translator to fill in.
 _PLACEHOLDER = re.compile(r"PACKAGE VERSION|YEAR-MO-DA.*|FULL NAME.*|LANGUAGE <.*|ENCODING")
@@ -220,10 +220,10 @@ def header_field(header: str, name: str) -> str:
 
 def rule_for(header: str, language: str, translated: bool, counts: Collection[int]) -> str:
     """The `Plural-Forms` to write; a template's is not trusted. `counts` are those of translated plurals."""
-    own = header_field(header, "Plural-Forms")
-    if plurals_of(own) and (translated or language_in(header_field(header, "Language")) == language):
+    own, code = header_field(header, "Plural-Forms"), languages.normalize(language)
+    if plurals_of(own) and (translated or language_in(header_field(header, "Language")) == code):
         return own
-    count, choice = PLURALS.get(_RULE_NAMES.get(language, languages.base(language)), DEFAULT_PLURAL)
+    count, choice = PLURALS.get(_RULE_NAMES.get(code, languages.base(code)), DEFAULT_PLURAL)
     if count != 2 and set(counts) == {2}:
         count, choice = DEFAULT_PLURAL  # This is what gettext applies where there is no rule.
     return f"nplurals={count}; plural={choice};"
@@ -244,8 +244,8 @@ def header_for(header: str, language: str, rule: str) -> str:
         for name, value in defaults.items()
         if not header or _PLACEHOLDER.fullmatch(header_field(header, name))
     }
-    if language_in(header_field(header, "Language")) != language:
-        changes["Language"] = _LOCALES.get(language, language)
+    if not languages.includes(language, locale_in(header_field(header, "Language"))):
+        changes["Language"] = _LOCALES.get(language, language.replace("-", "_"))
     if not header_field(header, "Content-Type").lower().endswith("charset=utf-8"):
         changes["Content-Type"] = "text/plain; charset=UTF-8"
     if rule != header_field(header, "Plural-Forms"):

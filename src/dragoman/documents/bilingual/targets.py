@@ -14,7 +14,9 @@ def check_target(document: Document, label: str | None, line: int | None = None)
         raise document.refusal(
             "it holds translations and does not say in which language; ask for that language alone", line
         )
-    if held and (other := next((target for target in document.targets if target != held), None)):
+    if held and (
+        other := next((target for target in document.targets if languages.normalize(target) != held), None)
+    ):
         raise document.refusal(
             f"it holds translations into {_named(held)}, so it cannot be translated into {_named(other)}; "
             "use a copy without translations",
@@ -23,7 +25,7 @@ def check_target(document: Document, label: str | None, line: int | None = None)
 
 
 def _named(code: str) -> str:
-    return f"{languages.name(code)} ({code})"
+    return f"{languages.name(languages.normalize(code))} ({code})"
 
 
 def translation_of(

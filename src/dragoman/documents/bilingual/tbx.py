@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from dragoman.documents import xml
-from dragoman.documents.document import Document, language_in
+from dragoman.documents.document import Document, key_in
 from dragoman.documents.xml import LANG, Element, local
 
 _STATUSES = ("administrativeStatus", "normativeAuthorization", "usageStatus")
@@ -18,7 +18,7 @@ def entries(document: Document) -> Iterator[dict[str, list[str]]]:
         terms: dict[str, list[str]] = {}
         for term in sorted(concept.iter("{*}term"), key=_rank):
             section = next(term.iterancestors("{*}langSet", "{*}langSec"), term)
-            language = language_in(section.get(LANG) or section.get("lang"))
+            language = key_in(section.get(LANG) or section.get("lang"))
             if language and (text := " ".join("".join(term.itertext()).split())):
                 terms.setdefault(language, []).append(text)
         if terms:

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from dragoman import languages
 from dragoman.documents import xml
 from dragoman.documents.bilingual import segments
 from dragoman.documents.bilingual.entry_codes import EntryCodes
 from dragoman.documents.bilingual.targets import add_after, are_approved, made_like, save
-from dragoman.documents.document import Document, Walk, language_in, noted
+from dragoman.documents.document import Document, Walk, key_in, language_in, locale_in, noted
 from dragoman.documents.strings.keyed import Keyed, KeyedFile, note_of, of_element
 from dragoman.documents.strings.splices import XmlSource
 from dragoman.documents.xml import LANG, Element, local
@@ -27,12 +28,13 @@ _NO_SOURCE = "some translation units have no text in the source language, and we
 
 def walk(document: Document) -> Walk[None]:
     root = xml.load(document, "a TMX file", "tmx")
-    label_of = _labels(root)
-    document.declared = _source(document, root, list(label_of))
+    labels = list(dict.fromkeys(map(_label, root.iter("{*}tuv"))))
+    document.declared = _source(document, root)
+    label = next((each for each in labels if _is_for(document.language, each)), document.language)
     for place, unit in enumerate(list(root.iter("{*}tu"))):
         if not document.wants(place):
             continue
-        variants = [(_language(variant), variant) for variant in unit.iterchildren("{*}tuv")]
+        variants = list(_variants(document, unit))
         filled = {language: each for language, each in reversed(variants) if _is_filled(each)}
         if (source := filled.get(document.declared)) is not None:
             filled = {
@@ -51,10 +53,10 @@ def walk(document: Document) -> Walk[None]:
         if not done or document.language in filled:
             continue
         new = made_like(source, "tuv")
-        new.set(LANG if LANG in source.attrib else "lang", label_of.get(document.language, document.language))
+        new.set(LANG if LANG in source.attrib else "lang", label)
         empty = next((each for language, each in variants if language == document.language), None)
         if empty is None:
-            add_after(variants[-1][1], new)
+            add_after(unit.findall("{*}tuv")[-1], new)
         is_approved = are_approved(document, answers, segments.text_of(_segment(source)))
         _fill(new if empty is None else empty, source, segment, is_approved)
     save(document, root)
@@ -63,7 +65,7 @@ def walk(document: Document) -> Walk[None]:
 def index(document: Document) -> KeyedFile:
     """A unit's key is its `tuid`, or else its source."""
     file = XmlSource(document, "tmx", "a TMX file")
-    source = _source(document, file.root, list(_labels(file.root)))
+    source = _source(document, file.root)
     places = {unit: place for place, unit in enumerate(file.root.iter("{*}tu"))}
 
     def keyed(element: Element) -> Keyed:
@@ -71,7 +73,11 @@ def index(document: Document) -> KeyedFile:
             group = of_element(file, element, "")
             group.children = [keyed(child) for child in element.iterchildren("{*}*")]
             return group
-        filled = {_language(each): each for each in element.iterchildren("{*}tuv") if _is_filled(each)}
+        filled = {
+            language: each
+            for language, each in reversed(list(_variants(document, element)))
+            if _is_filled(each)
+        }
         if element not in places or source not in filled:
             return note_of(file, element)
         words = " ".join("".join(_segment(filled[source]).itertext("{*}*")).split())
@@ -82,19 +88,28 @@ def index(document: Document) -> KeyedFile:
     return KeyedFile(file.text, [keyed(file.root)], is_reformatted=True)
 
 
-def _labels(root: Element) -> dict[str, str]:
-    """How a file first spells each of its languages."""
-    labels: dict[str, str] = {}
-    for variant in root.iter("{*}tuv"):
-        if language := _language(variant):
-            labels.setdefault(language, _label(variant))
-    return labels
+def _variants(document: Document, unit: Element) -> Iterator[tuple[str | None, Element]]:
+    """A unit's variants under their languages, and again under each target with a region that they serve."""
+    for variant in unit.iterchildren("{*}tuv"):
+        yield _language(variant), variant
+        for target in document.targets:
+            if target != _language(variant) and _is_for(target, _label(variant)):
+                yield target, variant
 
 
-def _source(document: Document, root: Element, present: list[str]) -> str | None:
+def _is_for(target: str, label: str) -> bool:
+    """A label with no region stands for its language's usual one."""
+    if not (held := locale_in(label)):
+        return False
+    is_bare = held == language_in(label)
+    return languages.includes(target, held) or (is_bare and target in languages.regions(held)[:1])
+
+
+def _source(document: Document, root: Element) -> str | None:
     """The source language. Under `srclang="*all*"` it is the first that is no target."""
+    present = list(dict.fromkeys(filter(None, map(_language, root.iter("{*}tuv")))))
     said = [language_in(each.get("srclang")) for each in root.iter("{*}header", "{*}tu")]
-    others = [language for language in present if language not in document.targets]
+    others = [language for language in present if not languages.nearest(language, document.targets)]
     return next((each for each in (document.source, *said, *others) if each in present), None)
 
 
@@ -118,7 +133,7 @@ def entries(document: Document) -> Iterator[Entry]:
         texts: dict[str, list[str]] = {}
         codes = EntryCodes()
         for variant in unit.iterchildren("{*}tuv"):
-            language = _language(variant)
+            language = key_in(_label(variant))
             if language and _is_filled(variant) and not _is_unreviewed(variant):
                 text = codes.text_of(_segment(variant))
                 if text and text not in texts.get(language, ()):

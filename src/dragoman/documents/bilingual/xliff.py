@@ -27,8 +27,9 @@ from dragoman.documents.bilingual.pairs import (
 )
 from dragoman.documents.bilingual.targets import add_after, are_approved, check_target, made_like, save
 from dragoman.documents.bilingual.xliff_index import index as index
-from dragoman.documents.document import Answers, Document, Walk, language_in, noted, recorded
+from dragoman.documents.document import Answers, Document, Walk, language_in, locale_in, noted, recorded
 from dragoman.documents.xml import LANG, SPACE, Element, local
+from dragoman.languages import includes
 
 
 def walk(document: Document) -> Walk[None]:
@@ -43,7 +44,7 @@ def walk(document: Document) -> Walk[None]:
         _check(document, scope, scope.get(target), begun)
     places = count()
     for scope in scopes:
-        if language_in(scope.get(target)) != document.language:
+        if not includes(document.language, locale_in(scope.get(target))):
             scope.set(target, document.language)
         for unit in units(scope):
             if document.wants(next(places)) and is_translatable(unit):

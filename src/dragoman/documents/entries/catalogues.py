@@ -8,7 +8,7 @@ from typing import NamedTuple
 from babel.messages.mofile import read_mo
 
 from dragoman.documents.bilingual.catalogue import CREDITS, Catalogue, Plurals, header_field, plurals_of
-from dragoman.documents.document import Document, language_in
+from dragoman.documents.document import Document, key_in
 from dragoman.text import spans
 from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, Entry, in_context
 
@@ -87,8 +87,8 @@ def _forms(texts: str | Sequence[str] | None) -> Sequence[str]:
 
 def _entries(header: str, messages: list[_Message]) -> Iterator[Entry]:
     """Few catalogues name the language of their originals, so those mostly serve as any source."""
-    source = language_in(header_field(header, "X-Source-Language")) or ANY_SOURCE
-    target = language_in(header_field(header, "Language")) or ANY_TARGET
+    source = key_in(header_field(header, "X-Source-Language")) or ANY_SOURCE
+    target = key_in(header_field(header, "Language")) or ANY_TARGET
     plurals = plurals_of(header_field(header, "Plural-Forms")) or _ENGLISH_PLURALS
     for message in messages:
         if message.originals[0] not in CREDITS and message.context not in CREDITS:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice
 
-from dragoman.documents.document import Document, language_in
+from dragoman.documents.document import Document, key_in
 from dragoman.documents.office import xlsx
 from dragoman.documents.tables import rows
 from dragoman.documents.tables.sheets import Row
@@ -142,6 +142,6 @@ def _unnamed(document: Document, line: int, cells: list[str]) -> dict[int, str]:
 
 def _language(cell: str) -> str | None:
     """The language that a header cell names. Few codes of three letters count: almost any word is one."""
-    if not language_in(cell):
+    if not key_in(cell):
         cell = re.sub(r"(?i)\s*\(.*\)$|\s+(?:term|text|translation)s?$", "", cell[:80])
-    return None if len(cell) == 3 and cell.lower() not in _COMMON else language_in(cell)
+    return None if len(cell) == 3 and cell.lower() not in _COMMON else key_in(cell)

@@ -8,7 +8,7 @@ from dragoman.documents.bilingual import pairs
 from dragoman.documents.bilingual.cat_tools import Status
 from dragoman.documents.bilingual.entry_codes import EntryCodes
 from dragoman.documents.bilingual.pairs import SegmentPair
-from dragoman.documents.document import Document, language_in
+from dragoman.documents.document import Document, key_in
 from dragoman.documents.xml import LANG, Element
 from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, Entry, in_context
 from dragoman.text.lexicons.segment import without_codes
@@ -51,7 +51,7 @@ def _segments(root: Element) -> Iterator[tuple[str, Entry, SegmentPair]]:
 
 
 def _language(label: str | None, side: Element) -> str | None:
-    return language_in(label) or language_in(side.get(LANG))
+    return key_in(label) or key_in(side.get(LANG))
 
 
 def _is_finished(pair: SegmentPair, target: Element) -> bool:

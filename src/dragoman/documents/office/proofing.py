@@ -28,9 +28,11 @@ class Locale(NamedTuple):
 
 @lru_cache(256)
 def locale(code: str) -> Locale:
-    language, _, variant = _USUAL.get(code, code).partition("-")
+    language, *subtags = _USUAL.get(code, code).split("-")
+    variant = subtags[-1] if subtags else ""
     likely = get_global("likely_subtags")
     _, script, country = (likely.get(f"{language}_{variant}") or likely.get(language) or "__").split("_")
+    country = "MX" if variant == "419" else country  # Office programs have no spelling for Latin America.
     country = variant if len(variant) == 2 else country if country.isalpha() else ""
     return Locale(
         language, country, "asian" if script in _ASIAN else "complex" if script in _COMPLEX else "western"

@@ -27,7 +27,7 @@ _PROPERTIES = re.compile(r"(?:[&!]\S*+(?:\s++|#[^\r\n]*+)*+)*+")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 # Every number, date and indicator begins with something else than a letter.
 _PLAIN = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)\Z)(?!.*(?:: | #|[: ]\Z))[^\W\d_][^\t\n]*")
-_LOCALE = re.compile(r"[a-z]{2}(?:[-_][A-Za-z]{2,4})?")
+_LOCALE = re.compile(r"[a-z]{2}(?:[-_](?:[A-Za-z]{2,4}|\d{3}))?")
 _REMARK = re.compile(r"(?:[ \t]++#[^\r\n]*+)?")
 _CAUSES = {"\t": "it is indented with tabs; use spaces", "`": "remove the Markdown fence, or quote the value"}
 # Codes of languages that are more often just words.
@@ -129,7 +129,7 @@ def index(document: Document) -> KeyedFile:
     if len(roots) == 1 and len(roots[0].children) == 1:
         [top] = roots[0].children
         code = _LOCALE.fullmatch(top.key) and language_in(top.key)
-        if code and languages.base(code) == languages.base(document.language):
+        if code and languages.base(code) == languages.base(languages.normalize(document.language)):
             top.key = document.language
     return KeyedFile(text, roots, is_indented=True)
 

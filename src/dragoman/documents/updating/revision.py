@@ -8,7 +8,7 @@ old file with the source's new entries, since there `walk` passes over whatever 
 from codecs import BOM_UTF8
 from collections.abc import Collection, Mapping
 
-from dragoman.documents.document import Document
+from dragoman.documents.document import Document, locale_in
 from dragoman.documents.strings.keyed import Keyed, KeyedFile, KeyPath
 from dragoman.documents.updating import sources
 from dragoman.documents.updating.comparison import EntryChanges, plural_form
@@ -16,6 +16,7 @@ from dragoman.documents.updating.patching import Patch, indentation, shifted
 from dragoman.documents.updating.sources import END, NONE, SourceRecord, checksum, name_of
 from dragoman.documents.updating.versions import VersionReader
 from dragoman.errors import InputError, Problem, TooLarge
+from dragoman.languages import includes
 from dragoman.text.spans import spliced
 
 # A file with more entries than this, of which the source has none, is taken for another source's.
@@ -94,7 +95,8 @@ class Revision:
 
     def _refuse_a_stranger(self) -> None:
         changes, record = self._changes, self._record
-        if record.language not in (None, self._reader.target) and not self._is_first:
+        recorded, target = locale_in(record.language) or self._reader.target, self._reader.target
+        if not (includes(recorded, target) or includes(target, recorded) or self._is_first):
             cause = f"it is a translation into {record.language}, and not {self._reader.target}"
         elif len(changes.removed) > _MOST_STRANGERS and not (
             changes.kept or changes.changed or changes.moved

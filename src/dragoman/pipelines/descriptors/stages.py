@@ -15,6 +15,7 @@ from dragoman.errors import DragomanError, GraphError, LanguageError
 from dragoman.flow import Audio, Emit, Graph, Inbox, Message, Node, Router, Service
 from dragoman.flow.service import Call
 from dragoman.flow.step import chosen_by
+from dragoman.languages import normalize
 from dragoman.pipelines.descriptors.binding import ResolvedNode, assemble, bind
 from dragoman.settings import Role
 from dragoman.text.detect import language_of
@@ -51,6 +52,7 @@ class Stage:
 
     async def prepare(self, source: str | None, target: str | None) -> list[Engine[Any, Any]]:
         """The engines that it will use. A graph may do without a member; if not, each segment will say so."""
+        source, target = _without_regions(source, target)
         engines = []
         for each in bind(self.members, source, target):
             try:
@@ -62,6 +64,7 @@ class Stage:
 
     def nodes(self, name: str, after: Sequence[str], source: str | None, target: str | None) -> list[Node]:
         """The last of them is called `name`, and returns the stage's results."""
+        source, target = _without_regions(source, target)
         inner = [each.runnable() for each in bind(self.members, source, target)]
         if not self.exits:
             return [Node(name, inner[0].service, after=after, returns=True)]
@@ -80,6 +83,11 @@ class Stage:
             "voice": partial(_first_speech, target),
         }[self.role]
         return [*nodes, Node(name, Service(leave, plumbing=True), after=within(self.exits), returns=True)]
+
+
+def _without_regions(*locales: str | None) -> list[str | None]:
+    """A service is bound to languages, whichever of their regions the caller wants."""
+    return [each and normalize(each) for each in locales]
 
 
 def stages(like: Graph, found: Sequence[ResolvedNode]) -> dict[Role, Stage]:

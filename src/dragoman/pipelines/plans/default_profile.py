@@ -7,6 +7,7 @@ language that the server lists, and cannot say that they want no profile.
 from collections.abc import Sequence
 
 from dragoman.errors import LanguageError, SettingsError, UnknownProfile
+from dragoman.languages import normalize
 from dragoman.pipelines.plans.profiles import Plan, Profiles
 
 
@@ -21,7 +22,9 @@ def for_translating(
     if not target:
         return name
     targets = profiles.targets(target)
-    if plan.source and targets == (plan.source,):  # This is the way back, from a language to be detected.
+    if plan.source and set(map(normalize, targets)) == {
+        plan.source
+    }:  # This is the way back, from a language to be detected.
         return None
     served = [each for each in targets if serves(profiles, name, source, each)]
     # One request has one profile, and these targets must not lose their glossary in silence.
@@ -36,7 +39,7 @@ def for_translating(
 def for_speaking(profiles: Profiles, name: str, language: str) -> str | None:
     """The profile's name if its voice is meant for this language, and otherwise None."""
     plan = _opened(profiles, name, None)
-    return name if plan and (not plan.targets or language in (plan.source, *plan.targets)) else None
+    return name if plan and (not plan.targets or language in (plan.source, *plan.languages)) else None
 
 
 def serves(profiles: Profiles, name: str, source: str | None, target: str) -> bool:

@@ -1,13 +1,15 @@
 """The built-in graphs, and the names of the nodes that return results from them."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import partial
 
 from dragoman.engines.translation.translator import pivot_service
 from dragoman.errors import DragomanError
 from dragoman.flow import Audio, Graph, Node, Service
+from dragoman.languages import normalize
 from dragoman.models.routes import PIVOT
-from dragoman.pipelines.plans import lexicon_nodes
+from dragoman.pipelines.plans import lexicon_nodes, regions
 from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.plans.speech_translation import SpeechTranslation, blaming_detection
 
@@ -64,7 +66,7 @@ async def unreachable(plan: Plan, source: str | None, *, raising: bool) -> dict[
     for target in plan.targets:
         try:
             with blaming_detection(source, detected=plan.source is None):
-                await translator.route(source, target)
+                await translator.route(source, normalize(target))
         except DragomanError as error:
             if raising:
                 raise
@@ -76,16 +78,23 @@ def _translating(plan: Plan, after: Sequence[str], speak: Collection[str]) -> li
     nodes = []
     translator = plan.translator.component
     # With a lexicon, each target's translator is given another text, and there is no English to share.
-    may_share = len(plan.targets) > 1 and plan.source != PIVOT and not (plan.lexicon or plan.trained)
+    may_share = len(plan.languages) > 1 and plan.source != PIVOT and not (plan.lexicon or plan.trained)
     if may_share and translator and (translator.finds_models or translator.languages):
-        nodes.append(Node("pivot", pivot_service(translator, plan.engines, plan.targets), after=after))
+        nodes.append(Node("pivot", pivot_service(translator, plan.engines, plan.languages), after=after))
         after = ("pivot",)
-    for target in plan.targets:
-        into = partial(plan.translator.nodes, source=plan.source, target=target)
+    for group in regions.sharing(plan):
+        language = normalize(group[0])
+        into = partial(plan.translator.nodes, source=plan.source, target=language)
         if plan.lexicon:
-            nodes += lexicon_nodes.around(plan.lexicon, plan.engines.threads, target, after, into)
+            *inner, last = lexicon_nodes.around(plan.lexicon, plan.engines.threads, group[0], after, into)
         else:
-            nodes += into(target, after)
+            *inner, last = into(group[0], after)
+        if group == [language]:
+            nodes += [*inner, last]
+        else:
+            nodes += [*inner, shared := replace(last, name=f"{group[0]}/shared", returns=False)]
+            nodes += (regions.node(plan, target, shared.name) for target in group)
+    for target in plan.targets:
         if target in speak:
             nodes += speaking(plan, target, (target,))
     return nodes

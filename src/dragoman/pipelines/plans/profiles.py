@@ -38,6 +38,7 @@ class Plan:
     profile: str | None = None
     source: str | None = None
     targets: tuple[str, ...] = ()
+    """Locales, which may have a region. No model or service is told of that: see `regions.py`."""
     limits: LimitSettings = field(default_factory=LimitSettings)
     wanted: Sequence[tuple[LexiconKind, str | Path]] = ()
     """The profile's glossary and memory, as files or as stored names. `Lexicons` makes them its `lexicon`."""
@@ -80,6 +81,11 @@ class Plan:
         return {**self.meta(urgency), WANTED: Wanted(self.alternatives, links)}
 
     @property
+    def languages(self) -> tuple[str, ...]:
+        """The targets without their regions."""
+        return tuple(dict.fromkeys(map(languages.normalize, self.targets)))
+
+    @property
     def effort(self) -> int:
         """About how many times the usual work a text takes. Alternatives have a wide search of their own."""
         return 1 + self.alternatives
@@ -106,7 +112,7 @@ class Plan:
         """Raise unless a model is known for every target. `speech` can also reach them through English."""
         if not (translator := self.translator.component) or not translator.finds_models:
             return
-        for target in self.targets:
+        for target in self.languages:
             if not (speech and self.recognizer.finds_models and translator.engines.covers("en", target)):
                 translator.require(self.source or "en", target)
 
@@ -142,8 +148,8 @@ class Profiles:
         if not (target or base.targets or base.engine):
             raise InputError("say what to translate into: give a target language, or a profile that has one")
         targets = self.targets(target) if target else base.targets
-        if base.targets and not set(targets) <= set(base.targets):
-            raise LanguageError(f"this profile translates only into {', '.join(base.targets)}")
+        if base.targets:
+            targets = tuple(dict.fromkeys(_among(base.targets, each) for each in targets))
         return _checked(replace(base, targets=targets, tenant=tenant, alternatives=alternatives))
 
     def open(self, source: str | None = None, profile: str | None = None, engine: str | None = None) -> Plan:
@@ -204,11 +210,21 @@ class Profiles:
         return _checked(plan)
 
     def targets(self, names: str | Sequence[str]) -> tuple[str, ...]:
-        """The codes of languages that are on offer."""
+        """The locales of languages that are on offer."""
         listed = names if isinstance(names, str) else ",".join(names)
         if listed.count(",") + 1 > self._limits.targets:
             raise TooLarge(f"there may be at most {self._limits.targets} target languages (limits.targets)")
-        return tuple(self._engines.language(code) for code in languages.normalize_all(names))
+        locales = languages.locales(names)
+        for each in locales:
+            self._engines.language(each)
+        return tuple(locales)
+
+
+def _among(offered: Sequence[str], target: str) -> str:
+    """A profile serves any region of its targets. One that names none gets the profile's own."""
+    if not (own := languages.nearest(target, offered)):
+        raise LanguageError(f"this profile translates only into {', '.join(offered)}")
+    return own if languages.includes(target, own) else target
 
 
 def named_language(engines: Engines, name: str | None) -> str | None:
@@ -219,7 +235,7 @@ def named_language(engines: Engines, name: str | None) -> str | None:
 def _checked(plan: Plan) -> Plan:
     """A translator that names its languages must serve these. A graph may have other ways."""
     if (translator := plan.translator.component) and translator.languages:
-        for target in plan.targets:
+        for target in plan.languages:
             translator.require(plan.source, target)
     return plan
 

@@ -24,7 +24,11 @@ class SpeechTranslation:
 
     def __init__(self, plan: Plan, targets: Sequence[str]) -> None:
         self.downloading = 0
-        self._plan, self._targets = plan, targets
+        self._plan = plan
+        # Translators know a target by its language, and a glossary's nodes by its locale.
+        self._targets = {
+            each: languages.normalize(each) for each in (*targets, *map(languages.normalize, targets))
+        }
         self._recognizer = plan.recognizer.members[0].deployment.component.engines
         self._translator = plan.translator.members[0].deployment.component.engines
         self._known: dict[str, list[str]] = {}
@@ -41,7 +45,11 @@ class SpeechTranslation:
             self.downloading += 1
             try:
                 with blaming_detection(source, detected=self._plan.source is None):
-                    found = [target for target in self._targets if await self._needs_english(source, target)]
+                    found = [
+                        target
+                        for target, its in self._targets.items()
+                        if await self._needs_english(source, its)
+                    ]
             finally:
                 self.downloading -= 1
             if found and source not in self._known:
@@ -94,7 +102,9 @@ class SpeechTranslation:
             else:
                 # A draft's guess at the language is no reason to download a model.
                 source = str(message.known["source"])
-                unready = [each for each in self._targets if not self._translator.has_route(source, each)]
+                unready = [
+                    each for each, its in self._targets.items() if not self._translator.has_route(source, its)
+                ]
                 await emit(message, via_english=unready)
 
     async def _english(self, transcript: Message[str], sound: Message[Audio]) -> dict[str, Any]:

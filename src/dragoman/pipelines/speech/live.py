@@ -54,7 +54,8 @@ class Interpreter:
     ) -> None:
         if rate not in RATES:
             raise InputError(f"rate must be from {RATES[0]} to {RATES[-1]} samples a second")
-        self._speak = languages.normalize_all(speak) if speak else []
+        spoken = languages.locales(speak) if speak else []
+        self._speak = [languages.nearest(each, plan.targets) or each for each in spoken]
         if unknown := [code for code in self._speak if code not in plan.targets]:
             raise InputError(f"cannot speak {unknown[0]}, since it is not a target")
         self._plan = plan
@@ -152,7 +153,12 @@ class Interpreter:
         meta = message.known
         if isinstance(message.content, Audio):
             self._tell(
-                Event(type="audio", segment=message.segment, target=meta["target"], audio=message.content)
+                Event(
+                    type="audio",
+                    segment=message.segment,
+                    target=graphs.target_of(message.node),
+                    audio=message.content,
+                )
             )
             return
         heard = message.node == graphs.TRANSCRIPT

@@ -80,7 +80,7 @@ async def listen(
             if event.error:
                 raise explained(event.error)
         elif isinstance(event.content, Audio):
-            outputs[str(event.known["target"])].add_speech(event.content)
+            outputs[str(graphs.target_of(event.node))].add_speech(event.content)
         else:
             on_text(event)
             for segment in tracks[event.node].add(event):

@@ -5,6 +5,7 @@ from typing import Any
 
 from dragoman.errors import explained
 from dragoman.flow import Audio, Closed, Graph, Message, Urgency, run
+from dragoman.languages import normalize
 from dragoman.pipelines.plans import graphs
 from dragoman.pipelines.plans.profiles import Plan
 
@@ -16,7 +17,7 @@ async def speak(
 
     async def inputs() -> AsyncIterator[Message[str]]:
         urgency = Urgency.BULK if bulk else Urgency.REQUEST
-        yield Message(text, {"language": language, "tenant": plan.tenant, "urgency": urgency})
+        yield Message(text, {"language": normalize(language), "tenant": plan.tenant, "urgency": urgency})
 
     async def collect(event: Message[Any] | Closed) -> None:
         if isinstance(event, Message):

@@ -145,7 +145,7 @@ class Channel:
 
     def _routed(self, message: Message[str], **meta: Any) -> Message[str]:
         if message.known.get("via_english"):  # The speaker's stream did not know this target.
-            meta["via_english"] = [self._target]
+            meta["via_english"] = [self._target, *self._plan.languages]
         return replace(message, meta={**message.meta, **meta})
 
     def _keep(self, index: int, event: Message[Any] | Closed) -> None:

@@ -78,7 +78,7 @@ class TrainedEngines:
             return plan
         version = await self.files.pin(plan.tenant or LOCAL_TENANT, *name_and_version(engine))
         targets = plan.targets or (() if any_target else (version.target,))
-        is_wanted = version.target in targets or not targets
+        is_wanted = version.target in map(languages.normalize, targets) or not targets
         plan = replace(plan, source=plan.source or (version.source if is_wanted else None), targets=targets)
         is_used = is_wanted and plan.source == version.source
         # A profile's engine serves its pair, and leaves the profile's others to the usual models.

@@ -208,7 +208,9 @@ async def _sent(file: IO[bytes]) -> AsyncIterator[bytes]:
 
 def _slots(job: lookup.StoredJob, target: str | None) -> list[int]:
     """The positions among the job's targets of those that `target` names."""
-    wanted = languages.normalize_all(target) if target else []
+    wanted = (
+        [languages.nearest(each, job.targets) or each for each in languages.locales(target)] if target else []
+    )
     if unknown := [code for code in wanted if code not in job.targets]:
         raise InputError(f"{unknown[0]} is not a target of this job")
     return [job.targets.index(code) for code in wanted]

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import regex
 
 from dragoman.errors import TooLarge
-from dragoman.text.lexicons.entry import ANY_TARGET
+from dragoman.languages import normalize
+from dragoman.text.lexicons.entry import ANY_TARGET, as_target
 from dragoman.text.lexicons.glossary import Glossary
 from dragoman.text.lexicons.memory import Memory
 from dragoman.text.lexicons.repair import repaired
@@ -49,6 +50,15 @@ class Lexicon:
         parts: list[Glossary | Memory] = [*self.glossaries, *self.memories]
         return any(ANY_TARGET in part.languages for part in parts)
 
+    def keys_for(self, target: str) -> tuple[str, ...]:
+        """The keys that serve a target, the best first. Targets with the same ones get the same answers."""
+        parts: list[Glossary | Memory] = [*self.glossaries, *self.memories]
+        return tuple(key for key in as_target(target) if any(key in part.languages for part in parts))
+
+    def _translates(self, source: str, target: str) -> bool:
+        """Within one language, only entries for the target's own region do, as from `en` into `en-GB`."""
+        return source != normalize(target) or (source != target and target in self.keys_for(target))
+
     def known_context(self, name: str | None) -> str | None:
         """The context that a unit's name stands for, if a memory has it. `a#2` is a segment of `a`."""
         for context in filter(None, (name, (name or "").rpartition("#")[0])):
@@ -57,18 +67,21 @@ class Lexicon:
         return None
 
     def recall(self, text: str, source: str | None, target: str, context: str | None = None) -> str | None:
-        """A memory's translation, within the same whitespace."""
-        if not source or source == target:
+        """A memory's translation, within the same whitespace. Another region's is the last resort."""
+        if not source or not self._translates(source, target):
             return None
+        last_resort = None
         for memory in self.memories:
-            if found := memory.find(text, source, target, context):
-                return _in_place_of(text, found)
-        return None
+            found = memory.match(text, source, target, context)
+            if found and not found.is_from_elsewhere:
+                return _in_place_of(text, found.translation)
+            last_resort = last_resort or found
+        return _in_place_of(text, last_resort.translation) if last_resort else None
 
     def look_up(self, text: str, source: str | None, target: str, context: str | None = None) -> Recalled:
         if exact := self.recall(text, source, target, context):
             return Recalled(exact, 100)
-        if not source or source == target:
+        if not source or not self._translates(source, target):
             return Recalled()
         found: dict[str, NearMatch] = {}
         for memory in self.memories:
@@ -82,7 +95,7 @@ class Lexicon:
 
     def terms(self, text: str, source: str | None, target: str) -> list[tuple[int, int, str]]:
         """The terms' disjoint ranges, with their translations. The leftmost wins, and then the longest."""
-        if not source or source == target or not self.glossaries:
+        if not source or not self._translates(source, target) or not self.glossaries:
             return []
         chosen = terms_in(text, self.glossaries, source, target)
         check_growth(len(text), sum(len(translation) for _, _, translation in chosen))

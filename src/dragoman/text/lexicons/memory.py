@@ -6,12 +6,23 @@ import unicodedata
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
 from rapidfuzz import fuzz
 
-from dragoman.text import invisible
+from dragoman.text import invisible, regional
 from dragoman.text.lexicons import segment
-from dragoman.text.lexicons.entry import CONTEXT, Entry, as_source, as_target, languages_of
+from dragoman.text.lexicons.entry import (
+    CONTEXT,
+    OTHER_REGION,
+    OWN_REGION,
+    Entry,
+    as_source,
+    as_target,
+    distance,
+    languages_of,
+)
 from dragoman.text.lexicons.near import WordIndex
 from dragoman.text.lexicons.segment import Segment
 from dragoman.text.matches import NearMatch, negations, words
@@ -31,11 +42,28 @@ _MISLEADING = 70
 _USUALLY, _SAMPLED, _ORIGINS = 0.7, 8, 20_000
 
 
+class ExactMatch(NamedTuple):
+    translation: str
+    is_from_elsewhere: bool
+    """Whether it is another region's."""
+
+
+class _Candidate(NamedTuple):
+    """An entry with a text's words. The least is the best."""
+
+    context: int
+    region: int
+    has_other_form: bool
+    age: int
+    source: str
+    translation: str
+
+
 class Memory:
     """An index of translated texts. An exact match has the same words, whatever its tags and access key.
 
-    Of several entries for a text, one of the same context wins, then one with none. Among those, one
-    with the same tags and key wins, and then the latest.
+    Of several entries for a text, one of the same context wins, then one with none. Among those, the
+    nearest region wins, then the same tags and key, and then the latest.
 
     It may be read while entries are added. `size` is about the bytes that it takes.
     """
@@ -52,7 +80,7 @@ class Memory:
         # The hashes of each entry's contexts, or 0, and all of those that occur.
         self._contexts, self._known_contexts = array("q"), set[int]()
         self._adding = threading.Lock()
-        self.languages: set[str] = set()
+        self.languages = frozenset[str]()
         self.size = self._count = 0
         for entry in entries:
             self.add(entry)
@@ -93,31 +121,40 @@ class Memory:
         return _hashed(context) in self._known_contexts
 
     def find(self, text: str, source: str, target: str, context: str | None = None) -> str | None:
+        found = self.match(text, source, target, context)
+        return found.translation if found else None
+
+    def match(self, text: str, source: str, target: str, context: str | None = None) -> ExactMatch | None:
         """The best entry's translation, with the text's own tags and access key."""
         asked = segment.read(text)
         if not (best := self._best(asked, source, target, context)):
             return None
-        return segment.fitted(asked, segment.read(best[0]), best[1])
+        if not (translation := segment.fitted(asked, segment.read(best.source), best.translation)):
+            return None
+        if best.region != OWN_REGION:
+            translation = regional.respelt(translation, target)
+        return ExactMatch(translation, best.region == OTHER_REGION)
 
-    def _best(self, asked: Segment, source: str, target: str, context: str | None) -> tuple[str, str] | None:
-        """The source and the translation of the best entry with the same words."""
-        targets = [self._texts[each] for each in as_target(target) if each in self.languages]
+    def _best(self, asked: Segment, source: str, target: str, context: str | None) -> _Candidate | None:
+        """The best entry with the same words. They are walked from the latest, until none can be better."""
+        sources, targets = _source_keys(self.languages, source), _target_keys(self.languages, target)
         wanted = _hashed(context) if context and self.has_context(context) else None
         key, form = _key(asked.words), asked.form(codes=True)
-        ideal = _SAME_CONTEXT if wanted else _NO_CONTEXT, False
+        ideal = _SAME_CONTEXT if wanted else _NO_CONTEXT, targets[0][0] if targets else 0, False
         found = []
-        for language in filter(self.languages.__contains__, as_source(source)):
+        for language in sources:
             number, forms = self._latest[language].get(key), self._forms[language]
             while number is not None:
-                if translation := next((texts[number] for texts in targets if number in texts), None):
+                if held := next((each for each in targets if number in self._texts[each[1]]), None):
                     place = self._context_rank(number, wanted)
                     # In its own context, an entry in another form is a correction.
-                    rank = place, place != _SAME_CONTEXT and forms.get(number, 0) != form
-                    found.append((rank, -number, self._texts[language][number], translation))
+                    rank = place, held[0], place != _SAME_CONTEXT and forms.get(number, 0) != form
+                    texts = self._texts[language][number], self._texts[held[1]][number]
+                    found.append(_Candidate(*rank, -number, *texts))
                     if rank == ideal:
                         break
                 number = self._before[language].get(number)
-        return min(found)[2:] if found else None
+        return min(found, default=None)
 
     def _context_rank(self, number: int, wanted: int | None) -> int:
         own = self._contexts[_MOST_CONTEXTS * number : _MOST_CONTEXTS * (number + 1)]
@@ -131,7 +168,7 @@ class Memory:
         """The entries whose sources are most like a text, by the share of characters that need no edit."""
         scored: dict[str, tuple[int, str]] = {}
         has_markup = segment.read(text).words != text
-        for language in (each for each in as_source(source) if each in self._words and len(text) <= _LONGEST):
+        for language in _source_keys(self.languages, source) if len(text) <= _LONGEST else ():
             for number in self._words[language].candidates(text, _COMPARED):
                 own = self._texts[language][number]
                 if number in self._forms[language]:
@@ -154,8 +191,8 @@ class Memory:
 
     def _origin(self, word: str, source: str, target: str) -> str | None:
         """The source word that a target word translates, if any: the rarest that most of its entries have."""
-        language = next((each for each in as_target(target) if each in self._words), None)
-        numbers = self._words[language].entries(word) if language else ()
+        indexes = (self._words[each] for _, each in _target_keys(self.languages, target))
+        numbers = max((each.entries(word) for each in indexes), key=len, default=())
         key = word, source, target
         if (known := self._origins.get(key)) and known[0] == len(numbers):
             return known[1]
@@ -167,6 +204,18 @@ class Memory:
             self._origins.clear()
         self._origins[key] = len(numbers), origin
         return origin
+
+
+@lru_cache(maxsize=1024)
+def _source_keys(held: frozenset[str], source: str) -> list[str]:
+    return [key for key in as_source(source) if key in held]
+
+
+@lru_cache(maxsize=1024)
+def _target_keys(held: frozenset[str], target: str) -> list[tuple[int, str]]:
+    """Each comes after its `distance`, and the nearest is first."""
+    targets = [(distance(key, target), key) for key in as_target(target) if key in held]
+    return sorted(targets, key=lambda each: each[0])
 
 
 def _hashed(context: str) -> int:
