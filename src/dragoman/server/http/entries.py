@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from dragoman import languages
 from dragoman.errors import InputError, LanguageError
 from dragoman.pipelines.plans.profiles import LexiconKind
 from dragoman.server.http import schemas
 from dragoman.settings import LimitSettings
-from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, CONTEXT, EXACT, NOTES, Entry
+from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, CONTEXT, EXACT, NOTES, Entry, key_for
 
 _EXAMPLE = '{"en": "Open", "de": "Öffnen"}'
 _NOTE: dict[LexiconKind, str] = {"glossary": EXACT, "memory": CONTEXT}
@@ -58,7 +57,7 @@ def _texts_by_language(given: dict[str, Any], name: str, limits: LimitSettings) 
 
 def _language(key: str, name: str) -> str:
     try:
-        return key if key in (ANY_SOURCE, ANY_TARGET) else languages.normalize(key)
+        return key if key in (ANY_SOURCE, ANY_TARGET) else key_for(key)
     except LanguageError as error:
         raise LanguageError(f"{name} must have texts by language, such as {_EXAMPLE}: {error}") from None
 
