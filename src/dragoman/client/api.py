@@ -168,6 +168,8 @@ class BlockingClient(Blocking):
     memory_entries = iterating(Client.memory_entries)
     delete_from_glossary = blocking(Client.delete_from_glossary)
     delete_from_memory = blocking(Client.delete_from_memory)
+    export_glossary = blocking(Client.export_glossary)
+    export_memory = blocking(Client.export_memory)
     delete_glossary = blocking(Client.delete_glossary)
     delete_memory = blocking(Client.delete_memory)
     train = blocking(Client.train)

@@ -4,9 +4,11 @@ import json
 import os
 from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
 from contextlib import ExitStack, aclosing
+from pathlib import Path
 from typing import Any, BinaryIO
 
 from dragoman.client.connection import Connection, chunks, opened, quoted, upload
+from dragoman.pipelines.io.outputs import drafting, extension_of
 
 LexiconFile = str | os.PathLike[str] | BinaryIO
 LexiconFiles = LexiconFile | Sequence[LexiconFile]
@@ -65,6 +67,28 @@ class LexiconRoutes:
     async def delete_from_memory(self, name: str, entries: GivenEntries) -> dict[str, Any]:
         return await self._send("DELETE", _path("memories", name, "/entries"), entries)
 
+    async def export_glossary(
+        self,
+        name: str,
+        output: str | os.PathLike[str],
+        *,
+        source: str | None = None,
+        target: str | None = None,
+    ) -> None:
+        """Write it to a `.tbx` or `.csv` file. Entries that name no languages get `source` and `target`."""
+        await self._export("glossaries", name, Path(output), source, target)
+
+    async def export_memory(
+        self,
+        name: str,
+        output: str | os.PathLike[str],
+        *,
+        source: str | None = None,
+        target: str | None = None,
+    ) -> None:
+        """Write it to a `.tmx` file. Entries that name no languages get `source` and `target`."""
+        await self._export("memories", name, Path(output), source, target)
+
     async def delete_glossary(self, name: str) -> None:
         await self._connection.call("DELETE", _path("glossaries", name))
 
@@ -84,6 +108,15 @@ class LexiconRoutes:
                 return dict(await self._connection.call(method, path, files=list(map(upload, files))))
             headers = {"Content-Type": "application/octet-stream"}
             return dict(await self._connection.call(method, path, content=chunks(files[0]), headers=headers))
+
+    async def _export(
+        self, plural: str, name: str, output: Path, source: str | None, target: str | None
+    ) -> None:
+        query = {"format": extension_of(output) or None, "source": source, "target": target}
+        with drafting(output) as file:
+            async with self._connection.stream("GET", _path(plural, name, "/export"), query) as response:
+                async for chunk in response.aiter_bytes():
+                    file.write(chunk)
 
 
 async def stored_entries(

@@ -161,6 +161,10 @@ async def test_any_changes_leave_each_translations_latest(nodes, monkeypatch):
         ({"source": "A", "de": "1"}, {"en": "A", "de": "2"}, [{"en": "A", "de": "2"}]),
         ({"en": "A", "de": "1"}, {"source": "A", "de": "2"}, [{"source": "A", "de": "2"}]),
         ({"en": "A", "de": "1"}, {"source": "A", "target": "2"}, [{"en": "A", "de": "2"}]),
+        ({"en-US": "A", "de-DE": "1"}, {"en": "A", "de": "2"}, [{"en-US": "A", "de-DE": "2"}]),
+        ({"en-GB": "A", "de": "1"}, {"en-US": "A", "de": "2"}, [{"en-US": "A", "de": "2"}]),
+        ({"en": "A", "de-CH": "1"}, {"en": "A", "de": "2"}, None),
+        ({"en": "A", "de-DE": "1"}, {"en": "A", "de-CH": "2"}, None),
         ({"en": "A", "de": "1"}, {"en": "a", "de": "2"}, None),
         ({"en": "A", "de": "1"}, {"en": "A", "de": "2", "context": "menu"}, None),
         ({"en": "A", "de": "1"}, {"en": "A", "fr": "2"}, None),
@@ -190,6 +194,10 @@ async def test_a_glossarys_correction_keeps_its_place_and_wins(nodes):
     assert await other.listed("glossary") == [new[2], old[1], new[1], old[2], new[0]]
     terms = (await other.lexicon("glossary")).terms("car bus", "en", "de")
     assert [term[2] for term in terms] == ["Auto", "Omnibus"]
+    await one.add(
+        {"de": "Karre", "en": "cart"}, kind="glossary"
+    )  # As a program that sorts its keys sends it.
+    assert (await other.lexicon("glossary")).terms("cart", "en", "de")[0][2] == "Karre"
 
 
 async def test_a_job_follows_corrections_but_not_a_replacement(nodes):

@@ -126,6 +126,8 @@ CALLS = {
     **dict.fromkeys(["GET /v1/glossaries", "GET /v1/memories"], Call(KEY)),
     **dict.fromkeys(["GET /v1/glossaries/{name}", "GET /v1/glossaries/{name}/entries"], GLOSSARY),
     **dict.fromkeys(["GET /v1/memories/{name}", "GET /v1/memories/{name}/entries"], MEMORY),
+    "GET /v1/glossaries/{name}/export": Call(OWNER, more="format source target", names=GLOSSARY.names),
+    "GET /v1/memories/{name}/export": Call(OWNER, more="format source target", names=MEMORY.names),
     # Engines. No training or import can succeed without a model.
     "GET /v1/engines": Call(KEY),
     "GET /v1/engines/{name}": Call(OWNER, names=ENGINE),

@@ -159,3 +159,29 @@ def test_the_client_edits_entries(server, path):
         assert list(client.memory_entries("edited", "C")) == [{"en": ["A\u2028b"], "de": ["c"]}]
         assert client.delete_from_glossary("edited", {"en": "Open"})["entries"] == 0
         assert client.delete_from_memory("edited", [OPEN])["entries"] == 1
+
+
+def test_an_export_is_the_same_memory_again(server, path, tmp_path):
+    entries = [OPEN | {"de": "Auf"}, {"en-US": "A\x07 & b", "de_ch": "c", "context": "menu"}]
+    for added in (entries, OPEN):
+        server.http.post(path, json=added)
+    before = listed(server, path)
+    assert before == [{"en-US": ["A\x07 & b"], "de-CH": ["c"], "context": ["menu"]}, AS_LISTED]
+
+    def run(*arguments):
+        return server.run("memories", *arguments, "--server", server.url)
+
+    assert "in the format tmx" in run("export", "edited", "-o", tmp_path / "a.docx").stderr
+    assert "no memory named" in run("export", "missing", "-o", tmp_path / "a.tmx").stderr
+    assert not list(tmp_path.iterdir())
+    assert run("export", "edited", "-o", tmp_path / "a.tmx").returncode == 0
+    assert run("add", "edited", tmp_path / "a.tmx", "--replace").returncode == 0
+    assert listed(server, path) == before
+
+
+def test_an_export_may_name_the_languages(server, path, tmp_path):
+    with BlockingClient(server.url) as client:
+        client.put_glossary("edited", {"Open": "Öffnen"})
+        client.export_glossary("edited", file := tmp_path / "a.tbx", source="English", target="de")
+        client.put_glossary("edited", file)
+        assert list(client.glossary_entries("edited")) == [AS_LISTED]

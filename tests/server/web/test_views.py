@@ -237,7 +237,9 @@ def test_a_link_to_no_talk_says_so(visit):
     expect(visit("#talk=none", key=None).locator("#talk-problem")).to_contain_text("There is no such talk")
 
 
-@pytest.mark.parametrize("place", ["#translate", "#live", "#engines", "#queues", "#services", "docs"])
+@pytest.mark.parametrize(
+    "place", ["#translate", "#live", "#memories", "#engines", "#queues", "#services", "docs"]
+)
 def test_a_view_fits_a_phone_in_the_dark_and_its_controls_have_names(visit, place):
     page = visit(place, color_scheme="dark", **PHONE)
     page.wait_for_load_state("networkidle")

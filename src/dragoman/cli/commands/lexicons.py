@@ -1,5 +1,6 @@
 """`glossaries` and `memories`: those that a server keeps for a tenant."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -18,10 +19,16 @@ FilesArgument = Annotated[
     list[str],
     typer.Argument(metavar="FILE...", help="CSV, TSV, XLSX, TBX, TMX, XLIFF, PO or MO; - is standard input."),
 ]
+UnnamedSource = Annotated[
+    str | None, typer.Option("--from", metavar="LANGUAGE", help="For entries that name no source, as in PO.")
+]
+UnnamedTarget = Annotated[
+    str | None, typer.Option("--to", metavar="LANGUAGE", help="For entries that name no target.")
+]
 ReplaceOption = Annotated[bool, typer.Option("--replace", help="Drop the entries that it has.")]
 
 
-def _commands(kind: str, plural: str) -> typer.Typer:
+def _commands(kind: str, plural: str, extensions: str) -> typer.Typer:
     app = typer.Typer()
 
     @server_command(app)
@@ -47,6 +54,21 @@ def _commands(kind: str, plural: str) -> typer.Typer:
         terminal.listing(plural, found, map(_row, found), as_json=as_json, if_empty=hint)
 
     @server_command(app)
+    async def export(
+        client: Client,
+        terminal: Terminal,
+        name: LexiconArgument,
+        output: Annotated[
+            Path, typer.Option("--output", "-o", metavar="FILE", help=f"It ends in {extensions}.")
+        ],
+        source: UnnamedSource = None,
+        target: UnnamedTarget = None,
+    ) -> None:
+        """Write its entries to a file, which other tools and `add` can read."""
+        await getattr(client, f"export_{kind}")(name, output, source=source, target=target)
+        terminal.notice(f"Exported {name} to {output}")
+
+    @server_command(app)
     async def remove(client: Client, terminal: Terminal, name: LexiconArgument) -> None:
         """Delete one. Jobs that were submitted with it go on using it."""
         await getattr(client, f"delete_{kind}")(name)
@@ -60,5 +82,5 @@ def _row(lexicon: dict[str, Any]) -> dict[str, object]:
     return row | {"languages": ",".join(lexicon["languages"])}
 
 
-glossaries = _commands("glossary", "glossaries")
-memories = _commands("memory", "memories")
+glossaries = _commands("glossary", "glossaries", ".tbx or .csv")
+memories = _commands("memory", "memories", ".tmx")

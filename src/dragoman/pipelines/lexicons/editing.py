@@ -56,20 +56,17 @@ class LexiconEditor:
             return stored
         added = LexiconPart(change.summary, change.data)
         stored = replace(stored, languages=list(dict.fromkeys([*stored.languages, *change.languages])))
-        if kind == "memory":
-            parts = [*(await self._summarised(tenant, kind, stored, data=False)).parts, added]
-            merge = await merged(self._threads, parts, last_only=True)
-            check_size(merge.size, self._limits)
-            if not merge.hidden:
-                entries = stored.entries + change.entries - merge.replaced
-                logged = change._replace(languages=stored.languages, entries=entries)
-                await self._database.call(lexicon_parts.append, tenant, stored, logged, self._limits.storage)
-                self._fold_if_long(tenant, stored.id, parts)
-                return replace(stored, entries=entries, revision=stored.revision + 1)
-        parts = [*(await self._summarised(tenant, kind, stored)).parts, added]
-        merge = await merged(self._threads, parts)
-        lines = await self._by_precedence(stored, parts[0], merge) if kind == "glossary" else merge.lines()
-        return await self._rewrite(tenant, kind, stored, lines, None)
+        parts = [*(await self._summarised(tenant, kind, stored, data=kind == "glossary")).parts, added]
+        if kind == "glossary":
+            lines = await self._by_precedence(stored, parts[0], await merged(self._threads, parts))
+            return await self._rewrite(tenant, kind, stored, lines, None)
+        merge = await merged(self._threads, parts, last_only=True)
+        check_size(merge.size, self._limits)
+        entries = stored.entries + change.entries - merge.replaced
+        logged = change._replace(languages=stored.languages, entries=entries)
+        await self._database.call(lexicon_parts.append, tenant, stored, logged, self._limits.storage)
+        self._fold_if_long(tenant, stored.id, parts)
+        return replace(stored, entries=entries, revision=stored.revision + 1)
 
     async def delete(
         self, tenant: str, kind: LexiconKind, stored: StoredLexicon, unwanted: Iterable[Entry]
@@ -89,7 +86,7 @@ class LexiconEditor:
         await asyncio.gather(*folding, return_exceptions=True)
 
     async def _summarised(
-        self, tenant: str, kind: LexiconKind, stored: StoredLexicon, *, data: bool = True
+        self, tenant: str, kind: LexiconKind, stored: StoredLexicon, *, data: bool
     ) -> LexiconSnapshot:
         """Its parts. A base of release 0.1.0 is first packed again, to give it a summary."""
         while True:

@@ -3,13 +3,13 @@
 import json
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from dragoman.errors import InputError
-from dragoman.languages import base
+from dragoman.languages import base, normalize, regions
 from dragoman.pipelines.lexicons.packing import as_it_reads, key_of
 from dragoman.store.lexicons import StoredLexicon
-from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, Entry, languages_of
+from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, NOTES, Entry, languages_of
 
 
 def fitted(stored: StoredLexicon | None, entry: Entry) -> Entry:
@@ -22,7 +22,16 @@ def fitted(stored: StoredLexicon | None, entry: Entry) -> Entry:
             raise InputError(f"{stored.name} has {named}, so what is added to it must name its languages")
         names = dict(zip((ANY_SOURCE, ANY_TARGET), stored.languages, strict=True))
         entry = {names.get(key, key): texts for key, texts in entry.items()}
-    return _for_dictionary(entry) if stored.title else entry
+    if stored.title:
+        return _for_dictionary(entry)
+    return {_with_region(key, entry, stored.languages): texts for key, texts in entry.items()}
+
+
+def _with_region(key: str, entry: Entry, held: Sequence[str]) -> str:
+    """`de` is `de-DE`, where that is held and `de` is not. Otherwise it would correct nothing."""
+    if key in held or key in (ANY_SOURCE, ANY_TARGET, *NOTES) or key != normalize(key):
+        return key
+    return next((usual for usual in regions(key)[:1] if usual in held and usual not in entry), key)
 
 
 def _for_dictionary(entry: Entry) -> Entry:
@@ -37,20 +46,25 @@ def _for_dictionary(entry: Entry) -> Entry:
 
 
 class Precedence:
-    """Orders a glossary, where the earlier entry wins. A new one goes before the first that has its term."""
+    """Orders a glossary, where the earlier entry wins.
+
+    A new one goes before the first with which it shares a term, in the source language of either.
+    """
 
     def __init__(self, added: int) -> None:
         """The new entries are those from the place `added` on."""
         self._added = added
+        # By language and term, the first old entry that has it, and the first that has it as its source.
         self._first: dict[tuple[str, str], int] = {}
+        self._first_source: dict[tuple[str, str], int] = {}
         self._ranked: list[tuple[float, bool, bytes]] = []
 
     def note_old(self, placed: tuple[int, bytes]) -> None:
         place, line = placed
-        entry = json.loads(line)
-        for language in languages_of(entry):
-            for term in entry[language]:
-                self._first.setdefault((base(language), as_it_reads(term)), place)
+        for is_source, term in _terms(line):
+            self._first.setdefault(term, place)
+            if is_source:
+                self._first_source.setdefault(term, place)
 
     def rank(self, placed: tuple[int, bytes]) -> None:
         """Take a line of the merged glossary, once all the old ones have been noted."""
@@ -58,12 +72,21 @@ class Precedence:
         if line and place < self._added:
             self._ranked.append((place, True, line))
         elif line:
-            source = languages_of(entry := json.loads(line))[0]
-            terms = ((base(source), as_it_reads(term)) for term in entry[source])
-            self._ranked.append((min(self._first.get(term, math.inf) for term in terms), False, line))
+            rivals = (
+                (self._first if is_source else self._first_source).get(term, math.inf)
+                for is_source, term in _terms(line)
+            )
+            self._ranked.append((min(rivals), False, line))
 
     def lines(self) -> list[bytes]:
         return [line for _, _, line in sorted(self._ranked, key=lambda ranked: ranked[:2])]
+
+
+def _terms(line: bytes) -> Iterator[tuple[bool, tuple[str, str]]]:
+    """Whether each of an entry's terms is in its source language, and the term with its language."""
+    entry = json.loads(line)
+    for index, language in enumerate(languages_of(entry)):
+        yield from ((not index, (base(language), as_it_reads(term))) for term in entry[language])
 
 
 class Deletion:

@@ -218,8 +218,10 @@ class Lexicons:
 
 def read(kind: LexiconKind, document: Document) -> Iterator[Entry]:
     from dragoman.documents import entries
+    from dragoman.documents.exports import reading as exports
 
-    found = entries.read(document, strict=kind == "glossary")
+    reader = exports.read if exports.is_special(document) else entries.read
+    found = reader(document, strict=kind == "glossary")
     return map(checked, found) if kind == "glossary" else found
 
 

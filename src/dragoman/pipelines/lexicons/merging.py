@@ -25,11 +25,11 @@ class Merge:
     """Give each of the `rivals` to `settle`, and then read `lines`.
 
     With `last_only`, it settles only what the last part corrects. That is enough for `replaced`, the number
-    of entries that the last part removes, and for `hidden`: whether a look-up would prefer one of them.
+    of entries that the last part removes.
     """
 
     def __init__(self, parts: Sequence[LexiconPart], *, last_only: bool = False) -> None:
-        self.replaced, self.hidden = 0, False
+        self.replaced = 0
         self._data = [part.data for part in parts]
         self._summaries = [summary_in(part.summary or b"") for part in parts] if len(parts) > 1 else []
         self._starts = np.cumsum([0, *(len(each.records) for each in self._summaries)]).tolist()
@@ -106,14 +106,12 @@ class Merge:
             found = {target: _correction(offered.get(target, {}), source) for target in targets}
             if not (corrections := {target: new for target, new in found.items() if new is not None}):
                 continue
-            heir = max(corrections.values())
-            self.hidden |= added[heir][0] == ANY_SOURCE != source
             if rest := [target for target in targets if target not in corrections]:
                 self._lost[place].update(corrections)
                 if any(held[target] > 1 for target in rest):  # Moving it would change which of those wins.
                     standing[place] = [source, *rest]
                     continue
-                self._heirs[place] = heir
+                self._heirs[place] = heir = max(corrections.values())
                 added[heir] = [*added[heir], *rest]
             self._dropped[place] = True
             del standing[place]

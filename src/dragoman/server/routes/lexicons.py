@@ -1,18 +1,21 @@
 """`/v1/glossaries` and `/v1/memories`, whose routes are alike."""
 
+import json
 import os
 import re
 import tempfile
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import asdict
 from itertools import islice
 from typing import Annotated, Any
+from urllib.parse import quote
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import BaseModel, Field
 from starlette.responses import StreamingResponse
 
+from dragoman.documents.exports.writing import FORMATS
 from dragoman.errors import InputError, Problem, StorageFull, os_errors_as
 from dragoman.pipelines.lexicons import search
 from dragoman.pipelines.lexicons.stored import NamedFiles, check_name
@@ -23,13 +26,13 @@ from dragoman.server.http.dependencies import KeyHolder, State, request_slot
 from dragoman.server.state import ServerState
 from dragoman.settings import LimitSettings
 from dragoman.store import lexicons
-from dragoman.text.lexicons.entry import Entry
+from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, Entry, key_for
 from dragoman.timestamps import rfc3339
 
 router = APIRouter()
 
 _MOST_FILES = 100
-_JSON = re.compile(rb'\s*(\[\s*)?\{\s*"[^"]*"\s*:')
+_JSON = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:(?:\[\s*)?\{\s*"[^"]*"\s*:|\[\s*\]\s*$)')
 _FILE = {"application/octet-stream": schemas.BINARY, bodies.MULTIPART: schemas.in_form()}
 _WHOLE = schemas.taking({"type": "object", "additionalProperties": {"type": "string"}}, _FILE)
 _ADDED = schemas.taking(entries.SCHEMA, _FILE)
@@ -48,7 +51,7 @@ class LexiconReceipt(LexiconInfo):
     warnings: list[Problem] = Field(description="About the file, such as an encoding that was guessed")
 
 
-def _add_routes(kind: LexiconKind, plural: str) -> None:
+def _add_routes(kind: LexiconKind, plural: str, formats: Sequence[str]) -> None:
     path = f"/v1/{plural}"
 
     async def find(state: State, caller: KeyHolder, name: str) -> lexicons.StoredLexicon:
@@ -89,6 +92,31 @@ def _add_routes(kind: LexiconKind, plural: str) -> None:
         lines = search.page(await state.stored_lexicons.lines(stored.id), q, offset, limit)
         return StreamingResponse(_streamed(state, lines), media_type=bodies.NDJSON)
 
+    media = [FORMATS[each].media for each in formats]
+
+    @router.get(f"{path}/{{name}}/export", name=f"export_{kind}", **schemas.giving(*media))
+    async def export(
+        state: State,
+        stored: Annotated[lexicons.StoredLexicon, Depends(find)],
+        form: Annotated[str, Query(alias="format", description=" or ".join(formats))] = formats[0],
+        source: str = "",
+        target: str = "",
+    ) -> Response:
+        """All its entries, as a file. `source` and `target` are the languages of entries that name none."""
+        if form not in formats:
+            raise InputError(f"a {kind} is exported in the format {' or '.join(formats)}")
+        names = {side: key_for(name) for side, name in ((ANY_SOURCE, source), (ANY_TARGET, target)) if name}
+        await ADMISSION.get().take_turn("files")
+        lines = await state.stored_lexicons.lines(stored.id)
+        listed = (_named(json.loads(line), names) if line else None for line in lines)
+        languages = list(dict.fromkeys(names.get(each, each) for each in stored.languages))
+        pieces = FORMATS[form].write(listed, languages)
+        headers = {
+            "content-disposition": f"attachment; filename*=UTF-8''{quote(f'{stored.name}.{form}', safe='')}",
+            "content-security-policy": "sandbox",
+        }
+        return StreamingResponse(_streamed(state, map(str.encode, pieces)), 200, headers, FORMATS[form].media)
+
     @router.post(f"{path}/{{name}}/entries", name=f"add_{kind}_entries", openapi_extra=_ADDED)
     async def add_entries(request: Request, state: State, caller: KeyHolder, name: str) -> LexiconReceipt:
         """Add or correct entries, or merge files. It is made if it is missing."""
@@ -124,8 +152,14 @@ def _add_routes(kind: LexiconKind, plural: str) -> None:
         state.lexicons.forget(caller.tenant, kind, name)
 
 
-_add_routes("glossary", "glossaries")
-_add_routes("memory", "memories")
+_add_routes("glossary", "glossaries", ("tbx", "csv"))
+_add_routes("memory", "memories", ("tmx",))
+
+
+def _named(entry: Entry, names: dict[str, str]) -> Entry:
+    """A side stays unnamed if the entry has another text in that language."""
+    named = {names.get(key, key): texts for key, texts in entry.items()}
+    return named if len(named) == len(entry) else entry
 
 
 async def _streamed(state: ServerState, pieces: Iterator[bytes]) -> AsyncIterator[bytes]:

@@ -47,7 +47,7 @@ export function confirmed(question, consequence, yes) {
   return answered($("confirm-dialog"));
 }
 
-for (const dialog of [$("confirm-dialog"), $("move-dialog"), $("import-dialog")]) {
+for (const dialog of [$("confirm-dialog"), $("move-dialog"), $("lexicon-dialog"), $("import-dialog")]) {
   // Such a click neither answers, nor takes the focus. In a field it still selects a word.
   for (const type of ["mousedown", "click"]) {
     dialog.addEventListener(type, (event) => isRepeat(event) && !event.target.matches("input") && event.preventDefault());

@@ -4,13 +4,14 @@ import { call, UNREACHABLE } from "./api.js";
 import { $, pause, say, stored } from "./dom.js";
 import * as engines from "./engines/engines.js";
 import { showOwner } from "./key.js";
+import * as memories from "./lexicons/lexicons.js";
 import * as live from "./live/live.js";
 import * as talk from "./live/talk.js";
 import * as queues from "./queues.js";
 import * as services from "./services.js";
 import * as translate from "./translate.js";
 
-const views = { translate, live, engines, queues, services, talk };
+const views = { translate, live, memories, engines, queues, services, talk };
 let visit = 0;
 let languages = null;
 
