@@ -53,6 +53,7 @@ class Client(EngineRoutes, JobRoutes, LexiconRoutes):
         format: str = "text",  # noqa: A002
         glossary: GivenGlossaries = None,
         memory: StoredNames = None,
+        context: str | None = None,
         alternatives: int = 0,
     ) -> list[Result]:
         """As `Dragoman.translate`, but a `glossary` or a `memory` is named as it is stored."""
@@ -66,6 +67,7 @@ class Client(EngineRoutes, JobRoutes, LexiconRoutes):
             "format": format,
             "glossary": glossary,
             "memory": memory,
+            "context": context,
             "alternatives": alternatives or None,
         }
         answer = await self._connection.call("POST", "v1/translate", body=without_none(body))

@@ -5,6 +5,7 @@ import os
 from collections import deque
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -83,17 +84,18 @@ class Dragoman(EngineMethods):
         format: str = "text",  # noqa: A002
         glossary: Given = None,
         memory: Given = None,
+        context: str | None = None,
         alternatives: int = 0,
     ) -> list[Result]:
         """A result for each text in each target, in that order. Without `source`, each text's is detected.
 
         Of several texts, one that cannot be translated has an `error` and the rest go on. A lone text raises.
         The `format` may be "html". A `glossary` or a `memory` is a file, or texts with their translations,
-        or a list of those in which the earlier wins.
+        or a list of those in which the earlier wins. A `context` chooses among a memory's entries.
         Each result has up to so many `alternatives`. A trained `engine` is `NAME` or `NAME@VERSION`.
         """
         plan = self._profiles.plan(target, source, profile, engine=engine, alternatives=alternatives)
-        plan = await self._runtime.equip(plan, glossary, memory)
+        plan = await self._runtime.equip(replace(plan, context=context), glossary, memory)
         given = texts_and_ids(text)
         strings, ids = [each for each, _ in given], [name for _, name in given]
         lane = texts.lane_for(plan, strings, format, strict=isinstance(text, str))
@@ -115,6 +117,7 @@ class Dragoman(EngineMethods):
         track: int | None = None,
         glossary: Given = None,
         memory: Given = None,
+        context: str | None = None,
         alternatives: int = 0,
         update: bool = False,
         check: bool = False,
@@ -126,13 +129,14 @@ class Dragoman(EngineMethods):
         stands for the language. For a recording, `on_segment` gets each sentence of the transcript and its
         translations as they come. Of a table, only the `columns` are translated, if any are named.
         `track` is the number of a sound track, from 1.
-        A document's `alternatives` are whole texts, like its `text`.
+        A document's `alternatives` are whole texts, like its `text`. `context` is for its units with no id.
 
         An `output` of strings, or a bilingual one, is refused if people have changed it. `update` keeps their
         work and translates what is new or changed, `check` only counts that, and `overwrite` replaces it.
         """
         replacing = updates.replacing(update=update, check=check, overwrite=overwrite)
         plan = self._profiles.plan(target, source, profile, engine=engine, alternatives=alternatives)
+        plan = replace(plan, context=context)
         plan = await self._equipped(plan, glossary, memory, check=check)
         if output and not check:
             for own in lexicon_files(glossary, memory):

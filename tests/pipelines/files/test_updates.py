@@ -499,3 +499,31 @@ def test_a_check_needs_no_model(tmp_path):
     assert (done.returncode, done.stdout) == (1, "de.json: 4 new, 0 changed, 0 removed, 0 kept\n")
     assert "de.json is not up to date" in done.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["en.json"]
+
+
+def test_a_reworded_message_keeps_its_translators_comment(project):
+    po, template = project("po"), 'msgid "{}"\nmsgstr ""\n\nmsgid "{}"\nmsgstr ""\n'.format
+    po.update(template("Save the file", "Close it"))
+    po.edit('#, fuzzy\nmsgid "Save', '# Say "sichern".\nmsgid "Save')
+    po.edit('#, fuzzy\nmsgid "Close', '# Be brief.\nmsgid "Close')
+    assert po.update(template("Save this file", "Print a page")) == {"new": 2, "removed": 2}
+    assert '# Say "sichern".\n#, fuzzy\nmsgid "Save this file"\nmsgstr "SAVE THIS FILE"' in po.text
+    assert "brief" not in po.text
+
+
+@pytest.mark.parametrize("extension", ["json", "yaml"])
+def test_an_empty_value_follows_its_sources_kind(project, extension):
+    strings = project(extension)
+    strings.update('{"a": "Save", "b": {}, "c": null, "d": []}')
+    assert strings.update('{"a": "Save", "b": [], "c": "", "d": []}') == {"changed": 2}
+    assert yaml.safe_load(strings.text) == {"a": "SAVE", "b": [], "c": "", "d": []}
+    assert strings.update() == {}
+
+
+def test_the_records_of_outputs_that_are_a_year_old_are_pruned(project, home):
+    (home / "sources").mkdir()
+    for name in ("old", "recent"):
+        (home / "sources" / name).touch()
+    os.utime(home / "sources" / "old", (0, 0))
+    project("json").run('{"a": "Save"}')
+    assert [(home / "sources" / name).exists() for name in ("old", "recent")] == [False, True]

@@ -235,3 +235,10 @@ def test_a_jobs_targets_keep_their_regions(server, client):
     files = [server.http.get(f"/v1/jobs/{job.id}/file?target={each}") for each in ("de-ch", "de")]
     assert [each.json()["a"] for each in files] == ["Velo", "Fahrrad"]
     assert "en.de-CH.json" in files[0].headers["content-disposition"]
+
+
+@one_database
+def test_a_request_may_name_a_context(server, client):
+    assert server.http.put("/v1/memories/named", content="key,en,de\na,Open,Auf\nb,Open,Offen\n").is_success
+    results = [client.translate("Open", profile="fragile", memory="named", context=each) for each in "ab"]
+    assert [each.text for [each] in results] == ["Auf", "Offen"]

@@ -43,6 +43,9 @@ def translate(
     track: options.TrackOption = None,
     glossary: options.GlossaryOption = None,
     memory: options.MemoryOption = None,
+    context: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Prefer the memory's entries with this context.")
+    ] = None,
     quality: options.QualityOption = None,
     alternatives: Annotated[
         int,
@@ -75,6 +78,9 @@ def translate(
     is_folder = file not in (None, "-") and Path(str(file)).is_dir()
     if is_folder and not output:
         raise InputError(f"{file} is a folder, so name one for its translation with -o")
+    if context and is_folder:
+        raise InputError("--context is for one text or document, and not for a folder")
+    asked |= {"context": context} if context else {}
     if alternatives and is_folder:
         raise InputError("--alternatives is for one text or document, and not for a folder")
     if alternatives and output and text is None and not as_json:

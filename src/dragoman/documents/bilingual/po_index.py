@@ -26,7 +26,7 @@ def index(document: Document) -> KeyedFile:
         entry.place, entry.is_blank, entry.is_note = each.end, not any(each.translations), not entry.key
         members.append(entry)
     members = sorted([*members, *_obsolete(text, members)], key=lambda entry: entry.start)
-    return KeyedFile(text, members, renewed=_renewed)
+    return KeyedFile(text, members, is_keyed_by_source=True, renewed=_renewed)
 
 
 def _keyed(strings: Mapping[str, str], start: int, end: int) -> Keyed:

@@ -129,8 +129,9 @@ def _keyed(key: str | int, start: int, value: _Value) -> Keyed:
         entry.children, entry.inside, entry.has_commas = children, opening + 1, True
     elif (string := value.string) is not None:
         entry.content, entry.is_blank = string, not string
+        entry.blank_kind = "" if string else '""'
     elif value.text[opening] in "{[n":
-        entry.is_blank = True
+        entry.is_blank, entry.blank_kind = True, {"{": "{}", "[": "[]", "n": "null"}[value.text[opening]]
     else:
         entry.content = value.text[opening:end]
     return entry

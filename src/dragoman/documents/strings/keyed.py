@@ -26,6 +26,8 @@ class Keyed:
     place: int | None = None
     """What the format's `walk` tells `Document.wants` about it."""
     is_blank: bool = False
+    blank_kind: str = ""
+    """In JSON and YAML, what a blank value is: `""`, `[]`, `{}` or `null`."""
     is_note: bool = False
     """Whether it is for tools or translators, so that a translated file can do without it."""
     children: list["Keyed"] = field(default_factory=list)
@@ -46,6 +48,8 @@ class KeyedFile:
     """Whether an entry's further lines shift with its first. Elsewhere their indentation may be content."""
     is_reformatted: bool = False
     """Whether the format's `walk` respells what it does not translate."""
+    is_keyed_by_source: bool = False
+    """Whether an entry gets a new key when its source is reworded."""
     renewed: Callable[[str, str], str] = _as_new
     """From an entry's old text and its new one: the new one with what translators have noted in the old."""
 

@@ -27,6 +27,7 @@ _PROPERTIES = re.compile(r"(?:[&!]\S*+(?:\s++|#[^\r\n]*+)*+)*+")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 # Every number, date and indicator begins with something else than a letter.
 _PLAIN = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)\Z)(?!.*(?:: | #|[: ]\Z))[^\W\d_][^\t\n]*")
+_BLANKS = {"": "null", "~": "null", "null": "null", "''": '""', '""': '""', "{}": "{}", "[]": "[]"}
 _LOCALE = re.compile(r"[a-z]{2}(?:[-_](?:[A-Za-z]{2,4}|\d{3}))?")
 _REMARK = re.compile(r"(?:[ \t]++#[^\r\n]*+)?")
 _CAUSES = {"\t": "it is indented with tabs; use spaces", "`": "remove the Markdown fence, or quote the value"}
@@ -151,7 +152,7 @@ def _keyed(text: str, key: str, start: int, node: _Node) -> Keyed:
     if not entry.children:
         written = text[node.start : end]
         entry.end = start + len(text[start:end].rstrip())
-        entry.is_blank = written in ("", "~", "null", "''", '""', "{}", "[]")
+        entry.is_blank, entry.blank_kind = written in _BLANKS, _BLANKS.get(written, "")
         entry.content = "" if entry.is_blank else node.scalar or written
     elif node.form.is_flow:
         entry.inside = node.start + len(text[node.start : entry.children[0].start].rstrip())

@@ -4,11 +4,15 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Collection, Mapping
 
+from rapidfuzz import fuzz, process
+
 from dragoman.documents.strings.keyed import Keyed, KeyPath
 from dragoman.documents.strings.messages import plural_forms
 from dragoman.documents.updating.sources import SourceRecord, checksum, name_of
 
 _PLURAL_FORM = re.compile(r"(?:\A|(?<=_))(?:zero|one|two|few|many|other)\Z")
+# A reworded source has this similarity to the old one. So many pairs are compared, by so many characters.
+_REWORDED, _MOST_COMPARED, _LONGEST_COMPARED = 70, 4_000_000, 300
 
 
 class EntryChanges:
@@ -54,6 +58,8 @@ class EntryChanges:
                 self.new.append(path)
         elif old.is_blank and not entry.is_blank:
             self.new.append(path)
+        elif old.is_blank and old.blank_kind != entry.blank_kind:
+            self.changed.append(path)
         elif old.is_note and self._record and path not in self._unedited:  # Translators have locked it.
             self.kept.append(path)
         elif old.is_note:  # It was obsolete, or was not to be translated.
@@ -93,6 +99,18 @@ class EntryChanges:
             if entry.label and (waiting := displaced[checksum(entry.content), _shape(path, entry.label)]):
                 moves[path] = waiting.popleft()
         return moves
+
+
+def rewordings(before: Mapping[KeyPath, Keyed], after: Mapping[KeyPath, Keyed]) -> dict[KeyPath, KeyPath]:
+    """For each new entry whose source is much like that of one that has gone, that one's key."""
+    if len(before) * len(after) > _MOST_COMPARED:
+        return {}
+    gone, found = {path: entry.content[:_LONGEST_COMPARED] for path, entry in before.items()}, {}
+    for path, entry in after.items():
+        source = entry.content[:_LONGEST_COMPARED]
+        if best := process.extractOne(source, gone, scorer=fuzz.ratio, score_cutoff=_REWORDED):
+            found[path] = best[2]
+    return found
 
 
 def plural_form(path: KeyPath) -> str:

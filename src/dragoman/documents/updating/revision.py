@@ -11,7 +11,7 @@ from collections.abc import Collection, Mapping
 from dragoman.documents.document import Document, locale_in
 from dragoman.documents.strings.keyed import Keyed, KeyedFile, KeyPath
 from dragoman.documents.updating import sources
-from dragoman.documents.updating.comparison import EntryChanges, plural_form
+from dragoman.documents.updating.comparison import EntryChanges, plural_form, rewordings
 from dragoman.documents.updating.patching import Patch, indentation, shifted
 from dragoman.documents.updating.sources import END, NONE, SourceRecord, checksum, name_of
 from dragoman.documents.updating.versions import VersionReader
@@ -49,6 +49,11 @@ class Revision:
         self.new, self.changed, self.kept = set(changes.new), set(changes.changed), set(changes.kept)
         self.moved, self.removed = set(changes.moved), set(changes.removed)
         self._taken = self.new | self.changed | self.moved | set(changes.changed_notes)
+        self._forerunners = changes.moved
+        if self._template.is_keyed_by_source:
+            gone = {path: self._had[path] for path in changes.removed}
+            added = {path: self._wanted[path] for path in changes.new if path not in self._had}
+            self._forerunners = rewordings(gone, added)
         self._draft, self._open = self._template, self.new | self.changed
         if self._is_bilingual:
             self._draft = self._merged(self._template)
@@ -146,7 +151,7 @@ class Revision:
 
     def _carried(self, fresh: KeyedFile, path: KeyPath, entry: Keyed) -> str:
         """A fresh entry's text with what it inherits: a moved translation, or translators' notes."""
-        old, text = self._had.get(self._changes.moved.get(path, path)), self._old.text
+        old, text = self._had.get(self._forerunners.get(path, path)), self._old.text
         if old is None:
             return fresh.text_of(entry)
         if path not in self.moved or not (old.label and entry.label):

@@ -8,6 +8,7 @@ the two repeats some work the next time, but never takes an old translation for 
 import hashlib
 import io
 import os
+import time
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -23,6 +24,8 @@ from dragoman.errors import Conflict, DragomanError, InputError, os_errors_as
 from dragoman.pipelines.io.outputs import drafting, extension_of
 from dragoman.settings import LimitSettings
 from dragoman.settings.sources import home_folder
+
+_DAY = 24 * 60 * 60
 
 
 class EditableOutput:
@@ -82,6 +85,7 @@ class EditableOutput:
             self._at_home.parent.mkdir(mode=0o700, exist_ok=True)
             with drafting(self._at_home) as file:
                 file.write(record.encoded())
+            _prune(self._at_home.parent)
 
 
 class OutputGuard:
@@ -135,6 +139,18 @@ def has_format(found: Format, document: Document, path: Path) -> bool:
     extension = extension_of(path)
     possible = [*rendering.extensions(found, document.name), extension_of(document.name)]
     return extension in possible and not rendering.conversion(found, document.name, extension)
+
+
+def _prune(folder: Path) -> None:
+    """Once a day, forget the outputs that have not been written for a year. They count as people's work."""
+    now, stamp = time.time(), folder.with_name("sources-pruned")
+    if stamp.exists() and stamp.stat().st_mtime > now - _DAY:
+        return
+    stamp.touch()
+    for record in folder.iterdir():
+        with suppress(FileNotFoundError):  # Another run is at it too.
+            if record.stat().st_mtime < now - 365 * _DAY:
+                record.unlink()
 
 
 def _read(path: Path) -> bytes:

@@ -117,6 +117,9 @@ class PlanRequest(RequestModel):
 class TranslateRequest(PlanRequest):
     format: Literal["text", "html"] | None = Field(None, description='"text" or "html"')
     text: TextField
+    context: ShortString | None = Field(
+        None, description="up to 1,024 characters that name an entry's context"
+    )
     alternatives: AlternativesField = 0
 
     @property

@@ -1,5 +1,6 @@
 """`/v1/translate`, `/api/translate` and `/v1/speech`: work that the caller waits for."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, Literal, get_args
 from urllib.parse import unquote_to_bytes
@@ -76,6 +77,7 @@ async def _respond(request: Request, state: ServerState, caller: Identity, **in_
         fields = in_path if "text" in in_path else await TranslateRequest.gather(request) | in_path
         asked = await bodies.in_turn(request, partial(_checked, fields, state.settings.limits))
         plan = state.plan(caller, asked.source, asked.profile, asked.target, asked.engine, asked.alternatives)
+        plan = replace(plan, context=asked.context)
         async with while_connected(request):
             results = await translating.translated(
                 state, caller, plan, asked.texts, asked.format, asked.glossary, asked.memory
