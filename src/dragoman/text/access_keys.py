@@ -5,7 +5,8 @@ A key is given as its sign and its letter, such as `&F`.
 
 import regex
 
-# The ampersand of `&File` and `E&xit`, but not that of `R&D` or of an entity. GTK's is `_File`.
+# The ampersand of `&File` and `E&xit`, but not that of `R&D` or of an entity. GTK's are `_File` and
+# `E_xit`. Further into a word, an underscore is more likely part of an identifier.
 KEY_SIGN = regex.compile(r"(?<!&)(?:(?<!\p{Lu})&(?=\p{L})|&(?=\p{Ll}))(?!\w++[;=])|(?<!\S)_(?=\p{L}[^_]*+$)")
 
 _NOT_PROSE = r"(?:\{[^{}]*+\}|<[^<>]*+>|%\(\w++\)\w|[%$][\w#]++|&#?\w++;|\w++://\S++)(*SKIP)(*FAIL)"

@@ -91,7 +91,12 @@ class Marked(Generic[T]):
             return waiting[found[0]].pop(0) if waiting.get(found[0]) else found[0]
 
         pattern = r"(?:(?<!\w)|(?!\w))\L<kept>(?:(?<!\w)|(?!\w))|</?g\d+>|<[xs]\d+/>"
-        text = regex.sub(pattern, token_for, text, kept=spellings) if spellings else text
+        # A directive ends at its letter, as in `%sB`.
+        directives = [each for each in spellings if regex.fullmatch(r"%.*[A-Za-z]", each)]
+        if spellings:
+            text = regex.sub(
+                rf"{pattern}|\L<directives>", token_for, text, kept=spellings, directives=directives
+            )
         lacking = sum(len(waiting[each]) for each in spellings)
         return text if lacking <= self.is_singular else None
 

@@ -127,7 +127,8 @@ def test_an_entry_in_the_same_form_wins_but_not_over_a_correction_in_its_context
     pairs = [("_Open", "Ö_ffnen"), ("Open", "Offen"), ("<b>Open</b>", "<b>Auf</b>")]
     memory = Memory({"en": [source], "de": [target], "context": ["a"]} for source, target in pairs)
     assert [(source, memory.find(source, "en", "de")) for source, _ in pairs] == pairs
-    assert memory.find("Open", "en", "de", "a") == "Auf"
+    memory.add({"en": ["Open"], "de": ["Aufmachen"], "context": ["a"]})
+    assert memory.find("<b>Open</b>", "en", "de", "a") == "<b>Aufmachen</b>"
 
 
 TEXTS = st.lists(
@@ -146,6 +147,9 @@ PAIRS = [
     SAVE,
     ("_Print the page", "Seite _drucken"),
     ("Close", "Schließen"),
+    ("_Name", "_Name"),
+    ("Need %sB of it", "Braucht %sB davon"),
+    ("It is a long\nway to go", "Der Weg dorthin ist\nweit"),
     ("Ends in 14 days.", "Endet in 14 Tagen."),
     ("%(count)s day ago", "vor einem Tag"),
     ("%(count)s days ago", "vor %(count)s Tagen"),
@@ -162,6 +166,11 @@ PAIRS = [
         (*SAVE, True),
         ("_Print the page", "Seite _drucken", True),
         ("&Print the page", "Seite &drucken", True),
+        ("Need %sB of it", "Braucht %sB davon", True),
+        ("It is a long\\nway to go", "Der Weg dorthin ist\\nweit", True),
+        ("Cl_ose", "_Schließen", True),
+        ("_Name", 'msgstr "_Name', True),
+        ("E_xit", "E_XIT", False),
         ("C&lose", "Sch&ließen", True),
         ("Ends in 30 days.", "Endet in 30 Tagen.", False),
         ("Close\\nOther words", "Schließen\\nOTHER WORDS", False),

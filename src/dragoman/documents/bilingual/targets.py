@@ -5,6 +5,7 @@ from dragoman.documents import xml
 from dragoman.documents.document import Answers, Document, Walk, language_in, recorded
 from dragoman.documents.strings import icu, messages
 from dragoman.documents.xml import Element
+from dragoman.text import access_keys
 
 
 def check_target(document: Document, label: str | None, line: int | None = None) -> None:
@@ -38,7 +39,7 @@ def translation_of(
         else messages.label(document, text, name, printf=printf)
     )
     written, answers = yield from recorded(inner, name)
-    said = [answer.text for _, answer in answers if answer]
+    said = [access_keys.split(each.text)[0] if each.access_key else each.text for _, each in answers if each]
     # The text also comes back in place of a translation that could not be used.
     discarded = written == text and said != [unit.text for unit, _ in answers]
     return written if 0 < len(said) == len(answers) and not discarded else None

@@ -56,7 +56,7 @@ def singular(walk: Walk[str]) -> Walk[str]:
 def label(document: Document, text: str, name: str | None = None, *, printf: bool = False) -> Walk[str]:
     """Translate a string with an access key. Unless a person has chosen one, it stays on its letter."""
     keys = list(KEY_SIGN.finditer(text))
-    if len(keys) != 1 or is_data(text):
+    if len(keys) != 1 or is_data(KEY_SIGN.sub("", text) if keys[0][0] == "_" else text):
         return (yield from message(document, text, name, printf=printf))
     sign, key = keys[0][0], text[keys[0].start() : keys[0].end() + 1]
     bare = KEY_SIGN.sub("", text).replace(2 * sign, sign)

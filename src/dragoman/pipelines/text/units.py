@@ -52,7 +52,8 @@ async def translate(plan: Plan, units: Sequence[BareUnit], lane: Lane) -> list[T
         done = [known[key] if key else next(finished) for key in keys]
         return await lane.map(plan, _with_approval, done) if plan.lexicon else done
 
-    keys = [_as_plain(plan, unit) for unit in units]
+    as_plain = partial(_as_plain, plan)
+    keys = await lane.map(plan, as_plain, units) if plan.lexicon else list(map(as_plain, units))
     others = [unit for unit, key in zip(units, keys, strict=True) if not key]
     tagged = await lane.map(plan, partial(_Tagged, plan), others)
     wanted = [key for key in keys if key]
@@ -87,7 +88,15 @@ def _as_plain(plan: Plan, unit: BareUnit) -> PlainText | None:
     has_break = "\n" in unit.text and _SOFT_BREAK.search(unit.text)
     if unit.marks or unit.kept or unit.access_key or has_break or TYPED_NOTE.search(unit.text):
         return None
-    return PlainText(unit.text, 0, plan.context_of(unit.id))
+    return None if _has_lines_in_memory(plan, unit) else PlainText(unit.text, 0, plan.context_of(unit.id))
+
+
+def _has_lines_in_memory(plan: Plan, unit: BareUnit) -> bool:
+    """Whether a person has broken the lines of its translation, which is then not to be wrapped again."""
+    if not plan.lexicon or "\n" not in unit.text.strip():
+        return False
+    ask = partial(plan.lexicon.recall, unit.text, plan.source, context=plan.context_of(unit.id))
+    return any("\n" in (ask(target) or "").strip() for target in plan.targets)
 
 
 class _Tagged:
@@ -100,7 +109,8 @@ class _Tagged:
         self.source = plan.source or language_of([unit], plan.engines.offered)
         context = plan.context_of(unit.id)
         self.whole: dict[str, BareUnit | None] = dict.fromkeys(plan.targets)
-        if plan.lexicon and plan.lexicon.memories and (unit.marks or unit.kept or unit.access_key):
+        has_markup = unit.marks or unit.kept or unit.access_key or _has_lines_in_memory(plan, unit)
+        if plan.lexicon and plan.lexicon.memories and has_markup:
             for target in plan.targets:
                 ask = partial(plan.lexicon.recall, source=self.source, target=target, context=context)
                 self.whole[target] = recalling.recalled(unit, ask)

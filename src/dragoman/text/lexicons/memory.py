@@ -147,8 +147,9 @@ class Memory:
             while number is not None:
                 if held := next((each for each in targets if number in self._texts[each[1]]), None):
                     place = self._context_rank(number, wanted)
-                    # In its own context, an entry in another form is a correction.
-                    rank = place, held[0], place != _SAME_CONTEXT and forms.get(number, 0) != form
+                    # In its own context, an entry without the markup is a correction.
+                    fitting = (form, 0) if place == _SAME_CONTEXT else (form,)
+                    rank = place, held[0], forms.get(number, 0) not in fitting
                     texts = self._texts[language][number], self._texts[held[1]][number]
                     found.append(_Candidate(*rank, -number, *texts))
                     if rank == ideal:
