@@ -7,7 +7,10 @@ import regex
 
 # The ampersand of `&File` and `E&xit`, but not that of `R&D` or of an entity. GTK's are `_File` and
 # `E_xit`. Further into a word, an underscore is more likely part of an identifier.
-KEY_SIGN = regex.compile(r"(?<!&)(?:(?<!\p{Lu})&(?=\p{L})|&(?=\p{Ll}))(?!\w++[;=])|(?<!\S)_(?=\p{L}[^_]*+$)")
+KEY_SIGN = regex.compile(
+    r"(?<!&)(?:(?<!\p{Lu})&(?=\p{L})|&(?=\p{Ll}))(?!\w++[;=])|(?<!\S)_(?=\p{L}[^_]*+$)"
+    r"|_(?<=^(?:[^_]{0,200}\s)?\p{Lu}\p{Ll}{0,2}_)(?=\p{Ll}++\b[^_]*+$)"
+)
 
 _NOT_PROSE = r"(?:\{[^{}]*+\}|<[^<>]*+>|%\(\w++\)\w|[%$][\w#]++|&#?\w++;|\w++://\S++)(*SKIP)(*FAIL)"
 # Scripts that are not typed letter by letter show the key after the label.
