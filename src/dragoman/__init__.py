@@ -24,7 +24,18 @@ if TYPE_CHECKING:
     from dragoman.flow import Audio, Closed, Emit, Graph, Inbox, Message, Node, model, service
     from dragoman.pipelines.api import Dragoman
     from dragoman.pipelines.blocking import BlockingDragoman
-    from dragoman.pipelines.results import Event, Job, Result, Segment, Transcript, Translation, Update
+    from dragoman.pipelines.results import (
+        Event,
+        Job,
+        JobSegment,
+        Result,
+        ReviewReceipt,
+        Segment,
+        Suggestions,
+        Transcript,
+        Translation,
+        Update,
+    )
     from dragoman.pipelines.training.status import EngineVersion, TrainedEngine, Training
     from dragoman.pipelines.try_out import try_out
 
@@ -45,6 +56,7 @@ __all__ = [
     "Inbox",
     "InputError",
     "Job",
+    "JobSegment",
     "LanguageError",
     "LimitError",
     "Message",
@@ -53,7 +65,9 @@ __all__ = [
     "Problem",
     "Report",
     "Result",
+    "ReviewReceipt",
     "Segment",
+    "Suggestions",
     "TrainedEngine",
     "Training",
     "Transcript",
@@ -69,6 +83,7 @@ _HOMES = {
     **dict.fromkeys(
         ("Audio", "Closed", "Emit", "Graph", "Inbox", "Message", "Node", "model", "service"), "flow"
     ),
+    **dict.fromkeys(("JobSegment", "ReviewReceipt", "Suggestions"), "pipelines.results"),
     "Report": "evaluation.report",
     **dict.fromkeys(("EngineVersion", "TrainedEngine", "Training"), "pipelines.training.status"),
     "try_out": "pipelines.try_out",

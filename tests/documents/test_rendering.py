@@ -15,8 +15,7 @@ def test_equal_units_keep_their_own_translations_and_one_that_has_moved_finds_on
     with closing(Translations()) as translations:
         for place, original, translation in [(0, "a", "first"), (1, "b", None), (2, "a", "second")]:
             translations.add(place, original, translation)
-        asked = [(0, "a"), (2, "a"), (9, "a"), (0, "b"), (0, "c")]
-        assert [translations.find(*each) for each in asked] == [
+        assert [translations.find(each) for each in "aaabc"] == [
             ("first",),
             ("second",),
             ("first",),

@@ -54,7 +54,7 @@ Join = Annotated[
     typer.Option(metavar="HOST:PORT", help="A server's --cluster-port. Repeat it for several."),
 ]
 OverwriteOption = Annotated[
-    bool, typer.Option("--overwrite", help="Replace strings or a bilingual file that people have changed.")
+    bool, typer.Option("--overwrite", help="Replace strings or XLIFF, PO or TMX that people have changed.")
 ]
 FormatOption = Annotated[
     str | None,
@@ -104,7 +104,7 @@ JobOutputOption = Annotated[
         "--output",
         "-o",
         metavar="FILE",
-        help="The translated file, .txt for lines, or .ndjson. {target} stands for the language.",
+        help="The translated file, .xlf for review, .txt for lines, or .ndjson. {target} is the language.",
     ),
 ]
 

@@ -17,6 +17,7 @@ from dragoman.client.connection import (
 from dragoman.client.engines import EngineRoutes
 from dragoman.client.jobs import JobRoutes
 from dragoman.client.lexicons import GivenGlossaries, LexiconRoutes
+from dragoman.client.review import ReviewRoutes
 from dragoman.evaluation.report import Report
 from dragoman.flow.blocking import Blocking, blocking, iterating
 from dragoman.pipelines.arguments import (
@@ -31,7 +32,7 @@ from dragoman.pipelines.arguments import (
 from dragoman.pipelines.results import Event, Result
 
 
-class Client(EngineRoutes, JobRoutes, LexiconRoutes):
+class Client(EngineRoutes, JobRoutes, LexiconRoutes, ReviewRoutes):
     """A client of a Dragoman server, with a method for each route. By default there is no `timeout`.
 
     `url` and `key` default to the `[client]` settings; a key is not sent to another `url` than its own.
@@ -194,6 +195,10 @@ class BlockingClient(Blocking):
     wait = blocking(Client.wait)
     results = iterating(Client.results)
     download = blocking(Client.download)
+    segments = iterating(Client.segments)
+    correct = blocking(Client.correct)
+    suggestions = blocking(Client.suggestions)
+    import_review = blocking(Client.import_review)
     move = blocking(Client.move)
     cancel = blocking(Client.cancel)
     retry = blocking(Client.retry)

@@ -81,6 +81,16 @@ class Connection:
     async def listed(self, name: str, **query: object) -> list[dict[str, Any]]:
         return [entry async for entry in self.pages(name, **query)]
 
+    async def lines(self, path: str, query: Mapping[str, object]) -> AsyncGenerator[Any]:
+        """The values of an answer in NDJSON."""
+        rest = b""
+        async with self.stream("GET", path, query) as response:
+            # Not by the library's lines, which also end at the separators that a text may hold.
+            async for chunk in response.aiter_bytes():
+                *lines, rest = (rest + chunk).split(b"\n")
+                for line in lines:
+                    yield json.loads(line)
+
     @asynccontextmanager
     async def stream(
         self, method: str, path: str, query: Mapping[str, object] | None = None, **request: Any

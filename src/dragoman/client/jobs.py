@@ -1,7 +1,6 @@
 """The client's methods for jobs, queues and notifications."""
 
 import asyncio
-import json
 import math
 import os
 import time
@@ -25,6 +24,7 @@ from typing import Any, BinaryIO, Literal, TypedDict, TypeVar, Unpack
 
 from pydantic import TypeAdapter
 
+from dragoman import languages
 from dragoman.client.connection import (
     Connection,
     chunks,
@@ -36,7 +36,7 @@ from dragoman.client.connection import (
     without_none,
 )
 from dragoman.errors import DragomanError, InputError
-from dragoman.pipelines.io.outputs import JSON_LINES, drafting, extension_of
+from dragoman.pipelines.io.outputs import JSON_LINES, OutputFile, drafting, extension_of
 from dragoman.pipelines.results import Job, Result
 
 T = TypeVar("T")
@@ -136,7 +136,7 @@ class JobRoutes:
             return await self._job("POST", "v1/jobs", query=fields, files=files, headers=headers)
 
     async def job(self, job: Job | str) -> Job:
-        return await self._job("GET", _path(job))
+        return await self._job("GET", job_path(job))
 
     async def jobs(
         self,
@@ -174,13 +174,10 @@ class JobRoutes:
         state: Literal["done", "failed"] | None = None,
     ) -> AsyncGenerator[Result]:
         """The finished results, in order, from the input whose index is `start`."""
-        query, rest = {"from": start, "target": commas(target), "state": state}, b""
-        async with self._connection.stream("GET", f"{_path(job)}/results", query) as response:
-            # Not by the library's lines, which also end at the separators that a text may hold.
-            async for chunk in response.aiter_bytes():
-                *lines, rest = (rest + chunk).split(b"\n")
-                for line in lines:
-                    yield result_from(json.loads(line))
+        query = {"from": start, "target": commas(target), "state": state}
+        async with aclosing(self._connection.lines(f"{job_path(job)}/results", query)) as lines:
+            async for fields in lines:
+                yield result_from(fields)
 
     async def download(
         self,
@@ -189,24 +186,42 @@ class JobRoutes:
         *,
         target: str | None = None,
         partial: bool = False,
+        overwrite: bool = False,
     ) -> list[str]:
         """Write a job's translated file. With `partial`, it need not be complete.
 
+        A name that ends in `.xlf` gets a document's review file. That, strings or a bilingual file are
+        refused if people have changed them since they were written, unless they are to be overwritten.
         Returns the codes of the warnings about the file as a whole, which its results may not have.
         If the server has been upgraded, this may wait while parts of the file are translated again.
         """
-        query = {"target": target, "partial": partial}
-        with drafting(Path(output)) as file:
-            while True:
-                try:
-                    async with self._connection.stream("GET", f"{_path(job)}/file", query) as response:
-                        async for chunk in response.aiter_bytes():
-                            file.write(chunk)
-                        return response.headers.get_list("x-dragoman-warnings", split_commas=True)
-                except DragomanError as error:
-                    if error.code != "not_ready":
-                        raise
-                await self.wait(job)
+        from dragoman.pipelines.files.editable import OutputGuard
+
+        job, path = await self.job(job) if isinstance(job, str) else job, Path(output)
+        query = {"target": target, "partial": partial, "output": other_output(job, extension_of(path))}
+        with drafting(path) as file:
+            media, warnings = await self._receive(job, query, file)
+            language = languages.locale(target) if target else next(iter(job.target), "")
+            guard = await asyncio.to_thread(
+                OutputGuard.of_download, media, language, path, file.draft(), overwrite=overwrite
+            )
+            await asyncio.to_thread(guard.require_untouched)
+        await asyncio.to_thread(guard.record)
+        return warnings
+
+    async def _receive(self, job: Job, query: Mapping[str, Any], file: OutputFile) -> tuple[str, list[str]]:
+        """Fetch a job's file, and give its media type and the codes of its warnings."""
+        while True:
+            try:
+                async with self._connection.stream("GET", f"{job_path(job)}/file", query) as response:
+                    async for chunk in response.aiter_bytes():
+                        file.write(chunk)
+                    warnings = response.headers.get_list("x-dragoman-warnings", split_commas=True)
+                    return response.headers.get("content-type", "").partition(";")[0], warnings
+            except DragomanError as error:
+                if error.code != "not_ready":
+                    raise
+            await self.wait(job)
 
     async def move(
         self,
@@ -220,17 +235,17 @@ class JobRoutes:
         changes = without_none({"queue": queue, "priority": priority})
         if deadline is not ...:
             changes["deadline"] = _timestamp(deadline)
-        return await self._job("PATCH", _path(job), body=changes)
+        return await self._job("PATCH", job_path(job), body=changes)
 
     async def cancel(self, job: Job | str) -> Job:
-        return await self._job("POST", f"{_path(job)}/cancel")
+        return await self._job("POST", f"{job_path(job)}/cancel")
 
     async def retry(self, job: Job | str) -> Job:
         """Run its failed items again."""
-        return await self._job("POST", f"{_path(job)}/retry")
+        return await self._job("POST", f"{job_path(job)}/retry")
 
     async def delete(self, job: Job | str) -> None:
-        await self._connection.call("DELETE", _path(job))
+        await self._connection.call("DELETE", job_path(job))
 
     async def queues(self) -> list[dict[str, Any]]:
         """The queues, each with a `name`, a `priority`, and items `waiting`, `running`, `done`, `failed`."""
@@ -262,6 +277,14 @@ class JobRoutes:
 
     async def _job(self, method: str, path: str, **request: Any) -> Job:
         return _JOB.validate_python(await self._connection.call(method, path, **request))
+
+
+def other_output(job: Job, extension: str) -> str | None:
+    """The extension, if it asks for a document's review file, or for the document of a job that made one."""
+    reviews = ("xlf", "xliff")
+    if job.output in reviews:
+        return extension if extension in ("txt", extension_of(job.file or "")) else None
+    return extension if extension in reviews else None
 
 
 def named_as_lines(name: str | Path, form: str | None) -> bool:
@@ -307,5 +330,5 @@ def _id(job: Job | str) -> str:
     return job if isinstance(job, str) else job.id
 
 
-def _path(job: Job | str) -> str:
+def job_path(job: Job | str) -> str:
     return f"v1/jobs/{quoted(_id(job))}"

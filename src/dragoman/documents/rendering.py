@@ -15,6 +15,8 @@ from dragoman.errors import DragomanError, Problem
 
 # Units that are written in one step, between which other work has its turn.
 _STEP = 1000
+# The extensions that ask for a review file, of any document that is not XLIFF itself.
+REVIEW_EXTENSIONS = ("xlf", "xliff")
 
 
 def extensions(found: Format, name: str) -> list[str]:
@@ -25,12 +27,14 @@ def extensions(found: Format, name: str) -> list[str]:
         possible.insert(0, own)
     if found.has("subtitles"):
         possible += ["srt", "vtt"]
-    return list(dict.fromkeys(filter(None, [*possible, own, "txt"])))
+    return list(dict.fromkeys(filter(None, [*possible, own, "txt", *REVIEW_EXTENSIONS])))
 
 
 def conversion(found: Format, name: str, extension: str | None) -> str | None:
     """What one of the `extensions` turns a file into. A wrong one that the file came with changes nothing."""
     same = PurePath(name).suffix.lower() == f".{extension}" or extension in found.extensions
+    if extension in REVIEW_EXTENSIONS and not same:
+        return "xliff"
     return extension if not same and extension in ("txt", "srt", "vtt") else None
 
 
@@ -42,23 +46,31 @@ class Translations:
 
     def __init__(self) -> None:
         self._database = sqlite3.connect("", check_same_thread=False)
-        self._execute("CREATE TABLE units (checksum, place, translation, PRIMARY KEY (checksum, place))")
+        self._execute(
+            "CREATE TABLE units (checksum, used, place, translation, PRIMARY KEY (checksum, used, place))"
+        )
 
     def add(self, place: int, original: str, translation: str | None) -> None:
-        self._execute("INSERT INTO units VALUES (?, ?, ?)", _checksum(original), place, translation)
+        self._execute("INSERT INTO units VALUES (?, 0, ?, ?)", _checksum(original), place, translation)
 
-    def find(self, place: int, original: str) -> tuple[str | None] | None:
-        """A row with the unit's translation. Of equal units it is the one at this place, if that is one."""
-        query = "SELECT translation FROM units WHERE checksum = ? AND place >= ? ORDER BY place LIMIT 1"
-        checksum = _checksum(original)
-        return self._execute(query, checksum, place) or self._execute(query, checksum, 0)
+    def find(self, original: str) -> tuple[str | None] | None:
+        """A row with the unit's translation. Equal units get theirs in order, wherever they have moved."""
+        query = "SELECT rowid, translation FROM units WHERE checksum = ? ORDER BY used, place LIMIT 1"
+        if (row := self._execute(query, _checksum(original))) is None:
+            return None
+        self._execute("UPDATE units SET used = 1 WHERE rowid = ?", row[0])
+        return (row[1],)
+
+    def is_used(self, place: int, original: str) -> bool:
+        query = "SELECT 1 FROM units WHERE checksum = ? AND used = 1 AND place = ?"
+        return self._execute(query, _checksum(original), place) is not None
 
     def close(self) -> None:
         self._database.close()
 
-    def _execute(self, statement: str, *values: Any) -> tuple[str | None] | None:
+    def _execute(self, statement: str, *values: Any) -> tuple[Any, ...] | None:
         try:
-            row: tuple[str | None] | None = self._database.execute(statement, values).fetchone()
+            row: tuple[Any, ...] | None = self._database.execute(statement, values).fetchone()
         except sqlite3.OperationalError as error:
             raise DragomanError(f"cannot use a temporary file: {error}") from None
         return row
@@ -91,7 +103,7 @@ class Rendering:
         while self._writer.unit and self._place < last:
             unit = extraction.bare(self._writer.unit)
             original = extraction.encoded(unit)
-            if (row := translations.find(self._place, original)) is None:
+            if (row := translations.find(original)) is None:
                 translations.add(self._place, original, None)
                 unseen.append(unit)
             self._write(extraction.decoded(row[0]) if row and row[0] else None)

@@ -12,6 +12,7 @@ from typing import Any, Self
 from cachetools import LRUCache
 
 from dragoman import settings as configuration
+from dragoman.documents.review.reading import ReviewFile
 from dragoman.errors import DragomanError
 from dragoman.evaluation.report import Report
 from dragoman.flow import Audio, Closed, Graph, Message
@@ -26,12 +27,13 @@ from dragoman.pipelines.arguments import (
     Texts,
     chunks,
     lexicon_files,
+    lexicons_in,
     texts_and_ids,
 )
 from dragoman.pipelines.descriptors import reading
 from dragoman.pipelines.descriptors.descriptor import Descriptor
 from dragoman.pipelines.engine_api import EngineMethods
-from dragoman.pipelines.files import dispatch, updates
+from dragoman.pipelines.files import dispatch, reviews, updates
 from dragoman.pipelines.files.folders import Folder
 from dragoman.pipelines.io.inputs import File, InputFile
 from dragoman.pipelines.io.outputs import OutputName, check_writable, names, writing
@@ -137,12 +139,12 @@ class Dragoman(EngineMethods):
         replacing = updates.replacing(update=update, check=check, overwrite=overwrite)
         plan = self._profiles.plan(target, source, profile, engine=engine, alternatives=alternatives)
         plan = replace(plan, context=context)
-        plan = await self._equipped(plan, glossary, memory, check=check)
+        plan, returned = await self._equipped(plan, glossary, memory, check=check)
         if output and not check:
             for own in lexicon_files(glossary, memory):
                 for path in names(output, plan.targets).values():
                     check_writable(path, own)
-        reading = dispatch.Reading(format, columns, id_column, track)
+        reading = dispatch.Reading(format, columns, id_column, track, reviews=returned)
         return await dispatch.translate(plan, file, reading, output, on_segment, replacing)
 
     async def translate_folder(
@@ -170,9 +172,9 @@ class Dragoman(EngineMethods):
         """
         replacing = updates.replacing(update=update, check=check, overwrite=overwrite)
         plan = self._profiles.plan(target, source, profile, engine=engine)
-        plan = await self._equipped(plan, glossary, memory, check=check)
+        plan, returned = await self._equipped(plan, glossary, memory, check=check)
         listing = await asyncio.to_thread(Folder, folder, output, plan.targets)
-        reading = dispatch.Reading(format, columns, id_column, track, in_folder=True)
+        reading = dispatch.Reading(format, columns, id_column, track, in_folder=True, reviews=returned)
         if not (update or check):  # Those may need no model.
             await graphs.unreachable(plan, plan.source, raising=True)
 
@@ -195,11 +197,19 @@ class Dragoman(EngineMethods):
             await cancel_all(work)
             listing.tidy()
 
-    async def _equipped(self, plan: Plan, glossary: Given, memory: Given, *, check: bool) -> Plan:
-        """A check translates nothing. It needs a trained engine only if that is to name the target."""
+    async def _equipped(
+        self, plan: Plan, glossary: Given, memory: Given, *, check: bool
+    ) -> tuple[Plan, list[ReviewFile]]:
+        """The plan for a file, and the review files among its memories.
+
+        A check translates nothing. It needs a trained engine only if that is to name the target.
+        """
         if check and plan.targets:
-            return plan
-        return await self._runtime.equip(plan, glossary, memory)
+            return plan, []
+        returned, rest = await asyncio.to_thread(
+            reviews.among, lexicons_in(memory), plan.targets, plan.limits
+        )
+        return await self._runtime.equip(plan, glossary, rest), returned
 
     async def transcribe(
         self,

@@ -12,6 +12,9 @@ from dragoman.errors import Problem
 from dragoman.flow import Audio
 from dragoman.text.details import details_in
 
+# The `engine` of what a reviewer wrote or confirmed, and of what came back from a review untouched.
+REVIEWED, UNREVIEWED = "review", "unreviewed"
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Result:
@@ -80,6 +83,67 @@ class Job:
     created: str | None = None
     started: str | None = None
     finished: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class SegmentCode:
+    """An inline code as it is written in a `JobSegment`. One that stands alone has no `closing`."""
+
+    opening: str
+    closing: str
+    shown: str
+    """How a placeholder reads"""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class JobSegment:
+    """A job's input beside its result. Both have inline codes, as in `Press <1>Save</1>, {name}.<2/>`."""
+
+    index: int
+    id: str | int | None
+    source: str | None
+    target: str | None
+    original: str
+    text: str | None
+    """Null if the item failed"""
+    codes: tuple[SegmentCode, ...]
+    reviewed: bool
+    engine: str
+    warnings: tuple[Problem, ...]
+    confidence: float | None
+    match: int | None
+    error: Problem | None
+    start: float | None
+    """Only in a recording's job"""
+
+
+@dataclass(frozen=True, slots=True)
+class MemoryMatch:
+    """An entry of a memory, with its source's similarity to a text, from 0 to 100."""
+
+    original: str
+    text: str
+    similarity: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Suggestions:
+    """What a reviewer is offered for a `JobSegment`. `text` and `alternatives` have its inline codes."""
+
+    text: str
+    """Its translation with the memories as they are now"""
+    match: int | None
+    alternatives: tuple[str, ...]
+    matches: tuple[MemoryMatch, ...]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ReviewReceipt:
+    """What a review file did to a job: so many results of one target are now as people `reviewed` them."""
+
+    target: str
+    reviewed: int
+    warnings: tuple[Problem, ...]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -22,19 +22,21 @@ from dragoman.server.routes import (
     notifications,
     page,
     queues,
+    review,
     talks,
     translate,
 )
 from dragoman.server.routes.submissions import JobChange, JobRequest
 from dragoman.server.state import ServerState
 
-_ROUTES = (translate, jobs, queues, notifications, lexicons, engines, live, talks, info, page)
+_ROUTES = (translate, jobs, review, queues, notifications, lexicons, engines, live, talks, info, page)
 _DIALECTS = (libretranslate, deepl, deepl_glossaries, deepl_languages, openai, opuscat)
 _REQUESTS = (
     schemas.TranslateRequest,
     translate.SpeechRequest,
     JobRequest,
     JobChange,
+    review.CorrectionRequest,
     talks.TalkRequest,
     engines.TrainRequest,
     engines.PromoteRequest,

@@ -244,8 +244,8 @@ jobs = Table(
     sqlite_autoincrement=True,
 )
 
-# The tables from here on are written in bulk, so they do without foreign keys. Inputs and results are never
-# updated, and a result's key is what keeps an item from having two.
+# The tables from here on are written in bulk, so they do without foreign keys. Only a correction updates a
+# result, and a result's key is what keeps an item from having two.
 inputs = Table(
     "inputs",
     metadata,

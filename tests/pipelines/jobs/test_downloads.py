@@ -10,10 +10,10 @@ import pytest
 
 from dragoman.documents import txt
 from dragoman.documents.document import ask_text
-from dragoman.errors import Conflict, NotFound, StoreError
+from dragoman.errors import Conflict, NotFound, StorageFull, StoreError
 from dragoman.pipelines.files.dispatch import Reading
 from dragoman.pipelines.io.subprocesses import FileProcesses
-from dragoman.pipelines.jobs import downloads, tasks, uploads
+from dragoman.pipelines.jobs import corrections, downloads, tasks, uploads
 from dragoman.pipelines.jobs.items import Runner
 from dragoman.pipelines.runtime import Runtime
 from dragoman.queues import outcomes, submission
@@ -21,6 +21,7 @@ from dragoman.queues.scheduler import Scheduler
 from dragoman.settings import load
 from dragoman.store import Database, schema, storage
 from dragoman.store.jobs import claims, control, lookup, settling, staging
+from dragoman.store.jobs import corrections as stored_corrections
 from dragoman.text import paragraphs
 from tests.support.fakes import FAKES
 
@@ -296,3 +297,36 @@ async def test_a_long_text_file_from_before_the_migration_needs_no_new_translati
         assert (len(pieces) > 3, expected.count("NUMBER")) == (True, 100)
     finally:
         world.database.close()
+
+
+def correct(world, place, text, most=10**9):
+    [item] = stored_corrections.segments(world.database, world.job, 0, place, place + 1)
+    made = corrections.of_text(world.job, item, text, tagged=False)
+    stored_corrections.replace(world.database, "ann", world.id, 0, [made.replacement], most)
+
+
+async def test_a_correction_stays_with_its_unit_when_the_file_is_cut_again(world):
+    await world.submit()
+    await world.work()
+    correct(world, 0, "lost")
+    correct(world, 3, "second")
+    world.groups = [[2], [3]]
+    download = downloads.Download(
+        world.database, "ann", world.runtime.settings.limits, world.readers, nullcontext()
+    )
+    file, warnings = await download.file(world.job, 0, partly=True)
+    with file:
+        file.seek(0)
+        assert file.read().splitlines()[2:4] == [b"LINE THREE", b"second"]
+    assert [each.code for each in warnings] == ["correction_unused"]
+
+
+async def test_a_correction_counts_against_its_tenants_storage(world):
+    await world.submit()
+    await world.work()
+    held = storage.held(world.database)["ann"]
+    with pytest.raises(StorageFull):
+        correct(world, 0, "long " * 1000, most=held + 1000)
+    assert await world.download() == TEXT.upper()
+    correct(world, 0, "long " * 1000)
+    assert storage.held(world.database)["ann"] == world.rows(schema.jobs)[0].stored > held + 5000

@@ -26,6 +26,10 @@ def test_a_long_recording_is_cut_into_items_and_transcribed(client, tmp_path):
     heard, said = " ".join(cue.plaintext for cue in cues), STORY.with_suffix(".txt").read_text()
     assert jiwer.wer(" ".join(said.lower().split()), " ".join(heard.lower().split())) < 0.2
     assert abs(cues[-1].end / 1000 - results[-1].end) < 2
+    client.correct(job, 1, "Corrected.")
+    client.download(job, tmp_path / "story.vtt")
+    [cue] = [each for each in pysubs2.load(tmp_path / "story.vtt") if each.plaintext == "Corrected."]
+    assert results[1].start - 1 < cue.start / 1000 < results[1].end
 
 
 @only_on("postgres")

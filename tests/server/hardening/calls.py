@@ -69,6 +69,7 @@ SOUND = ("hello.wav", HELLO.read_bytes()[:48_000])
 HELLO_DE = {"text": "Hello", "source": "en", "target": "de"}
 CHOICE = "profile engine glossary memory"
 IN_PATH = {"profile": "en-de", "segment": "Hello"}
+FIRST = {"index": "0"}
 WAITING = {"job": "{waiting}"}
 DOCUMENT = Call(OWNER, {"document_key": "{document_key}"}, names={"name": "{document}"})
 GLOSSARY = Call(OWNER, names={"name": "{glossary}"})
@@ -112,7 +113,11 @@ CALLS = {
     "GET /v1/jobs/{job}": Call(OWNER),
     "GET /v1/jobs/{job}/results": Call(OWNER, more="from target state"),
     "GET /v1/jobs/{job}/problems": Call(OWNER),
-    "GET /v1/jobs/{job}/file": Call(OWNER, more="target partial"),
+    "GET /v1/jobs/{job}/file": Call(OWNER, more="target partial output"),
+    "GET /v1/jobs/{job}/segments": Call(OWNER, more="target"),
+    "GET /v1/jobs/{job}/results/{index}/suggestions": Call(OWNER, {}, "target memory alternatives", FIRST),
+    "PUT /v1/jobs/{job}/results/{index}": Call(OWNER, {"text": "Ein Buch"}, "target memory tagged", FIRST),
+    "PUT /v1/jobs/{job}/review": Call(OWNER, more="memory", file=PAGE, status=400),
     "PATCH /v1/jobs/{job}": Call(OWNER, {"priority": "2"}, "queue deadline", WAITING),
     "POST /v1/jobs/{job}/retry": Call(OWNER),
     "POST /v1/jobs/{job}/cancel": Call(OWNER, names=WAITING),

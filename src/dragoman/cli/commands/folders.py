@@ -87,7 +87,7 @@ async def submit(
                 if folder:
                     guards[file].require_unchanged()
                     for target, destination in folder.destinations(file).items():
-                        codes = await client.download(job, destination, target=target)
+                        codes = await client.download(job, destination, target=target, overwrite=True)
                         show_file_warnings(terminal, codes, shown, destination)
                     guards[file].record()
             except DragomanError as error:

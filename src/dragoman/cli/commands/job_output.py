@@ -9,6 +9,7 @@ from pathlib import Path
 from dragoman import languages
 from dragoman.cli.display.terminal import Terminal, one_line
 from dragoman.client import Client
+from dragoman.client.jobs import other_output
 from dragoman.errors import DragomanError, InputError, Problem
 from dragoman.pipelines import serialize
 from dragoman.pipelines.io.outputs import JSON_LINES, check_writable, drafting, extension_of, names
@@ -20,7 +21,13 @@ _FILE_WARNINGS = {
     "message_kept": "a string was left as it was, since its translation would not have worked",
     "codes_reordered": "a segment was left untranslated, since its translation moved codes that may not move",
     "not_translated": "some text was left as it was, since the file depends on it",
+    "correction_unused": "the file is cut into other units now, and a corrected one is no longer among them",
 }
+
+
+def extension_for(job: Job, output: str) -> str | None:
+    """The extension of the file that a job would give for this name, if it has a file."""
+    return (other_output(job, extension_of(output)) or job.output) if job.file else None
 
 
 def destinations(
@@ -49,6 +56,7 @@ async def fetch(
     only_failed: bool = False,
     start: int = 0,
     incomplete: bool = False,
+    overwrite: bool = False,
 ) -> None:
     """Print or write a job's outcome. With `incomplete`, its file is written even if items are missing."""
     results = partial(client.results, job, start=start, state="failed" if only_failed else None)
@@ -66,9 +74,11 @@ async def fetch(
     targets = (
         [languages.nearest(each, job.target) or each for each in languages.locales(to)] if to else job.target
     )
-    for target, path in destinations(output, targets, job.output).items():
+    for target, path in destinations(output, targets, extension_for(job, output)).items():
         if job.file and not as_json:
-            codes = await client.download(job, path, target=target or None, partial=incomplete)
+            codes = await client.download(
+                job, path, target=target or None, partial=incomplete, overwrite=overwrite
+            )
             show_file_warnings(terminal, codes, shown, path)
             continue
         with drafting(path) as file:

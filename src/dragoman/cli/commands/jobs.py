@@ -12,6 +12,7 @@ from dragoman.cli.display import bars
 from dragoman.cli.display.terminal import Terminal
 from dragoman.cli.remote import moment, priority_of, server_command
 from dragoman.client import Client
+from dragoman.errors import InputError
 from dragoman.pipelines import serialize
 from dragoman.pipelines.results import Job
 from dragoman.timestamps import duration
@@ -91,14 +92,57 @@ async def results(
     partial: Annotated[
         bool, typer.Option("--partial", help="Write a file even though items are missing.")
     ] = False,
+    overwrite: options.OverwriteOption = False,
 ) -> None:
     """Print the finished results as NDJSON, or write them with -o."""
     found = await client.job(job)
-    await fetch(client, terminal, found, output, to, only_failed=failed, start=start, incomplete=partial)
+    await fetch(
+        client,
+        terminal,
+        found,
+        output,
+        to,
+        only_failed=failed,
+        start=start,
+        incomplete=partial,
+        overwrite=overwrite,
+    )
     if not found.finished:
         terminal.notice(
             f"The job is not finished: it has {found.done + found.failed:,} of {found.total:,} results"
         )
+
+
+@server_command(app)
+async def correct(
+    client: Client,
+    terminal: Terminal,
+    job: JobId,
+    file: Annotated[
+        str | None, typer.Argument(metavar="[FILE]", help="The job's review file, with people's changes.")
+    ] = None,
+    index: Annotated[int | None, typer.Option(min=0, metavar="N", help="Or one result, from 0.")] = None,
+    text: Annotated[str | None, typer.Option("--text", metavar="TEXT", help="Its translation.")] = None,
+    to: Annotated[str | None, typer.Option(metavar="LANGUAGE", help="Its target, of several.")] = None,
+    tagged: Annotated[bool, typer.Option("--tagged", help="The text has inline codes, like <1>.")] = False,
+    memory: Annotated[str | None, typer.Option(metavar="NAME", help="A stored memory to add to.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Correct results, and with them the job's file."""
+    done: object
+    if file is not None and index is None and text is None and not (to or tagged):
+        receipt = await client.import_review(job, file, memory=memory)
+        terminal.warn(receipt.warnings)
+        done, words = receipt, f"{receipt.reviewed:,} reviewed"
+    elif file is None and index is not None and text is not None:
+        result = await client.correct(job, index, text, target=to, memory=memory, tagged=tagged)
+        done, words = result, result.text or ""
+    else:
+        raise InputError("give either a review file, or --index and --text")
+    if as_json:
+        terminal.json(done)
+    else:
+        terminal.result(words)
 
 
 @server_command(app)

@@ -1,8 +1,9 @@
 """`jobs submit`."""
 
+import asyncio
 import io
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,11 +20,14 @@ from dragoman.cli.remote import lent, moment
 from dragoman.client import Client
 from dragoman.client.jobs import Options, named_as_lines
 from dragoman.documents.formats import BY_EXTENSION
+from dragoman.documents.review.reading import ReviewFile
 from dragoman.errors import InputError
+from dragoman.pipelines.files import reviews
 from dragoman.pipelines.files.editable import OutputGuard
 from dragoman.pipelines.files.folders import format_of
 from dragoman.pipelines.io.outputs import JSON_LINES, KINDS, extension_of
 from dragoman.pipelines.results import Job
+from dragoman.settings import LimitSettings
 from dragoman.system import can_seek
 
 _JSON_OBJECT = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"')
@@ -160,13 +164,17 @@ async def submit(
         codes = languages.locales(targets) if targets else []
         await folders.submit(client, terminal, folder, one, guard, codes, output, wait=wait, as_json=as_json)
 
+    returned: list[ReviewFile] = []
+    if memory and file and not lines and Path(file).is_file():  # noqa: ASYNC240
+        codes = languages.locales(to) if to else []
+        returned, memory = await asyncio.to_thread(reviews.among, memory, codes, LimitSettings())
     async with lent(client, {"glossary": glossary, "memory": memory}, idempotency_key) as names:
         asked["glossary"], asked["memory"] = names["glossary"], names["memory"]
         if file not in (None, "-") and Path(str(file)).is_dir():  # noqa: ASYNC240
             await send_folder(str(file))
             return
         job = await send()
-    if not (wait or output):
+    if not (wait or output or returned):
         if as_json:
             terminal.json(job)
         else:
@@ -182,9 +190,11 @@ async def submit(
             if file and job.file and extension_of(output) not in JSON_LINES:
                 guarded = guard(paths, Path(file))
         [job] = await bars.follow(client, [job])
+        if returned and job.state != "cancelled":
+            job = await _reviewed(client, terminal, job, returned)
         if output and job.state != "cancelled":
             guarded.require_unchanged()
-            await fetch(client, terminal, job, output)
+            await fetch(client, terminal, job, output, overwrite=overwrite or guarded.is_watching)
             guarded.record()
         elif not output:
             await show_warnings(client, terminal, job)
@@ -194,6 +204,17 @@ async def submit(
     if as_json:
         terminal.json(job)
     require_success([job])
+
+
+async def _reviewed(client: Client, terminal: Terminal, job: Job, returned: Sequence[ReviewFile]) -> Job:
+    """Put review files' segments into a job as they stand. That of another document was only a memory."""
+    for review in reversed(returned):
+        try:
+            terminal.warn((await client.import_review(job, review.document.name)).warnings)
+        except InputError as error:
+            if error.code != "other_document" or not review.has_reviewed:
+                raise
+    return await client.job(job)
 
 
 def _format_named(output: str | None) -> str | None:

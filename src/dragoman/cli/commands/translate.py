@@ -83,8 +83,15 @@ def translate(
     asked |= {"context": context} if context else {}
     if alternatives and is_folder:
         raise InputError("--alternatives is for one text or document, and not for a folder")
-    if alternatives and output and text is None and not as_json:
-        raise InputError("-o has room for one translation; add --json to see the alternatives")
+    if (
+        alternatives
+        and output
+        and text is None
+        and not (as_json or output.lower().endswith((".xlf", ".xliff")))
+    ):
+        raise InputError(
+            "-o has room for one translation; add --json to see the alternatives, or end its name in .xlf"
+        )
 
     async def translate_folder(dragoman: Dragoman, terminal: Terminal) -> None:
         from dragoman.cli.commands import folders

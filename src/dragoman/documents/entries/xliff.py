@@ -5,16 +5,13 @@ from collections.abc import Iterator
 
 from dragoman.documents import xml
 from dragoman.documents.bilingual import pairs
-from dragoman.documents.bilingual.cat_tools import Status
 from dragoman.documents.bilingual.entry_codes import EntryCodes
 from dragoman.documents.bilingual.pairs import SegmentPair
 from dragoman.documents.document import Document, key_in
+from dragoman.documents.review.states import is_finished
 from dragoman.documents.xml import LANG, Element
 from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, Entry, in_context
 from dragoman.text.lexicons.segment import without_codes
-
-# Where a target came from, if not from a translator.
-_SUGGESTIONS = ("mt-suggestion", "leveraged-mt", "tm-suggestion", "fuzzy-match")
 
 
 def entries(document: Document) -> Iterator[Entry]:
@@ -36,7 +33,7 @@ def _segments(root: Element) -> Iterator[tuple[str, Entry, SegmentPair]]:
         for unit in filter(pairs.is_translatable, pairs.units(scope)):
             data = {each.get("id", ""): each.text or "" for each in unit.iterfind("{*}originalData/{*}data")}
             for pair in pairs.smallest_pairs_of(unit):
-                if pair.target is None or not _is_finished(pair, pair.target):
+                if pair.target is None or not is_finished(pair):
                     continue
                 codes = EntryCodes(data)
                 source, target = (
@@ -52,14 +49,3 @@ def _segments(root: Element) -> Iterator[tuple[str, Entry, SegmentPair]]:
 
 def _language(label: str | None, side: Element) -> str | None:
     return key_in(label) or key_in(side.get(LANG))
-
-
-def _is_finished(pair: SegmentPair, target: Element) -> bool:
-    """Whether a person has translated a segment, or has confirmed what a machine or a memory suggested."""
-    if not pair.is_filled or pair.is_copy:
-        return False
-    if (status := pair.status) is not Status.UNKNOWN:
-        return status is Status.SETTLED
-    if pair.state == "initial" or pair.holder.get("subState") == pairs.UNREVIEWED:
-        return False
-    return pair.state == "translated" or pairs.inherited(target, "state-qualifier") not in _SUGGESTIONS

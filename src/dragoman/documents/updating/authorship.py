@@ -23,6 +23,16 @@ def record_of(reader: VersionReader, data: bytes) -> SourceRecord:
     return SourceRecord(reader.target, [(END, NONE, _whole(data))])
 
 
+def record_without_source(reader: VersionReader, data: bytes, earlier: SourceRecord) -> SourceRecord:
+    """The sources file for a translation whose source is not at hand. It has the `earlier` one's sources."""
+    if earlier.language:
+        with suppress(InputError):
+            written = sources.written_checksums(reader.index(data)).items()
+            lines = [(name, one, other) for name, other in written for one in earlier.sources(name) or [NONE]]
+            return SourceRecord(reader.target, lines)
+    return SourceRecord(reader.target, [(END, NONE, _whole(data))])
+
+
 def is_untouched(reader: VersionReader, data: bytes, record: SourceRecord) -> bool:
     """Whether a file holds nothing but what Dragoman wrote."""
     if not data.strip() or record.wrote_all({END: _whole(data)}):

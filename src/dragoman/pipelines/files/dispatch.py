@@ -9,6 +9,7 @@ from typing import IO
 from dragoman.documents import rendering, sniffing
 from dragoman.documents.document import Document
 from dragoman.documents.formats import Format
+from dragoman.documents.review.reading import ReviewFile
 from dragoman.errors import InputError
 from dragoman.pipelines.files import documents, updates
 from dragoman.pipelines.files.editable import OutputGuard
@@ -29,6 +30,7 @@ class Reading:
     id_column: str | None = None
     track: int | None = None
     in_folder: bool = False
+    reviews: Sequence[ReviewFile] = ()
 
     def open(
         self, file: IO[bytes], name: str, limits: LimitSettings, source: str | None, targets: Sequence[str]
@@ -88,7 +90,7 @@ async def translate(
         guard = OutputGuard.of(found, document, paths, overwrite=replacing == "overwrite")
         with writing(paths, plan.targets, ("speech", "text"), given.path, own) as outputs:
             await on_thread(guard.require_untouched)
-            results = await documents.translate(plan, found, document, outputs)
+            results = await documents.translate(plan, found, document, outputs, reading.reviews)
             await on_thread(guard.require_unchanged)
         await on_thread(guard.record)
     return Translation(source=results[0].source, transcript=None, translations=tuple(results))

@@ -1,8 +1,9 @@
-"""Outputs that people go on to edit, which are strings and bilingual files. All that is here blocks.
+"""Outputs that people go on to edit, which are strings, bilingual files and review files.
 
-An update keeps an output's sources file beside it. A plain run makes no file that was not asked for, so until
-then the sources are in the home folder. An output is published before its sources: a run that ends between
-the two repeats some work the next time, but never takes an old translation for a new one.
+All that is here blocks. An update keeps an output's sources file beside it. A plain run makes no file that
+was not asked for, so until then the sources are in the home folder. An output is published before its
+sources: a run that ends between the two repeats some work the next time, but never takes an old translation
+for a new one.
 """
 
 import hashlib
@@ -16,7 +17,7 @@ from typing import Self
 
 from dragoman.documents import rendering, sniffing
 from dragoman.documents.document import Document
-from dragoman.documents.formats import Format
+from dragoman.documents.formats import FORMATS, Format
 from dragoman.documents.updating import authorship, sources
 from dragoman.documents.updating.sources import SourceRecord
 from dragoman.documents.updating.versions import VersionReader
@@ -30,6 +31,8 @@ _DAY = 24 * 60 * 60
 
 class EditableOutput:
     """A target's file, with its `data` as it was when it was last read."""
+
+    _REMEDY = "keep that with translate --update, or replace it with --overwrite"
 
     def __init__(self, found: Format, document: Document, target: str, path: Path) -> None:
         self.path, self.reader, self.data = path, VersionReader(found, document, target), b""
@@ -52,8 +55,7 @@ class EditableOutput:
         record = self.read()
         if not authorship.is_untouched(self.reader, self.data, record) and self.data != self._document.data():
             raise Conflict(
-                f"{self.path} may hold people's work, since it is not as Dragoman wrote it; "
-                "keep that with translate --update, or replace it with --overwrite"
+                f"{self.path} may hold people's work, since it is not as Dragoman wrote it; {self._REMEDY}"
             )
 
     def require_unchanged(self) -> None:
@@ -75,7 +77,7 @@ class EditableOutput:
     def record_whole(self) -> None:
         """Record the file as wholly Dragoman's, now that it has been written."""
         self.data = _read(self.path)
-        record = authorship.record_of(self.reader, self.data)
+        record = self._record()
         if self._beside.exists():
             self.publish(self.data, record)
             return
@@ -87,6 +89,27 @@ class EditableOutput:
                 file.write(record.encoded())
             _prune(self._at_home.parent)
 
+    def _record(self) -> SourceRecord:
+        return authorship.record_of(self.reader, self.data)
+
+
+class SourcelessOutput(EditableOutput):
+    """A review file or a download, which is not written from a source in its own format on this machine.
+
+    An existing file that is the same as the `new` one may always be replaced.
+    """
+
+    _REMEDY = "choose another name, or replace it with --overwrite"
+
+    def __init__(self, found: Format, target: str, path: Path, new: bytes = b"") -> None:
+        document = Document(file=io.BytesIO(new), name=path.name, limits=LimitSettings())
+        super().__init__(found, document, target, path)
+
+    def _record(self) -> SourceRecord:
+        """A sources file keeps its sources, so that the next update still knows which have changed."""
+        earlier = sources.parsed(_read(self._beside), str(self._beside))
+        return authorship.record_without_source(self.reader, self.data, earlier)
+
 
 class OutputGuard:
     """Watches over the editable files among the outputs of a run that writes them whole."""
@@ -96,11 +119,12 @@ class OutputGuard:
 
     @classmethod
     def of(cls, found: Format, document: Document, paths: Mapping[str, Path], *, overwrite: bool) -> Self:
-        outputs = [
-            EditableOutput(found, document, target, path)
-            for target, path in paths.items()
-            if target and is_editable(found) and has_format(found, document, path)
-        ]
+        outputs: list[EditableOutput] = []
+        for target, path in paths.items():
+            if target and rendering.conversion(found, document.name, extension_of(path)) == "xliff":
+                outputs.append(SourcelessOutput(FORMATS["xliff"], target, path))
+            elif target and is_editable(found) and has_format(found, document, path):
+                outputs.append(EditableOutput(found, document, target, path))
         return cls(outputs, overwrite=overwrite)
 
     @classmethod
@@ -113,8 +137,21 @@ class OutputGuard:
                     document = Document(file=file, name=str(source), limits=limits, targets=tuple(paths))
                     if is_editable(found := sniffing.detect_format(document, form)):
                         document.file = io.BytesIO(file.read())
-                        return cls.of(found, document, paths, overwrite=overwrite)
+                    return cls.of(found, document, paths, overwrite=overwrite)
         return cls([], overwrite=overwrite)
+
+    @classmethod
+    def of_download(cls, media: str, target: str, path: Path, new: Path, *, overwrite: bool) -> Self:
+        """For a job's file, which has come with this `media` type and waits under the name `new`."""
+        fitting = [each for each in FORMATS.values() if is_editable(each) and each.media == media]
+        if not fitting:
+            return cls([], overwrite=overwrite)
+        found = next((each for each in fitting if extension_of(path) in each.extensions), fitting[0])
+        return cls([SourcelessOutput(found, target, path, _read(new))], overwrite=overwrite)
+
+    @property
+    def is_watching(self) -> bool:
+        return bool(self._outputs)
 
     def require_untouched(self) -> None:
         for output in self._guarded:

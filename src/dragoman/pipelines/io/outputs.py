@@ -60,6 +60,11 @@ class OutputFile:
         with os_errors_as(DragomanError, self._failure):
             shutil.copyfileobj(file, self._file)
 
+    def draft(self) -> Path:
+        """Where what has been written lies until it is published."""
+        self.finish()
+        return Path(self._file.name)
+
     def finish(self) -> None:
         with os_errors_as(DragomanError, self._failure):
             if self._speech:
@@ -145,6 +150,7 @@ def _kind(
     others = [extension for extension, kind in KINDS.items() if kind in possible]
     if own and own[0] != "txt":
         others.insert(0, own[0])
+    others += ["xlf"] if "xlf" in own else []
     choices = ", ".join(f".{extension}" for extension in dict.fromkeys(others))
     raise InputError(f"cannot make {path} from this input; the name must end in one of {choices}")
 

@@ -14,16 +14,26 @@ from dragoman.documents import extraction
 from dragoman.documents.document import Document
 from dragoman.documents.extraction import BareUnit
 from dragoman.documents.formats import FORMATS
-from dragoman.documents.rendering import Rendering, Translations, conversion
-from dragoman.errors import Problem
+from dragoman.documents.rendering import Rendering, Translations, conversion, extensions
+from dragoman.documents.review.writing import ReviewWriter
+from dragoman.errors import InputError, Problem
 from dragoman.pipelines import serialize
 from dragoman.pipelines.files import documents
 from dragoman.pipelines.files.dispatch import Reading
+from dragoman.pipelines.jobs.segments import BilingualItem
 from dragoman.pipelines.jobs.tasks import TEXT_OVERHEAD
+from dragoman.pipelines.results import REVIEWED
 from dragoman.settings import LimitSettings
+from dragoman.store.jobs.corrections import StoredSegment
 from dragoman.store.jobs.lookup import StoredItem, StoredJob
 from dragoman.store.jobs.shapes import JobInput
 from dragoman.text import encoding
+
+# Inside a string, these quotes would be escaped.
+_CORRECTED = f'"engine": "{REVIEWED}"'.encode()
+_CORRECTION_UNUSED = Problem(
+    "correction_unused", "the file is cut into other units now, and a corrected one is no longer among them"
+)
 
 
 def cut(
@@ -53,6 +63,8 @@ def write(
 ) -> Generator[list[JobInput], list[StoredItem] | None, tuple[int, list[Problem]]]:
     """A `kinds.FileWriter`. A unit that has no result stays as it is."""
     task, found = job.task, FORMATS[job.task["format"]]
+    if conversion(found, task["file"], task["output"]) == "xliff":
+        return (yield from _write_review(job, slot, file))
     document = Document(
         file=original,
         name=task["file"],
@@ -70,10 +82,13 @@ def write(
     doubts: list[Problem] = []
     guess = "" if found.has("zip") else encoding.codec_of(original, document.name, doubts)
     characters: set[str] = set()
+    corrected: list[tuple[int, str]] = []
     with closing(Translations()) as translations:
         while page := (yield []):
             for item in page:
                 translations.add(item.place, item.content.decode(), _translation(item))
+                if item.line and _CORRECTED in item.line:
+                    corrected.append((item.place, item.content.decode()))
                 if doubts:
                     characters.update(extraction.decoded(item.content).text)
         if doubts:  # Another release may have guessed otherwise, and its reading is what was translated.
@@ -81,9 +96,36 @@ def write(
         rendering = Rendering(found, document, conversion(found, task["file"], task["output"]))
         while (unseen := rendering.step(translations)) is not None:
             yield [_input(unit, free=True) for unit in unseen]
+        if not all(translations.is_used(*each) for each in corrected):
+            rendering.warnings.append(_CORRECTION_UNUSED)
     rendering.finish(partly=True)
     file.flush()
     return rendering.untranslated, rendering.warnings
+
+
+def _write_review(
+    job: StoredJob, slot: int, file: IO[bytes]
+) -> Generator[list[JobInput], list[StoredItem] | None, tuple[int, list[Problem]]]:
+    """A review file has the units as they are stored. One with no result has an empty target."""
+    writer, missing = ReviewWriter(file, job.task["file"], job.task["source"], str(job.targets[slot])), 0
+    while page := (yield []):
+        for place, content, line, attachment in page:
+            stored = StoredSegment(place, None, content, line or b"{}", attachment)
+            writer.add(BilingualItem.of("document", stored).for_review_file())
+            missing += line is None
+    writer.finish()
+    file.flush()
+    return missing, []
+
+
+def check_output(task: Mapping[str, Any], output: str) -> None:
+    """Raise unless a job's file can be downloaded with this extension."""
+    if task["kind"] != "document":
+        raise InputError("only a document's job can be downloaded as another output, such as a review file")
+    if output not in (possible := extensions(FORMATS[task["format"]], task["file"])):
+        raise InputError(
+            f"{task['file']} is {task['format']}, so its output can only be {' or '.join(possible)}"
+        )
 
 
 def media(task: Mapping[str, Any]) -> str:

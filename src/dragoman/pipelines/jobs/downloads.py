@@ -6,7 +6,7 @@ import tempfile
 import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import IO, Any
 
@@ -54,13 +54,20 @@ async def pages(
 
 @dataclass(frozen=True, slots=True)
 class Download:
-    """Makes a tenant's files. It holds the `turn` while it writes one, and not while it waits."""
+    """Makes a tenant's files. It holds the `turn` while it writes one, and not while it waits.
+
+    `output` is an extension in place of the one that the job was submitted with.
+    """
 
     database: Database
     tenant: str
     limits: LimitSettings
     readers: FileProcesses
     turn: AbstractAsyncContextManager[Any]
+    output: str | None = None
+
+    def as_asked(self, job: StoredJob) -> StoredJob:
+        return replace(job, task={**job.task, "output": self.output}) if self.output else job
 
     async def file(self, job: StoredJob, slot: int, *, partly: bool) -> _Written:
         """One target's file. With `partly`, items that failed or are unfinished may be missing from it."""
@@ -86,7 +93,7 @@ class Download:
                 with tempfile.TemporaryFile() as original, ExitStack() as cleanup:
                     file = cleanup.enter_context(tempfile.TemporaryFile())
                     await self._fetch_original(job, original)
-                    write = partial(writer, job, slot, self.limits)
+                    write = partial(writer, self.as_asked(job), slot, self.limits)
                     async with self.readers.running("write", write, file, original) as step:
                         outcome = await self._feed(step, job, slot)
                     if outcome is None:

@@ -13,7 +13,7 @@ from starlette.responses import StreamingResponse
 
 from dragoman import languages
 from dragoman.errors import InputError, Problem, StoreError
-from dragoman.pipelines.jobs import problems
+from dragoman.pipelines.jobs import documents, problems
 from dragoman.pipelines.jobs.downloads import Download, pages
 from dragoman.pipelines.jobs.kinds import JOB_KINDS
 from dragoman.pipelines.results import Job
@@ -51,7 +51,7 @@ async def _own_job(request: Request, caller: KeyHolder, job: str) -> lookup.Stor
     return await state_of(request).database.call(lookup.find, caller.tenant, job)
 
 
-_OwnJob = Annotated[lookup.StoredJob, Depends(_own_job)]
+OwnJob = Annotated[lookup.StoredJob, Depends(_own_job)]
 
 
 @router.post("", status_code=202, openapi_extra=_SUBMISSION)
@@ -71,7 +71,7 @@ async def submit(request: Request, response: Response, state: State, caller: Key
 async def job_results(
     state: State,
     caller: KeyHolder,
-    job: _OwnJob,
+    job: OwnJob,
     first: Annotated[int, Query(ge=0, lt=2**62, alias="from", description="The index to start at")] = 0,
     target: str | None = None,
     only: Annotated[Literal["done", "failed"] | None, Query(alias="state")] = None,
@@ -118,7 +118,7 @@ async def show_job(state: State, caller: KeyHolder, job: str) -> Job:
 
 
 @router.get("/{job}/problems", response_model=schemas.list_of("problems", problems.ProblemKind))
-async def job_problems(state: State, caller: KeyHolder, job: _OwnJob) -> Any:
+async def job_problems(state: State, caller: KeyHolder, job: OwnJob) -> Any:
     """The errors and warnings in a job's results so far, counted by their codes, with examples."""
     async with request_slot(state, caller.tenant), ADMISSION.get().turn("requests"):
         return {"problems": await problems.summary(state.database, job.number)}
@@ -159,14 +159,21 @@ async def delete_job(state: State, caller: KeyHolder, job: str) -> None:
 
 @router.get("/{job}/file", **schemas.giving("*/*"))
 async def job_file(
-    state: State, caller: KeyHolder, job: _OwnJob, target: str | None = None, partial: bool = False
+    state: State,
+    caller: KeyHolder,
+    job: OwnJob,
+    target: str | None = None,
+    partial: bool = False,
+    output: Annotated[
+        str | None, Query(description="Another extension for a document: xlf is for review")
+    ] = None,
 ) -> Response:
     """The translated file. With `partial`, what has no result is left out, or stays as it is."""
-    slot, *others = _slots(job, target) or range(len(job.targets))
-    if others:
-        raise InputError(f"give one target: {', '.join(map(str, job.targets))}")
+    slot = one_slot(job, target)
+    if output and output != job.task["output"]:
+        documents.check_output(job.task, output)
     async with request_slot(state, caller.tenant):
-        return await file_response(state, caller.tenant, job, slot, partly=partial)
+        return await file_response(state, caller.tenant, job, slot, partly=partial, output=output)
 
 
 async def file_response(
@@ -176,12 +183,14 @@ async def file_response(
     slot: int,
     *,
     partly: bool = False,
+    output: str | None = None,
     warnings: Sequence[Problem] = (),
 ) -> Response:
     """A job's file. Its header has the `warnings`, and those that arise as it is written."""
     turn = ADMISSION.get().turn("files")
-    download = Download(state.database, tenant, state.settings.limits, state.readers, turn)
+    download = Download(state.database, tenant, state.settings.limits, state.readers, turn, output)
     file, of_writing = await download.file(job, slot, partly=partly)
+    job = download.as_asked(job)
     headers = {
         "content-disposition": f"attachment; filename*=UTF-8''{quote(file_name(job, slot), safe='')}",
         # A page among the uploads must never run as one of this server's.
@@ -204,6 +213,14 @@ async def _sent(file: IO[bytes]) -> AsyncIterator[bytes]:
         while chunk := await asyncio.to_thread(os.pread, file.fileno(), 1 << 18, place):
             place += len(chunk)
             yield chunk
+
+
+def one_slot(job: lookup.StoredJob, target: str | None) -> int:
+    """The position of the `target`, which need not be named if the job has only one."""
+    slot, *others = _slots(job, target) or range(len(job.targets))
+    if others:
+        raise InputError(f"give one target: {', '.join(map(str, job.targets))}")
+    return slot
 
 
 def _slots(job: lookup.StoredJob, target: str | None) -> list[int]:

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 from starlette.datastructures import UploadFile
 from starlette.requests import Request
 
+from dragoman.documents.rendering import REVIEW_EXTENSIONS
 from dragoman.errors import InputError
 from dragoman.pipelines.files.dispatch import Reading
 from dragoman.pipelines.jobs import tasks, uploads
@@ -90,7 +91,8 @@ class JobOptions(PlanRequest):
     )
     on_invalid: Literal["refuse", "fail_item"] = Field("refuse", description='"refuse" or "fail_item"')
     output: str | None = Field(
-        None, description="what an upload becomes: srt, vtt, txt, wav or mp3, or a document's own format"
+        None,
+        description="what an upload becomes: srt, vtt, txt, wav or mp3, or a document's own format, or xlf",
     )
     format: ShortString | None = Field(
         None, description='"text" or "html", or the format of an uploaded document'
@@ -220,8 +222,11 @@ class Submission:
         options = await bodies.in_turn(self._request, partial(JobOptions.parse, given))
         caller, state = self._caller, self._state
         caller.check_priority(options.priority)
-        if file and options.alternatives:
-            raise InputError("only a job of texts takes the field alternatives, and not an uploaded file")
+        if file and options.alternatives and options.output not in REVIEW_EXTENSIONS:
+            raise InputError(
+                "only a job of texts takes the field alternatives, and not an uploaded file, unless its "
+                "output is xlf"
+            )
         if not file:
             for name in ("output", "column", "id_column", "track"):
                 if getattr(options, name):
@@ -234,6 +239,7 @@ class Submission:
             is_by_default = caller.profile and not (options.target or options.profile or options.engine)
             if is_by_default and await uploads.is_recording(plan, file.file):
                 plan = replace(plan, targets=(), engine=None)
+            plan = replace(plan, alternatives=options.alternatives)
         else:
             plan = state.plan(
                 caller, options.source, options.profile, options.target, options.engine, options.alternatives

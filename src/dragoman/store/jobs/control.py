@@ -23,7 +23,7 @@ def change(
     """Set any of `queue`, `priority` and `deadline`. A job that moves joins the back of its new queue."""
     with database.writing() as connection:
         lock_tenant(connection, tenant)
-        job = _locked(connection, tenant, name)
+        job = locked(connection, tenant, name)
         if job.finished is not None:
             raise Conflict(f"this job is {job.state}, so it has nothing left to move")
         old = connection.execute(select(schema.queues).where(schema.queues.c.number == job.queue)).one()
@@ -45,7 +45,7 @@ def change(
 def cancel(database: Database, tenant: str, name: str) -> None:
     """Drop a job's waiting and running items, and keep its results so far."""
     with database.writing(freeing=True) as connection:
-        job = _locked(connection, tenant, name)
+        job = locked(connection, tenant, name)
         if job.finished is None:
             _withdraw(connection, job, state="cancelled", finished=database.now())
         elif job.state != "cancelled":
@@ -55,7 +55,7 @@ def cancel(database: Database, tenant: str, name: str) -> None:
 def remove(database: Database, tenant: str, name: str) -> int:
     """Hide a job for good, and give its number. Its rows are left to be purged."""
     with database.writing(freeing=True) as connection:
-        job = _locked(connection, tenant, name)
+        job = locked(connection, tenant, name)
         _withdraw(connection, job, **GONE)
     return int(job.number)
 
@@ -65,7 +65,7 @@ def retry(database: Database, tenant: str, name: str) -> None:
     after: tuple[int, int] | None = -1, 0
     while after:
         with database.writing() as connection:
-            after = _retry_some(database, connection, _locked(connection, tenant, name), after)
+            after = _retry_some(database, connection, locked(connection, tenant, name), after)
     database.notify(WORK)
 
 
@@ -78,7 +78,7 @@ def extend(
     saw. So of two callers who found the same inputs lacking, only one adds them.
     """
     with database.writing() as connection:
-        job = _locked(connection, tenant, name)
+        job = locked(connection, tenant, name)
         if job.total != total or job.state == "cancelled":
             return False
         slots, size = len(job.targets), sum(each.size for each in more)
@@ -140,7 +140,7 @@ def _reopen(
     settling.enqueue(connection, connection.execute(reopened).one(), [(span, 0) for span in waiting])
 
 
-def _locked(connection: Connection, tenant: str, name: str) -> Row[Any]:
+def locked(connection: Connection, tenant: str, name: str) -> Row[Any]:
     job = connection.execute(select(jobs).where(named(tenant, name)).with_for_update(key_share=True)).first()
     if job is None:
         raise missing()

@@ -142,7 +142,7 @@ def results_after(
     if budget:
         lengths = database.rows(query.with_only_columns(func.length(results.c.line)))
         query = query.limit(min(most, 1 + bisect_left(list(accumulate(each for (each,) in lengths)), budget)))
-    rows = _rows_of(database, job, query)
+    rows = rows_of(database, job, query)
     return [StoredResult(*row) for row in rows]
 
 
@@ -156,10 +156,10 @@ def items(database: Database, job: StoredJob, slot: int, start: int, stop: int) 
         .where(inputs.c.job == job.number, inputs.c.place >= start, inputs.c.place < stop)
         .order_by(inputs.c.place)
     )
-    return [StoredItem(*row) for row in _rows_of(database, job.number, query)]
+    return [StoredItem(*row) for row in rows_of(database, job.number, query)]
 
 
-def _rows_of(database: Database, job: int, query: Any) -> Sequence[Any]:
+def rows_of(database: Database, job: int, query: Any) -> Sequence[Any]:
     """A query's rows. A job that is deleted while it is read must not seem to have had fewer results."""
     with database.reading() as connection:
         rows = connection.execute(query).all()

@@ -1,0 +1,30 @@
+"""Which of an XLIFF file's segments are people's work."""
+
+from dragoman.documents.bilingual import pairs, segments
+from dragoman.documents.bilingual.cat_tools import Status
+from dragoman.documents.bilingual.pairs import SegmentPair
+from dragoman.documents.review import inline
+
+# Where a target came from, if not from a translator.
+_SUGGESTIONS = ("mt-suggestion", "leveraged-mt", "tm-suggestion", "fuzzy-match")
+
+
+def is_finished(pair: SegmentPair) -> bool:
+    """Whether a person has translated a segment, or has confirmed what a machine or a memory suggested.
+
+    In a review file, a target that has been changed is finished whatever its state says.
+    """
+    if pair.target is None:
+        return False
+    if inline.is_edited(pair.holder):
+        return segments.is_filled(pair.target, pair.source)
+    if not pair.is_filled or pair.is_copy:
+        return False
+    if (status := pair.status) is not Status.UNKNOWN:
+        return status is Status.SETTLED
+    if pair.state == "initial" or pair.holder.get("subState") == pairs.UNREVIEWED:
+        return False
+    if pair.state == "translated":
+        return True
+    is_ours = pair.holder.get("extradata", "").startswith(inline.STAMP)
+    return not is_ours and pairs.inherited(pair.target, "state-qualifier") not in _SUGGESTIONS

@@ -1,0 +1,151 @@
+"""What a reviewer's text makes of a job's result, and of a memory."""
+
+import json
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import IO
+
+from dragoman import languages
+from dragoman.audio.encode import SPEECH_FORMATS
+from dragoman.documents import extraction
+from dragoman.documents.document import Document
+from dragoman.documents.extraction import BareUnit
+from dragoman.documents.formats import FORMATS
+from dragoman.documents.review import corrections, reading, tagging
+from dragoman.documents.review.codes import InlineCodes
+from dragoman.documents.review.reading import ReviewFile, ReviewMatcher
+from dragoman.errors import InputError, Problem
+from dragoman.pipelines import serialize
+from dragoman.pipelines.files import reviews
+from dragoman.pipelines.jobs.segments import BilingualItem
+from dragoman.pipelines.results import REVIEWED, UNREVIEWED
+from dragoman.settings import LimitSettings
+from dragoman.store.jobs.corrections import Replacement, StoredSegment
+from dragoman.store.jobs.lookup import StoredJob
+from dragoman.text import sentences
+from dragoman.text.lexicons.entry import Entry, in_context, key_for
+
+
+class OtherDocument(InputError):
+    code = "other_document"
+
+
+@dataclass(frozen=True, slots=True)
+class Correction:
+    """A result's `replacement`, and the `entries` that it gives a memory."""
+
+    replacement: Replacement
+    entries: Sequence[Entry]
+    is_reviewed: bool
+
+
+def check_correctable(job: StoredJob) -> None:
+    if job.task["output"] in SPEECH_FORMATS:
+        raise InputError("this job's file is speech, which a correction cannot change; make it as subtitles")
+
+
+def of_text(job: StoredJob, stored: StoredSegment, text: str, *, tagged: bool) -> Correction:
+    """Text that is not `tagged` gets the formatting of the result that it replaces, on the same words."""
+    item, found = BilingualItem.of(job.task["kind"], stored), FORMATS.get(job.task.get("format", ""))
+    if not text.strip():
+        raise InputError("text is empty, and a translation cannot be")
+    codes = InlineCodes(item.source)
+    if tagged:
+        pieces = tagging.parsed(codes, text)
+    else:
+        earlier = item.translation or item.source
+        pieces = corrections.with_codes_of(codes, earlier, [("text", text.strip())], item.fields["target"])
+    translation = codes.unit(pieces)
+    if corrections.has_programs_strings(found) and not corrections.has_each_pair_once(codes, pieces):
+        raise InputError("a program's string must keep each of its tags, once; put back what is missing")
+    corrections.check_placeholders(item.source, translation, found)
+    return _correction(job, item, translation, REVIEWED, [])
+
+
+def of_review_file(
+    job: StoredJob, limits: LimitSettings, name: str, file: IO[bytes]
+) -> Generator[int | None, list[StoredSegment] | None, tuple[list[Correction], list[Problem]]]:
+    """Yield the slot of the file's target. Then be sent its items a page at a time, and None at their end."""
+    if not reading.is_review(file.read(reading.HEAD)):
+        raise InputError(f"{name} is not a review file; one is made by downloading a document's job as .xlf")
+    review = ReviewFile(Document(file=file, name=name, limits=limits))
+    slots = [slot for slot, target in enumerate(job.targets) if reviews.serves(review, str(target))]
+    if not slots:
+        raise InputError(f"{name} is a review in {review.target}, which is not a target of this job")
+    slot = job.targets.index(review.target) if review.target in job.targets else slots[0]
+    items: list[BilingualItem] = []
+    while (page := (yield slot)) is not None:
+        items += (BilingualItem.of("document", each) for each in page)
+    matcher = ReviewMatcher(review, FORMATS[job.task["format"]], str(job.targets[slot]))
+    matcher.survey(item.source for item in items)
+    if not matcher.is_of_document:
+        raise OtherDocument(f"{name} is the review of another document: this job lacks most of its sources")
+    made = []
+    for item in items:
+        if not (returned := matcher.translation_of(item.source)):
+            continue
+        codes = InlineCodes(item.source)
+        is_same = item.translation and codes.pieces(item.translation) == codes.pieces(returned.translation)
+        # A draft never takes the place of a correction that was made while the file was away.
+        if returned.is_reviewed or not (item.is_reviewed or is_same):
+            engine = REVIEWED if returned.is_reviewed else UNREVIEWED
+            made.append(_correction(job, item, returned.translation, engine, returned.warnings))
+    return made, matcher.warnings()
+
+
+def _correction(
+    job: StoredJob, item: BilingualItem, translation: BareUnit, engine: str, warnings: Sequence[Problem]
+) -> Correction:
+    fields = {name: value for name, value in item.fields.items() if name != "error"}
+    fields |= {"text": translation.plain, "engine": engine, "warnings": [*item.file_warnings, *warnings]}
+    fields |= {"confidence": 1.0 if engine == REVIEWED else None, "match": None}
+    if others := fields.get("alternatives"):
+        fields["alternatives"] = [each for each in others if each != translation.plain]
+    attachment = None
+    if job.task["kind"] == "recording":
+        attachment = _passages(item, translation.text)
+    elif job.task["kind"] == "document":
+        attachment = extraction.encoded(replace(translation, is_approved=engine == REVIEWED)).encode()
+    replacement = Replacement(item.stored.place, serialize.encoded(fields), attachment)
+    if engine != REVIEWED:
+        return Correction(replacement, [], is_reviewed=False)
+    return Correction(replacement, list(_entries(job, item, translation)), is_reviewed=True)
+
+
+def _passages(item: BilingualItem, text: str) -> bytes:
+    """A stretch's new words at the old ones' times: sentence for sentence if they are as many."""
+    old = json.loads(item.stored.attachment or "[]") or [[item.fields["start"], item.fields["end"], "", []]]
+    text = " ".join(text.split())
+    new = _sentences(text, item.fields["target"] or item.fields["source"] or "en")
+    if len(new) == len(old):
+        return serialize.encoded(
+            [(start, end, own, words) for (start, end, _, words), own in zip(old, new, strict=True)]
+        )
+    return serialize.encoded([(old[0][0], old[-1][1], text, [word for each in old for word in each[3]])])
+
+
+def _sentences(text: str, language: str) -> Sequence[str]:
+    return sentences.split(text, languages.normalize(language)).sentences
+
+
+def _entries(job: StoredJob, item: BilingualItem, translation: BareUnit) -> Iterator[Entry]:
+    """The whole text, and each of its sentences if the two sides have as many, since those are looked up."""
+    if not (item.fields["source"] and item.fields["target"]):
+        return
+    source, target = key_for(item.fields["source"]), key_for(item.fields["target"])
+    original, text = item.source.plain.strip(), translation.plain.strip()
+    if not (original and text) or source == target or job.task["kind"] == "html":
+        return
+    codes = InlineCodes(item.source)
+    whole = {source: [original], target: [text]}
+    if corrections.has_each_pair_once(codes, codes.pieces(translation)):
+        whole = {
+            source: [tagging.for_memory(codes, item.source)],
+            target: [tagging.for_memory(codes, translation)],
+        }
+    yield whole
+    if item.source.id and corrections.has_programs_strings(FORMATS.get(job.task.get("format", ""))):
+        yield in_context(whole, item.source.id)
+    ours, theirs = _sentences(original, source), _sentences(text, target)
+    if len(ours) == len(theirs) > 1:
+        yield from ({source: [one], target: [other]} for one, other in zip(ours, theirs, strict=True))
