@@ -8,10 +8,11 @@ import * as memories from "./lexicons/lexicons.js";
 import * as live from "./live/live.js";
 import * as talk from "./live/talk.js";
 import * as queues from "./queues.js";
+import * as review from "./review/review.js";
 import * as services from "./services.js";
 import * as translate from "./translate.js";
 
-const views = { translate, live, memories, engines, queues, services, talk };
+const views = { translate, review, live, memories, engines, queues, services, talk };
 let visit = 0;
 let languages = null;
 

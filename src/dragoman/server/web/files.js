@@ -4,10 +4,12 @@ import { about, action, confirmed } from "./actions.js";
 import { call, explained, repeat } from "./api.js";
 import { $, element, isInView, mirror, say } from "./dom.js";
 import { canRetry, disown, fractionOf, hasFile, listJobs, remove, report } from "./jobs.js";
+import { countDrafts } from "./review/sheet.js";
 import { isPointedAt } from "./steady.js";
 
 // Seconds between two looks at the list, while a file is being translated and while none is.
 const [BUSY, IDLE] = [1, 5];
+const SPEECH = ["wav", "mp3", "ogg", "flac"];
 
 // Those that the server has not yet taken, newest first. An upload's job has its `reference`.
 let uploads = [];
@@ -21,7 +23,9 @@ class Upload {
   constructor(file, fields) {
     const random = [...crypto.getRandomValues(new Uint32Array(4))].map((each) => each.toString(36)).join("");
     Object.assign(this, { file: file.name, reference: `page-${random}`, body: new FormData(), stopping: new AbortController() });
-    for (const field of Object.entries({ ...fields, reference: this.reference })) this.body.append(...field);
+    for (const [name, value] of Object.entries({ ...fields, reference: this.reference })) {
+      for (const each of [value].flat()) this.body.append(name, each);
+    }
     this.body.append("file", file);
     ownReferences.add(this.reference);
   }
@@ -73,6 +77,11 @@ function fileRow(item) {
   };
   const { notes, show: showReport, save: saveFiles } = report((words) => node.inert || tell(words));
 
+  function saveReviewed() {
+    if (countDrafts(item)) throw new Error("It has edits that are not saved. Open Review to save them.");
+    return saveFiles();
+  }
+
   async function again() {
     if (isUpload()) return void item.send();
     const job = await call(`v1/jobs/${item.id}/retry`, { method: "POST" });
@@ -91,10 +100,11 @@ function fileRow(item) {
   }
 
   const button = (label, work) => action(label, item.file, $("files-problem"), work);
-  const [save, retry, close] = [button("Download", saveFiles), button("Retry", again), button("Cancel", discard)];
+  const [save, retry, close] = [button("Download", saveReviewed), button("Retry", again), button("Cancel", discard)];
+  const review = button("Review", () => (location.hash = `review=${item.id}`));
   save.className = "primary";
   const words = element("div", { class: "about" }, title, bar, state, outcome);
-  const node = element("li", { class: "card", id: keyOf(item) }, words, element("div", { class: "actions" }, retry, save, close), notes);
+  const node = element("li", { class: "card", id: keyOf(item) }, words, element("div", { class: "actions" }, retry, review, save, close), notes);
 
   function show(latest) {
     item = latest;
@@ -103,6 +113,7 @@ function fileRow(item) {
     bar.value = isUpload() ? item.sent ?? 0 : fractionOf(item);
     state.classList.toggle("bad", Boolean(item.error || item.failed));
     save.offer(!isUpload() && hasFile(item));
+    review.offer(!isUpload() && hasFile(item) && item.total > 0 && !SPEECH.includes(item.output));
     retry.offer(isUpload() ? item.error && (!item.refused || item.error.wait) : item.finished && canRetry(item));
     close.offer(true, hasEnded() ? "Remove" : "Cancel");
     if (isUpload()) tell(item.error?.message ?? (item.sent < 1 ? "Sending" : "Reading"));

@@ -46,9 +46,10 @@ const WRITING = {
   message_kept: "A string was left as it was, since its translation would not have worked.",
   codes_reordered: "A segment was left untranslated, since its translation moved codes that may not move.",
   not_translated: "Some text was left as it was, since the file depends on it.",
+  correction_unused: "The file is cut into other units now, and a corrected one is no longer among them.",
 };
 
-function writingWarning(code) {
+export function writingWarning(code) {
   const message = Object.hasOwn(WRITING, code) ? WRITING[code] : `The file was written with the warning ${code}.`;
   return { severity: "warning", code, count: 1, examples: [{ message }] };
 }

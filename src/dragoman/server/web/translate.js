@@ -5,14 +5,15 @@ import { $, byName, copy, element, offer, ownLanguages, say, sentence, stored } 
 import { offerEngines } from "./engines/choice.js";
 import { followFiles, takeFiles } from "./files.js";
 import { keysProfile } from "./key.js";
+import { correctionsMemory, withCorrections } from "./review/memory.js";
+import { UNSURE } from "./review/row.js";
 
-// Under this confidence a translation is called unsure. benchmarks/confidence.py chose it.
-const UNSURE = 0.6;
 const ALTERNATIVES = 3;
 
 let languages = [];
 let profiles = [];
 let engines = [];
+let memories = [];
 let result = null;
 let resultOf = null;
 // What was typed before a swap put its translation in its place. Swapping back restores it.
@@ -28,6 +29,8 @@ function chosen() {
   const fields = [...names.map((name) => [name, $(name).value]), ["engine", $("trained").value]];
   return Object.fromEntries(fields.filter(([, value]) => value));
 }
+
+const corrected = (fields) => ($("use-corrections").checked ? withCorrections(fields, memories) : fields);
 
 function offerLanguages(source = $("source").value, target = $("target").value) {
   const engine = engines.find(({ name }) => name === $("trained").value);
@@ -66,17 +69,20 @@ export async function enter(shown, offered) {
   if (!languages.length) {
     languages = offered;
     offerLanguages(stored("source"), stored("target"));
-    takeFiles(chosen);
+    takeFiles(() => corrected(chosen()));
   }
   if (!result) translate();
   followFiles(shown);
   for (const [name, plural] of [["profile", "profiles"], ["glossary", "glossaries"], ["memory", "memories"]]) {
     const listed = (await call(`v1/${plural}`).catch(() => ({})))[plural] ?? [];
     if (name === "profile") profiles = listed;
+    if (name === "memory") memories = listed;
     const unnamed = name === "profile" && keysProfile ? `The key's (${keysProfile})` : "None";
     offer($(name), [["", unnamed], ...listed.map((each) => [each.name, each.title ?? each.name])], $(name).value);
     $(name).parentElement.hidden = !listed.length;
   }
+  $("use-corrections").parentElement.hidden = !memories.some(({ name }) => name === correctionsMemory());
+  if (!$("use-corrections").parentElement.hidden) translate();
   const engine = $("trained").value;
   engines = await offerEngines($("trained"));
   // Meanwhile it may have been removed, or another of its versions made live.
@@ -116,7 +122,7 @@ async function offerAlternatives() {
   say($("alternatives-state"), "Looking for alternatives…");
   try {
     if (!shown.alternatives) {
-      const body = { ...guessed(resultOf.text), ...resultOf, alternatives: ALTERNATIVES };
+      const body = corrected({ ...guessed(resultOf.text), ...resultOf, alternatives: ALTERNATIVES });
       const [found] = (await explained(call("v1/translate", { body, signal: request.signal }))).translations;
       if (found.error) throw new Error(sentence(found.error.message));
       shown.alternatives ??= found.alternatives.filter((text) => text !== shown.text);
@@ -155,7 +161,7 @@ async function translate() {
   $("translation").ariaBusy = "true";
   try {
     const asked = { text, ...chosen() };
-    const body = { ...guessed(text), ...asked };
+    const body = corrected({ ...guessed(text), ...asked });
     const [found] = (await explained(call("v1/translate", { body, signal }))).translations;
     if (signal.aborted) return;
     resultOf = asked;
@@ -181,7 +187,7 @@ $("text").oninput = () => {
 };
 for (const name of ["source", "profile"]) $(name).onchange = () => (offerLanguages(), changed());
 $("trained").onchange = () => ((typed = null), offerLanguages(), changed());
-for (const name of ["target", "glossary", "memory"]) $(name).onchange = changed;
+for (const name of ["target", "glossary", "memory", "use-corrections"]) $(name).onchange = changed;
 $("swap").onclick = swap;
 $("offer").onclick = offerAlternatives;
 $("clear").onclick = () => {
