@@ -4,9 +4,10 @@ import json
 
 import pytest
 
-from dragoman import languages
+from dragoman import BlockingDragoman, languages
 from dragoman.text.lexicons.lexicon import Lexicon
 from dragoman.text.lexicons.memory import Memory
+from tests.support.fakes import FAKES
 
 
 @pytest.mark.parametrize(
@@ -105,3 +106,10 @@ def test_a_file_is_named_and_tagged_with_its_region(faked, engine, tmp_path, nam
     faked.translate_file(source, "de-DE,de-CH", **options)
     assert tag in (tmp_path / f"de-CH.{name}").read_text()
     assert "CH" not in (tmp_path / f"de-DE.{name}").read_text()
+
+
+def test_a_profile_lends_its_region_and_serves_the_others(engine):
+    profiles = {"swiss": {"translator": "fake", "source": "en", "target": "de-CH"}}
+    with BlockingDragoman(settings={**FAKES, "profiles": profiles}) as dragoman:
+        results = [dragoman.translate("A street", to, profile="swiss") for to in (None, "de", "de-AT")]
+    assert [each.target for [each] in results] == ["de-CH", "de-CH", "de-AT"]

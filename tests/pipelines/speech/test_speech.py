@@ -51,11 +51,11 @@ def test_one_recogniser_feeds_every_target(dragoman, tmp_path, monkeypatch):
     monkeypatch.setattr(
         LoadedWhisper, "__call__", lambda self, batch: clips.extend(batch) or real(self, batch)
     )
-    done = dragoman.translate_file(HELLO, "de,fr,en", output=tmp_path / "{target}.mp3")
+    done = dragoman.translate_file(HELLO, "de,fr-CA,en", output=tmp_path / "{target}.mp3")
     assert len(clips) == 1
     german, french, english = done.translations
     assert ("Stimme" in german.text, "voix" in french.text, english.text) == (True, True, done.transcript)
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["de.mp3", "en.mp3", "fr.mp3"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["de.mp3", "en.mp3", "fr-CA.mp3"]
     assert dragoman.transcribe(tmp_path / "de.mp3").source == "de"
     assert mistakes(SAID, dragoman.transcribe(tmp_path / "en.mp3").transcript) <= 3
 

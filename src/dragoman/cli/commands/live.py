@@ -79,7 +79,7 @@ def live(
             targets = targets or ([(await service.engine(engine.partition("@")[0])).target] if engine else [])
         original = Path(file) if file else None
         outputs = stack.enter_context(writing(output, targets, ("speech", "subtitles", "text"), original))
-        played = speak and languages.locale(speak)
+        played = speak and (languages.nearest(languages.locale(speak), targets) or languages.locale(speak))
         loudspeaker = stack.enter_context(closing(Loudspeaker())) if played else None
         player = stack.enter_context(ThreadPoolExecutor(1))
         spoken = list(outputs) if speaks(outputs) else []
@@ -109,7 +109,7 @@ def live(
                 if event.type == "ready":
                     terminal.notice("Listening. Ctrl-C finishes")
                 show(event)
-                if event.audio and loudspeaker and event.target == played:
+                if event.audio and loudspeaker and languages.includes(played or "", event.target):
                     player.submit(loudspeaker.play, event.audio)
                 recorder.take(event)
                 lost = event.error or lost
@@ -164,14 +164,15 @@ class _Recorder:
         self._held: dict[str, list[Event]] = {target: [] for target in outputs}
 
     def take(self, event: Event) -> None:
-        if event.target is None or event.target not in self._outputs:
+        # A profile may have added its region to the target that was asked for.
+        if not (target := event.target and languages.nearest(event.target, self._outputs)):
             return
         if event.final and event.text:
-            self.passages[event.target].append(Passage(event.start or 0, event.end or 0, event.text))
+            self.passages[target].append(Passage(event.start or 0, event.end or 0, event.text))
         if event.type in ("audio", "restart"):
-            held = self._held[event.target]
+            held = self._held[target]
             if held and held[0].segment != event.segment:
-                self._write_speech(event.target)
+                self._write_speech(target)
             if event.audio:
                 held.append(event)
             else:

@@ -222,5 +222,5 @@ def is_served(pairs: Container[tuple[str | None, str | None]], source: str, targ
 
 
 def language(state: ServerState, code: str, targets: list[str]) -> Language:
-    voice = state.engines.library.covers(Need.voice(code))
+    voice = state.engines.library.covers(Need.voice(names.normalize(code)))
     return Language(code=code, name=names.name(code), targets=targets, voice=voice)
