@@ -17,6 +17,7 @@ from dragoman.flow.meta import Passage
 from dragoman.text.alignment.links import Links
 from dragoman.text.details import Details, Wanted
 from dragoman.text.matches import NearMatch
+from dragoman.text.terms import Term
 
 VERSION = 2
 LARGEST_CONTENT = 256 << 20
@@ -32,7 +33,8 @@ _ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 # Metadata may hold what JSON does, and what these two tables have.
 _RESTORE: dict[str, Any] = {"dict": dict, "tuple": tuple, "urgency": Urgency, "bytes": base64.b64decode}
 _SHAPES: dict[str, type] = {
-    shape.__name__: shape for shape in (Audio, Details, Links, Message, NearMatch, Passage, Problem, Wanted)
+    shape.__name__: shape
+    for shape in (Audio, Details, Links, Message, NearMatch, Passage, Problem, Term, Wanted)
 }
 
 

@@ -8,6 +8,7 @@ from cachetools import LRUCache
 
 from dragoman.text.matches import NearMatch
 from dragoman.text.protection.protect import Protected
+from dragoman.text.terms import Term
 
 # In bytes: an entry beside its texts, and a token in links.
 _BOOKKEEPING, _TOKEN = 550, 70
@@ -23,6 +24,7 @@ class CacheKey(NamedTuple):
     text: str
     alternatives: int = 0
     matches: tuple[NearMatch, ...] = ()
+    terms: tuple[tuple[str, Term], ...] = ()
 
 
 class LegOutput(NamedTuple):
@@ -53,6 +55,7 @@ class Cache:
     def put(self, key: CacheKey, translated: LegOutput) -> None:
         size = sys.getsizeof(key.text) + sys.getsizeof(repr(translated.meta))
         size += sum(sys.getsizeof(each.source) + sys.getsizeof(each.target) for each in key.matches)
+        size += sum(sys.getsizeof(repr(term)) for _, term in key.terms)
         for each in (translated.result, *translated.result.alternatives):
             tokens = sum(len(links.source) + len(links.target) for links in each.links)
             size += _BOOKKEEPING + sys.getsizeof(each.text) + _TOKEN * tokens

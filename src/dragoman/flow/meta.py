@@ -29,7 +29,8 @@ class _Words(TypedDict, total=False):
 
     passages: Sequence[Passage]
     english: "Message[str]"  # For the targets in `via_english` to be translated from.
-    terms: Sequence[tuple[str, Mapping[str, str]]]  # Each passage, and the terms that its tokens stand for.
+    terms: Sequence[tuple[str, Mapping[str, Any]]]  # Each passage, and the terms that its tokens stand for.
+    wanted_terms: Sequence[Any]  # Those that a translator is to write itself. `text/terms.py` has their type.
     near_matches: Sequence[Sequence[Any]]  # For each passage. `text/matches.py` has their type.
     memory_context: str  # Where the text is used, for a memory to choose by.
     recalled: Sequence[Any]  # The same, with any translation that a memory has. It never leaves the caller.

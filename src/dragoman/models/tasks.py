@@ -19,6 +19,7 @@ from dragoman.text import chinese
 from dragoman.text.matches import NearMatch
 from dragoman.text.protection.protect import Answer
 from dragoman.text.sentences import separator
+from dragoman.text.terms import Term
 
 Word = tuple[float, float, str]
 
@@ -144,7 +145,8 @@ class Sentence:
     """One sentence to translate. `thorough` asks for a slower search, which also avoids unknown tokens.
 
     A model with a beam also gives about so many `alternatives`. One that can be guided writes each of the
-    `masks` that are in the text, begins with the `prefix`, and leans towards the wording of the `matches`.
+    `masks` that are in the text, begins with the `prefix`, leans towards the wording of the `matches`, and
+    tries to write the `terms`.
     """
 
     text: str
@@ -155,6 +157,7 @@ class Sentence:
     masks: tuple[str, ...] = ()
     prefix: str = ""
     matches: tuple[NearMatch, ...] = ()
+    terms: tuple[Term, ...] = ()
 
 
 class TranslationModel(Model[Sentence, Answer]):
@@ -163,6 +166,10 @@ class TranslationModel(Model[Sentence, Answer]):
     task = "translate"
     protected = True
     """Whether it needs masks and checks, as any model does that can go astray."""
+
+    def takes_terms(self, device: str) -> bool:
+        """Whether a sentence's `terms` guide it. If not, they are masked."""
+        return False
 
     @property
     def pair(self) -> tuple[str, str]:

@@ -76,6 +76,7 @@ def leg_of(found: ModelEngine[TranslationModel]) -> Leg:
         model.reads,
         model.writes,
         searches,
+        model.takes_terms(found.device),
     )
 
 

@@ -23,7 +23,12 @@ def request_for(
     text, meta = message.content.encode(errors="replace"), message.known
     source, target, thorough = meta.get("source"), str(meta["target"]), meta["thorough"]
     messages = chat_templates.messages(
-        text.decode(), source, target, settings, takes_system="system" not in refused
+        text.decode(),
+        source,
+        target,
+        settings,
+        takes_system="system" not in refused,
+        terms=meta.get("wanted_terms", ()),
     )
     earlier = [
         turn

@@ -38,6 +38,7 @@ class Custom(Component):
     timeout: float | None = None
     protected: bool = False
     cached: bool = True
+    takes_terms: bool = False
 
     @property
     def contents(self) -> tuple[type | None, type | None]:
@@ -63,7 +64,14 @@ class Custom(Component):
             pairs = routes(source, target, lambda *pair: languages.serves(self.languages, pair))[0]
         identity = self if self.cached else None
         return [
-            Leg(self.name, identity, *pair, partial(self._translate, pair[0]), self.protected)
+            Leg(
+                self.name,
+                identity,
+                *pair,
+                partial(self._translate, pair[0]),
+                self.protected,
+                takes_terms=self.takes_terms,
+            )
             for pair in pairs
         ]
 
@@ -93,6 +101,7 @@ class Custom(Component):
             target=sentence.target,
             thorough=sentence.thorough,
             near_matches=[sentence.matches],
+            wanted_terms=sentence.terms,
             answer_required=not self.protected,  # Protection has its own answer to silence.
         )
         said = await self.ask(asked, str)

@@ -152,7 +152,9 @@ class ServiceRegistry:
                 return python.echo(engines, name, settings.seconds)
             case "chat":
                 service = Service(Chat(name, settings), str, str)
-                return custom(service=service, role="translator", protected=True, drafts=False)
+                return custom(
+                    service=service, role="translator", protected=True, drafts=False, takes_terms=True
+                )
             case "detector":
                 return custom(service=detector(engines))
         combine = combiners.by_voting if settings.use == "vote" else combiners.by_consensus

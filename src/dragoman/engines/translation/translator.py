@@ -6,8 +6,9 @@ carries timed `passages`, which are translated one for one so that subtitles kee
 pipeline wants `Details`, they go with the text. Through English, the alternatives are the last leg's.
 """
 
-from collections.abc import Awaitable, Callable, Hashable, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Protocol, TypeVar
 
 from dragoman.engines.cache import CacheKey, LegOutput
@@ -32,6 +33,7 @@ from dragoman.text.matches import NearMatch
 from dragoman.text.protection import protect
 from dragoman.text.protection.protect import UNTRANSLATED, Answer, Protected
 from dragoman.text.sentences import separator
+from dragoman.text.terms import Term, among, missing, opened, said_in
 
 T = TypeVar("T")
 
@@ -42,7 +44,8 @@ class Leg:
 
     `ask` translates a sentence of a message, and may add metadata to the dictionary that it is given. Legs
     with one `identity` share cached answers, and one with none is always asked. One that `searches` scores
-    its answers, and can give the next best.
+    its answers, and can give the next best. One that `takes_terms` is shown their words, and told what to
+    write for them.
     """
 
     name: str
@@ -54,6 +57,7 @@ class Leg:
     reads: Callable[[str], bool] = lambda _: True
     writes: Callable[[str], bool] = lambda _: True
     searches: bool = False
+    takes_terms: bool = False
 
 
 class Translator(Protocol):
@@ -122,19 +126,25 @@ class _Work:
         if message.content:
             message, wanted = retimed(message), wanted_in(message.meta) or Wanted()
             legs = await self.translator.route(written_in(message), target)
+            terms = _guiding_terms(message, target) if len(legs) == 1 and legs[0].takes_terms else {}
             if len(legs) > 1:  # A match is in neither leg's pair of languages.
                 message = message.with_meta(near_matches=())
             for leg in legs:
                 has_alternatives = is_result and leg is legs[-1] and leg.searches
                 message = await self._along(
-                    leg, message, wanted if has_alternatives else Wanted(0, wanted.links)
+                    leg, message, wanted if has_alternatives else Wanted(0, wanted.links), terms
                 )
         return message
 
-    async def _along(self, leg: Leg, message: Message[str], wanted: Wanted) -> Message[str]:
+    async def _along(
+        self, leg: Leg, message: Message[str], wanted: Wanted, terms: Mapping[str, Term]
+    ) -> Message[str]:
         texts, near = texts_of(message), message.known.get("near_matches", ())
         near = near if len(near) == len(texts) else [()] * len(texts)
-        calls = [_Call(leg, message, self.engines.threads, wanted, tuple(matches)) for matches in near]
+        calls = [
+            _Call(leg, message, self.engines.threads, wanted, tuple(matches), among(terms, text))
+            for text, matches in zip(texts, near, strict=True)
+        ]
         if len(texts) == 1:
             done = [await self._text(calls[0], texts[0])]
         else:
@@ -158,7 +168,16 @@ class _Work:
         if leg.identity is None or custom_meta(message.meta):
             return await call.whole(text)
         tenant = message.known.get("tenant", "")
-        key = CacheKey(tenant, leg.identity, leg.source, leg.target, text, wanted.alternatives, call.matches)
+        key = CacheKey(
+            tenant,
+            leg.identity,
+            leg.source,
+            leg.target,
+            text,
+            wanted.alternatives,
+            call.matches,
+            tuple(call.terms.items()),
+        )
         done = self.earlier.get(key) or (self.engines.cache.get(key) if message.final else None)
         if not done or (wanted.links and done.links_dropped):
             done = await call.whole(text)
@@ -166,6 +185,15 @@ class _Work:
         if message.final:
             self.engines.cache.put(key, done)
         return done
+
+
+def _guiding_terms(message: Message[str], target: str) -> dict[str, Term]:
+    return {
+        token: term
+        for _, terms in message.known.get("terms", ())
+        for token, term in terms.items()
+        if term.forms and term.language == target
+    }
 
 
 def _after(before: Details, own: Details) -> Details:
@@ -191,10 +219,12 @@ class _Call:
         threads: Threads,
         wanted: Wanted,
         matches: tuple[NearMatch, ...],
+        terms: Mapping[str, Term],
     ) -> None:
         self.source, self.target = leg.source or PIVOT, leg.target
         self.reads, self.writes = leg.reads, leg.writes
         self.leg, self.message, self.wanted, self.matches = leg, message, wanted, matches
+        self.terms, self._open = terms, terms
         self._threads = threads
         self._said: dict[str, Any] = {}
         self._was_asked = False
@@ -203,7 +233,7 @@ class _Call:
         if not self.leg.protected:
             answer = await self.translate(text)
             return LegOutput(Protected(answer.text, confidence=answer.confidence), self._said)
-        done = await protect.translate(text, self)
+        done = await self._with_terms(text) if self.terms else await protect.translate(text, self)
         if self.leg.searches and UNTRANSLATED in done.warnings:
             done = replace(done, confidence=0.0)  # A model is surest of all when it copies.
         elif self.leg.searches and not self._was_asked:
@@ -216,21 +246,44 @@ class _Call:
             )
         return LegOutput(done, self._said, dropping)
 
+    async def _with_terms(self, text: str) -> Protected:
+        """Terms that the translator would not write stay tokens in a second try, and all do in a third."""
+        done = await protect.translate(opened(text, self._open), self)
+        if lacking := await self.compute(partial(missing, self._open.values(), done.text)):
+            is_first = self._open is self.terms
+            self._open = {
+                token: term for token, term in self._open.items() if is_first and term not in lacking
+            }
+            return await self._with_terms(text)
+        whole = (each for each in done.alternatives if not missing(self._open.values(), each.text))
+        return replace(done, alternatives=tuple(whole)) if done.alternatives else done
+
+    def _sentence(self, text: str, masks: Sequence[str]) -> Sentence:
+        """A masked term is a mask in the matches too, or the model would write both."""
+        every = (each for _, terms in self.message.known.get("terms", ()) for each in terms.items())
+        matches = self.matches
+        for token, term in every if matches else ():
+            if token not in self._open:
+                matches = tuple(
+                    replace(each, target=each.target.replace(term.translation, token)) for each in matches
+                )
+        terms = said_in(text, (each for each in self._open.values() if each.wanted))
+        return Sentence(text, self.source, self.target, masks=tuple(masks), matches=matches, terms=terms)
+
     async def compute(self, step: Callable[[], T]) -> T:
         return await self._threads.compute(self.message, step)
 
     async def translate(self, sentence: str, *, masks: Sequence[str] = (), thorough: bool = False) -> Answer:
         self._was_asked = True
-        matches = () if thorough else self.matches  # They may be why the first answer failed.
-        asked = Sentence(sentence, self.source, self.target, thorough, masks=tuple(masks), matches=matches)
+        asked = self._sentence(sentence, masks)
+        if thorough:  # The matches may be why the first answer failed.
+            asked = replace(asked, thorough=True, matches=())
         return self._in_script(await self.leg.ask(self.message, asked, self._said))
 
     async def candidates(self, sentence: str, *, masks: Sequence[str] = ()) -> Sequence[Answer]:
         if not (count := self.wanted.alternatives):
             return ()
-        asked = Sentence(
-            sentence, self.source, self.target, alternatives=count, masks=tuple(masks), matches=self.matches
-        )
+        asked = replace(self._sentence(sentence, masks), alternatives=count)
         best = await self.leg.ask(self.message, asked, self._said)
         return list(map(self._in_script, (best, *best.alternatives)))
 

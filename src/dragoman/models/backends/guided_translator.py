@@ -11,6 +11,8 @@ import numpy as np
 from dragoman.flow.stepping import room_to_join
 from dragoman.models.backends.guides import Banned, Masks, Prefix, lost
 from dragoman.models.backends.match_guide import NearMatches
+from dragoman.models.backends.term_guide import Terms, is_substitution, with_terms
+from dragoman.text.terms import missing
 from dragoman.models.backends.vocabulary import END, UNKNOWN
 from dragoman.models.decoder.beam import Guide, Hypothesis
 from dragoman.models.decoder.graph import Threading
@@ -32,7 +34,9 @@ _CAPACITY, _LEAST = 7680, 96
 _TOKENS = 0.65
 # A step is too short for more threads than the first. More workers would wait for Python's lock.
 _TEAM, _MOST_WORKERS = 4, 16
-_BEAM_FOR_MASKS = 4
+_BEAM_TO_INSIST = 4
+# In tokens. A beam would cost a longer sentence too much, and mostly puts a term in the wrong place there.
+_SHORT = 24
 # Longer sources are searched apart. Each row has room for the longest, so they would crowd others out.
 _LONG = 128
 
@@ -99,6 +103,8 @@ class _Asked(NamedTuple):
     """A sentence under way. One that has lost a mask is searched again, and then `insists` on them.
 
     So is one that has only repeated a match, with some tokens `doubted`, and then no longer `guided`.
+    So is one that lacks a term: with a beam, for the answer that is closest to its `own_wording`, and then
+    `reworded`, with the term in the original.
     """
 
     sentence: Sentence
@@ -107,6 +113,8 @@ class _Asked(NamedTuple):
     doubted: Sequence[int] = ()
     guided: bool = True
     near: NearMatches | None = None
+    own_wording: str = ""
+    reworded: bool = False
 
 
 class GuidedBatch:
@@ -119,15 +127,10 @@ class GuidedBatch:
         self._too_long: list[Hashable] = []
 
     def add(self, key: Hashable, sentence: Sentence) -> None:
-        tokens = [
-            *self._model.prompt(sentence.source, sentence.target),
-            *self._read.split(sentence.text),
-            END,
-        ]
-        if len(tokens) > self._translator.decoder.network.longest:
-            self._too_long.append(key)
+        if source := self._source(sentence, sentence.text):
+            self._begin(key, _Asked(sentence, source))
         else:
-            self._begin(key, _Asked(sentence, [self._read.numbers[token] for token in tokens]))
+            self._too_long.append(key)
 
     def discard(self, key: Hashable) -> None:
         for search in self._searches:
@@ -143,18 +146,51 @@ class GuidedBatch:
         self._too_long.clear()
         ended = [each for search in self._searches if search for each in search.step(alone=alone)]
         for key, hypotheses in ended:
-            asked = self._asked.pop(key)
-            sentence = asked.sentence
-            wanted = hypotheses if sentence.alternatives else hypotheses[:1]
-            best, *others = (self._answer(asked, hypothesis) for hypothesis in wanted)
-            if asked.near and (suspects := asked.near.suspects(hypotheses[0], best.text)):
-                self._begin(key, asked._replace(doubted=suspects, guided=not asked.doubted))
-            # Masks forced into an invented sentence would only hide that it is one.
-            elif not (asked.insists or best.doubtful) and lost(sentence.masks, best.text):
-                self._begin(key, asked._replace(insists=True))
+            outcome = self._outcome(self._asked.pop(key), hypotheses)
+            if isinstance(outcome, Answer):
+                answers.append((key, outcome))
             else:
-                answers.append((key, replace(best, alternatives=tuple(others)) if others else best))
+                self._begin(key, outcome)
         return answers
+
+    def _outcome(self, asked: _Asked, hypotheses: list[Hypothesis]) -> Answer | _Asked:
+        """A search's answer, or else how to search again."""
+        sentence = asked.sentence
+        if asked.own_wording and not (hypotheses := self._substitutions(asked, hypotheses)):
+            return self._reworded(asked, asked.own_wording)
+        wanted = hypotheses if sentence.alternatives else hypotheses[:1]
+        best, *others = (self._answer(asked, hypothesis) for hypothesis in wanted)
+        if asked.near and (suspects := asked.near.suspects(hypotheses[0], best.text)):
+            return asked._replace(doubted=suspects, guided=not asked.doubted)
+        # Terms or masks forced into an invented sentence would only hide that it is one.
+        if not (asked.reworded or best.doubtful) and missing(sentence.terms, self._text(hypotheses[0])):
+            if len(asked.source) <= _SHORT and best.text:
+                return asked._replace(own_wording=self._text(hypotheses[0]))
+            return self._reworded(asked, self._text(hypotheses[0]))
+        if not (asked.insists or best.doubtful) and lost(sentence.masks, best.text):
+            return asked._replace(insists=True, own_wording="")
+        return replace(best, alternatives=tuple(others)) if others else best
+
+    def _substitutions(self, asked: _Asked, hypotheses: list[Hypothesis]) -> list[Hypothesis]:
+        """They are ranked by the model alone. With the terms' bonuses, the shortest would win."""
+        terms, before = asked.sentence.terms, asked.own_wording
+        fitting = (each for each in hypotheses if is_substitution(before, self._text(each), terms))
+        return sorted(fitting, key=lambda each: -sum(each.scores))
+
+    def _reworded(self, asked: _Asked, translation: str) -> _Asked:
+        sentence = asked.sentence
+        text = with_terms(sentence.text, missing(sentence.terms, translation))
+        source = self._source(sentence, text) or asked.source
+        return asked._replace(source=source, own_wording="", reworded=True, guided=False)
+
+    def _source(self, sentence: Sentence, text: str) -> list[int] | None:
+        """None if it is too long for the model."""
+        tokens = [*self._model.prompt(sentence.source, sentence.target), *self._read.split(text), END]
+        fits = len(tokens) <= self._translator.decoder.network.longest
+        return [self._read.numbers[token] for token in tokens] if fits else None
+
+    def _text(self, hypothesis: Hypothesis) -> str:
+        return self._written.text(hypothesis.tokens)
 
     def _begin(self, key: Hashable, asked: _Asked) -> None:
         sentence, numbers = asked.sentence, self._written.numbers
@@ -165,7 +201,10 @@ class GuidedBatch:
             limit += len(guides[-1].tokens)
         if asked.insists:
             guides.append(Masks(sentence.masks, sentence.text, self._written))
-            beam = max(beam, _BEAM_FOR_MASKS)
+            beam = max(beam, _BEAM_TO_INSIST)
+        if sentence.terms:
+            guides.append(Terms(sentence.terms, self._written, insists=bool(asked.own_wording)))
+            beam = max(beam, _BEAM_TO_INSIST) if asked.own_wording else beam
         near = None
         if sentence.matches and asked.guided:
             guides.append(near := NearMatches(sentence, self._written, asked.doubted))

@@ -149,6 +149,9 @@ class Seq2SeqModel(TranslationModel):
     def sizing(self, hardware: Hardware, *, bulk: bool) -> Sizing[Sentence]:
         return self._back_end(hardware).sizing(self, hardware, bulk=bulk)
 
+    def takes_terms(self, device: str) -> bool:
+        return self.guided and device == "cpu"
+
     def _back_end(self, hardware: Hardware) -> type[GuidedTranslator] | type[CTranslate2Translator]:
         if self.guided and hardware.device == "cpu":
             with suppress(Unsupported):

@@ -49,9 +49,16 @@ class Tokens:
         """What each token spells. One that is only a part of a character spells nothing."""
         return tuple(map(self.spellings.__getitem__, numbers))
 
+    def text(self, numbers: Iterable[int]) -> str:
+        return b"".join(map(self._bytes.__getitem__, numbers)).decode(errors="replace")
+
+    @cached_property
+    def _bytes(self) -> list[bytes]:
+        return list(map(_spelling, self.tokens))
+
     @cached_property
     def spellings(self) -> list[str]:
-        return [_spelling(token).decode(errors="ignore") for token in self.tokens]
+        return [each.decode(errors="ignore") for each in self._bytes]
 
     @cached_property
     def scripts(self) -> set[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from dragoman import languages
 from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, Entry
-from dragoman.text.lexicons.glossary import Glossary, Pieces
+from dragoman.text.lexicons.glossary import Found, Glossary, Pieces
 
 # What the pin of such a glossary begins with. Each of its entries has the source first, and then the target.
 PIN_PREFIX = "dictionaries-"
@@ -36,6 +36,6 @@ class Dictionaries(Glossary):
         """Whether it has a dictionary for a pair. A source of None is not known yet, and fits any."""
         return any(direction(source or own[0], target) == own for own in self._glossaries)
 
-    def matches(self, pieces: Pieces, index: int, source: str, target: str) -> Iterator[tuple[int, str]]:
+    def matches(self, pieces: Pieces, index: int, source: str, target: str) -> Iterator[Found]:
         if glossary := self._glossaries.get(direction(source, target)):
             yield from glossary.matches(pieces, index, source, target)

@@ -1,42 +1,43 @@
-"""Terms as tokens while a translator works, and back."""
+"""Terms as tokens while a translator works, and back.
+
+A translator that can be guided turns the tokens into their words again, and writes the terms itself.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
+
+import regex
 
 from dragoman.engines.passages import retimed, reworded, texts_of, written_in
 from dragoman.errors import Problem
 from dragoman.flow import Message
+from dragoman.languages import base
 from dragoman.text.alignment.matching import mended
 from dragoman.text.details import DETAILS, details_in, distinct
-from dragoman.text.lexicons.lexicon import Lexicon, Recalled
+from dragoman.text.lexicons.lexicon import Lexicon, Recalled, check_growth
+from dragoman.text.lexicons.terms import begins_sentence, occurrences, term_for, with_capital
 from dragoman.text.markup import TOKEN, unused_tokens
-from dragoman.text.matches import NearMatch
+from dragoman.text.terms import Term, has_as_wanted, missing, opened
 
 MEMORY = "memory"
 GUESSED = Problem("term_guessed", "the translator dropped a glossary's term, so it was placed by position")
+UNINFLECTED = Problem(
+    "term_uninflected", "a term was inflected in the original, but is as the glossary has it"
+)
 MISSED = Problem("term_missed", "the recogniser translated a glossary's term, and no English entry matched")
 
 # A text as the translator gets it, and what each of its tokens becomes.
-_Part = tuple[str, Mapping[str, str]]
+_Part = tuple[str, Mapping[str, Term]]
 
 
 def with_near_matches(message: Message[str], found: Sequence[Recalled]) -> Message[str]:
-    """Where a term has become a token, so does its translation in a match, or the model would write both."""
-    if not any(each.near for each in found):
-        return message
-
-    def with_tokens(match: NearMatch, terms: Mapping[str, str]) -> NearMatch:
-        for token, term in terms.items():
-            match = replace(match, target=match.target.replace(term, token))
-        return match
-
-    parts = message.known.get("terms") or [("", {})] * len(found)
-    near = [
-        [with_tokens(match, terms) for match in each.near]
-        for each, (_, terms) in zip(found, parts, strict=True)
-    ]
-    return message.with_meta(near_matches=near)
+    return (
+        message.with_meta(near_matches=[each.near for each in found])
+        if any(each.near for each in found)
+        else message
+    )
 
 
 def hidden(lexicon: Lexicon, message: Message[str], known: Sequence[str | None], target: str) -> Message[str]:
@@ -47,7 +48,11 @@ def hidden(lexicon: Lexicon, message: Message[str], known: Sequence[str | None],
     parts: list[_Part] = []
     for text, whole in zip(texts_of(message), known, strict=True):
         pieces, terms, place = [], {}, 0
-        found = [(0, len(text), whole)] if whole else lexicon.terms(text, written_in(message), target)
+        found = (
+            [(0, len(text), Term(text, whole, target, exact=True))]
+            if whole
+            else _terms(lexicon, text, written_in(message), target)
+        )
         for start, end, term in found:
             terms[token := next(tokens)] = term
             pieces += [text[place:start], token]
@@ -62,14 +67,26 @@ def hidden(lexicon: Lexicon, message: Message[str], known: Sequence[str | None],
     return message.with_meta(terms=parts, engine=engines)
 
 
+def _terms(lexicon: Lexicon, text: str, source: str | None, target: str) -> list[tuple[int, int, Term]]:
+    if not source or source == target:
+        return []
+    found = occurrences(text, lexicon.glossaries, source, target)
+    check_growth(len(text), sum(len(each.found.translation) for each in found))
+    return [(each.start, each.end, term_for(text, each, source, target)) for each in found]
+
+
 def _hidden_in_english(lexicon: Lexicon, message: Message[str], target: str) -> Message[str]:
     """The recogniser's own English is what gets translated, so the terms are looked for in that."""
     if not (english := message.known.get("english")):
         return message
     english = hidden(lexicon, english, [None] * len(texts_of(english)), target)
-    placed = [term for _, terms in english.known.get("terms", ()) for term in terms.values()]
+    placed = [
+        term.translation.casefold() for _, terms in english.known.get("terms", ()) for term in terms.values()
+    ]
     said = (term for _, _, term in lexicon.terms(message.content, written_in(message), target))
-    if any(term not in placed and term.casefold() not in english.content.casefold() for term in said):
+    if any(
+        term.casefold() not in placed and term.casefold() not in english.content.casefold() for term in said
+    ):
         english = english.with_meta(warnings=(*english.known.get("warnings", ()), MISSED))
     return message.with_meta(english=english)
 
@@ -84,24 +101,60 @@ def restored(message: Message[str], target: str) -> Message[str]:
         meta.pop("passages", None)
     message, texts = retimed(replace(message, meta=meta)), []
     every = {token: term for _, terms in parts for token, term in terms.items()}
-    guessed = False
+    warnings = list(meta.get("warnings", ()))
     for (original, _), translation in zip(parts, texts_of(message), strict=True):
-        text, lost = _with_terms(original, translation, every)
+        text, own = _with_terms(original, translation, every, target)
         texts.append(text)
-        guessed |= lost
-    warnings = meta.get("warnings", ())
-    if guessed:
-        warnings = (*warnings, GUESSED)
-    done = reworded(message.with_meta(warnings=warnings), texts, target)
+        warnings += (each for each in own if each not in warnings)
+    done = reworded(message.with_meta(warnings=tuple(warnings)), texts, target)
     if (details := details_in(meta)) and details.text == message.content:
-        filled = ((each, *_with_terms(parts[0][0], each.text, every)) for each in details.alternatives)
-        others = (replace(each, text=text) for each, text, lost in filled if not lost)
+        filled = (
+            (each, *_with_terms(parts[0][0], each.text, every, target)) for each in details.alternatives
+        )
+        others = (replace(each, text=text) for each, text, own in filled if GUESSED not in own)
         details = replace(details, text=done.content, alternatives=distinct(done.content, others))
         return replace(done, meta={**done.meta, DETAILS: details})
     return done
 
 
-def _with_terms(original: str, translation: str, terms: Mapping[str, str]) -> tuple[str, bool]:
-    """A translation with terms in place of their tokens, and whether any token had been lost."""
-    text, lost = mended(original, translation, terms)
-    return TOKEN.sub(lambda token: terms.get(token[0], token[0]), text), lost
+def _with_terms(
+    original: str, translation: str, terms: Mapping[str, Term], target: str
+) -> tuple[str, list[Problem]]:
+    """A translation with terms in place of their tokens. One that the translator has written needs none."""
+    own = {token: terms[token] for token in TOKEN.findall(original) if token in terms}
+    absent = {token: term for token, term in own.items() if term.forms and token not in translation}
+    lacking = missing(absent.values(), translation)
+    written = {token for token, term in absent.items() if not any(term is each for each in lacking)}
+    text, lost = mended(original, translation, terms.keys() - written)
+    has_capital = opened(original, own).lstrip("¿¡\"'“„«([ ")[:1].isupper()
+
+    def placed(token: regex.Match[str]) -> str:
+        if not (term := terms.get(token[0])):
+            return token[0]
+        if has_capital and not term.exact and begins_sentence(text, token.start()):
+            return with_capital(term.translation, target)
+        return term.translation
+
+    text = (
+        _hyphenated(TOKEN.sub(placed, text), original, own)
+        if base(target) == "de"
+        else TOKEN.sub(placed, text)
+    )
+    warnings = [GUESSED] if lost else []
+    # A model has given a term its ending, unless the dictionary knew none to offer it.
+    if any(
+        term.uninflected and (token not in written or (len(term.wanted) == 1 and has_as_wanted(term, text)))
+        for token, term in own.items()
+    ):
+        warnings.append(UNINFLECTED)
+    return text, warnings
+
+
+def _hyphenated(translation: str, original: str, terms: Mapping[str, Term]) -> str:
+    """In German, two nouns that make a compound have no space between them."""
+    for first, second in pairwise(terms):
+        left, right = terms[first].translation, terms[second].translation
+        are_nouns = left.istitle() and right.istitle() and " " not in left + right
+        if are_nouns and f"{first} {second}" in original and not (terms[first].exact and terms[second].exact):
+            translation = translation.replace(f"{left} {right}", f"{left}-{right}")
+    return translation

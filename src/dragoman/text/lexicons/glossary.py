@@ -3,20 +3,25 @@
 import sys
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
 import regex
 
 from dragoman.errors import TooLarge
+from dragoman.languages import base
 from dragoman.text import invisible
-from dragoman.text.lexicons.entry import ANY_TARGET, Entry, as_source, as_target
+from dragoman.text.lexicons import inflection
+from dragoman.text.lexicons.entry import ANY_TARGET, EXACT, Entry, as_source, as_target, languages_of
 from dragoman.text.scripts import UNSPACED, folded, lower, upper
+from dragoman.text.spans import spliced
 
 # In characters. A longer text belongs in a memory.
 LONGEST_TERM = 500
 
-# A term as it is written, and its concept's preferred term in each language.
-_Term = tuple[str, tuple[tuple[str, str], ...]]
+# A term as it is written, its concept's preferred term in each language, and whether it is marked exact.
+_Term = tuple[str, tuple[tuple[str, str], ...], bool]
 
 # These bound the work at each place of a text: the longest terms that are compared with it letter for letter,
 # and the entries that are kept for one term.
@@ -24,9 +29,13 @@ _MOST_TRIED, _MOST_SPELLINGS = 8, 256
 # The bytes, beside its strings, of a term, of a translation and of a run of pieces.
 _TERM, _TRANSLATION, _RUN = 150, 80, 80
 
+# A hyphen between two words counts as a space.
+_JOINING = r"(?<=\w)[-‐‑](?=\w)"
 _PIECE = regex.compile(
-    rf"[{UNSPACED}]\p{{M}}*|(?:(?![{UNSPACED}])[\w\p{{M}}])(?:(?![{UNSPACED}])[\w\p{{M}}]|\p{{Cf}}++(?![{UNSPACED}])\w)*|[^\s\p{{Cf}}]"
+    rf"[{UNSPACED}]\p{{M}}*|(?:(?![{UNSPACED}])[\w\p{{M}}])(?:(?![{UNSPACED}])[\w\p{{M}}]|\p{{Cf}}++(?![{UNSPACED}])\w)*"
+    rf"|(?!{_JOINING})[^\s\p{{Cf}}]"
 )
+_HYPHEN = regex.compile(_JOINING)
 _ALIKE = str.maketrans({"’": "'", "ʼ": "'", "‐": "-", "‑": "-", "\xa0": " ", "\u202f": " "})
 _CONTRACTED = regex.compile(r"(?i)['’]t\b")
 _INNER_CAPITAL = regex.compile(r"\p{L}\p{Lu}")
@@ -42,6 +51,16 @@ def checked(entry: Entry) -> Entry:
     return entry
 
 
+class Found(NamedTuple):
+    """A `term` as the glossary has it, which ends at a text's `last` piece. A name is `exact` too."""
+
+    last: int
+    term: str
+    translation: str
+    exact: bool
+    inflected: bool
+
+
 class Pieces:
     """A text as words, ideographs and marks, of which terms are made."""
 
@@ -50,9 +69,21 @@ class Pieces:
         self.spans = [piece.span() for piece in _PIECE.finditer(text)]
         self.keys = [folded(_regular(text[start:end])) for start, end in self.spans]
 
+    def word(self, index: int) -> str:
+        start, end = self.spans[index]
+        return _regular(self.text[start:end])
+
+    def with_words(self, first: int, words: Sequence[str]) -> str:
+        """The text of so many pieces, with each of these words that is not empty in its piece's place."""
+        start, end = self.spans[first][0], self.spans[first + len(words) - 1][1]
+        places = zip(self.spans[first : first + len(words)], words, strict=True)
+        return spliced(
+            self.text[start:end], ((a - start, b - start, word) for (a, b), word in places if word)
+        )
+
 
 class Glossary:
-    """An index of terms. They match whole words in any case, but a name or abbreviation only as written.
+    """An index of terms. They match whole words in any case and form, but a name only as written.
 
     `size` is about the bytes that it takes.
     """
@@ -68,51 +99,88 @@ class Glossary:
             self.add(entry)
 
     def add(self, entry: Entry) -> None:
-        self.languages.update(entry)
-        preferred = tuple((sys.intern(language), terms[0]) for language, terms in entry.items())
+        self.languages.update(own := languages_of(entry))
+        preferred = tuple((sys.intern(language), entry[language][0]) for language in own)
         self.size += sum(_TRANSLATION + sys.getsizeof(text) for _, text in preferred)
-        for language in entry.keys() - {ANY_TARGET}:
+        for language in set(own) - {ANY_TARGET}:
             terms, runs = self._terms[language], self._runs[language]
             for term in map(_regular, entry[language]):
-                known, run = terms.get(key := folded(term), ()), 0
+                known, run = terms.get(key := folded(_spaced(term)), ()), 0
                 if not (pieces := _PIECE.findall(term)) or len(known) >= _MOST_SPELLINGS:
                     continue
-                terms[key] = (*known, (term, preferred))
+                terms[key] = (*known, (term, preferred, EXACT in entry))
                 for piece in pieces:
                     runs.setdefault(run := hash((run, folded(piece))), False)
                 runs[run] = True
                 self.size += _TERM + 2 * sys.getsizeof(term) + _RUN * len(pieces)
 
-    def matches(self, pieces: Pieces, index: int, source: str, target: str) -> Iterator[tuple[int, str]]:
-        """The terms that start at a piece, the longest first: each one's last piece, and its translation."""
-        ends = []
-        for rank, language in enumerate(as_source(source)):
-            runs, run = self._runs.get(language, {}), 0
-            for last in range(index, len(pieces.keys)):
-                if (is_term := runs.get(run := hash((run, pieces.keys[last])))) is None:
-                    break
-                if is_term:
-                    ends.append((-last, rank, language))
-        start = pieces.spans[index][0]
-        for negated, _, language in sorted(ends)[:_MOST_TRIED]:
-            end = pieces.spans[-negated][1]
-            translation = self._translation(_regular(pieces.text[start:end]), language, source, target)
-            if translation and not _CONTRACTED.match(pieces.text, end):
-                yield -negated, translation
+    def matches(self, pieces: Pieces, index: int, source: str, target: str) -> Iterator[Found]:
+        """The terms that start at a piece: the longest first, and then those that are there as written."""
+        ends = [
+            (-len(words), any(words), rank, language, words)
+            for rank, language in enumerate(as_source(source))
+            if language in self._runs
+            for words in _walk(self._runs[language], pieces, index, source)
+        ]
+        for *_, language, words in sorted(ends)[:_MOST_TRIED]:
+            last = index + len(words) - 1
+            written = _regular(pieces.with_words(index, words))
+            best = self._translation(written, language, source, target)
+            if not best or _CONTRACTED.match(pieces.text, pieces.spans[last][1]):
+                continue
+            term, translation, is_marked = best
+            is_name = _is_name(term, translation)
+            if not (is_name and any(words)):
+                yield Found(last, term, translation, is_marked or is_name, any(words))
 
-    def _translation(self, found: str, language: str, source: str, target: str) -> str | None:
-        best = None
-        for term, preferred in self._terms[language].get(folded(found), ()):
+    def _translation(
+        self, found: str, language: str, source: str, target: str
+    ) -> tuple[str, str, bool] | None:
+        best, spaced = None, _spaced(found)
+        for term, preferred, is_marked in self._terms[language].get(folded(spaced), ()):
             translations = dict(preferred)
             translation = next((translations[key] for key in as_target(target) if key in translations), None)
-            if translation is None or not _same_but_for_case(term, found, source):
+            if translation is None or not _same_but_for_case(_spaced(term), spaced, source):
                 continue
             if term == found:
-                return translation
-            name = term == translation and not term.islower()
-            if best is None and (found.isupper() or not (name or _INNER_CAPITAL.search(term))):
-                best = translation
+                return term, translation, is_marked
+            if best is None and (
+                found.isupper() or _spaced(term) == spaced or not _is_name(term, translation)
+            ):
+                best = term, translation, is_marked
         return best
+
+
+def _walk(runs: dict[int, bool], pieces: Pieces, index: int, language: str) -> Iterator[tuple[str, ...]]:
+    """Each run of pieces that is a term. For each piece, it has the form that the term has, if another."""
+    paths: list[tuple[int, tuple[str, ...]]] = [(0, ())]
+    for last in range(index, len(pieces.keys)):
+        word = pieces.word(last)
+        readings = ((pieces.keys[last], ""), *_other_forms(word, language))
+        steps = ((hash((run, key)), words, form) for run, words in paths for key, form in readings)
+        if not (paths := [(run, (*words, form)) for run, words, form in steps if run in runs][:_MOST_TRIED]):
+            break
+        for run, words in paths:
+            # "Setting" is no form of the term "settings". In a phrase, an adjective may be in any form.
+            if runs[run] and (last > index or words[0] in ("", *inflection.lemmas(word, language))):
+                yield words
+
+
+@lru_cache(maxsize=5_000)
+def _other_forms(word: str, language: str) -> tuple[tuple[str, str], ...]:
+    """The forms that a word may have in a term, with their keys."""
+    forms = list(inflection.lemmas(word, language))
+    if forms and base(language) != "en":
+        forms += inflection.possible_forms(forms[0], language)
+    return tuple({folded(form): form for form in reversed(forms) if folded(form) != folded(word)}.items())
+
+
+def _is_name(term: str, translation: str) -> bool:
+    return (term == translation and not term.islower()) or bool(_INNER_CAPITAL.search(term))
+
+
+def _spaced(text: str) -> str:
+    return _HYPHEN.sub(" ", text) if "-" in text else text
 
 
 def _same_but_for_case(term: str, found: str, language: str) -> bool:

@@ -1,0 +1,100 @@
+"""Having a search write a glossary's terms, each in the form that the model finds best.
+
+A gentle lean is enough for most. If the model holds to another word, a short sentence is searched again with
+a beam and a strong lean, which lets the article change too. Failing that, the term is put into the original.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+
+import regex
+from rapidfuzz.distance import Levenshtein
+
+from dragoman.models.backends.vocabulary import Tokens
+from dragoman.text.matches import words
+from dragoman.text.terms import Term, has_as_wanted, missing
+
+# In log probability: for a term's first token, the same if the search insists, and for each token after it.
+_BEGINNING, _INSISTING, _GOING_ON = 3.0, 6.0, 6.0
+# A first token of fewer letters could begin many other words, and gets less.
+_TELLING = 5
+# The words that may change with a term, itself among them.
+_AGREEING = 3
+
+# For some tokens of a term, those that may come next. Each has the share of its bonus that it gets.
+_Trie = dict[tuple[int, ...], dict[int, float]]
+
+
+class Terms:
+    """It favours the first tokens of the terms that are still missing, and then their next ones.
+
+    It never forbids the end. A model that may not end says the sentence its own way, and invents another.
+    """
+
+    steady: Mapping[int, float] = {}
+
+    def __init__(self, terms: Sequence[Term], vocabulary: Tokens, *, insists: bool) -> None:
+        self._terms, self._vocabulary = terms, vocabulary
+        self._pull = _INSISTING if insists else _BEGINNING
+        self._tries = {id(term): _trie(term.wanted, vocabulary) for term in terms}
+        self.tokens = [token for trie in self._tries.values() for each in trie.values() for token in each]
+        self.tokens += (token for term in terms for token in vocabulary.numbered(term.particle))
+        self._depth = max(len(path) for trie in self._tries.values() for path in trie)
+
+    def bonuses(self, written: Sequence[int]) -> Mapping[int, float]:
+        bonuses: dict[int, float] = {}
+        text = self._vocabulary.text(written)
+        for term in missing(self._terms, text):
+            if term.particle and not set(term.stem).isdisjoint(text.lower().split()):
+                bonuses |= dict.fromkeys(self._vocabulary.numbered(term.particle)[:1], self._pull)
+                continue
+            trie = self._tries[id(term)]
+            for token, share in trie[()].items():
+                bonuses.setdefault(token, self._pull * share)
+            for length in range(1, min(self._depth, len(written)) + 1):
+                if following := trie.get(tuple(written[-length:])):
+                    bonuses |= {token: _GOING_ON * share for token, share in following.items()}
+        return bonuses
+
+
+def is_substitution(before: str, after: str, terms: Sequence[Term]) -> bool:
+    """Whether a translation has gained its missing terms in place of other words, and changed little else."""
+    gained, old, new = missing(terms, before), words(before), words(after)
+    if missing(terms, after) or not all(has_as_wanted(term, after) for term in gained):
+        return False
+    lost = [word for word in old if word not in new and len(word) > 3]
+    is_close = abs(len(new) - len(old)) <= len(gained) and Levenshtein.distance(old, new) <= _AGREEING * len(
+        gained
+    )
+    return is_close and len(lost) >= len(gained)
+
+
+def with_terms(text: str, terms: Sequence[Term]) -> str:
+    """An original with these terms' translations in it. A model copies them, and builds the rest around.
+
+    A verb with an ending stays, since the tense would be lost with it.
+    """
+    for term in terms:
+        said = regex.search(rf"(?i)(?<!\p{{LC}}){regex.escape(term.said)}(?!\p{{LC}})", text)
+        if said and not (term.verb and term.uninflected):
+            written = term.translation if said.start() or term.exact else _with_capital(term.translation)
+            text = text[: said.start()] + written + text[said.end() :]
+    return text
+
+
+def _with_capital(text: str) -> str:
+    return text[0].upper() + text[1:]
+
+
+@lru_cache(maxsize=256)
+def _trie(phrases: Sequence[str], vocabulary: Tokens) -> _Trie:
+    """A form gains nothing by having more tokens than the first, or a beam would prefer it."""
+    spellings = dict.fromkeys(each for phrase in phrases for each in (phrase, _with_capital(phrase)))
+    paths = list(map(vocabulary.numbered, spellings))
+    favoured, telling = len(paths[0]), min(_TELLING, len(phrases[0]))
+    trie: _Trie = {(): {}}
+    for path in filter(None, paths):
+        trie[()][path[0]] = min(len(vocabulary.spellings[path[0]].strip()) / telling, 1)
+        for place in range(1, len(path)):
+            trie.setdefault(tuple(path[:place]), {})[path[place]] = float(place < favoured)
+    return trie

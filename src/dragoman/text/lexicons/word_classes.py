@@ -1,0 +1,73 @@
+"""Telling verbs from nouns, as far as is needed to keep "file a report" from the term "file"."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import regex
+
+from dragoman.languages import base
+from dragoman.text.lexicons import inflection
+
+WordClass = Literal["verb", "noun"]
+
+# How an infinitive ends, and how some form ends that only a verb has.
+_VERBS = {
+    "en": ("", "ing|ed"),
+    "de": ("[elr]n|tun", "te?"),
+    "nl": ("en|aan", "[td]e?"),
+    "fr": ("[eiï]r|re", "ez|ons|ait"),
+    "es": ("[aeií]r(?:se)?", "mos|ndo"),
+    "pt": ("[aeioô]r", "mos|ndo"),
+    "ca": ("[aei]r|re", "em|im|nt"),
+    "it": ("re|rsi", "amo|ndo"),
+    "pl": ("ć|c", "ła?"),
+    "cs": ("t|ci", "la?"),
+    "sk": ("ť", "la?"),
+    "ru": ("(?:ть|ти|чь)(?:ся|сь)?", "ла(?:сь)?"),
+    "uk": ("ти(?:ся|сь)?", "ла(?:ся|сь)?"),
+}
+_POSSESSIVES = {"my", "your", "his", "its", "our", "their"}
+_BEFORE_NOUN = {"the", "a", "an", "each", "every", *_POSSESSIVES}
+_OBJECTS = {*_BEFORE_NOUN, "this", "these", "those", "it", "them", "me", "him", "us", "all"}
+_MODALS = {"must", "can", "cannot", "could", "should", "shall", "will", "would", "might", "ll"}
+_BEFORE_VERB = {"please", "i", "we", "they", *_MODALS}
+_NEGATED = {"do", "does", "did", "don", "doesn", "didn", "won", "couldn", "shouldn", "may", *_MODALS}
+_MAY_LEAD_VERB = {"", ".", "!", "?", ":", "to", "and", "or", "then", "you", "always", "never", "just", "may"}
+
+
+def use_in_english(before: Sequence[str], word: str, after: str) -> WordClass | None:
+    """What a word is by its neighbours, if they tell. All are in small letters."""
+    *_, second, first = "", "", *(each for each in before if each != "'")
+    if first in _BEFORE_NOUN:
+        return "noun"
+    is_led = first in _BEFORE_VERB and second not in _BEFORE_NOUN
+    is_negated = first in ("not", "t") and second in _NEGATED
+    if is_led or is_negated or (first in _MAY_LEAD_VERB and after in _OBJECTS):
+        return "verb" if may_be_english_verb(word) else None
+    return None
+
+
+def may_be_english_verb(word: str) -> bool:
+    return inflection.is_known(word, "en") and _is_verb(inflection.lemma_of(word, "en") or word, "en")
+
+
+def of_translation(translation: str, language: str, *, capital_tells: bool) -> WordClass | None:
+    """Anything that is clearly no verb counts as a noun. In German, a capital may show one."""
+    if base(language) not in _VERBS or not (words := translation.split()):
+        return None
+    if base(language) == "de" and capital_tells and words[-1][0].isupper():
+        return "noun"
+    ending = _VERBS[base(language)][0]
+    edges = {words[0].lower(), *(each for each in words[-1:] if each.islower())}
+    infinitives = [each for each in edges if regex.search(f"(?:{ending})$", each)]
+    if any(_is_verb(each, base(language)) for each in infinitives):
+        return "verb"
+    return "noun" if all(inflection.is_known(each, language) for each in infinitives) else None
+
+
+def _is_verb(word: str, language: str) -> bool:
+    if inflection.lemma_of(word, language) != word:
+        return False
+    finite = regex.compile(f"(?:{_VERBS[language][1]})$")
+    others = inflection.forms(word, language)[1:]
+    return any(finite.search(each) and inflection.lemma_of(each, language) == word for each in others)
