@@ -58,6 +58,11 @@ def capitalized(word: str, language: str) -> str:
     return upper(word[:1], language) + word[1:] if base(language) in _TURKIC else word.capitalize()
 
 
+def with_capital(text: str, language: str) -> str:
+    """A text as it begins a sentence. One like "iPhone" stays."""
+    return capitalized(text[:2], language) + text[2:] if text[:2].islower() else text
+
+
 def folded(text: str) -> str:
     """A key for comparing texts whatever their case, in any language. It ignores what capitals may lose."""
     if text.isascii():

@@ -319,3 +319,16 @@ def test_near_matches_are_earlier_turns_with_their_masks(endpoint):
         ("assistant", "Schick X1 heute die Faktura."),
         ("user", "Send X1 the invoice tomorrow."),
     ]
+
+
+def test_terms_are_in_the_prompt_and_are_masked_if_the_model_ignores_them(endpoint):
+    settings = {
+        "services": {"translator": {"use": "chat", "url": f"http://127.0.0.1:{endpoint.server_port}/v1"}}
+    }
+    with BlockingDragoman(settings=settings) as dragoman:
+        [result] = dragoman.translate("Send the invoice.", "de", source="en", glossary={"invoice": "Faktura"})
+    first, last = (endpoint.asked[index][2]["messages"] for index in (0, -1))
+    assert first[0]["content"].endswith('{"invoice": "Faktura"}')
+    assert (first[1]["content"], last[1]["content"]) == ("Send the invoice.", "Send the X1.")
+    assert "Faktura" not in last[0]["content"]
+    assert "Faktura" in result.text

@@ -57,24 +57,24 @@ def say(faked, engine):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("Invoice and invoice  number, not invoices.", "Rechnung AND Belegnummer, NOT INVOICES."),
+        ("Invoice and invoice  number, not invoices.", "Rechnung AND Belegnummer, NOT Rechnungen."),
         ("a purchase order, an INVOICE", "A Bestellung, AN Rechnung"),
         ("it is for IT; an apple is not Apple", "IT IS FOR EDV; AN APPLE IS NOT Apple"),
         ("C++ or Node.js, not C", "Cpp OR NodeJS, NOT C"),
         ("Node.js", "NodeJS"),
-        ("in\xadvoice, invoice\xads", "Rechnung, INVOICE\xadS"),
+        ("in\xadvoice, invoice\xads", "Rechnung, Rechnungen"),
         ("Use Yahoo! Mail from Acme®", "USE Y-Post FROM Akme®"),
         ("the user’s\xa0guide", "THE Handbuch"),
         ("see {invoice} at http://x.org/invoice", "SEE {INVOICE} AT HTTP://X.ORG/INVOICE"),
         ("to 東京都 with [X1X]", "TO Tokio都 WITH [X1X]"),
     ],
 )
-def test_terms_are_found_as_whole_words_and_come_out_as_given(say, text, expected):
+def test_terms_are_found_as_whole_words_and_an_engine_gets_masks(say, text, expected):
     assert say(text, glossary=TERMS)[0].text == expected
 
 
 @settings(max_examples=60)
-@given(HOSTILE, st.lists(st.sampled_from(["invoice", "the", "IT", "Next.", "<b>", "</b>"]), min_size=1))
+@given(HOSTILE, st.lists(st.sampled_from(["invoice", "old", "IT", "Next.", "<b>", "</b>"]), min_size=1))
 def test_a_term_comes_out_whatever_the_engine_does(faked, answer, words):
     the_engine.answer = answer
     [result] = faked.translate(

@@ -22,7 +22,7 @@ target = "de"
 translator = "echo"
 memory = ["first.csv", "second", "third.csv"]
 """
-TEXTS = ["One", "Two", "Three"]
+TEXTS = ["one", "two", "three"]
 # Each has the texts of those before it, and one more.
 TABLES = {
     name: "en,de\n" + "".join(f"{text},{name}\n" for text in TEXTS[:count])
@@ -66,7 +66,7 @@ def test_in_a_request_and_a_job(server, client, kind):
 
 
 def test_terms_may_be_among_the_names(server, client):
-    glossary = ["first", MappingProxyType({"One": "own", "Two": "own"}), "third"]
+    glossary = ["first", MappingProxyType({"one": "own", "two": "own"}), "third"]
     assert texts(client.translate(TEXTS, profile="plain", glossary=glossary)) == ["first", "own", "third"]
     fields = {"text": TEXTS, "target_lang": "DE", "source_lang": "EN", "profile": "plain"}
     answer = server.http.post("/v2/translate", json=fields | {"glossary_ids": WINNERS})

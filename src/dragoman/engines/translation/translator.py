@@ -17,6 +17,7 @@ from dragoman.engines.passages import retimed, reworded, texts_of, written_in
 from dragoman.engines.runtime.threads import Threads
 from dragoman.flow import Emit, Inbox, Message, Service, service, together
 from dragoman.flow.meta import custom_meta
+from dragoman.languages import base
 from dragoman.models.routes import PIVOT
 from dragoman.models.tasks import Sentence
 from dragoman.text import chinese
@@ -192,7 +193,7 @@ def _guiding_terms(message: Message[str], target: str) -> dict[str, Term]:
         token: term
         for _, terms in message.known.get("terms", ())
         for token, term in terms.items()
-        if term.forms and term.language == target
+        if term.forms and base(term.language) == base(target)
     }
 
 

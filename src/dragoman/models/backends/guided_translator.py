@@ -12,7 +12,6 @@ from dragoman.flow.stepping import room_to_join
 from dragoman.models.backends.guides import Banned, Masks, Prefix, lost
 from dragoman.models.backends.match_guide import NearMatches
 from dragoman.models.backends.term_guide import Terms, is_substitution, with_terms
-from dragoman.text.terms import missing
 from dragoman.models.backends.vocabulary import END, UNKNOWN
 from dragoman.models.decoder.beam import Guide, Hypothesis
 from dragoman.models.decoder.graph import Threading
@@ -23,6 +22,7 @@ from dragoman.models.model import MEGABYTE, Sizing
 from dragoman.models.tasks import Sentence
 from dragoman.text.alignment.links import Links
 from dragoman.text.protection.protect import UNFINISHED, Answer
+from dragoman.text.terms import missing
 
 if TYPE_CHECKING:
     from dragoman.models.backends.seq2seq import Seq2SeqModel
@@ -113,6 +113,7 @@ class _Asked(NamedTuple):
     doubted: Sequence[int] = ()
     guided: bool = True
     near: NearMatches | None = None
+    terms: Terms | None = None
     own_wording: str = ""
     reworded: bool = False
 
@@ -202,8 +203,9 @@ class GuidedBatch:
         if asked.insists:
             guides.append(Masks(sentence.masks, sentence.text, self._written))
             beam = max(beam, _BEAM_TO_INSIST)
+        terms = None
         if sentence.terms:
-            guides.append(Terms(sentence.terms, self._written, insists=bool(asked.own_wording)))
+            guides.append(terms := Terms(sentence.terms, self._written, insists=bool(asked.own_wording)))
             beam = max(beam, _BEAM_TO_INSIST) if asked.own_wording else beam
         near = None
         if sentence.matches and asked.guided:
@@ -214,11 +216,14 @@ class GuidedBatch:
         self._searches[len(asked.source) > _LONG].add(
             key, Request(asked.source, limit, beam, shortlist, guides)
         )
-        self._asked[key] = asked._replace(near=near)
+        self._asked[key] = asked._replace(near=near, terms=terms)
 
     def _answer(self, asked: _Asked, hypothesis: Hypothesis) -> Answer:
         read, written, source = self._read, self._written, asked.source
         scores = asked.near.supported(hypothesis) if asked.near else hypothesis.scores
+        if asked.terms:  # However unlikely the model finds a term, that is no reason for doubt.
+            scored = zip(hypothesis.tokens, scores, strict=True)
+            scores = [score for token, score in scored if token not in asked.terms.tokens]
         finished = hypothesis.tokens[-1:] == (written.numbers[END],)
         numbers = hypothesis.tokens[:-1] if finished else hypothesis.tokens
         tokens = [written.tokens[number] for number in numbers]

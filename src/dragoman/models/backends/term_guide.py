@@ -12,6 +12,7 @@ from rapidfuzz.distance import Levenshtein
 
 from dragoman.models.backends.vocabulary import Tokens
 from dragoman.text.matches import words
+from dragoman.text.scripts import with_capital
 from dragoman.text.terms import Term, has_as_wanted, missing
 
 # In log probability: for a term's first token, the same if the search insists, and for each token after it.
@@ -36,9 +37,9 @@ class Terms:
     def __init__(self, terms: Sequence[Term], vocabulary: Tokens, *, insists: bool) -> None:
         self._terms, self._vocabulary = terms, vocabulary
         self._pull = _INSISTING if insists else _BEGINNING
-        self._tries = {id(term): _trie(term.wanted, vocabulary) for term in terms}
-        self.tokens = [token for trie in self._tries.values() for each in trie.values() for token in each]
-        self.tokens += (token for term in terms for token in vocabulary.numbered(term.particle))
+        self._tries = {id(term): _trie(term.wanted, term.language, vocabulary) for term in terms}
+        self.tokens = {token for trie in self._tries.values() for each in trie.values() for token in each}
+        self.tokens.update(*(vocabulary.numbered(term.particle) for term in terms if term.particle))
         self._depth = max(len(path) for trie in self._tries.values() for path in trie)
 
     def bonuses(self, written: Sequence[int]) -> Mapping[int, float]:
@@ -77,19 +78,19 @@ def with_terms(text: str, terms: Sequence[Term]) -> str:
     for term in terms:
         said = regex.search(rf"(?i)(?<!\p{{LC}}){regex.escape(term.said)}(?!\p{{LC}})", text)
         if said and not (term.verb and term.uninflected):
-            written = term.translation if said.start() or term.exact else _with_capital(term.translation)
+            written = (
+                term.translation
+                if said.start() or term.exact
+                else with_capital(term.translation, term.language)
+            )
             text = text[: said.start()] + written + text[said.end() :]
     return text
 
 
-def _with_capital(text: str) -> str:
-    return text[0].upper() + text[1:]
-
-
 @lru_cache(maxsize=256)
-def _trie(phrases: Sequence[str], vocabulary: Tokens) -> _Trie:
+def _trie(phrases: Sequence[str], language: str, vocabulary: Tokens) -> _Trie:
     """A form gains nothing by having more tokens than the first, or a beam would prefer it."""
-    spellings = dict.fromkeys(each for phrase in phrases for each in (phrase, _with_capital(phrase)))
+    spellings = dict.fromkeys(each for phrase in phrases for each in (phrase, with_capital(phrase, language)))
     paths = list(map(vocabulary.numbered, spellings))
     favoured, telling = len(paths[0]), min(_TELLING, len(phrases[0]))
     trie: _Trie = {(): {}}

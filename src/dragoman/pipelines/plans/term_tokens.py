@@ -17,8 +17,10 @@ from dragoman.languages import base
 from dragoman.text.alignment.matching import mended
 from dragoman.text.details import DETAILS, details_in, distinct
 from dragoman.text.lexicons.lexicon import Lexicon, Recalled, check_growth
-from dragoman.text.lexicons.terms import begins_sentence, occurrences, term_for, with_capital
+from dragoman.text.lexicons.senses import begins_sentence
+from dragoman.text.lexicons.terms import occurrences, term_for
 from dragoman.text.markup import TOKEN, unused_tokens
+from dragoman.text.scripts import with_capital
 from dragoman.text.terms import Term, has_as_wanted, missing, opened
 
 MEMORY = "memory"

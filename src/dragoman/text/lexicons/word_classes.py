@@ -40,6 +40,8 @@ def use_in_english(before: Sequence[str], word: str, after: str) -> WordClass | 
     *_, second, first = "", "", *(each for each in before if each != "'")
     if first in _BEFORE_NOUN:
         return "noun"
+    if after == "of" and first in ("", "."):
+        return "noun"
     is_led = first in _BEFORE_VERB and second not in _BEFORE_NOUN
     is_negated = first in ("not", "t") and second in _NEGATED
     if is_led or is_negated or (first in _MAY_LEAD_VERB and after in _OBJECTS):
@@ -51,9 +53,9 @@ def may_be_english_verb(word: str) -> bool:
     return inflection.is_known(word, "en") and _is_verb(inflection.lemma_of(word, "en") or word, "en")
 
 
-def of_translation(translation: str, language: str, *, capital_tells: bool) -> WordClass | None:
+def of_phrase(phrase: str, language: str, *, capital_tells: bool) -> WordClass | None:
     """Anything that is clearly no verb counts as a noun. In German, a capital may show one."""
-    if base(language) not in _VERBS or not (words := translation.split()):
+    if base(language) not in _VERBS or not (words := phrase.split()):
         return None
     if base(language) == "de" and capital_tells and words[-1][0].isupper():
         return "noun"
