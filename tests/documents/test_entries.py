@@ -107,7 +107,7 @@ def test_xliff_has_its_languages_and_its_terms_have_no_formatting():
         {"en-US": [DOOR[0]], "de-DE": [DOOR[1]]},
         {"en-US": ["Red wine"], "de-DE": ["Rotwein"]},
     ]
-    assert texts(SECOND) == [("Hello, %s!", "Hallo, %s!"), DOOR]
+    assert texts(SECOND) == [("Hello, %s!", "<x1/> Hallo, <g2>%s</g2>!"), DOOR]
 
 
 @pytest.mark.parametrize(

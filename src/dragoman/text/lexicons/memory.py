@@ -24,7 +24,7 @@ from dragoman.text.lexicons.entry import (
     languages_of,
 )
 from dragoman.text.lexicons.near import WordIndex
-from dragoman.text.lexicons.segment import Segment
+from dragoman.text.lexicons.segment import ComparedText
 from dragoman.text.matches import NearMatch, negations, words
 
 # In bytes: a text's place in the index, a context's and a form's.
@@ -73,7 +73,7 @@ class Memory:
         self._texts: defaultdict[str, dict[int, str]] = defaultdict(dict)
         self._latest: defaultdict[str, dict[str, int]] = defaultdict(dict)
         self._before: defaultdict[str, dict[int, int]] = defaultdict(dict)
-        # For a text with tags, escapes or a key: its `Segment.form`.
+        # For a text with tags, escapes or a key: its `ComparedText.form`.
         self._forms: defaultdict[str, dict[int, int]] = defaultdict(dict)
         self._words: defaultdict[str, WordIndex] = defaultdict(WordIndex)
         self._origins: dict[tuple[str, str, str], tuple[int, str | None]] = {}
@@ -135,7 +135,7 @@ class Memory:
             translation = regional.respelt(translation, target)
         return ExactMatch(translation, best.region == OTHER_REGION)
 
-    def _best(self, asked: Segment, source: str, target: str, context: str | None) -> _Candidate | None:
+    def _best(self, asked: ComparedText, source: str, target: str, context: str | None) -> _Candidate | None:
         """The best entry with the same words. They are walked from the latest, until none can be better."""
         sources, targets = _source_keys(self.languages, source), _target_keys(self.languages, target)
         wanted = _hashed(context) if context and self.has_context(context) else None

@@ -48,7 +48,7 @@ class _Tag(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Segment:
+class ComparedText:
     """A text as it is `written`, and the `words` that a reader sees."""
 
     written: str
@@ -63,9 +63,9 @@ class Segment:
         return hash((spans, self.key[1:])) if spans or self.key else 0
 
 
-def read(text: str) -> Segment:
+def read(text: str) -> ComparedText:
     if not _MAY_HAVE_MARKUP.search(text):
-        return Segment(text, text)
+        return ComparedText(text, text)
     bare, key = access_keys.split(text)
     pieces, elements = _parsed(bare)
     escapes = {_meaning(each): each for piece in pieces if isinstance(piece, str) for each in _escapes(piece)}
@@ -73,7 +73,7 @@ def read(text: str) -> Segment:
         _unescaped(piece) if isinstance(piece, str) else _space_for(elements[piece.element])
         for piece in pieces
     )
-    return Segment(text, text if words == text else words, key, elements, escapes)
+    return ComparedText(text, text if words == text else words, key, elements, escapes)
 
 
 def without_codes(text: str) -> str:
@@ -97,7 +97,7 @@ def parts(text: str) -> list[str]:
     return [part.strip() for part in _BETWEEN_PARTS.split(text) if part.strip()]
 
 
-def fitted(text: Segment, source: Segment, translation: str) -> str | None:
+def fitted(text: ComparedText, source: ComparedText, translation: str) -> str | None:
     """The translation of a `source` with the same words as a text, given the text's tags, key and escapes.
 
     None if one of its tags has no counterpart there, or if the translation is of something that it lacks.
