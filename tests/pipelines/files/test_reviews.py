@@ -210,3 +210,15 @@ def test_a_unit_is_the_same_after_it_has_been_a_tagged_string(kind):
         codes = InlineCodes(unit)
         again = codes.unit(tagging.parsed(codes, tagging.tagged(codes, unit)))
         assert (again.text, list(again.marks)) == (unit.text, list(unit.marks))
+
+
+def test_an_xliff_file_is_its_own_review_and_its_drafts_are_not_skipped_in_silence(send, caplog):
+    units = "".join(
+        f'<trans-unit id="{each}"><source>A {each}</source></trans-unit>' for each in ("cat", "dog")
+    )
+    review = send(
+        "a.xlf", f'<xliff version="1.2"><file source-language="en"><body>{units}</body></file></xliff>'
+    )
+    review.edit("needs-review-translation", "translated")
+    assert [each["de"] for each in review.entries()] == [["A CAT"]]
+    assert "1 of its segments are marked as a machine's drafts" in caplog.text

@@ -8,7 +8,7 @@ from dragoman.documents.bilingual import pairs
 from dragoman.documents.bilingual.entry_codes import EntryCodes
 from dragoman.documents.bilingual.pairs import SegmentPair
 from dragoman.documents.document import Document, key_in
-from dragoman.documents.review.states import is_finished
+from dragoman.documents.review.states import is_finished, may_hide_an_edit
 from dragoman.documents.xml import LANG, Element
 from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, Entry, in_context
 from dragoman.text.lexicons.segment import without_codes
@@ -16,7 +16,14 @@ from dragoman.text.lexicons.segment import without_codes
 
 def entries(document: Document) -> Iterator[Entry]:
     """A unit's name is its context. A bare id is one only where a source has to be told from its like."""
-    found = list(_segments(xml.load(document, "an XLIFF file", "xliff")))
+    root = xml.load(document, "an XLIFF file", "xliff")
+    if drafts := sum(map(may_hide_an_edit, pairs.smallest_pairs(root))):
+        document.warn(
+            "drafts_skipped",
+            f"{document.name}: {drafts:,} of its segments are marked as a machine's drafts, and not used; "
+            "give those that people have corrected the state translated",
+        )
+    found = list(_segments(root))
     repeats = Counter(source for source, _, _ in found)
     for source, entry, pair in found:
         unit = next(pair.source.iterancestors("{*}trans-unit", "{*}unit"))

@@ -26,5 +26,18 @@ def is_finished(pair: SegmentPair) -> bool:
         return False
     if pair.state == "translated":
         return True
-    is_ours = pair.holder.get("extradata", "").startswith(inline.STAMP)
-    return not is_ours and pairs.inherited(pair.target, "state-qualifier") not in _SUGGESTIONS
+    return not _is_stamped(pair) and pairs.inherited(pair.target, "state-qualifier") not in _SUGGESTIONS
+
+
+def may_hide_an_edit(pair: SegmentPair) -> bool:
+    """Whether it is a machine's draft by its state, with no checksum to show that it still is one."""
+    if pair.target is None or _is_stamped(pair) or not pair.is_filled or is_finished(pair):
+        return False
+    return (
+        pair.target.get("state-qualifier") == "mt-suggestion"
+        or pair.holder.get("subState") == pairs.UNREVIEWED
+    )
+
+
+def _is_stamped(pair: SegmentPair) -> bool:
+    return pair.holder.get("extradata", "").startswith(inline.STAMP)

@@ -49,6 +49,8 @@ def of_text(job: StoredJob, stored: StoredSegment, text: str, *, tagged: bool) -
     item, found = BilingualItem.of(job.task["kind"], stored), FORMATS.get(job.task.get("format", ""))
     if not text.strip():
         raise InputError("text is empty, and a translation cannot be")
+    if "\r\n" in item.source.text and "\r" not in text:  # A browser's field gives only line feeds.
+        text = text.replace("\n", "\r\n")
     codes = InlineCodes(item.source)
     if tagged:
         pieces = tagging.parsed(codes, text)

@@ -3,7 +3,7 @@
 import { call, download, UNREACHABLE } from "../api.js";
 import { $, count, offer, pause, say, stored } from "../dom.js";
 import { writingWarning } from "../jobs.js";
-import { forField, replaceText } from "./codes.js";
+import { forField, missingCodes, replaceText } from "./codes.js";
 import { chooseCorrectionsMemory, correctionsMemory, DEFAULT_MEMORY } from "./memory.js";
 import { isDoubtful, segmentRow } from "./row.js";
 import { sheetOf } from "./sheet.js";
@@ -118,7 +118,10 @@ function leave() {
 }
 
 function confirm() {
-  sheet.save(activeRow().segment);
+  const { segment, field } = activeRow();
+  sheet.save(segment);
+  // The server will most likely refuse it, and say why.
+  if (missingCodes(segment.draft, segment.codes).some(({ closing }) => !closing)) return field.focus();
   const next = following(isOpen);
   next ? goTo(next) : $("review-download").focus();
 }
