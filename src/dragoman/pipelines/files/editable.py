@@ -107,7 +107,9 @@ class SourcelessOutput(EditableOutput):
 
     def _record(self) -> SourceRecord:
         """A sources file keeps its sources, so that the next update still knows which have changed."""
-        earlier = sources.parsed(_read(self._beside), str(self._beside))
+        earlier = SourceRecord()
+        with suppress(InputError):  # One that is damaged has been overwritten on request.
+            earlier = sources.parsed(_read(self._beside), str(self._beside))
         return authorship.record_without_source(self.reader, self.data, earlier)
 
 
