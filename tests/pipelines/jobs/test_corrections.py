@@ -12,6 +12,18 @@ from tests.pipelines.jobs.conftest import only_on
 REPORT = word(["Open the ", "red", " door now."], ["Close"], ["Close"], ["Hello {name}, good day."])
 
 
+@pytest.fixture(scope="module")
+def key(server):
+    """That of a tenant of its own, whose memories no other test sees."""
+    return server.key("reviewer")
+
+
+@pytest.fixture
+def client(server, key):
+    with BlockingClient(server.url, key) as client:
+        yield client
+
+
 @pytest.fixture
 def finish(client, tmp_path):
     def finish(name, content, **options):

@@ -15,6 +15,8 @@ from dragoman.pipelines.files.dispatch import Reading
 from dragoman.pipelines.io.subprocesses import FileProcesses
 from dragoman.pipelines.jobs import corrections, downloads, tasks, uploads
 from dragoman.pipelines.jobs.items import Runner
+from dragoman.pipelines.lexicons.loading import Lexicons
+from dragoman.pipelines.lexicons.stored import StoredLexicons
 from dragoman.pipelines.runtime import Runtime
 from dragoman.queues import outcomes, submission
 from dragoman.queues.scheduler import Scheduler
@@ -53,8 +55,11 @@ class World:
 
     def __init__(self, database, runtime):
         self.database, self.runtime, self.groups = database, runtime, APART
-        self.runner = Runner(runtime.profiles, runtime.lexicons, runtime.trained, offline=True)
-        self.readers = InProcess()
+        self.readers, limits, threads = InProcess(), runtime.settings.limits, runtime.engines.threads
+        self.stored = StoredLexicons(database, limits, threads, self.readers)
+        self.runner = Runner(
+            runtime.profiles, Lexicons(limits, threads, self.stored), runtime.trained, offline=True
+        )
 
     def walk(self, document):
         lines = document.text().splitlines()
@@ -122,11 +127,12 @@ async def runtime(engine):
 
 
 @pytest.fixture
-def world(database, runtime, monkeypatch):
+async def world(database, runtime, monkeypatch):
     world = World(database, runtime)
     monkeypatch.setattr(txt, "walk", world.walk)
     monkeypatch.setattr(downloads, "_WAIT", 600)  # However slow the machine.
-    return world
+    yield world
+    await world.stored.close()
 
 
 @pytest.fixture
