@@ -14,6 +14,7 @@ ADJOINING = rf"{UNSPACED}\p{{Hangul}}"
 # Full-width punctuation has its space built in.
 WIDE_MARKS = "，。、；：！？（）「」『』《》【】"
 
+_BEYOND_WESTERN = regex.compile(r"[^\x00-\u012f\u2010-\u2027]")
 _TIGHT = regex.compile(rf"[{UNSPACED}{WIDE_MARKS}]{{2}}")
 # These have two letters, İ/i and I/ı, where other languages have I/i.
 _TURKIC = ("tr", "az", "crh")
@@ -67,5 +68,7 @@ def folded(text: str) -> str:
     """A key for comparing texts whatever their case, in any language. It ignores what capitals may lose."""
     if text.isascii():
         return text.lower()
+    if not _BEYOND_WESTERN.search(text):
+        return text.casefold()
     bare = _GREEK_ACCENTS.sub("", unicodedata.normalize("NFD", lower(text).casefold()))
     return unicodedata.normalize("NFC", regex.sub("(?<=[ιυ])\u0308", "", bare)).replace("ı", "i")

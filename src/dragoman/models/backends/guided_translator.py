@@ -203,6 +203,8 @@ class GuidedBatch:
         if asked.insists:
             guides.append(Masks(sentence.masks, sentence.text, self._written))
             beam = max(beam, _BEAM_TO_INSIST)
+        elif sentence.masks and sentence.matches:  # The matches' masks have other numbers.
+            guides.append(Masks(sentence.masks, sentence.text, self._written, insists=False))
         terms = None
         if sentence.terms:
             guides.append(terms := Terms(sentence.terms, self._written, insists=bool(asked.own_wording)))

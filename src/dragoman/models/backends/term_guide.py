@@ -32,7 +32,7 @@ class Terms:
     It never forbids the end. A model that may not end says the sentence its own way, and invents another.
     """
 
-    steady: Mapping[int, float] = {}
+    steady = None
 
     def __init__(self, terms: Sequence[Term], vocabulary: Tokens, *, insists: bool) -> None:
         self._terms, self._vocabulary = terms, vocabulary

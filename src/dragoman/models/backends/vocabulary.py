@@ -38,9 +38,11 @@ class Tokens:
         # Both libraries raise on a lone surrogate, which JSON can carry.
         for piece in self._splitter(re.sub("[\ud800-\udfff]", "\ufffd", text)):
             # Text that happens to read "</s>" is text, and must not end the sentence.
-            parts = list(piece) if _SPECIAL.fullmatch(piece) else [piece]
-            tokens += (part if part in self.numbers else UNKNOWN for part in parts)
-        return tokens
+            if piece[:1] in "<>" and _SPECIAL.fullmatch(piece):
+                tokens += piece
+            else:
+                tokens.append(piece)
+        return [token if token in self.numbers else UNKNOWN for token in tokens]
 
     def numbered(self, text: str) -> list[int]:
         return [self.numbers[token] for token in self.split(text)]

@@ -7,6 +7,14 @@ from typing import NamedTuple, Protocol
 FORCED, FORBIDDEN = math.inf, -math.inf
 
 
+class Steady(NamedTuple):
+    """Bonuses for distinct tokens. Each holds at every step from its start on, counted in tokens written."""
+
+    tokens: Sequence[int]
+    bonuses: Sequence[float]
+    starts: Sequence[int]
+
+
 class Guide(Protocol):
     """Steers a search: it sees a hypothesis's tokens so far, and adds to the next token's scores."""
 
@@ -15,8 +23,8 @@ class Guide(Protocol):
         """Those that it may favour, which a shortlist must not leave out."""
 
     @property
-    def steady(self) -> Mapping[int, float]:
-        """Bonuses that it gives at every step, beside the others. These are added far more quickly."""
+    def steady(self) -> Steady | None:
+        """Bonuses that it gives beside the others. These are added far more quickly."""
 
     def bonuses(self, written: Sequence[int]) -> Mapping[int, float]:
         """In log probability, by token. If any are `FORCED`, the choice is among those alone."""

@@ -34,8 +34,8 @@ class OutputLayer:
     ) -> None:
         self._size, self._table = len(matrix.values), table
         self.common = np.arange(self._size) if common is None else common
-        self._columns = np.full(self._size, -1)
-        self._columns[self.common] = np.arange(len(self.common))
+        self.columns = np.full(self._size, -1)
+        self.columns[self.common] = np.arange(len(self.common))
         graph = GraphBuilder()
         hidden = graph.quantised(graph.input("hidden", np.float32), matrix.input_step)
         logits = graph.product(hidden, matrix if common is None else matrix.rows(common))
@@ -47,10 +47,7 @@ class OutputLayer:
     def candidates(self, wanted: Iterable[int]) -> "Candidates":
         """The common tokens with these."""
         tokens = np.unique(np.asarray(wanted, np.intp))
-        return Candidates(self, tokens[self._columns[tokens] < 0])
-
-    def column(self, token: int) -> int:
-        return int(self._columns[token])
+        return Candidates(self, tokens[self.columns[tokens] < 0])
 
     def feed(self, rows: Sequence["Candidates"]) -> dict[str, NDArray[Any]]:
         """What `scores` needs for as long as a batch has these rows: its shortlist, and each row's part."""
@@ -89,7 +86,12 @@ class Candidates:
         return int(self.own[column - len(common)]) if column - len(common) < len(self.own) else None
 
     def column(self, token: int) -> int | None:
-        return column if (column := self.layer.column(token)) >= 0 else self._own_columns.get(token)
+        return column if (column := self.layer.columns.item(token)) >= 0 else self._own_columns.get(token)
+
+    def columns(self, tokens: TokenIds) -> TokenIds:
+        """Those of many tokens, which it must have."""
+        common = self.layer.columns[tokens]
+        return np.where(common >= 0, common, len(self.layer.common) + np.searchsorted(self.own, tokens))
 
     @cached_property
     def _own_columns(self) -> dict[int, int]:

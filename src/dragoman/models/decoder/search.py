@@ -3,7 +3,7 @@
 import math
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -67,14 +67,17 @@ class _Sentence:
     candidates: Candidates
     beam: Beam
     choices: list[Choice] = field(default_factory=list)
-    steady: dict[int, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for guide in self.request.guides:
-            self.steady |= {token: self.steady.get(token, 0) + bonus for token, bonus in guide.steady.items()}
-        if self.steady:
-            self.steady_columns = np.array(list(map(self.candidates.column, self.steady)), np.intp)
-            self.steady_bonuses = np.array(list(self.steady.values()), np.float32)
+        self.steady = [
+            (
+                self.candidates.columns(np.array(each.tokens, np.intp)),
+                np.array(each.bonuses, np.float32),
+                np.array(each.starts),
+            )
+            for guide in self.request.guides
+            if (each := guide.steady)
+        ]
 
 
 _Row = tuple[_Sentence, Hypothesis]
@@ -198,43 +201,38 @@ def _of_like_lengths(sentences: Sequence[_Sentence]) -> list[list[_Sentence]]:
 
 def _choose(rows: Sequence[_Row], scores: Floats, links: Sequence[int] | None) -> None:
     """Offer each sentence its hypotheses' best next tokens. For so few, `argmax` again beats any sorting."""
-    bonuses = [_steer(*row, scores[index]) if row[0].request.guides else {} for index, row in enumerate(rows)]
+    guided = [index for index, (sentence, _) in enumerate(rows) if sentence.request.guides]
+    own = scores.copy() if guided else scores
+    for index in guided:
+        _steer(*rows[index], scores[index])
     every = np.arange(len(rows))
     for rank in range(max(sentence.beam.width for sentence, _ in rows)):
         columns = scores.argmax(axis=1)
-        found = zip(rows, columns.tolist(), scores[every, columns].tolist(), bonuses, strict=True)
-        for (sentence, hypothesis), column, guided, bonus in found:
+        found = zip(
+            rows, columns.tolist(), own[every, columns].tolist(), scores[every, columns].tolist(), strict=True
+        )
+        for (sentence, hypothesis), column, score, steered in found:
             token = sentence.candidates.token(column)
-            if rank < sentence.beam.width and token is not None and guided > FORBIDDEN:
+            if rank < sentence.beam.width and token is not None and steered > FORBIDDEN:
                 link = links[hypothesis.row] if links else None
-                own = guided - bonus.get(token, 0) - sentence.steady.get(token, 0)
-                sentence.choices.append(Choice(hypothesis, token, own, guided, link))
+                sentence.choices.append(Choice(hypothesis, token, score, steered, link))
         scores[every, columns] = FORBIDDEN
 
 
-def _steer(sentence: _Sentence, hypothesis: Hypothesis, scores: Floats) -> Mapping[int, float]:
-    """Change a row's scores as its guides say, and return what was added beside the steady bonuses.
-
-    Forcing outranks all else.
-    """
+def _steer(sentence: _Sentence, hypothesis: Hypothesis, scores: Floats) -> None:
+    """Change a row's scores as its guides say. Forcing outranks all else."""
     column_of = sentence.candidates.column
-    added: dict[int, float] = {}
-    if sentence.steady:
-        scores[sentence.steady_columns] += sentence.steady_bonuses
-    for guide in sentence.request.guides:
-        bonuses = guide.bonuses(hypothesis.tokens)
-        if FORCED in bonuses.values():
-            forced = [token for token, bonus in bonuses.items() if bonus == FORCED]
-            columns = np.array(list(map(column_of, forced)))
-            own = scores[columns]
-            # What had no alternative costs nothing. Else a beam would prefer long translations, to dilute it.
-            refund = -float(own[0]) if len(forced) == 1 else 0.0
-            scores[:] = FORBIDDEN
-            scores[columns] = own + refund
-            return dict.fromkeys(forced, refund)
+    given = [guide.bonuses(hypothesis.tokens) for guide in sentence.request.guides]
+    if forcing := next((bonuses for bonuses in given if FORCED in bonuses.values()), None):
+        columns = np.array([column_of(token) for token, bonus in forcing.items() if bonus == FORCED])
+        own = scores[columns]
+        scores[:] = FORBIDDEN
+        # What had no alternative costs nothing. Else a beam would prefer long translations, to dilute it.
+        scores[columns] = own if len(columns) > 1 else 0
+        return
+    for columns, amounts, starts in sentence.steady:
+        scores[columns] += amounts * (starts <= len(hypothesis.tokens))
+    for bonuses in given:
         for token, bonus in bonuses.items():
-            added[token] = added.get(token, 0) + bonus
-    for token, bonus in added.items():
-        if (column := column_of(token)) is not None:
-            scores[column] += bonus
-    return added
+            if (column := column_of(token)) is not None:
+                scores[column] += bonus

@@ -10,6 +10,8 @@ from dragoman.text.matches import words
 
 # The entries that a look-up counts at most. Its rarest words go first, and a common one gives its newest.
 _COUNTED = 40_000
+# A word in so many entries is common.
+_COMMON = 4_000
 # In bytes: a word's place in the index, and each entry under it.
 _WORD, _POSTING = 180, 5
 
@@ -23,9 +25,10 @@ class WordIndex:
 
     def add(self, number: int, text: str) -> int:
         """Returns about the bytes by which the index grows."""
-        own, known = set(words(text)), len(self._postings)
+        own, known = set(said := words(text)), len(self._postings)
         self._lengths.frombytes(bytes(2 * (number - len(self._lengths))))
         self._lengths.append(min(len(own), 0xFFFF))
+        own.update(self._pairs(said))
         for word in own:
             if word not in self._postings:
                 self._postings[word] = array("I")
@@ -37,8 +40,10 @@ class WordIndex:
 
     def candidates(self, text: str, most: int) -> Iterable[int]:
         """The entries that share the most with a text, where rare words count more. The newest is first."""
-        own = set(words(text))
-        lists = sorted((self._postings[word] for word in own if word in self._postings), key=len)
+        own = set(said := words(text))
+        lists = sorted(
+            (self._postings[key] for key in own.union(self._pairs(said)) if key in self._postings), key=len
+        )
         if not lists:
             return ()
         parts, weights, room = [], [], _COUNTED
@@ -56,6 +61,13 @@ class WordIndex:
         lengths = np.array([self._lengths[number] for number in numbers[best].tolist()])
         best = best[_highest(shared[best] / (len(own) + np.maximum(lengths, len(own))), most)]
         return sorted(numbers[best].tolist(), reverse=True)
+
+    def _pairs(self, said: Sequence[str]) -> list[str]:
+        """Neighbours that are both common. Together they are rare enough to be counted."""
+        if len(self._lengths) < _COMMON:
+            return []
+        common = [len(self._postings.get(word, ())) >= _COMMON for word in said]
+        return [f"{said[at]} {said[at + 1]}" for at in range(len(said) - 1) if common[at] and common[at + 1]]
 
 
 def _highest(scores: np.ndarray, count: int) -> np.ndarray:
