@@ -1,5 +1,7 @@
 """A memory's near matches: finding them, repairing them, and what a translator makes of them."""
 
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -124,3 +126,51 @@ def test_a_model_takes_a_near_matchs_wording_but_not_its_meaning(dragoman):
     assert (worded, "Kennwort" in bare.text) == ("Dein Kennwort wurde heute geändert.", False)
     assert "einschalten" not in disabled
     assert "nicht" in denied or "nie" in denied
+
+
+@pytest.mark.parametrize(
+    ("entry", "text", "kept", "right"),
+    [
+        (
+            {
+                "The board approved the new budget on Monday.": "Der Vorstand hat am Montag das neue Budget genehmigt."
+            },
+            "The board rejected the old budget on Monday.",
+            "Vorstand",
+            "alte",
+        ),
+        (
+            {
+                "Take two tablets in the morning with cold water.": "Morgens zwei Tabletten mit kaltem Wasser einnehmen."
+            },
+            "Take two tablets in the evening with warm milk.",
+            "Tabletten",
+            "Abend",
+        ),
+        (
+            {"Only the owner can open this folder.": "Nur der Eigentümer kann diesen Ordner öffnen."},
+            "Only the owner can delete this file.",
+            "Eigentümer",
+            "Datei",
+        ),
+        (
+            {"The first train leaves early in the summer.": "Der erste Zug fährt im Sommer früh ab."},
+            "The last train leaves late in the summer.",
+            "fährt",
+            "spät",
+        ),
+    ],
+)
+def test_one_correction_does_not_overrule_several_changed_words(dragoman, entry, text, kept, right):
+    [result] = dragoman.translate(text, "de", source="en", memory=entry)
+    assert kept in result.text
+    assert right in result.text
+
+
+def test_masks_keep_their_own_numbers(dragoman):
+    memory = {
+        "old name (%s) differs from the name of the template (%s)": "Altname (%s) weicht vom Namen der Vorlage (%s) ab"
+    }
+    text = "old size ({a}) differs from the size of the template ({b})"
+    [result] = dragoman.translate(text, "de", source="en", memory=memory)
+    assert re.fullmatch(r".*\({a}\) weicht .* Vorlage \({b}\) ab", result.text)

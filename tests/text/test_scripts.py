@@ -49,7 +49,7 @@ def test_a_key_does_not_depend_on_case(text, language):
 )
 def test_a_term_matches_by_its_languages_case(key, language, term, text, matches):
     glossary = Glossary([{key or language: [term], "target": ["x"]}])
-    assert Lexicon([glossary]).terms(text, language, "fr") == ([(0, len(text), "x")] if matches else [])
+    assert [term.said for *_, term in Lexicon([glossary]).terms(text, language, "fr")] == [text] * matches
 
 
 def test_a_column_is_found_in_turkish_capitals():

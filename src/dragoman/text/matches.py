@@ -26,13 +26,15 @@ _NEGATION = regex.compile(
 class NearMatch:
     """An entry whose source is like the text. `similarity` is from 0 to 100, which only the same text has.
 
-    The `stale` words of its target, without case, translate words that the text does not have.
+    The `stale` words of its target, without case, translate words that the text does not have. Of the
+    `unproven` ones, the memory does not show what they translate.
     """
 
     source: str
     target: str
     similarity: int
     stale: tuple[str, ...] = ()
+    unproven: tuple[str, ...] = ()
 
 
 def words(text: str) -> list[str]:
@@ -48,14 +50,20 @@ def negations(text: str) -> int:
 def repeated(text: str, translation: str, matches: Sequence[NearMatch]) -> NearMatch | None:
     """The match whose words a translation has, though the text has other words than its source.
 
-    That is how "Disable" comes out as the translation of "Enable", or a "not" is lost or gained.
+    That is how "Disable" comes out as the translation of "Enable", or a "not" is lost or gained. Where the
+    memory knows little of the match's words, fewer new words than the text has exchanged are enough.
     """
     asked, written = set(words(text)), set(words(translation))
     for match in matches:
         source, target = set(words(match.source)), set(words(match.target))
         if asked == source:
             return None
-        if (asked - source and written <= target) or (source - asked and written >= target):
+        exchanged = min(sum(len(word) > 3 for word in each) for each in (asked - source, source - asked))
+        is_unproven = 2 * len(match.unproven) > len(target)
+        lacks_words = (is_unproven and len(written - target) < exchanged) or (
+            asked - source and written <= target
+        )
+        if lacks_words or (source - asked and written >= target):
             return match
     return None
 

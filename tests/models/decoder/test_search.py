@@ -117,7 +117,7 @@ def test_a_guide_can_favour_a_token_that_the_shortlist_lacks_and_does_not_change
     assert token not in shortlist.common
 
     class Favour:
-        tokens, steady = (token,), {}
+        tokens, steady = (token,), None
 
         def bonuses(self, written):
             return {token: 50.0} if len(written) == 1 else {}

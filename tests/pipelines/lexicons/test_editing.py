@@ -193,11 +193,11 @@ async def test_a_glossarys_correction_keeps_its_place_and_wins(nodes):
     await one.add(*new, kind="glossary")
     assert await other.listed("glossary") == [new[2], old[1], new[1], old[2], new[0]]
     terms = (await other.lexicon("glossary")).terms("car bus", "en", "de")
-    assert [term[2] for term in terms] == ["Auto", "Omnibus"]
+    assert [term.translation for *_, term in terms] == ["Auto", "Omnibus"]
     await one.add(
         {"de": "Karre", "en": "cart"}, kind="glossary"
     )  # As a program that sorts its keys sends it.
-    assert (await other.lexicon("glossary")).terms("cart", "en", "de")[0][2] == "Karre"
+    assert (await other.lexicon("glossary")).terms("cart", "en", "de")[0][2].translation == "Karre"
 
 
 async def test_a_job_follows_corrections_but_not_a_replacement(nodes):

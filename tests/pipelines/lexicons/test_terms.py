@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dragoman import InputError
 from dragoman.models.backends.term_guide import is_substitution
 from dragoman.text.lexicons import inflection
 from dragoman.text.lexicons.glossary import Glossary
@@ -166,3 +167,25 @@ def test_a_term_outranks_a_near_match(dragoman):
     )
     assert "Termin" in result.text
     assert "Besprechung" not in result.text
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "en,de,Exact\nworkspace,Arbeitsbereich,x\nfile,Dokument,\n",
+        '<tbx><conceptEntry><langSec xml:lang="en"><term>workspace</term></langSec><langSec xml:lang="de">'
+        '<term>Arbeitsbereich</term><termNote type="partOfSpeech">properNoun</termNote></langSec>'
+        '</conceptEntry><conceptEntry><langSec xml:lang="en"><term>file</term></langSec>'
+        '<langSec xml:lang="de"><term>Dokument</term></langSec></conceptEntry></tbx>',
+    ],
+)
+def test_an_exact_term_stays_as_it_is(dragoman, tmp_path, saved):
+    (path := tmp_path / "terms").write_text(saved)
+    [result] = dragoman.translate("Your workspaces contain two files.", "de", source="en", glossary=path)
+    assert {"Arbeitsbereich", "Dokumente"} <= set(result.text.strip(".").split())
+
+
+def test_a_mark_that_is_neither_yes_nor_no_is_refused(dragoman, tmp_path):
+    (path := tmp_path / "terms.csv").write_text("en,de,exact\nfile,Dokument,perhaps\n")
+    with pytest.raises(InputError, match=r"line 2.* yes, no or nothing"):
+        dragoman.translate("A file", "de", source="en", glossary=path)

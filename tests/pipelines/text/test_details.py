@@ -8,7 +8,7 @@ import pytest
 
 from dragoman import BlockingDragoman, InputError, service
 from dragoman.models import families
-from dragoman.models.backends.guided_translator import GuidedBatch
+from dragoman.models.backends.guided_batch import GuidedBatch
 from dragoman.models.model import InPlace
 from dragoman.models.tasks import TranslationModel
 from dragoman.text.alignment.links import Links

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from dragoman import BlockingDragoman, InputError, LanguageError
-from dragoman.models.backends.guided_translator import GuidedBatch
+from dragoman.models.backends.guided_batch import GuidedBatch
 from dragoman.pipelines.text.texts import is_bulk
 
 PATENT = (

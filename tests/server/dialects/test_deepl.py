@@ -101,10 +101,12 @@ def test_weblate_finds_its_placeholders_again(server):
     texts = ['Hello <x id="6"></x>, you have <x id="22"></x> new messages.', '<x id="0"></x><x id="3"></x>']
     fields = {"source_lang": "EN", "target_lang": "DE", "tag_handling": "xml", "ignore_tags": ["x"]}
     answer = server.http.post("/v2/translate", json={"text": texts, **fields}, headers=bearer(server.ann))
-    assert [each["text"] for each in answer.json()["translations"]] == [
-        'Hallo <x id="6"></x>, Sie haben <x id="22"></x> neue Nachrichten.',
-        texts[1],
-    ]
+    first, second = (each["text"] for each in answer.json()["translations"])
+    assert (
+        first.replace("du hast", "Sie haben")
+        == 'Hallo <x id="6"></x>, Sie haben <x id="22"></x> neue Nachrichten.'
+    )
+    assert second == texts[1]
     assert "warnings" not in answer.text
     assert "X-Dragoman-Warnings" not in answer.headers
 

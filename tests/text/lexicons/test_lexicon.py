@@ -23,7 +23,8 @@ def test_the_leftmost_term_wins_and_then_the_longest(terms, parts):
             expected.append((3 * index, 3 * (index + len(found)) - 1, "".join(found)))
         index += len(found) or 1
     lexicon = Lexicon([glossary({" ".join(term): "".join(term) for term in terms})])
-    assert lexicon.terms(" ".join(text), "en", "de") == expected
+    found = lexicon.terms(" ".join(text), "en", "de")
+    assert [(start, end, term.translation) for start, end, term in found] == expected
 
 
 def test_nested_terms_cost_one_comparison_for_each_match(monkeypatch):

@@ -8,10 +8,11 @@ from dragoman.documents import sniffing
 from dragoman.documents.bilingual import tbx, tmx
 from dragoman.documents.document import Document
 from dragoman.documents.entries import catalogues, tables, xliff
+from dragoman.documents.exports import reading as exports
 from dragoman.documents.extraction import explained
 from dragoman.documents.office import archive
 from dragoman.errors import InputError
-from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, CONTEXT, Entry, languages_of
+from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, CONTEXT, EXACT, Entry, languages_of
 from dragoman.text.lexicons.segment import without_codes, without_keys
 
 log = logging.getLogger("dragoman.documents")
@@ -40,7 +41,7 @@ def read(document: Document, *, strict: bool) -> Iterator[Entry]:
         for entry in reader(document) if reader else _table(document, strict):
             if len(languages_of(entry)) > 1:
                 is_empty = False
-                yield _as_terms(entry, has_keys=is_catalogue) if strict else entry
+                yield _as_terms(entry, has_keys=is_catalogue) if strict else _without(entry, EXACT)
     if is_empty and reader in (xliff.entries, catalogues.of_po):
         raise document.refusal("it has no finished translation into another language; drafts do not count")
     if is_empty:
@@ -63,7 +64,7 @@ def of_pairs(pairs: Mapping[str, str]) -> list[Entry]:
 
 
 def _as_terms(entry: Entry, *, has_keys: bool) -> Entry:
-    terms = {key: list(map(without_codes, texts)) for key, texts in entry.items() if key != CONTEXT}
+    terms = {key: list(map(without_codes, texts)) for key, texts in _without(entry, CONTEXT).items()}
     if has_keys:
         (source, [term]), (target, [translation]) = terms.items()
         term, translation = without_keys(term, translation)
@@ -71,8 +72,14 @@ def _as_terms(entry: Entry, *, has_keys: bool) -> Entry:
     return terms
 
 
+def _without(entry: Entry, note: str) -> Entry:
+    return {key: texts for key, texts in entry.items() if key != note} if note in entry else entry
+
+
 def _signed(document: Document) -> _Reader | None:
     """The reader for the signature or the root element that a file begins with."""
+    if exports.is_special(document):
+        return exports.entries
     if catalogues.is_mo(document):
         return catalogues.of_mo
     beginning = sniffing.beginning(document)

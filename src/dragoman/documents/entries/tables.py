@@ -10,7 +10,7 @@ from dragoman.documents.office import xlsx
 from dragoman.documents.tables import rows
 from dragoman.documents.tables.sheets import Row
 from dragoman.errors import TooLarge
-from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, Entry, in_context
+from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, EXACT, Entry, in_context, marked_exact
 
 _SIDES = {
     **dict.fromkeys(("source", "source term", "source text", "term", "original", "src"), ANY_SOURCE),
@@ -18,6 +18,9 @@ _SIDES = {
 }
 # The headers of the columns that say where a text is used.
 _CONTEXTS = ("context", "key", "msgctxt", "resname", "string id", "identifier")
+# A spreadsheet writes a truth value in its own language.
+_YES = ("yes", "y", "true", "x", "1", "ja", "wahr", "oui", "vrai", EXACT)
+_NO = ("", "no", "n", "false", "0", "-", "nein", "falsch", "non", "faux")
 # The codes of three letters that a header may use.
 _COMMON = (
     "ara",
@@ -88,6 +91,7 @@ class _Table:
         header = first[start][1] if self.columns else []
         self._width = len(header)
         self._contexts = [at for at, cell in enumerate(header) if cell.lower() in _CONTEXTS]
+        self._exact = [at for at, cell in enumerate(header) if cell.lower() == EXACT]
         self._body = chain(first[start + bool(self.columns) :], filled)
 
     def entries(self, strict: bool) -> Iterator[Entry]:
@@ -108,7 +112,17 @@ class _Table:
                         raise document.refusal(
                             f"its term has another translation on line {earlier}; keep one", line
                         )
-            yield in_context(entry, *(cells[at] for at in self._contexts if at < len(cells)))
+            is_exact = strict and any(
+                self._says_yes(cells[at], line) for at in self._exact if at < len(cells)
+            )
+            yield marked_exact(
+                in_context(entry, *(cells[at] for at in self._contexts if at < len(cells))), is_exact
+            )
+
+    def _says_yes(self, cell: str, line: int) -> bool:
+        if cell.lower() not in (*_YES, *_NO):
+            raise self._document.refusal("its column exact must have yes, no or nothing", line)
+        return cell.lower() in _YES
 
 
 def _header(document: Document, row: _Row) -> dict[int, str]:

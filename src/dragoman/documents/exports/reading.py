@@ -1,7 +1,7 @@
 """Reading back an export with something that its format has no standard for.
 
-That is a side with no language, a character that XML cannot hold, or a term that is exact. Any other export
-is an ordinary TMX or TBX file.
+That is a side with no language, or a character that XML cannot hold. Any other export is
+an ordinary TMX or TBX file.
 """
 
 import re
@@ -10,14 +10,14 @@ from collections.abc import Iterator
 from lxml import etree
 
 from dragoman.documents import sniffing, xml
+from dragoman.documents.bilingual import tbx
 from dragoman.documents.bilingual.entry_codes import EntryCodes
 from dragoman.documents.document import Document, key_in
 from dragoman.documents.exports.writing import CHARACTER, CONTEXT_IN_HEX, LABELS, MARK, RESERVED
-from dragoman.documents.extraction import explained
 from dragoman.documents.xml import LANG, Element
-from dragoman.text.lexicons.entry import CONTEXT, EXACT, Entry, in_context, languages_of
+from dragoman.text.lexicons.entry import Entry, in_context, marked_exact
 
-_OWN = re.compile(f'lang="(?:{"|".join(LABELS.values())})"|type="{CHARACTER}|<note>{EXACT}<'.encode())
+_OWN = re.compile(f'lang="(?:{"|".join(LABELS.values())})"|type="{CHARACTER}'.encode())
 _SIDES = {label: side for side, label in LABELS.items()}
 _IN_HEX = re.compile(f"{RESERVED}([0-9a-f]+){RESERVED}")
 
@@ -30,15 +30,10 @@ def is_special(document: Document) -> bool:
     return found is not None
 
 
-def read(document: Document, *, strict: bool) -> Iterator[Entry]:
-    """`strict` is for a glossary, which has no contexts. A memory has no exact terms."""
-    left_out = CONTEXT if strict else EXACT
-    with explained(document):
-        root = xml.load(document, "a TMX or TBX file", "tmx", "tbx")
-        for element in root.iter("{*}tu", "{*}conceptEntry"):
-            entry = _unit(element) if xml.local(element) == "tu" else _concept(element)
-            if len(languages_of(entry)) > 1:
-                yield {key: texts for key, texts in entry.items() if key != left_out}
+def entries(document: Document) -> Iterator[Entry]:
+    root = xml.load(document, "a TMX or TBX file", "tmx", "tbx")
+    for element in root.iter("{*}tu", "{*}conceptEntry"):
+        yield _unit(element) if xml.local(element) == "tu" else _concept(element)
 
 
 def _unit(unit: Element) -> Entry:
@@ -68,8 +63,7 @@ def _concept(concept: Element) -> Entry:
         for term in section.iter("{*}term"):
             if (text := "".join(term.itertext()).strip()) and (language := _language(section)):
                 terms.setdefault(language, []).append(text)
-    is_exact = any(note.text == EXACT for note in concept.iterchildren("{*}note"))
-    return terms | {EXACT: ["true"]} if is_exact else terms
+    return marked_exact(terms, tbx.is_exact(concept))
 
 
 def _language(element: Element) -> str | None:

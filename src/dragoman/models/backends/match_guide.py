@@ -16,7 +16,7 @@ from dragoman.models.backends.vocabulary import END, UNKNOWN, Tokens
 from dragoman.models.decoder.beam import Hypothesis, Steady
 from dragoman.models.tasks import Sentence
 from dragoman.text import spans
-from dragoman.text.matches import WORD, NearMatch, place_of_difference, repeated, words
+from dragoman.text.matches import WORD, NearMatch, words
 from dragoman.text.protection.masks import STYLES
 from dragoman.text.scripts import folded
 
@@ -28,8 +28,6 @@ _STEEPNESS = 3
 # A match's token is favoured only once a translation at this pace would be so few tokens before it. Otherwise
 # a search skips what the match lacks, to get to its next words.
 _PACE, _AHEAD = 0.8, 1
-# Two log probabilities, and a distance as a part of the sentence.
-_UNLIKELY, _VERY_UNLIKELY, _NEAR = -2.5, -9.0, 0.3
 # What stands for the start, for any number, and for what must not be favoured.
 _START, _NUMBER, _GAP = -1, -2, -3
 
@@ -38,7 +36,7 @@ class NearMatches:
     """The `doubted` tokens are not favoured."""
 
     def __init__(self, sentence: Sentence, vocabulary: Tokens, doubted: Collection[int] = ()) -> None:
-        self._text, self._gaps = sentence.text, {vocabulary.numbers[UNKNOWN], *doubted}
+        self._gaps = {vocabulary.numbers[UNKNOWN], *doubted}
         style = style_of(sentence.masks) if sentence.masks else STYLES[0]
         self.matches = [
             replace(each, source=_masked(each.source, style), target=_masked(each.target, style))
@@ -103,22 +101,6 @@ class NearMatches:
             scores.append(raised - math.log(math.exp(raised) - math.expm1(min(score, 0))))
         return scores
 
-    def suspects(self, hypothesis: Hypothesis, translation: str) -> list[int]:
-        """If a translation only repeats a match, the tokens that may be wrong.
-
-        Those are what the model itself finds unlikely near the difference, or very unlikely anywhere.
-        """
-        if not (match := repeated(self._text, translation, self.matches)):
-            return []
-        place, length = place_of_difference(self._text, match), len(hypothesis.tokens)
-        scored = list(zip(hypothesis.tokens, hypothesis.scores, strict=True))
-        found = [
-            token
-            for index, (token, score) in enumerate(scored)
-            if score < (_UNLIKELY if abs(index / length - place) < _NEAR else _VERY_UNLIKELY)
-        ]
-        return found or [token for token, _ in sorted(scored, key=lambda each: each[1])[:1]]
-
     def _of(self, match: NearMatch, vocabulary: Tokens) -> tuple[int, ...]:
         text, numbers = match.target, vocabulary.numbers
         if match.stale:
@@ -130,7 +112,7 @@ class NearMatches:
                 for token in vocabulary.numbered(part)
             )
             tokens.append(_GAP)
-        return (*tokens[:-1], numbers[END])
+        return (*tokens[:-1], _GAP if numbers[END] in self._gaps else numbers[END])
 
     def _spelt(self, bonuses: dict[int, float]) -> dict[int, float]:
         """With the text's own numbers in place of any number."""

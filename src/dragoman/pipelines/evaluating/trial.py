@@ -74,7 +74,7 @@ class Trial:
     def with_glossary(self, entries: Sequence[Entry]) -> "Trial":
         lexicon = Lexicon([Glossary(entries)])
         found = (lexicon.terms(text, self.source, self.target) for text in self.sources)
-        return replace(self, terms=[[term for _, _, term in each] for each in found])
+        return replace(self, terms=[[term.translation for _, _, term in each] for each in found])
 
     async def report(self, results: Mapping[str, Sequence[Result]]) -> Report:
         """Score each system's results, and write the page."""

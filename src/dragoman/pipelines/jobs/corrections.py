@@ -22,7 +22,7 @@ from dragoman.pipelines.results import REVIEWED, UNREVIEWED
 from dragoman.settings import LimitSettings
 from dragoman.store.jobs.corrections import Replacement, StoredSegment
 from dragoman.store.jobs.lookup import StoredJob
-from dragoman.text import sentences
+from dragoman.text import access_keys, sentences
 from dragoman.text.lexicons.entry import Entry, in_context, key_for
 
 
@@ -145,6 +145,8 @@ def _entries(job: StoredJob, item: BilingualItem, translation: BareUnit) -> Iter
             source: [tagging.for_memory(codes, item.source)],
             target: [tagging.for_memory(codes, translation)],
         }
+    if item.source.access_key:  # Or an older entry that has the key would be preferred.
+        whole[source] = [access_keys.with_key(whole[source][0], item.source.access_key, at_word=True)]
     yield whole
     if item.source.id and corrections.has_programs_strings(FORMATS.get(job.task.get("format", ""))):
         yield in_context(whole, item.source.id)

@@ -96,9 +96,9 @@ class Lexicons:
 
     async def pinned(self, plan: Plan, pins: Sequence[Pin]) -> Plan:
         """The last pins of each kind are the profile's, and its files have their places among them."""
-        assert self._store
         stored: dict[LexiconKind, list[LexiconIndex]] = {kind: [] for kind in _CLASSES}
         for kind, pin in pins:
+            assert self._store
             stored[kind].append(await self._stored(plan, kind, pin, await self._store.revision(pin)))
         own: list[LexiconIndex] = []
         for kind, given in reversed(plan.wanted):
@@ -218,10 +218,8 @@ class Lexicons:
 
 def read(kind: LexiconKind, document: Document) -> Iterator[Entry]:
     from dragoman.documents import entries
-    from dragoman.documents.exports import reading as exports
 
-    reader = exports.read if exports.is_special(document) else entries.read
-    found = reader(document, strict=kind == "glossary")
+    found = entries.read(document, strict=kind == "glossary")
     return map(checked, found) if kind == "glossary" else found
 
 

@@ -16,9 +16,8 @@ from dragoman.flow import Message
 from dragoman.languages import base
 from dragoman.text.alignment.matching import mended
 from dragoman.text.details import DETAILS, details_in, distinct
-from dragoman.text.lexicons.lexicon import Lexicon, Recalled, check_growth
+from dragoman.text.lexicons.lexicon import Lexicon, Recalled
 from dragoman.text.lexicons.senses import begins_sentence
-from dragoman.text.lexicons.terms import occurrences, term_for
 from dragoman.text.markup import TOKEN, unused_tokens
 from dragoman.text.scripts import with_capital
 from dragoman.text.terms import Term, has_as_wanted, missing, opened
@@ -53,7 +52,7 @@ def hidden(lexicon: Lexicon, message: Message[str], known: Sequence[str | None],
         found = (
             [(0, len(text), Term(text, whole, target, exact=True))]
             if whole
-            else _terms(lexicon, text, written_in(message), target)
+            else lexicon.terms(text, written_in(message), target)
         )
         for start, end, term in found:
             terms[token := next(tokens)] = term
@@ -69,14 +68,6 @@ def hidden(lexicon: Lexicon, message: Message[str], known: Sequence[str | None],
     return message.with_meta(terms=parts, engine=engines)
 
 
-def _terms(lexicon: Lexicon, text: str, source: str | None, target: str) -> list[tuple[int, int, Term]]:
-    if not source or source == target:
-        return []
-    found = occurrences(text, lexicon.glossaries, source, target)
-    check_growth(len(text), sum(len(each.found.translation) for each in found))
-    return [(each.start, each.end, term_for(text, each, source, target)) for each in found]
-
-
 def _hidden_in_english(lexicon: Lexicon, message: Message[str], target: str) -> Message[str]:
     """The recogniser's own English is what gets translated, so the terms are looked for in that."""
     if not (english := message.known.get("english")):
@@ -85,7 +76,7 @@ def _hidden_in_english(lexicon: Lexicon, message: Message[str], target: str) -> 
     placed = [
         term.translation.casefold() for _, terms in english.known.get("terms", ()) for term in terms.values()
     ]
-    said = (term for _, _, term in lexicon.terms(message.content, written_in(message), target))
+    said = (term.translation for _, _, term in lexicon.terms(message.content, written_in(message), target))
     if any(
         term.casefold() not in placed and term.casefold() not in english.content.casefold() for term in said
     ):

@@ -112,7 +112,7 @@ def _options(asking: Asking) -> dict[str, Any]:
         raise InputError("formality is not supported by this server; prefer_more and prefer_less are ignored")
     asking.choice("formality", ("default", "prefer_more", "prefer_less"))
     return {
-        "target": names.normalize(asking.needed("target_lang")),
+        "target": names.locale(asking.needed("target_lang")),
         "source": asking.one("source_lang"),
         "profile": asking.one("profile"),
         "engine": asking.one("engine"),

@@ -25,6 +25,7 @@ from dragoman.server.routes import info, jobs
 from dragoman.server.state import ServerState, base_url
 from dragoman.store.jobs import control, lookup
 from dragoman.text.detect import detect as detect_language
+from dragoman.text.lexicons.entry import key_for
 
 router = APIRouter(include_in_schema=False)
 
@@ -43,7 +44,7 @@ async def translate(asking: _Request) -> Response:
         raise InputError("q is missing")
     state, caller, form = asking.state, asking.caller, asking.choice("format", ("text", "html"))
     alternatives = _alternatives(asking.one("alternatives") or "0")
-    target = names.normalize(asking.needed("target"))
+    target = names.locale(asking.needed("target"))
     plan = state.open_plan(
         caller, asking.needed("source"), asking.one("profile"), target, asking.one("engine")
     )
@@ -95,7 +96,7 @@ def _listed(state: ServerState) -> bytes:
 @router.post("/translate_file")
 async def translate_file(asking: Annotated[Asking, reader("api_key", large="file")]) -> Response:
     """Translate a file as a job, and wait for it. The job is deleted if the caller hangs up."""
-    state, tenant, target = asking.state, asking.caller.tenant, names.normalize(asking.needed("target"))
+    state, tenant, target = asking.state, asking.caller.tenant, names.locale(asking.needed("target"))
     job, ticket = await tickets.submit(
         asking,
         target=target,
@@ -166,14 +167,14 @@ async def _memory_for_suggestions(state: State) -> str:
 @router.post("/suggest")
 async def suggest(memory: Annotated[str, Depends(_memory_for_suggestions)], asking: _Request) -> Response:
     """Add `s`, as the translation of `q`, to the tenant's memory of the name that the operator has chosen."""
-    state, target = asking.state, names.normalize(asking.needed("target"))
+    state, target = asking.state, key_for(asking.needed("target"))
     text, translation = _suggested(asking, "q"), _suggested(asking, "s")
     if (source := asking.needed("source")).lower() == "auto":
         found = await asking.step(lambda: detect_language(text, state.engines.offered))
         if not found or found.confidence < _SURE:
             raise InputError("the language of q is not certain; give it as source")
         source = found.language
-    if (source := names.normalize(source)) == target:
+    if (source := names.normalize(source)) == names.normalize(target):
         raise InputError("source and target are the same language")
     entry = {source: [text], target: [translation]}
     await state.stored_lexicons.add(asking.caller.tenant, "memory", memory, [entry])

@@ -30,6 +30,10 @@ def in_context(entry: Entry, *contexts: str | None) -> Entry:
     return {**entry, CONTEXT: said} if said else entry
 
 
+def marked_exact(entry: Entry, is_exact: bool) -> Entry:
+    return {**entry, EXACT: ["true"]} if is_exact else entry
+
+
 def key_for(name: str) -> str:
     """The key under which an entry has a language. A region where it is not spoken counts as none."""
     own, language = locale(name), normalize(name)

@@ -11,15 +11,17 @@ from dragoman.text.lexicons.entry import ANY_TARGET, as_target
 from dragoman.text.lexicons.glossary import Glossary
 from dragoman.text.lexicons.memory import Memory
 from dragoman.text.lexicons.repair import repaired
-from dragoman.text.lexicons.terms import terms_in
+from dragoman.text.lexicons.senses import Occurrence
+from dragoman.text.lexicons.terms import occurrences, term_for
 from dragoman.text.matches import NearMatch
 from dragoman.text.spans import TextRange
+from dragoman.text.terms import Term
 
 # A translation may have so many characters for each of its original's, and so many more.
 _GROWTH, _SLACK = 10, 1000
 
 # The near matches that go with a text.
-_MOST_MATCHES = 8
+_MOST_MATCHES = 5
 
 _WHOLE = regex.compile(r"(?s)\S(?:.*\S)?")
 _LINE = regex.compile(r"\S(?:[^\r\n]*\S)?")
@@ -93,20 +95,24 @@ class Lexicon:
             return Recalled(_in_place_of(text, mended[0]), mended[1].similarity)
         return Recalled(None, near[0].similarity if near else None, tuple(near))
 
-    def terms(self, text: str, source: str | None, target: str) -> list[tuple[int, int, str]]:
-        """The terms' disjoint ranges, with their translations. The leftmost wins, and then the longest."""
+    def terms(self, text: str, source: str | None, target: str) -> list[tuple[int, int, Term]]:
+        """The terms in a text, each after its range."""
+        found = self._occurrences(text, source, target)
+        return [(each.start, each.end, term_for(text, each, str(source), target)) for each in found]
+
+    def _occurrences(self, text: str, source: str | None, target: str) -> list[Occurrence]:
         if not source or not self._translates(source, target) or not self.glossaries:
             return []
-        chosen = terms_in(text, self.glossaries, source, target)
-        check_growth(len(text), sum(len(translation) for _, _, translation in chosen))
-        return chosen
+        found = occurrences(text, self.glossaries, source, target)
+        check_growth(len(text), sum(len(each.found.translation) for each in found))
+        return found
 
     def indivisible(self, text: str, source: str, targets: Sequence[str]) -> Iterator[TextRange]:
         """What must stay in one piece when the text is cut into sentences, or it would not be found."""
         segments = [*_WHOLE.finditer(text), *_LINE.finditer(text)] if self.memories else []
         for target in targets:
             yield from (each.span() for each in segments if self.recall(each[0], source, target))
-            yield from ((start, end) for start, end, _ in self.terms(text, source, target))
+            yield from ((each.start, each.end) for each in self._occurrences(text, source, target))
 
 
 def check_growth(original: int, translation: int) -> None:

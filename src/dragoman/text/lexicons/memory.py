@@ -40,6 +40,7 @@ _LEAST_SIMILAR, _COMPARED, _LONGEST = 50, 30, 2000
 _MISLEADING = 70
 # A word's origin is in this part of a sample of its entries. So many are remembered.
 _USUALLY, _SAMPLED, _ORIGINS = 0.7, 8, 20_000
+_FREQUENT = 50
 
 
 class ExactMatch(NamedTuple):
@@ -186,12 +187,17 @@ class Memory:
             # It may have been corrected since.
             if translation := self.find(own, source, target, context):
                 gone = set(words(own)) - asked
-                stale = [word for word in words(translation) if self._origin(word, language, target) in gone]
-                found.append(NearMatch(own, translation, similarity, tuple(stale)))
+                origins = {word: self._origin(word, language, target) for word in words(translation)}
+                stale = tuple(word for word, origin in origins.items() if origin in gone)
+                unproven = tuple(word for word, origin in origins.items() if origin is None)
+                found.append(NearMatch(own, translation, similarity, stale, unproven))
         return found
 
     def _origin(self, word: str, source: str, target: str) -> str | None:
-        """The source word that a target word translates, if any: the rarest that most of its entries have."""
+        """The source word that a target word translates, if any: the rarest that most of its entries have.
+
+        It is empty for a word that is frequent and has none, as an article is.
+        """
         indexes = (self._words[each] for _, each in _target_keys(self.languages, target))
         numbers = max((each.entries(word) for each in indexes), key=len, default=())
         key = word, source, target
@@ -201,6 +207,8 @@ class Memory:
         counts = Counter(each for number in sample for each in set(words(texts.get(number, ""))))
         usual = [each for each, count in counts.items() if count > 1 and count >= _USUALLY * len(sample)]
         origin = min(usual, key=lambda each: (len(self._words[source].entries(each)), each), default=None)
+        if origin is None and len(numbers) >= _FREQUENT:
+            origin = ""
         if len(self._origins) >= _ORIGINS:
             self._origins.clear()
         self._origins[key] = len(numbers), origin

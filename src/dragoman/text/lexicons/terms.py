@@ -25,15 +25,6 @@ _PLAIN_WORDS = regex.compile(r"[\p{L}\p{M}\d]+(?:[ '’-][\p{L}\p{M}\d]+)*")
 _INNER_CAPITAL = regex.compile(r"\p{L}\p{Lu}")
 
 
-def terms_in(
-    text: str, glossaries: Sequence[Glossary], source: str, target: str
-) -> list[tuple[int, int, str]]:
-    return [
-        (each.start, each.end, each.found.translation)
-        for each in occurrences(text, glossaries, source, target)
-    ]
-
-
 def occurrences(text: str, glossaries: Sequence[Glossary], source: str, target: str) -> list[Occurrence]:
     """They are disjoint. The leftmost wins, then the longest, and then the earlier glossary's."""
     pieces, protected, index = Pieces(text), cache(partial(spans.protected, text)), 0
