@@ -1,6 +1,5 @@
 """A memory's near matches: finding them, repairing them, and what a translator makes of them."""
 
-import re
 
 import pytest
 from hypothesis import given
@@ -133,7 +132,9 @@ def test_a_model_takes_a_near_matchs_wording_but_not_its_meaning(dragoman):
     [
         (
             {
-                "The board approved the new budget on Monday.": "Der Vorstand hat am Montag das neue Budget genehmigt."
+                "The board approved the new budget on Monday.": (
+                    "Der Vorstand hat am Montag das neue Budget genehmigt."
+                )
             },
             "The board rejected the old budget on Monday.",
             "Vorstand",
@@ -141,7 +142,9 @@ def test_a_model_takes_a_near_matchs_wording_but_not_its_meaning(dragoman):
         ),
         (
             {
-                "Take two tablets in the morning with cold water.": "Morgens zwei Tabletten mit kaltem Wasser einnehmen."
+                "Take two tablets in the morning with cold water.": (
+                    "Morgens zwei Tabletten mit kaltem Wasser einnehmen."
+                )
             },
             "Take two tablets in the evening with warm milk.",
             "Tabletten",
@@ -165,12 +168,3 @@ def test_one_correction_does_not_overrule_several_changed_words(dragoman, entry,
     [result] = dragoman.translate(text, "de", source="en", memory=entry)
     assert kept in result.text
     assert right in result.text
-
-
-def test_masks_keep_their_own_numbers(dragoman):
-    memory = {
-        "old name (%s) differs from the name of the template (%s)": "Altname (%s) weicht vom Namen der Vorlage (%s) ab"
-    }
-    text = "old size ({a}) differs from the size of the template ({b})"
-    [result] = dragoman.translate(text, "de", source="en", memory=memory)
-    assert re.fullmatch(r".*\({a}\) weicht .* Vorlage \({b}\) ab", result.text)

@@ -148,3 +148,11 @@ def test_a_model_with_no_unknown_token_stays_on_ctranslate2_which_adds_one(model
         models["marian"], tmp_path, lambda tokens: [each.replace("<unk>", "[UNK]") for each in tokens]
     )
     assert isinstance(model.load(Hardware()), CTranslate2Translator)
+
+
+def test_a_first_search_sees_only_to_the_masks_numbers(models):
+    tokens = models["t5"].vocabulary.target
+    guide = Masks(("X1", "X2"), "X1 and X2", tokens, insists=False)
+    assert guide.bonuses(tokens.numbered("X1 und")) == {}
+    given = guide.bonuses(tokens.numbered("X1 und X"))
+    assert (given[tokens.numbers["2"]], tokens.numbers["1"] in given) == (FORCED, False)
