@@ -33,6 +33,15 @@ def test_what_is_in_use_counts_against_its_tenant():
     loaded.make_room("ann")
 
 
+def test_one_that_is_larger_than_the_share_leaves_room_for_small_ones():
+    loaded, in_use = cache.LexiconCache(), [memory(900), memory(100), memory(900)]
+    for number, each in enumerate(in_use):
+        loaded.make_room("ann")
+        loaded.put("ann", number, each)
+    with pytest.raises(LimitError, match="name fewer large ones"):
+        loaded.make_room("ann")
+
+
 def test_what_is_idle_is_unloaded(monkeypatch):
     loaded = cache.LexiconCache()
     loaded.put("ann", "old", memory(1))

@@ -19,6 +19,8 @@ _KEPT, _IDLE = 128 << 20, 600
 _AT_LEAST = 2
 # The bytes of a tenant's that may be in use when it asks for another.
 _IN_USE = 384 << 20
+# One counts as no more than this, so that even the largest leaves room for a glossary and corrections.
+_COUNTED = 256 << 20
 _COLLECT_EVERY = 30
 
 
@@ -37,7 +39,7 @@ class LexiconCache:
 
     @property
     def size(self) -> int:
-        return sum(map(self._held, self._alive))
+        return sum(each.size for own in self._alive.values() for each in own.values())
 
     def get(self, tenant: str, key: Hashable) -> LexiconIndex | None:
         if (found := self._alive[tenant].get(key)) is not None:
@@ -53,7 +55,10 @@ class LexiconCache:
             self._collected = time.monotonic()
             gc.collect()  # Work that has ended may hold some in a cycle.
         if self._held(tenant) > _IN_USE:
-            raise LimitError("this tenant's glossaries and memories that are in use have its share of memory")
+            raise LimitError(
+                "this tenant's glossaries and memories that are in use have its share of memory; "
+                "wait for other work to end, or name fewer large ones at once"
+            )
 
     def put(self, tenant: str, key: Hashable, index: LexiconIndex, *, keep: bool = True) -> None:
         if (outdated := self._alive[tenant].get(key)) is not None:
@@ -83,4 +88,4 @@ class LexiconCache:
                 del kept[key]
 
     def _held(self, tenant: str) -> int:
-        return sum(each.size for each in self._alive[tenant].values())
+        return sum(min(each.size, _COUNTED) for each in self._alive[tenant].values())
