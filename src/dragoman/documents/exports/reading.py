@@ -31,8 +31,8 @@ def is_special(document: Document) -> bool:
 
 
 def entries(document: Document) -> Iterator[Entry]:
-    root = xml.load(document, "a TMX or TBX file", "tmx", "tbx")
-    for element in root.iter("{*}tu", "{*}conceptEntry"):
+    root = xml.load(document, "a TMX or TBX file", "tmx", "martif")
+    for element in root.iter("{*}tu", "{*}termEntry"):
         yield _unit(element) if xml.local(element) == "tu" else _concept(element)
 
 
@@ -59,7 +59,7 @@ def _unit(unit: Element) -> Entry:
 
 def _concept(concept: Element) -> Entry:
     terms: dict[str, list[str]] = {}
-    for section in concept.iterchildren("{*}langSec"):
+    for section in concept.iterchildren("{*}langSet"):
         for term in section.iter("{*}term"):
             if (text := "".join(term.itertext()).strip()) and (language := _language(section)):
                 terms.setdefault(language, []).append(text)

@@ -1,4 +1,4 @@
-"""Entries as TMX 1.4, TBX (ISO 30042:2019) or CSV. An entry of None writes nothing, and only takes a step.
+"""Entries as TMX 1.4, TBX 2 (ISO 30042:2008) or CSV. An entry of None writes nothing, and only takes a step.
 
 A side with no language is labelled `x-source` or `x-target`, as BCP 47 allows for private use.
 """
@@ -83,27 +83,27 @@ def _escaped(text: str) -> str:
 
 
 def tbx(entries: Iterable[Entry | None], languages: Sequence[str]) -> Iterator[str]:
+    """Version 2, since Weblate and others that build on the Translate Toolkit cannot open version 3."""
     yield (
-        f'{_DECLARATION}<tbx xmlns="urn:iso:std:iso:30042:ed-2" type="TBX-Core" style="dca" '
-        f'xml:lang="{_label(languages[0]) if languages else "en"}">\n'
-        f"  <tbxHeader><fileDesc><sourceDesc><p>{MARK}</p></sourceDesc></fileDesc></tbxHeader>\n"
+        f'{_DECLARATION}<martif type="TBX" xml:lang="{_label(languages[0]) if languages else "en"}">\n'
+        f"  <martifHeader><fileDesc><sourceDesc><p>{MARK}</p></sourceDesc></fileDesc></martifHeader>\n"
         "  <text>\n    <body>\n"
     )
     for number, entry in enumerate(entries, 1):
         yield _concept(entry, number) if entry else ""
-    yield "    </body>\n  </text>\n</tbx>\n"
+    yield "    </body>\n  </text>\n</martif>\n"
 
 
 def _concept(entry: Entry, number: int) -> str:
     """A term has no codes, and a character that XML cannot hold is no part of a word."""
-    lines = [f'      <conceptEntry id="c{number}">']
+    lines = [f'      <termEntry id="c{number}">']
     if EXACT in entry:
         lines.append(f"        <note>{EXACT}</note>")
     for language in languages_of(entry):
         terms = (_NOT_XML.sub(" ", term).translate(_ESCAPES) for term in entry[language])
-        sections = "".join(f"<termSec><term>{term}</term></termSec>" for term in terms)
-        lines.append(f'        <langSec xml:lang="{_label(language)}">{sections}</langSec>')
-    return "\n".join([*lines, "      </conceptEntry>\n"])
+        sections = "".join(f"<tig><term>{term}</term></tig>" for term in terms)
+        lines.append(f'        <langSet xml:lang="{_label(language)}">{sections}</langSet>')
+    return "\n".join([*lines, "      </termEntry>\n"])
 
 
 def table(entries: Iterable[Entry | None], languages: Sequence[str]) -> Iterator[str]:
