@@ -1,6 +1,5 @@
 """A memory's near matches: finding them, repairing them, and what a translator makes of them."""
 
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st

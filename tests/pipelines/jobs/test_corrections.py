@@ -150,6 +150,26 @@ def test_a_job_goes_out_as_xliff_and_comes_back(client, finish, tmp_path):
 
 
 @only_on("sqlite")
+def test_what_comes_back_unchanged_undoes_no_later_correction(client, finish, tmp_path):
+    client.add_to_memory("later", {"en": "Matched", "de": "Alt"})
+    job = finish("a.md", b"Matched\n\nCorrected\n\nConfirmed\n\nEdited. Twice.\n", memory="later")
+    client.correct(job, 1, "Alt")
+    sent = downloaded(client, job, review := tmp_path / "review.xlf").decode()
+    for index in range(4):
+        client.correct(job, index, "Neu", memory="later")
+    confirmed = sent.replace("needs-review-translation", "signed-off")
+    review.write_text(confirmed.replace("Edited. Twice.</target>", "Anders. Zweimal.</target>"))
+    receipt = client.import_review(job, review, memory="later")
+    assert (receipt.reviewed, [each.message[-6:] for each in receipt.warnings]) == (1, [": 2, 3"])
+    assert [each.text for each in client.results(job)] == ["Neu", "Neu", "Neu", "Anders. Zweimal."]
+
+    for name, matched in (("later", "Neu"), ("fresh", "Matched")):
+        client.add_to_memory(name, review)
+        found = client.translate(["Matched", "Twice."], profile="echo", memory=name)
+        assert [each.text for each in found] == [matched, "Zweimal."]
+
+
+@only_on("sqlite")
 def test_a_download_replaces_only_what_it_wrote_itself(client, finish, tmp_path):
     job, path = finish("en.json", b'{"a": "One"}'), tmp_path / "de.json"
     client.download(job, path)

@@ -1,8 +1,8 @@
-"""From what a reviewer wrote to a translation that its file can take."""
+"""From what a reviewer wrote to a translation that its file can take, and to a memory's entries."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from dragoman import languages
@@ -10,8 +10,10 @@ from dragoman.documents.extraction import BareUnit
 from dragoman.documents.formats import Format
 from dragoman.documents.review.codes import CodedPiece, InlineCodes
 from dragoman.errors import InputError
-from dragoman.text import spans
+from dragoman.text import sentences, spans
 from dragoman.text.alignment.projection import Projection
+from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, Entry, languages_of
+from dragoman.text.lexicons.segment import without_codes
 from dragoman.text.markup import Marked, MarkupPiece, marked
 from dragoman.text.sentences import Layout
 
@@ -70,6 +72,19 @@ def check_placeholders(source: BareUnit, translation: BareUnit, found: Format | 
         raise InputError(
             f"these placeholders are filled in by their order, so keep it: {' '.join(ordered[0])}"
         )
+
+
+def by_sentence(entry: Entry) -> Iterator[Entry]:
+    """An entry for each of a paragraph's sentences, if both sides have as many, since those are looked up."""
+    source, target = languages_of(entry)
+    if source == ANY_SOURCE or target == ANY_TARGET:
+        return
+    ours, theirs = (
+        sentences.split(without_codes(entry[language][0]), languages.normalize(language)).sentences
+        for language in (source, target)
+    )
+    if len(ours) == len(theirs) > 1:
+        yield from ({source: [one], target: [other]} for one, other in zip(ours, theirs, strict=True))
 
 
 def _placeholders(text: str) -> list[str]:

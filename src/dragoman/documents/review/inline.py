@@ -73,6 +73,11 @@ def checksum(pieces: Sequence[CodedPiece]) -> str:
     return hashlib.blake2b(json.dumps(same).encode(), digest_size=8).hexdigest()
 
 
+def is_unchanged(unit: Element) -> bool:
+    """Whether a unit of a review file is known to have the target that Dragoman wrote."""
+    return unit.get("extradata", "").startswith(STAMP) and not is_edited(unit)
+
+
 def is_edited(unit: Element) -> bool:
     """Whether a unit of a review file has another target than Dragoman wrote."""
     stamp, target = unit.get("extradata", ""), unit.find("{*}target")

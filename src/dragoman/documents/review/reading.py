@@ -13,7 +13,7 @@ from dragoman.documents.extraction import BareUnit, explained
 from dragoman.documents.formats import Format
 from dragoman.documents.review import corrections, inline
 from dragoman.documents.review.codes import CodedPiece, InlineCodes
-from dragoman.documents.review.states import is_finished
+from dragoman.documents.review.states import is_finished, is_old_match
 from dragoman.documents.review.writing import TOOL
 from dragoman.errors import InputError, Problem
 from dragoman.text.alignment.projection import GUESSED
@@ -34,17 +34,22 @@ def is_review(head: bytes) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class ReturnedSegment:
-    """A segment as it stands in the file. One `is_reviewed` if a person has changed or confirmed it."""
+    """A segment as it stands in the file.
+
+    One `is_reviewed` if a person has changed or confirmed it here, and `is_approved` also if it is a match.
+    """
 
     label: str
     line: int | None
     target: Sequence[CodedPiece]
     is_reviewed: bool
+    is_approved: bool
+    is_unchanged: bool
 
 
 class ReturnedUnit(NamedTuple):
     translation: BareUnit
-    is_reviewed: bool
+    segment: ReturnedSegment
     warnings: list[Problem]
 
 
@@ -71,9 +76,11 @@ class ReviewFile:
         unit = pair.holder
         is_reviewed = inline.is_edited(unit) or any(map(is_finished, pairs.smallest_pairs_of(unit)))
         target = [] if pair.target is None else inline.pieces_of(pair.target)
-        self.segments.append(
-            segment := ReturnedSegment(unit.get("id", ""), unit.sourceline, target, is_reviewed)
+        is_approved = is_reviewed or (is_old_match(pair) and not (pair.state or "").startswith("needs-"))
+        segment = ReturnedSegment(
+            unit.get("id", ""), unit.sourceline, target, is_reviewed, is_approved, inline.is_unchanged(unit)
         )
+        self.segments.append(segment)
         source = inline.checksum(inline.pieces_of(pair.source))
         for name in (None, unit.get("resname", "")):
             self.by_source[source, name].append(segment)
@@ -126,10 +133,9 @@ class ReviewMatcher:
         unused = [each for each in self._review.segments if each.is_reviewed and id(each) not in self._used]
         if not (unused and self.is_of_document):
             return []
-        labels = ", ".join(each.label[:20] for each in unused[:10]) + (", …" if unused[10:] else "")
         message = (
             f"{self._review.document.name}: some reviewed segments are empty, or have a source that is "
-            f"not in this document, and were not used as they stand: {labels}"
+            f"not in this document, and were not used as they stand: {labels_of(unused)}"
         )
         return [Problem("review_unused", message)]
 
@@ -150,6 +156,8 @@ class ReviewMatcher:
                 corrections.check_placeholders(codes.source, translation, self._format)
         elif any(code.is_pair for _, code in lacking):
             warnings.append(_DROPPED)
-        return ReturnedUnit(
-            replace(translation, is_approved=segment.is_reviewed), segment.is_reviewed, warnings
-        )
+        return ReturnedUnit(replace(translation, is_approved=segment.is_approved), segment, warnings)
+
+
+def labels_of(segments: Sequence[ReturnedSegment]) -> str:
+    return ", ".join(each.label[:20] for each in segments[:10]) + (", …" if segments[10:] else "")

@@ -14,11 +14,11 @@ def is_finished(pair: SegmentPair) -> bool:
 
     In a review file, a target that has been changed is finished whatever its state says.
     """
-    if pair.target is None:
+    if pair.target is None or is_old_match(pair):
         return False
     if inline.is_edited(pair.holder):
         return segments.is_filled(pair.target, pair.source)
-    if not pair.is_filled or pair.is_copy:
+    if not pair.is_filled or (pair.is_copy and not _is_stamped(pair)):
         return False
     if (status := pair.status) is not Status.UNKNOWN:
         return status is Status.SETTLED
@@ -27,6 +27,12 @@ def is_finished(pair: SegmentPair) -> bool:
     if pair.state == "translated":
         return True
     return not _is_stamped(pair) and pairs.inherited(pair.target, "state-qualifier") not in _SUGGESTIONS
+
+
+def is_old_match(pair: SegmentPair) -> bool:
+    """Whether a review file still has the exact match that it went out with, which may be outdated by now."""
+    is_match = pair.target is not None and pair.target.get("state-qualifier") == "exact-match"
+    return is_match and inline.is_unchanged(pair.holder)
 
 
 def may_hide_an_edit(pair: SegmentPair) -> bool:

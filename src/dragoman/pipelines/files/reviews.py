@@ -55,7 +55,7 @@ def _is_review(path: Path) -> bool:
 def as_translated(returned: ReturnedUnit, source: str | None, target: str) -> Translated:
     unit = returned.translation
     translated = Translated(source, target, unit.plain, marked=unit)
-    meta = {"engine": (REVIEWED,), "similarity": 100} if returned.is_reviewed else {"engine": (UNREVIEWED,)}
+    meta = {"engine": (REVIEWED,), "similarity": 100} if unit.is_approved else {"engine": (UNREVIEWED,)}
     translated.provenance.note({**meta, "warnings": returned.warnings})
     return translated
 

@@ -35,8 +35,8 @@ class Correction:
     """A result's `replacement`, and the `entries` that it gives a memory."""
 
     replacement: Replacement
-    entries: Sequence[Entry]
-    is_reviewed: bool
+    entries: Sequence[Entry] = ()
+    is_reviewed: bool = False
 
 
 def check_correctable(job: StoredJob) -> None:
@@ -82,17 +82,24 @@ def of_review_file(
     matcher.survey(item.source for item in items)
     if not matcher.is_of_document:
         raise OtherDocument(f"{name} is the review of another document: this job lacks most of its sources")
-    made = []
+    made, overtaken = [], []
     for item in items:
         if not (returned := matcher.translation_of(item.source)):
             continue
-        codes = InlineCodes(item.source)
+        codes, segment = InlineCodes(item.source), returned.segment
         is_same = item.translation and codes.pieces(item.translation) == codes.pieces(returned.translation)
-        # A draft never takes the place of a correction that was made while the file was away.
-        if returned.is_reviewed or not (item.is_reviewed or is_same):
-            engine = REVIEWED if returned.is_reviewed else UNREVIEWED
-            made.append(_correction(job, item, returned.translation, engine, returned.warnings))
-    return made, matcher.warnings()
+        # Only an edit takes the place of a correction that was made while the file was away.
+        if item.is_reviewed and not is_same and (segment.is_unchanged or not segment.is_reviewed):
+            overtaken += [segment] if segment.is_reviewed else []
+        elif segment.is_reviewed or not is_same or (segment.is_approved and not item.is_approved):
+            engine = REVIEWED if segment.is_approved else UNREVIEWED
+            correction = _correction(job, item, returned.translation, engine, returned.warnings)
+            made.append(correction if segment.is_reviewed else Correction(correction.replacement))
+    warnings = matcher.warnings()
+    if overtaken:
+        message = f"{name}: some segments are as they went out, and keep the job's later corrections"
+        warnings.append(Problem("correction_kept", f"{message}: {reading.labels_of(overtaken)}"))
+    return made, warnings
 
 
 def _correction(
@@ -110,7 +117,7 @@ def _correction(
         attachment = extraction.encoded(replace(translation, is_approved=engine == REVIEWED)).encode()
     replacement = Replacement(item.stored.place, serialize.encoded(fields), attachment)
     if engine != REVIEWED:
-        return Correction(replacement, [], is_reviewed=False)
+        return Correction(replacement)
     return Correction(replacement, list(_entries(job, item, translation)), is_reviewed=True)
 
 
@@ -118,7 +125,8 @@ def _passages(item: BilingualItem, text: str) -> bytes:
     """A stretch's new words at the old ones' times: sentence for sentence if they are as many."""
     old = json.loads(item.stored.attachment or "[]") or [[item.fields["start"], item.fields["end"], "", []]]
     text = " ".join(text.split())
-    new = _sentences(text, item.fields["target"] or item.fields["source"] or "en")
+    language = languages.normalize(item.fields["target"] or item.fields["source"] or "en")
+    new = sentences.split(text, language).sentences
     if len(new) == len(old):
         return serialize.encoded(
             [(start, end, own, words) for (start, end, _, words), own in zip(old, new, strict=True)]
@@ -126,12 +134,8 @@ def _passages(item: BilingualItem, text: str) -> bytes:
     return serialize.encoded([(old[0][0], old[-1][1], text, [word for each in old for word in each[3]])])
 
 
-def _sentences(text: str, language: str) -> Sequence[str]:
-    return sentences.split(text, languages.normalize(language)).sentences
-
-
 def _entries(job: StoredJob, item: BilingualItem, translation: BareUnit) -> Iterator[Entry]:
-    """The whole text, and each of its sentences if the two sides have as many, since those are looked up."""
+    """The whole text, and then its sentences."""
     if not (item.fields["source"] and item.fields["target"]):
         return
     source, target = key_for(item.fields["source"]), key_for(item.fields["target"])
@@ -150,6 +154,4 @@ def _entries(job: StoredJob, item: BilingualItem, translation: BareUnit) -> Iter
     yield whole
     if item.source.id and corrections.has_programs_strings(FORMATS.get(job.task.get("format", ""))):
         yield in_context(whole, item.source.id)
-    ours, theirs = _sentences(original, source), _sentences(text, target)
-    if len(ours) == len(theirs) > 1:
-        yield from ({source: [one], target: [other]} for one, other in zip(ours, theirs, strict=True))
+    yield from corrections.by_sentence({source: [original], target: [text]})

@@ -41,6 +41,10 @@ class BilingualItem:
         return self.fields.get("engine") == REVIEWED
 
     @property
+    def is_approved(self) -> bool:
+        return bool(self.translation and self.translation.is_approved)
+
+    @property
     def warnings(self) -> tuple[Problem, ...]:
         """Its own, without those about its whole file."""
         of_file = self.file_warnings

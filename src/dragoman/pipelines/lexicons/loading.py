@@ -217,10 +217,15 @@ class Lexicons:
 
 
 def read(kind: LexiconKind, document: Document) -> Iterator[Entry]:
-    from dragoman.documents import entries
+    from dragoman.documents import entries, sniffing
+    from dragoman.documents.review import corrections, reading
 
-    found = entries.read(document, strict=kind == "glossary")
-    return map(checked, found) if kind == "glossary" else found
+    if kind == "glossary":
+        return map(checked, entries.read(document, strict=True))
+    found = entries.read(document, strict=False)
+    if reading.is_review(sniffing.beginning(document).encode(errors="replace")):  # It has whole paragraphs.
+        return (each for entry in found for each in (entry, *corrections.by_sentence(entry)))
+    return found
 
 
 def entries_of(pairs: Mapping[str, str], kind: LexiconKind = "glossary") -> Iterator[Entry]:
