@@ -115,7 +115,8 @@ def bare(unit: Unit) -> BareUnit:
 
 
 def _dressed(translation: BareUnit, unit: Unit) -> Unit:
-    text = _FOREIGN.sub(lambda found: found[0] if found[0] in unit.text else " ", translation.text)
+    allowed = unit.text + "\n\t" * (translation.is_approved and unit.takes_lines)
+    text = _FOREIGN.sub(lambda found: found[0] if found[0] in allowed else " ", translation.text)
     marks = retagged(translation.marks, list(unit.tags()).__getitem__) if unit.marks else ()
     key, is_approved = translation.access_key, translation.is_approved
     return Marked(text, marks, unit.kept, unit.shown, unit.id, access_key=key, is_approved=is_approved)

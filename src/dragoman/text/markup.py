@@ -66,6 +66,8 @@ class Marked(Generic[T]):
     """Whether it is the form for one thing, whose translation may spell the number out."""
     is_approved: bool = field(default=False, kw_only=True, compare=False)
     """Whether it is a person's translation of just this text, and so needs no review."""
+    takes_lines: bool = field(default=False, kw_only=True, compare=False)
+    """Whether its place can hold the line breaks of a person's translation."""
 
     @property
     def plain(self) -> str:

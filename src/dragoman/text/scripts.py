@@ -16,6 +16,7 @@ WIDE_MARKS = "，。、；：！？（）「」『』《》【】"
 
 _BEYOND_WESTERN = regex.compile(r"[^\x00-\u012f\u2010-\u2027]")
 _TIGHT = regex.compile(rf"[{UNSPACED}{WIDE_MARKS}]{{2}}")
+_INNER_CAPITAL = regex.compile(r"\p{L}\p{Lu}")
 # These have two letters, İ/i and I/ı, where other languages have I/i.
 _TURKIC = ("tr", "az", "crh")
 _GREEK_ACCENTS = regex.compile(r"(?<=\p{Greek}\p{M}{0,3})[\u0300\u0301\u0313\u0314\u0342]")
@@ -72,3 +73,8 @@ def folded(text: str) -> str:
         return text.casefold()
     bare = _GREEK_ACCENTS.sub("", unicodedata.normalize("NFD", lower(text).casefold()))
     return unicodedata.normalize("NFC", regex.sub("(?<=[ιυ])\u0308", "", bare)).replace("ı", "i")
+
+
+def has_inner_capital(text: str) -> bool:
+    """Whether a word of it is like "API" or "iPhone"."""
+    return bool(_INNER_CAPITAL.search(text))

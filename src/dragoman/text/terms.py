@@ -16,7 +16,7 @@ _MOST_GUIDING = 24
 _WITHIN_WORD = regex.compile(rf"(?:(?![{ADJOINING}])[\p{{L}}\p{{M}}]){{2}}|\d\d")
 
 # For each word of a term, its forms.
-_Forms = tuple[tuple[str, ...], ...]
+Forms = tuple[tuple[str, ...], ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,19 +26,21 @@ class Term:
     `forms` has the forms in which each of its words is recognised, and a search favours the `wanted` phrases.
     Without any, it is always masked. A verb that comes apart has the forms of its `stem` too, which count if
     its `particle` follows. An `exact` term keeps even its first letter at the start of a sentence. One is
-    `uninflected` if its translation lacks an ending that the original has.
+    `uninflected` if its translation lacks an ending that the original has. If its translation is a plural
+    that was made for the text, the glossary has the `singular`.
     """
 
     said: str
     translation: str
     language: str
-    forms: _Forms = ()
+    forms: Forms = ()
     wanted: tuple[str, ...] = ()
     exact: bool = False
     uninflected: bool = False
     verb: bool = False
     stem: tuple[str, ...] = ()
     particle: str = ""
+    singular: str = ""
 
 
 def opened(text: str, terms: Mapping[str, Term]) -> str:
@@ -65,7 +67,7 @@ def said_in(sentence: str, terms: Iterable[Term]) -> tuple[Term, ...]:
 def missing(terms: Iterable[Term], translation: str) -> list[Term]:
     """Those that a translation lacks. A term that was said twice must be there twice."""
     lacking: list[Term] = []
-    asked: dict[_Forms, int] = {}
+    asked: dict[Forms, int] = {}
     for term in terms:
         asked[term.forms] = count = asked.get(term.forms, 0) + 1
         if _count(term, translation) < count:
@@ -75,10 +77,18 @@ def missing(terms: Iterable[Term], translation: str) -> list[Term]:
 
 def has_as_wanted(term: Term, translation: str) -> bool:
     """Whether the term is there as whole words, and in the original's number."""
+    return _has_any(term.wanted, translation)
+
+
+def has_only_singular(term: Term, translation: str) -> bool:
+    """Whether a plural has come out as the glossary's singular."""
+    is_there = bool(term.singular) and _has_any((term.singular,), translation)
+    return is_there and not has_as_wanted(term, translation)
+
+
+def _has_any(phrases: tuple[str, ...], translation: str) -> bool:
     text = _plain(translation)
-    return any(
-        _is_edge(text, a) and _is_edge(text, b) for a, b in _ranges(_plain_forms((term.wanted,)), text)
-    )
+    return any(_is_edge(text, a) and _is_edge(text, b) for a, b in _ranges(_plain_forms((phrases,)), text))
 
 
 def _count(term: Term, translation: str) -> int:
@@ -103,7 +113,7 @@ def _count(term: Term, translation: str) -> int:
     return len(starts)
 
 
-def _ranges(forms: _Forms, text: str) -> Iterator[tuple[int, int]]:
+def _ranges(forms: Forms, text: str) -> Iterator[tuple[int, int]]:
     """Where a form of each word follows the last, after a space, a hyphen or nothing."""
     for first in forms[0]:
         start = text.find(first)
@@ -131,5 +141,5 @@ def _plain(text: str) -> str:
 
 
 @lru_cache(maxsize=2_000)
-def _plain_forms(forms: _Forms) -> _Forms:
+def _plain_forms(forms: Forms) -> Forms:
     return tuple(tuple(map(_plain, each)) for each in forms)

@@ -220,3 +220,28 @@ def test_also_in_a_strings_file_but_only_as_a_plural_form(translated):
     assert translated("a.json", strings, table(*PAIRS)) == (
         '{"n_one": "eine Datei", "size": "%d FILE", "icu": "{n, plural, one {eine Datei} other {# Dateien}}"}'
     )
+
+
+LINES = "Cannot go on.", "Es geht\n  nicht weiter."
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        ("a.po", 'msgid "Cannot go on."\nmsgstr ""\n', '"Es geht\\n"\n"  nicht weiter."'),
+        ("a.json", '{"a": "Cannot go on."}', r'"Es geht\n  nicht weiter."'),
+        ("a.properties", "a=Cannot go on.\n", r"a=Es geht\n  nicht weiter."),
+        ("a.yaml", "a: Cannot go on.\n", r'a: "Es geht\n  nicht weiter."'),
+        ("a.xml", '<resources><string name="a">Cannot go on.</string></resources>', r"Es geht\n"),
+        ("a.md", "# Cannot go on.\n", "# Es geht "),
+    ],
+)
+def test_a_persons_line_break_stays_where_the_format_can_hold_it(translated, name, content, expected):
+    assert expected in translated(name, content, table(LINES))
+
+
+@pytest.mark.parametrize(("theirs", "is_fuzzy"), [("<Name> eingeben", True), ("Name < 5 & gut", False)])
+def test_a_match_that_had_to_be_altered_is_marked_for_review(translated, theirs, is_fuzzy):
+    memory = table(("Enter name", theirs))
+    assert ("fuzzy" in translated("a.po", 'msgid "Enter name"\nmsgstr ""\n', memory)) == is_fuzzy
+    assert ("needs-review" in translated("a.xlf", xliff("Enter name"), memory)) == is_fuzzy

@@ -9,7 +9,7 @@ from dragoman.models.backends.term_guide import is_substitution
 from dragoman.text.lexicons import inflection
 from dragoman.text.lexicons.glossary import Glossary
 from dragoman.text.lexicons.terms import occurrences, term_for
-from dragoman.text.terms import missing
+from dragoman.text.terms import has_only_singular, missing
 
 TERMS = {
     "Save": "Sichern",
@@ -76,6 +76,76 @@ def test_other_languages(text, pairs, source, target, expected):
     assert [term.translation for term in terms_of(text, pairs, source, target)] == [expected]
 
 
+CAPITALISED = [
+    ("Invoice", "Rechnung", "Facture"),
+    ("Ticket", "Ticket", "Ticket"),
+    ("Apple", "Apple", "Apple"),
+    ("API Key", "API-Schlüssel", "Clé API"),
+    ("IT Service", "EDV-Dienst", "Service informatique"),
+    ("SLA", "SLA", "SLA"),
+    ("Custom Field", "Benutzerdefiniertes Feld", "Champ personnalisé"),
+    ("E-Mail Address", "E-Mail-Adresse", "Adresse e-mail"),
+    ("Terms & Conditions", "AGB", "Conditions générales"),
+    ("Account", "Konto", "Compte"),
+    ("Backup", "Sicherung", "Sauvegarde"),
+    ("Order", "Auftrag", "Commande"),
+    ("Report", "Bericht", "Rapport"),
+    ("Sign Up", "Registrieren", "S'inscrire"),
+]
+
+
+@pytest.mark.parametrize(
+    ("text", "german", "french"),
+    [
+        ("Close the tickets.", ["Tickets"], ["tickets"]),
+        ("Eat the apples.", [], []),
+        ("Create two API keys.", ["API-Schlüssel"], ["clés API"]),
+        ("Is it service or support?", [], []),
+        ("Read both SLAs.", ["SLA"], ["SLA"]),
+        ("Add custom fields.", ["benutzerdefinierte Felder"], ["champs personnalisés"]),
+        ("Custom Field", ["Benutzerdefiniertes Feld"], ["Champ personnalisé"]),
+        ("Enter your email addresses.", ["E-Mail-Adressen"], ["adresses e-mail"]),
+        ("Read the terms and conditions.", ["AGB"], ["conditions générales"]),
+        ("Accounts have backups.", ["Konten", "Sicherungen"], ["comptes", "sauvegardes"]),
+        ("In order to pay, open the order.", ["Auftrag"], ["commande"]),
+        ("If you order now, it is free.", [], []),
+        ("The server reports errors.", [], []),
+        ("The error reports show why.", ["Berichte"], ["rapports"]),
+        ("Pay before you sign up.", [], []),
+    ],
+)
+def test_a_glossary_with_capitals_throughout(text, german, french):
+    for column, target, expected in ((1, "de", german), (2, "fr", french)):
+        pairs = {row[0]: row[column] for row in CAPITALISED}
+        assert [term.translation for term in terms_of(text, pairs, target=target)] == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "pairs", "source", "target", "expected"),
+    [
+        ("Der Weg ist weg.", {"Weg": "path"}, "de", "en", ["path"]),
+        ("der weg", {"Weg": "path"}, "de", "en", ["path"]),
+        ("Zwei Bestellungen.", {"Bestellung": "Purchase Order"}, "de", "en", ["purchase orders"]),
+        ("In der Türkei.", {"Türkei": "Turkey"}, "de", "en", ["Turkey"]),
+        ("Ils ont des avoirs.", {"avoir": "Gutschrift"}, "fr", "de", ["Gutschriften"]),
+        ("Ses journaux.", {"son": "Ton", "journal": "Protokoll"}, "fr", "de", ["Protokolle"]),
+    ],
+)
+def test_a_word_of_another_source_language_must_mean_its_term(text, pairs, source, target, expected):
+    assert [term.translation for term in terms_of(text, pairs, source, target)] == expected
+
+
+def test_a_term_as_written_goes_before_another_terms_spelling():
+    pairs = {"e-mail": "E-Mail", "email": "Emaille"}
+    assert [term.translation for term in terms_of("e-mail or email", pairs)] == ["E-Mail", "Emaille"]
+
+
+def test_a_plural_that_comes_out_as_a_singular_is_noticed():
+    [term] = terms_of("Open your workspaces.")
+    assert has_only_singular(term, "Öffnen Sie Ihren Arbeitsbereich.")
+    assert not has_only_singular(term, "in Ihren Arbeitsbereichen")
+
+
 @pytest.mark.parametrize(
     "pair",
     ["Haus Häuser", "Kind Kinder", "Regel Regeln", "Schlüssel Schlüssel", "Ticket Tickets", "Thema Themen"],
@@ -127,6 +197,7 @@ def test_with_masks(faked, engine):
     assert said("a workspace key") == ("A Arbeitsbereich-Schlüssel", [])
     assert said("it was deleted") == ("IT WAS entfernen", ["term_uninflected"])
     assert said("Fast cars", {"fast": "flott"}) == ("Flott CARS", [])
+    assert said("with VAT.", {"VAT": "MwSt."}) == ("WITH MwSt.", [])
     assert said("Phones ring", {"phone": "iFon"}) == ("iFon RING", [])
 
 

@@ -80,13 +80,13 @@ def _translations(document: Document, entry: PoEntry, plurals: Plurals) -> Walk[
     may_lack_number = plural is not None and _may_stand_for("", plural, entry.flags, shared=False)
     walk = _translation(document, singular, entry, may_lack_number=may_lack_number)
     one, answers = yield from noted(walk, is_singular=may_lack_number)
-    is_approved = are_approved(document, answers, singular)
+    is_approved = are_approved(document, answers, singular, one)
     if plural is None:
         return [one], is_approved
     many, answers = yield from noted(_translation(document, plural, entry))
     if not (one and many):
         return [""] * plurals.count, False
-    forms, all_approved = [many] * plurals.count, are_approved(document, answers, plural)
+    forms, all_approved = [many] * plurals.count, are_approved(document, answers, plural, many)
     if plurals.count == 1:
         return forms, all_approved
     # Where 0 shares the form for 1, a translator knows whether it can do without the number.
@@ -94,7 +94,8 @@ def _translations(document: Document, entry: PoEntry, plurals: Plurals) -> Walk[
     if not _may_stand_for(one if is_approved else singular, plural, entry.flags, shared=shared):
         return forms, False
     forms[plurals.one] = one
-    return forms, is_approved and all_approved and plurals.in_use <= 2
+    # A memory has one translation for a text that is both forms.
+    return forms, is_approved and all_approved and plurals.in_use <= 2 and singular != plural
 
 
 def _translation(

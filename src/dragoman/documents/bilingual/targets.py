@@ -1,11 +1,15 @@
 """What the formats share that hold a translation beside its source: XLIFF, TMX and PO."""
 
+import html
+
 from dragoman import languages
 from dragoman.documents import xml
 from dragoman.documents.document import Answers, Document, Walk, language_in, recorded
 from dragoman.documents.strings import icu, messages
+from dragoman.documents.strings.phrases import SYNTAX_SIGNS
 from dragoman.documents.xml import Element
 from dragoman.text import access_keys
+from dragoman.text.markup import TOKEN
 
 
 def check_target(document: Document, label: str | None, line: int | None = None) -> None:
@@ -45,11 +49,17 @@ def translation_of(
     return written if 0 < len(said) == len(answers) and not discarded else None
 
 
-def are_approved(document: Document, answers: Answers, source: str) -> bool:
-    """Whether a source's translation is all people's. Plural forms that are copies of `other` are not."""
+def are_approved(document: Document, answers: Answers, source: str, written: str) -> bool:
+    """Whether what is `written` for a source is all people's.
+
+    It is not if it has plural forms that are copies of `other`, or has lost signs that were like markup.
+    """
     if icu.has_choice(source) and len(messages.plural_forms(document.language)) > 2:
         return False
-    return bool(answers) and all(answer and answer.is_approved for _, answer in answers)
+    if not answers or not all(answer and answer.is_approved for _, answer in answers):
+        return False
+    said = "".join(TOKEN.sub("", answer.text) for _, answer in answers if answer)
+    return all(sign in written or sign in html.unescape(written) for sign in SYNTAX_SIGNS if sign in said)
 
 
 def made_like(other: Element, name: str) -> Element:

@@ -57,7 +57,9 @@ def walk(document: Document) -> Walk[None]:
         empty = next((each for language, each in variants if language == document.language), None)
         if empty is None:
             add_after(unit.findall("{*}tuv")[-1], new)
-        is_approved = are_approved(document, answers, segments.text_of(_segment(source)))
+        is_approved = are_approved(
+            document, answers, segments.text_of(_segment(source)), segments.text_of(segment)
+        )
         _fill(new if empty is None else empty, source, segment, is_approved)
     save(document, root)
 

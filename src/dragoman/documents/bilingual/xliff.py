@@ -78,7 +78,7 @@ def _unit_v1(document: Document, unit: Element, label: str, begun: bool) -> Walk
             continue
         if target is None:
             continue
-        is_approved = _is_approved(document, answers, pair)
+        is_approved = _is_approved(document, answers, pair, target)
         if not is_segmented:
             _mark_for_tools(pair, is_approved)
         elif (pair.state or "").startswith("needs-review"):  # Its other segments still do.
@@ -88,8 +88,8 @@ def _unit_v1(document: Document, unit: Element, label: str, begun: bool) -> Walk
         target.set("state-qualifier", "exact-match" if is_approved else "mt-suggestion")
 
 
-def _is_approved(document: Document, answers: Answers, pair: SegmentPair) -> bool:
-    return are_approved(document, answers, segments.text_of(pair.source))
+def _is_approved(document: Document, answers: Answers, pair: SegmentPair, target: Element) -> bool:
+    return are_approved(document, answers, segments.text_of(pair.source), segments.text_of(target))
 
 
 def _mark_for_tools(pair: SegmentPair, is_approved: bool) -> None:
@@ -111,7 +111,7 @@ def _segmented(
             is_filled, answers = yield from noted(_fill(document, part, new, f"{name}#{mid}"))
             if is_filled:
                 _move_content(new, places[mid])
-                _mark_for_tools(part, _is_approved(document, answers, part))
+                _mark_for_tools(part, _is_approved(document, answers, part, places[mid]))
                 done = True
             elif part.target is None and not segments.has_prose(document, part.source):
                 _move_content(deepcopy(part.source), places[mid])
@@ -151,7 +151,7 @@ def _unit_v2(document: Document, unit: Element, label: str, begun: bool) -> Walk
             _place(pair, target, label, pair.source)
             pair.holder.set("state", "translated")
             pair.holder.set("subState", UNREVIEWED)
-            if _is_approved(document, answers, pair):
+            if _is_approved(document, answers, pair, target):
                 del pair.holder.attrib["subState"]
             done = True
     if not done:

@@ -65,6 +65,7 @@ _TOUCHES_AFTER = regex.compile(r"""\A(?=[^\s.,;:!?)\]"'*/“”»’-])""")
 _REORDERED = "a string was left as it was, since its translation needs its placeholders in another order"
 _NUMBERABLE = regex.compile(r"%(?!\[)[^*%$]++")
 _HARMLESS = str.maketrans("%$#@|'≤", "％＄＃＠｜’≦", "{}<>&_")
+SYNTAX_SIGNS = "".join(map(chr, _HARMLESS)).replace("'", "")
 
 
 def phrase(document: Document, text: str, name: str | None, dialect: Dialect = "plain") -> Walk[str]:
@@ -77,7 +78,7 @@ def phrase(document: Document, text: str, name: str | None, dialect: Dialect = "
     spelling = _spelling(text, dialect)
     for source, pieces in _runs(document, text, dialect):
         unit = marked(pieces, name, _shown)
-        translation = yield from ask(unit)
+        translation = yield from ask(replace(unit, takes_lines=True))
         if translation and translation.text.strip() and translation != unit:
             turns = _turns(unit, dialect)
             # A person's singular may spell its number out.

@@ -20,7 +20,7 @@ from dragoman.text.lexicons.lexicon import Lexicon, Recalled
 from dragoman.text.lexicons.senses import begins_sentence
 from dragoman.text.markup import TOKEN, unused_tokens
 from dragoman.text.scripts import with_capital
-from dragoman.text.terms import Term, has_as_wanted, missing, opened
+from dragoman.text.terms import Term, has_as_wanted, has_only_singular, missing, opened
 
 MEMORY = "memory"
 GUESSED = Problem("term_guessed", "the translator dropped a glossary's term, so it was placed by position")
@@ -28,6 +28,8 @@ UNINFLECTED = Problem(
     "term_uninflected", "a term was inflected in the original, but is as the glossary has it"
 )
 MISSED = Problem("term_missed", "the recogniser translated a glossary's term, and no English entry matched")
+
+_FULL_STOP = regex.compile(r"\.(?!\.)")
 
 # A text as the translator gets it, and what each of its tokens becomes.
 _Part = tuple[str, Mapping[str, Term]]
@@ -124,23 +126,31 @@ def _with_terms(
     def placed(token: regex.Match[str]) -> str:
         if not (term := terms.get(token[0])):
             return token[0]
+        given = term.translation
+        if given.endswith(".") and _FULL_STOP.match(text, token.end()):
+            given = given[:-1]
         if has_capital and not term.exact and begins_sentence(text, token.start()):
-            return with_capital(term.translation, target)
-        return term.translation
+            return with_capital(given, target)
+        return given
 
-    text = (
-        _hyphenated(TOKEN.sub(placed, text), original, own)
-        if base(target) == "de"
-        else TOKEN.sub(placed, text)
-    )
+    text = TOKEN.sub(placed, text)
+    # A model may have copied a term, with its small letter, to the start.
+    if has_capital and any(text.startswith(each.translation) and not each.exact for each in own.values()):
+        text = with_capital(text, target)
+    if base(target) == "de":
+        text = _hyphenated(text, original, own)
     warnings = [GUESSED] if lost else []
-    # A model has given a term its ending, unless the dictionary knew none to offer it.
-    if any(
-        term.uninflected and (token not in written or (len(term.wanted) == 1 and has_as_wanted(term, text)))
-        for token, term in own.items()
-    ):
+    if any(_lacks_ending(term, text, is_written=token in written) for token, term in own.items()):
         warnings.append(UNINFLECTED)
     return text, warnings
+
+
+def _lacks_ending(term: Term, translation: str, *, is_written: bool) -> bool:
+    """A model that has written a term has given it its ending, unless it was offered none or ignored it."""
+    if not is_written:
+        return term.uninflected
+    had_no_choice = term.uninflected and len(term.wanted) == 1 and has_as_wanted(term, translation)
+    return had_no_choice or has_only_singular(term, translation)
 
 
 def _hyphenated(translation: str, original: str, terms: Mapping[str, Term]) -> str:

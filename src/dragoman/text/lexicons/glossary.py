@@ -2,7 +2,7 @@
 
 import sys
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -14,14 +14,15 @@ from dragoman.languages import base
 from dragoman.text import invisible
 from dragoman.text.lexicons import inflection
 from dragoman.text.lexicons.entry import ANY_TARGET, EXACT, Entry, as_source, as_target, languages_of
-from dragoman.text.scripts import UNSPACED, folded, lower, upper
+from dragoman.text.scripts import UNSPACED, folded, has_inner_capital, lower, upper
 from dragoman.text.spans import spliced
 
 # In characters. A longer text belongs in a memory.
 LONGEST_TERM = 500
 
-# A term as it is written, its concept's preferred term in each language, and whether it is marked exact.
-_Term = tuple[str, tuple[tuple[str, str], ...], bool]
+# A term as it is written, its concept's preferred term in each language, whether it is marked exact, and
+# whether it is only another spelling of the glossary's.
+_Term = tuple[str, tuple[tuple[str, str], ...], bool, bool]
 
 # These bound the work at each place of a text: the longest terms that are compared with it letter for letter,
 # and the entries that are kept for one term.
@@ -38,7 +39,11 @@ _PIECE = regex.compile(
 _HYPHEN = regex.compile(_JOINING)
 _ALIKE = str.maketrans({"’": "'", "ʼ": "'", "‐": "-", "‑": "-", "\xa0": " ", "\u202f": " "})
 _CONTRACTED = regex.compile(r"(?i)['’]t\b")
-_INNER_CAPITAL = regex.compile(r"\p{L}\p{Lu}")
+_WORD = regex.compile(r"[\p{L}\p{M}]+")
+# The hyphens of "e-mail" and "Wi-Fi", but not that of "re-sign".
+_OPTIONAL_HYPHEN = regex.compile(r"(?i)(?<=\b(?!re)\p{L}{1,2})-(\p{L})(?=\p{L})")
+# A glossary capitalises by habit if so many of its terms have a capital for each that has none.
+_HABIT = 4
 
 
 def checked(entry: Entry) -> Entry:
@@ -52,20 +57,24 @@ def checked(entry: Entry) -> Entry:
 
 
 class Found(NamedTuple):
-    """A `term` as the glossary has it, which ends at a text's `last` piece. A name is `exact` too."""
+    """A `term` as the glossary has it, which ends at a text's `last` piece. A name is `exact` too.
+
+    `by_habit` says that nearly all of the glossary's translations have a capital.
+    """
 
     last: int
     term: str
     translation: str
     exact: bool
     inflected: bool
+    by_habit: bool = False
 
 
 class Pieces:
     """A text as words, ideographs and marks, of which terms are made."""
 
     def __init__(self, text: str) -> None:
-        self.text = text
+        self.text, self.has_capitals = text, not text.islower()
         self.spans = [piece.span() for piece in _PIECE.finditer(text)]
         self.keys = [folded(_regular(text[start:end])) for start, end in self.spans]
 
@@ -95,6 +104,8 @@ class Glossary:
         self._terms: defaultdict[str, dict[str, tuple[_Term, ...]]] = defaultdict(dict)
         # A trie, as the hash of each run of pieces that a term starts with, and whether one ends there.
         self._runs: defaultdict[str, dict[int, bool]] = defaultdict(dict)
+        # Above 0 in a language whose terms have capitals by habit. Only translated ones count.
+        self._capitals = Counter[str]()
         for entry in entries:
             self.add(entry)
 
@@ -102,17 +113,25 @@ class Glossary:
         self.languages.update(own := languages_of(entry))
         preferred = tuple((sys.intern(language), entry[language][0]) for language in own)
         self.size += sum(_TRANSLATION + sys.getsizeof(text) for _, text in preferred)
-        for language in set(own) - {ANY_TARGET}:
-            terms, runs = self._terms[language], self._runs[language]
-            for term in map(_regular, entry[language]):
-                known, run = terms.get(key := folded(_spaced(term)), ()), 0
-                if not (pieces := _PIECE.findall(term)) or len(known) >= _MOST_SPELLINGS:
-                    continue
-                terms[key] = (*known, (term, preferred, EXACT in entry))
-                for piece in pieces:
-                    runs.setdefault(run := hash((run, folded(piece))), False)
-                runs[run] = True
-                self.size += _TERM + 2 * sys.getsizeof(term) + _RUN * len(pieces)
+        for language in own:
+            is_translated = sum(text == entry[language][0] for _, text in preferred) == 1
+            if is_translated:
+                self._capitals[language] += 1 if entry[language][0][:1].isupper() else -_HABIT
+            for term in map(_regular, entry[language]) if language != ANY_TARGET else ():
+                self._index(language, (term, preferred, EXACT in entry, False))
+                for other in _other_spellings(term) if is_translated else ():
+                    self._index(language, (other, preferred, EXACT in entry, True))
+
+    def _index(self, language: str, term: _Term) -> None:
+        terms, runs = self._terms[language], self._runs[language]
+        known, run = terms.get(key := folded(_spaced(term[0])), ()), 0
+        if not (pieces := _PIECE.findall(term[0])) or len(known) >= _MOST_SPELLINGS:
+            return
+        terms[key] = tuple(sorted((*known, term), key=lambda each: each[-1]))
+        for piece in pieces:
+            runs.setdefault(run := hash((run, folded(piece))), False)
+        runs[run] = True
+        self.size += _TERM + 2 * sys.getsizeof(term[0]) + _RUN * len(pieces)
 
     def matches(self, pieces: Pieces, index: int, source: str, target: str) -> Iterator[Found]:
         """The terms that start at a piece: the longest first, and then those that are there as written."""
@@ -129,26 +148,34 @@ class Glossary:
             if not best or _CONTRACTED.match(pieces.text, pieces.spans[last][1]):
                 continue
             term, translation, is_marked = best
-            is_name = _is_name(term, translation)
-            if not (is_name and any(words)):
-                yield Found(last, term, translation, is_marked or is_name, any(words))
+            is_name = self._is_name(term, translation, language, target)
+            is_acronyms = term.isupper() and pieces.word(last) == f"{words[-1]}s"
+            if is_acronyms or not (is_name and any(words)):
+                by_habit = any(self._capitals[key] > 0 for key in as_target(target))
+                yield Found(last, term, translation, is_marked or is_name, any(words), by_habit)
 
     def _translation(
         self, found: str, language: str, source: str, target: str
     ) -> tuple[str, str, bool] | None:
         best, spaced = None, _spaced(found)
-        for term, preferred, is_marked in self._terms[language].get(folded(spaced), ()):
+        for term, preferred, is_marked, _ in self._terms[language].get(folded(spaced), ()):
             translations = dict(preferred)
             translation = next((translations[key] for key in as_target(target) if key in translations), None)
             if translation is None or not _same_but_for_case(_spaced(term), spaced, source):
                 continue
             if term == found:
                 return term, translation, is_marked
-            if best is None and (
-                found.isupper() or _spaced(term) == spaced or not _is_name(term, translation)
-            ):
+            is_name = self._is_name(term, translation, language, target)
+            fixed = {word for word in _WORD.findall(term) if is_name or has_inner_capital(word)}
+            if best is None and (found.isupper() or fixed <= set(_WORD.findall(found))):
                 best = term, translation, is_marked
         return best
+
+    def _is_name(self, term: str, translation: str, language: str, target: str) -> bool:
+        """Where all terms have capitals, one that is the target's ordinary noun too is only a loanword."""
+        if term != translation or term.islower():
+            return has_inner_capitals_only(term)
+        return not (self._capitals[language] > 0 and term.istitle() and inflection.plural(term, target))
 
 
 def _walk(runs: dict[int, bool], pieces: Pieces, index: int, language: str) -> Iterator[tuple[str, ...]]:
@@ -175,8 +202,16 @@ def _other_forms(word: str, language: str) -> tuple[tuple[str, str], ...]:
     return tuple({folded(form): form for form in reversed(forms) if folded(form) != folded(word)}.items())
 
 
-def _is_name(term: str, translation: str) -> bool:
-    return (term == translation and not term.islower()) or bool(_INNER_CAPITAL.search(term))
+def has_inner_capitals_only(phrase: str) -> bool:
+    """Whether it is like "iPhone" or "REST API". "API key" has an ordinary word."""
+    words = _WORD.findall(phrase)
+    ordinary = (word for word in words if len(word) > 1 and not has_inner_capital(word))
+    return has_inner_capital(phrase) and not any(ordinary)
+
+
+def _other_spellings(term: str) -> set[str]:
+    joined = _OPTIONAL_HYPHEN.sub(lambda found: found[1].lower(), term) if "-" in term else term
+    return {joined, term.replace(" & ", " and "), term.replace(" and ", " & ")} - {term}
 
 
 def _spaced(text: str) -> str:

@@ -13,6 +13,9 @@ import regex
 
 from dragoman.languages import base
 
+# In these, a noun and its adjectives all take an s in the plural.
+ROMANCE_IN_S = ("fr", "es", "pt", "ca", "gl")
+
 _DICTIONARY_OF = {"no": "nb", "hr": "hbs", "sr": "hbs", "bs": "hbs"}
 # In letters: a word that is looked up, and the head of a compound or the stem of an unknown word.
 _LONGEST, _SHORTEST_PART = 40, 4
@@ -33,6 +36,9 @@ _PLURALS = {
     **dict.fromkeys(("en", "es", "pt", "ca", "gl"), ("s",)),
     "fr": ("x", "s"),
 }
+# In these, only the last part of a word with hyphens changes.
+_HEAD_LAST = ("en", "de", "nl", "sv", "da", "no")
+_ACRONYMS = regex.compile(r"\p{Lu}{2,10}s")
 _LAST_VOWEL = regex.compile(r"(?ri)a(?=u)|(?<![ae])[aou]")
 _UMLAUTS = str.maketrans("aouAOU", "äöüÄÖÜ")
 _INFIXES = ("ge", "zu")
@@ -41,22 +47,37 @@ _loading = threading.Lock()
 
 def lemmas(word: str, language: str) -> tuple[str, ...]:
     """What a word may be an inflected form of."""
+    if _ACRONYMS.fullmatch(word):
+        return (word[:-1],)
     return _lemmas(word, _code(language)) if _can_inflect(word, language) else ()
 
 
 def forms(word: str, language: str) -> tuple[str, ...]:
     """The word itself, and then the others that have its lemma. They begin with a capital if it does."""
-    return _forms(word, _code(language)) if _can_inflect(word, language) else (word,)
+    rest, head = _parted(word, language)
+    if not _can_inflect(head, language):
+        return (word,)
+    return tuple(rest + each for each in _forms(head, _code(language)))
 
 
 def has_paradigm(word: str, language: str) -> bool:
     """Whether its `forms` are the dictionary's, and no guesses."""
-    return _can_inflect(word, language) and bool(_paradigm(word, _code(language)))
+    head = _parted(word, language)[1]
+    return _can_inflect(head, language) and bool(_paradigm(head, _code(language)))
 
 
 def plural(noun: str, language: str) -> str | None:
     """A noun's plural as a subject has it, if the language's endings and its dictionary tell."""
-    if base(language) not in _PLURALS or not has_paradigm(noun, language) or lemmas(noun, language):
+    rest, head = _parted(noun, language)
+    found = _plural(head, language) if base(language) in _PLURALS else None
+    return found and rest + found
+
+
+def _plural(noun: str, language: str) -> str | None:
+    # The dictionary may have "sauvegardes" only as a verb's form. "Travails" is a word, but not the plural.
+    if base(language) in ROMANCE_IN_S and noun[-1] not in "lsux" and is_known(f"{noun.lower()}s", language):
+        return f"{noun}s"
+    if not has_paradigm(noun, language) or lemmas(noun, language):
         return None
     others = sorted(forms(noun, language)[1:], key=len)
     if base(language) == "de" and (found := _german_plural(noun, others)):
@@ -105,6 +126,11 @@ def _code(language: str) -> str:
     return _DICTIONARY_OF.get(base(language), base(language))
 
 
+def _parted(word: str, language: str) -> tuple[str, str]:
+    rest, hyphen, head = word.rpartition("-")
+    return (rest + hyphen, head) if head and base(language) in _HEAD_LAST else ("", word)
+
+
 def _can_inflect(word: str, language: str) -> bool:
     return (
         1 < len(word) <= _LONGEST
@@ -151,6 +177,7 @@ def _attested(lemma: str, code: str) -> Iterator[str]:
     if code == "de":
         umlauted = _LAST_VOWEL.sub(lambda vowel: vowel[0].translate(_UMLAUTS), lemma, count=1)
         candidates += [umlauted + ending for ending in ("", "n", "e", "en", "er", "ern")]
+        candidates.append(lemma.removesuffix("o") + "en")
     is_verb = code in _PARTICLES and lemma.islower() and lemma.endswith("n")
     if is_verb:
         particle, rest = separated(lemma, code) or ("", lemma)

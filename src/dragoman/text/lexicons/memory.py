@@ -5,8 +5,9 @@ import threading
 import unicodedata
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from rapidfuzz import fuzz
@@ -33,6 +34,8 @@ _BOOKKEEPING, _CONTEXT, _FORM = 130, 70, 80
 _PART = 1
 # An entry may have a key as well as a context.
 _MOST_CONTEXTS = 2
+# Of the entries for one text, a look-up sees only so many of the latest.
+_MOST_ALIKE = 2000
 _SAME_CONTEXT, _NO_CONTEXT, _OTHER_CONTEXT = range(3)
 # A near match has at least this similarity. So many entries are compared with a text, if it is not too long.
 _LEAST_SIMILAR, _COMPARED, _LONGEST = 50, 30, 2000
@@ -144,8 +147,8 @@ class Memory:
         ideal = _SAME_CONTEXT if wanted else _NO_CONTEXT, targets[0][0] if targets else 0, False
         found = []
         for language in sources:
-            number, forms = self._latest[language].get(key), self._forms[language]
-            while number is not None:
+            forms = self._forms[language]
+            for number in islice(self._numbers(language, key), _MOST_ALIKE):
                 if held := next((each for each in targets if number in self._texts[each[1]]), None):
                     place = self._context_rank(number, wanted)
                     # In its own context, an entry without the markup is a correction.
@@ -155,8 +158,13 @@ class Memory:
                     found.append(_Candidate(*rank, -number, *texts))
                     if rank == ideal:
                         break
-                number = self._before[language].get(number)
         return min(found, default=None)
+
+    def _numbers(self, language: str, key: str) -> Iterator[int]:
+        number = self._latest[language].get(key)
+        while number is not None:
+            yield number
+            number = self._before[language].get(number)
 
     def _context_rank(self, number: int, wanted: int | None) -> int:
         own = self._contexts[_MOST_CONTEXTS * number : _MOST_CONTEXTS * (number + 1)]

@@ -11,18 +11,18 @@ import regex
 from dragoman.languages import base
 from dragoman.text import scripts, spans
 from dragoman.text.lexicons import inflection, senses
-from dragoman.text.lexicons.glossary import Glossary, Pieces
+from dragoman.text.lexicons.glossary import Found, Glossary, Pieces, has_inner_capitals_only
 from dragoman.text.lexicons.senses import CAPITAL_NOUNS, Occurrence
 from dragoman.text.spans import TextRange
-from dragoman.text.terms import Term
+from dragoman.text.terms import Forms, Term
 
 # A longer translation is a set phrase.
 _MOST_WORDS = 6
 _MOST_PHRASES = 64
-_PLURAL_IN_S = ("en", "fr", "es", "pt", "ca", "gl")
+_PLURAL_IN_S = ("en", *inflection.ROMANCE_IN_S)
 _SHORT = regex.compile(r"\w{1,3}(?!\w)")
 _PLAIN_WORDS = regex.compile(r"[\p{L}\p{M}\d]+(?:[ '’-][\p{L}\p{M}\d]+)*")
-_INNER_CAPITAL = regex.compile(r"\p{L}\p{Lu}")
+_GERMAN_ADJECTIVE = regex.compile(r"(\p{Ll}{3,}e)[mnrs]?")
 
 
 def occurrences(text: str, glossaries: Sequence[Glossary], source: str, target: str) -> list[Occurrence]:
@@ -46,16 +46,17 @@ def occurrences(text: str, glossaries: Sequence[Glossary], source: str, target: 
 
 def term_for(text: str, occurrence: Occurrence, source: str, target: str) -> Term:
     said, found = text[occurrence.start : occurrence.end], occurrence.found
-    if found.exact or _INNER_CAPITAL.search(found.translation):
+    if found.exact or has_inner_capitals_only(found.translation):
         return _exact(said, occurrence, target)
-    translation = _in_case_of(said, occurrence, source, target)
+    if occurrence.label:
+        return Term(said, _as_label(said, found, target), target)
+    translation = _in_prose(said, occurrence, source, target)
     words = translation.split(" ")
-    if occurrence.label or len(words) > _MOST_WORDS or not _PLAIN_WORDS.fullmatch(translation):
+    if len(words) > _MOST_WORDS or not _PLAIN_WORDS.fullmatch(translation):
         return Term(said, translation, target, uninflected=found.inflected)
     if senses.is_label(found, source, target):
         words[0] = scripts.lower(words[0], target)
-    forms = _forms(words, target)
-    known = (each if inflection.has_paradigm(each[0], target) else each[:1] for each in forms)
+    forms, known = _forms(words, target)
     wanted = tuple(map(" ".join, islice(product(*known), _MOST_PHRASES)))
     term = Term(said, translation, target, forms, wanted, uninflected=found.inflected)
     if senses.class_of(found, source, target) == "verb":
@@ -64,12 +65,19 @@ def term_for(text: str, occurrence: Occurrence, source: str, target: str) -> Ter
         return replace(term, wanted=wanted + stems, verb=True, stem=stems, particle=particle)
     if not (plural := _plural(words, target)):
         return term
+    head = _head(words, target)
+    in_plural = tuple(each for each in wanted if each.split(" ")[head].startswith(plural[head]))
     if found.inflected and _is_plural(said, found.term, source):
-        wanted = tuple(each for each in wanted if each.startswith(plural))
-        return replace(term, translation=plural, wanted=wanted or (plural,), uninflected=False)
+        forms = tuple(tuple(dict.fromkeys((*each, word))) for each, word in zip(forms, plural, strict=True))
+        phrase = " ".join(plural)
+        wanted = (phrase,) if base(target) in _PLURAL_IN_S else tuple(dict.fromkeys((phrase, *in_plural)))
+        return replace(
+            term, translation=phrase, forms=forms, wanted=wanted, uninflected=False, singular=translation
+        )
     if base(source) not in _PLURAL_IN_S:
         return term
-    return replace(term, wanted=(translation, *(each for each in wanted if not each.startswith(plural))))
+    in_singular = (each for each in wanted if each not in in_plural or each.split(" ")[head] == words[head])
+    return replace(term, wanted=tuple(dict.fromkeys((translation, *in_singular))))
 
 
 def _exact(said: str, occurrence: Occurrence, target: str) -> Term:
@@ -79,7 +87,8 @@ def _exact(said: str, occurrence: Occurrence, target: str) -> Term:
         return Term(said, translation, target, exact=True)
     if term == translation and not occurrence.found.inflected:
         return Term(term, term, target, ((term,),), exact=True)
-    return Term(said, translation, target, ((translation,),), (translation,), exact=True)
+    forms = (translation, f"{translation}s") if said == f"{translation}s" else (translation,)
+    return Term(said, translation, target, (forms,), forms, exact=True)
 
 
 def _is_plural(said: str, term: str, language: str) -> bool:
@@ -89,45 +98,90 @@ def _is_plural(said: str, term: str, language: str) -> bool:
     return bool(plural) and plural != term and said.lower().startswith(str(plural).lower())
 
 
-def _plural(words: Sequence[str], language: str) -> str | None:
-    """That of one noun, alone or as in "espace de travail". Adjectives would have to agree."""
-    is_adjective = base(language) in CAPITAL_NOUNS and words[0].islower()
-    if is_adjective or _changing(words) > 1 or not (plural := inflection.plural(words[0], language)):
+def _plural(words: Sequence[str], language: str) -> list[str] | None:
+    """That of a noun, and of its adjectives where it is known how they agree."""
+    head, changing = _head(words, language), _changing(words)
+    plural = list(words)
+    if not (noun := inflection.plural(words[head], language)):
         return None
-    return " ".join([plural, *words[1:]])
+    plural[head] = noun
+    if base(language) in inflection.ROMANCE_IN_S:
+        for place in range(1, changing):
+            is_name = not words[place].islower()
+            plural[place] = (
+                words[place] if is_name else inflection.plural(words[place], language) or words[place]
+            )
+    elif base(language) == "de":
+        adjectives = [_GERMAN_ADJECTIVE.fullmatch(word) for word in words[:head]]
+        if noun.islower() or not all(adjectives):
+            return None
+        plural[:head] = (each[1] for each in adjectives if each)
+    elif changing > 1 and base(language) != "en":
+        return None
+    return plural
 
 
-def _in_case_of(said: str, occurrence: Occurrence, source: str, target: str) -> str:
-    """A label has the capitals of its original. A capital that is only the glossary's habit is dropped."""
+def _head(words: Sequence[str], language: str) -> int:
+    """The place of a phrase's noun."""
+    return _changing(words) - 1 if base(language) in ("en", "de") else 0
+
+
+def _as_label(said: str, found: Found, target: str) -> str:
+    """A label has the capitals of its original."""
+    if said.isupper() and len(said) > 3 and not found.term.isupper():
+        return scripts.upper(found.translation, target)
+    if said[0].isupper() and found.term[0].islower():
+        return scripts.with_capital(found.translation, target)
+    return found.translation
+
+
+def _in_prose(said: str, occurrence: Occurrence, source: str, target: str) -> str:
+    """The translation without the capitals that are only the glossary's habit."""
     term, translation = occurrence.found.term, occurrence.found.translation
-    if occurrence.label and said.isupper() and len(said) > 3 and not term.isupper():
-        return scripts.upper(translation, target)
-    if occurrence.label:
-        return (
-            scripts.with_capital(translation, target)
-            if said[0].isupper() and term[0].islower()
-            else translation
-        )
-    first = translation.split(" ")[0]
-    is_habit = term[0].isupper() and said[0].islower() and base(target) not in CAPITAL_NOUNS
-    if is_habit and first.istitle() and inflection.is_known(small := scripts.lower(first, target), target):
-        return small + translation[len(first) :]
-    return translation
+    if base(source) in CAPITAL_NOUNS and not said.islower():  # Its own capital says nothing.
+        is_habit = occurrence.found.by_habit and not inflection.is_known(translation, target)
+    else:
+        is_proper = occurrence.own_capital and not scripts.has_inner_capital(said.split()[0])
+        is_habit = term[0].isupper() and not is_proper
+    if not is_habit:
+        return translation
+    first, *rest = translation.split(" ")
+    if base(target) in CAPITAL_NOUNS:
+        is_adjective = bool(rest) and rest[0][:1].isupper() and _GERMAN_ADJECTIVE.fullmatch(first.lower())
+        if inflection.is_known(first, target):
+            return translation
+        return " ".join([first.lower() if is_adjective and first.istitle() else _small(first, target), *rest])
+    if said[1:].islower():
+        rest = [word if inflection.is_known(word, target) else _small(word, target) for word in rest]
+    return " ".join([_small(first, target), *rest])
 
 
-def _forms(words: Sequence[str], language: str) -> tuple[tuple[str, ...], ...]:
-    """What the glossary gives as a plural does not turn singular."""
-    changing = _changing(words)
-    forms = [
-        inflection.forms(word, language) if place < changing else (word,) for place, word in enumerate(words)
-    ]
-    if (
-        len(words) == 1
-        and inflection.lemmas(word := words[0], language)
-        and inflection.is_known(word, language)
-    ):
-        forms[0] = tuple(each for each in forms[0] if each.startswith(word[:-1]) and len(each) >= len(word))
-    return tuple(forms)
+def _small(word: str, language: str) -> str:
+    """A word without its capital, if it is an ordinary word then."""
+    small = scripts.lower(word, language)
+    return small if word.istitle() and inflection.is_known(small, language) else word
+
+
+def _forms(words: Sequence[str], language: str) -> tuple[Forms, Forms]:
+    """Each word's forms, and those that are no guesses. What is given as a plural does not turn singular."""
+    forms, known = [], []
+    for place, word in enumerate(words):
+        own: tuple[str, ...]
+        if place >= _changing(words) or scripts.has_inner_capital(word.rpartition("-")[2]):
+            own, is_sure = (word,), True
+        elif (
+            base(language) == "de"
+            and place < _head(words, language)
+            and (adjective := _GERMAN_ADJECTIVE.fullmatch(word))
+        ):
+            own, is_sure = tuple(dict.fromkeys([word, *(adjective[1] + end for end in ("", *"nrsm"))])), True
+        else:
+            own, is_sure = inflection.forms(word, language), inflection.has_paradigm(word, language)
+        if len(words) == 1 and inflection.lemmas(word, language) and inflection.is_known(word, language):
+            own = tuple(each for each in own if each.startswith(word[:-1]) and len(each) >= len(word))
+        forms.append(own)
+        known.append(own if is_sure else own[:1])
+    return tuple(forms), tuple(known)
 
 
 def _changing(words: Sequence[str]) -> int:

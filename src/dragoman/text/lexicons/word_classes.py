@@ -27,26 +27,58 @@ _VERBS = {
     "uk": ("ти(?:ся|сь)?", "ла(?:ся|сь)?"),
 }
 _POSSESSIVES = {"my", "your", "his", "its", "our", "their"}
-_BEFORE_NOUN = {"the", "a", "an", "each", "every", *_POSSESSIVES}
+_ARTICLES = {"the", "a", "an"}
+_BEFORE_NOUN = {*_ARTICLES, "each", "every", *_POSSESSIVES}
 _OBJECTS = {*_BEFORE_NOUN, "this", "these", "those", "it", "them", "me", "him", "us", "all"}
+_OBJECTS |= {"another", "any", "new", "old"}
 _MODALS = {"must", "can", "cannot", "could", "should", "shall", "will", "would", "might", "ll"}
 _BEFORE_VERB = {"please", "i", "we", "they", *_MODALS}
 _NEGATED = {"do", "does", "did", "don", "doesn", "didn", "won", "couldn", "shouldn", "may", *_MODALS}
 _MAY_LEAD_VERB = {"", ".", "!", "?", ":", "to", "and", "or", "then", "you", "always", "never", "just", "may"}
+# After one of these, a pronoun is a subject.
+_CLAUSE_STARTS = {"", ".", "!", "?", ":", ",", "if", "when", "before", "after", "once", "until", "unless"}
+# Their words do not have the meanings that they have alone.
+_SET_PHRASES = (
+    "in order to, in order for, feel free, free of charge, into account, on account of, in case, "
+    "in any case, in this case, in that case, for instance, for example, as a result, in addition, "
+    "in fact, in turn, in contrast, in general, of course, by the way, by means of, in place of, "
+    "take place, takes place, took place, in terms of, in line with, in view of, point of view, "
+    "in the event, in the process of, in charge of, up to date, out of date, at the same time"
+)
+_IDIOMS = [phrase.split() for phrase in _SET_PHRASES.split(", ")]
+
+
+def is_in_idiom(words: Sequence[str], first: int, last: int) -> bool:
+    """Whether some English words are a part of a set phrase, as "order" is of "in order to"."""
+    return any(
+        list(words[start : start + len(idiom)]) == idiom
+        for idiom in _IDIOMS
+        if words[first] in idiom and len(idiom) > last + 1 - first
+        for start in range(max(last + 1 - len(idiom), 0), first + 1)
+    )
 
 
 def use_in_english(before: Sequence[str], word: str, after: str) -> WordClass | None:
     """What a word is by its neighbours, if they tell. All are in small letters."""
-    *_, second, first = "", "", *(each for each in before if each != "'")
+    *_, third, second, first = "", "", "", *(each for each in before if each != "'")
     if first in _BEFORE_NOUN:
         return "noun"
     if after == "of" and first in ("", "."):
         return "noun"
     is_led = first in _BEFORE_VERB and second not in _BEFORE_NOUN
+    is_led |= first in ("you", "it", "he", "she") and second in _CLAUSE_STARTS
+    # As in "The team reports errors".
+    has_subject = third in _CLAUSE_STARTS and second in _BEFORE_NOUN and not first.endswith("s")
+    is_led |= has_subject and word.endswith("s") and (after in _ARTICLES or _is_plural_noun(after))
     is_negated = first in ("not", "t") and second in _NEGATED
     if is_led or is_negated or (first in _MAY_LEAD_VERB and after in _OBJECTS):
         return "verb" if may_be_english_verb(word) else None
     return None
+
+
+def _is_plural_noun(word: str) -> bool:
+    lemma = inflection.lemma_of(word, "en")
+    return word == f"{lemma}s" and word not in _OBJECTS
 
 
 def may_be_english_verb(word: str) -> bool:
@@ -55,7 +87,7 @@ def may_be_english_verb(word: str) -> bool:
 
 def of_phrase(phrase: str, language: str, *, capital_tells: bool) -> WordClass | None:
     """Anything that is clearly no verb counts as a noun. In German, a capital may show one."""
-    if base(language) not in _VERBS or not (words := phrase.split()):
+    if base(language) not in _VERBS or not (words := regex.sub(r"^\p{L}['’]", "", phrase).split()):
         return None
     if base(language) == "de" and capital_tells and words[-1][0].isupper():
         return "noun"
