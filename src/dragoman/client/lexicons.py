@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
 from contextlib import ExitStack, aclosing
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -21,26 +22,45 @@ ListedEntry = dict[str, list[str]]
 class LexiconRoutes:
     """An entry is texts by language with the source first, such as `{"en": "Open", "de": "Öffnen"}`.
 
-    A memory's may have a `context`, and a glossary's may be `exact`.
+    A memory's may have a `context`, and a glossary's may be `exact`. Where entries name no languages, as
+    in a PO file or a bare table, `source` and `target` give them.
     """
 
     _connection: Connection
 
-    async def put_glossary(self, name: str, content: LexiconSource) -> dict[str, Any]:
+    async def put_glossary(
+        self, name: str, content: LexiconSource, *, source: str | None = None, target: str | None = None
+    ) -> dict[str, Any]:
         """Store or replace a glossary, from a table or a TBX file, or from terms and their translations."""
-        return await self._send("PUT", _path("glossaries", name), content)
+        return await self._send("PUT", _path("glossaries", name), content, source, target)
 
-    async def put_memory(self, name: str, content: LexiconSource) -> dict[str, Any]:
+    async def put_memory(
+        self, name: str, content: LexiconSource, *, source: str | None = None, target: str | None = None
+    ) -> dict[str, Any]:
         """Store or replace a memory, from TMX, XLIFF, PO, MO or a table, or from texts and translations."""
-        return await self._send("PUT", _path("memories", name), content)
+        return await self._send("PUT", _path("memories", name), content, source, target)
 
-    async def add_to_glossary(self, name: str, entries: GivenEntries | LexiconFiles) -> dict[str, Any]:
+    async def add_to_glossary(
+        self,
+        name: str,
+        entries: GivenEntries | LexiconFiles,
+        *,
+        source: str | None = None,
+        target: str | None = None,
+    ) -> dict[str, Any]:
         """Add or correct one entry, several, or those of files. The glossary is made if it is missing."""
-        return await self._send("POST", _path("glossaries", name, "/entries"), entries)
+        return await self._send("POST", _path("glossaries", name, "/entries"), entries, source, target)
 
-    async def add_to_memory(self, name: str, entries: GivenEntries | LexiconFiles) -> dict[str, Any]:
+    async def add_to_memory(
+        self,
+        name: str,
+        entries: GivenEntries | LexiconFiles,
+        *,
+        source: str | None = None,
+        target: str | None = None,
+    ) -> dict[str, Any]:
         """Add or correct one entry, several, or those of files. The memory is made if it is missing."""
-        return await self._send("POST", _path("memories", name, "/entries"), entries)
+        return await self._send("POST", _path("memories", name, "/entries"), entries, source, target)
 
     async def glossaries(self) -> list[dict[str, Any]]:
         """The stored ones, each with a `name`, its `languages`, `entries` and when it was `created`."""
@@ -75,7 +95,7 @@ class LexiconRoutes:
         source: str | None = None,
         target: str | None = None,
     ) -> None:
-        """Write it to a `.tbx` or `.csv` file. Entries that name no languages get `source` and `target`."""
+        """Write it to a `.tbx` or `.csv` file."""
         await self._export("glossaries", name, Path(output), source, target)
 
     async def export_memory(
@@ -86,7 +106,7 @@ class LexiconRoutes:
         source: str | None = None,
         target: str | None = None,
     ) -> None:
-        """Write it to a `.tmx` file. Entries that name no languages get `source` and `target`."""
+        """Write it to a `.tmx` file."""
         await self._export("memories", name, Path(output), source, target)
 
     async def delete_glossary(self, name: str) -> None:
@@ -95,19 +115,22 @@ class LexiconRoutes:
     async def delete_memory(self, name: str) -> None:
         await self._connection.call("DELETE", _path("memories", name))
 
-    async def _send(self, method: str, path: str, content: Any) -> dict[str, Any]:
+    async def _send(
+        self, method: str, path: str, content: Any, source: str | None = None, target: str | None = None
+    ) -> dict[str, Any]:
         """Several files go in one request, so a bad one changes nothing."""
+        send = partial(self._connection.call, method, path, {"source": source, "target": target})
         if isinstance(content, Mapping):
-            return dict(await self._connection.call(method, path, body=content))
+            return dict(await send(body=content))
         listed = [content] if _is_file(content) else list(content)
         if not any(map(_is_file, listed)):
-            return dict(await self._connection.call(method, path, body=listed))
+            return dict(await send(body=listed))
         with ExitStack() as cleanup:
             files = [cleanup.enter_context(opened(each)) for each in listed]
             if len(files) > 1:
-                return dict(await self._connection.call(method, path, files=list(map(upload, files))))
+                return dict(await send(files=list(map(upload, files))))
             headers = {"Content-Type": "application/octet-stream"}
-            return dict(await self._connection.call(method, path, content=chunks(files[0]), headers=headers))
+            return dict(await send(content=chunks(files[0]), headers=headers))
 
     async def _export(
         self, plural: str, name: str, output: Path, source: str | None, target: str | None

@@ -53,6 +53,17 @@ def revision(database: Database, pin: str) -> int:
     return found
 
 
+def revisions(database: Database, pins: Sequence[str]) -> dict[str, int]:
+    """Those of them that still have a name, since no other can change."""
+    query = select(lexicons.c.id, lexicons.c.revision).where(lexicons.c.name.is_not(None))
+    batches = (pins[first : first + 500] for first in range(0, len(pins), 500))
+    return {
+        row.id: row.revision
+        for some in batches
+        for row in database.rows(query.where(lexicons.c.id.in_(some)))
+    }
+
+
 def between(database: Database, pin: str, known: int, wanted: int) -> list[bytes] | None:
     """The data that leads from one revision to a later one, if the log has all of it."""
     later = parts.c.lexicon == pin, parts.c.revision > known, parts.c.revision <= wanted

@@ -90,6 +90,16 @@ async def test_another_server_catches_up_with_the_index_and_the_base_that_it_has
     check_accounts(one.database)
 
 
+async def test_a_memory_that_a_stream_holds_gets_corrections_unasked(nodes):
+    one, other = nodes
+    await one.add({"en": "Open", "de": "Offen"})
+    held = await other.lexicon()
+    await one.add({"en": "Open", "de": "Öffnen"})
+    await other.lexicons.catch_up()
+    await asyncio.gather(*other.lexicons._loading.values())
+    assert held.recall("Open", "en", "de") == "Öffnen"
+
+
 async def test_a_long_log_is_folded_and_only_a_server_far_behind_loads_it_again(nodes, monkeypatch):
     monkeypatch.setattr(editing, "_MOST_PARTS", 3)
     one, other = nodes

@@ -1,5 +1,6 @@
 """What a caller hears when it stores a glossary or a memory."""
 
+import io
 import json
 
 import pytest
@@ -82,6 +83,28 @@ def test_entries_are_taken_in_any_shape_and_serve_the_next_request(server, path,
     assert server.texts(text="Open", profile="model", memory="edited") == ["Öffnen"]
 
 
+def test_put_takes_json_however_it_is_labelled_but_not_an_entry_for_the_whole(server, path):
+    whole, save = path.removesuffix("/entries"), {"en": ["Save"], "de": ["Sichern"]}
+    for entries in ([AS_LISTED], [AS_LISTED, save]):
+        server.http.put(whole, content="\n".join(map(json.dumps, entries)))
+        assert listed(server, path) == entries
+    for body, cause in [(json.dumps(OPEN), "POST it"), (str(OPEN), "not valid JSON"), ("[]", "is empty")]:
+        assert cause in refusal(server.http.put(whole, content=body))[2]
+    assert listed(server, path) == entries
+    server.http.put(whole, params={"source": "en", "target": "de"}, content='{"Open": "Öffnen"}')
+    assert listed(server, path) == [AS_LISTED]
+
+
+def test_entries_with_no_languages_get_the_callers_or_a_warning(server, path):
+    with BlockingClient(server.url) as client:
+        client.add_to_memory("edited", {"source": "Open", "target": "Öffnen"}, source="en", target="de")
+        [warning] = client.add_to_memory("edited", {"source": "Quit", "target": "Ende"})["warnings"]
+        assert warning["message"].endswith("from en into de")
+        client.add_to_memory("edited", io.BytesIO(b"Open,Ouvrir"), source="en", target="French")
+    assert [list(entry) for entry in listed(server, path)] == [["en", "de"], ["en", "de"], ["en", "fr"]]
+    assert "give --from and --to" in refusal(server.http.post(path, content="Save,Sichern"))[2]
+
+
 @pytest.mark.parametrize(
     ("body", "cause"),
     [
@@ -144,7 +167,9 @@ def test_the_command_merges_files_and_replaces_only_if_told(server, path, tmp_pa
         done = server.run("memories", "add", "edited", *files, *options, "--server", server.url)
         return done.stderr.strip(), [entry["de"][0] for entry in listed(server, path)]
 
-    assert add("old", "new") == ("Stored edited: 2 entries in en, de", ["Sichern", "Öffnen"])
+    said, left = add("old", "new")
+    assert (said.splitlines()[-1], left) == ("Stored edited: 2 entries in en, de", ["Sichern", "Öffnen"])
+    assert "taken as translations from en into de" in said
     assert add("more")[1] == ["Sichern", "Öffnen", "Ende"]
     said, left = add("old", "bad", options=["--replace"])
     assert ("bad: nothing in it" in said, left) == (True, ["Sichern", "Öffnen", "Ende"])

@@ -38,10 +38,12 @@ def _commands(kind: str, plural: str, extensions: str) -> typer.Typer:
         name: LexiconArgument,
         files: FilesArgument,
         replace: ReplaceOption = False,
+        source: UnnamedSource = None,
+        target: UnnamedTarget = None,
     ) -> None:
         """Add the files' entries, which correct those with the same source. It is made if it is missing."""
         send = getattr(client, f"put_{kind}" if replace else f"add_to_{kind}")
-        stored = await send(name, list(map(open_input, files)))
+        stored = await send(name, list(map(open_input, files)), source=source, target=target)
         terminal.warn(Problem(each["code"], each["message"]) for each in stored.get("warnings", ()))
         entries = "1 entry" if stored["entries"] == 1 else f"{stored['entries']:,} entries"
         terminal.notice(f"Stored {name}: {entries} in {', '.join(stored['languages'])}")

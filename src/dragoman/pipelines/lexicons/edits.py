@@ -3,13 +3,41 @@
 import json
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
-from dragoman.errors import InputError
+from dragoman.errors import InputError, Problem
 from dragoman.languages import base, normalize, regions
 from dragoman.pipelines.lexicons.packing import as_it_reads, key_of
 from dragoman.store.lexicons import StoredLexicon
 from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, NOTES, Entry, languages_of
+
+
+@dataclass(slots=True)
+class Fitting:
+    """Fits entries to a `stored` one. `names` are the caller's languages for sides that have none."""
+
+    stored: StoredLexicon | None
+    names: Mapping[str, str]
+    has_assumed: bool = False
+
+    def __call__(self, entry: Entry) -> Entry:
+        made = fitted(self.stored, entry := named(entry, self.names))
+        self.has_assumed |= ANY_TARGET in entry and ANY_TARGET not in made
+        return made
+
+    def warnings(self) -> list[Problem]:
+        if not (self.stored and self.has_assumed):
+            return []
+        source, target = self.stored.languages
+        message = f"entries that name no languages were taken as translations from {source} into {target}"
+        return [Problem("languages_assumed", message)]
+
+
+def named(entry: Entry, names: Mapping[str, str]) -> Entry:
+    """An entry with languages for the sides that have none, unless it has another text in one of them."""
+    renamed = {names.get(key, key): texts for key, texts in entry.items()}
+    return renamed if len(renamed) == len(entry) else entry
 
 
 def fitted(stored: StoredLexicon | None, entry: Entry) -> Entry:
@@ -18,8 +46,10 @@ def fitted(stored: StoredLexicon | None, entry: Entry) -> Entry:
         return entry
     if ANY_TARGET in entry and stored.languages and ANY_TARGET not in stored.languages:
         if len(stored.languages) > 2:
-            named = ", ".join(stored.languages)
-            raise InputError(f"{stored.name} has {named}, so what is added to it must name its languages")
+            raise InputError(
+                f"{stored.name} has {', '.join(stored.languages)}, so what is added to it must name its "
+                "languages; give --from and --to (source and target)"
+            )
         names = dict(zip((ANY_SOURCE, ANY_TARGET), stored.languages, strict=True))
         entry = {names.get(key, key): texts for key, texts in entry.items()}
     if stored.title:

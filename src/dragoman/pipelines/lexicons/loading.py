@@ -4,6 +4,7 @@ import asyncio
 import os
 import weakref
 from collections.abc import Awaitable, Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -15,8 +16,8 @@ from cachetools import LRUCache
 from dragoman import languages
 from dragoman.documents.document import Document
 from dragoman.engines.runtime.threads import Threads
-from dragoman.errors import InputError, LanguageError, SettingsError
-from dragoman.flow.tenancy import Semaphores
+from dragoman.errors import DragomanError, InputError, LanguageError, SettingsError
+from dragoman.flow.tenancy import TENANT, Semaphores
 from dragoman.pipelines.arguments import LexiconOrigin, lexicons_in
 from dragoman.pipelines.lexicons.cache import LexiconCache, LexiconIndex
 from dragoman.pipelines.lexicons.dictionaries import PIN_PREFIX, Dictionaries
@@ -35,6 +36,8 @@ Pin = tuple[LexiconKind, str]
 FEW_TERMS = 200
 # Whose the files are that settings name. No tenant has this name.
 _OPERATOR = "/operator"
+# Seconds between two looks for what has been added to the memories that are loaded.
+_FOLLOW_EVERY = 2
 _CLASSES: dict[LexiconKind, type[LexiconIndex]] = {"glossary": Glossary, "memory": Memory}
 
 
@@ -43,6 +46,8 @@ class Store(Protocol):
         """The pin of what has that name or those terms, and its revision."""
 
     async def revision(self, pin: str) -> int: ...
+
+    async def revisions(self, pins: Sequence[str]) -> dict[str, int]: ...
 
     async def history(self, pin: str) -> tuple[int, Iterator[Entry]]:
         """Its revision and its entries. In a memory, those that have been corrected may still come first."""
@@ -63,6 +68,8 @@ class Lexicons:
         self._loading: dict[Hashable, asyncio.Task[LexiconIndex]] = {}
         self._places = Semaphores(2)
         self._revisions: weakref.WeakKeyDictionary[LexiconIndex, int] = weakref.WeakKeyDictionary()
+        # The tenant and the pin of each loaded memory that can still be brought up to date by adding to it.
+        self._followed: weakref.WeakKeyDictionary[LexiconIndex, tuple[str, str]] = weakref.WeakKeyDictionary()
         # By tenant, kind and name, the version that was last asked for.
         self._versions: LRUCache[tuple[str, LexiconKind, str], str] = LRUCache(100_000)
 
@@ -107,6 +114,25 @@ class Lexicons:
             elif stored[kind]:
                 own.insert(0, stored[kind].pop())
         return self._with(plan, [*stored["glossary"], *stored["memory"], *own])
+
+    async def follow(self) -> None:
+        """Keep adding corrections to the loaded memories. A stream or a talk asks for its own only once."""
+        while True:
+            await asyncio.sleep(_FOLLOW_EVERY)
+            with suppress(DragomanError):  # The database is away, which requests report.
+                await self.catch_up()
+
+    async def catch_up(self) -> None:
+        """Begin to add what is new, as each tenant's own work. It does not wait, so none holds up another."""
+        assert self._store
+        if not (pins := list({pin for _, pin in self._followed.values()})):
+            return
+        latest = await self._store.revisions(pins)
+        for index, (tenant, pin) in list(self._followed.items()):
+            if latest.get(pin, 0) > self._revisions[index]:
+                before = TENANT.set(tenant)
+                self._begin(pin, partial(self._extended, index, pin, latest[pin]))
+                TENANT.reset(before)
 
     def _with(self, plan: Plan, loaded: Sequence[LexiconIndex]) -> Plan:
         if not loaded:
@@ -174,11 +200,7 @@ class Lexicons:
         """Add what is new to the index that is loaded, which others may be reading, or else make one."""
         assert self._store
         if (index := self.cache.get(tenant, pin)) is not None:
-            if (known := self._revisions[index]) >= revision:
-                return index
-            if (added := await self._store.added(pin, known, revision)) is not None:
-                await self._threads.each(index.add, added)
-                self._revisions[index] = revision
+            if self._revisions[await self._extended(index, pin, revision)] >= revision:
                 return index
             self.cache.drop(tenant, pin)
         index = Dictionaries() if pin.startswith(PIN_PREFIX) else _CLASSES[kind]()
@@ -187,6 +209,19 @@ class Lexicons:
             await self._threads.each(index.add, entries)
         self._revisions[index] = revision
         self.cache.put(tenant, pin, index)
+        if kind == "memory":
+            self._followed[index] = tenant, pin
+        return index
+
+    async def _extended(self, index: LexiconIndex, pin: str, revision: int) -> LexiconIndex:
+        """The index, which reaches that revision if adding to it is all that it takes."""
+        assert self._store
+        if (known := self._revisions[index]) < revision:
+            if (added := await self._store.added(pin, known, revision)) is None:
+                self._followed.pop(index, None)
+            else:
+                await self._threads.each(index.add, added)
+                self._revisions[index] = revision
         return index
 
     async def _index_file(self, kind: LexiconKind, path: Path, key: Hashable) -> LexiconIndex:
@@ -199,7 +234,11 @@ class Lexicons:
 
     async def _once(self, key: Hashable, index: Callable[[], Awaitable[LexiconIndex]]) -> LexiconIndex:
         """Everyone who asks for it while it is being loaded shares that, and it goes on if they leave."""
+        return await asyncio.shield(self._begin(key, index))
 
+    def _begin(
+        self, key: Hashable, index: Callable[[], Awaitable[LexiconIndex]]
+    ) -> asyncio.Task[LexiconIndex]:
         async def load() -> LexiconIndex:
             try:
                 return await index()
@@ -209,7 +248,7 @@ class Lexicons:
         if key not in self._loading:
             self._loading[key] = asyncio.create_task(load())
             self._loading[key].add_done_callback(lambda done: done.cancelled() or done.exception())
-        return await asyncio.shield(self._loading[key])
+        return self._loading[key]
 
     def _entries_in(self, kind: LexiconKind, path: Path) -> list[Entry]:
         with path.open("rb") as file:

@@ -2,10 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import chain
+from types import MappingProxyType
 from typing import IO
 
 from dragoman.documents.document import Document
@@ -16,7 +17,7 @@ from dragoman.pipelines.io.subprocesses import FileProcesses
 from dragoman.pipelines.lexicons import loading
 from dragoman.pipelines.lexicons.dictionaries import PIN_PREFIX, Direction, direction
 from dragoman.pipelines.lexicons.editing import LexiconEditor, check_size, merged
-from dragoman.pipelines.lexicons.edits import fitted
+from dragoman.pipelines.lexicons.edits import Fitting, fitted, named
 from dragoman.pipelines.lexicons.packing import Packer, key_of, lines_in, summary_in
 from dragoman.pipelines.plans.profiles import LexiconKind
 from dragoman.settings import LimitSettings
@@ -30,6 +31,11 @@ from dragoman.text.lexicons.glossary import checked
 
 # Files that are on a disk, each with what an error calls it. A later one corrects the earlier.
 NamedFiles = tuple[tuple[str, IO[bytes]], ...]
+# An entry has its source first, and at least one translation. Of two for one source, the later counts.
+Addition = list[Entry] | NamedFiles
+
+_Read = tuple[PackedLexicon, list[Problem]]
+_UNNAMED: Mapping[str, str] = MappingProxyType({})
 
 
 def check_name(name: str) -> None:
@@ -58,6 +64,9 @@ class StoredLexicons:
     async def revision(self, pin: str) -> int:
         return await self._database.call(lexicon_parts.revision, pin)
 
+    async def revisions(self, pins: Sequence[str]) -> dict[str, int]:
+        return await self._database.call(lexicon_parts.revisions, pins)
+
     async def history(self, pin: str) -> tuple[int, Iterator[Entry]]:
         read = await self._database.call(lexicon_parts.snapshot, pin, summaries=False)
         return read.revision, _entries_in(part.data for part in read.parts)
@@ -76,42 +85,48 @@ class StoredLexicons:
         tenant: str,
         kind: LexiconKind,
         name: str | None,
-        given: NamedFiles | Mapping[str, str],
+        given: Addition | Mapping[str, str],
+        names: Mapping[str, str] = _UNNAMED,
         warnings: list[Problem] | None = None,
     ) -> StoredLexicon:
-        """Store pairs, or files, whose warnings are returned in `warnings`.
-
-        What has no `name` lasts as long as a job needs it.
-        """
+        """Store or replace one, from pairs or what `add` takes. With no `name` it lasts for its job."""
         if isinstance(given, Mapping):
-            content = await self._packed(kind, loading.entries_of(given, kind))
+            pairs = loading.entries_of(given, kind)
+            content = await self._packed(kind, (named(entry, names) for entry in pairs))
         else:
-            content = await self._read(kind, given, None, warnings)
+            content = await self._read(kind, given, Fitting(None, names), warnings)
         return await self._put(tenant, kind, name, content)
 
-    async def add(self, tenant: str, kind: LexiconKind, name: str, entries: Sequence[Entry]) -> StoredLexicon:
+    async def add(
+        self,
+        tenant: str,
+        kind: LexiconKind,
+        name: str,
+        given: Addition,
+        names: Mapping[str, str] = _UNNAMED,
+        warnings: list[Problem] | None = None,
+    ) -> StoredLexicon:
         """Add or correct entries, in one that is made if it is missing. The next request anywhere has them.
 
-        Each has its source first, and at least one translation. Of two for one source, the later counts.
+        `names` are the languages of a source and a target that have none. It adds to `warnings`.
         """
         check_name(name)
-        known = await self._find(tenant, kind, name)
-        latest: dict[object, Entry] = {}
+        known = await self.find(tenant, kind, name)
+        change = await self._read(kind, given, Fitting(known, names), warnings)
 
-        def note(entry: Entry) -> None:
-            entry = fitted(known, checked(entry) if kind == "glossary" else entry)
-            latest[key_of(entry), *languages_of(entry)] = entry
+        async def write() -> StoredLexicon:
+            if current := await self.find(tenant, kind, name):
+                content = change
+                if not known or current.id != known.id:
+                    content = await self._packed(
+                        kind, map(partial(fitted, current), _entries_in([change.data]))
+                    )
+                return await self._editor.add(tenant, kind, current, content)
+            if kind == "memory":
+                check_size(summary_in(change.summary).size, self._limits)
+            return await self._put(tenant, kind, name, change, replacing=False)
 
-        await self._threads.each(note, entries)
-        return await self._add(tenant, kind, name, await self._packed(kind, latest.values()), known)
-
-    async def merge(
-        self, tenant: str, kind: LexiconKind, name: str, files: NamedFiles, warnings: list[Problem]
-    ) -> StoredLexicon:
-        """As `add`, for the entries of files."""
-        check_name(name)
-        known = await self._find(tenant, kind, name)
-        return await self._add(tenant, kind, name, await self._read(kind, files, known, warnings), known)
+        return await self._editor.attempt(tenant, kind, name, write)
 
     async def delete(
         self, tenant: str, kind: LexiconKind, name: str, entries: Sequence[Entry]
@@ -160,29 +175,10 @@ class StoredLexicons:
     async def close(self) -> None:
         await self._editor.close()
 
-    async def _find(self, tenant: str, kind: LexiconKind, name: str) -> StoredLexicon | None:
+    async def find(self, tenant: str, kind: LexiconKind, name: str) -> StoredLexicon | None:
         with suppress(NotFound):
             return await self._database.call(stored.find, tenant, kind, name)
         return None
-
-    async def _add(
-        self, tenant: str, kind: LexiconKind, name: str, change: PackedLexicon, known: StoredLexicon | None
-    ) -> StoredLexicon:
-        """`change` was fitted to the one that was `known` by that name."""
-
-        async def write() -> StoredLexicon:
-            if current := await self._find(tenant, kind, name):
-                content = change
-                if not known or current.id != known.id:
-                    content = await self._packed(
-                        kind, map(partial(fitted, current), _entries_in([change.data]))
-                    )
-                return await self._editor.add(tenant, kind, current, content)
-            if kind == "memory":
-                check_size(summary_in(change.summary).size, self._limits)
-            return await self._put(tenant, kind, name, change, replacing=False)
-
-        return await self._editor.attempt(tenant, kind, name, write)
 
     async def _put(
         self, tenant: str, kind: LexiconKind, name: str | None, content: PackedLexicon, replacing: bool = True
@@ -193,22 +189,39 @@ class StoredLexicons:
         )
 
     async def _read(
-        self, kind: LexiconKind, files: NamedFiles, into: StoredLexicon | None, warnings: list[Problem] | None
+        self, kind: LexiconKind, given: Addition, fitting: Fitting, warnings: list[Problem] | None
     ) -> PackedLexicon:
-        parts = []
+        if isinstance(given, list):
+            content, found = await self._read_entries(kind, given, fitting)
+        else:
+            content, found = await self._read_files(kind, given, fitting)
+        if warnings is not None:
+            warnings += found
+        return content
+
+    async def _read_entries(self, kind: LexiconKind, entries: list[Entry], fitting: Fitting) -> _Read:
+        latest: dict[object, Entry] = {}
+
+        def note(entry: Entry) -> None:
+            entry = fitting(checked(entry) if kind == "glossary" else entry)
+            latest[key_of(entry), *languages_of(entry)] = entry
+
+        await self._threads.each(note, entries)
+        return await self._packed(kind, latest.values()), fitting.warnings()
+
+    async def _read_files(self, kind: LexiconKind, files: NamedFiles, fitting: Fitting) -> _Read:
+        parts, warnings = [], []
         for name, file in files:
-            read = partial(_read, kind, self._limits, partial(fitted, into), name)
+            read = partial(_read_file, kind, self._limits, fitting, name)
             async with self._readers.running("read", read, file) as step:
-                content: PackedLexicon
                 content, found = await step(None)
-            if warnings is not None:
-                warnings += found
+            warnings += found
             parts.append(LexiconPart(content.summary, content.data))
-            into = into or StoredLexicon("", name, content.languages, content.entries, 0, None)
-        if len(parts) == 1:
-            return content
-        lines = (await merged(self._threads, parts)).lines()
-        return await self._packed(kind, map(json.loads, filter(None, lines)))
+            fitting.stored = fitting.stored or StoredLexicon("", name, content.languages, 0, 0, None)
+        if len(parts) > 1:
+            lines = (await merged(self._threads, parts)).lines()
+            content = await self._packed(kind, map(json.loads, filter(None, lines)))
+        return content, warnings
 
     async def _packed(self, kind: LexiconKind, entries: Iterable[Entry]) -> PackedLexicon:
         packer = Packer(kind, self._limits)
@@ -225,11 +238,11 @@ def _entries_in(parts: Iterable[bytes]) -> Iterator[Entry]:
     return map(json.loads, chain.from_iterable(map(lines_in, parts)))
 
 
-def _read(
-    kind: LexiconKind, limits: LimitSettings, fit: Callable[[Entry], Entry], name: str, file: IO[bytes]
-) -> Generator[tuple[PackedLexicon, list[Problem]]]:
+def _read_file(
+    kind: LexiconKind, limits: LimitSettings, fitting: Fitting, name: str, file: IO[bytes]
+) -> Generator[_Read]:
     document = Document(file=file, name=name, limits=limits)
     packer = Packer(kind, limits)
     for entry in loading.read(kind, document):
-        packer.add(fit(entry))
-    yield packer.finish(), document.warnings
+        packer.add(fitting(entry))
+    yield packer.finish(), [*document.warnings, *fitting.warnings()]

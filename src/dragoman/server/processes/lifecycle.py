@@ -48,10 +48,12 @@ async def running(settings: Settings) -> AsyncIterator[ServerState]:
         loop.add_signal_handler(ending, stop)
     async with housekeeping(state):
         watching = asyncio.create_task(state.metrics.watch_loop())
+        following = asyncio.create_task(state.lexicons.follow())
         try:
             yield state
         finally:
             watching.cancel()
+            following.cancel()
             stopped.set_result(None)
             await writing
     log.info("Stopped")

@@ -18,7 +18,8 @@ from starlette.responses import StreamingResponse
 from dragoman.documents.exports.writing import FORMATS
 from dragoman.errors import InputError, Problem, StorageFull, os_errors_as
 from dragoman.pipelines.lexicons import search
-from dragoman.pipelines.lexicons.stored import NamedFiles, check_name
+from dragoman.pipelines.lexicons.edits import named
+from dragoman.pipelines.lexicons.stored import Addition, NamedFiles, check_name
 from dragoman.pipelines.plans.profiles import LexiconKind
 from dragoman.server.admission import ADMISSION
 from dragoman.server.http import bodies, entries, forms, schemas
@@ -26,17 +27,20 @@ from dragoman.server.http.dependencies import KeyHolder, State, request_slot
 from dragoman.server.state import ServerState
 from dragoman.settings import LimitSettings
 from dragoman.store import lexicons
-from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, Entry, key_for
+from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, NOTES, Entry, key_for
 from dragoman.timestamps import rfc3339
 
 router = APIRouter()
 
 _MOST_FILES = 100
-_JSON = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:(?:\[\s*)?\{\s*"[^"]*"\s*:|\[\s*\]\s*$)')
+# With the wrong quotation marks it is still no table.
+_JSON = re.compile(rb"""(?:\xef\xbb\xbf)?\s*(?:(?:\[\s*)?\{\s*(?:"[^"]*"|'[^']*')\s*:|\[\s*\]\s*$)""")
 _FILE = {"application/octet-stream": schemas.BINARY, bodies.MULTIPART: schemas.in_form()}
-_WHOLE = schemas.taking({"type": "object", "additionalProperties": {"type": "string"}}, _FILE)
+_PAIRS = {"type": "object", "additionalProperties": {"type": "string"}}
+_WHOLE = schemas.taking({"anyOf": [_PAIRS, entries.SCHEMA]}, _FILE)
 _ADDED = schemas.taking(entries.SCHEMA, _FILE)
 _DELETED = schemas.taking(entries.SCHEMA)
+_Unnamed = Annotated[str, Query(description="The language of that side in entries that name none")]
 
 
 class LexiconInfo(BaseModel):
@@ -51,6 +55,16 @@ class LexiconReceipt(LexiconInfo):
     warnings: list[Problem] = Field(description="About the file, such as an encoding that was guessed")
 
 
+async def _names(source: _Unnamed = "", target: _Unnamed = "") -> dict[str, str]:
+    names = {side: key_for(name) for side, name in ((ANY_SOURCE, source), (ANY_TARGET, target)) if name}
+    if len(set(names.values())) < len(names):
+        raise InputError("source and target are the same language")
+    return names
+
+
+_Names = Annotated[dict[str, str], Depends(_names)]
+
+
 def _add_routes(kind: LexiconKind, plural: str, formats: Sequence[str]) -> None:
     path = f"/v1/{plural}"
 
@@ -63,14 +77,18 @@ def _add_routes(kind: LexiconKind, plural: str, formats: Sequence[str]) -> None:
         return {plural: list(map(_view, await state.database.call(lexicons.every, caller.tenant, kind)))}
 
     @router.put(f"{path}/{{name}}", name=f"put_{kind}", openapi_extra=_WHOLE)
-    async def put(request: Request, state: State, caller: KeyHolder, name: str) -> LexiconReceipt:
-        """Store or replace one, from CSV, TSV, XLSX, TBX, TMX, XLIFF, PO, MO, or a JSON object of pairs."""
+    async def put(
+        request: Request, state: State, caller: KeyHolder, name: str, names: _Names
+    ) -> LexiconReceipt:
+        """Store or replace one, from CSV, TSV, XLSX, TBX, TMX, XLIFF, PO, MO, or JSON: pairs or entries."""
         check_name(name)
-        tenant = caller.tenant
+        store, tenant = state.stored_lexicons, caller.tenant
+        warnings: list[Problem] = []
         async with request_slot(state, tenant), AsyncExitStack() as cleanup:
-            content = await _content(request, state.settings.limits, kind, cleanup)
-            warnings: list[Problem] = []
-            stored = await state.stored_lexicons.put(tenant, kind, name, content, warnings=warnings)
+            given: Addition | dict[str, Any] = await _body(request, state.settings.limits, kind, cleanup)
+            if isinstance(given, dict):
+                given = await _replacement(state, kind, given, await store.find(tenant, kind, name))
+            stored = await store.put(tenant, kind, name, given, names, warnings)
         state.lexicons.forget(tenant, kind, name)
         return LexiconReceipt(**_view(stored).model_dump(), warnings=warnings)
 
@@ -98,17 +116,15 @@ def _add_routes(kind: LexiconKind, plural: str, formats: Sequence[str]) -> None:
     async def export(
         state: State,
         stored: Annotated[lexicons.StoredLexicon, Depends(find)],
+        names: _Names,
         form: Annotated[str, Query(alias="format", description=" or ".join(formats))] = formats[0],
-        source: str = "",
-        target: str = "",
     ) -> Response:
-        """All its entries, as a file. `source` and `target` are the languages of entries that name none."""
+        """All its entries, as a file."""
         if form not in formats:
             raise InputError(f"a {kind} is exported in the format {' or '.join(formats)}")
-        names = {side: key_for(name) for side, name in ((ANY_SOURCE, source), (ANY_TARGET, target)) if name}
         await ADMISSION.get().take_turn("files")
         lines = await state.stored_lexicons.lines(stored.id)
-        listed = (_named(json.loads(line), names) if line else None for line in lines)
+        listed = (named(json.loads(line), names) if line else None for line in lines)
         languages = list(dict.fromkeys(names.get(each, each) for each in stored.languages))
         pieces = FORMATS[form].write(listed, languages)
         headers = {
@@ -118,17 +134,17 @@ def _add_routes(kind: LexiconKind, plural: str, formats: Sequence[str]) -> None:
         return StreamingResponse(_streamed(state, map(str.encode, pieces)), 200, headers, FORMATS[form].media)
 
     @router.post(f"{path}/{{name}}/entries", name=f"add_{kind}_entries", openapi_extra=_ADDED)
-    async def add_entries(request: Request, state: State, caller: KeyHolder, name: str) -> LexiconReceipt:
+    async def add_entries(
+        request: Request, state: State, caller: KeyHolder, name: str, names: _Names
+    ) -> LexiconReceipt:
         """Add or correct entries, or merge files. It is made if it is missing."""
         check_name(name)
         store, tenant = state.stored_lexicons, caller.tenant
         warnings: list[Problem] = []
         async with request_slot(state, tenant), AsyncExitStack() as cleanup:
-            given = await _added(request, state, kind, cleanup)
-            if isinstance(given, list):
-                stored = await store.add(tenant, kind, name, given)
-            else:
-                stored = await store.merge(tenant, kind, name, given, warnings)
+            body = await _body(request, state.settings.limits, kind, cleanup)
+            given = await _entries(state, kind, body) if isinstance(body, dict) else body
+            stored = await store.add(tenant, kind, name, given, names, warnings)
         return LexiconReceipt(**_view(stored).model_dump(), warnings=warnings)
 
     @router.delete(
@@ -156,38 +172,18 @@ _add_routes("glossary", "glossaries", ("tbx", "csv"))
 _add_routes("memory", "memories", ("tmx",))
 
 
-def _named(entry: Entry, names: dict[str, str]) -> Entry:
-    """A side stays unnamed if the entry has another text in that language."""
-    named = {names.get(key, key): texts for key, texts in entry.items()}
-    return named if len(named) == len(entry) else entry
-
-
 async def _streamed(state: ServerState, pieces: Iterator[bytes]) -> AsyncIterator[bytes]:
     while some := await state.engines.threads.bulk(lambda: list(islice(pieces, 500))):
         if chunk := b"".join(some):
             yield chunk
 
 
-async def _content(
+async def _body(
     request: Request, limits: LimitSettings, kind: LexiconKind, cleanup: AsyncExitStack
 ) -> dict[str, Any] | NamedFiles:
-    """The body: pairs from JSON, or else a file."""
-    if bodies.media_type(request) != "application/json":
-        return await _files(request, limits, kind, cleanup)
-    if not (pairs := await bodies.from_body(request, _json_limit(limits), "files")):
-        raise InputError(f"the {kind} is empty")
-    return pairs
-
-
-async def _added(
-    request: Request, state: ServerState, kind: LexiconKind, cleanup: AsyncExitStack
-) -> list[Entry] | NamedFiles:
-    """The body: entries from JSON, or else a file."""
-    limits = state.settings.limits
+    """The fields of JSON, in which a list is `entries`, or else files."""
     if bodies.media_type(request) == "application/json":
-        return await _entries(
-            state, kind, await bodies.from_body(request, _json_limit(limits), "files", "entries")
-        )
+        return await bodies.from_body(request, _json_limit(limits), "files", "entries")
     (_, file), *others = files = await _files(request, limits, kind, cleanup)
     # curl calls whatever it is given a form, and what GET gives has an entry on each line.
     file.seek(0)
@@ -197,10 +193,23 @@ async def _added(
     if size > bodies.SMALL:
         await ADMISSION.get().take_turn("files")
     file.seek(0)
-    listed = await bodies.in_turn(request, lambda: bodies.values_in(file.read()))
-    if len(listed) == 1 and isinstance(listed[0], dict):
-        return await _entries(state, kind, listed[0])
-    return await _entries(state, kind, {"entries": listed[0] if len(listed) == 1 else listed})
+    first, *more = await bodies.in_turn(request, lambda: bodies.values_in(file.read()))
+    if more:
+        return {"entries": [first, *more]}
+    return first if isinstance(first, dict) else {"entries": first}
+
+
+async def _replacement(
+    state: ServerState, kind: LexiconKind, fields: dict[str, Any], old: lexicons.StoredLexicon | None
+) -> dict[str, Any] | list[Entry]:
+    """Pairs, or entries in a list or as `GET` gives them."""
+    if not fields or fields == {"entries": []}:
+        raise InputError(f"the {kind} is empty")
+    if isinstance(next(iter(fields.values())), list):
+        return await _entries(state, kind, fields)
+    if old and len(fields) > 1 and all(key in (*old.languages, *NOTES) for key in fields):
+        raise InputError(f"this is one entry, and PUT replaces the whole {kind}; POST it to /entries")
+    return fields
 
 
 async def _entries(
