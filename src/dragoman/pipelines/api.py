@@ -276,7 +276,7 @@ class Dragoman(EngineMethods):
     ) -> AsyncGenerator[Event]:
         """Interpret `sound` as it comes: chunks of mono 16-bit PCM, cut anywhere. It is read after `ready`.
 
-        The targets in `speak` also come as audio.
+        The targets in `speak` also come as audio. With no target there is only the transcript.
         """
         events: asyncio.Queue[Event | None] = asyncio.Queue()
         read = asyncio.Event()
@@ -289,7 +289,7 @@ class Dragoman(EngineMethods):
                 yield chunk
 
         plan = await self._runtime.equip(
-            self._profiles.plan(target, source, profile, engine=engine), glossary, memory
+            self._profiles.plan(target, source, profile, engine=engine, needs_target=False), glossary, memory
         )
         interpreter = Interpreter(plan, self._settings.live, events.put_nowait, rate=rate, speak=speak)
         with self._load.admit() as pace:

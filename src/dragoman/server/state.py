@@ -81,11 +81,19 @@ class ServerState(Runtime):
         target: str | list[str] | None,
         engine: str | None,
         alternatives: int = 0,
+        *,
+        needs_target: bool = True,
     ) -> Plan:
         """A plan for the caller's tenant. If no `profile` is named, its key's may serve."""
         profile = profile or self._keys_profile(caller, source, target, engine)
         return self.profiles.plan(
-            target, source, profile, tenant=caller.tenant, alternatives=alternatives, engine=engine
+            target,
+            source,
+            profile,
+            tenant=caller.tenant,
+            alternatives=alternatives,
+            engine=engine,
+            needs_target=needs_target,
         )
 
     def open_plan(

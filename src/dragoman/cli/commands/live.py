@@ -2,7 +2,7 @@
 
 import asyncio
 import signal
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, aclosing, closing
 from pathlib import Path
@@ -22,11 +22,10 @@ from dragoman.cli.remote import lent
 from dragoman.client import Client
 from dragoman.errors import DragomanError, InputError
 from dragoman.flow import first_of
-from dragoman.flow.meta import Passage
 from dragoman.pipelines.io.inputs import InputFile
-from dragoman.pipelines.io.outputs import OutputFile, speaks, writing
-from dragoman.pipelines.results import Event
+from dragoman.pipelines.io.outputs import paths_of
 from dragoman.pipelines.speech.pacing import in_real_time
+from dragoman.pipelines.speech.recorder import TRANSCRIPT, Recorder
 from dragoman.settings import Settings
 
 
@@ -55,15 +54,13 @@ def live(
     as_json: Annotated[bool, typer.Option("--json", help="Print each event as a line of JSON.")] = False,
     config: options.Config = None,
 ) -> None:
-    options.require_targets(to, profile, engine)
     if track is not None and file is None:
         raise InputError("--track chooses a sound track of a file, so give one with --input")
     if quality and server:
         raise InputError("a server has its own quality; give --quality to `dragoman serve`")
     flags = options.given(models={"quality": quality})
 
-    async def interpret(stack: AsyncExitStack, terminal: Terminal) -> DragomanError | None:
-        """Run the stream. If it breaks off, its error is returned, so that what was heard is still saved."""
+    async def interpret(stack: AsyncExitStack, terminal: Terminal) -> None:
         chosen = settings.load(config)
         sound, rate = await _sound(file, track, stack, terminal)
         service: Client | dragoman.Dragoman
@@ -74,18 +71,20 @@ def live(
                 dragoman.Dragoman(config, settings=flags, progress=terminal)
             )
         targets = languages.locales(to) if to else []
-        if output and not to:  # The outputs are opened before the stream says what its targets are.
+        if (
+            output and not to and (profile or engine)
+        ):  # The outputs are checked before the stream says what its targets are.
             targets = await _targets_of(profile or "", service, chosen)
             targets = targets or ([(await service.engine(engine.partition("@")[0])).target] if engine else [])
         original = Path(file) if file else None
-        outputs = stack.enter_context(writing(output, targets, ("speech", "subtitles", "text"), original))
+        recorder = stack.enter_context(closing(Recorder(paths_of(output, targets or [TRANSCRIPT]), original)))
         played = speak and (languages.nearest(languages.locale(speak), targets) or languages.locale(speak))
         loudspeaker = stack.enter_context(closing(Loudspeaker())) if played else None
         player = stack.enter_context(ThreadPoolExecutor(1))
-        spoken = list(outputs) if speaks(outputs) else []
+        spoken = list(recorder.spoken)
         if played:
             spoken.append(played)
-        captions, recorder = Captions(terminal), _Recorder(outputs)
+        captions = Captions(terminal)
         stack.callback(captions.erase_drafts)
         show = terminal.json if as_json else captions.show
 
@@ -103,31 +102,24 @@ def live(
             memory=own["memory"],
             speak=spoken,
         )
-        failure, lost, delivered = None, None, False
-        try:
-            async for event in await stack.enter_async_context(aclosing(events)):
-                if event.type == "ready":
-                    terminal.notice("Listening. Ctrl-C finishes")
-                show(event)
-                if event.audio and loudspeaker and languages.includes(played or "", event.target):
-                    player.submit(loudspeaker.play, event.audio)
-                recorder.take(event)
-                lost = event.error or lost
-                delivered |= bool(event.target and event.final and event.text)
-        except DragomanError as error:
-            if not any(recorder.passages.values()):
-                raise
-            failure = error
+        lost, delivered = None, False
+        async for event in await stack.enter_async_context(aclosing(events)):
+            if event.type == "ready":
+                terminal.notice("Listening. Ctrl-C finishes")
+            show(event)
+            if event.audio and loudspeaker and languages.includes(played or "", event.target):
+                player.submit(loudspeaker.play, event.audio)
+            if output:
+                await asyncio.to_thread(recorder.take, event)
+            lost = event.error or lost
+            delivered |= bool(event.final and event.text and (event.target or not (to or profile or engine)))
         if lost and not delivered:
             raise DragomanError(f"every segment was lost: {lost.message}")
         recorder.finish()
-        return failure
 
     async def main() -> None:
         async with AsyncExitStack() as stack:
-            failure = await interpret(stack, stack.enter_context(Terminal()))
-        if failure:
-            raise failure
+            await interpret(stack, stack.enter_context(Terminal()))
 
     asyncio.run(main())
 
@@ -153,40 +145,6 @@ async def _targets_of(profile: str, service: "Client | dragoman.Dragoman", chose
     pair = languages.pair(profile)
     targets = named.get(profile, pair[1:] if pair else None)
     return languages.locales(targets) if targets else []
-
-
-class _Recorder:
-    """Writes a stream to its output files. Speech is held until its segment can no longer start over."""
-
-    def __init__(self, outputs: Mapping[str, OutputFile]) -> None:
-        self.passages: dict[str, list[Passage]] = {target: [] for target in outputs}
-        self._outputs = outputs
-        self._held: dict[str, list[Event]] = {target: [] for target in outputs}
-
-    def take(self, event: Event) -> None:
-        # A profile may have added its region to the target that was asked for.
-        if not (target := event.target and languages.nearest(event.target, self._outputs)):
-            return
-        if event.final and event.text:
-            self.passages[target].append(Passage(event.start or 0, event.end or 0, event.text))
-        if event.type in ("audio", "restart"):
-            held = self._held[target]
-            if held and held[0].segment != event.segment:
-                self._write_speech(target)
-            if event.audio:
-                held.append(event)
-            else:
-                held.clear()
-
-    def finish(self) -> None:
-        for target, passages in self.passages.items():
-            self._write_speech(target)
-            self._outputs[target].set_text("".join(f"{passage.text}\n" for passage in passages), passages)
-
-    def _write_speech(self, target: str) -> None:
-        while self._held[target]:
-            if audio := self._held[target].pop(0).audio:
-                self._outputs[target].add_speech(audio)
 
 
 async def until_interrupted(sound: AsyncGenerator[bytes]) -> AsyncIterator[bytes]:

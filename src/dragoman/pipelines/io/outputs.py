@@ -88,7 +88,7 @@ def writing(
     outputs: dict[str, OutputFile] = {}
     with ExitStack() as drafts:
         for target, path in paths_of(template, targets).items():
-            kind = _kind(path, possible, original, own)
+            kind = kind_of(path, possible, original, own)
             outputs[target] = drafts.enter_context(drafting(path, kind, original))
         yield outputs
         for output in outputs.values():  # All are finished before any is published.
@@ -136,7 +136,7 @@ def speaks(outputs: Mapping[str, OutputFile]) -> bool:
     return any(output.kind == "speech" for output in outputs.values())
 
 
-def _kind(
+def kind_of(
     path: Path, possible: Sequence[OutputKind], original: Path | None, own: Sequence[str]
 ) -> OutputKind:
     if extension_of(path) in own:

@@ -141,11 +141,12 @@ class Profiles:
         tenant: str = "",
         alternatives: int = 0,
         engine: str | None = None,
+        needs_target: bool = True,
     ) -> Plan:
         """A caller may fill in what the profile leaves open, and choose among its targets."""
         check_alternatives(alternatives)
         base = self.open(source, profile, engine)
-        if not (target or base.targets or base.engine):
+        if needs_target and not (target or base.targets or base.engine):
             raise InputError("say what to translate into: give a target language, or a profile that has one")
         targets = self.targets(target) if target else base.targets
         if base.targets:

@@ -1,7 +1,7 @@
 """Interpreting a live stream: sound in, events out."""
 
 import asyncio
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -18,6 +18,7 @@ from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.plans.speech_translation import SpeechTranslation
 from dragoman.pipelines.results import Event
 from dragoman.pipelines.speech.lag import Load, Pace
+from dragoman.pipelines.speech.playback import Playback, in_time
 from dragoman.settings import LiveSettings
 
 RATES = range(8_000, 192_001)
@@ -50,7 +51,7 @@ class Interpreter:
         rate: int = RATE,
         speak: str | Sequence[str] | None = None,
         on_lag: Callable[[float], None] = lambda _: None,
-        on_transcript: Callable[[Event, Mapping[str, Any]], None] = lambda *_: None,
+        on_transcript: Callable[[Event, Mapping[str, Any]], None] | None = None,
     ) -> None:
         if rate not in RATES:
             raise InputError(f"rate must be from {RATES[0]} to {RATES[-1]} samples a second")
@@ -59,8 +60,9 @@ class Interpreter:
         if unknown := [code for code in self._speak if code not in plan.targets]:
             raise InputError(f"cannot speak {unknown[0]}, since it is not a target")
         self._plan = plan
-        self._fallback = SpeechTranslation(plan, plan.targets or ("en",))  # A talk's targets come later.
-        self._on_transcript = on_transcript
+        # A talk's targets come later.
+        self._fallback = SpeechTranslation(plan, plan.targets or (("en",) if on_transcript else ()))
+        self._on_transcript = on_transcript or (lambda *_: None)
         self._settings = settings
         self._tell = tell
         self._rate = rate
@@ -84,12 +86,16 @@ class Interpreter:
         graph = await graphs.speech_graph(
             self._plan, self._segmenter(load, pace), _WINDOW, self._speak, self._fallback
         )
+        playbacks: defaultdict[str, Playback] = defaultdict(Playback)
         self._tell(Event(type="ready"))
 
         async def handle(event: Message[Any] | Closed) -> None:
             if isinstance(event, Message):
+                if isinstance(event.content, Audio) and event.known.get("urgency") == Urgency.STREAM:
+                    event = replace(event, content=await in_time(playbacks[event.node], event))
                 self._pass_on(event)
             elif event.outcome == "restart":
+                playbacks[event.node].restart(event.segment)
                 self._tell(Event(type="restart", segment=event.segment, target=graphs.target_of(event.node)))
             else:
                 self._close(event)

@@ -13,6 +13,7 @@ from dragoman.flow import Audio, Closed, Emit, Graph, Inbox, Message, Node, Serv
 from dragoman.pipelines.plans import graphs, preload
 from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.results import Event
+from dragoman.pipelines.speech.playback import Playback, in_time
 from dragoman.pipelines.talks.talk import Talk, TalkLine
 
 _WINDOW = 4
@@ -87,6 +88,7 @@ class Channel:
     async def _follow(self) -> None:
         talk, target, voice = self._talk, self._target, graphs.voice_of(self._target)
         fed: list[int] = []
+        playback = Playback()
 
         async def inputs() -> AsyncIterator[Message[str]]:
             index, drafted = self.start, None
@@ -112,7 +114,12 @@ class Channel:
             if isinstance(event, Closed) and event.segment == len(fed):  # It had only drafts so far.
                 raise event.error or DragomanError("a translator ended a segment before it was spoken")
             if event.node == voice:
-                self._sound(talk.lines[fed[event.segment]].segment, event)
+                line = talk.lines[fed[event.segment]]
+                if isinstance(event, Message):
+                    event = replace(event, content=await in_time(playback, event, line.offset))
+                elif event.outcome == "restart":
+                    playback.restart(event.segment)
+                self._sound(line.segment, event)
             elif isinstance(event, Closed) or event.final:
                 self._keep(fed[event.segment], event)
             elif talk.draft and talk.draft.segment == event.known.get("line"):

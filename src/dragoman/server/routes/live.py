@@ -3,7 +3,7 @@
 import asyncio
 import itertools
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -102,7 +102,7 @@ class _Stream:
         room = await state.rooms.find(talk, caller) if talk else None
         target = asked.get("target")
         if not room:
-            plan = state.plan(caller, source, profile, target, engine)
+            plan = state.plan(caller, source, profile, target, engine, needs_target=False)
         else:  # The talk has settled its profile, so the speaker's key adds none.
             source, profile = source or room.plan.source, profile or room.plan.profile
             if target:
@@ -116,6 +116,11 @@ class _Stream:
             plan = replace(plan, lexicon=room.lexicon_for(plan.targets) or plan.lexicon)
         room = await state.rooms.find(room.id) if room else None  # It may have been deleted meanwhile.
         speaker: Speaker | None = None
+
+        def to_talk(event: Event, meta: Mapping[str, Any]) -> None:
+            if speaker:
+                speaker.hear(event, meta)
+
         interpreter = Interpreter(
             plan,
             state.settings.live,
@@ -123,7 +128,7 @@ class _Stream:
             rate=self._rate,
             speak=asked.get("speak"),
             on_lag=state.metrics.lags.observe,
-            on_transcript=lambda event, meta: speaker.hear(event, meta) if speaker else None,
+            on_transcript=to_talk if room else None,
         )
         state.meter.count(caller, Usage(requests=1))
         work = interpreter.run(self._sound(caller), state.load, pace)
