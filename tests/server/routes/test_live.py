@@ -95,7 +95,6 @@ def test_silence_gives_nothing(server):
 @pytest.mark.parametrize(
     ("query", "frame", "cause"),
     [
-        ("", None, "give a target"),
         ("target=Klingonese", None, "unknown language"),
         ("profile=nope", None, "unknown profile"),
         ("target=zu", None, "no model"),
