@@ -8,6 +8,7 @@ from dragoman import InputError
 from dragoman.models.backends.term_guide import is_substitution
 from dragoman.text.lexicons import inflection
 from dragoman.text.lexicons.glossary import Glossary
+from dragoman.text.lexicons.joining import joined
 from dragoman.text.lexicons.terms import occurrences, term_for
 from dragoman.text.terms import has_only_singular, missing
 
@@ -135,6 +136,15 @@ def test_a_word_of_another_source_language_must_mean_its_term(text, pairs, sourc
     assert [term.translation for term in terms_of(text, pairs, source, target)] == expected
 
 
+def test_a_french_word_is_elided_only_before_a_term():
+    [term] = terms_of("the workspace", {"workspace": "espace"}, target="fr")
+    before, after = (
+        "Le espace du espace, prends-le espace, le onze",
+        "L'espace de l'espace, prends-le espace, le onze",
+    )
+    assert joined(before, "the [X1]", {"[X1]": term}, "fr") == after
+
+
 def test_a_term_as_written_goes_before_another_terms_spelling():
     pairs = {"e-mail": "E-Mail", "email": "Emaille"}
     assert [term.translation for term in terms_of("e-mail or email", pairs)] == ["E-Mail", "Emaille"]
@@ -158,7 +168,8 @@ def test_german_plurals(pair):
 @pytest.mark.parametrize(
     ("text", "translation", "is_there"),
     [
-        ("the meeting", "bei den Terminen", True),
+        ("Everyone was at the meeting", "bei den Terminen", True),
+        ("New meeting", "Neue Termine", False),
         ("the meeting", "der Arzttermin", True),
         ("the meeting", "das Terminal", False),
         ("the meeting, another meeting", "der Termin", False),
@@ -205,6 +216,9 @@ def test_with_the_real_model(dragoman):
     expected = {
         "Save": "Sichern",
         "Workspace settings": "Arbeitsbereich",
+        "{n} workspace": "{n} Arbeitsbereich",
+        "New workspace": "Neuer Arbeitsbereich",
+        "Delete {n} workspaces?": "{n} Arbeitsbereiche",
         "Open your workspaces.": "Öffnen Sie Ihre Arbeitsbereiche.",
         "Please save your work before you leave.": "Bitte speichern Sie Ihre Arbeit",
         "Your share of the cost is small.": "Ihr Anteil an den Kosten",

@@ -5,7 +5,6 @@ A translator that can be guided turns the tokens into their words again, and wri
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import pairwise
 from typing import Any
 
 import regex
@@ -13,9 +12,9 @@ import regex
 from dragoman.engines.passages import retimed, reworded, texts_of, written_in
 from dragoman.errors import Problem
 from dragoman.flow import Message
-from dragoman.languages import base
 from dragoman.text.alignment.matching import mended
 from dragoman.text.details import DETAILS, details_in, distinct
+from dragoman.text.lexicons.joining import joined
 from dragoman.text.lexicons.lexicon import Lexicon, Recalled
 from dragoman.text.lexicons.senses import begins_sentence
 from dragoman.text.markup import TOKEN, unused_tokens
@@ -137,8 +136,7 @@ def _with_terms(
     # A model may have copied a term, with its small letter, to the start.
     if has_capital and any(text.startswith(each.translation) and not each.exact for each in own.values()):
         text = with_capital(text, target)
-    if base(target) == "de":
-        text = _hyphenated(text, original, own)
+    text = joined(text, original, own, target)
     warnings = [GUESSED] if lost else []
     if any(_lacks_ending(term, text, is_written=token in written) for token, term in own.items()):
         warnings.append(UNINFLECTED)
@@ -151,13 +149,3 @@ def _lacks_ending(term: Term, translation: str, *, is_written: bool) -> bool:
         return term.uninflected
     had_no_choice = term.uninflected and len(term.wanted) == 1 and has_as_wanted(term, translation)
     return had_no_choice or has_only_singular(term, translation)
-
-
-def _hyphenated(translation: str, original: str, terms: Mapping[str, Term]) -> str:
-    """In German, two nouns that make a compound have no space between them."""
-    for first, second in pairwise(terms):
-        left, right = terms[first].translation, terms[second].translation
-        are_nouns = left.istitle() and right.istitle() and " " not in left + right
-        if are_nouns and f"{first} {second}" in original and not (terms[first].exact and terms[second].exact):
-            translation = translation.replace(f"{left} {right}", f"{left}-{right}")
-    return translation

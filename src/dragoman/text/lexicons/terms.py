@@ -19,6 +19,8 @@ from dragoman.text.terms import Forms, Term
 # A longer translation is a set phrase.
 _MOST_WORDS = 6
 _MOST_PHRASES = 64
+# In characters.
+_FEW_WORDS, _LONGEST_PLACEHOLDER = 12, 60
 _PLURAL_IN_S = ("en", *inflection.ROMANCE_IN_S)
 _SHORT = regex.compile(r"\w{1,3}(?!\w)")
 _PLAIN_WORDS = regex.compile(r"[\p{L}\p{M}\d]+(?:[ '’-][\p{L}\p{M}\d]+)*")
@@ -63,21 +65,56 @@ def term_for(text: str, occurrence: Occurrence, source: str, target: str) -> Ter
         particle, stem = inflection.separated(words[-1], target) or ("", "")
         stems = inflection.forms(stem, target) if stem else ()
         return replace(term, wanted=wanted + stems, verb=True, stem=stems, particle=particle)
-    if not (plural := _plural(words, target)):
-        return term
+    plural = _plural(words, target)
+    return _in_number(term, plural, text, occurrence, source) if plural else term
+
+
+def _in_number(term: Term, plural: Sequence[str], text: str, occurrence: Occurrence, source: str) -> Term:
+    """A noun that wants the forms of its original's number."""
+    target, words, wanted = term.language, term.translation.split(" "), term.wanted
     head = _head(words, target)
     in_plural = tuple(each for each in wanted if each.split(" ")[head].startswith(plural[head]))
-    if found.inflected and _is_plural(said, found.term, source):
-        forms = tuple(tuple(dict.fromkeys((*each, word))) for each, word in zip(forms, plural, strict=True))
+    if occurrence.found.inflected and _is_plural(term.said, occurrence.found.term, source):
         phrase = " ".join(plural)
-        wanted = (phrase,) if base(target) in _PLURAL_IN_S else tuple(dict.fromkeys((phrase, *in_plural)))
-        return replace(
-            term, translation=phrase, forms=forms, wanted=wanted, uninflected=False, singular=translation
+        # A model takes the mask of a count for a name, and "{n} files" would become "Dateien {n}".
+        if _follows_placeholder(text, occurrence.start):
+            return Term(term.said, phrase, target)
+        forms = (tuple(dict.fromkeys((*each, word))) for each, word in zip(term.forms, plural, strict=True))
+        term = replace(
+            term, translation=phrase, forms=tuple(forms), uninflected=False, singular=term.translation
         )
-    if base(source) not in _PLURAL_IN_S:
+        wanted = () if base(target) in _PLURAL_IN_S else in_plural
+    elif _is_count_alone(text, occurrence):
+        return Term(term.said, term.translation, target)
+    elif base(source) in _PLURAL_IN_S:
+        wanted = tuple(each for each in wanted if each not in in_plural or words[head] == plural[head])
+    else:
         return term
-    in_singular = (each for each in wanted if each not in in_plural or each.split(" ")[head] == words[head])
-    return replace(term, wanted=tuple(dict.fromkeys((translation, *in_singular))))
+    term = replace(term, wanted=tuple(dict.fromkeys((term.translation, *wanted))))
+    # In a few words, the other number cannot come from a rewording. German lets a model add it as an ending.
+    if (
+        base(target) == "de"
+        and len(text) - len(term.said) <= _FEW_WORDS
+        and not text[occurrence.end :].strip(".:!?… ")
+    ):
+        nouns = tuple(dict.fromkeys(each.split(" ")[head] for each in term.wanted))
+        return replace(term, forms=(*term.forms[:head], nouns, *term.forms[head + 1 :]))
+    return term
+
+
+def _is_count_alone(text: str, occurrence: Occurrence) -> bool:
+    """Whether the text is like "{n} file"."""
+    is_last = occurrence.end == len(text) and occurrence.start <= _LONGEST_PLACEHOLDER
+    return (
+        is_last
+        and _follows_placeholder(text, occurrence.start)
+        and not spans.has_prose(text[: occurrence.start])
+    )
+
+
+def _follows_placeholder(text: str, place: int) -> bool:
+    before = text[max(place - _LONGEST_PLACEHOLDER, 0) : place].rstrip()
+    return any(end == len(before) for _, end in spans.protected(before))
 
 
 def _exact(said: str, occurrence: Occurrence, target: str) -> Term:
