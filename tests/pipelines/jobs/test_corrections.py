@@ -89,6 +89,8 @@ def test_a_correction_that_would_break_a_string_changes_nothing(client, finish):
         (0, "Hallo", "the placeholder {name} is missing"),
         (0, "{name} und {other}", "{other} is not in the source"),
         (0, " ", "text is empty"),
+        (0, "{name} & <Weiter>", "read this < as code"),
+        (2, "<1>Ja</1>|Nein", r"read this \| as code"),
         (1, "%d von %s", "filled in by their order"),
         (2, "Jetzt speichern", "keep each of its tags"),
         (2, "<1>Jetzt speichern", "the code <1> is not closed"),

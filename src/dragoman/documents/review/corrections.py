@@ -1,15 +1,19 @@
 """From what a reviewer wrote to a translation that its file can take, and to a memory's entries."""
 
+import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from dragoman import languages
+from dragoman.documents.document import Document
 from dragoman.documents.extraction import BareUnit
 from dragoman.documents.formats import Format
 from dragoman.documents.review.codes import CodedPiece, InlineCodes
+from dragoman.documents.strings.phrases import SYNTAX_SIGNS, phrase
 from dragoman.errors import InputError
+from dragoman.settings import LimitSettings
 from dragoman.text import sentences, spans
 from dragoman.text.alignment.projection import Projection
 from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, Entry, languages_of
@@ -21,6 +25,8 @@ from dragoman.text.sentences import Layout
 _FILLED_IN = re.compile(r"[$#]?\{|%(?!%)")
 # The formats that can number their placeholders, so that those may change places.
 _NUMBERING = ("android", "po")
+# What a string's writer removes or disguises once a translation has gained any syntax, the likeliest first.
+_SIGNS = "<{}|" + SYNTAX_SIGNS
 
 
 def has_programs_strings(found: Format | None) -> bool:
@@ -72,6 +78,26 @@ def check_placeholders(source: BareUnit, translation: BareUnit, found: Format | 
         raise InputError(
             f"these placeholders are filled in by their order, so keep it: {' '.join(ordered[0])}"
         )
+    if (found.has("strings") or found.name == "po") and (
+        sign := _unwritable(source.plain, translation.plain)
+    ):
+        raise InputError(f"the program might read this {sign} as code, which the source lacks; do without it")
+
+
+def _unwritable(source: str, translation: str) -> str | None:
+    """A sign that would not reach the file, by a trial with its writer."""
+    if not any(sign in translation for sign in _SIGNS):
+        return None
+    document = Document(file=io.BytesIO(), name="", limits=LimitSettings())
+    walk = phrase(document, source, None)
+    if (unit := next(walk, None)) is None or unit.marks or (text := unit.tokenised(translation)) is None:
+        return None
+    try:
+        walk.send(replace(unit, text=text))
+    except StopIteration as end:
+        if not document.warnings:
+            return next((sign for sign in _SIGNS if end.value.count(sign) < translation.count(sign)), None)
+    return None
 
 
 def by_sentence(entry: Entry) -> Iterator[Entry]:
