@@ -31,6 +31,7 @@ class _Words(TypedDict, total=False):
     english: "Message[str]"  # For the targets in `via_english` to be translated from.
     terms: Sequence[tuple[str, Mapping[str, Any]]]  # Each passage, and the terms that its tokens stand for.
     wanted_terms: Sequence[Any]  # Those that a translator is to write itself. `text/terms.py` has their type.
+    exact_terms: Sequence[str]  # Those in a translation, which no region may respell.
     near_matches: Sequence[Sequence[Any]]  # For each passage. `text/matches.py` has their type.
     memory_context: str  # Where the text is used, for a memory to choose by.
     recalled: Sequence[Any]  # The same, with any translation that a memory has. It never leaves the caller.

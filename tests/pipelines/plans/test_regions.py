@@ -62,6 +62,14 @@ def test_each_region_gets_its_own_entries_and_terms(translate, tmp_path):
     assert [text[:6] for _, text in translate("a bike", "de-DE,de-CH", glossary=path)] == ["A Fahr", "A Velo"]
 
 
+def test_a_name_keeps_its_sharp_s(translate):
+    glossary = {"Meißner": "Meißner", "street": "Straße"}
+    assert translate("Meißner street", "de-DE,de-CH", glossary=glossary) == [
+        ("de-DE", "Meißner-Straße"),
+        ("de-CH", "Meißner-Strasse"),
+    ]
+
+
 def test_its_own_region_wins_then_none_and_then_another():
     def recalled(target, *memories):
         indexes = [Memory({"en": ["a"], key: [key]} for key in keys.split()) for keys in memories]

@@ -49,11 +49,13 @@ def _is_held(plan: Plan, target: str) -> bool:
 
 
 def _respelt(message: Message[str], target: str) -> Message[str]:
+    exact = message.known.get("exact_terms", ())
+
     def changed(details: Details) -> Details:
-        text = respelt(details.text, target)
+        text = respelt(details.text, target, exact)
         return replace(details, text=text, alternatives=distinct(text, map(changed, details.alternatives)))
 
-    message = reworded(message, [respelt(text, target) for text in texts_of(message)], target)
+    message = reworded(message, [respelt(text, target, exact) for text in texts_of(message)], target)
     if details := details_in(message.meta):
         return replace(message, meta={**message.meta, DETAILS: changed(details)})
     return message

@@ -100,6 +100,8 @@ def restored(message: Message[str], target: str) -> Message[str]:
         text, own = _with_terms(original, translation, every, target)
         texts.append(text)
         warnings += (each for each in own if each not in warnings)
+    if exact := tuple(term.translation for term in every.values() if term.exact):
+        message = message.with_meta(exact_terms=exact)
     done = reworded(message.with_meta(warnings=tuple(warnings)), texts, target)
     if (details := details_in(meta)) and details.text == message.content:
         filled = (
