@@ -62,8 +62,8 @@ def test_each_region_gets_its_own_entries_and_terms(translate, tmp_path):
     assert [text[:6] for _, text in translate("a bike", "de-DE,de-CH", glossary=path)] == ["A Fahr", "A Velo"]
 
 
-def test_a_name_keeps_its_sharp_s(translate):
-    glossary = {"Meißner": "Meißner", "street": "Straße"}
+def test_a_name_keeps_its_sharp_s(translate, tmp_path):
+    (glossary := tmp_path / "terms.csv").write_text("en,de\nMeißner,Meißner\nstreet,Straße\n")
     assert translate("Meißner street", "de-DE,de-CH", glossary=glossary) == [
         ("de-DE", "Meißner-Straße"),
         ("de-CH", "Meißner-Strasse"),
