@@ -1,6 +1,5 @@
 """The client's methods for stored glossaries and memories."""
 
-import json
 import os
 from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
 from contextlib import ExitStack, aclosing
@@ -142,16 +141,10 @@ class LexiconRoutes:
                     file.write(chunk)
 
 
-async def stored_entries(
+def stored_entries(
     connection: Connection, plural: str, name: str, search: str | None = None
 ) -> AsyncGenerator[ListedEntry]:
-    async with connection.stream("GET", _path(plural, name, "/entries"), {"q": search}) as response:
-        rest = b""
-        # As bytes, since a text may have a character at which a string would be cut into lines.
-        async for chunk in response.aiter_bytes():
-            *lines, rest = (rest + chunk).split(b"\n")
-            for line in lines:
-                yield json.loads(line)
+    return connection.lines(_path(plural, name, "/entries"), {"q": search})
 
 
 def _is_file(given: object) -> bool:

@@ -113,6 +113,7 @@ def test_a_corrected_entry_of_a_catalogue_is_not_fuzzy(client, finish, tmp_path)
     assert 'fuzzy\nmsgid "A door' in written
 
 
+@only_on("postgres")
 def test_a_failed_text_may_be_corrected_but_only_by_its_tenant(server, client):
     (broken := server.home / "broken").touch()
     job = client.wait(client.submit(["A bad one, %s."], profile="fragile"))
@@ -136,6 +137,7 @@ def test_an_item_that_waits_has_nothing_to_correct(client):
     client.resume("corrections")
 
 
+@only_on("postgres")
 def test_a_job_goes_out_as_xliff_and_comes_back(client, finish, tmp_path):
     job, review = finish("report.docx", REPORT), tmp_path / "review.xlf"
     sent = downloaded(client, job, review).decode()

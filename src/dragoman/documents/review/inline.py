@@ -73,12 +73,17 @@ def checksum(pieces: Sequence[CodedPiece]) -> str:
     return hashlib.blake2b(json.dumps(same).encode(), digest_size=8).hexdigest()
 
 
+def is_stamped(unit: Element) -> bool:
+    return unit.get("extradata", "").startswith(STAMP)
+
+
 def is_unchanged(unit: Element) -> bool:
     """Whether a unit of a review file is known to have the target that Dragoman wrote."""
-    return unit.get("extradata", "").startswith(STAMP) and not is_edited(unit)
+    return is_stamped(unit) and not is_edited(unit)
 
 
 def is_edited(unit: Element) -> bool:
     """Whether a unit of a review file has another target than Dragoman wrote."""
-    stamp, target = unit.get("extradata", ""), unit.find("{*}target")
-    return stamp.startswith(STAMP) and target is not None and stamp != STAMP + checksum(pieces_of(target))
+    if not is_stamped(unit) or (target := unit.find("{*}target")) is None:
+        return False
+    return unit.get("extradata") != STAMP + checksum(pieces_of(target))

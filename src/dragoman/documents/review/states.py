@@ -18,7 +18,7 @@ def is_finished(pair: SegmentPair) -> bool:
         return False
     if inline.is_edited(pair.holder):
         return segments.is_filled(pair.target, pair.source)
-    if not pair.is_filled or (pair.is_copy and not _is_stamped(pair)):
+    if not pair.is_filled or (pair.is_copy and not inline.is_stamped(pair.holder)):
         return False
     if (status := pair.status) is not Status.UNKNOWN:
         return status is Status.SETTLED
@@ -26,7 +26,10 @@ def is_finished(pair: SegmentPair) -> bool:
         return False
     if pair.state == "translated":
         return True
-    return not _is_stamped(pair) and pairs.inherited(pair.target, "state-qualifier") not in _SUGGESTIONS
+    return (
+        not inline.is_stamped(pair.holder)
+        and pairs.inherited(pair.target, "state-qualifier") not in _SUGGESTIONS
+    )
 
 
 def is_old_match(pair: SegmentPair) -> bool:
@@ -37,13 +40,9 @@ def is_old_match(pair: SegmentPair) -> bool:
 
 def may_hide_an_edit(pair: SegmentPair) -> bool:
     """Whether it is a machine's draft by its state, with no checksum to show that it still is one."""
-    if pair.target is None or _is_stamped(pair) or not pair.is_filled or is_finished(pair):
+    if pair.target is None or inline.is_stamped(pair.holder) or not pair.is_filled or is_finished(pair):
         return False
     return (
         pair.target.get("state-qualifier") == "mt-suggestion"
         or pair.holder.get("subState") == pairs.UNREVIEWED
     )
-
-
-def _is_stamped(pair: SegmentPair) -> bool:
-    return pair.holder.get("extradata", "").startswith(inline.STAMP)
