@@ -48,6 +48,7 @@ def terms_of(text, pairs=TERMS, source="en", target="de", **notes):
         ("Then click Save or Sign in, as you like.", ["Sichern", "Anmelden"]),
         ("Please file a report.", []),
         ("They filed it.", []),
+        ("IT files are kept.", ["Dokumente"]),
         ("Open the file.", ["Dokument"]),
         ("It was deleted.", ["entfernen"]),
         ("The download failed.", []),

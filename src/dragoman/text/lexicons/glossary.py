@@ -74,7 +74,7 @@ class Pieces:
     """A text as words, ideographs and marks, of which terms are made."""
 
     def __init__(self, text: str) -> None:
-        self.text, self.has_capitals = text, not text.islower()
+        self.text, self.has_capitals, self.is_in_capitals = text, not text.islower(), text.isupper()
         self.spans = [piece.span() for piece in _PIECE.finditer(text)]
         self.keys = [folded(_regular(text[start:end])) for start, end in self.spans]
 

@@ -96,11 +96,18 @@ def _fits_in_english(pieces: Pieces, index: int, found: Found, kind: WordClass |
             return kind == "verb"
         if index and _has_own_capital(pieces, index) and _has_own_capital(pieces, index - 1):
             return False  # It is part of a name, as in "with Bill Gates".
-    before, after = pieces.keys[max(index - 3, 0) : index], pieces.keys[found.last + 1 : found.last + 2]
-    use = word_classes.use_in_english(before, pieces.keys[index], "".join(after))
+    before = [_neighbour(pieces, place) for place in range(max(index - 3, 0), index)]
+    after = _neighbour(pieces, found.last + 1) if found.last + 1 < len(pieces.keys) else ""
+    use = word_classes.use_in_english(before, pieces.keys[index], after)
     if use == "verb" and found.term[0].isupper():
         return False
     return use is None or kind is None or use == kind
+
+
+def _neighbour(pieces: Pieces, index: int) -> str:
+    """A word in small letters, unless it is an acronym: "IT" and "US" are no pronouns."""
+    word = pieces.word(index)
+    return word if word in ("IT", "US") and not pieces.is_in_capitals else pieces.keys[index]
 
 
 def _stands_alone(pieces: Pieces, first: int, last: int) -> bool:
