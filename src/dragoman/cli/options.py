@@ -69,6 +69,9 @@ Columns = Annotated[
     ),
 ]
 IdColumn = Annotated[str | None, typer.Option(metavar="NAME", help="The column that names a table's rows.")]
+VocabularyOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Names and rare words that may be said, one on each line.")
+]
 TrackOption = Annotated[
     int | None, typer.Option(metavar="N", help="Which sound track to hear, from 1, if there are several.")
 ]

@@ -26,8 +26,10 @@ from dragoman.pipelines.arguments import (
     StoredNames,
     SystemNames,
     Texts,
+    Vocabulary,
     check_alternatives,
     texts_and_ids,
+    vocabulary_in,
 )
 from dragoman.pipelines.results import Event, Result
 
@@ -89,6 +91,7 @@ class Client(EngineRoutes, JobRoutes, LexiconRoutes, ReviewRoutes):
         speak: str | Sequence[str] | None = None,
         glossary: StoredNames = None,
         memory: StoredNames = None,
+        vocabulary: Vocabulary = None,
     ) -> AsyncGenerator[Event]:
         """As `Dragoman.live`."""
         query = {
@@ -100,6 +103,7 @@ class Client(EngineRoutes, JobRoutes, LexiconRoutes, ReviewRoutes):
             "speak": commas(speak),
             "glossary": glossary,
             "memory": memory,
+            "vocabulary": vocabulary_in(vocabulary),
         }
         async with aclosing(live.events(self._connection, query, sound)) as events:
             async for event in events:

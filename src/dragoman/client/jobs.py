@@ -36,6 +36,7 @@ from dragoman.client.connection import (
     without_none,
 )
 from dragoman.errors import DragomanError, InputError
+from dragoman.pipelines.arguments import Vocabulary, vocabulary_in
 from dragoman.pipelines.io.outputs import JSON_LINES, OutputFile, drafting, extension_of
 from dragoman.pipelines.results import Job, Result
 
@@ -115,6 +116,7 @@ class JobRoutes:
         columns: Sequence[str] = (),
         id_column: str | None = None,
         track: int | None = None,
+        vocabulary: Vocabulary = None,
         **options: Unpack[Options],
     ) -> Job:
         """Submit audio, video or a document. With no target, a recording is transcribed.
@@ -125,6 +127,7 @@ class JobRoutes:
         """
         fields, headers = _fields_and_headers(target, options)
         fields |= {"output": output, "column": columns or None, "id_column": id_column, "track": track}
+        fields["vocabulary"] = list(vocabulary_in(vocabulary)) or None
         with opened(file) as file:
             name = Path(named) if isinstance(named := getattr(file, "name", None), str) else Path("upload")
             if ndjson is None:

@@ -67,6 +67,7 @@ class Meta(_Inner, total=False):
     end: float
     engine: Sequence[str]
     voice: str
+    vocabulary: Sequence[str]
     warnings: Sequence[Problem]
     confidence: float
     annotations: Mapping[str, Mapping[str, Any]]

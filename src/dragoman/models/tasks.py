@@ -26,13 +26,17 @@ Word = tuple[float, float, str]
 
 @dataclass(frozen=True, slots=True)
 class Clip:
-    """At most 30 s of sound at 16 kHz. Without a `language` it is detected. `thorough` may be slower."""
+    """At most 30 s of sound at 16 kHz. Without a `language` it is detected. `thorough` may be slower.
+
+    `hints` are words that may be in it.
+    """
 
     audio: Audio
     language: str | None = None
     into_english: bool = False
     thorough: bool = False
     timed: bool = False
+    hints: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +78,8 @@ class Recognised:
 
 class RecognitionModel(Model[Clip, Heard]):
     task = "recognize"
+
+    takes_hints = False
 
     @property
     def translates(self) -> bool:
@@ -129,9 +135,14 @@ def _in_script(words: list[Word], language: str) -> list[Word]:
     ]
 
 
+def split_words(text: str) -> list[str]:
+    """Each has the space before it."""
+    return regex.findall(r"\s*(?:[^\s。！？]+[。！？]*|[。！？]+)", text)
+
+
 def _spread(text: str, stretch: Stretch) -> list[Word]:
     """Share the time in which someone speaks among the words, by their length."""
-    words = regex.findall(r"\s*(?:[^\s。！？]+[。！？]*|[。！？]+)", text)
+    words = split_words(text)
     ends = list(accumulate(map(len, words)))
     pace = stretch.spoken() / max(len(text), 1)
     return [

@@ -25,10 +25,12 @@ from dragoman.pipelines.arguments import (
     Sound,
     SystemNames,
     Texts,
+    Vocabulary,
     chunks,
     lexicon_files,
     lexicons_in,
     texts_and_ids,
+    vocabulary_in,
 )
 from dragoman.pipelines.descriptors import reading
 from dragoman.pipelines.descriptors.descriptor import Descriptor
@@ -117,6 +119,7 @@ class Dragoman(EngineMethods):
         columns: Sequence[str] = (),
         id_column: str | None = None,
         track: int | None = None,
+        vocabulary: Vocabulary = None,
         glossary: Given = None,
         memory: Given = None,
         context: str | None = None,
@@ -130,7 +133,7 @@ class Dragoman(EngineMethods):
         The extension of `output` picks speech, subtitles, text or the document's own format; `{target}` in it
         stands for the language. For a recording, `on_segment` gets each sentence of the transcript and its
         translations as they come. Of a table, only the `columns` are translated, if any are named.
-        `track` is the number of a sound track, from 1.
+        `track` is the number of a sound track, from 1. A `vocabulary` has names that may be said.
         A document's `alternatives` are whole texts, like its `text`. `context` is for its units with no id.
 
         An `output` of strings, or a bilingual one, is refused if people have changed it. `update` keeps their
@@ -138,7 +141,7 @@ class Dragoman(EngineMethods):
         """
         replacing = updates.replacing(update=update, check=check, overwrite=overwrite)
         plan = self._profiles.plan(target, source, profile, engine=engine, alternatives=alternatives)
-        plan = replace(plan, context=context)
+        plan = replace(plan, context=context).expecting(vocabulary_in(vocabulary))
         plan, returned = await self._equipped(plan, glossary, memory, check=check)
         if output and not check:
             for own in lexicon_files(glossary, memory):
@@ -160,6 +163,7 @@ class Dragoman(EngineMethods):
         columns: Sequence[str] = (),
         id_column: str | None = None,
         track: int | None = None,
+        vocabulary: Vocabulary = None,
         glossary: Given = None,
         memory: Given = None,
         update: bool = False,
@@ -171,7 +175,9 @@ class Dragoman(EngineMethods):
         It gives each file's path with its translation, or with the error that stopped that file alone.
         """
         replacing = updates.replacing(update=update, check=check, overwrite=overwrite)
-        plan = self._profiles.plan(target, source, profile, engine=engine)
+        plan = self._profiles.plan(target, source, profile, engine=engine).expecting(
+            vocabulary_in(vocabulary)
+        )
         plan, returned = await self._equipped(plan, glossary, memory, check=check)
         listing = await asyncio.to_thread(Folder, folder, output, plan.targets)
         reading = dispatch.Reading(format, columns, id_column, track, in_folder=True, reviews=returned)
@@ -219,9 +225,10 @@ class Dragoman(EngineMethods):
         output: OutputName = None,
         on_segment: OnSegment | None = None,
         track: int | None = None,
+        vocabulary: Vocabulary = None,
     ) -> Transcript:
         """Write down the speech in audio or video. `output` may be subtitles or text. Tracks count from 1."""
-        plan = self._profiles.open(source)
+        plan = self._profiles.open(source).expecting(vocabulary_in(vocabulary))
         with (
             closing(InputFile(file, track=track)) as given,
             writing(output, [graphs.TRANSCRIPT], ("subtitles", "text"), given.path) as outputs,
@@ -273,6 +280,7 @@ class Dragoman(EngineMethods):
         speak: str | Sequence[str] | None = None,
         glossary: Given = None,
         memory: Given = None,
+        vocabulary: Vocabulary = None,
     ) -> AsyncGenerator[Event]:
         """Interpret `sound` as it comes: chunks of mono 16-bit PCM, cut anywhere. It is read after `ready`.
 
@@ -291,6 +299,7 @@ class Dragoman(EngineMethods):
         plan = await self._runtime.equip(
             self._profiles.plan(target, source, profile, engine=engine, needs_target=False), glossary, memory
         )
+        plan = plan.expecting(vocabulary_in(vocabulary))
         interpreter = Interpreter(plan, self._settings.live, events.put_nowait, rate=rate, speak=speak)
         with self._load.admit() as pace:
             # Not a task group, which would cancel whatever the caller does between two events.

@@ -6,8 +6,9 @@ from collections.abc import AsyncIterable, AsyncIterator, Iterable, Mapping, Seq
 from pathlib import Path
 from typing import Any, TypeVar
 
-from dragoman.errors import InputError
+from dragoman.errors import InputError, TooLarge, os_errors_as
 from dragoman.settings.values import MOST_LEXICONS
+from dragoman.text import encoding, vocabulary
 
 FileNames = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 SystemNames = str | Sequence[str]
@@ -17,10 +18,13 @@ Sound = Iterable[bytes] | AsyncIterable[bytes]
 # A glossary or memory: a file, the name of what is stored, or terms with their translations.
 LexiconOrigin = str | os.PathLike[str] | Mapping[str, str]
 StoredNames = str | Sequence[str] | None
+# A file, or the entries themselves.
+Vocabulary = str | os.PathLike[str] | Sequence[str] | None
 
 T = TypeVar("T", bound=LexiconOrigin)
 
 MOST_ALTERNATIVES = 5
+_LARGEST_VOCABULARY = 1 << 19
 
 
 def check_alternatives(count: object) -> None:
@@ -42,6 +46,18 @@ def lexicons_in(given: T | Sequence[T] | None) -> list[T]:
 
 def lexicon_files(*given: LexiconOrigin | Sequence[LexiconOrigin] | None) -> list[Path]:
     return [Path(own) for each in given for own in lexicons_in(each) if not isinstance(own, Mapping)]
+
+
+def vocabulary_in(given: Vocabulary) -> tuple[str, ...]:
+    """The entries of a list, or of a text file with one on each line."""
+    if not isinstance(given, str | os.PathLike):
+        return vocabulary.checked(given or ())
+    name = f"the vocabulary {os.fspath(given)}"
+    with os_errors_as(InputError, f"cannot read {name}"), Path(given).open("rb") as file:
+        data = file.read(_LARGEST_VOCABULARY + 1)
+    if len(data) > _LARGEST_VOCABULARY:
+        raise TooLarge(f"{name} may have at most {vocabulary.MOST_ENTRIES:,} short lines")
+    return vocabulary.checked(encoding.decode(data, name, []).splitlines())
 
 
 def paths_of(files: FileNames) -> list[Path]:

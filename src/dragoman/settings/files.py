@@ -34,8 +34,7 @@ def parse_toml(text: str, path: Path) -> dict[str, Any]:
         if table.keys() & {"command", "python", "folder", "order"}:
             table["folder"] = beside(path, table.get("folder", "."))
     for table in _tables(values, "profiles"):
-        if "graph" in table:
-            table["graph"] = beside(path, table["graph"])
+        table |= {key: beside(path, table[key]) for key in table.keys() & {"graph", "vocabulary"}}
         for key in table.keys() & {"glossary", "memory"}:
             listed = table[key] if isinstance(table[key], list) else [table[key]]
             table[key] = [

@@ -124,6 +124,7 @@ class ProfileSettings(Section):
     graph: Path | None = None
     glossary: FilesOrNames = []
     memory: FilesOrNames = []
+    vocabulary: list[str] | Path = []
     engine: str | None = None
 
 

@@ -24,7 +24,7 @@ def test_a_transcription_in_every_form(client):
     def ask(**options):
         return client.audio.transcriptions.create(file=HELLO, model="whisper-1", **options)
 
-    text = ask(prompt="Ignored").text
+    text = ask(prompt="Qorvex, Zyxtra").text
     assert mistakes(" ".join(HELLO_SENTENCES), text) <= 1
     assert ask(response_format="text", language="en").strip() == text
     for form in ("srt", "vtt"):

@@ -5,7 +5,6 @@ from libretranslatepy import LibreTranslateAPI
 from dragoman.errors import Problem
 from dragoman.server.http import warning_codes
 from tests.server.running import bearer, eventually
-from tests.support.speech import HELLO
 
 HEADER = "X-Dragoman-Warnings"
 # The model for English cannot read this.
@@ -57,9 +56,7 @@ def test_a_files_come_with_its_status_and_its_download(server):
 
 def test_openai_has_them_beside_raw_bodies_too(server):
     with openai.OpenAI(base_url=f"{server.url}/v1", api_key=server.ann) as client:
-        create = client.audio.transcriptions.with_raw_response.create
-        answers = [
-            create(file=HELLO, model="shout", prompt="Hi", response_format=form) for form in ("json", "srt")
-        ]
-    assert [answer.headers[HEADER] for answer in answers] == ["option_ignored"] * 2
-    assert codes(answers[0].parse().warnings) == ["option_ignored"]
+        answer = client.audio.speech.with_raw_response.create(
+            input="Hello.", model="shout", voice="de", instructions="Calm"
+        )
+    assert answer.headers[HEADER] == "option_ignored"

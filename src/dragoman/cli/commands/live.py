@@ -39,6 +39,7 @@ def live(
         ),
     ] = None,
     track: options.TrackOption = None,
+    vocabulary: options.VocabularyOption = None,
     profile: options.ProfileOption = None,
     engine: options.EngineOption = None,
     glossary: options.GlossaryOption = None,
@@ -101,6 +102,7 @@ def live(
             glossary=own["glossary"],
             memory=own["memory"],
             speak=spoken,
+            vocabulary=vocabulary,
         )
         lost, delivered = None, False
         async for event in await stack.enter_async_context(aclosing(events)):

@@ -63,6 +63,7 @@ async def submit(
     columns: options.Columns = None,
     id_column: options.IdColumn = None,
     track: options.TrackOption = None,
+    vocabulary: options.VocabularyOption = None,
     glossary: options.GlossaryOption = None,
     memory: options.MemoryOption = None,
     queue: options.QueueOption = None,
@@ -111,7 +112,7 @@ async def submit(
         "idempotency_key": idempotency_key,
     }
     table: dict[str, Any] = {"columns": columns or (), "id_column": id_column}
-    reading: dict[str, Any] = {**table, "track": track}
+    reading: dict[str, Any] = {**table, "track": track, "vocabulary": vocabulary}
 
     def guard(paths: Mapping[str, Path], original: Path) -> OutputGuard:
         """Refuse outputs that people have changed, and give what records them once they are written."""
@@ -132,8 +133,8 @@ async def submit(
         if file is None or lines:
             if columns or id_column:
                 raise InputError("only a table has columns")
-            if track is not None:
-                raise InputError("only a recording has sound tracks")
+            if track is not None or vocabulary:
+                raise InputError("only a recording has sound tracks, or takes a vocabulary")
             return await client.submit(text or _lines(file or "-", terminal), to, **asked)
         if file != "-":
             return await client.submit_file(file, to, output=make if ndjson else wanted, **reading, **asked)
@@ -152,8 +153,8 @@ async def submit(
             found = format_of(path, form)
             own: Options = {**asked, "format": found.name if found else None}
             chosen = table if found and found.has("table") else {}
-            heard = None if found else track
-            return await client.submit_file(path, to, ndjson=False, track=heard, **chosen, **own)
+            heard: dict[str, Any] = {} if found else {"track": track, "vocabulary": vocabulary}
+            return await client.submit_file(path, to, ndjson=False, **heard, **chosen, **own)
 
         named = [] if to or not output else await client.profiles()
         targets = to or next((each["target"] for each in named if each["name"] == profile), None)

@@ -41,6 +41,7 @@ def translate(
     columns: options.Columns = None,
     id_column: options.IdColumn = None,
     track: options.TrackOption = None,
+    vocabulary: options.VocabularyOption = None,
     glossary: options.GlossaryOption = None,
     memory: options.MemoryOption = None,
     context: Annotated[
@@ -73,6 +74,7 @@ def translate(
         "columns": columns or (),
         "id_column": id_column,
         "track": track,
+        "vocabulary": vocabulary,
     }
     asked |= {"update": update, "check": check, "overwrite": overwrite}
     is_folder = file not in (None, "-") and Path(str(file)).is_dir()
@@ -163,6 +165,7 @@ def transcribe(
         str | None, typer.Option("--output", "-o", metavar="FILE", help="Subtitles (.srt, .vtt) or .txt.")
     ] = None,
     track: options.TrackOption = None,
+    vocabulary: options.VocabularyOption = None,
     as_json: options.Json = False,
     config: options.Config = None,
 ) -> None:
@@ -171,7 +174,12 @@ def transcribe(
             terminal.result(segment.text)
 
         done = await dragoman.transcribe(
-            open_input(file), source=source, output=output, on_segment=None if as_json else show, track=track
+            open_input(file),
+            source=source,
+            output=output,
+            on_segment=None if as_json else show,
+            track=track,
+            vocabulary=vocabulary,
         )
         if as_json:
             terminal.json(done)

@@ -15,12 +15,14 @@ from typing import Any
 
 from dragoman.audio.stretch import Stretch
 from dragoman.engines.engines import Engines
+from dragoman.engines.runtime.threads import Threads
 from dragoman.errors import LanguageError, Problem
 from dragoman.flow import Audio, Emit, Inbox, Message, Service, service
 from dragoman.flow.meta import Passage
-from dragoman.models.tasks import Recognised
+from dragoman.models.tasks import Clip, Listen, Recognised, split_words
 from dragoman.text import sentences
 from dragoman.text.detect import detect
+from dragoman.text.lexicons import mishearing
 from dragoman.text.protection.protect import UNTRANSLATED
 
 UNCLEAR = Problem("unclear_speech", "some speech could not be recognised reliably")
@@ -57,7 +59,11 @@ def recognizer_service(engines: Engines, source: str | None) -> Service[Audio, s
                     heard, settled = await model.draft(stretch, listen, source or language.last), {}
                 else:
                     attempt = partial(model.recognise, stretch, listen)
-                    heard = settled.get(speech) or await language.hear(attempt, decided_before)
+                    if not (known := settled.get(speech)):
+                        known = await language.hear(attempt, decided_before)
+                        if model.takes_hints and message.known.get("vocabulary"):
+                            known = await _with_vocabulary(known, message, listen, engines.threads)
+                    heard = known
                     settled = {speech: heard}
                 if heard.words and message.final:
                     language.last = heard.language
@@ -102,6 +108,20 @@ class _Language:
             if self.last not in (None, heard.language):
                 return await recognise(self.last)
         return heard
+
+
+async def _with_vocabulary(
+    heard: Recognised, message: Message[Audio], listen: Listen, threads: Threads
+) -> Recognised:
+    """Listen again, if some words sound like entries. Hints from the start would be heard in noise too."""
+    entries, language = message.known["vocabulary"], heard.language
+    words = await threads.in_lane_of(message, partial(mishearing.repaired, heard.words, entries, language))
+    if hints := await threads.in_lane_of(message, partial(mishearing.hints, words, entries, language)):
+        again = split_words(f" {(await listen(Clip(message.content, language, hints=tuple(hints)))).text}")
+        words = await threads.in_lane_of(
+            message, partial(mishearing.confirmed, words, again, hints, language)
+        )
+    return replace(heard, words=words)
 
 
 def _is_not_english(text: str) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dragoman.models.backends.guides import Banned, Masks, Prefix, lost
-from dragoman.models.backends.match_checks import Check, in_repetition, to_check
+from dragoman.models.backends.match_checks import CrossCheck, in_repetition, to_check
 from dragoman.models.backends.match_guide import NearMatches
 from dragoman.models.backends.term_guide import Terms, is_substitution, with_terms
 from dragoman.models.backends.vocabulary import END, UNKNOWN
@@ -41,7 +41,7 @@ class _Asked(NamedTuple):
     source: list[int]
     near: NearMatches | None = None
     terms: Terms | None = None
-    check: Check | None = None
+    check: CrossCheck | None = None
     found: Sequence[Hypothesis] = ()
     doubted: Sequence[int] = ()
     doubts: int = 0
@@ -151,7 +151,7 @@ class GuidedBatch:
         self._searches[len(request.source) > _LONG].add(key, request)
         self._asked[key] = asked
 
-    def _checking(self, asked: _Asked, check: Check) -> Request:
+    def _checking(self, asked: _Asked, check: CrossCheck) -> Request:
         source = self._source(asked.sentence, check.source) or asked.source
         limit = len(check.forced) or self._model.longest_output(len(source))
         return Request(source, limit, 1, self._shortlist(asked.sentence.target), [Prefix(check.forced)])

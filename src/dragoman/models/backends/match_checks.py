@@ -19,7 +19,7 @@ _FAR_LIKELIER, _NEAR = 2.5, 0.3
 _STEM = 5
 
 
-class Check(NamedTuple):
+class CrossCheck(NamedTuple):
     """A question to the model about a `hypothesis`: to translate a `source`, as the `forced` tokens if any.
 
     First the hypothesis is scored with the match's source as its original. A word that is the translators'
@@ -41,7 +41,7 @@ class Check(NamedTuple):
         stems = {word[:_STEM] for word in words(vocabulary.text(answer.tokens)) if len(word) > 3}
         return [tokens[place] for place, word in self.unproven.items() if word[:_STEM] in stems]
 
-    def following(self) -> "Check | None":
+    def following(self) -> "CrossCheck | None":
         is_open = any(
             word and self.hypothesis.scores[place] < _FAR_OFF for place, word in self.unproven.items()
         )
@@ -54,7 +54,7 @@ class Check(NamedTuple):
 
 def to_check(
     text: str, hypothesis: Hypothesis, matches: Sequence[NearMatch], vocabulary: Tokens
-) -> Check | None:
+) -> CrossCheck | None:
     """A check, if a match has overruled the model with a word that nothing vouches for, or with its end."""
     texts, asked = vocabulary.texts(hypothesis.tokens), set(words(text))
     overruled = {
@@ -67,7 +67,7 @@ def to_check(
         unproven = {place: word for place, word in overruled.items() if gone and word in match.unproven}
         places = [*unproven, *(ending if match is matches[0] and not asked.issubset(source) else ())]
         if places:
-            return Check(hypothesis, match.source, hypothesis.tokens[: max(places) + 1], unproven, gone)
+            return CrossCheck(hypothesis, match.source, hypothesis.tokens[: max(places) + 1], unproven, gone)
     return None
 
 

@@ -51,6 +51,7 @@ _EMBEDDINGS = ("model.decoder.embed_tokens.weight", "proj_out.weight")
 class Whisper(CTranslate2Model[Clip, Heard], RecognitionModel):
     family = "whisper"
     known_by = "config.json and tokenizer.json"
+    takes_hints = True
 
     @cached_property
     def translates(self) -> bool:
@@ -159,7 +160,7 @@ _SHORTEST_ENCODED = 4
 _SILENT_LEVEL = -0.7
 _SILENCE_AFTER = 2
 _POSITIONS_A_SECOND = 50
-_MOST_TOKENS = 224
+_MOST_TOKENS, _MOST_HINTED = 224, 100
 
 # Whisper often takes accented speech for one of these, which few recordings are in.
 _SCAPEGOATS = {"haw", "jv", "la", "mi", "nn", "sa"}
@@ -190,7 +191,10 @@ class LoadedWhisper:
         return FULL_WINDOW if clip.thorough else min(wanted, FULL_WINDOW)
 
     def __call__(self, clips: list[Clip]) -> list[Heard]:
-        heard = self._hear(clips)
+        # The prompts of a batch must be equally long, so clips with hints go alone.
+        plain = [clip for clip in clips if not clip.hints]
+        unhinted = iter(self._hear(plain) if plain else ())
+        heard = [self._hear([clip])[0] if clip.hints else next(unhinted) for clip in clips]
         if sum(map(self.window, clips)) >= FULL_WINDOW:
             release_memory()
         return heard
@@ -201,11 +205,13 @@ class LoadedWhisper:
         spoken = [ranking[0][0] for ranking in rankings]
         tokenizers = [self._tokenizer(code, c.into_english) for c, code in zip(clips, spoken, strict=True)]
         limit = max(_token_limit(clip, code) for clip, code in zip(clips, spoken, strict=True))
+        prompts = _prompts(clips, tokenizers)
         results = self._model.generate(
             encoded,
-            [[*tokenizer.sot_sequence, tokenizer.no_timestamps] for tokenizer in tokenizers],
+            prompts,
             beam_size=1,
-            max_length=2 * limit,  # CTranslate2 keeps half of it for a prompt.
+            # CTranslate2 keeps half of it for a prompt.
+            max_length=max(2 * limit, len(prompts[0]) + limit),
             return_scores=True,
             return_no_speech_prob=True,
         )
@@ -288,6 +294,22 @@ class LoadedWhisper:
                 first += len(pieces)
             timed.append(words)
         return timed
+
+
+def _prompts(clips: list[Clip], tokenizers: list[Tokenizer]) -> list[list[int]]:
+    """Whisper takes hints as if they were what had been said before."""
+    prompts = []
+    for clip, tokenizer in zip(clips, tokenizers, strict=True):
+        hinted = tokenizer.encode(f" {', '.join(clip.hints)}.") if clip.hints else []
+        before = [token for token in hinted if token < tokenizer.eot][-_MOST_HINTED:]
+        prompts.append(
+            [
+                *([tokenizer.sot_prev, *before] if before else ()),
+                *tokenizer.sot_sequence,
+                tokenizer.no_timestamps,
+            ]
+        )
+    return prompts
 
 
 def _token_limit(clip: Clip, language: str) -> int:

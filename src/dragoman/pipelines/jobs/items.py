@@ -39,7 +39,8 @@ class Runner:
             task, pins = piece.task, tuple(pin for _, pin in piece.task.get("lexicons", ()))
             own = piece.span.job if JOB_KINDS[task["kind"]].alone else None
             asked = task["kind"], task["source"], task.get("alternatives"), repr(task.get("engine"))
-            groups[piece.tenant, *asked, pins, own, *piece.targets.values()].append(piece)
+            said = tuple(task.get("vocabulary", ()))
+            groups[piece.tenant, *asked, said, pins, own, *piece.targets.values()].append(piece)
         left = [1.0] * len(groups)
 
         def note(group: int, done: int, total: int) -> None:
@@ -87,7 +88,7 @@ class Runner:
             profiles, asked = self._profiles, (task["source"], task["profile"])
             plan = profiles.plan(targets, *asked) if targets else replace(profiles.open(*asked), targets=())
             plan = replace(plan, tenant=first.tenant, turn=line, alternatives=task.get("alternatives", 0))
-            plan = self._trained.pinned(plan, task.get("engine"))
+            plan = self._trained.pinned(plan.expecting(task.get("vocabulary")), task.get("engine"))
             plan = await self._lexicons.pinned(plan, task.get("lexicons", ()))
         except NotFound as error:
             return [Failed(problem_of(error), lasting=True)] * count

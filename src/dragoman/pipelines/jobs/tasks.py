@@ -13,6 +13,7 @@ from dragoman.pipelines.plans.profiles import Plan
 from dragoman.queues.outcomes import Down, Failed
 from dragoman.store.jobs.lookup import StoredJob
 from dragoman.store.jobs.shapes import JobInput
+from dragoman.text.vocabulary import MOST_ENTRIES
 
 # An input's size is in characters, or what takes about as long. A text costs this many by being there.
 TEXT_OVERHEAD = 20
@@ -34,6 +35,7 @@ class JobTask(TypedDict):
     engine: NotRequired[dict[str, Any]]
     ticket: NotRequired[str]
     alternatives: NotRequired[int]
+    vocabulary: NotRequired[list[str]]
     # How a document is read.
     format: NotRequired[str]
     columns: NotRequired[list[str]]
@@ -72,6 +74,8 @@ def describe(
     task = JobTask(kind=kind, profile=plan.profile, source=plan.source, file=file, output=output, heavy=sound)
     if plan.alternatives:
         task["alternatives"] = plan.alternatives
+    if sound and plan.vocabulary:
+        task["vocabulary"] = list(plan.vocabulary[:MOST_ENTRIES])
     if plan.trained:
         task["engine"] = asdict(plan.trained.version)
     targets: list[str | None] = [*plan.targets] or [None]

@@ -36,6 +36,11 @@ class Dictionaries(Glossary):
         """Whether it has a dictionary for a pair. A source of None is not known yet, and fits any."""
         return any(direction(source or own[0], target) == own for own in self._glossaries)
 
+    def source_terms(self, source: str | None) -> Iterator[tuple[str, bool]]:
+        for (own, _), glossary in self._glossaries.items():
+            if not source or own == languages.base(source):
+                yield from glossary.source_terms(own)
+
     def matches(self, pieces: Pieces, index: int, source: str, target: str) -> Iterator[Found]:
         if glossary := self._glossaries.get(direction(source, target)):
             yield from glossary.matches(pieces, index, source, target)

@@ -9,9 +9,11 @@ from dragoman.errors import DragomanError
 from dragoman.flow import Audio, Graph, Node, Service
 from dragoman.languages import normalize
 from dragoman.models.routes import PIVOT
-from dragoman.pipelines.plans import lexicon_nodes, regions
+from dragoman.pipelines.plans import lexicon_nodes, regions, vocabulary_nodes
 from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.plans.speech_translation import SpeechTranslation, blaming_detection
+from dragoman.text.lexicons.spoken import rare_terms
+from dragoman.text.vocabulary import MOST_ENTRIES
 
 TRANSCRIPT = "transcript"
 
@@ -37,11 +39,11 @@ async def speech_graph(
     fallback = fallback or SpeechTranslation(plan, plan.targets)
     # Either way, a pair with no model fails here, before any work is done.
     if await fallback.may_be_needed():
-        [recognizer] = plan.recognizer.nodes(f"heard/{TRANSCRIPT}", (), plan.source, None)
-        nodes = fallback.after(recognizer, TRANSCRIPT)
+        *inner, recognizer = await _recognising(plan, f"heard/{TRANSCRIPT}")
+        nodes = [*inner, *fallback.after(recognizer, TRANSCRIPT)]
     else:
         await unreachable(plan, plan.source, raising=True)
-        nodes = plan.recognizer.nodes(TRANSCRIPT, (), plan.source, None)
+        nodes = await _recognising(plan, TRANSCRIPT)
     return Graph(*nodes, *_translating(plan, (TRANSCRIPT,), speak), segmenter=segmenter, window=window)
 
 
@@ -72,6 +74,16 @@ async def unreachable(plan: Plan, source: str | None, *, raising: bool) -> dict[
                 raise
             errors[target] = error
     return errors
+
+
+async def _recognising(plan: Plan, name: str) -> list[Node]:
+    """The plan's own vocabulary goes before the names in its glossaries."""
+    entries, threads = plan.vocabulary, plan.engines.threads
+    if plan.lexicon and plan.lexicon.glossaries:
+        names = await threads.apart(partial(rare_terms, plan.lexicon.glossaries, plan.source))
+        entries = tuple(dict.fromkeys((*entries, *names)))
+    hearing = partial(plan.recognizer.nodes, source=plan.source, target=None)
+    return vocabulary_nodes.around(entries[:MOST_ENTRIES], threads, name, hearing)
 
 
 def _translating(plan: Plan, after: Sequence[str], speak: Collection[str]) -> list[Node]:

@@ -16,11 +16,12 @@ from dragoman.engines.trained import VersionInUse
 from dragoman.errors import InputError, LanguageError, SettingsError, TooLarge, UnknownProfile
 from dragoman.flow import Node, Urgency
 from dragoman.flow.meta import Meta
-from dragoman.pipelines.arguments import check_alternatives
+from dragoman.pipelines.arguments import check_alternatives, vocabulary_in
 from dragoman.pipelines.descriptors import reading
 from dragoman.pipelines.descriptors.binding import ResolvedNode, members
 from dragoman.pipelines.descriptors.stages import Stage, stages
 from dragoman.settings import LimitSettings, ProfileSettings, Role, Settings
+from dragoman.text import vocabulary
 from dragoman.text.details import WANTED, Wanted
 from dragoman.text.lexicons.lexicon import Lexicon
 
@@ -50,6 +51,8 @@ class Plan:
     """The line that its bulk work joins at a model, if not its tenant's."""
     alternatives: int = 0
     """How many other translations of each text are wanted."""
+    vocabulary: tuple[str, ...] = ()
+    """Names and rare words that its speakers may say."""
     context: str | None = None
     """Where its texts are used, for a memory to choose by. A document's unit has its own."""
 
@@ -67,6 +70,11 @@ class Plan:
             for each in self.translator.members
         ]
         return replace(self, translator=replace(self.translator, members=members), trained=trained)
+
+    def expecting(self, entries: str | Sequence[str] | None) -> Self:
+        """The plan with a caller's vocabulary before its own."""
+        given = vocabulary.checked([entries] if isinstance(entries, str) else entries or ())
+        return replace(self, vocabulary=tuple(dict.fromkeys((*given, *self.vocabulary))))
 
     def context_of(self, name: str | None = None) -> str | None:
         """The context of a text that may have a `name`. None if it makes no difference to the memories."""
@@ -197,6 +205,7 @@ class Profiles:
             engines=self._engines,
             limits=self._limits,
             wanted=wanted,
+            vocabulary=vocabulary_in(profile.vocabulary),
             engine=profile.engine,
             profiles_engine=profile.engine,
             one_target=len(target) == 1,

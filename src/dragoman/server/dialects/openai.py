@@ -23,6 +23,7 @@ from dragoman.server.dialects.parameters import Asking, reader
 from dragoman.server.errors import as_json
 from dragoman.server.http import forms, translating, warning_codes
 from dragoman.store import Usage
+from dragoman.text import vocabulary
 from dragoman.text.detect import detect
 
 router = APIRouter(prefix="/v1", include_in_schema=False)
@@ -118,11 +119,12 @@ async def _transcription(asking: Asking, plan: Plan) -> Response:
             said.append(message)
 
     given = Upload(upload.file, forms.file_name(upload), state.decoder, state.readers, _track(asking))
+    plan = plan.expecting(vocabulary.in_prompt(asking.one("prompt") or ""))
     heard, results = await recordings.listen(plan, given, {}, None, keep)
     state.meter.count(asking.caller, Usage(requests=1, audio_seconds=given.heard))
     text = (results[0].text or "") if results else heard.transcript
     found = [*heard.warnings, *(warning for result in results for warning in result.warnings)]
-    found = [*dict.fromkeys(found), *warnings.of_ignored(asking, "prompt")]
+    found = list(dict.fromkeys(found))
     header = warning_codes.header(found)
     if form == "json":
         usage = {"type": "duration", "seconds": math.ceil(given.heard)}

@@ -15,6 +15,7 @@ from dragoman.pipelines.arguments import MOST_ALTERNATIVES
 from dragoman.server.http import bodies
 from dragoman.settings import LimitSettings
 from dragoman.settings.values import MOST_LEXICONS
+from dragoman.text.vocabulary import MOST_ENTRIES
 
 # No control character or lone surrogate, which a database or a terminal would choke on.
 PRINTABLE = r"^[^\x00-\x1f\x7f-\x9f]*$"
@@ -24,6 +25,10 @@ REFERENCE = "#/components/schemas/{model}"
 _LONGEST_LIST = 20_000
 
 ShortString = Annotated[str, Field(max_length=1024)]
+VocabularyField = Annotated[
+    ShortString | Annotated[list[ShortString], Field(max_length=MOST_ENTRIES)] | None,
+    Field(description=f"a name that may be said, or a list of up to {MOST_ENTRIES:,}"),
+]
 NamesField = ShortString | Annotated[list[ShortString], Field(max_length=MOST_LEXICONS)] | None
 OR_LIST = f"or a list of up to {MOST_LEXICONS}, of which the earlier wins"
 _Glossary = ShortString | dict[str, str]
@@ -71,6 +76,8 @@ def _is_misshapen(name: str, value: object) -> bool:
         return False
     if name == "text":  # Their number has been checked.
         return any(isinstance(each, dict) and len(each) > len(TextItem.model_fields) for each in value)
+    if name == "vocabulary":
+        return len(value) > MOST_ENTRIES
     if name == "glossary":
         return len(value) > MOST_LEXICONS or any(
             isinstance(each, dict) and _is_misshapen(name, each) for each in value

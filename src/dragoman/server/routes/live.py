@@ -114,6 +114,9 @@ class _Stream:
         plan = await state.equip(plan, *lexicons, any_target=bool(room))
         if room and not any(lexicons):
             plan = replace(plan, lexicon=room.lexicon_for(plan.targets) or plan.lexicon)
+        if room:
+            plan = replace(plan, vocabulary=room.plan.vocabulary or plan.vocabulary)
+        plan = plan.expecting(asked.get("vocabulary"))
         room = await state.rooms.find(room.id) if room else None  # It may have been deleted meanwhile.
         speaker: Speaker | None = None
 

@@ -31,6 +31,7 @@ from dragoman.server.http.schemas import (
     RequestModel,
     ShortString,
     TextField,
+    VocabularyField,
     integer,
 )
 from dragoman.server.state import state_of
@@ -102,6 +103,7 @@ class JobOptions(PlanRequest):
     )
     id_column: _Column | None = Field(None, description="the column that names an uploaded table's rows")
     track: _Track | None = Field(None, description="the number of a recording's sound track, from 1")
+    vocabulary: VocabularyField = None
 
 
 class JobRequest(JobOptions):
@@ -228,7 +230,7 @@ class Submission:
                 "output is xlf"
             )
         if not file:
-            for name in ("output", "column", "id_column", "track"):
+            for name in ("output", "column", "id_column", "track", "vocabulary"):
                 if getattr(options, name):
                     raise InputError(f"only an uploaded file takes the field {name}")
             if options.format not in (None, "text", "html"):
@@ -239,7 +241,7 @@ class Submission:
             is_by_default = caller.profile and not (options.target or options.profile or options.engine)
             if is_by_default and await uploads.is_recording(plan, file.file):
                 plan = replace(plan, targets=(), engine=None)
-            plan = replace(plan, alternatives=options.alternatives)
+            plan = replace(plan, alternatives=options.alternatives).expecting(options.vocabulary)
         else:
             plan = state.plan(
                 caller, options.source, options.profile, options.target, options.engine, options.alternatives

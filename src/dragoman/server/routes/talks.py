@@ -35,6 +35,8 @@ _RECHECK_EVERY = 2.0
 class TalkRequest(schemas.PlanRequest):
     """With no `target`, listeners may choose any language that is installed or that the operator offers."""
 
+    vocabulary: schemas.VocabularyField = None
+
 
 class TalkInfo(BaseModel):
     id: str
@@ -58,7 +60,7 @@ async def open_talk(request: Request, state: State, caller: KeyHolder) -> TalkIn
     """Make a talk. Speak into it at `/v1/live?talk=ID`, and listen at the WebSocket `/v1/talks/ID/listen`."""
     asked = await TalkRequest.read(request)
     plan = state.open_plan(caller, asked.source, asked.profile, asked.target, asked.engine)
-    plan = await state.equip(plan, asked.glossary, asked.memory, any_target=True)
+    plan = await state.equip(plan.expecting(asked.vocabulary), asked.glossary, asked.memory, any_target=True)
     if not plan.targets and plan.lexicon and plan.lexicon.serves_one_target:
         raise LanguageError("the glossary or memory does not name its languages, so give the talk one target")
     return await show_talk(request, state, state.rooms.open(Room(caller=caller, plan=plan)))

@@ -133,6 +133,18 @@ class Glossary:
         runs[run] = True
         self.size += _TERM + 2 * sys.getsizeof(term[0]) + _RUN * len(pieces)
 
+    def source_terms(self, source: str | None) -> Iterator[tuple[str, bool]]:
+        """A language's terms, or else all, each with whether it is a name."""
+        for language in as_source(source) if source else list(self._terms):
+            for spellings in self._terms.get(language, {}).values():
+                term, preferred, is_marked, is_variant = spellings[0]
+                others = ((text, key) for key, text in preferred if key != language)
+                if not is_variant:
+                    yield (
+                        term,
+                        is_marked or any(self._is_name(term, text, language, key) for text, key in others),
+                    )
+
     def matches(self, pieces: Pieces, index: int, source: str, target: str) -> Iterator[Found]:
         """The terms that start at a piece: the longest first, and then those that are there as written."""
         ends = [
