@@ -27,7 +27,8 @@ class Term:
     Without any, it is always masked. A verb that comes apart has the forms of its `stem` too, which count if
     its `particle` follows. An `exact` term keeps even its first letter at the start of a sentence. One is
     `uninflected` if its translation lacks an ending that the original has. If its translation is a plural
-    that was made for the text, the glossary has the `singular`.
+    that was made for the text, the glossary has the `singular`. Only one that `leads` another word, as
+    in "user interface", can be the first part of a compound.
     """
 
     said: str
@@ -41,6 +42,7 @@ class Term:
     stem: tuple[str, ...] = ()
     particle: str = ""
     singular: str = ""
+    leads: bool = False
 
 
 def opened(text: str, terms: Mapping[str, Term]) -> str:
@@ -102,7 +104,15 @@ def _count(term: Term, translation: str) -> int:
         begins = _is_edge(text, start) or (
             may_join and _letters(text[:start][-_SHORTEST_PART:], _SHORTEST_PART)
         )
-        if begins and (_is_edge(text, end) or (may_join and _letters(text[end:], _SHORTEST_PART + 1))):
+        if begins and (
+            _is_edge(text, end)
+            or (
+                may_join
+                and term.leads
+                and end - start > _SHORTEST_PART
+                and _letters(text[end:], _SHORTEST_PART + 1)
+            )
+        ):
             starts.add(start)
     if term.particle:
         words = regex.findall(r"\w+", text)

@@ -245,3 +245,13 @@ def test_a_match_that_had_to_be_altered_is_marked_for_review(translated, theirs,
     memory = table(("Enter name", theirs))
     assert ("fuzzy" in translated("a.po", 'msgid "Enter name"\nmsgstr ""\n', memory)) == is_fuzzy
     assert ("needs-review" in translated("a.xlf", xliff("Enter name"), memory)) == is_fuzzy
+
+
+def test_signs_that_a_program_would_misread_are_not_removed_in_silence(faked, tmp_path):
+    (source := tmp_path / "en.json").write_text('{"a": "Enter your name"}')
+    memory = {"Enter your name": "<Name> eingeben"}
+    done = faked.translate_file(
+        source, "de", source="en", profile="fake", memory=memory, output=tmp_path / "de.json"
+    )
+    assert (tmp_path / "de.json").read_text() == '{"a": "Name eingeben"}'
+    assert [each.code for each in done.translations[0].warnings] == ["signs_removed"]

@@ -1,5 +1,7 @@
 """Terms in the form that their place needs."""
 
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -275,3 +277,16 @@ def test_a_mark_that_is_neither_yes_nor_no_is_refused(dragoman, tmp_path):
     (path := tmp_path / "terms.csv").write_text("en,de,exact\nfile,Dokument,perhaps\n")
     with pytest.raises(InputError, match=r"line 2.* yes, no or nothing"):
         dragoman.translate("A file", "de", source="en", glossary=path)
+
+
+def test_a_short_text_keeps_its_other_words(dragoman):
+    terms = {"Plan": "Tarif", "Report": "Bericht", "Workspace": "Arbeitsbereich"}
+    plan, workspace = dragoman.translate(["New plan", "No workspace"], "de", source="en", glossary=terms)
+    assert re.fullmatch(r"Neue\w? Tarif", plan.text)
+    assert re.fullmatch(r"Kein\w? Arbeitsbereich", workspace.text)
+
+
+def test_a_longer_word_is_the_term_only_where_the_original_has_a_compound():
+    pairs = {"user": "Benutzer"}
+    assert missing(terms_of("Delete the user?", pairs), "Die Benutzeroberfläche löschen?")
+    assert not missing(terms_of("Open the user interface", pairs), "Die Benutzeroberfläche öffnen")

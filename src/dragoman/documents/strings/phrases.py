@@ -63,6 +63,7 @@ _NEEDS_SPACE = regex.compile(rf"{_ROLE}?`|\|\w|\[[^\]]*+\]_")
 _TOUCHES_BEFORE = regex.compile(r"""(?<=[^\s(\["'*/„“«-])\Z""")
 _TOUCHES_AFTER = regex.compile(r"""\A(?=[^\s.,;:!?)\]"'*/“”»’-])""")
 _REORDERED = "a string was left as it was, since its translation needs its placeholders in another order"
+_DEFUSED = "a memory's translation lost signs that a program would take for a tag or a placeholder"
 _NUMBERABLE = regex.compile(r"%(?!\[)[^*%$]++")
 _HARMLESS = str.maketrans("%$#@|'≤", "％＄＃＠｜’≦", "{}<>&_")
 SYNTAX_SIGNS = "".join(map(chr, _HARMLESS)).replace("'", "")
@@ -96,7 +97,7 @@ def phrase(document: Document, text: str, name: str | None, dialect: Dialect = "
                 written.append(source)
                 continue
             said = _set_off(entities.restored(list(translation.pieces()), pieces, spelling))
-            source = _checked(document, source, said, wanted, spelling, dialect)
+            source = _checked(document, source, said, wanted, spelling, dialect, translation.is_approved)
         written.append(source)
     return "".join(written)
 
@@ -210,6 +211,7 @@ def _checked(
     wanted: list[str],
     spelling: dict[int, str],
     dialect: Dialect,
+    is_approved: bool,
 ) -> str:
     """The translation if it has the `wanted` syntax, or else that without its signs, or else the source."""
 
@@ -233,6 +235,8 @@ def _checked(
                 texts.append(it.at(kind))
         text = "".join(texts).strip()
         if text and is_valid(text):
+            if defused and is_approved:
+                document.warn("signs_removed", _DEFUSED)
             return text
     document.warn("message_kept", "a string was left as it was, since its translation broke its placeholders")
     return source

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from dragoman.models.backends.guides import Banned, Masks, Prefix, lost
 from dragoman.models.backends.match_checks import CrossCheck, in_repetition, to_check
 from dragoman.models.backends.match_guide import NearMatches
-from dragoman.models.backends.term_guide import Terms, is_substitution, with_terms
+from dragoman.models.backends.term_guide import GENTLE, STRONG, Terms, is_substitution, with_terms
 from dragoman.models.backends.vocabulary import END, UNKNOWN
 from dragoman.models.decoder.beam import Guide, Hypothesis
 from dragoman.models.decoder.search import Decoder, Request, Search, Shortlist
@@ -161,7 +161,8 @@ class GuidedBatch:
         if sentence.matches and asked.doubts < _MOST_DOUBTS:
             near = NearMatches(sentence, self._written, asked.doubted)
         if sentence.terms:
-            terms = Terms(sentence.terms, self._written, insists=bool(asked.own_wording))
+            lean = GENTLE if len(asked.source) > _SHORT else 0
+            terms = Terms(sentence.terms, self._written, STRONG if asked.own_wording else lean)
         return asked._replace(near=near, terms=terms)
 
     def _translating(self, asked: _Asked) -> Request:

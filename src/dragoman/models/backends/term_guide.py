@@ -1,9 +1,11 @@
 """Having a search write a glossary's terms, each in the form that the model finds best.
 
-A gentle lean is enough for most. If the model holds to another word, a short sentence is searched again with
-a beam and a strong lean, which lets the article change too. Failing that, the term is put into the original.
+In a long sentence a gentle lean is enough for most. A short one gets none, since it would begin with the term
+and drop the rest. If that lacks a term, it is searched again with a beam and a strong lean, which lets the
+article change too. Failing all that, the term is put into the original.
 """
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
@@ -15,8 +17,9 @@ from dragoman.text.matches import words
 from dragoman.text.scripts import with_capital
 from dragoman.text.terms import Term, has_as_wanted, missing
 
-# In log probability: for a term's first token, the same if the search insists, and for each token after it.
-_BEGINNING, _INSISTING, _GOING_ON = 3.0, 6.0, 6.0
+# In log probability: the leans towards a term's first token, and that towards each token after it.
+GENTLE, STRONG = 3.0, 6.0
+_GOING_ON = 6.0
 # A first token of fewer letters could begin many other words, and gets less.
 _TELLING = 5
 # The words that may change with a term, itself among them.
@@ -34,9 +37,9 @@ class Terms:
 
     steady = None
 
-    def __init__(self, terms: Sequence[Term], vocabulary: Tokens, *, insists: bool) -> None:
+    def __init__(self, terms: Sequence[Term], vocabulary: Tokens, lean: float) -> None:
         self._terms, self._vocabulary = terms, vocabulary
-        self._pull = _INSISTING if insists else _BEGINNING
+        self._lean = lean
         self._tries = {id(term): _trie(term.wanted, term.language, vocabulary) for term in terms}
         self.tokens = {token for trie in self._tries.values() for each in trie.values() for token in each}
         self.tokens.update(*(vocabulary.numbered(term.particle) for term in terms if term.particle))
@@ -47,11 +50,13 @@ class Terms:
         text = self._vocabulary.text(written)
         for term in missing(self._terms, text):
             if term.particle and not set(term.stem).isdisjoint(text.lower().split()):
-                bonuses |= dict.fromkeys(self._vocabulary.numbered(term.particle)[:1], self._pull)
+                bonuses |= dict.fromkeys(
+                    self._vocabulary.numbered(term.particle)[:1], max(self._lean, GENTLE)
+                )
                 continue
             trie = self._tries[id(term)]
             for token, share in trie[()].items():
-                bonuses.setdefault(token, self._pull * share)
+                bonuses.setdefault(token, self._lean * share)
             for length in range(1, min(self._depth, len(written)) + 1):
                 if following := trie.get(tuple(written[-length:])):
                     bonuses |= {token: _GOING_ON * share for token, share in following.items()}
@@ -63,11 +68,16 @@ def is_substitution(before: str, after: str, terms: Sequence[Term]) -> bool:
     gained, old, new = missing(terms, before), words(before), words(after)
     if missing(terms, after) or not all(has_as_wanted(term, after) for term in gained):
         return False
-    lost = [word for word in old if word not in new and len(word) > 3]
+    had, has = (Counter(word for word in each if len(word) > 3) for each in (old, new))
+    lost, added = (had - has).total(), has - had
+    # A beam also finds the term said twice, or said in place of two words.
+    is_exchange = (
+        len(gained) <= lost <= max(added.total(), len(gained)) and max(added.values(), default=1) == 1
+    )
     is_close = abs(len(new) - len(old)) <= len(gained) and Levenshtein.distance(old, new) <= _AGREEING * len(
         gained
     )
-    return is_close and len(lost) >= len(gained)
+    return is_exchange and is_close
 
 
 def with_terms(text: str, terms: Sequence[Term]) -> str:

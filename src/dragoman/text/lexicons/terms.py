@@ -23,6 +23,7 @@ _MOST_PHRASES = 64
 _FEW_WORDS, _LONGEST_PLACEHOLDER = 12, 60
 _PLURAL_IN_S = ("en", *inflection.ROMANCE_IN_S)
 _SHORT = regex.compile(r"\w{1,3}(?!\w)")
+_NEXT_WORD = regex.compile(r"(?:['’]s?)?[ -](?:\p{L}{3}|\[X)")
 _PLAIN_WORDS = regex.compile(r"[\p{L}\p{M}\d]+(?:[ '’-][\p{L}\p{M}\d]+)*")
 _GERMAN_ADJECTIVE = regex.compile(r"(\p{Ll}{3,}e)[mnrs]?")
 
@@ -60,7 +61,15 @@ def term_for(text: str, occurrence: Occurrence, source: str, target: str) -> Ter
         words[0] = scripts.lower(words[0], target)
     forms, known = _forms(words, target)
     wanted = tuple(map(" ".join, islice(product(*known), _MOST_PHRASES)))
-    term = Term(said, translation, target, forms, wanted, uninflected=found.inflected)
+    term = Term(
+        said,
+        translation,
+        target,
+        forms,
+        wanted,
+        uninflected=found.inflected,
+        leads=bool(_NEXT_WORD.match(text, occurrence.end)),
+    )
     if senses.class_of(found, source, target) == "verb":
         particle, stem = inflection.separated(words[-1], target) or ("", "")
         stems = inflection.forms(stem, target) if stem else ()
