@@ -112,7 +112,9 @@ def test_a_changed_network_is_the_model_that_its_saved_files_run_as(model_of, ki
     assert apart(scores(trained, examples), before) > 0.05
     model = saved(base, tmp_path / "changed", trained.learnt())
     examples, expected = decoded(model.transformer(), sources)
-    assert apart(scores(trained, examples), expected) < 0.05
+    # Where weights have only 7 bits, as with AVX2, rounding alone makes a good part of that difference.
+    unchanged = TrainedNetwork(base.transformer(), (0, 0), torch.float32)
+    assert apart(scores(trained, examples), expected) < apart(scores(unchanged, examples), expected) / 2
     assert model.weights < 1.05 * base.weights + 1e5
 
 

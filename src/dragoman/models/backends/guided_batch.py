@@ -115,7 +115,7 @@ class GuidedBatch:
         best, *others = (self._answer(asked, hypothesis) for hypothesis in wanted)
         # Terms or masks forced into an invented sentence would only hide that it is one.
         if not (asked.reworded or best.doubtful) and missing(sentence.terms, text):
-            is_short = len(asked.source) <= _SHORT
+            is_short = len(asked.source) <= _SHORT and not sentence.alternatives
             return asked._replace(own_wording=text) if is_short and text else self._reworded(asked, text)
         if not (asked.insists or best.doubtful) and lost(sentence.masks, best.text):
             return asked._replace(insists=True, own_wording="")
