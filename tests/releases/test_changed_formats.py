@@ -38,7 +38,7 @@ def server(request, tmp_path_factory):
     (home / CHANGED).touch()
     with viewing.listening() as hooks:
         url = copies.unpacked(kind, (RELEASE / copies.FILES[kind]).read_bytes(), home, postgres, hooks)
-        settings = SETTINGS.replace("engines:capitals", "changed_formats:capitals")
+        settings = SETTINGS.replace("engines:capitals", "changed_formats:capitals") + "[server]\ndrain = 1\n"
         with Server(home, settings, url).running() as server:
             server.key, server.ann = keys["ann"], viewing.User(server, keys["ann"])
             server.http.headers["Authorization"] = f"Bearer {server.key}"

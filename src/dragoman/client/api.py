@@ -22,11 +22,11 @@ from dragoman.evaluation.report import Report
 from dragoman.flow.blocking import Blocking, blocking, iterating
 from dragoman.pipelines.arguments import (
     FileNames,
+    GivenVocabulary,
     Sound,
     StoredNames,
     SystemNames,
     Texts,
-    Vocabulary,
     check_alternatives,
     texts_and_ids,
     vocabulary_in,
@@ -91,7 +91,7 @@ class Client(EngineRoutes, JobRoutes, LexiconRoutes, ReviewRoutes):
         speak: str | Sequence[str] | None = None,
         glossary: StoredNames = None,
         memory: StoredNames = None,
-        vocabulary: Vocabulary = None,
+        vocabulary: GivenVocabulary = None,
     ) -> AsyncGenerator[Event]:
         """As `Dragoman.live`."""
         query = {

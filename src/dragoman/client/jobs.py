@@ -36,7 +36,7 @@ from dragoman.client.connection import (
     without_none,
 )
 from dragoman.errors import DragomanError, InputError
-from dragoman.pipelines.arguments import Vocabulary, vocabulary_in
+from dragoman.pipelines.arguments import GivenVocabulary, vocabulary_in
 from dragoman.pipelines.io.outputs import JSON_LINES, OutputFile, drafting, extension_of
 from dragoman.pipelines.results import Job, Result
 
@@ -116,7 +116,7 @@ class JobRoutes:
         columns: Sequence[str] = (),
         id_column: str | None = None,
         track: int | None = None,
-        vocabulary: Vocabulary = None,
+        vocabulary: GivenVocabulary = None,
         **options: Unpack[Options],
     ) -> Job:
         """Submit audio, video or a document. With no target, a recording is transcribed.

@@ -22,10 +22,10 @@ from dragoman.pipelines.applications.application import Application, Handler
 from dragoman.pipelines.applications.feeds import Items
 from dragoman.pipelines.arguments import (
     FileNames,
+    GivenVocabulary,
     Sound,
     SystemNames,
     Texts,
-    Vocabulary,
     chunks,
     lexicon_files,
     lexicons_in,
@@ -119,7 +119,7 @@ class Dragoman(EngineMethods):
         columns: Sequence[str] = (),
         id_column: str | None = None,
         track: int | None = None,
-        vocabulary: Vocabulary = None,
+        vocabulary: GivenVocabulary = None,
         glossary: Given = None,
         memory: Given = None,
         context: str | None = None,
@@ -163,7 +163,7 @@ class Dragoman(EngineMethods):
         columns: Sequence[str] = (),
         id_column: str | None = None,
         track: int | None = None,
-        vocabulary: Vocabulary = None,
+        vocabulary: GivenVocabulary = None,
         glossary: Given = None,
         memory: Given = None,
         update: bool = False,
@@ -225,7 +225,7 @@ class Dragoman(EngineMethods):
         output: OutputName = None,
         on_segment: OnSegment | None = None,
         track: int | None = None,
-        vocabulary: Vocabulary = None,
+        vocabulary: GivenVocabulary = None,
     ) -> Transcript:
         """Write down the speech in audio or video. `output` may be subtitles or text. Tracks count from 1."""
         plan = self._profiles.open(source).expecting(vocabulary_in(vocabulary))
@@ -280,7 +280,7 @@ class Dragoman(EngineMethods):
         speak: str | Sequence[str] | None = None,
         glossary: Given = None,
         memory: Given = None,
-        vocabulary: Vocabulary = None,
+        vocabulary: GivenVocabulary = None,
     ) -> AsyncGenerator[Event]:
         """Interpret `sound` as it comes: chunks of mono 16-bit PCM, cut anywhere. It is read after `ready`.
 

@@ -19,7 +19,7 @@ Sound = Iterable[bytes] | AsyncIterable[bytes]
 LexiconOrigin = str | os.PathLike[str] | Mapping[str, str]
 StoredNames = str | Sequence[str] | None
 # A file, or the entries themselves.
-Vocabulary = str | os.PathLike[str] | Sequence[str] | None
+GivenVocabulary = str | os.PathLike[str] | Sequence[str] | None
 
 T = TypeVar("T", bound=LexiconOrigin)
 
@@ -48,7 +48,7 @@ def lexicon_files(*given: LexiconOrigin | Sequence[LexiconOrigin] | None) -> lis
     return [Path(own) for each in given for own in lexicons_in(each) if not isinstance(own, Mapping)]
 
 
-def vocabulary_in(given: Vocabulary) -> tuple[str, ...]:
+def vocabulary_in(given: GivenVocabulary) -> tuple[str, ...]:
     """The entries of a list, or of a text file with one on each line."""
     if not isinstance(given, str | os.PathLike):
         return vocabulary.checked(given or ())

@@ -47,6 +47,10 @@ def converse(socket, frames):
             socket.send(LONG[frame] if isinstance(frame, int) else frame)
 
 
+def shortened(frames):
+    return [(LONG[each] if isinstance(each, int) else each)[:500] for each in frames]
+
+
 def checked(socket):
     """The last event."""
     frames, events = iter(closed(socket)), []
@@ -82,6 +86,8 @@ def test_a_stream(server, key):
     )
     def check(query, frames, place, stays):
         first = [json.dumps({"type": "auth", "key": key})] * (place == "frame")
+        if place == "nowhere":  # A stranger's long frame is never read, so the time for a key would run out.
+            frames = shortened(frames)
         with server.socket(f"/v1/live?target=de&{query}", key if place == "header" else None) as socket:
             converse(socket, [*first, *frames, END])
             if stays < 5:
@@ -104,7 +110,7 @@ def test_a_listener(server, key):
     @given(queries(good), FRAMES)
     def check(query, frames):
         with server.socket(f"/v1/talks/{talk}/listen?{query}") as socket:
-            converse(socket, [(LONG[each] if isinstance(each, int) else each)[:500] for each in frames])
+            converse(socket, shortened(frames))
             ends.add(checked(socket).get("code", "done"))
 
     check()

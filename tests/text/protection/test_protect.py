@@ -339,3 +339,19 @@ async def test_typed_note_marks_hide_neither_a_word_nor_a_sentences_end():
     expected = "ehT stneitap¹² tpels ta emoh.[3] nehT [X1X] tfel.† tI si 5 m² ediw."
     assert await outcome(text, model) == (expected, [])
     assert {"The patients slept at home.", "Then X1 left."} <= set(model.seen)
+
+
+@pytest.mark.parametrize(
+    ("first", "expected"),
+    [
+        (
+            Answer("A hotel that is very central, and well served by public transport.", confidence=0.43),
+            "Second.",
+        ),
+        (Answer("A hotel.", doubtful=True, confidence=0.3), "Second."),
+        (Answer("A long answer to this, of which the model is perfectly sure.", confidence=0.9), None),
+    ],
+)
+async def test_a_brief_sentence_that_seems_invented_is_searched_again(first, expected):
+    model = Fake(lambda _, thorough: Answer("Second.") if thorough else first)
+    assert await outcome("It stays here.", model) == (expected or first.text, [])

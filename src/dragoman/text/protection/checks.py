@@ -23,7 +23,7 @@ _LENGTHS = {
     **dict.fromkeys(["it", "ms", "nl", "ru", "sq", "tr"], 1.09),
     **dict.fromkeys(["de", "el", "es", "fr", "ga", "gd", "ml"], 1.16),
 }
-_LEAST_SHARE, _SLACK = 0.7, 12
+_LEAST_SHARE, _MOST_SHARE, _SLACK = 0.7, 1.8, 12
 
 
 def weight(text: str) -> float:
@@ -60,6 +60,12 @@ def is_short(source: str, output: str, languages: tuple[str, str]) -> bool:
     source = source if source.isascii() else _GLOSS.sub("", source)
     before, after = (_LENGTHS.get(base(language), 1) for language in languages)
     return weight(output) / after < _LEAST_SHARE * weight(source) / before - _SLACK
+
+
+def is_long(source: str, output: str, languages: tuple[str, str]) -> bool:
+    """Whether the output is much longer than is needed to say the same."""
+    before, after = (_LENGTHS.get(base(language), 1) for language in languages)
+    return weight(output) / after > _MOST_SHARE * weight(source) / before + _SLACK
 
 
 def is_copy(source: str, output: str) -> bool:

@@ -34,6 +34,8 @@ T = TypeVar("T")
 LONGEST = 400
 # A sentence no longer than this means nothing in halves.
 _BRIEF = 40
+# A long answer with less confidence than this is likely to be invented.
+_UNSURE = 0.6
 _SPACES = regex.compile(r"[^\S\xa0\u202f]+|[\x1c-\x1f]+")
 
 UNTRANSLATED = Problem(
@@ -196,7 +198,9 @@ async def _attempts(
         again = partial(_remasked, sentence, masked, answer, model, is_usable=bool(whole))
         if remasked := await model.compute(again):
             yield await judged(remasked, await model.translate(remasked.text, masks=remasked.masks))
-    if not derailed and not whole:
+    # A brief sentence has no halves to try, and a beam often finds what a first token led away from.
+    is_invented = whole and DOUBTFUL in whole.warnings and (len(sentence) <= _BRIEF or not derailed)
+    if is_invented or (not derailed and not whole):
         answer = await model.translate(masked.text, masks=masked.masks, thorough=True)
         yield (whole := await judged(masked, answer))
     if clauses := await halved(anywhere=False):
@@ -231,11 +235,12 @@ def _judge(masked: masks.Masked, answer: Answer, model: SentenceTranslator) -> P
     restored = masked.restore(punctuation.fitted(output, model.target))
     if restored is None or not any(map(str.isalnum, masked.without_masks(output))):
         return None
+    is_unsure = answer.confidence is not None and answer.confidence < _UNSURE
     faults = {
         UNTRANSLATED: checks.is_copy(masked.text, output),
         NUMBER: _lost_numbers(masked, output, languages),
         SHORT: checks.is_short(masked.text, output, languages),
-        DOUBTFUL: answer.doubtful,
+        DOUBTFUL: answer.doubtful or (is_unsure and checks.is_long(masked.text, output, languages)),
     }
     warnings = tuple(fault for fault, found in faults.items() if found)
     links = (answer.links,) if answer.links else ()
