@@ -199,9 +199,7 @@ class Engines:
     def _set_up_version(self, folder: Path) -> ModelEngine[Any]:
         model = archive.model_in(folder, self._settings)
         self._read_ahead(model)
-        return ModelEngine(
-            model, self.lanes.of_model(model, self._hardware()), device=self._hardware().device
-        )
+        return self._with_engine(model)
 
     async def _once(self, need: Need) -> list[ModelEngine[Any]]:
         """Everyone who asks during a download shares it. One that failed is tried again by a later call."""
@@ -263,9 +261,11 @@ class Engines:
             except ModelError:
                 library.repair(model)
                 self._read_ahead(model)
-        return ModelEngine(
-            model, self.lanes.of_model(model, self._hardware()), device=self._hardware().device
-        )
+        return self._with_engine(model)
+
+    def _with_engine(self, model: AnyModel) -> ModelEngine[Any]:
+        hardware = self._hardware()
+        return ModelEngine(model, self.lanes.of_model(model, hardware), device=hardware.device)
 
     def _read_ahead(self, model: TranslationModel) -> None:
         """Read its vocabulary and the shapes of its weights, which must not be left to a caller's turn."""

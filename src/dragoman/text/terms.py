@@ -98,29 +98,25 @@ def _count(term: Term, translation: str) -> int:
     if term.exact:
         ranges = _ranges(term.forms, translation)
         return sum(_is_edge(translation, start) and _is_edge(translation, end) for start, end in ranges)
-    text, starts = _plain(translation), set()
-    for start, end in _ranges(_plain_forms(term.forms), text):
-        may_join = base(term.language) in _COMPOUNDING and end - start >= _SHORTEST_PART and not term.verb
-        begins = _is_edge(text, start) or (
-            may_join and _letters(text[:start][-_SHORTEST_PART:], _SHORTEST_PART)
-        )
-        if begins and (
-            _is_edge(text, end)
-            or (
-                may_join
-                and term.leads
-                and end - start > _SHORTEST_PART
-                and _letters(text[end:], _SHORTEST_PART + 1)
-            )
-        ):
-            starts.add(start)
-    if term.particle:
-        words = regex.findall(r"\w+", text)
-        return len(starts) + sum(
-            word in _plain_forms((term.stem,))[0] and _plain(term.particle) in words[place:]
-            for place, word in enumerate(words)
-        )
-    return len(starts)
+    text = _plain(translation)
+    ranges = _ranges(_plain_forms(term.forms), text)
+    whole = len({start for start, end in ranges if _is_word_or_part(term, text, start, end)})
+    return whole + _count_separated(term, text) if term.particle else whole
+
+
+def _is_word_or_part(term: Term, text: str, start: int, end: int) -> bool:
+    """Whether a form stands by itself, or with enough letters beside it to be part of a compound."""
+    may_join = base(term.language) in _COMPOUNDING and end - start >= _SHORTEST_PART and not term.verb
+    may_lead = may_join and term.leads and end - start > _SHORTEST_PART
+    begins = _is_edge(text, start) or (may_join and _letters(text[:start][-_SHORTEST_PART:], _SHORTEST_PART))
+    ends = _is_edge(text, end) or (may_lead and _letters(text[end:], _SHORTEST_PART + 1))
+    return begins and ends
+
+
+def _count_separated(term: Term, text: str) -> int:
+    """How often a verb's stem comes before its particle."""
+    words, [stems], particle = regex.findall(r"\w+", text), _plain_forms((term.stem,)), _plain(term.particle)
+    return sum(word in stems and particle in words[place:] for place, word in enumerate(words))
 
 
 def _ranges(forms: Forms, text: str) -> Iterator[tuple[int, int]]:

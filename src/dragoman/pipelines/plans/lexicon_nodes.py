@@ -48,7 +48,9 @@ def around(
                 message = await threads.compute(
                     message, partial(term_tokens.hidden, lexicon, message, known, target)
                 )
-            await emit(term_tokens.with_near_matches(message, found))
+            if any(each.near for each in found):
+                message = message.with_meta(near_matches=[each.near for each in found])
+            await emit(message)
 
     async def recall(inbox: Inbox[str], emit: Emit[str]) -> None:
         async for message in inbox:

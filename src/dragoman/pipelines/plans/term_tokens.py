@@ -15,7 +15,7 @@ from dragoman.flow import Message
 from dragoman.text.alignment.matching import mended
 from dragoman.text.details import DETAILS, details_in, distinct
 from dragoman.text.lexicons.joining import joined
-from dragoman.text.lexicons.lexicon import Lexicon, Recalled
+from dragoman.text.lexicons.lexicon import Lexicon
 from dragoman.text.lexicons.senses import begins_sentence
 from dragoman.text.markup import TOKEN, unused_tokens
 from dragoman.text.scripts import with_capital
@@ -32,14 +32,6 @@ _FULL_STOP = regex.compile(r"\.(?!\.)")
 
 # A text as the translator gets it, and what each of its tokens becomes.
 _Part = tuple[str, Mapping[str, Term]]
-
-
-def with_near_matches(message: Message[str], found: Sequence[Recalled]) -> Message[str]:
-    return (
-        message.with_meta(near_matches=[each.near for each in found])
-        if any(each.near for each in found)
-        else message
-    )
 
 
 def hidden(lexicon: Lexicon, message: Message[str], known: Sequence[str | None], target: str) -> Message[str]:
