@@ -36,6 +36,7 @@ class Room:
     channels: dict[str, Channel] = field(default_factory=dict)
     closed: asyncio.Event = field(default_factory=asyncio.Event)
     listeners: int = 0
+    created: float = field(default_factory=time.time)
     encoded: Callable[[object], bytes] = field(default_factory=lambda: lru_cache(16)(serialize.encoded))
     """A caption is encoded once, however many listeners get it."""
 
@@ -63,6 +64,10 @@ class TalkRooms:
         if sum(each.caller.tenant == room.caller.tenant for each in self.rooms.values()) >= most:
             raise LimitError(f"this tenant already has {most:,} talks (limits.talks); delete some")
         return self.rooms.setdefault(room.id, room)
+
+    def of(self, tenant: str) -> list[Room]:
+        own = (room for room in reversed(self.rooms.values()) if room.caller.tenant == tenant)
+        return [room for room in own if not self._has_expired(room)]
 
     async def find(self, name: str, owner: Identity | None = None) -> Room:
         """The room with this id, and this `owner` if one is given. It is closed if its key was revoked."""
@@ -122,4 +127,4 @@ class TalkRooms:
         return room.channels.setdefault(target, channel)
 
     def _has_expired(self, room: Room) -> bool:
-        return not room.talk.speaker and time.monotonic() > room.talk.spoken_at + self._settings.live.talk
+        return not room.talk.speaker and time.time() > room.talk.spoken_at + self._settings.live.talk

@@ -149,9 +149,11 @@ CALLS = {
     # Live
     "WS /v1/live": Call(KEY, {"target": "de", "source": "en"}),
     "GET /v1/live": Call(OPEN, status=400),
+    "GET /v1/talks": Call(KEY),
     "POST /v1/talks": Call(KEY, {"source": "en"}, f"target {CHOICE}"),
     **dict.fromkeys(["GET /v1/talks/{talk}", "GET /v1/talks/{talk}/qr"], Call(LINK)),
     "GET /v1/talks/{talk}/subtitles": Call(LINK, more="target format"),
+    "GET /v1/talks/{talk}/transcript": Call(LINK, more="target before limit"),
     "WS /v1/talks/{talk}/listen": Call(LINK),
     # LibreTranslate
     "POST /translate": Call(

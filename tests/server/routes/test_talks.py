@@ -200,3 +200,42 @@ def test_a_speaker_keeps_a_profiles_glossary_and_a_language_that_was_left_counts
             until(each, {"type": "ready"})
         with listen(server, name, "target=de") as german:
             assert "limits.targets" in json.loads(german.recv(600)).get("message", "")
+
+
+def test_a_tenant_lists_its_own_talks(locked):
+    older, newer = (talk(locked, locked.ann, profile="shout") for _ in range(2))
+    with locked.live(f"talk={older}", locked.ann) as speaker:
+        until(speaker, {"type": "ready"})
+        own, others = (
+            locked.http.get("/v1/talks", headers=bearer(key)).json()["talks"]
+            for key in (locked.ann, locked.bob)
+        )
+    assert [(each["id"], each["state"]) for each in own[:2]] == [(newer, "waiting"), (older, "live")]
+    assert (own[0]["expires"] > own[0]["created"], own[1]["expires"], others) == (True, None, [])
+
+
+def test_heartbeats_come_only_to_those_who_ask(server):
+    name = talk(server, profile="shout")
+    with (
+        listen(server, name, "heartbeat=true") as asking,
+        listen(server, name) as other,
+        server.live(f"talk={name}&heartbeat=true") as speaker,
+    ):
+        speaker.send(silence(1.5))
+        until(speaker, {"type": "heartbeat", "received": 1.5})
+        assert until(asking, {"type": "heartbeat"}) == {"type": "heartbeat"}
+        speaker.send(END)
+        assert {each["type"] for each in events(other)} == {"ready", "speaker", "done"}
+
+
+def test_a_transcript_is_read_backwards_a_page_at_a_time(server):
+    name = talk(server, profile="shout")
+    spoken = finals(interpret(server, f"talk={name}", (SOUND + silence(1)) * 3))
+    read, query = [], {"target": "de", "limit": 2}
+    page = {"more": True}
+    while page["more"]:
+        page = server.http.get(f"/v1/talks/{name}/transcript", params=query).json()
+        read, query["before"] = page["events"] + read, page["events"][0]["segment"]
+    with listen(server, name, "target=de&after=-1") as listener:
+        assert read[1::2] == finals(events(listener), "de")
+    assert (read[::2], len(spoken) > 2) == (spoken, True)

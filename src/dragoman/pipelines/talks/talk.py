@@ -44,7 +44,7 @@ class Talk:
         self.lines: list[TalkLine] = []
         self.draft: TalkLine | None = None
         self.state: Literal["waiting", "live", "interrupted", "ended"] = "waiting"
-        self.spoken_at = time.monotonic()
+        self.spoken_at = time.time()
         self.heard_until = 0.0
         self.speaker: Speaker | None = None
         self._changes: defaultdict[object, asyncio.Event] = defaultdict(asyncio.Event)
@@ -74,7 +74,7 @@ class Talk:
         finally:
             if self.speaker is speaker:
                 self.dismiss()
-                self.state, self.spoken_at = "ended" if speaker.finished else "interrupted", time.monotonic()
+                self.state, self.spoken_at = "ended" if speaker.finished else "interrupted", time.time()
                 self.notify()
 
     def dismiss(self) -> None:

@@ -248,3 +248,8 @@ def _charset(request: Request) -> str:
     except (LookupError, ValueError):
         pass
     raise WrongMediaType("the body's charset is not known; send UTF-8")
+
+
+def is_on(option: str | None) -> bool:
+    """Whether a switch in a query is on."""
+    return option not in (None, "", "0", "false")

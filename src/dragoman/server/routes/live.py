@@ -20,7 +20,7 @@ from dragoman.pipelines.speech.live import Interpreter
 from dragoman.pipelines.talks.talk import Speaker
 from dragoman.server.auth import Identity, bearer
 from dragoman.server.errors import GONE, HungUp, ShuttingDown, fatal, status_of
-from dragoman.server.http import bodies
+from dragoman.server.http import bodies, heartbeats
 from dragoman.server.http.dependencies import State
 from dragoman.server.state import ServerState
 from dragoman.store import Usage
@@ -56,6 +56,7 @@ class _Stream:
         self._frames: asyncio.Queue[bytes | None] = asyncio.Queue(1)
         self._ended = False
         self._rate = 16_000
+        self._received = 0.0
 
     async def serve(self) -> None:
         """Run the stream. A refusal is an HTTP status, or for a browser, which sees none, an event."""
@@ -65,7 +66,8 @@ class _Stream:
             with self._state.load.admit(caller.tenant) as pace, self._state.engines.pool.holding():
                 await self._accept()
                 work = self._interpret(caller, pace)
-                await first_of(work, self._read(), self._watch(caller), self._buffer.overflow())
+                beating = heartbeats.if_asked(self._socket, self._beat)
+                await first_of(work, self._read(), self._watch(caller), beating, self._buffer.overflow())
         except Exception as raised:
             if self._is_handshaking and "origin" not in self._socket.headers:
                 delivering.cancel()
@@ -146,8 +148,12 @@ class _Stream:
 
     async def _sound(self, caller: Identity) -> AsyncIterator[bytes]:
         while (frame := await self._frames.get()) is not None:
-            self._state.meter.count(caller, Usage(audio_seconds=len(frame) / 2 / self._rate))
+            self._received += (seconds := len(frame) / 2 / self._rate)
+            self._state.meter.count(caller, Usage(audio_seconds=seconds))
             yield frame
+
+    async def _beat(self) -> None:
+        self._buffer.append({"type": "heartbeat", "received": round(self._received, 2)})
 
     async def _read(self) -> None:
         """Queue the client's sound. Reading goes on after its end, to notice a client that leaves."""
@@ -242,10 +248,10 @@ class _SendBuffer:
         if self._bytes > self._limit:
             self._overflowed.set()
         else:
-            self._append(event, event.audio.pcm if event.audio else None)
+            self.append(event, event.audio.pcm if event.audio else None)
 
     def end(self, last: object) -> None:
-        self._append(last, None)
+        self.append(last)
         self._entries.put_nowait(None)
 
     async def overflow(self) -> None:
@@ -262,7 +268,7 @@ class _SendBuffer:
             self._bytes -= len(text) + len(pcm or b"")
             self.sent += 1
 
-    def _append(self, event: object, pcm: bytes | None) -> None:
+    def append(self, event: object, pcm: bytes | None = None) -> None:
         text = serialize.encoded(event).decode()
         self._entries.put_nowait((text, pcm))
         self._bytes += len(text) + len(pcm or b"")

@@ -2,13 +2,14 @@
 
 import asyncio
 import io
+from bisect import bisect_left
 from contextlib import aclosing, suppress
 from functools import partial
-from typing import Annotated, Literal, NoReturn
+from typing import Annotated, Any, Literal, NoReturn
 
 import segno
 from cachetools.func import ttl_cache
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import BaseModel, Field
 from starlette.websockets import WebSocket
 
@@ -20,12 +21,13 @@ from dragoman.models.routes import routes
 from dragoman.pipelines import serialize
 from dragoman.pipelines.results import Event
 from dragoman.pipelines.talks import listener
-from dragoman.server.errors import GONE, HungUp, ShuttingDown, fatal, status_of
-from dragoman.server.http import bodies, schemas
+from dragoman.server.errors import GONE, HungUp, ShuttingDown, as_json, fatal, status_of
+from dragoman.server.http import bodies, heartbeats, schemas
 from dragoman.server.http.dependencies import KeyHolder, State, request_slot, while_connected
 from dragoman.server.routes import info
 from dragoman.server.state import ServerState, base_url
 from dragoman.server.talk_rooms import Room
+from dragoman.timestamps import rfc3339
 
 router = APIRouter(prefix="/v1/talks")
 
@@ -46,6 +48,13 @@ class TalkInfo(BaseModel):
     languages: list[info.Language] = Field(description="Those that a listener may choose")
     segment: int = Field(description="The last that is final, or -1")
     listeners: int
+    created: str
+    expires: str | None = Field(description="When it is deleted unless someone speaks. Null while they do.")
+
+
+class TranscriptPage(BaseModel):
+    events: list[dict[str, Any]] = Field(description="Oldest first, as a listener's socket has them")
+    more: bool = Field(description="Whether there are earlier ones")
 
 
 async def _find(state: State, talk: str) -> Room:
@@ -66,6 +75,12 @@ async def open_talk(request: Request, state: State, caller: KeyHolder) -> TalkIn
     return await show_talk(request, state, state.rooms.open(Room(caller=caller, plan=plan)))
 
 
+@router.get("", response_model=schemas.list_of("talks", TalkInfo))
+async def list_talks(request: Request, state: State, caller: KeyHolder) -> Any:
+    """The tenant's talks, newest first."""
+    return {"talks": [await show_talk(request, state, room) for room in state.rooms.of(caller.tenant)]}
+
+
 @router.get("/{talk}")
 async def show_talk(request: Request, state: State, room: _LinkedRoom) -> TalkInfo:
     """A talk's state and languages."""
@@ -77,6 +92,8 @@ async def show_talk(request: Request, state: State, room: _LinkedRoom) -> TalkIn
         languages=_languages(state, room),
         segment=room.talk.last_segment,
         listeners=room.listeners,
+        created=rfc3339(room.created),
+        expires=None if room.talk.speaker else rfc3339(room.talk.spoken_at + state.settings.live.talk),
     )
 
 
@@ -121,6 +138,30 @@ async def talk_subtitles(
     return Response(text.encode(errors="replace"), headers=headers, media_type=FORMATS[format].media)
 
 
+@router.get("/{talk}/transcript", response_model=TranscriptPage)
+async def talk_transcript(
+    request: Request,
+    state: State,
+    room: _LinkedRoom,
+    target: str | None = None,
+    before: int | None = None,
+    limit: Annotated[int, Query(ge=1, le=200)] = 50,
+) -> Response:
+    """The last `limit` finals before a segment, or of all, each followed by its translation into `target`."""
+    lines = room.talk.lines
+    stop = len(lines) if before is None else bisect_left(lines, before, key=lambda line: line.segment)
+    indices = range(max(stop - limit, 0), stop)
+    columns = [[lines[index].event for index in indices]]
+    if target:
+        channel = await state.rooms.channel(room, target)
+        async with request_slot(state, room.caller.tenant, guest=True), while_connected(request):
+            await channel.fill(indices)
+        columns.append([channel.said[index].event for index in indices])
+    return as_json(
+        {"events": [each for row in zip(*columns, strict=True) for each in row], "more": indices.start > 0}
+    )
+
+
 @router.websocket("/{talk}/listen")
 async def listen(socket: WebSocket, state: State, talk: str) -> None:
     """Send a talk's events. An error is an event too, since a browser cannot see a handshake's status."""
@@ -134,7 +175,14 @@ async def listen(socket: WebSocket, state: State, talk: str) -> None:
         room.listeners += 1
         try:
             async with while_connected(socket):
-                await first_of(_send_events(socket, state, room), _watch(state, room))
+                sending = asyncio.Lock()  # Nothing may come between an `audio` event and its sound.
+
+                async def beat() -> None:
+                    async with sending:
+                        await _send(socket, serialize.encoded({"type": "heartbeat"}))
+
+                events = _send_events(socket, state, room, sending)
+                await first_of(events, _watch(state, room), heartbeats.if_asked(socket, beat))
         finally:
             room.listeners -= 1
     except Exception as raised:
@@ -147,12 +195,12 @@ async def listen(socket: WebSocket, state: State, talk: str) -> None:
             await socket.close(code)
 
 
-async def _send_events(socket: WebSocket, state: ServerState, room: Room) -> None:
+async def _send_events(socket: WebSocket, state: ServerState, room: Room, sending: asyncio.Lock) -> None:
     asked = bodies.from_query(socket)
     target, after, speak = (bodies.single(asked, name) for name in ("target", "after", "speak"))
     if after and not (after.removeprefix("-").isdecimal() and len(after) < 12):
         raise InputError("after must be a segment's number, or -1 for all of them")
-    if (aloud := speak not in (None, "", "0", "false")) and not target:
+    if (aloud := bodies.is_on(speak)) and not target:
         raise InputError("only a target can be spoken")
     channel = await state.rooms.channel(room, target) if target else None
     events = listener.events(room.talk, channel, int(after) if after else None, aloud=aloud)
@@ -160,13 +208,20 @@ async def _send_events(socket: WebSocket, state: ServerState, room: Room) -> Non
         async for event in events:
             is_caption = isinstance(event, Event) and event.text
             frame = room.encoded(event) if is_caption else serialize.encoded(event)
-            try:
-                await socket.send_text(frame.decode())
-                if isinstance(event, Event) and event.audio:
-                    await socket.send_bytes(event.audio.pcm)
-            except GONE:
-                raise HungUp("the listener left") from None
+            async with sending:
+                await _send(
+                    socket, frame, event.audio.pcm if isinstance(event, Event) and event.audio else None
+                )
             await asyncio.sleep(0)  # A long replay would otherwise keep the event loop.
+
+
+async def _send(socket: WebSocket, frame: bytes, pcm: bytes | None = None) -> None:
+    try:
+        await socket.send_text(frame.decode())
+        if pcm is not None:
+            await socket.send_bytes(pcm)
+    except GONE:
+        raise HungUp("the listener left") from None
 
 
 async def _watch(state: ServerState, room: Room) -> NoReturn:
