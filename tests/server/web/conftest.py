@@ -25,6 +25,16 @@ translator = "fragile"
 source = "en"
 target = "de"
 translator = "backwards"
+[profiles.counted]
+source = "en"
+target = "de,fr"
+recognizer = "counting_ear"
+translator = "wordy"
+[services.counting_ear]
+python = "tests.server.web.talk_services:counting_ear"
+[services.wordy]
+python = "tests.server.web.talk_services:wordy"
+cache = false
 [services.backwards]
 python = "tests.server.services:backwards"
 [services.fragile]

@@ -1,4 +1,4 @@
-"""A way to the server that a test can cut."""
+"""A way to the server that a test can cut, or stall."""
 
 import socket
 import threading
@@ -16,7 +16,7 @@ class Relay(ThreadingTCPServer):
             ("127.0.0.1", urlsplit(url).port),
             f"http://127.0.0.1:{self.server_address[1]}",
         )
-        self.open, self.sockets = True, []
+        self.open, self.is_stalled, self.sockets = True, False, []
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def cut(self):
@@ -24,6 +24,14 @@ class Relay(ThreadingTCPServer):
         while self.sockets:
             with suppress(OSError):
                 self.sockets.pop().shutdown(socket.SHUT_RDWR)
+
+    def stall(self):
+        """Nothing gets through any more, and no connection is closed."""
+        self.is_stalled = True
+
+    def restore(self):
+        self.cut()
+        self.open, self.is_stalled = True, False
 
     def __exit__(self, *exception):
         self.cut()
@@ -36,14 +44,17 @@ class _Handler(BaseRequestHandler):
         if self.server.open:
             with socket.create_connection(self.server.behind) as behind:
                 self.server.sockets += [self.request, behind]
-                (back := threading.Thread(target=_pump, args=(behind, self.request), daemon=True)).start()
-                _pump(self.request, behind)
+                (
+                    back := threading.Thread(target=self._pump, args=(behind, self.request), daemon=True)
+                ).start()
+                self._pump(self.request, behind)
                 back.join()
 
-
-def _pump(source, sink):
-    with suppress(OSError):
-        while data := source.recv(1 << 16):
-            sink.sendall(data)
-    with suppress(OSError):
-        sink.shutdown(socket.SHUT_RDWR)
+    def _pump(self, source, sink):
+        with suppress(OSError):
+            while data := source.recv(1 << 16):
+                if not self.server.is_stalled:
+                    sink.sendall(data)
+        with suppress(OSError):
+            if not self.server.is_stalled:
+                sink.shutdown(socket.SHUT_RDWR)

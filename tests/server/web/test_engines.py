@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.server.running import Server, eventually
+from tests.server.web.talking import share
 from tests.server.web.using import PHONE, Tenant, choose, press, saved
 from tests.support.paths import ROOT
 
@@ -191,9 +192,9 @@ def test_texts_files_and_talks_use_the_chosen_engine(visit, owner, translations)
     assert saved(page, page.get_by_role("button", name="Download house.txt"))[1] == own
     page.get_by_role("link", name="Live").click()
     page.locator("#live-engine").select_option("acme")
-    with page.expect_response("**/v1/talks") as talk:
-        press(page, "Share")
-    assert (talk.value.request.post_data_json, talk.value.json()["source"]) == ({"engine": "acme"}, "en")
+    with page.expect_request(lambda asked: asked.post_data and "acme" in asked.post_data):
+        talk = share(page).removeprefix("#talk=")
+    assert owner.get(f"/v1/talks/{talk}").json()["source"] == "en"
     expect(page.locator("#sharing")).to_be_visible()
     page.reload()
     expect(page.locator("#live-engine:disabled")).to_have_value("acme")

@@ -48,7 +48,7 @@ def fill(page, tenant):
     expect(page.locator("#uploads")).to_contain_text("secret.txt")
     page.get_by_role("link", name="Live").click()
     press(page, "Start speaking")
-    expect(page.get_by_role("button", name="New talk")).to_be_enabled()
+    expect(page.get_by_role("button", name="Delete talk")).to_be_enabled()
     expect(page.locator("#microphone")).to_have_text("Stop")
     page.get_by_role("link", name="Translate").click()
 

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.server.running import Server, eventually
+from tests.server.web.talking import settled, share
 from tests.server.web.using import PHONE, choose, saved
 from tests.support.speech import HELLO, pcm, silence
 
@@ -30,6 +31,7 @@ def test_it_asks_for_a_key_translates_and_speaks_by_keyboard(visit, server):
     page.get_by_role("link", name="Services").press("Enter")
     expect(page.get_by_role("heading", name="Services")).to_be_focused()
     expect(page.locator("#models")).to_contain_text("t5-small")
+    expect(page.locator("#figures")).to_contain_text("Models' memory, estimated")
 
 
 def test_markup_is_text_and_right_to_left_is_right(visit):
@@ -122,21 +124,10 @@ def test_jobs_are_charted_paused_moved_cancelled_and_retried(visit, server):
     expect(page.locator("tr", has_text="failing")).to_have_count(0)
 
 
-def start_talk(page):
-    page.get_by_role("button", name="Share").click()
-    expect(page.locator("#link")).to_have_value(re.compile("#talk="))
-    expect(page.locator("#qr")).to_have_js_property("complete", True)
-    return "#" + page.locator("#link").input_value().partition("#")[2]
-
-
-def settled(page, side):
-    return " ".join(page.locator(f".caption .final:{side}-child").all_text_contents())
-
-
 def test_a_speaker_is_captioned_and_a_listener_with_no_key_picks_a_language(visit):
     speaker = visit("#live")
     speaker.get_by_label("Hear it (use").check()
-    listener = visit(start_talk(speaker), key=None, permissions=(), **PHONE)
+    listener = visit(share(speaker), key=None, permissions=(), **PHONE)
     listener.get_by_label("My language").select_option("French")
     expect(listener.locator("#talk-state")).to_have_text("The talk has not begun")
     expect(speaker.locator("#listeners")).to_contain_text("1 listener.")
@@ -171,7 +162,7 @@ def test_a_speaker_is_captioned_and_a_listener_with_no_key_picks_a_language(visi
 def test_both_sides_lose_their_connection_in_mid_talk_and_no_word_is_lost_or_doubled(visit, relay):
     way = relay()
     speaker = visit("#live", way.url)
-    listener = visit(start_talk(speaker), way.url, key=None)
+    listener = visit(share(speaker), way.url, key=None)
     listener.get_by_label("My language").select_option("German")
     expect(listener.locator("#talk-state")).to_have_text("The talk has not begun")
     speaker.get_by_role("button", name="Start speaking").click()
@@ -206,7 +197,7 @@ def test_another_machine_needs_https_for_its_microphone(visit, server, tmp_path)
     assert (refused.returncode, "private key must be PEM" in refused.stderr) == (2, True)
     with secure.running("--certificate", tmp_path / "chain.pem", "--private-key", tmp_path / "key.pem"):
         page = visit("#live", secure.url.replace("127.0.0.1", "lan.test"), ignore_https_errors=True)
-        assert start_talk(page)
+        assert share(page)
         page.get_by_role("button", name="Start speaking").click()
         expect(page.locator("#live-state")).to_have_text("Listening")
         page.close()
@@ -231,10 +222,6 @@ def test_the_page_works_under_a_prefix_and_a_short_word_is_not_guessed_at(visit,
         expect(page.locator("#detected")).to_have_text("Taken for English")
         page.close()
     assert "refused until there is a key" in behind.log
-
-
-def test_a_link_to_no_talk_says_so(visit):
-    expect(visit("#talk=none", key=None).locator("#talk-problem")).to_contain_text("There is no such talk")
 
 
 @pytest.mark.parametrize(

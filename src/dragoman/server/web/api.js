@@ -13,17 +13,18 @@ export class Refusal extends Error {
 
 export const UNREACHABLE = "The server cannot be reached. Trying again…";
 
-// By XMLHttpRequest, which alone tells how far an upload has come.
-function exchange(path, { method, body, signal, onSent, headers = {} }) {
+// By XMLHttpRequest, which alone tells how far an upload has come. A `timeout` is in seconds.
+function exchange(path, { method, body, signal, onSent, headers = {}, timeout = 0 }) {
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();
     request.open(method ?? (body ? "POST" : "GET"), path);
     request.responseType = "blob";
+    request.timeout = 1000 * timeout;
     if (key) request.setRequestHeader("Authorization", `Bearer ${key}`);
     for (const header of Object.entries(headers)) request.setRequestHeader(...header);
     if (onSent) request.upload.onprogress = ({ loaded, total }) => onSent(loaded / total);
     request.onload = () => resolve(request);
-    request.onerror = () => reject(new Refusal(0, "the server cannot be reached"));
+    request.onerror = request.ontimeout = () => reject(new Refusal(0, "the server cannot be reached"));
     request.onabort = () => reject(signal.reason);
     signal?.throwIfAborted();
     signal?.addEventListener("abort", () => request.abort());
@@ -52,13 +53,17 @@ function fileName(answer) {
   return plain ?? decodeURIComponent(encoded);
 }
 
+export function save(content, name) {
+  const href = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
+  element("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
 // Saves a file, and gives the codes of the warnings that came with it. Without a `name`, the server names it.
 export async function download(path, name) {
   const answer = await send(path);
   if (!answer.response.size) throw new Error("There are no words to download.");
-  const href = URL.createObjectURL(new Blob([answer.response], { type: "application/octet-stream" }));
-  element("a", { href, download: name ?? fileName(answer) }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  save(answer.response, name ?? fileName(answer));
   return answer.getResponseHeader("X-Dragoman-Warnings")?.match(/[^,\s]+/g) ?? [];
 }
 

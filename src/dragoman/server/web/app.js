@@ -6,13 +6,16 @@ import * as engines from "./engines/engines.js";
 import { showOwner } from "./key.js";
 import * as memories from "./lexicons/lexicons.js";
 import * as live from "./live/live.js";
+import * as projector from "./live/projector.js";
 import * as talk from "./live/talk.js";
 import * as queues from "./queues.js";
 import * as review from "./review/review.js";
 import * as services from "./services.js";
 import * as translate from "./translate.js";
 
-const views = { translate, review, live, memories, engines, queues, services, talk };
+// A talk's link opens these, with no key. They also have `leave`.
+const linked = { talk, projector };
+const views = { translate, review, live, memories, engines, queues, services, ...linked };
 let visit = 0;
 let languages = null;
 
@@ -21,7 +24,7 @@ function dismiss() {
 }
 
 async function open(event) {
-  const [asked, id] = location.hash.slice(1).split("=");
+  const [asked, id] = location.hash.slice(1).split(/[=&]/);
   const name = Object.hasOwn(views, asked) ? asked : "translate";
   const mine = ++visit;
   const shown = () => mine === visit;
@@ -31,12 +34,12 @@ async function open(event) {
     link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
   }
   // A listener has no key, and the other views would only ask for one.
-  document.querySelector("nav").hidden = name === "talk";
+  document.querySelector("nav").hidden = name in linked;
   const heading = $(name).querySelector("h1");
   document.title = `${heading.textContent} · Dragoman`;
   if (event) heading.focus();
-  if (name === "talk") return talk.enter(shown, id);
-  talk.leave();
+  for (const view of Object.values(linked)) view.leave();
+  if (name in linked) return linked[name].enter(shown, id);
   while (!languages && shown()) {
     try {
       showOwner(await call("v1/key"));

@@ -28,7 +28,7 @@ async function refresh() {
     ["Live streams", streams],
     ["Live delay", streams ? `${lag.toFixed(1)} s` : "–"],
     ["Workers", workers.length],
-    ["Models' memory", megabytes(models.reduce((sum, { memory }) => sum + memory, 0))],
+    ["Models' memory, estimated", megabytes(models.reduce((sum, { memory }) => sum + memory, 0))],
   ]);
   showWorkers(workers.flatMap((worker) => worker.services.map((each) => [
     `${worker.id} ${each.name}`,

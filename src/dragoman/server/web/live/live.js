@@ -1,184 +1,181 @@
 // The Live view. The speaker talks into a talk, and reads it as one of its listeners.
 
-import { call, download, explained, repeat } from "../api.js";
-import { $, byName, copy, offer, ownLanguages, say, stored } from "../dom.js";
+import { confirmed } from "../actions.js";
+import { call, repeat } from "../api.js";
+import { $, byName, offer, ownLanguages, say, stored } from "../dom.js";
 import { offerEngines } from "../engines/choice.js";
-import { leaving } from "../key.js";
-import { Feed } from "./feed.js";
-import { INSECURE, openMicrophone } from "./microphone.js";
-import { Uplink } from "./uplink.js";
+import { STATES } from "./reading/feed.js";
+import { INSECURE } from "./speaker/microphone.js";
+import { Reader } from "./reading/reader.js";
+import { showSharing, toggleSharing } from "./speaker/sharing.js";
+import { Speaking } from "./speaker/speaking.js";
+import { deleteTalk, languagesOfNewTalk, talkList } from "./speaker/talks.js";
 
-const STATES = {
-  off: ["Not listening", "Start speaking"],
-  asking: ["Opening the microphone…", "Start speaking"],
-  loading: ["Loading the models. You can speak: nothing is lost.", "Stop"],
-  on: ["Listening", "Stop"],
-  lost: ["The connection was lost. Keep speaking while it is restored…", "Stop"],
-  finishing: ["Finishing the last words…", "Stop now"],
+const GONE = "This talk has been deleted or has expired, so its link no longer works. You can still save its text, and start again for a new one.";
+const WHILE_OFF = {
+  interrupted: "Your talk was interrupted. Start speaking to go on with it.",
+  live: "This talk is being spoken elsewhere",
+  lost: STATES.lost[1],
 };
-
-const UNSENT = "The server cannot be reached, and has not had your last words. Stop now to give them up.";
+// In seconds. For so long the microphone's button takes no further press, be it a click, a tap or a key.
+const BETWEEN_PRESSES = 1;
 
 let languages = [];
 let engines = [];
+let talks = [];
 let talk = null;
-let microphone = null;
-let uplink = null;
-let state = "off";
-let loaded = () => {};
+let making = null;
+let isJustPressed = false;
 
 const complain = (message) => say($("live-problem"), message);
 const attempt = (work) => () => work().catch((error) => complain(error.message));
-const feed = new Feed($("live-captions"), {
-  onState: (told) => told === "ended" && uplink && state !== "finishing" && setTimeout(read, 300),
-  onProblem: (message, code) => (code === "not_found" ? forget(true) : complain(message)),
+const reader = new Reader("live", (state) => (state === "gone" ? lose() : show()));
+const speaking = new Speaking({
+  haveTalk: claimTalk,
+  onChange: show,
+  onReady: () => ["ended", "lost"].includes(reader.feed.state) && reader.follow(),
+  // A speaker sees their own words even while they cannot listen to their talk.
+  onTranscript: (event) => reader.feed.isConnected || reader.transcript.write([event]),
+  onProblem: (message, code) => (code === "not_found" ? lose() : complain(message)),
 });
+const showTalks = talkList({ onResume: resume, onDeleted: look });
 
-// An engine fixes the speaker's language, and a talk keeps the engine that it was made with.
-function lockChoices() {
-  const engine = engines.find(({ name }) => name === $("live-engine").value);
-  if (engine) $("live-source").value = engine.source;
-  $("live-source").disabled = state !== "off" || Boolean(engine);
-  $("live-engine").disabled = state !== "off" || Boolean(talk);
+function show() {
+  const { phase } = speaking;
+  const { state } = reader.feed;
+  const [light, text] = speaking.status ?? ["off", (talk && WHILE_OFF[state]) || "Not listening"];
+  say($("live-state"), text);
+  $("live-state").dataset.state = light;
+  const isTrouble = ["loading", "crowded", "full"].includes(state) || (state === "lost" && phase !== "off" && !speaking.isLost);
+  say($("live-feed"), talk && isTrouble ? `Your captions: ${STATES[state][1]}` : "");
+  say($("microphone"), { on: "Stop", finishing: "Stopping…" }[phase] ?? "Start speaking");
+  $("microphone").classList.toggle("on", ["on", "finishing"].includes(phase));
+  $("microphone").ariaDisabled = String(isJustPressed || ["asking", "finishing"].includes(phase));
+  // An engine fixes the speaker's language, and a talk keeps the engine, or the language, that it was made with.
+  if (chosenEngine()) $("live-source").value = chosenEngine().source;
+  $("live-source").disabled = phase !== "off" || Boolean(chosenEngine() || talk?.source);
+  $("live-engine").disabled = phase !== "off" || Boolean(talk);
+  $("new-talk").disabled = phase !== "off" || !talk;
+  $("delete-talk").disabled = !talk;
+  showTalks(talks.filter(({ id }) => id !== talk?.id), phase === "off");
 }
 
-function become(next) {
-  state = state === "finishing" && next !== "off" ? state : next;
-  say($("live-state"), state === "finishing" && next === "lost" ? UNSENT : STATES[state][0]);
-  document.querySelector('nav [href="#live"]').classList.toggle("recording", Boolean(microphone));
-  say($("microphone"), STATES[state][1]);
-  $("live-state").dataset.state = ["on", "off"].includes(state) ? state : "busy";
-  $("microphone").classList.toggle("on", !["off", "asking"].includes(state));
-  lockChoices();
-  $("level").hidden = !microphone;
-  if (state !== "loading") loaded();
+const chosenEngine = () => engines.find(({ name }) => name === $("live-engine").value);
+
+const choices = () => (chosenEngine() ? { engine: chosenEngine().name } : {});
+
+function offerTargets(possible, ...preferred) {
+  const isForeign = (code) => code !== ($("live-source").value || "en");
+  const usual = [...ownLanguages, "en", "de", ...possible.map(({ code }) => code)].filter(isForeign);
+  reader.offer(possible, ...preferred, stored("live-target"), ...usual);
+  $("no-targets").hidden = possible.length > 1 || Boolean(talk?.source);
 }
 
-function read() {
-  if (talk) feed.follow(talk.id, talk.segment, $("live-target").value, $("live-aloud").checked);
+async function offerNewTargets() {
+  const engine = $("live-engine").value;
+  const possible = await languagesOfNewTalk(choices());
+  if (!talk && engine === $("live-engine").value) offerTargets(possible, chosenEngine()?.target);
 }
 
 function adopt(found) {
   talk = found;
   stored("talk", talk.id, "sessionStorage");
-  lockChoices();
-  $("live-subtitles").disabled = $("new-talk").disabled = false;
-  $("link").value = talk.link;
-  $("qr").src = `v1/talks/${talk.id}/qr`;
-  const local = ["localhost", "127.0.0.1", "[::1]"].includes(new URL(talk.link).hostname);
-  say($("local-link"), local ? "This link works only on this computer. For other devices, open this page by an address that they can reach." : "");
+  if (talk.source) $("live-source").value = talk.source;
+  offerTargets(talk.languages, chosenEngine()?.target);
+  $("talks").open = false;
+  reader.open(talk);
+  showSharing(talk, $("live-target").value, 0);
+  show();
 }
 
-function forget(lost) {
-  if (lost && talk) complain("The server no longer has this talk, so its link has stopped working. Start again for a new one.");
+// Its words stay on the screen.
+function forget() {
   talk = null;
   stored("talk", null, "sessionStorage");
-  lockChoices();
-  feed.stop();
-  uplink?.close();
-  $("live-subtitles").disabled = $("new-talk").disabled = $("sharing").hidden = true;
-  $("share").ariaExpanded = "false";
+  toggleSharing(false);
+  show();
 }
 
-async function haveTalk() {
-  const known = talk && (await call(`v1/talks/${talk.id}`).catch((error) => error.status !== 404 && Promise.reject(error)));
-  if (known) return adopt(known);
-  const engine = $("live-engine").value;
-  stored("talk-engine", engine, "sessionStorage");
-  adopt(await call("v1/talks", { body: engine ? { engine } : {} }));
+function lose() {
+  if (talk) complain(GONE);
+  forget();
 }
 
-function release() {
-  microphone?.close();
-  microphone = null;
+async function resume({ id }) {
+  const found = await call(`v1/talks/${id}`, { timeout: 7 });
+  if (speaking.phase !== "off") return;
+  $("live-engine").value = "";
+  stored("talk-engine", null, "sessionStorage");
+  adopt(found);
+  $("microphone").focus();
 }
 
-function hear(chunk) {
-  uplink?.add(chunk);
-  $("level").value = Math.sqrt(Math.max(...chunk) / 32768);
+async function makeTalk() {
+  stored("talk-engine", $("live-engine").value, "sessionStorage");
+  adopt(await call("v1/talks", { body: choices(), timeout: 15 }));
 }
 
-async function start() {
+// Share and Start speaking may both want one at once.
+const haveTalk = () => talk ?? (making ??= makeTalk().finally(() => (making = null)));
+
+async function claimTalk() {
+  const now = talk && (await call(`v1/talks/${talk.id}`, { timeout: 7 }).catch((error) => (error.status === 404 ? lose() : Promise.reject(error))));
+  const question = ["Take over this talk?", "Someone is speaking into it elsewhere. Their microphone will be turned off.", "Take over"];
+  if (now?.state === "live" && !(await confirmed(...question))) return null;
+  await haveTalk();
+  return { talk: talk.id, source: $("live-source").value };
+}
+
+async function look() {
+  ({ talks } = await call("v1/talks", { timeout: 15 }));
+  const own = talks.find(({ id }) => id === talk?.id);
+  if (own) showSharing(own, $("live-target").value, Number(reader.feed.isConnected));
+  show();
+}
+
+function startAfresh() {
+  forget();
+  reader.close();
   complain();
-  become("asking");
-  try {
-    await haveTalk();
-    microphone = await openMicrophone(hear, () => (complain("The microphone was disconnected."), stop()));
-  } catch (error) {
-    become("off");
-    throw error;
-  }
-  explained(new Promise((resolve) => (loaded = resolve)));
-  uplink = new Uplink({ talk: talk.id, source: $("live-source").value, rate: microphone.rate }, {
-    onState(next) {
-      become(next);
-      if (next === "on" && !feed.following) read();
-    },
-    onProblem: complain,
-    onEnd(error) {
-      uplink = null;
-      release();
-      become("off");
-      if (error) error.code === "not_found" ? forget(true) : complain(error.message);
-    },
-  });
-  read();
-}
-
-function stop() {
-  if (state === "finishing") return uplink.close();
-  release();
-  become("finishing");
-  uplink.finish();
+  $("microphone").focus();
+  return offerNewTargets().then(look);
 }
 
 export async function enter(shown, offered) {
-  if (!languages.length) {
-    languages = offered;
-    offer($("live-source"), [["", "Detect it"], ...byName(languages)], stored("live-source"), ...ownLanguages);
-    const foreign = (code) => code !== $("live-source").value;
-    offer($("live-target"), byName(languages), stored("live-target"), ...[...ownLanguages, "en", "de"].filter(foreign));
-    const earlier = stored("talk", undefined, "sessionStorage");
-    if (earlier) await call(`v1/talks/${earlier}`).then((found) => (adopt(found), read()), () => {});
-    if (talk?.state === "interrupted") say($("live-state"), "Your talk was interrupted. Start speaking to go on with it.");
-  }
-  engines = await offerEngines($("live-engine"), talk && stored("talk-engine", undefined, "sessionStorage"));
-  lockChoices();
+  const isFirst = !languages.length;
+  const earlier = isFirst && stored("talk", undefined, "sessionStorage");
+  languages = offered;
+  if (isFirst) offer($("live-source"), [["", "Detect it"], ...byName(languages)], stored("live-source"), ...ownLanguages);
+  engines = await offerEngines($("live-engine"), (talk || earlier) && stored("talk-engine", undefined, "sessionStorage"));
   if (!isSecureContext) complain(INSECURE);
-  const count = async () => {
-    if ($("sharing").hidden) return;
-    const others = Math.max(0, (await call(`v1/talks/${talk.id}`)).listeners - feed.following);
-    say($("listeners"), `${others} ${others === 1 ? "listener" : "listeners"}. Each picks their own language.`);
-  };
-  repeat(() => count().catch((error) => error.status === 404 && forget(true)), $("live-problem"), shown, () => 2);
+  if (earlier) await call(`v1/talks/${earlier}`).then((found) => talk || adopt(found), () => {});
+  if (!talk) await attempt(offerNewTargets)();
+  if (isFirst) $("talks").open = !talk;
+  // While the microphone is on, its own state tells of a lost connection.
+  const lookQuietly = () => look().catch((error) => (error.passing && talk) || Promise.reject(error));
+  repeat(lookQuietly, $("list-problem"), shown, () => ($("sharing").hidden ? 5 : 2));
 }
 
-$("microphone").onclick = attempt(async () => (state === "off" ? start() : uplink && stop()));
-for (const id of ["live-source", "live-target", "live-aloud"]) {
-  $(id).onchange = () => {
-    if (id !== "live-aloud") stored(id, $(id).value);
-    if (id !== "live-source") complain(), read();
-  };
-}
-$("live-engine").onchange = () => {
-  const engine = engines.find(({ name }) => name === $("live-engine").value);
-  if (engine) $("live-target").value = engine.target;
-  lockChoices();
+$("microphone").onclick = ({ detail }) => {
+  if (detail > 1 || $("microphone").ariaDisabled === "true") return;
+  isJustPressed = true;
+  setTimeout(() => ((isJustPressed = false), show()), 1000 * BETWEEN_PRESSES);
+  speaking.phase === "off" ? speaking.start() : speaking.stop();
 };
+$("microphone").onkeydown = (event) => event.repeat && event.key === "Enter" && event.preventDefault();
+$("live-source").onchange = () => stored("live-source", $("live-source").value);
+$("live-engine").onchange = attempt(async () => {
+  show();
+  await offerNewTargets();
+});
 $("share").onclick = attempt(async () => {
-  if ($("sharing").hidden) await haveTalk();
-  $("share").ariaExpanded = String(!($("sharing").hidden = !$("sharing").hidden));
-  $("sharing").scrollIntoView({ block: "nearest" });
+  const open = $("sharing").hidden;
+  if (open) await haveTalk();
+  toggleSharing(open);
 });
-$("link").onfocus = () => $("link").select();
-$("copy-link").onclick = () => copy(talk.link, $("copy-link"));
-$("live-subtitles").onclick = attempt(() => explained(download(`v1/talks/${talk.id}/subtitles?target=${$("live-target").value}`)));
-$("new-talk").onclick = attempt(async () => {
-  if (!confirm("End this talk for its listeners, and delete its words?")) return;
-  const { id } = talk;
-  forget();
-  feed.clear();
-  $("microphone").focus();
-  await call(`v1/talks/${id}`, { method: "DELETE" });
+$("new-talk").onclick = attempt(startAfresh);
+$("delete-talk").onclick = attempt(async () => {
+  if (!(await deleteTalk(talk))) return;
+  speaking.discard();
+  await startAfresh();
 });
-addEventListener("beforeunload", (event) => uplink && !leaving && event.preventDefault());

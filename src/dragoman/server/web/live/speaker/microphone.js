@@ -25,7 +25,7 @@ export async function openMicrophone(onChunk, onLost) {
     context.close();
     source = (context = new AudioContext()).createMediaStreamSource(stream);
   }
-  await context.audioWorklet.addModule("web/live/capture.js").catch(() => {
+  await context.audioWorklet.addModule("web/live/speaker/capture.js").catch(() => {
     close();
     throw new Error("The server cannot be reached.");
   });

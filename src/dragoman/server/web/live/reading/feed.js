@@ -1,0 +1,133 @@
+// Follows a talk in one language. Each connection joins at the present, and `History` fills in the rest.
+
+import { call } from "../../api.js";
+import { pause, sentence } from "../../dom.js";
+import { Connection } from "../connection.js";
+import { History } from "./history.js";
+
+// For each of a feed's states: how its light looks, and what it says.
+export const STATES = {
+  connecting: ["busy", "Connecting…"],
+  loading: ["busy", "Getting this language ready. The first time, that can take a few minutes…"],
+  lost: ["busy", "The connection was lost. Trying again…"],
+  waiting: ["busy", "The talk has not begun"],
+  live: ["on", "Live"],
+  interrupted: ["busy", "The speaker's connection was lost. Waiting for them…"],
+  ended: ["off", "The speaker has stopped"],
+  crowded: ["busy", "This talk is full. Waiting for a place…"],
+  full: ["off", "This talk is full: it has as many listeners as the server allows."],
+  gone: ["off", "There is no talk at this link. It has been deleted or has expired, or the link is incomplete."],
+};
+
+const ABOUT_LANGUAGE = ["bad_input", "unsupported_language", "model_unavailable"];
+// In seconds. The server holds the place of a dead connection for up to 80.
+const WAIT_FOR_A_PLACE = 120;
+
+export class Feed {
+  state = "connecting";
+  #talk = null;
+  #connection = null;
+  #history = null;
+  #hasJoined = false;
+  #fullSince = null;
+
+  // `screen` has a `transcript`, `inView()` and perhaps a `depth`. `onLive` gets each event that is of the present.
+  // `onRefused` gets the reason why a language cannot be had; the feed then goes on with the words as they are spoken.
+  constructor(screen, { onState, onRefused, onLive = () => {}, isUnattended = false }) {
+    Object.assign(this, { screen, transcript: screen.transcript, onState, onRefused, onLive, isUnattended });
+  }
+
+  get isConnected() {
+    return ["waiting", "live", "interrupted"].includes(this.state);
+  }
+
+  follow(talk, target, aloud = false) {
+    if (talk !== this.#talk) {
+      this.leave();
+      this.#history = new History(talk, this.transcript, () => this.screen.inView(), this.screen.depth);
+    }
+    [this.#talk, this.#fullSince] = [talk, null];
+    this.transcript.translateInto(target);
+    this.#connection?.close();
+    this.#connection = new Connection(`v1/talks/${encodeURIComponent(talk)}/listen`, { target, speak: aloud ? target : null }, {
+      onEvent: (event, sound) => this.#take(event, sound),
+      onLost: () => this.#become("lost"),
+    });
+    this.#become("connecting");
+  }
+
+  // Shows what had been said up to a segment, without waiting for a connection.
+  showUpTo(segment) {
+    if (!this.isConnected) this.#history.skipTo(Math.max(segment, this.#history.known));
+  }
+
+  // Call it when other lines have come into view.
+  fill() {
+    this.#history?.fill();
+  }
+
+  leave() {
+    this.#connection?.close();
+    this.#history?.close();
+    this.#talk = this.#connection = this.#history = null;
+    [this.state, this.#hasJoined] = ["connecting", false];
+    this.transcript.drop();
+  }
+
+  #become(state) {
+    this.onState((this.state = state));
+  }
+
+  #take(event, sound) {
+    if (event.type === "heartbeat") {
+      if (!this.isConnected) this.#become("loading");
+    } else if (event.type === "ready") {
+      [this.#hasJoined, this.#fullSince] = [true, null];
+      this.transcript.dropDrafts();
+      this.#history.skipTo(event.segment);
+    } else if (event.type === "speaker") {
+      this.#become(event.state);
+    } else if (event.type === "done") {
+      this.#awaitSpeaker();
+    } else if (event.fatal) {
+      this.#refused(event);
+    } else {
+      if (event.type === "transcript" && event.final) this.#history.heard(event.segment);
+      this.onLive(event, sound);
+      if (["transcript", "translation", "error"].includes(event.type)) this.transcript.write([event]);
+    }
+  }
+
+  #refused({ code, message }) {
+    const isLanguage = ABOUT_LANGUAGE.includes(code) || message.includes("limits.targets");
+    if (code === "not_found") {
+      this.#connection.close();
+      this.#become("gone");
+    } else if (isLanguage && this.transcript.target) {
+      this.follow(this.#talk, "");
+      this.onRefused(sentence(message));
+    } else if (code === "too_many") {
+      // Someone who had a place may be kept out by their own lost connection, and nobody is there to click on a projector.
+      const waited = (performance.now() - (this.#fullSince ??= performance.now())) / 1000;
+      const waits = (this.#hasJoined || this.isUnattended) && waited < WAIT_FOR_A_PLACE;
+      waits ? this.#connection.reconnect(5) : this.#connection.close();
+      this.#become(waits ? "crowded" : "full");
+    } else {
+      this.#connection.reconnect();
+      this.#become("lost");
+    }
+  }
+
+  // A speaker who has stopped may start again.
+  async #awaitSpeaker() {
+    const connection = this.#connection;
+    connection.close();
+    this.#become("ended");
+    while ((await pause(3), connection === this.#connection)) {
+      const found = await call(`v1/talks/${encodeURIComponent(this.#talk)}`, { timeout: 7 }).catch((error) => error);
+      if (connection !== this.#connection) return;
+      if (found.status === 404) return this.#become("gone");
+      if (found.id && (found.state !== "ended" || found.segment > this.#history.known)) return connection.reconnect(0);
+    }
+  }
+}

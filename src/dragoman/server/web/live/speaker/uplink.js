@@ -1,0 +1,138 @@
+// The speaker's sound on its way into a talk. It stays in the backlog until it has a final transcript, and is sent
+// again after a lost connection, from the time that the talk has reached.
+
+import { sentence } from "../../dom.js";
+import { key } from "../../key.js";
+import { Connection } from "../connection.js";
+
+// In seconds. No more than this is sent beyond what the server has taken, or its pings would wait behind it.
+const WINDOW = 30;
+// With more than this still to be taken, the speaker is told.
+const BEHIND = 5;
+// A server that has taken nothing for the first is reported, and after the second it is connected to anew.
+const [STUCK, GIVEN_UP] = [5, 40];
+// Sound that the server took so long ago, and made no sentence of, was silence.
+const SILENCE = 300;
+// Connecting again would not cure these.
+const LASTING = ["not_found", "conflict", "unauthorized", "forbidden", "bad_input", "unsupported_language"];
+// Only these are waited out in a stream that has not yet begun.
+const PASSING = ["shutting_down", "store_unavailable", "overloaded"];
+
+export class Uplink {
+  #connection;
+  #hasBegun = false;
+  #isReady = false;
+  #isEnding = false;
+  #hasEnded = false;
+  // Places in the backlog: where this connection began, what has been sent, and what the server has taken.
+  #first = 0;
+  #sent = 0;
+  #taken = 0;
+  #takenAt = 0;
+  // The talk's time at `#first`.
+  #clock = null;
+
+  // `onState` gets "loading", "on", "behind", "stuck" or "lost". `onEnd` gets the error that ended it, if one did.
+  // The server may have had more of the backlog from an `earlier` uplink than that one was told.
+  constructor(query, backlog, earlier, { onState, onTranscript, onProblem, onEnd }) {
+    Object.assign(this, { talk: query.talk, backlog, onState, onTranscript, onProblem, onEnd });
+    if (earlier?.talk === this.talk && earlier.backlog === backlog) {
+      [this.#first, this.#sent, this.#clock] = [earlier.#first, earlier.#sent, earlier.#clock];
+    }
+    this.#connection = new Connection("v1/live", { ...query, rate: backlog.rate }, {
+      onOpen: () => key && this.#connection.send(JSON.stringify({ type: "auth", key })),
+      onEvent: (event) => this.#take(event),
+      onLost: () => this.#lost(),
+    });
+  }
+
+  // The seconds of sound that the server has yet to take.
+  get waiting() {
+    return (this.backlog.end - Math.max(this.#isReady ? this.#taken : 0, this.backlog.start)) / this.backlog.rate;
+  }
+
+  // Sends what the backlog has gained.
+  flush() {
+    const { backlog } = this;
+    if (!this.#isReady || this.#hasEnded) return;
+    if (this.#sent < backlog.start) {
+      // The server does not hear of what a full backlog dropped, so places move by as much.
+      const skipped = backlog.start - this.#sent;
+      [this.#first, this.#taken, this.#sent] = [this.#first + skipped, this.#taken + skipped, backlog.start];
+    }
+    while (this.#sent < Math.min(backlog.end, this.#taken + WINDOW * backlog.rate)) {
+      const samples = backlog.from(this.#sent);
+      this.#connection.send(samples);
+      this.#sent += samples.length;
+    }
+    this.#hasEnded = this.#isEnding && this.#sent === backlog.end;
+    if (this.#hasEnded) this.#connection.send('{"type": "end"}');
+  }
+
+  // What has been said is still transcribed.
+  finish() {
+    this.#isEnding = true;
+    this.flush();
+  }
+
+  // What has no transcript stays in the backlog.
+  close(error) {
+    this.#connection.close();
+    this.onEnd(error);
+  }
+
+  #take(event) {
+    if (event.type === "ready") {
+      this.#begin(event.start);
+    } else if (event.type === "heartbeat") {
+      this.#isReady ? this.#note(event.received) : this.onState("loading");
+    } else if (event.type === "transcript") {
+      if (event.final && event.text) this.#release(event.end);
+      this.onTranscript(event);
+    } else if (event.type === "done") {
+      this.backlog.release(this.backlog.end);
+      this.close();
+    } else if (event.type === "error") {
+      event.fatal ? this.#refused(event) : this.onProblem(sentence(event.message));
+    }
+  }
+
+  #begin(clock) {
+    if (this.#clock !== null) this.#release(clock);
+    this.#first = this.#sent = this.#taken = this.backlog.start;
+    [this.#clock, this.#hasEnded, this.#takenAt] = [clock, false, performance.now()];
+    this.#hasBegun = this.#isReady = true;
+    this.flush();
+    this.onState(this.waiting > BEHIND ? "behind" : "on");
+  }
+
+  // The talk has finals up to a time. Beyond what was sent from here, they are of someone else's speech.
+  #release(time) {
+    this.backlog.release(Math.min(this.#first + (time - this.#clock) * this.backlog.rate, this.#sent));
+  }
+
+  #note(received) {
+    const { rate } = this.backlog;
+    const taken = this.#first + received * rate;
+    if (taken > this.#taken || this.#sent - taken < rate / 10) this.#takenAt = performance.now();
+    this.#taken = taken;
+    this.backlog.release(taken - SILENCE * rate);
+    const idle = (performance.now() - this.#takenAt) / 1000;
+    if (idle > GIVEN_UP) return this.#connection.reconnect(), this.#lost();
+    this.flush();
+    this.onState(idle > STUCK ? "stuck" : this.waiting > BEHIND ? "behind" : "on");
+  }
+
+  #refused({ code, message }) {
+    const isPassing = this.#hasBegun ? !LASTING.includes(code) : PASSING.includes(code);
+    if (!isPassing) return this.close({ code, message: sentence(message) });
+    this.#connection.reconnect();
+    this.#lost();
+    if (code !== "shutting_down") this.onProblem(sentence(message));
+  }
+
+  #lost() {
+    this.#isReady = false;
+    this.onState("lost");
+  }
+}
