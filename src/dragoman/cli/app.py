@@ -26,6 +26,7 @@ COMMANDS = {
     "cluster": ("cluster:app", "Credentials for a cluster, and workers on Ray."),
     "jobs": ("jobs:app", "Hand a server bulk work, follow it, and fetch the results."),
     "queues": ("queues:app", "Show a server's queues, or pause and resume one."),
+    "talks": ("talks:app", "List a server's talks, save their subtitles, and delete them."),
     "notifications": ("notifications:app", "See and retry undelivered webhooks, and get their secret."),
     "glossaries": ("lexicons:glossaries", "Add, list and remove a server's glossaries."),
     "memories": ("lexicons:memories", "Add, list and remove a server's translation memories."),

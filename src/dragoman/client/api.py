@@ -18,6 +18,7 @@ from dragoman.client.engines import EngineRoutes
 from dragoman.client.jobs import JobRoutes
 from dragoman.client.lexicons import GivenGlossaries, LexiconRoutes
 from dragoman.client.review import ReviewRoutes
+from dragoman.client.talks import TalkRoutes, id_of
 from dragoman.evaluation.report import Report
 from dragoman.flow.blocking import Blocking, blocking, iterating
 from dragoman.pipelines.arguments import (
@@ -34,7 +35,7 @@ from dragoman.pipelines.arguments import (
 from dragoman.pipelines.results import Event, Result
 
 
-class Client(EngineRoutes, JobRoutes, LexiconRoutes, ReviewRoutes):
+class Client(EngineRoutes, JobRoutes, LexiconRoutes, ReviewRoutes, TalkRoutes):
     """A client of a Dragoman server, with a method for each route. By default there is no `timeout`.
 
     `url` and `key` default to the `[client]` settings; a key is not sent to another `url` than its own.
@@ -92,8 +93,9 @@ class Client(EngineRoutes, JobRoutes, LexiconRoutes, ReviewRoutes):
         glossary: StoredNames = None,
         memory: StoredNames = None,
         vocabulary: GivenVocabulary = None,
+        talk: str | None = None,
     ) -> AsyncGenerator[Event]:
-        """As `Dragoman.live`."""
+        """As `Dragoman.live`. With a `talk`, its listeners hear it too."""
         query = {
             "target": commas(target),
             "source": source,
@@ -104,6 +106,7 @@ class Client(EngineRoutes, JobRoutes, LexiconRoutes, ReviewRoutes):
             "glossary": glossary,
             "memory": memory,
             "vocabulary": vocabulary_in(vocabulary),
+            "talk": talk and id_of(talk),
         }
         async with aclosing(live.events(self._connection, query, sound)) as events:
             async for event in events:
@@ -160,6 +163,10 @@ class BlockingClient(Blocking):
 
     translate = blocking(Client.translate)
     live = iterating(Client.live)
+    create_talk = blocking(Client.create_talk)
+    talks = blocking(Client.talks)
+    talk_subtitles = blocking(Client.talk_subtitles)
+    delete_talk = blocking(Client.delete_talk)
     evaluate = blocking(Client.evaluate)
     languages = blocking(Client.languages)
     profiles = blocking(Client.profiles)

@@ -15,7 +15,7 @@ from dragoman.queues.polling import log, surviving
 from dragoman.queues.sweeper import Sweeper
 from dragoman.queues.webhooks.notifier import Notifier
 from dragoman.settings import QueueSettings, Settings
-from dragoman.store import Database
+from dragoman.store import Database, talks
 from dragoman.store.jobs import backlog, claims, queues, settling
 from dragoman.store.jobs.shapes import RETRY, WORK
 
@@ -46,7 +46,7 @@ class Background:
             if topic == WORK:
                 for consumer in self._consumers:
                     consumer.wakeup.set()
-            else:
+            elif not topic.startswith(talks.TOPIC):
                 self.notifier.wakeup.set()
 
         def hear(topic: str) -> None:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from dragoman.settings import Settings
-from dragoman.store import Database, lexicons
+from dragoman.store import Database, lexicons, talks
 from dragoman.store.engines import blobs
 from dragoman.store.jobs import retention
 
@@ -34,6 +34,7 @@ class Sweeper:
 
     def _steps(self) -> Iterator[None]:
         database, retry_window = self._database, sum(self._settings.webhooks.schedule)
+        yield from talks.purge(database)
         more = True
         while more:
             more = retention.expire(database, self._settings.queues.retention, retry_window)

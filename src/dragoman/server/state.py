@@ -17,6 +17,8 @@ from dragoman.pipelines.plans import default_profile
 from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.runtime import Runtime
 from dragoman.pipelines.speech.lag import Load
+from dragoman.pipelines.talks.offers import Offers
+from dragoman.pipelines.talks.plans import TalkPlans
 from dragoman.pipelines.training.engines import TrainedEngines
 from dragoman.pipelines.training.trainer import Trainer
 from dragoman.queues.background import Background
@@ -50,11 +52,12 @@ class ServerState(Runtime):
         self.lexicons = Lexicons(settings.limits, self.engines.threads, self.stored_lexicons)
         self.gate = Gate(settings.server.auth, self.database)
         self.meter = UsageMeter(self.database)
-        # Reading `profiles` checks them, so a mistake in the settings stops the start.
-        self.rooms = TalkRooms(settings, self.gate, self.profiles, self.meter)
         self.load = Load(settings.limits.streams, settings.live.lag)
         self.trained = TrainedEngines(self.database, self.engines, settings, self.readers)
         self.cluster.read_part = self.trained.files.read
+        # Reading `profiles` checks them, so a mistake in the settings stops the start.
+        plans = TalkPlans(self.profiles, self.lexicons, self.trained)
+        self.rooms = TalkRooms(settings, self.database, self.gate, plans, Offers(self.engines), self.meter)
         self.trainer = Trainer(self.trained.submissions, settings)
         runner = Runner(self.profiles, self.lexicons, self.trained, offline=settings.models.offline)
         self.background = Background(self.database, runner, settings, lambda: self.engines.pool.is_live_busy)
@@ -127,6 +130,7 @@ class ServerState(Runtime):
         await together([self.background.work(self.draining, self.overdue), self.trainer.work(self.draining)])
 
     async def close(self) -> None:
+        await self.rooms.close()
         await self.stored_lexicons.close()
         await asyncio.to_thread(self.decoder.close)
         await asyncio.to_thread(self.readers.close)

@@ -24,7 +24,10 @@ class UsageMeter:
         self._writing = asyncio.Lock()
 
     def count(self, caller: Identity, usage: Usage) -> None:
-        self._unwritten[caller.tenant] += usage
+        self.charge(caller.tenant, usage)
+
+    def charge(self, tenant: str, usage: Usage) -> None:
+        self._unwritten[tenant] += usage
 
     async def totals(self, caller: Identity, since: date = date.min) -> dict[str, Usage]:
         """Usage by tenant: the caller's own, and for an admin everyone's."""

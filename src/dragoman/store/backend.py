@@ -16,7 +16,8 @@ class Backend(Protocol):
     def now(self) -> float:
         """Seconds since 1970, by a clock that all of the database's users share."""
 
-    def transaction(self) -> AbstractContextManager[Connection]: ...
+    def transaction(self, *, urgent: bool = False) -> AbstractContextManager[Connection]:
+        """Where writers take turns, one that is `urgent` goes before those that wait."""
 
     def migrating(self, check: Callable[[Connection], None]) -> AbstractContextManager[Connection]:
         """A transaction that no other process has at the same time. Nothing is written before `check`."""

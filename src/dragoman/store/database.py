@@ -50,9 +50,12 @@ class Database:
             yield connection
 
     @contextmanager
-    def writing(self, *, freeing: bool = False) -> Iterator[Connection]:
-        """One transaction, which is durable once it is left. One that is `freeing` works on a full disk."""
-        with self._explained(), self.backend.transaction() as connection:
+    def writing(self, *, freeing: bool = False, urgent: bool = False) -> Iterator[Connection]:
+        """One transaction, which is durable once it is left.
+
+        One that is `freeing` works on a full disk. One that is `urgent` is live work's, and goes first.
+        """
+        with self._explained(), self.backend.transaction(urgent=urgent) as connection:
             if freeing:
                 self.backend.before_freeing()
             yield connection

@@ -4,12 +4,13 @@ import hashlib
 import re
 import secrets
 import time
+from contextlib import suppress
 from dataclasses import asdict, dataclass, fields
 
 from sqlalchemy import bindparam, or_, select, update
 
-from dragoman.errors import InputError
-from dragoman.store import schema
+from dragoman.errors import InputError, StoreError
+from dragoman.store import schema, talks
 from dragoman.store.database import Database
 from dragoman.store.tenants import add_tenant
 
@@ -89,15 +90,21 @@ class Keys:
         return bool(self._database.rows(_KEYS.limit(1)))
 
     def revoke(self, id_or_secret: str) -> Key:
+        """Its talks end with it, and their words are deleted."""
         keys = schema.keys.c
         named = or_(keys.id == ascii(id_or_secret)[1:-1], keys.hash == _hash(id_or_secret))
         with self._database.writing(freeing=True) as connection:
             connection.execute(
                 update(schema.keys).where(named, keys.revoked.is_(None)).values(revoked=time.time())
             )
-            row = connection.execute(_KEYS.where(named)).first()
+            if row := connection.execute(_KEYS.where(named)).first():
+                talks.end_with_key(connection, row.tenant, row.id)
         if row is None:
             raise InputError("there is no such key; give the key itself, or its id from `dragoman keys list`")
+        with suppress(StoreError):  # It is revoked all the same, and a server's sweep does the rest.
+            for _ in talks.purge(self._database):
+                pass
+            self._database.scrub()
         return Key(**row._mapping)
 
 

@@ -59,7 +59,7 @@ class Postgres:
         return time.time() + self._ahead
 
     @contextmanager
-    def transaction(self) -> Iterator[Connection]:
+    def transaction(self, *, urgent: bool = False) -> Iterator[Connection]:
         with self.engine.connect() as connection:
             connection.exec_driver_sql("BEGIN")
             yield connection

@@ -73,7 +73,7 @@ usage = Table(
     Column("audio_seconds", Float, nullable=False),
 )
 
-# The bytes of each tenant's jobs, lexicons and blobs. A transaction locks its row after those.
+# The bytes of each tenant's jobs, talks, lexicons and blobs. A transaction locks its row after those.
 storage = Table(
     "storage",
     metadata,
@@ -339,6 +339,47 @@ notifications = Table(
     Column("error", String),
     Index("ix_notifications_tenant", "tenant", "id"),
     _only("due IS NOT NULL", "ix_notifications_endpoint", "endpoint", "due", "id"),
+)
+
+# A talk is purged when it `expires`. Its speaker's server has its `turn`, and is alive until `lease`.
+talks = Table(
+    "talks",
+    metadata,
+    Column("number", Serial, primary_key=True),
+    Column("id", String, nullable=False, unique=True),
+    Column("tenant", String, nullable=False, index=True),
+    Column("key", String),  # The id of the one that made it.
+    Column("task", JSON, nullable=False),
+    Column("created", Float, nullable=False),
+    Column("expires", Float, nullable=False, index=True),
+    Column("state", String, nullable=False),
+    Column("turn", BigInteger, nullable=False),
+    Column("lease", Float, nullable=False),
+    Column("segment", BigInteger, nullable=False),  # The last that is stored.
+    Column("draft", LargeBinary),  # Only while another server has listeners.
+    Column("stored", BigInteger, nullable=False),  # The bytes that its tenant is charged.
+    sqlite_autoincrement=True,
+)
+
+# Its finals. The transcript's have an empty `target`.
+talk_lines = Table(
+    "talk_lines",
+    metadata,
+    Column("talk", BigInteger, primary_key=True),
+    Column("target", String, primary_key=True),
+    Column("segment", BigInteger, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
+)
+
+# What each server says of its own listeners to a talk.
+audiences = Table(
+    "audiences",
+    metadata,
+    Column("talk", BigInteger, primary_key=True),
+    Column("server", String, primary_key=True),
+    Column("listeners", Integer, nullable=False),
+    Column("targets", JSON, nullable=False),
+    Column("expires", Float, nullable=False),
 )
 
 

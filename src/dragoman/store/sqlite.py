@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -49,7 +49,10 @@ class Sqlite:
         self._needs_checkpoint = self._needs_rebuild = True
         self._next_rebuild = 0.0
         self._turn = threading.Lock()
+        # Writers that are not urgent line up here first, so that at most one of them waits for the turn.
+        self._line = threading.Lock()
         self._waiting: set[int] = set()
+        self._urgent: set[int] = set()
         self._group: _Group | None = None
         self._listeners: list[Callable[[str], None]] = []
 
@@ -57,11 +60,12 @@ class Sqlite:
         return time.time()
 
     @contextmanager
-    def transaction(self) -> Iterator[Connection]:
-        """A thread that finds others waiting leaves its commit to them, so that they share one sync."""
-        self._waiting.add(threading.get_ident())
-        with self._turn:
-            self._waiting.discard(threading.get_ident())
+    def transaction(self, *, urgent: bool = False) -> Iterator[Connection]:
+        """A thread that finds others of its kind waiting leaves its commit to them, to share one sync."""
+        waiting = self._urgent if urgent else self._waiting
+        waiting.add(threading.get_ident())
+        with nullcontext() if urgent else self._line, self._turn:
+            waiting.discard(threading.get_ident())
             group = self._group = self._group or self._begin()
             refusal = None
             try:
@@ -71,7 +75,7 @@ class Sqlite:
                 except DragomanError as error:  # It concerns nobody else. Any other error ends the group.
                     refusal = error
                     group.connection.exec_driver_sql("ROLLBACK TO member")
-                if not self._waiting or time.monotonic() > group.closes:
+                if not waiting or time.monotonic() > group.closes:
                     group.connection.commit()
                     group.committed.set_result(None)
             except BaseException as error:

@@ -10,7 +10,8 @@ from dragoman.store.database import Database
 from dragoman.store.schema import storage
 
 _REMEDY = (
-    "delete some jobs or engines; a glossary or memory counts for an hour after it is deleted or replaced"
+    "delete some jobs, talks or engines; "
+    "a glossary or memory counts for an hour after it is deleted or replaced"
 )
 
 

@@ -1,4 +1,4 @@
-"""Tenants, their jobs' tasks, and the secrets that sign their notifications."""
+"""Tenants, their jobs' and talks' tasks, and the secrets that sign their notifications."""
 
 import base64
 import secrets
@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select, update
 
 from dragoman.store.backend import upsert
 from dragoman.store.database import Database
-from dragoman.store.schema import jobs, tenants
+from dragoman.store.schema import jobs, talks, tenants
 
 # For this many seconds a secret that was replaced still signs, so that receivers have time to change.
 _OVERLAP = 86_400
@@ -30,12 +30,13 @@ def lock_tenant(connection: Connection, name: str) -> None:
 
 
 def tasks_of(database: Database, tenant: str) -> Iterator[list[dict[str, Any]]]:
-    """Those of all its jobs, a page at a time. They name what must not be purged."""
-    own = select(jobs.c.number, jobs.c.task).where(jobs.c.tenant == tenant).order_by(jobs.c.number)
-    after = 0
-    while page := database.rows(own.where(jobs.c.number > after).limit(_PAGE)):
-        yield [job.task for job in page]
-        after = page[-1].number
+    """Those of all its jobs and talks, a page at a time. They name what must not be purged."""
+    for table in (jobs, talks):
+        own = select(table.c.number, table.c.task).where(table.c.tenant == tenant).order_by(table.c.number)
+        after = 0
+        while page := database.rows(own.where(table.c.number > after).limit(_PAGE)):
+            yield [row.task for row in page]
+            after = page[-1].number
 
 
 def secrets_of(database: Database, tenant: str) -> list[str]:

@@ -1,45 +1,65 @@
 """A talk in one language: one graph that reads its transcript, for as long as anyone listens."""
 
 import asyncio
+import logging
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from dragoman.errors import DragomanError, explained, problem_of
+from dragoman.engines.passages import written_in
+from dragoman.errors import DragomanError, ModelError, explained, problem_of
 from dragoman.flow import Audio, Closed, Emit, Graph, Inbox, Message, Node, Service, Urgency, run
+from dragoman.languages import normalize
 from dragoman.pipelines.plans import graphs, preload
 from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.results import Event
 from dragoman.pipelines.speech.playback import Playback, in_time
-from dragoman.pipelines.talks.talk import Talk, TalkLine
+from dragoman.pipelines.talks.lines import TalkLine, place_of, trimmed
+from dragoman.pipelines.talks.replica import Replica
 
+log = logging.getLogger(__name__)
+
+AT_ONCE = 100
+"""The lines that are filled in at a time."""
 _WINDOW = 4
 # Bytes of speech that are kept. A listener who is further behind goes without.
 _SOUND = 4 << 20
 # More segments than this to be filled in are bulk work.
 _FEW = 20
+# With no translation for this many seconds, a graph is started anew; and filling in, which yields, gives up.
+_STALLED, _GIVEN_UP = 20.0, 120.0
+_CHECK_EVERY = 1.0
 
 
 class Channel:
-    """One language of a talk. `said` has translations, or errors, by their line's index.
+    """One language of a talk. `said` has each line's translation, or an error.
 
-    The graph makes those from `start` on. `count` is told the characters that go to the translator.
-    Its listeners are guests of the model pool, and have models fetched only if it `downloads`.
+    The graph makes those of the lines from the index `start` on. `count` is told the characters that go to
+    the translator, and `on_listeners` that its listeners have changed. They are guests of the model pool, and
+    have models fetched only if it `downloads`.
     """
 
-    def __init__(self, talk: Talk, plan: Plan, count: Callable[[int], None], *, downloads: bool) -> None:
-        self.said: dict[int, TalkLine] = {}
+    def __init__(
+        self,
+        replica: Replica,
+        plan: Plan,
+        count: Callable[[int], None],
+        on_listeners: Callable[[], None],
+        *,
+        downloads: bool,
+    ) -> None:
+        self.said: dict[TalkLine, TalkLine] = {}
         self.draft: Event | None = None
         self.sounds: deque[Event] = deque()
         self.sounded = 0
         """How many have ever been added to `sounds`."""
         self.unspoken = self.start = self.listeners = 0
         self.failure: DragomanError | None = None
-        self._talk, self._plan, self._target = talk, plan, plan.targets[0]
-        self._count = count
+        self._replica, self._talk, self._plan, self._target = replica, replica.talk, plan, plan.targets[0]
+        self._count, self._on_listeners = count, on_listeners
         self._as_guest = partial(plan.engines.pool.holding, guest=True, downloads=downloads)
         self._aloud = 0
         self._task: asyncio.Task[None] | None = None
@@ -52,42 +72,86 @@ class Channel:
     @contextmanager
     def heard(self, *, aloud: bool) -> Iterator[None]:
         if not self._task or self._task.done():
-            self.start, self.unspoken, self.draft, self.failure = len(self._talk.lines), 0, None, None
-            self._task = asyncio.create_task(self._follow())
+            self.start, self.failure = len(self._talk.lines), None
+            self._task = asyncio.create_task(self._supervise())
         self.listeners, self._aloud = self.listeners + 1, self._aloud + aloud
+        self._on_listeners()
         try:
             yield
         finally:
             self.listeners, self._aloud = self.listeners - 1, self._aloud - aloud
+            self._on_listeners()
             if not self.listeners and self._task:
                 self._task.cancel()
                 self._task = None
                 self.sounds.clear()
 
-    async def fill(self, indices: range) -> None:
-        """Translate those of the lines that nobody heard in this language, or that failed."""
+    async def fill(self, lines: Sequence[TalkLine]) -> list[TalkLine]:
+        """These lines' translations, or errors. Those that nobody heard, or that failed, are made now."""
+        # A listener who joins must not wait for someone's subtitles.
+        urgency = Urgency.BULK if len(self._missing(lines)) > _FEW else Urgency.REQUEST
+        for first in range(0, len(lines), AT_ONCE):
+            if wanted := self._missing(lines[first : first + AT_ONCE]):
+                self.said |= await self._replica.translations(self._target, wanted)
+            if self._missing(wanted):
+                async with self._filling[urgency]:
+                    await self._translate(self._missing(wanted), urgency)
+        return [self.said[line] for line in lines]
 
-        def missing() -> list[int]:
-            return [each for each in indices if each not in self.said or self.said[each].event.error]
+    def _missing(self, lines: Sequence[TalkLine]) -> list[TalkLine]:
+        return [line for line in lines if line not in self.said or self.said[line].event.error]
 
-        async def inputs(wanted: Sequence[int]) -> AsyncIterator[Message[str]]:
-            for index in wanted:
-                if message := self._input(index, fed, urgency=urgency):
+    async def _translate(self, lines: Sequence[TalkLine], urgency: Urgency) -> None:
+        fed: list[TalkLine] = []
+        loop = asyncio.get_running_loop()
+
+        async def inputs() -> AsyncIterator[Message[str]]:
+            for line in lines:
+                if message := self._input(line, fed, urgency=urgency):
                     yield message
 
         async def handle(event: Message[Any] | Closed) -> None:
             self._keep(fed[event.segment], event)
+            if not patience.expired():
+                patience.reschedule(loop.time() + _GIVEN_UP)
 
-        fed: list[int] = []
-        if count := len(missing()):
-            # A listener who joins must not wait for someone's subtitles.
-            async with self._filling[urgency := Urgency.BULK if count > _FEW else Urgency.REQUEST]:
-                with self._as_guest():
-                    await run(graphs.text_graph(self._plan), inputs(missing()), handle)
+        with suppress(TimeoutError), self._as_guest():
+            async with asyncio.timeout(_GIVEN_UP) as patience:
+                await run(graphs.text_graph(self._plan), inputs(), handle)
+        for line in lines:
+            if line not in self.said:
+                self._keep(
+                    line, Closed(self._target, 0, "failed", ModelError("the translator does not answer"))
+                )
+
+    async def _supervise(self) -> None:
+        """Run the graph, anew if it stalls or the talk is rewound. Listeners fill in what it left."""
+        talk = self._talk
+        while not self.failure:
+            self.unspoken, self.draft = 0, None
+            following = asyncio.create_task(self._follow())
+            try:
+                await self._until_stuck(following)
+            finally:
+                following.cancel()  # It is not waited for, since that may be stuck too.
+            self.start = len(talk.lines)
+            talk.notify(self)
+
+    async def _until_stuck(self, following: asyncio.Task[None]) -> None:
+        talk, rewinds = self._talk, len(self._talk.rewinds)
+        index, waited = self.start, 0.0
+        while not following.done() and rewinds == len(talk.rewinds) and self.start <= len(talk.lines):
+            while index < len(talk.lines) and talk.lines[index] in self.said:
+                index, waited = index + 1, 0.0
+            if waited >= _STALLED:
+                log.warning("A talk's translation has stalled for %g s, and is started anew", _STALLED)
+                return
+            waited += _CHECK_EVERY if index < len(talk.lines) else 0
+            await asyncio.wait([following], timeout=_CHECK_EVERY)
 
     async def _follow(self) -> None:
         talk, target, voice = self._talk, self._target, graphs.voice_of(self._target)
-        fed: list[int] = []
+        fed: list[TalkLine] = []
         playback = Playback()
 
         async def inputs() -> AsyncIterator[Message[str]]:
@@ -95,7 +159,7 @@ class Channel:
             while True:
                 changed = talk.changed()
                 if index < len(talk.lines):
-                    message, index = self._input(index, fed), index + 1
+                    message, index = self._input(talk.lines[index], fed), index + 1
                     if message:
                         self.unspoken += 1
                         yield message
@@ -114,7 +178,7 @@ class Channel:
             if isinstance(event, Closed) and event.segment == len(fed):  # It had only drafts so far.
                 raise event.error or DragomanError("a translator ended a segment before it was spoken")
             if event.node == voice:
-                line = talk.lines[fed[event.segment]]
+                line = fed[event.segment]
                 if isinstance(event, Message):
                     event = replace(event, content=await in_time(playback, event, line.offset))
                 elif event.outcome == "restart":
@@ -139,30 +203,38 @@ class Channel:
             self.failure = explained(error)
             talk.notify(self)
 
-    def _input(self, index: int, fed: list[int], **meta: Any) -> Message[str] | None:
+    def _input(self, line: TalkLine, fed: list[TalkLine], **meta: Any) -> Message[str] | None:
         """A line with no text takes back a draft, and needs no translator."""
-        line = self._talk.lines[index]
         if not line.message.content:
-            self._keep(index, line.message)
+            self._keep(line, line.message)
             self._talk.notify(self)
             return None
-        fed.append(index)
-        self._count(len(line.message.content))
+        fed.append(line)
+        if self._needs_translator(line.message):
+            self._count(len(line.message.content))
         return self._routed(line.message, **meta)
+
+    def _needs_translator(self, message: Message[str]) -> bool:
+        """What was said in this channel's own language goes through its graph as it is."""
+        return bool(message.content) and written_in(message) != normalize(self._target)
 
     def _routed(self, message: Message[str], **meta: Any) -> Message[str]:
         if message.known.get("via_english"):  # The speaker's stream did not know this target.
-            meta["via_english"] = [self._target, *self._plan.languages]
-        return replace(message, meta={**message.meta, **meta})
+            meta["via_english"] = (
+                [self._target, *self._plan.languages] if self._needs_translator(message) else []
+            )
+        return replace(message, meta={**self._plan.meta(Urgency.STREAM), **message.meta, **meta})
 
-    def _keep(self, index: int, event: Message[Any] | Closed) -> None:
-        line = self._talk.lines[index]
+    def _keep(self, line: TalkLine, event: Message[Any] | Closed) -> None:
         if isinstance(event, Message):
-            self.said[index] = TalkLine(self._translation(line.event, event), event, line.offset)
+            message = trimmed(event.content, {**event.meta, "english": None})
+            self.said[line] = TalkLine(self._translation(line.event, event), message, line.offset)
+            if self._needs_translator(line.message):
+                self._replica.keep_translation(line, self.said[line])
         elif event.error:
-            self.said[index] = TalkLine(self._error(line.segment, event.error), Message(""), 0)
+            self.said[line] = TalkLine(self._error(line.segment, event.error), Message(""), 0)
         elif event.outcome == "empty":
-            self._keep(index, Message(""))
+            self._keep(line, Message(""))
 
     def _sound(self, segment: int, event: Message[Audio] | Closed) -> None:
         if isinstance(event, Message):
@@ -184,7 +256,7 @@ class Channel:
     def _translation(self, heard: Event, message: Message[str]) -> Event:
         warnings = tuple(dict.fromkeys(message.known.get("warnings", ())))
         ours: dict[str, Any] = {"text": message.content, "final": message.final, "warnings": warnings}
-        return replace(heard, type="translation", target=self._target, **ours)
+        return Event(type="translation", target=self._target, **place_of(heard), **ours)
 
     def _error(self, segment: int, error: Exception) -> Event:
         return Event(type="error", segment=segment, target=self._target, error=problem_of(error))

@@ -1,12 +1,12 @@
 """What one listener is told. It is read at their own pace, so a slow one costs and delays nothing."""
 
 import asyncio
-from bisect import bisect_right
 from collections.abc import AsyncGenerator
 from contextlib import nullcontext
 
 from dragoman.pipelines.results import Event
-from dragoman.pipelines.talks.channel import Channel
+from dragoman.pipelines.talks.channel import AT_ONCE, Channel
+from dragoman.pipelines.talks.lines import withdrawn
 from dragoman.pipelines.talks.talk import Talk
 
 # In seconds. A voice that has fallen behind skips segments, and says nothing of the last.
@@ -17,8 +17,9 @@ async def events(
     talk: Talk, channel: Channel | None, after: int | None, *, aloud: bool
 ) -> AsyncGenerator[Event | dict[str, str]]:
     """From the segment that follows `after`, or from now. It ends when the speaker has finished."""
-    after = talk.last_segment if after is None else after
-    heard = told = first = bisect_right(talk.lines, after, key=lambda line: line.segment)
+    after, lines, rewinds = talk.last_segment if after is None else after, talk.lines, len(talk.rewinds)
+    # The lines that they have had as transcripts, have had as translations, and have had filled in.
+    heard = told = filled = talk.count_to(after)
     if channel:
         await channel.load(aloud=aloud)
     with channel.heard(aloud=aloud) if channel else nullcontext():
@@ -29,20 +30,28 @@ async def events(
             changed = talk.changed(channel)
             if channel and channel.failure:
                 raise channel.failure
-            if channel and told < channel.start and (told == first or told not in channel.said):
-                first = -1  # What failed before this listener came is tried again too.
-                await channel.fill(range(told, channel.start))
-            elif channel and told < heard and told in channel.said:
-                yield channel.said[told].event
+            if rewinds < len(talk.rewinds):
+                heard, told, filled = (min(each, talk.rewinds[rewinds]) for each in (heard, told, filled))
+                rewinds += 1
+            elif channel and filled <= told < min(channel.start, len(lines)):
+                filled = min(told + AT_ONCE, channel.start, len(lines))
+                await channel.fill(lines[told:filled])
+            elif channel and told < heard and lines[told] in channel.said:
+                yield channel.said[lines[told]].event
                 told += 1
-            elif heard < len(talk.lines):
-                yield talk.lines[heard].event
+            elif heard < len(lines):
+                yield lines[heard].event
                 heard += 1
             elif channel and aloud and played < channel.sounded:
                 played = max(played, channel.sounded - len(channel.sounds)) + 1
                 yield channel.sounds[played - 1 - channel.sounded]
             elif talk.draft and talk.draft is not draft:
                 yield (draft := talk.draft).event
+            elif draft and not talk.draft and draft.segment > talk.last_segment:  # Its server was lost.
+                yield withdrawn(draft.event, final=False)
+                if rough and rough.segment == draft.segment:
+                    yield withdrawn(rough, final=False)
+                draft = None
             elif channel and (latest := channel.draft) and latest is not rough:
                 rough = latest
                 if talk.draft and talk.draft.segment == latest.segment and told == heard:

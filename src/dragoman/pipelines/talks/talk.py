@@ -1,37 +1,17 @@
-"""A talk's transcript, which outlasts its speaker's connections."""
+"""A talk's transcript as one server has it in memory. It outlasts its speaker's connections."""
 
 import asyncio
-import time
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Any
 
-from dragoman.engines.passages import retimed
 from dragoman.flow import Message
-from dragoman.flow.meta import Passage
 from dragoman.pipelines.results import Event
-
-
-@dataclass(frozen=True, slots=True)
-class TalkLine:
-    """A segment's transcript. The `event` is on the talk's clock, and the `message` is `offset` behind."""
-
-    event: Event
-    message: Message[str]
-    offset: float
-
-    @property
-    def segment(self) -> int:
-        return self.event.segment or 0
-
-    def passages(self) -> Iterator[Passage]:
-        if not self.message.content:
-            return
-        for each in retimed(self.message).known.get("passages", ()):
-            words = [(start + self.offset, end + self.offset, word) for start, end, word in each.words]
-            yield Passage(each.start + self.offset, each.end + self.offset, each.text, words)
+from dragoman.pipelines.talks.lines import TalkLine, trimmed, withdrawn
+from dragoman.store.talks import TalkState
 
 
 class Talk:
@@ -43,15 +23,33 @@ class Talk:
     def __init__(self) -> None:
         self.lines: list[TalkLine] = []
         self.draft: TalkLine | None = None
-        self.state: Literal["waiting", "live", "interrupted", "ended"] = "waiting"
-        self.spoken_at = time.time()
-        self.heard_until = 0.0
+        self.state: TalkState = "waiting"
         self.speaker: Speaker | None = None
+        self.rewinds: list[int] = []
+        """The length to which `lines` was cut, each time that some were refused by the database."""
         self._changes: defaultdict[object, asyncio.Event] = defaultdict(asyncio.Event)
 
     @property
     def last_segment(self) -> int:
         return self.lines[-1].segment if self.lines else -1
+
+    @property
+    def heard_until(self) -> float:
+        return next((line.event.end or 0 for line in reversed(self.lines) if line.event.text), 0.0)
+
+    def count_to(self, segment: int) -> int:
+        """The number of lines up to a segment, and with it."""
+        return bisect_right(self.lines, segment, key=lambda line: line.segment)
+
+    def has(self, line: TalkLine) -> bool:
+        index = bisect_left(self.lines, line.segment, key=lambda each: each.segment)
+        return line in self.lines[index : index + 1]
+
+    def rewind(self, count: int) -> None:
+        if count < len(self.lines):
+            del self.lines[count:]
+            self.rewinds.append(count)
+            self.notify()
 
     def changed(self, channel: object = None) -> asyncio.Event:
         """The next change to the talk, or to that channel of it. Take this before looking, and wait after."""
@@ -74,14 +72,14 @@ class Talk:
         finally:
             if self.speaker is speaker:
                 self.dismiss()
-                self.state, self.spoken_at = "ended" if speaker.finished else "interrupted", time.time()
+                self.state = "ended" if speaker.finished else "interrupted"
                 self.notify()
 
     def dismiss(self) -> None:
         if self.speaker:
             self.speaker.dismissed.set()
         if self.draft:
-            self.lines.append(TalkLine(replace(self.draft.event, text="", final=True), Message(""), 0))
+            self.lines.append(TalkLine(withdrawn(self.draft.event, final=True), Message(""), 0))
         self.speaker = self.draft = None
 
 
@@ -104,12 +102,13 @@ class Speaker:
             }
         return replace(event, **moved)
 
-    def hear(self, event: Event, meta: Mapping[str, Any]) -> None:
-        if (talk := self._talk).speaker is not self:
-            return
-        line = TalkLine(self.shifted(event), Message(event.text or "", meta, bool(event.final)), self._offset)
-        talk.draft = None if event.final else line
-        if event.final:
-            talk.lines.append(line)
-            talk.heard_until = (line.event.end or 0) if event.text else talk.heard_until
-        talk.notify()
+    def hear(self, event: Event, meta: Mapping[str, Any]) -> TalkLine:
+        """The event as a line, which the talk takes unless this speaker has been dismissed."""
+        message = trimmed(event.text or "", meta, final=bool(event.final))
+        line = TalkLine(self.shifted(event), message, self._offset)
+        if (talk := self._talk).speaker is self:
+            talk.draft = None if event.final else line
+            if event.final:
+                talk.lines.append(line)
+            talk.notify()
+        return line

@@ -1,6 +1,5 @@
 """Routes that describe the server: its languages, profiles, services, usage, health and metrics."""
 
-from collections.abc import Container
 from dataclasses import asdict
 from datetime import date
 from functools import partial
@@ -17,6 +16,7 @@ from dragoman.errors import StoreError
 from dragoman.models import Need, scores
 from dragoman.models.routes import routes
 from dragoman.models.scores import PublishedScore
+from dragoman.pipelines.talks.offers import is_served
 from dragoman.server.auth import Identity
 from dragoman.server.http import schemas
 from dragoman.server.http.dependencies import KeyHolder, State, UnmeteredKeyHolder
@@ -215,10 +215,6 @@ def offered_languages(state: ServerState) -> list[Language]:
         ]
 
     return [language(state, code, targets(code)) for code in codes]
-
-
-def is_served(pairs: Container[tuple[str | None, str | None]], source: str, target: str) -> bool:
-    return any((each.source, each.target) in pairs for each in Need.translator(source, target).widened())
 
 
 def language(state: ServerState, code: str, targets: list[str]) -> Language:

@@ -3,21 +3,24 @@
 import asyncio
 import itertools
 import json
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from fastapi import APIRouter
 from starlette.websockets import WebSocket, WebSocketState
 
-from dragoman.errors import AuthError, Conflict, InputError, LimitError, explained
+from dragoman.errors import AuthError, InputError, LimitError, explained
 from dragoman.flow import first_of
 from dragoman.pipelines import serialize
+from dragoman.pipelines.lexicons.loading import Given
+from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.results import Event
 from dragoman.pipelines.speech.lag import Pace
 from dragoman.pipelines.speech.live import Interpreter
-from dragoman.pipelines.talks.talk import Speaker
+from dragoman.pipelines.talks.speaking import SpeakersTurn
 from dragoman.server.auth import Identity, bearer
 from dragoman.server.errors import GONE, HungUp, ShuttingDown, fatal, status_of
 from dragoman.server.http import bodies, heartbeats
@@ -101,48 +104,28 @@ class _Stream:
         lexicons = asked.get("glossary"), asked.get("memory")
         if rate is not None:
             self._rate = int(rate) if rate.isdecimal() and len(rate) < 10 else 0
-        room = await state.rooms.find(talk, caller) if talk else None
         target = asked.get("target")
-        if not room:
+        if talk:
+            talks_plan = await state.rooms.plan(await state.rooms.find(talk, caller))
+            plan = await _in_talk(state, talks_plan, source, profile, target, engine, *lexicons)
+        else:
             plan = state.plan(caller, source, profile, target, engine, needs_target=False)
-        else:  # The talk has settled its profile, so the speaker's key adds none.
-            source, profile = source or room.plan.source, profile or room.plan.profile
-            if target:
-                plan = state.profiles.plan(target, source, profile, tenant=caller.tenant, engine=engine)
-            else:
-                plan = replace(state.profiles.open(source, profile, engine), tenant=caller.tenant, targets=())
-        if room and room.plan.trained and not engine:
-            plan = replace(plan.using(room.plan.trained), engine=None)
-        plan = await state.equip(plan, *lexicons, any_target=bool(room))
-        if room and not any(lexicons):
-            plan = replace(plan, lexicon=room.lexicon_for(plan.targets) or plan.lexicon)
-        if room:
-            plan = replace(plan, vocabulary=room.plan.vocabulary or plan.vocabulary)
-        plan = plan.expecting(asked.get("vocabulary"))
-        room = await state.rooms.find(room.id) if room else None  # It may have been deleted meanwhile.
-        speaker: Speaker | None = None
-
-        def to_talk(event: Event, meta: Mapping[str, Any]) -> None:
-            if speaker:
-                speaker.hear(event, meta)
-
+            plan = await state.equip(plan, *lexicons)
+        turn = None
+        if talk:  # It may have been deleted meanwhile.
+            turn = SpeakersTurn((await state.rooms.find(talk)).replica, self._buffer.add)
         interpreter = Interpreter(
-            plan,
+            plan.expecting(asked.get("vocabulary")),
             state.settings.live,
-            lambda event: self._buffer.add(speaker.shifted(event) if speaker else event),
+            turn.tell if turn else self._buffer.add,
             rate=self._rate,
             speak=asked.get("speak"),
             on_lag=state.metrics.lags.observe,
-            on_transcript=to_talk if room else None,
+            on_transcript=turn.hear if turn else None,
         )
         state.meter.count(caller, Usage(requests=1))
-        work = interpreter.run(self._sound(caller), state.load, pace)
-        if room:
-            with room.talk.speaking() as speaker:
-                await first_of(work, _dismissal(speaker))
-                speaker.finished = self._ended
-        else:
-            await work
+        interpret = partial(interpreter.run, self._sound(caller), state.load, pace)
+        await (turn.run(interpret, lambda: self._ended) if turn else interpret())
         if not self._ended:
             raise ShuttingDown("the server is shutting down; all that it had heard has been answered")
 
@@ -219,9 +202,31 @@ class _Stream:
                 await self._socket.close(code)
 
 
-async def _dismissal(speaker: Speaker) -> None:
-    await speaker.dismissed.wait()
-    raise Conflict("another connection has taken over this talk, or it was deleted")
+async def _in_talk(
+    state: ServerState,
+    talk: Plan,
+    source: str | None,
+    profile: str | None,
+    target: list[str] | None,
+    engine: str | None,
+    glossary: Given,
+    memory: Given,
+) -> Plan:
+    """A speaker's plan, which has the `talk`'s for all that they leave out. So their key adds no profile."""
+    source, profile = source or talk.source, profile or talk.profile
+    if target:
+        plan = state.profiles.plan(target, source, profile, tenant=talk.tenant, engine=engine)
+    else:
+        plan = replace(state.profiles.open(source, profile, engine), tenant=talk.tenant, targets=())
+    if talk.trained and not engine:
+        plan = replace(plan.using(talk.trained), engine=None)
+    plan = await state.equip(plan, glossary, memory, any_target=True)
+    # A glossary that names no language is for the talk's one target, and the speaker's may be others.
+    if talk.lexicon and not (
+        glossary or memory or (talk.lexicon.serves_one_target and plan.targets != talk.targets)
+    ):
+        plan = replace(plan, lexicon=talk.lexicon)
+    return replace(plan, vocabulary=talk.vocabulary or plan.vocabulary)
 
 
 class _SlowReader(LimitError):

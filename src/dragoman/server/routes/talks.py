@@ -2,31 +2,29 @@
 
 import asyncio
 import io
-from bisect import bisect_left
 from contextlib import aclosing, suppress
-from functools import partial
 from typing import Annotated, Any, Literal, NoReturn
 
 import segno
-from cachetools.func import ttl_cache
 from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import BaseModel, Field
 from starlette.websockets import WebSocket
 
 from dragoman.audio.captions import subtitles
 from dragoman.documents.formats import FORMATS
-from dragoman.errors import DragomanError, InputError, LanguageError, LimitError, explained
+from dragoman.errors import DragomanError, InputError, explained
 from dragoman.flow import first_of
-from dragoman.models.routes import routes
 from dragoman.pipelines import serialize
 from dragoman.pipelines.results import Event
 from dragoman.pipelines.talks import listener
+from dragoman.pipelines.talks.lines import TalkLine
 from dragoman.server.errors import GONE, HungUp, ShuttingDown, as_json, fatal, status_of
 from dragoman.server.http import bodies, heartbeats, schemas
 from dragoman.server.http.dependencies import KeyHolder, State, request_slot, while_connected
 from dragoman.server.routes import info
 from dragoman.server.state import ServerState, base_url
 from dragoman.server.talk_rooms import Room
+from dragoman.store.talks import NoTalk, StoredTalk, TalkState, TalkStatus
 from dragoman.timestamps import rfc3339
 
 router = APIRouter(prefix="/v1/talks")
@@ -43,7 +41,7 @@ class TalkRequest(schemas.PlanRequest):
 class TalkInfo(BaseModel):
     id: str
     link: str = Field(description="The page for its listeners")
-    state: Literal["waiting", "live", "interrupted", "ended"]
+    state: TalkState
     source: str | None
     languages: list[info.Language] = Field(description="Those that a listener may choose")
     segment: int = Field(description="The last that is final, or -1")
@@ -69,44 +67,37 @@ async def open_talk(request: Request, state: State, caller: KeyHolder) -> TalkIn
     """Make a talk. Speak into it at `/v1/live?talk=ID`, and listen at the WebSocket `/v1/talks/ID/listen`."""
     asked = await TalkRequest.read(request)
     plan = state.open_plan(caller, asked.source, asked.profile, asked.target, asked.engine)
-    plan = await state.equip(plan.expecting(asked.vocabulary), asked.glossary, asked.memory, any_target=True)
-    if not plan.targets and plan.lexicon and plan.lexicon.serves_one_target:
-        raise LanguageError("the glossary or memory does not name its languages, so give the talk one target")
-    return await show_talk(request, state, state.rooms.open(Room(caller=caller, plan=plan)))
+    task = await state.rooms.plans.describe(plan.expecting(asked.vocabulary), asked.glossary, asked.memory)
+    return await show_talk(request, state, await state.rooms.open(caller, task))
 
 
 @router.get("", response_model=schemas.list_of("talks", TalkInfo))
-async def list_talks(request: Request, state: State, caller: KeyHolder) -> Any:
+async def list_talks(request: Request, state: State, caller: KeyHolder) -> Response:
     """The tenant's talks, newest first."""
-    return {"talks": [await show_talk(request, state, room) for room in state.rooms.of(caller.tenant)]}
+    shown: list[dict[str, Any]] = []
+    for talk, status in await state.rooms.of(caller):
+        shown.append(_info(request, talk, status, await _languages(state, talk, trying=False)).model_dump())
+        await asyncio.sleep(0)
+    return as_json({"talks": shown})
 
 
 @router.get("/{talk}")
 async def show_talk(request: Request, state: State, room: _LinkedRoom) -> TalkInfo:
     """A talk's state and languages."""
-    return TalkInfo(
-        id=room.id,
-        link=_link(request, room),
-        state=room.talk.state,
-        source=room.plan.source,
-        languages=_languages(state, room),
-        segment=room.talk.last_segment,
-        listeners=room.listeners,
-        created=rfc3339(room.created),
-        expires=None if room.talk.speaker else rfc3339(room.talk.spoken_at + state.settings.live.talk),
-    )
+    languages = await _languages(state, room.stored, trying=True)
+    return _info(request, room.stored, room.status, languages)
 
 
 @router.delete("/{talk}", status_code=204)
 async def delete_talk(state: State, caller: KeyHolder, talk: str) -> None:
-    """End a talk for everyone, and forget its words."""
-    state.rooms.close(await state.rooms.find(talk, caller))
+    """End a talk for everyone, and delete its words."""
+    await state.rooms.delete(talk, caller)
 
 
 @router.get("/{talk}/qr", **schemas.giving("image/svg+xml"))
 async def talk_code(request: Request, state: State, room: _LinkedRoom) -> Response:
     """A talk's link as a QR code, in SVG."""
-    link = _link(request, room)
+    link = _link(request, room.stored)
     if len(link) > 1000:
         raise InputError("the server's address is too long for a QR code")
     code = await state.engines.threads.bulk(lambda: segno.make(link, error="m", micro=False))
@@ -125,10 +116,7 @@ async def talk_subtitles(
     """All that has been said, in a `target` or as it was heard. What nobody listened to is translated now."""
     lines = list(room.talk.lines)
     if target:
-        channel = await state.rooms.channel(room, target)
-        async with request_slot(state, room.caller.tenant, guest=True), while_connected(request):
-            await channel.fill(range(len(lines)))
-        lines = [channel.said[index] for index in range(len(lines))]
+        lines = await _translated(request, state, room, target, lines)
     if failed := next((line.event.error for line in lines if line.event.error), None):
         raise DragomanError(f"a segment could not be translated: {failed.message}")
     passages = (passage for line in lines for passage in line.passages())
@@ -148,18 +136,20 @@ async def talk_transcript(
     limit: Annotated[int, Query(ge=1, le=200)] = 50,
 ) -> Response:
     """The last `limit` finals before a segment, or of all, each followed by its translation into `target`."""
-    lines = room.talk.lines
-    stop = len(lines) if before is None else bisect_left(lines, before, key=lambda line: line.segment)
-    indices = range(max(stop - limit, 0), stop)
-    columns = [[lines[index].event for index in indices]]
+    stop = len(room.talk.lines) if before is None else room.talk.count_to(before - 1)
+    columns = [room.talk.lines[max(stop - limit, 0) : stop]]
     if target:
-        channel = await state.rooms.channel(room, target)
-        async with request_slot(state, room.caller.tenant, guest=True), while_connected(request):
-            await channel.fill(indices)
-        columns.append([channel.said[index].event for index in indices])
-    return as_json(
-        {"events": [each for row in zip(*columns, strict=True) for each in row], "more": indices.start > 0}
-    )
+        columns.append(await _translated(request, state, room, target, columns[0]))
+    events = [line.event for row in zip(*columns, strict=True) for line in row]
+    return as_json({"events": events, "more": stop > limit})
+
+
+async def _translated(
+    request: Request, state: ServerState, room: Room, target: str, lines: list[TalkLine]
+) -> list[TalkLine]:
+    channel = await state.rooms.channel(room, target)
+    async with request_slot(state, room.stored.tenant, guest=True), while_connected(request):
+        return await channel.fill(lines)
 
 
 @router.websocket("/{talk}/listen")
@@ -170,10 +160,7 @@ async def listen(socket: WebSocket, state: State, talk: str) -> None:
     await socket.accept()
     try:
         room = await state.rooms.visit(talk)
-        if room.listeners >= (most := state.settings.limits.listeners):
-            raise LimitError(f"this talk already has {most:,} listeners (limits.listeners)")
-        room.listeners += 1
-        try:
+        with room.listening(state.settings.limits.listeners):
             async with while_connected(socket):
                 sending = asyncio.Lock()  # Nothing may come between an `audio` event and its sound.
 
@@ -183,8 +170,6 @@ async def listen(socket: WebSocket, state: State, talk: str) -> None:
 
                 events = _send_events(socket, state, room, sending)
                 await first_of(events, _watch(state, room), heartbeats.if_asked(socket, beat))
-        finally:
-            room.listeners -= 1
     except Exception as raised:
         socket.scope["error"] = error = explained(raised)
         code = 4000 + status_of(error)
@@ -229,34 +214,48 @@ async def _watch(state: ServerState, room: Room) -> NoReturn:
     while not state.overdue.is_set():
         leaving = state.draining.is_set() and not room.talk.speaker
         await first_of(room.closed.wait(), asyncio.sleep(_RECHECK_EVERY))
-        await state.rooms.find(room.id)
+        if room.closed.is_set():
+            raise NoTalk
         if leaving:
             break
-    raise ShuttingDown("the server is shutting down, and its talks end with it")
+    raise ShuttingDown("the server is shutting down, and the talk goes on when it is back; connect again")
 
 
-def _link(request: Request, room: Room) -> str:
+def _link(request: Request, talk: StoredTalk) -> str:
     """The listeners' page. The id is in the fragment, which a browser sends to no other site."""
-    return f"{base_url(request)}/#talk={room.id}"
+    return f"{base_url(request)}/#talk={talk.id}"
 
 
-# Every listener asks, and it reads each model's manifest.
-@ttl_cache(64, 2)
-def _at_hand(state: ServerState, source: str, codes: tuple[str, ...]) -> list[str]:
-    """The targets that need no download."""
-    pairs = state.engines.library.pairs_at_hand()
-    return [code for code in codes if routes(source, code, partial(info.is_served, pairs))]
+def _info(request: Request, talk: StoredTalk, status: TalkStatus, languages: list[info.Language]) -> TalkInfo:
+    return TalkInfo(
+        id=talk.id,
+        link=_link(request, talk),
+        state=status.state,
+        source=talk.task["source"],
+        languages=languages,
+        segment=status.segment,
+        listeners=sum(each.listeners for each in status.audiences.values()),
+        created=rfc3339(talk.created),
+        expires=None if status.state == "live" else rfc3339(status.expires),
+    )
 
 
-def _languages(state: ServerState, room: Room) -> list[info.Language]:
+async def _languages(state: ServerState, talk: StoredTalk, *, trying: bool) -> list[info.Language]:
     """The languages that a listener may choose."""
-    offered, source = {each.code: each for each in info.offered_languages(state)}, room.plan.source or "en"
-    codes = room.plan.targets or ([source, *offered[source].targets] if source in offered else [])
-    if room.plan.translator.finds_models and not room.downloads:
-        codes = _at_hand(state, source, tuple(codes))
+    try:
+        plan = state.rooms.plans.outline(talk)
+    except (
+        InputError
+    ):  # The settings have lost its profile. It can still be read as it was heard, and deleted.
+        return []
+    offered, source = {each.code: each for each in info.offered_languages(state)}, plan.source or "en"
+    reached = (
+        code for start in (source, "en") if start in offered for code in (start, *offered[start].targets)
+    )
+    codes = plan.targets or tuple(dict.fromkeys((source, *reached) if plan.source else reached))
     return [
         offered[code].model_copy(update={"targets": []})
         if code in offered
         else info.language(state, code, [])
-        for code in codes
+        for code in await state.rooms.offers.among(plan, codes, trying=trying)
     ]
