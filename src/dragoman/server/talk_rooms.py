@@ -22,7 +22,7 @@ from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.talks.channel import Channel
 from dragoman.pipelines.talks.offers import Offers, may_download
 from dragoman.pipelines.talks.plans import TalkPlans
-from dragoman.pipelines.talks.replica import Replica, TalkStore
+from dragoman.pipelines.talks.replica import TalkReplica, TalkStore
 from dragoman.pipelines.talks.talk import Talk
 from dragoman.server.admission import ADMISSION
 from dragoman.server.auth import Gate, Identity
@@ -44,7 +44,7 @@ class Room:
     """A talk and its listeners here, who need only its id. It is `closed` when the talk is gone."""
 
     stored: StoredTalk
-    replica: Replica
+    replica: TalkReplica
     plan: Plan | None = None
     channels: dict[str, Channel] = field(default_factory=dict)
     closed: asyncio.Event = field(default_factory=asyncio.Event)
@@ -233,7 +233,7 @@ class TalkRooms:
     def _enter(self, stored: StoredTalk, turn: int | None = None) -> Room:
         if stored.number not in self._rooms:
             self._listen()
-            room = self._rooms[stored.number] = Room(stored, Replica(self._store, stored.number, turn))
+            room = self._rooms[stored.number] = Room(stored, TalkReplica(self._store, stored.number, turn))
             self._numbers[stored.id] = stored.number
             # It outlasts the request that it was made for.
             self._keepers.add(keeper := asyncio.create_task(self._keep(room), context=contextvars.Context()))

@@ -17,7 +17,7 @@ from dragoman.pipelines.talks import channel as channels
 from dragoman.pipelines.talks import listener
 from dragoman.pipelines.talks import replica as replicas
 from dragoman.pipelines.talks.lines import packed, unpacked
-from dragoman.pipelines.talks.replica import Replica, TalkStore
+from dragoman.pipelines.talks.replica import TalkReplica, TalkStore
 from dragoman.pipelines.talks.speaking import SpeakersTurn
 from dragoman.pipelines.talks.talk import Talk
 from dragoman.settings import Settings
@@ -54,7 +54,7 @@ async def server(database):
 
     async def make(**changes):
         stores.append(replace(TalkStore.of(database, Settings()), **changes))
-        replica = Replica(stores[-1], number)
+        replica = TalkReplica(stores[-1], number)
         keepers.append(asyncio.create_task(replica.keep_in_step()))
         await replica.refresh()
         return replica

@@ -18,7 +18,7 @@ from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.results import Event
 from dragoman.pipelines.speech.playback import Playback, in_time
 from dragoman.pipelines.talks.lines import TalkLine, place_of, trimmed
-from dragoman.pipelines.talks.replica import Replica
+from dragoman.pipelines.talks.replica import TalkReplica
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ class Channel:
 
     def __init__(
         self,
-        replica: Replica,
+        replica: TalkReplica,
         plan: Plan,
         count: Callable[[int], None],
         on_listeners: Callable[[], None],

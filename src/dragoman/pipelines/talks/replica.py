@@ -60,7 +60,7 @@ class TalkStore:
         return None
 
 
-class Replica:
+class TalkReplica:
     """A `talk` in memory, for as long as `keep_in_step` runs. With a `turn`, it is ahead of the database."""
 
     def __init__(self, store: TalkStore, number: int, turn: int | None = None) -> None:

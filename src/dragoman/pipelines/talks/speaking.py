@@ -9,7 +9,7 @@ from dragoman.errors import Conflict, Problem
 from dragoman.flow import first_of
 from dragoman.pipelines.results import Event
 from dragoman.pipelines.talks.lines import TalkLine
-from dragoman.pipelines.talks.replica import Replica
+from dragoman.pipelines.talks.replica import TalkReplica
 from dragoman.pipelines.talks.talk import Speaker
 
 NOT_STORED = Problem(
@@ -22,7 +22,7 @@ NOT_STORED = Problem(
 class SpeakersTurn:
     """Stands between an `Interpreter` and the speaker's own `tell`, which gets every event in its order."""
 
-    def __init__(self, replica: Replica, tell: Callable[[Event], None]) -> None:
+    def __init__(self, replica: TalkReplica, tell: Callable[[Event], None]) -> None:
         self._replica, self._tell = replica, tell
         self._speaker: Speaker
         self._held: asyncio.Queue[Event | TalkLine | None] = asyncio.Queue()
