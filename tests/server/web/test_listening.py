@@ -53,7 +53,10 @@ def test_a_long_talk_is_read_whole_and_the_readers_place_is_kept(visit, server, 
         expect(page.locator("#talk-said p")).to_have_count(2)
     expect_same_place("fr")
     press(page, "Latest captions")
-    expect(page.locator(".caption").last).to_be_in_viewport()
+    for width, height in ((1200, 900), (360, 740)):
+        page.set_viewport_size({"width": width, "height": height})
+        expect(page.locator(".caption").last).to_be_in_viewport()
+    expect(page.locator("#talk-present")).to_be_hidden()
 
 
 def test_a_stall_is_told_and_what_was_missed_comes_once(visit, server, tenant, relay):

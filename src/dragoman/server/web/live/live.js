@@ -26,6 +26,8 @@ let talks = [];
 let talk = null;
 let making = null;
 let isJustPressed = false;
+// If this tab has spoken into its talk, the feed may say so for a moment after it has stopped.
+let hasSpoken = false;
 
 const complain = (message) => say($("live-problem"), message);
 const attempt = (work) => () => work().catch((error) => complain(error.message));
@@ -43,7 +45,7 @@ const showTalks = talkList({ onResume: resume, onDeleted: look });
 function show() {
   const { phase } = speaking;
   const { state } = reader.feed;
-  const [light, text] = speaking.status ?? ["off", (talk && WHILE_OFF[state]) || "Not listening"];
+  const [light, text] = speaking.status ?? ["off", (talk && !(hasSpoken && state === "live") && WHILE_OFF[state]) || "Not listening"];
   say($("live-state"), text);
   $("live-state").dataset.state = light;
   const isTrouble = ["loading", "crowded", "full"].includes(state) || (state === "lost" && phase !== "off" && !speaking.isLost);
@@ -55,11 +57,14 @@ function show() {
   if (chosenEngine()) $("live-source").value = chosenEngine().source;
   $("live-source").disabled = phase !== "off" || Boolean(chosenEngine() || talk?.source);
   $("live-engine").disabled = phase !== "off" || Boolean(talk);
+  // The server does not tell which engine a resumed talk has.
+  $("live-engine").parentElement.hidden = !engines.length || Boolean(talk && talkEngine() === null);
   $("new-talk").disabled = phase !== "off" || !talk;
   $("delete-talk").disabled = !talk;
   showTalks(talks.filter(({ id }) => id !== talk?.id), phase === "off");
 }
 
+const talkEngine = () => stored("talk-engine", undefined, "sessionStorage");
 const chosenEngine = () => engines.find(({ name }) => name === $("live-engine").value);
 
 const choices = () => (chosenEngine() ? { engine: chosenEngine().name } : {});
@@ -78,7 +83,7 @@ async function offerNewTargets() {
 }
 
 function adopt(found) {
-  talk = found;
+  [talk, hasSpoken] = [found, false];
   stored("talk", talk.id, "sessionStorage");
   if (talk.source) $("live-source").value = talk.source;
   offerTargets(talk.languages, chosenEngine()?.target);
@@ -123,6 +128,7 @@ async function claimTalk() {
   const question = ["Take over this talk?", "Someone is speaking into it elsewhere. Their microphone will be turned off.", "Take over"];
   if (now?.state === "live" && !(await confirmed(...question))) return null;
   await haveTalk();
+  hasSpoken = true;
   return { talk: talk.id, source: $("live-source").value };
 }
 
@@ -146,7 +152,8 @@ export async function enter(shown, offered) {
   const earlier = isFirst && stored("talk", undefined, "sessionStorage");
   languages = offered;
   if (isFirst) offer($("live-source"), [["", "Detect it"], ...byName(languages)], stored("live-source"), ...ownLanguages);
-  engines = await offerEngines($("live-engine"), (talk || earlier) && stored("talk-engine", undefined, "sessionStorage"));
+  engines = await offerEngines($("live-engine"), (talk || earlier) && talkEngine());
+  show();
   if (!isSecureContext) complain(INSECURE);
   if (earlier) await call(`v1/talks/${earlier}`).then((found) => talk || adopt(found), () => {});
   if (!talk) await attempt(offerNewTargets)();

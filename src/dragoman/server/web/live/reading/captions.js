@@ -8,12 +8,16 @@ import { paragraph, Transcript } from "./transcript.js";
 // In pixels.
 const NEAR_THE_END = 12;
 
+const sizeOf = ({ clientWidth, clientHeight }) => `${clientWidth}×${clientHeight}`;
+
 export class Captions {
   transcript = new Transcript((lines) => this.#show(lines));
   #rows = new WeakMap();
   // The reader's `segment`, and how far its top is `above` the list's. Null while the present is followed.
   #place = null;
+  // As the list was when the place was last kept.
   #scrolledTo = 0;
+  #size = "";
 
   // `onMove` gets the reader's place whenever other lines may be in view.
   constructor(list, onMove) {
@@ -44,7 +48,8 @@ export class Captions {
 
   #notePlace() {
     const { scrollTop, scrollHeight, clientHeight, children } = this.list;
-    if (!clientHeight || scrollTop === this.#scrolledTo) return;
+    // A list that changes its size scrolls too, as when a phone is turned.
+    if (!clientHeight || scrollTop === this.#scrolledTo || sizeOf(this.list) !== this.#size) return;
     const index = this.#indexAt((this.#scrolledTo = scrollTop));
     const isAtEnd = scrollHeight - scrollTop - clientHeight < NEAR_THE_END || !children[index];
     this.#place = isAtEnd ? null : { segment: Number(children[index].dataset.segment), above: scrollTop - children[index].offsetTop };
@@ -57,7 +62,7 @@ export class Captions {
     const top = row ? row.offsetTop + Math.min(this.#place.above, row.offsetHeight - 1) : list.scrollHeight;
     // Setting it to what it is would end a flick of the finger.
     if (Math.abs(list.scrollTop - top) >= 1) list.scrollTop = top;
-    this.#scrolledTo = list.scrollTop;
+    [this.#scrolledTo, this.#size] = [list.scrollTop, sizeOf(list)];
   }
 
   #show(changed) {

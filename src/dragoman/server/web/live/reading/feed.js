@@ -19,17 +19,18 @@ export const STATES = {
   gone: ["off", "There is no talk at this link. It has been deleted or has expired, or the link is incomplete."],
 };
 
-const ABOUT_LANGUAGE = ["bad_input", "unsupported_language", "model_unavailable"];
-// In seconds. The server holds the place of a dead connection for up to 80.
-const WAIT_FOR_A_PLACE = 120;
+const ABOUT_LANGUAGE = ["bad_input", "unsupported_language"];
+// In seconds, for a refusal that may pass. The server holds the place of a dead connection for up to 80.
+const PATIENCE = 120;
 
 export class Feed {
   state = "connecting";
   #talk = null;
   #connection = null;
   #history = null;
+  #isAloud = false;
   #hasJoined = false;
-  #fullSince = null;
+  #refusedSince = null;
 
   // `screen` has a `transcript`, `inView()` and perhaps a `depth`. `onLive` gets each event that is of the present.
   // `onRefused` gets the reason why a language cannot be had; the feed then goes on with the words as they are spoken.
@@ -46,7 +47,8 @@ export class Feed {
       this.leave();
       this.#history = new History(talk, this.transcript, () => this.screen.inView(), this.screen.depth);
     }
-    [this.#talk, this.#fullSince] = [talk, null];
+    this.#hasJoined &&= target === this.transcript.target;
+    [this.#talk, this.#isAloud, this.#refusedSince] = [talk, aloud, null];
     this.transcript.translateInto(target);
     this.#connection?.close();
     this.#connection = new Connection(`v1/talks/${encodeURIComponent(talk)}/listen`, { target, speak: aloud ? target : null }, {
@@ -82,7 +84,7 @@ export class Feed {
     if (event.type === "heartbeat") {
       if (!this.isConnected) this.#become("loading");
     } else if (event.type === "ready") {
-      [this.#hasJoined, this.#fullSince] = [true, null];
+      [this.#hasJoined, this.#refusedSince] = [true, null];
       this.transcript.dropDrafts();
       this.#history.skipTo(event.segment);
     } else if (event.type === "speaker") {
@@ -99,7 +101,11 @@ export class Feed {
   }
 
   #refused({ code, message }) {
-    const isLanguage = ABOUT_LANGUAGE.includes(code) || message.includes("limits.targets");
+    // Someone who had a place may be kept out by their own lost connection, or by a server whose models are not
+    // back yet. On a projector nobody is there to try again.
+    const waited = (performance.now() - (this.#refusedSince ??= performance.now())) / 1000;
+    const waits = (this.#hasJoined || this.isUnattended) && waited < PATIENCE;
+    const isLanguage = code === "model_unavailable" ? !waits : ABOUT_LANGUAGE.includes(code) || message.includes("limits.targets");
     if (code === "not_found") {
       this.#connection.close();
       this.#become("gone");
@@ -107,12 +113,10 @@ export class Feed {
       this.follow(this.#talk, "");
       this.onRefused(sentence(message));
     } else if (code === "too_many") {
-      // Someone who had a place may be kept out by their own lost connection, and nobody is there to click on a projector.
-      const waited = (performance.now() - (this.#fullSince ??= performance.now())) / 1000;
-      const waits = (this.#hasJoined || this.isUnattended) && waited < WAIT_FOR_A_PLACE;
       waits ? this.#connection.reconnect(5) : this.#connection.close();
       this.#become(waits ? "crowded" : "full");
     } else {
+      this.#refusedSince = code === "model_unavailable" ? this.#refusedSince : null;
       this.#connection.reconnect();
       this.#become("lost");
     }
@@ -124,6 +128,7 @@ export class Feed {
     connection.close();
     this.#become("ended");
     while ((await pause(3), connection === this.#connection)) {
+      if (document.hidden && !this.#isAloud) continue;
       const found = await call(`v1/talks/${encodeURIComponent(this.#talk)}`, { timeout: 7 }).catch((error) => error);
       if (connection !== this.#connection) return;
       if (found.status === 404) return this.#become("gone");

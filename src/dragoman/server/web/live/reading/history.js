@@ -62,15 +62,15 @@ export class History {
     this.#busy.delete(step);
   }
 
-  #fetch(query, timeout) {
-    return call(`${this.path}?${new URLSearchParams(query)}`, { signal: this.#closing.signal, timeout });
+  #fetch(query) {
+    return call(`${this.path}?${new URLSearchParams(query)}`, { signal: this.#closing.signal, timeout: 20 });
   }
 
   async #fillGap() {
     const gap = this.#gaps.at(-1);
     if (!gap) return false;
     const limit = Math.min(HEARD_AT_ONCE, gap.left, gap.before - gap.after - 1);
-    const { events, more } = await this.#fetch({ before: gap.before, limit }, 15);
+    const { events, more } = await this.#fetch({ before: gap.before, limit });
     [gap.before, gap.left] = [events[0]?.segment ?? 0, gap.left - limit];
     if (!more || !gap.left || gap.before <= gap.after + 1) this.#gaps.splice(this.#gaps.indexOf(gap), 1);
     this.transcript.write(events);
@@ -86,7 +86,7 @@ export class History {
     // `inView` has the most urgent line first.
     const near = wanted.map(({ segment }) => segment).filter((segment) => Math.abs(segment - wanted[0].segment) < TRANSLATED_AT_ONCE / 2);
     const before = Math.max(...near) + 1;
-    const { events } = await this.#fetch({ target, before, limit: before - Math.min(...near) }, 60).catch((error) => {
+    const { events } = await this.#fetch({ target, before, limit: before - Math.min(...near) }).catch((error) => {
       if (error.status !== 400 && error.status !== 422) throw error;
       return { events: near.map((segment) => ({ type: "error", segment, message: error.message })) };
     });

@@ -51,7 +51,6 @@ export class RollUp {
     if (!shown?.text) return null;
     const node = paragraph(shown.type === "error" ? line.heard : shown);
     node.dataset.segment = line.segment;
-    node.replaceChildren(element("span", {}, ...node.childNodes));
     return node;
   }
 }

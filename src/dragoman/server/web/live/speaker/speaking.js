@@ -19,6 +19,8 @@ const WHILE_ON = {
 const UNSENT = "The server cannot be reached. Keep this tab open: your last words go to it when it is back.";
 // In seconds. People press Stop during their last word, and the microphone's sound comes late.
 const AFTER_STOP = 0.4;
+// After this long, the speaker is offered to stop waiting for the last words.
+const SLOW_FINISH = 5;
 // Less than this is the breath before a refusal, and not worth keeping.
 const WORTH_KEEPING = 1;
 
@@ -26,6 +28,8 @@ export class Speaking {
   // "off", "asking" for the microphone, "on", or "finishing" what has been said.
   phase = "off";
   #link = "loading";
+  #cause = "";
+  #since = 0;
   #microphone = null;
   #uplink = null;
   #earlier = null;
@@ -51,7 +55,7 @@ export class Speaking {
     if (this.phase === "off") return null;
     if (this.phase === "asking") return ["busy", "Opening the microphone…"];
     if (this.phase === "finishing") return ["busy", this.isLost ? UNSENT : "Finishing the last words…"];
-    return [["on", "behind"].includes(this.#link) ? "on" : "busy", WHILE_ON[this.#link]];
+    return [["on", "behind"].includes(this.#link) ? "on" : "busy", `${WHILE_ON[this.#link]} ${this.#cause}`.trim()];
   }
 
   start() {
@@ -114,11 +118,11 @@ export class Speaking {
   #connect(query) {
     let loaded;
     explained(new Promise((resolve) => (loaded = resolve)));
-    this.#link = "loading";
+    [this.#link, this.#cause] = ["loading", ""];
     this.#uplink = new Uplink(query, this.#backlog, this.#earlier, {
-      onState: (link) => {
+      onState: (link, cause = "") => {
         const wasAway = ["loading", "lost"].includes(this.#link);
-        this.#link = link;
+        [this.#link, this.#cause] = [link, cause];
         if (link !== "loading") loaded();
         if (wasAway && ["on", "behind"].includes(link)) this.onReady();
         this.#become(this.phase);
@@ -145,7 +149,7 @@ export class Speaking {
   }
 
   #become(phase) {
-    this.phase = phase;
+    if (phase !== this.phase) [this.phase, this.#since] = [phase, performance.now()];
     $("level").hidden = !this.#microphone;
     document.querySelector('nav [href="#live"]').classList.toggle("recording", Boolean(this.#microphone));
     this.#showBacklog();
@@ -156,7 +160,8 @@ export class Speaking {
     const { seconds = 0, dropped = 0 } = this.#backlog ?? {};
     const isWaiting = Boolean(this.#uplink) && this.#link !== "on" && this.#uplink.waiting >= WORTH_KEEPING;
     say($("waiting"), isWaiting ? `${duration(this.#uplink.waiting)} waiting` : "");
-    $("stop-waiting").hidden = !(this.#uplink && !this.#microphone && this.#link !== "on");
+    const isSlow = this.#link !== "on" || performance.now() - this.#since > 1000 * SLOW_FINISH;
+    $("stop-waiting").hidden = !(this.#uplink && !this.#microphone && isSlow);
     const isKept = this.phase === "off" && seconds > 0;
     $("kept").hidden = !isKept;
     say($("kept-text"), isKept ? `${duration(seconds)} of your sound has no captions yet. This tab keeps it, and sends it first if you start again.` : "");

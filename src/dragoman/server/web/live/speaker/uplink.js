@@ -32,7 +32,8 @@ export class Uplink {
   // The talk's time at `#first`.
   #clock = null;
 
-  // `onState` gets "loading", "on", "behind", "stuck" or "lost". `onEnd` gets the error that ended it, if one did.
+  // `onState` gets "loading", "on", "behind", "stuck" or "lost", and for that any cause that the server gave.
+  // `onEnd` gets the error that ended it, if one did.
   // The server may have had more of the backlog from an `earlier` uplink than that one was told.
   constructor(query, backlog, earlier, { onState, onTranscript, onProblem, onEnd }) {
     Object.assign(this, { talk: query.talk, backlog, onState, onTranscript, onProblem, onEnd });
@@ -93,7 +94,7 @@ export class Uplink {
       this.backlog.release(this.backlog.end);
       this.close();
     } else if (event.type === "error") {
-      event.fatal ? this.#refused(event) : this.onProblem(sentence(event.message));
+      event.fatal ? this.#refused(event) : this.onProblem(`Your last sentence could not be captioned. ${sentence(event.message)}`);
     }
   }
 
@@ -127,12 +128,11 @@ export class Uplink {
     const isPassing = this.#hasBegun ? !LASTING.includes(code) : PASSING.includes(code);
     if (!isPassing) return this.close({ code, message: sentence(message) });
     this.#connection.reconnect();
-    this.#lost();
-    if (code !== "shutting_down") this.onProblem(sentence(message));
+    this.#lost(code === "shutting_down" ? "" : sentence(message));
   }
 
-  #lost() {
+  #lost(cause) {
     this.#isReady = false;
-    this.onState("lost");
+    this.onState("lost", cause);
   }
 }
