@@ -30,6 +30,7 @@ async function open(event) {
   const shown = () => mine === visit;
   dismiss();
   for (const each in views) $(each).hidden = each !== name;
+  document.documentElement.dataset.view = name;
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
   }
