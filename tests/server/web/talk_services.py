@@ -6,7 +6,7 @@ from pathlib import Path
 
 async def counting_ear(inbox, emit):
     async for message in inbox:
-        await emit(f"Sentence {message.segment} lasts {round(message.content.seconds)} seconds.")
+        await emit(f"Sentence {message.segment}.")
 
 
 async def wordy(inbox, emit):

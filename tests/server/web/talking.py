@@ -50,19 +50,20 @@ def with_clock(visit, place, *given, before=lambda page: None, **options):
     return page
 
 
-def skip(page, seconds):
-    """Put the page's clock forward, and stop it there."""
-    page.clock.pause_at(page.evaluate("Date.now()") / 1000 + seconds)
+def stop_clock(page):
+    now = page.evaluate("Date.now()") // 1000 + 1
+    page.clock.set_fixed_time(now)  # Or the moment might have passed before it is paused at.
+    page.clock.pause_at(now)
 
 
 class Script:
-    """Takes the place of a listener's socket, for words that no model can be made to say."""
+    """Takes the place of a socket, for events that no server can be made to send at will."""
 
-    def __init__(self):
-        self.sockets = []
+    def __init__(self, path="/listen"):
+        self.path, self.sockets = path, []
 
     def attach(self, page):
-        page.route_web_socket(re.compile("/listen"), lambda socket: self.sockets.append(socket))
+        page.route_web_socket(re.compile(self.path), lambda socket: self.sockets.append(socket))
 
     def begin(self):
         self.send(type="ready", segment=-1)

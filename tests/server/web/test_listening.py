@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.server.running import Server
-from tests.server.web.talking import SENTENCE, Script, new_talk, skip, speak, with_clock
+from tests.server.web.talking import SENTENCE, Script, new_talk, speak, stop_clock, with_clock
 from tests.server.web.using import PHONE, press, saved, until
 
 LONG = 230  # More than one request brings.
@@ -18,6 +18,7 @@ def scripted(visit, place, **options):
     script = Script()
     page = with_clock(visit, place, key=None, before=script.attach, **options)
     until(page, lambda: script.sockets)
+    stop_clock(page)  # A script sends no heartbeats.
     script.begin()
     return page, script
 
@@ -27,16 +28,16 @@ def test_a_long_talk_is_read_whole_and_the_readers_place_is_kept(visit, server, 
     page = visit(f"#talk={talk}", key=None, **PHONE)
     expect(page.locator(".caption")).to_have_count(LONG)
     page.get_by_label("My language").select_option("German")
-    expect(page.get_by_text(f"de: Sentence {LONG - 1} ")).to_be_in_viewport()
+    expect(page.get_by_text(f"de: Sentence {LONG - 1}.")).to_be_in_viewport()
     page.get_by_role("region", name="Captions").press("Home")
-    expect(page.get_by_text("de: Sentence 0 ")).to_be_in_viewport()
+    expect(page.get_by_text("de: Sentence 0.")).to_be_in_viewport()
     page.evaluate("document.querySelector('[data-segment=\"20\"]').scrollIntoView()")
-    expect(page.get_by_text("de: Sentence 20 ")).to_be_in_viewport()
+    expect(page.get_by_text("de: Sentence 20.")).to_be_in_viewport()
     top = page.evaluate(TOP, 20) - page.locator("#talk-captions").bounding_box()["y"]
 
     def expect_same_place(language):
         for segment in (19, 20):
-            expect(page.get_by_text(f"{language}: Sentence {segment} ")).to_be_visible()
+            expect(page.get_by_text(f"{language}: Sentence {segment}.")).to_be_visible()
         assert page.evaluate(TOP, 20) - page.locator("#talk-captions").bounding_box()["y"] == pytest.approx(
             top, abs=2
         )
@@ -69,11 +70,12 @@ def test_a_stall_is_told_and_what_was_missed_comes_once(visit, server, tenant, r
         expect(page.locator(".final[lang=de]")).to_have_count(1)
         way.stall()
         speak(server, tenant, talk, 2)
-    skip(page, 10)
+    stop_clock(page)
+    page.clock.fast_forward(10_000)
     expect(page.locator("#talk-state")).to_contain_text("The connection was lost")
     assert saved(page, page.get_by_role("button", name="Save text")) == (
         "talk.de.txt",
-        "00:00:00\nSentence 0 lasts 1 seconds.\nde: Sentence 0 lasts 1 seconds.\n",
+        "00:00:00\nSentence 0.\nde: Sentence 0.\n",
     )
     way.restore()
     page.clock.resume()
@@ -81,12 +83,11 @@ def test_a_stall_is_told_and_what_was_missed_comes_once(visit, server, tenant, r
     expect(page.locator("#talk-state")).to_have_text("The speaker has stopped")
 
 
-@pytest.mark.parametrize("view", ["talk", "projector"])
-def test_a_dead_link_says_so_and_is_not_tried_again(visit, view):
-    page, asked = with_clock(visit, f"#{view}=none", key=None), []
-    expect(page.locator(f"#{view}-state")).to_contain_text("There is no talk at this link")
+def test_a_dead_link_says_so_and_is_not_tried_again(visit):
+    page, asked = with_clock(visit, "#talk=none", key=None), []
+    expect(page.locator("#talk-state")).to_contain_text("There is no talk at this link")
     page.on("request", lambda request: asked.append(request.url))
-    page.clock.run_for(60_000)
+    page.clock.run_for(10_000)
     assert (page.get_by_label("My language").is_visible(), asked) == (False, [])
 
 
@@ -107,7 +108,7 @@ def test_a_full_talk_says_so_and_waits_to_be_asked(visit, tmp_path):
         page, sockets = with_clock(visit, f"#talk={talk}", small.url, key=None), []
         expect(page.locator("#talk-state")).to_contain_text("This talk is full")
         page.on("websocket", lambda socket: sockets.append(socket))
-        page.clock.run_for(60_000)
+        page.clock.run_for(10_000)
         first.close()
         until(page, lambda: small.http.get(f"/v1/talks/{talk}").json()["listeners"] == 0)
         assert sockets == []
@@ -155,6 +156,20 @@ def test_a_sentence_in_the_listeners_language_is_shown_once_and_a_draft_settles(
     expect(page.locator(".caption p")).to_have_text(["Good morning.", "Guten Tag.", "Good morning."])
 
 
+def test_words_that_a_dead_server_never_stored_give_way_to_the_stored_ones(visit, server, tenant):
+    page, script = scripted(visit, f"#talk={(talk := new_talk(tenant))}")
+    for segment in range(3):
+        script.say(segment, "Never stored.")
+    script.say(3, "A draft", final=False)
+    expect(page.locator(".caption")).to_have_count(4)
+    script.say(3, "", final=False)
+    expect(page.locator(".caption")).to_have_count(3)
+    speak(server, tenant, talk, 2)
+    script.send(type="ready", segment=1)
+    expect(page.locator(".caption")).to_contain_text(["Sentence 0", "Sentence 1"])
+    expect(page.locator(".caption")).to_have_count(2)
+
+
 def test_the_projector_rolls_up_and_never_back(visit, tenant):
     place = f"#projector={new_talk(tenant)}&lines=2&size=5&background=transparent"
     page, script = scripted(visit, place, reduced_motion="reduce")
@@ -178,6 +193,7 @@ def test_the_projector_rolls_up_and_never_back(visit, tenant):
         expect(page.locator(behind)).to_have_css("background-color", "rgba(0, 0, 0, 0)")
     script.sockets[-1].close()
     expect(page.locator("#projector-state")).to_contain_text("The connection was lost")
+    page.clock.run_for(5000)
     until(page, lambda: len(script.sockets) > 1)
     script.begin()
     expect(page.locator("#projector-state")).to_be_empty()

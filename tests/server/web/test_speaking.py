@@ -2,9 +2,10 @@
 
 import wave
 
+import pytest
 from playwright.sync_api import expect
 
-from tests.server.web.talking import new_talk, resume, share, skip, speak, with_clock
+from tests.server.web.talking import Script, new_talk, resume, share, speak, stop_clock, with_clock
 from tests.server.web.using import press, until
 
 # Lets a test add to what the microphone hears.
@@ -27,6 +28,13 @@ def expect_the_whole_recording_once(tenant, talk):
     assert 4 < spoken[-1]["end"] - spoken[0]["start"] < 8, spoken
 
 
+def saved_seconds(page):
+    with page.expect_download() as download:
+        press(page, "Save the sound")
+    with wave.open(str(download.value.path())) as sound:
+        return len(sound.readframes(sound.getnframes())) / 2 / sound.getframerate()
+
+
 def start(page):
     press(page, "Start speaking")
     expect(page.locator("#live-state")).to_have_text("Listening")
@@ -37,18 +45,15 @@ def test_a_stall_is_told_and_no_sound_is_lost_even_if_the_speaker_stops_waiting(
     page = resume(with_clock(visit, "#live", way.url, key=tenant.key))
     start(page)
     way.stall()
-    page.wait_for_timeout(100)  # For what was on its way.
-    skip(page, 10)
+    stop_clock(page)
+    page.clock.fast_forward(10_000)
     expect(page.locator("#live-state")).to_contain_text("The connection was lost. Keep speaking")
     page.clock.resume()
     until(page, lambda: int(page.locator("#waiting").inner_text()[:2] or 0) > 7)
     press(page, "Stop")
     expect(page.locator("#live-state")).to_contain_text("Keep this tab open")
     press(page, "Stop waiting")
-    with page.expect_download() as download:
-        press(page, "Save the sound")
-    with wave.open(str(download.value.path())) as sound:
-        assert len(sound.readframes(10**6)) == 2 * sound.getnframes() > 2 * 7 * sound.getframerate()
+    assert saved_seconds(page) > 7
     way.restore()
     press(page, "Send it")
     expect(page.locator("#live-state")).to_have_text("Not listening")
@@ -69,6 +74,24 @@ def test_an_hour_of_sound_is_kept_and_any_more_is_told(visit, tenant, relay):
     expect(page.locator("#dropped")).to_contain_text("the oldest 10 min had to be dropped")
 
 
+@pytest.mark.parametrize(("warnings", "kept"), [([], 40), ([{"code": "not_stored"}], 100)])
+def test_sound_is_kept_until_its_words_are_stored_and_outlasts_a_refusal(visit, tenant, warnings, kept):
+    new_talk(tenant)
+    script = Script("/v1/live")
+    page = resume(with_clock(visit, "#live", key=tenant.key, before=script.attach))
+    page.evaluate(TAP)
+    stop_clock(page)
+    press(page, "Start speaking")
+    until(page, lambda: script.sockets)
+    script.send(type="ready", start=500)
+    expect(page.locator("#live-state")).to_have_text("Listening")
+    page.evaluate("hear(100)")
+    script.say(0, "A minute of words.", end=560, warnings=warnings)
+    script.send(type="error", code="conflict", message="another has taken over", fatal=True)
+    expect(page.locator("#live-problem")).to_have_text("Another has taken over.")
+    assert kept <= saved_seconds(page) < kept + 30
+
+
 def test_pressing_stop_again_neither_loses_the_last_sentence_nor_starts_again(visit, tenant):
     talk = new_talk(tenant)
     page = resume(with_clock(visit, "#live", key=tenant.key))
@@ -76,7 +99,7 @@ def test_pressing_stop_again_neither_loses_the_last_sentence_nor_starts_again(vi
     expect(page.locator("#live-state")).to_have_text("Listening")
     expect(page.locator(".caption").first).to_be_visible()
     expect(page.locator("#microphone")).to_be_enabled()
-    skip(page, 1)
+    stop_clock(page)
     page.locator("#microphone").dblclick()
     page.keyboard.press("Enter")
     page.clock.run_for(500)
@@ -102,7 +125,7 @@ def test_a_new_tab_finds_resumes_and_deletes_talks(visit, server, tenant):
     page.get_by_label("Lines").select_option("8")
     link = page.get_by_label("The projector's link").input_value()
     projector = visit(link[link.index("#") :], key=None)
-    expect(projector.get_by_text("fr: Sentence 1 ")).to_be_in_viewport()
+    expect(projector.get_by_text("fr: Sentence 1.")).to_be_in_viewport()
     with server.live(f"talk={older}", tenant.key):
         until(page, lambda: tenant.get(f"/v1/talks/{older}").json()["state"] == "live")
         press(page, "Start speaking")

@@ -58,9 +58,9 @@ export class Feed {
     this.#become("connecting");
   }
 
-  // Shows what had been said up to a segment, without waiting for a connection.
+  // Shows what had been said up to a segment, without waiting for a connection. Call it right after `follow`.
   showUpTo(segment) {
-    if (!this.isConnected) this.#history.skipTo(Math.max(segment, this.#history.known));
+    this.#history.skipTo(segment);
   }
 
   // Call it when other lines have come into view.

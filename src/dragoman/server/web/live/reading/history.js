@@ -7,6 +7,8 @@ import { pause } from "../../dom.js";
 // Segments in a request. The server takes more than 20 translations at once for bulk work.
 const HEARD_AT_ONCE = 200;
 const TRANSLATED_AT_ONCE = 12;
+// So many are fetched again after a lost connection. A server that died before storing them has others now.
+const RECHECKED = 50;
 
 export class History {
   // The segments up to this one have come, or are in `#gaps`.
@@ -33,10 +35,12 @@ export class History {
     this.#known = Math.max(this.#known, segment);
   }
 
-  // The socket will bring nothing up to this segment.
+  // This is the talk's last segment, and the socket will bring only later ones.
   skipTo(segment) {
-    if (segment > this.#known) this.#gaps.push({ after: this.#known, before: segment + 1, left: this.depth });
-    this.heard((this.#joined = segment));
+    const after = Math.max(-1, Math.min(segment, this.#known) - RECHECKED);
+    if (segment > after) this.#gaps.push({ after, before: segment + 1, left: this.depth });
+    this.#known = this.#joined = segment;
+    this.transcript.dropLost(segment, Infinity);
     this.fill();
   }
 
@@ -71,7 +75,9 @@ export class History {
     if (!gap) return false;
     const limit = Math.min(HEARD_AT_ONCE, gap.left, gap.before - gap.after - 1);
     const { events, more } = await this.#fetch({ before: gap.before, limit });
-    [gap.before, gap.left] = [events[0]?.segment ?? 0, gap.left - limit];
+    const segments = events.map(({ segment }) => segment);
+    this.transcript.dropLost(more ? segments[0] : -1, gap.before, segments);
+    [gap.before, gap.left] = [segments[0] ?? 0, gap.left - limit];
     if (!more || !gap.left || gap.before <= gap.after + 1) this.#gaps.splice(this.#gaps.indexOf(gap), 1);
     this.transcript.write(events);
     this.#repeat(this.#translate);

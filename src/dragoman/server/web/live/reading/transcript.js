@@ -29,6 +29,14 @@ export class Transcript {
     this.onChange(drafted);
   }
 
+  // Removes the finals between two segments, except those that the server still `has`.
+  dropLost(after, before, has = []) {
+    const between = this.lines.slice(this.indexOf(after + 1), this.indexOf(before));
+    const lost = between.filter(({ segment, heard }) => heard.final && !has.includes(segment));
+    for (const line of lost) this.#remove(line);
+    this.onChange(lost);
+  }
+
   translateInto(target) {
     if (target === this.target) return;
     this.target = target;
@@ -66,12 +74,14 @@ export class Transcript {
       // An error for a segment that has its translation is the voice's.
       if (!line || (line.translation?.final && line.translation.type !== "error")) return null;
       line.translation = event.type === "error" ? { type: "error", text: sentence(event.message), final: true } : event;
-    } else if (line?.heard.final) {
+    } else if (line?.heard.final && (!event.final || event.text === line.heard.text)) {
       return null;
     } else if (event.text) {
       if (!line) this.lines.splice(index, 0, (line = { segment: event.segment, translation: null }));
+      // The number of a final that was never stored is given again.
+      if (line.heard?.final) line.translation = null;
       line.heard = event;
-    } else if (line && event.final) {
+    } else if (line) {
       this.#remove(line);
     }
     return line;

@@ -13,6 +13,9 @@ const BEHIND = 5;
 const [STUCK, GIVEN_UP] = [5, 40];
 // Sound that the server took so long ago, and made no sentence of, was silence.
 const SILENCE = 300;
+// Sound whose words the server could not store is kept longer, since they would die with it.
+const UNSTORED = 1800;
+const NOT_STORED = "The server cannot store this talk's words at present. Listeners still get them, and Save text keeps a copy.";
 // Connecting again would not cure these.
 const LASTING = ["not_found", "conflict", "unauthorized", "forbidden", "bad_input", "unsupported_language"];
 // Only these are waited out in a stream that has not yet begun.
@@ -24,6 +27,7 @@ export class Uplink {
   #isReady = false;
   #isEnding = false;
   #hasEnded = false;
+  #isStored = true;
   // Places in the backlog: where this connection began, what has been sent, and what the server has taken.
   #first = 0;
   #sent = 0;
@@ -88,7 +92,7 @@ export class Uplink {
     } else if (event.type === "heartbeat") {
       this.#isReady ? this.#note(event.received) : this.onState("loading");
     } else if (event.type === "transcript") {
-      if (event.final && event.text) this.#release(event.end);
+      if (event.final && event.text) this.#settle(event);
       this.onTranscript(event);
     } else if (event.type === "done") {
       this.backlog.release(this.backlog.end);
@@ -107,6 +111,12 @@ export class Uplink {
     this.onState(this.waiting > BEHIND ? "behind" : "on");
   }
 
+  #settle({ end, warnings }) {
+    const isStored = !warnings.some(({ code }) => code === "not_stored");
+    if (isStored !== this.#isStored) this.onProblem(isStored ? "" : NOT_STORED);
+    if ((this.#isStored = isStored)) this.#release(end);
+  }
+
   // The talk has finals up to a time. Beyond what was sent from here, they are of someone else's speech.
   #release(time) {
     this.backlog.release(Math.min(this.#first + (time - this.#clock) * this.backlog.rate, this.#sent));
@@ -117,7 +127,7 @@ export class Uplink {
     const taken = this.#first + received * rate;
     if (taken > this.#taken || this.#sent - taken < rate / 10) this.#takenAt = performance.now();
     this.#taken = taken;
-    this.backlog.release(taken - SILENCE * rate);
+    this.backlog.release(taken - (this.#isStored ? SILENCE : UNSTORED) * rate);
     const idle = (performance.now() - this.#takenAt) / 1000;
     if (idle > GIVEN_UP) return this.#connection.reconnect(), this.#lost();
     this.flush();
