@@ -63,7 +63,7 @@ async def server(database):
     await cancel_all(keepers)
     for store in stores:  # A query that has begun goes on.
         for view in (store.reading, store.starting, store.speech, store.writing):
-            view.close()
+            view._threads.close()
 
 
 @pytest.fixture
@@ -74,8 +74,8 @@ async def channel(tmp_path):
     )
     async with Runtime(configuration.load(file)) as runtime:
 
-        def make(replica, target):
-            plan, counted = runtime.profiles.plan(target, "en", "own"), []
+        def make(replica, target, source="en"):
+            plan, counted = runtime.profiles.plan(target, source, "own"), []
             made = channels.Channel(replica, plan, counted.append, lambda: None, downloads=False)
             made.counted = counted
             return made
@@ -222,6 +222,18 @@ async def test_a_translation_is_paid_for_once_and_the_speakers_own_language_not_
     again = channel(second, "de")
     assert (await again.fill(second.talk.lines))[0].event == made[0]
     assert (german.counted, english.counted, again.counted, asked) == ([3], [], [], ["one"])
+
+
+@pytest.mark.parametrize("url", ["sqlite"], indirect=True)
+async def test_the_speakers_own_language_does_not_go_by_way_of_english(server, channel):
+    replica = await server()
+    event, _ = heard(0, "eins")
+    with replica.talk.speaking() as speaker:
+        speaker.hear(
+            event, {"source": "de", "via_english": ["en"], "english": Message("one", {"language": "en"})}
+        )
+    made = [await channel(replica, target, None).fill(replica.talk.lines) for target in ("de", "fr")]
+    assert [line.event.text for [line] in made] == ["eins", "ONE"]
 
 
 @pytest.mark.parametrize("url", ["sqlite"], indirect=True)

@@ -18,7 +18,9 @@ OWN = '[profiles.own]\nsource = "en"\nrecognizer = "ear"\ntranslator = "model"\n
 
 
 def on_disk(server):
-    return b"".join(file.read_bytes() for file in server.home.glob("dragoman.db*"))
+    return b"".join(
+        file.read_bytes() for file in server.home.glob("dragoman.db*") if file.suffix != ".reserve"
+    )
 
 
 def shown(server, name):

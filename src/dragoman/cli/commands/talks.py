@@ -21,10 +21,8 @@ TalkArgument = Annotated[str, typer.Argument(metavar="TALK", help="The talk's id
 async def list_talks(client: Client, terminal: Terminal, as_json: Json = False) -> None:
     """Show your talks, newest first."""
     found = await client.talks()
-    rows = (
-        {key: talk[key] or "-" for key in ("id", "state", "listeners", "created", "expires")}
-        for talk in found
-    )
+    columns = ("id", "state", "listeners", "created")
+    rows = ({key: talk[key] for key in columns} | {"expires": talk["expires"] or "-"} for talk in found)
     hint = "There are no talks. The page's Live view makes one"
     terminal.listing("talks", found, rows, as_json=as_json, if_empty=hint)
 
