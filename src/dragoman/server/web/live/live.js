@@ -38,7 +38,7 @@ const speaking = new Speaking({
   onReady: () => ["ended", "lost"].includes(reader.feed.state) && reader.follow(),
   // A speaker sees their own words even while they cannot listen to their talk.
   onTranscript: (event) => reader.feed.isConnected || reader.transcript.write([event]),
-  onProblem: (message, code) => (code === "not_found" ? lose() : complain(message)),
+  onProblem: (message, code) => (code === "not_found" || (code === "conflict" && !talk) ? lose() : complain(message)),
 });
 const showTalks = talkList({ onResume: resume, onDeleted: look });
 
@@ -94,7 +94,8 @@ function adopt(found) {
 }
 
 // Its words stay on the screen.
-function forget() {
+function forget({ isGone }) {
+  if (isGone) talks = talks.filter(({ id }) => id !== talk?.id);
   talk = null;
   stored("talk", null, "sessionStorage");
   toggleSharing(false);
@@ -103,7 +104,7 @@ function forget() {
 
 function lose() {
   if (talk) complain(GONE);
-  forget();
+  forget({ isGone: true });
 }
 
 async function resume({ id }) {
@@ -140,7 +141,6 @@ async function look() {
 }
 
 function startAfresh() {
-  forget();
   reader.close();
   complain();
   $("microphone").focus();
@@ -180,9 +180,10 @@ $("share").onclick = attempt(async () => {
   if (open) await haveTalk();
   toggleSharing(open);
 });
-$("new-talk").onclick = attempt(startAfresh);
+$("new-talk").onclick = attempt(() => (forget({ isGone: false }), startAfresh()));
 $("delete-talk").onclick = attempt(async () => {
   if (!(await deleteTalk(talk))) return;
   speaking.discard();
+  forget({ isGone: true });
   await startAfresh();
 });
