@@ -18,6 +18,7 @@ import psutil
 
 from dragoman import Audio, Client
 from dragoman.audio.decoding.recording import RATE
+from dragoman.pipelines.results import Event
 from dragoman.pipelines.speech.pacing import in_real_time
 
 
@@ -113,6 +114,25 @@ async def say(client: Client, clips: Sequence[corpus.Clip], target: str, gap: fl
             spoken.add(event.segment)
             owner[event.segment].delay = time.perf_counter() - began - owner[event.segment].end
     return utterances
+
+
+async def play(url: str, audio: Audio, speak: str | None = None) -> list[tuple[float, Event]]:
+    """English as one live stream into German. Each event has its time, from the first sound."""
+    began = 0.0
+
+    async def sound() -> AsyncIterator[Audio]:
+        nonlocal began
+        began = time.perf_counter()
+        yield audio
+
+    async with Client(url) as client:
+        events = client.live(in_real_time(sound()), "de", source="en", speak=speak)
+        return [(time.perf_counter() - began, event) async for event in events]
+
+
+def opening(audio: Audio) -> Audio:
+    """Enough to warm a server's models."""
+    return Audio(audio.pcm[: 2 * 5 * audio.rate], audio.rate)
 
 
 def true_end(audio: Audio) -> float:

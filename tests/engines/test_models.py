@@ -14,7 +14,7 @@ from dragoman import BlockingDragoman, InputError, ModelError, settings
 from dragoman.engines.engines import Engines
 from dragoman.engines.speech.voice import voice_service
 from dragoman.flow import Audio, Graph, Message, Node, Urgency, run
-from dragoman.models.families.whisper import Spectrogram
+from dragoman.models.families.whisper.sound import Spectrogram
 from tests.models import samples
 from tests.support import speech
 

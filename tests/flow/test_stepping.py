@@ -9,6 +9,7 @@ import pytest
 
 from dragoman.errors import DragomanError
 from dragoman.flow import Urgency, stepping
+from dragoman.flow.processors import Processors
 from dragoman.flow.stepping import SteppingBatcher
 
 
@@ -145,3 +146,20 @@ async def test_what_comes_after_closing_fails_and_does_not_wait(submit):
     for _ in range(2):
         [answer] = await (await submit(("late", 1)))
         assert isinstance(answer, DragomanError)
+
+
+async def test_a_draft_at_one_model_gives_way_to_a_final_at_another():
+    processors, drafted, urgent = Processors(), Counting(), Counting()
+    one, other = (SteppingBatcher(each, 4, workers=2, processors=processors) for each in (drafted, urgent))
+    with closing(one), closing(other):
+        draft = asyncio.create_task(one.submit_all([("draft", 2)], Urgency.DRAFT, ""))
+        await drafted.next_step()
+        final = asyncio.create_task(other.submit_all([("final", 2)], Urgency.STREAM, ""))
+        await urgent.next_step()
+        drafted.go.release()
+        await asyncio.sleep(0.05)
+        assert drafted.steps.empty()
+        urgent.go.release(2)
+        assert (await final, await drafted.next_step()) == (["FINAL"], ["draft"])
+        drafted.go.release()
+        assert await draft == ["DRAFT"]

@@ -66,6 +66,11 @@ class Stretch:
         speech = tuple((begin - start, finish - start) for begin, finish in self._within(start, end))
         return type(self)(Audio(self.audio.pcm[first:last], self.audio.rate), self.start + start, speech)
 
+    def between(self, start: float, end: float) -> Self:
+        """What it has of the time between two of its stream's."""
+        first, last = (min(max(time - self.start, 0.0), self.audio.seconds) for time in (start, end))
+        return self.part(first, last)
+
     def _within(self, start: float, end: float) -> list[Interval]:
         clipped = ((max(first, start), min(last, end)) for first, last in self.speech)
         return [(first, last) for first, last in clipped if first < last]

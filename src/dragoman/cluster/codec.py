@@ -13,7 +13,7 @@ from google.protobuf import descriptor_pb2, message_factory
 
 from dragoman.errors import DragomanError, GraphError, Problem, TooLarge, explained
 from dragoman.flow import Audio, Message, Urgency
-from dragoman.flow.meta import Passage
+from dragoman.flow.meta import Context, Passage
 from dragoman.text.alignment.links import Links
 from dragoman.text.details import Details, Wanted
 from dragoman.text.matches import NearMatch
@@ -34,7 +34,7 @@ _ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 _RESTORE: dict[str, Any] = {"dict": dict, "tuple": tuple, "urgency": Urgency, "bytes": base64.b64decode}
 _SHAPES: dict[str, type] = {
     shape.__name__: shape
-    for shape in (Audio, Details, Links, Message, NearMatch, Passage, Problem, Term, Wanted)
+    for shape in (Audio, Context, Details, Links, Message, NearMatch, Passage, Problem, Term, Wanted)
 }
 
 

@@ -24,10 +24,30 @@ class Passage:
     words: Sequence[tuple[float, float, str]] = ()
 
 
+@dataclass(frozen=True)
+class Context:
+    """What a recogniser is told of live speech. Its words are in `language`.
+
+    `before` was said ahead of the sound, and `known` in its first `known_seconds`. `guess` is an earlier
+    hearing of the rest, which may save work and changes no answer. An `unfinished` sound ends in mid-speech.
+    A `rough` answer will do if it is only for a draft.
+    """
+
+    language: str | None = None
+    before: str = ""
+    known: str = ""
+    known_seconds: float = 0.0
+    guess: str = ""
+    unfinished: bool = False
+    rough: bool = False
+
+
 class _Words(TypedDict, total=False):
     """What repeats the content, and so goes only where content does."""
 
     passages: Sequence[Passage]
+    context: Context
+    heard: "Message[str] | Exception | None"  # In this sound, by the segmenter. It never leaves the caller.
     english: "Message[str]"  # For the targets in `via_english` to be translated from.
     terms: Sequence[tuple[str, Mapping[str, Any]]]  # Each passage, and the terms that its tokens stand for.
     wanted_terms: Sequence[Any]  # Those that a translator is to write itself. `text/terms.py` has their type.
@@ -45,8 +65,10 @@ class _Inner(_Words, total=False):
     tenant: str
     turn: str | None  # The line that bulk work joins at a model, if not its tenant's.
     settled: bool  # Of a draft: it will probably be confirmed.
+    stable: tuple[str, int]  # Of a draft: its language, and how many of its words later drafts keep.
     speech: tuple[tuple[float, float], ...]  # When someone speaks, in seconds from `start`.
     no_speech: float  # The recogniser's probability that nobody does.
+    stops: Sequence[tuple[float, float]]  # Times, with its probabilities that a sentence ends at them.
     line: int  # The segment of a talk that a draft belongs to.
     via_english: Sequence[str]
     into_english: bool  # Asks a recogniser to write in English.

@@ -11,6 +11,7 @@ from typing import Any, Generic, Protocol, TypeVar, runtime_checkable
 
 from dragoman.errors import DragomanError
 from dragoman.flow.batch_queue import BatchQueue, Ticket, Urgency
+from dragoman.flow.processors import Processors
 
 In = TypeVar("In")
 Out = TypeVar("Out")
@@ -29,7 +30,7 @@ class RunningBatch(Protocol):
     def step(self, *, alone: bool) -> Iterable[tuple[Hashable, Any]]:
         """Advance every item. Those that are done leave, and come back with their answers.
 
-        It is `alone` while no other worker has anything to do, and may then use their cores.
+        It is `alone` while no other worker of any model is at work, and may then use their cores.
         """
 
     def shrink(self) -> None:
@@ -69,11 +70,13 @@ class SteppingBatcher(Generic[In, Out]):
         *,
         workers: int = 1,
         size: Callable[[In], int] = lambda _: 1,
+        processors: Processors | None = None,
     ) -> None:
         self.batches = self.items = 0
         self._model = model
         self._capacity = capacity
         self._size = size
+        self._processors = processors or Processors()
         self._queue: BatchQueue[tuple[In, asyncio.Future[Any]]] = BatchQueue(capacity, math.inf)
         self._workers = [_Worker() for _ in range(workers)]
         self._asleep = list(self._workers)
@@ -125,6 +128,7 @@ class SteppingBatcher(Generic[In, Out]):
             with self._lock:
                 joining = self._take(worker)
                 if (urgency := worker.urgency) is None:
+                    self._processors.leave(worker)
                     self._asleep.append(worker)
                     return
             running = worker.tickets[urgency]
@@ -170,8 +174,9 @@ class SteppingBatcher(Generic[In, Out]):
             worker.batches[urgency] = self._model.running_batch()
         for ticket in joining:
             worker.batches[urgency].add(ticket, ticket.value[0])
-        alone = all(each is worker or each.urgency is None for each in self._workers)
-        return worker.batches[urgency].step(alone=alone)
+        if not self._processors.take(worker, urgency, 1 / len(self._workers)):
+            return []
+        return worker.batches[urgency].step(alone=self._processors.is_one_at_work)
 
     def _retried(self, ticket: _Ticket) -> Any:
         try:

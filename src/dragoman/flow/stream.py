@@ -9,7 +9,7 @@ import asyncio
 import math
 import secrets
 from collections import Counter
-from collections.abc import AsyncIterable, Awaitable, Callable, Container, Sequence
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Container, Sequence
 from typing import Any
 
 from dragoman.flow.graph import Graph
@@ -40,6 +40,23 @@ async def run(
     """
     async with task_group() as tasks:
         await _Stream(graph, handler, tasks, eager).feed(inputs)
+
+
+async def answer_to(graph: Graph, message: Message[Any]) -> Message[Any] | None:
+    """The first thing that a graph returns for one message. It raises if the segment fails."""
+    answers: list[Message[Any]] = []
+
+    async def inputs() -> AsyncIterator[Message[Any]]:
+        yield message
+
+    async def keep(event: Message[Any] | Closed) -> None:
+        if isinstance(event, Message):
+            answers.append(event)
+        elif event.error:
+            raise event.error
+
+    await run(graph, inputs(), keep)
+    return answers[0] if answers else None
 
 
 class _Stream:

@@ -1,7 +1,7 @@
 """The three kinds of model: what each takes and gives, and what it does unless its family says more."""
 
 import math
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass, field
 from importlib.resources import as_file, files
 from itertools import accumulate
@@ -12,6 +12,7 @@ import regex
 from dragoman.audio.decoding.recording import Recording
 from dragoman.audio.stretch import Stretch
 from dragoman.flow import Audio
+from dragoman.flow.meta import Context
 from dragoman.models import probes
 from dragoman.models.hardware import Hardware
 from dragoman.models.model import Model, Sizing
@@ -22,13 +23,15 @@ from dragoman.text.sentences import separator
 from dragoman.text.terms import Term
 
 Word = tuple[float, float, str]
+Stop = tuple[float, float]
+"""A time, and the probability that a sentence ends there."""
 
 
 @dataclass(frozen=True, slots=True)
 class Clip:
     """At most 30 s of sound at 16 kHz. Without a `language` it is detected. `thorough` may be slower.
 
-    `hints` are words that may be in it.
+    `hints` are words that may be in it. The answer leaves out the words that its `context` knows already.
     """
 
     audio: Audio
@@ -37,13 +40,16 @@ class Clip:
     thorough: bool = False
     timed: bool = False
     hints: tuple[str, ...] = ()
+    beam: int = 1
+    context: Context = field(default_factory=Context)
 
 
 @dataclass(frozen=True, slots=True)
 class Heard:
     """A recogniser's raw output for a clip. It has `words`, with their times, if the clip was `timed`.
 
-    `rivals` are the next likeliest languages. `finished` is false when the model had to be stopped.
+    `rivals` are the next likeliest languages. `finished` is false when the model had to be stopped. Only some
+    models can tell the `stops`.
     """
 
     text: str
@@ -54,6 +60,7 @@ class Heard:
     no_speech_probability: float = 0.0
     finished: bool = True
     words: list[Word] = field(default_factory=list)
+    stops: Sequence[Stop] = ()
 
 
 Listen = Callable[[Clip], Coroutine[Any, Any, Heard]]
@@ -74,6 +81,7 @@ class Recognised:
     fluent: bool = False
     confidence: float = 0.0
     no_speech: float = 0.0
+    stops: Sequence[Stop] = ()
 
 
 class RecognitionModel(Model[Clip, Heard]):
@@ -92,9 +100,20 @@ class RecognitionModel(Model[Clip, Heard]):
         """A final transcript. A family that knows its signs of failure checks for them, and listens again."""
         return as_heard(await listen(Clip(stretch.audio, language, into_english, timed=True)), stretch)
 
-    async def draft(self, stretch: Stretch, listen: Listen, language: str | None) -> Recognised:
-        """A quick transcript of speech that is still going on."""
-        return as_heard(await listen(Clip(stretch.audio, language)), stretch)
+    async def follow(
+        self, stretch: Stretch, listen: Listen, language: str | None, *, context: Context
+    ) -> Recognised:
+        """A final transcript of live speech, past the words that are known."""
+        return await self.recognise(
+            stretch.part(context.known_seconds, stretch.audio.seconds), listen, language
+        )
+
+    async def draft(
+        self, stretch: Stretch, listen: Listen, language: str | None, context: Context | None = None
+    ) -> Recognised:
+        """A quick transcript of speech that is still going on, past the words that are known."""
+        new = stretch.part(context.known_seconds if context else 0, stretch.audio.seconds)
+        return as_heard(await listen(Clip(new.audio, language, timed=True)), new)
 
     def sizing(self, hardware: Hardware, *, bulk: bool) -> Sizing[Clip]:
         return Sizing(hardware, self.weights, limit=1)
@@ -122,6 +141,7 @@ def as_heard(heard: Heard, stretch: Stretch, written_in: str | None = None) -> R
         heard.language_probability,
         confidence=math.exp(heard.log_probability),
         no_speech=heard.no_speech_probability,
+        stops=[(stretch.start + time, chance) for time, chance in heard.stops],
     )
 
 

@@ -204,13 +204,14 @@ class Event:
 
     The types are `ready`, `transcript`, `translation`, `audio`, `restart` (of a segment's audio), `error`
     (for one segment) and `done`. Text that is not `final` is a draft, which the next text of its type,
-    segment and target replaces.
+    segment and target replaces. Later drafts begin with its `stable` part; the final may still correct that.
     """
 
     type: str
     segment: int | None = None
     text: str | None = None
     final: bool | None = None
+    stable: str | None = None
     start: float | None = None
     end: float | None = None
     source: str | None = None

@@ -5,7 +5,8 @@ from ctranslate2.specs import WhisperSpec, model_spec
 from dragoman.audio.stretch import Stretch
 from dragoman.flow import Audio
 from dragoman.models import Need
-from dragoman.models.families.whisper import Whisper, without_loop
+from dragoman.models.families.whisper import Whisper
+from dragoman.models.families.whisper.listening import without_loop
 from dragoman.models.tasks import Heard
 from tests.support.speech import silence
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from dragoman.engines.engines import ModelEngine
-from dragoman.engines.speech.vad import SpeechCutter
+from dragoman.engines.speech.vad import Silero
 from dragoman.flow import Audio
 from dragoman.models import Need
 from dragoman.models.families.whisper import Whisper
@@ -51,26 +51,33 @@ async def interpret(answer, before=0, **settings):
     return [(time, event) for time, event in events if event.type in ("transcript", "error")], asked
 
 
+def is_draft(message):
+    return message.meta["context"].rough
+
+
 @virtual
 async def test_recognition_starts_when_a_pause_begins_and_is_not_done_twice():
-    early, asked = await interpret(lambda _: asyncio.sleep(0.25, WORDS))
-    assert (asked[0].rough, asked[-1].meta["settled"], any(m.final for m in asked)) == (True, True, False)
+    quick, asked = await interpret(lambda _: asyncio.sleep(0.01, WORDS))
+    assert (is_draft(asked[0]), sum(not is_draft(each) for each in asked)) == (True, 1)
     began = now()
-    late, _ = await interpret(lambda _: asyncio.sleep(0.25, WORDS), drafts=False)
-    assert [event.final for _, event in late] == [True]
-    assert late[-1][0] - began - early[-1][0] == pytest.approx(0.25, abs=0.02)
+    slow, _ = await interpret(lambda _: asyncio.sleep(0.25, WORDS), drafts=False)
+    assert [event.final for _, event in slow] == [True]
+    assert slow[-1][0] - began == pytest.approx(quick[-1][0], abs=0.02)
 
 
 @virtual
 async def test_a_final_does_not_wait_for_a_starved_draft():
-    [*_, (time, event)], _ = await interpret(lambda m: asyncio.sleep(1000 if m.rough else 0.1, WORDS))
+    [*_, (time, event)], _ = await interpret(lambda m: asyncio.sleep(1000 if is_draft(m) else 0.1, WORDS))
     assert (event.final, event.text, time < 3) == (True, WORDS, True)
 
 
 @virtual
 async def test_a_draft_that_comes_to_nothing_is_withdrawn():
-    events, _ = await interpret(lambda m: asyncio.sleep(0, "Please" if m.rough else "..."))
-    assert [(event.text, event.final) for _, event in events] == [("Please", False), ("", True)]
+    events, _ = await interpret(lambda m: asyncio.sleep(0, "Please leave" if is_draft(m) else "..."))
+    assert [(event.text[:6], event.final) for _, event in (events[0], events[-1])] == [
+        ("Please", False),
+        ("", True),
+    ]
 
 
 @virtual
@@ -84,8 +91,8 @@ async def test_a_segment_that_fails_is_one_error_and_a_draft_that_fails_is_none(
 
 @virtual
 async def test_a_long_silence_is_judged_in_lumps_and_the_speech_after_it_is_no_later(monkeypatch):
-    pieces, hear = [], SpeechCutter.hear
-    monkeypatch.setattr(SpeechCutter, "hear", lambda self, audio: pieces.append(now()) or hear(self, audio))
+    pieces, hear = [], Silero.__call__
+    monkeypatch.setattr(Silero, "__call__", lambda self, audio: pieces.append(now()) or hear(self, audio))
     delays = []
     for before in (0.64, 10.24):
         began = now()

@@ -8,7 +8,7 @@ import pytest
 
 from dragoman import BlockingDragoman, InputError, LanguageError, ModelError
 from dragoman.models import Library
-from dragoman.models.families.whisper import LoadedWhisper, Whisper
+from dragoman.models.families.whisper import SteppedWhisper, Whisper
 from tests.audio.signals import Pipe, ffmpeg
 from tests.support.speech import (
     HELLO,
@@ -46,10 +46,12 @@ def test_the_sample_is_transcribed_sentence_by_sentence(dragoman):
 
 
 def test_one_recogniser_feeds_every_target(dragoman, tmp_path, monkeypatch):
-    clips, real = [], LoadedWhisper.__call__
+    clips, real = [], SteppedWhisper._encode
     dragoman.transcribe(HELLO)
     monkeypatch.setattr(
-        LoadedWhisper, "__call__", lambda self, batch: clips.extend(batch) or real(self, batch)
+        SteppedWhisper,
+        "_encode",
+        lambda self, clip, alone: clips.append(clip) or real(self, clip, alone=alone),
     )
     done = dragoman.translate_file(HELLO, "de,fr-CA,en", output=tmp_path / "{target}.mp3")
     assert len(clips) == 1
@@ -158,7 +160,8 @@ def test_terms_are_looked_for_in_whispers_english(spanish, refused, tmp_path, ta
 def test_a_live_stream_gets_whispers_english_too(spanish, refused):
     with BlockingDragoman() as dragoman:
         events = [each for each in dragoman.live(pcm(spanish), "de") if each.type in ("translation", "error")]
-    assert [(each.source, each.final, "Haus" in each.text) for each in events[:1]] == [("es", True, True)]
+    assert {(each.source, each.final) for each in events} == {("es", True)}
+    assert "Haus" in " ".join(each.text for each in events)
 
 
 @pytest.mark.parametrize("source", [None, "es"])
@@ -169,10 +172,10 @@ def test_a_recogniser_that_cannot_translate_is_not_asked_to(spanish, refused, mo
 
 
 def test_a_recognisers_failure_is_told_once_whichever_language_is_spoken(dragoman, spanish, monkeypatch):
-    def fail(*_):
+    def fail(*_, **__):
         raise ModelError("out of order")
 
-    monkeypatch.setattr(LoadedWhisper, "__call__", fail)
+    monkeypatch.setattr(SteppedWhisper, "_encode", fail)
     errors = [each for each in dragoman.live(pcm(spanish), "de,fr") if each.type == "error"]
     assert [(each.segment, each.target, each.error.message) for each in errors] == [(0, None, "out of order")]
 

@@ -17,6 +17,7 @@ from typing import Any, Generic
 from dragoman.engines.runtime.child import Build, Child, In, Out, build_apart
 from dragoman.errors import DragomanError, ModelError
 from dragoman.flow import Batcher, Urgency, shared
+from dragoman.flow.processors import Processors
 from dragoman.flow.stepping import Steppable, SteppingBatcher
 from dragoman.models.hardware import release_memory
 
@@ -67,8 +68,15 @@ HOLDER: ContextVar[Holder | None] = ContextVar("holder", default=None)
 class LoadedModel(Generic[In, Out]):
     """A model with its batcher. It starts to load once the models in `after` have been unloaded."""
 
-    def __init__(self, recipe: Recipe[In, Out], threads: Executor, after: Sequence[Future[None]]) -> None:
+    def __init__(
+        self,
+        recipe: Recipe[In, Out],
+        threads: Executor,
+        after: Sequence[Future[None]],
+        processors: Processors,
+    ) -> None:
         self.recipe = recipe
+        self._processors = processors
         self.users = 0
         self.since = self.used = time.monotonic()
         self.aborted = False
@@ -117,7 +125,9 @@ class LoadedModel(Generic[In, Out]):
         recipe = self.recipe
         model = self._child or build_apart(recipe.build)
         if recipe.capacity and isinstance(model, Steppable):
-            self._batcher = SteppingBatcher(model, recipe.capacity, workers=recipe.workers, size=recipe.size)
+            self._batcher = SteppingBatcher(
+                model, recipe.capacity, workers=recipe.workers, size=recipe.size, processors=self._processors
+            )
         else:
             self._batcher = Batcher(
                 model, workers=recipe.workers, limit=recipe.limit, budget=recipe.budget, size=recipe.size
@@ -152,6 +162,7 @@ class ModelPool:
         self._models: dict[Hashable, LoadedModel[Any, Any]] = {}
         self._leaving: dict[LoadedModel[Any, Any], Future[None]] = {}
         self._threads = ThreadPoolExecutor(256, "dragoman-load")
+        self._processors = Processors()
         self._holders: set[Holder] = set()
         self._closed = False
         self.failed: set[Hashable] = set()
@@ -272,7 +283,7 @@ class ModelPool:
             if leaver.recipe.bulk and not recipe.bulk:
                 leaver.abort()
         after = [left for leaver, left in self._leaving.items() if recipe.bulk or not leaver.aborted]
-        model = self._models[recipe.key] = LoadedModel(recipe, self._threads, after)
+        model = self._models[recipe.key] = LoadedModel(recipe, self._threads, after, self._processors)
         return model
 
     def _evict(self, model: LoadedModel[Any, Any]) -> None:

@@ -53,14 +53,28 @@ class Cutter:
         """Seconds since the last speech."""
         return self._silence * _FRAME_SECONDS
 
+    @property
+    def seconds(self) -> float:
+        """How much of the stream has been judged."""
+        return (self._origin + len(self._voiced)) * _FRAME_SECONDS
+
+    def forget(self, before: float) -> None:
+        """Let go of the sound before a time in the stream."""
+        self._drop(min(max(round(before / _FRAME_SECONDS) - self._origin, 0), len(self._voiced)))
+
     def peek(self) -> Stretch | None:
         """The stretch that would be cut if the stream ended here."""
         return self._trimmed(len(self._voiced))[0]
 
-    def finish(self) -> list[Stretch]:
-        """What is left when the stream ends, down to its last sample."""
+    def end_here(self) -> None:
+        """Take in what is less than a frame, since no more will come."""
         if len(self._pcm) > len(self._voiced) * _FRAME_BYTES:
             self._voiced.append(self._voiced[-1:] == [True])
+            self._silence = 0 if self._voiced[-1] else self._silence + 1
+
+    def finish(self) -> list[Stretch]:
+        """What is left when the stream ends, down to its last sample."""
+        self.end_here()
         return self._take(len(self._voiced))
 
     def _best_gap(self) -> int:

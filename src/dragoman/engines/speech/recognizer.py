@@ -5,22 +5,20 @@ It takes stretches from voice activity detection, and gives their text with its 
 """
 
 import asyncio
-from bisect import bisect_right
 from collections.abc import Awaitable, Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from itertools import accumulate, pairwise
 from typing import Any
 
 from dragoman.audio.stretch import Stretch
 from dragoman.engines.engines import Engines
 from dragoman.engines.runtime.threads import Threads
+from dragoman.engines.speech.clauses import sentences_of
 from dragoman.errors import LanguageError, Problem
 from dragoman.flow import Audio, Emit, Inbox, Message, Service, service
-from dragoman.flow.meta import Passage
-from dragoman.models.tasks import Clip, Listen, Recognised, split_words
-from dragoman.text import sentences
+from dragoman.flow.meta import Context
+from dragoman.models.tasks import Clip, Listen, Recognised, RecognitionModel, split_words
 from dragoman.text.detect import detect
 from dragoman.text.lexicons import mishearing
 from dragoman.text.protection.protect import UNTRANSLATED
@@ -55,6 +53,10 @@ def recognizer_service(engines: Engines, source: str | None) -> Service[Audio, s
                         raise LanguageError(f"{model.name} cannot translate speech; see models.recognizer")
                     heard = await model.recognise(stretch, listen, source, into_english=True)
                     heard = replace(heard, language="en")
+                elif context := message.known.get("context"):
+                    heard = await _in_context(model, stretch, listen, source, context)
+                    if not context.rough and model.takes_hints and message.known.get("vocabulary"):
+                        heard = await _with_vocabulary(heard, message, listen, engines.threads)
                 elif message.rough:
                     heard, settled = await model.draft(stretch, listen, source or language.last), {}
                 else:
@@ -73,6 +75,8 @@ def recognizer_service(engines: Engines, source: str | None) -> Service[Audio, s
                     message, partial(_is_not_english, text)
                 ):
                     meta["warnings"] += (UNTRANSLATED,)
+                if "context" in message.known:
+                    meta["stops"] = heard.stops
                 await emit(text, engine=model.name, **meta)
 
     return recognise
@@ -102,12 +106,28 @@ class _Language:
     async def hear(self, recognise: _Recognise, before: asyncio.Event | None) -> Recognised:
         """If it is unsure of the language, the segment `before` decides."""
         heard = await recognise(self.given)
-        if heard.words and heard.language_probability < _SURE and not heard.fluent:
+        if _is_unsure(heard):
             if before:
                 await before.wait()
             if self.last not in (None, heard.language):
                 return await recognise(self.last)
         return heard
+
+
+async def _in_context(
+    model: RecognitionModel, stretch: Stretch, listen: Listen, source: str | None, context: Context
+) -> Recognised:
+    """If it is unsure of the language, the context decides."""
+    if context.rough:
+        return await model.draft(stretch, listen, source or context.language, context)
+    heard = await model.follow(stretch, listen, source, context=context)
+    if _is_unsure(heard) and context.language not in (None, heard.language):
+        return await model.follow(stretch, listen, context.language, context=context)
+    return heard
+
+
+def _is_unsure(heard: Recognised) -> bool:
+    return bool(heard.words) and heard.language_probability < _SURE and not heard.fluent
 
 
 async def _with_vocabulary(
@@ -117,7 +137,9 @@ async def _with_vocabulary(
     entries, language = message.known["vocabulary"], heard.language
     words = await threads.in_lane_of(message, partial(mishearing.repaired, heard.words, entries, language))
     if hints := await threads.in_lane_of(message, partial(mishearing.hints, words, entries, language)):
-        again = split_words(f" {(await listen(Clip(message.content, language, hints=tuple(hints)))).text}")
+        context = message.known.get("context", Context())
+        clip = Clip(message.content, language, hints=tuple(hints), context=replace(context, before=""))
+        again = split_words(f" {(await listen(clip)).text}")
         words = await threads.in_lane_of(
             message, partial(mishearing.confirmed, words, again, hints, language)
         )
@@ -131,14 +153,7 @@ def _is_not_english(text: str) -> bool:
 
 
 def _transcript(heard: Recognised) -> tuple[str, dict[str, Any]]:
-    text = "".join(word for _, _, word in heard.words)
-    word_ends = list(accumulate(len(word) for _, _, word in heard.words))
-    starts = {bisect_right(word_ends, start) for start, _ in list(sentences.find(text, heard.language))[1:]}
-    passages = []
-    for first, stop in pairwise(sorted({0, *starts, len(heard.words)})):
-        words = heard.words[first:stop]
-        sentence = "".join(word for _, _, word in words).strip()
-        passages.append(Passage(words[0][0], words[-1][1], sentence, words))
+    text, passages = "".join(word for _, _, word in heard.words), sentences_of(heard.words, heard.language)
     meta: dict[str, Any] = {
         "source": heard.language,
         "language": heard.language,

@@ -1,9 +1,11 @@
 """Voice activity detection: the first stage of every graph that listens."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 import onnxruntime
@@ -18,8 +20,8 @@ from dragoman.flow import Audio, Emit, Inbox, Service, service
 from dragoman.models.onnx_runtime import onnx_session
 
 # All in seconds. A silence this long is more often the start of a pause than a gap between two words.
-_PAUSE_BEGINS = 0.09
-_DRAFT_EVERY = 0.8
+PAUSE_BEGINS = 0.09
+DRAFT_EVERY = 0.6
 # Less sound than this is judged sooner than a thread could be woken for it.
 _BRIEF = 0.3
 # The samples before each frame that the model also sees.
@@ -27,8 +29,25 @@ _CONTEXT = 64
 # After so many frames below this level, as from a muted microphone, the model has nothing more to say.
 _SETTLED, _MUTED = 64, 4 / 32_768
 
-# It is told where a stretch ends, in seconds, before that stretch is emitted.
-OnCut = Callable[[float], None]
+
+class Pacing(Protocol):
+    """A live stream, as its segmenter needs it."""
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether so much sound waits that a draft would be out of date before it was made."""
+
+    @property
+    def wants_drafts(self) -> bool: ...
+
+    def on_cut(self, end: float) -> None:
+        """A segment that ends at this time is about to be emitted."""
+
+    def on_silence(self, seconds: float) -> None:
+        """There has been no speech for so long."""
+
+    def waiting(self) -> AbstractContextManager[None]:
+        """A final waits for the recogniser."""
 
 
 class Silero:
@@ -91,18 +110,11 @@ def stretches(recording: Iterable[Audio], *, one_language: bool = True) -> Itera
     yield from cutter.finish()
 
 
-def voice_activity(
-    pause: float,
-    longest: float,
-    drafts: Callable[[], bool] = lambda: False,
-    on_cut: OnCut | None = None,
-    on_silence: Callable[[float], None] = lambda _: None,
-) -> Service[Audio, Audio]:
+def voice_activity(pause: float, longest: float, pacing: Pacing | None = None) -> Service[Audio, Audio]:
     """A segmenter that emits stretches of speech, with their `start`, `end` and spans of `speech`.
 
-    While `drafts` allows, the stretch so far is emitted as it grows. When a pause begins it is emitted as
-    `settled`, so that the work on it is done by the time that the pause is confirmed. After each piece of
-    sound, `on_silence` is told the seconds since the last speech.
+    While the `pacing` wants drafts, the stretch so far is emitted as it grows. When a pause begins it is
+    emitted as `settled`, so that the work on it is done by the time that the pause is confirmed.
     """
 
     @service(takes=Audio, gives=Audio)
@@ -111,8 +123,8 @@ def voice_activity(
 
         async def send(stretch: Stretch, *, final: bool = True, settled: bool = False) -> None:
             times = {"start": stretch.start, "end": stretch.start + stretch.audio.seconds}
-            if final and on_cut:
-                on_cut(times["end"])
+            if final and pacing:
+                pacing.on_cut(times["end"])
             await emit(stretch.audio, final=final, settled=settled, speech=stretch.speech, **times)
 
         async for message in inbox:
@@ -120,9 +132,10 @@ def voice_activity(
             brief = audio.seconds < _BRIEF
             for stretch in cutter.hear(audio) if brief else await asyncio.to_thread(cutter.hear, audio):
                 await send(stretch)
-            on_silence(cutter.silence)
-            if (draft := drafter.due(cutter, audio.seconds)) and drafts():
-                await send(draft, final=False, settled=drafter.pausing)
+            if pacing:
+                pacing.on_silence(cutter.silence)
+                if (draft := drafter.due(cutter, audio.seconds)) and pacing.wants_drafts:
+                    await send(draft, final=False, settled=drafter.pausing)
         for stretch in cutter.finish():
             await send(stretch)
 
@@ -138,9 +151,9 @@ class _Drafter:
 
     def due(self, cutter: Cutter, seconds: float) -> Stretch | None:
         """The draft, if it is time for one now that the cutter has had `seconds` more."""
-        was_pausing, self.pausing = self.pausing, cutter.silence >= _PAUSE_BEGINS
+        was_pausing, self.pausing = self.pausing, cutter.silence >= PAUSE_BEGINS
         self._spoken += 0.0 if self.pausing else seconds
-        if self._spoken >= _DRAFT_EVERY or (self.pausing and not was_pausing):
+        if self._spoken >= DRAFT_EVERY or (self.pausing and not was_pausing):
             self._spoken = 0.0
             return cutter.peek()
         return None

@@ -8,13 +8,15 @@ pipeline wants `Details`, they go with the text. Through English, the alternativ
 
 from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, Protocol, TypeVar
 
 from dragoman.engines.cache import CacheKey, LegOutput
+from dragoman.engines.drafts import stable_words, words_in
 from dragoman.engines.engines import Engines
 from dragoman.engines.passages import retimed, reworded, texts_of, written_in
 from dragoman.engines.runtime.threads import Threads
+from dragoman.engines.translation.wording import Wording
 from dragoman.flow import Emit, Inbox, Message, Service, service, together
 from dragoman.flow.meta import custom_meta
 from dragoman.languages import base
@@ -71,9 +73,11 @@ class Translator(Protocol):
 
 
 def translator_service(translator: Translator, engines: Engines, target: str) -> Service[str, str]:
+    wordings = _wordings()
+
     @service(takes=str, gives=str)
     async def translate(inbox: Inbox[str], emit: Emit[str]) -> None:
-        work = _Work(translator, engines)
+        work = _Work(translator, engines, wordings)
         async for message in inbox:
             if (message.final or translator.drafts) and (given := _for_target(message, target)):
                 done = await work.translate(given, target)
@@ -86,9 +90,11 @@ def translator_service(translator: Translator, engines: Engines, target: str) ->
 def pivot_service(translator: Translator, engines: Engines, targets: Sequence[str]) -> Service[str, str]:
     """Stands before the translators of several targets, and makes the English that more than one needs."""
 
+    wordings = _wordings()
+
     @service(takes=str, gives=str)
     async def share(inbox: Inbox[str], emit: Emit[str]) -> None:
-        work = _Work(translator, engines)
+        work = _Work(translator, engines, wordings)
         async for message in inbox:
             sharers = []
             wanted = message.content and (message.final or translator.drafts)
@@ -106,6 +112,11 @@ def pivot_service(translator: Translator, engines: Engines, targets: Sequence[st
     return share
 
 
+def _wordings() -> Callable[[int, str], Wording]:
+    """A stream's, by segment and target. They outlive a call, which a settled draft may start over."""
+    return lru_cache(4)(lambda _segment, _target: Wording())
+
+
 def _for_target(message: Message[str], target: str) -> Message[str] | None:
     """The text to translate into a target. A draft has none if that is to be English still to be made."""
     if target not in message.known.get("via_english", ()):
@@ -121,6 +132,7 @@ class _Work:
 
     translator: Translator
     engines: Engines
+    wordings: Callable[[int, str], Wording]
     earlier: dict[CacheKey, LegOutput] = field(default_factory=dict)
 
     async def translate(self, message: Message[str], target: str, *, is_result: bool = True) -> Message[str]:
@@ -146,6 +158,9 @@ class _Work:
             _Call(leg, message, self.engines.threads, wanted, tuple(matches), among(terms, text))
             for text, matches in zip(texts, near, strict=True)
         ]
+        # A draft's further sentences are about to become a segment of their own.
+        wording = self.wordings(message.segment, leg.target) if message.rough and leg.takes_terms else None
+        calls[0].wording, calls[0].prefix = wording, wording.prefix if wording else ""
         if len(texts) == 1:
             done = [await self._text(calls[0], texts[0])]
         else:
@@ -154,6 +169,8 @@ class _Work:
         for each in done:
             meta |= each.meta
             warnings += each.result.warnings
+        if not message.final:
+            meta["stable"] = leg.target, len(words_in(calls[0].prefix))
         if WANTED in meta:
             own = assembled([each.result for each in done], separator(leg.target).join)
             meta[DETAILS] = _after(before, own) if (before := details_in(message.meta)) else own
@@ -165,8 +182,8 @@ class _Work:
 
     async def _text(self, call: "_Call", text: str) -> LegOutput:
         leg, message, wanted = call.leg, call.message, call.wanted
-        # A translator may go by metadata that the operator's own services have set.
-        if leg.identity is None or custom_meta(message.meta):
+        # A translator may go by the metadata of the operator's own services. A final is bound by no prefix.
+        if leg.identity is None or custom_meta(message.meta) or call.prefix:
             return await call.whole(text)
         tenant = message.known.get("tenant", "")
         key = CacheKey(
@@ -226,6 +243,9 @@ class _Call:
         self.reads, self.writes = leg.reads, leg.writes
         self.leg, self.message, self.wanted, self.matches = leg, message, wanted, matches
         self.terms, self._open = terms, terms
+        self.wording: Wording | None = None
+        self.prefix = ""
+        self._drafted: str | None = None
         self._threads = threads
         self._said: dict[str, Any] = {}
         self._was_asked = False
@@ -277,9 +297,15 @@ class _Call:
     async def translate(self, sentence: str, *, masks: Sequence[str] = (), thorough: bool = False) -> Answer:
         self._was_asked = True
         asked = self._sentence(sentence, masks)
+        self._drafted = self._drafted or sentence
+        if is_drafted := sentence == self._drafted:  # Protection also asks for its parts.
+            asked = replace(asked, prefix=self.prefix)
         if thorough:  # The matches may be why the first answer failed.
             asked = replace(asked, thorough=True, matches=())
-        return self._in_script(await self.leg.ask(self.message, asked, self._said))
+        answer = await self.leg.ask(self.message, asked, self._said)
+        if self.wording and is_drafted and answer.finished and not (thorough or answer.doubtful):
+            self.wording.note(answer.text, stable_words(self.message.meta) / len(words_in(sentence)))
+        return self._in_script(answer)
 
     async def candidates(self, sentence: str, *, masks: Sequence[str] = ()) -> Sequence[Answer]:
         if not (count := self.wanted.alternatives):

@@ -20,6 +20,7 @@ _FUSED = "com.microsoft"
 _FUSED_OPERATORS = {
     "GroupQueryAttention",
     "MatMulIntegerToFloat",
+    "MultiHeadAttention",
     "QuickGelu",
     "SkipSimplifiedLayerNormalization",
 }

@@ -17,7 +17,7 @@ from dragoman.flow import Audio, Content, Message, Service, Urgency
 from dragoman.flow.service import kind
 from dragoman.pipelines.descriptors.descriptor import SplitMode
 from dragoman.pipelines.io.inputs import File, InputFile
-from dragoman.pipelines.speech.live import frames
+from dragoman.pipelines.speech.intake import frames
 from dragoman.pipelines.text.texts import is_bulk
 from dragoman.settings import LiveSettings
 from dragoman.text import sentences

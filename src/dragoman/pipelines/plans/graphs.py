@@ -34,16 +34,25 @@ async def speech_graph(
     window: int,
     speak: Collection[str] = (),
     fallback: SpeechTranslation | None = None,
+    *,
+    recognizer: Service[Audio, str] | None = None,
 ) -> Graph:
-    """Sound in. One recogniser gives the `TRANSCRIPT`, and feeds each target's translator and voice."""
+    """Sound in. One recogniser gives the `TRANSCRIPT`, and feeds each target's translator and voice.
+
+    It is the plan's, unless another is given.
+    """
+
+    async def hearing(name: str) -> list[Node]:
+        return [Node(name, recognizer, returns=True)] if recognizer else await recognising(plan, name)
+
     fallback = fallback or SpeechTranslation(plan, plan.targets)
     # Either way, a pair with no model fails here, before any work is done.
     if await fallback.may_be_needed():
-        *inner, recognizer = await _recognising(plan, f"heard/{TRANSCRIPT}")
-        nodes = [*inner, *fallback.after(recognizer, TRANSCRIPT)]
+        *inner, last = await hearing(f"heard/{TRANSCRIPT}")
+        nodes = [*inner, *fallback.after(last, TRANSCRIPT)]
     else:
         await unreachable(plan, plan.source, raising=True)
-        nodes = await _recognising(plan, TRANSCRIPT)
+        nodes = await hearing(TRANSCRIPT)
     return Graph(*nodes, *_translating(plan, (TRANSCRIPT,), speak), segmenter=segmenter, window=window)
 
 
@@ -76,7 +85,7 @@ async def unreachable(plan: Plan, source: str | None, *, raising: bool) -> dict[
     return errors
 
 
-async def _recognising(plan: Plan, name: str) -> list[Node]:
+async def recognising(plan: Plan, name: str) -> list[Node]:
     """The plan's own vocabulary goes before the names in its glossaries."""
     entries, threads = plan.vocabulary, plan.engines.threads
     if plan.lexicon and plan.lexicon.glossaries:

@@ -1,7 +1,7 @@
 """The node that has the recogniser itself put speech into English, where no text model can be had."""
 
 import logging
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -9,7 +9,8 @@ from typing import Any
 from dragoman import languages
 from dragoman.engines.speech.recognizer import UNCLEAR
 from dragoman.errors import LanguageError, ModelError
-from dragoman.flow import Audio, Closed, Emit, Graph, Inbox, Message, Node, Service, run
+from dragoman.flow import Audio, Emit, Graph, Inbox, Message, Node, Service
+from dragoman.flow.stream import answer_to
 from dragoman.models.routes import PIVOT
 from dragoman.pipelines.plans.profiles import Plan
 
@@ -66,7 +67,7 @@ class SpeechTranslation:
         async def pass_sound(inbox: Inbox[Audio], emit: Emit[Audio]) -> None:
             async for message in inbox:
                 if message.final:
-                    await emit(message)
+                    await emit(message, heard=None)
 
         return [
             replace(recognizer, returns=False),
@@ -108,23 +109,15 @@ class SpeechTranslation:
                 await emit(message, via_english=unready)
 
     async def _english(self, transcript: Message[str], sound: Message[Audio]) -> dict[str, Any]:
-        source, said = str(transcript.known["source"]), []
+        source = str(transcript.known["source"])
         if not (transcript.content and (targets := await self.targets_without_model(source))):
             return {}
 
-        async def inputs() -> AsyncIterator[Message[Audio]]:
-            yield sound.with_meta(into_english=True)
-
-        async def keep(event: Message[Any] | Closed) -> None:
-            if isinstance(event, Message):
-                said.append(event)
-            elif event.error:
-                raise event.error
-
         # A graph of its own, so that a worker may do this too, and is sent the sound only when it must.
-        await run(Graph(*self._plan.recognizer.nodes(PIVOT, (), source, None)), inputs(), keep)
+        graph = Graph(*self._plan.recognizer.nodes(PIVOT, (), source, None))
+        said = await answer_to(graph, sound.with_meta(into_english=True))
         nothing = Message("", {"language": PIVOT, "passages": [], "warnings": (UNCLEAR,)})
-        return {"via_english": targets, "english": said[0] if said else nothing}
+        return {"via_english": targets, "english": said or nothing}
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import math
 import statistics
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from dragoman.errors import LimitError, Overloaded
@@ -31,16 +31,26 @@ class Pace:
         self._clock = clock
         self._heard = self._excused = clock()
         self._pending: deque[float] = deque()
+        self._hearing: list[float] = []
         self._last = -math.inf, 0.0
 
     def arrived(self, seconds: float, *, awaited: bool) -> float:
         """When more sound is due. If it was `awaited` with nothing to do, a burst before it is forgotten."""
         now = self._clock()
-        self._heard = now if awaited and not self._pending else max(self._heard + seconds, now)
+        self._heard = now if awaited and not self._dues else max(self._heard + seconds, now)
         return self._heard
 
     def is_ahead(self, due: float) -> bool:
         return due > self._clock() + _AHEAD
+
+    @contextmanager
+    def hearing(self, due: float) -> Iterator[None]:
+        """Sound is late while it waits for the recogniser to say where its segment ends."""
+        self._hearing = [due]
+        try:
+            yield
+        finally:
+            self._hearing = []
 
     def segment_cut(self, due: float) -> None:
         self._pending.append(due)
@@ -59,7 +69,11 @@ class Pace:
     @property
     def waiting(self) -> float:
         """For how long the oldest unfinished segment has been due."""
-        return max(0.0, self._clock() - max(self._pending[0], self._excused)) if self._pending else 0.0
+        return max(0.0, self._clock() - max(self._dues[0], self._excused)) if self._dues else 0.0
+
+    @property
+    def _dues(self) -> Sequence[float]:
+        return self._pending or self._hearing
 
     @property
     def lag(self) -> float | None:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from dragoman.engines.drafts import Steadiness
 from dragoman.engines.passages import written_in
 from dragoman.errors import DragomanError, ModelError, explained, problem_of
 from dragoman.flow import Audio, Closed, Emit, Graph, Inbox, Message, Node, Service, Urgency, run
@@ -152,7 +153,7 @@ class Channel:
     async def _follow(self) -> None:
         talk, target, voice = self._talk, self._target, graphs.voice_of(self._target)
         fed: list[TalkLine] = []
-        playback = Playback()
+        playback, steadiness = Playback(), Steadiness()
 
         async def inputs() -> AsyncIterator[Message[str]]:
             index, drafted = self.start, None
@@ -187,7 +188,9 @@ class Channel:
             elif isinstance(event, Closed) or event.final:
                 self._keep(fed[event.segment], event)
             elif talk.draft and talk.draft.segment == event.known.get("line"):
-                self.draft = self._translation(talk.draft.event, event)
+                stable = steadiness.stable(talk.draft.segment, event.content, event.meta)
+                if stable is not None:
+                    self.draft = replace(self._translation(talk.draft.event, event), stable=stable)
             talk.notify(self)
 
         nodes = [

@@ -14,7 +14,7 @@ from dragoman.pipelines.results import Event
 # What subtitles and translators need of a message's metadata.
 _NEEDED = (
     *("start", "end", "passages"),
-    *("source", "language", "via_english", "warnings", "annotations", "urgency", "settled"),
+    *("source", "language", "via_english", "warnings", "annotations", "urgency", "settled", "stable"),
 )
 _EVENT_FIELDS = [field.name for field in fields(Event)]
 
