@@ -24,8 +24,8 @@ def as_file(url: str, lecture: lectures.Lecture) -> tuple[str, str]:
         with wave.open(str(path := Path(folder, "talk.wav")), "wb") as file:
             file.setparams((1, 2, RATE, 0, "NONE", ""))
             file.writeframes(lecture.audio.pcm)
-        job = client.submit(path, "de", source="en")
-        results = sorted(client.results(job.id, wait=True), key=lambda each: each.index)
+        job = client.wait(client.submit_file(path, "de", source="en"))
+        results = sorted(client.results(job), key=lambda each: each.index)
     return " ".join(each.transcript for each in results), " ".join(each.text for each in results)
 
 

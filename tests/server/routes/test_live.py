@@ -17,7 +17,7 @@ def events(stream):
     """Up to the last one. An audio event gets the frame that follows it."""
     said = []
     while not said or not (said[-1]["type"] == "done" or said[-1].get("fatal")):
-        said.append(json.loads(stream.recv(600)))
+        said.append(json.loads(stream.recv(180)))
         if said[-1]["type"] == "audio":
             said[-1]["pcm"] = stream.recv()
     return said
@@ -60,7 +60,7 @@ def test_speech_sent_161_bytes_at_a_time_comes_out_in_every_target(server):
 def test_words_come_while_the_speaker_is_still_talking(server):
     sound = pcm(STORY)
     with server.live("target=de&source=en") as stream:
-        assert json.loads(stream.recv(600))["type"] == "ready"
+        assert json.loads(stream.recv(180))["type"] == "ready"
         for start in range(0, 3 * 32_000, 640):
             stream.send(sound[start : start + 640])
             stream.ping().wait()

@@ -25,7 +25,7 @@ def listen(server, name, query=""):
 
 def until(stream, wanted):
     return next(
-        event for event in iter(lambda: json.loads(stream.recv(600)), None) if wanted.items() <= event.items()
+        event for event in iter(lambda: json.loads(stream.recv(180)), None) if wanted.items() <= event.items()
     )
 
 
@@ -36,10 +36,11 @@ def texts(said, target=None):
 def test_listeners_each_get_their_language_and_subtitles_fill_in_the_rest(server):
     name = talk(server, source="en")
     with listen(server, name, "target=de&speak=de") as aloud, listen(server, name, "target=de") as quiet:
-        assert [json.loads(each.recv(600)) for each in (aloud, quiet)] == [
+        assert [json.loads(each.recv(180)) for each in (aloud, quiet)] == [
             {"type": "ready", "segment": -1}
         ] * 2
         spoken = interpret(server, f"talk={name}", SOUND)
+        assert spoken[-1] == {"type": "done"}  # Or its listeners would wait for the speaker to come back.
         heard, read = events(aloud), events(quiet)
     assert texts(heard) == texts(spoken) != []
     assert texts(heard, "de") == texts(read, "de")
@@ -199,7 +200,7 @@ def test_a_speaker_keeps_a_profiles_glossary_and_a_language_that_was_left_counts
         for each in (french, spanish):
             until(each, {"type": "ready"})
         with listen(server, name, "target=de") as german:
-            assert "limits.targets" in json.loads(german.recv(600)).get("message", "")
+            assert "limits.targets" in json.loads(german.recv(180)).get("message", "")
 
 
 def test_a_tenant_lists_its_own_talks(locked):

@@ -13,7 +13,7 @@ from dragoman.flow import Audio, Message
 from dragoman.models.tasks import Stop, Word
 
 Hear = Callable[[Message[Audio]], Coroutine[Any, Any, Message[str] | None]]
-Outcome = Message[str] | Exception | None
+PassOutcome = Message[str] | Exception | None
 
 
 class Pass:
@@ -42,7 +42,7 @@ class Pass:
     def finish(self) -> clauses.Finish:
         return clauses.finish(self.words, self.stops, self.language) if self.language else "sure"
 
-    def saying(self, words: Sequence[Word], *, final: bool, **more: Any) -> Outcome:
+    def saying(self, words: Sequence[Word], *, final: bool, **more: Any) -> PassOutcome:
         """Its transcript, with these words in place of its own. Without any, whatever it came to."""
         if not (self._heard and self.language and words):
             return self.task.result()
@@ -62,7 +62,7 @@ def carrying(message: Message[Audio], sound: Stretch) -> Message[Audio]:
     return Message(sound.audio, message.meta).with_meta(start=sound.start, end=end, speech=sound.speech)
 
 
-async def _outcome(hear: Hear, sound: Message[Audio] | None) -> Outcome:
+async def _outcome(hear: Hear, sound: Message[Audio] | None) -> PassOutcome:
     try:
         return await hear(sound) if sound else None
     except Exception as error:  # It fails a segment, and not the stream.

@@ -21,7 +21,7 @@ from dragoman.engines.speech import clauses
 from dragoman.engines.speech.clauses import Suspicion
 from dragoman.engines.speech.cutter import FRAME, Cutter
 from dragoman.engines.speech.follower import Follower, text_of
-from dragoman.engines.speech.passes import Hear, Outcome, Pass, carrying
+from dragoman.engines.speech.passes import Hear, Pass, PassOutcome, carrying
 from dragoman.engines.speech.vad import DRAFT_EVERY, PAUSE_BEGINS, Pacing, Silero
 from dragoman.flow import Audio, Emit, Inbox, Message, Service, Urgency, service
 from dragoman.flow.tasks import cancel_all
@@ -226,7 +226,7 @@ class _Segmenter:
         if whole.words and self._pacing.wants_drafts:
             await self._send(whole.saying(whole.words, final=False, settled=whole.finish != "no"))
 
-    async def _send(self, heard: Outcome, sound: Stretch | None = None) -> None:
+    async def _send(self, heard: PassOutcome, sound: Stretch | None = None) -> None:
         final, settled = True, False
         if isinstance(heard, Message):
             heard = replace(heard, meta={**heard.meta, **self._input.meta})
