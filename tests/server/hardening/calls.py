@@ -150,6 +150,7 @@ CALLS = {
     "WS /v1/live": Call(KEY, {"target": "de", "source": "en"}),
     "GET /v1/live": Call(OPEN, status=400),
     "GET /v1/talks": Call(KEY),
+    "GET /v1/talks/languages": Call(KEY, {"source": "en"}, "profile engine"),
     "POST /v1/talks": Call(KEY, {"source": "en"}, f"target {CHOICE}"),
     **dict.fromkeys(["GET /v1/talks/{talk}", "GET /v1/talks/{talk}/qr"], Call(LINK)),
     "GET /v1/talks/{talk}/subtitles": Call(LINK, more="target format"),

@@ -139,6 +139,14 @@ def test_only_languages_that_can_be_had_are_offered(start):
     def offered(**fields):
         return {each["code"] for each in shown(server, talk(server, **fields))["languages"]}
 
+    def foreseen(**fields):
+        return {
+            each["code"] for each in server.http.get("/v1/talks/languages", params=fields).json()["languages"]
+        }
+
+    expected = [foreseen(), foreseen(source="sw"), foreseen(profile="shout")]
+    assert server.http.get("/v1/talks").json() == {"talks": []}
+    assert expected == [offered(), {"sw"}, {"de", "fr"}]
     assert {"en", "de", "fr"} <= offered() == offered(source="en")
     assert ("ja" in offered(), offered(source="sw")) == (False, {"sw"})
     assert offered(source="en", target="de,ja") == {"de"}

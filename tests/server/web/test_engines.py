@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.server.running import Server, eventually
-from tests.server.web.talking import share
+from tests.server.web.talking import resume, share
 from tests.server.web.using import PHONE, Tenant, choose, press, saved
 from tests.support.paths import ROOT
 
@@ -199,3 +199,8 @@ def test_texts_files_and_talks_use_the_chosen_engine(visit, owner, translations)
     page.reload()
     expect(page.locator("#live-engine:disabled")).to_have_value("acme")
     expect(page.locator("#live-source:disabled")).to_have_value("en")
+    assert owner.get("/v1/talks").json()["talks"][0]["engine"].startswith("acme@")
+    assert "acme" not in owner.get(f"/v1/talks/{talk}").text  # Anyone with the link can read that.
+    expect(resume(visit("#live", key=owner.key)).locator("#live-engine:disabled:visible")).to_have_value(
+        "acme"
+    )

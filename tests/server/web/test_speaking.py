@@ -37,7 +37,7 @@ def saved_seconds(page):
 
 def start(page):
     press(page, "Start speaking")
-    expect(page.locator("#live-state")).to_have_text("Listening")
+    expect(page.locator("#live-state")).to_contain_text("Listening")
 
 
 def test_a_stall_is_told_and_no_sound_is_lost_even_if_the_speaker_stops_waiting(visit, tenant, relay):
@@ -84,7 +84,7 @@ def test_sound_is_kept_until_its_words_are_stored_and_outlasts_a_refusal(visit, 
     press(page, "Start speaking")
     until(page, lambda: script.sockets)
     script.send(type="ready", start=500)
-    expect(page.locator("#live-state")).to_have_text("Listening")
+    expect(page.locator("#live-state")).to_contain_text("Listening")
     page.evaluate("hear(100)")
     script.say(0, "A minute of words.", end=560, warnings=warnings)
     script.send(type="error", code="conflict", message="another has taken over", fatal=True)
@@ -92,11 +92,34 @@ def test_sound_is_kept_until_its_words_are_stored_and_outlasts_a_refusal(visit, 
     assert kept <= saved_seconds(page) < kept + 30
 
 
+def test_a_speaker_is_told_until_the_captions_have_caught_up(visit, tenant):
+    new_talk(tenant)
+    script = Script("/v1/live")
+    page = resume(with_clock(visit, "#live", key=tenant.key, before=script.attach))
+    page.evaluate(TAP)
+    stop_clock(page)
+    press(page, "Start speaking")
+    until(page, lambda: script.sockets)
+    page.evaluate("hear(25)")
+    script.send(type="ready", start=500)
+
+    def expect_after_heartbeat(state, received):
+        script.send(type="heartbeat", received=received)
+        script.send(type="error", message=f"mark {received}")  # It shows that the heartbeat has been read.
+        expect(page.locator("#live-problem")).to_contain_text(f"Mark {received}")
+        assert page.locator("#live-state").inner_text() == state
+
+    script.say(0, "The first words.", end=504, warnings=[])
+    expect_after_heartbeat("Listening, and catching up…", 25)
+    script.say(1, "The latest", final=False, end=1000)
+    expect_after_heartbeat("Listening", 500)
+
+
 def test_pressing_stop_again_neither_loses_the_last_sentence_nor_starts_again(visit, tenant):
     talk = new_talk(tenant)
     page = resume(with_clock(visit, "#live", key=tenant.key))
     page.locator("#microphone").dblclick()
-    expect(page.locator("#live-state")).to_have_text("Listening")
+    expect(page.locator("#live-state")).to_contain_text("Listening")
     expect(page.locator(".caption").first).to_be_visible()
     expect(page.locator("#microphone")).to_be_enabled()
     stop_clock(page)
@@ -130,7 +153,7 @@ def test_a_new_tab_finds_resumes_and_deletes_talks(visit, server, tenant):
         until(page, lambda: tenant.get(f"/v1/talks/{older}").json()["state"] == "live")
         press(page, "Start speaking")
         press(page, "Take over")
-        expect(page.locator("#live-state")).to_have_text("Listening")
+        expect(page.locator("#live-state")).to_contain_text("Listening")
     press(page, "Delete talk")
     press(page, "Delete it")
     expect(projector.locator("#projector-state")).to_contain_text("There is no talk")

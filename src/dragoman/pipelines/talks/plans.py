@@ -17,9 +17,13 @@ class TalkPlans:
     def __init__(self, profiles: Profiles, lexicons: Lexicons, trained: TrainedEngines) -> None:
         self.profiles, self._lexicons, self._trained = profiles, lexicons, trained
 
+    async def with_engine(self, plan: Plan) -> Plan:
+        """The plan with the version of its engine that a new talk would keep."""
+        return await self._trained.equip(plan, any_target=True)
+
     async def describe(self, plan: Plan, glossary: Given, memory: Given) -> dict[str, Any]:
         """The `task` of a new talk."""
-        plan = await self._trained.equip(plan, any_target=True)
+        plan = await self.with_engine(plan)
         await self._trained.hold(plan)
         pins = await self._lexicons.pins(plan, glossary, memory)
         lexicon = (await self._lexicons.pinned(plan, pins)).lexicon

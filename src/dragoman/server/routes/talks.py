@@ -12,9 +12,11 @@ from starlette.websockets import WebSocket
 
 from dragoman.audio.captions import subtitles
 from dragoman.documents.formats import FORMATS
+from dragoman.engines.trained import PinnedVersion
 from dragoman.errors import DragomanError, InputError, explained
 from dragoman.flow import first_of
 from dragoman.pipelines import serialize
+from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.results import Event
 from dragoman.pipelines.talks import listener
 from dragoman.pipelines.talks.lines import TalkLine
@@ -50,6 +52,16 @@ class TalkInfo(BaseModel):
     expires: str | None = Field(description="When it is deleted unless someone speaks. Null while they do.")
 
 
+class OwnTalkInfo(TalkInfo):
+    """A talk as its tenant sees it. Whoever has only its link is not told the engine's name."""
+
+    engine: str | None = Field(description="The trained engine that it keeps, as NAME@VERSION")
+
+
+class TalkLanguages(BaseModel):
+    languages: list[info.Language]
+
+
 class TranscriptPage(BaseModel):
     events: list[dict[str, Any]] = Field(description="Oldest first, as a listener's socket has them")
     more: bool = Field(description="Whether there are earlier ones")
@@ -63,22 +75,37 @@ _LinkedRoom = Annotated[Room, Depends(_find)]
 
 
 @router.post("", status_code=201, openapi_extra=schemas.taking(TalkRequest))
-async def open_talk(request: Request, state: State, caller: KeyHolder) -> TalkInfo:
+async def open_talk(request: Request, state: State, caller: KeyHolder) -> OwnTalkInfo:
     """Make a talk. Speak into it at `/v1/live?talk=ID`, and listen at the WebSocket `/v1/talks/ID/listen`."""
     asked = await TalkRequest.read(request)
     plan = state.open_plan(caller, asked.source, asked.profile, asked.target, asked.engine)
     task = await state.rooms.plans.describe(plan.expecting(asked.vocabulary), asked.glossary, asked.memory)
-    return await show_talk(request, state, await state.rooms.open(caller, task))
+    room = await state.rooms.open(caller, task)
+    return _for_owner(await show_talk(request, state, room), room.stored)
 
 
-@router.get("", response_model=schemas.list_of("talks", TalkInfo))
+@router.get("", response_model=schemas.list_of("talks", OwnTalkInfo))
 async def list_talks(request: Request, state: State, caller: KeyHolder) -> Response:
     """The tenant's talks, newest first."""
     shown: list[dict[str, Any]] = []
     for talk, status in await state.rooms.of(caller):
-        shown.append(_info(request, talk, status, await _languages(state, talk, trying=False)).model_dump())
+        languages = await _languages(state, talk, trying=False)
+        shown.append(_for_owner(_info(request, talk, status, languages), talk).model_dump())
         await asyncio.sleep(0)
     return as_json({"talks": shown})
+
+
+@router.get("/languages")
+async def new_talks_languages(
+    state: State,
+    caller: KeyHolder,
+    source: str | None = None,
+    profile: str | None = None,
+    engine: schemas.ShortString | None = None,
+) -> TalkLanguages:
+    """The languages in which a new talk could be read. It makes no talk, and downloads nothing."""
+    plan = await state.rooms.plans.with_engine(state.open_plan(caller, source, profile, None, engine))
+    return TalkLanguages(languages=await _offered(state, plan, trying=False))
 
 
 @router.get("/{talk}")
@@ -240,14 +267,22 @@ def _info(request: Request, talk: StoredTalk, status: TalkStatus, languages: lis
     )
 
 
+def _for_owner(shown: TalkInfo, talk: StoredTalk) -> OwnTalkInfo:
+    pin = talk.task.get("engine")
+    return OwnTalkInfo(**dict(shown), engine=PinnedVersion(**pin).label if pin else None)
+
+
 async def _languages(state: ServerState, talk: StoredTalk, *, trying: bool) -> list[info.Language]:
     """The languages that a listener may choose."""
     try:
         plan = state.rooms.plans.outline(talk)
-    except (
-        InputError
-    ):  # The settings have lost its profile. It can still be read as it was heard, and deleted.
+    except InputError:
+        # The settings have lost its profile. It can still be read as it was heard, and deleted.
         return []
+    return await _offered(state, plan, trying=trying)
+
+
+async def _offered(state: ServerState, plan: Plan, *, trying: bool) -> list[info.Language]:
     offered, source = {each.code: each for each in info.offered_languages(state)}, plan.source or "en"
     reached = (
         code for start in (source, "en") if start in offered for code in (start, *offered[start].targets)

@@ -9,7 +9,7 @@ import { INSECURE } from "./speaker/microphone.js";
 import { Reader } from "./reading/reader.js";
 import { showSharing, toggleSharing } from "./speaker/sharing.js";
 import { Speaking } from "./speaker/speaking.js";
-import { deleteTalk, languagesOfNewTalk, talkList } from "./speaker/talks.js";
+import { deleteTalk, talkList } from "./speaker/talks.js";
 
 const GONE = "This talk has been deleted or has expired, so its link no longer works. You can still save its text, and start again for a new one.";
 const WHILE_OFF = {
@@ -54,17 +54,23 @@ function show() {
   $("microphone").classList.toggle("on", ["on", "finishing"].includes(phase));
   $("microphone").ariaDisabled = String(isJustPressed || ["asking", "finishing"].includes(phase));
   // An engine fixes the speaker's language, and a talk keeps the engine, or the language, that it was made with.
-  if (chosenEngine()) $("live-source").value = chosenEngine().source;
-  $("live-source").disabled = phase !== "off" || Boolean(chosenEngine() || talk?.source);
+  const source = (talk ?? chosenEngine())?.source;
+  if (source) $("live-source").value = source;
+  $("live-source").disabled = phase !== "off" || Boolean(source);
   $("live-engine").disabled = phase !== "off" || Boolean(talk);
-  // The server does not tell which engine a resumed talk has.
-  $("live-engine").parentElement.hidden = !engines.length || Boolean(talk && talkEngine() === null);
+  if (talk) showTalksEngine();
+  // A talk's engine may have been removed since, and is then not among the choices.
+  $("live-engine").parentElement.hidden = !engines.length || Boolean(talk?.engine && !chosenEngine());
   $("new-talk").disabled = phase !== "off" || !talk;
   $("delete-talk").disabled = !talk;
   showTalks(talks.filter(({ id }) => id !== talk?.id), phase === "off");
 }
 
-const talkEngine = () => stored("talk-engine", undefined, "sessionStorage");
+function showTalksEngine() {
+  const name = talk.engine?.split("@")[0];
+  $("live-engine").value = engines.some((engine) => engine.name === name) ? name : "";
+}
+
 const chosenEngine = () => engines.find(({ name }) => name === $("live-engine").value);
 
 const choices = () => (chosenEngine() ? { engine: chosenEngine().name } : {});
@@ -78,7 +84,7 @@ function offerTargets(possible, ...preferred) {
 
 async function offerNewTargets() {
   const engine = $("live-engine").value;
-  const possible = await languagesOfNewTalk(choices());
+  const { languages: possible } = await call(`v1/talks/languages?${new URLSearchParams(choices())}`, { timeout: 15 });
   if (!talk && engine === $("live-engine").value) offerTargets(possible, chosenEngine()?.target);
 }
 
@@ -86,6 +92,7 @@ function adopt(found) {
   [talk, hasSpoken] = [found, false];
   stored("talk", talk.id, "sessionStorage");
   if (talk.source) $("live-source").value = talk.source;
+  showTalksEngine();
   offerTargets(talk.languages, chosenEngine()?.target);
   $("talks").open = false;
   reader.open(talk);
@@ -107,17 +114,15 @@ function lose() {
   forget({ isGone: true });
 }
 
-async function resume({ id }) {
+// Only the tenant's list tells a talk's engine.
+async function resume({ id, engine }) {
   const found = await call(`v1/talks/${id}`, { timeout: 7 });
   if (speaking.phase !== "off") return;
-  $("live-engine").value = "";
-  stored("talk-engine", null, "sessionStorage");
-  adopt(found);
+  adopt({ ...found, engine });
   $("microphone").focus();
 }
 
 async function makeTalk() {
-  stored("talk-engine", $("live-engine").value, "sessionStorage");
   adopt(await call("v1/talks", { body: choices(), timeout: 15 }));
 }
 
@@ -152,10 +157,12 @@ export async function enter(shown, offered) {
   const earlier = isFirst && stored("talk", undefined, "sessionStorage");
   languages = offered;
   if (isFirst) offer($("live-source"), [["", "Detect it"], ...byName(languages)], stored("live-source"), ...ownLanguages);
-  engines = await offerEngines($("live-engine"), (talk || earlier) && talkEngine());
+  engines = await offerEngines($("live-engine"));
   show();
   if (!isSecureContext) complain(INSECURE);
-  if (earlier) await call(`v1/talks/${earlier}`).then((found) => talk || adopt(found), () => {});
+  if (earlier) await look().catch(() => {});
+  const own = talks.find(({ id }) => id === earlier);
+  if (own && !talk) adopt(own);
   if (!talk) await attempt(offerNewTargets)();
   if (isFirst) $("talks").open = !talk;
   // While the microphone is on, its own state tells of a lost connection.

@@ -39,10 +39,3 @@ export function talkList({ onResume, onDeleted }) {
     say($("talks-count"), talks.length);
   };
 }
-
-// The languages in which a new talk could be read. Only a talk knows those, so one is made for the purpose.
-export async function languagesOfNewTalk(body) {
-  const { id, languages } = await call("v1/talks", { body, timeout: 15 });
-  await call(`v1/talks/${id}`, { method: "DELETE", timeout: 15 });
-  return languages;
-}

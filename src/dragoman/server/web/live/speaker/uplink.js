@@ -7,8 +7,10 @@ import { Connection } from "../connection.js";
 
 // In seconds. No more than this is sent beyond what the server has taken, or its pings would wait behind it.
 const WINDOW = 30;
-// With more than this still to be taken, the speaker is told.
+// With more than this still to be taken or captioned, the speaker is told.
 const BEHIND = 5;
+// Captions that were behind and have not moved for so long have caught up: the rest was silence.
+const QUIET = 10;
 // A server that has taken nothing for the first is reported, and after the second it is connected to anew.
 const [STUCK, GIVEN_UP] = [5, 40];
 // Sound that the server took so long ago, and made no sentence of, was silence.
@@ -33,6 +35,10 @@ export class Uplink {
   #sent = 0;
   #taken = 0;
   #takenAt = 0;
+  // The place that captions have reached, when they last moved, and whether they were behind then.
+  #captioned = 0;
+  #captionedAt = 0;
+  #isCatchingUp = false;
   // The talk's time at `#first`.
   #clock = null;
 
@@ -51,9 +57,10 @@ export class Uplink {
     });
   }
 
-  // The seconds of sound that the server has yet to take.
+  // The seconds of sound that the server has yet to take, or while its captions are behind, to caption.
   get waiting() {
-    return (this.backlog.end - Math.max(this.#isReady ? this.#taken : 0, this.backlog.start)) / this.backlog.rate;
+    const reached = this.#isCatchingUp ? this.#captioned : this.#taken;
+    return (this.backlog.end - Math.max(this.#isReady ? reached : 0, this.backlog.start)) / this.backlog.rate;
   }
 
   // Sends what the backlog has gained.
@@ -93,6 +100,7 @@ export class Uplink {
       this.#isReady ? this.#note(event.received) : this.onState("loading");
     } else if (event.type === "transcript") {
       if (event.final && event.text) this.#settle(event);
+      this.#noteCaptions(Math.max(this.#captioned, this.#placeOf(event.end)));
       this.onTranscript(event);
     } else if (event.type === "done") {
       this.backlog.release(this.backlog.end);
@@ -107,6 +115,7 @@ export class Uplink {
     this.#first = this.#sent = this.#taken = this.backlog.start;
     [this.#clock, this.#hasEnded, this.#takenAt] = [clock, false, performance.now()];
     this.#hasBegun = this.#isReady = true;
+    this.#noteCaptions(this.#first);
     this.flush();
     this.onState(this.waiting > BEHIND ? "behind" : "on");
   }
@@ -119,7 +128,17 @@ export class Uplink {
 
   // The talk has finals up to a time. Beyond what was sent from here, they are of someone else's speech.
   #release(time) {
-    this.backlog.release(Math.min(this.#first + (time - this.#clock) * this.backlog.rate, this.#sent));
+    this.backlog.release(Math.min(this.#placeOf(time), this.#sent));
+  }
+
+  #placeOf(time) {
+    return this.#first + (time - this.#clock) * this.backlog.rate;
+  }
+
+  // The server takes sound well ahead of what it has heard, so only captions show how far it has got.
+  #noteCaptions(place) {
+    [this.#captioned, this.#captionedAt] = [place, performance.now()];
+    this.#isCatchingUp = this.backlog.end - place > BEHIND * this.backlog.rate;
   }
 
   #note(received) {
@@ -128,6 +147,7 @@ export class Uplink {
     if (taken > this.#taken || this.#sent - taken < rate / 10) this.#takenAt = performance.now();
     this.#taken = taken;
     this.backlog.release(taken - (this.#isStored ? SILENCE : UNSTORED) * rate);
+    if (performance.now() - this.#captionedAt > 1000 * QUIET) this.#isCatchingUp = false;
     const idle = (performance.now() - this.#takenAt) / 1000;
     if (idle > GIVEN_UP) return this.#connection.reconnect(), this.#lost();
     this.flush();
