@@ -4,6 +4,7 @@ from ctranslate2.specs import WhisperSpec, model_spec
 
 from dragoman.audio.stretch import Stretch
 from dragoman.flow import Audio
+from dragoman.flow.meta import Context
 from dragoman.models import Need
 from dragoman.models.families.whisper import Whisper
 from dragoman.models.families.whisper.listening import without_loop
@@ -172,3 +173,41 @@ async def test_chinese_is_written_in_the_script_that_was_asked_for():
     for language, right in (("zh", "这是我们的学校。"), ("zh-Hant", "這是我們的學校。")):
         heard = await WHISPER.recognise(ONE, model, language)
         assert "".join(word for _, _, word in heard.words) == right
+
+
+async def follow(stretch, answer):
+    clips = []
+
+    async def model(clip):
+        clips.append(clip)
+        return answer(clip)
+
+    result = await WHISPER.follow(stretch, model, "en", context=Context("en", before=" I am from Trento."))
+    return "".join(word for _, _, word in result.words).strip(), clips
+
+
+def timed(text, start, end):
+    times = np.linspace(start, end, len(text.split()) + 1)
+    return [(*span, f" {word}") for *span, word in zip(times, times[1:], text.split(), strict=False)]
+
+
+@pytest.mark.parametrize(
+    "alone",
+    [
+        Heard("Okay", "en", log_probability=-1.7, no_speech_probability=0.45),
+        Heard("Thank you.", "en", log_probability=-0.7, no_speech_probability=0.8),
+    ],
+)
+async def test_a_breath_becomes_neither_a_word_of_the_context_nor_thanks(alone):
+    breath = Stretch(Audio(silence(0.8), 16000), 100.0, ((0.3, 0.55),))
+    text, clips = await follow(breath, lambda clip: Heard("Trento.", "en") if clip.context.before else alone)
+    assert (text, len(clips)) == ("", 1)
+
+
+async def test_in_context_a_repeat_is_believed_only_if_it_has_sound_of_its_own():
+    twice, first = f"{SENTENCE} {SENTENCE}", timed(SENTENCE, 0.3, 2.7)
+    text, clips = await follow(TWO, lambda _: Heard(twice, "en", words=first + timed(SENTENCE, 3.3, 5.7)))
+    assert (text, len(clips)) == (twice, 1)
+    looped = Heard(twice, "en", words=first + timed(SENTENCE, 2.7, 2.8))
+    text, clips = await follow(ONE, lambda clip: looped if clip.context.before else Heard(SENTENCE, "en"))
+    assert (text, len(clips)) == (SENTENCE, 2)

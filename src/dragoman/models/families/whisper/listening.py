@@ -26,7 +26,7 @@ from dragoman.models.tasks import Clip, Heard, Listen, Recognised, Word, as_hear
 from dragoman.text.protection import checks
 
 # A live sentence has no later words to lean on, as it would in a file. A beam makes up for them.
-_BEAM = 4
+_BEAM = 6
 # Timing each word costs a fifth more. In a stretch shorter than this, sharing the time out does as well.
 _TIMED_FROM = 10.0
 _SHORTEST_TO_SPLIT = 1.5
@@ -62,6 +62,8 @@ async def on_its_own(
 
 
 async def in_context(stretch: Stretch, listen: Listen, language: str | None, context: Context) -> Recognised:
+    if stretch.spoken() < _A_BREATH and not context.known:  # It would be heard as a word of the context.
+        context = Context()
     heard = await listen(Clip(stretch.audio, language, timed=True, beam=_BEAM, context=context))
     new, heard = _past_the_known(stretch, heard, context)
     is_sure = heard.language_probability >= _UNSURE and heard.log_probability >= _DOUBTFUL
