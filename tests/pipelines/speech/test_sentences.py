@@ -9,7 +9,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from dragoman.audio.stretch import Stretch
 from dragoman.engines.engines import ModelEngine
+from dragoman.engines.speech.follower import Follower
 from dragoman.engines.speech.vad import Silero
 from dragoman.flow import Audio, Urgency
 from dragoman.models import Need
@@ -40,6 +42,7 @@ class Speaker:
     """It says texts, at a pace of its own, and is silent for each number of seconds among them.
 
     A word with a tilde before its mark has a doubtful one. A word with a star gets a full stop at a pause.
+    A mark after a caret is written only by a pass that is told its word.
     """
 
     script: list
@@ -64,9 +67,12 @@ class Speaker:
         origin = until - clip.audio.seconds
         new = [word for word in self.words if origin + clip.context.known_seconds < word[1] - 0.05 < until]
         words, stops = [], []
+        known = [word for *_, word in self.words[: self.words.index(new[0])]] if new else []
+        if clip.context.known and known and "^" in known[-1] and clip.context.known[-1].isalpha():
+            words.append((clip.context.known_seconds, clip.context.known_seconds, known[-1][-1]))
         for start, end, word in new:
             is_guessed = word.endswith("*") and end == new[-1][1] and not clip.context.unfinished
-            text = word.replace("~", "").replace("*", "." if is_guessed else "")
+            text = word.partition("^")[0].replace("~", "").replace("*", "." if is_guessed else "")
             words.append((max(start - origin, 0), end - origin, f" {text}"))
             stops.append((end - origin - 0.01, 0.5 if "~" in word or is_guessed else float(text[-1] == ".")))
         return Heard("".join(text for *_, text in words).strip(), "en", words=words, stops=stops)
@@ -144,6 +150,42 @@ async def test_a_very_long_sentence_is_closed_at_a_clause(joint, cut):
     said = f"{LONG.removesuffix('gone')}{joint} sat down on the wet deck to eat the last of our bread."
     first, second = texts(await Speaker([said]).interpreted(longest=6))
     assert (first.split()[-1], f"{first} {second}") == (cut, said)
+
+
+@virtual
+async def test_a_mark_that_is_heard_late_does_not_begin_the_next_final():
+    rest = "but we sat down on the wet deck to eat the last of our bread."
+    events = await Speaker([f"{LONG}^, {rest}"]).interpreted(longest=6)
+    assert texts(events) == [LONG, rest]
+
+
+def test_a_drafts_late_mark_joins_its_stable_word():
+    follower = Follower()
+    follower.hear([(0, 1, " Gone"), (2, 3, " but")], (), "en", 3)
+    follower.hear([(1, 1, " ,"), (2, 3, " but"), (3, 4, " we")], (), "en", 4)
+    assert [text for *_, text in follower.words] == [" Gone,", " but", " we"]
+
+
+@virtual
+async def test_a_finished_sentence_is_not_cut_up_while_a_long_pause_is_awaited():
+    assert texts(await Speaker([FIRST, 4, SECOND]).interpreted(pause=3, longest=3)) == [FIRST, SECOND]
+
+
+@virtual
+async def test_words_before_a_long_silence_do_not_come_back_as_context():
+    speaker = Speaker([FIRST, 32, SECOND, 1, "Thank you."])
+    await speaker.interpreted(paced=False)
+    context = speaker.asked[-1][1].context
+    assert (context.before + context.known).strip() == SECOND
+
+
+def test_words_in_another_language_are_no_context():
+    follower = Follower()
+    follower.close([(0, 1, " Hello.")], "en", 1)
+    follower.close([(2, 3, " Hola.")], "es", 3)
+    held = Stretch(Audio(bytes(2 * RATE), RATE), 5, ((0, 1),))
+    _, context = follower.to_hear(held, unfinished=False, rough=False)
+    assert (context.language, context.before) == ("es", " Hola.")
 
 
 @virtual

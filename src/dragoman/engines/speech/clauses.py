@@ -16,6 +16,7 @@ from dragoman.text import sentences
 _CLOSERS = r"[\"'”’»)」』]*"
 _SENTENCE_END = regex.compile(rf"(?<!\.\.)\p{{Sentence_Terminal}}{_CLOSERS}$")
 _CLAUSE_END = regex.compile(rf"[\p{{Terminal_Punctuation}}–—…]{_CLOSERS}$")
+_ONLY_MARKS = regex.compile(rf"[\p{{Terminal_Punctuation}}…]+{_CLOSERS}")
 # These mark no sentence's end.
 _UNMARKED = {"lo", "th"}
 
@@ -66,6 +67,12 @@ def sentences_of(words: Sequence[Word], language: str) -> list[Passage]:
         own = words[first:stop]
         passages.append(Passage(own[0][0], own[-1][1], "".join(word for _, _, word in own).strip(), own))
     return passages
+
+
+def leading_mark(words: Sequence[Word]) -> str:
+    """The mark, if any, that comes first because it belongs to the word before these."""
+    first = words[0][2].strip() if words else ""
+    return first if _ONLY_MARKS.fullmatch(first) else ""
 
 
 def ends(words: Sequence[Word], stops: Sequence[Stop], language: str, *, hurried: bool) -> list[int]:

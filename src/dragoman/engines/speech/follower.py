@@ -60,8 +60,8 @@ class Follower:
 
     def hear(self, words: Sequence[Word], stops: Sequence[Stop], language: str, until: float) -> None:
         """Take a pass's words. Its last may be only half of one, or lack its mark."""
-        if words and is_mark(words[0][2]):
-            self.stable[-1:] = [(start, end, text + words[0][2]) for start, end, text in self.stable[-1:]]
+        if mark := clauses.leading_mark(words):
+            self.stable[-1:] = [(start, end, text + mark) for start, end, text in self.stable[-1:]]
             words = words[1:]
         if words:
             same = agreed([text for *_, text in words], [text for *_, text in self.tail])
@@ -83,24 +83,26 @@ class Follower:
 
     def close(self, words: Sequence[Word], language: str | None, until: float) -> None:
         """These words are final, and the open ones were a draft of them."""
+        if words and (language != self._closed_in or _is_forgotten(self._closed, words[0][0])):
+            self._closed = []
         self._closed = [*self._closed, *words][-_WORDS_KEPT:]
         self._closed_in = self.language = language or self._closed_in
         self.stable, self.tail, self.begins = [], [], until
-
-
-def is_mark(text: str) -> bool:
-    return not (any(map(str.isalnum, text)) or text.startswith(" "))
 
 
 def text_of(words: Sequence[Word]) -> str:
     return "".join(text for *_, text in words)
 
 
+def _is_forgotten(words: Sequence[Word], time: float) -> bool:
+    return not words or words[-1][1] < time - _FORGOTTEN
+
+
 def _after(
     fixed: Sequence[Word], until: float, earliest: float, held: Stretch, context: Context
 ) -> tuple[Stretch, Context]:
     """The sound from a word's start at or after `earliest`, where the `fixed` words last `until` a time."""
-    if fixed and fixed[-1][1] < held.start - _FORGOTTEN:
+    if _is_forgotten(fixed, held.start):
         fixed = []
     first = next((at for at, word in enumerate(fixed) if word[0] >= max(earliest, held.start)), len(fixed))
     start = fixed[first][0] if first < len(fixed) else until

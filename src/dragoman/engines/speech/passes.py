@@ -8,7 +8,7 @@ from typing import Any
 from dragoman.audio.stretch import Stretch
 from dragoman.engines.drafts import words_in
 from dragoman.engines.speech import clauses
-from dragoman.engines.speech.follower import is_mark, text_of
+from dragoman.engines.speech.follower import text_of
 from dragoman.flow import Audio, Message
 from dragoman.models.tasks import Stop, Word
 
@@ -22,6 +22,7 @@ class Pass:
     def __init__(self, hear: Hear, sound: Message[Audio] | None, end: float, spoken: float) -> None:
         self.end, self.spoken = end, spoken
         self.unfinished = bool(sound and sound.known["context"].unfinished)
+        self._is_rough = bool(sound and sound.known["context"].rough)
         self.urgency = sound.known["urgency"] if sound else None
         self.task = asyncio.create_task(_outcome(hear, sound))
 
@@ -31,8 +32,10 @@ class Pass:
 
     @cached_property
     def words(self) -> list[Word]:
+        """A whole pass follows words that are final, so it is too late for a mark of theirs."""
         passages = self._heard.known["passages"] if self._heard else ()
-        return _whole_words([word for passage in passages for word in passage.words])
+        words = _whole_words([word for passage in passages for word in passage.words])
+        return words[1:] if clauses.leading_mark(words) and not self._is_rough else words
 
     @property
     def stops(self) -> Sequence[Stop]:
@@ -69,11 +72,15 @@ async def _outcome(hear: Hear, sound: Message[Audio] | None) -> PassOutcome:
         return error
 
 
+def _is_mark(text: str) -> bool:
+    return not (any(map(str.isalnum, text)) or text.startswith(" "))
+
+
 def _whole_words(pieces: Sequence[Word]) -> list[Word]:
     """A mark's time is that of the pause after it, so it is not added to its word's."""
     words: list[Word] = []
     for start, end, text in pieces:
-        if words and is_mark(text):
+        if words and _is_mark(text):
             words[-1] = words[-1][0], words[-1][1], words[-1][2] + text
         elif words and len(words_in(words[-1][2] + text)) == 1:
             words[-1] = words[-1][0], end, words[-1][2] + text

@@ -35,6 +35,8 @@ _LOOKAHEAD = 0.8
 _LATE = 0.7
 # One who has not paused for so long is hurried. Even without drafts, their ends are looked for so often.
 _HURRIED, _CHECK_EVERY = 10.0, 2.4
+# A sentence that has grown too long ends at a silence of this length, though `pause` asks for more.
+_SHORT_PAUSE = 0.4
 _NEVER = 3600.0
 
 
@@ -127,7 +129,7 @@ class _Segmenter:
             await self._take_draft(self._draft)
         if self._whole and self._whole.task.done() and not self._is_whole_told:
             await self._tell_whole(self._whole)
-        if silence >= self._pause:
+        if silence >= self._pause or (is_too_long and silence >= _SHORT_PAUSE):
             whole = await self._whole_pass(unfinished=False)
             if is_too_long or silence >= self._pause + _HESITATIONS[whole.finish]:
                 await self._close(whole, everything=True)
