@@ -2,7 +2,7 @@
 
 import asyncio
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from types import SimpleNamespace
 
@@ -177,6 +177,20 @@ async def test_words_before_a_long_silence_do_not_come_back_as_context():
     await speaker.interpreted(paced=False)
     context = speaker.asked[-1][1].context
     assert (context.before + context.known).strip() == SECOND
+
+
+class Echoed(Speaker):
+    def hear(self, message, clip):
+        heard = super().hear(message, clip)
+        echo = [(heard.words[-1][1], heard.words[-1][1], text) for *_, text in heard.words]
+        return replace(heard, text=f"{heard.text} {heard.text}", words=[*heard.words, *echo])
+
+
+@pytest.mark.parametrize("answer", ["Yes.", "I do."])
+@virtual
+async def test_a_short_answer_is_written_as_often_as_it_is_said(answer):
+    assert texts(await Echoed([answer]).interpreted()) == [answer]
+    assert texts(await Speaker([answer, answer]).interpreted()) == [answer, answer]
 
 
 def test_words_in_another_language_are_no_context():

@@ -15,6 +15,9 @@ from dragoman.models.tasks import Stop, Word
 Hear = Callable[[Message[Audio]], Coroutine[Any, Any, Message[str] | None]]
 PassOutcome = Message[str] | Exception | None
 
+# Nobody says a word in so few seconds.
+_NO_TIME = 0.05
+
 
 class Pass:
     """It hears the stream up to `end`, where speech lasts until `spoken`. Ask for results once it is done."""
@@ -34,7 +37,7 @@ class Pass:
     def words(self) -> list[Word]:
         """A whole pass follows words that are final, so it is too late for a mark of theirs."""
         passages = self._heard.known["passages"] if self._heard else ()
-        words = _whole_words([word for passage in passages for word in passage.words])
+        words = _without_echo(_whole_words([word for passage in passages for word in passage.words]))
         return words[1:] if clauses.leading_mark(words) and not self._is_rough else words
 
     @property
@@ -86,4 +89,13 @@ def _whole_words(pieces: Sequence[Word]) -> list[Word]:
             words[-1] = words[-1][0], end, words[-1][2] + text
         else:
             words.append((start, end, text))
+    return words
+
+
+def _without_echo(words: list[Word]) -> list[Word]:
+    """A recogniser may write a short answer twice. The second time then has no sound to be timed by."""
+    plain = ["".join(filter(str.isalnum, text.casefold())) for *_, text in words]
+    for count in range(len(words) // 2, 0, -1):
+        if words[-1][1] - words[-count][0] < _NO_TIME and plain[-count:] == plain[-2 * count : -count]:
+            return _without_echo(words[:-count])
     return words
