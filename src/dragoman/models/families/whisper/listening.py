@@ -68,7 +68,7 @@ async def in_context(stretch: Stretch, listen: Listen, language: str | None, con
     new, heard = _past_the_known(stretch, heard, context)
     is_sure = heard.language_probability >= _UNSURE and heard.log_probability >= _DOUBTFUL
     is_sound = not (
-        _is_invented(heard) or _runs_away(heard, new) or _skips(heard, new) or _crams(heard.words)
+        _is_invented(heard, new) or _runs_away(heard, new) or _skips(heard, new) or _crams(heard.words)
     )
     if is_sure and is_sound and (not context.known or heard.language == context.language):
         return replace(as_heard(heard, new), fluent=_is_fluent(heard, new))
@@ -88,7 +88,7 @@ async def once(stretch: Stretch, listen: Listen, language: str | None, context: 
     """One try. A suspect answer gives no words, since another draft follows soon."""
     heard = await listen(Clip(stretch.audio, language, timed=True, context=context))
     new, heard = _past_the_known(stretch, heard, context)
-    if _is_invented(heard) or _runs_away(heard, new) or heard.language_probability < _WORTH_SHOWING:
+    if _is_invented(heard, new) or _runs_away(heard, new) or heard.language_probability < _WORTH_SHOWING:
         return Recognised([], heard.language, heard.language_probability)
     return as_heard(heard, new)
 
@@ -116,9 +116,7 @@ async def _checked(stretch: Stretch, clip: Clip, heard: Heard, listen: Listen) -
     certainty, clip = heard.language_probability, replace(clip, language=heard.language)
     if seconds < FULL_WINDOW * 0.8 and (_runs_away(heard, stretch) or heard.log_probability < _DOUBTFUL):
         heard = await listen(replace(clip, thorough=True))
-    # A breath becomes a fluent "Thank you."
-    is_breath = stretch.spoken() < _A_BREATH and heard.no_speech_probability > _SURELY_NOT_SPEECH
-    invented = is_breath or _is_invented(heard)
+    invented = _is_invented(heard, stretch)
     if invented and stretch.spoken() < _TOO_LONG_TO_DROP:
         return Recognised([], heard.language, 0.0, unclear=stretch.spoken() > _MORE_THAN_A_COUGH)
 
@@ -166,7 +164,9 @@ def _runs_away(heard: Heard, stretch: Stretch) -> bool:
     return not heard.finished or checks.weight(heard.text) > _FASTEST * stretch.spoken() + 15
 
 
-def _is_invented(heard: Heard) -> bool:
+def _is_invented(heard: Heard, stretch: Stretch) -> bool:
+    if stretch.spoken() < _A_BREATH and heard.no_speech_probability > _SURELY_NOT_SPEECH:
+        return True  # It may be a fluent "Thank you."
     doubtful = heard.log_probability < _DOUBTFUL or not heard.finished
     return not any(map(str.isalnum, heard.text)) or (doubtful and heard.no_speech_probability > _NOT_SPEECH)
 
