@@ -1,4 +1,4 @@
-"""Ways to make recognition and speech quicker, each beside the plain way."""
+"""Speaking a sentence's first clause early, beside the plain way."""
 
 import io
 import statistics
@@ -10,38 +10,17 @@ import contest
 import corpus
 import report
 
-from dragoman import Audio, BlockingDragoman
+from dragoman import BlockingDragoman
 from dragoman.audio.decoding.recording import RATE
 from dragoman.audio.resample import resampled
 from dragoman.engines.speech.voice import first_clause_apart
 from dragoman.models import Need
 from dragoman.models.hardware import Hardware, cores
-from dragoman.models.tasks import Clip
 
 
 def timed(work, *arguments):
     start = time.perf_counter()
     return work(*arguments), time.perf_counter() - start
-
-
-def recognition(data, whisper):
-    clips = [clip for clip in corpus.clips(data, "en") if len(clip.pcm()) < 12 * RATE][:32]
-    sounds, runs = [Clip(Audio(clip.pcm(), RATE), "en") for clip in clips], {1: [], 4: []}
-    for first in range(0, len(sounds), 4):
-        for size, own in runs.items():
-            own += [timed(whisper, sounds[at : at + size]) for at in range(first, first + 4, size)]
-    said = [clip.transcript for clip in clips]
-    report.table(
-        ["Streams' utterances in a batch", "Seconds an utterance", "WER"],
-        [
-            [
-                str(size),
-                f"{sum(seconds for _, seconds in own) / len(clips):.3f}",
-                f"{corpus.wer(said, [h.text for batch, _ in own for h in batch]):.1f}%",
-            ]
-            for size, own in runs.items()
-        ],
-    )
 
 
 def as_file(sounds):
@@ -85,8 +64,6 @@ def clauses(data, dragoman):
 
 def main() -> None:
     data = corpus.parser(__doc__).parse_args().data
-    whisper = contest.loaded(contest.model(Need.recognizer()).load, Hardware(threads=cores()))
-    recognition(data, whisper)
     with BlockingDragoman() as dragoman:
         clauses(data, dragoman)
 

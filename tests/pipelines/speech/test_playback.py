@@ -33,7 +33,8 @@ async def test_only_speech_that_waits_is_hastened():
 
     assert [await seconds(0, 1) for _ in range(3)] == [2, 2, 2]
     assert await seconds(1, 2) == pytest.approx(2 / FASTEST, rel=0.05)
-    assert await seconds(2, 20) == 2
+    assert 2 / FASTEST < await seconds(2, 17) < 1.9
+    assert await seconds(3, 40) == 2
 
 
 def test_a_file_has_each_final_at_once_and_stays_until_the_first(tmp_path):

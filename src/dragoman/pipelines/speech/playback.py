@@ -9,6 +9,9 @@ from dragoman.flow import Audio, Message
 FASTEST = 1.35
 # The seconds of unplayed speech from which a voice hurries, and at which it is at its fastest.
 _CALM, _URGENT = 0.5, 3.5
+# It slows down again over so many seconds of rest. It always rests while a long sentence is being spoken, and
+# would else be at its slowest for just that one.
+_RELAXING = 20.0
 
 
 class Playback:
@@ -24,7 +27,9 @@ class Playback:
         All of a segment has one tempo.
         """
         if segment != self._segment:
-            hurry = (self._until - end - _CALM) / (_URGENT - _CALM)
+            waiting = self._until - end
+            lasting = (self._speed - 1) / (FASTEST - 1) - max(-waiting, 0) / _RELAXING
+            hurry = max((waiting - _CALM) / (_URGENT - _CALM), lasting)
             self._segment, self._before = segment, self._until
             self._speed = 1 + (FASTEST - 1) * min(max(hurry, 0), 1)
         self._until = max(self._until, end) + seconds / self._speed
