@@ -95,7 +95,7 @@ def test_no_other_code_knows_a_family_by_name():
     # A name in OpenAI's API, the package with the voice detector's weights, and an extension in a help text.
     others = re.compile(r"whisper-1|faster_whisper|\.argosmodel")
     names = re.compile("|".join(rf"\b{name}" for name in FAMILIES), re.IGNORECASE)
-    files = [file for file in SOURCE.rglob("*.py") if file.parent.name != "families"]
+    files = [file for file in SOURCE.rglob("*.py") if "families" not in file.relative_to(SOURCE).parts]
     assert [
         file.name for file in files if names.search(others.sub("", file.read_text(encoding="utf-8")))
     ] == []

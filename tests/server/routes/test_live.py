@@ -64,8 +64,14 @@ def test_words_come_while_the_speaker_is_still_talking(server):
         for start in range(0, 3 * 32_000, 640):
             stream.send(sound[start : start + 640])
             stream.ping().wait()
-        heard, translated = (json.loads(stream.recv(60)) for _ in range(2))
-    assert (heard["type"], heard["final"], translated["final"]) == ("transcript", False, False)
+        said = (json.loads(stream.recv(60)) for _ in range(20))
+        heard = next(each for each in said if each["type"] == "transcript" and len(words(each["text"])) > 1)
+        translated = next(each for each in said if each["type"] == "translation")
+    assert (heard["final"], translated["final"], heard["text"].startswith(heard["stable"])) == (
+        False,
+        False,
+        True,
+    )
     assert words(heard["text"])[:2] == words(STORY_SENTENCES[0])[:2]
 
 
