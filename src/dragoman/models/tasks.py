@@ -147,12 +147,16 @@ def as_heard(heard: Heard, stretch: Stretch, written_in: str | None = None) -> R
 
 def _in_script(words: list[Word], language: str) -> list[Word]:
     """A recogniser may write Chinese in either script, and change between them as it goes."""
-    text = chinese.in_script("".join(word for _, _, word in words), language)
+    text = chinese.in_script(text_of(words), language)
     ends = accumulate(len(word) for _, _, word in words)
     return [
         (start, end, text[last - len(word) : last])
         for (start, end, word), last in zip(words, ends, strict=True)
     ]
+
+
+def text_of(words: Sequence[Word]) -> str:
+    return "".join(text for *_, text in words)
 
 
 def split_words(text: str) -> list[str]:

@@ -74,8 +74,8 @@ def test_an_hour_of_sound_is_kept_and_any_more_is_told(visit, tenant, relay):
     expect(page.locator("#dropped")).to_contain_text("the oldest 10 min had to be dropped")
 
 
-@pytest.mark.parametrize(("warnings", "kept"), [([], 40), ([{"code": "not_stored"}], 100)])
-def test_sound_is_kept_until_its_words_are_stored_and_outlasts_a_refusal(visit, tenant, warnings, kept):
+def speaking_to_a_script(visit, tenant):
+    """A page that has connected and waits for `ready`, with its clock stopped."""
     new_talk(tenant)
     script = Script("/v1/live")
     page = resume(with_clock(visit, "#live", key=tenant.key, before=script.attach))
@@ -83,6 +83,12 @@ def test_sound_is_kept_until_its_words_are_stored_and_outlasts_a_refusal(visit, 
     stop_clock(page)
     press(page, "Start speaking")
     until(page, lambda: script.sockets)
+    return page, script
+
+
+@pytest.mark.parametrize(("warnings", "kept"), [([], 40), ([{"code": "not_stored"}], 100)])
+def test_sound_is_kept_until_its_words_are_stored_and_outlasts_a_refusal(visit, tenant, warnings, kept):
+    page, script = speaking_to_a_script(visit, tenant)
     script.send(type="ready", start=500)
     expect(page.locator("#live-state")).to_contain_text("Listening")
     page.evaluate("hear(100)")
@@ -93,13 +99,7 @@ def test_sound_is_kept_until_its_words_are_stored_and_outlasts_a_refusal(visit, 
 
 
 def test_a_speaker_is_told_until_the_captions_have_caught_up(visit, tenant):
-    new_talk(tenant)
-    script = Script("/v1/live")
-    page = resume(with_clock(visit, "#live", key=tenant.key, before=script.attach))
-    page.evaluate(TAP)
-    stop_clock(page)
-    press(page, "Start speaking")
-    until(page, lambda: script.sockets)
+    page, script = speaking_to_a_script(visit, tenant)
     page.evaluate("hear(25)")
     script.send(type="ready", start=500)
 

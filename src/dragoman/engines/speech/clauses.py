@@ -10,7 +10,7 @@ import regex
 
 from dragoman.flow.meta import Passage
 from dragoman.languages import base
-from dragoman.models.tasks import Stop, Word
+from dragoman.models.tasks import Stop, Word, text_of
 from dragoman.text import sentences
 
 _CLOSERS = r"[\"'”’»)」』]*"
@@ -59,13 +59,13 @@ class Suspicion(NamedTuple):
 
 
 def sentences_of(words: Sequence[Word], language: str) -> list[Passage]:
-    text = "".join(word for _, _, word in words)
+    text = text_of(words)
     word_ends = list(accumulate(len(word) for _, _, word in words))
     starts = {bisect_right(word_ends, start) for start, _ in list(sentences.find(text, language))[1:]}
     passages = []
     for first, stop in pairwise(sorted({0, *starts, len(words)})):
         own = words[first:stop]
-        passages.append(Passage(own[0][0], own[-1][1], "".join(word for _, _, word in own).strip(), own))
+        passages.append(Passage(own[0][0], own[-1][1], text_of(own).strip(), own))
     return passages
 
 

@@ -11,7 +11,7 @@ from dragoman.engines.drafts import agreed
 from dragoman.engines.speech import clauses
 from dragoman.engines.speech.clauses import Suspicion
 from dragoman.flow.meta import Context
-from dragoman.models.tasks import Stop, Word
+from dragoman.models.tasks import Stop, Word, text_of
 
 # A draft hears about so much sound, and any pass at least the second of words that it already knows. Word
 # times are inexact, and that is how a word at a cut is neither lost nor heard twice.
@@ -88,10 +88,6 @@ class Follower:
         self._closed = [*self._closed, *words][-_WORDS_KEPT:]
         self._closed_in = self.language = language or self._closed_in
         self.stable, self.tail, self.begins = [], [], until
-
-
-def text_of(words: Sequence[Word]) -> str:
-    return "".join(text for *_, text in words)
 
 
 def _is_forgotten(words: Sequence[Word], time: float) -> bool:

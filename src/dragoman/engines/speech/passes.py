@@ -8,9 +8,8 @@ from typing import Any
 from dragoman.audio.stretch import Stretch
 from dragoman.engines.drafts import words_in
 from dragoman.engines.speech import clauses
-from dragoman.engines.speech.follower import text_of
 from dragoman.flow import Audio, Message
-from dragoman.models.tasks import Stop, Word
+from dragoman.models.tasks import Stop, Word, text_of
 
 Hear = Callable[[Message[Audio]], Coroutine[Any, Any, Message[str] | None]]
 PassOutcome = Message[str] | Exception | None

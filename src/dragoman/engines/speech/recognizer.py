@@ -18,7 +18,7 @@ from dragoman.engines.speech.clauses import sentences_of
 from dragoman.errors import LanguageError, Problem
 from dragoman.flow import Audio, Emit, Inbox, Message, Service, service
 from dragoman.flow.meta import Context
-from dragoman.models.tasks import Clip, Listen, Recognised, RecognitionModel, split_words
+from dragoman.models.tasks import Clip, Listen, Recognised, RecognitionModel, split_words, text_of
 from dragoman.text.detect import detect
 from dragoman.text.lexicons import mishearing
 from dragoman.text.protection.protect import UNTRANSLATED
@@ -153,7 +153,7 @@ def _is_not_english(text: str) -> bool:
 
 
 def _transcript(heard: Recognised) -> tuple[str, dict[str, Any]]:
-    text, passages = "".join(word for _, _, word in heard.words), sentences_of(heard.words, heard.language)
+    text, passages = text_of(heard.words), sentences_of(heard.words, heard.language)
     meta: dict[str, Any] = {
         "source": heard.language,
         "language": heard.language,

@@ -20,12 +20,12 @@ from dragoman.engines.drafts import words_in
 from dragoman.engines.speech import clauses
 from dragoman.engines.speech.clauses import Suspicion
 from dragoman.engines.speech.cutter import FRAME, Cutter
-from dragoman.engines.speech.follower import Follower, text_of
+from dragoman.engines.speech.follower import Follower
 from dragoman.engines.speech.passes import Hear, Pass, PassOutcome, carrying
 from dragoman.engines.speech.vad import DRAFT_EVERY, PAUSE_BEGINS, Pacing, Silero
 from dragoman.flow import Audio, Emit, Inbox, Message, Service, Urgency, service
 from dragoman.flow.tasks import cancel_all
-from dragoman.models.tasks import Word
+from dragoman.models.tasks import Word, text_of
 
 # All in seconds. A sentence is carried over a pause that is so much longer than the usual, by its finish.
 _HESITATIONS = {"sure": 0.0, "likely": 0.5, "no": 1.0}

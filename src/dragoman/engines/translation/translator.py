@@ -245,10 +245,9 @@ class _Call:
         self.terms, self._open = terms, terms
         self.wording: Wording | None = None
         self.prefix = ""
-        self._drafted: str | None = None
         self._threads = threads
         self._said: dict[str, Any] = {}
-        self._was_asked = False
+        self._first_asked: str | None = None
 
     async def whole(self, text: str) -> LegOutput:
         if not self.leg.protected:
@@ -257,7 +256,7 @@ class _Call:
         done = await self._with_terms(text) if self.terms else await protect.translate(text, self)
         if self.leg.searches and UNTRANSLATED in done.warnings:
             done = replace(done, confidence=0.0)  # A model is surest of all when it copies.
-        elif self.leg.searches and not self._was_asked:
+        elif self.leg.searches and self._first_asked is None:
             done = replace(done, confidence=1.0)  # It has nothing but addresses, terms and the like.
         if done.alternatives:
             done = replace(done, alternatives=done.alternatives[: self.wanted.alternatives])
@@ -295,10 +294,9 @@ class _Call:
         return await self._threads.compute(self.message, step)
 
     async def translate(self, sentence: str, *, masks: Sequence[str] = (), thorough: bool = False) -> Answer:
-        self._was_asked = True
         asked = self._sentence(sentence, masks)
-        self._drafted = self._drafted or sentence
-        if is_drafted := sentence == self._drafted:  # Protection also asks for its parts.
+        self._first_asked = self._first_asked or sentence
+        if is_drafted := sentence == self._first_asked:  # Protection also asks for its parts.
             asked = replace(asked, prefix=self.prefix)
         if thorough:  # The matches may be why the first answer failed.
             asked = replace(asked, thorough=True, matches=())

@@ -11,7 +11,7 @@ from dragoman.engines.passages import retimed, written_in
 from dragoman.engines.runtime.threads import Threads
 from dragoman.flow import Audio, Emit, Inbox, Message, Node, Service
 from dragoman.flow.meta import Passage
-from dragoman.models.tasks import split_words
+from dragoman.models.tasks import split_words, text_of
 from dragoman.text.lexicons import mishearing
 from dragoman.text.sentences import separator
 
@@ -54,5 +54,5 @@ def _passage(passage: Passage, entries: Sequence[str], language: str) -> Passage
     heard = list(passage.words) or [(0.0, 0.0, word) for word in split_words(passage.text)]
     if (words := mishearing.repaired(heard, entries, language)) == heard:
         return passage
-    text = "".join(word for *_, word in words).strip()
+    text = text_of(words).strip()
     return replace(passage, text=text, words=words if passage.words else ())

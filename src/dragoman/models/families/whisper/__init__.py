@@ -65,11 +65,13 @@ class Whisper(CTranslate2Model[Clip, Heard], RecognitionModel):
 
     def _is_stepped(self, hardware: Hardware) -> bool:
         """CTranslate2 also has kinds of numbers that our network does not read."""
+        if hardware.device != "cpu":
+            return False
         try:
             ModelFile(self.path)["decoder/projection/weight"]
         except Unsupported:
             return False
-        return hardware.device == "cpu"
+        return True
 
     async def recognise(
         self, stretch: Stretch, listen: Listen, language: str | None, *, into_english: bool = False

@@ -22,12 +22,12 @@ from dragoman.audio.stretch import Stretch
 from dragoman.flow import together
 from dragoman.flow.meta import Context
 from dragoman.models.families.whisper.sound import FULL_WINDOW
-from dragoman.models.tasks import Clip, Heard, Listen, Recognised, Word, as_heard
+from dragoman.models.tasks import Clip, Heard, Listen, Recognised, Word, as_heard, text_of
 from dragoman.text.protection import checks
 
 # A live sentence has no later words to lean on, as it would in a file. A beam makes up for them.
 _BEAM = 6
-# Timing each word costs a fifth more. In a stretch shorter than this, sharing the time out does as well.
+# On CTranslate2, timing words costs a fifth more. Below these seconds, sharing the time out does as well.
 _TIMED_FROM = 10.0
 _SHORTEST_TO_SPLIT = 1.5
 # In letters for each second of speech. Ordinary talk has 12 to 20, so a sentence said twice and written
@@ -77,9 +77,8 @@ async def in_context(stretch: Stretch, listen: Listen, language: str | None, con
     plain = Clip(new.audio, language, timed=True)
     heard = await listen(plain) if context.language else heard
     is_garbled = heard.log_probability < _GARBLED and heard.no_speech_probability > _PERHAPS_NOT_SPEECH
-    if (
-        is_garbled and new.spoken() < _A_BREATH
-    ):  # It is not worth a full window, which live words would wait for.
+    # A breath is not worth a full window, which live words would wait for.
+    if is_garbled and new.spoken() < _A_BREATH:
         return Recognised([], heard.language, 0.0)
     return await _checked(new, plain, heard, listen)
 
@@ -136,7 +135,7 @@ async def _checked(stretch: Stretch, clip: Clip, heard: Heard, listen: Listen) -
         return whole  # Nothing was skipped: the speaker is slow, and would be in every smaller piece too.
     halves = await together(_checked(*part, first, listen) for part, first in zip(parts, again, strict=True))
     placed = [word for half in halves for word in half.words]
-    if not runs_away and abs(_letters("".join(word for _, _, word in placed)) - _letters(text)) <= _SPELLING:
+    if not runs_away and abs(_letters(text_of(placed)) - _letters(text)) <= _SPELLING:
         return whole  # A false alarm, and the whole had more context.
     return replace(whole, words=placed, stops=(), unclear=any(half.unclear for half in halves))
 
