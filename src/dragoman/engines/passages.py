@@ -1,6 +1,6 @@
 """Keeping a text's timed `passages` true to it, whatever services it has been through."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from dragoman.flow import Message
@@ -8,15 +8,25 @@ from dragoman.flow.meta import Passage
 from dragoman.text.sentences import separator
 
 
-def retimed(message: Message[str]) -> Message[str]:
-    """A service that knows nothing of passages leaves those of its input. Its text then takes their time."""
+def retimed(message: Message[str], spoken: Sequence[Passage] = ()) -> Message[str]:
+    """A service that knows nothing of passages leaves those of its input. Its text then takes their time.
+
+    It takes their speaker too, or that of the `spoken` passages that it was made from.
+    """
     meta = message.known
     if "start" not in meta or "end" not in meta:
         return message
     written = "".join(each.text for each in meta.get("passages", ()))
     if "passages" in meta and _letters(written) == _letters(message.content):
         return message
-    return message.with_meta(passages=[Passage(meta["start"], meta["end"], message.content)])
+    speaker = sole_speaker(spoken or meta.get("passages", ()))
+    return message.with_meta(passages=[Passage(meta["start"], meta["end"], message.content, speaker=speaker)])
+
+
+def sole_speaker(passages: Iterable[Passage]) -> str | None:
+    """The one who says all of these. A text that joins the words of several is nobody's."""
+    speakers = {each.speaker for each in passages}
+    return speakers.pop() if len(speakers) == 1 else None
 
 
 def merged(parts: Sequence[Message[str]]) -> Message[str]:
@@ -29,7 +39,8 @@ def merged(parts: Sequence[Message[str]]) -> Message[str]:
     if len(parts) > 1:
         meta.pop("passages", None)
     text = separator(meta.get("language") or "en").join(part.content for part in parts)
-    return retimed(replace(parts[-1], content=text, meta=meta))
+    spoken = [each for part in parts for each in part.known.get("passages", ())]
+    return retimed(replace(parts[-1], content=text, meta=meta), spoken)
 
 
 def written_in(message: Message[str]) -> str | None:
@@ -45,7 +56,7 @@ def texts_of(message: Message[str]) -> list[str]:
 def reworded(message: Message[str], texts: Sequence[str], language: str) -> Message[str]:
     """With these in the place of its `texts_of`, at the same times."""
     if passages := message.known.get("passages"):
-        timed = [Passage(old.start, old.end, new) for old, new in zip(passages, texts, strict=True)]
+        timed = [replace(old, text=new, words=()) for old, new in zip(passages, texts, strict=True)]
         message = message.with_meta(passages=timed)
     return replace(message, content=separator(language).join(texts))
 

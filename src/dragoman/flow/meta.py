@@ -16,12 +16,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Passage:
-    """A sentence or a few, in seconds from the start. `words` are (start, end, text), where known."""
+    """A sentence or a few, in seconds from the start. `words` are (start, end, text), where known.
+
+    `speaker` is a label such as "S1", if speakers were asked for.
+    """
 
     start: float
     end: float
     text: str
     words: Sequence[tuple[float, float, str]] = ()
+    speaker: str | None = None
 
 
 @dataclass(frozen=True)

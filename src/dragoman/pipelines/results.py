@@ -155,6 +155,8 @@ class Segment:
     text: str
     source: str
     target: str | None = None
+    speaker: str | None = None
+    """`S1`, `S2` and so on. Null unless speakers were asked for."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -87,7 +87,7 @@ def cues(passages: Iterable[Passage]) -> list[Passage]:
     shown = []
     for cue, (start, next_start) in zip(spoken, pairwise([*starts, math.inf]), strict=True):
         wanted = max(cue.end, start + _SHORTEST, start + columns(cue.text) / _COLUMNS_A_SECOND)
-        shown.append(Passage(start, round(min(wanted, start + _LONGEST, next_start), 3), cue.text))
+        shown.append(replace(cue, start=start, end=round(min(wanted, start + _LONGEST, next_start), 3)))
     return shown
 
 
@@ -95,7 +95,9 @@ def _cut(passage: Passage) -> Iterator[Passage]:
     if run := pieces(passage.text):
         spans = _spans(passage, run)
         for first, stop in pairwise(_best_cuts(run, spans)):
-            yield Passage(spans[first][0], spans[stop - 1][1], balance(run[first:stop]))
+            yield Passage(
+                spans[first][0], spans[stop - 1][1], balance(run[first:stop]), speaker=passage.speaker
+            )
 
 
 def _spans(passage: Passage, run: Sequence[Unbreakable]) -> list[_Span]:

@@ -76,7 +76,7 @@ def by_voting(versions: Sequence[Message[str]], weights: Sequence[float]) -> Mes
         if said == words(passage.text):
             voted.append(passage)
         elif said:
-            voted.append(Passage(passage.start, passage.end, space.join(said)))
+            voted.append(replace(passage, text=space.join(said), words=()))
     best = versions[backbone].with_meta(engine=merged(versions).known["engine"], confidence=round(share, 3))
     if "passages" in best.meta:
         return _of_passages(voted, best)

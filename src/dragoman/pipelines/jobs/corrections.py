@@ -1,6 +1,5 @@
 """What a reviewer's text makes of a job's result, and of a memory."""
 
-import json
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import IO
@@ -14,9 +13,12 @@ from dragoman.documents.formats import FORMATS
 from dragoman.documents.review import corrections, reading, tagging
 from dragoman.documents.review.codes import InlineCodes
 from dragoman.documents.review.reading import ReviewFile, ReviewMatcher
+from dragoman.engines.passages import sole_speaker
 from dragoman.errors import InputError, Problem
+from dragoman.flow.meta import Passage
 from dragoman.pipelines import serialize
 from dragoman.pipelines.files import reviews
+from dragoman.pipelines.jobs.recordings import attachment_of, passages_in
 from dragoman.pipelines.jobs.segments import BilingualItem
 from dragoman.pipelines.results import REVIEWED, UNREVIEWED
 from dragoman.settings import LimitSettings
@@ -123,15 +125,16 @@ def _correction(
 
 def _passages(item: BilingualItem, text: str) -> bytes:
     """A stretch's new words at the old ones' times: sentence for sentence if they are as many."""
-    old = json.loads(item.stored.attachment or "[]") or [[item.fields["start"], item.fields["end"], "", []]]
+    old = passages_in(item.stored.attachment or b"[]") or [
+        Passage(item.fields["start"], item.fields["end"], "")
+    ]
     text = " ".join(text.split())
     language = languages.normalize(item.fields["target"] or item.fields["source"] or "en")
     new = sentences.split(text, language).sentences
     if len(new) == len(old):
-        return serialize.encoded(
-            [(start, end, own, words) for (start, end, _, words), own in zip(old, new, strict=True)]
-        )
-    return serialize.encoded([(old[0][0], old[-1][1], text, [word for each in old for word in each[3]])])
+        return attachment_of(replace(each, text=own) for each, own in zip(old, new, strict=True))
+    words = [word for each in old for word in each.words]
+    return attachment_of([Passage(old[0].start, old[-1].end, text, words, sole_speaker(old))])
 
 
 def _entries(job: StoredJob, item: BilingualItem, translation: BareUnit) -> Iterator[Entry]:

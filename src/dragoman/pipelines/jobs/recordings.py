@@ -3,7 +3,7 @@
 import json
 import struct
 from collections import defaultdict
-from collections.abc import AsyncIterator, Generator, Iterator, Mapping
+from collections.abc import AsyncIterator, Generator, Iterable, Iterator, Mapping
 from typing import IO, Any, BinaryIO
 
 from dragoman import flow
@@ -93,8 +93,7 @@ async def run(group: ItemGroup) -> list[Outcome]:
             sounds = (message.content for message in said[segment, graphs.voice_of(node)])
             part = b"".join(_HEAD.pack(sound.rate, len(sound.pcm)) + sound.pcm for sound in sounds)
         else:
-            passages = (passage for message in own for passage in message.known["passages"])
-            part = serialize.encoded([(each.start, each.end, each.text, each.words) for each in passages])
+            part = attachment_of(passage for message in own for passage in message.known["passages"])
         return Done(serialize.encoded(result), part, seconds=(end - start) / max(len(plan.targets), 1))
 
     graph = await graphs.speech_graph(plan, None, WINDOW, plan.targets if speaking else ())
@@ -118,11 +117,25 @@ def write(
                 for sound in _sounds(item.attachment):
                     writer.add_speech(sound)
             else:
-                for start, end, text, words in json.loads(item.attachment):
-                    passages.append(Passage(start, end, text, list(map(tuple, words))))
+                passages += passages_in(item.attachment)
     writer.set_passages(passages)
     writer.finish()
     return missing, []
+
+
+def attachment_of(passages: Iterable[Passage]) -> bytes:
+    """A result's passages, as they are stored with it."""
+    return serialize.encoded(
+        [(each.start, each.end, each.text, each.words, each.speaker) for each in passages]
+    )
+
+
+def passages_in(attachment: bytes) -> list[Passage]:
+    """Release 0.1.0 stored no speaker."""
+    return [
+        Passage(start, end, text, list(map(tuple, words)), *speaker)
+        for start, end, text, words, *speaker in json.loads(attachment)
+    ]
 
 
 def media(task: Mapping[str, Any]) -> str:

@@ -82,10 +82,11 @@ def restored(message: Message[str], target: str) -> Message[str]:
     meta.pop("near_matches", None)
     if not (parts := meta.pop("terms", None)):
         return replace(message, meta=meta)
+    spoken = meta.get("passages", ())
     if len(parts) != len(texts_of(message)):  # A translator of the operator's has made one text of them.
         parts = [(" ".join(text for text, _ in parts), {key: each[key] for _, each in parts for key in each})]
         meta.pop("passages", None)
-    message, texts = retimed(replace(message, meta=meta)), []
+    message, texts = retimed(replace(message, meta=meta), spoken), []
     every = {token: term for _, terms in parts for token, term in terms.items()}
     warnings = list(meta.get("warnings", ()))
     for (original, _), translation in zip(parts, texts_of(message), strict=True):

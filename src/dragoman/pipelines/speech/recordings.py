@@ -36,7 +36,14 @@ class _Track:
         meta = message.known
         source, target, passages = str(meta["source"]), meta.get("target"), meta["passages"]
         new = [
-            Segment(start=round(p.start, 2), end=round(p.end, 2), text=p.text, source=source, target=target)
+            Segment(
+                start=round(p.start, 2),
+                end=round(p.end, 2),
+                text=p.text,
+                source=source,
+                target=target,
+                speaker=p.speaker,
+            )
             for p in passages
         ]
         self.passages += passages

@@ -36,7 +36,7 @@ class TalkLine:
             return
         for each in retimed(self.message).known.get("passages", ()):
             words = [(start + self.offset, end + self.offset, word) for start, end, word in each.words]
-            yield Passage(each.start + self.offset, each.end + self.offset, each.text, words)
+            yield Passage(each.start + self.offset, each.end + self.offset, each.text, words, each.speaker)
 
 
 def trimmed(text: str, meta: Mapping[str, Any], *, final: bool = True) -> Message[str]:
