@@ -45,7 +45,7 @@ def pytest_sessionstart():
 def _settings(tmp_path_factory):
     """The developer's own settings must not reach a test. Their converted models may, to save downloads."""
     file = tmp_path_factory.mktemp("settings") / "config.toml"
-    file.write_text(SETTINGS)
+    file.write_text(SETTINGS + '[models]\nrecognizer = "base"\n')  # Larger ones take long to download.
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("DRAGOMAN_") and "__" in name]:
             patch.delenv(name)

@@ -54,6 +54,11 @@ def locale(name: str) -> str:
     return _regional(name.strip()) or code
 
 
+def codes() -> Collection[str]:
+    """Those of all the languages that have a name here."""
+    return _names().keys()
+
+
 def normalize_all(names: str | Sequence[str]) -> list[str]:
     return list(dict.fromkeys(map(normalize, locales(names))))
 

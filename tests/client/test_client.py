@@ -103,6 +103,7 @@ def test_the_microphone_is_heard_and_the_translation_played(server, tmp_path):
     with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as live:
         lines = [live.stdout.readline() for _ in range(2)]
         live.send_signal(signal.SIGINT)
+        live.communicate()  # What it heard meanwhile is still printed.
     assert (live.returncode, lines[1].startswith("[de] Hallo und willkommen")) == (0, True), lines
 
 

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
@@ -107,8 +107,21 @@ class Engines:
         view._trained = trained
         return view
 
-    async def recognizer(self) -> ModelEngine[RecognitionModel]:
-        return (await self._once(Need.recognizer()))[0]
+    async def recognizer(
+        self, language: str | None = None, *, live: bool = True, into_english: bool = False
+    ) -> ModelEngine[RecognitionModel]:
+        need = Need.recognizer()
+        if not self._named:
+            need = self.library.recognition(language, await self._device(), live=live)
+        if into_english and need.grade == "best":  # That one only transcribes.
+            need = replace(need, grade="better")
+        return (await self._once(need))[0]
+
+    async def passed_on(self) -> frozenset[str]:
+        """The languages whose recordings are not for the recogniser that tells a recording's language."""
+        if self._named:
+            return frozenset()
+        return self.kept("passed on", partial(self.library.passed_on, await self._device()))
 
     async def route(self, source: str, target: str) -> list[ModelEngine[TranslationModel]]:
         """The models that lead from one language to another: none, one, or two through English."""
@@ -172,6 +185,13 @@ class Engines:
         self._finders.shutdown(cancel_futures=True)
         self.threads.close()
         self._found.clear()
+
+    async def _device(self) -> str:
+        """Finding it takes a slow import."""
+        if self._closed.is_set():
+            raise DragomanError("Dragoman was closed")
+        found = self.kept("hardware", partial(self._finders.submit, self._hardware))
+        return (_result(found) or await shared(found)).device
 
     def _trained_for(self, source: str, target: str) -> VersionInUse | None:
         trained = self._trained

@@ -66,6 +66,7 @@ class _Inner(_Words, total=False):
     """What Dragoman's own stages steer each other by."""
 
     urgency: Urgency
+    live: bool  # Of sound that is a live stream's, even if it came early and so is less urgent.
     tenant: str
     turn: str | None  # The line that bulk work joins at a model, if not its tenant's.
     settled: bool  # Of a draft: it will probably be confirmed.

@@ -7,7 +7,7 @@ from importlib.resources import files
 from typing import Any, Literal
 
 from dragoman.models import scores
-from dragoman.models.need import Need
+from dragoman.models.need import Grade, Need
 from dragoman.settings import Quality
 
 
@@ -40,6 +40,12 @@ class Preference:
     def ranks(self) -> list[list[str]]:
         return [rank.split() for rank in _data()["order"][self.device][self.quality]]
 
+    def hearing(self, language: str | None, *, live: bool) -> Grade:
+        """Speech in an unknown language goes first to the recogniser for English."""
+        use = "live" if live else "english" if language in (None, "en") else "other"
+        grade: Grade = _data()["hearing"][self.device][self.quality][use]
+        return grade
+
     def allows(self, entry: ModelListing) -> bool:
         is_ranked = not entry.kind or any(entry.kind in rank for rank in self.ranks)
         return is_ranked and (self.mirror or entry.host != "mirror")
@@ -49,13 +55,14 @@ class Preference:
 def entries() -> dict[str, ModelListing]:
     """Every model by its name."""
     data, found = _data(), []
+    for name, row in data["recognizers"].items():
+        found.append(
+            ModelListing(name, row["megabytes"], row["licence"], (Need.recognizer(None, row["grade"]),))
+        )
     for group in data["group"]:
         serves = {name: name.replace("-", ">") for name in group.get("models", "").split()}
         for name, pairs in (serves | group.get("serves", {})).items():
-            if group.get("recognises"):
-                needs: tuple[Need, ...] = (Need.recognizer(),)
-            else:
-                needs = tuple(Need.translator(*pair.split(">")) for pair in pairs.split())
+            needs = tuple(Need.translator(*pair.split(">")) for pair in pairs.split())
             name, instructed = group.get("prefix", "") + name, group.get("follows_instructions", False)
             host: Literal["hub", "mirror"] = "mirror" if group.get("mirrored") else "hub"
             size, terms, kind = group["megabytes"], group["licence"], group.get("kind")

@@ -3,7 +3,7 @@
 import copy
 import logging
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -137,6 +137,30 @@ class Library:
                 with suppress(HubUnreachable):
                     self._installer.reinstall(model.need, origin, offline=self._offline)
                     self._repaired[model.name] = True
+
+    def recognition(self, language: str | None, device: str, *, live: bool) -> Need:
+        """What is needed to hear a language. This does not block."""
+        if language and self._override(own := Need.recognizer(language)):
+            return own
+        if self._override(Need.recognizer()):
+            return Need.recognizer()
+        return Need.recognizer(grade=replace(self.preference, device=device).hearing(language, live=live))
+
+    def recognitions(self, sources: Sequence[str]) -> list[Need]:
+        """All that is needed to hear these languages, live or recorded, named or detected."""
+        needs = (
+            self.recognition(language, self._device(), live=live)
+            for language in (None, *sources)
+            for live in (True, False)
+        )
+        return list(dict.fromkeys(needs))
+
+    def passed_on(self, device: str) -> frozenset[str]:
+        """The languages whose recordings are not for the recogniser that tells a recording's language."""
+        first = self.recognition(None, device, live=False)
+        return frozenset(
+            code for code in languages.codes() if self.recognition(code, device, live=False) != first
+        )
 
     def is_configured(self, need: Need) -> bool:
         return self._override(need) is not None
@@ -325,6 +349,8 @@ def _overrides(settings: ModelSettings) -> dict[Need, str]:
         if not (pair := languages.pair(key)):
             raise SettingsError(f"models.translators.{key}: name a pair of languages, such as en-de")
         overrides[Need.translator(*pair)] = wanted
+    for key, wanted in settings.recognizers.items():
+        overrides[Need.recognizer(languages.normalize(key))] = wanted
     if settings.recognizer:
         overrides[Need.recognizer()] = settings.recognizer
     return overrides
@@ -333,7 +359,7 @@ def _overrides(settings: ModelSettings) -> dict[Need, str]:
 def _setting(need: Need) -> str:
     match need.task:
         case "recognize":
-            return "models.recognizer"
+            return f"models.recognizers.{need.source}" if need.source else "models.recognizer"
         case "translate":
             return f"models.translators.{need.source}-{need.target}"
         case "speak":

@@ -1,7 +1,7 @@
 """The three kinds of model: what each takes and gives, and what it does unless its family says more."""
 
 import math
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Container, Coroutine, Sequence
 from dataclasses import dataclass, field
 from importlib.resources import as_file, files
 from itertools import accumulate
@@ -32,6 +32,7 @@ class Clip:
     """At most 30 s of sound at 16 kHz. Without a `language` it is detected. `thorough` may be slower.
 
     `hints` are words that may be in it. The answer leaves out the words that its `context` knows already.
+    Speech that is surely in one of the languages `passed_on` to another model need not be written down.
     """
 
     audio: Audio
@@ -42,6 +43,7 @@ class Clip:
     hints: tuple[str, ...] = ()
     beam: int = 1
     context: Context = field(default_factory=Context)
+    passed_on: Container[str] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +63,7 @@ class Heard:
     finished: bool = True
     words: list[Word] = field(default_factory=list)
     stops: Sequence[Stop] = ()
+    passed_on: bool = False
 
 
 Listen = Callable[[Clip], Coroutine[Any, Any, Heard]]
@@ -82,6 +85,7 @@ class Recognised:
     confidence: float = 0.0
     no_speech: float = 0.0
     stops: Sequence[Stop] = ()
+    passed_on: bool = False
 
 
 class RecognitionModel(Model[Clip, Heard]):
@@ -99,6 +103,12 @@ class RecognitionModel(Model[Clip, Heard]):
     ) -> Recognised:
         """A final transcript. A family that knows its signs of failure checks for them, and listens again."""
         return as_heard(await listen(Clip(stretch.audio, language, into_english, timed=True)), stretch)
+
+    async def screen(
+        self, stretch: Stretch, listen: Listen, language: str | None, *, passed_on: Container[str]
+    ) -> Recognised:
+        """As `recognise`, but it may stop once it knows that the language is one to be `passed_on`."""
+        return await self.recognise(stretch, listen, language)
 
     async def follow(
         self, stretch: Stretch, listen: Listen, language: str | None, *, context: Context

@@ -41,6 +41,7 @@ class ModelSettings(Section):
     beam: int | None = Field(default=None, ge=1, le=16)
     # Each value below is a model's name or a folder, and replaces the catalogue's choices.
     recognizer: str | None = None
+    recognizers: dict[str, str] = {}
     translators: dict[str, str] = {}
     voices: dict[str, str] = {}
 

@@ -34,7 +34,7 @@ async def interpret(answer, before=0, **settings):
 
         return model
 
-    async def recognizer():
+    async def recognizer(*_, **__):
         engine = SimpleNamespace(
             live=SimpleNamespace(memory=0), serving=serving, load=lambda: asyncio.sleep(0)
         )

@@ -89,7 +89,7 @@ class Speaker:
 
             return model
 
-        async def recognizer():
+        async def recognizer(*_, **__):
             engine = SimpleNamespace(
                 live=SimpleNamespace(memory=0), serving=serving, load=lambda: asyncio.sleep(0)
             )

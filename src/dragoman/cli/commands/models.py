@@ -47,7 +47,7 @@ def pull(
         str | None, typer.Option(metavar="LANGUAGES", help="The languages to translate into.")
     ] = None,
     speech: Annotated[
-        bool, typer.Option("--speech", help="Also the recogniser, and the targets' voices.")
+        bool, typer.Option("--speech", help="Also the sources' recognisers, and the targets' voices.")
     ] = False,
     quality: QualityOption = None,
     config: Config = None,
@@ -60,7 +60,7 @@ def pull(
         sources, targets = normalize_all(source), normalize_all(to) if to is not None else []
         pulled = [leg for pair in product(sources, targets) for leg in library.route(*pair, afresh=True)]
         if speech:
-            pulled += map(library.pull, (Need.recognizer(), *map(Need.voice, targets)))
+            pulled += map(library.pull, (*library.recognitions(sources), *map(Need.voice, targets)))
         elif not targets:
             pulled = library.pull_all()
         for need, name in {model.need: model.name for model in pulled}.items():

@@ -47,7 +47,7 @@ class BuiltIn(Component):
 
     async def prepare(self, source: str | None, target: str | None) -> list[Engine[Any, Any]]:
         if self.role == "recognizer":
-            return [(await self.engines.recognizer()).engine]
+            return [(await self.engines.recognizer(source)).engine]
         if self.role == "voice" and target:
             return [(await self.engines.voice(target)).engine]
         return [each.engine for each in await self.engines.route(source, target)] if source and target else []

@@ -16,7 +16,7 @@ from dragoman.engines.engines import Engines
 from dragoman.engines.runtime.threads import Threads
 from dragoman.engines.speech.clauses import sentences_of
 from dragoman.errors import LanguageError, Problem
-from dragoman.flow import Audio, Emit, Inbox, Message, Service, service
+from dragoman.flow import Audio, Emit, Inbox, Message, Service, Urgency, service
 from dragoman.flow.meta import Context
 from dragoman.models.tasks import Clip, Listen, Recognised, RecognitionModel, split_words, text_of
 from dragoman.text.detect import detect
@@ -40,33 +40,25 @@ def recognizer_service(engines: Engines, source: str | None) -> Service[Audio, s
 
     @service(takes=Audio, gives=str)
     async def recognise(inbox: Inbox[Audio], emit: Emit[str]) -> None:
-        settled: dict[Hashable, Recognised] = {}
+        settled: dict[Hashable, tuple[Recognised, str]] = {}
         async for message in inbox:
             with language.deciding(message) as decided_before:
                 stretch = Stretch(message.content, message.known["start"], message.known["speech"])
-                found = await engines.recognizer()
-                model, listen = found.model, found.engine.serving(message)
                 # A settled draft with the same speech differs from its final only in the silence after it.
                 speech = stretch.start, stretch.speech
                 if message.known.get("into_english"):
-                    if not model.translates:
-                        raise LanguageError(f"{model.name} cannot translate speech; see models.recognizer")
-                    heard = await model.recognise(stretch, listen, source, into_english=True)
-                    heard = replace(heard, language="en")
-                elif context := message.known.get("context"):
-                    heard = await _in_context(model, stretch, listen, source, context)
-                    if not context.rough and model.takes_hints and message.known.get("vocabulary"):
-                        heard = await _with_vocabulary(heard, message, listen, engines.threads)
+                    heard, engine = await _in_english(engines, message, stretch, source)
+                elif "context" in message.known:
+                    heard, engine = await _in_context(engines, message, stretch, source)
                 elif message.rough:
-                    heard, settled = await model.draft(stretch, listen, source or language.last), {}
+                    model, listen = await _model_for(engines, message, source)
+                    heard, engine = await model.draft(stretch, listen, source or language.last), model.name
+                    settled = {}
                 else:
-                    attempt = partial(model.recognise, stretch, listen)
-                    if not (known := settled.get(speech)):
-                        known = await language.hear(attempt, decided_before)
-                        if model.takes_hints and message.known.get("vocabulary"):
-                            known = await _with_vocabulary(known, message, listen, engines.threads)
-                    heard = known
-                    settled = {speech: heard}
+                    heard, engine = settled.get(speech) or await _on_its_own(
+                        engines, message, stretch, language, decided_before
+                    )
+                    settled = {speech: (heard, engine)}
                 if heard.words and message.final:
                     language.last = heard.language
             if heard.words or (heard.unclear and message.final):
@@ -77,7 +69,7 @@ def recognizer_service(engines: Engines, source: str | None) -> Service[Audio, s
                     meta["warnings"] += (UNTRANSLATED,)
                 if "context" in message.known:
                     meta["stops"] = heard.stops
-                await emit(text, engine=model.name, **meta)
+                await emit(text, engine=engine, **meta)
 
     return recognise
 
@@ -114,16 +106,63 @@ class _Language:
         return heard
 
 
+def _is_live(message: Message[Audio]) -> bool:
+    return bool(message.known.get("live")) or message.known.get("urgency") == Urgency.STREAM
+
+
+async def _model_for(
+    engines: Engines, message: Message[Audio], language: str | None, *, into_english: bool = False
+) -> tuple[RecognitionModel, Listen]:
+    found = await engines.recognizer(language, live=_is_live(message), into_english=into_english)
+    return found.model, found.engine.serving(message)
+
+
+async def _in_english(
+    engines: Engines, message: Message[Audio], stretch: Stretch, source: str | None
+) -> tuple[Recognised, str]:
+    model, listen = await _model_for(engines, message, source, into_english=True)
+    if not model.translates:
+        raise LanguageError(f"{model.name} cannot translate speech; see models.recognizer")
+    heard = await model.recognise(stretch, listen, source, into_english=True)
+    return replace(heard, language="en"), model.name
+
+
+async def _on_its_own(
+    engines: Engines,
+    message: Message[Audio],
+    stretch: Stretch,
+    language: _Language,
+    before: asyncio.Event | None,
+) -> tuple[Recognised, str]:
+    """A recording's language may call for another model than the one that detects it, which costs less."""
+    model, listen = await _model_for(engines, message, language.given)
+    passed_on = frozenset() if language.given or _is_live(message) else await engines.passed_on()
+    heard = await language.hear(partial(model.screen, stretch, listen, passed_on=passed_on), before)
+    if heard.language in passed_on and (heard.words or heard.passed_on):
+        first, (model, listen) = model, await _model_for(engines, message, heard.language)
+        if model.need.source:  # It was named for this language, and may know no other.
+            heard = await model.recognise(stretch, listen, heard.language)
+        elif heard.passed_on or model.identity != first.identity:
+            heard = await language.hear(partial(model.recognise, stretch, listen), before)
+    if model.takes_hints and message.known.get("vocabulary"):
+        heard = await _with_vocabulary(heard, message, listen, engines.threads)
+    return heard, model.name
+
+
 async def _in_context(
-    model: RecognitionModel, stretch: Stretch, listen: Listen, source: str | None, context: Context
-) -> Recognised:
+    engines: Engines, message: Message[Audio], stretch: Stretch, source: str | None
+) -> tuple[Recognised, str]:
     """If it is unsure of the language, the context decides."""
+    context = message.known["context"]
+    model, listen = await _model_for(engines, message, source)
     if context.rough:
-        return await model.draft(stretch, listen, source or context.language, context)
+        return await model.draft(stretch, listen, source or context.language, context), model.name
     heard = await model.follow(stretch, listen, source, context=context)
     if _is_unsure(heard) and context.language not in (None, heard.language):
-        return await model.follow(stretch, listen, context.language, context=context)
-    return heard
+        heard = await model.follow(stretch, listen, context.language, context=context)
+    if model.takes_hints and message.known.get("vocabulary"):
+        heard = await _with_vocabulary(heard, message, listen, engines.threads)
+    return heard, model.name
 
 
 def _is_unsure(heard: Recognised) -> bool:

@@ -10,6 +10,7 @@ from dragoman.models.model import AnyModel
 FAMILIES = {
     "argos": "Argos",
     "firefox": "Firefox",
+    "parakeet": "Parakeet",
     "whisper": "Whisper",
     "madlad": "Madlad",
     "t5": "T5",

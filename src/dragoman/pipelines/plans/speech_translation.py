@@ -87,7 +87,7 @@ class SpeechTranslation:
             if source == PIVOT or not self._plan.recognizer.finds_models:
                 raise
             await self._translator.route(PIVOT, target)
-            if not (await self._recognizer.recognizer()).model.translates:
+            if not (await self._recognizer.recognizer(source, into_english=True)).model.translates:
                 raise
             return True
         return False

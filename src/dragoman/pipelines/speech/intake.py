@@ -52,7 +52,7 @@ class Intake:
             if heard := [entry for entry in entries if entry]:
                 self._due = heard[-1][1]
                 ahead = self._pace.is_ahead(self._due)
-                meta = self._plan.meta(Urgency.REQUEST if ahead else Urgency.STREAM)
+                meta = {**self._plan.meta(Urgency.REQUEST if ahead else Urgency.STREAM), "live": True}
                 yield Message(Audio(b"".join(frame.pcm for frame, _ in heard), RATE), meta)
                 await asyncio.sleep(_BREATHER if ahead else 0)
                 if self._is_idle and not (ahead or ended) and self._frames.empty():

@@ -83,7 +83,7 @@ class Offers:
         if plan.recognizer.finds_models:
             with suppress(DragomanError), self._engines.pool.holding(guest=True, downloads=False):
                 engines = plan.recognizer.members[0].deployment.component.engines
-                return (await engines.recognizer()).model.translates
+                return (await engines.recognizer(into_english=True)).model.translates
         return False
 
     async def _try(self, plan: Plan, targets: Sequence[str]) -> None:

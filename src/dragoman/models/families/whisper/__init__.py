@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Container
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -77,6 +78,11 @@ class Whisper(CTranslate2Model[Clip, Heard], RecognitionModel):
         self, stretch: Stretch, listen: Listen, language: str | None, *, into_english: bool = False
     ) -> Recognised:
         return await listening.on_its_own(stretch, listen, language, into_english=into_english)
+
+    async def screen(
+        self, stretch: Stretch, listen: Listen, language: str | None, *, passed_on: Container[str]
+    ) -> Recognised:
+        return await listening.on_its_own(stretch, listen, language, passed_on=passed_on)
 
     async def follow(
         self, stretch: Stretch, listen: Listen, language: str | None, *, context: Context

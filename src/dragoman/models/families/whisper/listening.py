@@ -12,7 +12,7 @@ Whisper loops, skips repeats and makes words of noise:
 
 import math
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from itertools import accumulate
 
@@ -55,10 +55,20 @@ _ENDLESS_NUMBER = regex.compile(r"\s*[\d,.]*?(\d{1,3}?|[,.]\d{1,3}|\s000)\1{15,}
 
 
 async def on_its_own(
-    stretch: Stretch, listen: Listen, language: str | None, *, into_english: bool = False
+    stretch: Stretch,
+    listen: Listen,
+    language: str | None,
+    *,
+    into_english: bool = False,
+    passed_on: Container[str] = (),
 ) -> Recognised:
     clip = _clip(stretch, language, into_english)
-    return await _checked(stretch, clip, await listen(clip), listen)
+    heard = await listen(
+        replace(clip, passed_on=passed_on) if stretch.spoken() > _MORE_THAN_A_COUGH else clip
+    )
+    if heard.passed_on:
+        return Recognised([], heard.language, heard.language_probability, passed_on=True)
+    return await _checked(stretch, clip, heard, listen)
 
 
 async def in_context(stretch: Stretch, listen: Listen, language: str | None, context: Context) -> Recognised:

@@ -23,6 +23,8 @@ from dragoman.models.tasks import Clip, Heard
 _SHORTEST_ENCODED = 4
 _SILENT_LEVEL = -0.7
 _MULTILINGUAL_TOKENS = 51_865
+# A clip is passed on unheard if its language is this probable, and that it has no speech is this improbable.
+_SURE, _SURELY_SPEECH = 0.9, 0.3
 
 Hearing = Generator[None, None, Heard]
 
@@ -65,9 +67,12 @@ class SteppedWhisper:
         tree = Tree(self._network, self._encode(clip, alone=alone()), alone)
         yield
         ranking = self._prompter.given(clip) or self._detect(tree)
-        prompt = self._prompter.prompt(clip, ranking[0][0])
+        language, certainty = ranking[0]
+        prompt = self._prompter.prompt(clip, language)
         [nodes] = tree.grow([(ROOT, prompt.lead + prompt.known + prompt.guess)])
-        no_speech = tree.scores([nodes[prompt.lead.index(self._start)]])[0, self._no_speech]
+        no_speech = math.exp(tree.scores([nodes[prompt.lead.index(self._start)]])[0, self._no_speech])
+        if language in clip.passed_on and certainty >= _SURE and no_speech < _SURELY_SPEECH:
+            return Heard("", language, certainty, passed_on=True)
         yield
         first = len(prompt.lead) - 1
         last = first + len(prompt.known)
@@ -82,10 +87,11 @@ class SteppedWhisper:
             stops = list(zip(times, writing.stops, strict=True))
         return Heard(
             prompt.text(writing.tokens),
-            *ranking[0],
+            language,
+            certainty,
             rivals=tuple(ranking[1:]),
             log_probability=writing.mean_score,
-            no_speech_probability=math.exp(no_speech),
+            no_speech_probability=no_speech,
             finished=writing.finished,
             words=words,
             stops=stops,
