@@ -8,6 +8,7 @@ from dragoman.settings import Settings
 from dragoman.store import Database, lexicons, talks
 from dragoman.store.engines import blobs
 from dragoman.store.jobs import retention
+from dragoman.store.transcripts import deletion
 
 # Between two steps, in seconds, so that other processes get SQLite's lock.
 _BREATHER = 0.05
@@ -20,6 +21,7 @@ class Sweeper:
         self._database = database
         self._settings = settings
         self._is_live_busy = is_live_busy
+        self._scrubber = deletion.IndexScrubber(database)
 
     async def sweep(self) -> None:
         steps = (True for _ in self._steps())
@@ -35,6 +37,8 @@ class Sweeper:
     def _steps(self) -> Iterator[None]:
         database, retry_window = self._database, sum(self._settings.webhooks.schedule)
         yield from talks.purge(database)
+        yield from deletion.purge(database)
+        yield from self._scrubber.steps()
         more = True
         while more:
             more = retention.expire(database, self._settings.queues.retention, retry_window)

@@ -20,6 +20,8 @@ from sqlalchemy import (
     text,
 )
 
+from dragoman.store import full_text
+
 metadata = MetaData(
     naming_convention={
         "pk": "pk_%(table_name)s",
@@ -381,6 +383,61 @@ audiences = Table(
     Column("targets", JSON, nullable=False),
     Column("expires", Float, nullable=False),
 )
+
+# A channel, or a recording or talk that is kept. One with no name is forgotten, and is being deleted.
+kept_sources = Table(
+    "kept_sources",
+    metadata,
+    Column("number", Serial, primary_key=True),
+    Column("tenant", String, nullable=False),
+    Column("kind", String, nullable=False),
+    Column("name", String),
+    Column("title", String),
+    Column("created", Float, nullable=False),
+    Column("first", Float),  # This and the next bound its lines' clock times.
+    Column("last", Float),
+    Column("lines", BigInteger, nullable=False),
+    Column("stored", BigInteger, nullable=False),  # The bytes that its tenant is charged.
+    Column("deletions", BigInteger, nullable=False),  # How often it has lost lines.
+    Column("scrub", Float, index=True),  # When their terms are to be cleared out of the index.
+    UniqueConstraint("tenant", "kind", "name"),
+    sqlite_autoincrement=True,
+)
+
+# The languages of each tenant's kept lines. A term in the index begins with the number of one.
+kept_scopes = Table(
+    "kept_scopes",
+    metadata,
+    Column("number", Serial, primary_key=True),
+    Column("tenant", String, nullable=False),
+    Column("language", String, nullable=False),
+    UniqueConstraint("tenant", "language"),
+    sqlite_autoincrement=True,
+)
+
+# A line's number holds its clock time. Its `translations` are a JSON object, by locale.
+kept_lines = Table(
+    "kept_lines",
+    metadata,
+    Column("number", Serial, primary_key=True, autoincrement=False),
+    Column("source", BigInteger, nullable=False),
+    Column("place", BigInteger),
+    Column("start", Float, nullable=False),
+    Column("stop", Float, nullable=False),
+    Column("speaker", String),
+    Column("language", String),
+    Column("text", String, nullable=False),
+    Column("translations", String),
+    Column("terms", String, nullable=False),
+    Column("size", Integer, nullable=False),
+    Index("ix_kept_lines_source", "source", "number"),
+    _only("place IS NOT NULL", "ix_kept_lines_place", "source", "place"),
+)
+
+
+@event.listens_for(kept_lines, "after_create")
+def _index_terms(_: Table, connection: Connection, **__: object) -> None:
+    full_text.create(connection)
 
 
 @event.listens_for(metadata, "after_create")

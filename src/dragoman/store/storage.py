@@ -10,7 +10,7 @@ from dragoman.store.database import Database
 from dragoman.store.schema import storage
 
 _REMEDY = (
-    "delete some jobs, talks or engines; "
+    "delete some jobs, talks, kept transcripts or engines; "
     "a glossary or memory counts for an hour after it is deleted or replaced"
 )
 

@@ -1,0 +1,150 @@
+"""Adding lines to a source, and reading them."""
+
+import json
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, Row, select, update
+
+from dragoman.errors import NotFound
+from dragoman.languages import base
+from dragoman.store import storage
+from dragoman.store.backend import upsert
+from dragoman.store.database import Database
+from dragoman.store.schema import kept_lines, kept_sources
+from dragoman.store.transcripts import numbering, terms
+from dragoman.store.transcripts.sources import KeptSource
+
+# The bytes that a line is charged besides its texts and its terms.
+_OVERHEAD = 100
+
+
+@dataclass(frozen=True, slots=True)
+class SpokenLine:
+    """`time` is by the clock, to a millisecond. `start` and `end` are seconds into the source.
+
+    `translations` are by locale. `place` is the job's item or the talk's segment that the line came from.
+    """
+
+    time: float
+    start: float
+    end: float
+    language: str | None
+    text: str
+    speaker: str | None = None
+    translations: Mapping[str, str] = field(default_factory=dict)
+    place: int | None = None
+
+    def versions(self) -> list[tuple[str, str]]:
+        """Each language with its text, the original first."""
+        return [(self.language or terms.UNKNOWN, self.text), *self.translations.items()]
+
+
+class LineRow(NamedTuple):
+    number: int
+    source: int
+    place: int | None
+    start: float
+    stop: float
+    speaker: str | None
+    language: str | None
+    text: str
+    translations: str | None
+    terms: str
+    size: int
+
+
+COLUMNS = kept_lines.c["number", "place", "start", "stop", "speaker", "language", "text", "translations"]
+
+
+def append(
+    database: Database, connection: Connection, source: KeptSource, given: Sequence[SpokenLine], most: int
+) -> None:
+    """Add lines, in any order of time, within the caller's transaction. The tenant may store `most` bytes.
+
+    A line takes about 0.1 ms to index, so give a few hundred at most.
+    """
+    if not given:
+        return
+    own = (kept_sources.c.number == source.number) & kept_sources.c.name.is_not(None)
+    span = connection.execute(select(*kept_sources.c["first", "last"]).where(own).with_for_update()).first()
+    if span is None:
+        raise NotFound(f"this {source.kind} is no longer kept")
+    needed = {base(language) for line in given for language, _ in line.versions()}
+    scopes = terms.scopes(connection, source.tenant, {terms.LABELS, *needed})
+    with_periods = connection.dialect.name == "postgresql"
+    rows = [row_of(line, source, scopes, with_periods=with_periods) for line in given]
+    _insert(connection, rows)
+    size = sum(row.size for row in rows)
+    times = [numbering.time_of(row.number) for row in rows] + [time for time in span if time is not None]
+    counts = {"lines": kept_sources.c.lines + len(rows), "stored": kept_sources.c.stored + size}
+    connection.execute(update(kept_sources).where(own).values(first=min(times), last=max(times), **counts))
+    storage.charge(database, connection, source.tenant, size, most)
+
+
+def between(
+    database: Database,
+    source: KeptSource,
+    since: float | None = None,
+    until: float | None = None,
+    *,
+    limit: int,
+    latest: bool = False,
+) -> list[SpokenLine]:
+    """The first lines from `since` to before `until`, or the `latest` of them. The oldest comes first."""
+    number = kept_lines.c.number
+    query = select(*COLUMNS).where(kept_lines.c.source == source.number)
+    if since is not None:
+        query = query.where(number >= numbering.first_at(since))
+    if until is not None:
+        query = query.where(number < numbering.first_at(until))
+    rows = database.rows(query.order_by(number.desc() if latest else number).limit(limit))
+    return [line_of(row) for row in (reversed(rows) if latest else rows)]
+
+
+def at_places(connection: Connection, source: KeptSource, places: Collection[int]) -> list[SpokenLine]:
+    query = select(*COLUMNS).where(kept_lines.c.source == source.number, kept_lines.c.place.in_(places))
+    return [line_of(row) for row in sorted(connection.execute(query), key=lambda row: row.number)]
+
+
+def line_of(row: Row[Any]) -> SpokenLine:
+    time, translations = numbering.time_of(row.number), json.loads(row.translations or "{}")
+    return SpokenLine(time, row.start, row.stop, row.language, row.text, row.speaker, translations, row.place)
+
+
+def row_of(line: SpokenLine, source: KeptSource, scopes: Mapping[str, int], *, with_periods: bool) -> LineRow:
+    """Only PostgreSQL needs the terms for a line's periods; `candidates.py` says why."""
+    number = numbering.proposed(line.time, source.name)
+    found = [terms.label(scopes, "source", source.number), terms.label(scopes, "kind", source.kind)]
+    if line.speaker:
+        found.append(terms.label(scopes, "speaker", line.speaker))
+    for language, text in line.versions():
+        found += terms.of_text(text, base(language), scopes[base(language)])
+    indexed, text = " ".join(dict.fromkeys(found)), _storable(line.text)
+    translations = _storable(json.dumps(dict(line.translations), ensure_ascii=False))
+    # A term is stored twice: here, and in the index.
+    size = _OVERHEAD + len(text.encode()) + len(translations.encode()) + 2 * len(indexed)
+    if with_periods:
+        indexed += "".join(f" {period_term(scopes, bits, number)}" for bits in numbering.PERIODS)
+    said = line.speaker, line.language, text, translations if line.translations else None
+    return LineRow(number, source.number, line.place, line.start, line.end, *said, indexed, size)
+
+
+def period_term(scopes: Mapping[str, int], bits: int, number: int) -> str:
+    return terms.label(scopes, f"period{bits}", number >> bits)
+
+
+def _insert(connection: Connection, rows: Sequence[LineRow]) -> None:
+    """A row whose number is taken, by any tenant's line, tries the next."""
+    adding = upsert(connection, kept_lines).on_conflict_do_nothing().returning(kept_lines.c.number)
+    while rows:
+        first = {row.number: row for row in reversed(rows)}
+        added = set(connection.scalars(adding, [first[number]._asdict() for number in sorted(first)]))
+        left = (row for row in rows if row.number not in added or first[row.number] is not row)
+        rows = [row._replace(number=row.number + 1) for row in left]
+
+
+def _storable(text: str) -> str:
+    """PostgreSQL takes no null character, and UTF-8 no lone surrogate."""
+    return text.replace("\0", " ").encode(errors="replace").decode()

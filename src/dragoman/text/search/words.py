@@ -1,0 +1,92 @@
+"""A text's words, and the stems by which each is found. Two words match if they have a stem in common.
+
+In a script with no spaces each character counts as a word, so that any run of them is found as a phrase and
+no dictionary is needed. Cutting a text into words is the same in every language, since a query's is unknown.
+"""
+
+import threading
+import unicodedata
+from functools import cache, lru_cache
+from typing import Any
+
+import regex
+import Stemmer
+
+from dragoman.text import chinese
+from dragoman.text.scripts import ADJOINING, UNSPACED, lower
+from dragoman.text.search import clitics
+
+# No word is longer. The rest of such a run of letters or digits counts as further words.
+_LONGEST = 64
+_WORD = regex.compile(
+    rf"""(?V1x)
+    (?: ['’][sS]\b | \b(?i:[cdjlmnst]|qu|un|[dn]ell|d?all|sull)['’](?=\p{{L}}) ) (*SKIP)(*FAIL)  # 's and l'
+    | [\p{{L}}--[{ADJOINING}]] [[\p{{L}}\p{{M}}\u00ad\u200d]--[{ADJOINING}]]{{0,{_LONGEST}}}
+    | \d{{1,{_LONGEST}}} (?: [.,٫٬]\d{{1,{_LONGEST}}} | [\u00a0\u202f]\d{{3}}(?!\d) ){{0,8}}
+    | [[{ADJOINING}]&&[\p{{L}}\p{{Nl}}]] [\p{{M}}ﾞﾟ]{{0,4}}
+    # What parts two such characters counts as a word too, so that no match runs across it.
+    | (?<=[{UNSPACED}]) \p{{P}}{{1,4}} (?=[{UNSPACED}])
+    | (?<=\p{{Hangul}}) [\s\p{{P}}]{{1,4}} (?=\p{{Hangul}})
+    """
+)
+_BREAK = regex.compile(r"[\s\p{P}]+")
+_THOUSANDS = regex.compile(r"(?<!^0)\D(?=\d{3}(?!\d))")
+_INVISIBLE = regex.compile(r"[\u00ad\u200d\u0640\p{Variation_Selector}]")
+# In other scripts a mark is a vowel or a tone, without which the word is another.
+_ACCENTS = regex.compile(r"(?<=[\p{Latin}\p{Greek}\p{Cyrillic}\p{Arabic}\p{Hebrew}])\p{M}+")
+_PLAIN_LETTERS = str.maketrans(
+    {"æ": "ae", "œ": "oe", **dict(zip("ıøłđðħٱىیةک", "iolddhاييهك", strict=True))},
+)
+_stemming = threading.Lock()
+
+
+def words(text: str) -> list[str]:
+    return _WORD.findall(text)
+
+
+def places(text: str) -> list[tuple[int, int]]:
+    """Where each of its `words` starts and ends."""
+    return [found.span() for found in _WORD.finditer(text)]
+
+
+@lru_cache(maxsize=1 << 16)
+def stems(word: str, language: str, in_query: bool = False) -> frozenset[str]:
+    """`language` has no region or variant. In one that has no stemmer, only case and accents are ignored."""
+    if word[0].isdecimal():
+        return frozenset([_number(word)])
+    if _BREAK.fullmatch(word):
+        return frozenset(" ")
+    word = lower(_INVISIBLE.sub("", unicodedata.normalize("NFKC", word)), language) or word
+    plain = _plain(word)
+    if language == "ar":
+        return frozenset(clitics.arabic_stems(plain, in_query=in_query))
+    if language == "he":
+        return frozenset(clitics.hebrew_stems(plain, in_query=in_query))
+    if language == "zh":
+        return frozenset([chinese.converted(plain, chinese.SIMPLIFIED)])
+    if stemmer := _stemmer(language):
+        # A stemmer needs the accents, but a query may lack them.
+        with _stemming:
+            found = stemmer.stemWords([word] if word == plain else [word, plain])
+        return frozenset(_plain(stem) or plain for stem in found)
+    return frozenset([plain])
+
+
+def _plain(word: str) -> str:
+    if word.isascii():
+        return word
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFD", word.casefold()))
+    return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
+
+
+def _number(word: str) -> str:
+    """The same for 1,500.5 and 1.500,5 and ١٥٠٠٫٥."""
+    return _THOUSANDS.sub("", "".join(str(unicodedata.decimal(sign, ".")) for sign in word))
+
+
+@cache
+def _stemmer(language: str) -> Any:
+    try:
+        return Stemmer.Stemmer(language, 0)
+    except KeyError:
+        return None
