@@ -4,8 +4,10 @@ import os
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
 from datetime import date
+from functools import partial
 from typing import Any, Self
 
+from dragoman import settings
 from dragoman.client import live
 from dragoman.client.connection import (
     Connection,
@@ -82,7 +84,7 @@ class Client(EngineRoutes, JobRoutes, LexiconRoutes, ReviewRoutes, TalkRoutes):
 
     async def live(
         self,
-        sound: Sound,
+        sound: Sound | str,
         target: str | Sequence[str] | None = None,
         *,
         source: str | None = None,
@@ -95,7 +97,7 @@ class Client(EngineRoutes, JobRoutes, LexiconRoutes, ReviewRoutes, TalkRoutes):
         vocabulary: GivenVocabulary = None,
         talk: str | None = None,
     ) -> AsyncGenerator[Event]:
-        """As `Dragoman.live`. With a `talk`, its listeners hear it too."""
+        """As `Dragoman.live`. With a `talk`, its listeners hear it too. A URL is fetched from here."""
         query = {
             "target": commas(target),
             "source": source,
@@ -108,7 +110,14 @@ class Client(EngineRoutes, JobRoutes, LexiconRoutes, ReviewRoutes, TalkRoutes):
             "vocabulary": vocabulary_in(vocabulary),
             "talk": talk and id_of(talk),
         }
-        async with aclosing(live.events(self._connection, query, sound)) as events:
+        interpret = partial(live.events, self._connection, query)
+        if isinstance(sound, str):
+            from dragoman.pipelines.broadcasts.listening import followed
+
+            events = followed(sound, interpret, settings.load().live, source, rate)
+        else:
+            events = interpret(sound)
+        async with aclosing(events):
             async for event in events:
                 yield event
 

@@ -4,8 +4,9 @@ import asyncio
 import os
 from collections import deque
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import aclosing, closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -32,6 +33,7 @@ from dragoman.pipelines.arguments import (
     texts_and_ids,
     vocabulary_in,
 )
+from dragoman.pipelines.broadcasts import listening
 from dragoman.pipelines.descriptors import reading
 from dragoman.pipelines.descriptors.descriptor import Descriptor
 from dragoman.pipelines.engine_api import EngineMethods
@@ -270,7 +272,7 @@ class Dragoman(EngineMethods):
 
     async def live(
         self,
-        sound: Sound,
+        sound: Sound | str,
         target: str | Sequence[str] | None = None,
         *,
         source: str | None = None,
@@ -284,8 +286,24 @@ class Dragoman(EngineMethods):
     ) -> AsyncGenerator[Event]:
         """Interpret `sound` as it comes: chunks of mono 16-bit PCM, cut anywhere. It is read after `ready`.
 
+        Or it is the URL of a file, an Icecast stream or HLS, which is followed until it ends.
         The targets in `speak` also come as audio. With no target there is only the transcript.
         """
+        plan = await self._runtime.equip(
+            self._profiles.plan(target, source, profile, engine=engine, needs_target=False), glossary, memory
+        )
+        interpret = partial(self._interpreted, plan.expecting(vocabulary_in(vocabulary)), rate, speak)
+        if isinstance(sound, str):
+            events = listening.followed(sound, interpret, self._settings.live, plan.source, rate)
+        else:
+            events = interpret(sound)
+        async with aclosing(events):
+            async for event in events:
+                yield event
+
+    async def _interpreted(
+        self, plan: Plan, rate: int, speak: str | Sequence[str] | None, sound: Sound
+    ) -> AsyncGenerator[Event]:
         events: asyncio.Queue[Event | None] = asyncio.Queue()
         read = asyncio.Event()
 
@@ -296,10 +314,6 @@ class Dragoman(EngineMethods):
                     await read.wait()
                 yield chunk
 
-        plan = await self._runtime.equip(
-            self._profiles.plan(target, source, profile, engine=engine, needs_target=False), glossary, memory
-        )
-        plan = plan.expecting(vocabulary_in(vocabulary))
         interpreter = Interpreter(plan, self._settings.live, events.put_nowait, rate=rate, speak=speak)
         with self._load.admit() as pace:
             # Not a task group, which would cancel whatever the caller does between two events.

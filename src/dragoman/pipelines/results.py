@@ -205,8 +205,9 @@ class Event:
     """Something that happened in a live stream. Fields that its `type` does not have are None.
 
     The types are `ready`, `transcript`, `translation`, `audio`, `restart` (of a segment's audio), `error`
-    (for one segment) and `done`. Text that is not `final` is a draft, which the next text of its type,
-    segment and target replaces. Later drafts begin with its `stable` part; the final may still correct that.
+    (for one segment), `gap` (in a URL's sound) and `done`. Text that is not `final` is a draft, which the
+    next text of its type, segment and target replaces. Later drafts begin with its `stable` part; the final
+    may still correct that.
     """
 
     type: str

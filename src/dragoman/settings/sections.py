@@ -98,6 +98,10 @@ class LiveSettings(Section):
     drafts: bool = True
     lag: Seconds = 20
     talk: Seconds = 12 * 3600
+    # These three are for sound from a URL.
+    stall: Seconds = 20
+    reconnect: Seconds = 60
+    backlog: Annotated[Seconds, Field(le=3600)] = 300
 
 
 class QueueSettings(Section):

@@ -36,21 +36,21 @@ _SAME_SOUND = 0.5
 _FADE = 256
 
 
-def mono_blocks(track: Iterable[AudioFrame | Silence], seconds: int, silence_rate: int) -> Iterator[Block]:
+def mono_blocks(track: Iterable[AudioFrame | Silence], seconds: float, silence_rate: int) -> Iterator[Block]:
     """Gather frames into blocks of at most `seconds`: a frame of 20 ms is not worth a call to NumPy."""
     for _, run in groupby(track, _shape):
         fifo = AudioFifo()
         downmix: _Downmix | None = None
         for piece in run:
             if isinstance(piece, Silence):
-                length, longest = round(piece.seconds * silence_rate), seconds * silence_rate
+                length, longest = round(piece.seconds * silence_rate), round(seconds * silence_rate)
                 for start in range(0, length, longest):
                     yield np.zeros(min(longest, length - start), np.float32), silence_rate
                 continue
             downmix = downmix or _Downmix([channel.name for channel in piece.layout.channels])
             piece.pts = None  # The FIFO would insist that timestamps follow on exactly.
             fifo.write(piece)
-            while frame := fifo.read(seconds * piece.sample_rate):
+            while frame := fifo.read(round(seconds * piece.sample_rate)):
                 yield downmix(_channels(frame)), frame.sample_rate
         if downmix and (frame := fifo.read()):
             yield downmix(_channels(frame)), frame.sample_rate

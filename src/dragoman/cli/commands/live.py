@@ -1,4 +1,4 @@
-"""`live`: from a microphone or a file, through Dragoman here or on a server, to the terminal."""
+"""`live`: from a microphone, a file or a URL, through Dragoman here or on a server, to the terminal."""
 
 import asyncio
 import signal
@@ -22,6 +22,8 @@ from dragoman.cli.remote import lent
 from dragoman.client import Client
 from dragoman.errors import DragomanError, InputError
 from dragoman.flow import first_of
+from dragoman.pipelines.broadcasts.addresses import is_url
+from dragoman.pipelines.broadcasts.listening import tuned
 from dragoman.pipelines.io.inputs import InputFile
 from dragoman.pipelines.io.outputs import paths_of
 from dragoman.pipelines.speech.pacing import in_real_time
@@ -35,7 +37,9 @@ def live(
     file: Annotated[
         str | None,
         typer.Option(
-            "--input", metavar="FILE", help="Play this in real time, instead of using the microphone."
+            "--input",
+            metavar="FILE|URL",
+            help="A file to play in real time, or an HTTP, Icecast or HLS stream, and no microphone.",
         ),
     ] = None,
     track: options.TrackOption = None,
@@ -63,7 +67,10 @@ def live(
 
     async def interpret(stack: AsyncExitStack, terminal: Terminal) -> None:
         chosen = settings.load(config)
-        sound, rate = await _sound(file, track, stack, terminal)
+        broadcast = None
+        if file and is_url(file):
+            broadcast = await stack.enter_async_context(tuned(file, chosen.live, source, track))
+        sound, rate = (broadcast.sound(), RATE) if broadcast else await _sound(file, track, stack, terminal)
         service: Client | dragoman.Dragoman
         if server:
             service = await stack.enter_async_context(Client(server, chosen.client.key or ""))
@@ -77,7 +84,7 @@ def live(
         ):  # The outputs are checked before the stream says what its targets are.
             targets = await _targets_of(profile or "", service, chosen)
             targets = targets or ([(await service.engine(engine.partition("@")[0])).target] if engine else [])
-        original = Path(file) if file else None
+        original = Path(file) if file and not broadcast else None
         recorder = stack.enter_context(closing(Recorder(paths_of(output, targets or [TRANSCRIPT]), original)))
         played = speak and (languages.nearest(languages.locale(speak), targets) or languages.locale(speak))
         loudspeaker = stack.enter_context(closing(Loudspeaker())) if played else None
@@ -104,6 +111,7 @@ def live(
             speak=spoken,
             vocabulary=vocabulary,
         )
+        events = broadcast.events(events) if broadcast else events
         lost, delivered = None, False
         async for event in await stack.enter_async_context(aclosing(events)):
             if event.type == "ready":

@@ -26,7 +26,7 @@ class Captions:
             self._drafts[event.target or ""] = "" if event.final else line
             if event.final and event.text:
                 self._terminal.result(line)
-        if event.final:
+        if event.final or event.type == "gap":
             self._terminal.warn(event.warnings, event.target)
         if event.error:
             about = f" ({event.target})" if event.target else ""

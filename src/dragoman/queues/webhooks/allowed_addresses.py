@@ -39,8 +39,8 @@ def check(host: str, addresses: Sequence[str], allow: Sequence[str]) -> None:
     for name in allow:
         with suppress(ValueError):
             networks.append(ip_network(name, strict=False))
-    for address in (_innermost(ip_address(each)) for each in addresses):
-        if not _is_public(address) and not any(address in network for network in networks):
+    for address in (innermost(ip_address(each)) for each in addresses):
+        if not is_public(address) and not any(address in network for network in networks):
             raise Private(
                 "its address is private; the server's webhooks.allow names those that may be notified"
             )
@@ -63,7 +63,7 @@ async def vet(url: str, allow: Sequence[str]) -> None:
         await asyncio.wait_for(resolve(parse(url), allow), 2)
 
 
-def _innermost(address: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:
+def innermost(address: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:
     """The IPv4 address that an IPv6 one stands for, if it does."""
     if isinstance(address, IPv4Address):
         return address
@@ -72,7 +72,7 @@ def _innermost(address: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:
     return address.ipv4_mapped or address.sixtofour or address
 
 
-def _is_public(address: IPv4Address | IPv6Address) -> bool:
+def is_public(address: IPv4Address | IPv6Address) -> bool:
     if isinstance(address, IPv6Address):
         return address.is_global and address in _UNICAST and not address.teredo
     also_private = any(address in network for network in _ALSO_PRIVATE)
