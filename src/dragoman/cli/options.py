@@ -1,7 +1,7 @@
 """Options that several commands take."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -75,6 +75,13 @@ VocabularyOption = Annotated[
 TrackOption = Annotated[
     int | None, typer.Option(metavar="N", help="Which sound track to hear, from 1, if there are several.")
 ]
+SpeakersOption = Annotated[bool, typer.Option("--speakers", help="Label who speaks: S1, S2 and so on.")]
+SpeakerCountOption = Annotated[
+    int | None, typer.Option(metavar="N", help="As --speakers, when it is known how many there are.")
+]
+SpeakersFromOption = Annotated[
+    str | None, typer.Option(metavar="tracks|channels", help="As --speakers, when each has one of their own.")
+]
 _REPEATED = "With a server, also a stored name. It may be repeated, and the earlier wins."
 GlossaryOption = Annotated[
     list[str] | None, typer.Option(metavar="FILE", help=f"CSV, TSV, XLSX or TBX. {_REPEATED}")
@@ -115,6 +122,11 @@ JobOutputOption = Annotated[
 def require_targets(to: list[str] | None, profile: str | None, engine: str | None) -> None:
     if not (to or profile or engine):
         raise InputError("say what to translate into, with --to or --profile")
+
+
+def about_speakers(speakers: bool, count: int | None, parts: str | None) -> dict[str, Any]:
+    """The three flags, as the arguments of the API and the client."""
+    return {"speakers": speakers, "speaker_count": count, "speakers_from": parts}
 
 
 def given(**sections: dict[str, object]) -> dict[str, dict[str, object]]:

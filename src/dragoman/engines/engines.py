@@ -26,6 +26,7 @@ from dragoman.models.backends.ctranslate2 import all_hardware
 from dragoman.models.hardware import cores, memory_budget
 from dragoman.models.model import AnyModel
 from dragoman.models.routes import are_interchangeable, differ_in_script, routes
+from dragoman.models.speaker_tasks import SegmentationModel, VoiceprintModel
 from dragoman.models.tasks import RecognitionModel, TranslationModel, VoiceModel
 from dragoman.models.training import archive
 from dragoman.settings import ModelSettings, models_folder
@@ -133,6 +134,12 @@ class Engines:
 
     async def voice(self, language: str) -> ModelEngine[VoiceModel]:
         return (await self._once(Need.voice(language)))[0]
+
+    async def segmentation(self) -> ModelEngine[SegmentationModel]:
+        return (await self._once(Need.segmentation()))[0]
+
+    async def voiceprints(self) -> ModelEngine[VoiceprintModel]:
+        return (await self._once(Need.voiceprints()))[0]
 
     def kept(self, key: Hashable, make: Callable[[], T]) -> T:
         """One of a thing for all callers. If it has a `close`, it is closed with the engines."""

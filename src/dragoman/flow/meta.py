@@ -14,6 +14,20 @@ if TYPE_CHECKING:
     from dragoman.flow.message import Message
 
 
+Turn = tuple[float, float, str]
+"""A start and an end, in seconds from the start, and the speaker who has that time."""
+
+
+def speaker_label(number: int) -> str:
+    """Speakers are numbered from 0, and labelled from 1."""
+    return f"S{number + 1}"
+
+
+def with_label(text: str, speaker: str | None) -> str:
+    """A line of a transcript."""
+    return f"{speaker}: {text}" if speaker else text
+
+
 @dataclass(frozen=True)
 class Passage:
     """A sentence or a few, in seconds from the start. `words` are (start, end, text), where known.
@@ -72,6 +86,7 @@ class _Inner(_Words, total=False):
     settled: bool  # Of a draft: it will probably be confirmed.
     stable: tuple[str, int]  # Of a draft: its language, and how many of its words later drafts keep.
     speech: tuple[tuple[float, float], ...]  # When someone speaks, in seconds from `start`.
+    turns: Sequence[Turn]  # Who speaks when in this sound.
     no_speech: float  # The recogniser's probability that nobody does.
     stops: Sequence[tuple[float, float]]  # Times, with its probabilities that a sentence ends at them.
     line: int  # The segment of a talk that a draft belongs to.

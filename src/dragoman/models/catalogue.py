@@ -59,6 +59,8 @@ def entries() -> dict[str, ModelListing]:
         found.append(
             ModelListing(name, row["megabytes"], row["licence"], (Need.recognizer(None, row["grade"]),))
         )
+    for name, row in data["speakers"].items():
+        found.append(ModelListing(name, row["megabytes"], row["licence"], (Need(row["task"]),)))
     for group in data["group"]:
         serves = {name: name.replace("-", ">") for name in group.get("models", "").split()}
         for name, pairs in (serves | group.get("serves", {})).items():

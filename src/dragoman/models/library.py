@@ -353,6 +353,10 @@ def _overrides(settings: ModelSettings) -> dict[Need, str]:
         overrides[Need.recognizer(languages.normalize(key))] = wanted
     if settings.recognizer:
         overrides[Need.recognizer()] = settings.recognizer
+    if settings.segmentation:
+        overrides[Need.segmentation()] = settings.segmentation
+    if settings.voiceprints:
+        overrides[Need.voiceprints()] = settings.voiceprints
     return overrides
 
 
@@ -364,3 +368,7 @@ def _setting(need: Need) -> str:
             return f"models.translators.{need.source}-{need.target}"
         case "speak":
             return f"models.voices.{need.target}"
+        case "segment":
+            return "models.segmentation"
+        case "identify":
+            return "models.voiceprints"

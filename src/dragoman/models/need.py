@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-ModelTask = Literal["recognize", "translate", "speak"]
+ModelTask = Literal["recognize", "translate", "speak", "segment", "identify"]
 Grade = Literal["usual", "better", "best"]
 """A higher grade takes more time and memory. The usual one keeps up with live speech on two cores."""
 
@@ -31,6 +31,14 @@ class Need:
     def voice(cls, language: str, grade: Grade = "usual") -> "Need":
         return cls("speak", target=language, grade=grade)
 
+    @classmethod
+    def segmentation(cls) -> "Need":
+        return cls("segment")
+
+    @classmethod
+    def voiceprints(cls) -> "Need":
+        return cls("identify")
+
     def widened(self) -> list["Need"]:
         """This need, then the plainer ones whose models would also do."""
         # Simplified characters are no answer to a request for Traditional ones, but they sound the same.
@@ -53,6 +61,10 @@ class Need:
                 return f"translation from {self.source} to {self.target}"
             case "speak":
                 return f"{grade}speech in {self.target}"
+            case "segment":
+                return "changes of speaker"
+            case "identify":
+                return "voiceprints"
 
 
 def _with_plain(language: str | None) -> list[str | None]:

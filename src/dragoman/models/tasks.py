@@ -129,11 +129,15 @@ class RecognitionModel(Model[Clip, Heard]):
         return Sizing(hardware, self.weights, limit=1)
 
     def probe(self) -> str | None:
-        with as_file(files(__package__) / "probe.ogg") as path, Recording(path, path.name) as recording:
-            chunks = list(recording)
-        audio = Audio(b"".join(chunk.pcm for chunk in chunks), chunks[0].rate)
-        [heard] = self.load(Hardware())([Clip(audio, "en", thorough=True)])
+        [heard] = self.load(Hardware())([Clip(probe_speech(), "en", thorough=True)])
         return probes.fault(probes.sentence("en"), heard.text, finished=heard.finished)
+
+
+def probe_speech() -> Audio:
+    """The English sentence of `probes`, spoken."""
+    with as_file(files(__package__) / "probe.ogg") as path, Recording(path, path.name) as recording:
+        chunks = list(recording)
+    return Audio(b"".join(chunk.pcm for chunk in chunks), chunks[0].rate)
 
 
 def as_heard(heard: Heard, stretch: Stretch, written_in: str | None = None) -> Recognised:

@@ -25,11 +25,13 @@ from dragoman.pipelines.arguments import (
     FileNames,
     GivenVocabulary,
     Sound,
+    SpeakersFrom,
     SystemNames,
     Texts,
     chunks,
     lexicon_files,
     lexicons_in,
+    speaker_options,
     texts_and_ids,
     vocabulary_in,
 )
@@ -122,6 +124,9 @@ class Dragoman(EngineMethods):
         id_column: str | None = None,
         track: int | None = None,
         vocabulary: GivenVocabulary = None,
+        speakers: bool = False,
+        speaker_count: int | None = None,
+        speakers_from: SpeakersFrom | None = None,
         glossary: Given = None,
         memory: Given = None,
         context: str | None = None,
@@ -136,6 +141,7 @@ class Dragoman(EngineMethods):
         stands for the language. For a recording, `on_segment` gets each sentence of the transcript and its
         translations as they come. Of a table, only the `columns` are translated, if any are named.
         `track` is the number of a sound track, from 1. A `vocabulary` has names that may be said.
+        `speakers` and its two options are as in `transcribe`.
         A document's `alternatives` are whole texts, like its `text`. `context` is for its units with no id.
 
         An `output` of strings, or a bilingual one, is refused if people have changed it. `update` keeps their
@@ -144,6 +150,7 @@ class Dragoman(EngineMethods):
         replacing = updates.replacing(update=update, check=check, overwrite=overwrite)
         plan = self._profiles.plan(target, source, profile, engine=engine, alternatives=alternatives)
         plan = replace(plan, context=context).expecting(vocabulary_in(vocabulary))
+        plan = replace(plan, speakers=speaker_options(speakers, speaker_count, speakers_from))
         plan, returned = await self._equipped(plan, glossary, memory, check=check)
         if output and not check:
             for own in lexicon_files(glossary, memory):
@@ -166,6 +173,9 @@ class Dragoman(EngineMethods):
         id_column: str | None = None,
         track: int | None = None,
         vocabulary: GivenVocabulary = None,
+        speakers: bool = False,
+        speaker_count: int | None = None,
+        speakers_from: SpeakersFrom | None = None,
         glossary: Given = None,
         memory: Given = None,
         update: bool = False,
@@ -180,6 +190,7 @@ class Dragoman(EngineMethods):
         plan = self._profiles.plan(target, source, profile, engine=engine).expecting(
             vocabulary_in(vocabulary)
         )
+        plan = replace(plan, speakers=speaker_options(speakers, speaker_count, speakers_from))
         plan, returned = await self._equipped(plan, glossary, memory, check=check)
         listing = await asyncio.to_thread(Folder, folder, output, plan.targets)
         reading = dispatch.Reading(format, columns, id_column, track, in_folder=True, reviews=returned)
@@ -228,9 +239,17 @@ class Dragoman(EngineMethods):
         on_segment: OnSegment | None = None,
         track: int | None = None,
         vocabulary: GivenVocabulary = None,
+        speakers: bool = False,
+        speaker_count: int | None = None,
+        speakers_from: SpeakersFrom | None = None,
     ) -> Transcript:
-        """Write down the speech in audio or video. `output` may be subtitles or text. Tracks count from 1."""
+        """Write down the speech in audio or video. `output` may be subtitles or text. Tracks count from 1.
+
+        With `speakers`, each segment has a label. `speaker_count` says how many there are, and
+        `speakers_from` that each of the "tracks" or "channels" is one. Either asks for speakers too.
+        """
         plan = self._profiles.open(source).expecting(vocabulary_in(vocabulary))
+        plan = replace(plan, speakers=speaker_options(speakers, speaker_count, speakers_from))
         with (
             closing(InputFile(file, track=track)) as given,
             writing(output, [graphs.TRANSCRIPT], ("subtitles", "text"), given.path) as outputs,

@@ -3,8 +3,9 @@
 import asyncio
 import os
 from collections.abc import AsyncIterable, AsyncIterator, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar, get_args
 
 from dragoman.errors import InputError, TooLarge, os_errors_as
 from dragoman.settings.values import MOST_LEXICONS
@@ -20,11 +21,35 @@ LexiconOrigin = str | os.PathLike[str] | Mapping[str, str]
 StoredNames = str | Sequence[str] | None
 # A file, or the entries themselves.
 GivenVocabulary = str | os.PathLike[str] | Sequence[str] | None
+# The parts of a recording that stand for its speakers.
+SpeakersFrom = Literal["tracks", "channels"]
 
 T = TypeVar("T", bound=LexiconOrigin)
 
 MOST_ALTERNATIVES = 5
+MOST_SPEAKERS = 100
 _LARGEST_VOCABULARY = 1 << 19
+
+
+@dataclass(frozen=True, slots=True)
+class SpeakerOptions:
+    """How speakers are told apart: by a recording's `parts`, or else by voice, perhaps as a known `count`."""
+
+    count: int | None = None
+    parts: SpeakersFrom | None = None
+
+
+def speaker_options(speakers: bool, count: int | None, parts: SpeakersFrom | None) -> SpeakerOptions | None:
+    """None if speakers are not wanted. Either of the others asks for them too."""
+    if type(speakers) is not bool:
+        raise InputError("speakers must be true or false; give their number as speaker_count")
+    if count is not None and not (type(count) is int and 1 <= count <= MOST_SPEAKERS):
+        raise InputError(f"the number of speakers must be an integer from 1 to {MOST_SPEAKERS}")
+    if parts not in (None, *get_args(SpeakersFrom)):
+        raise InputError("speakers can be taken from tracks or channels")
+    if count and parts:
+        raise InputError(f"there are as many speakers as {parts}, so give no number of them")
+    return SpeakerOptions(count, parts) if speakers or count or parts else None
 
 
 def check_alternatives(count: object) -> None:

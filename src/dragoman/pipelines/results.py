@@ -17,6 +17,19 @@ REVIEWED, UNREVIEWED = "review", "unreviewed"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Segment:
+    """A sentence of a recording, in seconds from the start. With a `target`, it is the translation."""
+
+    start: float
+    end: float
+    text: str
+    source: str
+    target: str | None = None
+    speaker: str | None = None
+    """`S1`, `S2` and so on. Null unless speakers were asked for."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Result:
     """One input in one target language. A failed one has an `error`, and its JSON has no `text`."""
 
@@ -47,6 +60,8 @@ class Result:
     """Only in a recording's job, as are `end` and `transcript`"""
     end: float | None = None
     transcript: str | None = None
+    segments: tuple[Segment, ...] | None = None
+    """The sentences of `text`, each with its speaker. Only if speakers were asked for."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -144,19 +159,6 @@ class ReviewReceipt:
     target: str
     reviewed: int
     warnings: tuple[Problem, ...]
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Segment:
-    """A sentence of a recording, in seconds from the start. With a `target`, it is the translation."""
-
-    start: float
-    end: float
-    text: str
-    source: str
-    target: str | None = None
-    speaker: str | None = None
-    """`S1`, `S2` and so on. Null unless speakers were asked for."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -24,6 +24,8 @@ def fields_of(value: Any) -> dict[str, Any]:
         del fields["text" if value.error else "error"]
         if value.alternatives is None:
             del fields["alternatives"]
+        if value.segments is None:
+            del fields["segments"]
         if value.start is None:
             del fields["start"], fields["end"], fields["transcript"]
     if isinstance(value, Translation) and not value.updates:

@@ -44,6 +44,8 @@ class ModelSettings(Section):
     recognizers: dict[str, str] = {}
     translators: dict[str, str] = {}
     voices: dict[str, str] = {}
+    segmentation: str | None = None
+    voiceprints: str | None = None
 
 
 class ServerSettings(Section):

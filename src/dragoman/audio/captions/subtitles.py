@@ -48,8 +48,16 @@ _Span = tuple[float, float]
 
 
 def render(passages: Iterable[Passage], format: Literal["srt", "vtt"]) -> str:  # noqa: A002
-    """Cut passages of plain text into `cues`, and write those as a subtitle file."""
-    return write((replace(cue, text=escape(cue.text, format)) for cue in cues(passages)), format)
+    """Cut passages of plain text into `cues`, and write those as a subtitle file.
+
+    WebVTT has each cue's speaker as its voice. SubRip has no place for one that a viewer would not see.
+    """
+
+    def escaped(cue: Passage) -> Passage:
+        voice = f"<v {escape(cue.speaker, format)}>" if cue.speaker and format == "vtt" else ""
+        return replace(cue, text=voice + escape(cue.text, format))
+
+    return write(map(escaped, cues(passages)), format)
 
 
 def write(escaped: Iterable[Passage], format: str) -> str:  # noqa: A002

@@ -1,6 +1,7 @@
 """Frames of any shape, gathered into blocks and mixed down to mono without losing the speech."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import groupby
 
 import numpy as np
@@ -36,24 +37,36 @@ _SAME_SOUND = 0.5
 _FADE = 256
 
 
-def mono_blocks(track: Iterable[AudioFrame | Silence], seconds: float, silence_rate: int) -> Iterator[Block]:
-    """Gather frames into blocks of at most `seconds`: a frame of 20 ms is not worth a call to NumPy."""
+def mono_blocks(
+    track: Iterable[AudioFrame | Silence], seconds: float, silence_rate: int, channel: int | None = None
+) -> Iterator[Block]:
+    """Gather frames into blocks of at most `seconds`: a frame of 20 ms is not worth a call to NumPy.
+
+    They have the one `channel` with that number, from 1, in place of a mix.
+    """
     for _, run in groupby(track, _shape):
         fifo = AudioFifo()
-        downmix: _Downmix | None = None
+        downmix: Callable[[NDArray[np.float32]], NDArray[np.float32]] | None = None
         for piece in run:
             if isinstance(piece, Silence):
                 length, longest = round(piece.seconds * silence_rate), round(seconds * silence_rate)
                 for start in range(0, length, longest):
                     yield np.zeros(min(longest, length - start), np.float32), silence_rate
                 continue
-            downmix = downmix or _Downmix([channel.name for channel in piece.layout.channels])
+            if downmix is None:
+                names = [each.name for each in piece.layout.channels]
+                downmix = partial(_only, channel) if channel else _Downmix(names)
             piece.pts = None  # The FIFO would insist that timestamps follow on exactly.
             fifo.write(piece)
             while frame := fifo.read(round(seconds * piece.sample_rate)):
                 yield downmix(_channels(frame)), frame.sample_rate
         if downmix and (frame := fifo.read()):
             yield downmix(_channels(frame)), frame.sample_rate
+
+
+def _only(channel: int, block: NDArray[np.float32]) -> NDArray[np.float32]:
+    """A broadcast may lose channels as it goes, and they are then silent."""
+    return block[channel - 1] if channel <= len(block) else np.zeros(block.shape[1], np.float32)
 
 
 def _shape(piece: AudioFrame | Silence) -> object:

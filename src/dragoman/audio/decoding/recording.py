@@ -26,10 +26,12 @@ class Recording(AbstractContextManager["Recording"]):
 
     Every call blocks, and only one thread may use it at a time. Opening and iterating both raise
     `InputError`, which calls the file by `name`. A file object is read from where it stands, and left open.
-    `track` is the number of a sound track, from 1.
+    `track` is the number of a sound track, from 1. A `channel`, also from 1, is heard in place of their mix.
     """
 
-    def __init__(self, file: Path | BinaryIO, name: str, track: int | None = None) -> None:
+    def __init__(
+        self, file: Path | BinaryIO, name: str, track: int | None = None, channel: int | None = None
+    ) -> None:
         with ExitStack() as cleanup:
             try:
                 source = ByteSource(file, cleanup)
@@ -41,7 +43,7 @@ class Recording(AbstractContextManager["Recording"]):
             self._cleanup = cleanup.pop_all()
         # The length that the file states, if credible. It is for showing progress; the sound may differ.
         self.seconds = self._track.seconds
-        self._chunks = _chunks(self._track)
+        self._chunks = _chunks(self._track, channel)
 
     @property
     def warnings(self) -> list[Problem]:
@@ -67,9 +69,9 @@ def decode_whole(data: bytes, name: str) -> Audio:
     return Audio(b"".join(resampled(block, rate).pcm for block in blocks), rate)
 
 
-def _chunks(track: Track) -> Iterator[Audio]:
+def _chunks(track: Track, channel: int | None) -> Iterator[Audio]:
     pending = b""
-    for audio in _resampled(track):
+    for audio in _resampled(track, channel):
         pending += audio.pcm
         while len(pending) >= _CHUNK_BYTES:
             yield Audio(pending[:_CHUNK_BYTES], RATE)
@@ -78,8 +80,8 @@ def _chunks(track: Track) -> Iterator[Audio]:
         yield Audio(pending, RATE)
 
 
-def _resampled(track: Track) -> Iterator[Audio]:
+def _resampled(track: Track, channel: int | None) -> Iterator[Audio]:
     resampler = Resampler(RATE)
-    for samples, rate in mono_blocks(track, _CHUNK_SECONDS, RATE):
+    for samples, rate in mono_blocks(track, _CHUNK_SECONDS, RATE, channel):
         yield Audio.from_samples(resampler.push(samples, rate), RATE)
     yield Audio.from_samples(resampler.flush(), RATE)

@@ -49,6 +49,9 @@ def pull(
     speech: Annotated[
         bool, typer.Option("--speech", help="Also the sources' recognisers, and the targets' voices.")
     ] = False,
+    speakers: Annotated[
+        bool, typer.Option("--speakers", help="Also those that tell speakers apart.")
+    ] = False,
     quality: QualityOption = None,
     config: Config = None,
 ) -> None:
@@ -61,7 +64,9 @@ def pull(
         pulled = [leg for pair in product(sources, targets) for leg in library.route(*pair, afresh=True)]
         if speech:
             pulled += map(library.pull, (*library.recognitions(sources), *map(Need.voice, targets)))
-        elif not targets:
+        if speakers:
+            pulled += map(library.pull, (Need.segmentation(), Need.voiceprints()))
+        if not (targets or speech or speakers):
             pulled = library.pull_all()
         for need, name in {model.need: model.name for model in pulled}.items():
             terminal.result(f"{need}: {name}")
@@ -111,6 +116,7 @@ def _opened(config: Path | None, quality: str | None = None) -> Iterator[tuple[E
 
 def _json(model: catalogue.ModelListing, *, installed: bool) -> dict[str, Any]:
     labels = {"recognize": "recognition", "translate": "{source}>{target}", "speak": "voice:{target}"}
+    labels |= {"segment": "segmentation", "identify": "voiceprints"}
     return {
         "name": model.name,
         "installed": installed,

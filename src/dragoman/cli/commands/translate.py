@@ -42,6 +42,9 @@ def translate(
     id_column: options.IdColumn = None,
     track: options.TrackOption = None,
     vocabulary: options.VocabularyOption = None,
+    speakers: options.SpeakersOption = False,
+    speaker_count: options.SpeakerCountOption = None,
+    speakers_from: options.SpeakersFromOption = None,
     glossary: options.GlossaryOption = None,
     memory: options.MemoryOption = None,
     context: Annotated[
@@ -75,6 +78,7 @@ def translate(
         "id_column": id_column,
         "track": track,
         "vocabulary": vocabulary,
+        **options.about_speakers(speakers, speaker_count, speakers_from),
     }
     asked |= {"update": update, "check": check, "overwrite": overwrite}
     is_folder = file not in (None, "-") and Path(str(file)).is_dir()
@@ -103,9 +107,12 @@ def translate(
 
     async def translate_file(dragoman: Dragoman, terminal: Terminal) -> None:
         from dragoman.cli.display import updates
+        from dragoman.flow.meta import with_label
 
         def show(segment: Segment) -> None:
-            terminal.result(f"[{segment.target or segment.source}] {segment.text}")
+            terminal.result(
+                f"[{segment.target or segment.source}] {with_label(segment.text, segment.speaker)}"
+            )
 
         given = open_input(file) if file is not None else as_file(text or "")
         has_one_result = len(to or "") == 1 and "," not in str(to) and not alternatives
@@ -166,12 +173,17 @@ def transcribe(
     ] = None,
     track: options.TrackOption = None,
     vocabulary: options.VocabularyOption = None,
+    speakers: options.SpeakersOption = False,
+    speaker_count: options.SpeakerCountOption = None,
+    speakers_from: options.SpeakersFromOption = None,
     as_json: options.Json = False,
     config: options.Config = None,
 ) -> None:
     async def work(dragoman: Dragoman, terminal: Terminal) -> None:
+        from dragoman.flow.meta import with_label
+
         def show(segment: Segment) -> None:
-            terminal.result(segment.text)
+            terminal.result(with_label(segment.text, segment.speaker))
 
         done = await dragoman.transcribe(
             open_input(file),
@@ -180,6 +192,7 @@ def transcribe(
             on_segment=None if as_json else show,
             track=track,
             vocabulary=vocabulary,
+            **options.about_speakers(speakers, speaker_count, speakers_from),
         )
         if as_json:
             terminal.json(done)

@@ -141,6 +141,11 @@ class GraphBuilder:
         model = onnx_format.model(self._nodes, constants, self._inputs, self._outputs, {"": 21, _FUSED: 1})
         return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
+    def serialised(self) -> bytes:
+        """The graph as a file's content, with all its constants."""
+        constants = (onnx_format.tensor(name, each, external=False) for name, each in self._constants.items())
+        return onnx_format.model(self._nodes, constants, self._inputs, self._outputs, {"": 21})
+
     def _named(self, operand: Operand) -> str:
         if operand is None or isinstance(operand, str):
             return operand or ""

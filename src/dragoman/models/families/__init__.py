@@ -19,6 +19,9 @@ FAMILIES = {
     "hanzi": "Hanzi",
     "piper": "Piper",
     "espeak": "Espeak",
+    "pyannote": "Pyannote",
+    "wespeaker": "Wespeaker",
+    "cepstra": "Cepstra",
 }
 
 

@@ -6,17 +6,19 @@ import logging
 import os
 import shutil
 import threading
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Generator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Generator, Sequence
 from concurrent.futures import Future
 from contextlib import aclosing, asynccontextmanager, suppress
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any, BinaryIO, TypeVar, cast
 
-from dragoman.audio.decoding.recording import Recording
+from dragoman.audio.decoding.microphones import Microphones, open_recording
 from dragoman.documents import sniffing
 from dragoman.errors import InputError, Problem
 from dragoman.flow import Audio
+from dragoman.flow.meta import Turn
+from dragoman.pipelines.arguments import SpeakersFrom
 from dragoman.system import can_seek
 from dragoman.text import encoding
 
@@ -47,6 +49,9 @@ class InputFile:
         self.seconds: float | None = None
         self.heard = 0.0
         self.warnings: list[Problem] = []
+        # The parts that stand for speakers, if they are set before the sound begins, and then their turns.
+        self.speakers_from: SpeakersFrom | None = None
+        self.turns: Sequence[Turn] = ()
         self._in_use = threading.Lock()
 
     async def text(self) -> str | None:
@@ -125,7 +130,8 @@ class InputFile:
         return self._copy
 
     def _chunks(self) -> Generator[Audio]:
-        with Recording(self._open(), self.name, self._track) as recording:
+        with open_recording(self._open(), self.name, self._track, self.speakers_from) as recording:
+            self.turns = recording.turns if isinstance(recording, Microphones) else ()
             self.seconds, self.warnings = recording.seconds, recording.warnings
             for chunk in recording:
                 self.heard += chunk.seconds

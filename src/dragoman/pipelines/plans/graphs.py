@@ -9,7 +9,7 @@ from dragoman.errors import DragomanError
 from dragoman.flow import Audio, Graph, Node, Service
 from dragoman.languages import normalize
 from dragoman.models.routes import PIVOT
-from dragoman.pipelines.plans import lexicon_nodes, regions, vocabulary_nodes
+from dragoman.pipelines.plans import lexicon_nodes, regions, speaker_nodes, vocabulary_nodes
 from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.plans.speech_translation import SpeechTranslation, blaming_detection
 from dragoman.text.lexicons.spoken import rare_terms
@@ -92,7 +92,8 @@ async def recognising(plan: Plan, name: str) -> list[Node]:
         names = await threads.apart(partial(rare_terms, plan.lexicon.glossaries, plan.source))
         entries = tuple(dict.fromkeys((*entries, *names)))
     hearing = partial(plan.recognizer.nodes, source=plan.source, target=None)
-    return vocabulary_nodes.around(entries[:MOST_ENTRIES], threads, name, hearing)
+    nodes = partial(vocabulary_nodes.around, entries[:MOST_ENTRIES], threads, recognising=hearing)
+    return speaker_nodes.after(nodes, threads, name) if plan.speakers else nodes(name)
 
 
 def _translating(plan: Plan, after: Sequence[str], speak: Collection[str]) -> list[Node]:

@@ -16,7 +16,7 @@ from dragoman.engines.trained import VersionInUse
 from dragoman.errors import InputError, LanguageError, SettingsError, TooLarge, UnknownProfile
 from dragoman.flow import Node, Urgency
 from dragoman.flow.meta import Meta
-from dragoman.pipelines.arguments import check_alternatives, vocabulary_in
+from dragoman.pipelines.arguments import SpeakerOptions, check_alternatives, vocabulary_in
 from dragoman.pipelines.descriptors import reading
 from dragoman.pipelines.descriptors.binding import ResolvedNode, members
 from dragoman.pipelines.descriptors.stages import Stage, stages
@@ -53,6 +53,8 @@ class Plan:
     """How many other translations of each text are wanted."""
     vocabulary: tuple[str, ...] = ()
     """Names and rare words that its speakers may say."""
+    speakers: SpeakerOptions | None = None
+    """Set if a recording's speakers are to be told apart."""
     context: str | None = None
     """Where its texts are used, for a memory to choose by. A document's unit has its own."""
 

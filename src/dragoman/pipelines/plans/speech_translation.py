@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from dragoman import languages
@@ -12,6 +13,7 @@ from dragoman.errors import LanguageError, ModelError
 from dragoman.flow import Audio, Emit, Graph, Inbox, Message, Node, Service
 from dragoman.flow.stream import answer_to
 from dragoman.models.routes import PIVOT
+from dragoman.pipelines.plans import speaker_nodes
 from dragoman.pipelines.plans.profiles import Plan
 
 log = logging.getLogger(__name__)
@@ -114,7 +116,11 @@ class SpeechTranslation:
             return {}
 
         # A graph of its own, so that a worker may do this too, and is sent the sound only when it must.
-        graph = Graph(*self._plan.recognizer.nodes(PIVOT, (), source, None))
+        plan = self._plan
+        nodes = partial(plan.recognizer.nodes, after=(), source=source, target=None)
+        graph = Graph(
+            *(speaker_nodes.after(nodes, plan.engines.threads, PIVOT) if plan.speakers else nodes(PIVOT))
+        )
         said = await answer_to(graph, sound.with_meta(into_english=True))
         nothing = Message("", {"language": PIVOT, "passages": [], "warnings": (UNCLEAR,)})
         return {"via_english": targets, "english": said or nothing}

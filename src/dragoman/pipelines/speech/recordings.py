@@ -2,20 +2,21 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from dragoman.audio.stretch import LONGEST
 from dragoman.engines.speech.vad import packing, voice_activity
 from dragoman.errors import explained
 from dragoman.flow import Audio, Closed, Message, Urgency, run
-from dragoman.flow.meta import Passage
+from dragoman.flow.meta import Passage, with_label
 from dragoman.pipelines.io.inputs import InputFile
 from dragoman.pipelines.io.outputs import OutputFile, speaks
 from dragoman.pipelines.plans import graphs
 from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.results import Provenance, Result, Segment, Transcript
+from dragoman.pipelines.speech import speakers
 from dragoman.text.sentences import separator
 
 OnSegment = Callable[[Segment], None]
@@ -34,18 +35,8 @@ class _Track:
 
     def add(self, message: Message[str]) -> list[Segment]:
         meta = message.known
-        source, target, passages = str(meta["source"]), meta.get("target"), meta["passages"]
-        new = [
-            Segment(
-                start=round(p.start, 2),
-                end=round(p.end, 2),
-                text=p.text,
-                source=source,
-                target=target,
-                speaker=p.speaker,
-            )
-            for p in passages
-        ]
+        passages = meta["passages"]
+        new = segments_of(passages, str(meta["source"]), meta.get("target"))
         self.passages += passages
         self.segments += new
         self.provenance.note(meta, f"from {_clock(meta['start'])} to {_clock(meta['end'])}")
@@ -55,7 +46,7 @@ class _Track:
     def text(self) -> str:
         return "".join(separator(s.target or s.source) + s.text for s in self.segments).lstrip()
 
-    def result(self, source: str | None, target: str) -> Result:
+    def result(self, source: str | None, target: str, *, with_segments: bool) -> Result:
         engine, warnings = self.provenance.engine, self.provenance.warnings
         return Result(
             source=source,
@@ -65,6 +56,7 @@ class _Track:
             warnings=warnings,
             confidence=self.provenance.confidence,
             match=self.provenance.match,
+            segments=tuple(self.segments) if with_segments else None,
         )
 
 
@@ -96,15 +88,20 @@ async def listen(
             if event.known["urgency"] is Urgency.BULK and event.node == graphs.TRANSCRIPT:
                 plan.engines.report("Listening", int(event.known["end"]), int(recording.seconds or 0) or None)
 
+    recording.speakers_from = plan.speakers.parts if plan.speakers else None
     async with recording.sound() as chunks:
         short = recording.seconds is not None and recording.seconds <= LONGEST
         meta = plan.meta_for_results(Urgency.REQUEST if short else Urgency.BULK)
         segmenter = voice_activity(*packing(one_language=bool(source)))
+        if recording.speakers_from:
+            segmenter = speakers.with_turns(segmenter, recording.turns)
+        elif plan.speakers:
+            segmenter = speakers.diarizing(segmenter, plan, plan.speakers.count, recording.seconds)
         graph = await graphs.speech_graph(plan, segmenter, WINDOW, targets if speaks(outputs) else ())
         await run(graph, (Message(chunk, meta) async for chunk in chunks), collect)
 
     for name, output in outputs.items():
-        await asyncio.to_thread(output.set_passages, tracks[name].passages)
+        await asyncio.to_thread(write_passages, output, tracks[name].passages)
     for name in (graphs.TRANSCRIPT, *targets):
         tracks[name].provenance.warn(recording.warnings)
 
@@ -117,7 +114,30 @@ async def listen(
         engine=heard.provenance.engine,
         warnings=heard.provenance.warnings,
     )
-    return transcript, [tracks[target].result(source, target) for target in targets]
+    return transcript, [
+        tracks[target].result(source, target, with_segments=bool(plan.speakers)) for target in targets
+    ]
+
+
+def segments_of(passages: Iterable[Passage], source: str, target: str | None) -> list[Segment]:
+    return [
+        Segment(
+            start=round(each.start, 2),
+            end=round(each.end, 2),
+            text=each.text,
+            source=source,
+            target=target,
+            speaker=each.speaker,
+        )
+        for each in passages
+    ]
+
+
+def write_passages(output: OutputFile, passages: Sequence[Passage]) -> None:
+    """In a file of text, each line begins with its speaker."""
+    if output.kind == "text":
+        passages = [replace(each, text=with_label(each.text, each.speaker)) for each in passages]
+    output.set_passages(passages)
 
 
 def _most_spoken(segments: Sequence[Segment]) -> str | None:
