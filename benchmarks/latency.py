@@ -23,7 +23,8 @@ def plain_chain() -> contest.System:
     """Its pause counts as heard exactly on time and at no cost, and it speaks only the first sentence."""
     transcribe = recognisers.faster_whisper()
     model = contest.model(Need.translator("en", "de"))
-    words, voice = model.vocabulary, contest.model(Need.voice("de")).load(Hardware(threads=cores()))
+    speaker = contest.model(Need.voice("de"))
+    words, voice = model.vocabulary, speaker.load(Hardware(threads=cores()))
     translator = contest.loaded(ctranslate2.Translator, str(model.path), intra_threads=cores())
 
     def interpret(path: Path) -> str:
@@ -33,7 +34,7 @@ def plain_chain() -> contest.System:
             for sentence in sentences.split(heard, "en").sentences
         ]
         results = translator.translate_batch(batch, beam_size=model.beam)
-        voice([words.decode(results[0].hypotheses[0])])
+        voice([speaker.utterance(words.decode(results[0].hypotheses[0]))])
         return heard
 
     return interpret

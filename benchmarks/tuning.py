@@ -32,7 +32,8 @@ def as_file(sounds):
 
 def clauses(data, dragoman):
     """Piper never says a line the same way twice, so the plain way is run twice, to show the noise."""
-    voice = contest.model(Need.voice("en")).load(Hardware(threads=cores()))
+    model = contest.model(Need.voice("en"))
+    voice = model.load(Hardware(threads=cores()))
     lines = [line for line in corpus.news(data, "en", 1000) if len(line) < 130 and line.isascii()]
     lines = [line for line in lines if len(first_clause_apart(line)) > 1][:120]
     ways = {
@@ -43,7 +44,7 @@ def clauses(data, dragoman):
     first, heard, gaps = ({name: [] for name in ways} for _ in range(3))
     for line in lines:
         for name, way in ways.items():
-            made = [timed(voice, [piece]) for piece in way(line)]
+            made = [timed(voice, [model.utterance(piece)]) for piece in way(line)]
             first[name].append(made[0][1])
             gaps[name].append(sum(seconds for _, seconds in made[1:]) > made[0][0][0].seconds)
             file = as_file(chain.from_iterable(sound for sound, _ in made))

@@ -69,7 +69,8 @@ import ctypes.util
 {hide}
 from dragoman.models import Need
 from dragoman.models.families.espeak import Espeak
-[audio] = Espeak("espeak", None, Need.voice("de")).load(None)(["Guten Morgen"])
+model = Espeak("espeak", None, Need.voice("de"))
+[audio] = model.load(None)([model.utterance("Guten Morgen")])
 print(audio.seconds > 0.5, "espeakng_loader" in open("/proc/self/maps").read())
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == [

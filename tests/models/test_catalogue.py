@@ -98,7 +98,7 @@ def test_espeak_has_every_voice_that_is_promised():
     offered = {file.name.lower() for file in files if file.is_file()}
     for language in sorted(spoken()):
         model = Espeak("espeak", Path(), Need.voice(language))
-        [audio] = model.load(Hardware())(["1 2 3 ma ма"])
+        [audio] = model.load(Hardware())([model.utterance("1 2 3 ma ма")])
         assert (model.voice in offered, audio.samples.any()) == (True, True), language
 
 

@@ -16,7 +16,9 @@ from dragoman.flow import Audio
 
 
 @dataclass(frozen=True, slots=True)
-class _Format:
+class SoundFormat:
+    """`bit_rate` is for one channel."""
+
     container: str
     codec: str
     bit_rate: int | None = None
@@ -24,17 +26,35 @@ class _Format:
     options: dict[str, str] = field(default_factory=dict)
 
 
-_FORMATS = {
-    "wav": _Format("wav", "pcm_s16le", options={"rf64": "auto"}),  # Plain WAV ends at 4 GB.
-    "mp3": _Format("mp3", "libmp3lame", 64_000),
-    "ogg": _Format("ogg", "libopus", 64_000),  # PyAV's wheels have no Vorbis encoder that takes mono.
-    "flac": _Format("flac", "flac"),
-    "aac": _Format("adts", "aac", 64_000),
-    "pcm": _Format("s16le", "pcm_s16le", rate=24_000),
+SOUND_FORMATS = {
+    "wav": SoundFormat("wav", "pcm_s16le", options={"rf64": "auto"}),  # Plain WAV ends at 4 GB.
+    "mp3": SoundFormat("mp3", "libmp3lame", 64_000),
+    "ogg": SoundFormat("ogg", "libopus", 64_000),  # PyAV's wheels have no Vorbis encoder that takes mono.
+    "flac": SoundFormat("flac", "flac"),
+    "aac": SoundFormat("adts", "aac", 64_000),
+    "pcm": SoundFormat("s16le", "pcm_s16le", rate=24_000),
 }
 # Those that a file's extension may ask for.
 SPEECH_FORMATS = ("wav", "mp3", "ogg", "flac")
-MEDIA = {name: f"audio/{name}" for name in _FORMATS} | {"mp3": "audio/mpeg"}
+
+
+@dataclass(frozen=True, slots=True)
+class VideoFormat:
+    """A container with the codecs of the `sound` and the `subtitles` that are added to a picture."""
+
+    sound: SoundFormat
+    subtitles: str
+    media: str
+
+
+VIDEO_FORMATS = {
+    "mp4": VideoFormat(SoundFormat("mp4", "aac", 80_000), "mov_text", "video/mp4"),
+    "mkv": VideoFormat(SoundFormat("matroska", "aac", 80_000), "subrip", "video/x-matroska"),
+    "webm": VideoFormat(SoundFormat("webm", "libopus", 64_000), "webvtt", "video/webm"),
+    "mov": VideoFormat(SoundFormat("mov", "aac", 80_000), "mov_text", "video/quicktime"),
+}
+MEDIA = {name: f"audio/{name}" for name in SOUND_FORMATS} | {"mp3": "audio/mpeg"}
+MEDIA |= {name: each.media for name, each in VIDEO_FORMATS.items()}
 
 # Players take a file with no frames for a broken one, so an empty file holds a tenth of a second.
 _MOMENT_OF_SILENCE = Audio(bytes(3200), 16_000)
@@ -48,10 +68,10 @@ class SpeechWriter(AbstractContextManager["SpeechWriter"]):
     """
 
     def __init__(self, file: BinaryIO, format: str) -> None:  # noqa: A002
-        if format not in _FORMATS:
+        if format not in SOUND_FORMATS:
             choices = ", ".join(SPEECH_FORMATS)
             raise InputError(f"Speech cannot be written as {format!r}; choose from {choices}")
-        self._format = _FORMATS[format]
+        self._format = SOUND_FORMATS[format]
         self._container = av.open(file, "w", self._format.container, container_options=self._format.options)
         self._resampler: Resampler | None = None
         self._position = 0

@@ -82,6 +82,15 @@ SpeakerCountOption = Annotated[
 SpeakersFromOption = Annotated[
     str | None, typer.Option(metavar="tracks|channels", help="As --speakers, when each has one of their own.")
 ]
+TimedOption = Annotated[
+    bool, typer.Option("--timed", help="Dub a sound file: each line is said at its time, over the original.")
+]
+NoDubOption = Annotated[
+    bool, typer.Option("--no-dub", help="Give a video only subtitles, and keep its sound.")
+]
+RecordingOption = Annotated[
+    str | None, typer.Option(metavar="FILE", help="With subtitles as input, the video or sound to dub.")
+]
 _REPEATED = "With a server, also a stored name. It may be repeated, and the earlier wins."
 GlossaryOption = Annotated[
     list[str] | None, typer.Option(metavar="FILE", help=f"CSV, TSV, XLSX or TBX. {_REPEATED}")
@@ -96,8 +105,8 @@ OutputOption = Annotated[
         "--output",
         "-o",
         metavar="FILE",
-        help="Speech (.wav, .mp3, .ogg, .flac), subtitles (.srt, .vtt), .txt, or a document's own format. "
-        "{target} stands for the language.",
+        help="Speech (.wav, .mp3, .ogg, .flac), a dubbed video (.mp4, .mkv, .webm, .mov), subtitles (.srt, "
+        ".vtt), .txt, or a document's own format. {target} stands for the language.",
     ),
 ]
 QueueOption = Annotated[str | None, typer.Option(metavar="NAME", help="The queue's name.")]

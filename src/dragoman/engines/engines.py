@@ -132,8 +132,8 @@ class Engines:
             return await self.naming(trained.version.base)._once(Need.translator(source, target))
         return [] if source == target else await self._once(Need.translator(source, target))
 
-    async def voice(self, language: str) -> ModelEngine[VoiceModel]:
-        return (await self._once(Need.voice(language)))[0]
+    async def voice(self, language: str, *, recorded: bool = False) -> ModelEngine[VoiceModel]:
+        return (await self._once(self.library.speech(language, recorded=recorded)))[0]
 
     async def segmentation(self) -> ModelEngine[SegmentationModel]:
         return (await self._once(Need.segmentation()))[0]

@@ -93,6 +93,8 @@ class _Inner(_Words, total=False):
     via_english: Sequence[str]
     into_english: bool  # Asks a recogniser to write in English.
     characters_spoken: int
+    wanted_voice: str  # Of a line to dub: one of the `voices`, or "" for the usual one.
+    voices: Sequence[tuple[str, float]]  # Those that the model which spoke it has, with their pitches.
     wanted_details: object
     similarity: int  # That of the best match in a memory.
     answer_required: bool  # A program that answers nothing has failed.

@@ -46,6 +46,10 @@ class Preference:
         grade: Grade = _data()["hearing"][self.device][self.quality][use]
         return grade
 
+    def speaking(self, *, recorded: bool) -> Grade:
+        """The better voices are too slow for live speech, and for whoever wants speed."""
+        return "better" if recorded and self.quality != "fast" else "usual"
+
     def allows(self, entry: ModelListing) -> bool:
         is_ranked = not entry.kind or any(entry.kind in rank for rank in self.ranks)
         return is_ranked and (self.mirror or entry.host != "mirror")
@@ -71,7 +75,7 @@ def entries() -> dict[str, ModelListing]:
             found.append(ModelListing(name, size, terms, needs, instructed, kind, host))
     for name, voice in data["voices"].items():
         terms = voice.get("licence", "see the voice's model card")
-        needs = tuple(map(Need.voice, voice["speaks"].split()))
+        needs = tuple(Need.voice(each, voice.get("grade", "usual")) for each in voice["speaks"].split())
         found.append(ModelListing(name, voice["megabytes"], terms, needs))
     return {entry.name: entry for entry in found}
 

@@ -155,6 +155,13 @@ class Library:
         )
         return list(dict.fromkeys(needs))
 
+    def speech(self, language: str, *, recorded: bool) -> Need:
+        """What is needed to speak a language, for a recording or else at once. This does not block."""
+        need = Need.voice(language, self.preference.speaking(recorded=recorded))
+        usual = Need.voice(language)
+        is_same = catalogue.choices(need, self.preference) == catalogue.choices(usual, self.preference)
+        return usual if is_same or self._override(usual) else need
+
     def passed_on(self, device: str) -> frozenset[str]:
         """The languages whose recordings are not for the recogniser that tells a recording's language."""
         first = self.recognition(None, device, live=False)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Container, Coroutine, Sequence
 from dataclasses import dataclass, field
 from importlib.resources import as_file, files
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 import regex
 
@@ -242,15 +242,43 @@ class TranslationModel(Model[Sentence, Answer]):
         return fault or probes.mistranslation(answer.text, *self.pair)
 
 
-class VoiceModel(Model[str, Audio]):
+class StockVoice(NamedTuple):
+    """One of a model's voices, and its usual pitch in Hz."""
+
+    name: str
+    pitch: float
+
+
+@dataclass(frozen=True, slots=True)
+class Utterance:
+    """One sentence to say, in one of the model's `voices` if it has several."""
+
+    text: str
+    language: str
+    voice: str = ""
+
+
+class VoiceModel(Model[Utterance, Audio]):
+    """One loaded model may serve several languages and voices, so each utterance names its own."""
+
     task = "speak"
     instant = False
     """Whether it is so quick that a listener gains nothing from getting a first clause before the rest."""
 
-    def sizing(self, hardware: Hardware, *, bulk: bool) -> Sizing[str]:
+    @property
+    def voices(self) -> Sequence[StockVoice]:
+        """Those that it has for its need's language, the usual one first. None if there is no choice."""
+        return ()
+
+    def utterance(self, text: str, voice: str | None = None) -> Utterance:
+        """In the usual voice, unless it has the one that is named."""
+        names = [each.name for each in self.voices] or [""]
+        return Utterance(text, str(self.need.target), voice if voice in names else names[0])
+
+    def sizing(self, hardware: Hardware, *, bulk: bool) -> Sizing[Utterance]:
         # A voice gains nothing from batches, and urgent work would wait behind them.
         return Sizing(Hardware(threads=hardware.threads).narrowed(4), 4 * self.weights, limit=1)
 
     def probe(self) -> str | None:
-        [audio] = self.load(Hardware())([probes.sentence(self.need.target)])
+        [audio] = self.load(Hardware())([self.utterance(probes.sentence(self.need.target))])
         return None if audio.samples.any() else "makes no sound"

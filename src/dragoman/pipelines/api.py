@@ -38,6 +38,7 @@ from dragoman.pipelines.arguments import (
 from dragoman.pipelines.broadcasts import listening
 from dragoman.pipelines.descriptors import reading
 from dragoman.pipelines.descriptors.descriptor import Descriptor
+from dragoman.pipelines.dubbing.files import Dubbing
 from dragoman.pipelines.engine_api import EngineMethods
 from dragoman.pipelines.files import dispatch, reviews, updates
 from dragoman.pipelines.files.folders import Folder
@@ -134,6 +135,9 @@ class Dragoman(EngineMethods):
         update: bool = False,
         check: bool = False,
         overwrite: bool = False,
+        timed: bool = False,
+        dub: bool = True,
+        recording: File | None = None,
     ) -> Translation:
         """Translate audio, video or a document, given as a path or a binary file.
 
@@ -143,6 +147,9 @@ class Dragoman(EngineMethods):
         `track` is the number of a sound track, from 1. A `vocabulary` has names that may be said.
         `speakers` and its two options are as in `transcribe`.
         A document's `alternatives` are whole texts, like its `text`. `context` is for its units with no id.
+
+        A video `output` is dubbed, or without `dub` only subtitled. `timed` dubs an `output` of sound.
+        Subtitles can be dubbed too, over the `recording` that they belong to.
 
         An `output` of strings, or a bilingual one, is refused if people have changed it. `update` keeps their
         work and translates what is new or changed, `check` only counts that, and `overwrite` replaces it.
@@ -157,7 +164,9 @@ class Dragoman(EngineMethods):
                 for path in names(output, plan.targets).values():
                     check_writable(path, own)
         reading = dispatch.Reading(format, columns, id_column, track, reviews=returned)
-        return await dispatch.translate(plan, file, reading, output, on_segment, replacing)
+        return await dispatch.translate(
+            plan, file, reading, output, on_segment, replacing, Dubbing(timed, dub, recording)
+        )
 
     async def translate_folder(
         self,

@@ -61,7 +61,7 @@ class Result:
     end: float | None = None
     transcript: str | None = None
     segments: tuple[Segment, ...] | None = None
-    """The sentences of `text`, each with its speaker. Only if speakers were asked for."""
+    """The sentences of `text`, each with its speaker. Only if speakers were asked for, or for a dub."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -44,7 +44,7 @@ def mono_blocks(
 
     They have the one `channel` with that number, from 1, in place of a mix.
     """
-    for _, run in groupby(track, _shape):
+    for _, run in groupby(track, shape):
         fifo = AudioFifo()
         downmix: Callable[[NDArray[np.float32]], NDArray[np.float32]] | None = None
         for piece in run:
@@ -69,7 +69,7 @@ def _only(channel: int, block: NDArray[np.float32]) -> NDArray[np.float32]:
     return block[channel - 1] if channel <= len(block) else np.zeros(block.shape[1], np.float32)
 
 
-def _shape(piece: AudioFrame | Silence) -> object:
+def shape(piece: AudioFrame | Silence) -> object:
     """What must stay the same within one FIFO."""
     if isinstance(piece, Silence):
         return None

@@ -28,7 +28,7 @@ _LONGEST_GAP = 3600.0
 # Recorders' timestamps wobble. The sound may lag them by this much before silence is put in.
 _JITTER = 0.1
 # Timestamps that go back further than this have started over, as they do where files were joined.
-_RESTART = 1.0
+RESTART = 1.0
 
 # Broadcast streams change clocks freely, so less of a jump is believed.
 _MPEG_STREAMS = ("mpeg", "mpegts")
@@ -41,6 +41,11 @@ _LONGEST_RECORDING = 30 * 86_400.0
 _READ_ATTEMPTS = 100
 # Raw AAC may have this much between its frames and be whole: broadcasts put their tags there.
 _TAG_BYTES = 512
+
+
+def longest_gap(container: InputContainer) -> float:
+    """A longer jump in its timestamps is a change of clock."""
+    return _LONGEST_MPEG_GAP if container.format.name in _MPEG_STREAMS else _LONGEST_GAP
 
 
 @dataclass(slots=True)
@@ -106,7 +111,7 @@ class Timeline:
         if timestamp is None:
             return None
         gap = timestamp - self._origin - self.position
-        if -_RESTART < gap < (self._longest_gap if self.heard else _LONGEST_GAP):
+        if -RESTART < gap < (self._longest_gap if self.heard else _LONGEST_GAP):
             return gap
         self._origin += gap
         return None
@@ -127,9 +132,7 @@ class Track:
         self._left_out = left_out(container, self._stream, name) if number is None else []
         self._tick = float(self._stream.time_base or 0)
         origin = (container.start_time or 0) / av.time_base
-        self._timeline = Timeline(
-            origin, _LONGEST_MPEG_GAP if self._format in _MPEG_STREAMS else _LONGEST_GAP
-        )
+        self._timeline = Timeline(origin, longest_gap(container))
         self._latest = 0.0  # The latest timestamp that a packet of any stream reaches.
         self.seconds = self._stated_seconds(origin)
 

@@ -63,7 +63,8 @@ def pull(
         sources, targets = normalize_all(source), normalize_all(to) if to is not None else []
         pulled = [leg for pair in product(sources, targets) for leg in library.route(*pair, afresh=True)]
         if speech:
-            pulled += map(library.pull, (*library.recognitions(sources), *map(Need.voice, targets)))
+            voices = (library.speech(each, recorded=use) for each in targets for use in (False, True))
+            pulled += map(library.pull, dict.fromkeys((*library.recognitions(sources), *voices)))
         if speakers:
             pulled += map(library.pull, (Need.segmentation(), Need.voiceprints()))
         if not (targets or speech or speakers):

@@ -62,6 +62,9 @@ def translate(
         bool, typer.Option("--check", help="Only count what --update would do, and exit with 1 if anything.")
     ] = False,
     overwrite: options.OverwriteOption = False,
+    timed: options.TimedOption = False,
+    no_dub: options.NoDubOption = False,
+    recording: options.RecordingOption = None,
     as_json: options.Json = False,
     config: options.Config = None,
 ) -> None:
@@ -87,6 +90,10 @@ def translate(
     if context and is_folder:
         raise InputError("--context is for one text or document, and not for a folder")
     asked |= {"context": context} if context else {}
+    if timed or no_dub or recording:
+        if is_folder:
+            raise InputError("one file is dubbed at a time, and not a folder")
+        asked |= {"timed": timed, "dub": not no_dub, "recording": recording}
     if alternatives and is_folder:
         raise InputError("--alternatives is for one text or document, and not for a folder")
     if (

@@ -10,7 +10,7 @@ from dragoman.documents.subtitles.cue_text import Syntax
 from dragoman.errors import InputError
 from dragoman.flow.meta import Passage
 
-_FORMATS = {"srt": srt, "vtt": vtt, "ass": ass}
+READERS = {"srt": srt, "vtt": vtt, "ass": ass}
 _SWITCH = regex.compile(
     r"(?i)<(?P<off>/)?(?P<name>[ibu])[.>]|\\(?P<name>[ibu])(?:[1-9]|(?P<off>0|(?=[\\}])))|\\r"
 )
@@ -20,7 +20,7 @@ def converted(text: str, source: str, extension: str) -> str:
     """Convert subtitles from `srt`, `vtt` or `ass`, to `srt` or `vtt`."""
     if source == extension:
         return text
-    old, new, cues = _FORMATS[source], _FORMATS[extension], []
+    old, new, cues = READERS[source], READERS[extension], []
     for cue in old.find(text, lambda cause, line: InputError(f"line {line}: {cause}")):
         body = "".join(_respelt(text[slice(*cue.span)], old.SYNTAX, new.SYNTAX))
         if regex.sub(r"</?[ibu]>", "", body).strip():

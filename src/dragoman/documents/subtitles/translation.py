@@ -25,7 +25,7 @@ def translated(
     text = document.text()
     if not (cues := list(find(text, document.refusal))):
         raise document.refusal("it has no cue, so it is not a subtitle file of the kind that it seems")
-    turns, rolls = _read(document, text, cues, syntax)
+    turns, rolls = turns_of(document, text, cues, syntax)
     repeats: defaultdict[Turn, list[Turn]] = defaultdict(list)
     for turn in (turn for own in turns for turn in own):
         if turn.original:
@@ -46,7 +46,7 @@ def translated(
     return spliced(text, ((*cue.span, body) for cue, body in zip(cues, bodies, strict=True)))
 
 
-def _read(
+def turns_of(
     document: Document, text: str, cues: Sequence[Cue], syntax: Syntax
 ) -> tuple[list[list[Turn]], list[Roll]]:
     """Each cue's turns, and how it rolls."""

@@ -1,11 +1,12 @@
 """Speech as a service: a part for each sentence, so that the first can play before the last is made."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import regex
 
 from dragoman.engines.engines import Engines
-from dragoman.flow import Audio, Emit, Inbox, Service, Urgency, service, urgency_of
+from dragoman.flow import Audio, Emit, Inbox, Message, Service, Urgency, service, urgency_of
 from dragoman.text import sentences
 from dragoman.text.protection import checks
 
@@ -26,17 +27,27 @@ def voice_service(engines: Engines, given: str | None) -> Service[str, Audio]:
             if not message.final:
                 continue
             language = given or message.known.get("language") or "en"
-            voice = await engines.voice(language)
+            voice = await engines.voice(language, recorded=_is_recorded(message))
             name, parts = voice.model.name, list(_parts(message.content, language))
             if parts and urgency_of(message) is Urgency.STREAM and not voice.model.instant:
                 first, end = parts[0]  # Someone is waiting to hear it.
                 parts[:1] = [(clause, end) for clause in first_clause_apart(first)]
+            wanted = message.known.get("wanted_voice")
+            meta: dict[str, Any] = {"voice": name, "engine": name, "language": language}
+            if wanted is not None:
+                meta["voices"] = list(map(tuple, voice.model.voices))
             for sentence, end in parts:
-                audio = await voice.engine.serving(message)(sentence)
+                audio = await voice.engine.serving(message)(voice.model.utterance(sentence, wanted))
                 if audio.pcm:
-                    await emit(audio, voice=name, engine=name, language=language, characters_spoken=end)
+                    await emit(audio, characters_spoken=end, **meta)
 
     return speak
+
+
+def _is_recorded(message: Message[str]) -> bool:
+    meta = message.known
+    is_live = meta.get("live") or meta.get("urgency") == Urgency.STREAM
+    return "wanted_voice" in meta or ("passages" in meta and not is_live)
 
 
 def first_clause_apart(sentence: str) -> tuple[str, ...]:

@@ -18,6 +18,7 @@ FAMILIES = {
     "quickmt": "Quickmt",
     "hanzi": "Hanzi",
     "piper": "Piper",
+    "kokoro": "Kokoro",
     "espeak": "Espeak",
     "pyannote": "Pyannote",
     "wespeaker": "Wespeaker",

@@ -3,7 +3,7 @@
 import ctypes
 import ctypes.util
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -12,11 +12,13 @@ from dragoman.flow import Audio
 from dragoman.models.failures import Unusable
 from dragoman.models.hardware import Hardware
 from dragoman.models.model import InPlace
-from dragoman.models.tasks import VoiceModel
+from dragoman.models.tasks import StockVoice, Utterance, VoiceModel
 
 _VOICES = {"en": "en-us", "no": "nb", "pt-BR": "pt-br", "zh": "cmn", "zh-Hant": "cmn"}
 # It has voices of these names, but says "Chinese letter" for a kanji, and garbles Thai and unpointed Hebrew.
 _GARBLED = {"he", "ja", "th"}
+# The language's own voice, and some variants of it, with their pitches in Hz.
+_VARIANTS = {"": 101, "f2": 192, "m3": 104, "f3": 209, "m1": 94, "f4": 177, "m7": 107, "f1": 179, "f5": 203}
 
 _SYNCHRONOUS = 2
 _DO_NOT_EXIT = 0x8000
@@ -50,18 +52,22 @@ class Espeak(VoiceModel):
         return _VOICES.get(language, language)
 
     @property
+    def voices(self) -> Sequence[StockVoice]:
+        return [StockVoice(*each) for each in _VARIANTS.items()]
+
+    @property
     def identity(self) -> Hashable:
         return self.family, self.voice
 
-    def load(self, hardware: Hardware) -> Callable[[list[str]], list[Audio]]:
-        self._say([])  # A voice that it lacks fails here.
-        return self._say
+    def load(self, hardware: Hardware) -> Callable[[list[Utterance]], list[Audio]]:
+        self._say(self.utterance(""))  # A voice that it lacks fails here.
+        return lambda utterances: list(map(self._say, utterances))
 
-    def _say(self, sentences: list[str]) -> list[Audio]:
+    def _say(self, utterance: Utterance) -> Audio:
         with _lock:
             library = _library()
-            library.choose(self.voice)
-            return [library.say(sentence) for sentence in sentences]
+            library.choose(f"{self.voice}+{utterance.voice}" if utterance.voice else self.voice)
+            return library.say(utterance.text)
 
 
 class _Library:

@@ -8,7 +8,8 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from piper import PiperConfig, PiperVoice
+from numpy.typing import NDArray
+from piper import PhonemeType, PiperConfig, PiperVoice
 
 from dragoman.flow import Audio
 from dragoman.models.failures import Unusable
@@ -17,7 +18,7 @@ from dragoman.models.model import InPlace, ToInstall
 from dragoman.models.onnx_runtime import onnx_session
 from dragoman.models.storage.files import LocalFiles
 from dragoman.models.storage.folder import StagingFolder
-from dragoman.models.tasks import VoiceModel
+from dragoman.models.tasks import Utterance, VoiceModel
 
 _REPOSITORY = "rhasspy/piper-voices"
 _NAME = re.compile(r"(?P<locale>(?P<language>[a-z]+)_[A-Z]+)-(?P<speaker>\w+)-(?P<quality>\w+)")
@@ -54,10 +55,10 @@ class Piper(VoiceModel):
     def weights(self) -> int:
         return self.file.stat().st_size
 
-    def load(self, hardware: Hardware) -> Callable[[list[str]], list[Audio]]:
+    def load(self, hardware: Hardware) -> Callable[[list[Utterance]], list[Audio]]:
         config = PiperConfig.from_dict(json.loads(Path(f"{self.file}.json").read_bytes()))
         voice = PiperVoice(onnx_session(self.file, hardware.threads), config, download_dir=self.file.parent)
-        return lambda sentences: [_say(voice, sentence) for sentence in sentences]
+        return lambda utterances: [_say(voice, each.text) for each in utterances]
 
 
 def _download(voice: re.Match[str], stage: StagingFolder) -> str:
@@ -68,14 +69,28 @@ def _download(voice: re.Match[str], stage: StagingFolder) -> str:
     return Piper.family
 
 
-def _say(voice: PiperVoice, sentence: str) -> Audio:
-    rate = voice.config.sample_rate
-    # Piper would read [[this]] as phonemes. It also ends a sentence at "Dr.", so its pieces are rejoined.
-    pieces = voice.phonemize(sentence.replace("[", "(").replace("]", ")"))
-    phonemes = [phoneme for piece in pieces for phoneme in (*piece, " ")][:-1]
-    if not any(map(str.isalpha, phonemes)):
-        return Audio(b"", rate)
-    samples = voice.phoneme_ids_to_audio(voice.phonemes_to_ids(phonemes))
-    assert isinstance(samples, np.ndarray)
+def phonemes(sentence: str, espeak_voice: str) -> list[str]:
+    """For another family. Piper's copy of eSpeak NG has one voice at a time, and only Piper can lock it."""
+    config = PiperConfig(0, 0, 0, espeak_voice, {}, PhonemeType.ESPEAK)
+    return _phonemes(PiperVoice(None, config), sentence)
+
+
+def as_sentence(samples: NDArray[np.float32], rate: int) -> Audio:
+    """A network's output at the usual loudness, with a pause after it."""
     samples = samples * (_PEAK / max(float(np.abs(samples).max()), 0.01))
     return Audio.from_samples(np.pad(samples, (0, int(_PAUSE_SECONDS * rate))), rate)
+
+
+def _phonemes(voice: PiperVoice, sentence: str) -> list[str]:
+    # Piper would read [[this]] as phonemes. It also ends a sentence at "Dr.", so its pieces are rejoined.
+    pieces = voice.phonemize(sentence.replace("[", "(").replace("]", ")"))
+    return [phoneme for piece in pieces for phoneme in (*piece, " ")][:-1]
+
+
+def _say(voice: PiperVoice, sentence: str) -> Audio:
+    spoken, rate = _phonemes(voice, sentence), voice.config.sample_rate
+    if not any(map(str.isalpha, spoken)):
+        return Audio(b"", rate)
+    samples = voice.phoneme_ids_to_audio(voice.phonemes_to_ids(spoken))
+    assert isinstance(samples, np.ndarray)
+    return as_sentence(samples, rate)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import IO
 
@@ -11,10 +11,12 @@ from dragoman.documents.document import Document
 from dragoman.documents.formats import Format
 from dragoman.documents.review.reading import ReviewFile
 from dragoman.errors import InputError
+from dragoman.pipelines.dubbing import files as dubs
+from dragoman.pipelines.dubbing.files import Dubbing
 from dragoman.pipelines.files import documents, updates
 from dragoman.pipelines.files.editable import OutputGuard
 from dragoman.pipelines.io.inputs import File, InputFile
-from dragoman.pipelines.io.outputs import Destination, paths_of, writing
+from dragoman.pipelines.io.outputs import Destination, extension_of, paths_of, writing
 from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.results import Translation
 from dragoman.pipelines.speech import recordings
@@ -63,12 +65,17 @@ async def translate(
     output: Destination,
     on_segment: recordings.OnSegment | None = None,
     replacing: updates.Replacing = "guard",
+    dubbing: Dubbing | None = None,
 ) -> Translation:
     is_update = replacing in ("update", "check")
     if is_update and output is None:
         raise InputError("--update and --check need the translated file; name it with -o")
     if is_update and plan.alternatives:
         raise InputError("an update has room for one translation, and gives no alternatives")
+    paths, dubbing = paths_of(output, plan.targets), dubbing or Dubbing()
+    is_dub = not reading.in_folder and dubbing.applies_to(next(map(extension_of, paths.values()), None))
+    if is_dub and (is_update or plan.alternatives):
+        raise InputError("a dub is made whole and has one wording, so it takes no --update or --alternatives")
     with closing(InputFile(file, track=reading.track)) as given:
         if (whole := await given.document()) is None:
             if is_update:
@@ -76,14 +83,18 @@ async def translate(
             reading.refuse_sound(given.name)
             if plan.alternatives:
                 raise InputError(f"{given.name} is a recording, and only text has alternatives")
+            if is_dub:
+                return await dubs.of_recording(plan, given, dubbing, paths, on_segment)
             with writing(output, plan.targets, ("speech", "subtitles", "text"), given.path) as outputs:
                 heard, results = await recordings.listen(plan, given, outputs, on_segment)
             return Translation(source=heard.source, transcript=heard.transcript, translations=tuple(results))
         on_thread = plan.engines.threads.bulk
+        own_reading = reading if dubbing.recording is None else replace(reading, track=None)
         found, document = await on_thread(
-            partial(reading.open, whole, given.name, plan.limits, plan.source, plan.targets)
+            partial(own_reading.open, whole, given.name, plan.limits, plan.source, plan.targets)
         )
-        paths = paths_of(output, plan.targets)
+        if is_dub:
+            return await dubs.of_subtitles(plan, given, (found, document), dubbing, paths, on_segment)
         if is_update:
             return await updates.update(plan, found, document, paths, given.path, check=replacing == "check")
         own = rendering.extensions(found, given.name)

@@ -39,9 +39,10 @@ class InputFile:
     """A caller's input, as a path or a binary file, to be read once. It closes only what it opened."""
 
     def __init__(self, file: File, name: str | None = None, *, track: int | None = None) -> None:
-        self._given, self._track = file, track
+        self._given, self.track = file, track
         self._file: BinaryIO | None = None
         self._copy: IO[bytes] | None = None
+        self._whole: IO[bytes] | None = None
         self.path = Path(file) if isinstance(file, str | os.PathLike) else None
         named = name or self.path or getattr(file, "name", None)
         self.name = "standard input" if named in (0, "<stdin>") else str(named or "the input")
@@ -61,6 +62,10 @@ class InputFile:
     async def document(self) -> IO[bytes] | None:
         """All of it as a file that can be read again and again, or None if this may be sound."""
         return await self._in_thread(self._document)
+
+    async def seekable(self) -> IO[bytes]:
+        """All of it, from its start, as a file that can be read again and again. So can its `sound` then."""
+        return await self._in_thread(self._seekable)
 
     async def data(self) -> bytes:
         return await self._in_thread(lambda: self._open().read())
@@ -121,16 +126,20 @@ class InputFile:
         return text
 
     def _document(self) -> IO[bytes] | None:
-        if not sniffing.is_document(self._head()):
-            return None
-        if can_seek(file := self._open()) and not file.tell():
-            return file
-        self._copy = SpooledTemporaryFile(1 << 22)  # noqa: SIM115
-        shutil.copyfileobj(file, self._copy)
-        return self._copy
+        return self._seekable() if sniffing.is_document(self._head()) else None
+
+    def _seekable(self) -> IO[bytes]:
+        if not self._whole:
+            self._whole = file = self._open()
+            if not can_seek(file) or file.tell():
+                self._whole = self._copy = SpooledTemporaryFile(1 << 22)  # noqa: SIM115
+                shutil.copyfileobj(file, self._copy)
+        self._whole.seek(0)
+        return self._whole
 
     def _chunks(self) -> Generator[Audio]:
-        with open_recording(self._open(), self.name, self._track, self.speakers_from) as recording:
+        file = cast(BinaryIO, self._seekable()) if self._whole else self._open()
+        with open_recording(file, self.name, self.track, self.speakers_from) as recording:
             self.turns = recording.turns if isinstance(recording, Microphones) else ()
             self.seconds, self.warnings = recording.seconds, recording.warnings
             for chunk in recording:

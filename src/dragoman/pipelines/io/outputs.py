@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO, BinaryIO, Literal, cast
 
 from dragoman.audio.captions import subtitles
-from dragoman.audio.encode import SPEECH_FORMATS, SpeechWriter
+from dragoman.audio.encode import SPEECH_FORMATS, VIDEO_FORMATS, SpeechWriter
 from dragoman.errors import DragomanError, InputError, os_errors_as
 from dragoman.flow import Audio
 from dragoman.flow.meta import Passage
@@ -34,12 +34,12 @@ class OutputFile:
 
     def __init__(self, file: IO[bytes], name: str | Path, kind: OutputKind) -> None:
         self.kind, self.extension = kind, extension_of(name)
-        self._file, self._failure = file, f"cannot write {name}"
+        self.file, self.failure = file, f"cannot write {name}"
         self._speech = SpeechWriter(cast(BinaryIO, file), self.extension) if kind == "speech" else None
 
     def add_speech(self, audio: Audio) -> None:
         if self._speech:
-            with os_errors_as(DragomanError, self._failure):
+            with os_errors_as(DragomanError, self.failure):
                 self._speech.write(audio)
 
     def set_passages(self, passages: Sequence[Passage]) -> None:
@@ -53,23 +53,23 @@ class OutputFile:
             self.write(text.encode(errors="replace"))
 
     def write(self, data: bytes) -> None:
-        with os_errors_as(DragomanError, self._failure):
-            self._file.write(data)
+        with os_errors_as(DragomanError, self.failure):
+            self.file.write(data)
 
     def copy(self, file: IO[bytes]) -> None:
-        with os_errors_as(DragomanError, self._failure):
-            shutil.copyfileobj(file, self._file)
+        with os_errors_as(DragomanError, self.failure):
+            shutil.copyfileobj(file, self.file)
 
     def draft(self) -> Path:
         """Where what has been written lies until it is published."""
         self.finish()
-        return Path(self._file.name)
+        return Path(self.file.name)
 
     def finish(self) -> None:
-        with os_errors_as(DragomanError, self._failure):
+        with os_errors_as(DragomanError, self.failure):
             if self._speech:
                 self._speech.close()
-            self._file.flush()
+            self.file.flush()
 
 
 @contextmanager
@@ -151,6 +151,7 @@ def kind_of(
     if own and own[0] != "txt":
         others.insert(0, own[0])
     others += ["xlf"] if "xlf" in own else []
+    others += VIDEO_FORMATS if {"speech", "subtitles"} <= set(possible) else []
     choices = ", ".join(f".{extension}" for extension in dict.fromkeys(others))
     raise InputError(f"cannot make {path} from this input; the name must end in one of {choices}")
 

@@ -85,10 +85,10 @@ class Upload(InputFile):
                 part = await step(None)
 
         async with AsyncExitStack() as cleanup:
-            if (first := await self._decoder.whole(self._upload, self.name, self._track)) is None:
+            if (first := await self._decoder.whole(self._upload, self.name, self.track)) is None:
                 os.lseek(self._upload.fileno(), 0, os.SEEK_SET)
                 decoding = self._readers.running(
-                    "stream", partial(_parts, self.name, self._track), self._upload
+                    "stream", partial(_parts, self.name, self.track), self._upload
                 )
                 step = await cleanup.enter_async_context(decoding)
                 first = await step(None)
