@@ -10,7 +10,7 @@ from dragoman.models.hardware import cores
 
 
 def dragoman() -> contest.System:
-    ours = BlockingDragoman()
+    ours = BlockingDragoman(settings={"models": {"recognizer": "base"}})  # As the others have.
     return lambda path, language: ours.transcribe(path, source=language).transcript
 
 

@@ -40,7 +40,9 @@ class SteppedWhisper:
         self._prompter = Prompter(folder, among, multilingual=size >= _MULTILINGUAL_TOKENS)
         self._bands = file["encoder/conv1/weight"].shape[1]
         self._spectrogram = sound.Spectrogram(self._bands)
-        self._shortest = _SHORTEST_ENCODED if width == sound.BASE_WIDTH else sound.shortest_window(width)
+        self.shortest_window = (
+            _SHORTEST_ENCODED if width == sound.BASE_WIDTH else sound.shortest_window(width)
+        )
         number_of = self._prompter.number_of
         self._start, self._end = number_of("<|startoftranscript|>"), number_of("<|endoftext|>")
         self._no_speech = number_of("<|notimestamps|>") - 1
@@ -98,7 +100,9 @@ class SteppedWhisper:
         )
 
     def _encode(self, clip: Clip, *, alone: bool) -> Planes:
-        seconds = sound.window(clip, max(self._shortest, SHORTEST_WINDOW if clip.context.language else 0))
+        seconds = sound.window(
+            clip, max(self.shortest_window, SHORTEST_WINDOW if clip.context.language else 0)
+        )
         planes = self._network.encode(self._spectrogram(clip.audio, seconds * FRAMES_A_SECOND), alone=alone)
         return self._network.padded(planes, self._silence) if seconds < SHORTEST_WINDOW else planes
 
