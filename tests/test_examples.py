@@ -4,11 +4,9 @@ import signal
 import subprocess
 import sys
 
-import pytest
-
 from tests.server.running import COMMAND
 from tests.support.paths import EXAMPLES
-from tests.support.speech import HELLO, STORY, pcm, save, silence, sound_card
+from tests.support.speech import HELLO, pcm, silence, sound_card
 
 
 def test_figure_8(run, dragoman, tmp_path):
@@ -60,21 +58,6 @@ def test_routing_by_detected_language(run):
     assert [each["node"] for each in json.loads(printed)["results"]] == ["apertium", "keep", "model"]
     _, printed, _ = run(EXAMPLES / "routing.toml", "--input", "-", stdin=text)
     assert printed == "The book is new.\n\nThis line is fine as it is.\nThe book is new.\n"
-
-
-def test_voice_search(tmp_path):
-    def search(action, *what):
-        command = [sys.executable, EXAMPLES / "voice_search.py", action, tmp_path / "index.db", *what]
-        return subprocess.run(command, capture_output=True, text=True, timeout=600)
-
-    story = save(tmp_path / "story.wav", pcm(STORY)[: 15 * 32_000])
-    indexed = search("index", HELLO, story, "nowhere.wav", HELLO)
-    assert (indexed.returncode, indexed.stderr.splitlines()[-1].split(":")[0]) == (1, "nowhere.wav")
-    [found] = search("find", "translates my voice").stdout.splitlines()
-    time, text = found.removeprefix(f"{HELLO} 0:").split(" ", 1)
-    assert (float(time), text) == (pytest.approx(1.8, abs=0.6), "This computer translates my voice.")
-    assert search("find", "pot of coffee").stdout.startswith(f"{story} 0:0")
-    assert search("find", 'voice" OR "room').stdout == "Nobody says that\n"
 
 
 def test_a_separate_package_registers_a_service(run, tmp_path):

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
         Translation,
         Update,
     )
+    from dragoman.pipelines.search.hits import Hit, KeptLine, KeptTranscript
     from dragoman.pipelines.training.status import EngineVersion, TrainedEngine, Training
     from dragoman.pipelines.try_out import try_out
 
@@ -53,10 +54,13 @@ __all__ = [
     "Event",
     "Graph",
     "GraphError",
+    "Hit",
     "Inbox",
     "InputError",
     "Job",
     "JobSegment",
+    "KeptLine",
+    "KeptTranscript",
     "LanguageError",
     "LimitError",
     "Message",
@@ -86,6 +90,7 @@ _HOMES = {
     **dict.fromkeys(("JobSegment", "ReviewReceipt", "Suggestions"), "pipelines.results"),
     "Report": "evaluation.report",
     **dict.fromkeys(("EngineVersion", "TrainedEngine", "Training"), "pipelines.training.status"),
+    **dict.fromkeys(("Hit", "KeptLine", "KeptTranscript"), "pipelines.search.hits"),
     "try_out": "pipelines.try_out",
     "BlockingDragoman": "pipelines.blocking",
     "Dragoman": "pipelines.api",

@@ -29,7 +29,8 @@ class Postgres:
         self._as = {"user": "postgres", "group": "postgres"} if os.geteuid() == 0 else {}
         if self._as:
             shutil.chown(folder, **self._as)
-        self._do("initdb", "-o", "--auth=trust --username=dragoman --encoding=UTF8 --no-sync")
+        if not Path(folder, "data").exists():
+            self._do("initdb", "-o", "--auth=trust --username=dragoman --encoding=UTF8 --no-sync")
 
     def start(self):
         options = f"-h 127.0.0.1 -p {self._port} -k {self._folder}"
@@ -38,6 +39,9 @@ class Postgres:
     @property
     def pid(self):
         return int(Path(self._folder, "data/postmaster.pid").read_text().split()[0])
+
+    def stop(self):
+        self._do("stop", "--mode=fast")
 
     def crash(self):
         self._do("stop", "--mode=immediate")
@@ -58,10 +62,13 @@ class Postgres:
             self.start()
 
     def new_database(self):
-        name, server = f"test{next(self._names)}", f"postgresql://dragoman@127.0.0.1:{self._port}"
-        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+        name = f"test{next(self._names)}"
+        with psycopg.connect(self.url_of("postgres"), autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
-        return f"{server}/{name}"
+        return self.url_of(name)
+
+    def url_of(self, name):
+        return f"postgresql://dragoman@127.0.0.1:{self._port}/{name}"
 
     def _do(self, *arguments):
         command = [self._control, "-D", f"{self._folder}/data", *arguments]

@@ -27,6 +27,8 @@ COMMANDS = {
     "jobs": ("jobs:app", "Hand a server bulk work, follow it, and fetch the results."),
     "queues": ("queues:app", "Show a server's queues, or pause and resume one."),
     "talks": ("talks:app", "List a server's talks, save their subtitles, and delete them."),
+    "search": ("search:search", "Find words in a server's channels, and in kept recordings and talks."),
+    "transcripts": ("search:app", "List, keep, read and forget the transcripts that are searched."),
     "notifications": ("notifications:app", "See and retry undelivered webhooks, and get their secret."),
     "glossaries": ("lexicons:glossaries", "Add, list and remove a server's glossaries."),
     "memories": ("lexicons:memories", "Add, list and remove a server's translation memories."),

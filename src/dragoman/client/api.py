@@ -20,6 +20,7 @@ from dragoman.client.engines import EngineRoutes
 from dragoman.client.jobs import JobRoutes
 from dragoman.client.lexicons import GivenGlossaries, LexiconRoutes
 from dragoman.client.review import ReviewRoutes
+from dragoman.client.search import SearchRoutes
 from dragoman.client.talks import TalkRoutes, id_of
 from dragoman.evaluation.report import Report
 from dragoman.flow.blocking import Blocking, blocking, iterating
@@ -37,7 +38,7 @@ from dragoman.pipelines.arguments import (
 from dragoman.pipelines.results import Event, Result
 
 
-class Client(EngineRoutes, JobRoutes, LexiconRoutes, ReviewRoutes, TalkRoutes):
+class Client(EngineRoutes, JobRoutes, LexiconRoutes, ReviewRoutes, SearchRoutes, TalkRoutes):
     """A client of a Dragoman server, with a method for each route. By default there is no `timeout`.
 
     `url` and `key` default to the `[client]` settings; a key is not sent to another `url` than its own.
@@ -176,6 +177,11 @@ class BlockingClient(Blocking):
     talks = blocking(Client.talks)
     talk_subtitles = blocking(Client.talk_subtitles)
     delete_talk = blocking(Client.delete_talk)
+    search = iterating(Client.search)
+    transcripts = iterating(Client.transcripts)
+    transcript_lines = iterating(Client.transcript_lines)
+    keep = blocking(Client.keep)
+    forget = blocking(Client.forget)
     evaluate = blocking(Client.evaluate)
     languages = blocking(Client.languages)
     profiles = blocking(Client.profiles)

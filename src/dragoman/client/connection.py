@@ -68,10 +68,10 @@ class Connection:
             raise from_response(response.status_code, response.headers, content)
         return response.json()
 
-    async def pages(self, name: str, **query: object) -> AsyncGenerator[dict[str, Any]]:
-        """The entries of the list at `/v1/NAME`, from all of its pages."""
+    async def pages(self, name: str, path: str = "", /, **query: object) -> AsyncGenerator[dict[str, Any]]:
+        """The entries of the list at `path`, by default `v1/NAME`, from all of its pages."""
         while True:
-            page = await self.call("GET", f"v1/{name}", query)
+            page = await self.call("GET", path or f"v1/{name}", query)
             for entry in page[name]:
                 yield entry
             if page.get("next") is None:

@@ -70,6 +70,7 @@ class Options(TypedDict, total=False):
     reference: str | None
     on_invalid: str | None
     idempotency_key: str | None
+    keep: bool | None
 
 
 async def polled(ask: Callable[[], Awaitable[T]], pause: float) -> AsyncGenerator[T]:
@@ -302,6 +303,8 @@ def _fields_and_headers(
         raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
     deadline = _timestamp(options.get("deadline"))
     fields = without_none({**options, "target": commas(target), "deadline": deadline})
+    if fields.pop("keep", False):
+        fields["keep"] = "true"
     key = fields.pop("idempotency_key", None)
     if key is not None and not (key.isascii() and key.isprintable() and key == key.strip()):
         raise InputError("an idempotency key has only printable ASCII characters, and no space at its ends")

@@ -23,10 +23,15 @@ class TalkRoutes:
         glossary: GivenGlossaries = None,
         memory: StoredNames = None,
         vocabulary: GivenVocabulary = None,
+        keep: bool = False,
     ) -> dict[str, Any]:
-        """A new talk, with its `id` and its listeners' `link`. A `target` limits their languages."""
+        """A new talk, with its `id` and its listeners' `link`. A `target` limits their languages.
+
+        With `keep`, its transcript can be searched, and outlives it.
+        """
         body = {"target": commas(target), "source": source, "profile": profile, "engine": engine}
         given = {"glossary": glossary, "memory": memory, "vocabulary": vocabulary_in(vocabulary) or None}
+        body |= {"keep": "true" if keep else None}
         return dict(await self._connection.call("POST", "v1/talks", body=without_none({**body, **given})))
 
     async def talks(self) -> list[dict[str, Any]]:

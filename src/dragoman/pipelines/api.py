@@ -49,6 +49,7 @@ from dragoman.pipelines.plans import graphs
 from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.results import Event, Result, Transcript, Translation
 from dragoman.pipelines.runtime import Runtime
+from dragoman.pipelines.search.methods import SearchMethods
 from dragoman.pipelines.speech import recordings, speaking
 from dragoman.pipelines.speech.lag import Load
 from dragoman.pipelines.speech.live import Interpreter
@@ -61,7 +62,7 @@ _UNREAD = 256
 _FILES = 4
 
 
-class Dragoman(EngineMethods):
+class Dragoman(EngineMethods, SearchMethods):
     """Translates, transcribes and speaks. Models load on first use, and concurrent calls share their batches.
 
     `config` is a settings file, and `settings` overrides it in the same shape: `{"models": {"beam": 4}}`.

@@ -20,6 +20,7 @@ class BlockingDragoman(Blocking):
     evaluate = blocking(Dragoman.evaluate)
     run = blocking(Dragoman.run)
     live = iterating(Dragoman.live)
+    search = iterating(Dragoman.search)
     train = blocking(Dragoman.train)
     engines = blocking(Dragoman.engines)
     engine = blocking(Dragoman.engine)

@@ -87,6 +87,8 @@ class Job:
     """Why there is no ETA"""
     raised_to: int | None = None
     """The priority to which a deadline has raised its queue"""
+    kind: str | None = None
+    """`text`, `html`, `document` or `recording`"""
     profile: str | None = None
     source: str | None = None
     target: tuple[str, ...] = ()

@@ -14,6 +14,7 @@ from dragoman.settings import Settings
 
 if TYPE_CHECKING:
     from dragoman.pipelines.training.engines import TrainedEngines
+    from dragoman.store import Database
 
 
 class Runtime:
@@ -38,14 +39,19 @@ class Runtime:
         return Profiles(self.settings, self.services)
 
     @cached_property
-    def trained(self) -> "TrainedEngines":
-        """Tenants' engines. Most commands never need the database that they are in."""
-        from dragoman.pipelines.training.engines import TrainedEngines
+    def database(self) -> "Database":
+        """Most commands never need it."""
         from dragoman.store import Database
 
+        return self.engines.kept(Database, lambda: Database(self.settings.server.database))
+
+    @cached_property
+    def trained(self) -> "TrainedEngines":
+        """Tenants' engines."""
+        from dragoman.pipelines.training.engines import TrainedEngines
+
         self.engines.copies.prune()
-        database = self.engines.kept(Database, lambda: Database(self.settings.server.database))
-        trained = TrainedEngines(database, self.engines, self.settings)
+        trained = TrainedEngines(self.database, self.engines, self.settings)
         self.cluster.read_part = trained.files.read
         return trained
 

@@ -23,13 +23,14 @@ from dragoman.server.routes import (
     page,
     queues,
     review,
+    search,
     talks,
     translate,
 )
 from dragoman.server.routes.submissions import JobChange, JobRequest
 from dragoman.server.state import ServerState
 
-_ROUTES = (translate, jobs, review, queues, notifications, lexicons, engines, live, talks, info, page)
+_ROUTES = (translate, jobs, review, queues, notifications, lexicons, engines, live, talks, search, info, page)
 _DIALECTS = (libretranslate, deepl, deepl_glossaries, deepl_languages, openai, opuscat)
 _REQUESTS = (
     schemas.TranslateRequest,
@@ -38,6 +39,7 @@ _REQUESTS = (
     JobChange,
     review.CorrectionRequest,
     talks.TalkRequest,
+    search.KeepRequest,
     engines.TrainRequest,
     engines.PromoteRequest,
     engines.EngineChange,

@@ -50,6 +50,8 @@ class ServerState(Runtime):
             self.database, settings.limits, self.engines.threads, self.readers
         )
         self.lexicons = Lexicons(settings.limits, self.engines.threads, self.stored_lexicons)
+        # A search may take a second, and must hold up no check of a key.
+        self.searches = self.database.apart(4, 1)
         self.gate = Gate(settings.server.auth, self.database)
         self.meter = UsageMeter(self.database)
         self.load = Load(settings.limits.streams, settings.live.lag)

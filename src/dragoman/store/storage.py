@@ -17,9 +17,14 @@ _REMEDY = (
 
 def charge(database: Database, connection: Connection, tenant: str, size: int, most: int) -> None:
     """Count more bytes, up to `most`. Nor may a tenant have more than is then left of the disk for others."""
+    _check(database, connection, add(connection, tenant, size), most)
+
+
+def add(connection: Connection, tenant: str, size: int) -> int:
+    """Count bytes that cannot be refused, and give the tenant's total."""
     row = upsert(connection, storage).values(tenant=tenant, size=size)
     adding = row.on_conflict_do_update(index_elements=["tenant"], set_={"size": storage.c.size + size})
-    _check(database, connection, connection.execute(adding.returning(storage.c.size)).scalar_one(), most)
+    return int(connection.execute(adding.returning(storage.c.size)).scalar_one())
 
 
 def require_room(database: Database, tenant: str, size: int, most: int) -> None:

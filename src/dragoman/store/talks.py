@@ -7,7 +7,7 @@ read it here can read the words too. All else names a talk by its number.
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, select, tuple_, update
@@ -15,10 +15,12 @@ from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, sel
 from dragoman.errors import AuthError, LimitError, NotFound
 from dragoman.settings import LimitSettings
 from dragoman.store import storage
-from dragoman.store.backend import upsert
+from dragoman.store.backend import distinct, upsert
 from dragoman.store.database import Database
 from dragoman.store.schema import audiences, keys, talk_lines, talks
 from dragoman.store.tenants import lock_tenant
+from dragoman.store.transcripts import revising, sources
+from dragoman.store.transcripts.lines import SpokenLine, at_places
 
 TalkState = Literal["waiting", "live", "interrupted", "ended"]
 
@@ -76,6 +78,8 @@ class PackedLine(NamedTuple):
     target: str
     segment: int
     content: bytes
+    spoken: SpokenLine | None = None
+    """What a kept transcript gets of it. A translation's `language` is its target."""
 
 
 def create(
@@ -103,6 +107,8 @@ def create(
         row = insert(talks).values(id=name, tenant=tenant, key=key, task=task, created=now, stored=size)
         row = row.values(expires=now + keep, state="waiting", turn=0, lease=0, segment=-1)
         made = StoredTalk(*connection.execute(row.returning(*_TALK)).one())
+        if task.get("keep"):
+            sources.ensure(database, connection, tenant, "talk", name)
         if size:
             storage.charge(database, connection, tenant, size, limits.storage)
     return made
@@ -185,6 +191,22 @@ def add_translations(database: Database, number: int, translated: Sequence[Packe
         _add(database, connection, _locked(connection, number, database.now()), translated, most)
 
 
+def begin_keeping(database: Database, number: int, title: str | None) -> tuple[int, list[str]]:
+    """Keep all lines from now on. Gives the last segment and the targets of the others, for `keep_lines`."""
+    with database.writing() as connection:
+        talk = _locked(connection, number, database.now())
+        source = sources.ensure(database, connection, talk.tenant, "talk", talk.id)
+        if title:
+            sources.retitle(connection, source, title)
+        targets = connection.scalars(select(distinct(talk_lines.c.target, talk_lines.c.talk == number)))
+        return talk.segment, [target for target in targets if target is not None]
+
+
+def keep_lines(database: Database, number: int, stored: Sequence[PackedLine], most: int) -> None:
+    with database.writing() as connection:
+        _keep(database, connection, _locked(connection, number, database.now()), stored, most)
+
+
 def set_audience(database: Database, number: int, server: str, audience: Audience) -> None:
     with database.writing() as connection:
         now = database.now()
@@ -237,9 +259,15 @@ def _add(
     if not given:
         return
     adding = upsert(connection, talk_lines).values(
-        [{"talk": talk.number, **line._asdict()} for line in given]
+        [
+            {"talk": talk.number, "target": target, "segment": segment, "content": content}
+            for target, segment, content, _ in given
+        ]
     )
-    added = connection.scalars(adding.on_conflict_do_nothing().returning(func.length(talk_lines.c.content)))
+    added = connection.scalars(
+        adding.on_conflict_do_nothing().returning(func.length(talk_lines.c.content))
+    ).all()
+    _keep(database, connection, talk, given, most)
     if size := sum(added):
         connection.execute(
             update(talks).where(talks.c.number == talk.number).values(stored=talks.c.stored + size)
@@ -247,12 +275,32 @@ def _add(
         storage.charge(database, connection, talk.tenant, size, most)
 
 
+def _keep(
+    database: Database, connection: Connection, talk: Row[Any], given: Sequence[PackedLine], most: int
+) -> None:
+    """Add to the talk's kept transcript, if it has one. As in the talk, the first text that comes stands."""
+    if not (source := sources.locked(connection, talk.tenant, "talk", talk.id)):
+        return
+    old = at_places(connection, source, {line.segment for line in given})
+    new = {line.place: line for line in old}
+    for target, segment, _, spoken in sorted(given, key=lambda line: line.target):
+        if spoken and target == TRANSCRIPT:
+            new.setdefault(segment, spoken)
+        elif spoken and (line := new.get(segment)) and target not in (line.language, *line.translations):
+            new[segment] = replace(line, translations={**line.translations, target: spoken.text})
+    revising.replace(database, connection, source, old, list(new.values()), most)
+
+
 def _is_kept(number: int, now: float) -> ColumnElement[bool]:
     return (talks.c.number == number) & (talks.c.expires > now)
 
 
 def _locked(connection: Connection, number: int, now: float) -> Row[Any]:
-    query = select(*talks.c["number", "tenant", "turn"]).where(_is_kept(number, now)).with_for_update()
+    query = (
+        select(*talks.c["number", "id", "tenant", "turn", "segment"])
+        .where(_is_kept(number, now))
+        .with_for_update()
+    )
     if not (row := connection.execute(query).first()):
         raise NoTalk
     return row

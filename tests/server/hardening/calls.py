@@ -82,6 +82,7 @@ DICTIONARIES = {"name": "{dictionaries}"}
 OPENAI = "model engine language response_format timestamp_granularities[] stream include"
 HEARING = Call(KEY, {}, OPENAI, file=SOUND)
 ENGINE = {"name": "{engine}"}
+KEPT = {"kind": "talk", "name": "{talk}"}
 CAT_PAIR = {"srcLangCode": "en", "trgLangCode": "de"}
 SEGMENT = Call(KEY, {"input": "A TAGPAIRSTART car TAGPAIREND", **CAT_PAIR}, "modelTag tokenCode")
 
@@ -151,11 +152,18 @@ CALLS = {
     "GET /v1/live": Call(OPEN, status=400),
     "GET /v1/talks": Call(KEY),
     "GET /v1/talks/languages": Call(KEY, {"source": "en"}, "profile engine"),
-    "POST /v1/talks": Call(KEY, {"source": "en"}, f"target {CHOICE}"),
+    "POST /v1/talks": Call(KEY, {"source": "en"}, f"target keep {CHOICE}"),
     **dict.fromkeys(["GET /v1/talks/{talk}", "GET /v1/talks/{talk}/qr"], Call(LINK)),
     "GET /v1/talks/{talk}/subtitles": Call(LINK, more="target format"),
     "GET /v1/talks/{talk}/transcript": Call(LINK, more="target before limit"),
     "WS /v1/talks/{talk}/listen": Call(LINK),
+    # Kept transcripts
+    "PUT /v1/transcripts/{kind}/{name}": Call(OWNER, {"title": "A talk"}, names=KEPT),
+    "GET /v1/transcripts/{kind}/{name}": Call(OWNER, more="since until after limit", names=KEPT),
+    "GET /v1/transcripts": Call(KEY, more="kind after limit"),
+    "GET /v1/search": Call(
+        KEY, {"q": "book"}, "channel recording talk kind speaker language since until after limit"
+    ),
     # LibreTranslate
     "POST /translate": Call(
         KEY, {"q": "Hello", "source": "auto", "target": "de"}, "format alternatives profile engine api_key"
@@ -211,5 +219,6 @@ CALLS = {
     "DELETE /v1/memories/{name}": MEMORY,
     "DELETE /v1/engines/{name}": Call(OWNER, names=ENGINE),
     "DELETE /v1/jobs/{job}": Call(OWNER),
+    "DELETE /v1/transcripts/{kind}/{name}": Call(OWNER, names=KEPT),
     "DELETE /v1/talks/{talk}": Call(OWNER),
 }

@@ -36,6 +36,7 @@ def _ann_keeps_what_she_has(server, ann):
         paths = ["jobs", "queues", "notifications", "notifications/secret", "glossaries", "memories", "usage"]
         paths += [
             "engines",
+            "search?q=book",
             f"jobs/{ann.job}/results",
             f"glossaries/{ann.glossary}/entries",
             f"talks/{ann.talk}",

@@ -11,6 +11,7 @@ from websockets.sync.client import connect
 
 from dragoman.store import Database, Keys
 from tests.server.running import Server, bearer, eventually
+from tests.store.transcripts.keeping import keep, said
 from tests.support.training import add_version, submit_training
 
 # For a long campaign, set this to 20 or so.
@@ -126,7 +127,9 @@ def furnish(server, tenant, hook):
         for _ in range(2):
             add_version(database, tenant, mark)
         submit_training(database, tenant, mark, lease=86_400)
-    talk = server.ask(key, "POST", "/v1/talks", json={"source": "en"}).json()["id"]
+    talk = server.ask(key, "POST", "/v1/talks", json={"source": "en", "keep": True}).json()["id"]
+    with closing(Database(server.database)) as database:
+        keep(database, [said(0, f"The {mark} book")], tenant, talk, "talk")
     languages = {"source_lang": "EN", "target_lang": "DE"}
     terms = {"name": mark, "entries": f"book\t{mark}", **languages}
     dictionaries = server.ask(key, "POST", "/v2/glossaries", json=terms)

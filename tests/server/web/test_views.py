@@ -225,7 +225,7 @@ def test_the_page_works_under_a_prefix_and_a_short_word_is_not_guessed_at(visit,
 
 
 @pytest.mark.parametrize(
-    "place", ["#translate", "#live", "#memories", "#engines", "#queues", "#services", "docs"]
+    "place", ["#translate", "#live", "#search", "#memories", "#engines", "#queues", "#services", "docs"]
 )
 def test_a_view_fits_a_phone_in_the_dark_and_its_controls_have_names(visit, place):
     page = visit(place, color_scheme="dark", **PHONE)

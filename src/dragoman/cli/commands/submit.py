@@ -86,6 +86,9 @@ async def submit(
     idempotency_key: Annotated[
         str | None, typer.Option(metavar="KEY", help="The same submission with the same key is the same job.")
     ] = None,
+    keep: Annotated[
+        bool, typer.Option("--keep", help="Keep a recording's transcript, for `dragoman search`.")
+    ] = False,
     wait: Annotated[
         bool, typer.Option("--wait", help="Show progress until it has finished. -o does too.")
     ] = False,
@@ -110,6 +113,7 @@ async def submit(
         "reference": reference,
         "on_invalid": on_invalid,
         "idempotency_key": idempotency_key,
+        "keep": keep,
     }
     table: dict[str, Any] = {"columns": columns or (), "id_column": id_column}
     reading: dict[str, Any] = {**table, "track": track, "vocabulary": vocabulary}
@@ -151,7 +155,7 @@ async def submit(
 
         async def one(path: Path) -> Job:
             found = format_of(path, form)
-            own: Options = {**asked, "format": found.name if found else None}
+            own: Options = {**asked, "format": found.name if found else None, "keep": keep and not found}
             chosen = table if found and found.has("table") else {}
             heard: dict[str, Any] = {} if found else {"track": track, "vocabulary": vocabulary}
             return await client.submit_file(path, to, ndjson=False, **heard, **chosen, **own)

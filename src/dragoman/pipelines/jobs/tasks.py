@@ -36,6 +36,7 @@ class JobTask(TypedDict):
     ticket: NotRequired[str]
     alternatives: NotRequired[int]
     vocabulary: NotRequired[list[str]]
+    keep: NotRequired[bool]
     # How a document is read.
     format: NotRequired[str]
     columns: NotRequired[list[str]]

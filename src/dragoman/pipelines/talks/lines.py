@@ -26,6 +26,8 @@ class TalkLine:
     event: Event
     message: Message[str]
     offset: float
+    epoch: float = 0.0
+    """Of a line that was heard: when the talk's clock would have been at 0, in seconds since 1970."""
 
     @property
     def segment(self) -> int:
@@ -60,7 +62,7 @@ def place_of(event: Event) -> dict[str, Any]:
 def packed(line: TalkLine) -> bytes:
     """As tagged JSON. Metadata that JSON cannot hold is left out."""
     event = {name: value for name in _EVENT_FIELDS if (value := getattr(line.event, name)) is not None}
-    whole = {"event": event, "meta": line.message.meta, "offset": line.offset}
+    whole = {"event": event, "meta": line.message.meta, "offset": line.offset, "epoch": line.epoch}
     try:
         return codec.dumps(whole).encode()
     except GraphError:
@@ -72,7 +74,8 @@ def unpacked(content: bytes) -> TalkLine:
     whole = codec.loads(content.decode())
     # A server of a later release may have written more.
     event = Event(**{name: value for name, value in whole["event"].items() if name in _EVENT_FIELDS})
-    return TalkLine(event, Message(event.text or "", whole["meta"], bool(event.final)), whole["offset"])
+    message = Message(event.text or "", whole["meta"], bool(event.final))
+    return TalkLine(event, message, whole["offset"], whole.get("epoch", 0.0))
 
 
 def _is_storable(value: object) -> bool:

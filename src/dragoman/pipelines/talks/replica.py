@@ -14,12 +14,13 @@ from typing import Self
 
 from dragoman.errors import StorageFull, StoreError
 from dragoman.flow import first_of
+from dragoman.pipelines.talks.keeping import for_storing
 from dragoman.pipelines.talks.lines import TalkLine, packed, unpacked
 from dragoman.pipelines.talks.talk import Talk
 from dragoman.queues.polling import Wakeup, surviving
 from dragoman.settings import Settings
 from dragoman.store import Database, talks
-from dragoman.store.talks import LEASE, TOPIC, TRANSCRIPT, Audience, NoTalk, PackedLine, TalkState, TalkStatus
+from dragoman.store.talks import LEASE, TOPIC, TRANSCRIPT, Audience, NoTalk, TalkState, TalkStatus
 
 # In seconds: between two looks at the database or two tries to write, and between two renewals of a lease.
 _POLL, _RENEW = 1.0, LEASE / 3
@@ -256,7 +257,7 @@ class TalkReplica:
         store, state, stored = self._store, self.talk.state, self._stored
 
         def write(lines: Sequence[TalkLine], state: TalkState) -> bool:
-            heard = [PackedLine(TRANSCRIPT, line.segment, packed(line)) for line in lines]
+            heard = [for_storing(TRANSCRIPT, line) for line in lines]
             drafted = packed(draft) if draft else None
             return talks.add_speech(
                 store.speech, self._number, turn, heard, drafted, state, store.keep, store.most
@@ -308,7 +309,7 @@ class TalkReplica:
         if ready := {each for line, each in page if line.segment <= last}:
 
             def write() -> None:
-                rows = [PackedLine(each.event.target or "", each.segment, packed(each)) for each in ready]
+                rows = [for_storing(each.event.target or "", each) for each in ready]
                 talks.add_translations(store.writing, self._number, rows, store.most)
 
             await store.writing.run(write)

@@ -1,6 +1,7 @@
 """A talk's transcript as one server has it in memory. It outlasts its speaker's connections."""
 
 import asyncio
+import time
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -90,6 +91,8 @@ class Speaker:
         self.dismissed = asyncio.Event()
         self.finished = False
         self._talk, self._first, self._offset = talk, talk.last_segment + 1, talk.heard_until
+        # Sound may have come faster than it was spoken, and yet no line is to be dated before an earlier one.
+        self._epoch = max([time.time() - self._offset, *(line.epoch for line in talk.lines[-2:])])
 
     def shifted(self, event: Event) -> Event:
         if event.type == "ready":
@@ -105,7 +108,7 @@ class Speaker:
     def hear(self, event: Event, meta: Mapping[str, Any]) -> TalkLine:
         """The event as a line, which the talk takes unless this speaker has been dismissed."""
         message = trimmed(event.text or "", meta, final=bool(event.final))
-        line = TalkLine(self.shifted(event), message, self._offset)
+        line = TalkLine(self.shifted(event), message, self._offset, self._epoch)
         if (talk := self._talk).speaker is self:
             talk.draft = None if event.final else line
             if event.final:

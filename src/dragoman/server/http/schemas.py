@@ -18,6 +18,7 @@ from dragoman.settings.values import MOST_LEXICONS
 from dragoman.text.vocabulary import MOST_ENTRIES
 
 # No control character or lone surrogate, which a database or a terminal would choke on.
+_SWITCHES = {"true": True, "1": True, "false": False, "0": False}
 PRINTABLE = r"^[^\x00-\x1f\x7f-\x9f]*$"
 BINARY = {"type": "string", "format": "binary"}
 REFERENCE = "#/components/schemas/{model}"
@@ -105,6 +106,13 @@ AlternativesField = Annotated[
     int,
     Field(ge=0, le=MOST_ALTERNATIVES, description=f"an integer from 0 to {MOST_ALTERNATIVES}"),
     BeforeValidator(integer),
+]
+
+
+KeepField = Annotated[
+    bool,
+    Field(description="true to keep its transcript for searching, or else false"),
+    BeforeValidator(lambda value: _SWITCHES.get(value.lower(), value) if isinstance(value, str) else value),
 ]
 
 

@@ -241,7 +241,7 @@ def _view(job: lookup.StoredJob, eta: Eta | None) -> Job:
             for name in ("id", "state", "priority", "total", "done", "failed", "reference")
         },
         **{name: rfc3339(getattr(job, name)) for name in ("deadline", "created", "started", "finished")},
-        **{name: job.task[name] for name in ("profile", "source", "file", "output")},
+        **{name: job.task[name] for name in ("kind", "profile", "source", "file", "output")},
         queue=job.queue_name,
         eta_seconds=seconds,
         waiting=waiting,

@@ -27,6 +27,7 @@ from dragoman.server.http.dependencies import while_connected
 from dragoman.server.http.schemas import (
     PRINTABLE,
     AlternativesField,
+    KeepField,
     PlanRequest,
     RequestModel,
     ShortString,
@@ -104,6 +105,7 @@ class JobOptions(PlanRequest):
     id_column: _Column | None = Field(None, description="the column that names an uploaded table's rows")
     track: _Track | None = Field(None, description="the number of a recording's sound track, from 1")
     vocabulary: VocabularyField = None
+    keep: KeepField = False
 
 
 class JobRequest(JobOptions):
@@ -165,6 +167,10 @@ class Submission:
         caller, state = self._caller, self._state
         if self._pins:
             cut.work["task"]["lexicons"] = self._pins
+        if options.keep:
+            if cut.work["task"]["kind"] != "recording":
+                raise InputError("only a recording takes the field keep, since only it has a transcript")
+            cut.work["task"]["keep"] = True
         kept = {"queue", "priority", "deadline", "on_success", "on_failure", "notify", "reference"}
         fields = cut.work | options.model_dump(include=kept)
         order = Order(tenant=caller.tenant, highest=caller.highest_priority, idempotency=key, **fields)

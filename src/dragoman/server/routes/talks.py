@@ -38,6 +38,7 @@ class TalkRequest(schemas.PlanRequest):
     """With no `target`, listeners may choose any language that is installed or that the operator offers."""
 
     vocabulary: schemas.VocabularyField = None
+    keep: schemas.KeepField = False
 
 
 class TalkInfo(BaseModel):
@@ -80,7 +81,7 @@ async def open_talk(request: Request, state: State, caller: KeyHolder) -> OwnTal
     asked = await TalkRequest.read(request)
     plan = state.open_plan(caller, asked.source, asked.profile, asked.target, asked.engine)
     task = await state.rooms.plans.describe(plan.expecting(asked.vocabulary), asked.glossary, asked.memory)
-    room = await state.rooms.open(caller, task)
+    room = await state.rooms.open(caller, task | {"keep": asked.keep})
     return _for_owner(await show_talk(request, state, room), room.stored)
 
 

@@ -10,12 +10,13 @@ import * as projector from "./live/projector.js";
 import * as talk from "./live/talk.js";
 import * as queues from "./queues.js";
 import * as review from "./review/review.js";
+import * as search from "./search/search.js";
 import * as services from "./services.js";
 import * as translate from "./translate.js";
 
 // A talk's link opens these, with no key. They also have `leave`.
 const linked = { talk, projector };
-const views = { translate, review, live, memories, engines, queues, services, ...linked };
+const views = { translate, review, live, search, memories, engines, queues, services, ...linked };
 let visit = 0;
 let languages = null;
 

@@ -8,7 +8,7 @@ from sqlalchemy import and_, func, literal, null, select, update
 from dragoman.errors import Conflict
 from dragoman.store import storage
 from dragoman.store.database import Database
-from dragoman.store.jobs import control, lookup
+from dragoman.store.jobs import control, keeping, lookup
 from dragoman.store.jobs.lookup import StoredJob
 from dragoman.store.schema import inputs, jobs, results
 
@@ -60,6 +60,7 @@ def replace(
             connection.execute(update(results).where(*own).values(failed=0, line=line, attachment=attachment))
             mended += old[0]
             growth += len(line) + len(attachment or b"") - old[1]
+        keeping.update(database, connection, job, (each.place for each in replacements), most)
         if (growth := max(growth, -job.stored)) > 0:
             storage.charge(database, connection, tenant, growth, most)
         else:

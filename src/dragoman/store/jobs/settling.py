@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Row, bindparam, delete, select, update
 
 from dragoman.store import schema, usage
 from dragoman.store.database import Database
-from dragoman.store.jobs import outbox
+from dragoman.store.jobs import keeping, outbox
 from dragoman.store.jobs.shapes import NEWS, WORK, Claim, Span
 from dragoman.store.schema import jobs, leases, spans
 from dragoman.store.usage import Usage
@@ -120,6 +120,9 @@ def advance(
         connection, schema.results, (each for _, results, _ in progress for each in results)
     )
     connection.execute(_ADVANCE, changes)
+    # In the order in which tenants' storage is locked. Work that is done is never refused for its size.
+    for job, results, _ in sorted(progress, key=lambda each: each[0].tenant):
+        keeping.update(database, connection, job, (result.place for result in results), None)
     if news:
         database.backend.load(connection, schema.notifications, news)
     return bool(news)

@@ -13,7 +13,7 @@ from dragoman.errors import Conflict, StoreError
 from dragoman.settings import LimitSettings
 from dragoman.store import schema, storage
 from dragoman.store.database import Database
-from dragoman.store.jobs import queues, settling
+from dragoman.store.jobs import keeping, queues, settling
 from dragoman.store.jobs.lookup import StoredJob, read
 from dragoman.store.jobs.shapes import ALL_SLOTS, NEWS, WORK, JobInput, Span
 from dragoman.store.schema import jobs
@@ -126,6 +126,8 @@ def publish(database: Database, draft: Draft, inputs: Sequence[JobInput]) -> Sto
             )
             .returning(jobs)
         ).one()
+        if order.task.get("keep"):
+            keeping.begin(database, connection, job)
         if draft.count:
             slots = [(ALL_SLOTS, order.engines[0])] if order.together else enumerate(order.engines)
             whole = [(Span(number, slot, 0, draft.count, draft.size, engine), 0.0) for slot, engine in slots]

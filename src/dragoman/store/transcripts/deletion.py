@@ -33,10 +33,19 @@ def expire(database: Database, source: KeptSource, before: float) -> bool:
 
 
 def remove_places(
-    database: Database, connection: Connection, source: KeptSource, places: Collection[int]
+    database: Database,
+    connection: Connection,
+    source: KeptSource,
+    places: Collection[int],
+    *,
+    urgent: bool = True,
 ) -> None:
-    """Delete the lines of some items or segments, within the caller's transaction."""
-    while _delete(connection, source.number, kept_lines.c.place.in_(places), database.now()) == _LINES:
+    """Delete the lines of some items or segments, within the caller's transaction.
+
+    Clearing their terms out of the index is not `urgent` if the same words are about to be added again.
+    """
+    scrub = database.now() + (0 if urgent else _AFTER_EXPIRY)
+    while _delete(connection, source.number, kept_lines.c.place.in_(places), scrub) == _LINES:
         pass
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, select, update
+from sqlalchemy import Connection, Row, Select, select, update
 
 from dragoman.errors import NotFound
 from dragoman.languages import base
@@ -38,7 +38,8 @@ class SpokenLine:
 
     def versions(self) -> list[tuple[str, str]]:
         """Each language with its text, the original first."""
-        return [(self.language or terms.UNKNOWN, self.text), *self.translations.items()]
+        original = self.language or terms.UNKNOWN
+        return [(original, self.text), *(each for each in self.translations.items() if each[0] != original)]
 
 
 class LineRow(NamedTuple):
@@ -59,10 +60,15 @@ COLUMNS = kept_lines.c["number", "place", "start", "stop", "speaker", "language"
 
 
 def append(
-    database: Database, connection: Connection, source: KeptSource, given: Sequence[SpokenLine], most: int
+    database: Database,
+    connection: Connection,
+    source: KeptSource,
+    given: Sequence[SpokenLine],
+    most: int | None,
 ) -> None:
     """Add lines, in any order of time, within the caller's transaction. The tenant may store `most` bytes.
 
+    With None for `most`, the lines are charged but never refused.
     A line takes about 0.1 ms to index, so give a few hundred at most.
     """
     if not given:
@@ -80,7 +86,10 @@ def append(
     times = [numbering.time_of(row.number) for row in rows] + [time for time in span if time is not None]
     counts = {"lines": kept_sources.c.lines + len(rows), "stored": kept_sources.c.stored + size}
     connection.execute(update(kept_sources).where(own).values(first=min(times), last=max(times), **counts))
-    storage.charge(database, connection, source.tenant, size, most)
+    if most is None:
+        storage.add(connection, source.tenant, size)
+    else:
+        storage.charge(database, connection, source.tenant, size, most)
 
 
 def between(
@@ -93,14 +102,23 @@ def between(
     latest: bool = False,
 ) -> list[SpokenLine]:
     """The first lines from `since` to before `until`, or the `latest` of them. The oldest comes first."""
-    number = kept_lines.c.number
-    query = select(*COLUMNS).where(kept_lines.c.source == source.number)
-    if since is not None:
-        query = query.where(number >= numbering.first_at(since))
-    if until is not None:
-        query = query.where(number < numbering.first_at(until))
-    rows = database.rows(query.order_by(number.desc() if latest else number).limit(limit))
+    order = kept_lines.c.number.desc() if latest else kept_lines.c.number
+    rows = database.rows(_between(source, since, until).order_by(order).limit(limit))
     return [line_of(row) for row in (reversed(rows) if latest else rows)]
+
+
+def page(
+    database: Database,
+    source: KeptSource,
+    since: float | None,
+    until: float | None,
+    after: int | None,
+    limit: int,
+) -> tuple[list[SpokenLine], int | None]:
+    """As `between`, with what to give as `after` for more."""
+    query = _between(source, since, until).where(kept_lines.c.number > (after or -1))
+    rows = database.rows(query.order_by(kept_lines.c.number).limit(limit + 1))
+    return list(map(line_of, rows[:limit])), rows[limit - 1].number if rows[limit:] else None
 
 
 def at_places(connection: Connection, source: KeptSource, places: Collection[int]) -> list[SpokenLine]:
@@ -126,13 +144,18 @@ def row_of(line: SpokenLine, source: KeptSource, scopes: Mapping[str, int], *, w
     # A term is stored twice: here, and in the index.
     size = _OVERHEAD + len(text.encode()) + len(translations.encode()) + 2 * len(indexed)
     if with_periods:
-        indexed += "".join(f" {period_term(scopes, bits, number)}" for bits in numbering.PERIODS)
+        indexed += "".join(f" {terms.period(scopes, bits, number)}" for bits in numbering.PERIODS)
     said = line.speaker, line.language, text, translations if line.translations else None
     return LineRow(number, source.number, line.place, line.start, line.end, *said, indexed, size)
 
 
-def period_term(scopes: Mapping[str, int], bits: int, number: int) -> str:
-    return terms.label(scopes, f"period{bits}", number >> bits)
+def _between(source: KeptSource, since: float | None, until: float | None) -> Select[*tuple[Any, ...]]:
+    query = select(*COLUMNS).where(kept_lines.c.source == source.number)
+    if since is not None:
+        query = query.where(kept_lines.c.number >= numbering.first_at(since))
+    if until is not None:
+        query = query.where(kept_lines.c.number < numbering.first_at(until))
+    return query
 
 
 def _insert(connection: Connection, rows: Sequence[LineRow]) -> None:

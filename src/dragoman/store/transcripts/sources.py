@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, select, update
 
 from dragoman.errors import NotFound
 from dragoman.store.backend import upsert
@@ -58,6 +58,24 @@ def find(database: Database, tenant: str, kind: SourceKind, name: str) -> KeptSo
         for row in database.rows(select(*COLUMNS).where(_named(tenant, kind, name))):
             return KeptSource(*row)
     raise NotFound(f"nothing is kept of a {kind} by that name")
+
+
+def retitle(connection: Connection, source: KeptSource, title: str) -> None:
+    connection.execute(update(kept_sources).where(kept_sources.c.number == source.number).values(title=title))
+
+
+def page(
+    database: Database, tenant: str, kind: SourceKind | None, before: int | None, limit: int
+) -> list[KeptSource]:
+    """A tenant's sources, newest first."""
+    query = select(*COLUMNS).where(kept_sources.c.tenant == tenant, kept_sources.c.name.is_not(None))
+    if kind:
+        query = query.where(kept_sources.c.kind == kind)
+    if before is not None:
+        query = query.where(kept_sources.c.number < before)
+    return [
+        KeptSource(*row) for row in database.rows(query.order_by(kept_sources.c.number.desc()).limit(limit))
+    ]
 
 
 def _named(tenant: str, kind: SourceKind, name: str) -> ColumnElement[bool]:

@@ -1,11 +1,10 @@
 """What the full-text index holds for a line, and what a query asks of it.
 
-A term is a *scope* and a hash, in small letters and digits. So both databases read it alike, and nothing that
+A term is a *scope* and a hash, in hexadecimal digits. So both databases read it alike, and nothing that
 a user wrote reaches their query languages. A scope is the number of one tenant's language, which keeps each
 list of lines to one tenant. The index has no positions, and hashes may collide: it only offers candidates.
 """
 
-import base64
 import zlib
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
@@ -40,11 +39,15 @@ def scopes(connection: Connection, tenant: str, needed: Iterable[str] = ()) -> d
 
 
 def term(scope: int, key: str) -> str:
-    return f"{scope:x}{base64.b32encode(zlib.crc32(key.encode()).to_bytes(4))[:6].decode().lower()}"
+    return f"{scope:x}{zlib.crc32(key.encode()) >> 4:07x}"
 
 
 def label(scoped: Mapping[str, int], name: str, value: object) -> str:
     return _of_label(scoped[LABELS], name, value)
+
+
+def period(scoped: Mapping[str, int], bits: int, number: int) -> str:
+    return label(scoped, f"period{bits}", number >> bits)
 
 
 def of_text(text: str, language: str, scope: int) -> list[str]:
@@ -75,7 +78,7 @@ def of_phrase(phrase: Phrase, scope: int) -> list[list[str]]:
 def _of_word(word: str, language: str, scope: int) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Its terms, and its short stems."""
     own = sorted(stems(word, language))
-    return tuple(term(scope, stem) for stem in own), tuple(stem for stem in own if len(stem) <= _SHORT)
+    return tuple([term(scope, stem) for stem in own]), tuple([stem for stem in own if len(stem) <= _SHORT])
 
 
 @lru_cache(maxsize=1 << 14)

@@ -40,7 +40,7 @@ class SearchQuery:
 
     def stemmed(self, language: str) -> list[Phrase]:
         """Its phrases, if it were in this language."""
-        return [[stems(word, base(language), True) for word in phrase] for phrase in self.phrases]
+        return [_stemmed_phrase(phrase, base(language)) for phrase in self.phrases]
 
     def marks(self, text: str, language: str) -> list[tuple[int, int]]:
         """Where the matching words start and end, in order. There are none unless every phrase is there."""
@@ -61,8 +61,12 @@ class SearchQuery:
 
 def mentions(text: str, language: str, keyword: str) -> bool:
     """Whether a text has a keyword, by stems. A keyword of several words is a phrase."""
-    phrase = [stems(word, base(language), True) for word in words(keyword)]
+    phrase = _stemmed_phrase(words(keyword), base(language))
     return bool(phrase and _starts(phrase, _stemmed(text, language)))
+
+
+def _stemmed_phrase(phrase: Sequence[str], language: str) -> Phrase:
+    return [stems(word, language, True) for word in phrase]
 
 
 def _stemmed(text: str, language: str) -> Phrase:

@@ -29,7 +29,7 @@ _WORD = regex.compile(
     | (?<=\p{{Hangul}}) [\s\p{{P}}]{{1,4}} (?=\p{{Hangul}})
     """
 )
-_BREAK = regex.compile(r"[\s\p{P}]+")
+_HANGUL = regex.compile(r"\p{Hangul}")
 _THOUSANDS = regex.compile(r"(?<!^0)\D(?=\d{3}(?!\d))")
 _INVISIBLE = regex.compile(r"[\u00ad\u200d\u0640\p{Variation_Selector}]")
 # In other scripts a mark is a vowel or a tone, without which the word is another.
@@ -41,7 +41,16 @@ _stemming = threading.Lock()
 
 
 def words(text: str) -> list[str]:
-    return _WORD.findall(text)
+    if not text.isascii() and _HANGUL.search(text):
+        return _WORD.findall(text)
+    # Anywhere else a space ends a word, and most words need no pattern, which is ten times slower.
+    found = []
+    for run in text.split(" "):
+        if run.isascii() and run.isalpha() and len(run) <= _LONGEST:
+            found.append(run)
+        else:
+            found += _WORD.findall(run)
+    return found
 
 
 def places(text: str) -> list[tuple[int, int]]:
@@ -54,9 +63,11 @@ def stems(word: str, language: str, in_query: bool = False) -> frozenset[str]:
     """`language` has no region or variant. In one that has no stemmer, only case and accents are ignored."""
     if word[0].isdecimal():
         return frozenset([_number(word)])
-    if _BREAK.fullmatch(word):
+    if word[0].isspace() or unicodedata.category(word[0]).startswith("P"):
         return frozenset(" ")
-    word = lower(_INVISIBLE.sub("", unicodedata.normalize("NFKC", word)), language) or word
+    if not word.isascii():
+        word = _INVISIBLE.sub("", unicodedata.normalize("NFKC", word)) or word
+    word = lower(word, language)
     plain = _plain(word)
     if language == "ar":
         return frozenset(clitics.arabic_stems(plain, in_query=in_query))

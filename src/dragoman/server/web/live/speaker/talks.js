@@ -18,7 +18,7 @@ function describe({ state, listeners, expires }) {
 
 // Asks first, and gives whether it was deleted.
 export async function deleteTalk(talk) {
-  if (!(await confirmed("Delete this talk?", "It ends for its listeners, its link stops working, and its words are deleted.", "Delete it"))) return false;
+  if (!(await confirmed("Delete this talk?", "It ends for its listeners, its link stops working, and its words are deleted, unless you have kept them for searching.", "Delete it"))) return false;
   await call(`v1/talks/${talk.id}`, { method: "DELETE", timeout: 15 }).catch((error) => error.status === 404 || Promise.reject(error));
   return true;
 }

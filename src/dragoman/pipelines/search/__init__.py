@@ -1,0 +1,1 @@
+"""Searching kept transcripts, for the routes and the Python API."""
