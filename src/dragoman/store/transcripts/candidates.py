@@ -37,7 +37,7 @@ Batch = tuple[list[int], int]
 
 
 @dataclass(frozen=True, slots=True)
-class Wanted:
+class IndexQuery:
     """A line must have all the `labels`, and in one of the `readings` a term from each list."""
 
     readings: Sequence[Sequence[Sequence[str]]]
@@ -49,7 +49,7 @@ class Wanted:
 
 
 def batches(
-    connection: Connection, scopes: Mapping[str, int], wanted: Wanted, low: int, high: int
+    connection: Connection, scopes: Mapping[str, int], wanted: IndexQuery, low: int, high: int
 ) -> Generator[Batch]:
     """Those from `high` down to `low`. Close it before the connection."""
     if connection.dialect.name == "sqlite":

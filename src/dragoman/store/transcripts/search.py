@@ -101,7 +101,7 @@ def _extent(connection: Connection, tenant: str, only: SearchFilter) -> tuple[in
 
 def _wanted(
     query: SearchQuery, only: SearchFilter, scopes: Mapping[str, int], source: int
-) -> candidates.Wanted:
+) -> candidates.IndexQuery:
     """The query's language is unknown, so it is read in each that the tenant has."""
     readings = [
         [some for phrase in query.stemmed(language) for some in terms.of_phrase(phrase, scope)]
@@ -110,7 +110,7 @@ def _wanted(
     ]
     labels: dict[str, object] = {"kind": only.kind} if only.name is None else {"source": source}
     labels["speaker"] = only.speaker
-    return candidates.Wanted(
+    return candidates.IndexQuery(
         readings, [terms.label(scopes, name, value) for name, value in labels.items() if value and readings]
     )
 
