@@ -4,7 +4,6 @@ import io
 import re
 import socketserver
 import threading
-import time
 from contextlib import contextmanager, suppress
 
 import av
@@ -112,24 +111,6 @@ def icecast(data, *, hangs=False, **headers):
         caller.answer(200, data, icy_name="Test", **headers)
         if hangs:
             caller.hang()
-
-    return send
-
-
-def on_air(data, seconds, burst=2.0):
-    """As Icecast: `data` lasts `seconds` from the first request, and each begins with a burst of the past."""
-    began = []
-
-    def send(caller):
-        began.append(time.monotonic())
-
-        def reached(ago=0.0):
-            return max(int((time.monotonic() - began[0] + burst - ago) * len(data) / seconds), 0)
-
-        at = reached(burst)
-        caller.answer(200, icy_name="Test")
-        while at < len(data) and not caller.server.closing.wait(0.05):
-            caller.wfile.write(data[at : (at := reached())])
 
     return send
 

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from dragoman import settings
 from dragoman.client import live
+from dragoman.client.channels import ChannelRoutes
 from dragoman.client.connection import (
     Connection,
     commas,
@@ -38,7 +39,7 @@ from dragoman.pipelines.arguments import (
 from dragoman.pipelines.results import Event, Result
 
 
-class Client(EngineRoutes, JobRoutes, LexiconRoutes, ReviewRoutes, SearchRoutes, TalkRoutes):
+class Client(ChannelRoutes, EngineRoutes, JobRoutes, LexiconRoutes, ReviewRoutes, SearchRoutes, TalkRoutes):
     """A client of a Dragoman server, with a method for each route. By default there is no `timeout`.
 
     `url` and `key` default to the `[client]` settings; a key is not sent to another `url` than its own.
@@ -177,6 +178,9 @@ class BlockingClient(Blocking):
     talks = blocking(Client.talks)
     talk_subtitles = blocking(Client.talk_subtitles)
     delete_talk = blocking(Client.delete_talk)
+    channels = blocking(Client.channels)
+    channel = blocking(Client.channel)
+    channel_gaps = iterating(Client.channel_gaps)
     search = iterating(Client.search)
     transcripts = iterating(Client.transcripts)
     transcript_lines = iterating(Client.transcript_lines)

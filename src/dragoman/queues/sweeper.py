@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 from dragoman.settings import Settings
 from dragoman.store import Database, lexicons, talks
+from dragoman.store.channels import expiry
 from dragoman.store.engines import blobs
 from dragoman.store.jobs import retention
 from dragoman.store.transcripts import deletion
@@ -37,6 +38,7 @@ class Sweeper:
     def _steps(self) -> Iterator[None]:
         database, retry_window = self._database, sum(self._settings.webhooks.schedule)
         yield from talks.purge(database)
+        yield from expiry.expire(database)
         yield from deletion.purge(database)
         yield from self._scrubber.steps()
         more = True

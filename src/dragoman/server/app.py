@@ -14,6 +14,7 @@ from dragoman.server.errors import WrongMethod, response_for
 from dragoman.server.http import schemas
 from dragoman.server.http.middleware import RequestMiddleware
 from dragoman.server.routes import (
+    channels,
     engines,
     info,
     jobs,
@@ -30,7 +31,10 @@ from dragoman.server.routes import (
 from dragoman.server.routes.submissions import JobChange, JobRequest
 from dragoman.server.state import ServerState
 
-_ROUTES = (translate, jobs, review, queues, notifications, lexicons, engines, live, talks, search, info, page)
+_ROUTES = (
+    *(translate, jobs, review, queues, notifications, lexicons, engines),
+    *(live, talks, channels, search, info, page),
+)
 _DIALECTS = (libretranslate, deepl, deepl_glossaries, deepl_languages, openai, opuscat)
 _REQUESTS = (
     schemas.TranslateRequest,

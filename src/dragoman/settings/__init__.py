@@ -1,6 +1,7 @@
 """What the operator can set, and where it is read from."""
 
 from dragoman.settings.sections import (
+    ChannelSettings,
     ClientSettings,
     ClusterSettings,
     LimitSettings,
@@ -17,6 +18,7 @@ from dragoman.settings.sources import home_folder, load, models_folder
 from dragoman.settings.values import Quality, seconds_in
 
 __all__ = [
+    "ChannelSettings",
     "ClientSettings",
     "ClusterSettings",
     "LimitSettings",

@@ -135,6 +135,19 @@ class ProfileSettings(Section):
     engine: str | None = None
 
 
+class ChannelSettings(Section):
+    url: str = Field(repr=False)
+    tenant: str = Field(default="default", pattern=r"^\w([\w.@+ -]{0,62}[\w.@+-])?$")
+    source: str | None = None
+    target: Names = []
+    profile: str | None = None
+    keywords: Annotated[Names, Field(max_length=1000)] = []
+    on_keyword: str | None = Field(default=None, repr=False)
+    # For gaps, stalls and the end. Left unset, they go to `on_keyword` too.
+    on_failure: str | None = Field(default=None, repr=False)
+    retention: Seconds = 30 * 86_400
+
+
 class ClusterSettings(Section):
     credentials: Path | None = None
     workers: Addresses = []
@@ -166,5 +179,6 @@ class Settings(Section):
     webhooks: WebhookSettings = WebhookSettings()
     services: dict[str, ServiceSettings] = {}
     profiles: dict[str, ProfileSettings] = {}
+    channels: dict[StoredName, ChannelSettings] = {}
     cluster: ClusterSettings = ClusterSettings()
     client: ClientSettings = ClientSettings()

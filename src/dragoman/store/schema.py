@@ -331,7 +331,8 @@ notifications = Table(
     metadata,
     Column("id", String, primary_key=True),
     Column("tenant", String, nullable=False),
-    Column("job", BigInteger, nullable=False, index=True),  # For a training, minus its engine's number.
+    # For a training, minus its engine's number. For a channel it is less than any of those.
+    Column("job", BigInteger, nullable=False, index=True),
     Column("endpoint", String, nullable=False),  # A hash of the tenant and the URL.
     Column("url", String, nullable=False),
     Column("type", String, nullable=False),
@@ -432,6 +433,44 @@ kept_lines = Table(
     Column("size", Integer, nullable=False),
     Index("ix_kept_lines_source", "source", "number"),
     _only("place IS NOT NULL", "ix_kept_lines_place", "source", "place"),
+)
+
+# A channel that a server's settings name, or have named. The `server` with the latest `turn` follows it.
+channels = Table(
+    "channels",
+    metadata,
+    Column("number", Serial, primary_key=True),
+    Column("tenant", String, nullable=False),
+    Column("name", String, nullable=False),
+    Column("task", JSON, nullable=False),
+    Column("retention", Float, nullable=False),
+    Column("server", String),
+    Column("turn", BigInteger, nullable=False),
+    Column("lease", Float, nullable=False),
+    Column("contested", Float),  # When another server found the lease lapsed.
+    Column("written", BigInteger, nullable=False),  # The number of this turn's last entry.
+    Column("bookmark", JSON),  # How far its transcript is stored.
+    Column("began", Float),
+    Column("state", String, nullable=False),
+    Column("error", String),
+    Column("behind", Float, nullable=False),
+    Column("lost", Float, nullable=False),  # The seconds of all its gaps, and the lines with a keyword.
+    Column("matches", BigInteger, nullable=False),
+    Column("gap_told", Float, nullable=False),  # When it last sent a notification of each.
+    Column("stall_told", Float, nullable=False),
+    Column("is_stall_told", Boolean, nullable=False),
+    UniqueConstraint("tenant", "name"),
+    sqlite_autoincrement=True,
+)
+
+channel_gaps = Table(
+    "channel_gaps",
+    metadata,
+    Column("channel", BigInteger, primary_key=True),
+    Column("start", Float, primary_key=True),
+    Column("stop", Float, nullable=False),
+    Column("cause", String, nullable=False),
+    Column("is_told", Boolean, nullable=False),
 )
 
 

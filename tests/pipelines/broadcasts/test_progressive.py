@@ -1,5 +1,6 @@
 import logging
 import random
+from functools import partial
 from itertools import pairwise
 
 import pytest
@@ -12,7 +13,7 @@ from dragoman.pipelines.broadcasts.fetching import IcyFilter
 from dragoman.pipelines.broadcasts.splicing import Splicer
 from dragoman.pipelines.broadcasts.timing import ArrivalClock
 from tests.pipelines.broadcasts.receiving import Reception
-from tests.support.station import encoded, icecast, notes, redirect
+from tests.support.station import Caller, encoded, icecast, notes, redirect
 
 SECOND = Audio(bytes(32_000), 16_000)
 
@@ -32,7 +33,8 @@ def with_titles(data, interval):
 
 async def test_a_file_is_played_once_and_goes_on_where_its_connection_broke(station):
     data = encoded(notes(0, 64), "mp4", "aac")  # Its index is at its end.
-    url = station.serving([lambda caller: caller.file(data, breaks_after=150_000), data])
+    breaking = [partial(Caller.file, data=data, breaks_after=size) for size in (9000, 150_000, 141_000)]
+    url = station.serving([*breaking, data])
     heard = await Reception(url).until()
     assert (heard.notes, heard.gaps) == (list(range(64)), [])
     assert station.requests[-1].headers["range"] == "bytes=150000-"
@@ -77,9 +79,9 @@ async def test_icecast_is_followed_through_a_pointer_titles_breaks_and_changes_o
 async def test_times_stay_true_across_a_hang(station):
     def later(caller):
         heard.ahead += 100
-        icecast(encoded(notes(40, 12)), hangs=True)(caller)
+        icecast(encoded(notes(40, 12)))(caller)
 
-    heard = Reception(station.serving([icecast(encoded(notes(0, 12)), hangs=True), later]), stall=1)
+    heard = Reception(station.serving([icecast(encoded(notes(0, 12)), hangs=True), later, None]), stall=3)
     await heard.up_to(50)
     [gap] = heard.gaps
     assert (gap.cause, heard.notes[:12]) == ("interrupted", list(range(12)))

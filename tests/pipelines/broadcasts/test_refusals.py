@@ -49,9 +49,11 @@ async def test_a_path_is_the_servers_and_the_decoder_opens_nothing(station, loca
 async def test_a_stream_cannot_lead_to_an_address_that_is_more_private(station, monkeypatch, way):
     monkeypatch.setattr(addresses, "privacy", {"127.0.0.1": 0, "127.0.0.2": 1}.get)
     with broadcasting("127.0.0.2") as inside:
-        with pytest.raises(BroadcastError, match="more private than its own"):
-            await Reception(station.serving(WAYS[way](inside.serving(b"secret")))).until()
-        assert not inside.requests
+        outside = station.serving(WAYS[way](inside.serving(b"secret")))
+        for url in (outside, inside.serving(f"#EXTM3U\n{outside}".encode(), "/list.m3u")):
+            with pytest.raises(BroadcastError, match="more private than its own"):
+                await Reception(url).until()
+        assert inside.paths == ["/list.m3u"]
 
 
 def test_how_private_an_address_is():

@@ -288,7 +288,7 @@ async def test_a_long_text_file_from_before_the_migration_needs_no_new_translati
         later = "storage", "trainers", "trainings", "engine_versions", "engines", "blob_parts", "blobs"
         for table in ("audiences", "talk_lines", "talks", *later):
             connection.exec_driver_sql(f"DROP TABLE {table}")
-        for table in ("kept_lines", "kept_index", "kept_scopes", "kept_sources"):
+        for table in ("channels", "channel_gaps", "kept_lines", "kept_index", "kept_scopes", "kept_sources"):
             connection.exec_driver_sql(f"DROP TABLE IF EXISTS {table}")
         connection.exec_driver_sql("ALTER TABLE jobs DROP COLUMN stored")
         connection.exec_driver_sql("ALTER TABLE keys DROP COLUMN profile")

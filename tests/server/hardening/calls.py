@@ -157,6 +157,10 @@ CALLS = {
     "GET /v1/talks/{talk}/subtitles": Call(LINK, more="target format"),
     "GET /v1/talks/{talk}/transcript": Call(LINK, more="target before limit"),
     "WS /v1/talks/{talk}/listen": Call(LINK),
+    # Channels
+    "GET /v1/channels": Call(KEY),
+    "GET /v1/channels/{name}": Call(OWNER, names={"name": "{channel}"}),
+    "GET /v1/channels/{name}/gaps": Call(OWNER, more="since until after limit", names={"name": "{channel}"}),
     # Kept transcripts
     "PUT /v1/transcripts/{kind}/{name}": Call(OWNER, {"title": "A talk"}, names=KEPT),
     "GET /v1/transcripts/{kind}/{name}": Call(OWNER, more="since until after limit", names=KEPT),

@@ -10,6 +10,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
 from dragoman.store import Database, Keys
+from dragoman.store.channels import leases
 from tests.server.running import Server, bearer, eventually
 from tests.store.transcripts.keeping import keep, said
 from tests.support.training import add_version, submit_training
@@ -98,6 +99,7 @@ class Belongings:
     waiting: str
     queue: str
     talk: str
+    channel: str
     glossary: str
     dictionaries: str
     memory: str
@@ -130,6 +132,9 @@ def furnish(server, tenant, hook):
     talk = server.ask(key, "POST", "/v1/talks", json={"source": "en", "keep": True}).json()["id"]
     with closing(Database(server.database)) as database:
         keep(database, [said(0, f"The {mark} book")], tenant, talk, "talk")
+        leases.take(
+            database, tenant, mark, "host", {"source": "en", "target": [], "keywords": [mark]}, 1e6, 1e6
+        )
     languages = {"source_lang": "EN", "target_lang": "DE"}
     terms = {"name": mark, "entries": f"book\t{mark}", **languages}
     dictionaries = server.ask(key, "POST", "/v2/glossaries", json=terms)
@@ -145,6 +150,7 @@ def furnish(server, tenant, hook):
         waiting=waiting.json()["id"],
         queue=mark,
         talk=talk,
+        channel=mark,
         glossary=mark,
         dictionaries=dictionaries.json()["glossary_id"],
         memory=mark,

@@ -12,7 +12,7 @@ from dragoman.audio.decoding.recording import RATE
 from dragoman.flow import Audio
 from dragoman.pipelines.broadcasts.timing import SHORTEST_GAP
 
-GapCause = Literal["interrupted", "overloaded", "unattended", "failed", "not_stored"]
+GapCause = Literal["interrupted", "overloaded", "unattended"]
 
 # In seconds: how much of a recording is decoded ahead, and how long a live listener waits for a next word.
 _READ_AHEAD, _LULL = 10.0, 5.0
@@ -86,17 +86,27 @@ class SoundBuffer:
         self._entries: deque[TimedSound | Lull] = deque()
         self._changed = asyncio.Event()
         self._taken = asyncio.Event()
-        self._latest = time.monotonic()
+        self._latest = self._given = time.monotonic()
         self._is_closed = self._is_dropped = False
         self._heard = after.clock if after and not had_ended else None
         self._cause: GapCause = "unattended"
         self._shift: float | None = None
 
     @property
+    def is_playing(self) -> bool:
+        """Whether what waits is a recording, which is never late."""
+        first = self._entries[0] if self._entries else None
+        return isinstance(first, TimedSound) and first.is_recording
+
+    @property
+    def is_stuck(self) -> bool:
+        """Whether sound waits, and the listener has been at one piece for as long as the buffer lasts."""
+        return bool(self._entries) and time.monotonic() - self._given > self.most
+
+    @property
     def starved(self) -> float:
         """The seconds for which sound has been overdue."""
-        is_playing = bool(self._entries) and getattr(self._entries[0], "is_recording", False)
-        return 0.0 if is_playing else max(time.monotonic() - self._latest - self.step, 0.0)
+        return 0.0 if self.is_playing else max(time.monotonic() - self._latest - self.step, 0.0)
 
     def put_live(self, sound: TimedSound) -> None:
         self._add(sound)
@@ -135,6 +145,7 @@ class SoundBuffer:
     async def entries(self) -> AsyncGenerator[TimedSound | SoundGap | Lull]:
         """Live sound as soon as it is there, and a recording in real time."""
         while self._entries or not self._is_closed:
+            self._given = time.monotonic()
             if not self._entries:
                 self._changed.clear()
                 with suppress(TimeoutError):

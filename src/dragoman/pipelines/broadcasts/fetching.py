@@ -2,20 +2,24 @@
 
 import asyncio
 import base64
+import copy
 import logging
+import math
 import re
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import aclosing, asynccontextmanager, contextmanager
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import httpx2
+from cachetools import LRUCache
 
 from dragoman.pipelines.broadcasts import addresses
 from dragoman.pipelines.broadcasts.failures import BroadcastError
 from dragoman.timestamps import retry_after
 
 _MOST_REDIRECTS, _MOST_COOKIES = 10, 100
+_MADE_UP = 1_000_000_000
 _ADVICE = {
     401: "; check the user and password in its URL",
     403: "; check its URL's password or token",
@@ -34,11 +38,15 @@ logging.getLogger("httpx2").addFilter(
 )
 
 
-class Download:
-    """An answer's body, without ICY metadata. `url` is where the redirects led."""
+class FetchedBody:
+    """An answer's body, without ICY metadata. `url` is where the redirects led.
 
-    def __init__(self, response: httpx2.Response, url: httpx2.URL) -> None:
-        self.url, self.headers = url, response.headers
+    What it names must be fetched by its `fetcher`, which reaches nothing more private than it is itself.
+    """
+
+    def __init__(self, response: httpx2.Response, url: httpx2.URL, fetcher: "Fetcher") -> None:
+        self.url, self.headers, self.fetcher = url, response.headers, fetcher
+        self.has_ranges = self.headers.get("accept-ranges") == "bytes"
         self.is_partial = response.status_code == 206
         self.is_icecast = any(name.startswith(("icy-", "ice-")) for name in self.headers)
         self.chunks = self._chunks(response)
@@ -46,9 +54,11 @@ class Download:
 
     @property
     def length(self) -> int | None:
-        """A file's. Icecast servers make one up, for players that insist."""
+        """A file's. Servers of endless streams make a huge one up, for players that insist."""
         stated = self.headers.get("content-length", "")
-        return int(stated) if re.fullmatch(r"\d{1,15}", stated) and not self.is_icecast else None
+        if self.is_icecast or "content-encoding" in self.headers or not re.fullmatch(r"\d{1,15}", stated):
+            return None
+        return int(stated) if self.has_ranges or int(stated) < _MADE_UP else None
 
     async def peek(self, size: int) -> bytes:
         """Its first bytes, which are still to be read. Fewer come only if there are no more."""
@@ -109,7 +119,8 @@ class Fetcher:
 
     def __init__(self, url: httpx2.URL, timeout: float) -> None:
         self._given = url
-        self._privacy: int | None = None
+        self._most_private = math.inf
+        self._privacies: LRUCache[bytes, int] = LRUCache(1000)  # By host and port.
         # The proxy that the environment names cannot reach this machine.
         is_local = url.host in ("localhost", "127.0.0.1", "::1")
         self._http = httpx2.AsyncClient(
@@ -120,17 +131,18 @@ class Fetcher:
         )
 
     @asynccontextmanager
-    async def open(self, url: httpx2.URL, part: str | None = None) -> AsyncIterator[Download]:
+    async def open(self, url: httpx2.URL, part: str | None = None) -> AsyncIterator[FetchedBody]:
         """`part` is a range of bytes, such as `100-`, which a server is free to ignore."""
+        fetcher = copy.copy(self)
         for _ in range(_MOST_REDIRECTS + 1):
-            response = await self._send(url, part)
-            url = url.copy_with(userinfo=b"")
+            response = await fetcher._send(url, part)
+            url, fetcher._most_private = url.copy_with(userinfo=b""), self._privacies.get(url.netloc, 0)
             try:
                 if response.has_redirect_location:
                     url = addresses.named_url(url, response.headers["location"], "a redirect")
                     continue
                 _check(response)
-                download = Download(response, url)
+                download = FetchedBody(response, url, fetcher)
                 async with aclosing(download.chunks):
                     yield download
                 return
@@ -155,23 +167,30 @@ class Fetcher:
             headers["authorization"] = f"Basic {secret}"
         if len(self._http.cookies) > _MOST_COOKIES:
             self._http.cookies.clear()
+        self._check_privacy(url)  # A connection may be open already.
         request = self._http.build_request(
-            "GET", url.copy_with(userinfo=b""), headers=headers, extensions={"trace": self._trace}
+            "GET",
+            url.copy_with(userinfo=b""),
+            headers=headers,
+            extensions={"trace": partial(self._trace, url)},
         )
         request.url = _Unlogged(request.url)
         with _explained():
             return await self._http.send(request, stream=True)
 
-    async def _trace(self, event: str, about: dict[str, Any]) -> None:
+    async def _trace(self, url: httpx2.URL, event: str, about: dict[str, Any]) -> None:
         """Judge the address that was really reached, before a byte is sent. A name could resolve anew."""
         if event.endswith(".connect_tcp.complete"):
             socket = about["return_value"]
-            privacy = addresses.privacy(socket.get_extra_info("server_addr")[0])
-            self._privacy = privacy if self._privacy is None else self._privacy
-            if privacy > self._privacy:
+            self._privacies[url.netloc] = addresses.privacy(socket.get_extra_info("server_addr")[0])
+            if self._privacies[url.netloc] > self._most_private:
                 await socket.aclose()
-                raise BroadcastError("the stream leads to an address that is more private than its own")
+            self._check_privacy(url)
             _understand_shoutcast(socket)
+
+    def _check_privacy(self, url: httpx2.URL) -> None:
+        if self._privacies.get(url.netloc, 0) > self._most_private:
+            raise BroadcastError("the stream leads to an address that is more private than its own")
 
 
 @asynccontextmanager

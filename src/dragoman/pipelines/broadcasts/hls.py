@@ -86,7 +86,7 @@ class HlsSource:
         return found
 
     def _estimates(self) -> list[float]:
-        """When each segment began, if the last has only just ended. The playlist's own times are better."""
+        """When each segment began, if the last has only just ended."""
         segments, now = self._playlist.segments, self._buffer.now()
         left = list(accumulate(segment.seconds for segment in reversed(segments)))[::-1]
         return [now - seconds for seconds in left]
@@ -102,7 +102,7 @@ class HlsSource:
             return 0, 0.0
         if not place:
             return max(len(segments) - _FROM_THE_EDGE, 0) if self._is_live else 0, 0.0
-        oldest = self._buffer.now() - self._buffer.most if self._is_live else -float("inf")
+        oldest = self._buffer.now() - self._buffer.most / 2 if self._is_live else -float("inf")
         in_reach = next((at for at, clock in enumerate(estimates) if clock >= oldest), len(segments) - 1)
         if place.sequence is not None:
             at = place.sequence - segments[0].sequence

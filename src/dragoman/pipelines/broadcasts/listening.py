@@ -61,8 +61,8 @@ class Broadcast:
         async with aclosing(heard):
             async for event in heard:
                 if event.start is not None and event.end is not None:
-                    end = self._true(event.end, event.end)
-                    event = replace(event, start=min(self._true(event.start, event.end), end), end=end)
+                    start, end = self._true(event.start, event.end)
+                    event = replace(event, start=start, end=end)
                 is_last = event.type == "done"
                 while self._gaps and (is_last or (event.start or 0) >= (self._gaps[0].end or 0)):
                     yield self._gaps.popleft()
@@ -70,11 +70,11 @@ class Broadcast:
                     self._receiving.result()
                 yield event
 
-    def _true(self, given: float, end: float) -> float:
-        """A sentence's start may lie in the silence before the run in which it `end`s."""
-        at = bisect_right(self._runs, min(given + self._silence / 2, end), key=lambda run: run[0]) - 1
-        begins, start, stop = self._runs[max(at, 0)]
-        return round(min(start + max(given - begins, 0.0), stop), 2)
+    def _true(self, start: float, end: float) -> list[float]:
+        """A sentence lies in one run, though its times may reach into the silence on either side."""
+        at = bisect_right(self._runs, (start + end) / 2, key=lambda run: run[0]) - 1
+        begins, first, last = self._runs[max(at, 0)]
+        return [round(min(first + max(given - begins, 0.0), last), 2) for given in (start, end)]
 
 
 @asynccontextmanager

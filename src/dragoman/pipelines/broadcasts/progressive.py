@@ -4,18 +4,19 @@ import asyncio
 import time
 import zlib
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Literal
 
 from dragoman.flow import Audio
 from dragoman.pipelines.broadcasts.buffer import Bookmark, SoundBuffer, TimedSound
 from dragoman.pipelines.broadcasts.decoder import DecoderProcess, StreamDecoder
 from dragoman.pipelines.broadcasts.failures import BroadcastError, Interrupted, Undecodable
-from dragoman.pipelines.broadcasts.fetching import Download, Fetcher
+from dragoman.pipelines.broadcasts.fetching import FetchedBody
 from dragoman.pipelines.broadcasts.splicing import Spliced, Splicer
 from dragoman.pipelines.broadcasts.timing import LONGEST_BURST, ArrivalClock
 
 # A file is known again by its length and so many of its first bytes.
-_IDENTIFYING = 1 << 17
+_BEGINNING, _IDENTIFYING = 512, 1 << 17
 # All in seconds: the search for a join, the wait for a burst's end, and the least wait for a first sound.
 _JOINING, _SETTLING, _STARTING = 3.0, 1.5, 15.0
 
@@ -56,21 +57,23 @@ class FileSource:
         self._next = Bookmark(0.0)
         self._position, self._heard, self._is_done = 0, 0.0, False
 
-    async def follow(self, fetcher: Fetcher, download: Download, track: int | None) -> None:
-        checksum = f"{download.length}-{zlib.crc32(await download.peek(_IDENTIFYING)):x}"
-        if checksum != self._next.checksum:
+    async def follow(self, download: FetchedBody, track: int | None) -> None:
+        checksum = await _identity(download)
+        if not _is_same(self._next.checksum, checksum):
             await self.close()
             before = self._buffer.received
-            self._heard = before.offset if before and before.checksum == checksum else 0.0
+            self._heard = before.offset if before and _is_same(before.checksum, checksum) else 0.0
             self._next, self._position, self._is_done = Bookmark(0.0, checksum=checksum), 0, False
         if self._is_done:
             return
         try:
-            if self._position > _IDENTIFYING and download.headers.get("accept-ranges") == "bytes":
-                async with fetcher.open(download.url, f"{self._position}-") as rest:
+            if self._position and download.has_ranges:
+                async with download.fetcher.open(download.url, f"{self._position}-") as rest:
                     await self._pour(rest, 0 if rest.is_partial else self._position, track)
             else:
                 await self._pour(download, self._position, track)
+            if self._position < (download.length or 0):
+                raise Interrupted("the file breaks off before its end")
             await self._decoded.finish()
         except Undecodable:
             self._next = Bookmark(0.0)
@@ -83,7 +86,7 @@ class FileSource:
     async def close(self) -> None:
         await self._decoded.close()
 
-    async def _pour(self, download: Download, skip: int, track: int | None) -> None:
+    async def _pour(self, download: FetchedBody, skip: int, track: int | None) -> None:
         while data := await _read(download):
             data, skip = data[skip:], max(skip - len(data), 0)
             self._position += len(data)
@@ -108,15 +111,17 @@ class EndlessSource:
         # Another server's bytes are not known, so only the clock tells what it heard of the first burst.
         self._heard = buffer.received.clock if buffer.received and not buffer.total else 0.0
 
-    async def follow(self, download: Download, track: int | None) -> None:
+    async def follow(self, download: FetchedBody, track: int | None) -> None:
         """It returns only at the end of a file."""
-        began = time.monotonic()
-        self._splicer.begin(began)
+        self._splicer.begin(time.monotonic())
+        flowing = None
         try:
             try:
                 while data := await _read(download):
-                    await self._write(self._splicer.feed(data, time.monotonic()), track)
-                    self._check_for_sound(time.monotonic() - began)
+                    if (spliced := self._splicer.feed(data, time.monotonic())).data:
+                        flowing = flowing or time.monotonic()
+                        await self._write(spliced, track)
+                        self._check_for_sound(time.monotonic() - flowing)
             except Interrupted:
                 await self._write(self._splicer.end(), track)
                 raise
@@ -151,17 +156,17 @@ class EndlessSource:
             self._arrived = self._buffer.now()
             await self._decoded.write(spliced.data, track)
 
-    def _check_for_sound(self, connected: float) -> None:
+    def _check_for_sound(self, flowed: float) -> None:
         decoder = self._decoded.decoder
         patience = self._stall / 2 if decoder and decoder.has_sound else max(self._stall, _STARTING)
-        if decoder and min(decoder.mute, connected) > patience:
+        if decoder and min(decoder.mute, flowed) > patience:
             raise Undecodable("the stream sends data, but no sound that can be decoded")
 
     async def _take(self, audio: Audio) -> None:
         self._put(self._clock.add(audio, self._arrived))
         if self._timer:
             self._timer.cancel()
-        if self._clock.release_at:
+        if self._clock.release_at:  # That may have passed, while more of a burst is still being decoded.
             wait = max(self._clock.release_at - self._buffer.now(), self._stall / 40)
             self._timer = asyncio.get_running_loop().call_later(wait, self._release)
         # What comes this much faster than it can be spoken is a file.
@@ -177,7 +182,19 @@ class EndlessSource:
             self._buffer.put_live(TimedSound(audio, Bookmark(clock)).without(self._heard - clock))
 
 
-async def _read(download: Download) -> bytes:
+async def _identity(download: FetchedBody) -> str:
+    """If the connection breaks too soon, this is only the beginning of what it would have been."""
+    identity = f"{download.length}-{zlib.crc32(await download.peek(_BEGINNING)):08x}"
+    with suppress(BroadcastError):
+        identity += f"{zlib.crc32(await download.peek(_IDENTIFYING)):08x}"
+    return identity
+
+
+def _is_same(known: str, identity: str) -> bool:
+    return bool(known) and (identity.startswith(known) or known.startswith(identity))
+
+
+async def _read(download: FetchedBody) -> bytes:
     try:
         return await download.read()
     except BroadcastError as error:

@@ -50,7 +50,6 @@ class Receiver:
         language: str | None = None,
         name: str = "Stream",
     ) -> None:
-        self.has_ended = False
         self._url, self._buffer, self._stall = given_url(url), buffer, stall
         self._track, self._language, self._name = track, language, name
         self._source: FileSource | EndlessSource | HlsSource | None = None
@@ -80,7 +79,7 @@ class Receiver:
                 await asyncio.sleep(max(wait * random.uniform(0.75, 1), asked))
                 wait, is_first = min(2 * wait, self._stall / 2), False
             else:
-                self.has_ended, self._failed = True, None
+                self._failed = None
                 return self._buffer.end()
 
     async def finish(self) -> None:
@@ -120,9 +119,10 @@ class Receiver:
                     )
                     return await endless.follow(download, track)
                 file = await self._using(FileSource, lambda: FileSource(self._buffer))
-                return await file.follow(fetcher, download, track)
+                return await file.follow(download, track)
             async with within(self._stall, "the playlist"):
                 data = await download.whole(playlists.LARGEST, "the playlist")
+        fetcher = download.fetcher
         found = await asyncio.to_thread(playlists.parse, data, download.url, track, self._language)
         if isinstance(found, MediaPlaylist):
             hls = await self._using(HlsSource, lambda: HlsSource(self._buffer, self._stall))

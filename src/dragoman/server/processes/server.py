@@ -13,11 +13,14 @@ import uvicorn
 from dragoman.cluster import addresses
 from dragoman.errors import DragomanError, SettingsError, os_errors_as
 from dragoman.flow import first_of, together
+from dragoman.pipelines.channels import plans
+from dragoman.pipelines.channels.monitor import Monitor
 from dragoman.server.app import make_app
 from dragoman.server.processes import sockets
 from dragoman.server.processes.lifecycle import prepare, running
 from dragoman.server.state import ServerState
 from dragoman.settings import ServerSettings, Settings
+from dragoman.store import Usage
 
 log = logging.getLogger("dragoman.server")
 
@@ -28,7 +31,7 @@ _ACKNOWLEDGE_TIMEOUT = 120
 async def serve(settings: Settings) -> None:
     tls = _tls(settings.server)
     async with running(settings) as state:
-        mode = await state.gate.mode()
+        mode, monitor = await state.gate.mode(), await _monitor(state)
         with closing(_bind(settings.server, open_to_all=mode != "auto")) as listener:
             await prepare(state)
             listener.listen(2048)
@@ -41,7 +44,18 @@ async def serve(settings: Settings) -> None:
                     "Callers at server.public_url are refused until there is a key, or server.auth is set"
                 )
             consuming = state.work_in_background()
-            await together([_Server(state, listener, tls).serve([]), consuming])
+            following = monitor.work(state.draining, state.overdue)
+            await together([_Server(state, listener, tls).serve([]), consuming, following])
+
+
+async def _monitor(state: ServerState) -> Monitor:
+    """It is no part of the state, so that no route can reach what fetches URLs."""
+
+    def charge(tenant: str, seconds: float) -> None:
+        state.meter.charge(tenant, Usage(audio_seconds=seconds))
+
+    channels = await plans.checked(state.settings, state.profiles)
+    return Monitor(channels, state.database, state.settings, state.equip, charge)
 
 
 class _Server(uvicorn.Server):

@@ -22,7 +22,7 @@ from dragoman.server.http import schemas
 from dragoman.server.http.dependencies import KeyHolder, State, UnmeteredKeyHolder
 from dragoman.server.logs import ModelProgress
 from dragoman.server.metrics import family, rendered
-from dragoman.server.routes import queues
+from dragoman.server.routes import channels, queues
 from dragoman.server.state import ServerState
 from dragoman.store import storage
 from dragoman.store.jobs import outbox
@@ -167,6 +167,7 @@ async def ready(state: State) -> Health:
 async def metrics(state: State, caller: UnmeteredKeyHolder) -> Response:
     """Prometheus metrics. Only an admin's key shows other tenants' usage and queues."""
     families = state.metrics.collect(await state.meter.totals(caller)) + await _queue_metrics(state, caller)
+    families += await channels.metrics(state, caller)
     body = await state.engines.threads.in_lane(partial(rendered, families), bulk=False)
     return Response(body, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 

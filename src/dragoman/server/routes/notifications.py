@@ -1,6 +1,7 @@
 """`/v1/notifications`: the webhooks that have not been delivered, and the secret that signs them."""
 
 from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
 
 from fastapi import APIRouter, Depends, Query
 from pydantic import BaseModel, Field
@@ -56,12 +57,19 @@ async def list_notifications(
     shown = [
         {
             **row._asdict(),
+            # A channel's is from the operator's settings, and may hold the operator's token.
+            "url": _origin(row.url) if row.type.startswith("channel.") else row.url,
             "state": "failed" if row.due is None else "pending",
             "next_attempt": rfc3339(row.due),
         }
         for row in rows[:limit]
     ]
     return {"notifications": shown, "next": shown[-1]["id"] if rows[limit:] else None}
+
+
+def _origin(url: str) -> str:
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
 
 
 @router.post("/retry")

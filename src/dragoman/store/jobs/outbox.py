@@ -15,6 +15,8 @@ from dragoman.store.schema import jobs, notifications
 from dragoman.timestamps import rfc3339
 
 _AT_ONCE, _AT_A_LOOK = 5000, 500
+# In place of a job's number, a channel's notifications have this less the channel's.
+_CHANNELS = -(1 << 48)
 
 
 class OutboxEntry(NamedTuple):
@@ -75,11 +77,21 @@ def of_job(job: Row[Any], counts: Mapping[str, Any], now: float) -> Iterator[Out
 def of_training(
     tenant: str, engine: int, url: str | None, kind: str, data: Mapping[str, Any], now: float
 ) -> Iterator[OutboxEntry]:
-    if url:
-        body = json.dumps({"type": kind, "timestamp": rfc3339(now), "data": data}).encode()
-        yield OutboxEntry(
-            f"{_stem(now)}00000", tenant, -engine, _key(tenant, url), url, kind, body, 0, now, None
-        )
+    return _one(tenant, -engine, url, kind, data, now)
+
+
+def of_channel(
+    tenant: str, channel: int, url: str | None, kind: str, data: Mapping[str, Any], now: float
+) -> Iterator[OutboxEntry]:
+    return _one(tenant, _CHANNELS - channel, url, kind, data, now)
+
+
+def about_channel(channel: int) -> ColumnElement[bool]:
+    return notifications.c.job == _CHANNELS - channel
+
+
+def given_up_and_older_than(time: float) -> ColumnElement[bool]:
+    return ~_PENDING & (notifications.c.id < _stem(max(time, 0)))
 
 
 def endpoints(database: Database, after: str = "") -> tuple[list[Endpoint], str]:
@@ -164,6 +176,14 @@ def counts(database: Database, tenant: str | None) -> list[tuple[str, int, int]]
     query = select(notifications.c.tenant, func.count(notifications.c.due), func.count(case((~_PENDING, 1))))
     own = query if tenant is None else query.where(*_own(tenant, None))
     return [tuple(row) for row in database.rows(own.group_by(notifications.c.tenant))]
+
+
+def _one(
+    tenant: str, job: int, url: str | None, kind: str, data: Mapping[str, Any], now: float
+) -> Iterator[OutboxEntry]:
+    if url:
+        body = json.dumps({"type": kind, "timestamp": rfc3339(now), "data": data}).encode()
+        yield OutboxEntry(f"{_stem(now)}00000", tenant, job, _key(tenant, url), url, kind, body, 0, now, None)
 
 
 def _made(

@@ -1,0 +1,1 @@
+"""The commands for what a server hears and keeps."""

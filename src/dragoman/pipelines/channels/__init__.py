@@ -1,0 +1,1 @@
+"""The streams that a server follows because its settings name them."""
