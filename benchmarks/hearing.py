@@ -1,4 +1,4 @@
-"""The Spanish clips as one recording: the recogniser that each build chooses by itself, and others by name."""
+"""The Spanish clips as one recording, with the recogniser that each build chooses, and others by name."""
 
 import random
 import wave
