@@ -144,6 +144,8 @@ def test_what_is_spoken_can_be_transcribed(run, tmp_path):
     ("arguments", "cause"),
     [
         ("translate --text Hello --to Germn", "did you mean German"),
+        ("live --speakers", "live cannot tell speakers apart"),
+        ("transcribe a.wav --speakers-from rooms", "from tracks or channels"),
         ("translate --text Hello --from en --to zu", "no model for translation from en to zu"),
         ("translate missing.wav --to de", "missing.wav: No such file"),
         ("translate 'Good morning.' --to de", "put --text before them"),

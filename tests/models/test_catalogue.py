@@ -85,7 +85,7 @@ def test_every_score_is_for_a_pair_that_its_model_serves():
 def test_every_entry_is_complete_and_has_an_origin():
     entries = catalogue.entries().values()
     assert all(
-        entry.needs and entry.licence and (entry.megabytes or entry.name in ("espeak", "opencc"))
+        entry.needs and entry.licence and (entry.megabytes or entry.name in ("espeak", "opencc", "cepstra"))
         for entry in entries
     )
     assert all(origins.published(entry.name).name == entry.name for entry in entries)

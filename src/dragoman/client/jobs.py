@@ -36,7 +36,7 @@ from dragoman.client.connection import (
     without_none,
 )
 from dragoman.errors import DragomanError, InputError
-from dragoman.pipelines.arguments import GivenVocabulary, vocabulary_in
+from dragoman.pipelines.arguments import GivenVocabulary, SpeakersFrom, vocabulary_in
 from dragoman.pipelines.io.outputs import JSON_LINES, OutputFile, drafting, extension_of
 from dragoman.pipelines.results import Job, Result
 
@@ -118,17 +118,25 @@ class JobRoutes:
         id_column: str | None = None,
         track: int | None = None,
         vocabulary: GivenVocabulary = None,
+        speakers: bool = False,
+        speaker_count: int | None = None,
+        speakers_from: SpeakersFrom | None = None,
         **options: Unpack[Options],
     ) -> Job:
         """Submit audio, video or a document. With no target, a recording is transcribed.
 
         `output` is the extension of what it becomes. A file of `ndjson` is lines of `{"text", "id"}`, which
         its name shows by default. Of a table, only the `columns` are translated, if any are named.
-        `track` is the number of a sound track, from 1.
+        `track` is the number of a sound track, from 1. `speakers` and its options are as in `transcribe`.
         """
         fields, headers = _fields_and_headers(target, options)
         fields |= {"output": output, "column": columns or None, "id_column": id_column, "track": track}
         fields["vocabulary"] = list(vocabulary_in(vocabulary)) or None
+        fields |= {
+            "speakers": speakers or None,
+            "speaker_count": speaker_count,
+            "speakers_from": speakers_from,
+        }
         with opened(file) as file:
             name = Path(named) if isinstance(named := getattr(file, "name", None), str) else Path("upload")
             if ndjson is None:

@@ -15,7 +15,7 @@ Activity = NDArray[np.bool_]
 """Who speaks: a row for each of a sound's equal frames, and a column for each speaker."""
 Voiceprints = NDArray[np.float32]
 """Numbers that describe a voice, or a row of them for each of several. A weighted mean describes it too."""
-Durations = NDArray[np.float32]
+SpeechSeconds = NDArray[np.float32]
 Likeness = NDArray[np.float32]
 
 # The most seconds that either kind of model is given at once.
@@ -52,7 +52,9 @@ class VoiceprintModel(Model[Audio, Voiceprints]):
     """The `likeness` from which two voiceprints are taken for one person's."""
 
     @abstractmethod
-    def likeness(self, one: Voiceprints, seconds: float, others: Voiceprints, theirs: Durations) -> Likeness:
+    def likeness(
+        self, one: Voiceprints, seconds: float, others: Voiceprints, theirs: SpeechSeconds
+    ) -> Likeness:
         """How like `one` voiceprint, of so many `seconds` of speech, each of the `others` is.
 
         A tenth is about what sets a doubtful likeness apart from a clear one.

@@ -10,7 +10,7 @@ from dragoman.errors import problem_of
 from dragoman.flow import first_of, task_group
 from dragoman.queues import outcomes
 from dragoman.queues.held_claims import HeldClaim, HeldClaims
-from dragoman.queues.outcomes import Done, Down, Failed, Outcome, RunClaim, RunningClaim
+from dragoman.queues.outcomes import Done, Down, Failed, Outcome, Postponed, RunClaim, RunningClaim
 from dragoman.queues.polling import Wakeup, log, surviving
 from dragoman.queues.scheduler import GUESS, ROUND, Scheduler
 from dragoman.settings import QueueSettings
@@ -128,7 +128,7 @@ class Consumer:
             failed = Failed(problem_of(error))
             return [[failed] * len(piece.inputs) * len(piece.targets) for piece in claim.pieces]
 
-    def _learn(self, held: HeldClaim, troubles: Sequence[Failed | Down]) -> None:
+    def _learn(self, held: HeldClaim, troubles: Sequence[Failed | Down | Postponed]) -> None:
         """Update the engine's rate and its outages from a finished claim."""
         engine, now = held.claim.engine, time.monotonic()
         # A failure may take no time, or a restart's, so only a few that failed at once are overlooked.

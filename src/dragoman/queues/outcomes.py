@@ -40,7 +40,12 @@ class Down:
     engine: str | None = None
 
 
-Outcome = Done | Failed | Down
+@dataclass(frozen=True, slots=True)
+class Postponed:
+    """The claim's time went to work that the item needs done first. The item waits again, at no cost."""
+
+
+Outcome = Done | Failed | Down | Postponed
 
 
 @dataclass(slots=True)
@@ -93,6 +98,8 @@ def settlement(
             item = item._replace(slot=span.slot)
         if isinstance(outcome, Down):
             again.append(item._replace(engine=outcome.engine or span.engine))
+        elif isinstance(outcome, Postponed):
+            again.append(item)
         else:
             again.append(item._replace(failures=span.failures + 1))
     delay = min(settings.backoff * 4.0**span.failures, max(_LONGEST_DELAY, settings.backoff))

@@ -267,6 +267,16 @@ originals = Table(
     Column("content", LargeBinary, nullable=False),
 )
 
+# For each input of a recording, its voices as some `models` found them, or else its speakers' turns.
+speaker_notes = Table(
+    "speaker_notes",
+    metadata,
+    Column("job", BigInteger, primary_key=True),
+    Column("models", String, primary_key=True),
+    Column("place", BigInteger, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
+)
+
 results = Table(
     "results",
     metadata,

@@ -286,7 +286,7 @@ async def test_a_long_text_file_from_before_the_migration_needs_no_new_translati
     expected = "".join(json.loads(row.line)["text"] for row in sorted(world.rows(schema.results)))
     with world.database.writing() as connection:
         later = "storage", "trainers", "trainings", "engine_versions", "engines", "blob_parts", "blobs"
-        for table in ("audiences", "talk_lines", "talks", *later):
+        for table in ("audiences", "talk_lines", "talks", "speaker_notes", *later):
             connection.exec_driver_sql(f"DROP TABLE {table}")
         for table in ("channels", "channel_gaps", "kept_lines", "kept_index", "kept_scopes", "kept_sources"):
             connection.exec_driver_sql(f"DROP TABLE IF EXISTS {table}")

@@ -6,7 +6,8 @@ import pytest
 
 from dragoman.audio.decoding.recording import Recording
 from tests.audio.signals import ffmpeg
-from tests.support.speech import HELLO, HELLO_SENTENCES, mistakes
+from tests.support.speech import HELLO, HELLO_SENTENCES, mistakes, save
+from tests.support.speech.conversation import conversation
 
 
 @pytest.fixture
@@ -41,6 +42,18 @@ def test_a_transcription_in_every_form(client):
         -1 < each.avg_logprob < 0 and each.no_speech_prob < 0.5 and each.start < each.end
         for each in verbose.segments
     )
+
+
+def test_speakers_are_in_diarized_json(client, tmp_path):
+    heard = client.audio.transcriptions.create(
+        file=save(tmp_path / "a.wav", conversation(0, 1, 3)),
+        model="gpt-4o-transcribe-diarize",
+        response_format="diarized_json",
+        chunking_strategy="auto",
+    )
+    openai.types.audio.TranscriptionDiarized.model_validate(heard.to_dict())
+    assert [each.speaker for each in heard.segments] == ["S1", "S2", "S1"]
+    assert (" ".join(each.text for each in heard.segments), heard.duration) == (heard.text, 12)
 
 
 def test_a_sound_track_can_be_chosen(client, tmp_path):
@@ -100,7 +113,7 @@ def test_errors_are_in_its_shape(client):
         (lambda: transcribe(file=("a.wav", b"not sound" * 9), model="x"), "a.wav is not audio"),
         (lambda: transcribe(file=HELLO, model="x", stream=True), "stream is not supported"),
         (
-            lambda: transcribe(file=HELLO, model="x", response_format="diarized_json"),
+            lambda: transcribe(file=HELLO, model="x", response_format="xml"),
             "response_format must be",
         ),
         (lambda: speak(model="x", voice="anyone", input="Hi"), "voice must be one of OpenAI's"),

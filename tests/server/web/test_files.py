@@ -2,9 +2,11 @@
 
 import re
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from tests.audio.signals import wav_bytes
 from tests.server.web.using import PHONE, another_tab, choose, press, saved, until
 
 MIXED = b"A good one.\n\nA bad one.\n"
@@ -242,3 +244,13 @@ def test_errors_about_files_appear_in_view(visit, tenant):
     expect(page.locator("#services")).to_be_visible()
     until(page, lambda: held)[0].continue_()
     expect(page.locator("#files-problem", has_text="b.pdf is a PDF")).to_be_in_viewport(ratio=1)
+
+
+def test_a_recording_can_ask_for_its_speakers(page):
+    """It is silent, so that no model is needed."""
+    page.get_by_label("Label its speakers").check()
+    with page.expect_response(lambda each: each.request.method == "POST" and "v1/jobs" in each.url) as sent:
+        page.locator("#files").set_input_files(
+            {"name": "a.wav", "mimeType": "audio/wav", "buffer": wav_bytes(np.zeros(16_000))}
+        )
+    assert sent.value.json()["output"] == "vtt"

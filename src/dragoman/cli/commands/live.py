@@ -44,6 +44,8 @@ def live(
     ] = None,
     track: options.TrackOption = None,
     vocabulary: options.VocabularyOption = None,
+    speakers: Annotated[bool, typer.Option("--speakers", hidden=True)] = False,
+    speaker_count: Annotated[int | None, typer.Option(hidden=True)] = None,
     profile: options.ProfileOption = None,
     engine: options.EngineOption = None,
     glossary: options.GlossaryOption = None,
@@ -59,6 +61,11 @@ def live(
     as_json: Annotated[bool, typer.Option("--json", help="Print each event as a line of JSON.")] = False,
     config: options.Config = None,
 ) -> None:
+    if speakers or speaker_count is not None:
+        raise InputError(
+            "live cannot tell speakers apart, since a label is sure only once all of a recording is heard; "
+            "record it, and give --speakers to transcribe or translate"
+        )
     if track is not None and file is None:
         raise InputError("--track chooses a sound track of a file, so give one with --input")
     if quality and server:

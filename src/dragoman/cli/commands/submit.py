@@ -64,6 +64,9 @@ async def submit(
     id_column: options.IdColumn = None,
     track: options.TrackOption = None,
     vocabulary: options.VocabularyOption = None,
+    speakers: options.SpeakersOption = False,
+    speaker_count: options.SpeakerCountOption = None,
+    speakers_from: options.SpeakersFromOption = None,
     glossary: options.GlossaryOption = None,
     memory: options.MemoryOption = None,
     queue: options.QueueOption = None,
@@ -116,7 +119,9 @@ async def submit(
         "keep": keep,
     }
     table: dict[str, Any] = {"columns": columns or (), "id_column": id_column}
-    reading: dict[str, Any] = {**table, "track": track, "vocabulary": vocabulary}
+    who = options.about_speakers(speakers, speaker_count, speakers_from)
+    hearing: dict[str, Any] = {"track": track, "vocabulary": vocabulary, **who}
+    reading = table | hearing
 
     def guard(paths: Mapping[str, Path], original: Path) -> OutputGuard:
         """Refuse outputs that people have changed, and give what records them once they are written."""
@@ -139,6 +144,8 @@ async def submit(
                 raise InputError("only a table has columns")
             if track is not None or vocabulary:
                 raise InputError("only a recording has sound tracks, or takes a vocabulary")
+            if any(who.values()):
+                raise InputError("only a recording has speakers to tell apart")
             return await client.submit(text or _lines(file or "-", terminal), to, **asked)
         if file != "-":
             return await client.submit_file(file, to, output=make if ndjson else wanted, **reading, **asked)
@@ -157,7 +164,7 @@ async def submit(
             found = format_of(path, form)
             own: Options = {**asked, "format": found.name if found else None, "keep": keep and not found}
             chosen = table if found and found.has("table") else {}
-            heard: dict[str, Any] = {} if found else {"track": track, "vocabulary": vocabulary}
+            heard: dict[str, Any] = {} if found else hearing
             return await client.submit_file(path, to, ndjson=False, **heard, **chosen, **own)
 
         named = [] if to or not output else await client.profiles()

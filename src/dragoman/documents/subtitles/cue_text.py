@@ -62,7 +62,7 @@ class Point(NamedTuple):
 
 
 @dataclass(slots=True, eq=False)
-class Turn:
+class CueTurn:
     """One speaker's part of a cue, written as `source`. A mark's tag is what opens it and what closes it.
 
     `tags` are all the tags among the words, and `points` those with no partner. Points are kept from the
@@ -79,7 +79,7 @@ class Turn:
     may_be_named: bool = False
     is_reply: bool = False
     """Whether it follows another speaker's turn in its cue."""
-    original: "Turn | None" = None
+    original: "CueTurn | None" = None
     """The earlier turn that this one only shows again."""
     is_draft: bool = False
     """Whether a later cue shows it with more words."""
@@ -112,7 +112,7 @@ def bare_lines(body: str, syntax: Syntax) -> list[str]:
 
 def turns(
     body: str, syntax: Syntax, names: Collection[str], check_depth: Callable[[int], None], *, by_line: bool
-) -> list[Turn]:
+) -> list[CueTurn]:
     """Split a cue's body into turns, whose sources add up to it. `names` are the file's speakers' labels."""
     has_dash = any(speakers.lead_of(line, ()).has_dash for line in bare_lines(body, syntax))
     found = list(_cut_at_speakers(tokens(body, syntax), has_dash))
@@ -225,9 +225,9 @@ def _role(tag: str) -> tuple[object, bool, bool]:
     return set(overrides), sets and overrides.keys() <= _FORMATTING, "1" not in overrides.values()
 
 
-def _turn(lines: Sequence[_Line], syntax: Syntax) -> Turn:
+def _turn(lines: Sequence[_Line], syntax: Syntax) -> CueTurn:
     group = [token for line in lines for token in line.tokens]
-    turn = Turn(
+    turn = CueTurn(
         "".join(token.source for token in group),
         speaker=next((line.speaker for line in lines if line.speaker), ""),
         has_dash=any(line.lead.has_dash for line in lines),
@@ -251,7 +251,7 @@ def _turn(lines: Sequence[_Line], syntax: Syntax) -> Turn:
     return turn
 
 
-def _read(turn: Turn, body: Sequence[CueToken], syntax: Syntax) -> None:
+def _read(turn: CueTurn, body: Sequence[CueToken], syntax: Syntax) -> None:
     said, length, broken, own = [" "], 0, False, set(body)
     tags: list[tuple[int, CueToken]] = []
     for token in body:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import regex
 
-from dragoman.documents.subtitles.cue_text import Turn
+from dragoman.documents.subtitles.cue_text import CueTurn
 from dragoman.documents.subtitles.cues import LONGEST_PAUSE, Cue
 from dragoman.documents.subtitles.rolling import Roll
 
@@ -31,12 +31,12 @@ _OPENER = regex.compile(
 
 
 def groups(
-    cues: Sequence[Cue], turns: Sequence[Sequence[Turn]], rolls: Sequence[Roll]
-) -> Iterator[list[Turn]]:
+    cues: Sequence[Cue], turns: Sequence[Sequence[CueTurn]], rolls: Sequence[Roll]
+) -> Iterator[list[CueTurn]]:
     """The turns of each unit. One that only repeats another is in none, and a draft is a unit by itself."""
     texts = [turn.text for own in turns for turn in own if turn.text and not turn.original]
     has_stops = 10 * sum(_FULL_STOP.search(text) is not None for text in texts) >= len(texts)
-    group: list[Turn] = []
+    group: list[CueTurn] = []
     last, sentence, length = cues[0], 0, 0
     for cue, own, roll in zip(cues, turns, rolls, strict=True):
         for turn in (turn for turn in own if turn.text):
@@ -57,7 +57,7 @@ def groups(
         yield group
 
 
-def _follows(before: Cue, cue: Cue, turn: Turn) -> bool:
+def _follows(before: Cue, cue: Cue, turn: CueTurn) -> bool:
     if cue.voice != before.voice or not before.start <= cue.start <= before.end + LONGEST_PAUSE:
         return False
     # In YouTube's SubRip files, each line stays while the next is spoken.
@@ -65,7 +65,7 @@ def _follows(before: Cue, cue: Cue, turn: Turn) -> bool:
     return is_staggered or cue.start >= before.end - _LONGEST_OVERLAP
 
 
-def _continues(group: Sequence[Turn], turn: Turn, stops_are_shown: bool) -> bool:
+def _continues(group: Sequence[CueTurn], turn: CueTurn, stops_are_shown: bool) -> bool:
     """Whether a turn goes on with the group's sentence. Unless `stops_are_shown`, any may be its last."""
     before = group[-1]
     if not _has_same_speaker(group, turn) or turn.text[0] in "[(（♪♫#":
@@ -89,7 +89,7 @@ def _continues(group: Sequence[Turn], turn: Turn, stops_are_shown: bool) -> bool
     return group[0].text[0].islower() or (stops_are_shown and not before.is_reply)
 
 
-def _has_same_speaker(group: Sequence[Turn], turn: Turn) -> bool:
+def _has_same_speaker(group: Sequence[CueTurn], turn: CueTurn) -> bool:
     if turn.speaker:
         return turn.speaker == group[0].speaker and not turn.has_dash and turn.style == group[-1].style
     return not (turn.has_dash or turn.may_be_named) and turn.style == group[-1].style

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
-from dragoman.documents.subtitles.cue_text import Turn
+from dragoman.documents.subtitles.cue_text import CueTurn
 from dragoman.documents.subtitles.cues import LONGEST_PAUSE, Cue
 
 # A screen holds no more lines than this that could be repeated.
@@ -51,7 +51,7 @@ def rolls(cues: Sequence[Cue], bodies: Sequence[str], lines: Sequence[Sequence[s
             yield Roll(singly or (len(screens) == 1 and is_redrawn(index)), singly)
 
 
-def link(before: Sequence[Turn], after: Sequence[Turn]) -> None:
+def link(before: Sequence[CueTurn], after: Sequence[CueTurn]) -> None:
     """Point each turn of a cue that repeats one of the cue before at the turn that first said it."""
     old, new = ([turn for turn in turns if turn.text] for turns in (before, after))
     count = _overlap([turn.text for turn in old], [turn.text for turn in new])

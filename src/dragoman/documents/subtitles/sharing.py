@@ -10,7 +10,7 @@ import regex
 from dragoman.audio.captions import linebreak
 from dragoman.audio.captions.linebreak import BreakKind, Unbreakable
 from dragoman.documents.document import Unit
-from dragoman.documents.subtitles.cue_text import Point, Turn
+from dragoman.documents.subtitles.cue_text import CueTurn, Point
 
 # For a cue whose sentence has too few words to go round.
 _FILLER = "…"
@@ -19,7 +19,7 @@ _INK = regex.compile(r"(\s*+)(\S)")
 _REACH = 8
 
 
-def plain_shares(translation: Unit, turns: Sequence[Turn]) -> list[str]:
+def plain_shares(translation: Unit, turns: Sequence[CueTurn]) -> list[str]:
     """Each turn's share of a translation, as words alone."""
     pieces = linebreak.pieces(translation.text)
     texts = [
@@ -29,7 +29,7 @@ def plain_shares(translation: Unit, turns: Sequence[Turn]) -> list[str]:
     return texts + [_FILLER] * (len(turns) - len(texts))
 
 
-def written_shares(translation: Unit, turns: Sequence[Turn], escape: Callable[[str], str]) -> list[str]:
+def written_shares(translation: Unit, turns: Sequence[CueTurn], escape: Callable[[str], str]) -> list[str]:
     """Each turn's share of a translation. A mark that is cut closes in one cue and reopens in the next."""
     pieces = linebreak.pieces(translation.text)
     edges = _edges(pieces, turns)
@@ -125,11 +125,11 @@ class _Writer:
         self._text.clear()
 
 
-def _edges(pieces: Sequence[Unbreakable], turns: Sequence[Turn]) -> list[int]:
+def _edges(pieces: Sequence[Unbreakable], turns: Sequence[CueTurn]) -> list[int]:
     return [0, *_cuts(pieces, _fair_places(pieces, turns)), len(pieces)]
 
 
-def _fair_places(pieces: Sequence[Unbreakable], turns: Sequence[Turn]) -> list[float]:
+def _fair_places(pieces: Sequence[Unbreakable], turns: Sequence[CueTurn]) -> list[float]:
     """Where each turn but the last would end. If the sentences can be paired, each keeps to its own time."""
     each = [linebreak.pieces(turn.text) for turn in turns] if len(turns) > 1 else [[]]
     original = [piece for some in each for piece in some]

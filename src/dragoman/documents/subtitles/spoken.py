@@ -7,7 +7,7 @@ import regex
 from dragoman.documents.document import Document
 from dragoman.documents.subtitles import grouping
 from dragoman.documents.subtitles.conversion import READERS
-from dragoman.documents.subtitles.cue_text import Turn
+from dragoman.documents.subtitles.cue_text import CueTurn
 from dragoman.documents.subtitles.cues import Cue
 from dragoman.documents.subtitles.translation import turns_of
 from dragoman.flow.meta import Passage
@@ -37,7 +37,7 @@ def passages(document: Document, format: str) -> list[Passage]:  # noqa: A002
     return sorted(found, key=lambda passage: passage.start)
 
 
-def _timed(cue: Cue, turns: Sequence[Turn]) -> Iterator[tuple[Turn, Passage]]:
+def _timed(cue: Cue, turns: Sequence[CueTurn]) -> Iterator[tuple[CueTurn, Passage]]:
     """Those who speak in one cue share its time by the lengths of their words."""
     new = [turn for turn in turns if turn.text and not turn.original]
     start, pace = cue.start, max(cue.end - cue.start, 0) / max(sum(len(turn.text) for turn in new), 1)

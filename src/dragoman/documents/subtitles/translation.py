@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from dragoman.documents.document import Attributed, Document, Unit, Walk, ask
 from dragoman.documents.subtitles import cue_text, entities, grouping, rolling, sharing, speakers
-from dragoman.documents.subtitles.cue_text import Syntax, Turn
+from dragoman.documents.subtitles.cue_text import CueTurn, Syntax
 from dragoman.documents.subtitles.cues import Cue, Refusal
 from dragoman.documents.subtitles.rolling import Roll
 from dragoman.text.markup import Marked, MarkupPiece, marked
@@ -26,7 +26,7 @@ def translated(
     if not (cues := list(find(text, document.refusal))):
         raise document.refusal("it has no cue, so it is not a subtitle file of the kind that it seems")
     turns, rolls = turns_of(document, text, cues, syntax)
-    repeats: defaultdict[Turn, list[Turn]] = defaultdict(list)
+    repeats: defaultdict[CueTurn, list[CueTurn]] = defaultdict(list)
     for turn in (turn for own in turns for turn in own):
         if turn.original:
             repeats[turn.original].append(turn)
@@ -48,7 +48,7 @@ def translated(
 
 def turns_of(
     document: Document, text: str, cues: Sequence[Cue], syntax: Syntax
-) -> tuple[list[list[Turn]], list[Roll]]:
+) -> tuple[list[list[CueTurn]], list[Roll]]:
     """Each cue's turns, and how it rolls."""
     bodies = [text[slice(*cue.span)] for cue in cues]
     lines = [cue_text.bare_lines(body, syntax) for body in bodies]
@@ -56,7 +56,7 @@ def turns_of(
     for own in lines:
         own[:] = filter(None, (line[speakers.lead_of(line, names).length :] for line in own))
     rolls = list(rolling.rolls(cues, bodies, lines))
-    turns: list[list[Turn]] = []
+    turns: list[list[CueTurn]] = []
     for body, roll in zip(bodies, rolls, strict=True):
         turns.append(cue_text.turns(body, syntax, names, document.check_depth, by_line=roll.singly))
         if roll.repeats:
@@ -65,7 +65,7 @@ def turns_of(
 
 
 def _rewrite(
-    group: Sequence[Turn], translation: Unit, repeats: Mapping[Turn, Sequence[Turn]], syntax: Syntax
+    group: Sequence[CueTurn], translation: Unit, repeats: Mapping[CueTurn, Sequence[CueTurn]], syntax: Syntax
 ) -> None:
     """Put a translation into the turns of its group, and into those that repeat them."""
     escape = syntax.escape

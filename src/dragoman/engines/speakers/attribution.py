@@ -9,6 +9,7 @@ from dataclasses import replace
 from itertools import accumulate, groupby
 
 import regex
+from rapidfuzz.distance import Levenshtein
 
 from dragoman.flow.meta import Passage, Turn
 from dragoman.models.tasks import Word, split_words, text_of
@@ -16,6 +17,7 @@ from dragoman.models.tasks import Word, split_words, text_of
 # What a change of speaker costs, as seconds of words that are given to the wrong one.
 _AFTER_SENTENCE, _AFTER_CLAUSE, _AFTER_WORD = 0.01, 0.35, 0.7
 _PAUSE = 0.25
+_SENTENCE_END = regex.compile(r"\p{Sentence_Terminal}\W*$")
 _CLAUSE_END = regex.compile(r"[\p{Terminal_Punctuation}–—…-]\W*$")
 # In seconds. A word counts as at least so long, since some have no length.
 _SHORTEST_WORD = 0.1
@@ -39,6 +41,32 @@ def attributed(passages: Sequence[Passage], turns: Sequence[Turn]) -> list[Passa
                 Passage(run[0][0], run[-1][1], text_of(run).strip(), run if passage.words else (), speaker)
             )
     return done
+
+
+def shared_out(text: str, passages: Sequence[Passage], space: str) -> list[Passage]:
+    """The passages with an edited `text` of them all, so that each speaker keeps their own words.
+
+    `space` is what the language has between words.
+    """
+
+    def words_of(written: str) -> list[str]:
+        return written.split() if space else list(written)
+
+    old, new = [words_of(each.text) for each in passages], words_of(text)
+    owners = [number for number, words in enumerate(old) for _ in words]
+    own: list[list[str]] = [[] for _ in passages]
+    for edit in Levenshtein.opcodes([_bare(word) for words in old for word in words], list(map(_bare, new))):
+        for step, at in enumerate(range(edit.dest_start, edit.dest_end)):
+            place = edit.src_start + step
+            if edit.tag == "insert":  # It goes on from the word before, unless that ends a sentence.
+                before = edit.dest_start and not _SENTENCE_END.search(new[edit.dest_start - 1])
+                place = max(edit.src_start - 1, 0) if before else edit.src_start
+            own[owners[min(place, len(owners) - 1)]].append(new[at])
+    return [replace(each, text=space.join(words)) for each, words in zip(passages, own, strict=True) if words]
+
+
+def _bare(word: str) -> str:
+    return "".join(filter(str.isalnum, word.casefold())) or word
 
 
 def _cheapest_speakers(sentences: Sequence[Sequence[Word]], turns: Sequence[Turn]) -> list[str]:

@@ -12,7 +12,7 @@ from dragoman.flow import Audio
 from dragoman.models.backends.filterbank import log_mels
 from dragoman.models.hardware import Hardware
 from dragoman.models.model import InPlace
-from dragoman.models.speaker_tasks import Durations, Likeness, VoiceprintModel, Voiceprints
+from dragoman.models.speaker_tasks import Likeness, SpeechSeconds, VoiceprintModel, Voiceprints
 
 _BANDS, _CEPSTRA = 48, 24
 # The first coefficient, which is the level, is left out.
@@ -44,7 +44,9 @@ class Cepstra(VoiceprintModel):
     def load(self, hardware: Hardware) -> Callable[[list[Audio]], list[Voiceprints]]:
         return lambda sounds: list(map(_voiceprint, sounds))
 
-    def likeness(self, one: Voiceprints, seconds: float, others: Voiceprints, theirs: Durations) -> Likeness:
+    def likeness(
+        self, one: Voiceprints, seconds: float, others: Voiceprints, theirs: SpeechSeconds
+    ) -> Likeness:
         (mean, covariance), (means, covariances) = _gaussians(one[None]), _gaussians(others)
         apart = means - mean
         whitened = np.linalg.solve((covariance + covariances) / 2, apart[..., None])[..., 0]

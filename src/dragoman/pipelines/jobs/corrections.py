@@ -13,7 +13,7 @@ from dragoman.documents.formats import FORMATS
 from dragoman.documents.review import corrections, reading, tagging
 from dragoman.documents.review.codes import InlineCodes
 from dragoman.documents.review.reading import ReviewFile, ReviewMatcher
-from dragoman.engines.passages import sole_speaker
+from dragoman.engines.speakers.attribution import shared_out
 from dragoman.errors import InputError, Problem
 from dragoman.flow.meta import Passage
 from dragoman.pipelines import serialize
@@ -21,6 +21,7 @@ from dragoman.pipelines.files import reviews
 from dragoman.pipelines.jobs.recordings import attachment_of, passages_in
 from dragoman.pipelines.jobs.segments import BilingualItem
 from dragoman.pipelines.results import REVIEWED, UNREVIEWED
+from dragoman.pipelines.speech.recordings import segments_of
 from dragoman.settings import LimitSettings
 from dragoman.store.jobs.corrections import Replacement, StoredSegment
 from dragoman.store.jobs.lookup import StoredJob
@@ -114,7 +115,10 @@ def _correction(
         fields["alternatives"] = [each for each in others if each != translation.plain]
     attachment = None
     if job.task["kind"] == "recording":
-        attachment = _passages(item, translation.text)
+        passages = _passages(item, translation.text)
+        attachment = attachment_of(passages)
+        if "speakers" in job.task:
+            fields["segments"] = segments_of(passages, fields["source"], fields["target"])
     elif job.task["kind"] == "document":
         attachment = extraction.encoded(replace(translation, is_approved=engine == REVIEWED)).encode()
     replacement = Replacement(item.stored.place, serialize.encoded(fields), attachment)
@@ -123,18 +127,20 @@ def _correction(
     return Correction(replacement, list(_entries(job, item, translation)), is_reviewed=True)
 
 
-def _passages(item: BilingualItem, text: str) -> bytes:
+def _passages(item: BilingualItem, text: str) -> list[Passage]:
     """A stretch's new words at the old ones' times: sentence for sentence if they are as many."""
     old = passages_in(item.stored.attachment or b"[]") or [
         Passage(item.fields["start"], item.fields["end"], "")
     ]
     text = " ".join(text.split())
     language = languages.normalize(item.fields["target"] or item.fields["source"] or "en")
+    if len({each.speaker for each in old}) > 1:
+        return shared_out(text, old, sentences.separator(language))
     new = sentences.split(text, language).sentences
     if len(new) == len(old):
-        return attachment_of(replace(each, text=own) for each, own in zip(old, new, strict=True))
+        return [replace(each, text=own) for each, own in zip(old, new, strict=True)]
     words = [word for each in old for word in each.words]
-    return attachment_of([Passage(old[0].start, old[-1].end, text, words, sole_speaker(old))])
+    return [Passage(old[0].start, old[-1].end, text, words, old[0].speaker)]
 
 
 def _entries(job: StoredJob, item: BilingualItem, translation: BareUnit) -> Iterator[Entry]:

@@ -12,13 +12,15 @@ from dragoman.errors import DragomanError, InputError, NotFound, Problem, StoreE
 from dragoman.flow import together
 from dragoman.flow.tenancy import TENANT
 from dragoman.pipelines import serialize
+from dragoman.pipelines.arguments import SpeakerOptions
 from dragoman.pipelines.jobs.kinds import JOB_KINDS
+from dragoman.pipelines.jobs.speakers import JobSpeakers
 from dragoman.pipelines.jobs.tasks import ClaimedInput, ItemGroup, verdict
 from dragoman.pipelines.lexicons.loading import Lexicons
 from dragoman.pipelines.plans.profiles import Profiles
 from dragoman.pipelines.results import Result
 from dragoman.pipelines.training.engines import TrainedEngines
-from dragoman.queues.outcomes import Down, Failed, Outcome, RunningClaim
+from dragoman.queues.outcomes import Down, Failed, Outcome, Postponed, RunningClaim
 from dragoman.store.jobs.shapes import LeasedSpan
 
 log = logging.getLogger(__name__)
@@ -31,7 +33,7 @@ class Runner:
         self, profiles: Profiles, lexicons: Lexicons, trained: TrainedEngines, *, offline: bool
     ) -> None:
         self._profiles, self._lexicons, self._trained = profiles, lexicons, trained
-        self._offline = offline
+        self._offline, self._speakers = offline, JobSpeakers(trained.database)
 
     async def __call__(self, running: RunningClaim) -> list[list[Outcome]]:
         groups: defaultdict[object, list[LeasedSpan]] = defaultdict(list)
@@ -97,11 +99,27 @@ class Runner:
                 log.warning("Cannot load a job's glossary or memory for now: %s", error)
             # The server that took the job has other settings, and so may another consumer.
             return [Down(problem_of(error))] * count
-        outcomes = await _bisecting(ItemGroup(plan, task, inputs, progress))
+        if "speakers" in task:
+            plan = replace(plan, speakers=SpeakerOptions(**task["speakers"]))
+        outcomes = await self._with_speakers(ItemGroup(plan, task, inputs, progress), first.span.job, count)
         for number, outcome in enumerate(outcomes):
             if self._offline and isinstance(outcome, Down) and outcome.engine:
                 outcomes[number] = Failed(outcome.problem, lasting=True)
         return outcomes
+
+    async def _with_speakers(self, group: ItemGroup, job: int, items: int) -> list[Outcome]:
+        """Run a group, once its job's voices have been told apart if that was asked for."""
+        if (wanted := group.plan.speakers) and not wanted.parts:
+            try:
+                inputs = await self._speakers.with_turns(group.plan, job, group.inputs, wanted.count)
+            except StoreError as error:
+                return [Down(problem_of(error))] * items
+            except DragomanError as error:
+                return [verdict(error)] * items
+            if inputs is None:
+                return [Postponed()] * items
+            group = replace(group, inputs=inputs)
+        return await _bisecting(group)
 
 
 async def _bisecting(group: ItemGroup) -> list[Outcome]:

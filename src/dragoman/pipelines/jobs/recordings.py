@@ -3,11 +3,12 @@
 import json
 import struct
 from collections import defaultdict
-from collections.abc import AsyncIterator, Generator, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Generator, Iterable, Iterator, Mapping, Sequence
 from typing import IO, Any, BinaryIO
 
 from dragoman import flow
-from dragoman.audio.decoding.recording import RATE, Recording
+from dragoman.audio.decoding.microphones import Microphones, open_recording, turns_within
+from dragoman.audio.decoding.recording import RATE
 from dragoman.audio.decoding.selection import LEFT_OUT
 from dragoman.audio.encode import MEDIA, SPEECH_FORMATS
 from dragoman.audio.stretch import Stretch
@@ -15,13 +16,14 @@ from dragoman.documents.formats import FORMATS
 from dragoman.engines.speech import vad
 from dragoman.errors import InputError, Problem, explained
 from dragoman.flow import Audio, Closed, Message, Urgency
-from dragoman.flow.meta import Passage
+from dragoman.flow.meta import Passage, Turn
 from dragoman.pipelines import serialize
+from dragoman.pipelines.arguments import SpeakersFrom
 from dragoman.pipelines.io.outputs import KINDS, OutputFile
 from dragoman.pipelines.jobs.tasks import ClaimedInput, ItemGroup, verdict
 from dragoman.pipelines.plans import graphs
 from dragoman.pipelines.results import Provenance, Result
-from dragoman.pipelines.speech.recordings import WINDOW
+from dragoman.pipelines.speech.recordings import WINDOW, segments_of, write_passages
 from dragoman.queues.outcomes import Done, Outcome
 from dragoman.settings import LimitSettings
 from dragoman.store.jobs.lookup import StoredItem, StoredJob
@@ -33,16 +35,19 @@ _STRETCH, _SECOND = 400, 100
 _HEAD = struct.Struct("<II")
 
 
-def cut(name: str, source: str | None, track: int | None, file: BinaryIO) -> Generator[list[JobInput]]:
+def cut(
+    name: str, source: str | None, track: int | None, parts: SpeakersFrom | None, file: BinaryIO
+) -> Generator[list[JobInput]]:
     """Yield a recording's inputs. What is wrong with it is known at its end, so the last has the warnings."""
     held = None
-    with Recording(file, name, track) as recording:
+    with open_recording(file, name, track, parts) as recording:
+        turns = recording.turns if isinstance(recording, Microphones) else None
         for stretch in vad.stretches(recording, one_language=bool(source)):
             if held:
-                yield [_input(held, [])]
+                yield [_input(held, [], turns)]
             held = stretch
         if held:
-            yield [_input(held, recording.warnings)]
+            yield [_input(held, recording.warnings, turns)]
         elif others := next((each for each in recording.warnings if each.code == LEFT_OUT), None):
             # A job with no items has nowhere to put a warning.
             raise InputError(f"no speech was found: {others.message}")
@@ -58,7 +63,10 @@ async def run(group: ItemGroup) -> list[Outcome]:
         for _, label, pcm in group.inputs:
             speech = tuple(map(tuple, label["speech"]))
             times = {"start": label["start"], "end": label["end"], "speech": speech}
-            yield Message(Audio(pcm, RATE), {**times, **meta})
+            of_speakers: dict[str, Any] = {
+                name: tuple(label[name]) for name in ("turns", "engine") if name in label
+            }
+            yield Message(Audio(pcm, RATE), {**times, **of_speakers, **meta})
 
     async def collect(event: Message[Any] | Closed) -> None:
         if isinstance(event, Message):
@@ -76,9 +84,11 @@ async def run(group: ItemGroup) -> list[Outcome]:
         for message in own:
             provenance.note(message.meta)
         provenance.warn(Problem(**warning) for warning in given.label["warnings"])
+        passages = [passage for message in own for passage in message.known["passages"]]
+        source = heard[0].known["source"] if heard else plan.source
         result = Result(
             index=given.place,
-            source=heard[0].known["source"] if heard else plan.source,
+            source=source,
             target=target,
             text=" ".join(message.content for message in own),
             engine=provenance.engine,
@@ -88,12 +98,13 @@ async def run(group: ItemGroup) -> list[Outcome]:
             start=round(start, 2),
             end=round(end, 2),
             transcript=" ".join(message.content for message in heard),
+            segments=tuple(segments_of(passages, str(source), target)) if plan.speakers else None,
         )
         if speaking:
             sounds = (message.content for message in said[segment, graphs.voice_of(node)])
             part = b"".join(_HEAD.pack(sound.rate, len(sound.pcm)) + sound.pcm for sound in sounds)
         else:
-            part = attachment_of(passage for message in own for passage in message.known["passages"])
+            part = attachment_of(passages)
         return Done(serialize.encoded(result), part, seconds=(end - start) / max(len(plan.targets), 1))
 
     graph = await graphs.speech_graph(plan, None, WINDOW, plan.targets if speaking else ())
@@ -118,7 +129,7 @@ def write(
                     writer.add_speech(sound)
             else:
                 passages += passages_in(item.attachment)
-    writer.set_passages(passages)
+    write_passages(writer, passages)
     writer.finish()
     return missing, []
 
@@ -142,9 +153,11 @@ def media(task: Mapping[str, Any]) -> str:
     return MEDIA.get(task["output"]) or FORMATS[task["output"]].media
 
 
-def _input(stretch: Stretch, warnings: list[Problem]) -> JobInput:
+def _input(stretch: Stretch, warnings: list[Problem], turns: Sequence[Turn] | None) -> JobInput:
     start, seconds = stretch.start, stretch.audio.seconds
     label = {"start": start, "end": start + seconds, "speech": stretch.speech, "warnings": warnings}
+    if turns is not None:
+        label["turns"] = turns_within(turns, start, start + seconds)
     return JobInput(_STRETCH + int(_SECOND * seconds), serialize.dumps(label), stretch.audio.pcm)
 
 

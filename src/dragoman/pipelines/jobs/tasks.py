@@ -37,6 +37,7 @@ class JobTask(TypedDict):
     alternatives: NotRequired[int]
     vocabulary: NotRequired[list[str]]
     keep: NotRequired[bool]
+    speakers: NotRequired[dict[str, Any]]
     # How a document is read.
     format: NotRequired[str]
     columns: NotRequired[list[str]]
@@ -77,6 +78,8 @@ def describe(
         task["alternatives"] = plan.alternatives
     if sound and plan.vocabulary:
         task["vocabulary"] = list(plan.vocabulary[:MOST_ENTRIES])
+    if sound and plan.speakers:
+        task["speakers"] = asdict(plan.speakers)
     if plan.trained:
         task["engine"] = asdict(plan.trained.version)
     targets: list[str | None] = [*plan.targets] or [None]
@@ -89,6 +92,8 @@ def engine_name(task: Mapping[str, Any], source: str | None, targets: str | None
     kind = f"{task['kind']}+{task['alternatives']}" if "alternatives" in task else task["kind"]
     if "engine" in task:  # One that is damaged must not hold up the work of its pair's other models.
         kind += f"@{(task['engine']['digest'] or 'base')[:12]}"
+    if "speakers" in task:  # Likewise if the models for those cannot be had.
+        kind += "+speakers"
     return f"{kind} {task['profile'] or ''} {source or 'auto'}>{targets}"
 
 

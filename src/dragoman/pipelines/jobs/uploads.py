@@ -56,10 +56,17 @@ async def cut(
             choices = ", ".join(sorted(outputs, key=SPEECH_FORMATS.__contains__))
             why = "" if plan.targets else ", with no target; speech needs one"
             raise InputError(f"output must be one of {choices}{why}")
-        decoding = readers.running("stream", partial(recordings.cut, name, plan.source, reading.track), file)
-        work = tasks.describe(plan, "recording", file=name, output=output or "srt", sound=True)
+        parts = plan.speakers.parts if plan.speakers else None
+        decoding = readers.running(
+            "stream", partial(recordings.cut, name, plan.source, reading.track, parts), file
+        )
+        usual = "vtt" if plan.speakers else "srt"  # SubRip has no labels.
+        work = tasks.describe(plan, "recording", file=name, output=output or usual, sound=True)
         growth = 2 if output in SPEECH_FORMATS else 0.02
+        growth += 0.05 if plan.speakers else 0  # For its voiceprints.
         return Cut(work, _batches(await cleanup.enter_async_context(decoding)), growth=growth)
+    if plan.speakers:
+        raise InputError(f"{name} is not a recording, so it has no speakers to tell apart")
     if not plan.targets:
         raise InputError(
             f"{name} is text, so say what to translate it into: give a target, or a profile that has one"

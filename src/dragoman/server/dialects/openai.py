@@ -14,6 +14,8 @@ from dragoman.audio.encode import MEDIA
 from dragoman.documents.formats import FORMATS
 from dragoman.errors import InputError, NotFound
 from dragoman.flow import Message
+from dragoman.flow.meta import Passage, with_label
+from dragoman.pipelines.arguments import SpeakerOptions, speaker_options
 from dragoman.pipelines.io.uploaded_audio import Upload
 from dragoman.pipelines.plans import graphs
 from dragoman.pipelines.plans.profiles import Plan
@@ -105,8 +107,8 @@ async def _language(asking: Asking) -> str:
 
 
 async def _transcription(asking: Asking, plan: Plan) -> Response:
-    form = asking.choice("response_format", ("json", "text", "srt", "vtt", "verbose_json"))
-    asking.refuse("stream", "include", "known_speaker_names")
+    form = asking.choice("response_format", ("json", "text", "srt", "vtt", "verbose_json", "diarized_json"))
+    asking.refuse("stream", "include", "known_speaker_names", "known_speaker_references")
     if not (granularities := set(asking.several("timestamp_granularities"))) <= {"word", "segment"}:
         raise InputError("timestamp_granularities may have word and segment")
     if granularities and form != "verbose_json":
@@ -120,18 +122,25 @@ async def _transcription(asking: Asking, plan: Plan) -> Response:
 
     given = Upload(upload.file, forms.file_name(upload), state.decoder, state.readers, _track(asking))
     plan = plan.expecting(vocabulary.in_prompt(asking.one("prompt") or ""))
+    plan = replace(plan, speakers=_speakers(asking, form))
     heard, results = await recordings.listen(plan, given, {}, None, keep)
     state.meter.count(asking.caller, Usage(requests=1, audio_seconds=given.heard))
     text = (results[0].text or "") if results else heard.transcript
     found = [*heard.warnings, *(warning for result in results for warning in result.warnings)]
     found = list(dict.fromkeys(found))
     header = warning_codes.header(found)
+    usage = {"type": "duration", "seconds": math.ceil(given.heard)}
     if form == "json":
-        usage = {"type": "duration", "seconds": math.ceil(given.heard)}
         return as_json({"text": text, "usage": usage, **warnings.field(found)}, 200, header)
-    if form == "text":
-        return Response(f"{text}\n".encode(errors="replace"), 200, header, "text/plain")
     passages = [passage for message in said for passage in message.known["passages"]]
+    if form == "diarized_json":
+        task, segments = "translate" if results else "transcribe", list(_diarized(passages))
+        body = {"task": task, "duration": round(given.heard, 2), "text": text, "segments": segments}
+        return as_json({**body, "usage": usage, **warnings.field(found)}, 200, header)
+    if form == "text":
+        if plan.speakers:
+            text = "\n".join(with_label(each.text, each.speaker) for each in passages)
+        return Response(f"{text}\n".encode(errors="replace"), 200, header, "text/plain")
     if form != "verbose_json":
         cues = await asking.step(lambda: subtitles.render(passages, "srt" if form == "srt" else "vtt"))
         return Response(cues.encode(errors="replace"), 200, header, FORMATS[form].media)
@@ -158,6 +167,27 @@ def _track(asking: Asking) -> int | None:
     return int(track) if track else None
 
 
+def _speakers(asking: Asking, form: str) -> SpeakerOptions | None:
+    asking.refuse("speakers_from")
+    count = asking.one("speaker_count")
+    if count and not (count.isdecimal() and len(count) <= 4):
+        raise InputError("speaker_count must be a number")
+    is_wanted = asking.choice("speakers", ("false", "true")) == "true" or form == "diarized_json"
+    return speaker_options(is_wanted, int(count) if count else None, None)
+
+
+def _diarized(passages: list[Passage]) -> Iterator[dict[str, Any]]:
+    for number, passage in enumerate(passages):
+        yield {
+            "type": "transcript.text.segment",
+            "id": f"seg_{number}",
+            "start": round(passage.start, 2),
+            "end": round(passage.end, 2),
+            "text": passage.text,
+            "speaker": passage.speaker,
+        }
+
+
 def _segments(said: list[Message[str]]) -> Iterator[dict[str, Any]]:
     """OpenAI's segments. Each is a sentence, with the scores of its stretch, if the recogniser gives any."""
     for message in said:
@@ -174,4 +204,5 @@ def _segments(said: list[Message[str]]) -> Iterator[dict[str, Any]]:
                 "avg_logprob": math.log(confidence) if confidence else None,
                 "compression_ratio": len(letters) / len(zlib.compress(letters)),
                 "no_speech_prob": message.known.get("no_speech"),
+                **({"speaker": passage.speaker} if passage.speaker else {}),
             }

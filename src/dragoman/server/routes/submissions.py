@@ -14,6 +14,7 @@ from starlette.requests import Request
 
 from dragoman.documents.rendering import REVIEW_EXTENSIONS
 from dragoman.errors import InputError
+from dragoman.pipelines.arguments import MOST_SPEAKERS, SpeakersFrom, speaker_options
 from dragoman.pipelines.files.dispatch import Reading
 from dragoman.pipelines.jobs import tasks, uploads
 from dragoman.pipelines.jobs.uploads import Cut
@@ -70,9 +71,12 @@ _Timestamp = Annotated[
 ]
 _Column = Annotated[str, Field(min_length=1, max_length=1024, pattern=PRINTABLE)]
 _Track = Annotated[int, Field(ge=1, le=1000), BeforeValidator(integer)]
+_Flag = Annotated[bool, Field(strict=False)]
+_SpeakerCount = Annotated[int, Field(ge=1, le=MOST_SPEAKERS), BeforeValidator(integer)]
 _Url = Annotated[str, Field(min_length=1, max_length=2048, pattern=PRINTABLE)]
 UrlField = Annotated[_Url | None, Field(description="an http or https URL of up to 2,048 characters")]
 
+_ABOUT_SPEAKERS = "speakers", "speaker_count", "speakers_from"
 _QUEUE = "a name of 1 to 128 printable characters"
 _PRIORITY = "an integer from 1 to 1000, or -1"
 _DEADLINE = "a time with its zone, such as 2026-01-31T17:00:00Z"
@@ -106,6 +110,13 @@ class JobOptions(PlanRequest):
     track: _Track | None = Field(None, description="the number of a recording's sound track, from 1")
     vocabulary: VocabularyField = None
     keep: KeepField = False
+    speakers: _Flag = Field(False, description="true to label a recording's speakers, or false")
+    speaker_count: _SpeakerCount | None = Field(
+        None, description=f"how many speakers there are, from 1 to {MOST_SPEAKERS}"
+    )
+    speakers_from: SpeakersFrom | None = Field(
+        None, description='"tracks" or "channels", if each speaker has one'
+    )
 
 
 class JobRequest(JobOptions):
@@ -236,7 +247,7 @@ class Submission:
                 "output is xlf"
             )
         if not file:
-            for name in ("output", "column", "id_column", "track", "vocabulary"):
+            for name in ("output", "column", "id_column", "track", "vocabulary", *_ABOUT_SPEAKERS):
                 if getattr(options, name):
                     raise InputError(f"only an uploaded file takes the field {name}")
             if options.format not in (None, "text", "html"):
@@ -248,6 +259,9 @@ class Submission:
             if is_by_default and await uploads.is_recording(plan, file.file):
                 plan = replace(plan, targets=(), engine=None)
             plan = replace(plan, alternatives=options.alternatives).expecting(options.vocabulary)
+            plan = replace(
+                plan, speakers=speaker_options(options.speakers, options.speaker_count, options.speakers_from)
+            )
         else:
             plan = state.plan(
                 caller, options.source, options.profile, options.target, options.engine, options.alternatives

@@ -158,13 +158,19 @@ export async function followFiles(shown) {
   explainWait(false);
 }
 
+// Of the subtitles, only WebVTT has a place for speakers.
+function recordingFields() {
+  const output = $("output").value;
+  return $("speakers").checked ? { output: output === "srt" ? "vtt" : output, speakers: true } : { output };
+}
+
 // `chosen` gives the view's languages and engines.
 export function takeFiles(chosen) {
   const take = (files) => {
     for (const file of files) {
       // A browser takes TypeScript and Qt's catalogues for video.
       const sound = /^(audio|video)\//.test(file.type) && !file.name.endsWith(".ts");
-      uploads.unshift(new Upload(file, { ...chosen(), ...(sound && { output: $("output").value }) }));
+      uploads.unshift(new Upload(file, { ...chosen(), ...(sound && recordingFields()) }));
       uploads[0].send();
     }
     if (files.length) $(uploads[0].reference).scrollIntoView({ block: "nearest" });

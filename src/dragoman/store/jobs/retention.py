@@ -9,7 +9,16 @@ from sqlalchemy import Connection, Table, delete, exists, func, select, tuple_, 
 from dragoman.store import storage
 from dragoman.store.database import Database
 from dragoman.store.jobs.control import GONE
-from dragoman.store.schema import consumers, inputs, jobs, notifications, originals, queues, results
+from dragoman.store.schema import (
+    consumers,
+    inputs,
+    jobs,
+    notifications,
+    originals,
+    queues,
+    results,
+    speaker_notes,
+)
 
 # What a transaction deletes at most. SQLite writes as many bytes to its log, to overwrite them.
 _JOBS, _ROWS, _BYTES = 500, 5000, 2 << 20
@@ -18,6 +27,7 @@ _CONTENT = {
     results: func.length(results.c.line) + func.coalesce(func.length(results.c.attachment), 0),
     inputs: func.length(inputs.c.content),
     originals: func.length(originals.c.content),
+    speaker_notes: func.length(speaker_notes.c.content),
 }
 
 

@@ -12,7 +12,7 @@ from dragoman.models.failures import Unusable
 from dragoman.models.families.wespeaker import campplus
 from dragoman.models.hardware import Hardware
 from dragoman.models.onnx_runtime import onnx_session
-from dragoman.models.speaker_tasks import Durations, Likeness, VoiceprintModel, Voiceprints
+from dragoman.models.speaker_tasks import Likeness, SpeechSeconds, VoiceprintModel, Voiceprints
 from dragoman.models.storage.files import Files
 from dragoman.models.storage.folder import StagingFolder
 
@@ -70,5 +70,7 @@ class Wespeaker(VoiceprintModel):
 
         return lambda sounds: list(map(voiceprint, sounds))
 
-    def likeness(self, one: Voiceprints, seconds: float, others: Voiceprints, theirs: Durations) -> Likeness:
+    def likeness(
+        self, one: Voiceprints, seconds: float, others: Voiceprints, theirs: SpeechSeconds
+    ) -> Likeness:
         return others @ one
