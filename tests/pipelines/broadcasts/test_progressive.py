@@ -76,6 +76,12 @@ async def test_icecast_is_followed_through_a_pointer_titles_breaks_and_changes_o
     assert not [word for word in ("secret", "ann", "p%40ss", "/stream") if word in "\n".join(caplog.messages)]
 
 
+async def test_fragments_of_mp4_are_heard_as_they_come(station):
+    data = encoded(notes(0, 40), "mp4", "aac", movflags="empty_moov", frag_duration="500000")
+    heard = await Reception(station.serving(icecast(data, hangs=True))).up_to(30)
+    assert heard.notes[:31] == list(range(31))
+
+
 async def test_times_stay_true_across_a_hang(station):
     def later(caller):
         heard.ahead += 100
@@ -161,3 +167,12 @@ async def test_a_listener_that_falls_behind_gets_one_gap_and_the_buffer_does_not
     buffer.close()
     gap, *sounds = [entry async for entry in buffer.entries()]
     assert gap == SoundGap(0, 1000 - len(sounds), "overloaded")
+
+
+def test_a_broadcast_that_has_ended_is_not_overdue_while_its_listener_catches_up():
+    buffer = SoundBuffer(20, lambda: 0.0)
+    buffer.step = -100
+    buffer.put_live(TimedSound(SECOND, Bookmark(0)))
+    assert buffer.starved >= 100
+    buffer.end()
+    assert buffer.starved == 0

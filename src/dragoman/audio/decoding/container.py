@@ -24,6 +24,7 @@ _STREAMABLE = re.compile(
     rb"""
       (RIFF|RF64)....WAVE | fLaC | OggS | FLV | \.snd | \#!AMR
     | \x1a\x45\xdf\xa3          # Matroska and WebM
+    | ....ftyp.{4,60}moov.*mvex # MP4 in fragments
     | ID3 | \xff[\xe0-\xff]     # MP3 and AAC
     | G.{187}G | .{1,187}(G.{187}){8}   # MPEG transport stream, which may start within a packet
     """,

@@ -87,7 +87,7 @@ class SoundBuffer:
         self._changed = asyncio.Event()
         self._taken = asyncio.Event()
         self._latest = self._given = time.monotonic()
-        self._is_closed = self._is_dropped = False
+        self._is_closed = self._is_dropped = self._is_over = False
         self._heard = after.clock if after and not had_ended else None
         self._cause: GapCause = "unattended"
         self._shift: float | None = None
@@ -106,7 +106,9 @@ class SoundBuffer:
     @property
     def starved(self) -> float:
         """The seconds for which sound has been overdue."""
-        return 0.0 if self.is_playing else max(time.monotonic() - self._latest - self.step, 0.0)
+        if self.is_playing or self._is_over:
+            return 0.0
+        return max(time.monotonic() - self._latest - self.step, 0.0)
 
     def put_live(self, sound: TimedSound) -> None:
         self._add(sound)
@@ -126,6 +128,7 @@ class SoundBuffer:
 
     def end(self) -> None:
         """The broadcast is over. If another begins, the time between them is no gap."""
+        self._is_over = True
         if not self._entries or self._entries[-1] != Lull(has_ended=True):
             self._entries.append(Lull(has_ended=True))
             self._changed.set()
@@ -178,7 +181,7 @@ class SoundBuffer:
             self._entries.append(sound)
             self.seconds += sound.audio.seconds
             self.total += sound.audio.seconds
-            self.received, self._latest = sound.end, time.monotonic()
+            self.received, self._latest, self._is_over = sound.end, time.monotonic(), False
             self._changed.set()
 
     def _pop(self) -> TimedSound | Lull:

@@ -128,7 +128,7 @@ class EndlessSource:
             is_file = self._splicer.was_repeat and not download.is_icecast
             await self._write(self._splicer.end(), track)
             if not is_file:
-                raise Interrupted("the stream has ended")
+                raise Interrupted("the stream's server has closed the connection")
             await self.finish()
         except Undecodable:
             # A new decoder may need the headers that a join would leave out.
