@@ -1,10 +1,11 @@
 """Kept lines on both databases: adding, reading, their cost, and that deletion leaves nothing."""
 
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import func, select, text
 
 from dragoman.errors import NotFound, StorageFull
 from dragoman.store import Database, schema, storage
@@ -30,8 +31,8 @@ def test_lines_at_one_moment_are_all_kept_in_order(database):
 
 
 def test_a_line_may_have_any_characters_and_no_language(database):
-    source = keep(database, [said(0, "a\0b\ud800", None, de="\0\ud800")])
-    assert lines.between(database, source, limit=9) == [said(0, "a b?", None, de="\0?")]
+    source = keep(database, [said(0, "a\0b\ud800", None, de="\0\ud800", fr="é" * 9000)])
+    assert lines.between(database, source, limit=9) == [said(0, "a b?", None, de=" ?", fr="é" * 5000)]
 
 
 def test_lines_that_do_not_fit_the_share_leave_nothing(database):
@@ -90,3 +91,25 @@ def test_deleted_words_and_their_terms_leave_the_files(tmp_path, how):
     left = on_disk()
     assert (b"Zanzibar" in left, term in left, b"stays" in left) == (False, False, True)
     database.close()
+
+
+def test_a_long_merge_is_finished_while_lines_come(tmp_path, monkeypatch):
+    monkeypatch.setattr(deletion, "_PAGES", 1)
+    monkeypatch.setattr(deletion, "_STEPS", 1)
+    with closing(Database(f"sqlite:///{tmp_path}/kept.db")) as database:
+        keep(
+            database, [said(n, " ".join(str(10 * n + k) for k in range(10))) for n in range(300)], name="old"
+        )
+        source = keep(database, [said(0, "Zanzibar")], tenant="bob")
+        query = select(schema.kept_lines.c.terms).where(schema.kept_lines.c.source == source.number)
+        term = database.scalar(query).split()[-1][2:].encode()
+        deletion.forget(database, source)
+        list(deletion.purge(database))
+        scrubber, sweeps = deletion.IndexScrubber(database), 0
+        while database.scalar(select(func.max(schema.kept_sources.c.scrub))) and sweeps < 200:
+            list(scrubber.steps())
+            if (sweeps := sweeps + 1) % 3 == 0:
+                keep(database, [said(sweeps, "new")])
+                keep(database, [said(sweeps, "newer")])
+        blocks = b"".join(row.block for row in database.rows(text("SELECT block FROM kept_index_data")))
+    assert (2 < sweeps < 200, term in blocks) == (True, False)

@@ -6,6 +6,7 @@ has lost lines says when a `scrub` is due, and one that is forgotten keeps a nam
 
 import time
 from collections.abc import Collection, Iterator
+from itertools import islice
 
 from sqlalchemy import ColumnElement, Connection, case, delete, func, select, update
 
@@ -19,8 +20,8 @@ from dragoman.store.transcripts.sources import KeptSource
 _LINES, _PAGES = 500, 200
 # A channel's lines expire all the time, so the index is merged for their sake once in this many seconds.
 _AFTER_EXPIRY = 86_400
-# The part of the time that merging may take.
-_MERGING = 0.02
+# The part of the time that merging may take, and its steps in one sweep.
+_MERGING, _STEPS = 0.02, 30
 
 
 def expire(database: Database, source: KeptSource, before: float) -> bool:
@@ -74,8 +75,15 @@ class IndexScrubber:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._next = 0.0
+        self._under_way: Iterator[None] = iter(())
 
     def steps(self) -> Iterator[None]:
+        """A large index takes many calls, so that the rest of a sweep does not wait for it."""
+        if not next((True for _ in self._under_way), False):
+            self._under_way = self._scrub()
+        yield from islice(self._under_way, _STEPS)
+
+    def _scrub(self) -> Iterator[None]:
         database, began = self._database, time.monotonic()
         due = database.scalar(select(func.min(kept_sources.c.scrub)))
         if began < self._next or due is None or due > database.now():
@@ -103,6 +111,8 @@ class IndexScrubber:
 def _merge(database: Database, pages: int) -> bool:
     """Says whether there was anything to merge."""
     with database.writing(freeing=True) as connection:
+        if pages < 0:  # Or a few new segments would make it seem that nothing is left to do.
+            connection.exec_driver_sql("INSERT INTO kept_index (kept_index, rank) VALUES ('usermerge', 2)")
         before: int = connection.execute(select(func.total_changes())).scalar_one()
         connection.exec_driver_sql("INSERT INTO kept_index (kept_index, rank) VALUES ('merge', ?)", (pages,))
         after: int = connection.execute(select(func.total_changes())).scalar_one()

@@ -18,6 +18,8 @@ from dragoman.store.transcripts.sources import KeptSource
 
 # The bytes that a line is charged besides its texts and its terms.
 _OVERHEAD = 100
+# Of each text. No speech is so long, but a correction might be, and is indexed while other writers wait.
+_LONGEST = 5000
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,9 +140,11 @@ def row_of(line: SpokenLine, source: KeptSource, scopes: Mapping[str, int], *, w
     if line.speaker:
         found.append(terms.label(scopes, "speaker", line.speaker))
     for language, text in line.versions():
-        found += terms.of_text(text, base(language), scopes[base(language)])
+        found += terms.of_text(_storable(text), base(language), scopes[base(language)])
     indexed, text = " ".join(dict.fromkeys(found)), _storable(line.text)
-    translations = _storable(json.dumps(dict(line.translations), ensure_ascii=False))
+    translations = json.dumps(
+        {code: _storable(own) for code, own in line.translations.items()}, ensure_ascii=False
+    )
     # A term is stored twice: here, and in the index.
     size = _OVERHEAD + len(text.encode()) + len(translations.encode()) + 2 * len(indexed)
     if with_periods:
@@ -170,4 +174,4 @@ def _insert(connection: Connection, rows: Sequence[LineRow]) -> None:
 
 def _storable(text: str) -> str:
     """PostgreSQL takes no null character, and UTF-8 no lone surrogate."""
-    return text.replace("\0", " ").encode(errors="replace").decode()
+    return text[:_LONGEST].replace("\0", " ").encode(errors="replace").decode()
