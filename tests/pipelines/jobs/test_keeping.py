@@ -87,25 +87,33 @@ def test_the_commands_and_the_python_api_with_real_models(tmp_path):
     server = Server(tmp_path, database=f"sqlite:///{tmp_path}/kept.db")
     with server.running():
         server.env["DRAGOMAN_CLIENT__URL"] = server.url
-        job = server.run("jobs", "submit", HELLO, "--to", "de", "--keep", "--wait").stdout.strip()
+        job = server.run(
+            "jobs", "submit", HELLO, "--to", "de", "--keep", "--wait", "--speakers"
+        ).stdout.strip()
         heading, english, german = server.run("search", "voices", "translation").stdout.splitlines()
         assert (f"recording {job}  hello.wav  0:00:0" in heading, "Stimme" in german) == (True, True)
+        assert heading.endswith("  S1")
         assert english == "  en  This computer [translates] my [voice]."
-        [hit] = json.loads(server.run("search", "Stimmen", "--since", "1h", "--json").stdout)["hits"]
+        [hit] = json.loads(
+            server.run("search", "Stimmen", "--since", "1h", "--speaker", "S1", "--json").stdout
+        )["hits"]
     with BlockingDragoman(settings={"server": {"database": f"sqlite:///{tmp_path}/kept.db"}}) as dragoman:
         [found] = dragoman.search("Stimmen")
     assert (found.time, found.start) == (hit["time"], pytest.approx(1.8, abs=0.6))
 
 
-def test_a_stretch_is_one_line_unless_its_sentences_match():
-    def lines(*passages):
-        result = {"source": "en", "target": "de", "transcript": "Yes. No.", "text": "…", "start": 0, "end": 4}
-        made = keeping.lines_of(100, 0, [(result, [keeping._Passage(*each) for each in passages])])
+def test_a_stretch_has_a_line_for_each_passage_if_it_has_any():
+    def lines(transcript, *passages):
+        segments = [dict(zip(("start", "end", "text", "speaker"), each, strict=True)) for each in passages]
+        result = {"source": "en", "target": "de", "transcript": transcript, "text": "…", "start": 0, "end": 4}
+        made = keeping.lines_of(100, 0, [keeping._target(json.dumps(result | {"segments": segments}), None)])
         return [(line.time, line.speaker, line.text, line.translations["de"]) for line in made]
 
-    assert lines((0, 1, "Ja.", "S1"), (2, 3, "Nein.", "S2")) == [
-        (100, "S1", "Yes.", "Ja."),
-        (102, "S2", "No.", "Nein."),
+    two = (0, 1, "Ich denke, wir sollten", "S1"), (2, 3, "nein, das sollten wir nicht.", "S2")
+    assert lines("I think we should, no we should not.", *two) == [
+        (100, "S1", "I think we should,", "Ich denke, wir sollten"),
+        (102, "S2", "no we should not.", "nein, das sollten wir nicht."),
     ]
-    assert lines((0, 3, "Ja und nein.", "S1")) == [(100, "S1", "Yes. No.", "…")]
-    assert lines() == [(100, None, "Yes. No.", "…")]
+    assert lines("Yes. No.", (1, 3, "Ja und nein.", "S1")) == [(101, "S1", "Yes. No.", "Ja und nein.")]
+    assert lines("Yes", *two) == [(100, None, "Yes", "…")]
+    assert lines("Yes. No.") == [(100, None, "Yes. No.", "…")]

@@ -14,7 +14,7 @@ from dragoman.store.database import Database
 from dragoman.store.schema import results
 from dragoman.store.transcripts import lines, revising, sources
 from dragoman.store.transcripts.lines import SpokenLine
-from dragoman.text import sentences
+from dragoman.text.search.pairing import parts_like
 
 # A result's attachment is a JSON list of its passages, unless it is speech.
 _PASSAGES = case((func.substr(results.c.attachment, 1, 2) == b"[[", results.c.attachment))
@@ -25,6 +25,11 @@ class _Passage(NamedTuple):
     end: float
     text: str
     speaker: str | None
+
+
+class _Target(NamedTuple):
+    result: Mapping[str, Any]
+    passages: Sequence[_Passage]
 
 
 def begin(database: Database, connection: Connection, job: Row[Any], title: str | None = None) -> None:
@@ -46,54 +51,45 @@ def update(
     query = query.where(results.c.job == job.number, results.c.place.in_(places), results.c.failed == 0)
     by_place = defaultdict(list)
     for place, line, attachment in connection.execute(query):
-        by_place[place].append((json.loads(line), _passages(attachment)))
+        by_place[place].append(_target(line, attachment))
     made = [line for place, own in by_place.items() for line in lines_of(job.created, place, own)]
     old = lines.at_places(connection, source, places)
     revising.replace(database, connection, source, old, made, most)
     return True
 
 
-def lines_of(
-    began: float, place: int, targets: Sequence[tuple[Mapping[str, Any], Sequence[_Passage]]]
-) -> list[SpokenLine]:
-    """A stretch's lines, from its result and passages in each target.
-
-    There is one for each sentence if the original and every translation have as many, and else one in all.
-    """
-    first, timed = targets[0][0], max((passages for _, passages in targets), key=len)
+def lines_of(began: float, place: int, targets: Sequence[_Target]) -> list[SpokenLine]:
+    """A stretch's lines: one for each passage, or one in all if its targets' passages do not agree."""
+    first, timed = targets[0].result, targets[0].passages
     language, original = first["source"], first["transcript"] if first["target"] else first["text"]
-    translated = [
-        (result, passages) for result, passages in targets if result["target"] not in (None, language)
-    ]
-    if all(len(passages) == len(timed) for _, passages in translated):
-        as_heard = [each.text for result, own in targets if result["target"] is None for each in own]
-        texts = as_heard or sentences.split(original or "", language or "en").sentences
-        if len(texts) == len(timed):
-            return [
-                SpokenLine(
-                    began + each.start,
-                    each.start,
-                    each.end,
-                    language,
-                    text,
-                    each.speaker,
-                    {result["target"]: passages[index].text for result, passages in translated},
-                    place,
-                )
-                for index, (each, text) in enumerate(zip(timed, texts, strict=True))
-                if text
-            ]
     if not original:
         return []
+    translated = {each.result["target"]: each for each in targets}
+    translated = {code: each for code, each in translated.items() if code not in (None, language)}
+
+    def line(passage: _Passage, text: str, translations: dict[str, str]) -> SpokenLine:
+        start, end, _, speaker = passage
+        return SpokenLine(began + start, start, end, language, text, speaker, translations, place)
+
+    texts: list[str] | None = [each.text for each in timed]
+    if first["target"] and texts:
+        texts = parts_like(original, language or "en", texts)
+    if texts and all(len(each.passages) == len(timed) for each in targets):
+        return [
+            line(timed[index], text, {code: each.passages[index].text for code, each in translated.items()})
+            for index, text in enumerate(texts)
+            if text
+        ]
     speakers = {each.speaker for each in timed}
-    speaker = speakers.pop() if len(speakers) == 1 else None
-    translations = {result["target"]: result["text"] for result, _ in translated}
-    start, end = first["start"], first["end"]
-    return [SpokenLine(began + start, start, end, language, original, speaker, translations, place)]
+    whole = _Passage(first["start"], first["end"], original, speakers.pop() if len(speakers) == 1 else None)
+    return [line(whole, original, {code: each.result["text"] for code, each in translated.items()})]
 
 
-def _passages(attachment: bytes | None) -> list[_Passage]:
-    return [
-        _Passage(round(start, 2), round(end, 2), text, rest[0] if rest else None)
-        for start, end, text, _, *rest in json.loads(attachment or b"[]")
+def _target(line: bytes, attachment: bytes | None) -> _Target:
+    """A result has `segments` only if speakers were asked for, but then even if its file is speech."""
+    result = json.loads(line)
+    passages = [_Passage(*map(each.get, _Passage._fields)) for each in result.get("segments") or ()] or [
+        _Passage(round(start, 2), round(end, 2), text, None)
+        for start, end, text, *_ in json.loads(attachment or b"[]")
     ]
+    return _Target(result, passages)
