@@ -45,7 +45,7 @@ class JobSpeakers:
             if not (notes := await read()):
                 await self._advance(plan, job, min(_FOR_EACH * len(inputs), _MOST), count)
                 notes = await read()
-        if not notes:
+        if len(notes) < len(inputs):
             return None
         return [each._replace(label=each.label | json.loads(notes[each.place])) for each in inputs]
 

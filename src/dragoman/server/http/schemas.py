@@ -109,10 +109,12 @@ AlternativesField = Annotated[
 ]
 
 
-KeepField = Annotated[
+SwitchField = Annotated[
     bool,
-    Field(description="true to keep its transcript for searching, or else false"),
     BeforeValidator(lambda value: _SWITCHES.get(value.lower(), value) if isinstance(value, str) else value),
+]
+KeepField = Annotated[
+    SwitchField, Field(description="true to keep its transcript for searching, or else false")
 ]
 
 

@@ -32,6 +32,7 @@ from dragoman.server.http.schemas import (
     PlanRequest,
     RequestModel,
     ShortString,
+    SwitchField,
     TextField,
     VocabularyField,
     integer,
@@ -71,7 +72,6 @@ _Timestamp = Annotated[
 ]
 _Column = Annotated[str, Field(min_length=1, max_length=1024, pattern=PRINTABLE)]
 _Track = Annotated[int, Field(ge=1, le=1000), BeforeValidator(integer)]
-_Flag = Annotated[bool, Field(strict=False)]
 _SpeakerCount = Annotated[int, Field(ge=1, le=MOST_SPEAKERS), BeforeValidator(integer)]
 _Url = Annotated[str, Field(min_length=1, max_length=2048, pattern=PRINTABLE)]
 UrlField = Annotated[_Url | None, Field(description="an http or https URL of up to 2,048 characters")]
@@ -110,7 +110,7 @@ class JobOptions(PlanRequest):
     track: _Track | None = Field(None, description="the number of a recording's sound track, from 1")
     vocabulary: VocabularyField = None
     keep: KeepField = False
-    speakers: _Flag = Field(False, description="true to label a recording's speakers, or false")
+    speakers: SwitchField = Field(False, description="true to label a recording's speakers, or false")
     speaker_count: _SpeakerCount | None = Field(
         None, description=f"how many speakers there are, from 1 to {MOST_SPEAKERS}"
     )
