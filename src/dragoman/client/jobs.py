@@ -14,7 +14,7 @@ from collections.abc import (
     Mapping,
     Sequence,
 )
-from contextlib import aclosing
+from contextlib import aclosing, nullcontext
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import islice
@@ -121,6 +121,9 @@ class JobRoutes:
         speakers: bool = False,
         speaker_count: int | None = None,
         speakers_from: SpeakersFrom | None = None,
+        timed: bool = False,
+        dub: bool = True,
+        recording: str | os.PathLike[str] | BinaryIO | None = None,
         **options: Unpack[Options],
     ) -> Job:
         """Submit audio, video or a document. With no target, a recording is transcribed.
@@ -128,6 +131,7 @@ class JobRoutes:
         `output` is the extension of what it becomes. A file of `ndjson` is lines of `{"text", "id"}`, which
         its name shows by default. Of a table, only the `columns` are translated, if any are named.
         `track` is the number of a sound track, from 1. `speakers` and its options are as in `transcribe`.
+        `timed`, `dub` and `recording` are as in `translate_file`.
         """
         fields, headers = _fields_and_headers(target, options)
         fields |= {"output": output, "column": columns or None, "id_column": id_column, "track": track}
@@ -137,14 +141,19 @@ class JobRoutes:
             "speaker_count": speaker_count,
             "speakers_from": speakers_from,
         }
-        with opened(file) as file:
-            name = Path(named) if isinstance(named := getattr(file, "name", None), str) else Path("upload")
+        fields |= {"timed": timed or None, "dub": None if dub else False}
+        with opened(file) as file, nullcontext() if recording is None else opened(recording) as beside:
+            name = _name_of(file)
             if ndjson is None:
                 ndjson = named_as_lines(name, options.get("format"))
             if ndjson:
                 headers |= _NDJSON
                 return await self._job("POST", "v1/jobs", query=fields, content=chunks(file), headers=headers)
-            files = {"file": (name.name.encode(errors="replace").decode(), file)}
+            files = {
+                field: (_name_of(each), each)
+                for field, each in (("file", file), ("recording", beside))
+                if each
+            }
             return await self._job("POST", "v1/jobs", query=fields, files=files, headers=headers)
 
     async def job(self, job: Job | str) -> Job:
@@ -291,8 +300,15 @@ class JobRoutes:
         return _JOB.validate_python(await self._connection.call(method, path, **request))
 
 
+def _name_of(file: BinaryIO) -> str:
+    named = getattr(file, "name", None)
+    return Path(named).name.encode(errors="replace").decode() if isinstance(named, str) else "upload"
+
+
 def other_output(job: Job, extension: str) -> str | None:
-    """The extension, if it asks for a document's review file, or for the document of a job that made one."""
+    """The extension, if it asks for a review file, the document of a job that made one, or a dub's lines."""
+    if job.kind == "dub":
+        return extension if extension in ("srt", "vtt", "txt") else None
     reviews = ("xlf", "xliff")
     if job.output in reviews:
         return extension if extension in ("txt", extension_of(job.file or "")) else None

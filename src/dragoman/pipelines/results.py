@@ -88,7 +88,7 @@ class Job:
     raised_to: int | None = None
     """The priority to which a deadline has raised its queue"""
     kind: str | None = None
-    """`text`, `html`, `document` or `recording`"""
+    """`text`, `html`, `document`, `recording` or `dub`"""
     profile: str | None = None
     source: str | None = None
     target: tuple[str, ...] = ()

@@ -8,6 +8,8 @@ from playwright.sync_api import expect
 
 from tests.audio.signals import wav_bytes
 from tests.server.web.using import PHONE, another_tab, choose, press, saved, until
+from tests.support.speech import HELLO
+from tests.support.videos import video
 
 MIXED = b"A good one.\n\nA bad one.\n"
 
@@ -254,3 +256,16 @@ def test_a_recording_can_ask_for_its_speakers(page):
             {"name": "a.wav", "mimeType": "audio/wav", "buffer": wav_bytes(np.zeros(16_000))}
         )
     assert sent.value.json()["output"] == "vtt"
+
+
+def test_a_video_is_dubbed_and_played_with_its_subtitles(page, tmp_path):
+    page.get_by_label("Profile").select_option("slow")
+    page.get_by_label("A recording becomes").select_option("dub")
+    page.locator("#files").set_input_files(video(tmp_path / "talk.mp4", sound=("-i", HELLO)))
+    page.get_by_role("button", name="Play talk.mp4").click()
+    playing = "video => video.currentTime > 0 && video.webkitAudioDecodedByteCount > 0 && video.videoWidth"
+    until(page, lambda: page.locator("video").evaluate(playing) == 64)
+    cues = "video => [...video.textTracks[0].cues].map((cue) => cue.text).join()"
+    until(page, lambda: "computer" in page.locator("video").evaluate(cues))
+    page.get_by_role("button", name="Close talk.mp4").click()
+    expect(page.locator("video")).to_have_count(0)

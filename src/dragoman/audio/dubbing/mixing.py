@@ -11,7 +11,7 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
-from dragoman.audio.dubbing.timing import Delivery, placed
+from dragoman.audio.dubbing.timing import Delivery, deadlines, placed
 from dragoman.audio.resample import resampled
 from dragoman.audio.tempo import hastened
 from dragoman.flow import Audio
@@ -64,7 +64,7 @@ class Dub:
     def schedule(self, end: float | None) -> list[tuple[Passage, Delivery | None]]:
         """Each line with its place in time. The last has until the `end` of the recording."""
         spoken = [line.passage.start for line in self._lines if line.length]
-        following = iter([*spoken[1:], end or math.inf])
+        following = iter(deadlines(spoken, end))
         found: list[tuple[Passage, Delivery | None]] = []
         latest = None
         for line in self._lines:
@@ -86,7 +86,9 @@ class Dub:
         """The original with the lines over it. If they outlast it, so does the mix."""
         placed_lines = zip(self._lines, self.schedule(end), strict=True)
         waiting = deque((line, place) for line, (_, place) in placed_lines if place)
-        times, depths = _ducking((line.passage.start, max(line.passage.end, at.end)) for line, at in waiting)
+        times, depths = _ducking(
+            (min(line.passage.start, at.start), max(line.passage.end, at.end)) for line, at in waiting
+        )
         last = round(waiting[-1][1].end * rate) if waiting else 0
         sounding: list[tuple[int, NDArray[np.float32]]] = []
         position = 0

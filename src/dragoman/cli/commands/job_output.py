@@ -18,6 +18,9 @@ from dragoman.pipelines.results import Job, Result
 _MOST_WARNINGS = 10
 # A download brings only the codes.
 _FILE_WARNINGS = {
+    "lines_late": "some lines start late, since those before them are too long",
+    "no_speech": "there is no speech to dub, so the sound is the original's",
+    "tracks_not_copied": "some of the original's other tracks cannot go into this format",
     "message_kept": "a string was left as it was, since its translation would not have worked",
     "codes_reordered": "a segment was left untranslated, since its translation moved codes that may not move",
     "not_translated": "some text was left as it was, since the file depends on it",

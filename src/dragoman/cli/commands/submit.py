@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from dragoman import languages
+from dragoman.audio.encode import VIDEO_FORMATS
 from dragoman.cli import options
 from dragoman.cli.commands import folders
 from dragoman.cli.commands.job_output import destinations, fetch, require_success, show_warnings
@@ -25,7 +26,7 @@ from dragoman.errors import InputError
 from dragoman.pipelines.files import reviews
 from dragoman.pipelines.files.editable import OutputGuard
 from dragoman.pipelines.files.folders import format_of
-from dragoman.pipelines.io.outputs import JSON_LINES, KINDS, extension_of
+from dragoman.pipelines.io.outputs import JSON_LINES, KINDS, check_writable, extension_of
 from dragoman.pipelines.results import Job
 from dragoman.settings import LimitSettings
 from dragoman.system import can_seek
@@ -56,7 +57,8 @@ async def submit(
         str | None,
         typer.Option(
             metavar="FORMAT",
-            help="What a recording becomes: srt (the default), vtt, txt, wav, mp3, ogg or flac.",
+            help="What a recording becomes: srt (the default), vtt, txt, speech such as mp3, or a dubbed "
+            "video such as mp4.",
         ),
     ] = None,
     form: options.FormatOption = None,
@@ -67,6 +69,9 @@ async def submit(
     speakers: options.SpeakersOption = False,
     speaker_count: options.SpeakerCountOption = None,
     speakers_from: options.SpeakersFromOption = None,
+    timed: options.TimedOption = False,
+    no_dub: options.NoDubOption = False,
+    recording: options.RecordingOption = None,
     glossary: options.GlossaryOption = None,
     memory: options.MemoryOption = None,
     queue: options.QueueOption = None,
@@ -122,6 +127,10 @@ async def submit(
     who = options.about_speakers(speakers, speaker_count, speakers_from)
     hearing: dict[str, Any] = {"track": track, "vocabulary": vocabulary, **who}
     reading = table | hearing
+    if timed or no_dub or recording:
+        if file is None or lines or Path(file).is_dir():  # noqa: ASYNC240
+            raise InputError("only a recording or subtitles can be dubbed, one file at a time")
+        reading |= {"timed": timed, "dub": not no_dub, "recording": recording}
 
     def guard(paths: Mapping[str, Path], original: Path) -> OutputGuard:
         """Refuse outputs that people have changed, and give what records them once they are written."""
@@ -137,6 +146,8 @@ async def submit(
             paths = destinations(
                 output, languages.locales(to) if to else (), makes, Path(file) if file else None
             )
+            for path in paths.values() if recording else ():
+                check_writable(path, Path(str(recording)))
             if file and makes and extension_of(output) not in JSON_LINES:
                 guard(paths, Path(file))
         if file is None or lines:
@@ -231,7 +242,7 @@ async def _reviewed(client: Client, terminal: Terminal, job: Job, returned: Sequ
 
 def _format_named(output: str | None) -> str | None:
     ending = extension_of(output or "")
-    return ending if ending in (*KINDS, *BY_EXTENSION) and ending not in JSON_LINES else None
+    return ending if ending in (*KINDS, *VIDEO_FORMATS, *BY_EXTENSION) and ending not in JSON_LINES else None
 
 
 def _likely_outcome(file: str) -> str:

@@ -22,7 +22,7 @@ from dragoman.flow.meta import Passage, Turn
 from dragoman.pipelines.arguments import SpeakerOptions
 from dragoman.pipelines.dubbing import lines
 from dragoman.pipelines.dubbing.lines import DubLine
-from dragoman.pipelines.dubbing.takes import Dubber
+from dragoman.pipelines.dubbing.takes import TOO_LONG, Dubber
 from dragoman.pipelines.io.inputs import File, InputFile
 from dragoman.pipelines.io.outputs import OutputFile, check_writable, drafting, extension_of
 from dragoman.pipelines.plans.profiles import Plan
@@ -205,16 +205,18 @@ async def _dubbed(
     async def written(script: _Script, dub: Dub, output: OutputFile) -> Result:
         source, target = script.result.source, str(script.result.target)
         segments: list[Segment] = []
-        too_long: list[tuple[float, Problem]] = []
+        too_long: list[Problem] = []
         dubber = Dubber(plan, target, pitches if asked.dub else None)
         async for take in dubber.takes(script.lines, seconds):
             await finishing(asyncio.to_thread(dub.add, take.passage, take.speech))
-            too_long += ((take.passage.start, each) for each in take.warnings)
+            too_long += take.warnings
             segments += recordings.segments_of([take.passage], source or target, target)
             if on_segment:
                 on_segment(segments[-1])
             report("Speaking", take.passage.end)
-        warnings = [*script.result.warnings, *_named(too_long), *([] if segments else [NO_SPEECH])]
+        if more := len(too_long[_NAMED:]):
+            too_long[_NAMED:] = [Problem(TOO_LONG, f"{more:,} more lines are too long for their time")]
+        warnings = [*script.result.warnings, *too_long, *([] if segments else [NO_SPEECH])]
         file = writing.DubbedFile(dub, original, output.extension, source, target, asked.dub)
         await _in_steps(file.write(output.file, warnings), partial(report, "Writing"))
         text = separator(target).join(each.text for each in segments)
@@ -225,13 +227,6 @@ async def _dubbed(
         with os_errors_as(DragomanError, output.failure), tempfile.TemporaryFile() as spool:
             results.append(await written(script, Dub(spool), output))
     return tuple(results)
-
-
-def _named(warnings: Sequence[tuple[float, Problem]]) -> list[Problem]:
-    named = [Problem(each.code, f"at {duration(time)}: {each.message}") for time, each in warnings[:_NAMED]]
-    if more := warnings[_NAMED:]:
-        named.append(Problem(more[0][1].code, f"{len(more):,} more lines are too long for their time"))
-    return named
 
 
 async def _in_steps(steps: Generator[T], progress: Callable[[T], None] = lambda _: None) -> T | None:

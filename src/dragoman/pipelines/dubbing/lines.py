@@ -1,11 +1,9 @@
 """The lines of a dub: whole sentences, each with its time and its original."""
 
-import math
 from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import regex
 
@@ -134,11 +132,6 @@ def with_speakers(passages: Sequence[Passage], turns: Sequence[Turn]) -> list[Pa
         speaker = max(shared, key=shared.__getitem__, default=speaker)
         labelled.append(replace(each, speaker=speaker))
     return labelled
-
-
-def deadlines(starts: Sequence[float], end: float | None) -> list[float]:
-    """For each line, when the next begins."""
-    return [following for _, following in pairwise([*starts, end or math.inf])]
 
 
 def by_share(passages: Sequence[Passage], pitches: Mapping[str, float | None]) -> dict[str, float | None]:

@@ -8,18 +8,19 @@ from typing import Any
 from dragoman.audio import pitch
 from dragoman.audio.dubbing.casting import CastVoice, cast
 from dragoman.audio.dubbing.mixing import tidied
-from dragoman.audio.dubbing.timing import BREATH, FASTEST, Delivery, overrun, placed
+from dragoman.audio.dubbing.timing import BREATH, FASTEST, Delivery, deadlines, overrun, placed
 from dragoman.audio.resample import resampled
 from dragoman.errors import DragomanError, Problem, explained
 from dragoman.flow import Audio, Closed, Graph, Message, Urgency, run
 from dragoman.flow.meta import Passage
 from dragoman.languages import normalize
 from dragoman.models import probes
-from dragoman.pipelines.dubbing.lines import DubLine, deadlines, translated
+from dragoman.pipelines.dubbing.lines import DubLine, translated
 from dragoman.pipelines.plans import graphs
 from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.plans.term_tokens import MEMORY
 from dragoman.text.protection.checks import weight
+from dragoman.timestamps import duration
 
 TOO_LONG = "line_too_long"
 
@@ -72,10 +73,10 @@ class Dubber:
             # A line that is only late is not to blame.
             excess = overrun(place(take.speech.seconds, before=None), until)
             if excess > _UNNOTICED:
-                message = (
-                    f"a line is {excess:.1f} s too long for its time, even when it is sped up; shorten it"
+                message = f"the line is {excess:.1f} s too long for its time, even sped up; shorten it"
+                take = replace(
+                    take, warnings=(Problem(TOO_LONG, f"at {duration(passage.start)}: {message}"),)
                 )
-                take = replace(take, warnings=(Problem(TOO_LONG, message),))
             yield take
 
     async def _casting(self) -> dict[str, CastVoice]:

@@ -18,6 +18,7 @@ from dragoman.errors import InputError, Problem
 from dragoman.flow.meta import Passage
 from dragoman.pipelines import serialize
 from dragoman.pipelines.files import reviews
+from dragoman.pipelines.jobs import dubs
 from dragoman.pipelines.jobs.recordings import attachment_of, passages_in
 from dragoman.pipelines.jobs.segments import BilingualItem
 from dragoman.pipelines.results import REVIEWED, UNREVIEWED
@@ -43,7 +44,7 @@ class Correction:
 
 
 def check_correctable(job: StoredJob) -> None:
-    if job.task["output"] in SPEECH_FORMATS:
+    if job.task["output"] in SPEECH_FORMATS and job.task["kind"] != "dub":
         raise InputError("this job's file is speech, which a correction cannot change; make it as subtitles")
 
 
@@ -114,8 +115,8 @@ def _correction(
     if others := fields.get("alternatives"):
         fields["alternatives"] = [each for each in others if each != translation.plain]
     attachment = None
-    if job.task["kind"] == "recording":
-        passages = _passages(item, translation.text)
+    if job.task["kind"] in ("recording", "dub"):
+        passages = _passages(item, translation.text, is_dub=job.task["kind"] == "dub")
         attachment = attachment_of(passages)
         if "speakers" in job.task:
             fields["segments"] = segments_of(passages, fields["source"], fields["target"])
@@ -127,11 +128,10 @@ def _correction(
     return Correction(replacement, list(_entries(job, item, translation)), is_reviewed=True)
 
 
-def _passages(item: BilingualItem, text: str) -> list[Passage]:
+def _passages(item: BilingualItem, text: str, *, is_dub: bool) -> list[Passage]:
     """A stretch's new words at the old ones' times: sentence for sentence if they are as many."""
-    old = passages_in(item.stored.attachment or b"[]") or [
-        Passage(item.fields["start"], item.fields["end"], "")
-    ]
+    stored, read = item.stored.attachment, dubs.passages_in if is_dub else passages_in
+    old = (read(stored) if stored else []) or [Passage(item.fields["start"], item.fields["end"], "")]
     text = " ".join(text.split())
     language = languages.normalize(item.fields["target"] or item.fields["source"] or "en")
     if len({each.speaker for each in old}) > 1:
@@ -139,6 +139,8 @@ def _passages(item: BilingualItem, text: str) -> list[Passage]:
     new = sentences.split(text, language).sentences
     if len(new) == len(old):
         return [replace(each, text=own) for each, own in zip(old, new, strict=True)]
+    if is_dub and len(old) > 1:  # As one line, it would be said long before its time.
+        return shared_out(text, old, sentences.separator(language))
     words = [word for each in old for word in each.words]
     return [Passage(old[0].start, old[-1].end, text, words, old[0].speaker)]
 

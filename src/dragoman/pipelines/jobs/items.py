@@ -13,6 +13,7 @@ from dragoman.flow import together
 from dragoman.flow.tenancy import TENANT
 from dragoman.pipelines import serialize
 from dragoman.pipelines.arguments import SpeakerOptions
+from dragoman.pipelines.jobs import dub_inputs
 from dragoman.pipelines.jobs.kinds import JOB_KINDS
 from dragoman.pipelines.jobs.speakers import JobSpeakers
 from dragoman.pipelines.jobs.tasks import ClaimedInput, ItemGroup, verdict
@@ -112,6 +113,9 @@ class Runner:
         if (wanted := group.plan.speakers) and not wanted.parts:
             try:
                 inputs = await self._speakers.with_turns(group.plan, job, group.inputs, wanted.count)
+                if inputs and (dub := group.task.get("dub")) and dub["pitches"] is not None:
+                    pitches = await dub_inputs.pitches_by_voice(self._trained.database, group.plan, job)
+                    group = replace(group, task={**group.task, "dub": {**dub, "pitches": pitches}})
             except StoreError as error:
                 return [Down(problem_of(error))] * items
             except DragomanError as error:

@@ -7,7 +7,7 @@ from typing import IO, Any
 
 from dragoman.documents import extraction
 from dragoman.errors import Problem
-from dragoman.pipelines.jobs import documents, recordings, texts
+from dragoman.pipelines.jobs import documents, dubs, recordings, texts
 from dragoman.pipelines.jobs.tasks import ItemGroup
 from dragoman.queues.outcomes import Outcome
 from dragoman.settings import LimitSettings
@@ -42,4 +42,5 @@ JOB_KINDS = {
     "document": JobKind(partial(texts.run, extraction.decoded, None), documents.write, documents.media),
     # A recording's stretches help to tell each other's language.
     "recording": JobKind(recordings.run, recordings.write, recordings.media, alone=True),
+    "dub": JobKind(dubs.run, dubs.write, recordings.media, alone=True),
 }

@@ -38,6 +38,8 @@ class JobTask(TypedDict):
     vocabulary: NotRequired[list[str]]
     keep: NotRequired[bool]
     speakers: NotRequired[dict[str, Any]]
+    # A dub's `recording` and its `track`, whether its inputs are `subtitles`, and its speakers' `pitches`.
+    dub: NotRequired[dict[str, Any]]
     # How a document is read.
     format: NotRequired[str]
     columns: NotRequired[list[str]]

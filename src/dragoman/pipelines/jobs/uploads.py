@@ -8,19 +8,22 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import IO, Any
 
-from dragoman.audio.encode import SPEECH_FORMATS
+from dragoman.audio.encode import SPEECH_FORMATS, VIDEO_FORMATS
 from dragoman.documents import rendering, sniffing
 from dragoman.errors import InputError
+from dragoman.pipelines.arguments import SpeakerOptions
 from dragoman.pipelines.files.dispatch import Reading
 from dragoman.pipelines.io import inputs
 from dragoman.pipelines.io.outputs import KINDS
 from dragoman.pipelines.io.subprocesses import FileProcesses, FileStep
-from dragoman.pipelines.jobs import documents, recordings, tasks
+from dragoman.pipelines.jobs import documents, dub_inputs, recordings, tasks
 from dragoman.pipelines.plans.profiles import Plan
 from dragoman.store.jobs.shapes import JobInput
 
 # Bytes of an original that are stored together.
 _PART = 1 << 20
+# The bytes of a dub's speech, for each byte of a stretch of sound or of a line of subtitles.
+_SPEECH_FOR_SOUND, _SPEECH_FOR_TEXT = 2.0, 1500.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +58,7 @@ async def cut(
         if output not in (None, *outputs):
             choices = ", ".join(sorted(outputs, key=SPEECH_FORMATS.__contains__))
             why = "" if plan.targets else ", with no target; speech needs one"
+            choices += "".join(f", {each}" for each in VIDEO_FORMATS if plan.targets)
             raise InputError(f"output must be one of {choices}{why}")
         parts = plan.speakers.parts if plan.speakers else None
         decoding = readers.running(
@@ -79,6 +83,59 @@ async def cut(
     work = tasks.describe(replace(plan, source=source), "document", file=name, output=output or possible[0])
     work["task"] |= {"format": found.name, "columns": list(reading.columns), "id_column": reading.id_column}
     return Cut(work, _batches(step), _parts(file))
+
+
+async def cut_dub(
+    plan: Plan,
+    upload: tuple[IO[bytes], str],
+    recording: tuple[IO[bytes], str] | None,
+    output: str,
+    reading: Reading,
+    readers: FileProcesses,
+    cleanup: AsyncExitStack,
+    *,
+    spoken: bool,
+) -> Cut:
+    """As `cut`, for a dub. The `upload`, and the `recording` beside subtitles, are a file and its name."""
+    files = [upload, recording] if recording else [upload]
+    for file, name in files:
+        os.lseek(file.fileno(), 0, os.SEEK_SET)
+        if not os.fstat(file.fileno()).st_size:
+            raise inputs.empty(name)
+    if not plan.targets:
+        raise InputError("say what to dub into: give a target, or a profile that has one")
+    (file, name), track = upload, reading.track
+    if is_subtitles := not await is_recording(plan, file):
+        if plan.speakers:
+            raise InputError(f"{name} is not a recording, so its speakers are those that it names")
+        own = replace(reading, track=None) if recording else reading
+        asked = own, plan.limits, plan.source, plan.targets, plan.engines.offered
+        read = partial(
+            dub_inputs.of_subtitles, name, output, *asked, (recording[1], track) if recording else None
+        )
+        step = await cleanup.enter_async_context(
+            readers.running("stream", read, *(each for each, _ in files))
+        )
+        source, pitches = await step(None)
+        plan, growth = replace(plan, source=source), _SPEECH_FOR_TEXT if spoken else 2
+    elif recording:
+        raise InputError(f"{name} is a recording itself; another is taken only beside subtitles")
+    else:
+        reading.refuse_sound(name)
+        parts = plan.speakers.parts if plan.speakers else None
+        read = partial(dub_inputs.of_recording, name, output, plan.source, track, parts)
+        step = await cleanup.enter_async_context(readers.running("stream", read, file))
+        pitches, recording = await step(None), upload
+        plan = replace(plan, speakers=plan.speakers or (SpeakerOptions() if spoken else None))
+        growth = _SPEECH_FOR_SOUND if spoken else 0.1
+    work = tasks.describe(plan, "dub", file=name, output=output, sound=True)
+    work["task"]["dub"] = {
+        "recording": recording[1] if recording else None,
+        "track": track,
+        "subtitles": is_subtitles,
+        "pitches": pitches if spoken else None,
+    }
+    return Cut(work, _batches(step), _parts(recording[0]) if recording else None, growth)
 
 
 async def is_recording(plan: Plan, file: IO[bytes]) -> bool:

@@ -69,9 +69,10 @@ async def with_files(
         if not parser.complete:
             raise InputError("the form breaks off; with curl, that is -F file=@NAME")
         uploads = [each for each in form.getlist("file") if isinstance(each, UploadFile)]
-        for upload in uploads:
-            upload.file.fileno()  # This moves it from memory to a disk.
-            upload.file.flush()
+        for _, upload in form.multi_items():
+            if isinstance(upload, UploadFile):
+                upload.file.fileno()  # This moves it from memory to a disk.
+                upload.file.flush()
     except MultiPartException as error:
         raise InputError(f"the form is not valid: {error.message}") from None
     except OSError as error:

@@ -213,10 +213,11 @@ def in_query(model: type[RequestModel]) -> list[dict[str, Any]]:
     ]
 
 
-def in_form(model: type[RequestModel] = RequestModel) -> dict[str, Any]:
-    """OpenAPI for a form with a file and a model's fields."""
+def in_form(model: type[RequestModel] = RequestModel, *others: str) -> dict[str, Any]:
+    """OpenAPI for a form with a file, a model's fields, and perhaps `others` that are files."""
     fields = {name: _as_string(field) for name, field in model.model_fields.items()}
-    return {"type": "object", "required": ["file"], "properties": {"file": BINARY, **fields}}
+    files = dict.fromkeys(("file", *others), BINARY)
+    return {"type": "object", "required": ["file"], "properties": files | fields}
 
 
 def _as_string(field: FieldInfo) -> dict[str, Any]:

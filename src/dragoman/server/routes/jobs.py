@@ -13,7 +13,7 @@ from starlette.responses import StreamingResponse
 
 from dragoman import languages
 from dragoman.errors import InputError, Problem, StoreError
-from dragoman.pipelines.jobs import documents, problems
+from dragoman.pipelines.jobs import documents, dubs, problems
 from dragoman.pipelines.jobs.downloads import Download, pages
 from dragoman.pipelines.jobs.kinds import JOB_KINDS
 from dragoman.pipelines.results import Job
@@ -38,7 +38,8 @@ _JobState = Literal["queued", "running", "done", "failed", "cancelled"]
 
 _SUBMISSION = {
     **schemas.taking(
-        JobRequest, {NDJSON: schemas.reference(schemas.TextItem), MULTIPART: schemas.in_form(JobOptions)}
+        JobRequest,
+        {NDJSON: schemas.reference(schemas.TextItem), MULTIPART: schemas.in_form(JobOptions, "recording")},
     ),
     "parameters": [
         {"name": "Idempotency-Key", "in": "header", "schema": {"type": "string"}},
@@ -165,13 +166,17 @@ async def job_file(
     target: str | None = None,
     partial: bool = False,
     output: Annotated[
-        str | None, Query(description="Another extension for a document: xlf is for review")
+        str | None,
+        Query(description="Another extension: xlf for a document's review, or vtt for a dub's lines"),
     ] = None,
 ) -> Response:
     """The translated file. With `partial`, what has no result is left out, or stays as it is."""
     slot = one_slot(job, target)
     if output and output != job.task["output"]:
-        documents.check_output(job.task, output)
+        if job.task["kind"] == "dub":
+            dubs.check_output(output)
+        else:
+            documents.check_output(job.task, output)
     async with request_slot(state, caller.tenant):
         return await file_response(state, caller.tenant, job, slot, partly=partial, output=output)
 

@@ -13,7 +13,7 @@ from starlette.responses import StreamingResponse
 from dragoman.errors import InputError, NotFound
 from dragoman.pipelines import serialize
 from dragoman.pipelines.arguments import MOST_ALTERNATIVES
-from dragoman.pipelines.jobs import corrections, suggestions
+from dragoman.pipelines.jobs import corrections, dubs, suggestions
 from dragoman.pipelines.jobs.corrections import Correction
 from dragoman.pipelines.jobs.segments import BilingualItem
 from dragoman.pipelines.lexicons.stored import check_name
@@ -38,7 +38,7 @@ _Index = Annotated[int, Path(ge=0, lt=2**62)]
 _PAGE = 200
 # Work on an item of more bytes is bulk work.
 _SMALL = 8000
-_FORMS = {"text": "text", "html": "html", "recording": "text"}
+_FORMS = {"text": "text", "html": "html", "recording": "text", "dub": "text"}
 
 
 class ReviewOptions(RequestModel):
@@ -84,6 +84,14 @@ async def correct_result(
         correction = await state.engines.threads.in_lane(correct, bulk=is_large)
         if asked.memory is not None and not correction.entries:
             raise InputError("only a text in two languages, and no page of HTML, can enter a memory")
+        if job.task["kind"] == "dub":
+            dubs.check_correction(item, asked.text)
+            plan = state.profiles.plan(
+                [str(job.targets[slot])], None, job.task["profile"], tenant=caller.tenant
+            )
+            async with ADMISSION.get().turn("requests"):
+                spoken = await dubs.spoken(plan, job, item, correction.replacement)
+            correction = replace(correction, replacement=spoken)
         await _store(state, caller.tenant, job, slot, [correction], asked.memory)
     return Response(correction.replacement.line, media_type="application/json")
 

@@ -15,6 +15,7 @@ from starlette.requests import Request
 from dragoman.documents.rendering import REVIEW_EXTENSIONS
 from dragoman.errors import InputError
 from dragoman.pipelines.arguments import MOST_SPEAKERS, SpeakersFrom, speaker_options
+from dragoman.pipelines.dubbing.files import Dubbing
 from dragoman.pipelines.files.dispatch import Reading
 from dragoman.pipelines.jobs import tasks, uploads
 from dragoman.pipelines.jobs.uploads import Cut
@@ -98,7 +99,7 @@ class JobOptions(PlanRequest):
     on_invalid: Literal["refuse", "fail_item"] = Field("refuse", description='"refuse" or "fail_item"')
     output: str | None = Field(
         None,
-        description="what an upload becomes: srt, vtt, txt, wav or mp3, or a document's own format, or xlf",
+        description="what an upload becomes: srt, vtt, txt, wav, mp3 or mp4, a document's format, or xlf",
     )
     format: ShortString | None = Field(
         None, description='"text" or "html", or the format of an uploaded document'
@@ -109,6 +110,8 @@ class JobOptions(PlanRequest):
     id_column: _Column | None = Field(None, description="the column that names an uploaded table's rows")
     track: _Track | None = Field(None, description="the number of a recording's sound track, from 1")
     vocabulary: VocabularyField = None
+    timed: SwitchField = Field(False, description="true to dub an output that is sound, or false")
+    dub: SwitchField = Field(True, description="false to give a video only subtitles, or true")
     keep: KeepField = False
     speakers: SwitchField = Field(False, description="true to label a recording's speakers, or false")
     speaker_count: _SpeakerCount | None = Field(
@@ -156,9 +159,14 @@ class Submission:
                 options, plan = await self._checked(given)
                 cut = _of_texts(options, plan, self._lines(options))
             elif media == bodies.MULTIPART:
-                upload, others = await forms.from_multipart(
-                    request, forms.upload_limit(self._limits), self._cleanup
+                files, others = await forms.with_files(
+                    request, forms.upload_limit(self._limits), self._cleanup, 2
                 )
+                if len(files) > 1:
+                    raise InputError(
+                        "a job has one file; only subtitles take a second, as the field recording"
+                    )
+                upload = next(iter(files), None)
                 # Reading a file can take minutes, and a sender who gives up meanwhile wants no job.
                 async with while_connected(request):
                     options, cut = await self._file(forms.required_file(upload), given | others)
@@ -179,7 +187,7 @@ class Submission:
         if self._pins:
             cut.work["task"]["lexicons"] = self._pins
         if options.keep:
-            if cut.work["task"]["kind"] != "recording":
+            if cut.work["task"]["kind"] not in ("recording", "dub"):
                 raise InputError("only a recording takes the field keep, since only it has a transcript")
             cut.work["task"]["keep"] = True
         kept = {"queue", "priority", "deadline", "on_success", "on_failure", "notify", "reference"}
@@ -223,6 +231,9 @@ class Submission:
             raise InputError('the body has no lines; each must be like {"text": "Hello", "id": 1}')
 
     async def _file(self, upload: UploadFile, given: dict[str, Any]) -> tuple[JobOptions, Cut]:
+        recording = given.pop("recording", None)
+        if not isinstance(recording, UploadFile | None):
+            raise InputError("recording must be a file, which with curl is -F recording=@NAME")
         options, plan = await self._checked(given, upload)
         name = forms.file_name(upload)
         if name.lower().endswith((".ndjson", ".jsonl")) and options.format != "json":
@@ -230,6 +241,12 @@ class Submission:
         columns = [options.column] if isinstance(options.column, str) else options.column or ()
         reading = Reading(options.format, columns, options.id_column, options.track)
         readers = self._state.readers
+        beside = (recording.file, forms.file_name(recording)) if recording else None
+        if Dubbing(options.timed, options.dub, beside[1] if beside else None).applies_to(options.output):
+            own, output = (upload.file, name), str(options.output)
+            return options, await uploads.cut_dub(
+                plan, own, beside, output, reading, readers, self._cleanup, spoken=options.dub
+            )
         return options, await uploads.cut(
             plan, upload.file, name, options.output, reading, readers, self._cleanup
         )
@@ -250,6 +267,8 @@ class Submission:
             for name in ("output", "column", "id_column", "track", "vocabulary", *_ABOUT_SPEAKERS):
                 if getattr(options, name):
                     raise InputError(f"only an uploaded file takes the field {name}")
+            if options.timed or not options.dub:
+                raise InputError("only an uploaded file takes the fields timed and dub")
             if options.format not in (None, "text", "html"):
                 raise InputError('format must be "text" or "html"')
         await vet_urls(options.on_success, options.on_failure, state.settings.webhooks.allow)

@@ -4,12 +4,12 @@ import { about, action, confirmed } from "./actions.js";
 import { call, explained, repeat } from "./api.js";
 import { $, element, isInView, mirror, say } from "./dom.js";
 import { canRetry, disown, fractionOf, hasFile, listJobs, remove, report } from "./jobs.js";
+import { dubOf, isPlayable, player, SPEECH } from "./player.js";
 import { countDrafts } from "./review/sheet.js";
 import { isPointedAt } from "./steady.js";
 
 // Seconds between two looks at the list, while a file is being translated and while none is.
 const [BUSY, IDLE] = [1, 5];
-const SPEECH = ["wav", "mp3", "ogg", "flac"];
 
 // Those that the server has not yet taken, newest first. An upload's job has its `reference`.
 let uploads = [];
@@ -101,10 +101,16 @@ function fileRow(item) {
 
   const button = (label, work) => action(label, item.file, $("files-problem"), work);
   const [save, retry, close] = [button("Download", saveReviewed), button("Retry", again), button("Cancel", discard)];
-  const review = button("Review", () => (location.hash = `review=${item.id}`));
+  const review = button("Review", () => (screen.stop(), (location.hash = `review=${item.id}`)));
+  const screen = player();
+  const play = button("Play", async () => {
+    if (screen.isOpen()) screen.stop();
+    else play.offer(true, "Loading"), await screen.play(item).finally(() => show(item));
+    show(item);
+  });
   save.className = "primary";
   const words = element("div", { class: "about" }, title, bar, state, outcome);
-  const node = element("li", { class: "card", id: keyOf(item) }, words, element("div", { class: "actions" }, retry, review, save, close), notes);
+  const node = element("li", { class: "card", id: keyOf(item) }, words, element("div", { class: "actions" }, retry, play, review, save, close), notes, screen.node);
 
   function show(latest) {
     item = latest;
@@ -113,13 +119,15 @@ function fileRow(item) {
     bar.value = isUpload() ? item.sent ?? 0 : fractionOf(item);
     state.classList.toggle("bad", Boolean(item.error || item.failed));
     save.offer(!isUpload() && hasFile(item));
-    review.offer(!isUpload() && hasFile(item) && item.total > 0 && !SPEECH.includes(item.output));
+    review.offer(!isUpload() && hasFile(item) && item.total > 0 && (item.kind === "dub" || !SPEECH.includes(item.output)));
+    play.hidden = isUpload() || !isPlayable(item);
+    play.offer(!play.hidden && hasFile(item), screen.isLoading() ? "Loading" : screen.isOpen() ? "Close" : "Play");
     retry.offer(isUpload() ? item.error && (!item.refused || item.error.wait) : item.finished && canRetry(item));
     close.offer(true, hasEnded() ? "Remove" : "Cancel");
     if (isUpload()) tell(item.error?.message ?? (item.sent < 1 ? "Sending" : "Reading"));
     else showReport(item);
   }
-  return { node, show, onGone: () => say(state, "No longer listed") };
+  return { node, show, onGone: () => (screen.stop(), say(state, "No longer listed")) };
 }
 
 const showFiles = mirror($("uploads"), keyOf, fileRow, isPointedAt);
@@ -159,8 +167,9 @@ export async function followFiles(shown) {
 }
 
 // Of the subtitles, only WebVTT has a place for speakers.
-function recordingFields() {
+function recordingFields(file) {
   const output = $("output").value;
+  if (output === "dub") return dubOf(file);
   return $("speakers").checked ? { output: output === "srt" ? "vtt" : output, speakers: true } : { output };
 }
 
@@ -170,7 +179,7 @@ export function takeFiles(chosen) {
     for (const file of files) {
       // A browser takes TypeScript and Qt's catalogues for video.
       const sound = /^(audio|video)\//.test(file.type) && !file.name.endsWith(".ts");
-      uploads.unshift(new Upload(file, { ...chosen(), ...(sound && recordingFields()) }));
+      uploads.unshift(new Upload(file, { ...chosen(), ...(sound && recordingFields(file)) }));
       uploads[0].send();
     }
     if (files.length) $(uploads[0].reference).scrollIntoView({ block: "nearest" });

@@ -14,7 +14,7 @@ def keep(database: Database, tenant: str, name: str, title: str | None, most: in
     """Keep the results so far, in short steps, and all that follow. It may be repeated."""
     with database.writing() as connection:
         job = control.locked(connection, tenant, name)
-        if job.task["kind"] != "recording":
+        if job.task["kind"] not in ("recording", "dub"):
             raise InputError("only a recording's job has a transcript to keep")
         keeping.begin(database, connection, job, title)
     for start in range(0, job.total // len(job.targets), _AT_ONCE):

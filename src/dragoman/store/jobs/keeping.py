@@ -42,7 +42,7 @@ def update(
     database: Database, connection: Connection, job: Row[Any], places: Iterable[int], most: int | None
 ) -> bool:
     """Bring some items of a locked job up to date in its transcript. Says whether it has one."""
-    if job.task.get("kind") != "recording":
+    if job.task.get("kind") not in ("recording", "dub"):
         return False
     if not (source := sources.locked(connection, job.tenant, "recording", job.id)):
         return False

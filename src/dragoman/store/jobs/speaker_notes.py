@@ -24,6 +24,11 @@ def turns(database: Database, job: int, places: Sequence[int]) -> dict[int, byte
     return {row.place: row.content for row in rows}
 
 
+def all_turns(database: Database, job: int) -> list[bytes]:
+    """In the order of their inputs."""
+    return voices(database, job, _LINKED)
+
+
 def unsurveyed(database: Database, job: int, models: str) -> list[int]:
     """The places of the inputs that have neither turns, nor voices by these models."""
     noted = exists().where(

@@ -54,7 +54,7 @@ async function refresh() {
   const [kept, { jobs }, { talks }] = await Promise.all([everyTranscript(), call("v1/jobs?file=true"), call("v1/talks")]);
   const names = new Set(kept.map(({ name }) => name));
   const unkept = [
-    ...jobs.filter((job) => job.kind === "recording").map(({ id, file, created }) => ({ kind: "recording", name: id, title: file, created })),
+    ...jobs.filter((job) => ["recording", "dub"].includes(job.kind)).map(({ id, file, created }) => ({ kind: "recording", name: id, title: file, created })),
     ...talks.map(({ id, created }) => ({ kind: "talk", name: id, created })),
   ].filter(({ name }) => !names.has(name));
   const all = [...kept, ...unkept].sort((a, b) => (b.kind === "channel") - (a.kind === "channel") || b.created.localeCompare(a.created));
