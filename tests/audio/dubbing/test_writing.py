@@ -102,7 +102,7 @@ def test_the_original_is_turned_down_smoothly_for_as_long_as_its_own_line_lasts(
 def test_lines_that_do_not_fit_are_all_said_one_after_another(talk):
     output, warnings = dubbed(talk, "flac", [(1, 2, 5.4), (2, 3, 5.4), (8.5, 9, 1.35)])
     assert warnings == ["lines_late"]
-    assert spoken(output) == [pytest.approx((0.8, 9.96), abs=0.06)]
+    assert spoken(output) == [pytest.approx((0.8, 10.31), abs=0.06)]
 
 
 def test_undubbed_it_has_its_own_sound_and_shows_the_subtitles(talk):

@@ -69,6 +69,12 @@ def test_corrected_subtitles_are_spoken_as_they_are_and_each_voice_is_a_speaker(
     assert bernd > 1.5 * anna
 
 
+def test_subtitles_say_nothing_of_the_language_of_the_sound_that_is_kept(dragoman, talk, tmp_path):
+    cues, output = subtitles(tmp_path, (1, 2, "Guten Morgen.")), tmp_path / "out.mp4"
+    dragoman.translate_file(cues, "de", source="de", output=output, recording=talk, dub=False)
+    assert [each["tags"]["language"] for each in streams(output)[1:]] == ["und", "deu"]
+
+
 def test_a_long_line_is_reworded_but_keeps_its_terms_and_a_memorys_wording(dragoman, tmp_path):
     cues, asked = subtitles(tmp_path, (0, 1, LONG), (1, 2, "Hello.")), {"source": "en"}
 

@@ -18,7 +18,7 @@ _VOICES = {"en": "en-us", "no": "nb", "pt-BR": "pt-br", "zh": "cmn", "zh-Hant": 
 # It has voices of these names, but says "Chinese letter" for a kanji, and garbles Thai and unpointed Hebrew.
 _GARBLED = {"he", "ja", "th"}
 # The language's own voice, and some variants of it, with their pitches in Hz.
-_VARIANTS = {"": 101, "f2": 192, "m3": 104, "f3": 209, "m1": 94, "f4": 177, "m7": 107, "f1": 179, "f5": 203}
+_VARIANTS = {"": 101, "f2": 192, "m3": 104, "f3": 209, "f4": 177, "m7": 107, "f1": 179, "f5": 203}
 
 _SYNCHRONOUS = 2
 _DO_NOT_EXIT = 0x8000

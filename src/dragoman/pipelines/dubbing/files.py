@@ -217,7 +217,9 @@ async def _dubbed(
         if more := len(too_long[_NAMED:]):
             too_long[_NAMED:] = [Problem(TOO_LONG, f"{more:,} more lines are too long for their time")]
         warnings = [*script.result.warnings, *too_long, *([] if segments else [NO_SPEECH])]
-        file = writing.DubbedFile(dub, original, output.extension, source, target, asked.dub)
+        # Subtitles may be a translation already, and then say nothing of the recording's language.
+        heard_in = source if asked.recording is None else None
+        file = writing.DubbedFile(dub, original, output.extension, heard_in, target, asked.dub)
         await _in_steps(file.write(output.file, warnings), partial(report, "Writing"))
         text = separator(target).join(each.text for each in segments)
         return replace(script.result, text=text, warnings=tuple(warnings), segments=tuple(segments))

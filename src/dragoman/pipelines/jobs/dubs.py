@@ -113,7 +113,7 @@ def write(
         recording = None
         if asked["recording"]:
             recording = cleanup.enter_context(Original(original, asked["recording"], asked["track"]))
-        warnings = [] if job.total else [NO_SPEECH]
+        warnings = [] if dub.schedule(None) else [NO_SPEECH]
         # Subtitles may be a translation already, and then say nothing of the recording's language.
         source, is_spoken = None if asked["subtitles"] else source, asked["pitches"] is not None
         dubbed = writing.DubbedFile(dub, recording, task["output"], source, job.targets[slot], is_spoken)
