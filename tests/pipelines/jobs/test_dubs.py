@@ -67,7 +67,9 @@ def test_music_is_a_job_with_no_items_and_what_cannot_be_dubbed_is_no_job(client
     job = client.wait(client.submit_file(music, profile="echo", output="mp3", timed=True))
     assert client.download(job, tmp_path / "music.mp3") == ["no_speech"]
 
+    day = video(tmp_path / "day.mkv", "-bsf:v", "setts=ts=TS*10000")
     for file, options, message in [
+        (day, {"output": "mkv"}, "at most 12 hours"),
         (silent, {"output": "mp4"}, "has no sound track"),
         (music, {"output": "webm"}, "cannot hold"),
         (music, {"timed": True}, "timed speech needs an output"),

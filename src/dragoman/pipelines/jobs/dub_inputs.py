@@ -24,7 +24,7 @@ from dragoman.pipelines import serialize
 from dragoman.pipelines.arguments import SpeakersFrom
 from dragoman.pipelines.dubbing import lines
 from dragoman.pipelines.files.dispatch import Reading
-from dragoman.pipelines.jobs import recordings
+from dragoman.pipelines.jobs import dubs, recordings
 from dragoman.pipelines.plans.profiles import Plan
 from dragoman.settings import LimitSettings
 from dragoman.store import Database
@@ -42,6 +42,7 @@ def of_recording(
     """The pitches come first, if the `parts` say who speaks. Otherwise they are known only later."""
     with Original(file, name, track) as original:
         writing.check(original, output)
+        dubs.check_length(original.seconds)
         if original.heard is None:
             raise writing.silent(name)
         turns = []
@@ -77,6 +78,7 @@ def of_subtitles(
         found, document = reading.open(file, name, limits, source, targets)
         source, said = lines.in_subtitles(found, document, offered, original)
         writing.check(original, output)
+        dubs.check_length(original.seconds if original else None)
         yield source, _pitches(original, said, None)
         ends = deadlines([each.start for each in said], original.seconds if original else None)
     inputs = []

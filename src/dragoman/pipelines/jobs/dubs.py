@@ -41,6 +41,7 @@ TEXT_OUTPUTS = ("srt", "vtt", "txt")
 # A correction is spoken while its caller waits. It may have so many characters, and so many for each of the
 # original's.
 _CORRECTION, _FOR_EACH = 500, 4
+_MOST_HOURS = 12
 
 
 async def run(group: ItemGroup) -> list[Outcome]:
@@ -117,9 +118,16 @@ def write(
         # Subtitles may be a translation already, and then say nothing of the recording's language.
         source, is_spoken = None if asked["subtitles"] else source, asked["pitches"] is not None
         dubbed = writing.DubbedFile(dub, recording, task["output"], source, job.targets[slot], is_spoken)
-        for _ in dubbed.write(file, warnings):
+        for seconds in dubbed.write(file, warnings):
+            check_length(seconds)
             yield []
     return missing, warnings
+
+
+def check_length(seconds: float | None) -> None:
+    """A small file can claim any length of silence, and all of that would be encoded."""
+    if (seconds or 0) > _MOST_HOURS * 3600:
+        raise TooLarge(f"a job dubs at most {_MOST_HOURS} hours; split the recording")
 
 
 def check_output(output: str) -> None:
