@@ -14,9 +14,9 @@ from dragoman.flow import Audio
 from dragoman.models.tasks import Clip
 
 FULL_WINDOW = 30
-# Below this many seconds the model starts to loop. The tiny one needs more.
-SHORTEST_WINDOW, _SHORTEST_TINY_WINDOW = 8, 15
-TINY_WIDTH, BASE_WIDTH = 384, 512
+# Below so many seconds a model starts to loop. Base and small, known by their widths, need the fewest.
+SHORTEST_WINDOW, _LONGER_WINDOW = 8, 15
+HARDY_WIDTHS = (512, 768)
 _SILENCE_AFTER = 2
 
 FRAMES_A_SECOND, POSITIONS_A_SECOND = 100, 50
@@ -25,7 +25,7 @@ _WIDTH, _HOP = 400, 160
 
 def shortest_window(width: int) -> int:
     """In seconds, for a model of this width."""
-    return _SHORTEST_TINY_WINDOW if width <= TINY_WIDTH else SHORTEST_WINDOW
+    return SHORTEST_WINDOW if width in HARDY_WIDTHS else _LONGER_WINDOW
 
 
 def window(clip: Clip, shortest: int) -> int:

@@ -18,8 +18,8 @@ from dragoman.models.hardware import Hardware, release_memory
 from dragoman.models.storage.files import read_table
 from dragoman.models.tasks import Clip, Heard
 
-# The decoder needs the shortest window, but not that it was all encoded together. With the base model, which
-# is the one that was measured, encoded silence may make up the rest from this many seconds on.
+# The decoder needs the shortest window, but not that it was all encoded together. With base and small,
+# encoded silence may make up the rest from this many seconds on.
 _SHORTEST_ENCODED = 4
 _SILENT_LEVEL = -0.7
 _MULTILINGUAL_TOKENS = 51_865
@@ -41,7 +41,7 @@ class SteppedWhisper:
         self._bands = file["encoder/conv1/weight"].shape[1]
         self._spectrogram = sound.Spectrogram(self._bands)
         self.shortest_window = (
-            _SHORTEST_ENCODED if width == sound.BASE_WIDTH else sound.shortest_window(width)
+            _SHORTEST_ENCODED if width in sound.HARDY_WIDTHS else sound.shortest_window(width)
         )
         number_of = self._prompter.number_of
         self._start, self._end = number_of("<|startoftranscript|>"), number_of("<|endoftext|>")
