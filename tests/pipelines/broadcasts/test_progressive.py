@@ -49,6 +49,13 @@ async def test_a_file_of_no_stated_length_is_played_once_too(station):
     assert heard.notes == list(range(8))
 
 
+async def test_a_list_of_files_is_not_cut_short_in_silence(station, caplog):
+    station.routes |= {"/a.mp3": encoded(notes(0, 4)), "/b.mp3": encoded(notes(4, 4))}
+    heard = await Reception(station.serving(b"#EXTM3U\na.mp3\nb.mp3\n")).until()
+    assert heard.notes == list(range(4))
+    assert "names several files, and only one is played" in caplog.text
+
+
 async def test_icecast_is_followed_through_a_pointer_titles_breaks_and_changes_of_format(station, caplog):
     caplog.set_level(logging.INFO)
     mp3 = encoded(notes(0, 16))

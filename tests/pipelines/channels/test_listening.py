@@ -25,12 +25,15 @@ from tests.support.station import notes
 
 UTTERANCE = silence(1) + pcm(STORY)[: 2 * 32_000] + silence(2)
 NOON = 1_800_000_000
+NOT_IN_BULK = "Jobs had the cores."
 answers, asked = [], []
 
 
 async def ear(inbox, emit):
     async for message in inbox:
         asked.append(message)
+        if answers[0] == NOT_IN_BULK and message.meta["urgency"] == Urgency.BULK:
+            await asyncio.Event().wait()
         if isinstance(answer := answers.pop(0), Exception):
             raise answer
         await emit(answer)
@@ -52,10 +55,10 @@ def database(tmp_path):
         yield opened
 
 
-async def listen(database, parts, said, equip=None, **channel):
+async def listen(database, parts, said, equip=None, backlog=1000, **channel):
     """`parts` are sounds by their seconds after noon. It gives the lines and the gaps, timed alike."""
     answers[:], asked[:] = said, []
-    buffer, row = SoundBuffer(300, database.now), take(database)
+    buffer, row = SoundBuffer(backlog, database.now), take(database)
     for start, sound in parts.items():
         for at in range(0, len(sound), 8000):
             buffer.put_live(
@@ -65,7 +68,7 @@ async def listen(database, parts, said, equip=None, **channel):
     async with Runtime(loaded(**channel)) as runtime:
         [plan] = await plans.checked(runtime.settings, runtime.profiles)
         entries = Journal(database, row, POLICY, lambda: LIVE)
-        transcriber = Transcriber("news", plan.plan, equip or runtime.equip)
+        transcriber = Transcriber("news", plan.plan, equip or runtime.equip, buffer)
         await ChannelListener(plan, row, transcriber, entries, lambda _: None).listen(buffer)
     entries.finish()
     assert await entries.keep_writing()
@@ -103,6 +106,20 @@ async def test_a_recogniser_that_is_down_is_waited_for_and_sound_that_fails_is_o
     said = [ModelError("down"), "One.", ValueError(), ValueError(), "Four."]
     kept, missing = await listen(database, {0: UTTERANCE * 4}, said)
     assert ([line.text for line in kept], missing) == (["One.", "Four."], [(6, 13, "failed")])
+
+
+async def test_a_channel_that_is_behind_catches_up_in_the_live_lane(database):
+    """Of 40 s that may wait, 8 are too many, until there are 2."""
+    kept, missing = await listen(database, {0: UTTERANCE * 4}, ["One."] * 4, backlog=40)
+    lanes = [(each.meta["urgency"], each.meta.get("live")) for each in asked]
+    assert lanes == [(Urgency.REQUEST, True)] * 3 + [(Urgency.BULK, None)]
+    assert (len(kept), missing) == (4, [])
+
+
+async def test_speech_that_jobs_keep_waiting_is_taken_to_the_live_lane(database):
+    kept, missing = await listen(database, {0: UTTERANCE}, [NOT_IN_BULK], backlog=8)
+    assert asked[-1].meta["urgency"] == Urgency.REQUEST
+    assert ([line.text for line in kept], missing) == ([NOT_IN_BULK], [])
 
 
 async def test_a_transcript_is_kept_though_nothing_can_be_translated(database):

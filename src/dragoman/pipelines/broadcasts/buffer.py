@@ -99,6 +99,11 @@ class SoundBuffer:
         return isinstance(first, TimedSound) and first.is_recording
 
     @property
+    def behind(self) -> float:
+        """The seconds of live sound that wait."""
+        return 0.0 if self.is_playing else self.seconds
+
+    @property
     def is_stuck(self) -> bool:
         """Whether sound waits, and the listener has been at one piece for as long as the buffer lasts."""
         return bool(self._entries) and time.monotonic() - self._given > self.most

@@ -133,10 +133,14 @@ class Receiver:
         for each in others:
             before = self._buffer.total
             try:
-                return await self._follow(fetcher, each, found.track, depth - 1)
+                await self._follow(fetcher, each, found.track, depth - 1)
             except BroadcastError as error:
                 if isinstance(error, Interrupted) or self._buffer.total > before:
                     raise
+            else:
+                if isinstance(self._source, FileSource) and self._buffer.total > before:
+                    log.warning("%s: its playlist names several files, and only one is played", self._name)
+                return None
         return await self._follow(fetcher, last, found.track, depth - 1)
 
     async def _using(self, kind: type[_Source], make: Callable[[], _Source]) -> _Source:

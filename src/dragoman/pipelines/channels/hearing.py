@@ -1,6 +1,7 @@
 """From a stretch of a channel's speech to its sentences and their translations.
 
-Nobody waits for these, so they have no drafts and take the bulk lane, which yields to all live work.
+Nobody waits for these, so they have no drafts and take the bulk lane, which yields to all live work. But a
+broadcast does not wait either, so a channel that falls behind there catches up as live speech.
 """
 
 import asyncio
@@ -9,6 +10,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -16,7 +18,8 @@ from dragoman.audio.stretch import Stretch
 from dragoman.engines.speech.passes import carrying
 from dragoman.errors import DragomanError, ModelError, StoreError, explained
 from dragoman.flow import Audio, Closed, Graph, Message, Urgency, run
-from dragoman.flow.meta import Passage
+from dragoman.flow.meta import Meta, Passage
+from dragoman.pipelines.broadcasts.buffer import SoundBuffer
 from dragoman.pipelines.plans import graphs
 from dragoman.pipelines.plans.profiles import Plan
 from dragoman.store.transcripts.lines import SpokenLine
@@ -28,15 +31,21 @@ Equip = Callable[[Plan], Awaitable[Plan]]
 
 # In seconds: how long a change to a glossary, a memory or an engine may go unseen, and a wait to try again.
 _FRESH, _RETRY = 60.0, 5.0
+# As parts of the sound that may wait: a channel with more than the first is behind, until it has the second.
+_BEHIND, _CAUGHT_UP = 0.2, 0.05
 
 
 class Transcriber:
-    """`error` is what last went wrong, until a stretch goes well. While it `is_down`, nothing is heard."""
+    """`error` is what last went wrong, until a stretch goes well. While it `is_down`, nothing is heard.
 
-    def __init__(self, name: str, plan: Plan, equip: Equip) -> None:
+    `buffer` has the sound that waits for it.
+    """
+
+    def __init__(self, name: str, plan: Plan, equip: Equip, buffer: SoundBuffer) -> None:
         self.error: DragomanError | None = None
         self.is_down = False
-        self._name, self._plan, self._equip = name, plan, equip
+        self._name, self._plan, self._equip, self._buffer = name, plan, equip, buffer
+        self._is_catching_up = False
         self._graph: Graph | None = None
         self._built = -math.inf
         self._untranslated: DragomanError | None = None
@@ -48,7 +57,7 @@ class Transcriber:
         """
         while True:
             try:
-                said = await self._hear(stretch)
+                said = await self._hear_in_time(stretch)
             except Exception as raised:
                 self._note(error := explained(raised))
                 self.is_down = isinstance(error, ModelError | StoreError)
@@ -59,12 +68,25 @@ class Transcriber:
                 self.is_down = False
                 return _lines(said)
 
-    async def _hear(self, stretch: Stretch) -> dict[str, list[Message[str]]]:
+    async def _hear_in_time(self, stretch: Stretch) -> dict[str, list[Message[str]]]:
+        """The live lane takes the cores from jobs, and its recogniser may be a faster one."""
+        behind, most = self._buffer.behind, self._buffer.most
+        if not (self._is_catching_up and behind > _CAUGHT_UP * most):
+            self._is_catching_up = False
+            if (patience := _BEHIND * most - behind) > 0:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(patience):
+                        return await self._hear(stretch, self._plan.meta(Urgency.BULK))
+            log.info("Channel %s is behind, and catches up in the live lane", self._name)
+            self._is_catching_up = True
+        return await self._hear(stretch, {**self._plan.meta(Urgency.REQUEST), "live": True})
+
+    async def _hear(self, stretch: Stretch, meta: Meta) -> dict[str, list[Message[str]]]:
         said: defaultdict[str, list[Message[str]]] = defaultdict(list)
         errors: dict[str, Exception] = {}
 
         async def sound() -> AsyncIterator[Message[Audio]]:
-            yield carrying(Message(stretch.audio, self._plan.meta(Urgency.BULK)), stretch)
+            yield carrying(Message(stretch.audio, meta), stretch)
 
         async def collect(event: Message[Any] | Closed) -> None:
             if isinstance(event, Message) and event.final:

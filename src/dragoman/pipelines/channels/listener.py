@@ -103,7 +103,8 @@ class ChannelListener:
             self._failing_since = self._failing_since or self._run.at(stretch.start).clock
             return self._journal.add(end, gap=ChannelGap(self._failing_since, end.clock, "failed"))
         self._failing_since, lines = None, list(map(self._timed, heard))
-        matches = await self._channel.plan.engines.threads.bulk(lambda: self._matches(lines))
+        # As a bulk step this would wait behind all those of its tenant's jobs.
+        matches = await self._channel.plan.engines.threads.in_lane(lambda: self._matches(lines), bulk=False)
         return self._journal.add(end, lines, matches)
 
     def _timed(self, line: SpokenLine) -> SpokenLine:

@@ -47,7 +47,7 @@ class ChannelTurn:
         self._receiver = Receiver(
             own.url, self._buffer, self._stall, language=channel.plan.source, name=f"Channel {row.name}"
         )
-        self._transcriber = Transcriber(row.name, channel.plan, equip)
+        self._transcriber = Transcriber(row.name, channel.plan, equip, self._buffer)
         policy = ChannelPolicy(
             lease=settings.queues.lease,
             storage=settings.limits.storage,
@@ -109,5 +109,5 @@ class ChannelTurn:
             state, error = "stalled", error or Overloaded("the recogniser has no time for it (live.backlog)")
         elif self._buffer.starved > self._stall or self._transcriber.is_down:
             state = "stalled"
-        behind = 0.0 if self._buffer.is_playing else round(self._buffer.seconds, 1)
+        behind = round(self._buffer.behind, 1)
         return ChannelStatus(state, error.public if error else None, behind, self._listener.began)
