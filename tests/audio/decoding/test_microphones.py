@@ -39,6 +39,18 @@ def test_tracks_of_different_lengths_and_rates_are_heard_in_step(tmp_path):
     assert [each for each in loud if each[0] != 2] == [(0, 1, "S2"), (1, 2, "S1"), (4, 5, "S2")]
 
 
+@pytest.mark.parametrize(
+    ("bobs", "warned"), [((1, 3), []), ((1, 2), ["about 2 s of a.wav, first at 0:00:02"])]
+)
+def test_talking_at_once_is_warned_of_and_crosstalk_is_not(bobs, warned):
+    ann, bob = speaking(0, 2), speaking(*bobs, level=0.15, seed=1)
+    crosstalk = 0.15 if warned else 0.5
+    data = wav_bytes(ann + crosstalk * bob, bob + crosstalk * ann)
+    with open_recording(io.BytesIO(data), "a.wav", None, "channels") as recording:
+        assert len(recording.warnings) == len(warned)
+        assert all(part in each.message for part, each in zip(warned, recording.warnings, strict=True))
+
+
 def test_silence_has_no_turns():
     assert turns(wav_bytes(np.zeros(5 * RATE), np.zeros(5 * RATE))) == []
 

@@ -11,7 +11,7 @@ import tempfile
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
-from itertools import groupby, zip_longest
+from itertools import groupby, permutations, zip_longest
 from typing import IO, Any, BinaryIO, Literal, cast
 
 import numpy as np
@@ -24,6 +24,7 @@ from dragoman.errors import InputError, Problem
 from dragoman.flow import Audio
 from dragoman.flow.meta import Turn, speaker_label
 from dragoman.system import can_seek
+from dragoman.timestamps import duration
 
 _Parts = Literal["tracks", "channels"]
 
@@ -34,6 +35,10 @@ _FRAME = RATE // 10
 _ABOVE_NOISE, _BELOW_LOUD = 4.0, 3e-4
 # One leads the others by 3 dB. If none does in nine tenths of the speech, they all have the same mix.
 _LEAD, _LEAST_LED = 2.0, 0.1
+# A second voice is within 10 dB of its own usual level, and 10 dB above the usual crosstalk from the first.
+_SECOND_VOICE, _ABOVE_CROSSTALK = 0.1, 10.0
+# In frames. Two talk at once in a window of so many, if so many of them have both. Fewer are a murmur.
+_WINDOW, _LEAST_SHARED = 20, 6
 
 
 class Microphones(AbstractContextManager["Microphones"]):
@@ -51,14 +56,16 @@ class Microphones(AbstractContextManager["Microphones"]):
 
             numbers = range(1, _count(file, name, track, parts) + 1)
             apart = [opened(each) if parts == "tracks" else opened(track, each) for each in numbers]
-            self.turns = _turns(_powers(apart), f"the {parts} of {name}")
+            speech = _speech(_powers(apart))
+            self.turns, self._overlap = _turns(speech, f"the {parts} of {name}"), _overlap(speech, name)
             self._mixed = list(map(opened, numbers)) if parts == "tracks" else [opened(track)]
             self._cleanup = cleanup.pop_all()
         self.seconds = max((each.seconds for each in self._mixed if each.seconds), default=None)
 
     @property
     def warnings(self) -> list[Problem]:
-        return list(dict.fromkeys(warning for each in self._mixed for warning in each.warnings))
+        damage = dict.fromkeys(warning for each in self._mixed for warning in each.warnings)
+        return [*damage, self._overlap] if self._overlap else list(damage)
 
     def __iter__(self) -> Iterator[Audio]:
         return (Audio.from_samples(rows.mean(axis=0), RATE) for rows in _in_step(self._mixed))
@@ -114,19 +121,47 @@ def _powers(recordings: Sequence[Recording]) -> NDArray[np.float32]:
     return np.concatenate(powers, axis=1)
 
 
-def _turns(powers: NDArray[np.float32], parts: str) -> list[Turn]:
+def _speech(powers: NDArray[np.float32]) -> NDArray[np.float32]:
+    """The powers without each microphone's own noise. They are all 0 in a frame where nobody speaks."""
     if not powers.size:
-        return []
+        return powers
     noise = np.percentile(powers, 3, axis=1, keepdims=True)
     powers = np.where(powers > _ABOVE_NOISE * noise, powers - noise, 0)
-    second, loudest = np.sort(powers, axis=0)[-2:]
-    in_use = loudest > _BELOW_LOUD * np.percentile(loudest, 95)
+    loudest = powers.max(axis=0)
+    return np.where(loudest > _BELOW_LOUD * np.percentile(loudest, 95), powers, 0)
+
+
+def _overlap(speech: NDArray[np.float32], name: str) -> Problem | None:
+    """A recogniser writes one line for the mix, so words are lost where two talk at once."""
+    is_shared = np.zeros(speech.shape[1], bool)
+    leaders = np.where(speech.any(axis=0), speech.argmax(axis=0), -1)
+    leading = {int(each): leaders == each for each in np.unique(leaders[leaders >= 0])}
+    usual = {each: np.median(speech[each, frames]) for each, frames in leading.items()}
+    for first, second in permutations(leading, 2):
+        louder, softer = speech[first, leading[first]], speech[second, leading[first]]
+        crosstalk = np.percentile(softer / louder, 20) * louder
+        least = np.maximum(_SECOND_VOICE * usual[second], _ABOVE_CROSSTALK * crosstalk)
+        is_shared[leading[first]] |= softer > least
+    windows = np.flatnonzero(np.bincount(np.flatnonzero(is_shared) // _WINDOW) >= _LEAST_SHARED)
+    if not windows.size:
+        return None
+    seconds = _WINDOW * _FRAME / RATE
+    return Problem(
+        "overlapping_speech",
+        f"people talk at once for about {len(windows) * seconds:.0f} s of {name},"
+        f" first at {duration(float(windows[0] * seconds))}, and some of their words will be missing",
+    )
+
+
+def _turns(speech: NDArray[np.float32], parts: str) -> list[Turn]:
+    second, loudest = np.sort(speech, axis=0)[-2:]
+    in_use = loudest > 0
     if in_use.any() and (loudest > _LEAD * second)[in_use].mean() < _LEAST_LED:
         raise InputError(
             f"{parts} carry the same sound; use --speakers to tell its speakers apart by their voices"
         )
     turns, first = [], 0
-    for number, run in groupby(np.where(in_use, powers.argmax(axis=0), -1).tolist()):
+    for number, run in groupby(np.where(in_use, speech.argmax(axis=0), -1).tolist()):
         stop = first + len(list(run))
         if number >= 0:
             turns.append((first * _FRAME / RATE, stop * _FRAME / RATE, speaker_label(number)))
