@@ -101,10 +101,11 @@ def test_the_microphone_is_heard_and_the_translation_played(server, tmp_path):
     command = [COMMAND, "live", "--to", "de", "--speak", "de", "--server", server.url]
     env = {**server.env, **sound_card(tmp_path, pcm(HELLO) + silence(2))}
     with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as live:
-        lines = [live.stdout.readline() for _ in range(2)]
+        # This microphone runs ahead, so more may be heard before the first sentence is translated, and after.
+        german = next(line for line in live.stdout if line.startswith("[de]"))
         live.send_signal(signal.SIGINT)
-        live.communicate()  # What it heard meanwhile is still printed.
-    assert (live.returncode, lines[1].startswith("[de] Hallo und willkommen")) == (0, True), lines
+        live.communicate()
+    assert (live.returncode, german) == (0, "[de] Hallo und willkommen.\n")
 
 
 def test_a_configured_key_goes_only_to_its_own_server(locked, monkeypatch):
