@@ -1,5 +1,6 @@
 """Times as users see them, and as HTTP headers give them."""
 
+import re
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -17,6 +18,17 @@ def rfc3339(seconds: float | None) -> str | None:
     if seconds is None:
         return None
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def read_time(text: str) -> datetime:
+    """A time in ISO 8601, which may lack a zone. It raises `ValueError`."""
+    # In a query, a plus that was not encoded arrives as a space.
+    return datetime.fromisoformat(re.sub(r"(:\d\d(?:\.\d{1,9})?) (?=\d\d:?\d\d$)", r"\1+", text.upper()))
+
+
+def local_clock(timestamp: str) -> str:
+    """An RFC 3339 timestamp as this machine's date and time."""
+    return f"{datetime.fromisoformat(timestamp).astimezone():%Y-%m-%d %H:%M:%S}"
 
 
 def duration(seconds: float) -> str:

@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 from dragoman.errors import InputError
 from dragoman.text.search import words
-from dragoman.text.search.pairing import parts_like
 from dragoman.text.search.query import SearchQuery, mentions
 
 CASES = [
@@ -81,10 +80,3 @@ def test_a_query_that_is_refused(query, cause):
 def test_any_text_has_each_of_its_own_words(text, language):
     assert words.words(text) == [text[start:end] for start, end in words.places(text)]
     assert all(SearchQuery(((word,),)).marks(text, language) for word in words.words(text))
-
-
-@given(st.text("ab ,.。中"), st.lists(st.text("xy", max_size=9), min_size=1, max_size=5))
-def test_pairing_loses_no_word(text, translations):
-    if parts := parts_like(text, "en", translations):
-        assert len(parts) == len(translations)
-        assert [*filter(str.isalpha, "".join(parts))] == [*filter(str.isalpha, text)]

@@ -22,6 +22,7 @@ from dragoman.errors import InputError
 from dragoman.pipelines.arguments import lexicons_in
 from dragoman.settings import seconds_in
 from dragoman.settings.values import file_or_name
+from dragoman.timestamps import read_time
 
 
 def server_command(
@@ -84,7 +85,7 @@ def moment(deadline: str) -> datetime:
     try:
         if isinstance(seconds := seconds_in(deadline), float):
             return datetime.now(UTC) + timedelta(seconds=seconds)
-        return datetime.fromisoformat(deadline).astimezone(UTC)
+        return read_time(deadline).astimezone(UTC)
     except (ValueError, OverflowError):
         raise InputError(
             "--deadline takes a length of time, as in 2h, or a time, as in 2026-01-31T17:00"

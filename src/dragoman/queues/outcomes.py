@@ -16,12 +16,13 @@ _KILLED = Problem("engine_crashed", "each consumer that took this item was lost 
 
 
 class Done(NamedTuple):
-    """A success. `line` is its JSON, and `attachment` its part of the job's file. The rest is for usage."""
+    """A success. `characters` and `seconds` are for usage, and the rest is as in `StoredResult`."""
 
     line: bytes
     attachment: bytes | None = None
     characters: int = 0
     seconds: float = 0.0
+    heard: bytes | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +84,8 @@ def settlement(
     characters, seconds = 0, 0.0
     for number, ((place, slot), outcome) in enumerate(zip(_items(piece), outcomes, strict=True)):
         if isinstance(outcome, Done):
-            results.append(StoredResult(span.job, place, slot, 0, outcome.line, outcome.attachment))
+            stored = outcome.line, outcome.attachment, outcome.heard
+            results.append(StoredResult(span.job, place, slot, 0, *stored))
             characters, seconds = characters + outcome.characters, seconds + outcome.seconds
             continue
         item = span._replace(slot=slot, start=place, stop=place + 1, size=piece.inputs[number // width].size)

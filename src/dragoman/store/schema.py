@@ -286,6 +286,7 @@ results = Table(
     Column("failed", Integer, nullable=False),
     Column("line", LargeBinary, nullable=False),
     Column("attachment", LargeBinary),
+    Column("heard", LargeBinary),
     _only("failed = 1", "ix_results_failed", "job", "place", "slot"),
 )
 

@@ -291,6 +291,7 @@ async def test_a_long_text_file_from_before_the_migration_needs_no_new_translati
         for table in ("channels", "channel_gaps", "kept_lines", "kept_index", "kept_scopes", "kept_sources"):
             connection.exec_driver_sql(f"DROP TABLE IF EXISTS {table}")
         connection.exec_driver_sql("ALTER TABLE jobs DROP COLUMN stored")
+        connection.exec_driver_sql("ALTER TABLE results DROP COLUMN heard")
         connection.exec_driver_sql("ALTER TABLE keys DROP COLUMN profile")
         connection.exec_driver_sql("DROP TABLE lexicon_parts")
         connection.exec_driver_sql("ALTER TABLE lexicons ADD COLUMN data BYTEA")

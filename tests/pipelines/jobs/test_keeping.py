@@ -1,14 +1,20 @@
 """Keeping recordings and talks on a server, and finding them again."""
 
 import json
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from dragoman import BlockingClient, BlockingDragoman, InputError
+from dragoman.flow.meta import Passage
+from dragoman.pipelines.jobs.recordings import attachment_of
+from dragoman.store import Database
 from dragoman.store.jobs import keeping
+from dragoman.timestamps import read_time
 from tests.pipelines.jobs.conftest import only_on
-from tests.server.running import Server, eventually, refusal
+from tests.server.running import eventually, refusal
+from tests.store.transcripts.keeping import keep, said
 from tests.support.speech import HELLO, pcm, silence
 
 
@@ -46,7 +52,7 @@ def test_a_recording_is_kept_if_asked_takes_corrections_and_outlives_its_job(ser
 
 
 def test_a_talk_is_kept_from_its_start_or_later_and_outlives_its_link(client):
-    talks = [client.create_talk(profile="shout", keep=keep)["id"] for keep in (True, False)]
+    talks = [client.create_talk(profile="shout", keep=asked)["id"] for asked in (True, False)]
     for talk in talks:
         events = [*client.live([pcm(HELLO) + silence(1)], talk=talk)]
         client.talk_subtitles(talk, "de")
@@ -83,37 +89,74 @@ def test_bad_requests_name_their_cause(server, client):
         client.forget("channel", "absent")
 
 
-def test_the_commands_and_the_python_api_with_real_models(tmp_path):
-    server = Server(tmp_path, database=f"sqlite:///{tmp_path}/kept.db")
-    with server.running():
-        server.env["DRAGOMAN_CLIENT__URL"] = server.url
-        job = server.run(
-            "jobs", "submit", HELLO, "--to", "de", "--keep", "--wait", "--speakers"
-        ).stdout.strip()
-        heading, english, german = server.run("search", "voices", "translation").stdout.splitlines()
-        assert (f"recording {job}  hello.wav  0:00:0" in heading, "Stimme" in german) == (True, True)
-        assert heading.endswith("  S1")
-        assert english == "  en  This computer [translates] my [voice]."
-        [hit] = json.loads(
-            server.run("search", "Stimmen", "--since", "1h", "--speaker", "S1", "--json").stdout
-        )["hits"]
-    with BlockingDragoman(settings={"server": {"database": f"sqlite:///{tmp_path}/kept.db"}}) as dragoman:
-        [found] = dragoman.search("Stimmen")
-    assert (found.time, found.start) == (hit["time"], pytest.approx(1.8, abs=0.6))
+@only_on("sqlite")
+def test_the_commands_find_a_sentence_of_a_job_that_makes_speech(server, client):
+    job = client.wait(client.submit_file(HELLO, target="de", source="en", output="wav", keep=True)).id
+    heading, english, german = server.run("search", "voices", "translation").stdout.splitlines()
+    assert (f"recording {job}  hello.wav  0:00:0" in heading, "Stimme" in german) == (True, True)
+    assert english == "  en  This computer [translates] my [voice]."
+    [hit] = json.loads(server.run("search", "Stimmen", "--since", "1h", "--json").stdout)["hits"]
+    assert hit["start"] == pytest.approx(1.8, abs=0.6)
+    client.forget("recording", job)
 
 
-def test_a_stretch_has_a_line_for_each_passage_if_it_has_any():
-    def lines(transcript, *passages):
-        segments = [dict(zip(("start", "end", "text", "speaker"), each, strict=True)) for each in passages]
-        result = {"source": "en", "target": "de", "transcript": transcript, "text": "…", "start": 0, "end": 4}
-        made = keeping.lines_of(100, 0, [keeping._target(json.dumps(result | {"segments": segments}), None)])
-        return [(line.time, line.speaker, line.text, line.translations["de"]) for line in made]
+def test_the_python_api_reads_the_database_as_the_default_tenant(tmp_path):
+    url = f"sqlite:///{tmp_path}/kept.db"
+    with closing(Database(url)) as database:
+        keep(database, [said(n, "Votes", speaker=f"S{n % 2}") for n in range(120)], "default")
+        keep(database, [said(1, "Votes", speaker="S1")], "ann")
+    with BlockingDragoman(settings={"server": {"database": url}}) as dragoman:
+        assert [hit.start for hit in dragoman.search("voting", speaker="S1")] == [*range(119, 0, -2)]
 
-    two = (0, 1, "Ich denke, wir sollten", "S1"), (2, 3, "nein, das sollten wir nicht.", "S2")
-    assert lines("I think we should, no we should not.", *two) == [
-        (100, "S1", "I think we should,", "Ich denke, wir sollten"),
-        (102, "S2", "no we should not.", "nein, das sollten wir nicht."),
+
+@pytest.mark.parametrize("time", ["2026-01-31T17:00:00.250 02:00", "2026-01-31 17:00:00.25 0200"])
+def test_a_zone_whose_plus_became_a_space(time):
+    assert read_time(time) == datetime(2026, 1, 31, 15, 0, 0, 250_000, UTC)
+
+
+def kept(heard, *targets):
+    """The lines of a stretch. A target is its language and its passages."""
+
+    def stored(passages):
+        return passages and attachment_of(Passage(*each[:3], speaker=each[3]) for each in passages)
+
+    stretch = []
+    for target, *passages in targets:
+        fields = {"source": "en", "target": target, "transcript": "All", "text": "…", "start": 0, "end": 9}
+        stretch.append(keeping.read_result(json.dumps(fields), stored(heard), stored(passages)))
+    return [
+        (line.time, line.speaker, line.text, line.translations) for line in keeping.lines_of(100, 0, stretch)
     ]
-    assert lines("Yes. No.", (1, 3, "Ja und nein.", "S1")) == [(101, "S1", "Yes. No.", "Ja und nein.")]
-    assert lines("Yes", *two) == [(100, None, "Yes", "…")]
-    assert lines("Yes. No.") == [(100, None, "Yes. No.", "…")]
+
+
+def test_a_line_is_a_passage_that_was_heard_with_what_was_written_at_its_time():
+    heard = (0, 1, "I think we", "S1"), (1, 1, "No.", "S2"), (2, 3, "Never.", "S2")
+    german = "de", (0, 1, "Ich denke, dass wir wohl", "S1"), (1, 1, "Nein.", "S2"), (2, 3, "Nie.", "S2")
+    first = 100, "S1", "I think we", {"de": "Ich denke, dass wir wohl"}
+    assert kept(heard, german) == [
+        first,
+        (101, "S2", "No.", {"de": "Nein."}),
+        (102, "S2", "Never.", {"de": "Nie."}),
+    ]
+    assert kept(heard, german, ("fr", (1, 3, "Jamais.", "S2"))) == [
+        first,
+        (101, "S2", "No. Never.", {"de": "Nein. Nie.", "fr": "Jamais."}),
+    ]
+    assert kept(heard[2:], ("de", (2, 2.2, "Nie.", None), (2.2, 3, "Niemals.", None))) == [
+        (102, "S2", "Never.", {"de": "Nie. Niemals."})
+    ]
+
+
+def test_a_stretch_that_the_first_release_translated_is_one_line():
+    assert kept(None, ("de", (0, 1, "Ja.", None), (2, 3, "Nein.", None))) == [
+        (100, None, "All", {"de": "Ja. Nein."})
+    ]
+    assert kept(None, ("de",)) == [(100, None, "All", {"de": "…"})]
+
+
+def test_a_correction_of_a_target_that_failed_joins_the_others():
+    fields = {"source": "en", "start": 0, "end": 9}
+    mended = fields | {"target": "de", "text": "Ja."}
+    done = fields | {"target": "fr", "text": "Oui.", "transcript": "Yes."}
+    stretch = [keeping.read_result(json.dumps(each), None, None) for each in (mended, done)]
+    assert texts(keeping.lines_of(0, 0, stretch)) == [("Yes.", {"de": "Ja.", "fr": "Oui."})]

@@ -40,3 +40,11 @@ def test_hits_are_marked_paged_and_put_in_context_and_transcripts_are_kept_and_f
     press(page, "Forget hello.wav")
     press(page, "Forget it")
     expect(hits).to_have_count(0)
+
+    page.get_by_role("link", name="Translate").click()
+    page.get_by_label("Profile").select_option("shout")
+    page.get_by_label("Keep it for search").check()
+    page.locator("#files").set_input_files(HELLO)
+    expect(page.get_by_role("button", name="Download hello.wav")).to_have_count(2)
+    page.get_by_role("link", name="Search").click()
+    expect(page.locator("#transcripts-count")).to_have_text("2 kept, 1 not")

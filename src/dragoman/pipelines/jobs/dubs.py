@@ -66,7 +66,7 @@ async def run(group: ItemGroup) -> list[Outcome]:
                 continue
             # Cues may claim any times, so it is charged for its speech if that is longer.
             seconds = max(outcome.seconds, sum(each.speech.seconds for each in takes) / len(dubbers))
-            outcomes[at] = Done(*_stored(fields, takes, pitches), seconds=seconds)
+            outcomes[at] = Done(*_stored(fields, takes, pitches), seconds=seconds, heard=outcome.heard)
     return outcomes
 
 

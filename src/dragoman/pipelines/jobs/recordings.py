@@ -4,6 +4,7 @@ import json
 import struct
 from collections import defaultdict
 from collections.abc import AsyncIterator, Generator, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import IO, Any, BinaryIO
 
 from dragoman import flow
@@ -98,14 +99,20 @@ async def run(group: ItemGroup) -> list[Outcome]:
             start=round(start, 2),
             end=round(end, 2),
             transcript=" ".join(message.content for message in heard),
-            segments=tuple(segments_of(passages, str(source), target)) if plan.speakers else None,
+            segments=tuple(segments_of(passages, str(source), target)) if plan.speakers or speaking else None,
         )
         if speaking:
             sounds = (message.content for message in said[segment, graphs.voice_of(node)])
             part = b"".join(_HEAD.pack(sound.rate, len(sound.pcm)) + sound.pcm for sound in sounds)
         else:
             part = attachment_of(passages)
-        return Done(serialize.encoded(result), part, seconds=(end - start) / max(len(plan.targets), 1))
+        originals = (replace(each, words=()) for message in heard for each in message.known["passages"])
+        return Done(
+            serialize.encoded(result),
+            part,
+            seconds=(end - start) / max(len(plan.targets), 1),
+            heard=attachment_of(originals) if target else None,
+        )
 
     graph = await graphs.speech_graph(plan, None, WINDOW, plan.targets if speaking else ())
     await flow.run(graph, stretches(), collect)

@@ -1,6 +1,5 @@
 """What a search is asked, and what it gives. Nothing here needs a database, so the client has it too."""
 
-import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,9 +8,13 @@ from typing import Literal, TypedDict
 
 from dragoman.errors import InputError
 from dragoman.settings import seconds_in
+from dragoman.timestamps import read_time
 
 Moment = datetime | timedelta | str
 """A time, or how long ago. A string is like `2026-01-31T17:00` or `2h`. A time with no zone is local."""
+
+# In the year 9999, so that any moment can be written again as a timestamp.
+_LATEST = 253_400_000_000
 
 KeptKind = Literal["channel", "recording", "talk"]
 
@@ -85,11 +88,10 @@ def seconds_at(name: str, moment: Moment | None, *, is_local: bool = True) -> fl
         if isinstance(ago, float):
             return max(time.time() - ago, 0)
         if isinstance(moment, str):
-            # In a query, a plus that was not encoded arrives as a space.
-            moment = datetime.fromisoformat(re.sub(r"(T.*\d) (?=\d\d:?\d\d$)", r"\1+", moment[:64].upper()))
+            moment = read_time(moment)
         if isinstance(moment, datetime):
             zoned = moment if is_local or moment.tzinfo else moment.replace(tzinfo=UTC)
-            return max(zoned.timestamp(), 0)
+            return min(max(zoned.timestamp(), 0), _LATEST)
     raise InputError(f"{name} must be a time, such as 2026-01-31T17:00, or how long ago, such as 2h or 7d")
 
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import AsyncExitStack, aclosing
 from dataclasses import replace
-from datetime import datetime
 from functools import partial
 from typing import Annotated, Any, Literal
 
@@ -42,6 +41,7 @@ from dragoman.server.state import state_of
 from dragoman.store.jobs.lookup import StoredJob
 from dragoman.store.jobs.shapes import JobInput
 from dragoman.store.jobs.staging import Order
+from dragoman.timestamps import read_time
 
 # Texts are checked in steps of this many, between which other bulk work has its turn.
 _STEP = 2000
@@ -54,8 +54,7 @@ def _nonzero(value: int) -> int:
 
 
 def _timestamp(value: Any) -> float:
-    # In a query, a plus that was not encoded arrives as a space.
-    moment = datetime.fromisoformat(re.sub(r"(?<=:\d\d) (?=\d\d:?\d\d$)", "+", str(value).upper()))
+    moment = read_time(str(value))
     if moment.tzinfo is None or not 1970 < moment.year < 9999:
         raise ValueError
     return moment.timestamp()

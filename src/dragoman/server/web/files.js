@@ -179,7 +179,8 @@ export function takeFiles(chosen) {
     for (const file of files) {
       // A browser takes TypeScript and Qt's catalogues for video.
       const sound = /^(audio|video)\//.test(file.type) && !file.name.endsWith(".ts");
-      uploads.unshift(new Upload(file, { ...chosen(), ...(sound && recordingFields(file)) }));
+      const recording = sound && { ...recordingFields(file), ...($("keep").checked && { keep: true }) };
+      uploads.unshift(new Upload(file, { ...chosen(), ...recording }));
       uploads[0].send();
     }
     if (files.length) $(uploads[0].reference).scrollIntoView({ block: "nearest" });

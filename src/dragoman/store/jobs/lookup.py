@@ -132,7 +132,7 @@ def results_after(
     budget: int | None = None,
 ) -> list[StoredResult]:
     """A job's results in order of place and slot, from those that follow `after`, to about `budget` bytes."""
-    query = select(*(column for column in results.c if column.name != "attachment"))
+    query = select(*results.c["job", "place", "slot", "failed", "line"])
     query = query.where(results.c.job == job, tuple_(results.c.place, results.c.slot) > after)
     if slots:
         query = query.where(results.c.slot.in_(slots))

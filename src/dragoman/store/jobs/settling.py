@@ -16,7 +16,10 @@ from dragoman.store.usage import Usage
 
 
 class StoredResult(NamedTuple):
-    """A result. `line` is its JSON, and `attachment` its part of the job's file."""
+    """A result. `line` is its JSON, and `attachment` its part of the job's file.
+
+    `heard` has the passages that a recording's result translates, for its kept transcript.
+    """
 
     job: int
     place: int
@@ -24,6 +27,7 @@ class StoredResult(NamedTuple):
     failed: int
     line: bytes
     attachment: bytes | None = None
+    heard: bytes | None = None
 
 
 @dataclass(slots=True)

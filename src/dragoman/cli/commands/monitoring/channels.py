@@ -1,7 +1,6 @@
 """`channels`: the state of the streams that a server follows, and their transcripts."""
 
 from collections import deque
-from datetime import datetime
 from typing import Annotated, Any
 
 import typer
@@ -10,7 +9,7 @@ from dragoman.cli.display.terminal import Terminal, one_line
 from dragoman.cli.options import Config, Json, Server
 from dragoman.cli.remote import server_command, with_server
 from dragoman.client import Client
-from dragoman.timestamps import duration
+from dragoman.timestamps import duration, local_clock
 
 app = typer.Typer()
 
@@ -55,7 +54,7 @@ async def transcript(
         while gaps and gaps[0]["start"] <= line.time:
             terminal.result(_gap(gaps.popleft()))
         for language, text in {line.language: line.text, **line.translations}.items():
-            terminal.result(one_line(f"{_local(line.time)}  [{language}] {text}"))
+            terminal.result(one_line(f"{local_clock(line.time)}  [{language}] {text}"))
     for gap in gaps:
         terminal.result(_gap(gap))
     return None
@@ -64,7 +63,7 @@ async def transcript(
 def _row(channel: dict[str, Any]) -> dict[str, Any]:
     return {
         **{key: channel[key] for key in ("tenant", "name", "state")},
-        "heard": channel["heard"] and _local(channel["heard"]),
+        "heard": channel["heard"] and local_clock(channel["heard"]),
         "behind": duration(channel["behind"]),
         "languages": f"{channel['source'] or 'auto'}>{','.join(channel['target'])}".rstrip(">"),
         **{key: channel[key] for key in ("server", "error")},
@@ -72,10 +71,5 @@ def _row(channel: dict[str, Any]) -> dict[str, Any]:
 
 
 def _gap(gap: dict[str, Any]) -> str:
-    return (
-        f"{_local(gap['start'])}  -- {duration(gap['seconds'])} missing: {gap['cause'].replace('_', ' ')} --"
-    )
-
-
-def _local(time: str) -> str:
-    return f"{datetime.fromisoformat(time).astimezone():%Y-%m-%d %H:%M:%S}"
+    cause = gap["cause"].replace("_", " ")
+    return f"{local_clock(gap['start'])}  -- {duration(gap['seconds'])} missing: {cause} --"

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import aclosing
-from datetime import datetime
 from typing import Annotated, Literal
 
 import typer
@@ -13,7 +12,7 @@ from dragoman.cli.options import Config, Json, Server
 from dragoman.cli.remote import server_command, with_server
 from dragoman.client import Client
 from dragoman.pipelines.search.hits import Hit, KeptKind, KeptLine, SearchOptions
-from dragoman.timestamps import duration
+from dragoman.timestamps import duration, local_clock
 
 app = typer.Typer()
 
@@ -121,7 +120,7 @@ async def forget(client: Client, terminal: Terminal, kind: _Kind, name: _Name) -
 
 def _shown(line: KeptLine, marks: Mapping[str, Sequence[tuple[int, int]]], *source: str | None) -> str:
     """A heading, and a row for each language."""
-    clock = f"{datetime.fromisoformat(line.time).astimezone():%Y-%m-%d %H:%M:%S}"
+    clock = local_clock(line.time)
     rows = [one_line("  ".join(filter(None, [clock, *source, duration(int(line.start)), line.speaker])))]
     for language, text in {line.language: line.text, **line.translations}.items():
         rows.append(f"  {one_line(language)}  {_marked(one_line(text), marks.get(language, ()))}")
