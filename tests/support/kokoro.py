@@ -20,7 +20,7 @@ def folder() -> Path:
     home.mkdir(parents=True, exist_ok=True)
     with FileLock(home / "lock"):
         if not (home / "config.json").exists():
-            packing = [shutil.which("npm"), "pack", "--silent", "--ignore-scripts", PACKAGE]
+            packing = [shutil.which("npm") or "npm", "pack", "--silent", "--ignore-scripts", PACKAGE]
             archive = home / subprocess.check_output(packing, cwd=home, text=True, timeout=60).strip()
             with tarfile.open(archive) as package:
                 for member in package:

@@ -10,7 +10,7 @@ from starlette.types import Scope
 from dragoman.flow.tenancy import TENANT, Semaphores
 from dragoman.server.connections import ClientSocket, Connections
 
-LargeWork = Literal["requests", "jobs", "lines", "files"]
+LargeWork = Literal["requests", "jobs", "lines", "files", "mixes"]
 
 # Large work holds its input and a window of sentences in memory. A tenant's further work waits unread.
 LARGE_AT_ONCE = 4

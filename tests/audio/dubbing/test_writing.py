@@ -118,6 +118,13 @@ def test_a_picture_that_the_output_cannot_hold_is_refused_with_those_that_can(ta
         dubbed(talk, "webm")
 
 
+def test_a_trim_that_the_output_cannot_hide_is_warned_of(talk):
+    ffmpeg("-ss", 6, "-i", talk, "-c", "copy", given := talk.with_name("trimmed.mp4"))
+    output, warnings = dubbed(given, "mp4", ())
+    assert (pictures(output), warnings) == (pictures(given), [])
+    assert dubbed(given, "mkv", ())[1] == ["trim_undone"]
+
+
 def test_a_cover_is_no_picture(talk):
     cover = "-map 0:a -map 0:v -frames:v 1 -c:v mjpeg -disposition:v attached_pic"
     ffmpeg("-i", talk, *cover.split(), song := talk.with_name("song.mp3"))

@@ -11,7 +11,9 @@ from dragoman.flow import Audio
 from dragoman.flow.meta import Passage
 from dragoman.pipelines.dubbing import lines
 from dragoman.pipelines.dubbing.lines import DubLine
+from dragoman.pipelines.files.dispatch import Reading
 from dragoman.pipelines.results import Provenance
+from dragoman.settings import LimitSettings
 from tests.audio.signals import Pipe
 from tests.support.speech import HELLO
 from tests.support.videos import RATE, captions, sound, spoken, streams, video
@@ -104,6 +106,34 @@ def test_the_parts_of_a_sentence_are_translated_as_one(dragoman):
     assert (whole.passage, rest) == (Passage(0, 3, "Das Haus ist sehr groß."), parts[2:])
 
 
+def lines_in(file):
+    with file.open("rb") as opened:
+        found, document = Reading().open(opened, file.name, LimitSettings(), "en", ["de"])
+        return [(each.start, each.text) for each in lines.in_subtitles(found, document, [], None)[1]]
+
+
+@pytest.mark.parametrize(
+    ("cue", "said"),
+    [
+        ("♪ La la ♪\nGood morning.", "Good morning."),
+        ("<i>♪ La la ♪</i>\nGood morning.", "Good morning."),
+        ("Good morning.\n♪ La la", "Good morning."),
+        ("♪ La la\n♪ Tra la", None),
+        ("♪♪ La la\ntra la ♪♪", None),
+        ("# La la #", None),
+        ("* Music *", None),
+        ("#1 is *very* good (I think).", "#1 is *very* good (I think)."),
+    ],
+)
+def test_songs_and_sounds_are_left_out_and_the_words_beside_them_are_not(tmp_path, cue, said):
+    assert lines_in(subtitles(tmp_path, (1, 3, cue))) == ([(1, said)] if said else [])
+
+
+def test_captions_with_no_sentences_keep_to_their_times(tmp_path):
+    cues = subtitles(tmp_path, *((at, at + 3, f"and then {at}") for at in range(0, 18, 3)))
+    assert lines_in(cues) == [(at, f"and then {at} and then {at + 3}") for at in (0, 6, 12)]
+
+
 def test_cues_with_no_names_are_given_to_those_who_speak_during_them():
     cues = [Passage(0, 2, "a"), Passage(2, 5, "b"), Passage(9, 10, "c")]
     labelled = lines.with_speakers(cues, [(0, 2.5, "S1"), (2.5, 5, "S2")])
@@ -128,6 +158,8 @@ def test_what_cannot_be_dubbed_is_refused_and_leaves_no_file(dragoman, talk, tmp
         (talk, "out.srt", {"timed": True}, "timed speech needs an output"),
         (talk, "out.mp3", {"dub": False}, "only a video can be left undubbed"),
         (talk, "out.mp4", {"recording": silent}, "is a recording itself"),
+        (cues, "out.vtt", {"speakers": True}, "has no speakers to tell apart"),
+        (cues, "out.wav", {"timed": True, "speaker_count": 2}, "has no speakers to tell apart"),
         (cues, "out.mp4", {}, "give the video with --recording"),
         (cues, "silent.mp4", {"recording": silent}, "is the input"),
         (cues, "out.mp4", {"recording": tmp_path / "absent.mp4"}, "cannot read"),

@@ -92,6 +92,21 @@ async def test_a_large_file_waits_for_its_own_tenants_and_small_ones_pass_it(rea
         assert await second
 
 
+async def test_a_mix_waits_only_for_its_own_tenants_and_no_other_file_waits_for_any(readers, file):
+    async def start(tenant, use):
+        TENANT.set(tenant)
+        await stack.enter_async_context(readers.running(use, _describe, file))
+
+    async with AsyncExitStack() as stack, asyncio.timeout(30):
+        await start("ann", "mix")
+        second = asyncio.create_task(start("ann", "mix"))
+        await start("bob", "mix")
+        for _ in range(3):
+            await start("ann", "read")
+        assert second.cancel()
+        await asyncio.wait([second])
+
+
 async def test_the_fork_server_is_started_again(readers, file):
     async with readers.running("read", _describe, file) as step:
         parent = psutil.Process((await step(None))[0]).parent()

@@ -101,6 +101,15 @@ class Original(AbstractContextManager["Original"]):
                     chunk, position = following, position + chunk.seconds
                 yield found
 
+    def hidden_seconds(self) -> float:
+        """A video that was trimmed without encoding still has so much picture before its start."""
+        with ExitStack() as cleanup:
+            container = self._open(cleanup)[0]
+            first = next(container.demux(container.streams[self.pictures[0].index]))
+            if not first.is_discard or first.pts is None or not first.time_base:
+                return 0
+            return self.origin - float(first.pts * first.time_base)
+
     def reader(self) -> BinaryIO:
         return cast(BinaryIO, _Cursor(self._file))
 

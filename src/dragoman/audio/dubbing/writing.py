@@ -29,6 +29,8 @@ _SPEECH_RATE, _FULL_RATE = 24_000, 48_000
 _MOST_TRACKS = 32
 # In seconds: how much is written in one step, and how late a line may be without a warning.
 _STEP, _LATE = 10, 0.3
+# These cannot hide pictures that are needed only to decode others.
+_NO_EDIT_LIST = ("mkv", "webm")
 # FFmpeg's table of QuickTime's languages spells these in its own way.
 _QUICKTIME = {"fr": "fra", "sv": "sve"}
 
@@ -166,6 +168,12 @@ class DubbedFile:
                 f"{len(left_out)} of the other tracks of {original.name} cannot go into .{self.extension}"
             )
             warnings.append(Problem("tracks_not_copied", message))
+        if self.extension in _NO_EDIT_LIST and (hidden := original.hidden_seconds()) > _LATE:
+            message = (
+                f"{original.name} hides {hidden:.1f} s that were trimmed from its start. In "
+                f".{self.extension} they show, and everything is that much later; ask for .mp4 or .mov"
+            )
+            warnings.append(Problem("trim_undone", message))
         return [tracks.copied(original, copies), *feeds]
 
     def _label(self, stream: Stream, language: str | None, disposition: Disposition) -> None:

@@ -13,8 +13,13 @@ from dragoman.documents.subtitles.translation import turns_of
 from dragoman.flow.meta import Passage
 from dragoman.text.scripts import glue
 
-# Sounds are described in square brackets, or in round ones that stand alone. Songs are not dubbed.
-_UNSPOKEN = regex.compile(r"\[[^\[\]]*+\]|^\s*+\([^()]*+\)|[♪♫].*+|\u2060")
+# Sounds are described in square brackets, or at the start in round ones or between stars.
+_SOUND = regex.compile(r"\[[^\[\]]*+\]|^\s*+(?:\([^()]*+\)|\*\s[^*]*+\*)|\u2060")
+# Songs are not dubbed. Teletext has no notes, and writes # for them.
+_SONG = regex.compile(r"(?:[♪♫]|^\s*+#\s).*+")
+_CLOSED_SONG = regex.compile(r"^([^♪♫]*+)[♪♫].*[♪♫]")
+# The last note ends its line, so what follows is said and not sung.
+_ENDS_A_LINE = regex.compile(r"[♪♫](?:<[^<>♪♫]*+>|\{[^{}♪♫]*+\}|[ \t])*+(?:[\r\n]|\\N)[^♪♫]*+$")
 
 
 def passages(document: Document, format: str) -> list[Passage]:  # noqa: A002
@@ -43,5 +48,10 @@ def _timed(cue: Cue, turns: Sequence[CueTurn]) -> Iterator[tuple[CueTurn, Passag
     start, pace = cue.start, max(cue.end - cue.start, 0) / max(sum(len(turn.text) for turn in new), 1)
     for turn in new:
         end = start + pace * len(turn.text)
-        yield turn, Passage(start, end, " ".join(_UNSPOKEN.sub("", turn.text).split()), speaker=cue.speaker)
+        yield turn, Passage(start, end, _said(turn), speaker=cue.speaker)
         start = end
+
+
+def _said(turn: CueTurn) -> str:
+    text = _CLOSED_SONG.sub(r"\1", turn.text) if _ENDS_A_LINE.search(turn.source) else turn.text
+    return " ".join(_SONG.sub("", _SOUND.sub("", text)).split())

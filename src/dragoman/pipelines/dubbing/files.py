@@ -110,7 +110,8 @@ async def of_subtitles(
         read = partial(lines.in_subtitles, *subtitles, plan.engines.offered, original)
         source, said = await plan.engines.threads.bulk(read)
         outputs = await _drafts(original, paths, [given.path, beside.path if beside else None], cleanup)
-        if beside and original and original.heard and asked.dub and not any(each.speaker for each in said):
+        by_ear = plan.speakers or (asked.dub and not any(each.speaker for each in said))
+        if by_ear and beside and original and original.heard:
             said = lines.with_speakers(said, await _turns(plan, beside))
         scripts = []
         for target in plan.targets:

@@ -29,6 +29,9 @@ from dragoman.timestamps import duration
 _AFTER_THE_END, _LONGEST_SUBTITLES = 60, 6 * 3600
 # Cues that run into each other for longer are cut into sentences, each of which starts at its own time.
 _LONGEST_LINE = 12
+# Automatic captions often have no sentences. Their cues are joined into lines of at most so many seconds.
+_UNPUNCTUATED_LINE = 6
+_FULL_STOP = regex.compile(r"\p{Sentence_Terminal}(?!\d)")
 # Two parts of a sentence are joined if they are at most so many seconds apart, and so many characters long.
 _PAUSE, _LONGEST_SENTENCE = 1.5, 500
 _FINISHED = regex.compile(r"(?r)(?<!\.)\p{Sentence_Terminal}\W*")
@@ -65,9 +68,24 @@ def in_subtitles(
     lines = (
         replace(line, words=(), speaker=labels.get(each.speaker or ""))
         for each in said
-        for line in (_sentences(each, source or "en") if each.end - each.start > _LONGEST_LINE else [each])
+        for line in _cut(each, source or "en")
     )
     return source, sorted(lines, key=lambda line: line.start)
+
+
+def _cut(passage: Passage, language: str) -> list[Passage]:
+    """Said in one go, a long passage would run ahead of its cues. They are its `words`."""
+    if passage.end - passage.start <= _LONGEST_LINE:
+        return [passage]
+    if _FULL_STOP.search(passage.text):
+        return _sentences(passage, language)
+    lines: list[Passage] = []
+    for start, end, text in passage.words:
+        if lines and end - lines[-1].start <= _UNPUNCTUATED_LINE:
+            lines[-1] = replace(lines[-1], end=end, text=lines[-1].text + text)
+        else:
+            lines.append(Passage(start, end, text.strip()))
+    return lines
 
 
 def _sentences(passage: Passage, language: str) -> list[Passage]:

@@ -88,6 +88,8 @@ async def translate(
             with writing(output, plan.targets, ("speech", "subtitles", "text"), given.path) as outputs:
                 heard, results = await recordings.listen(plan, given, outputs, on_segment)
             return Translation(source=heard.source, transcript=heard.transcript, translations=tuple(results))
+        if plan.speakers and not reading.in_folder and dubbing.recording is None:
+            raise InputError(f"{given.name} is not a recording, so it has no speakers to tell apart")
         on_thread = plan.engines.threads.bulk
         own_reading = reading if dubbing.recording is None else replace(reading, track=None)
         found, document = await on_thread(

@@ -22,8 +22,8 @@ from dragoman.pipelines.io.forkserver import LENGTH, FileOrder, FileWork, packed
 
 FileStep = Callable[[Any], Awaitable[Any]]
 # What is done with a file. A recording is streamed, and a document is read or written whole. A training's
-# corpus is any number of files and a stored memory, which are given all of the cap.
-FileUse = Literal["stream", "read", "write", "corpus"]
+# corpus is any number of files and a stored memory, which are given all of the cap. A dub is mixed.
+FileUse = Literal["stream", "read", "write", "corpus", "mix"]
 
 # Any child is allowed this part of the cap, and a document so many more bytes for each of its own.
 _LEAST, _PER_BYTE = 1 / 8, 100
@@ -31,6 +31,9 @@ _LEAST, _PER_BYTE = 1 / 8, 100
 # the second beside that, so small files and a large one do not wait for each other.
 _SMALL, _FOR_SMALL = 1 / 3, 1 / 2
 _FOR_WRITING = 1.25
+# A mix needs little memory, but a core for minutes. Mixes share these places, one for a tenant, so that no
+# other file waits for them.
+_MIXES = 8
 _PRELOADED = ("dragoman.pipelines.jobs.documents", "dragoman.pipelines.training.data")
 
 
@@ -40,6 +43,7 @@ class FileProcesses:
     def __init__(self, cap: int, threads: Threads) -> None:
         self._cap, self._threads = cap, threads
         self._large, self._small = (Shares(3 * most, most) for most in (cap, _FOR_SMALL * cap))
+        self._mixes = Shares(_MIXES, 1)
         self._parent: tuple[subprocess.Popen[bytes], socket.socket] | None = None
 
     @asynccontextmanager
@@ -57,8 +61,9 @@ class FileProcesses:
         for_writing = max(int(_FOR_WRITING * self._cap), _PER_BYTE // 2 * size)
         cap = {"read": allowed, "write": for_writing}.get(use, self._cap)
         memory = self._small if allowed <= _SMALL * self._cap else self._large
+        shares, amount = (self._mixes, 1) if use == "mix" else (memory, allowed)
         async with (
-            memory.waiting(TENANT.get(), allowed),
+            shares.waiting(TENANT.get(), amount),
             AsyncExitStack() as cleanup,
         ):
             ours, theirs = socket.socketpair()

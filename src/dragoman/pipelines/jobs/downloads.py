@@ -11,9 +11,8 @@ from functools import partial
 from typing import IO, Any
 
 from dragoman.errors import Conflict, InputError, ModelError, Problem, StoreError, os_errors_as
-from dragoman.pipelines.io.subprocesses import FileProcesses, FileStep
-from dragoman.pipelines.jobs import tasks
-from dragoman.pipelines.jobs.dubs import TEXT_OUTPUTS
+from dragoman.pipelines.io.subprocesses import FileProcesses, FileStep, FileUse
+from dragoman.pipelines.jobs import dubs, tasks
 from dragoman.pipelines.jobs.kinds import JOB_KINDS, FileWriter
 from dragoman.settings import LimitSettings
 from dragoman.store import Database
@@ -93,13 +92,11 @@ class Download:
             async with self.turn:
                 with tempfile.TemporaryFile() as original, ExitStack() as cleanup:
                     file = cleanup.enter_context(tempfile.TemporaryFile())
-                    is_dub = job.task["kind"] == "dub"
-                    if not (is_dub and self.output in TEXT_OUTPUTS):
+                    use: FileUse = "mix" if dubs.is_mixed(job, self.output) else "write"
+                    if use == "mix" or job.task["kind"] != "dub":  # A dub's lines need no recording.
                         await self._fetch_original(job, original)
                     write = partial(writer, self.as_asked(job), slot, self.limits)
-                    async with self.readers.running(
-                        "stream" if is_dub else "write", write, file, original
-                    ) as step:
+                    async with self.readers.running(use, write, file, original) as step:
                         outcome = await self._feed(step, job, slot)
                     if outcome is None:
                         return None

@@ -130,6 +130,11 @@ def check_length(seconds: float | None) -> None:
         raise TooLarge(f"a job dubs at most {_MOST_HOURS} hours; split the recording")
 
 
+def is_mixed(job: StoredJob, output: str | None) -> bool:
+    """Whether a job's file is a dub's sound or video, if it is asked for as this `output`."""
+    return job.task["kind"] == "dub" and output not in TEXT_OUTPUTS
+
+
 def check_output(output: str) -> None:
     if output not in TEXT_OUTPUTS:
         raise InputError(f"beside its own file, a dub's job gives only {', '.join(TEXT_OUTPUTS)}")

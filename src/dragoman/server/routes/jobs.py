@@ -23,7 +23,7 @@ from dragoman.server.admission import ADMISSION
 from dragoman.server.errors import as_json
 from dragoman.server.http import schemas, warning_codes
 from dragoman.server.http.bodies import MULTIPART, NDJSON
-from dragoman.server.http.dependencies import KeyHolder, State, request_slot, under_way
+from dragoman.server.http.dependencies import KeyHolder, State, request_slot, under_way, while_connected
 from dragoman.server.routes.submissions import JobChange, JobOptions, JobRequest, Submission
 from dragoman.server.state import ServerState, state_of
 from dragoman.store import Usage
@@ -160,6 +160,7 @@ async def delete_job(state: State, caller: KeyHolder, job: str) -> None:
 
 @router.get("/{job}/file", **schemas.giving("*/*"))
 async def job_file(
+    request: Request,
     state: State,
     caller: KeyHolder,
     job: OwnJob,
@@ -177,7 +178,8 @@ async def job_file(
             dubs.check_output(output)
         else:
             documents.check_output(job.task, output)
-    async with request_slot(state, caller.tenant):
+    # Writing a file can take minutes, and a caller who gives up meanwhile is likely to ask again.
+    async with request_slot(state, caller.tenant), while_connected(request):
         return await file_response(state, caller.tenant, job, slot, partly=partial, output=output)
 
 
@@ -192,7 +194,7 @@ async def file_response(
     warnings: Sequence[Problem] = (),
 ) -> Response:
     """A job's file. Its header has the `warnings`, and those that arise as it is written."""
-    turn = ADMISSION.get().turn("files")
+    turn = ADMISSION.get().turn("mixes" if dubs.is_mixed(job, output) else "files")
     download = Download(state.database, tenant, state.settings.limits, state.readers, turn, output)
     file, of_writing = await download.file(job, slot, partly=partly)
     job = download.as_asked(job)

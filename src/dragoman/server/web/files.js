@@ -105,7 +105,7 @@ function fileRow(item) {
   const screen = player();
   const play = button("Play", async () => {
     if (screen.isOpen()) screen.stop();
-    else play.offer(true, "Loading"), await screen.play(item).finally(() => show(item));
+    else screen.play(item).catch((error) => say($("files-problem"), about(item.file, error))).finally(() => show(item));
     show(item);
   });
   save.className = "primary";
@@ -121,7 +121,7 @@ function fileRow(item) {
     save.offer(!isUpload() && hasFile(item));
     review.offer(!isUpload() && hasFile(item) && item.total > 0 && (item.kind === "dub" || !SPEECH.includes(item.output)));
     play.hidden = isUpload() || !isPlayable(item);
-    play.offer(!play.hidden && hasFile(item), screen.isLoading() ? "Loading" : screen.isOpen() ? "Close" : "Play");
+    play.offer(!play.hidden && hasFile(item), screen.isOpen() ? "Close" : "Play");
     retry.offer(isUpload() ? item.error && (!item.refused || item.error.wait) : item.finished && canRetry(item));
     close.offer(true, hasEnded() ? "Remove" : "Cancel");
     if (isUpload()) tell(item.error?.message ?? (item.sent < 1 ? "Sending" : "Reading"));
@@ -169,7 +169,7 @@ export async function followFiles(shown) {
 // Of the subtitles, only WebVTT has a place for speakers.
 function recordingFields(file) {
   const output = $("output").value;
-  if (output === "dub") return dubOf(file);
+  if (output === "dub" || output === "timed") return dubOf(file, output === "dub");
   return $("speakers").checked ? { output: output === "srt" ? "vtt" : output, speakers: true } : { output };
 }
 

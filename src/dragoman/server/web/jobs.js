@@ -46,6 +46,7 @@ const WRITING = {
   lines_late: "Some lines start late, since those before them are too long.",
   no_speech: "There is no speech to dub, so the sound is the original's.",
   tracks_not_copied: "Some of the original's other tracks cannot go into this format.",
+  trim_undone: "What was trimmed from the video's start is shown again, since this format cannot hide it.",
   message_kept: "A string was left as it was, since its translation would not have worked.",
   codes_reordered: "A segment was left untranslated, since its translation moved codes that may not move.",
   not_translated: "Some text was left as it was, since the file depends on it.",
