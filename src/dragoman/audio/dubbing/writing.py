@@ -49,7 +49,7 @@ def check(original: Original | None, extension: str) -> None:
         )
     if not original.pictures:
         raise InputError(
-            f"{original.name} has no picture; for dubbed sound, ask for .mp3 or .wav with --timed"
+            f"{original.name} has no picture; ask for its dub as sound: .mp3 or .wav with --timed"
         )
     for picture in original.pictures:
         if not _holds(extension, picture):
