@@ -77,6 +77,14 @@ def test_subtitles_say_nothing_of_the_language_of_the_sound_that_is_kept(dragoma
     assert [each["tags"]["language"] for each in streams(output)[1:]] == ["und", "deu"]
 
 
+def test_subtitles_over_a_recording_that_is_cut_short_are_warned_of_it(dragoman, tmp_path):
+    cut = video(tmp_path / "cut.mp4", "-movflags", "faststart")
+    cut.write_bytes(cut.read_bytes()[: cut.stat().st_size // 2])
+    cues, asked = subtitles(tmp_path, (1, 2, "<v Anna>Hallo.")), {"source": "de", "recording": cut}
+    [result] = dragoman.translate_file(cues, "de", output=tmp_path / "out.mp4", **asked).translations
+    assert [each.code for each in result.warnings] == ["audio_cut_short"]
+
+
 def test_a_long_line_is_reworded_but_keeps_its_terms_and_a_memorys_wording(dragoman, tmp_path):
     cues, asked = subtitles(tmp_path, (0, 1, LONG), (1, 2, "Hello.")), {"source": "en"}
 

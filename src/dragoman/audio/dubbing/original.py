@@ -22,9 +22,10 @@ from dragoman.audio import pitch
 from dragoman.audio.decoding.blocks import shape
 from dragoman.audio.decoding.container import ByteSource, open_container
 from dragoman.audio.decoding.microphones import open_recording
-from dragoman.audio.decoding.selection import sound_track
+from dragoman.audio.decoding.selection import LEFT_OUT, sound_track
 from dragoman.audio.decoding.track import Silence, Track
 from dragoman.audio.dubbing.mixing import Channels
+from dragoman.errors import Problem
 from dragoman.flow import Audio
 from dragoman.flow.meta import Passage
 
@@ -35,11 +36,12 @@ _ENOUGH = 1500
 class Original(AbstractContextManager["Original"]):
     """An open recording, in a `file` that can seek. It may have no sound. Every call blocks.
 
-    `track` is the number of the sound track that is `heard`, from 1.
+    `track` is the number of the sound track that is `heard`, from 1. Its `faults` are known once it is read.
     """
 
     def __init__(self, file: IO[bytes], name: str, track: int | None) -> None:
         self.name, self._file, self._track = name, file, track
+        self.faults: list[Problem] = []
         with ExitStack() as cleanup:
             self.container = container = self._open(cleanup)[0]
             has_sound = container.streams.audio or track is not None
@@ -58,7 +60,8 @@ class Original(AbstractContextManager["Original"]):
         """A track's sound a second at a time, on the same clock as when it is recognised."""
         with ExitStack() as cleanup:
             number = self.container.streams.audio.index(stream) + 1
-            for _, run in groupby(Track(*self._open(cleanup), self.name, number), shape):
+            track = Track(*self._open(cleanup), self.name, number)
+            for _, run in groupby(track, shape):
                 resampler, fifo = AudioResampler("fltp", layout, rate), AudioFifo()
                 for piece in run:
                     if isinstance(piece, Silence):
@@ -71,6 +74,8 @@ class Original(AbstractContextManager["Original"]):
                 if rest := fifo.read():
                     yield from _converted(resampler, rest)
                 yield from _converted(resampler, None)
+            if stream is self.heard:
+                self.faults = [each for each in track.warnings if each.code != LEFT_OUT]
 
     def pitches(
         self, passages: Sequence[Passage], parts: Literal["tracks", "channels"] | None = None

@@ -222,6 +222,8 @@ async def _dubbed(
         heard_in = source if asked.recording is None else None
         file = writing.DubbedFile(dub, original, output.extension, heard_in, target, asked.dub)
         await _in_steps(file.write(output.file, warnings), partial(report, "Writing"))
+        if original and asked.recording is not None:  # Otherwise its recognition has warned of them.
+            warnings += original.faults
         text = separator(target).join(each.text for each in segments)
         return replace(script.result, text=text, warnings=tuple(warnings), segments=tuple(segments))
 

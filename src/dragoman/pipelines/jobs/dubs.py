@@ -121,6 +121,8 @@ def write(
         for seconds in dubbed.write(file, warnings):
             check_length(seconds)
             yield []
+        if recording and asked["subtitles"]:  # Otherwise its last item has warned of them.
+            warnings += recording.faults
     return missing, warnings
 
 

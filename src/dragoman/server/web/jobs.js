@@ -43,6 +43,7 @@ function stateOf(job, problems) {
 
 // Some warnings arise only as a file is written, and its download brings only their codes.
 const WRITING = {
+  audio_cut_short: "The recording is cut short.",
   lines_late: "Some lines start late, since those before them are too long.",
   no_speech: "There is no speech to dub, so the sound is the original's.",
   tracks_not_copied: "Some of the original's other tracks cannot go into this format.",
