@@ -87,6 +87,8 @@ def test_bad_requests_name_their_cause(server, client):
         client.keep("recording", client.submit("Hello", profile="echo").id)
     with pytest.raises(InputError, match="nothing is kept"):
         client.forget("channel", "absent")
+    with pytest.raises(InputError, match="nothing is kept of a channel"):
+        next(client.search("a", channel="absent"))
 
 
 @only_on("sqlite")

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, func, select
 
+from dragoman.errors import NotFound
 from dragoman.languages import base
 from dragoman.store.database import Database
 from dragoman.store.schema import kept_lines, kept_sources
@@ -92,6 +93,8 @@ def _extent(connection: Connection, tenant: str, only: SearchFilter) -> tuple[in
     if only.name is not None:
         query = query.where(columns.name == only.name)
     source, first, last = connection.execute(query).one()
+    if source is None and only.name is not None:
+        raise NotFound(f"nothing is kept of a {only.kind} by that name")
     if first is None or last is None:
         return 0, 0, -1
     # Lines at one moment may have been numbered a little later.

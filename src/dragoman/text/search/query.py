@@ -7,7 +7,7 @@ import regex
 
 from dragoman.errors import InputError
 from dragoman.languages import base
-from dragoman.text.search.words import places, stems, words
+from dragoman.text.search.words import match_keys, other_forms, places, stems, words
 
 LONGEST_QUERY, MOST_WORDS = 200, 32
 
@@ -39,14 +39,14 @@ class SearchQuery:
         return cls(phrases)
 
     def stemmed(self, language: str) -> list[Phrase]:
-        """Its phrases, if it were in this language."""
-        return [_stemmed_phrase(phrase, base(language)) for phrase in self.phrases]
+        """Its phrases, if it were in this language. A text that matches has a stem of each word."""
+        return [[_any_stems(word, base(language)) for word in phrase] for phrase in self.phrases]
 
     def marks(self, text: str, language: str) -> list[tuple[int, int]]:
         """Where the matching words start and end, in order. There are none unless every phrase is there."""
-        said, found = _stemmed(text, language), []
-        for phrase in self.stemmed(language):
-            if not (starts := _starts(phrase, said)):
+        said, found = _keys(words(text), language), []
+        for phrase in self.phrases:
+            if not (starts := _starts(_keys(phrase, language, in_query=True), said)):
                 return []
             found += [(start, start + len(phrase) - 1) for start in starts]
         spans = places(text)
@@ -61,17 +61,17 @@ class SearchQuery:
 
 def mentions(text: str, language: str, keyword: str) -> bool:
     """Whether a text has a keyword, by stems. A keyword of several words is a phrase."""
-    phrase = _stemmed_phrase(words(keyword), base(language))
-    return bool(phrase and _starts(phrase, _stemmed(text, language)))
+    phrase = _keys(words(keyword), language, in_query=True)
+    return bool(phrase and _starts(phrase, _keys(words(text), language)))
 
 
-def _stemmed_phrase(phrase: Sequence[str], language: str) -> Phrase:
-    return [stems(word, language, True) for word in phrase]
+def _any_stems(word: str, language: str) -> frozenset[str]:
+    return stems(word, language, True).union(*(stems(form, language) for form in other_forms(word, language)))
 
 
-def _stemmed(text: str, language: str) -> Phrase:
+def _keys(some: Sequence[str], language: str, *, in_query: bool = False) -> Phrase:
     language = base(language)
-    return [stems(word, language) for word in words(text)]
+    return [match_keys(word, language, in_query) for word in some]
 
 
 def _starts(phrase: Phrase, said: Phrase) -> list[int]:

@@ -37,6 +37,10 @@ _ACCENTS = regex.compile(r"(?<=[\p{Latin}\p{Greek}\p{Cyrillic}\p{Arabic}\p{Hebre
 _PLAIN_LETTERS = str.maketrans(
     {"æ": "ae", "œ": "oe", **dict(zip("ıøłđðħٱىیةک", "iolddhاييهك", strict=True))},
 )
+# Snowball often gives a word and its plural, or a German name and its genitive, different stems: mujer and
+# mujeres, étranger and étrangers, Europa and Europas. So a word also matches with and without these endings.
+_ENDINGS = {"es": ("s", "es"), "fr": ("s",), "de": ("s",)}
+_SHORTEST_BASE = 4
 _stemming = threading.Lock()
 
 
@@ -81,6 +85,28 @@ def stems(word: str, language: str, in_query: bool = False) -> frozenset[str]:
             found = stemmer.stemWords([word] if word == plain else [word, plain])
         return frozenset(_plain(stem) or plain for stem in found)
     return frozenset([plain])
+
+
+def other_forms(word: str, language: str) -> list[str]:
+    """A query's word with an ending that its stemmer may mistake, or without the one that it has."""
+    plain, endings = _plain(word.lower()), _ENDINGS.get(language, ())
+    if not plain.isalpha():
+        return []
+    if bases := [plain.removesuffix(ending) for ending in endings if plain.endswith(ending)]:
+        return [base for base in bases if len(base) >= _SHORTEST_BASE]
+    return [plain + ending for ending in endings if len(plain) >= _SHORTEST_BASE]
+
+
+@lru_cache(maxsize=1 << 16)
+def match_keys(word: str, language: str, in_query: bool = False) -> frozenset[str]:
+    """A text's word matches a query's if they share one of these.
+
+    Its other forms match only as they are spelt, since commissions has the same stem as comme.
+    """
+    if language not in _ENDINGS:
+        return stems(word, language, in_query)
+    spellings = other_forms(word, language) if in_query else [_plain(word.lower())]
+    return stems(word, language, in_query) | {f"={each}" for each in spellings}
 
 
 def _plain(word: str) -> str:
