@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from sqlalchemy import func, select, text
+from sqlalchemy import Engine, event, func, select, text
 
 from dragoman.errors import NotFound, StorageFull
 from dragoman.store import Database, schema, storage
@@ -113,3 +113,19 @@ def test_a_long_merge_is_finished_while_lines_come(tmp_path, monkeypatch):
                 keep(database, [said(sweeps, "newer")])
         blocks = b"".join(row.block for row in database.rows(text("SELECT block FROM kept_index_data")))
     assert (2 < sweeps < 200, term in blocks) == (True, False)
+
+
+def test_a_line_at_a_crowded_time_takes_few_tries(database):
+    keep(database, [said(0, "Earlier")] * 40)
+    inserts = []
+
+    def note(connection, cursor, statement, *_):
+        if statement.startswith("INSERT INTO kept_lines"):
+            inserts.append(statement)
+
+    event.listen(Engine, "before_cursor_execute", note)
+    try:
+        source = keep(database, [said(0, "Later")])
+    finally:
+        event.remove(Engine, "before_cursor_execute", note)
+    assert (source.lines, len(inserts)) == (41, 2)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, Select, select, update
+from sqlalchemy import Connection, Row, Select, func, select, update
 
 from dragoman.errors import NotFound
 from dragoman.languages import base
@@ -163,13 +163,22 @@ def _between(source: KeptSource, since: float | None, until: float | None) -> Se
 
 
 def _insert(connection: Connection, rows: Sequence[LineRow]) -> None:
-    """A row whose number is taken, by any tenant's line, tries the next."""
+    """A row whose number is taken, by any tenant's line, tries the one after the last of that millisecond.
+
+    Trying each in turn would be slow for subtitles that give thousands of lines the same time.
+    """
     adding = upsert(connection, kept_lines).on_conflict_do_nothing().returning(kept_lines.c.number)
     while rows:
         first = {row.number: row for row in reversed(rows)}
         added = set(connection.scalars(adding, [first[number]._asdict() for number in sorted(first)]))
-        left = (row for row in rows if row.number not in added or first[row.number] is not row)
-        rows = [row._replace(number=row.number + 1) for row in left]
+        left = [row for row in rows if row.number not in added or first[row.number] is not row]
+        following = {number: _last_taken(connection, number) + 1 for number in {row.number for row in left}}
+        rows = [row._replace(number=following[row.number]) for row in left]
+
+
+def _last_taken(connection: Connection, number: int) -> int:
+    later = kept_lines.c.number.between(number, numbering.last_beside(number))
+    return connection.scalar(select(func.max(kept_lines.c.number)).where(later)) or number
 
 
 def _storable(text: str) -> str:

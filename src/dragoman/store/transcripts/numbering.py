@@ -18,9 +18,14 @@ def first_at(time: float) -> int:
 
 
 def proposed(time: float, source_name: str) -> int:
-    """A line has this number, or the next that is free."""
+    """A line has this number, or a later one if that is taken."""
     return first_at(time) | zlib.crc32(source_name.encode()) % (1 << (_SPARE_BITS - 1))
 
 
 def time_of(number: int) -> float:
     return (number >> _SPARE_BITS) / 1000
+
+
+def last_beside(number: int) -> int:
+    """The highest number in the same millisecond."""
+    return number | ((1 << _SPARE_BITS) - 1)
