@@ -1,7 +1,6 @@
 """Arabic speech into English subtitles, on news that a synthetic voice reads."""
 
 import re
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,7 +20,7 @@ def letters(text: str) -> str:
 
 def main() -> None:
     parser = corpus.parser(__doc__)
-    parser.add_argument("--lines", type=int, default=12)
+    parser.add_argument("--lines", type=int, default=8)
     arguments = parser.parse_args()
     arabic, english = (" ".join(corpus.news(arguments.data, code, arguments.lines)) for code in ("ar", "en"))
     rows = []
@@ -31,25 +30,23 @@ def main() -> None:
             dragoman.speak(arabic, "ar", output=broadcast)
         with Recording(broadcast, broadcast.name) as recording:
             length = sum(chunk.seconds for chunk in recording)
-        for quality in ("fast", "balanced"):
+        for quality in ("fast", "balanced", "best"):
             with BlockingDragoman(settings={"models": {"quality": quality}}) as dragoman:
-                start = time.perf_counter()
                 done = dragoman.translate_file(broadcast, "en", source="ar", output=Path(folder, "en.vtt"))
-                seconds = time.perf_counter() - start
             [result] = done.translations
             rows.append(
                 [
                     quality,
-                    result.engine,
+                    done.engine,
                     f"{100 * jiwer.cer(letters(arabic), letters(done.transcript)):.0f}%",
                     f"{100 * jiwer.wer(letters(arabic), letters(done.transcript)):.0f}%",
                     f"{corpus.chrf([english], [result.text]):.1f}",
-                    f"{length / seconds:.1f}",
+                    ", ".join(sorted({warning.code for warning in result.warnings})) or "None",
                 ]
             )
     other = " ".join(corpus.news(arguments.data, "en", 1000)[-arguments.lines :])
     report.table(
-        ["Quality", "Models", "Letters wrong", "WER", "chrF of the English", "Times real time"],
+        ["Quality", "Recogniser", "Letters wrong", "WER", "chrF of the English", "Warnings"],
         rows,
         f"{arguments.lines} lines, {length:.0f} s of speech",
     )

@@ -117,6 +117,30 @@ async def test_a_loop_that_never_clears_is_cut_short_and_marked():
     assert (text, result.unclear) == ("Well so on", True)
 
 
+async def test_garbled_words_are_marked():
+    text, result, _ = await recognise(ONE, lambda _: Heard(SENTENCE, "en", log_probability=-1.6))
+    assert (text, result.unclear) == (SENTENCE, True)
+
+
+@pytest.mark.parametrize(
+    ("invention", "tries"),
+    [
+        (Heard("I will not let you go to the city.", "ar", log_probability=-1.7), 2),
+        (Heard("I am a man" + " who is a man" * 30, "ar", finished=False), 6),
+    ],
+    ids=["garbled", "loop"],
+)
+async def test_english_is_not_made_up_for_speech_that_is_not_understood(invention, tries):
+    clips = []
+
+    async def model(clip):
+        clips.append(clip)
+        return invention
+
+    result = await WHISPER.recognise(TWO, model, "ar", into_english=True)
+    assert (result.words, result.unclear, len(clips)) == ([], True, tries)
+
+
 async def test_an_unsure_language_is_settled_by_which_words_come_easily():
     async def model(clip):
         if clip.language is None:

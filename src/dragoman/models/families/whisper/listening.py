@@ -6,6 +6,7 @@ Whisper loops, skips repeats and makes words of noise:
 - If it is unsure of the language, the likeliest are each decoded, and the most probable reading wins.
 - If it loops or is improbable, it is tried again with a full window.
 - If it is improbable and Whisper doubts that there is speech, it is dropped.
+- If a translation is garbled, or still loops in halves, it is dropped: its English is made up.
 - If it has too few letters for its seconds of speech, or repeats itself, each half is recognised alone.
   That tells the speaker's repeats from the model's, and finds those that it skipped.
 """
@@ -118,7 +119,9 @@ def _clip(stretch: Stretch, language: str | None, into_english: bool) -> Clip:
     return Clip(stretch.audio, language, into_english, timed=stretch.audio.seconds >= _TIMED_FROM)
 
 
-async def _checked(stretch: Stretch, clip: Clip, heard: Heard, listen: Listen) -> Recognised:
+async def _checked(
+    stretch: Stretch, clip: Clip, heard: Heard, listen: Listen, *, is_half: bool = False
+) -> Recognised:
     seconds = stretch.audio.seconds
     if heard.language_probability < _UNSURE or (heard.rivals and heard.log_probability < _DOUBTFUL):
         heard = await _best_reading(heard, clip, listen)
@@ -130,10 +133,14 @@ async def _checked(stretch: Stretch, clip: Clip, heard: Heard, listen: Listen) -
         return Recognised([], heard.language, 0.0, unclear=stretch.spoken() > _MORE_THAN_A_COUGH)
 
     runs_away = invented or _runs_away(heard, stretch)
+    is_garbled = heard.log_probability < _GARBLED
+    if clip.into_english and (is_garbled or (runs_away and (is_half or seconds < _SHORTEST_TO_SPLIT))):
+        return Recognised([], heard.language, certainty, unclear=True)
+    is_unclear = runs_away or (is_garbled and stretch.spoken() > _MORE_THAN_A_COUGH)
     kept = replace(heard, text=without_loop(heard.text), words=[]) if runs_away else heard
     text, fluent = kept.text, _is_fluent(heard, stretch)
     whole = as_heard(kept, stretch, "en" if clip.into_english else None)
-    whole = replace(whole, language_probability=certainty, unclear=runs_away, fluent=fluent)
+    whole = replace(whole, language_probability=certainty, unclear=is_unclear, fluent=fluent)
     repeats = runs_away or _echoes(text)
     if seconds < _SHORTEST_TO_SPLIT or not (repeats or _skips(heard, stretch)):
         return whole
@@ -143,7 +150,9 @@ async def _checked(stretch: Stretch, clip: Clip, heard: Heard, listen: Listen) -
     sure = "".join(each.text for each in again if each.log_probability >= _DOUBTFUL)
     if not repeats and _letters(sure) <= _letters(text) + _SPELLING:
         return whole  # Nothing was skipped: the speaker is slow, and would be in every smaller piece too.
-    halves = await together(_checked(*part, first, listen) for part, first in zip(parts, again, strict=True))
+    halves = await together(
+        _checked(*part, first, listen, is_half=True) for part, first in zip(parts, again, strict=True)
+    )
     placed = [word for half in halves for word in half.words]
     if not runs_away and abs(_letters(text_of(placed)) - _letters(text)) <= _SPELLING:
         return whole  # A false alarm, and the whole had more context.
