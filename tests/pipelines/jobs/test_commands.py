@@ -102,9 +102,9 @@ def test_lines_come_back_as_lines_and_a_bad_output_is_refused_before_the_work(se
 
 
 def test_a_name_that_only_the_server_can_refuse_costs_no_wait(server, client, tmp_path):
-    shutil.copy(HELLO, video := tmp_path / "talk.mkv")
+    shutil.copy(HELLO, video := tmp_path / "talk.avi")
     client.pause("held")
-    done = server.run("jobs", "submit", video, "--queue", "held", "-o", tmp_path / "out.mkv")
+    done = server.run("jobs", "submit", video, "--queue", "held", "-o", tmp_path / "out.avi")
     client.delete(done.stdout.strip())
     assert (done.returncode, "must end in .srt" in done.stderr) == (2, True), done.stderr
 

@@ -232,7 +232,8 @@ async def test_the_speakers_own_language_does_not_go_by_way_of_english(server, c
         speaker.hear(
             event, {"source": "de", "via_english": ["en"], "english": Message("one", {"language": "en"})}
         )
-    made = [await channel(replica, target, None).fill(replica.talk.lines) for target in ("de", "fr")]
+    lines = list(replica.talk.lines)  # Nobody has taken the turn, so the replica soon drops them.
+    made = [await channel(replica, target, None).fill(lines) for target in ("de", "fr")]
     assert [line.event.text for [line] in made] == ["eins", "ONE"]
 
 

@@ -5,7 +5,10 @@ from tests.server.running import Server
 
 @pytest.fixture(scope="package")
 def server(tmp_path_factory):
-    server = Server(tmp_path_factory.mktemp("dialects"), "[limits]\ntexts = 5\nspeech = 200")
+    server = Server(
+        tmp_path_factory.mktemp("dialects"),
+        "[limits]\ntexts = 5\nspeech = 200\n[models]\nrecognizer = 'base'",
+    )
     server.ann, server.bob, server.slow = (
         server.key("ann"),
         server.key("bob"),

@@ -72,10 +72,10 @@ def test_a_talk_goes_on_after_a_kill_and_leaves_nothing_when_it_is_deleted(tmp_p
         assert [
             each["id"] for each in json.loads(server.run("talks", "list", "--json", *there).stdout)["talks"]
         ] == [name]
-        assert (b"heard " in on_disk(server), server.metric("tenant_storage_bytes") > 1000) == (True, True)
+        assert (b" seconds" in on_disk(server), server.metric("tenant_storage_bytes") > 1000) == (True, True)
         assert server.run("talks", "delete", name, *there).returncode == 0
         assert shown(server, name)["error"]["code"] == "not_found"
-        eventually(lambda: not any(word in on_disk(server) for word in (b"heard ", b"Zyx", b"Ephemeral")))
+        eventually(lambda: not any(word in on_disk(server) for word in (b" seconds", b"Zyx", b"Ephemeral")))
         assert name not in server.log
 
 

@@ -48,6 +48,13 @@ attempts = 1
 """
 # No name leads anywhere but to this machine, and the browser does not count that one as localhost.
 NAMES = "--host-resolver-rules=MAP lan.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+# This replaces Playwright's own list. The first are parts of the window, which are slow to open.
+FEATURES_OFF = """
+InitialWebUI PreloadTopChromeWebUI SpareRendererForSitePerProcess WebUIOmniboxAimPopup WebUIOmniboxFullPopup
+WebUIOmniboxPopup WebUIReloadButton
+AvoidUnnecessaryBeforeUnloadCheckSync DestroyProfileOnBrowserClose DialMediaRouteProvider GlobalMediaControls
+HttpsUpgrades LensOverlay MediaRouter OptimizationHints PaintHolding ThirdPartyStoragePartitioning Translate
+"""
 
 expect.set_options(timeout=120_000)
 
@@ -68,10 +75,9 @@ def browser(tmp_path_factory):
         file.setparams((1, 2, 16_000, 0, "NONE", ""))
         file.writeframes(silence(1) + pcm(HELLO) + silence(1))
     fakes = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-audio-capture={microphone}%noloop"]
+    options = [*fakes, NAMES, "--no-proxy-server", f"--disable-features={','.join(FEATURES_OFF.split())}"]
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=shutil.which("chromium") or "chromium", args=[*fakes, NAMES, "--no-proxy-server"]
-        )
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium") or "chromium", args=options)
 
 
 @pytest.fixture
