@@ -37,7 +37,7 @@ def main() -> None:
             rows.append(
                 [
                     quality,
-                    done.engine,
+                    result.engine,
                     f"{100 * jiwer.cer(letters(arabic), letters(done.transcript)):.0f}%",
                     f"{100 * jiwer.wer(letters(arabic), letters(done.transcript)):.0f}%",
                     f"{corpus.chrf([english], [result.text]):.1f}",
@@ -46,7 +46,7 @@ def main() -> None:
             )
     other = " ".join(corpus.news(arguments.data, "en", 1000)[-arguments.lines :])
     report.table(
-        ["Quality", "Recogniser", "Letters wrong", "WER", "chrF of the English", "Warnings"],
+        ["Quality", "English by", "Letters wrong", "WER", "chrF of the English", "Warnings"],
         rows,
         f"{arguments.lines} lines, {length:.0f} s of speech",
     )
