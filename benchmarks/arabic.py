@@ -30,7 +30,7 @@ def main() -> None:
             dragoman.speak(arabic, "ar", output=broadcast)
         with Recording(broadcast, broadcast.name) as recording:
             length = sum(chunk.seconds for chunk in recording)
-        for quality in ("fast", "balanced", "best"):
+        for quality in ("fast", "balanced"):
             with BlockingDragoman(settings={"models": {"quality": quality}}) as dragoman:
                 done = dragoman.translate_file(broadcast, "en", source="ar", output=Path(folder, "en.vtt"))
             [result] = done.translations
