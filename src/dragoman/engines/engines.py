@@ -173,8 +173,7 @@ class Engines:
 
     def report(self, label: str, done: int, total: int | None) -> None:
         """Pass on the progress of long work. This is also where a download learns that it should stop."""
-        if self._closed.is_set():
-            raise DragomanError("Dragoman was closed")
+        self._check_open()
         if self._progress:
             self._progress(label, done, total)
 
@@ -193,10 +192,13 @@ class Engines:
         self.threads.close()
         self._found.clear()
 
-    async def _device(self) -> str:
-        """Finding it takes a slow import."""
+    def _check_open(self) -> None:
         if self._closed.is_set():
             raise DragomanError("Dragoman was closed")
+
+    async def _device(self) -> str:
+        """Finding it takes a slow import."""
+        self._check_open()
         found = self.kept("hardware", partial(self._finders.submit, self._hardware))
         return (_result(found) or await shared(found)).device
 
@@ -230,8 +232,7 @@ class Engines:
 
     async def _once(self, need: Need) -> list[ModelEngine[Any]]:
         """Everyone who asks during a download shares it. One that failed is tried again by a later call."""
-        if self._closed.is_set():
-            raise DragomanError("Dragoman was closed")
+        self._check_open()
         for key, until in list(self._failed.items()):
             if until <= time.monotonic():
                 del self._failed[key], self._found[key]
