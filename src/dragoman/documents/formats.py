@@ -13,7 +13,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class Format:
-    """A kind of document. `module` has its `walk`, and is imported when it is needed."""
+    """A kind of document. `module` has its `walk`, and is imported when it is needed.
+
+    One whose `traits` have `binary` is no text to decode or to print: its bare text is shown in its place.
+    """
 
     name: str
     module: str
@@ -47,13 +50,13 @@ FORMATS = {
         Format("txt", "txt", "text/plain", "text"),
         Format("md", "markdown.blocks", "text/markdown", "markdown mdown mkd mdx"),
         Format("html", "html", "text/html", "htm xhtml"),
-        Format("epub", "office.epub", "application/epub+zip", traits="zip"),
-        Format("docx", "office.docx", f"{_OFFICE}.wordprocessingml.document", "docm dotx dotm", "zip"),
-        Format("pptx", "office.pptx", f"{_OFFICE}.presentationml.presentation", "pptm potx ppsx", "zip"),
-        Format("xlsx", "office.xlsx", f"{_OFFICE}.spreadsheetml.sheet", "xlsm xltx", "zip table"),
-        Format("odt", "office.odf", f"{_OPEN}.text", "ott", "zip"),
-        Format("odp", "office.odf", f"{_OPEN}.presentation", "otp", "zip"),
-        Format("ods", "office.odf", f"{_OPEN}.spreadsheet", "ots", "zip table"),
+        Format("epub", "office.epub", "application/epub+zip", traits="binary"),
+        Format("docx", "office.docx", f"{_OFFICE}.wordprocessingml.document", "docm dotx dotm", "binary"),
+        Format("pptx", "office.pptx", f"{_OFFICE}.presentationml.presentation", "pptm potx ppsx", "binary"),
+        Format("xlsx", "office.xlsx", f"{_OFFICE}.spreadsheetml.sheet", "xlsm xltx", "binary table"),
+        Format("odt", "office.odf", f"{_OPEN}.text", "ott", "binary"),
+        Format("odp", "office.odf", f"{_OPEN}.presentation", "otp", "binary"),
+        Format("ods", "office.odf", f"{_OPEN}.spreadsheet", "ots", "binary table"),
         Format("srt", "subtitles.srt", "application/x-subrip; charset=utf-8", traits="subtitles"),
         Format("vtt", "subtitles.vtt", "text/vtt", traits="subtitles"),
         Format("ass", "subtitles.ass", "text/x-ssa", "ssa", "subtitles"),

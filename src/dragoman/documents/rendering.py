@@ -23,7 +23,7 @@ def extensions(found: Format, name: str) -> list[str]:
     """The extensions that a file's translation may have. The first fits best, and `txt` is its bare text."""
     own = PurePath(name).suffix.lower().removeprefix(".")
     possible = ["xml"] if found.name == "android" else found.extensions
-    if own in found.extensions or not found.has("zip"):
+    if own in found.extensions or not found.has("binary"):
         possible.insert(0, own)
     if found.has("subtitles"):
         possible += ["srt", "vtt"]

@@ -78,7 +78,7 @@ def detect_format(document: Document, asked: str | None = None, *, alone: bool =
     document.file.seek(0)
     if wanted and found is not wanted:
         raise document.refusal(f"it is {found.name}, not {wanted.name}")
-    if found.has("zip") and is_text(document):
+    if found.has("binary") and is_text(document):
         raise document.refusal(f"it is text, not {found.name}; rename it, or give its format")
     if alone and (document.columns or document.id_column) and not found.has("table"):
         raise document.refusal(f"it is {found.name}, and only a table has columns")
@@ -142,7 +142,7 @@ def _textual(document: Document, alone: bool) -> Format:
     # A template may begin like a page, and a notebook is JSON, so there the name counts first.
     if signed in (None, FORMATS["html"]) and claimed in (None, TEXT):
         _refuse(document, unsupported.by_name(document.name, text))
-    found = signed or (claimed if claimed and claimed is not TEXT and not claimed.has("zip") else None)
+    found = signed or (claimed if claimed and claimed is not TEXT and not claimed.has("binary") else None)
     if not found and (_is_json(document, text) or (not claimed and _JSON_OBJECT.match(text))):
         found = FORMATS["json"]
     if found is FORMATS["json"]:

@@ -160,7 +160,7 @@ class _Draft:
         on_thread, whole = plan.engines.threads.bulk, self.whole
         output = outputs.get(whole.target)
         spoken = output is not None and output.kind == "speech"
-        if spoken or (found.has("zip") and not output):
+        if spoken or (found.has("binary") and not output):
             into = conversion(found, "", "txt")
         else:
             into = conversion(found, document.name, output.extension) if output else None
@@ -171,7 +171,7 @@ class _Draft:
 
         async def rendered(translations: Translations, to: OutputFile | None) -> tuple[str | None, Rendering]:
             with SpooledTemporaryFile(_IN_MEMORY) as file, SpooledTemporaryFile(_IN_MEMORY) as second:
-                bare = second if found.has("zip") and not into else None
+                bare = second if found.has("binary") and not into else None
                 rendering = await on_thread(
                     partial(Rendering, found, replace(written, output=file), into, bare)
                 )

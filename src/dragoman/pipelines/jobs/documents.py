@@ -80,7 +80,7 @@ def write(
         output=file,
     )
     doubts: list[Problem] = []
-    guess = "" if found.has("zip") else encoding.codec_of(original, document.name, doubts)
+    guess = "" if found.has("binary") else encoding.codec_of(original, document.name, doubts)
     characters: set[str] = set()
     corrected: list[tuple[int, str]] = []
     with closing(Translations()) as translations:
