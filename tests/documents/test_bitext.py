@@ -157,7 +157,7 @@ def test_a_string_s_parts_pair_up_only_if_they_are_as_many():
         ([("a.json", '{"a": "Door"}'), ("b.json", '{"a": ')], "b.json, line 1: not valid JSON"),
         ([("a.md", ENGLISH), ("b.md", GERMAN)], "a.md: it is md, whose sentences cannot be paired"),
         ([("a.pdf", "%PDF-1.4")], "a.pdf: it is not TMX, XLIFF"),
-        ([("a.ts", '<?xml version="1.0"?><TS></TS>')], "a.ts: this XML is not TMX"),
+        ([("a.ui", '<?xml version="1.0"?><ui></ui>')], "a.ui: this XML is not TMX"),
         ([("a.csv", "Door\nWine\n")], "a.csv: nothing in it is in two languages"),
     ],
 )

@@ -6,9 +6,7 @@ from tests.documents import kit
 
 PROSE = "Dear Ann,\n\nThe roses came today (all twelve); thank you.\nNote: water them.\n\nYours,\nBen\n"
 STRUCTURED = {
-    "Localizable.strings": '/* A title */\n"settings.title" = "Settings";\n',
-    "Localizable.xcstrings": '{\n  "sourceLanguage" : "en",\n  "strings" : {}\n}',
-    "app_de.ts": '<?xml version="1.0"?>\n<!DOCTYPE TS>\n<TS version="2.1"></TS>',
+    "shop.ts": 'export const name = "The corner shop";\nexport function greet() {\n  alert(name);\n}\n',
     "note.xml": "<note>Water the plants.</note>\n",
     "Info.plist": '<plist version="1.0"><dict/></plist>',
     "page.rst": "Install\r\n=======\r\n\r\n.. note::\r\n\r\n   Make a backup.\r\n",
@@ -16,7 +14,6 @@ STRUCTURED = {
     "guide.adoc": "= The guide\n:toc:\n\nRead this.\n",
     "shop.toml": '# The shop\n[shop]\nname = "The corner shop"\n',
     "shop.ini.bak": "; The shop\n[shop]\nname=The corner shop\n",
-    "main.ftl": "hello = Hello, { $name }!\nsave = Save\n    .title = Save the file\n",
     "run.sh": "#!/bin/sh\necho Good morning\n",
     "shop.py": 'import os\n\ndef greet():\n    print("Good morning")\n',
     "shop.pl": 'use strict;\nmy $a = "Good morning";\nprint("Good morning");\n',
@@ -47,7 +44,7 @@ def test_a_structured_file_is_refused_with_or_without_its_name_unless_it_is_said
         assert format_of(STRUCTURED[name], known_as, "txt", alone=alone) == "txt"
 
 
-@pytest.mark.parametrize("name", ["page.rst", "a.strings", "a.java", "a.cfg", "a.xml", "a.toml~", "Makefile"])
+@pytest.mark.parametrize("name", ["page.rst", "a.ts", "a.java", "a.cfg", "a.xml", "a.toml~", "Makefile"])
 def test_a_name_is_enough(name):
     with pytest.raises(InputError, match="is not supported"):
         format_of(PROSE, name)
@@ -90,7 +87,7 @@ def test_a_known_format_is_still_found(content, name, expected):
     assert format_of(content, name) == expected
 
 
-@pytest.mark.parametrize(("name", "saved_as"), [("work.ipynb", "a.json"), ("app_de.ts", "a.txt")])
+@pytest.mark.parametrize(("name", "saved_as"), [("work.ipynb", "a.json"), ("Info.plist", "a.xml")])
 def test_another_name_does_not_hide_a_format(name, saved_as):
     with pytest.raises(InputError, match="is not supported"):
         format_of(STRUCTURED[name], saved_as)

@@ -18,8 +18,6 @@ from dragoman.text.lexicons.segment import without_codes, without_keys
 
 log = logging.getLogger("dragoman.documents")
 
-_STRINGS = ("json", "yaml", "properties", "android", "resx")
-_BILINGUAL = ("csv", "tsv", "tmx", "xliff", "po")
 _MOST_LISTED = 8
 
 
@@ -84,9 +82,9 @@ def _monolingual_format(document: Document) -> Format | None:
     except InputError:
         # A language's code may be the extension of a programming language too, as in news.pl and news.cs.
         found = TEXT
-    if found.name in _STRINGS:
+    if found.has("strings"):
         return found
-    if found.name in _BILINGUAL or bilingual.is_bilingual(document):
+    if found.has("bilingual") or found.has("table") or bilingual.is_bilingual(document):
         return None
     beginning = sniffing.beginning(document)
     claimed = BY_EXTENSION.get(PurePath(document.name).suffix.lower().removeprefix("."), TEXT)

@@ -70,6 +70,11 @@ FORMATS = {
         Format("properties", "strings.properties", "text/x-java-properties", traits="strings"),
         Format("android", "strings.android", "application/xml", traits="strings"),
         Format("resx", "strings.resx", "application/xml", "resw", "strings"),
+        Format("strings", "strings.apple.strings", "text/x-apple-strings", traits="strings"),
+        Format("stringsdict", "strings.apple.stringsdict", "application/x-plist", traits="strings"),
+        Format("xcstrings", "bilingual.xcstrings", "application/x-xcstrings", traits="bilingual catalog"),
+        Format("ts", "bilingual.qt.ts", "application/x-linguist", traits="bilingual"),
+        Format("ftl", "strings.fluent.resource", "text/x-fluent", traits="strings"),
     )
 }
 TEXT = FORMATS["txt"]

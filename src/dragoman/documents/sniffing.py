@@ -15,10 +15,12 @@ from dragoman.text import encoding
 
 _ZIPS, _OLE = (b"PK\x03\x04", b"PK\x05\x06"), b"\xd0\xcf\x11\xe0"
 _UNSUPPORTED = {b"%PDF": "a PDF", b"{\\rtf": "an RTF document"}
+_PROPERTY_LIST = b"bplist0"
 # What a file is, by its first bytes.
 BINARY_KINDS = {
     **dict.fromkeys(_ZIPS, "a zip archive or an office document"),
     _OLE: "an office document",
+    _PROPERTY_LIST: "a binary property list",
     **_UNSUPPORTED,
 }
 _BINARY = tuple(BINARY_KINDS)
@@ -32,7 +34,7 @@ _ROOT = re.compile(
     r"\s*+(?:(?:<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*+(?:\[.*?\]\s*)?>)\s*+)*+<(?:[\w.-]+:)?([\w.-]+)[\s/>]",
     re.DOTALL | re.IGNORECASE,
 )
-_ROOTS = {"xliff": "xliff", "tmx": "tmx", "resources": "android", "html": "html"}
+_ROOTS = {"xliff": "xliff", "tmx": "tmx", "resources": "android", "html": "html", "ts": "ts"}
 # What a piece of a page begins with.
 _PAGE_ELEMENTS = {
     "a",
@@ -58,6 +60,14 @@ _SIGNATURES = {
     "srt": r"\s*+(?:\d+[ \t]*+[\r\n]+)?\d+:\d\d:\d\d[,.]\d+ *--> *\d+:\d\d:\d\d",
     "ass": r"(?i)\s*\[Script Info\]",
     "po": r'(?:\s*+#.*+)*+\s*+(?:msgctxt|msgid) "(?s:.*?)[\r\n]msg(?:str|id_plural)',
+    "strings": r'(?:\s|/\*(?s:.*?)\*/|//.*+)*+"(?:[^"\\\n]|\\.)*+"\s*+=\s*+"(?:[^"\\]|\\.)*+"\s*+;',
+    "stringsdict": r"\s*+(?:<[?!][^>]*+>\s*+)*+<plist(?s:.*?)<key>"
+    r"NSString(?:LocalizedFormatKey|(?:VariableWidth|DeviceSpecific)RuleType)<",
+    "xcstrings": r'\s*+\{(?:\s*+"sourceLanguage"\s*+:\s*+"[\w-]++"\s*+,\s*+"strings"\s*+:'
+    r'|(?s:.*?)"localizations"\s*+:\s*+\{[^{}]*+\{\s*+"(?:stringUnit|variations)"\s*+:)',
+    # Messages, of which one has a variable, a term or an attribute.
+    "ftl": r"(?:\s*+#.*+)*+\s*+-?[A-Za-z][\w-]*+ *+=(?s:.*?)"
+    r"(?:\{ [$-][A-Za-z][\w-]*+ (?:\}|->)|\n ++\.[a-z-]++ =)",
 }
 
 
@@ -102,6 +112,10 @@ def is_catalogue(beginning: str) -> bool:
     return re.match(_SIGNATURES["po"], beginning) is not None
 
 
+def is_string_catalog(beginning: str) -> bool:
+    return re.match(_SIGNATURES["xcstrings"], beginning) is not None
+
+
 def root_of(beginning: str) -> str | None:
     found = _ROOT.match(beginning)
     return found[1].lower() if found else None
@@ -121,6 +135,10 @@ def _binary(document: Document) -> Format | None:
             raise InputError(
                 f"{document.name} is {kind}, which cannot be translated; save it as DOCX or text"
             )
+    if head.startswith(_PROPERTY_LIST):
+        raise document.refusal(
+            "it is a binary property list, as an app's compiled strings are; give their source"
+        )
     if head.startswith(_OLE):
         document.file.seek(max(document.file.seek(0, 2) - _HEAD, 0))
         if "EncryptedPackage".encode("utf-16-le") in head + document.file.read():
@@ -139,6 +157,10 @@ def _textual(document: Document, alone: bool) -> Format:
     extension = PurePath(document.name).suffix.lower().removeprefix(".")
     text, claimed = beginning(document), BY_EXTENSION.get(extension)
     signed = _signed(text, claimed)
+    if claimed is FORMATS["ts"] and signed in (None, FORMATS["html"]):  # TypeScript has the same extension.
+        claimed = None
+    if claimed is FORMATS["ftl"] and signed is FORMATS["html"]:  # And so has FreeMarker.
+        _refuse(document, "a FreeMarker template")
     # A template may begin like a page, and a notebook is JSON, so there the name counts first.
     if signed in (None, FORMATS["html"]) and claimed in (None, TEXT):
         _refuse(document, unsupported.by_name(document.name, text))

@@ -10,9 +10,9 @@ from dragoman.documents.document import language_in
 
 # What Pygments, whose table has programming, markup and configuration languages, does not know.
 _EXTENSIONS = {
-    "an Apple string file": "strings stringsdict xcstrings plist pbxproj xcconfig",
-    "a Qt or TypeScript file": "ts mts cts",
-    "a file of interface strings": "ftl rc lang lng restext isl nls",
+    "a property list or an Xcode project's settings": "plist pbxproj xcconfig",
+    "TypeScript": "ts mts cts",
+    "a file of interface strings": "rc lang lng restext isl nls",
     "a file of subtitles or lyrics": "sbv sub smi sami lrc scc mcc stl ttml dfxp itt mpl2 jss",
     "a marked-up document": "adoc asciidoc textile wiki mediawiki creole pod rdoc texi texinfo ltx sty lyx "
     "qmd rmd rnw fountain ronn puml mmd eml mht",
@@ -28,9 +28,8 @@ _NOT_BY_NAME = ("XML", "Text only", "Todotxt")
 _COPY = re.compile(r"(?i)(?:\.(?:bak|old|orig|dist|example|sample|template|in)|~)\Z")
 _CODE_SIGN = re.compile(r"(?m)[{};][ \t\r]*$|\w ?:?= ?[^\s=]|^\.[A-Z]{2} |^\([a-z]+-?[a-z]* ['(]")
 
-# JSON that is another format. Its strings are code, or are in several languages.
+# JSON that is another format. Its strings are code.
 _JSON = {
-    "an Apple string catalogue": r'"sourceLanguage"\s*:\s*"[\w-]+"\s*,\s*"strings"\s*:',
     "a notebook": r'"cells"\s*:\s*\[\s*\{[^\[]{0,2000}"cell_type"\s*:|"nbformat"\s*:\s*\d',
 }
 # One of these is enough.
@@ -44,8 +43,6 @@ _SIGNATURES = {
     "a manual page": r"^\.(?:TH \S++ \"?\d|Dd )",
     "a patch": r"\A(?:.*+\n){0,4}--- .*+\n\+\+\+ .*+\n@@ ",
     "a calendar, a card or a key": r"\A(?:BEGIN:V[A-Z]+$|-----BEGIN (?!PGP SIGNED))",
-    "an Apple string file": r"\A(?:\s|/\*(?s:.*?)\*/|//.*+)*+"
-    r'"(?:[^"\\\n]|\\.)*+"\s*+=\s*+"(?:[^"\\]|\\.)*+";',
     "a file of subtitles or lyrics": r"\A(?:\d+:\d\d:\d\d\.\d+,\d+:\d\d:\d\d\.\d+$|\{\d+\}\{\d*\}"
     r"|\[\d+\]\[\d+\]\S"
     r"|Scenarist_SCC|\[INFORMATION\]|(?:\[[a-z]++:.*+\s*+)*+\[\d\d:\d\d\.\d\d\d?\])",

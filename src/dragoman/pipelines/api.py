@@ -43,7 +43,7 @@ from dragoman.pipelines.engine_api import EngineMethods
 from dragoman.pipelines.files import dispatch, reviews, updates
 from dragoman.pipelines.files.folders import Folder
 from dragoman.pipelines.io.inputs import File, InputFile
-from dragoman.pipelines.io.outputs import OutputName, check_writable, names, writing
+from dragoman.pipelines.io.outputs import OutputName, check_writable, writing
 from dragoman.pipelines.lexicons.loading import Given
 from dragoman.pipelines.plans import graphs
 from dragoman.pipelines.plans.profiles import Plan
@@ -162,7 +162,7 @@ class Dragoman(EngineMethods, SearchMethods):
         plan, returned = await self._equipped(plan, glossary, memory, check=check)
         if output and not check:
             for own in lexicon_files(glossary, memory):
-                for path in names(output, plan.targets).values():
+                for path in updates.destinations(output, plan.targets, is_update=update).values():
                     check_writable(path, own)
         reading = dispatch.Reading(format, columns, id_column, track, reviews=returned)
         return await dispatch.translate(

@@ -90,3 +90,10 @@ def test_the_structure_survives_any_model(engine):
 def test_placeholders_that_change_places_get_numbers():
     source = '<resources><string name="a">%s invited %s</string></resources>'
     assert ">%2$s invited %1$s<" in kit.rewritten(walk, source, kit.backwards)
+
+
+@pytest.mark.parametrize(("to", "one"), [("de", "ONE DOOR"), ("ru", "%d DOORS")])
+def test_a_form_that_also_serves_21_shows_its_number(to, one):
+    items = '<item quantity="one">One door</item><item quantity="other">%d doors</item>'
+    written = kit.rewritten(walk, f'<resources><plurals name="a">{items}</plurals></resources>', to=to)
+    assert f'"one">{one}<' in written

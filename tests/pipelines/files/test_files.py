@@ -17,7 +17,7 @@ from tests.support.fakes import FAKES
 from tests.support.paths import SAMPLES
 
 TEXTUAL = sorted(path.name for path in SAMPLES.iterdir() if not path.suffix.startswith(".fod"))
-BILINGUAL = ("xliff", "tmx", "po")
+BILINGUAL = ("xliff", "tmx", "po", "ts", "xcstrings")
 
 
 def format_of(content, name, **options):

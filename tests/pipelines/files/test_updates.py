@@ -13,6 +13,7 @@ from tests.support import forking
 from tests.support.paths import SAMPLES
 
 EDITABLE = ["json", "yaml", "properties", "resx", "po", "xlf", "xliff", "tmx"]
+EDITABLE += ["strings", "stringsdict", "ts", "ftl"]
 
 
 class Project:
@@ -89,6 +90,18 @@ CATALOGUES = {
     "properties": lines_of("{} = {}\n"),
     "xml": lines_of('  <string name="{}">{}</string>\n', "<resources>\n", "</resources>\n"),
     "resx": lines_of('  <data name="{}"><value>{}</value></data>\n', "<root>\n", "</root>\n"),
+    "strings": lines_of('/* No comment provided by engineer. */\n"{}" = "{}";\n\n'),
+    "stringsdict": lines_of(
+        "\t<key>{}</key>\n\t<dict><key>NSStringLocalizedFormatKey</key><string>{}</string></dict>\n",
+        "<plist>\n<dict>\n",
+        "</dict>\n</plist>\n",
+    ),
+    "ftl": lines_of("{} =\n    .label = {}\n"),
+    "ts": lines_of(
+        '  <message id="{}"><source>{}</source><translation type="unfinished"/></message>\n',
+        "<TS><context>\n  <name>Main</name>\n",
+        "</context></TS>\n",
+    ),
     "po": lines_of('\nmsgctxt "{}"\nmsgid "{}"\nmsgstr ""\n', 'msgid ""\nmsgstr ""\n'),
     "xlf": lines_of(
         '  <trans-unit id="{}"><source>{}</source></trans-unit>\n',

@@ -128,7 +128,7 @@ def _with_directives(
     source = _PRINTF.sub(hidden, text)
     printf = not rare and any(map(_TAKES_NUMBERS.fullmatch, flags))
     translation = yield from translation_of(
-        document, source, name, java="java-format" in flags, printf=printf
+        document, source, name, java="java-format" in flags, dialect="printf" if printf else "plain"
     )
     if translation is None:
         return None

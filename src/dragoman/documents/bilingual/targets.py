@@ -6,7 +6,7 @@ from dragoman import languages
 from dragoman.documents import xml
 from dragoman.documents.document import Answers, Document, Walk, language_in, recorded
 from dragoman.documents.strings import icu, messages
-from dragoman.documents.strings.phrases import SYNTAX_SIGNS
+from dragoman.documents.strings.phrases import SYNTAX_SIGNS, Dialect
 from dragoman.documents.xml import Element
 from dragoman.text import access_keys
 from dragoman.text.markup import TOKEN
@@ -34,13 +34,13 @@ def _named(code: str) -> str:
 
 
 def translation_of(
-    document: Document, text: str, name: str | None = None, *, java: bool = False, printf: bool = False
+    document: Document, text: str, name: str | None = None, *, java: bool = False, dialect: Dialect = "plain"
 ) -> Walk[str | None]:
     """A string's translation, as by `messages.label`, or None unless every part of it was translated."""
     inner = (
         messages.message(document, text, name, java=True)
         if java
-        else messages.label(document, text, name, printf=printf)
+        else messages.label(document, text, name, dialect=dialect)
     )
     written, answers = yield from recorded(inner, name)
     said = [access_keys.split(each.text)[0] if each.access_key else each.text for _, each in answers if each]

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 
 from dragoman.documents import sniffing
-from dragoman.documents.bilingual import tbx, tmx
+from dragoman.documents.bilingual import tbx, tmx, xcstrings
+from dragoman.documents.bilingual.qt import ts
 from dragoman.documents.document import Document
 from dragoman.documents.entries import catalogues, tables, xliff
 from dragoman.documents.exports import reading as exports
@@ -24,6 +25,7 @@ _XML_READERS: dict[str, _Reader] = {
     "tbx": tbx.entries,
     "martif": tbx.entries,
     "xliff": xliff.entries,
+    "ts": ts.entries,
 }
 
 
@@ -37,12 +39,12 @@ def read(document: Document, *, strict: bool) -> Iterator[Entry]:
     with explained(document):
         document.check_size(document.file.seek(0, 2))
         reader = _signed(document)
-        is_catalogue = reader in (catalogues.of_po, catalogues.of_mo)
+        is_catalogue = reader in (catalogues.of_po, catalogues.of_mo, ts.entries)
         for entry in reader(document) if reader else _table(document, strict):
             if len(languages_of(entry)) > 1:
                 is_empty = False
                 yield _as_terms(entry, has_keys=is_catalogue) if strict else _without(entry, EXACT)
-    if is_empty and reader in (xliff.entries, catalogues.of_po):
+    if is_empty and reader in (xliff.entries, catalogues.of_po, ts.entries, xcstrings.entries):
         raise document.refusal("it has no finished translation into another language; drafts do not count")
     if is_empty:
         raise document.refusal("nothing in it is in two languages")
@@ -85,6 +87,8 @@ def _signed(document: Document) -> _Reader | None:
     beginning = sniffing.beginning(document)
     if sniffing.is_catalogue(beginning):
         return catalogues.of_po
+    if sniffing.is_string_catalog(beginning):
+        return xcstrings.entries
     return _XML_READERS.get(sniffing.root_of(beginning) or "")
 
 

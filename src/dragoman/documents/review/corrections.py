@@ -24,7 +24,7 @@ from dragoman.text.sentences import Layout
 # Of all that is protected from a model, these are what a program fills in.
 _FILLED_IN = re.compile(r"[$#]?\{|%(?!%)")
 # The formats that can number their placeholders, so that those may change places.
-_NUMBERING = ("android", "po")
+_NUMBERING = ("android", "po", "strings", "stringsdict", "xcstrings")
 # What a string's writer removes or disguises once a translation has gained any syntax, the likeliest first.
 _SIGNS = "<{}|" + SYNTAX_SIGNS
 
@@ -78,7 +78,7 @@ def check_placeholders(source: BareUnit, translation: BareUnit, found: Format | 
         raise InputError(
             f"these placeholders are filled in by their order, so keep it: {' '.join(ordered[0])}"
         )
-    if (found.has("strings") or found.name == "po") and (
+    if (found.has("strings") or found.name in ("po", "ts", "xcstrings")) and (
         sign := _unwritable(source.plain, translation.plain)
     ):
         raise InputError(f"the program might read this {sign} as code, which the source lacks; do without it")

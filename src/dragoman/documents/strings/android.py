@@ -6,7 +6,7 @@ import re
 from dragoman.documents import xml
 from dragoman.documents.document import Document, Walk
 from dragoman.documents.strings.keyed import Keyed, KeyedFile, note_of, of_element
-from dragoman.documents.strings.messages import message, missing_forms
+from dragoman.documents.strings.messages import message, missing_forms, shared_forms
 from dragoman.documents.strings.splices import MARKUP, XmlSource, character_data
 from dragoman.text.encoding import paired
 
@@ -25,18 +25,19 @@ def walk(document: Document) -> Walk[None]:
     for resource in source.root:
         kind, name = _kind(resource), resource.get("name", "")
         if kind == "string":
-            yield from _string(document, source, resource, name)
+            content = yield from _string(document, source, resource, name)
+            _fill(source, resource, content)
+            _excuse_percent_signs(source, resource, content)
         elif kind:
-            items = resource.findall("item")
-            quantities = {item.get("quantity", "") for item in items}
-            for number, item in enumerate(items):
-                content = yield from _string(document, source, item, f"{name}.{item.get('quantity', number)}")
-                if kind == "plurals" and item.get("quantity") == "other":
-                    start = source.places[item].start
-                    for form in missing_forms(document.language, quantities):
-                        quantities.add(form)
-                        added = f'<item quantity="{form}">{content}</item>'
-                        source.insert(start, added + source.space_before(start))
+            contents = {}
+            for number, item in enumerate(resource.findall("item")):
+                contents[item] = yield from _string(
+                    document, source, item, f"{name}.{item.get('quantity', number)}"
+                )
+            if kind == "plurals":
+                _complete(source, contents, document.language)
+            for item, content in contents.items():
+                _fill(source, item, content)
     if document.output:
         document.write(source.result())
 
@@ -88,11 +89,37 @@ def _string(document: Document, source: XmlSource, element: xml.Element, name: s
     if not document.wants(source.places[element].start):
         return content
     string = _String(core)
-    new = yield from message(document, string.text, name, printf=True)
+    new = yield from message(document, string.text, name, dialect="printf")
     if new != string.text and (written := string.written(new)) is not None:
-        content = content.replace(core, written, 1)
-        source.fill(element, content)
+        return content.replace(core, written, 1)
     return content
+
+
+def _fill(source: XmlSource, element: xml.Element, content: str) -> None:
+    if content != source.content(element):
+        source.fill(element, content)
+
+
+def _excuse_percent_signs(source: XmlSource, element: xml.Element, content: str) -> None:
+    """`aapt` takes those of "5% to 6%." for placeholders, and refuses two unless they have numbers."""
+    signs = re.findall(r"%(?:\d+\$)?", content.replace("%%", ""))
+    is_new = content != source.content(element) and "formatted" not in element.attrib
+    if is_new and len(signs) > 1 and "%" in signs:
+        source.insert(source.places[element].opened - 1, ' formatted="false"')
+
+
+def _complete(source: XmlSource, contents: dict[xml.Element, str], language: str) -> None:
+    """Add the forms that a language needs. "One file" gives way to `other` where `one` also serves 21."""
+    items = {item.get("quantity", ""): item for item in contents}
+    if (other := items.get("other")) is None:
+        return
+    start = source.places[other].start
+    for form in missing_forms(language, items):
+        source.insert(start, f'<item quantity="{form}">{contents[other]}</item>{source.space_before(start)}')
+    for item in (items[form] for form in shared_forms(language, lowest=1) if form in items):
+        are_new = all(contents[each] != source.content(each) for each in (item, other))
+        if are_new and contents[item].count("%") < contents[other].count("%"):
+            contents[item] = contents[other]
 
 
 class _String:

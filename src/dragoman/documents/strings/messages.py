@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
+from typing import TypeVar
 
 import regex
 from babel import Locale, UnknownLocaleError
@@ -16,29 +17,31 @@ from dragoman.documents.values import is_data
 from dragoman.text import access_keys
 from dragoman.text.access_keys import KEY_SIGN
 
+T = TypeVar("T")
+
 # The name of a plural form whose translation may spell its number out.
 _SINGULAR = regex.compile(r"(?:^|[._])(?:zero|one|two)$")
 # Forms that are made from `other` repeat all that is in it, so those of nested plurals multiply.
 _DEEPEST_COMPLETED = 3
 
-_CATEGORIES = ("zero", "one", "two", "few", "many", "other")
+_KEY_SIGNS = {"qt": "&", "apple": ""}
+
+CATEGORIES = ("zero", "one", "two", "few", "many", "other")
 
 
 def message(
-    document: Document, text: str, name: str | None = None, *, java: bool = False, printf: bool = False
+    document: Document, text: str, name: str | None = None, *, java: bool = False, dialect: Dialect = "plain"
 ) -> Walk[str]:
     """Translate a string. If the translation would be invalid, the string stays as it was.
 
     With `java`, one that has arguments is for `java.text.MessageFormat`, where every apostrophe quotes.
-    With `printf`, placeholders get numbers if they must change places.
     """
     if not any(map(str.isalpha, text)) or is_data(text):
         return text
     if not icu.has_choice(text):
         formatted = java and regex.search(r"\{\d|''", text)
         doubles = "''" in text and "{" in text
-        dialect: Dialect = "java" if formatted or doubles else "printf" if printf else "plain"
-        walk = phrase(document, text, name, dialect)
+        walk = phrase(document, text, name, "java" if formatted or doubles else dialect)
         return (yield from singular(walk) if _SINGULAR.search(name or "") else walk)
     if (parts := icu.parsed(text, document.check_depth)) is None:
         document.warn("message_kept", "a string was left as it was, since its plural or select is not valid")
@@ -48,21 +51,21 @@ def message(
     return written if translation.differs else text
 
 
-def singular(walk: Walk[str]) -> Walk[str]:
+def singular(walk: Walk[T]) -> Walk[T]:
     """A walk over the form for one thing."""
     return (yield from noted(walk, is_singular=True))[0]
 
 
-def label(document: Document, text: str, name: str | None = None, *, printf: bool = False) -> Walk[str]:
+def label(document: Document, text: str, name: str | None = None, *, dialect: Dialect = "plain") -> Walk[str]:
     """Translate a string with an access key. Unless a person has chosen one, it stays on its letter."""
-    keys = list(KEY_SIGN.finditer(text))
+    keys = [key for key in KEY_SIGN.finditer(text) if key[0] in _KEY_SIGNS.get(dialect, "&_")]
     if len(keys) != 1 or is_data(KEY_SIGN.sub("", text) if keys[0][0] == "_" else text):
-        return (yield from message(document, text, name, printf=printf))
+        return (yield from message(document, text, name, dialect=dialect))
     sign, key = keys[0][0], text[keys[0].start() : keys[0].end() + 1]
-    bare = KEY_SIGN.sub("", text).replace(2 * sign, sign)
+    bare = (text[: keys[0].start()] + text[keys[0].end() :]).replace(2 * sign, sign)
     # Of several units, none is the label that a memory knows.
     is_whole = sum(1 for _ in islice(message(replace(document, warnings=[]), bare), 2)) == 1
-    walk = message(document, bare, name, printf=printf)
+    walk = message(document, bare, name, dialect=dialect)
     new, answers = yield from noted(walk, access_key=key if is_whole else "")
     if new == bare:
         return text
@@ -120,7 +123,18 @@ def plural_forms(language: str, *, ordinal: bool = False) -> Sequence[str]:
     except (UnknownLocaleError, ValueError):
         return ["other"]
     tags = (locale.ordinal_form if ordinal else locale.plural_form).tags
-    return [each for each in _CATEGORIES if each == "other" or each in tags]
+    return [each for each in CATEGORIES if each == "other" or each in tags]
+
+
+@lru_cache(maxsize=512)
+def shared_forms(language: str, lowest: int = 0) -> Collection[str]:
+    """Those of `zero`, `one` and `two` that serve other numbers too, as Russian's `one` serves 21."""
+    try:
+        form_of = Locale.parse(languages.base(language)).plural_form
+    except (UnknownLocaleError, ValueError):
+        return ()
+    own = CATEGORIES[:3]
+    return {form for n in range(lowest, 200) if (form := form_of(n)) in own and own.index(form) != n}
 
 
 def missing_forms(language: str, present: Collection[str], *, ordinal: bool = False) -> list[str]:
@@ -131,9 +145,9 @@ def missing_forms(language: str, present: Collection[str], *, ordinal: bool = Fa
 def missing_keys(language: str, key: str, keys: Collection[str]) -> list[str]:
     """The keys to add to a mapping with the value of `key`: `few` for `other`, `cat_few` for `cat_other`."""
     stem = key.removesuffix("other")
-    if not (key.endswith("_other") or (key == "other" and all(each in _CATEGORIES for each in keys))):
+    if not (key.endswith("_other") or (key == "other" and all(each in CATEGORIES for each in keys))):
         return []
-    present = [each for each in _CATEGORIES if stem + each in keys]
+    present = [each for each in CATEGORIES if stem + each in keys]
     ordinal = stem.endswith("_ordinal_")
     return (
         [stem + each for each in missing_forms(language, present, ordinal=ordinal)]

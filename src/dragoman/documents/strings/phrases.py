@@ -16,8 +16,9 @@ from dragoman.text.markup import TOKEN, Ends, MarkupPiece, joined, marked, partn
 from dragoman.text.spans import fills_by_position
 
 # Whose rules for apostrophes hold: nobody's, ICU's, Java's, or those of a branch of Java's choice format.
-# A `printf` string is plain, and its program takes numbered placeholders such as `%2$s`.
-Dialect = Literal["plain", "printf", "icu", "java", "choice"]
+# A `printf` string is plain, and its program takes numbered placeholders such as `%2$s`. So is one of
+# Apple's. Those, Qt's and Fluent's have some syntax of their own.
+Dialect = Literal["plain", "printf", "apple", "qt", "fluent", "icu", "java", "choice"]
 
 _PRINTF = (
     r"%(?P<numbered>\d+\$|\([\w.-]+\)|<\w+>|\[\d+\])?[-+#0',]*+(?:\d++|\*)?(?:\.(?:\d+|\*))?"
@@ -47,7 +48,28 @@ _SYNTAX = "|".join(
         r"@(?:\.[a-z]+)?:(?:\([\w.-]+\)|[\w-]+(?:\.[\w-]+)*)|(?<![\w:]):[a-z][a-z_]++(?!:)|__[A-Za-z]\w{0,60}?__",
     ]
 )
+# Plural variables, and what SwiftUI reads as Markdown: links, `^[%lld file](inflect: true)` and bold type.
+_APPLE = "|".join(
+    [
+        r"(?P<printf>%(?:\d++\$)?(?:#@[^@\s]{1,200}+@|q[diouxX])|%arg)",
+        r"\^?(?P<tag>\[)(?=[^\[\]]{1,300}+\]\([^()]{1,500}+\))",
+        r"(?P<slash>\])\((?<=(?P<tag>\[)[^\[\]]{1,300}\]\()[^()]{1,500}+\)",
+        r"(?<![\w*])(?P<tag>\*\*)(?=[^\s*][^*]{0,300}+\*\*)|(?<=[^\s*])(?P<tag>(?P<slash>\*\*))",
+    ]
+)
+# Arguments, a file dialogue's filters, a menu's shortcut, and the frame that Designer puts around rich text.
+_QT = "|".join(
+    [
+        r"%L?(?:\d\d?+(?![$\d]|\.\d+f)|n)|%(?=%L?[\dn])|&&|\(\*[^()]{0,500}+\)",
+        r"(?P<logic>;;|\t(?:Ctrl|Alt|Shift|Meta|F\d)\S*+|<head>(?s:.{0,2000}?)</head>"
+        r"|<(?i:!DOCTYPE|/?(?:html|head|body|qt))\b[^<>]{0,2000}+>)",
+    ]
+)
+_FLUENT = r"""[$%#]?(?P<placeable>\{(?:[^{}"]++|"(?:[^"\\\n]|\\.)*+"|(?&placeable))*+\})"""
 _PATTERNS = {
+    "apple": regex.compile(f"{_APPLE}|{_SYNTAX}"),
+    "qt": regex.compile(f"{_QT}|{_SYNTAX}"),
+    "fluent": regex.compile(f"{_FLUENT}|{_SYNTAX}"),
     **dict.fromkeys(("plain", "printf"), regex.compile(_SYNTAX)),
     "icu": regex.compile(rf"(?P<entity>'')|{QUOTED}|{_SYNTAX}|#"),
     "java": regex.compile(rf"(?P<entity>'')|{QUOTED}|{_SYNTAX}"),
@@ -65,6 +87,8 @@ _TOUCHES_AFTER = regex.compile(r"""\A(?=[^\s.,;:!?)\]"'*/“”»’-])""")
 _REORDERED = "a string was left as it was, since its translation needs its placeholders in another order"
 _DEFUSED = "a memory's translation lost signs that a program would take for a tag or a placeholder"
 _NUMBERABLE = regex.compile(r"%(?!\[)[^*%$]++")
+# They look like directives of `printf`, but name their value.
+_FREE_TO_MOVE = regex.compile(r"%(?:arg|L\d++|\d++\$(?:#@.*|q.))")
 _HARMLESS = str.maketrans("%$#@|'≤", "％＄＃＠｜’≦", "{}<>&_")
 SYNTAX_SIGNS = "".join(map(chr, _HARMLESS)).replace("'", "")
 
@@ -116,7 +140,7 @@ def _numbered(unit: Unit, turns: Sequence[str], whole: str, dialect: Dialect) ->
     """Each token's placeholder with its number, so that it may move. Empty if the `whole` has others."""
     own = [unit.kept[token] for token in turns]
     are_all = own == [each for each in _syntax(whole, dialect) if "%" in each or _is_ordered(each)]
-    if dialect != "printf" or not are_all or not all(map(_NUMBERABLE.fullmatch, own)):
+    if dialect not in ("printf", "apple") or not are_all or not all(map(_NUMBERABLE.fullmatch, own)):
         return {}
     return {token: f"%{number}${unit.kept[token][1:]}" for number, token in enumerate(turns, 1)}
 
@@ -243,6 +267,8 @@ def _checked(
 
 
 def _is_ordered(token: str) -> bool:
+    if _FREE_TO_MOVE.fullmatch(token):
+        return False
     printf = regex.fullmatch(_PRINTF, token)
     return not printf["numbered"] if printf else token in ("{", "}") or fills_by_position(token)
 

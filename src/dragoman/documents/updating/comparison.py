@@ -76,10 +76,12 @@ class EntryChanges:
         return bool(sources) and checksum(self._template[path].content) not in sources
 
     def _is_gone(self, path: KeyPath) -> bool:
-        """What translators added for their language's sake stays: a plural form, or a note."""
+        """What translators added for their language's sake stays: a plural form, a term or a note."""
         entry, had_source = self._old[path], bool(self._record and self._sources(path))
         if path in self._template:
             return not self._record and self._template[path].is_note and not entry.is_note
+        if entry.is_referred_to:
+            return False
         if entry.is_note:
             subject = (*path[:-1], path[-1].removeprefix("@"))  # As ARB names a string's notes.
             return had_source or (subject != path and subject in self._old and subject not in self._template)

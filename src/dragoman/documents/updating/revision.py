@@ -6,7 +6,7 @@ old file with the source's new entries, since there `walk` passes over whatever 
 """
 
 from codecs import BOM_UTF8
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 from dragoman.documents.document import Document, locale_in
 from dragoman.documents.strings.keyed import Keyed, KeyedFile, KeyPath
@@ -80,36 +80,21 @@ class Revision:
     def lost_edits(self) -> list[Problem]:
         """Warnings about people's translations that give way to a changed source's."""
         edited = (path for path in self._changes.changed if path not in self._unedited)
-        paths = [path for path in edited if not self._had[path].is_blank]
-        lines = (self._old.text.count("\n", 0, self._had[path].start) + 1 for path in paths[:_NAMED])
-        names = [f"line {line} of the old {self._name}" for line in lines]
-        if len(paths) > _NAMED:
-            names.append(f"{len(paths) - _NAMED:,} more entries")
-        said = "the source has changed, so a new translation replaces one that people have worked on"
-        return [Problem("edit_replaced", f"{name}: {said}") for name in names]
+        starts = [self._had[path].start for path in edited if not self._had[path].is_blank]
+        return lost_edits(self._name, self._old.text, starts)
 
     def unknown_sources(self) -> list[Problem]:
         """A warning if translations count as up to date only because their sources were never recorded."""
         count = sum(not self._record.sources(name_of(path)) for path in self.kept)
-        if self._is_bilingual or not count:
-            return []
-        said = (
-            f"the sources of {count:,} entries are not recorded, so changes to them go unseen; run --update"
-        )
-        return [Problem("sources_unknown", said)]
+        return [] if self._is_bilingual else unknown_sources(count)
 
     def _refuse_a_stranger(self) -> None:
         changes, record = self._changes, self._record
         recorded, target = locale_in(record.language) or self._reader.target, self._reader.target
         if not (includes(recorded, target) or includes(target, recorded) or self._is_first):
-            cause = f"it is a translation into {record.language}, and not {self._reader.target}"
-        elif len(changes.removed) > _MOST_STRANGERS and not (
-            changes.kept or changes.changed or changes.moved
-        ):
-            cause = "none of its entries is in the source"
-        else:
-            return
-        raise InputError(f"{self._name}: {cause}; check the file names, or replace it with --overwrite")
+            raise _stranger(self._name, f"it is a translation into {record.language}, and not {target}")
+        shared = len(changes.kept) + len(changes.changed) + len(changes.moved)
+        refuse_a_stranger(self._name, len(changes.removed), shared=shared)
 
     def _find_open_entries(self) -> None:
         """A bilingual file also needs what its own tools have left empty, or have marked as outdated."""
@@ -202,6 +187,30 @@ class Revision:
                 (name, source, written[name] if is_ours else min(self._record.written(name), default=NONE))
             )
         return SourceRecord(self._reader.target, lines)
+
+
+def lost_edits(name: str, text: str, starts: Sequence[int]) -> list[Problem]:
+    """A warning for each entry of the old file that begins at one of these places."""
+    lines = (text.count("\n", 0, start) + 1 for start in starts[:_NAMED])
+    places = [f"line {line} of the old {name}" for line in lines]
+    if len(starts) > _NAMED:
+        places.append(f"{len(starts) - _NAMED:,} more entries")
+    said = "the source has changed, so a new translation replaces one that people have worked on"
+    return [Problem("edit_replaced", f"{place}: {said}") for place in places]
+
+
+def unknown_sources(count: int) -> list[Problem]:
+    said = f"the sources of {count:,} entries are not recorded, so changes to them go unseen; run --update"
+    return [Problem("sources_unknown", said)] if count else []
+
+
+def refuse_a_stranger(name: str, removed: int, *, shared: int) -> None:
+    if removed > _MOST_STRANGERS and not shared:
+        raise _stranger(name, "none of its entries is in the source")
+
+
+def _stranger(name: str, cause: str) -> InputError:
+    return InputError(f"{name}: {cause}; check the file names, or replace it with --overwrite")
 
 
 def _contents(entries: Mapping[KeyPath, Keyed]) -> dict[KeyPath, list[str]]:

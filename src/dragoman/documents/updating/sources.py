@@ -58,9 +58,12 @@ class SourceRecord:
         return f"dragoman-sources {_FORMAT}\nlanguage {self.language}\n{''.join(sorted(lines))}".encode()
 
 
-def beside(output: Path) -> Path:
-    """An output's sources file. It is hidden, since build tools read every other file in such a folder."""
-    return output.with_name(f".{output.name}.sources")
+def beside(output: Path, language: str | None = None) -> Path:
+    """An output's sources file. It is hidden, since build tools read every other file in such a folder.
+
+    An output that holds many languages has one for each `language`.
+    """
+    return output.with_name(f".{output.name}.{language}.sources" if language else f".{output.name}.sources")
 
 
 def parsed(data: bytes, name: str) -> SourceRecord:

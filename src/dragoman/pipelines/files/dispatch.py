@@ -16,7 +16,7 @@ from dragoman.pipelines.dubbing.files import Dubbing
 from dragoman.pipelines.files import documents, updates
 from dragoman.pipelines.files.editable import OutputGuard
 from dragoman.pipelines.io.inputs import File, InputFile
-from dragoman.pipelines.io.outputs import Destination, extension_of, paths_of, writing
+from dragoman.pipelines.io.outputs import Destination, extension_of, writing
 from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.results import Translation
 from dragoman.pipelines.speech import recordings
@@ -72,7 +72,7 @@ async def translate(
         raise InputError("--update and --check need the translated file; name it with -o")
     if is_update and plan.alternatives:
         raise InputError("an update has room for one translation, and gives no alternatives")
-    paths, dubbing = paths_of(output, plan.targets), dubbing or Dubbing()
+    paths, dubbing = updates.destinations(output, plan.targets, is_update=is_update), dubbing or Dubbing()
     is_dub = not reading.in_folder and dubbing.applies_to(next(map(extension_of, paths.values()), None))
     if is_dub and (is_update or plan.alternatives):
         raise InputError("a dub is made whole and has one wording, so it takes no --update or --alternatives")

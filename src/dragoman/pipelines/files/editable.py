@@ -36,7 +36,10 @@ class EditableOutput:
 
     def __init__(self, found: Format, document: Document, target: str, path: Path) -> None:
         self.path, self.reader, self.data = path, VersionReader(found, document, target), b""
-        self._document, self._beside = document, sources.beside(path)
+        self._document, self._beside = (
+            document,
+            sources.beside(path, target if found.has("catalog") else None),
+        )
         name = hashlib.blake2b(os.fsencode(os.path.realpath(path)), digest_size=16).hexdigest()
         self._at_home = home_folder() / "sources" / name
 

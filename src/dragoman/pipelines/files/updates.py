@@ -1,7 +1,8 @@
 """`update` and `check`: bringing the translations of one strings or bilingual file up to date."""
 
 import asyncio
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,12 +10,13 @@ from typing import Literal
 
 from dragoman.documents import rendering
 from dragoman.documents.document import Document
-from dragoman.documents.formats import Format
+from dragoman.documents.formats import BY_EXTENSION, TEXT, Format
+from dragoman.documents.updating.catalog_revision import CatalogRevision
 from dragoman.documents.updating.revision import Revision
 from dragoman.errors import InputError
 from dragoman.pipelines.files import documents
 from dragoman.pipelines.files.editable import EditableOutput, has_format, is_editable
-from dragoman.pipelines.io.outputs import check_writable
+from dragoman.pipelines.io.outputs import Destination, check_writable, extension_of, paths_of
 from dragoman.pipelines.plans.profiles import Plan
 from dragoman.pipelines.results import Result, Translation, Update
 
@@ -28,10 +30,21 @@ def replacing(*, update: bool, check: bool, overwrite: bool) -> Replacing:
     return "check" if check else "update" if update else "overwrite" if overwrite else "guard"
 
 
+def destinations(output: Destination, targets: Sequence[str], *, is_update: bool) -> Mapping[str, Path]:
+    """Each target's file. A string catalogue has room for them all, and an update adds one after another."""
+    if isinstance(output, Mapping) or output is None or "{target}" in os.fspath(output) or len(targets) < 2:
+        return paths_of(output, targets)
+    if not BY_EXTENSION.get(extension_of(Path(output)), TEXT).has("catalog"):
+        return paths_of(output, targets)
+    if not is_update:
+        raise InputError("to put several languages into one string catalogue, give --update")
+    return dict.fromkeys(targets, Path(output))
+
+
 def unsuited(name: str, kind: str) -> InputError:
     return InputError(
-        f"{name} is {kind}, and --update is for strings and bilingual files (JSON, YAML, properties, "
-        "Android, RESX, PO, XLIFF, TMX); to keep corrections to other files, give them as --memory"
+        f"{name} is {kind}, and --update is for strings and bilingual files, such as JSON, Android's, "
+        "PO and XLIFF; to keep corrections to other files, give them as --memory"
     )
 
 
@@ -47,7 +60,7 @@ async def update(
     """Every target is compared before any is translated, and each is written as soon as it is done."""
     if not is_editable(found):
         raise unsuited(document.name, found.name)
-    on_thread, work = plan.engines.threads.bulk, list[tuple[EditableOutput, Revision]]()
+    on_thread, work = plan.engines.threads.bulk, list[tuple[EditableOutput, Revision | CatalogRevision]]()
     for target, path in paths.items():
         await asyncio.to_thread(_require_usable, found, document, path, original, check=check)
         output = EditableOutput(found, document, target, path)
@@ -55,7 +68,7 @@ async def update(
     source = plan.source
     if not (source or check):  # The few entries that are new may be too short to show it.
         source, _ = await on_thread(partial(documents.read, found, document, plan.engines.offered))
-    results, updates = [], []
+    results, updates, published = [], [], dict[Path, bytes]()
     for output, revision in work:
         target = output.reader.target
         result = Result(source=source, target=target, text=None, engine="none")
@@ -63,23 +76,27 @@ async def update(
         if check:
             warnings += revision.unknown_sources()
         else:
+            if isinstance(revision, CatalogRevision) and output.path in published:
+                output.data = published[output.path]
+                await on_thread(partial(revision.follow, output.data))
             if draft := await on_thread(revision.draft):
                 narrowed = replace(plan, source=source, targets=(target,))
                 [result] = await documents.translate(narrowed, found, replace(draft, source=source), {})
             data, record = await on_thread(partial(revision.finish, result.text))
             await on_thread(partial(output.publish, data, record))
+            published[output.path] = data
             result = replace(result, text=data.decode("utf-8-sig", "replace"))
         results.append(replace(result, warnings=tuple(dict.fromkeys([*warnings, *result.warnings]))))
         updates.append(_counted(output, revision))
     return Translation(source=source, transcript=None, translations=tuple(results), updates=tuple(updates))
 
 
-def _revision(output: EditableOutput) -> Revision:
-    record = output.read()
-    return Revision(output.reader, str(output.path), output.data, record)
+def _revision(output: EditableOutput) -> Revision | CatalogRevision:
+    record, kind = output.read(), CatalogRevision if output.reader.format.has("catalog") else Revision
+    return kind(output.reader, str(output.path), output.data, record)
 
 
-def _counted(output: EditableOutput, revision: Revision) -> Update:
+def _counted(output: EditableOutput, revision: Revision | CatalogRevision) -> Update:
     return Update(
         target=output.reader.target,
         output=str(output.path),
@@ -94,7 +111,8 @@ def _counted(output: EditableOutput, revision: Revision) -> Update:
 def _require_usable(
     found: Format, document: Document, path: Path, original: Path | None, *, check: bool
 ) -> None:
-    if not has_format(found, document, path):
+    is_misnamed = BY_EXTENSION.get(extension_of(path), TEXT).has("catalog") and not found.has("catalog")
+    if is_misnamed or not has_format(found, document, path):
         extension = rendering.extensions(found, document.name)[0]
         raise InputError(f"cannot update {path} from this input; the name must end in .{extension}")
     # A bilingual file is its own source, so it may be updated where it is.

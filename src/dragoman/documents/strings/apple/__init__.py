@@ -1,0 +1,1 @@
+"""Apple's three formats for an app's strings."""

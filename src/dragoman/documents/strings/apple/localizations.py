@@ -1,0 +1,114 @@
+"""A catalogue's string in one language: a tree of variations and substitutions, whose leaves are texts."""
+
+from collections.abc import Iterator, Mapping
+from copy import deepcopy
+from typing import Any
+
+from dragoman.documents.strings.apple import plurals
+from dragoman.documents.strings.keyed import KeyPath
+
+Localization = dict[str, Any]
+# A leaf has one text, or else is a set of phrases for Siri.
+Texts = Mapping[KeyPath, list[str]]
+
+
+def plain(text: str) -> Localization:
+    return {"stringUnit": {"state": "translated", "value": text}}
+
+
+def is_valid(node: object) -> bool:
+    """Whether it has the shape that the rest of this module relies on."""
+    if not isinstance(node, dict):
+        return False
+    unit, phrases = node.get("stringUnit", {}), node.get("stringSet", {})
+    variations, substitutions = node.get("variations", {}), node.get("substitutions", {})
+    if not all(isinstance(each, dict) for each in (unit, phrases, variations, substitutions)):
+        return False
+    groups, values = [*variations.values(), substitutions], phrases.get("values", [])
+    return (
+        isinstance(values, list)
+        and all(isinstance(text, str) for text in (unit.get("value", ""), *values))
+        and all(isinstance(group, dict) and all(map(is_valid, group.values())) for group in groups)
+    )
+
+
+def leaves(node: Localization, above: KeyPath = ()) -> Iterator[tuple[KeyPath, dict[str, Any]]]:
+    """Each `stringUnit` or `stringSet`, under a path such as `("plural", "one")`."""
+    if (leaf := node.get("stringUnit", node.get("stringSet"))) is not None:
+        yield above, leaf
+    for kind, group in _groups(node):
+        for name, child in group.items():
+            yield from leaves(child, (*above, kind, name))
+
+
+def texts_of(node: Localization) -> Texts:
+    return {path: leaf.get("values") or [leaf.get("value", "")] for path, leaf in leaves(node)}
+
+
+def is_begun(node: Localization) -> bool:
+    return any(_is_filled(leaf) for _, leaf in leaves(node))
+
+
+def gaps(node: Localization, source: Localization) -> dict[KeyPath, KeyPath]:
+    """The leaves that wait for a translation, each with the source's leaf that it is to be made from."""
+    sources, found = texts_of(source), {}
+    for path, leaf in leaves(node):
+        models = (path, (*path[:-1], "other"), *([] if "substitutions" in (*node, *source) else [()]))
+        model = next((each for each in models if each in sources), None)
+        if not _is_filled(leaf) and model is not None and any(sources[model]):
+            found[path] = model
+    return found
+
+
+def outdated(node: Localization) -> Localization:
+    """A copy that waits for a translation again."""
+    copy = deepcopy(node)
+    for _, leaf in leaves(copy):
+        leaf["state"] = "new"
+    return copy
+
+
+def in_whole_sentences(source: Localization) -> Localization:
+    """The same string, with the words around its one substitution moved into that."""
+    frame = plurals.frame_of(source.get("stringUnit", {}).get("value", ""))
+    if not frame or source.get("substitutions", {}).keys() != {frame.name} or "variations" in source:
+        return source
+    copy = deepcopy(source)
+    forms = [leaf for _, leaf in leaves(copy["substitutions"][frame.name])]
+    for leaf in forms:
+        leaf["value"] = frame.around(leaf.get("value", ""))
+    copy["stringUnit"]["value"] = frame.variable
+    return copy if forms else source
+
+
+def with_forms(source: Localization, language: str) -> tuple[Localization, dict[KeyPath, KeyPath]]:
+    """A copy of a source with a language's plural forms, and for each leaf the source's that it repeats."""
+    origins: dict[KeyPath, KeyPath] = {}
+
+    def rebuild(node: Localization, path: KeyPath, origin: KeyPath) -> None:
+        origins[path] = origin
+        for kind, group in _groups(node):
+            models = {name: name for name in group}
+            if kind == "plural":
+                forms = {form: each.get("stringUnit", {}).get("value", "") for form, each in group.items()}
+                models = plurals.models(language, forms)
+            children = {name: deepcopy(group[model]) for name, model in models.items()}
+            group.clear()
+            group.update(children)
+            for name, model in models.items():
+                rebuild(group[name], (*path, kind, name), (*origin, kind, model))
+
+    rebuild(copy := deepcopy(source), (), ())
+    return copy, {path: origins[path] for path, _ in leaves(copy)}
+
+
+def _groups(node: Localization) -> Iterator[tuple[str, dict[str, Localization]]]:
+    yield from node.get("variations", {}).items()
+    if "substitutions" in node:
+        yield "substitutions", node["substitutions"]
+
+
+def _is_filled(leaf: Mapping[str, Any]) -> bool:
+    """An empty text that a person has approved is a translation."""
+    state = leaf.get("state")
+    return state == "translated" or (state != "new" and bool(leaf.get("value") or leaf.get("values")))
