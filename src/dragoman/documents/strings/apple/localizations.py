@@ -8,8 +8,6 @@ from dragoman.documents.strings.apple import plurals
 from dragoman.documents.strings.keyed import KeyPath
 
 Localization = dict[str, Any]
-# A leaf has one text, or else is a set of phrases for Siri.
-Texts = Mapping[KeyPath, list[str]]
 
 
 def plain(text: str) -> Localization:
@@ -41,7 +39,8 @@ def leaves(node: Localization, above: KeyPath = ()) -> Iterator[tuple[KeyPath, d
             yield from leaves(child, (*above, kind, name))
 
 
-def texts_of(node: Localization) -> Texts:
+def texts_of(node: Localization) -> dict[KeyPath, list[str]]:
+    """A leaf has one text, or else is a set of phrases for Siri."""
     return {path: leaf.get("values") or [leaf.get("value", "")] for path, leaf in leaves(node)}
 
 
