@@ -12,7 +12,7 @@ from dragoman.errors import InputError
 from dragoman.text.lexicons.glossary import Glossary
 from dragoman.text.lexicons.memory import Memory
 from tests.documents import kit, test_entries
-from tests.documents.office import libreoffice, test_epub, test_pptx, test_xlsx
+from tests.documents.office import indesign, libreoffice, test_epub, test_pptx, test_xlsx
 from tests.support import mutation
 
 TBX = b"""<martif><text><body><termEntry><langSet xml:lang="en"><tig><term>hard <hi>disk</hi></term></tig>
@@ -52,6 +52,7 @@ ARCHIVES = {
     "docx": word,
     "pptx": lambda: test_pptx.DECK,
     "xlsx": lambda: test_xlsx.saved(test_xlsx.book([["Name", "Price"], ["The door", 3], ["=A2", "A key"]])),
+    "idml": lambda: indesign.BROCHURE,
     "epub": lambda: test_epub.BOOK,
     "odt": lambda: opendocument("odt", "text"),
     "odp": lambda: opendocument("odp", "presentation"),
@@ -77,7 +78,10 @@ def translates(data, name):
 
 
 def damaged(random, data):
-    is_xml = re.match(rb"<(\?xml|martif|package|ncx|worksheet|workbook|sst)", data) and random.random() < 0.8
+    is_xml = (
+        re.match(rb"<(\?xml|martif|package|idPkg|ncx|worksheet|workbook|sst)", data) and random.random() < 0.8
+    )
+    is_xml = is_xml and b"<!ENTITY" not in data
     return (mutation.as_xml if is_xml else mutation.as_text)(random, data)
 
 

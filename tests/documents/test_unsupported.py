@@ -6,8 +6,8 @@ from tests.documents import kit
 
 PROSE = "Dear Ann,\n\nThe roses came today (all twelve); thank you.\nNote: water them.\n\nYours,\nBen\n"
 STRUCTURED = {
-    "shop.ts": 'export const name = "The corner shop";\nexport function greet() {\n  alert(name);\n}\n',
     "note.xml": "<note>Water the plants.</note>\n",
+    "shop.ts": 'export const name = "The corner shop";\nexport function greet() {\n  alert(name);\n}\n',
     "Info.plist": '<plist version="1.0"><dict/></plist>',
     "page.rst": "Install\r\n=======\r\n\r\n.. note::\r\n\r\n   Make a backup.\r\n",
     "paper.tex": "% A draft\n\\section{Results}\nIt works.\n",
@@ -39,7 +39,7 @@ def format_of(content, name, *asked, **options):
 @pytest.mark.parametrize("name", STRUCTURED)
 def test_a_structured_file_is_refused_with_or_without_its_name_unless_it_is_said_to_be_text(name):
     for known_as, alone in [(name, True), (name, False), ("standard input", True), ("a.2024", False)]:
-        with pytest.raises(InputError, match=r"is not supported.*--format txt"):
+        with pytest.raises(InputError, match=r"is not supported.*(--format txt|--its)"):
             format_of(STRUCTURED[name].encode("utf-16"), known_as, alone=alone)
         assert format_of(STRUCTURED[name], known_as, "txt", alone=alone) == "txt"
 

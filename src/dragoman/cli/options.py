@@ -69,6 +69,18 @@ Columns = Annotated[
     ),
 ]
 IdColumn = Annotated[str | None, typer.Option(metavar="NAME", help="The column that names a table's rows.")]
+ItsOption = Annotated[
+    Path | None,
+    typer.Option("--its", metavar="FILE", help="W3C ITS rules that say what to translate in XML."),
+]
+ElementsOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--element",
+        metavar="NAME",
+        help="Translate only this element of XML, or an attribute such as img@alt. It may be repeated.",
+    ),
+]
 VocabularyOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Names and rare words that may be said, one on each line.")
 ]

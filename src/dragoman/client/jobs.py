@@ -36,7 +36,7 @@ from dragoman.client.connection import (
     without_none,
 )
 from dragoman.errors import DragomanError, InputError
-from dragoman.pipelines.arguments import GivenVocabulary, SpeakersFrom, vocabulary_in
+from dragoman.pipelines.arguments import GivenVocabulary, SpeakersFrom, elements_in, its_in, vocabulary_in
 from dragoman.pipelines.io.outputs import JSON_LINES, OutputFile, drafting, extension_of
 from dragoman.pipelines.results import Job, Result
 
@@ -116,6 +116,8 @@ class JobRoutes:
         ndjson: bool | None = None,
         columns: Sequence[str] = (),
         id_column: str | None = None,
+        its: str | os.PathLike[str] | None = None,
+        elements: Sequence[str] = (),
         track: int | None = None,
         vocabulary: GivenVocabulary = None,
         speakers: bool = False,
@@ -131,10 +133,12 @@ class JobRoutes:
         `output` is the extension of what it becomes. A file of `ndjson` is lines of `{"text", "id"}`, which
         its name shows by default. Of a table, only the `columns` are translated, if any are named.
         `track` is the number of a sound track, from 1. `speakers` and its options are as in `transcribe`.
-        `timed`, `dub` and `recording` are as in `translate_file`.
+        `its`, `elements`, `timed`, `dub` and `recording` are as in `translate_file`.
         """
         fields, headers = _fields_and_headers(target, options)
         fields |= {"output": output, "column": columns or None, "id_column": id_column, "track": track}
+        fields["element"] = list(elements_in(elements)) or None
+        rules = its_in(its)
         fields["vocabulary"] = list(vocabulary_in(vocabulary)) or None
         fields |= {
             "speakers": speakers or None,
@@ -146,14 +150,18 @@ class JobRoutes:
             name = _name_of(file)
             if ndjson is None:
                 ndjson = named_as_lines(name, options.get("format"))
+            if ndjson and rules:
+                raise InputError(f"{name} is NDJSON, and only XML takes rules")
             if ndjson:
                 headers |= _NDJSON
                 return await self._job("POST", "v1/jobs", query=fields, content=chunks(file), headers=headers)
-            files = {
+            files: dict[str, Any] = {
                 field: (_name_of(each), each)
                 for field, each in (("file", file), ("recording", beside))
                 if each
             }
+            if rules:
+                files["its"] = ("rules.its", rules.encode())
             return await self._job("POST", "v1/jobs", query=fields, files=files, headers=headers)
 
     async def job(self, job: Job | str) -> Job:

@@ -51,6 +51,9 @@ class Document:
     targets: tuple[str, ...] = ()
     columns: tuple[str, ...] = ()
     id_column: str | None = None
+    its: str | None = None
+    """The text of a caller's ITS rules."""
+    elements: tuple[str, ...] = ()
     language: str = ""
     output: IO[bytes] | None = None
     codec: str | None = None

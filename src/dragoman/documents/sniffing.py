@@ -7,9 +7,10 @@ from pathlib import PurePath
 
 from dragoman.audio.decoding.framing import first_frame
 from dragoman.documents import unsupported
-from dragoman.documents.document import ENTITIES, Document
+from dragoman.documents.document import Document
 from dragoman.documents.extraction import explained
 from dragoman.documents.formats import BY_EXTENSION, FORMATS, TEXT, Format, named
+from dragoman.documents.xml_rules import recognition
 from dragoman.errors import InputError
 from dragoman.text import encoding
 
@@ -34,7 +35,7 @@ _ROOT = re.compile(
     r"\s*+(?:(?:<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*+(?:\[.*?\]\s*)?>)\s*+)*+<(?:[\w.-]+:)?([\w.-]+)[\s/>]",
     re.DOTALL | re.IGNORECASE,
 )
-_ROOTS = {"xliff": "xliff", "tmx": "tmx", "resources": "android", "html": "html", "ts": "ts"}
+_ROOTS = {"xliff": "xliff", "tmx": "tmx", "resources": "android", "html": "html", "ts": "ts", "tt": "ttml"}
 # What a piece of a page begins with.
 _PAGE_ELEMENTS = {
     "a",
@@ -92,6 +93,11 @@ def detect_format(document: Document, asked: str | None = None, *, alone: bool =
         raise document.refusal(f"it is text, not {found.name}; rename it, or give its format")
     if alone and (document.columns or document.id_column) and not found.has("table"):
         raise document.refusal(f"it is {found.name}, and only a table has columns")
+    if alone and ((document.its and not found.has("rules")) or (document.elements and found.name != "xml")):
+        raise document.refusal(
+            f"it is {found.name}, which takes no {'elements' if document.elements else 'rules'}"
+            + "; to read it as any other XML, give --format xml" * bool(root_of(beginning(document)))
+        )
     return found
 
 
@@ -156,11 +162,14 @@ def _binary(document: Document) -> Format | None:
 def _textual(document: Document, alone: bool) -> Format:
     extension = PurePath(document.name).suffix.lower().removeprefix(".")
     text, claimed = beginning(document), BY_EXTENSION.get(extension)
+    claimed = None if claimed is FORMATS["xml"] else claimed
     signed = _signed(text, claimed)
     if claimed is FORMATS["ts"] and signed in (None, FORMATS["html"]):  # TypeScript has the same extension.
         claimed = None
     if claimed is FORMATS["ftl"] and signed is FORMATS["html"]:  # And so has FreeMarker.
         _refuse(document, "a FreeMarker template")
+    if ruled := _by_rules(document, text, signed or claimed, alone):
+        return ruled
     # A template may begin like a page, and a notebook is JSON, so there the name counts first.
     if signed in (None, FORMATS["html"]) and claimed in (None, TEXT):
         _refuse(document, unsupported.by_name(document.name, text))
@@ -176,15 +185,13 @@ def _textual(document: Document, alone: bool) -> Format:
     if (alone and document.columns) or extension in ("xls", "xlsx", "ods") or rows.looks_tabular(text):
         return FORMATS["csv"]
     root = root_of(text)
-    if root and "<!ENTITY" in text:
-        raise document.refusal(ENTITIES)
     is_markup = root and not claimed and (text.rstrip().endswith(">") or document.file.seek(0, 2) > _HEAD)
     if extension == "xml" or (root and text.lstrip().startswith("<?xml")):
-        _refuse(document, "XML of an unknown kind")
+        raise document.refusal(recognition.NEEDS_RULES)
     if is_markup and root in _PAGE_ELEMENTS:
         return FORMATS["html"]
     if is_markup and re.search("</|/>", text):
-        _refuse(document, "XML of an unknown kind")
+        raise document.refusal(recognition.NEEDS_RULES)
     if not claimed:
         _refuse(document, unsupported.by_content(text))
     return claimed or TEXT
@@ -194,10 +201,32 @@ def _signed(text: str, claimed: Format | None) -> Format | None:
     """The format whose signature or root element a text begins with."""
     root = root_of(text)
     signed = (name for name, signature in _SIGNATURES.items() if re.match(signature, text))
+    if root == "tt" and not re.search(r"<(?:\w+:)?(?:head|body)[\s>]|/ttml|/ttaf1", text):
+        return None  # It is HTML's element.
     resx = "resx" if root == "root" and re.search("<resheader|<data name=", text) else None
     # A page's extension may be right although it begins with another format's element.
     name = next(signed, None) or resx or (None if claimed is FORMATS["md"] else _ROOTS.get(root or ""))
     return FORMATS[name] if name else None
+
+
+def _by_rules(document: Document, text: str, seeming: Format | None, alone: bool) -> Format | None:
+    """The format of XML that is read by rules. A caller's are also for what is `seeming` to be Android's."""
+    if not (found := _ROOT.match(text)):
+        return None
+    is_asked = bool(document.its or document.elements)
+    if seeming not in (None, TEXT) and not (seeming and seeming.has("rules")):
+        return FORMATS["xml"] if is_asked and alone and seeming is FORMATS["android"] else None
+    if alone and document.elements:
+        return FORMATS["xml"]
+    if name := recognition.vocabulary(text, found[1], found.end()):
+        return FORMATS[name]
+    if seeming and seeming.has("rules") and re.search(r"<(?:title|para|topicref)[\s>]", text):
+        return seeming
+    if recognition.holds_text(found[1], text, is_asked):
+        return FORMATS["xml"]
+    if seeming not in (None, TEXT):
+        raise document.refusal(recognition.NEEDS_RULES)
+    return None
 
 
 def _refuse(document: Document, kind: str | None) -> None:

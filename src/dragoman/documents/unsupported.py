@@ -13,7 +13,7 @@ _EXTENSIONS = {
     "a property list or an Xcode project's settings": "plist pbxproj xcconfig",
     "TypeScript": "ts mts cts",
     "a file of interface strings": "rc lang lng restext isl nls",
-    "a file of subtitles or lyrics": "sbv sub smi sami lrc scc mcc stl ttml dfxp itt mpl2 jss",
+    "a file of subtitles or lyrics": "sbv sub smi sami lrc scc mcc stl mpl2 jss",
     "a marked-up document": "adoc asciidoc textile wiki mediawiki creole pod rdoc texi texinfo ltx sty lyx "
     "qmd rmd rnw fountain ronn puml mmd eml mht",
     "a notebook": "ipynb",

@@ -29,6 +29,8 @@ from dragoman.pipelines.arguments import (
     SystemNames,
     Texts,
     chunks,
+    elements_in,
+    its_in,
     lexicon_files,
     lexicons_in,
     speaker_options,
@@ -124,6 +126,8 @@ class Dragoman(EngineMethods, SearchMethods):
         format: str | None = None,  # noqa: A002
         columns: Sequence[str] = (),
         id_column: str | None = None,
+        its: str | os.PathLike[str] | None = None,
+        elements: Sequence[str] = (),
         track: int | None = None,
         vocabulary: GivenVocabulary = None,
         speakers: bool = False,
@@ -145,6 +149,7 @@ class Dragoman(EngineMethods, SearchMethods):
         The extension of `output` picks speech, subtitles, text or the document's own format; `{target}` in it
         stands for the language. For a recording, `on_segment` gets each sentence of the transcript and its
         translations as they come. Of a table, only the `columns` are translated, if any are named.
+        XML is read by the rules in the file `its`, or by a list of the `elements` that hold its text.
         `track` is the number of a sound track, from 1. A `vocabulary` has names that may be said.
         `speakers` and its two options are as in `transcribe`.
         A document's `alternatives` are whole texts, like its `text`. `context` is for its units with no id.
@@ -164,7 +169,9 @@ class Dragoman(EngineMethods, SearchMethods):
             for own in lexicon_files(glossary, memory):
                 for path in updates.destinations(output, plan.targets, is_update=update).values():
                     check_writable(path, own)
-        reading = dispatch.Reading(format, columns, id_column, track, reviews=returned)
+        reading = dispatch.Reading(
+            format, columns, id_column, track, its_in(its), elements_in(elements), reviews=returned
+        )
         return await dispatch.translate(
             plan, file, reading, output, on_segment, replacing, Dubbing(timed, dub, recording)
         )
@@ -181,6 +188,8 @@ class Dragoman(EngineMethods, SearchMethods):
         format: str | None = None,  # noqa: A002
         columns: Sequence[str] = (),
         id_column: str | None = None,
+        its: str | os.PathLike[str] | None = None,
+        elements: Sequence[str] = (),
         track: int | None = None,
         vocabulary: GivenVocabulary = None,
         speakers: bool = False,
@@ -203,7 +212,16 @@ class Dragoman(EngineMethods, SearchMethods):
         plan = replace(plan, speakers=speaker_options(speakers, speaker_count, speakers_from))
         plan, returned = await self._equipped(plan, glossary, memory, check=check)
         listing = await asyncio.to_thread(Folder, folder, output, plan.targets)
-        reading = dispatch.Reading(format, columns, id_column, track, in_folder=True, reviews=returned)
+        reading = dispatch.Reading(
+            format,
+            columns,
+            id_column,
+            track,
+            its_in(its),
+            elements_in(elements),
+            in_folder=True,
+            reviews=returned,
+        )
         if not (update or check):  # Those may need no model.
             await graphs.unreachable(plan, plan.source, raising=True)
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import AsyncIterable, AsyncIterator, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, TypeVar, get_args
+from typing import IO, Any, Literal, TypeVar, get_args
 
 from dragoman.errors import InputError, TooLarge, os_errors_as
 from dragoman.settings.values import MOST_LEXICONS
@@ -28,6 +28,8 @@ T = TypeVar("T", bound=LexiconOrigin)
 
 MOST_ALTERNATIVES = 5
 MOST_SPEAKERS = 100
+# In bytes. A job keeps them with its options.
+LARGEST_ITS = 100_000
 _LARGEST_VOCABULARY = 1 << 19
 
 
@@ -83,6 +85,27 @@ def vocabulary_in(given: GivenVocabulary) -> tuple[str, ...]:
     if len(data) > _LARGEST_VOCABULARY:
         raise TooLarge(f"{name} may have at most {vocabulary.MOST_ENTRIES:,} short lines")
     return vocabulary.checked(encoding.decode(data, name, []).splitlines())
+
+
+def its_in(path: str | os.PathLike[str] | None) -> str | None:
+    """The text of a file of ITS rules."""
+    if path is None:
+        return None
+    name = f"the ITS rules {os.fspath(path)}"
+    with os_errors_as(InputError, f"cannot read {name}"), Path(path).open("rb") as file:
+        return its_from(file, name)
+
+
+def its_from(file: IO[bytes], name: str) -> str:
+    if len(data := file.read(LARGEST_ITS + 1)) > LARGEST_ITS:
+        raise TooLarge(f"{name} may have at most {LARGEST_ITS:,} bytes")
+    if not (text := encoding.decode(data, name, [])).strip():
+        raise InputError(f"{name} are empty")
+    return text
+
+
+def elements_in(given: Sequence[str]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)
 
 
 def paths_of(files: FileNames) -> list[Path]:

@@ -11,7 +11,9 @@ import pytest
 from dragoman import BlockingDragoman, InputError
 from dragoman.documents import formats, sniffing
 from tests.documents import kit
-from tests.documents.office import libreoffice
+from tests.documents.office import indesign, libreoffice
+from tests.documents.xml_rules.kit import rules
+from tests.documents.xml_rules.kit import translate as translate_rule
 from tests.server.running import COMMAND
 from tests.support.fakes import FAKES
 from tests.support.paths import SAMPLES
@@ -44,6 +46,7 @@ def test_there_is_a_sample_of_every_format(made):
         format_of(path.read_bytes(), path.name).name
         for path in [*map(SAMPLES.joinpath, TEXTUAL), *made.values()]
     }
+    found.add(format_of(indesign.BROCHURE, "sample.idml").name)
     assert found == formats.FORMATS.keys() - {"txt"}
 
 
@@ -134,7 +137,7 @@ BOMB = '<?xml version="1.0"?><!DOCTYPE a [<!ENTITY b "ha"><!ENTITY c "&b;&b;">]>
         ("a.docx", zipped(), {}, "a zip archive, but no document"),
         ("a.docx", zipped()[:30], {}, "damaged|cut|corrupt"),
         ("a.docx", b"Only words.", {}, "it is text, not docx"),
-        ("a.xml", f"{BOMB}<a>&c;</a>".encode(), {}, "declares XML entities"),
+        ("a.xml", f"{BOMB}<a>&c;</a>".encode(), {}, "XML of an unknown kind"),
         ("a.xml", f"{BOMB}<resources>&c;</resources>".encode(), {}, "declares XML entities"),
         ("a.json", b"[" * 100_000, {}, r"limits\.depth"),
         ("a.json", b'["' + b"word " * 30_000 + b'"]', {}, r"limits\.characters"),
@@ -296,3 +299,12 @@ def test_a_short_string_keeps_its_words_and_its_access_key(dragoman):
     sent, door, window = [line for line in result.text.splitlines() if line.startswith("msgstr")][1:]
     assert (len(sent.split()) > 2, door.count("&"), "Tür" in door, window.count("_")) == (True, 1, True, 1)
     assert "Fenster" in window.replace("_", "")
+
+
+def test_xml_by_rules_or_elements(translate, tmp_path):
+    (given := tmp_path / "a.xml").write_text("<a><b>one</b><c>two</c></a>")
+    (its := tmp_path / "a.its").write_text(rules(translate_rule("//b", "no")))
+    assert translate(given, its=its).text == "<a><b>one</b><c>TWO</c></a>"
+    assert translate(given, elements=["b"]).text == "<a><b>ONE</b><c>two</c></a>"
+    with pytest.raises(InputError, match="cannot read the ITS rules"):
+        translate(given, its=tmp_path / "missing.its")

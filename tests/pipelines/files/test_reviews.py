@@ -15,6 +15,7 @@ from dragoman.errors import Conflict, InputError
 from tests.documents import kit
 from tests.documents.office.libreoffice import SAMPLES
 from tests.documents.test_fuzz import ARCHIVES, TEXTS
+from tests.support import xmllint
 
 FAKE = {"source": "en", "profile": "fake"}
 
@@ -66,6 +67,7 @@ def texts_of(name, content):
 @pytest.mark.parametrize("kind", EVERY_FORMAT)
 def test_an_untouched_review_comes_back_as_it_stood_with_no_translator(send, engine, kind):
     review = send(*sample(kind))
+    assert xmllint.faults(xmllint.XLIFF_1, review.path.read_bytes()) == ""
     review.translate(direct := review.source.with_stem("direct"))
     engine.answer, engine.saw = str.lower, []
     if kind in ARCHIVES:

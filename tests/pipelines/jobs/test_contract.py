@@ -8,7 +8,7 @@ import pytest
 
 from dragoman import BlockingClient, BlockingDragoman, InputError
 from dragoman.documents.formats import FORMATS
-from tests.documents.office import libreoffice
+from tests.documents.office import indesign, libreoffice
 from tests.documents.test_txt import prose
 from tests.server.running import Server
 from tests.support.paths import SAMPLES
@@ -56,6 +56,8 @@ def samples(tmp_path_factory):
     folder = tmp_path_factory.mktemp("samples")
     (folder / "sample.txt").write_bytes(prose(0, 20).encode())
     found = {name: SAMPLES / NAMES.get(name, f"sample.{name}") for name in FORMATS}
+    found["idml"] = folder / "sample.idml"
+    found["idml"].write_bytes(indesign.BROCHURE)
     return found | libreoffice.made(folder) | {"txt": folder / "sample.txt"}
 
 
@@ -99,7 +101,7 @@ def test_every_format(doors, samples, name, source, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "extension"), [("srt", "vtt"), ("ass", "srt"), ("docx", "txt"), ("html", "txt")]
+    ("name", "extension"), [("srt", "vtt"), ("ass", "srt"), ("ttml", "vtt"), ("docx", "txt"), ("html", "txt")]
 )
 def test_a_conversion(doors, samples, name, extension, tmp_path):
     same_from_both(doors, samples[name], tmp_path, extension)

@@ -8,6 +8,7 @@ import pytest
 from dragoman import BlockingClient, BlockingDragoman, InputError
 from dragoman.store import Database, lexicons, schema
 from dragoman.store.jobs import retention
+from tests.documents.xml_rules.kit import rules, translate
 from tests.pipelines.jobs.conftest import only_on
 from tests.server.running import bearer, refusal
 from tests.support.paths import SAMPLES
@@ -242,3 +243,53 @@ def test_a_request_may_name_a_context(server, client):
     assert server.http.put("/v1/memories/named", content="key,en,de\na,Open,Auf\nb,Open,Offen\n").is_success
     results = [client.translate("Open", profile="fragile", memory="named", context=each) for each in "ab"]
     assert [each.text for [each] in results] == ["Auf", "Offen"]
+
+
+SHOP = "<shop><sku>red car</sku><name>a red car</name><img alt='a car'/></shop>"
+RULES = rules(translate("//sku", "no"))
+
+
+def test_a_job_keeps_its_rules_for_xml(server, client, tmp_path):
+    (its := tmp_path / "shop.its").write_text(RULES, encoding="utf-16")
+    job = client.submit_file(named("a.xml", SHOP), profile="fragile", its=its, elements=["shop", "@alt"])
+    its.unlink()
+    client.download(client.wait(job), tmp_path / "b.xml")
+    assert (tmp_path / "b.xml").read_text() == SHOP.replace("a red car", "A RED CAR").replace(
+        "a car", "A CAR"
+    )
+
+
+@one_database
+def test_rules_over_http(server):
+    def post(rules, content=SHOP):
+        return server.http.post(
+            "/v1/jobs?profile=echo", data={"its": rules}, files={"file": ("a.xml", content)}
+        )
+
+    assert post(RULES).json()["total"] == 1
+    assert "the ITS rules, line 1: a translateRule has XPath" in post(rules(translate("[", "no"))).text
+    assert refusal(post(RULES + " " * 100_000))[0] == 400
+    answer = server.http.post("/v1/jobs", json={"text": "Hi", "profile": "echo", "element": "a"})
+    assert "only an uploaded file takes the field element" in answer.text
+
+
+@one_database
+def test_in_a_folder_rules_and_elements_are_for_the_files_that_take_them(server, tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    files = {
+        "a.xml": SHOP,
+        "b.txt": "a car",
+        "c.xml": "<chapter lang='de'><para>a car</para><sku>car</sku></chapter>",
+    }
+    for name, content in files.items():
+        (folder / name).write_text(content)
+    (its := tmp_path / "shop.its").write_text(RULES)
+    options = ["--profile", "fragile", "--its", its, "--element", "name"]
+    done = server.run("jobs", "submit", folder, *options, "-o", tmp_path / "out")
+    assert done.returncode == 0, done.stderr
+    written = {name: (tmp_path / "out" / name).read_text() for name in files}
+    assert written["a.xml"] == SHOP.replace("a red car", "A RED CAR")
+    assert (written["b.txt"], written["c.xml"].partition(">")[2]) == (
+        "A CAR",
+        "<para>A CAR</para><sku>car</sku></chapter>",
+    )

@@ -108,7 +108,8 @@ CALLS = {
     "POST /v1/jobs": Call(
         KEY,
         HELLO_DE,
-        f"queue priority deadline notify reference on_invalid output format column id_column {CHOICE}",
+        f"queue priority deadline notify reference on_invalid output format column id_column "
+        f"its element {CHOICE}",
     ),
     "GET /v1/jobs": Call(KEY, more="state queue reference failed file after limit"),
     "GET /v1/jobs/{job}": Call(OWNER),

@@ -23,6 +23,7 @@ from dragoman.client.jobs import Options, named_as_lines
 from dragoman.documents.formats import BY_EXTENSION
 from dragoman.documents.review.reading import ReviewFile
 from dragoman.errors import InputError
+from dragoman.pipelines.arguments import its_in
 from dragoman.pipelines.files import reviews
 from dragoman.pipelines.files.editable import OutputGuard
 from dragoman.pipelines.files.folders import format_of
@@ -64,6 +65,8 @@ async def submit(
     form: options.FormatOption = None,
     columns: options.Columns = None,
     id_column: options.IdColumn = None,
+    its: options.ItsOption = None,
+    elements: options.ElementsOption = None,
     track: options.TrackOption = None,
     vocabulary: options.VocabularyOption = None,
     speakers: options.SpeakersOption = False,
@@ -126,7 +129,8 @@ async def submit(
     table: dict[str, Any] = {"columns": columns or (), "id_column": id_column}
     who = options.about_speakers(speakers, speaker_count, speakers_from)
     hearing: dict[str, Any] = {"track": track, "vocabulary": vocabulary, **who}
-    reading = table | hearing
+    rules: dict[str, Any] = {"its": its, "elements": elements or ()}
+    reading = table | rules | hearing
     if timed or no_dub or recording:
         if file is None or lines or Path(file).is_dir():  # noqa: ASYNC240
             raise InputError("only a recording or subtitles can be dubbed, one file at a time")
@@ -153,6 +157,8 @@ async def submit(
         if file is None or lines:
             if columns or id_column:
                 raise InputError("only a table has columns")
+            if its or elements:
+                raise InputError("only XML takes rules or elements")
             if track is not None or vocabulary:
                 raise InputError("only a recording has sound tracks, or takes a vocabulary")
             if any(who.values()):
@@ -172,9 +178,11 @@ async def submit(
             raise InputError("a folder takes no --lines, --make or --idempotency-key, and its -o is a folder")
 
         async def one(path: Path) -> Job:
-            found = format_of(path, form)
+            found = format_of(path, form, its_in(its), elements or ())
             own: Options = {**asked, "format": found.name if found else None, "keep": keep and not found}
             chosen = table if found and found.has("table") else {}
+            if found and found.has("rules"):
+                chosen = rules if found.name == "xml" else {"its": its}
             heard: dict[str, Any] = {} if found else hearing
             return await client.submit_file(path, to, ndjson=False, **heard, **chosen, **own)
 

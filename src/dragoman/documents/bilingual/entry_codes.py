@@ -71,7 +71,7 @@ class EntryCodes:
 
     def _number(self, code: Element) -> int:
         """XLIFF's `id` and TMX's `x` are the same in each language. Without them, like codes go in order."""
-        names = (*map(code.get, ("x", "id", "mid")), self._native(code), *map(code.get, ("i", "type")))
+        names = (*map(code.get, ("x", "id")), self._native(code), *map(code.get, ("i", "type")))
         name = local(code), next(filter(None, names), "")
         self._seen[name] += 1
         return self._numbers.setdefault((name, self._seen[name]), len(self._numbers) + 1)

@@ -81,6 +81,9 @@ def _unit_v1(document: Document, unit: Element, label: str, begun: bool) -> Walk
         is_approved = _is_approved(document, answers, pair, target)
         if not is_segmented:
             _mark_for_tools(pair, is_approved)
+            for annotation in target.iterfind("{*}mrk[@mid]"):  # In a target, this must name a segment.
+                if annotation.get("mtype") != "seg":
+                    del annotation.attrib["mid"]
         elif (pair.state or "").startswith("needs-review"):  # Its other segments still do.
             is_approved = False
         _place(pair, target, label, pair.source if cut is None else cut)

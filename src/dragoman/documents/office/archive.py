@@ -25,6 +25,7 @@ _KINDS = {
     "odt": r".*\.opendocument\.text(-[\w-]+)?",
     "odp": r".*\.opendocument\.presentation(-template)?",
     "ods": r".*\.opendocument\.spreadsheet(-template)?",
+    "idml": r"application/vnd\.adobe\.indesign-idml-package",
     "epub": r"application/(epub\+zip|oebps-package\+xml)",
 }
 _SIGNATURE = re.compile(r"_xmlsignatures/.+|meta-inf/(document)?signatures\.xml")

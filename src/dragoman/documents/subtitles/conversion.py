@@ -1,28 +1,39 @@
 """One subtitle format turned into another, with its times, lines, speakers, italics, bold and underlining."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import regex
 
 from dragoman.audio.captions import subtitles
-from dragoman.documents.subtitles import ass, cue_text, srt, vtt
+from dragoman.documents.subtitles import ass, cue_text, srt, ttml, vtt
 from dragoman.documents.subtitles.cue_text import Syntax
+from dragoman.documents.subtitles.cues import Cue, Refusal
 from dragoman.errors import InputError
 from dragoman.flow.meta import Passage
 
-READERS = {"srt": srt, "vtt": vtt, "ass": ass}
+_READERS = {"srt": srt, "vtt": vtt, "ass": ass}
 _SWITCH = regex.compile(
     r"(?i)<(?P<off>/)?(?P<name>[ibu])[.>]|\\(?P<name>[ibu])(?:[1-9]|(?P<off>0|(?=[\\}])))|\\r"
 )
 
 
+def cues_in(
+    text: str, name: str, refusal: Refusal, check_depth: Callable[[int], None] = lambda _: None
+) -> tuple[str, list[Cue], Syntax]:
+    """The cues of subtitles in the format `name`, with the text that they lie in and its syntax."""
+    if name == "ttml":
+        return *ttml.script(text, refusal, check_depth), ttml.SYNTAX
+    return text, list(_READERS[name].find(text, refusal)), _READERS[name].SYNTAX
+
+
 def converted(text: str, source: str, extension: str) -> str:
-    """Convert subtitles from `srt`, `vtt` or `ass`, to `srt` or `vtt`."""
+    """Convert subtitles from any format to `srt` or `vtt`."""
     if source == extension:
         return text
-    old, new, cues = READERS[source], READERS[extension], []
-    for cue in old.find(text, lambda cause, line: InputError(f"line {line}: {cause}")):
-        body = "".join(_respelt(text[slice(*cue.span)], old.SYNTAX, new.SYNTAX))
+    text, found, syntax = cues_in(text, source, lambda cause, line: InputError(f"line {line}: {cause}"))
+    new, cues = _READERS[extension], []
+    for cue in found:
+        body = "".join(_respelt(text[slice(*cue.span)], syntax, new.SYNTAX))
         if regex.sub(r"</?[ibu]>", "", body).strip():
             # Like the name of an ASS line, a voice is not shown.
             voice = f"<v {new.SYNTAX.escape(cue.speaker)}>" if cue.speaker and new is vtt else ""

@@ -19,7 +19,7 @@ _FINISHED = regex.compile(rf"(?r)(?:{_STOP}|[…♪♫#\])）—–]|--){_CLOSER
 _LAST_STOP = regex.compile(rf"(?r){_STOP}(?!\d)")
 _TRAILS_OFF = regex.compile(r"(?r)\.\.\.|…")
 _GOES_ON = regex.compile(r"\.\.\.|…|\p{Ll}")
-_ITALIC = regex.compile(r"(?i)<i>|\\i1")
+_ITALIC = regex.compile(r"(?i)<i[.>]|\\i1")
 _FULL_STOP = regex.compile(r"(?V1)(?<!\.)[\p{Sentence_Terminal}--[?!？！؟]](?![.\d])")
 _COMMA = regex.compile(r"(?r)[,，、،]")
 # English words that no sentence ends with, and words that have a capital only where one begins.

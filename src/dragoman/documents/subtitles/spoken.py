@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import regex
 
+from dragoman.documents import xml
 from dragoman.documents.document import Document
 from dragoman.documents.subtitles import grouping
-from dragoman.documents.subtitles.conversion import READERS
+from dragoman.documents.subtitles.conversion import cues_in
 from dragoman.documents.subtitles.cue_text import CueTurn
 from dragoman.documents.subtitles.cues import Cue
 from dragoman.documents.subtitles.translation import turns_of
@@ -24,14 +25,15 @@ _ENDS_A_LINE = regex.compile(r"[♪♫](?:<[^<>♪♫]*+>|\{[^{}♪♫]*+\}|[ \t
 
 def passages(document: Document, format: str) -> list[Passage]:  # noqa: A002
     """In the order of time. A passage's `words` are its cues' texts. A name holds until the next is given."""
-    reader, text = READERS[format], document.text()
-    if not (cues := list(reader.find(text, document.refusal))):
+    text = xml.decoded(document) if format == "ttml" else document.text()
+    text, cues, syntax = cues_in(text, format, document.refusal, document.check_depth)
+    if not cues:
         raise document.refusal("it has no cue, so it is not a subtitle file of the kind that it seems")
-    turns, rolls = turns_of(document, text, cues, reader.SYNTAX)
+    turns, rolls = turns_of(document, text, cues, syntax)
     timed = {turn: when for cue, own in zip(cues, turns, strict=True) for turn, when in _timed(cue, own)}
     found, speaker = [], None
     for group in grouping.groups(cues, turns, rolls):
-        named = reader.SYNTAX.read(group[0].speaker) or timed[group[0]].speaker or ""
+        named = syntax.read(group[0].speaker) or timed[group[0]].speaker or ""
         speaker = named.strip(":： []()") or speaker
         words: list[tuple[float, float, str]] = []
         for cue in (timed[turn] for turn in group if not turn.is_draft):

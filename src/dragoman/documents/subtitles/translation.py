@@ -25,6 +25,12 @@ def translated(
     text = document.text()
     if not (cues := list(find(text, document.refusal))):
         raise document.refusal("it has no cue, so it is not a subtitle file of the kind that it seems")
+    bodies = yield from translated_bodies(document, text, cues, syntax)
+    return spliced(text, ((*cue.span, body) for cue, body in zip(cues, bodies, strict=True)))
+
+
+def translated_bodies(document: Document, text: str, cues: Sequence[Cue], syntax: Syntax) -> Walk[list[str]]:
+    """Each cue's new text."""
     turns, rolls = turns_of(document, text, cues, syntax)
     repeats: defaultdict[CueTurn, list[CueTurn]] = defaultdict(list)
     for turn in (turn for own in turns for turn in own):
@@ -42,8 +48,7 @@ def translated(
         translation = yield from ask(unit)
         if translation and translation.text.strip() and translation.text != unit.text:
             _rewrite(group, translation, repeats, syntax)
-    bodies = ("".join(turn.source for turn in own) for own in turns)
-    return spliced(text, ((*cue.span, body) for cue, body in zip(cues, bodies, strict=True)))
+    return ["".join(turn.source for turn in own) for own in turns]
 
 
 def turns_of(

@@ -31,6 +31,8 @@ class Reading:
     columns: Sequence[str] = ()
     id_column: str | None = None
     track: int | None = None
+    its: str | None = None
+    elements: Sequence[str] = ()
     in_folder: bool = False
     reviews: Sequence[ReviewFile] = ()
 
@@ -49,6 +51,8 @@ class Reading:
             language=targets[0],
             columns=(self.columns,) if isinstance(self.columns, str) else tuple(self.columns),
             id_column=self.id_column,
+            its=self.its,
+            elements=tuple(self.elements),
         )
         return sniffing.detect_format(document, self.format, alone=not self.in_folder), document
 
@@ -56,6 +60,8 @@ class Reading:
         if self.format not in (None, "text") or ((self.columns or self.id_column) and not self.in_folder):
             lacking = "format" if self.format else "columns"
             raise InputError(f"{name} is not a document, so it has no {lacking}")
+        if (self.its or self.elements) and not self.in_folder:
+            raise InputError(f"{name} is not a document, and only XML takes rules or elements")
 
 
 async def translate(

@@ -88,12 +88,16 @@ def files_in(folder: Path) -> list[Path]:
     return sorted([*found, *(Path(error.filename) for error in unreadable)])
 
 
-def format_of(file: Path, asked: str | None) -> formats.Format | None:
+def format_of(
+    file: Path, asked: str | None, its: str | None = None, elements: Sequence[str] = ()
+) -> formats.Format | None:
     """The format of a file in a folder, where an unknown one is refused. None for what may be sound."""
     if not _is_document(file):
         return None
     with file.open("rb") as opened:
-        document = Document(file=opened, name=str(file), limits=LimitSettings())
+        document = Document(
+            file=opened, name=str(file), limits=LimitSettings(), its=its, elements=tuple(elements)
+        )
         return sniffing.detect_format(document, asked, alone=False)
 
 

@@ -76,6 +76,8 @@ def write(
         targets=tuple(map(str, job.targets)),
         columns=tuple(task["columns"]),
         id_column=task["id_column"],
+        its=task.get("its"),
+        elements=tuple(task.get("elements", ())),
         language=str(job.targets[slot]),
         output=file,
     )

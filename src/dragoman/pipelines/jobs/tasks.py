@@ -44,6 +44,8 @@ class JobTask(TypedDict):
     format: NotRequired[str]
     columns: NotRequired[list[str]]
     id_column: NotRequired[str | None]
+    its: NotRequired[str | None]
+    elements: NotRequired[list[str]]
     # The characters that a document was charged for, once it has been cut again.
     charged: NotRequired[int]
 

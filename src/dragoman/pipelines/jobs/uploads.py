@@ -82,6 +82,8 @@ async def cut(
         raise InputError(f"{name} is {found.name}, so its output can only be {' or '.join(possible)}")
     work = tasks.describe(replace(plan, source=source), "document", file=name, output=output or possible[0])
     work["task"] |= {"format": found.name, "columns": list(reading.columns), "id_column": reading.id_column}
+    if reading.its or reading.elements:
+        work["task"] |= {"its": reading.its, "elements": list(reading.elements)}
     return Cut(work, _batches(step), _parts(file))
 
 

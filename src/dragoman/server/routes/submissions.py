@@ -13,7 +13,14 @@ from starlette.requests import Request
 
 from dragoman.documents.rendering import REVIEW_EXTENSIONS
 from dragoman.errors import InputError
-from dragoman.pipelines.arguments import MOST_SPEAKERS, SpeakersFrom, speaker_options
+from dragoman.pipelines.arguments import (
+    LARGEST_ITS,
+    MOST_SPEAKERS,
+    SpeakersFrom,
+    elements_in,
+    its_from,
+    speaker_options,
+)
 from dragoman.pipelines.dubbing.files import Dubbing
 from dragoman.pipelines.files.dispatch import Reading
 from dragoman.pipelines.jobs import tasks, uploads
@@ -71,11 +78,13 @@ _Timestamp = Annotated[
     float, BeforeValidator(_timestamp), WithJsonSchema({"type": "string", "format": "date-time"})
 ]
 _Column = Annotated[str, Field(min_length=1, max_length=1024, pattern=PRINTABLE)]
+_Element = Annotated[str, Field(min_length=1, max_length=200, pattern=PRINTABLE)]
 _Track = Annotated[int, Field(ge=1, le=1000), BeforeValidator(integer)]
 _SpeakerCount = Annotated[int, Field(ge=1, le=MOST_SPEAKERS), BeforeValidator(integer)]
 _Url = Annotated[str, Field(min_length=1, max_length=2048, pattern=PRINTABLE)]
 UrlField = Annotated[_Url | None, Field(description="an http or https URL of up to 2,048 characters")]
 
+_ABOUT_DOCUMENTS = "column", "id_column", "its", "element"
 _ABOUT_SPEAKERS = "speakers", "speaker_count", "speakers_from"
 _QUEUE = "a name of 1 to 128 printable characters"
 _PRIORITY = "an integer from 1 to 1000, or -1"
@@ -107,6 +116,13 @@ class JobOptions(PlanRequest):
         None, description="a column of an uploaded table, or a list of them"
     )
     id_column: _Column | None = Field(None, description="the column that names an uploaded table's rows")
+    its: Annotated[str, Field(min_length=1, max_length=LARGEST_ITS)] | None = Field(
+        None, description=f"ITS rules for uploaded XML, of up to {LARGEST_ITS:,} characters"
+    )
+    element: _Element | Annotated[list[_Element], Field(max_length=500)] | None = Field(
+        None,
+        description="an element of uploaded XML, or an attribute such as img@alt, or a list of up to 500",
+    )
     track: _Track | None = Field(None, description="the number of a recording's sound track, from 1")
     vocabulary: VocabularyField = None
     timed: SwitchField = Field(False, description="true to dub an output that is sound, or false")
@@ -233,12 +249,15 @@ class Submission:
         recording = given.pop("recording", None)
         if not isinstance(recording, UploadFile | None):
             raise InputError("recording must be a file, which with curl is -F recording=@NAME")
+        if isinstance(rules := given.get("its"), UploadFile):
+            given["its"] = await self._in_bulk_lane(partial(its_from, rules.file, "the ITS rules"))
         options, plan = await self._checked(given, upload)
         name = forms.file_name(upload)
         if name.lower().endswith((".ndjson", ".jsonl")) and options.format != "json":
             raise InputError(f"send {name} as the body itself, with the content type {bodies.NDJSON}")
         columns = [options.column] if isinstance(options.column, str) else options.column or ()
-        reading = Reading(options.format, columns, options.id_column, options.track)
+        elements = elements_in(options.element or ())
+        reading = Reading(options.format, columns, options.id_column, options.track, options.its, elements)
         readers = self._state.readers
         beside = (recording.file, forms.file_name(recording)) if recording else None
         if Dubbing(options.timed, options.dub, beside[1] if beside else None).applies_to(options.output):
@@ -263,7 +282,7 @@ class Submission:
                 "output is xlf"
             )
         if not file:
-            for name in ("output", "column", "id_column", "track", "vocabulary", *_ABOUT_SPEAKERS):
+            for name in ("output", *_ABOUT_DOCUMENTS, "track", "vocabulary", *_ABOUT_SPEAKERS):
                 if getattr(options, name):
                     raise InputError(f"only an uploaded file takes the field {name}")
             if options.timed or not options.dub:
