@@ -86,6 +86,23 @@ def test_a_term_that_translators_have_added_stays_while_it_is_used(project):  # 
     it.write("-door = Tür\na = { -door } öffnen\n")
     assert it.update("a = Open the door\nb = Close\n") == {"new": 1}
     assert it.text == "-door = Tür\na = { -door } öffnen\nb = CLOSE\n"
+    assert it.update("a = Open the gate\nb = Close\n") == {"changed": 1, "removed": 1}
+    assert it.text == "a = OPEN THE GATE\nb = CLOSE\n"
+
+
+@pytest.mark.parametrize(
+    ("extension", "empty"),
+    [
+        ("ts", '<TS language="de">\n</TS>\n'),
+        ("stringsdict", "<plist><dict/></plist>"),
+        ("strings", "/* a */\n"),
+    ],
+)
+def test_a_file_with_no_entries_yet_is_filled(project, extension, empty):  # noqa: F811
+    it = project(extension)
+    it.write(empty)
+    assert it.update((SAMPLES / f"sample.{extension}").read_text("utf-8")).keys() == {"new"}
+    assert ("YOU HAVE BORROWED" in it.text or "YOUR LIBRARY" in it.text, it.update()) == (True, {})
 
 
 def test_qts_comments_and_vanished_translations_come_back(project):  # noqa: F811
@@ -98,3 +115,11 @@ def test_qts_comments_and_vanished_translations_come_back(project):  # noqa: F81
     assert qt.translations(it.text) == ["OPEN THE RED DOORS", "Drucken", ["ONE CHILD", "%n CHILDREN"]]
     assert (comment in it.text, "vanished" in it.text, "<!--" in it.text) == (True, False, False)
     assert it.update(english) == {}
+
+
+def test_a_qt_translation_that_is_labelled_as_english_is_not_replaced(project):  # noqa: F811
+    it = project("ts")
+    it.write(before := qt.file(qt.message("Open", "<translation>Auf</translation>"), language="en_US"))
+    with pytest.raises(InputError, match="holds translations into English"):
+        it.update(qt.file(qt.message("Open"), language=""))
+    assert it.text == before

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from copy import deepcopy
+from functools import reduce
 
 from dragoman.documents.bilingual.targets import are_approved, translation_of
 from dragoman.documents.document import Document, Walk, key_in, language_in, noted
@@ -69,7 +70,7 @@ def entries(document: Document) -> Iterator[Entry]:
 
 
 def _name(string: CatalogString, where: KeyPath) -> str:
-    return path("", ".".join((string.key, *where[1::2])))
+    return reduce(path, (path("", each) for each in (string.key, *where[1::2])))
 
 
 def _translations(document: Document, texts: list[str], name: str) -> Walk[tuple[list[str], bool] | None]:

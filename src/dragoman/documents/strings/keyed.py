@@ -30,8 +30,8 @@ class Keyed:
     """In JSON and YAML, what a blank value is: `""`, `[]`, `{}` or `null`."""
     is_note: bool = False
     """Whether it is for tools or translators, so that a translated file can do without it."""
-    is_referred_to: bool = False
-    """Whether other entries of its file need it, so that it must stay although the source lacks it."""
+    needs: tuple[str, ...] = ()
+    """The keys of the entries beside it that it refers to. They stay, even if the source lacks them."""
     children: list["Keyed"] = field(default_factory=list)
     inside: int = 0
     """Where a group's opening ends."""

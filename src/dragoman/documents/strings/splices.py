@@ -16,6 +16,8 @@ MARKUP = re.compile(
     r"""|<(?P<slash>/?)(?P<tag>[^\s/>]++)(?:[^"'>]++|"[^"]*+"|'[^']*+')*+>""",
     re.DOTALL,
 )
+# Added lines repeat an indentation, so a huge one would multiply the size of a file.
+_DEEPEST_INDENT = 200
 _DECLARATION = re.compile(r"""\s*(<\?xml\s(?:[^>]*?encoding\s*=\s*["']([\w.-]+))?[^>]*>)""")
 
 
@@ -38,7 +40,7 @@ class Splices:
         start = place
         while start and self.text[start - 1] in " \t":
             start -= 1
-        indent = self.text[start:place]
+        indent = self.text[max(start, place - _DEEPEST_INDENT) : place]
         return self.newline + indent if self.text[start - 1 : start] in ("\r", "\n") else indent
 
     def line(self, place: int) -> int:

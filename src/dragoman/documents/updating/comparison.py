@@ -47,6 +47,8 @@ class EntryChanges:
         self.new = [path for path in self.new if path not in self.moved]
         self.changed = [path for path in self.changed if path not in self.moved]
         reused = set(self.moved.values())
+        needed = self._needed_by([*self.kept, *reused])
+        self.gone = [path for path in self.gone if path not in needed]
         self.removed = [
             path for path in self.gone if path not in reused and not old[path].is_note and old[path].content
         ]
@@ -76,16 +78,25 @@ class EntryChanges:
         return bool(sources) and checksum(self._template[path].content) not in sources
 
     def _is_gone(self, path: KeyPath) -> bool:
-        """What translators added for their language's sake stays: a plural form, a term or a note."""
+        """What translators added for their language's sake stays: a plural form, or a note."""
         entry, had_source = self._old[path], bool(self._record and self._sources(path))
         if path in self._template:
             return not self._record and self._template[path].is_note and not entry.is_note
-        if entry.is_referred_to:
-            return False
         if entry.is_note:
             subject = (*path[:-1], path[-1].removeprefix("@"))  # As ARB names a string's notes.
             return had_source or (subject != path and subject in self._old and subject not in self._template)
         return had_source or not (plural_form(path) and _other_form(path) in self._template)
+
+    def _needed_by(self, waiting: list[KeyPath]) -> set[KeyPath]:
+        """The old entries that these refer to, directly or through others that the source lacks."""
+        needed: set[KeyPath] = set()
+        while waiting:
+            path = waiting.pop()
+            for other in ((*path[:-1], key) for key in self._old[path].needs):
+                if other in self._old and other not in self._template and other not in needed:
+                    needed.add(other)
+                    waiting.append(other)
+        return needed
 
     def _moves(self) -> dict[KeyPath, KeyPath]:
         """Match the sources that have left a key with those that have come to one, as when a list shifts."""

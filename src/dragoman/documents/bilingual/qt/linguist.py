@@ -100,7 +100,7 @@ class LinguistFile(XmlSource):
 
 
 def messages_of(context: Element) -> Iterator[LinguistMessage]:
-    name = context_name(context)
+    name = path("", context_name(context))
     return (LinguistMessage(element, name) for element in context.iterchildren("message"))
 
 

@@ -107,6 +107,9 @@ def _translation(document: Document, text: str, name: str) -> Walk[tuple[str, bo
 def index(document: Document) -> KeyedFile:
     """A message's key is its id, or else its source with its comment, within its context."""
     file = LinguistFile(document)
+    # An output that is labelled as the source's language would lose its translations as mere wording.
+    if any(any(each.forms) and not each.holds_wording for each in file.messages()):
+        check_target(document, file.root.get("language"))
     whole = of_element(file, file.root, "")
     for element in file.root.iterchildren("{*}*"):
         whole.children.append(_context(file, element) if element.tag == "context" else note_of(file, element))

@@ -19,7 +19,7 @@ from dragoman.errors import InputError
 _APPLES_CODES = {"zh": "zh-Hans", "pt": "pt-PT", "no": "nb", "tl": "fil"}
 _OTHER_SCRIPT = re.compile(r"[-_](?!Han[st])[A-Z][a-z]{3}\b")
 # Plural forms that are made from `other` repeat all that is in it, so those of nested plurals multiply.
-_MOST_VARIED = 4
+_DEEPEST_PLURAL = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,10 +131,9 @@ class Catalog(Splices):
         held = fields.get("localizations", {}) if isinstance(fields, dict) else None
         if not isinstance(held, dict) or not all(map(localizations.is_valid, held.values())):
             raise self._fault("this string does not have the fields that Xcode writes", start)
-        if any(
-            len(path) > 2 * _MOST_VARIED for each in held.values() for path in localizations.texts_of(each)
-        ):
-            raise self._fault(f"this string's variations are more than {_MOST_VARIED} deep", start)
+        paths = (path for each in held.values() for path, _ in localizations.leaves(each))
+        if any(path[::2].count("plural") > _DEEPEST_PLURAL for path in paths):
+            raise self._fault(f"this string's plurals are more than {_DEEPEST_PLURAL} deep", start)
         is_wanted = fields.get("shouldTranslate") is not False and fields.get("extractionState") != "stale"
         return CatalogString(key, start, value, held, is_wanted)
 

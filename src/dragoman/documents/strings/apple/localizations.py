@@ -6,6 +6,7 @@ from typing import Any
 
 from dragoman.documents.strings.apple import plurals
 from dragoman.documents.strings.keyed import KeyPath
+from dragoman.documents.strings.messages import CATEGORIES
 
 Localization = dict[str, Any]
 
@@ -51,8 +52,9 @@ def is_begun(node: Localization) -> bool:
 def gaps(node: Localization, source: Localization) -> dict[KeyPath, KeyPath]:
     """The leaves that wait for a translation, each with the source's leaf that it is to be made from."""
     sources, found = texts_of(source), {}
+    whole = [] if "substitutions" in node or "substitutions" in source else [()]
     for path, leaf in leaves(node):
-        models = (path, (*path[:-1], "other"), *([] if "substitutions" in (*node, *source) else [()]))
+        models = (path, (*path[:-1], "other"), *whole)
         model = next((each for each in models if each in sources), None)
         if not _is_filled(leaf) and model is not None and any(sources[model]):
             found[path] = model
@@ -74,10 +76,12 @@ def in_whole_sentences(source: Localization) -> Localization:
         return source
     copy = deepcopy(source)
     forms = [leaf for _, leaf in leaves(copy["substitutions"][frame.name])]
+    if not 0 < len(forms) <= len(CATEGORIES):
+        return source
     for leaf in forms:
         leaf["value"] = frame.around(leaf.get("value", ""))
     copy["stringUnit"]["value"] = frame.variable
-    return copy if forms else source
+    return copy
 
 
 def with_forms(source: Localization, language: str) -> tuple[Localization, dict[KeyPath, KeyPath]]:

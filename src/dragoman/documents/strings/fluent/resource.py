@@ -40,11 +40,12 @@ def walk(document: Document) -> Walk[None]:
 def index(document: Document) -> KeyedFile:
     """A message is one entry with its attributes and variants, which each language has its own of."""
     text, members = document.text(), []
-    used = set(_TERM.findall(text))
     for entry in syntax.entries(document, text):
         (start, end), named = span(entry), span(entry.id)[1]
         key, content = text[start:named], " ".join(text[named:end].split())
-        members.append(Keyed(key, start, end, content, (start, named), start, is_referred_to=key in used))
+        members.append(
+            Keyed(key, start, end, content, (start, named), start, needs=tuple(_TERM.findall(content)))
+        )
     return KeyedFile(text, members)
 
 
