@@ -9,8 +9,6 @@ STRUCTURED = {
     "note.xml": "<note>Water the plants.</note>\n",
     "shop.ts": 'export const name = "The corner shop";\nexport function greet() {\n  alert(name);\n}\n',
     "Info.plist": '<plist version="1.0"><dict/></plist>',
-    "page.rst": "Install\r\n=======\r\n\r\n.. note::\r\n\r\n   Make a backup.\r\n",
-    "paper.tex": "% A draft\n\\section{Results}\nIt works.\n",
     "guide.adoc": "= The guide\n:toc:\n\nRead this.\n",
     "shop.toml": '# The shop\n[shop]\nname = "The corner shop"\n',
     "shop.ini.bak": "; The shop\n[shop]\nname=The corner shop\n",
@@ -44,7 +42,7 @@ def test_a_structured_file_is_refused_with_or_without_its_name_unless_it_is_said
         assert format_of(STRUCTURED[name], known_as, "txt", alone=alone) == "txt"
 
 
-@pytest.mark.parametrize("name", ["page.rst", "a.ts", "a.java", "a.cfg", "a.xml", "a.toml~", "Makefile"])
+@pytest.mark.parametrize("name", ["a.ts", "a.java", "a.cfg", "a.xml", "a.toml~", "Makefile"])
 def test_a_name_is_enough(name):
     with pytest.raises(InputError, match="is not supported"):
         format_of(PROSE, name)

@@ -6,6 +6,7 @@ sent and whichever language it writes. A job's file is made that way too, maybe 
 changed the units by then, the stored results are matched to them by checksum.
 """
 
+import codecs
 from collections.abc import Callable, Container, Generator
 from dataclasses import dataclass, field, replace
 from typing import IO, Any, TypeVar
@@ -79,6 +80,11 @@ class Document:
     def text(self) -> str:
         """The whole file as text, with its line ends as they were. A guessed encoding is a warning."""
         return encoding.decode(self.data(), self.name, self.warnings, self.codec)
+
+    def mark(self) -> str:
+        """The byte order mark that a UTF-8 file begins with, if any."""
+        self.file.seek(0)
+        return "\ufeff" if self.file.read(3) == codecs.BOM_UTF8 else ""
 
     def write(self, content: str | bytes) -> None:
         """Append to the output, if there is one. Text is written as UTF-8."""

@@ -49,6 +49,8 @@ FORMATS = {
     for each in (
         Format("txt", "txt", "text/plain", "text"),
         Format("md", "markdown.blocks", "text/markdown", "markdown mdown mkd mdx"),
+        Format("rst", "rst", "text/x-rst", "rest"),
+        Format("tex", "latex", "text/x-tex", "latex ltx"),
         Format("html", "html", "text/html", "htm xhtml"),
         Format("epub", "office.epub", "application/epub+zip", traits="binary"),
         Format("docx", "office.docx", f"{_OFFICE}.wordprocessingml.document", "docm dotx dotm", "binary"),
@@ -61,6 +63,7 @@ FORMATS = {
         Format("dita", "xml_rules.dita", "application/dita+xml", "ditamap bookmap", "rules"),
         Format("docbook", "xml_rules.docbook", "application/docbook+xml", "dbk", "rules"),
         Format("xml", "xml_rules.generic", "text/xml", traits="rules"),
+        Format("rtf", "office.rtf", "application/rtf", traits="binary"),
         Format("srt", "subtitles.srt", "application/x-subrip; charset=utf-8", traits="subtitles"),
         Format("vtt", "subtitles.vtt", "text/vtt", traits="subtitles"),
         Format("ass", "subtitles.ass", "text/x-ssa", "ssa", "subtitles"),

@@ -8,6 +8,8 @@ from pathlib import PurePath
 from dragoman.audio.decoding.framing import first_frame
 from dragoman.documents import unsupported
 from dragoman.documents.document import Document
+
+from dragoman.documents.dialects import dialect_of
 from dragoman.documents.extraction import explained
 from dragoman.documents.formats import BY_EXTENSION, FORMATS, TEXT, Format, named
 from dragoman.documents.xml_rules import recognition
@@ -15,13 +17,15 @@ from dragoman.errors import InputError
 from dragoman.text import encoding
 
 _ZIPS, _OLE = (b"PK\x03\x04", b"PK\x05\x06"), b"\xd0\xcf\x11\xe0"
-_UNSUPPORTED = {b"%PDF": "a PDF", b"{\\rtf": "an RTF document"}
 _PROPERTY_LIST = b"bplist0"
+_UNSUPPORTED = {b"%PDF": "a PDF"}
+_RTF = b"{\\rtf"
 # What a file is, by its first bytes.
 BINARY_KINDS = {
     **dict.fromkeys(_ZIPS, "a zip archive or an office document"),
     _OLE: "an office document",
     _PROPERTY_LIST: "a binary property list",
+    _RTF: "an RTF document",
     **_UNSUPPORTED,
 }
 _BINARY = tuple(BINARY_KINDS)
@@ -145,6 +149,8 @@ def _binary(document: Document) -> Format | None:
         raise document.refusal(
             "it is a binary property list, as an app's compiled strings are; give their source"
         )
+    if head.startswith(_RTF):
+        return FORMATS["rtf"]
     if head.startswith(_OLE):
         document.file.seek(max(document.file.seek(0, 2) - _HEAD, 0))
         if "EncryptedPackage".encode("utf-16-le") in head + document.file.read():
@@ -173,6 +179,7 @@ def _textual(document: Document, alone: bool) -> Format:
     # A template may begin like a page, and a notebook is JSON, so there the name counts first.
     if signed in (None, FORMATS["html"]) and claimed in (None, TEXT):
         _refuse(document, unsupported.by_name(document.name, text))
+    signed = signed or _dialect(text, claimed)
     found = signed or (claimed if claimed and claimed is not TEXT and not claimed.has("binary") else None)
     if not found and (_is_json(document, text) or (not claimed and _JSON_OBJECT.match(text))):
         found = FORMATS["json"]
@@ -227,6 +234,14 @@ def _by_rules(document: Document, text: str, seeming: Format | None, alone: bool
     if seeming not in (None, TEXT):
         raise document.refusal(recognition.NEEDS_RULES)
     return None
+
+def _dialect(text: str, claimed: Format | None) -> Format | None:
+    """The markup language that a text is in, if it has no name to say so, or has another's."""
+    if (claimed and claimed.name not in ("txt", "md", "rst", "tex")) or (not claimed and root_of(text)):
+        return None
+    name = dialect_of(text, claimed.name if claimed else None)
+    # A program may have reStructuredText in its comments.
+    return FORMATS[name] if name and (claimed or name == "tex" or not unsupported.by_content(text)) else None
 
 
 def _refuse(document: Document, kind: str | None) -> None:

@@ -14,7 +14,7 @@ _EXTENSIONS = {
     "TypeScript": "ts mts cts",
     "a file of interface strings": "rc lang lng restext isl nls",
     "a file of subtitles or lyrics": "sbv sub smi sami lrc scc mcc stl mpl2 jss",
-    "a marked-up document": "adoc asciidoc textile wiki mediawiki creole pod rdoc texi texinfo ltx sty lyx "
+    "a marked-up document": "adoc asciidoc textile wiki mediawiki creole pod rdoc texi texinfo sty lyx "
     "qmd rmd rnw fountain ronn puml mmd eml mht",
     "a notebook": "ipynb",
     "a configuration file": "conf cnf config env lock tfvars webmanifest gyp gypi ninja bashrc profile rules",
@@ -36,8 +36,6 @@ _JSON = {
 _SIGNATURES = {
     "a script": r"\A(?:#! ?/|#compdef |<\?php\s|<%|(?i:@echo off))",
     "source code": r'^#(?:ifndef \w++\n#define |pragma \w|include [<"].*+\n#include )|^<!ENTITY ',
-    "LaTeX": r"^\\(?:documentclass|usepackage|begin|chapter|(?:sub)*section)\*?[\[{]",
-    "reStructuredText": r"^\.\. (?:\|[^|\n]++\| )?[\w-]++::(?: |$)",
     "AsciiDoc": r"\A= \S.*+\n(?:.++\n){0,2}:[\w-]++:|^\[(?:source,.*|NOTE|TIP|WARNING)\]\n(?:----|====)$",
     "an Org document": r"^#\+(?i:title:|begin_src)",
     "a manual page": r"^\.(?:TH \S++ \"?\d|Dd )",

@@ -10,6 +10,7 @@ from itertools import groupby, product
 from typing import Any, Literal
 
 from dragoman.documents.markdown.inline import Inline, Parser, Tag, read
+from dragoman.text.filling import breakable, filled
 from dragoman.text.markup import MarkupPiece, joined
 
 BlockKind = Literal["paragraph", "heading", "cell", "label"]
@@ -29,8 +30,6 @@ _IN_MDX = r"|\{|<(?! )"
 # A backslash escapes these on every site. MkDocs would show one before any other sign.
 _ESCAPABLE = "\\`*_[]()>#+-.!|"
 _ENTITIES = {"<": "&lt;", "&": "&amp;"}
-# Stands for a space at which a line may be wrapped. The next starts with a letter, so it opens no block.
-_SOFT = "\0"
 
 
 def written(
@@ -42,7 +41,7 @@ def written(
     for as_html, escape_all in product([False, True], repeat=2):
         meant = [(kind, _as_html(it) if as_html and kind != "text" else it) for kind, it in tidy]
         spelt = _spelt(meant, original, block, syntax + (f"|{_ANY_SYNTAX}" if escape_all else ""))
-        text = _wrapped("".join(spelt), width if original.wrapped else 0)
+        text = filled("".join(spelt), width if original.wrapped else 0)
         if _outline(read(text, env).pieces) == _outline(meant) and (
             block != "paragraph" or _is_paragraph(text)
         ):
@@ -52,7 +51,7 @@ def written(
     for kind, it in meant:
         apart += [("text", " "), (kind, it), ("text", " ")] if kind == "kept" else [(kind, it)]
     spelt = _spelt(_tidied(apart, len(original.breaks)), original, block, f"{syntax}|{_ANY_SYNTAX}")
-    text = _wrapped("".join(spelt), 0)
+    text = filled("".join(spelt), 0)
     if block == "paragraph" and not _is_paragraph(text):
         return re.sub(r"(?m)^(?=[<\[])", "&#8203;", text)
     return text
@@ -136,20 +135,10 @@ def _spelt(pieces: Sequence[MarkupPiece], original: Inline, block: BlockKind, sy
             text = text.replace("\xa0", "&nbsp;")
             if fresh and block == "paragraph":
                 text = _OPENS_BLOCK.sub(lambda found: found[1] + _escaped(found[3]), text)
-            yield re.sub(r" (?=[^\W\d_])", _SOFT, text)
+            yield breakable(text)
             fresh = fresh and not line
     # Only HTML can break a line that nothing follows.
     yield from (end.strip() for end in breaks if end[0] == "<")
-
-
-def _wrapped(text: str, width: int) -> str:
-    first, *words = text.split(_SOFT)
-    parts, column = [first], len(first.rpartition("\n")[2])
-    for word in words:
-        full = width and column + 1 + len(word.partition("\n")[0]) > width
-        parts += ["\n" if full else " ", word]
-        column = len(word.rpartition("\n")[2]) + (0 if full or "\n" in word else column + 1)
-    return "".join(parts)
 
 
 def _outline(pieces: Iterable[MarkupPiece]) -> list[tuple[str, str]]:

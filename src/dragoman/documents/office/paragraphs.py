@@ -53,9 +53,9 @@ class Text:
 
 @dataclass(slots=True, eq=False)
 class Atom:
-    """An element that is kept whole. Those with the same `range` are the ends of one."""
+    """What is kept whole, such as an XML element. Those with the same `range` are the ends of one."""
 
-    element: Element
+    element: Any
     role: ItemRole
     style: Style | None = None
     text: str = ""

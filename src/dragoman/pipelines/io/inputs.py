@@ -29,6 +29,7 @@ T = TypeVar("T")
 File = str | os.PathLike[str] | BinaryIO
 
 HEAD = 4096
+_MAY_BE_EMPTY = (".txt", ".md", ".rst", ".tex", ".properties")
 
 
 def empty(name: str) -> InputError:
@@ -109,7 +110,7 @@ class InputFile:
         else:
             self._file = cast(BinaryIO, io.BufferedReader(_Replayed(head, file, owned=bool(self.path))))
         # Of other formats, an empty file is a sign that something went wrong.
-        if not head and not (self.path and self.path.suffix.lower() in (".txt", ".md", ".properties")):
+        if not head and not (self.path and self.path.suffix.lower() in _MAY_BE_EMPTY):
             raise empty(self.name)
         return head
 

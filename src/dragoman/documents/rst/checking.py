@@ -1,0 +1,66 @@
+"""Asking docutils whether a translated block has the structure of its original.
+
+No directive is ever run, since some read files or addresses, and others change docutils for good.
+Each is disguised as a footnote, whose body is indented by the same rules.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from functools import cache
+from itertools import groupby
+from typing import Any
+
+from docutils import frontend, nodes, utils
+from docutils.parsers.rst import Parser
+
+from dragoman.documents.rst.directives import kind_of
+
+_DIRECTIVE = re.compile(r"\.\. ++(?:(?P<substitution>\|)|(?P<name>[\w.+:-]+?) ?::)")
+# docutils' time grows with the square of a paragraph's length.
+_LONGEST_PARAGRAPH = 5000
+
+
+def has_same_structure(original: Sequence[str], translation: Sequence[str]) -> bool:
+    for lines in (original, translation):
+        texts = groupby(lines, lambda line: bool(line) and not re.match(r" *(?:[-*+] |\+[-=])", line))
+        if any(sum(map(len, text)) > _LONGEST_PARAGRAPH for is_text, text in texts if is_text):
+            return True
+    (old, old_messages), (new, new_messages) = _parsed(original), _parsed(translation)
+    return new_messages <= old_messages and (old == new or new_messages < old_messages)
+
+
+@cache
+def _settings() -> Any:
+    settings = frontend.get_default_settings(Parser)
+    settings.report_level = settings.halt_level = 5
+    settings.file_insertion_enabled = settings.raw_enabled = False
+    return settings
+
+
+def _disguised(directive: re.Match[str]) -> str:
+    """What takes its place, at the same width. One with no prose in it becomes a comment."""
+    has_prose = directive["name"] and kind_of(directive["name"]).body == "blocks"
+    return (".. [#]" if has_prose else ".. x").ljust(len(directive[0]))
+
+
+def _parsed(lines: Sequence[str]) -> tuple[Hashable, int]:
+    """A block's shape, and the number of its warnings and errors."""
+    document = utils.new_document("", _settings())
+    text = "\n".join(_DIRECTIVE.sub(_disguised, line.replace("\0", "?")) for line in lines)
+    Parser().parse(text, document)
+    return _shape(document), sum(each["level"] > 1 for each in document.findall(nodes.system_message))
+
+
+def _shape(element: nodes.Element) -> Hashable:
+    """An element's kind and its children's. Inline ones may change places, and emphasis may be cut."""
+    children = [
+        child
+        for child in element.children
+        if isinstance(child, nodes.Element)
+        and not isinstance(child, nodes.system_message | nodes.target | nodes.emphasis | nodes.strong)
+        and not (isinstance(child, nodes.reference) and "name" not in child)
+    ]
+    if isinstance(element, nodes.TextElement):
+        return element.tagname, frozenset(Counter(child.tagname for child in children).items())
+    return element.tagname, element.get("morerows"), element.get("morecols"), *map(_shape, children)
