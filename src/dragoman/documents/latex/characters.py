@@ -84,9 +84,22 @@ _SPELT = re.compile(
     re.VERBOSE,
 )
 _MATH = {
-    "≤": "leq", "≥": "geq", "≠": "neq", "≈": "approx", "∞": "infty", "α": "alpha", "β": "beta",
-    "γ": "gamma", "δ": "delta", "ε": "varepsilon", "λ": "lambda", "μ": "mu", "π": "pi", "σ": "sigma",
-    "Δ": "Delta", "Ω": "Omega",
+    "≤": "leq",
+    "≥": "geq",
+    "≠": "neq",
+    "≈": "approx",
+    "∞": "infty",
+    "α": "alpha",
+    "β": "beta",
+    "γ": "gamma",
+    "δ": "delta",
+    "ε": "varepsilon",
+    "λ": "lambda",
+    "μ": "mu",
+    "π": "pi",
+    "σ": "sigma",
+    "Δ": "Delta",
+    "Ω": "Omega",
 }
 _WRITTEN = {
     "−": "\\ensuremath{-}",

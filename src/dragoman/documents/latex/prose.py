@@ -157,7 +157,10 @@ class _File:
                 self.said.append(text)
                 # A comment ends its line, so it waits for a space between two words.
                 head, space, tail = text.partition(SOFT)
-                if comments and space:
+                if comments and before == " " and text[0].isalpha():
+                    source += comments
+                    comments = []
+                elif comments and space:
                     source += [(f"{head} ", True), *comments]
                     text, comments = tail, []
                 source.append((text, True))

@@ -209,7 +209,8 @@ class _Page:
                 if entry := _ENTRY.fullmatch(line.text):
                     titles = yield from self._text.plain([line.until(entry.end(1))])
                     edits += (
-                        LineEdit(lines, said.replace("<", "‹").lstrip(":") or "-", False) for lines, said, _ in titles
+                        LineEdit(lines, said.replace("<", "‹").lstrip(":") or "-", False)
+                        for lines, said, _ in titles
                     )
         elif kind.body == "glossary":
             edits += yield from self._definitions(unindented(content))

@@ -16,7 +16,7 @@ from docutils.parsers.rst import Parser
 
 from dragoman.documents.rst.directives import kind_of
 
-_DIRECTIVE = re.compile(r"\.\. ++(?:(?P<substitution>\|)|(?P<name>[\w.+:-]+?) ?::)")
+_DIRECTIVE = re.compile(r"\.\. ++(?:\|(?=[^ ])|(?P<name>[\w.+:-]+?) ?::)")
 # docutils' time grows with the square of a paragraph's length.
 _LONGEST_PARAGRAPH = 5000
 

@@ -129,7 +129,8 @@ class _File:
             if (start := self.ends.get(found.start(), 0)) == 0:
                 start = found.end()
             else:
-                edits += yield from self.story(found.end(), start - 1, around)
+                content = tokens.destination(self._text, found.start())[2]
+                edits += yield from self.story(content, start - 1, around)
         return edits
 
     def _translated(self, paragraph: _Paragraph) -> Walk[list[_Edit]]:
