@@ -169,6 +169,10 @@ def _textual(document: Document, alone: bool) -> Format:
     extension = PurePath(document.name).suffix.lower().removeprefix(".")
     text, claimed = beginning(document), BY_EXTENSION.get(extension)
     claimed = None if claimed is FORMATS["xml"] else claimed
+    if text.lstrip().startswith(_RTF.decode()):
+        raise document.refusal(
+            "it is RTF with a byte order mark or a space before it; save it in a word processor"
+        )
     signed = _signed(text, claimed)
     if claimed is FORMATS["ts"] and signed in (None, FORMATS["html"]):  # TypeScript has the same extension.
         claimed = None

@@ -34,3 +34,9 @@ def test_one_may_quote_another(text, name, expected):
 def test_a_refusal(name, cause):
     with pytest.raises(InputError, match=cause):
         format_of(PROSE, name)
+
+
+@pytest.mark.parametrize("codec", ["utf-8-sig", "utf-16"])
+def test_rtf_that_a_text_editor_has_saved_is_not_prose(codec):
+    with pytest.raises(InputError, match="byte order mark"):
+        format_of((SAMPLES / "sample.rtf").read_text().encode(codec), "a.txt")

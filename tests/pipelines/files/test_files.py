@@ -18,7 +18,7 @@ from tests.server.running import COMMAND
 from tests.support.fakes import FAKES
 from tests.support.paths import SAMPLES
 
-TEXTUAL = sorted(path.name for path in SAMPLES.iterdir() if not path.suffix.startswith(".fod"))
+TEXTUAL = sorted(path.name for path in SAMPLES.iterdir() if not path.suffix.startswith((".fod", ".rtf")))
 BILINGUAL = ("xliff", "tmx", "po", "ts", "xcstrings")
 
 
@@ -44,7 +44,7 @@ def made(tmp_path_factory):
 def test_there_is_a_sample_of_every_format(made):
     found = {
         format_of(path.read_bytes(), path.name).name
-        for path in [*map(SAMPLES.joinpath, TEXTUAL), *made.values()]
+        for path in [*map(SAMPLES.joinpath, TEXTUAL), SAMPLES / "sample.rtf", *made.values()]
     }
     found.add(format_of(indesign.BROCHURE, "sample.idml").name)
     assert found == formats.FORMATS.keys() - {"txt"}

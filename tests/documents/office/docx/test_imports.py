@@ -38,7 +38,11 @@ def test_another_document_is_translated():
     assert said(imported(word(run("the door")))) == ["THE DOOR"]
 
 
-@pytest.mark.parametrize("content", [rb"{\rtf1 the door}", word(aFChunk=word(run("the door")))])
-def test_what_cannot_be_read_is_left_with_a_warning(content):
+def test_rtf_is_translated():
+    assert imported(rb"{\rtf1 the door}") == rb"{\rtf1 THE DOOR}"
+
+
+def test_what_cannot_be_read_is_left_with_a_warning():
+    content = word(aFChunk=word(run("the door")))
     assert list(walk(document := kit.document(word(aFChunk=content)))) == []
     assert [each.code for each in document.warnings] == ["not_translated"]

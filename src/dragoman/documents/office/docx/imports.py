@@ -17,7 +17,7 @@ def walk(package: OoxmlPackage, part: str) -> Walk[None]:
     document, data = package.document, package.read(part)
     if b"mime-version:" in data[:1000].lower():
         package.put(part, (yield from _web_archive(document, data)))
-    elif data.startswith(b"{\\rtf") or b"\0\0" in data[:1000]:
+    elif b"\0\0" in data[:1000]:
         document.warn("not_translated", "content imported from another file was left; save it in Word first")
     elif (text := encoding.decode(data, document.name, document.warnings)).lstrip().startswith("<"):
         written = yield from html.page(document, text, saved=True)

@@ -5,7 +5,7 @@ import re
 from itertools import count
 
 from dragoman.documents.document import Document, Walk, ask
-from dragoman.documents.office import embedded, ooxml, ooxml_turning, proofing
+from dragoman.documents.office import embedded, ooxml, ooxml_turning, proofing, rtf
 from dragoman.documents.office.docx import controls, drop_caps, imports, properties, runs, turning
 from dragoman.documents.xml import Element, attribute, sibling
 from dragoman.text import direction
@@ -30,14 +30,15 @@ def _file(document: Document, *, is_imported: bool) -> Walk[None]:
     package = ooxml.OoxmlPackage(document, "document", "a Word document")
     yield from _Word(package).walk()
     for part in (imported := package.related(package.main, ["aFChunk"])):
-        if is_imported or not package.read(part.name).startswith(b"PK\3\4"):
+        is_rtf = (head := package.read(part.name)[:5]) == b"{\\rtf"
+        if not is_rtf and (is_imported or not head.startswith(b"PK\3\4")):
             yield from imports.walk(package, part.name)
         else:
             output = io.BytesIO()
             inner = embedded.document_in(
                 package, part.name, output if document.output else None, len(imported)
             )
-            yield from _file(inner, is_imported=True)
+            yield from rtf.walk(inner) if is_rtf else _file(inner, is_imported=True)
             package.put(part.name, output.getvalue())
     package.finish()
 
