@@ -7,9 +7,8 @@ from pathlib import PurePath
 
 from dragoman.audio.decoding.framing import first_frame
 from dragoman.documents import unsupported
-from dragoman.documents.document import Document
-
 from dragoman.documents.dialects import dialect_of
+from dragoman.documents.document import Document
 from dragoman.documents.extraction import explained
 from dragoman.documents.formats import BY_EXTENSION, FORMATS, TEXT, Format, named
 from dragoman.documents.xml_rules import recognition
@@ -238,6 +237,7 @@ def _by_rules(document: Document, text: str, seeming: Format | None, alone: bool
     if seeming not in (None, TEXT):
         raise document.refusal(recognition.NEEDS_RULES)
     return None
+
 
 def _dialect(text: str, claimed: Format | None) -> Format | None:
     """The markup language that a text is in, if it has no name to say so, or has another's."""

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from dragoman.text.filling import breakable
+from dragoman.documents.filling import breakable
 
 _ACCENTS = dict(
     zip(

@@ -6,10 +6,10 @@ from itertools import groupby
 
 from dragoman.documents import values
 from dragoman.documents.document import Document, Walk, ask
+from dragoman.documents.filling import SOFT, filled
 from dragoman.documents.latex import characters, preamble
 from dragoman.documents.latex.reading import PartReader, TexPart
 from dragoman.documents.latex.tokens import TexSource
-from dragoman.text.filling import SOFT, filled
 from dragoman.text.markup import MarkupPiece, joined, marked
 from dragoman.text.spans import spliced
 

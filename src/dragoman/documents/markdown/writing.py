@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, product
 from typing import Any, Literal
 
+from dragoman.documents.filling import breakable, filled
 from dragoman.documents.markdown.inline import Inline, Parser, Tag, read
-from dragoman.text.filling import breakable, filled
 from dragoman.text.markup import MarkupPiece, joined
 
 BlockKind = Literal["paragraph", "heading", "cell", "label"]

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 
 from dragoman.documents import values
 from dragoman.documents.document import Document, Unit, Walk, ask, ask_text
+from dragoman.documents.filling import filled
 from dragoman.documents.rst import inline
 from dragoman.documents.rst.lines import LineEdit, SourceLine
 from dragoman.documents.rst.names import TargetNames
 from dragoman.documents.rst.writing import written
-from dragoman.text.filling import filled
 from dragoman.text.markup import MarkupPiece, marked
 
 _REORDERED = "a paragraph was left as it was, since its anonymous links or notes would have changed places"

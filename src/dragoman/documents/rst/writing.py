@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from dragoman.documents.filling import SOFT, breakable
 from dragoman.documents.rst.inline import MAY_FOLLOW, MAY_PRECEDE, InlineMarkup
-from dragoman.text.filling import SOFT, breakable
 from dragoman.text.markup import MarkupPiece
 
 # An escaped space shows as nothing, and lets markup touch a word.
