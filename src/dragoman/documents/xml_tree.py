@@ -175,6 +175,8 @@ class XmlTree:
             cause, place = expat.ErrorString(error.code), parser.ErrorByteIndex
             if place >= len(data) - len("</_>"):
                 cause = "it ends before all its elements are closed"
+            elif data[place] < ord(" "):
+                cause = "it has a control character"
             elif _BAD_AMPERSAND.search(data[max(place - 40, 0) : place + 1].decode(errors="replace")):
                 cause = "an & must be written as &amp;"
             line = error.lineno + self.text.count(self.newline[-1], 0, self.top.opened)

@@ -58,6 +58,16 @@ def test_tagged_text_changes_notes_and_line_breaks():
     assert "OPEN\u2028THE" in written
 
 
+def test_pictures_that_change_places_keep_their_own_texts():
+    rose, tulip = (
+        f'<Rectangle Self="{name}"><ObjectExportOption CustomAltText="A {name}"/></Rectangle>'
+        for name in ("rose", "tulip")
+    )
+    content = package(paragraph(run("Plant "), run(rose), run(" before "), run(tulip), run(" today")))
+    written = story(content, kit.backwards)
+    assert written.index('CustomAltText="tulip A"') < written.index('CustomAltText="rose A"')
+
+
 def test_stories_come_by_page_and_place():
     def frame(number, x, y, before="n"):
         place = f'ItemTransform="1 0 0 1 {x} {y}"'

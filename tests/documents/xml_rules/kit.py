@@ -18,11 +18,8 @@ def hostile(seed):
 
 
 def rules(*each, attributes=""):
-    return (
-        '<its:rules xmlns:its="http://www.w3.org/2005/11/its" version="2.0" '
-        f'xmlns:gt="https://www.gnu.org/s/gettext/ns/its/extensions/1.0" {attributes}>'
-        f"{''.join(each)}</its:rules>"
-    )
+    namespace = 'xmlns:its="http://www.w3.org/2005/11/its"'
+    return f'<its:rules {namespace} version="2.0" {attributes}>{"".join(each)}</its:rules>'
 
 
 def translate(selector, value):

@@ -97,9 +97,10 @@ def test_a_locale_filter_gives_the_same_units_for_each_target():
 def test_the_rules_of_gettext():
     [path] = Path("/usr/share").glob("gettext-*/its/gtkbuilder.its")
     source = """<interface><object><property name="id">main window</property>
-    <property translatable="yes" context="verb">Open</property></object></interface>"""
-    units = kit.units(walk, source, its=path.read_text(encoding="utf-8"))
-    assert [(unit.text, unit.id) for unit in units] == [("Open", "verb")]
+    <property translatable="yes" context="verb">_Open %s</property></object></interface>"""
+    given = path.read_text(encoding="utf-8")
+    assert [(unit.plain, unit.id) for unit in kit.units(walk, source, its=given)] == [("Open %s", "verb")]
+    assert kit.rewritten(walk, source, its=given) == source.replace("_Open", "_OPEN")
 
 
 LINK = 'xmlns:xlink="http://www.w3.org/1999/xlink" xlink:href="more.its"'
@@ -148,7 +149,8 @@ def test_a_selector_cannot_take_long_or_select_without_end(monkeypatch):
     [
         (SHOP, "shop.xsl", {"elements": ("name",)}, "xml"),
         (SHOP, "shop.txt", {"its": rules()}, "xml"),
-        (f"<r {ITS}/>", "a.page", {}, "xml"),
+        (f"<r {ITS} its:version='2.0'/>", "a.page", {}, "xml"),
+        (f"<r {ITS}/>", "a.xml", {}, "unknown kind"),
         ("<resources><text>A</text></resources>", "a.xml", {"elements": ("text",)}, "xml"),
         ("<chapter><para>A</para></chapter>", "a.xml", {"its": rules()}, "docbook"),
         ("<chapter><para>A</para></chapter>", "a.xml", {"elements": ("para",)}, "xml"),

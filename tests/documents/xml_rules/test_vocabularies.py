@@ -147,6 +147,8 @@ def test_its_rules_overrule_those_that_are_built_in():
     texts = kit.texts(docbook.walk, ARTICLE, its=own)
     assert "water < roses Only once a day" in texts
     assert {"Water", "the part on water"}.isdisjoint(texts)
+    assert warnings(docbook.walk, ARTICLE, its=own) == []
+    assert "leave nothing" in warnings(docbook.walk, FIFTH, its=rules(translate("//* | //@*", "no")))[0]
 
 
 @pytest.mark.parametrize(
@@ -176,6 +178,7 @@ def test_how_they_are_told(content, name, expected):
     [
         ("<!DOCTYPE a [\n]>\n<para>R & D</para>", "line 3: not valid XML: an & must"),
         ("<para>\n<b>Text</para>", "line 2: not valid XML: mismatched tag"),
+        ("<para>\x1b[0m</para>", "a control character"),
         ("<para>Text", "ends before all its elements are closed"),
         ("Prose <b>only</b>", "within a root element"),
         ("<para " + " ".join(f'a{n}=""' for n in range(501)) + "/>", "over 500 attributes"),

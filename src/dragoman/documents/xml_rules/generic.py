@@ -34,7 +34,7 @@ def walk(document: Document) -> Walk[None]:
         # ITS has every element end a sentence, which rules that never thought of it cannot have meant.
         placement="block" if rules.places_elements else "inline",
         by_default=not document.elements,
-        holds_html=True,
+        holds="messages" if its.GETTEXT in (document.its or "") else "html",
     )
 
 

@@ -23,7 +23,7 @@ from dragoman.documents.xml_rules.xpath import XPathQuery
 from dragoman.documents.xml_tree import XmlElement, XmlTree
 
 NAMESPACE = "http://www.w3.org/2005/11/its"
-_GETTEXT, _XLINK = "https://www.gnu.org/s/gettext/ns/its/extensions/1.0", "http://www.w3.org/1999/xlink"
+GETTEXT, _XLINK = "https://www.gnu.org/s/gettext/ns/its/extensions/1.0", "http://www.w3.org/1999/xlink"
 
 _PLACEMENTS: dict[str, ElementPlacement] = {"yes": "inline", "no": "block", "nested": "nested"}
 _SPACES = {"preserve": True, "trim": True, "default": False, "paragraph": False}
@@ -107,7 +107,7 @@ def _given(document: Document) -> Iterator[tuple[XPathQuery, Treatment]]:
 def _read(document: Document, tree: XmlTree, holder: XmlElement) -> Iterator[tuple[XPathQuery, Treatment]]:
     if holder.get("queryLanguage") not in ("", "xpath"):
         raise document.refusal("selectors must be in XPath 1.0", tree.line(holder))
-    rules = [each for each in holder.children if each.namespace in (NAMESPACE, _GETTEXT)]
+    rules = [each for each in holder.children if each.namespace in (NAMESPACE, GETTEXT)]
     variables = {each.get("name"): tree.own_text(each) for each in rules if each.local == "param"}
     if any(len(value) > _LONGEST_VALUE for value in variables.values()):
         raise document.refusal(f"a param may have at most {_LONGEST_VALUE} characters", tree.line(holder))

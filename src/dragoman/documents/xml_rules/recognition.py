@@ -25,6 +25,7 @@ _ROOTS = {
     ),
 }
 _ITS = re.compile(r"""["']http://www\.w3\.org/2005/11/its["']""")
+_ITS_MARKUP = re.compile(r"[<:]rules[\s>]|:(?:translate|withinText|localeFilterList|version)\s*+=")
 
 
 def vocabulary(beginning: str, root: str, opened: int) -> str | None:
@@ -47,5 +48,6 @@ def vocabulary(beginning: str, root: str, opened: int) -> str | None:
 
 def holds_text(root: str, beginning: str, has_rules: bool) -> bool:
     """Whether any other XML can be translated: by ITS of its own, or by a caller's rules."""
-    is_rules = root == "rules"
-    return not is_rules if _ITS.search(beginning) else has_rules
+    if _ITS.search(beginning) and _ITS_MARKUP.search(beginning):
+        return root != "rules"
+    return has_rules

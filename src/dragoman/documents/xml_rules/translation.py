@@ -8,17 +8,32 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, islice
-from typing import NamedTuple
+from typing import Literal
 
 from dragoman.documents import html, values, xml_tree
 from dragoman.documents.document import Document, Unit, Walk, ask, language_in
+from dragoman.documents.strings import messages
 from dragoman.documents.strings.splices import character_data
 from dragoman.documents.xml_rules.characters import CharacterData
+from dragoman.documents.xml_rules.content import (
+    ContentItem,
+    ElementScope,
+    PointTag,
+    RuledElement,
+    in_their_parents,
+    is_block,
+    is_margin,
+    is_text,
+    original_piece,
+    peel,
+    role_of,
+    translated_piece,
+)
 from dragoman.documents.xml_rules.languages import language_attribute, language_of, main_label
-from dragoman.documents.xml_rules.rules import ElementPlacement, LocaleFilter, RuleSet, Treatment
-from dragoman.documents.xml_tree import BLANKS, ENTITY, XmlElement, XmlLeaf, XmlTree
+from dragoman.documents.xml_rules.rules import ElementPlacement, RuleSet, Treatment
+from dragoman.documents.xml_tree import XmlElement, XmlLeaf, XmlTree
 from dragoman.text import direction
-from dragoman.text.markup import MarkRole, MarkupPiece, joined, marked
+from dragoman.text.markup import Marked, MarkupPiece, joined, marked
 
 _HTML = re.compile(r"(?i)</(?:p|div|span|a|b|i|u|em|strong|li|td|h[1-6])>|<br ?/?>")
 _PROSE = re.compile(r"(?:\b[^\W\d]{2,30}+,? ){4}")
@@ -26,29 +41,8 @@ _MOST_SHOWN = 300
 _OTHER_LANGUAGE = "text that is marked as being in another language than the rest was left as it is"
 _ENTITY_TEXT = "the text of the entities that the file declares was left as it is"
 
-
-class _Scope(NamedTuple):
-    """What an element inherits. It `is_foreign` if it is in another language than the file."""
-
-    translate: bool
-    preserves_space: bool = False
-    locales: LocaleFilter = LocaleFilter()
-    is_foreign: bool = False
-
-
-@dataclass(slots=True, eq=False)
-class _Node:
-    """An element with all that holds for it. Its tags are `opening` and `closing` once they are written."""
-
-    element: XmlElement
-    treatment: Treatment
-    scope: _Scope
-    placement: ElementPlacement
-    opening: str = ""
-    closing: str = ""
-
-
-_Item = _Node | XmlLeaf
+# Only prose, or also escaped HTML, or also a program's messages with their placeholders and access keys.
+_Content = Literal["prose", "html", "messages"]
 
 
 @dataclass(slots=True)
@@ -67,18 +61,22 @@ def translate(
     *,
     placement: ElementPlacement = "inline",
     by_default: bool = True,
-    holds_html: bool = False,
+    holds: _Content = "prose",
 ) -> Walk[None]:
     """Translate and write a file. Where the rules are silent, an element has this `placement`.
 
-    `by_default` is whether the root is translated. If the file `holds_html`, escaped tags are taken for that.
+    `by_default` is whether the root is translated. `holds` is what the file's bare texts may be.
     """
     if any(map(_PROSE.search, tree.entities.values())):
         document.warn("not_translated", _ENTITY_TEXT)
     label = main_label(tree, rules, by_default)
     document.declared = language_in(label)
-    translator = _Translator(document, tree, rules, label, placement, holds_html)
-    body = yield from translator.content(_Node(tree.top, Treatment(), _Scope(by_default), "block"))
+    translator = _Translator(document, tree, rules, label, placement, holds)
+    body = yield from translator.content(
+        RuledElement(tree.top, Treatment(), ElementScope(by_default), "block")
+    )
+    if document.its and not translator.has_text:
+        document.warn("not_translated", "the ITS rules leave nothing in the file to translate")
     xml_tree.save(document, tree.text[: tree.top.opened] + body)
 
 
@@ -90,39 +88,40 @@ class _Translator:
         rules: RuleSet,
         label: str,
         placement: ElementPlacement,
-        holds_html: bool,
+        holds: _Content,
     ) -> None:
         self._document, self._tree, self._rules = document, tree, rules
-        self._placement, self._holds_html = placement, holds_html
+        self._placement, self._holds = placement, holds
         self._language = language_of(label)
+        self.has_text = False
 
-    def content(self, node: _Node) -> Walk[str]:
+    def content(self, node: RuledElement) -> Walk[str]:
         written: list[str] = []
         is_open = self._is_wanted(node.scope)
-        for is_block, some in groupby(self._items(node), _is_block):
-            if is_open and not is_block:
+        for are_blocks, some in groupby(self._items(node), is_block):
+            if is_open and not are_blocks:
                 written.append((yield from self._stretch(node, list(some))))
             else:
                 for item in some:
                     written.append((yield from self._alone(item)))
         return "".join(written)
 
-    def _items(self, parent: _Node) -> Iterator[_Item]:
+    def _items(self, parent: RuledElement) -> Iterator[ContentItem]:
         for each in self._tree.content(parent.element):
             yield each if isinstance(each, XmlLeaf) else self._node(each, parent.scope)
 
-    def _node(self, element: XmlElement, inherited: _Scope) -> _Node:
+    def _node(self, element: XmlElement, inherited: ElementScope) -> RuledElement:
         said = self._rules(element)
         language = language_of(element.get(language_attribute(element, said)))
-        scope = _Scope(
+        scope = ElementScope(
             inherited.translate if said.translate is None else said.translate,
             inherited.preserves_space if said.preserves_space is None else said.preserves_space,
             said.locales or inherited.locales,
             language != self._language if language else inherited.is_foreign,
         )
-        return _Node(element, said, scope, said.placement or self._placement)
+        return RuledElement(element, said, scope, said.placement or self._placement)
 
-    def _is_wanted(self, scope: _Scope) -> bool:
+    def _is_wanted(self, scope: ElementScope) -> bool:
         """Whether text is translated for any target. The units must be the same for all."""
         return (
             scope.translate
@@ -130,63 +129,65 @@ class _Translator:
             and any(map(scope.locales.admits, self._document.targets or ["*"]))
         )
 
-    def _alone(self, item: _Item) -> Walk[str]:
+    def _alone(self, item: ContentItem) -> Walk[str]:
         """An item that is no part of a sentence, with all that is translated within it."""
         if isinstance(item, XmlLeaf):
             return item.source
         yield from self._write_tags(item)
         return item.opening + (yield from self.content(item)) + item.closing
 
-    def _stretch(self, parent: _Node, items: list[_Item]) -> Walk[str]:
+    def _stretch(self, parent: RuledElement, items: list[ContentItem]) -> Walk[str]:
         """What lies between two blocks. Its edges stay outside the unit, as does all if it has no text."""
-        inner = [place for place, item in enumerate(items) if not _is_margin(item)]
-        start, end = (inner[0], inner[-1] + 1) if any(map(_is_text, items)) else (0, 0)
+        inner = [place for place, item in enumerate(items) if not is_margin(item)]
+        start, end = (inner[0], inner[-1] + 1) if any(map(is_text, items)) else (0, 0)
         written: list[str] = []
         for item in items[:start]:
             written.append((yield from self._alone(item)))
         if core := items[start:end]:
-            lead, trail = _peel(core, 0), _peel(core, -1)
+            lead, trail = peel(core, 0), peel(core, -1)
             written += [lead, (yield from self._run(parent, core)), trail]
         for item in items[end:]:
             written.append((yield from self._alone(item)))
         return "".join(written)
 
-    def _run(self, parent: _Node, items: list[_Item]) -> Walk[str]:
+    def _run(self, parent: RuledElement, items: list[ContentItem]) -> Walk[str]:
         run = _Run(CharacterData(self._tree))
         self._read(run, parent, items)
         self._document.check_tags(len(run.pieces))
-        unit: Unit = marked(joined(run.pieces), parent.treatment.id, self._shown, _role)
+        unit: Unit = marked(joined(run.pieces), parent.treatment.id, self._shown, role_of)
         is_bare = not (unit.marks or unit.kept)
         is_cdata = all(isinstance(item, XmlLeaf) and item.kind == "cdata" for item in items)
-        if is_bare and self._holds_html and _HTML.search(unit.text):
+        if is_bare and self._holds != "prose" and _HTML.search(unit.text):
             return (yield from self._html(parent, items, is_cdata))
-        translation = yield from self._ask(unit, parent.scope)
-        wholes: dict[_Node, str] = {}
+        ask_for = self._ask_label if is_bare and self._holds == "messages" else self._ask
+        translation = yield from ask_for(unit, parent.scope)
+        wholes: dict[RuledElement, str] = {}
         for kind, node in run.parts:
             if kind == "open":
                 yield from self._write_tags(node)
             elif kind == "kept":
                 wholes[node] = yield from self._alone(node)
         if translation is None:
-            return "".join(_source(kind, it, wholes) for kind, it in run.parts)
+            return "".join(original_piece(kind, it, wholes) for kind, it in run.parts)
         if is_cdata:
             return character_data(translation.text.replace("\n", self._tree.newline), as_cdata=True)
-        pieces = joined(_in_their_parents(translation.pieces(), parent.element))
+        pieces = joined(in_their_parents(translation.pieces(), parent.element))
         return "".join(
-            run.characters.written(it) if kind == "text" else _spelt(kind, it, wholes) for kind, it in pieces
+            run.characters.written(it) if kind == "text" else translated_piece(kind, it, wholes)
+            for kind, it in pieces
         )
 
-    def _read(self, run: _Run, parent: _Node, items: Sequence[_Item]) -> None:
+    def _read(self, run: _Run, parent: RuledElement, items: Sequence[ContentItem]) -> None:
         for item in items:
             if isinstance(item, XmlLeaf):
                 run.parts.append(("text", item.source))
                 if item.kind == "aside":
-                    run.pieces += [("open", _Point(item)), ("close", _Point(item))]
+                    run.pieces += [("open", PointTag(item)), ("close", PointTag(item))]
                 else:
                     run.pieces += run.characters.read(item, preserving=parent.scope.preserves_space)
             elif item.placement == "nested":
                 run.parts.append(("kept", item))
-                run.pieces += [("open", _Point(item)), ("close", _Point(item))]
+                run.pieces += [("open", PointTag(item)), ("close", PointTag(item))]
             elif chain := self._chain(item, parent.scope):
                 self._read_mark(run, chain)
             else:
@@ -194,7 +195,7 @@ class _Translator:
                 run.pieces.append(("kept", item))
                 run.characters.interrupt()
 
-    def _chain(self, node: _Node, around: _Scope) -> list[_Node]:
+    def _chain(self, node: RuledElement, around: ElementScope) -> list[RuledElement]:
         """An inline element and those that it only wraps, down to one with text. Empty if it is kept."""
         if (
             node.placement != "inline"
@@ -203,35 +204,45 @@ class _Translator:
         ):
             return []
         items = list(self._items(node))
-        if any(map(_is_text, items)):
+        if any(map(is_text, items)):
             return [node]
-        if len(items) == 1 and isinstance(items[0], _Node) and (inner := self._chain(items[0], around)):
+        if (
+            len(items) == 1
+            and isinstance(items[0], RuledElement)
+            and (inner := self._chain(items[0], around))
+        ):
             return [node, *inner]
         return []
 
-    def _read_mark(self, run: _Run, chain: list[_Node]) -> None:
+    def _read_mark(self, run: _Run, chain: list[RuledElement]) -> None:
         run.pieces.append(("open", chain))
         run.parts += (("open", node) for node in chain)
         self._read(run, chain[-1], list(self._items(chain[-1])))
         run.parts += (("close", node) for node in reversed(chain))
         run.pieces.append(("close", chain))
 
-    def _ask(self, unit: Unit, scope: _Scope) -> Walk[Unit | None]:
+    def _ask(self, unit: Unit, scope: ElementScope) -> Walk[Unit | None]:
         """A unit's translation, if that is to be written and is not the same."""
+        self.has_text = True
         translation = None if values.is_data(unit.text) else (yield from ask(unit))
         if translation is None or not scope.locales.admits(self._document.language):
             return None
         return None if list(translation.pieces()) == list(unit.pieces()) else translation
 
-    def _html(self, parent: _Node, items: list[_Item], is_cdata: bool) -> Walk[str]:
+    def _ask_label(self, unit: Unit, scope: ElementScope) -> Walk[Unit | None]:
+        self.has_text = True
+        text = yield from messages.label(self._document, unit.text, unit.id)
+        return Marked(text) if text != unit.text and scope.locales.admits(self._document.language) else None
+
+    def _html(self, parent: RuledElement, items: list[ContentItem], is_cdata: bool) -> Walk[str]:
         leaves = [item for item in items if isinstance(item, XmlLeaf)]
-        page = "".join(leaf.text for leaf in leaves)
+        page, self.has_text = "".join(leaf.text for leaf in leaves), True
         written = yield from html.fragment(self._document, page, parent.treatment.id)
         if written == page or not parent.scope.locales.admits(self._document.language):
             return "".join(leaf.source for leaf in leaves)
         return character_data(written, is_cdata)
 
-    def _write_tags(self, node: _Node) -> Walk[None]:
+    def _write_tags(self, node: RuledElement) -> Walk[None]:
         element, changes = node.element, self._labels(node)
         for name, said in node.treatment.attributes.items():
             locales = said.locales or node.scope.locales
@@ -250,7 +261,7 @@ class _Translator:
                 )
         node.opening, node.closing = self._tree.start_tag(element, changes), self._tree.end_tag(element)
 
-    def _labels(self, node: _Node) -> dict[str, str]:
+    def _labels(self, node: RuledElement) -> dict[str, str]:
         """The new values of the attributes that give an element's language and direction."""
         element, scope, target = node.element, node.scope, self._document.language
         name, is_root = language_attribute(element, node.treatment), element.parent is self._tree.top
@@ -268,7 +279,7 @@ class _Translator:
             labels[turning] = "rtl" if direction.is_right_to_left(target) else "ltr"
         return labels
 
-    def _shown(self, kept: _Node | str) -> str:
+    def _shown(self, kept: RuledElement | str) -> str:
         if isinstance(kept, str):
             return kept
         return " ".join("".join(islice(self._texts(kept.element), _MOST_SHOWN)).split())[:_MOST_SHOWN]
@@ -277,80 +288,3 @@ class _Translator:
         yield ""  # So an element counts even if it is empty.
         for each in self._tree.content(element):
             yield from [each.text] if isinstance(each, XmlLeaf) else self._texts(each)
-
-
-class _Point(NamedTuple):
-    """The tag of an empty mark, which stands for something that takes no room in the sentence."""
-
-    item: _Item
-
-
-def _is_block(item: _Item) -> bool:
-    return isinstance(item, _Node) and item.placement == "block"
-
-
-def _is_text(item: _Item) -> bool:
-    """Whether it shows that its parent may hold text. An entity does not, since it may stand for elements."""
-    if isinstance(item, _Node):
-        return False
-    return bool((ENTITY.sub("", item.source) if item.kind == "text" else item.text).strip(BLANKS))
-
-
-def _is_margin(item: _Item) -> bool:
-    return item.placement == "nested" if isinstance(item, _Node) else not item.text.strip(BLANKS)
-
-
-def _peel(items: list[_Item], end: int) -> str:
-    """Take the white space off one end of a run, which is the file's layout."""
-    leaf = items[end]
-    if isinstance(leaf, _Node) or leaf.kind != "text":
-        return ""
-    rest = leaf.source.rstrip(BLANKS) if end else leaf.source.lstrip(BLANKS)
-    items[end] = XmlLeaf("text", rest)
-    return leaf.source.removeprefix(rest) if end else leaf.source.removesuffix(rest)
-
-
-def _role(tag: object) -> MarkRole:
-    nodes = [tag.item] if isinstance(tag, _Point) else tag if isinstance(tag, list) else []
-    return next(
-        (each.treatment.role for each in nodes if isinstance(each, _Node) and each.treatment.role), ""
-    )
-
-
-def _source(kind: str, it: _Node | str, wholes: dict[_Node, str]) -> str:
-    if isinstance(it, str):
-        return it
-    return wholes[it] if kind == "kept" else it.opening if kind == "open" else it.closing
-
-
-def _spelt(kind: str, it: list[_Node] | _Point | _Node | str, wholes: dict[_Node, str]) -> str:
-    if isinstance(it, list):
-        return "".join(_source(kind, node, wholes) for node in (it if kind == "open" else reversed(it)))
-    if not isinstance(it, _Point):
-        return _source(kind, it, wholes)
-    if kind == "close":
-        return ""
-    return it.item.source if isinstance(it.item, XmlLeaf) else wholes[it.item]
-
-
-def _in_their_parents(pieces: Iterator[MarkupPiece], parent: XmlElement) -> Iterator[MarkupPiece]:
-    """The pieces, with each element that has strayed into a mark put after that mark."""
-    opened = [parent]
-    waiting: list[_Node] = []
-
-    def is_at_home(node: _Node) -> bool:
-        return opened[-1].start < node.element.start < opened[-1].end
-
-    for kind, it in pieces:
-        if kind == "kept" and isinstance(it, _Node) and not is_at_home(it):
-            waiting.append(it)
-            continue
-        yield kind, it
-        if kind == "open" and isinstance(it, list):
-            opened.append(it[-1].element)
-        elif kind == "close" and isinstance(it, list):
-            opened.pop()
-            for node in filter(is_at_home, waiting):
-                yield "text", " "
-                yield "kept", node
-            waiting = [node for node in waiting if not is_at_home(node)]

@@ -19,12 +19,14 @@ def walk(document: Document) -> Walk[None]:
     spreads, texts = parts("Spread", "MasterSpread"), parts("Story")
     settings = {_MAP: design, **parts("Styles", "Preferences")}
     found = [story for part in texts.values() for story in part.iterchildren("Story")]
+    holders = [*spreads.values(), *texts.values()]
+    # They are listed first, since a translation may change the order of those within text.
+    pictures = [each for part in holders for each in part.iterfind(".//ObjectExportOption[@CustomAltText]")]
     for story in order.in_reading_order(found, spreads.values()):
         yield from stories.translate(story)
-    for part in [*spreads.values(), *texts.values()]:
-        for picture in part.iterfind(".//ObjectExportOption[@CustomAltText]"):
-            if not (text := picture.get("CustomAltText", "")).startswith("$ID/"):
-                picture.set("CustomAltText", (yield from ask_text(text)))
+    for picture in pictures:
+        if not (text := picture.get("CustomAltText", "")).startswith("$ID/"):
+            picture.set("CustomAltText", (yield from ask_text(text)))
     for variable in design.iterfind("TextVariable/CustomTextVariablePreference/Properties/Contents"):
         if variable.text and not len(variable):
             variable.text = yield from ask_text(variable.text)

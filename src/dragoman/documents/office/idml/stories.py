@@ -23,7 +23,7 @@ _SETTINGS = ("Properties", "XMLAttribute", "StoryPreference", "InCopyExportOptio
 # These bear on one character of a range, or on none.
 _UNSEEN = ("AppliedLanguage", "KerningValue", "PageNumberType", "ParagraphBreakType")
 _ROLES = {
-    **dict.fromkeys(("Br", "Table"), ItemRole.BARRIER),
+    **dict.fromkeys(("Br", "Table", "Cell", "Story"), ItemRole.BARRIER),
     **dict.fromkeys(("TextVariableInstance", "MathObject"), ItemRole.WORD),
     **dict.fromkeys(
         ("Rectangle", "Oval", "Polygon", "GraphicLine", "Group", "TextFrame", "Button"), ItemRole.PICTURE
@@ -63,7 +63,12 @@ def _items(parent: Element, style: Style) -> Iterator[Item]:
 def _item(element: Element, style: Style) -> Item:
     name = xml.local(element)
     if name == "ParagraphStyleRange":
-        return Group(list(_items(element, style)), ItemRole.BARRIER, element, style)
+        inside = list(_items(element, style))
+        return (
+            Group(inside, ItemRole.BARRIER, element, style)
+            if inside
+            else Atom(element, ItemRole.BARRIER, style)
+        )
     if name in _ROLES:
         return Atom(element, _ROLES[name], style, element.get("ResultText", ""))
     if name in ("Footnote", "Endnote") or _is_unseen(element) or not name or not len(element):
