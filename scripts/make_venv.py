@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-EXTRAS = {"run": "mic,postgres", "train": "mic,postgres,train", "dev": "mic,postgres,ray,train,dev"}
+EXTRAS = {"run": "mic,postgres", "train": "mic,postgres,train", "dev": "mic,ocr,postgres,ray,train,dev"}
 
 
 def works(*command: object) -> bool:

@@ -314,10 +314,12 @@ def _name_of(file: BinaryIO) -> str:
 
 
 def other_output(job: Job, extension: str) -> str | None:
-    """The extension, if it asks for a review file, the document of a job that made one, or a dub's lines."""
+    """The extension, if it asks for another file than the job was submitted for, and one that it can give."""
     if job.kind == "dub":
         return extension if extension in ("srt", "vtt", "txt") else None
     reviews = ("xlf", "xliff")
+    if "pdf" in (job.output, extension_of(job.file or "")) and extension in ("pdf", "docx", "txt"):
+        return extension
     if job.output in reviews:
         return extension if extension in ("txt", extension_of(job.file or "")) else None
     return extension if extension in reviews else None

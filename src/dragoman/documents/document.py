@@ -57,6 +57,8 @@ class Document:
     elements: tuple[str, ...] = ()
     language: str = ""
     output: IO[bytes] | None = None
+    into: str | None = None
+    """The format that is written, if the walk can write another than its own."""
     codec: str | None = None
     """The encoding of a text format, if that is settled."""
     declared: str | None = None

@@ -1,10 +1,11 @@
 """The table of formats."""
 
 import importlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from dragoman.documents.document import Walker
+from dragoman.documents.document import Document, Walker
 from dragoman.errors import InputError, suggestion
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ class Format:
     """A kind of document. `module` has its `walk`, and is imported when it is needed.
 
     One whose `traits` have `binary` is no text to decode or to print: its bare text is shown in its place.
+    An `isolated` one is never read in the caller's process.
     """
 
     name: str
@@ -38,6 +40,13 @@ class Format:
         """What finds the entries of a `strings` or `bilingual` file."""
         index: Indexer = importlib.import_module(f"dragoman.documents.{self.module}").index
         return index
+
+    def prepare(self, document: Document) -> Iterator[None]:
+        """Have a PDF's scans read, a page in each step. Their text is added to the file itself."""
+        if self.name == "pdf":
+            from dragoman.documents.pdf import recognition
+
+            yield from recognition.add_text_layers(document)
 
     def has(self, trait: str) -> bool:
         return trait in self.traits.split()
@@ -64,6 +73,7 @@ FORMATS = {
         Format("docbook", "xml_rules.docbook", "application/docbook+xml", "dbk", "rules"),
         Format("xml", "xml_rules.generic", "text/xml", traits="rules"),
         Format("rtf", "office.rtf", "application/rtf", traits="binary"),
+        Format("pdf", "pdf.translation", "application/pdf", traits="binary isolated"),
         Format("srt", "subtitles.srt", "application/x-subrip; charset=utf-8", traits="subtitles"),
         Format("vtt", "subtitles.vtt", "text/vtt", traits="subtitles"),
         Format("ass", "subtitles.ass", "text/x-ssa", "ssa", "subtitles"),

@@ -17,7 +17,6 @@ from dragoman.text import encoding
 
 _ZIPS, _OLE = (b"PK\x03\x04", b"PK\x05\x06"), b"\xd0\xcf\x11\xe0"
 _PROPERTY_LIST = b"bplist0"
-_UNSUPPORTED = {b"%PDF": "a PDF"}
 _RTF = b"{\\rtf"
 # What a file is, by its first bytes.
 BINARY_KINDS = {
@@ -25,7 +24,7 @@ BINARY_KINDS = {
     _OLE: "an office document",
     _PROPERTY_LIST: "a binary property list",
     _RTF: "an RTF document",
-    **_UNSUPPORTED,
+    b"%PDF": "a PDF",
 }
 _BINARY = tuple(BINARY_KINDS)
 # Recordings that chardet has no signature for. With silence or 8-bit samples they can pass for text.
@@ -34,6 +33,8 @@ _RECORDING = re.compile(
     rb"|\0\0\x01\xba|\xff[\xfa-\xfd]|\xff[\xe0-\xf9][^\0]{0,62}\0"  # MPEG, and its bare audio frames.
 )
 _HEAD = 1 << 16
+# Programs that serve a PDF often print a little before it.
+_PDF, PDF_HEAD = re.compile(rb"(?:\xef\xbb\xbf|\s)*%PDF-"), 1024
 _ROOT = re.compile(
     r"\s*+(?:(?:<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*+(?:\[.*?\]\s*)?>)\s*+)*+<(?:[\w.-]+:)?([\w.-]+)[\s/>]",
     re.DOTALL | re.IGNORECASE,
@@ -78,7 +79,7 @@ _SIGNATURES = {
 def is_document(head: bytes) -> bool:
     """Whether a file's first bytes are those of a document. If not, it may be a recording."""
     is_sound = _RECORDING.match(head) or first_frame(head) is not None
-    return head.startswith(_BINARY) or (not is_sound and encoding.is_text(head))
+    return head.startswith(_BINARY) or is_pdf(head) or (not is_sound and encoding.is_text(head))
 
 
 def detect_format(document: Document, asked: str | None = None, *, alone: bool = True) -> Format:
@@ -105,7 +106,11 @@ def detect_format(document: Document, asked: str | None = None, *, alone: bool =
 
 
 def is_text(document: Document) -> bool:
-    return not (head := _head(document)).startswith(_BINARY) and encoding.is_text(head)
+    return not (head := _head(document)).startswith(_BINARY) and not is_pdf(head) and encoding.is_text(head)
+
+
+def is_pdf(head: bytes) -> bool:
+    return _PDF.match(head, 0, PDF_HEAD) is not None
 
 
 def beginning(document: Document) -> str:
@@ -139,11 +144,8 @@ def _head(document: Document) -> bytes:
 
 def _binary(document: Document) -> Format | None:
     head = _head(document)
-    for magic, kind in _UNSUPPORTED.items():
-        if head.startswith(magic):
-            raise InputError(
-                f"{document.name} is {kind}, which cannot be translated; save it as DOCX or text"
-            )
+    if is_pdf(head):
+        return FORMATS["pdf"]
     if head.startswith(_PROPERTY_LIST):
         raise document.refusal(
             "it is a binary property list, as an app's compiled strings are; give their source"

@@ -75,6 +75,8 @@ class LimitSettings(Section):
     minutes: Count = 1440
     storage: ByteSize = ByteSize(20 << 30)
     members: Count = 10_000
+    pages: Count = 1000
+    scans: Count = 100
     glossaries: Count = 1000
     engines: Count = 100
     terms: Count = 500_000

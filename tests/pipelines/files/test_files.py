@@ -12,6 +12,7 @@ from dragoman import BlockingDragoman, InputError
 from dragoman.documents import formats, sniffing
 from tests.documents import kit
 from tests.documents.office import indesign, libreoffice
+from tests.documents.pdf import pdfs
 from tests.documents.xml_rules.kit import rules
 from tests.documents.xml_rules.kit import translate as translate_rule
 from tests.server.running import COMMAND
@@ -47,6 +48,7 @@ def test_there_is_a_sample_of_every_format(made):
         for path in [*map(SAMPLES.joinpath, TEXTUAL), SAMPLES / "sample.rtf", *made.values()]
     }
     found.add(format_of(indesign.BROCHURE, "sample.idml").name)
+    found.add(format_of(pdfs.LEAFLET, "sample.bin").name)
     assert found == formats.FORMATS.keys() - {"txt"}
 
 
@@ -131,7 +133,7 @@ BOMB = '<?xml version="1.0"?><!DOCTYPE a [<!ENTITY b "ha"><!ENTITY c "&b;&b;">]>
 @pytest.mark.parametrize(
     ("name", "content", "options", "cause"),
     [
-        ("a.docx", b"%PDF-1.7", {}, "is a PDF"),
+        ("a.docx", b"%PDF-1.7", {}, "is a damaged PDF"),
         ("a.docx", b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), {}, "it is encrypted"),
         ("a.doc", b"\xd0\xcf\x11\xe0" + bytes(99), {}, "an old or encrypted office document"),
         ("a.docx", zipped(), {}, "a zip archive, but no document"),

@@ -1,5 +1,6 @@
 """A command and a job make the same file of the same input, and give the same warnings."""
 
+import io
 import re
 import zipfile
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 from dragoman import BlockingClient, BlockingDragoman, InputError
 from dragoman.documents.formats import FORMATS
 from tests.documents.office import indesign, libreoffice
+from tests.documents.pdf import pdfs
 from tests.documents.test_txt import prose
 from tests.server.running import Server
 from tests.support.paths import SAMPLES
@@ -58,6 +60,8 @@ def samples(tmp_path_factory):
     found = {name: SAMPLES / NAMES.get(name, f"sample.{name}") for name in FORMATS}
     found["idml"] = folder / "sample.idml"
     found["idml"].write_bytes(indesign.BROCHURE)
+    found["pdf"] = folder / "sample.pdf"
+    found["pdf"].write_bytes(pdfs.LEAFLET)
     return found | libreoffice.made(folder) | {"txt": folder / "sample.txt"}
 
 
@@ -101,7 +105,8 @@ def test_every_format(doors, samples, name, source, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "extension"), [("srt", "vtt"), ("ass", "srt"), ("ttml", "vtt"), ("docx", "txt"), ("html", "txt")]
+    ("name", "extension"),
+    [("srt", "vtt"), ("ass", "srt"), ("ttml", "vtt"), ("docx", "txt"), ("pdf", "docx"), ("html", "txt")],
 )
 def test_a_conversion(doors, samples, name, extension, tmp_path):
     same_from_both(doors, samples[name], tmp_path, extension)
@@ -131,3 +136,15 @@ def test_an_unknown_format_is_refused_by_both(doors, tmp_path):
     for send in (local.translate_file, client.submit_file):
         with pytest.raises(InputError, match="XML of an unknown kind"):
             send(given, "de", profile="both")
+
+
+def test_a_scan_is_read_once_and_its_job_gives_any_output(doors, tmp_path):
+    _, client, _ = doors
+    scan = pdfs.of_picture(pdfs.picture(pdfs.LEAFLET, 2).crop((0, 0, 400, 110)))
+    job = client.wait(client.submit_file(io.BytesIO(scan), "de", source="en", profile="both"))
+    [result] = client.results(job)
+    for name in ("a.pdf", "a.txt", "a.docx"):
+        client.download(job, tmp_path / name)
+    assert (result.id, (tmp_path / "a.txt").read_text()) == ("page 1", f"{result.text}\n")
+    assert pdfs.poppler((tmp_path / "a.pdf").read_bytes()).split() == result.text.split()
+    assert result.text.encode() in dict(contents(tmp_path / "a.docx"))["word/document.xml"]

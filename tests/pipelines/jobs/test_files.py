@@ -80,7 +80,7 @@ def test_a_text_file_keeps_its_layout_and_says_when_a_part_is_missing(server, cl
     [
         (b"", {}, 400, "a.bin is empty"),
         (bytes(range(256)) * 40, {}, 400, "a.bin"),
-        (b"%PDF-1.4", {}, 400, "is a PDF"),
+        (b"%PDF-1.4", {}, 400, "is a damaged PDF"),
         (b"Hello", {"target": ""}, 400, "say what to translate it into"),
         (b"Hello", {"output": "mp3"}, 400, "only be bin or txt"),
         (SAMPLE.read_bytes(), {"target": "", "output": "wav"}, 400, "with no target"),

@@ -133,7 +133,7 @@ def test_a_file_as_people_save_it(dragoman, tmp_path, encoding):
 
 
 def test_a_document_that_is_not_plain_text_is_refused_by_name(dragoman):
-    with pytest.raises(InputError, match="is a PDF"):
+    with pytest.raises(InputError, match="is a damaged PDF"):
         dragoman.translate_file(io.BytesIO(b"%PDF-1.7\nsome words"), "de")
 
 

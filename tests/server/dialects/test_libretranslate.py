@@ -106,7 +106,7 @@ def test_a_file_is_fetched_by_its_address_alone(server):
     assert server.http.get(url).text == "# Das Buch ist neu.\n"
     assert server.http.get(re.sub(r"-\w+", "-0", url)).status_code == 404
     refused = server.http.post("/translate_file", data=fields, files={"file": ("a.pdf", "%PDF-1.4")})
-    assert (refused.status_code, "is a PDF" in refused.json()["error"]) == (400, True)
+    assert (refused.status_code, "is a damaged PDF" in refused.json()["error"]) == (400, True)
 
 
 def test_a_files_job_goes_with_its_caller(server):

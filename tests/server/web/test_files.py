@@ -237,7 +237,7 @@ def test_errors_about_files_appear_in_view(visit, tenant):
     press(page, "Dismiss")
     expect(page.locator("#files-problem")).to_be_empty()
     choose(page, "a.pdf", b"%PDF-1.4")
-    expect(page.get_by_text("a.pdf is a PDF").last).to_be_attached()
+    expect(page.get_by_text("a.pdf: it is a damaged PDF").last).to_be_attached()
     expect(page.locator("#uploads .faint.bad, #files-problem:not(:empty)").last).to_be_in_viewport()
     held = []
     page.route("**/v1/jobs", lambda route: held.append(route))
@@ -245,7 +245,7 @@ def test_errors_about_files_appear_in_view(visit, tenant):
     page.get_by_role("link", name="Services").click()
     expect(page.locator("#services")).to_be_visible()
     until(page, lambda: held)[0].continue_()
-    expect(page.locator("#files-problem", has_text="b.pdf is a PDF")).to_be_in_viewport(ratio=1)
+    expect(page.locator("#files-problem", has_text="b.pdf: it is a damaged PDF")).to_be_in_viewport(ratio=1)
 
 
 def test_a_recording_can_ask_for_its_speakers(page):

@@ -69,7 +69,7 @@ def test_files_are_followed_refused_and_found_again(visit, tenant):
     page = visit(key=tenant.key)
     expect(page.get_by_label("Profile")).to_be_visible()
     choose(page, "a.pdf", b"%PDF-1.4")
-    expect(page.locator("#uploads .bad")).to_contain_text("a.pdf is a PDF")
+    expect(page.locator("#uploads .bad")).to_contain_text("a.pdf: it is a damaged PDF")
     drop = page.evaluate_handle(
         "(name) => { const data = new DataTransfer(); "
         "data.items.add(new File(['# The book is new.'], name)); return data }",

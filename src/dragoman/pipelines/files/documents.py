@@ -14,12 +14,13 @@ from dragoman.documents import extraction
 from dragoman.documents.document import Document
 from dragoman.documents.extraction import BareUnit
 from dragoman.documents.formats import Format
-from dragoman.documents.rendering import Rendering, Translations, conversion
+from dragoman.documents.rendering import Rendering, Translations, conversion, require_fonts
 from dragoman.documents.review.reading import ReviewFile, ReviewMatcher
 from dragoman.documents.review.writing import ReviewSegment, ReviewWriter
 from dragoman.documents.txt import Excerpt
 from dragoman.errors import DragomanError, Problem
 from dragoman.pipelines.files import reviews
+from dragoman.pipelines.io.isolation import IsolatedReader
 from dragoman.pipelines.io.outputs import OutputFile
 from dragoman.pipelines.plans import graphs
 from dragoman.pipelines.plans.profiles import Plan
@@ -64,6 +65,12 @@ async def translate(
     }
     try:
         with SpooledTemporaryFile(_IN_MEMORY) as spool, ExitStack() as cleanup:
+            for target, output in outputs.items():
+                if output.kind != "speech":
+                    into = conversion(found, document.name, output.extension)
+                    await on_thread(partial(require_fonts, found, into, target))
+            if found.has("isolated"):
+                found = await on_thread(cleanup.enter_context(closing(IsolatedReader(found, document))).start)
             source, windows = await on_thread(partial(read, found, document, plan.engines.offered))
             sizes = []
             while window := await on_thread(partial(next, windows, [])):
@@ -171,7 +178,7 @@ class _Draft:
 
         async def rendered(translations: Translations, to: OutputFile | None) -> tuple[str | None, Rendering]:
             with SpooledTemporaryFile(_IN_MEMORY) as file, SpooledTemporaryFile(_IN_MEMORY) as second:
-                bare = second if found.has("binary") and not into else None
+                bare = second if found.has("binary") and into in (None, "docx") else None
                 rendering = await on_thread(
                     partial(Rendering, found, replace(written, output=file), into, bare)
                 )

@@ -53,7 +53,8 @@ def _serve(requests: socket.socket, modules: Sequence[str]) -> None:
     # The first two reach the whole process group, and a server that is draining still needs its readers.
     for ignored in (signal.SIGINT, signal.SIGTERM, signal.SIGCHLD):
         signal.signal(ignored, signal.SIG_IGN)
-    for module in (*modules, *(f"dragoman.documents.{each.module}" for each in FORMATS.values())):
+    readers = (f"dragoman.documents.{each.module}" for each in FORMATS.values() if not each.has("isolated"))
+    for module in (*modules, *readers):
         importlib.import_module(module)
     detect("This loads the detector's models.", [])
     gc.freeze()  # Or a child's collector would copy every page.
@@ -62,7 +63,7 @@ def _serve(requests: socket.socket, modules: Sequence[str]) -> None:
             if not os.fork():
                 try:
                     requests.close()
-                    _work(socket.socket(fileno=descriptors[0]), descriptors[1:])
+                    work(socket.socket(fileno=descriptors[0]), descriptors[1:])
                 finally:
                     os._exit(0)
         for descriptor in descriptors:
@@ -73,7 +74,8 @@ def _serve(requests: socket.socket, modules: Sequence[str]) -> None:
             child.kill()
 
 
-def _work(channel: socket.socket, descriptors: Sequence[int]) -> None:
+def work(channel: socket.socket, descriptors: Sequence[int]) -> None:
+    """A child's life."""
     lower_priority(os.getpid())
     channel.setblocking(True)
     questions = channel.makefile("rb")

@@ -14,6 +14,7 @@ from typing import IO, Any, Literal
 
 import psutil
 
+from dragoman.documents import sniffing
 from dragoman.engines.runtime.threads import Threads
 from dragoman.errors import DragomanError, InputError, os_errors_as
 from dragoman.flow.tenancy import TENANT, Shares
@@ -30,11 +31,20 @@ _LEAST, _PER_BYTE = 1 / 8, 100
 # A tenant's children are allowed one cap together. Those that are allowed at most the first part of it have
 # the second beside that, so small files and a large one do not wait for each other.
 _SMALL, _FOR_SMALL = 1 / 3, 1 / 2
-_FOR_WRITING = 1.25
+_FOR_WRITING, _FOR_PDF = 1.25, 2
 # A mix needs little memory, but a core for minutes. Mixes share these places, one for a tenant, so that no
 # other file waits for them.
 _MIXES = 8
 _PRELOADED = ("dragoman.pipelines.jobs.documents", "dragoman.pipelines.training.data")
+
+
+def environment() -> dict[str, str]:
+    return {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
+
+
+def for_isolated(cap: int) -> int:
+    """The memory for a PDF, whose size says nothing of what its pages take to draw or to recognise."""
+    return int(_FOR_PDF * cap)
 
 
 class FileProcesses:
@@ -60,6 +70,8 @@ class FileProcesses:
         # job that was accepted should get its file.
         for_writing = max(int(_FOR_WRITING * self._cap), _PER_BYTE // 2 * size)
         cap = {"read": allowed, "write": for_writing}.get(use, self._cap)
+        if use in ("read", "write") and sniffing.is_pdf(os.pread(files[-1].fileno(), sniffing.PDF_HEAD, 0)):
+            allowed, cap = self._cap, max(cap, for_isolated(self._cap))
         memory = self._small if allowed <= _SMALL * self._cap else self._large
         shares, amount = (self._mixes, 1) if use == "mix" else (memory, allowed)
         async with (
@@ -107,7 +119,7 @@ class FileProcesses:
                     [sys.executable, "-P", "-m", forkserver.__name__, str(theirs.fileno()), *_PRELOADED],
                     stdin=subprocess.DEVNULL,
                     pass_fds=[theirs.fileno()],
-                    env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
+                    env=environment(),
                 )
             ours.setblocking(False)
             self._parent = process, ours

@@ -45,8 +45,9 @@ def cut(
     offered: list[str],
     file: IO[bytes],
 ) -> Generator[Any]:
-    """Yield a file's format and language, and then its inputs, some at a time."""
+    """Yield None while a file is prepared, then its format and language, then its inputs, some at a time."""
     found, document = reading.open(file, name, limits, source, targets)
+    yield from found.prepare(document)
     source, windows = documents.read(found, document, offered)
     yield found, source
     window = next(windows, None)

@@ -77,7 +77,9 @@ async def cut(
         )
     read = partial(documents.cut, name, reading, plan.limits, plan.source, plan.targets, plan.engines.offered)
     step = await cleanup.enter_async_context(readers.running("read", read, file))
-    found, source = await step(None)
+    while (opened := await step(None)) is None:
+        pass
+    found, source = opened
     if output not in (None, *(possible := rendering.extensions(found, name))):
         raise InputError(f"{name} is {found.name}, so its output can only be {' or '.join(possible)}")
     work = tasks.describe(replace(plan, source=source), "document", file=name, output=output or possible[0])

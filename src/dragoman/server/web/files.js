@@ -77,9 +77,9 @@ function fileRow(item) {
   };
   const { notes, show: showReport, save: saveFiles } = report((words) => node.inert || tell(words));
 
-  function saveReviewed() {
+  function saveReviewed(asked) {
     if (countDrafts(item)) throw new Error("It has edits that are not saved. Open Review to save them.");
-    return saveFiles();
+    return saveFiles(asked);
   }
 
   async function again() {
@@ -100,8 +100,9 @@ function fileRow(item) {
   }
 
   const button = (label, work) => action(label, item.file, $("files-problem"), work);
-  const [save, retry, close] = [button("Download", saveReviewed), button("Retry", again), button("Cancel", discard)];
+  const [save, retry, close] = [button("Download", () => saveReviewed()), button("Retry", again), button("Cancel", discard)];
   const review = button("Review", () => (screen.stop(), (location.hash = `review=${item.id}`)));
+  const word = button("As DOCX", () => saveReviewed({ output: "docx" }));
   const screen = player();
   const play = button("Play", async () => {
     if (screen.isOpen()) screen.stop();
@@ -110,7 +111,7 @@ function fileRow(item) {
   });
   save.className = "primary";
   const words = element("div", { class: "about" }, title, bar, state, outcome);
-  const node = element("li", { class: "card", id: keyOf(item) }, words, element("div", { class: "actions" }, retry, play, review, save, close), notes, screen.node);
+  const node = element("li", { class: "card", id: keyOf(item) }, words, element("div", { class: "actions" }, retry, play, review, word, save, close), notes, screen.node);
 
   function show(latest) {
     item = latest;
@@ -119,6 +120,8 @@ function fileRow(item) {
     bar.value = isUpload() ? item.sent ?? 0 : fractionOf(item);
     state.classList.toggle("bad", Boolean(item.error || item.failed));
     save.offer(!isUpload() && hasFile(item));
+    word.hidden = isUpload() || item.output !== "pdf";
+    word.offer(!word.hidden && hasFile(item));
     review.offer(!isUpload() && hasFile(item) && item.total > 0 && (item.kind === "dub" || !SPEECH.includes(item.output)));
     play.hidden = isUpload() || !isPlayable(item);
     play.offer(!play.hidden && hasFile(item), screen.isOpen() ? "Close" : "Play");

@@ -51,6 +51,9 @@ const WRITING = {
   message_kept: "A string was left as it was, since its translation would not have worked.",
   codes_reordered: "A segment was left untranslated, since its translation moved codes that may not move.",
   not_translated: "Some text was left as it was, since the file depends on it.",
+  text_cut: "A translation did not fit on its page. It ends in “…”, and stands whole in a comment there.",
+  no_text: "Some pages are only pictures, and stay as they are.",
+  signature_void: "The file's digital signature does not hold for a translation.",
   correction_unused: "The file is cut into other units now, and a corrected one is no longer among them.",
 };
 
@@ -109,10 +112,10 @@ export function report(onChange) {
     if (version) learn(version);
   }
 
-  async function save() {
+  async function save(asked = {}) {
     const [version, partial] = [askedFor, job.done < job.total];
     for (const target of job.target.length ? job.target : [""]) {
-      const codes = await download(`v1/jobs/${job.id}/file?${new URLSearchParams({ target, partial })}`);
+      const codes = await download(`v1/jobs/${job.id}/file?${new URLSearchParams({ target, partial, ...asked })}`);
       if (askedFor === version) codes.forEach((code) => fromDownloads.add(code));
     }
     if (problems) tell(problems);

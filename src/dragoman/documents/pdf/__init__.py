@@ -1,0 +1,1 @@
+"""PDF in, and PDF or DOCX out."""
