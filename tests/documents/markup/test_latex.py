@@ -100,7 +100,7 @@ def test_what_an_engine_writes_is_escaped():
 
 def test_a_comment_within_a_sentence_stays_and_hides_nothing():
     written = kit.rewritten(walk, "the red % or blue\n  door is open\n")
-    assert written == "THE RED % or blue\nDOOR IS OPEN\n"
+    assert written == "THE RED % or blue\n  DOOR IS OPEN\n"
 
 
 def test_a_macro_keeps_the_space_after_it():

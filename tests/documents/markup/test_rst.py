@@ -235,6 +235,15 @@ def test_links_to_titles_and_to_other_links_still_resolve():
     assert structure(written) == structure(LINKS)
 
 
+def test_a_name_is_kept_wherever_it_is_used():
+    text = ".. contents:: Pages\n\nDoors\n=====\n\n.. image:: a.png\n   :target: Doors_\n\nSee pages_.\n"
+    assert structure(kit.rewritten(walk, text, lambda text: f"{text} too")) == structure(text)
+
+
+def test_a_sign_before_a_literal_block_stays_text():
+    assert kit.rewritten(walk, "a::\n\n  b\n", lambda _: "c * :") == "c \\*::\n\n  b\n"
+
+
 def test_a_term_keeps_its_target():
     assert kit.rewritten(walk, "a :term:`door`\n") == "A :term:`DOOR <door>`\n"
 
@@ -258,8 +267,9 @@ def test_a_wrapped_paragraph_is_wrapped_again_under_its_marker():
 
 def test_a_block_that_docutils_reads_otherwise_stays(monkeypatch):
     monkeypatch.setattr("dragoman.documents.rst.prose.written", lambda _: "- *broken")
-    assert kit.rewritten(walk, "a door\n") == "a door\n"
-    assert "another structure (line 1)" in warnings(walk, "a door\n")[0]
+    text = ".. image:: a.png\n   :alt: a key\n\na door\n"
+    assert kit.rewritten(walk, text) == text.replace("a key", "A KEY")
+    assert "another structure (line 4)" in warnings(walk, text)[0]
 
 
 @pytest.mark.parametrize(
@@ -275,7 +285,7 @@ def test_a_block_that_docutils_reads_otherwise_stays(monkeypatch):
 def test_the_check_runs_no_directive(monkeypatch, directive):
     monkeypatch.setattr(directives, "directive", lambda *_: pytest.fail("a directive was looked up"))
     lines = ["- a", "", f"  {directive}"]
-    assert checking.has_same_structure(lines, lines)
+    assert checking.same_structures([(lines, lines)]) == [True]
     assert "mine" not in roles._roles
 
 

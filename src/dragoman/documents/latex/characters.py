@@ -138,6 +138,8 @@ def character_at(text: str, place: int, *, is_german: bool) -> tuple[str, int] |
     if found["name"]:  # TeX drops the space after a name, but only a letter's was meant to go.
         character = _NAMED[found["name"]]
         return character + (found["space"] or "") * (character in "…–—”»"), found.end()
+    if found[0] == "\\," and not text[place - 1 : place].isalnum() and text[place - 1 : place] != ".":
+        return "", found.end()  # It only parts two signs.
     return _SHORT[found[0]], found.end()
 
 

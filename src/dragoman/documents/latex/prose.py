@@ -166,7 +166,7 @@ class _File:
                 source.append((text, True))
                 before = it[-1:]
             elif it.kind == "comment":
-                comments += [(self._spelling(it).rstrip() + self._newline, False)] * (kind == "open")
+                comments += [(self._spelling(it).rstrip(), False), ("\n", True)] * (kind == "open")
             elif kind == "close":
                 source += [("}", False)] * (it.kind == "open")
             else:

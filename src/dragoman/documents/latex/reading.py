@@ -24,7 +24,7 @@ _BARE_ARGUMENT = re.compile(
 )
 _CONDITION = re.compile(r"[ ]?(?:\\[A-Za-z@]++|[-\d<>=#]|[ ](?=[\\\d<>=]))*+")
 _SHIFTS: dict[str, MarkRole] = {"textsuperscript": "raised", "textsubscript": "lowered"}
-_SENTENCE = re.compile(r"[^\W\d_]{2,}+(?:,?\s++[^\W\d_]++){4}")
+_SENTENCE = re.compile(r"\b[^\W\d_]{2,}+(?:,?\s++[^\W\d_]++){4}")
 
 
 @dataclass(slots=True, eq=False)

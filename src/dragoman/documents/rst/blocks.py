@@ -37,22 +37,24 @@ _DATA_FIELDS = re.compile(
     r"(?i)(?:r|var|y|kw)?type|meta|authors?|organization|address|contact|version|revision|date|copyright"
     r"|licen[cs]e|status|orphan|tocdepth|nosearch|nocomments|template|slug|tags|category|lang|default"
 )
+_CHECKED_AT_ONCE = 200  # Lines.
 _CHANGED = "a block was left as it was, since its translation would have another structure (line {})"
 
 
 def walk(document: Document) -> Walk[None]:
-    parts = re.split(r"(\r\n?|\n)", document.text())
+    source = document.text()
+    parts = re.split(r"(\r\n?|\n)", source)
     texts, ends = parts[::2], [*parts[1::2], ""]
-    lines, names = layout.numbered(texts), TargetNames()
-    page, replaced, start = _Page(document, names), {}, 0
+    lines, names = layout.numbered(texts), TargetNames(source)
+    page, start = _Page(document, names), 0
+    replaced: dict[int, list[str]] = {}
+    unchecked: list[tuple[_Lines, list[LineEdit]]] = []
     while start < len(lines):
         end, edits = yield from page.block(lines, start)
-        block = lines[start:end]
-        parsed = layout.rewritten(block, (edit for edit in edits if edit.has_markup))
-        if edits and checking.has_same_structure([line.text for line in block], parsed):
-            replaced.update(layout.edited(block, edits))
-        elif edits:
-            document.warn("not_translated", _CHANGED.format(start + 1))
+        unchecked.append((lines[start:end], edits))
+        if end == len(lines) or end - unchecked[0][0][0].number > _CHECKED_AT_ONCE:
+            replaced.update(_checked(document, unchecked))
+            unchecked = []
         start = end
     document.write(document.mark())
     labels, newline = names.labels(), ends[0] or "\n"
@@ -63,6 +65,23 @@ def walk(document: Document) -> Walk[None]:
             document.write(newline.join(new) + ending)
     if addresses := names.addresses():
         document.write(newline * (1 + bool(texts[-1])) + newline.join(addresses) + newline)
+
+
+def _checked(document: Document, blocks: list[tuple[_Lines, list[LineEdit]]]) -> dict[int, list[str]]:
+    """The new lines of those blocks that docutils reads as it did."""
+    if not any(edits for _, edits in blocks):
+        return {}
+    pairs = [
+        ([line.text for line in block], layout.rewritten(block, (edit for edit in edits if edit.has_markup)))
+        for block, edits in blocks
+    ]
+    replaced = {}
+    for (block, edits), is_same in zip(blocks, checking.same_structures(pairs), strict=True):
+        if is_same:
+            replaced.update(layout.edited(block, edits))
+        else:
+            document.warn("not_translated", _CHANGED.format(block[0].number + 1))
+    return replaced
 
 
 class _Page:
@@ -175,7 +194,10 @@ class _Page:
             return []
         block = hanging(lines, marker.end())
         if marker["name"] != "replace":
-            return (yield from self._directive(marker["name"], block))
+            edits = yield from self._directive(marker["name"], block)
+            if marker["name"] == "contents" and block[0].text and edits and not self._depth:
+                self._names.note_title(lines[0], block[0].text, edits[0].text)
+            return edits
         # One word is most likely a product's name.
         words = [line for line in block[: text_end(block, 1)] if line.text]
         return (yield from self._text.line(words)) if len(words) > 1 or " " in block[0].text else []

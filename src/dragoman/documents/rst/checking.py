@@ -21,13 +21,29 @@ _DIRECTIVE = re.compile(r"\.\. ++(?:\|(?=[^ ])|(?P<name>[\w.+:-]+?) ?::)")
 _LONGEST_PARAGRAPH = 5000
 
 
-def has_same_structure(original: Sequence[str], translation: Sequence[str]) -> bool:
-    for lines in (original, translation):
-        texts = groupby(lines, lambda line: bool(line) and not re.match(r" *(?:[-*+] |\+[-=])", line))
-        if any(sum(map(len, text)) > _LONGEST_PARAGRAPH for is_text, text in texts if is_text):
-            return True
+def same_structures(blocks: Sequence[tuple[list[str], list[str]]]) -> list[bool]:
+    """For neighbouring blocks' lines and their translations, whether each pair reads alike.
+
+    docutils takes long to start, so they are parsed one by one only if they differ as a whole.
+    """
+    short = [pair for pair in blocks if not any(map(_is_too_long, pair))]
+    original, translation = ([line for pair in short for line in pair[side]] for side in (0, 1))
+    if _parsed(original) == _parsed(translation):
+        return [True] * len(blocks)
+    return [
+        old == new or _is_too_long(old) or _is_too_long(new) or _is_no_worse(old, new) for old, new in blocks
+    ]
+
+
+def _is_too_long(lines: Sequence[str]) -> bool:
+    texts = groupby(lines, lambda line: bool(line) and not re.match(r" *(?:[-*+] |\+[-=])", line))
+    return any(sum(map(len, text)) > _LONGEST_PARAGRAPH for is_text, text in texts if is_text)
+
+
+def _is_no_worse(original: Sequence[str], translation: Sequence[str]) -> bool:
+    """Broken markup may have become text, which changes the shape and takes a message away."""
     (old, old_messages), (new, new_messages) = _parsed(original), _parsed(translation)
-    return new_messages <= old_messages and (old == new or new_messages < old_messages)
+    return new_messages < old_messages or (old, old_messages) == (new, new_messages)
 
 
 @cache

@@ -10,6 +10,7 @@ from dragoman.text.markup import MarkupPiece
 _TARGET = re.compile(
     r"\.\. +_(?:`(?P<quoted>[^`]++)`|(?P<name>(?:[^:\\]|\\.)++)) ?:(?P<to>.*)|__ (?P<to_>.*)"
 )
+_LINK = re.compile(rf"`([^`<>]{{1,200}}+)`_(?!_)|(?<![\w.+:-])({inline.NAME})_(?!\w)")
 
 
 class TargetNames:
@@ -18,8 +19,9 @@ class TargetNames:
     Others get none, since Sphinx warns of a label that two pages have.
     """
 
-    def __init__(self) -> None:
-        self._used: set[str] = set()
+    def __init__(self, page: str) -> None:
+        # Links are also in what is not translated, such as a picture's options.
+        self._used = {inline.name_of(phrase or word) for phrase, word in _LINK.findall(page)}
         self._explicit: set[str] = set()
         self._addresses: dict[str, str] = {}
         self._titles: list[tuple[SourceLine, str, str]] = []

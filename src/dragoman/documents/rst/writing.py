@@ -9,7 +9,7 @@ from dragoman.text.markup import MarkupPiece
 
 # An escaped space shows as nothing, and lets markup touch a word.
 _JOINT = "\\ "
-_SIGN = re.compile(r"[\\`]|(?<! )[*|]|[*|](?! )|_(?![^\W_])|(?<=:):|(?<![^\W_])_")
+_SIGN = re.compile(r"[\\`]|(?<!\w )[*|]|[*|](?! \w)|_(?![^\W_])|(?<=:):|(?<![^\W_])_")
 _OPENS_BLOCK = re.compile(r"""\(?(?:\d++|[a-zA-Z]|[ivxlcdmIVXLCDM]++)[.)](?: |$)|[-+*/•‣⁃|:.=>#_—]""")
 _TOUCHES_START, _TOUCHES_END = re.compile(f"[^{SOFT}{MAY_PRECEDE}]|:"), re.compile(f"[^{MAY_FOLLOW}]|:\\S")
 _ENDS_ADDRESS = re.compile(r"""[.,;:!?)"]*+(?:\s|$)""")
