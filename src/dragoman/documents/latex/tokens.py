@@ -1,7 +1,10 @@
 """Cutting LaTeX into tokens, and finding which of them close which."""
 
 import re
+import sys
+from array import array
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from dragoman.documents.document import Document
@@ -32,12 +35,35 @@ class TexToken(NamedTuple):
     name: str = ""
 
 
+class TexTokens:
+    """A list of tokens that leave no gap. As tuples they would take a hundred times their size."""
+
+    def __init__(self) -> None:
+        self._kinds: list[str] = []
+        self._names: list[str] = []
+        self._edges = array("q", [0])
+
+    def append(self, kind: str, end: int, name: str) -> None:
+        self._kinds.append(sys.intern(kind))
+        self._names.append(sys.intern(name))
+        self._edges.append(end)
+
+    def __len__(self) -> int:
+        return len(self._kinds)
+
+    def __getitem__(self, at: int) -> TexToken:
+        return TexToken(self._kinds[at], self._edges[at], self._edges[at + 1], self._names[at])
+
+    def __iter__(self) -> Iterator[TexToken]:
+        return map(self.__getitem__, range(len(self)))
+
+
 class TexSource:
     """A file's `tokens`. `partners` has, for the index of each that opens something, that of its end."""
 
     def __init__(self, document: Document, text: str) -> None:
         self.text, self.definitions = text, Definitions(text)
-        self.tokens: list[TexToken] = []
+        self.tokens = TexTokens()
         self.partners: dict[int, int] = {}
         self._document = document
         self._cut()
@@ -67,7 +93,7 @@ class TexSource:
             elif (kind, name) in (("end", "document"), ("macro", "endinput")) and text[place - 1] in "\r\n":
                 kind, end = "verbatim", len(text)
             kind = {"sign": found[0], "short": "verb", "code": "verb"}.get(kind, kind)
-            self.tokens.append(TexToken(kind, place, end, name))
+            self.tokens.append(kind, end, name)
             place = end
 
     def _pair(self) -> None:
