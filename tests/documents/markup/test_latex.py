@@ -107,6 +107,10 @@ def test_a_macro_keeps_the_space_after_it():
     assert kit.rewritten(walk, "we use \\LaTeX.", lambda _: "[X1X] nutzen wir.") == "\\LaTeX{} nutzen wir."
 
 
+def test_protect_stays_with_its_macro():
+    assert kit.rewritten(walk, "use \\protect\\cite{a} now", kit.backwards) == "now \\protect\\cite{a} use"
+
+
 def test_pdflatex_sets_whatever_an_engine_writes(tmp_path):
     body = source_of(PAPER).partition("\\maketitle")[2].partition("\\end{document}")[0]
     body = body.replace("\\open z_1 = door \\shut", "")  # A chapter does not know what these are.

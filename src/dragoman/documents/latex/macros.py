@@ -64,7 +64,7 @@ _MACROS = FRONT_MATTER | _by_name(
         Macro("word", "omm"): "foreignlanguage",
         Macro("word", "Mm"): "texorpdfstring",
         Macro("point", "om"): "label index glossary nocite",
-        Macro("point"): "protect nobreak allowbreak ignorespaces",
+        Macro("point"): "nobreak allowbreak ignorespaces",
         Macro("note", "oM"): "footnote endnote thanks sidenote marginpar",
         Macro("note", "oom"): "footcite",
         Macro("note", "o"): "footnotemark",

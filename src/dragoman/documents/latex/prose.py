@@ -173,7 +173,7 @@ class _File:
                 if source and source[-1][1] and source[-1][0].endswith(" "):
                     source[-1] = source[-1][0][:-1] + ("~" if it.is_tied else SOFT), True
                 spelling = self._spelling(it, inner.get(it, ()))
-                if _ENDS_IN_NAME.search(spelling[-40:]) and not spelling.endswith("\\protect"):
+                if _ENDS_IN_NAME.search(spelling[-40:]):
                     spelling += "{}"
                 source.append((spelling, False))
                 before = "x" if kind == "kept" else before

@@ -92,6 +92,12 @@ class PartReader:
         part = TexPart("block", token.start, token.end)
         if token.kind == "{":
             return self._group(at), partner
+        if token.name == "protect" and (following := self._next(at + 1, end)) < end:
+            other = self._tokens[following]
+            if other.kind in ("macro", "verb") and other.name != "protect":
+                part, closing = self._markup(following, end)
+                part.start = token.start
+                return part, closing
         if token.kind == "macro" and partner >= end:
             return self._macro(at, end)
         if token.kind == "begin":
