@@ -145,6 +145,12 @@ def test_a_second_language_stays():
     assert "another language" in warnings(ttml.walk, source)[0]
 
 
+def test_the_language_is_the_roots_or_the_one_given():
+    source = film('<p end="1s" xml:lang="fr">Salut</p><p begin="5s" end="6s">Hello</p>')
+    assert kit.texts(ttml.walk, source) == ["Hello"]
+    assert kit.texts(ttml.walk, source, source="fr") == ["Salut"]
+
+
 def test_prefixes_and_names():
     source = re.sub(r"<(/?)(?=\w+[ />])", r"<\1tt:", SAMPLE).replace("xmlns=", "xmlns:tt=")
     assert sniffing.detect_format(kit.document(source, "film.xml")).name == "ttml"

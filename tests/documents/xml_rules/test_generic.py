@@ -103,6 +103,14 @@ def test_the_rules_of_gettext():
     assert kit.rewritten(walk, source, its=given) == source.replace("_Open", "_OPEN")
 
 
+def test_the_default_of_a_setting_stays():
+    [path] = Path("/usr/share").glob("gettext-*/its/gsettings.its")
+    source = """<schemalist><default l10n="messages">['Home']</default><summary>Name</summary></schemalist>"""
+    given = path.read_text(encoding="utf-8")
+    assert kit.texts(walk, source, its=given) == ["Name"]
+    assert "default values" in warnings(walk, source, its=given)[0]
+
+
 LINK = 'xmlns:xlink="http://www.w3.org/1999/xlink" xlink:href="more.its"'
 
 
@@ -165,3 +173,65 @@ def test_what_takes_rules(content, name, options, expected):
     else:
         with pytest.raises(InputError, match=expected):
             sniffing.detect_format(kit.document(content, name, **options))
+
+
+@pytest.mark.parametrize(
+    ("source", "selector", "message"),
+    [
+        ("<project><run>make all</run></project>", "/interface", "whose root is <interface>"),
+        ('<a xmlns="urn:a"><run>make all</run></a>', "//run", "need a prefix"),
+        ('<a xmlns="urn:a"><run>make all</run></a>', "/a", "need a prefix"),
+        ("<a><run>make all</run></a>", "//run/text()", "must select elements or attributes"),
+    ],
+)
+def test_rules_that_miss_do_not_have_everything_translated(source, selector, message):
+    with pytest.raises(InputError, match=message):
+        kit.units(walk, source, its=rules(translate(selector, "no")))
+
+
+def test_rules_may_be_for_elements_that_a_file_lacks():
+    given = "\ufeff" + rules(translate("//n:run | //run", "no"), attributes='xmlns:n="urn:a"')
+    assert kit.texts(walk, '<a xmlns="urn:a"><p>One</p></a>', its=given) == ["One"]
+
+
+def test_line_breaks_that_are_meant_stay():
+    source = "<a><d>One.\r\n\r\n  Two.</d><d><![CDATA[Red\r\nBlue]]></d><d>A long\r\n  line</d></a>"
+    assert kit.rewritten(walk, source, elements=("d",)) == (
+        "<a><d>ONE.\r\n\r\n  TWO.</d><d><![CDATA[RED\r\nBLUE]]></d><d>A LONG LINE</d></a>"
+    )
+
+
+def test_paragraphs_beside_text_and_html_with_no_end_tag():
+    source = """<a><d>One<p>Two</p></d><d><![CDATA[Big&nbsp;cat]]></d>
+    <d><![CDATA[Look <img src="a cat.png">]]></d></a>"""
+    assert kit.texts(walk, source, elements=("d",))[:3] == ["One", "Two", "Big\xa0cat"]
+    assert 'LOOK <img src="a cat.png">' in kit.rewritten(walk, source, elements=("d",))
+
+
+def test_a_message_with_markup_keeps_its_placeholders():
+    given = rules(attributes='xmlns:gt="https://www.gnu.org/s/gettext/ns/its/extensions/1.0"')
+    assert kit.rewritten(walk, "<a>&lt;b&gt;Save&lt;/b&gt; %s files</a>", its=given) == (
+        "<a>&lt;b&gt;SAVE&lt;/b&gt; %s FILES</a>"
+    )
+
+
+def test_the_source_language_chooses_among_parallel_texts():
+    source = '<a><n xml:lang="en">Tea</n><n xml:lang="fr">Thé</n></a>'
+    assert kit.texts(walk, source, elements=("n",), source="fr") == ["Thé"]
+
+
+def test_mallard_keeps_its_code():
+    source = """<page xmlns="http://projectmallard.org/1.0/"><p>Run <cmd>make all</cmd></p>
+    <code>if a:\n  b</code></page>"""
+    assert sniffing.detect_format(kit.document(source, "a.page")).name == "xml"
+    assert kit.rewritten(walk, source) == source.replace("Run", "RUN")
+
+
+def test_what_many_units_share_is_not_multiplied(monkeypatch):
+    calls = []
+    monkeypatch.setattr("dragoman.documents.xml_rules.rules._matches", lambda *each: not calls.append(each))
+    source = f"""<a {ITS}><p its:localeFilterList="de" id="{"x" * 5000}">{"One<br/>" * 20}</p></a>"""
+    assert [len(unit.id) for unit in kit.units(walk, source, elements=("p",))] == [300] * 20
+    assert len(calls) < 10
+    with pytest.raises(InputError, match="namespace of over 300"):
+        kit.units(walk, SHOP, its=rules(translate("//n:a", "no"), attributes=f'xmlns:n="{"x" * 301}"'))

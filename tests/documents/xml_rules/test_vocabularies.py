@@ -194,3 +194,27 @@ def test_depth():
     assert len(kit.units(docbook.walk, "<footnote>deep " * 150 + "</footnote>" * 150)) == 150
     with pytest.raises(TooLarge, match=r"limits\.depth"):
         kit.units(docbook.walk, "<para>" * 300 + "</para>" * 300)
+
+
+def test_a_specialisation_with_no_class_keeps_what_may_be_code():
+    source = """<recipe xml:lang="de"><hint>It is hot.</hint><p>Type <shell>make all</shell></p>
+    <script>For x in y:\n  print(x)</script><mathml><mi>sin</mi></mathml></recipe>"""
+    assert kit.rewritten(dita.walk, source) == source.replace("It is hot", "IT IS HOT").replace(
+        "Type", "TYPE"
+    )
+    [warning] = warnings(dita.walk, source)
+    assert "in <script>, <shell>, which" in warning
+    given = rules(translate("//shell", "yes"), translate("//script", "no"))
+    assert kit.texts(dita.walk, source, its=given) == ["It is hot.", "Type make all"]
+    assert warnings(dita.walk, source, its=given) == []
+
+
+def test_alternative_text_is_no_part_of_the_sentence():
+    source = '<p>Press <image href="a.png"><alt>A red button</alt></image> now.</p>'
+    assert [unit.text for unit in kit.units(dita.walk, source)] == ["Press [X1X] now.", "A red button"]
+
+
+def test_tex_and_monospaced_lines_stay():
+    source = r"""<section><equation><alt>a \times b</alt></equation><literallayout>A poem</literallayout>
+    <literallayout class="monospaced">make all</literallayout></section>"""
+    assert kit.texts(docbook.walk, source) == ["A poem"]

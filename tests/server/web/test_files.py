@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.audio.signals import wav_bytes
+from tests.documents.xml_rules.kit import rules, translate
 from tests.server.web.using import PHONE, another_tab, choose, press, saved, until
 from tests.support.speech import HELLO
 from tests.support.videos import video
@@ -52,6 +53,23 @@ def test_a_warning_that_comes_only_with_the_download_is_shown(page):
     assert "Move %s to %d now" in saved(page, page.get_by_role("button", name="Download"))[1]
     expect(page.locator("#uploads .faint")).to_have_text("Done, with 1 warning")
     expect(page.locator(".notes")).to_contain_text("A string was left as it was")
+
+
+def test_xml_of_an_unknown_kind_is_given_elements_and_rules(page):
+    choose(page, "a.xml", b'<shop><name>A car</name><note>A bus</note><img alt="A cat"/></shop>')
+    expect(page.locator("#uploads")).to_contain_text("Say what to translate")
+    page.get_by_label("Elements").fill("title")
+    page.get_by_label("Elements").press("Enter")
+    expect(page.locator("#uploads")).to_contain_text("choose from name, note")
+    page.get_by_label("Elements").fill("name, img@alt")
+    given = {"name": "a.its", "mimeType": "text/xml", "buffer": rules(translate("//note", "yes")).encode()}
+    page.get_by_label("ITS rules").set_input_files(given)
+    press(page, "Translate")
+    assert saved(page, page.get_by_role("button", name="Download")) == (
+        "a.de.xml",
+        '<shop><name>A CAR</name><note>A BUS</note><img alt="A CAT"/></shop>',
+    )
+    expect(page.get_by_label("Elements")).to_be_hidden()
 
 
 def test_a_file_is_not_called_done_while_its_warnings_cannot_be_read(page):

@@ -18,11 +18,11 @@ from dragoman.text.spans import spliced
 
 # In seconds. A last cue with no end is taken to last so long.
 _LAST_CUE = 5
-_OTHER_LANGUAGE = "cues that are marked as being in another language than the first were left as they are"
+_OTHER_LANGUAGE = "cues that are marked as being in another language than the rest were left as they are"
 
 
 def walk(document: Document) -> Walk[None]:
-    file = _File(xml.decoded(document), document.refusal, document.check_depth)
+    file = _File(xml.decoded(document), document.refusal, document.check_depth, document.source)
     document.declared = language_in(file.label)
     if file.has_other_languages:
         document.warn("not_translated", _OTHER_LANGUAGE)
@@ -46,9 +46,11 @@ def script(text: str, refusal: Refusal, check_depth: Callable[[int], None]) -> t
 
 
 class _File:
-    """`paragraphs` are those in the first one's language, whose `label` that is."""
+    """`paragraphs` are those in one language, whose `label` that is."""
 
-    def __init__(self, text: str, refusal: Refusal, check_depth: Callable[[int], None]) -> None:
+    def __init__(
+        self, text: str, refusal: Refusal, check_depth: Callable[[int], None], source: str | None = None
+    ) -> None:
         self.tree = XmlTree(text, refusal, check_depth)
         if self.tree.root.local != "tt":
             raise refusal("it is not TTML: its root element must be <tt>", 0)
@@ -60,7 +62,7 @@ class _File:
         found = [each for each in _containers(self.tree.root) if each.local == "p"]
         if not found:
             raise refusal("it has no cue with text; subtitles that are pictures cannot be translated", 0)
-        self.label = self._inherited(found[0], "xml:lang")
+        self.label = self._main_label(found, source)
         self.paragraphs = [TtmlParagraph(self._spans, each) for each in found if self._is_in_language(each)]
         self.has_other_languages = len(self.paragraphs) < len(found)
 
@@ -83,6 +85,13 @@ class _File:
                     cue, end=starts[later] if later < len(starts) else cue.start + _LAST_CUE
                 )
         return "".join(texts), cues
+
+    def _main_label(self, paragraphs: list[XmlElement], source: str | None) -> str:
+        """That of the `source` language or of the root's, if any paragraph is in it. Else the first's."""
+        labels = dict.fromkeys(self._inherited(each, "xml:lang") for each in paragraphs)
+        wanted = filter(None, map(_language, (source or "", self._inherited(self.tree.root, "xml:lang"))))
+        found = (label for language in wanted for label in labels if _language(label) == language)
+        return next(found, next(iter(labels)))
 
     def _cue(self, paragraph: TtmlParagraph, span: tuple[int, int]) -> Cue:
         """Its end is negative if it has none."""
@@ -115,10 +124,11 @@ class _File:
         return value.strip()[:100] or self._inherited(element.parent, name)
 
     def _is_in_language(self, element: XmlElement) -> bool:
-        own, main = (
-            base(language_in(each) or "") for each in (self._inherited(element, "xml:lang"), self.label)
-        )
-        return own == main or not own
+        return _language(self._inherited(element, "xml:lang")) in ("", _language(self.label))
+
+
+def _language(label: str) -> str:
+    return base(language_in(label) or "")
 
 
 def _containers(parent: XmlElement) -> Iterator[XmlElement]:

@@ -13,6 +13,7 @@ _LAYOUT = re.compile(f"[{BLANKS}]+")
 _LINE_END = re.compile(r"\r\n?")
 # The standard names of letters and punctuation end here. Later ones, such as `lang`, may be a file's own.
 _FIRST_SYMBOL = "\u2100"
+_LONGEST_REFERENCE = 20
 
 
 class CharacterData:
@@ -54,7 +55,8 @@ class CharacterData:
 
     def _character(self, name: str) -> str | None:
         character = html5.get(f"{name};", "")
-        if name in self._tree.entities and unescaped(self._tree.entities[name]) != character:
+        own = self._tree.entities.get(name)
+        if own is not None and unescaped(own[:_LONGEST_REFERENCE]) != character:
             return None
         is_plain = len(character) == 1 and "\x7f" < character < _FIRST_SYMBOL
         return character if is_plain and unicodedata.category(character)[0] in "LPZ" else None

@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from dragoman.documents.document import Document, Walk
-from dragoman.documents.xml_rules import its
+from dragoman.documents.xml_rules import its, specialisations
 from dragoman.documents.xml_rules.rules import AS_ITS_ELEMENT, UNTRANSLATED, Treatment, names, yes_or_no
 from dragoman.documents.xml_rules.translation import translate
 from dragoman.documents.xml_tree import XmlElement
@@ -15,12 +15,12 @@ _BLOCKS = names(
     screen section sectiondiv shortdesc simpletable sl syntaxdiagram table title typeofhazard ul"""
 )
 _NESTED = names(
-    """data data-about desc draft-comment fn index-base index-see index-see-also index-sort-as indexterm
+    """alt data data-about desc draft-comment fn index-base index-see index-see-also index-sort-as indexterm
     indextermref required-cleanup sort-as"""
 )
 _UNTRANSLATED = names(
     """apiname author authorinformation bookid bookowner brand cmdname codeblock codeph component coords
-    copyrholder data data-about draft-comment featnum filepath foreign markupname mathml msgblock msgnum
+    copyrholder data data-about draft-comment featnum filepath foreign isbn markupname mathml msgblock msgnum
     msgph numcharref option parameterentity parmname platform pre prodname prognum publisher
     publisherinformation required-cleanup screen series shape svg-container synph syntaxdiagram systemoutput
     textentity tm unknown userinput varname xmlatt xmlelement xmlnsname xmlpi"""
@@ -35,7 +35,8 @@ _ATTRIBUTES = ("navtitle", "alt", "title", "spectitle", "specentry", "standby")
 
 def walk(document: Document) -> Walk[None]:
     tree = its.parsed(document)
-    yield from translate(document, tree, its.ItsRules(document, tree).over(_treatment))
+    rules = its.ItsRules(document, tree).over(_treatment)
+    yield from translate(document, tree, specialisations.guarded(document, tree, rules))
 
 
 def _treatment(element: XmlElement) -> Treatment:

@@ -4,7 +4,7 @@ from functools import lru_cache, partial
 
 from dragoman.documents.document import Document, Walk
 from dragoman.documents.xml_rules import its
-from dragoman.documents.xml_rules.rules import AS_ITS_ELEMENT, Treatment, names
+from dragoman.documents.xml_rules.rules import AS_ITS_ELEMENT, UNTRANSLATED, Treatment, names
 from dragoman.documents.xml_rules.translation import translate
 from dragoman.documents.xml_tree import XmlElement
 
@@ -44,6 +44,8 @@ def walk(document: Document) -> Walk[None]:
 
 def _treatment(label: str, element: XmlElement) -> Treatment:
     usual = _usual(element.local, label)
+    if _is_source(element):
+        usual = usual.overruled_by(UNTRANSLATED)
     if not element.attributes:
         return usual
     own = Treatment(
@@ -52,6 +54,16 @@ def _treatment(label: str, element: XmlElement) -> Treatment:
         attributes={name: AS_ITS_ELEMENT for name in _ATTRIBUTES if name in element.attributes},
     )
     return usual.overruled_by(own)
+
+
+def _is_source(element: XmlElement) -> bool:
+    """Whether an element that is usually prose holds a listing, or an equation's TeX."""
+    if element.local == "literallayout":
+        return element.get("class") == "monospaced"
+    return element.local in ("alt", "textobject") and (
+        element.get("role") in ("tex", "latex")
+        or (element.local == "alt" and element.parent is not None and "equation" in element.parent.local)
+    )
 
 
 @lru_cache(1024)

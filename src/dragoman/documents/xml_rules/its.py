@@ -4,7 +4,7 @@ Each of those overrules the ones before it. Of gettext's additions, contexts and
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -39,6 +39,8 @@ _RULES: dict[str, tuple[str, list[str]]] = {
 }
 _LOCAL = ("translate", "withinText", "localeFilterList", "localeFilterType")
 _LONGEST_VALUE = 300
+_NAME = re.compile(r"/[^\W\d][\w.-]*+(?![:(])")
+_ROOT = re.compile(r"\s*+/[\w.:-]++\s*+")
 
 
 def parsed(document: Document) -> XmlTree:
@@ -46,14 +48,20 @@ def parsed(document: Document) -> XmlTree:
 
 
 class ItsRules:
-    """The ITS rules that hold for a file. They `places_elements` if any says what is within text."""
+    """The ITS rules that hold for a file. They `places_elements` if any says what is within text.
+
+    `misfit` says why a caller's rules cannot have been meant for this file, if that is so.
+    """
 
     def __init__(self, document: Document, tree: XmlTree) -> None:
         self._is_used = NAMESPACE in tree.text
         self._selected: dict[XmlElement, Treatment] = {}
         self._own: set[XmlElement] = set()
         rules = list(_given(document))
+        given = list(rules)
         for holder in filter(_holds_rules, tree.top.descendants()) if self._is_used else ():
+            if holder in self._own:
+                continue
             if holder.name_for("href", _XLINK) and not document.its:
                 raise document.refusal(
                     "it links to ITS rules, which are not fetched; give that file with --its",
@@ -63,6 +71,7 @@ class ItsRules:
             self._own.update([holder, *holder.descendants()])
         self.places_elements = any(said.placement for _, said in rules)
         selections = xpath.select(document, tree, [query for query, _ in rules])
+        self.misfit = _misfit(tree, given, selections[: len(given)])
         for (_, said), selection in zip(rules, selections, strict=True):
             for element, attribute, value in selection:
                 own = replace(said, id=value[:_LONGEST_VALUE]) if value else said
@@ -85,6 +94,28 @@ class ItsRules:
         return said
 
 
+def _misfit(
+    tree: XmlTree, rules: Sequence[tuple[XPathQuery, Treatment]], selections: Sequence[Sequence[object]]
+) -> str:
+    """All that no rule excepts is translated, so rules that miss would have code and keys translated."""
+    queries = [query for query, _ in rules]
+    roots = {
+        query.selector.strip(): bool(selection)
+        for (query, said), selection in zip(rules, selections, strict=True)
+        if said.translate is False and _ROOT.fullmatch(query.selector)
+    }
+    if roots and not any(roots.values()) and f"/{tree.root.name}" not in roots:
+        return f"the ITS rules are for a file whose root is <{next(iter(roots))[1:41]}>"
+    bare = [found for query, found in zip(queries, selections, strict=True) if _NAME.search(query.selector)]
+    if bare and not any(bare) and tree.root.prefixes.get("") and not any(map(_has_prefix, queries)):
+        return "its elements are in a namespace, so the selectors of the ITS rules need a prefix for that"
+    return ""
+
+
+def _has_prefix(query: XPathQuery) -> bool:
+    return re.search(r"/(?!xml:)[\w.-]++:(?!:)", query.selector) is not None
+
+
 def _holds_rules(element: XmlElement) -> bool:
     return element.local == "rules" and element.namespace == NAMESPACE
 
@@ -93,7 +124,7 @@ def _given(document: Document) -> Iterator[tuple[XPathQuery, Treatment]]:
     if not document.its:
         return
     own = replace(document, name="the ITS rules")
-    tree = XmlTree(document.its, own.refusal, own.check_depth)
+    tree = XmlTree(document.its.removeprefix("\ufeff"), own.refusal, own.check_depth)
     if not (holders := list(filter(_holds_rules, tree.top.descendants()))):
         raise own.refusal(f"they have no element <rules> of the namespace {NAMESPACE}")
     for holder in holders:
@@ -141,7 +172,7 @@ def _local(element: XmlElement) -> Treatment:
     is_span = element.local == "span" and element.namespace == NAMESPACE
     if not (is_span or element.attributes):
         return SILENT
-    spellings = {name: element.name_for(name, "" if is_span else NAMESPACE) for name in _LOCAL}
+    spellings = {name: element.name_for(name, None if is_span else NAMESPACE) for name in _LOCAL}
     said = {name: element.get(spelling).strip() for name, spelling in spellings.items() if spelling}
     if is_span:
         said.setdefault("withinText", "yes")

@@ -18,8 +18,11 @@ def language_of(label: str) -> str:
     return "" if label in ("", "und") else base(language_in(label) or label)
 
 
-def main_label(tree: XmlTree, rules: RuleSet, by_default: bool) -> str:
-    """The root's label, or else that of most of the text to translate. It is empty if most has none."""
+def main_label(tree: XmlTree, rules: RuleSet, by_default: bool, source: str | None) -> str:
+    """The root's label, or else the `source` language's, or that of most of the text to translate.
+
+    It is empty if most has none.
+    """
     if language_of(label := tree.root.get(language_attribute(tree.root, rules(tree.root)))):
         return label
     lengths, labels = Counter({"": 0}), {"": ""}
@@ -38,4 +41,6 @@ def main_label(tree: XmlTree, rules: RuleSet, by_default: bool) -> str:
                 lengths[language] += length * translate
                 waiting.append((child, language, translate))
     language, length = lengths.most_common(1)[0]
-    return labels[language] if 2 * length > lengths.total() else ""
+    if 2 * length <= lengths.total() or not language:
+        return ""
+    return labels.get(language_of(source or "")) or labels[language]

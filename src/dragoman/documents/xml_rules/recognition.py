@@ -47,7 +47,9 @@ def vocabulary(beginning: str, root: str, opened: int) -> str | None:
 
 
 def holds_text(root: str, beginning: str, has_rules: bool) -> bool:
-    """Whether any other XML can be translated: by ITS of its own, or by a caller's rules."""
+    """Whether any other XML can be translated: as Mallard, by ITS of its own, or by a caller's rules."""
+    if root == "page" and "http://projectmallard.org/1.0/" in beginning:
+        return True
     if _ITS.search(beginning) and _ITS_MARKUP.search(beginning):
         return root != "rules"
     return has_rules

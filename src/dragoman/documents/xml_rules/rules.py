@@ -18,11 +18,17 @@ class LocaleFilter:
 
     ranges: str = "*"
     excludes: bool = False
+    # One long list may hold for each element of a file.
+    _answers: dict[str, bool] = field(default_factory=dict, init=False, compare=False)
 
     def admits(self, locale: str) -> bool:
-        tags = locale.lower().split("-")
-        matches = (_matches(each.strip().split("-"), tags) for each in self.ranges.lower().split(","))
-        return any(matches) != self.excludes
+        if self.ranges == "*":
+            return not self.excludes
+        if locale not in self._answers:
+            tags = locale.lower().split("-")
+            matches = (_matches(each.strip().split("-"), tags) for each in self.ranges.lower().split(","))
+            self._answers[locale] = any(matches) != self.excludes
+        return self._answers[locale]
 
 
 def _matches(wanted: list[str], tags: list[str]) -> bool:

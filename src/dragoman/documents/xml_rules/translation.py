@@ -6,7 +6,7 @@ none, and no element moves into one that it was not in.
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby, islice
 from typing import Literal
 
@@ -35,9 +35,12 @@ from dragoman.documents.xml_tree import XmlElement, XmlLeaf, XmlTree
 from dragoman.text import direction
 from dragoman.text.markup import Marked, MarkupPiece, joined, marked
 
-_HTML = re.compile(r"(?i)</(?:p|div|span|a|b|i|u|em|strong|li|td|h[1-6])>|<br ?/?>")
+_HTML = re.compile(
+    r"(?i)</(?:p|div|span|a|b|i|u|em|strong|li|ul|ol|td|table|h[1-6]|sup|sub|small|font|code|pre)>"
+    r"""|<[bh]r ?/?>|<[a-z]++ (?:src|href|class|style|alt)=["']|&(?:nbsp|amp|quot|#\d++);"""
+)
 _PROSE = re.compile(r"(?:\b[^\W\d]{2,30}+,? ){4}")
-_MOST_SHOWN = 300
+_MOST_SHOWN = _LONGEST_ID = 300
 _OTHER_LANGUAGE = "text that is marked as being in another language than the rest was left as it is"
 _ENTITY_TEXT = "the text of the entities that the file declares was left as it is"
 
@@ -69,7 +72,7 @@ def translate(
     """
     if any(map(_PROSE.search, tree.entities.values())):
         document.warn("not_translated", _ENTITY_TEXT)
-    label = main_label(tree, rules, by_default)
+    label = main_label(tree, rules, by_default, document.source)
     document.declared = language_in(label)
     translator = _Translator(document, tree, rules, label, placement, holds)
     body = yield from translator.content(
@@ -112,6 +115,8 @@ class _Translator:
 
     def _node(self, element: XmlElement, inherited: ElementScope) -> RuledElement:
         said = self._rules(element)
+        if said.id and len(said.id) > _LONGEST_ID:  # Each of its units is stored with it.
+            said = replace(said, id=said.id[:_LONGEST_ID])
         language = language_of(element.get(language_attribute(element, said)))
         scope = ElementScope(
             inherited.translate if said.translate is None else said.translate,
@@ -157,7 +162,7 @@ class _Translator:
         unit: Unit = marked(joined(run.pieces), parent.treatment.id, self._shown, role_of)
         is_bare = not (unit.marks or unit.kept)
         is_cdata = all(isinstance(item, XmlLeaf) and item.kind == "cdata" for item in items)
-        if is_bare and self._holds != "prose" and _HTML.search(unit.text):
+        if is_bare and self._holds == "html" and _HTML.search(unit.text):
             return (yield from self._html(parent, items, is_cdata))
         ask_for = self._ask_label if is_bare and self._holds == "messages" else self._ask
         translation = yield from ask_for(unit, parent.scope)

@@ -25,6 +25,7 @@ _FOR_WRITING = 3
 # All rules together may select each element and attribute so many times.
 _SELECTIONS = 12
 _MOST_QUERIES = 1000
+_LONGEST_NAMESPACE = 300
 _WORD = re.compile(r"[\w.-]+")
 
 # An element, perhaps one of its attributes, and the value of the query's pointer there.
@@ -81,6 +82,8 @@ def _packed(query: XPathQuery) -> list[object]:
     """A query with only the prefixes and variables that it may use, since each rule could have thousands."""
     words = set(_WORD.findall(f"{query.selector} {query.pointer}"))
     prefixes = {word: query.prefixes[word] for word in words if query.prefixes.get(word)}
+    if any(len(namespace) > _LONGEST_NAMESPACE for namespace in prefixes.values()):
+        raise query.fault(f"names a namespace of over {_LONGEST_NAMESPACE} characters")
     variables = {word: query.variables[word] for word in words if word in query.variables}
     return [query.selector, query.pointer, prefixes, variables]
 

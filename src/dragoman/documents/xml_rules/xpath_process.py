@@ -30,6 +30,10 @@ def _alternatives(selector: str) -> Iterator[str]:
     yield selector[start:]
 
 
+def _is_text(node: object) -> bool:
+    return isinstance(node, str) and not getattr(node, "is_attribute", False)
+
+
 @cache
 def _attribute_places(element: etree._Element) -> dict[str, int]:
     return {name: place for place, name in enumerate(element.keys())}
@@ -42,7 +46,7 @@ def _selected(
     reading = compiled(f"string({pointer})") if pointer else None
     for path in _alternatives(selector):
         nodes = compiled(path)(root, **variables)
-        if not isinstance(nodes, list):
+        if not isinstance(nodes, list) or (nodes and all(map(_is_text, nodes))):
             raise _NoNodesError
         for node in nodes:
             if isinstance(node, etree._Element) and isinstance(node.tag, str):

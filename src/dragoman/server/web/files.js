@@ -6,6 +6,7 @@ import { $, element, isInView, mirror, say } from "./dom.js";
 import { canRetry, disown, fractionOf, hasFile, listJobs, remove, report } from "./jobs.js";
 import { dubOf, isPlayable, player, SPEECH } from "./player.js";
 import { countDrafts } from "./review/sheet.js";
+import { asksForRules, NEEDS_RULES, rulesForm } from "./rules.js";
 import { isPointedAt } from "./steady.js";
 
 // Seconds between two looks at the list, while a file is being translated and while none is.
@@ -23,11 +24,15 @@ class Upload {
   constructor(file, fields) {
     const random = [...crypto.getRandomValues(new Uint32Array(4))].map((each) => each.toString(36)).join("");
     Object.assign(this, { file: file.name, reference: `page-${random}`, body: new FormData(), stopping: new AbortController() });
-    for (const [name, value] of Object.entries({ ...fields, reference: this.reference })) {
+    this.set({ ...fields, reference: this.reference, file });
+    ownReferences.add(this.reference);
+  }
+
+  set(fields) {
+    for (const [name, value] of Object.entries(fields)) {
+      this.body.delete(name);
       for (const each of [value].flat()) this.body.append(name, each);
     }
-    this.body.append("file", file);
-    ownReferences.add(this.reference);
   }
 
   async send() {
@@ -42,6 +47,7 @@ class Upload {
     } catch (error) {
       if (signal.aborted || !uploads.includes(this)) return;
       this.error = error;
+      this.takesRules ||= asksForRules(error);
       draw();
       if (!isInView(document.getElementById(this.reference))) say($("files-problem"), about(this.file, error));
     }
@@ -110,8 +116,9 @@ function fileRow(item) {
     show(item);
   });
   save.className = "primary";
+  const rules = rulesForm((fields) => (item.set(fields), item.send()));
   const words = element("div", { class: "about" }, title, bar, state, outcome);
-  const node = element("li", { class: "card", id: keyOf(item) }, words, element("div", { class: "actions" }, retry, play, review, word, save, close), notes, screen.node);
+  const node = element("li", { class: "card", id: keyOf(item) }, words, element("div", { class: "actions" }, retry, play, review, word, save, close), notes, rules, screen.node);
 
   function show(latest) {
     item = latest;
@@ -127,7 +134,9 @@ function fileRow(item) {
     play.offer(!play.hidden && hasFile(item), screen.isOpen() ? "Close" : "Play");
     retry.offer(isUpload() ? item.error && (!item.refused || item.error.wait) : item.finished && canRetry(item));
     close.offer(true, hasEnded() ? "Remove" : "Cancel");
-    if (isUpload()) tell(item.error?.message ?? (item.sent < 1 ? "Sending" : "Reading"));
+    rules.hidden = !(item.takesRules && item.refused);
+    if (item.error?.message.includes("XML of an unknown kind")) tell(NEEDS_RULES);
+    else if (isUpload()) tell(item.error?.message ?? (item.sent < 1 ? "Sending" : "Reading"));
     else showReport(item);
   }
   return { node, show, onGone: () => (screen.stop(), say(state, "No longer listed")) };
