@@ -122,7 +122,7 @@ def test_the_source_languages_own_file_gives_the_wording(tmp_path):
     )
     expected = [["OPEN THE DOOR", "OPEN"], ["ONE CHILD", "%n CHILDREN"]]
     assert sorted(compiled(kit.rewritten(walk, english), tmp_path), reverse=True) == expected
-    assert translations(kit.rewritten(walk, english, to="ru"))[1] == ["%n CHILDREN"] * 3
+    assert translations(kit.rewritten(walk, english, to="ru"))[1] == ["%n CHILD", *["%n CHILDREN"] * 2]
 
 
 def test_finished_translations_are_a_memory():

@@ -100,6 +100,32 @@ def test_only_what_is_new_or_missing_is_filled():
     }
 
 
+def substituted(text, position, **forms):
+    return {**unit(text), "substitutions": {"n": {"argNum": position, **plural(**forms)}}}
+
+
+@pytest.mark.parametrize("text", ["%@ has %#@n@", "%1$@ has %#@n@"])
+def test_each_language_gets_whole_sentences_with_the_number_where_it_is_needed(text):
+    source = catalog({"a": {"en": substituted(text, 2, one=unit("one door"), other=unit("%arg doors"))}})
+    for to, one in [("ru", "%1$@ HAS %arg DOOR"), ("de", "%1$@ HAS ONE DOOR")]:
+        [new] = in_language(kit.rewritten(walk, source, to=to, targets=("de", "ru")), to).values()
+        forms = new["substitutions"]["n"]["variations"]["plural"]
+        assert (new["stringUnit"]["value"], forms["one"]) == ("%#@n@", unit(one, "needs_review"))
+        assert "counted" not in forms
+
+
+def test_a_form_that_is_emptied_is_cut_like_those_beside_it():
+    languages = {
+        "en": substituted("open %#@n@", 1, one=unit("one door"), other=unit("%arg doors")),
+        "de": substituted("%#@n@ öffnen", 1, one=unit("", "new"), other=unit("%arg Türen")),
+        "ru": substituted("%#@n@", 1, one=unit("", "new"), other=unit("Открыть %arg двери")),
+    }
+    for to, one in [("de", "ONE DOOR"), ("ru", "OPEN %arg DOOR")]:
+        written = kit.rewritten(walk, catalog({"a": languages}), to=to, targets=("de", "ru"))
+        forms = in_language(written, to)["a"]["substitutions"]["n"]["variations"]["plural"]
+        assert forms["one"] == unit(one, "needs_review")
+
+
 def test_siris_phrases_are_translated():
     phrases = {"stringSet": {"state": "new", "values": ["Open ${applicationName}", "Start it"]}}
     [german] = in_language(kit.rewritten(walk, catalog({"a": {"en": phrases}})), "de").values()

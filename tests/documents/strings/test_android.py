@@ -92,8 +92,19 @@ def test_placeholders_that_change_places_get_numbers():
     assert ">%2$s invited %1$s<" in kit.rewritten(walk, source, kit.backwards)
 
 
-@pytest.mark.parametrize(("to", "one"), [("de", "ONE DOOR"), ("ru", "%d DOORS")])
-def test_a_form_that_also_serves_21_shows_its_number(to, one):
-    items = '<item quantity="one">One door</item><item quantity="other">%d doors</item>'
+@pytest.mark.parametrize(
+    ("to", "singular", "plural", "one"),
+    [
+        ("de", "One door", "%d doors", "ONE DOOR"),
+        ("ru", "One door", "%d doors", "%d DOOR"),
+        ("fr", "%1$s has a door.", "%1$s has %2$d doors.", "%1$s HAS %2$d DOOR."),
+        ("fr", "<b>1</b> door", "<b>%d</b> doors", "<b>%d</b> DOOR"),
+        ("fr", "A single door", "%d doors", "%d DOORS"),
+        ("ru", "1 door of 1 door", "%d doors", "%d DOORS"),
+        ("ru", "%s has one door", "%d doors of %s", "%d DOORS OF %s"),
+    ],
+)
+def test_a_form_that_also_serves_0_or_21_shows_its_number(to, singular, plural, one):
+    items = f'<item quantity="one">{singular}</item><item quantity="other">{plural}</item>'
     written = kit.rewritten(walk, f'<resources><plurals name="a">{items}</plurals></resources>', to=to)
     assert f'"one">{one}<' in written

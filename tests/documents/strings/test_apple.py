@@ -59,6 +59,12 @@ def test_placeholders_that_change_places_get_numbers():
     assert kit.rewritten(strings.walk, 'a = "%@ has %#@n@";', kit.backwards) == 'a = "%2$#@n@ has %1$@";'
 
 
+@pytest.mark.parametrize("text", ["%1$(who)@ has %2$(count)lld", "%(who)@ has %(count)lld"])
+def test_named_arguments_stay_whole_and_keep_their_places(text):
+    written = kit.rewritten(strings.walk, f'a = "{text}";', kit.backwards)
+    assert written == 'a = "%2$(count)lld has %1$(who)@";'
+
+
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
 def test_utf16_becomes_utf8(encoding):
     assert kit.rewritten(strings.walk, STRINGS.encode(encoding), str) == STRINGS.encode()
@@ -90,14 +96,36 @@ def test_the_words_around_a_lone_variable_move_into_its_forms():
         "one": "YOU HAVE BORROWED ONE BOOK.",
         "other": "YOU HAVE BORROWED %lld BOOKS.",
     }
-    assert fines["NSStringLocalizedFormatKey"] == "%1$@ MUST PAY FOR %2$#@days@."
+    assert fines["NSStringLocalizedFormatKey"] == "%2$#@days@"
+    assert fines["days"]["other"] == "%1$@ MUST PAY FOR %2$d DAYS."
     assert fines["days"]["NSStringFormatValueTypeKey"] == "d"
     assert welcome["NSStringVariableWidthRuleType"] == {"20": "WELCOME", "50": "WELCOME TO THE LIBRARY"}
 
 
+@pytest.mark.parametrize(
+    ("text", "form", "expected"),
+    [
+        ("you have %#@a@ in %@", "%d files", ("%1$#@a@", "YOU HAVE %1$d FILES IN %2$@")),
+        ("%@ has %#@a@ at 5%%", "%d files", ("%2$#@a@", "%1$@ HAS %2$d FILES AT 5%%")),
+        ("%2$@ has %1$#@a@", "%1$d files", ("%1$#@a@", "%2$@ HAS %1$d FILES")),
+        ("%1$@ has %#@a@", "%d files", ("%1$@ HAS %#@a@", "%d FILES")),
+        ("%@ has %#@a@", "%d of %d files", ("%@ HAS %#@a@", "%d OF %d FILES")),
+        ("%#@a@ and %#@b@", "%d files", ("%#@a@ AND %#@b@", "%d FILES")),
+    ],
+)
+def test_other_arguments_move_along_if_their_numbers_are_clear(text, form, expected):
+    variable = {"NSStringFormatSpecTypeKey": "NSStringPluralRuleType", "other": form}
+    source = plistlib.dumps({"key": {"NSStringLocalizedFormatKey": text, "a": variable}})
+    [entry] = plistlib.loads(kit.rewritten(stringsdict.walk, source, to="ja")).values()
+    assert (entry["NSStringLocalizedFormatKey"], entry["a"]["other"]) == expected
+
+
 def test_a_form_that_serves_other_numbers_shows_its_number():
     russian, french = dictionary(str, "ru"), dictionary(str, "fr")
-    assert forms(russian["loans"]["books"]) == dict.fromkeys(["one", "few", "many", "other"], "%lld books")
+    assert forms(russian["loans"]["books"]) == {
+        "one": "%lld book",
+        **dict.fromkeys(["few", "many", "other"], "%lld books"),
+    }
     assert russian["fines"]["days"]["one"] == "%d day"
     assert (french["loans"]["books"]["zero"], french["loans"]["books"]["one"]) == ("%lld books", "one book")
 

@@ -1,4 +1,4 @@
-"""What is particular to updating Apple's, Qt's and Fluent's files."""
+"""What is particular to updating Apple's, Android's, Qt's and Fluent's files."""
 
 import json
 
@@ -78,6 +78,40 @@ def test_a_strings_files_header_stays_on_top(project):  # noqa: F811
     it.update(f'{header}/* A verb */\n"a" = "Open";\n\n"b" = "Close";\n')
     it.update(f'{header}/* A noun */\n"c" = "Door";\n\n"b" = "Close";\n')
     assert it.text.split() == f'{header}/* A noun */ "c" = "DOOR"; "b" = "CLOSE";'.split()
+
+
+def test_a_file_that_loses_all_its_entries_keeps_its_header_once(project):  # noqa: F811
+    it, header = project("strings"), "/* The app's strings */\n"
+    it.update(f'{header}\n"a" = "Open";\n')
+    assert (it.update(header), it.text) == ({"removed": 1}, header)
+    it.update(f'{header}\n"b" = "Close";\n')
+    assert it.text == f'{header}\n"b" = "CLOSE";\n'
+
+
+@pytest.mark.parametrize(("extension", "line"), [("strings", '"{}" = "{}";\n'), ("properties", "{}={}\n")])
+def test_of_a_repeated_key_the_last_counts(project, extension, line):  # noqa: F811
+    it = project(extension)
+    shut, close, save = line.format("a", "Shut"), line.format("a", "Close"), line.format("b", "Save")
+    it.update(shut + save + close)
+    assert "Shut" not in it.text
+    it.write(theirs := line.format("b", "Sichern") + line.format("a", "Zu"))
+    assert (it.update(), it.text) == ({}, theirs)
+    it.write(theirs := line.format("a", "Alt") + theirs)
+    assert (it.update(save + close), "Zu" in it.text) == ({}, True)
+    it.write(theirs)
+    assert (it.update(save), it.text) == ({"removed": 1}, line.format("b", "Sichern"))
+
+
+def test_androids_singular_keeps_its_number_through_updates(project):  # noqa: F811
+    it = project("xml", "ru")
+    items = '<item quantity="one">{}</item><item quantity="other">{}</item>'
+    source = f'<resources><plurals name="a">{items}</plurals></resources>'.format
+    it.update(source("One door", "%d doors"))
+    assert (it.update(source("A door", "%d doors")), '"one">%d DOOR<' in it.text) == ({}, True)
+    assert it.update(source("This door", "%d doors")) == {"changed": 1}
+    assert '"one">%d DOORS<' in it.text
+    assert it.update(source("This door", "%d gates")) == {"changed": 4}
+    assert it.text.count("%d GATES") == 4
 
 
 def test_a_term_that_translators_have_added_stays_while_it_is_used(project):  # noqa: F811

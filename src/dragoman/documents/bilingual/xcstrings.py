@@ -14,25 +14,28 @@ from dragoman.documents.strings.keyed import Keyed, KeyedFile, KeyPath
 from dragoman.documents.strings.splices import path
 from dragoman.text.lexicons.entry import Entry, in_context
 
+# For each leaf, its translations and whether they are people's.
+_Translations = dict[KeyPath, tuple[list[str], bool] | None]
+
 
 def walk(document: Document) -> Walk[None]:
     catalog = Catalog(document)
     document.declared = language_in(catalog.source_label)
-    labels, label = list(map(catalog.label, document.targets)), catalog.label(document.language)
+    labels = {target: catalog.label(target) for target in document.targets}
     for string in catalog.strings:
-        waiting = [each for each in labels if catalog.lacks(string, each)]
+        waiting = [target for target, label in labels.items() if catalog.lacks(string, label)]
         if not (waiting and document.wants(string.start) and (source := catalog.source_of(string))):
             continue
-        # Forms that are added to people's own must be cut as those are.
-        if not any(localizations.is_begun(string.localizations.get(each, {})) for each in waiting):
-            source = localizations.in_whole_sentences(source)
-        translations = {}
-        for where, texts in localizations.texts_of(source).items():
-            translations[where] = yield from _translations(document, texts, _name(string, where))
-        if label in waiting:
-            held = string.localizations.get(label, {})
-            if new := _filled(held, source, translations, document.language):
-                catalog.put(string, {label: new})
+        source, done = localizations.with_counted(source, waiting), dict[str, _Translations]()
+        for target in waiting:
+            held = string.localizations.get(labels[target], {})
+            cut = localizations.cut_like(source, held)
+            if (known := fingerprint(cut)) not in done:
+                done[known] = {}
+                for where, texts in localizations.texts_of(cut).items():
+                    done[known][where] = yield from _translations(document, texts, _name(string, where))
+            if target == document.language and (new := _filled(held, cut, done[known], target)):
+                catalog.put(string, {labels[target]: new})
     if document.output:
         document.write(catalog.result())
 
@@ -87,14 +90,14 @@ def _translations(document: Document, texts: list[str], name: str) -> Walk[tuple
 def _filled(
     held: Localization,
     source: Localization,
-    translations: dict[KeyPath, tuple[list[str], bool] | None],
+    translations: _Translations,
     language: str,
 ) -> Localization | None:
     """What is `held` with its gaps filled, or a whole new localization. None if a translation is missing."""
+    new, origins = localizations.with_forms(source, language)
     if localizations.is_begun(held):
-        new, origins = deepcopy(held), localizations.gaps(held, source)
-    else:
-        new, origins = localizations.with_forms(source, language)
+        gaps = localizations.gaps(held, source)
+        new, origins = deepcopy(held), {where: origins.get(where, model) for where, model in gaps.items()}
     for where, leaf in localizations.leaves(new):
         if where not in origins:
             continue

@@ -5,6 +5,7 @@ import re
 
 from dragoman.documents import xml
 from dragoman.documents.document import Document, Walk
+from dragoman.documents.strings import singulars
 from dragoman.documents.strings.keyed import Keyed, KeyedFile, note_of, of_element
 from dragoman.documents.strings.messages import message, missing_forms, shared_forms
 from dragoman.documents.strings.splices import MARKUP, XmlSource, character_data
@@ -28,16 +29,11 @@ def walk(document: Document) -> Walk[None]:
             content = yield from _string(document, source, resource, name)
             _fill(source, resource, content)
             _excuse_percent_signs(source, resource, content)
+        elif kind == "plurals":
+            yield from _plurals(document, source, resource, name)
         elif kind:
-            contents = {}
             for number, item in enumerate(resource.findall("item")):
-                contents[item] = yield from _string(
-                    document, source, item, f"{name}.{item.get('quantity', number)}"
-                )
-            if kind == "plurals":
-                _complete(source, contents, document.language)
-            for item, content in contents.items():
-                _fill(source, item, content)
+                _fill(source, item, (yield from _string(document, source, item, f"{name}.{number}")))
     if document.output:
         document.write(source.result())
 
@@ -50,10 +46,12 @@ def index(document: Document) -> KeyedFile:
         if kind == "string":
             entry = _keyed(source, resource, name, "name")
         elif kind:
-            entry = of_element(source, resource, f"{kind}:{name}")
+            entry, wordings = of_element(source, resource, f"{kind}:{name}"), _with_numbers(source, resource)
             for number, item in enumerate(resource.findall("item")):
                 entry.children.append(child := _keyed(source, item, item.get("quantity", str(number))))
                 child.label = child.start, child.start
+                if item.get("quantity") in shared_forms(document.language):
+                    child.made_from = " ".join(wordings.get(item, "").split())
         else:
             entry = note_of(source, resource, name if resource.tag == "string" else None)
         whole.children.append(entry)
@@ -80,15 +78,17 @@ def _kind(resource: xml.Element) -> str | None:
     return kind if is_text and resource.get("translatable") != "false" else None
 
 
-def _string(document: Document, source: XmlSource, element: xml.Element, name: str) -> Walk[str]:
-    """Translate an element, and return its content as it will be written."""
+def _string(
+    document: Document, source: XmlSource, element: xml.Element, name: str, wording: str = ""
+) -> Walk[str]:
+    """Translate an element, or another `wording` of it, and return its content as it will be written."""
     content = source.content(element)
-    core = content.strip(_SPACE)
-    if core.startswith(("@", "?")) or element.get("translatable") == "false":
+    if content.strip(_SPACE).startswith(("@", "?")) or element.get("translatable") == "false":
         return content
     if not document.wants(source.places[element].start):
         return content
-    string = _String(core)
+    content = wording or content
+    string = _String(core := content.strip(_SPACE))
     new = yield from message(document, string.text, name, dialect="printf")
     if new != string.text and (written := string.written(new)) is not None:
         return content.replace(core, written, 1)
@@ -108,18 +108,35 @@ def _excuse_percent_signs(source: XmlSource, element: xml.Element, content: str)
         source.insert(source.places[element].opened - 1, ' formatted="false"')
 
 
-def _complete(source: XmlSource, contents: dict[xml.Element, str], language: str) -> None:
-    """Add the forms that a language needs. "One file" gives way to `other` where `one` also serves 21."""
-    items = {item.get("quantity", ""): item for item in contents}
-    if (other := items.get("other")) is None:
-        return
-    start = source.places[other].start
-    for form in missing_forms(language, items):
-        source.insert(start, f'<item quantity="{form}">{contents[other]}</item>{source.space_before(start)}')
-    for item in (items[form] for form in shared_forms(language, lowest=1) if form in items):
-        are_new = all(contents[each] != source.content(each) for each in (item, other))
-        if are_new and contents[item].count("%") < contents[other].count("%"):
-            contents[item] = contents[other]
+def _plurals(document: Document, source: XmlSource, resource: xml.Element, name: str) -> Walk[None]:
+    """Translate a plural's forms, and add those that the language needs."""
+    wordings, contents = _with_numbers(source, resource), {}
+    for number, item in enumerate(resource.findall("item")):
+        form = item.get("quantity", str(number))
+        counting = [each for each in document.targets if item in wordings and form in shared_forms(each)]
+        content = source.content(item)
+        if not counting or len(counting) < len(document.targets):
+            content = yield from _string(document, source, item, f"{name}.{form}")
+        if counting:
+            counted = yield from _string(document, source, item, f"{name}.counted", wordings[item])
+            content = counted if document.language in counting else content
+        _fill(source, item, content)
+        contents[form] = item, content
+    if "other" in contents:
+        other, content = contents["other"]
+        start = source.places[other].start
+        for form in missing_forms(document.language, contents):
+            source.insert(start, f'<item quantity="{form}">{content}</item>{source.space_before(start)}')
+
+
+def _with_numbers(source: XmlSource, resource: xml.Element) -> dict[xml.Element, str]:
+    """What to translate in place of an item such as "One file", where its form also serves 0 or 21."""
+    items = {item.get("quantity"): item for item in resource.findall("item")}
+    plural, wordings = source.content(items["other"]) if "other" in items else "", {}
+    for item in (items[form] for form in ("zero", "one", "two") if form in items):
+        if singulars.lacks_number(singular := source.content(item), plural):
+            wordings[item] = singulars.counted(singular, plural) or plural
+    return wordings
 
 
 class _String:

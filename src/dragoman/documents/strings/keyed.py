@@ -32,10 +32,18 @@ class Keyed:
     """Whether it is for tools or translators, so that a translated file can do without it."""
     needs: tuple[str, ...] = ()
     """The keys of the entries beside it that it refers to. They stay, even if the source lacks them."""
+    made_from: str = ""
+    """What is translated in its place, if that is not its `content`."""
+    subject: str | None = None
+    """For a note, the key of the entry that it goes with."""
     children: list["Keyed"] = field(default_factory=list)
     inside: int = 0
     """Where a group's opening ends."""
     has_commas: bool = False
+
+    @property
+    def source(self) -> str:
+        return self.made_from or self.content
 
 
 def _as_new(old: str, new: str) -> str:
@@ -67,6 +75,17 @@ class KeyedFile:
 
 
 Indexer = Callable[[Document], KeyedFile]
+
+
+def last_wins(members: list[Keyed]) -> list[Keyed]:
+    """For a format in which a repeated key overrides: the entries that it overrides become notes."""
+    seen = Counter[str]()
+    for member in reversed(members):
+        seen[key := member.key] += 1
+        if seen[key] > 1:
+            member.key, member.subject = f"{key}\0{seen[key]}", key
+            member.content, member.is_note = "", True
+    return members
 
 
 def _number_repeats(members: list[Keyed]) -> None:

@@ -48,10 +48,11 @@ _SYNTAX = "|".join(
         r"@(?:\.[a-z]+)?:(?:\([\w.-]+\)|[\w-]+(?:\.[\w-]+)*)|(?<![\w:]):[a-z][a-z_]++(?!:)|__[A-Za-z]\w{0,60}?__",
     ]
 )
-# Plural variables, and what SwiftUI reads as Markdown: links, `^[%lld file](inflect: true)` and bold type.
+# Plural variables, arguments such as `%1$(count)lld`, and what SwiftUI reads as Markdown: links,
+# `^[%lld file](inflect: true)` and bold type.
 _APPLE = "|".join(
     [
-        r"(?P<printf>%(?:\d++\$)?(?:#@[^@\s]{1,200}+@|q[diouxX])|%arg)",
+        r"(?P<printf>%(?:\d++\$)?(?:#@[^@\s]{1,200}+@|q[diouxX]|\(\w++\)[\d.]*+(?:ll?)?[@a-z])|%arg)",
         r"\^?(?P<tag>\[)(?=[^\[\]]{1,300}+\]\([^()]{1,500}+\))",
         r"(?P<slash>\])\((?<=(?P<tag>\[)[^\[\]]{1,300}\]\()[^()]{1,500}+\)",
         r"(?<![\w*])(?P<tag>\*\*)(?=[^\s*][^*]{0,300}+\*\*)|(?<=[^\s*])(?P<tag>(?P<slash>\*\*))",
@@ -88,7 +89,9 @@ _REORDERED = "a string was left as it was, since its translation needs its place
 _DEFUSED = "a memory's translation lost signs that a program would take for a tag or a placeholder"
 _NUMBERABLE = regex.compile(r"%(?!\[)[^*%$]++")
 # They look like directives of `printf`, but name their value.
-_FREE_TO_MOVE = regex.compile(r"%(?:arg|L\d++|\d++\$(?:#@.*|q.))")
+_FREE_TO_MOVE = regex.compile(r"%(?:arg|L\d++|\d++\$(?:#@.*|\(.*|q.))")
+# Xcode's names are only labels for the programmer, unlike Python's.
+_LABELLED = regex.compile(r"%\(\w++\)(?:@|ll[du])")
 _HARMLESS = str.maketrans("%$#@|'≤", "％＄＃＠｜’≦", "{}<>&_")
 SYNTAX_SIGNS = "".join(map(chr, _HARMLESS)).replace("'", "")
 
@@ -269,6 +272,8 @@ def _checked(
 def _is_ordered(token: str) -> bool:
     if _FREE_TO_MOVE.fullmatch(token):
         return False
+    if _LABELLED.fullmatch(token):
+        return True
     printf = regex.fullmatch(_PRINTF, token)
     return not printf["numbered"] if printf else token in ("{", "}") or fills_by_position(token)
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from dragoman.documents.document import Document, Walk
-from dragoman.documents.strings.keyed import Keyed, KeyedFile
+from dragoman.documents.strings.keyed import Keyed, KeyedFile, last_wins
 from dragoman.documents.strings.messages import message
 from dragoman.documents.strings.splices import Splices
 from dragoman.documents.values import is_setting
@@ -26,8 +26,9 @@ _SPELLINGS = str.maketrans({"\\": "\\\\", **{meaning: f"\\{sign}" for sign, mean
 
 def walk(document: Document) -> Walk[None]:
     splices = Splices(text := document.text())
+    places = {key: line.start("key") for line, key, _ in _properties(document, splices)}  # A key's last.
     for line, key, value in _properties(document, splices):
-        if not value or is_setting(key, value) or not document.wants(line.start("key")):
+        if not value or is_setting(key, value) or not document.wants(places[key]):
             continue
         if (new := (yield from message(document, value, key, java=True))) != value:
             written = re.sub(r"\A(?=[ =:])", r"\\", new.translate(_SPELLINGS))
@@ -44,7 +45,7 @@ def index(document: Document) -> KeyedFile:
     for line, key, value in _properties(document, splices):
         start, end = line.start("key"), line.end("value")
         members.append(Keyed(key, start, end, value, line.span("key"), place=start, is_blank=not value))
-    return KeyedFile(splices.text, members)
+    return KeyedFile(splices.text, last_wins(members))
 
 
 def _properties(document: Document, splices: Splices) -> Iterator[tuple[re.Match[str], str, str]]:

@@ -16,7 +16,7 @@ def record_of(reader: VersionReader, data: bytes) -> SourceRecord:
     if len(data) <= _LARGEST and data.count(b"\n") + data.count(b",") <= _MOST_LINES_AND_COMMAS:
         with suppress(InputError):  # A translation may be past a limit that its source is within.
             entries = reader.index(reader.template()).entries()
-            known = {name_of(path): checksum(entry.content) for path, entry in entries.items()}
+            known = {name_of(path): checksum(entry.source) for path, entry in entries.items()}
             written = sources.written_checksums(reader.index(data))
             lines = ((name, known.get(name, NONE), each) for name, each in written.items())
             return SourceRecord(reader.target, lines)

@@ -75,7 +75,7 @@ class EntryChanges:
 
     def _is_outdated(self, path: KeyPath) -> bool:
         sources = self._sources(path)
-        return bool(sources) and checksum(self._template[path].content) not in sources
+        return bool(sources) and checksum(self._template[path].source) not in sources
 
     def _is_gone(self, path: KeyPath) -> bool:
         """What translators added for their language's sake stays: a plural form, or a note."""
@@ -83,7 +83,8 @@ class EntryChanges:
         if path in self._template:
             return not self._record and self._template[path].is_note and not entry.is_note
         if entry.is_note:
-            subject = (*path[:-1], path[-1].removeprefix("@"))  # As ARB names a string's notes.
+            # ARB names a string's notes with an @.
+            subject = (*path[:-1], path[-1].removeprefix("@") if entry.subject is None else entry.subject)
             return had_source or (subject != path and subject in self._old and subject not in self._template)
         return had_source or not (plural_form(path) and _other_form(path) in self._template)
 
@@ -109,7 +110,7 @@ class EntryChanges:
         moves = {}
         for path in (*self.changed, *self.new):
             entry = self._template[path]
-            if entry.label and (waiting := displaced[checksum(entry.content), _shape(path, entry.label)]):
+            if entry.label and (waiting := displaced[checksum(entry.source), _shape(path, entry.label)]):
                 moves[path] = waiting.popleft()
         return moves
 

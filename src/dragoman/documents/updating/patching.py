@@ -46,7 +46,9 @@ class Patch:
     def result(self) -> str:
         if not self._old.members:
             comments = self._old.text.rstrip()
-            return comments + 2 * self._newline + self._new.text if comments else self._new.text
+            if self._new.text.replace("\r", "").startswith(comments.replace("\r", "")):
+                return self._new.text
+            return comments + 2 * self._newline + self._new.text
         old, new = (Keyed("", 0, len(each.text), children=each.members) for each in (self._old, self._new))
         return self._group(old, new, ())
 
@@ -54,7 +56,10 @@ class Patch:
         before, tail = _slots(self._old.text, old)
         offered = _slots(self._new.text, new)[0]
         space = self._usual_space(old, before)
-        after = self._with_additions(self._survivors(before, new, path), before, offered, path, space)
+        staying, orphaned = self._survivors(before, new, path)
+        after = self._with_additions(staying, before, offered, path, space)
+        if not (after or path):  # A file with no entries left keeps its heading.
+            return orphaned.rstrip() + tail if (orphaned + tail).strip() else self._new.text
         first = before[0]
         for number, slot in enumerate(after):
             if not number:
@@ -67,8 +72,11 @@ class Patch:
         opening = self._old.text[old.start : old.inside]
         return _declaring(opening, self._new.text[new.start : new.inside], inner) + inner + tail
 
-    def _survivors(self, slots: list[_Slot], new: Keyed, path: KeyPath) -> list[_Slot]:
-        """The slots that stay, with their new text. They inherit the comments and blank lines of the rest."""
+    def _survivors(self, slots: list[_Slot], new: Keyed, path: KeyPath) -> tuple[list[_Slot], str]:
+        """The slots that stay, with their new text. They inherit the comments and blank lines of the rest.
+
+        If none stays, those comments come second.
+        """
         others = {member.key: member for member in new.children}
         staying: list[_Slot] = []
         space = remarks = ""
@@ -90,7 +98,7 @@ class Patch:
             space = remarks = ""
         if remarks and staying:
             staying[-1].comment += space + remarks.rstrip()
-        return staying
+        return staying, "" if staying else remarks
 
     def _with_additions(
         self, staying: list[_Slot], before: list[_Slot], offered: list[_Slot], path: KeyPath, space: str

@@ -181,7 +181,7 @@ class Revision:
             name, origin = name_of(path), self._changes.moved.get(path, path)
             is_fresh = path in self._open or (path in self._taken and path not in self.moved)
             is_ours = is_fresh or origin in self._unedited or origin not in self._had
-            source = checksum(self._wanted[path].content) if path in self._wanted else NONE
+            source = checksum(self._wanted[path].source) if path in self._wanted else NONE
             # An edit leaves its line as it was, so that the next update changes no more lines than it must.
             lines.append(
                 (name, source, written[name] if is_ours else min(self._record.written(name), default=NONE))

@@ -49,6 +49,11 @@ def singular_and_plural(source: str) -> tuple[str, str]:
     )
 
 
+def needs_number(rule: Numerus) -> bool:
+    """Whether there is a form for one, and it serves other numbers too."""
+    return rule.forms > 1 and rule.is_shared
+
+
 def takes_singular(rule: Numerus, singular: str, plural: str) -> bool:
     """Whether the singular can be the form for one. "One file" cannot, where that form also serves 21."""
     lacks_number = _NUMBER.search(plural) and not _NUMBER.search(singular)

@@ -12,7 +12,7 @@ from dragoman.documents.bilingual.qt import linguist, numerus
 from dragoman.documents.bilingual.qt.linguist import VARIANTS, LinguistFile, LinguistMessage
 from dragoman.documents.bilingual.targets import are_approved, check_target, translation_of
 from dragoman.documents.document import Document, Walk, key_in, language_in, locale_in, noted
-from dragoman.documents.strings import messages
+from dragoman.documents.strings import messages, singulars
 from dragoman.documents.strings.keyed import Keyed, KeyedFile, note_of, of_element
 from dragoman.documents.xml import Element
 from dragoman.text.lexicons.entry import ANY_SOURCE, ANY_TARGET, Entry, in_context
@@ -83,6 +83,11 @@ def _forms(
     one, one_is_approved = many, False
     if singular != plural:
         one, one_is_approved = yield from messages.singular(_translation(document, singular, message.name))
+    is_needed = any(numerus.needs_number(numerus.rule_for(target)) for target in document.targets)
+    if is_needed and (counted := singulars.counted(singular, plural)):
+        with_number = yield from _translation(document, counted, message.name)
+        if numerus.needs_number(rule):
+            one, one_is_approved = with_number
     if not many:
         return [], False
     forms = [many] * rule.forms

@@ -1,12 +1,13 @@
 """A catalogue's string in one language: a tree of variations and substitutions, whose leaves are texts."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from copy import deepcopy
 from typing import Any
 
 from dragoman.documents.strings.apple import plurals
 from dragoman.documents.strings.keyed import KeyPath
 from dragoman.documents.strings.messages import CATEGORIES
+from dragoman.documents.strings.singulars import DIRECTIVE
 
 Localization = dict[str, Any]
 
@@ -69,18 +70,44 @@ def outdated(node: Localization) -> Localization:
     return copy
 
 
-def in_whole_sentences(source: Localization) -> Localization:
+def cut_like(source: Localization, held: Localization) -> Localization:
+    """The source in whole sentences, unless what is `held` has kept its words around its substitution."""
+    whole = _in_whole_sentences(source)
+    is_whole = not is_begun(held) or not any(map(str.isalpha, DIRECTIVE.sub("", _value(held))))
+    return whole if is_whole else source
+
+
+def _in_whole_sentences(source: Localization) -> Localization:
     """The same string, with the words around its one substitution moved into that."""
-    frame = plurals.frame_of(source.get("stringUnit", {}).get("value", ""))
-    if not frame or source.get("substitutions", {}).keys() != {frame.name} or "variations" in source:
+    if len(source.get("substitutions", {})) != 1 or "variations" in source:
         return source
     copy = deepcopy(source)
-    forms = [leaf for _, leaf in leaves(copy["substitutions"][frame.name])]
-    if not 0 < len(forms) <= len(CATEGORIES):
+    [(name, variable)] = copy["substitutions"].items()
+    position = variable.get("argNum")
+    frame = plurals.frame_of(_value(source), position if isinstance(position, int) else None)
+    forms = [leaf for _, leaf in leaves(variable)]
+    if not (frame and frame.name == name and 0 < len(forms) <= len(CATEGORIES) + 1):
+        return source
+    if not frame.fits(leaf.get("value", "") for leaf in forms):
         return source
     for leaf in forms:
         leaf["value"] = frame.around(leaf.get("value", ""))
     copy["stringUnit"]["value"] = frame.variable
+    return copy
+
+
+def with_counted(source: Localization, targets: Collection[str]) -> Localization:
+    """A copy whose plurals have the form `COUNTED`, if one of the targets has use for it."""
+
+    def add(node: Localization) -> None:
+        for kind, group in _groups(node):
+            for child in group.values():
+                add(child)
+            forms = {form: _value(each) for form, each in group.items()}
+            if kind == "plural" and (text := plurals.with_counted(forms, targets).get(plurals.COUNTED)):
+                group[plurals.COUNTED] = plain(text)
+
+    add(copy := deepcopy(source))
     return copy
 
 
@@ -93,8 +120,7 @@ def with_forms(source: Localization, language: str) -> tuple[Localization, dict[
         for kind, group in _groups(node):
             models = {name: name for name in group}
             if kind == "plural":
-                forms = {form: each.get("stringUnit", {}).get("value", "") for form, each in group.items()}
-                models = plurals.models(language, forms)
+                models = plurals.models(language, {form: _value(each) for form, each in group.items()})
             children = {name: deepcopy(group[model]) for name, model in models.items()}
             group.clear()
             group.update(children)
@@ -109,6 +135,10 @@ def _groups(node: Localization) -> Iterator[tuple[str, dict[str, Localization]]]
     yield from node.get("variations", {}).items()
     if "substitutions" in node:
         yield "substitutions", node["substitutions"]
+
+
+def _value(node: Localization) -> str:
+    return str(node.get("stringUnit", {}).get("value", ""))
 
 
 def _is_filled(leaf: Mapping[str, Any]) -> bool:

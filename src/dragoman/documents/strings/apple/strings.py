@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from dragoman.documents.document import Document, Walk
-from dragoman.documents.strings.keyed import Keyed, KeyedFile
+from dragoman.documents.strings.keyed import Keyed, KeyedFile, last_wins
 from dragoman.documents.strings.messages import message
 from dragoman.documents.strings.splices import Splices, path
 from dragoman.text.encoding import paired
@@ -24,8 +24,9 @@ _NEXTSTEP = re.compile(r"(?<!\\)(?:\\\\)*+\\[23][0-7]{2}")
 
 def walk(document: Document) -> Walk[None]:
     splices = Splices(document.text())
+    places = {key: pair.start() for pair, key, _ in _pairs(document, splices)}  # A repeated key's last.
     for pair, key, value in _pairs(document, splices):
-        if not document.wants(pair.start()):
+        if not document.wants(places[key]):
             continue
         if _NEXTSTEP.search(pair["value"] or pair["key"]):
             document.warn("message_kept", "a string was left as it was, since it has octal escapes; use \\U")
@@ -44,7 +45,7 @@ def index(document: Document) -> KeyedFile:
     for pair, key, value in _pairs(document, splices):
         start = _with_comment(splices.text, members[-1].end if members else 0, pair.start())
         members.append(Keyed(key, start, pair.end(), value, pair.span("key"), pair.start(), not value))
-    return KeyedFile(splices.text, members, renewed=_with_old_comment)
+    return KeyedFile(splices.text, last_wins(members), renewed=_with_old_comment)
 
 
 def _with_comment(text: str, after: int, key: int) -> int:

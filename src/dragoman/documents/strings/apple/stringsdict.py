@@ -53,7 +53,7 @@ class _Entry:
             return
         members = self._members(value)
         frame = plurals.frame_of(_text(members[_FORMAT])) if _FORMAT in members else None
-        if frame and frame.name in members and self._is_plural(members[frame.name]):
+        if frame and self._takes(members.get(frame.name), frame):
             text, variable = members.pop(_FORMAT), members.pop(frame.name)
             if (yield from self._plural(variable, path(name, frame.name), frame)):
                 self._fill(text, frame.variable)
@@ -65,8 +65,9 @@ class _Entry:
 
     def _plural(self, variable: Element, name: str, frame: plurals.Frame) -> Walk[bool]:
         """Translate a variable's forms, and tell whether they now have the frame in them."""
-        elements = {form: each for form, each in self._members(variable).items() if form in CATEGORIES}
-        sources, texts = {form: _text(each) for form, each in elements.items()}, {}
+        elements, texts = self._forms(variable), {}
+        sources = {form: _text(each) for form, each in elements.items()}
+        sources = plurals.with_counted(sources, self._document.targets)
         for form, text in sources.items():
             texts[form] = yield from self._translation(frame.around(text), path(name, form))
         differs = any(texts[form] != frame.around(text) for form, text in sources.items())
@@ -84,6 +85,15 @@ class _Entry:
 
     def _members(self, dictionary: Element) -> dict[str, Element]:
         return {_text(key): value for key, value in _pairs(self._document, dictionary)}
+
+    def _forms(self, variable: Element) -> dict[str, Element]:
+        return {form: each for form, each in self._members(variable).items() if form in CATEGORIES}
+
+    def _takes(self, variable: Element | None, frame: plurals.Frame) -> bool:
+        """Whether it is a plural that the frame can move into."""
+        if variable is None or not self._is_plural(variable):
+            return False
+        return frame.fits(map(_text, self._forms(variable).values()))
 
     def _is_plural(self, value: Element) -> bool:
         rule = self._members(value).get(_RULE) if value.tag == "dict" else None
