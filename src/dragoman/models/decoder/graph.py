@@ -26,6 +26,7 @@ _FUSED_OPERATORS = {
 }
 # Larger constants are handed over in memory, since a model's protocol buffer holds at most 2 GB.
 _SMALL = 1024
+_STRIP = 16
 LAST_AXIS = np.array([-1])
 ZERO_POINT = np.uint8(128)
 
@@ -130,9 +131,7 @@ class GraphBuilder:
         # Nothing is left to fuse, and looking for it takes longer than all the rest of loading.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.enable_mem_pattern = False  # It would keep a plan for every shape of input.
-        large = {
-            name: np.ascontiguousarray(each) for name, each in self._constants.items() if each.size > _SMALL
-        }
+        large = {name: _contiguous(each) for name, each in self._constants.items() if each.size > _SMALL}
         handed = list(map(onnxruntime.OrtValue.ortvalue_from_numpy, large.values()))
         options.add_external_initializers(list(large), handed)
         constants = (
@@ -160,6 +159,16 @@ class Quantised(NamedTuple):
     step: np.float32
     zero: np.uint8
     row_scale: str | None
+
+
+def _contiguous(values: NDArray[Any]) -> NDArray[Any]:
+    """In C's order. A transposed matrix is copied in strips that stay in the processor's cache."""
+    if values.flags.c_contiguous or values.ndim != 2:
+        return np.ascontiguousarray(values)
+    copy = np.empty(values.shape, values.dtype)
+    for first in range(0, values.shape[1], _STRIP):
+        copy[:, first : first + _STRIP] = values[:, first : first + _STRIP]
+    return copy
 
 
 @cache
