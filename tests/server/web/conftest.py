@@ -1,6 +1,6 @@
 import shutil
 import wave
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -69,15 +69,30 @@ def server(tmp_path_factory):
         assert "Unexpected" not in server.log
 
 
-@pytest.fixture(scope="module")  # Playwright holds the thread's event loop, which other modules' tests need.
-def browser(tmp_path_factory):
+@pytest.fixture(scope="package")  # Playwright holds the thread's event loop, which other folders' tests need.
+def launch(tmp_path_factory):
     with wave.open(str(microphone := tmp_path_factory.mktemp("sound") / "microphone.wav"), "wb") as file:
         file.setparams((1, 2, 16_000, 0, "NONE", ""))
         file.writeframes(silence(1) + pcm(HELLO) + silence(1))
     fakes = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-audio-capture={microphone}%noloop"]
     options = [*fakes, NAMES, "--no-proxy-server", f"--disable-features={','.join(FEATURES_OFF.split())}"]
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium") or "chromium", args=options)
+        yield lambda program, *more: playwright.chromium.launch(
+            executable_path=shutil.which(program) or program, args=[*options, *more]
+        )
+
+
+@pytest.fixture(scope="package")
+def browser(launch):
+    """Chromium without its window opens a page for a third of the work. It gives any page the microphone."""
+    return launch("chromium-headless-shell", "--use-fake-ui-for-media-stream")
+
+
+@pytest.fixture
+def whole_browser(launch):
+    """For a test of what a page is permitted."""
+    with closing(launch("chromium")) as browser:
+        yield browser
 
 
 @pytest.fixture
@@ -86,14 +101,12 @@ def visit(browser, server):
     faults = []
     with ExitStack() as stack:
 
-        def visit(place="", url=None, key=server.ann, permissions=("microphone",), **options):
+        def visit(place="", url=None, key=server.ann, browser=browser, **options):
             url = url or server.url
             if key:
                 remembered = [{"name": "dragoman.key", "value": key}]
                 options["storage_state"] = {"origins": [{"origin": url, "localStorage": remembered}]}
-            context = stack.enter_context(
-                browser.new_context(permissions=permissions, locale="en-GB", **options)
-            )
+            context = stack.enter_context(browser.new_context(locale="en-GB", **options))
             context.set_default_timeout(120_000)
             context.on("weberror", lambda raised: faults.append(raised.error))
             context.on("console", lambda said: "Content Security" in said.text and faults.append(said.text))

@@ -127,7 +127,7 @@ def test_jobs_are_charted_paused_moved_cancelled_and_retried(visit, server):
 def test_a_speaker_is_captioned_and_a_listener_with_no_key_picks_a_language(visit):
     speaker = visit("#live")
     speaker.get_by_label("Hear it (use").check()
-    listener = visit(share(speaker), key=None, permissions=(), **PHONE)
+    listener = visit(share(speaker), key=None, **PHONE)
     listener.get_by_label("My language").select_option("French")
     expect(listener.locator("#talk-state")).to_have_text("The talk has not begun")
     expect(speaker.locator("#listeners")).to_contain_text("1 listener.")
@@ -177,8 +177,8 @@ def test_both_sides_lose_their_connection_in_mid_talk_and_no_word_is_lost_or_dou
     assert [heard.count(word) for word in ("welcome", "computer", "voice", "room")] == [1] * 4, heard
 
 
-def test_a_microphone_that_is_denied_and_then_allowed(visit):
-    page = visit("#live", permissions=())
+def test_a_microphone_that_is_denied_and_then_allowed(whole_browser, visit):
+    page = visit("#live", browser=whole_browser, permissions=())
     page.get_by_role("button", name="Start speaking").click()
     expect(page.locator("#live-problem")).to_contain_text("The microphone was not allowed")
     page.context.grant_permissions(["microphone"])
@@ -188,7 +188,7 @@ def test_a_microphone_that_is_denied_and_then_allowed(visit):
 
 
 def test_another_machine_needs_https_for_its_microphone(visit, server, tmp_path):
-    page = visit("#live", server.url.replace("127.0.0.1", "lan.test"), permissions=())
+    page = visit("#live", server.url.replace("127.0.0.1", "lan.test"))
     expect(page.locator("#live-problem")).to_contain_text("only to localhost or to HTTPS")
     make = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=lan.test -keyout key.pem -out chain.pem"
     subprocess.run(make.split(), cwd=tmp_path, check=True, capture_output=True)
