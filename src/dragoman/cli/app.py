@@ -1,6 +1,5 @@
 """The table of commands. Only the one that runs is imported, so `dragoman --help` answers at once."""
 
-import gc
 from collections import UserDict
 from pkgutil import resolve_name
 from typing import Annotated, Any
@@ -9,6 +8,7 @@ import typer
 from typer.core import TyperGroup
 
 from dragoman.cli.options import Config
+from dragoman.startup import importing
 from dragoman.system import require_posix
 
 # Each command's function, or its group's `Typer`, in `dragoman.cli.commands`; and its help.
@@ -51,13 +51,8 @@ class _LazyCommands(UserDict[str, Any]):
         place, about = self.data[name]
         if name in _SERVERS:
             require_posix(name)
-        # Imports make no garbage, and looking for it takes a sixth of a server's start.
-        gc.disable()
-        try:
+        with importing():
             found = resolve_name(f"dragoman.cli.commands.{place}")
-        finally:
-            gc.freeze()
-            gc.enable()
         parent = typer.Typer(rich_markup_mode=None)
         if isinstance(found, typer.Typer):
             parent.add_typer(found, name=name, help=about)

@@ -1,7 +1,9 @@
 """Work for a training's process that needs no model. The process imports this, so it imports little."""
 
+import itertools
 import shutil
 import threading
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,6 +30,14 @@ class Interrupted:
 def hoard(parent):
     parent.hoard = b"x" * 300_000_000
     threading.Event().wait()
+
+
+def scribble(parent):
+    for number in itertools.count():
+        with suppress(OSError):
+            (parent.folder / str(number % 200)).touch()
+        if number == 200:
+            parent.tell(writing=True)
 
 
 def refuse(parent):

@@ -46,7 +46,7 @@ async def consuming(**queues):
 async def eventually(condition):
     async with asyncio.timeout(300):
         while not (result := condition()):
-            await asyncio.sleep(0.02)
+            await asyncio.sleep(0.1)
     return result
 
 
@@ -145,3 +145,13 @@ async def test_what_goes_wrong_in_the_process_is_raised_as_its_kind(tmp_path, ca
         with pytest.raises(kind, match=message):
             await child.hear()
     assert (children(), "secret" in capfd.readouterr().err) == ([], False)
+
+
+async def test_a_process_that_is_writing_when_its_parent_dies_leaves_no_file(tmp_path):
+    (folder := tmp_path / "work").mkdir()
+    async with process.started(stand_ins.scribble, folder, 250_000_000, None) as child:
+        await child.hear()
+        child._input.close()
+        with pytest.raises(process.Died):
+            await child.hear()
+    assert list(tmp_path.iterdir()) == []

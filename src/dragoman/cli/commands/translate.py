@@ -17,6 +17,7 @@ import typer
 
 from dragoman.cli import options
 from dragoman.errors import InputError, Problem, os_errors_as
+from dragoman.startup import importing
 
 if TYPE_CHECKING:
     from dragoman.cli.display.terminal import Terminal
@@ -232,10 +233,11 @@ def speak(
 def run_here(
     config: Path | None, work: Callable[[Dragoman, Terminal], Awaitable[None]], quality: str | None = None
 ) -> None:
-    import asyncio
+    with importing():
+        import asyncio
 
-    from dragoman.cli.display.terminal import Terminal
-    from dragoman.pipelines.api import Dragoman
+        from dragoman.cli.display.terminal import Terminal
+        from dragoman.pipelines.api import Dragoman
 
     async def main() -> None:
         flags = options.given(models={"quality": quality})

@@ -23,6 +23,7 @@ import psutil
 
 from dragoman.engines.runtime.priority import Stopwatch, lower_priority
 from dragoman.errors import DragomanError, ModelError, explained
+from dragoman.startup import importing
 
 log = logging.getLogger(__name__)
 
@@ -194,7 +195,9 @@ def _main(handles: list[int]) -> None:
         try:
             if built:
                 return pickle.dumps(list(built[0](pickle.loads(question))))
-            built.append(build_apart(pickle.loads(question)))
+            with importing():
+                build = pickle.loads(question)
+            built.append(build_apart(build))
             return pickle.dumps(None)
         except Exception as error:
             return pickle.dumps(explained(error))

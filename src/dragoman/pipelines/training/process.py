@@ -32,6 +32,7 @@ from dragoman.errors import (
 )
 from dragoman.flow import finishing
 from dragoman.models.hardware import cores
+from dragoman.startup import importing
 
 _LOOK_EVERY = 0.25
 # In seconds: between two looks for live work, the longest that it stands for that, and its turn then.
@@ -161,6 +162,14 @@ async def started(
         await finishing(process.communicate())
 
 
+def _remove(folder: Path) -> None:
+    """The work is still writing. It cannot find a renamed folder, but may be making one last file."""
+    with suppress(OSError):
+        folder = folder.rename(f"{folder}-removed")
+    for _ in range(2):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
 def main() -> None:
     # These may reach it along with its parent, which is to say what becomes of the work.
     for ending in filter(None, (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", None))):
@@ -174,10 +183,11 @@ def main() -> None:
             while True:
                 parent.share = pickle.load(sys.stdin.buffer)
         finally:
-            shutil.rmtree(parent.folder, ignore_errors=True)  # The parent has died, and left it the pairs.
+            _remove(parent.folder)  # The parent has died, and left it the pairs.
             os._exit(1)
 
-    work = pickle.load(sys.stdin.buffer)
+    with importing():
+        work = pickle.load(sys.stdin.buffer)
     listener = threading.Thread(target=listen)
     listener.start()
     try:

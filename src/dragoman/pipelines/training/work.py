@@ -32,6 +32,7 @@ from dragoman.pipelines.training.pacing import Clock
 from dragoman.pipelines.training.process import Parent
 from dragoman.pipelines.training.verdict import verdict
 from dragoman.settings import ClusterSettings, ModelSettings, Settings, models_folder
+from dragoman.startup import importing
 from dragoman.text.corpus.pairs import Dropped, SentencePair
 from dragoman.text.corpus.split import fingerprint, split
 
@@ -78,7 +79,8 @@ class _Run:
         self._clock = Clock(self._threads, yielding=order.yielding)
 
     def run(self) -> None:
-        from dragoman.models.training import tuning as loop
+        with importing():
+            from dragoman.models.training import tuning as loop
 
         order, parent = self._order, self._parent
         device = loop.prepare(order.settings.device, self._threads)
