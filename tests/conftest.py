@@ -7,6 +7,7 @@ import hypothesis
 import pytest
 
 from dragoman import BlockingDragoman
+from dragoman.startup import importing
 from dragoman.store import Database
 from tests.support import postgres as postgresql
 
@@ -39,6 +40,13 @@ discovery = false
 def pytest_sessionstart():
     """Run in the background, the tests would pass on to their commands that Ctrl-C is to be ignored."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """The tests and their libraries are a million objects, which each full collection would walk."""
+    with importing():
+        return (yield)
 
 
 @pytest.fixture(autouse=True, scope="session")

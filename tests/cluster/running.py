@@ -4,14 +4,13 @@ import os
 import re
 import signal
 import socket
-import subprocess
 import threading
 from contextlib import ExitStack, contextmanager, suppress
 
 from dragoman import BlockingDragoman
 from tests.cluster.services import NAMES
 from tests.conftest import SETTINGS
-from tests.server.running import COMMAND, eventually
+from tests.server.running import eventually
 from tests.support import forking
 from tests.support.paths import ROOT
 
@@ -40,7 +39,7 @@ class Process:
 
 
 class Fleet(ExitStack):
-    """All that it starts is ended with it. `within` is a command's prefix, such as a namespace's."""
+    """All that it starts is ended with it. A command runs here, or `on` a `Network`'s host."""
 
     def __init__(self, home):
         super().__init__()
@@ -52,15 +51,10 @@ class Fleet(ExitStack):
         own = {"DRAGOMAN_HOME": str(self.home), "DRAGOMAN_CONFIG": str(file)}
         return {**os.environ, **own, "PYTHONPATH": str(ROOT), **variables}
 
-    def start(self, *arguments, settings=SETTINGS, within=(), ready="Listening on", **variables):
+    def start(self, *arguments, settings=SETTINGS, on=None, ready="Listening on", **variables):
         env = self.env(settings, **variables)
         log = self.home / f"log {self._count}"
-        if within:
-            with log.open("w") as file:
-                command = [*within, COMMAND, *map(str, arguments)]
-                process = Process(subprocess.Popen(command, env=env, stdout=file, stderr=file), log)
-        else:
-            process = Process(forking.start(arguments, env, log), log)
+        process = Process(forking.start(arguments, env, log, on and on.namespace), log)
         self.callback(self._end, process)
         eventually(lambda: ready in process.log or process.popen.poll() is not None, 300)
         assert ready in process.log, process.log
@@ -70,11 +64,8 @@ class Fleet(ExitStack):
         chosen = ["--service", services] if services else []
         return self.start("worker", *chosen, *options, settings=settings + more, WORKER=name, **others)
 
-    def run(self, *arguments, settings=SETTINGS, within=(), stdin="", **variables):
-        command, env = [*within, COMMAND, *map(str, arguments)], self.env(settings, **variables)
-        if not within:
-            return forking.run(arguments, env, stdin)
-        return subprocess.run(command, env=env, input=stdin, capture_output=True, text=True, timeout=300)
+    def run(self, *arguments, settings=SETTINGS, on=None, stdin="", **variables):
+        return forking.run(arguments, self.env(settings, **variables), stdin, namespace=on and on.namespace)
 
     def caller(self, *workers, services=ON_WORKERS, profiles=None, **cluster):
         """It has met all its workers."""

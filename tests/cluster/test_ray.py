@@ -6,6 +6,7 @@ import secrets
 import signal
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -76,7 +77,7 @@ def test_ray_places_restarts_and_scales_workers(ray, fleet, secured):
     settings = secured + PLACED
 
     def run(*arguments):
-        done = fleet.run(*arguments, settings=settings, within=head.within, **variables)
+        done = fleet.run(*arguments, settings=settings, on=head, **variables)
         assert done.returncode == 0, done.stderr
         return done.stdout
 
@@ -90,7 +91,12 @@ def test_ray_places_restarts_and_scales_workers(ray, fleet, secured):
         ]
 
     def until(condition):
-        return next(result for _ in range(60) if (result := condition()))
+        """Each look is a command that joins Ray, and would take a core from what it waits for."""
+        for _ in range(60):
+            if result := condition():
+                return result
+            time.sleep(2)
+        raise AssertionError("it never happened")
 
     def submit(profile, count):
         """The texts differ, or the cache would answer them."""
@@ -104,9 +110,7 @@ def test_ray_places_restarts_and_scales_workers(ray, fleet, secured):
         run("jobs", "watch", job)
         return so_far(job)
 
-    server = fleet.start(
-        "serve", "--host", "0.0.0.0", "--cluster-port", 8701, settings=settings, within=head.within
-    )
+    server = fleet.start("serve", "--host", "0.0.0.0", "--cluster-port", 8701, settings=settings, on=head)
     run("cluster", "up", "--join", f"{head.address}:8701")
     [first] = until(lambda: ready("steady"))
     assert not ready("rare")

@@ -33,10 +33,11 @@ loud = { source = "en", target = "de", translator = "echo", recognizer = "ear", 
 
 
 def eventually(condition, seconds=60):
-    for _ in range(seconds * 50):
+    """It asks ever more rarely, since asking takes a core from the bulk work that it waits for."""
+    for turn in range(seconds * 15):
         if result := condition():
             return result
-        time.sleep(0.02)
+        time.sleep(min(0.02 + 0.002 * turn, 0.1))
     raise AssertionError("it never happened")
 
 

@@ -4,10 +4,12 @@ import csv
 import io
 import itertools
 import os
+import pickle
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 from dragoman.evaluation import report as reports
 from dragoman.evaluation.comparison import compare
@@ -76,8 +78,17 @@ class Trained:
 
 @pytest.fixture(scope="session")
 def trained(_settings, tmp_path_factory):
-    """The engine `acme`, trained once. Its passes run out long before its minutes, on any machine."""
-    home = tmp_path_factory.mktemp("trained")
+    """The engine `acme`, trained once for all of pytest's workers."""
+    own = tmp_path_factory.getbasetemp()
+    file = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "trained.pickle"
+    with FileLock(file.with_suffix(".lock")):
+        if not file.exists():
+            file.write_bytes(pickle.dumps(_train(tmp_path_factory.mktemp("trained"))))
+        return pickle.loads(file.read_bytes())
+
+
+def _train(home):
+    """Its passes run out long before its minutes, on any machine."""
     (home / "memory.csv").write_bytes(as_csv(pairs()))
     train = "train acme memory.csv --from en --to de -o report.html"
     said = ""
