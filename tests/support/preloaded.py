@@ -15,7 +15,7 @@ with importing():
 
     for name in (
         *(f"dragoman.cli.commands.{place.partition(':')[0]}" for place, _ in COMMANDS.values()),
-        *(f"dragoman.documents.{each.module}" for each in FORMATS.values()),
+        *(f"dragoman.documents.{each.module}" for each in FORMATS.values() if not each.has("isolated")),
         *("dragoman.client", "dragoman.pipelines.api", "dragoman.store.postgres"),
         *("dragoman.server.processes.server", "dragoman.server.processes.worker"),
         *("alembic.command", "alembic.config", "httpcore2", "numpy.ma"),
