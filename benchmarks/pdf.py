@@ -2,12 +2,14 @@
 
 import io
 import itertools
+import re
 import resource
 import shutil
 import statistics
 import subprocess
 import tempfile
 import time
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from multiprocessing import get_context
@@ -15,7 +17,6 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import corpus
-import jiwer
 import numpy as np
 import pikepdf
 import psutil
@@ -138,7 +139,9 @@ def growth(path, folder):
     costs = []
     for count in PAGES:
         with pikepdf.open(path) as given, pikepdf.new() as longer:
-            longer.pages.extend(itertools.islice(itertools.cycle(given.pages[:5]), count))
+            del given.pages[0].Annots  # Its signature.
+            for page in itertools.islice(itertools.cycle(given.pages[:5]), count):
+                longer.pages.append(page)
             longer.save(folder / "long.pdf")
         with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
             costs.append(pool.submit(cost, folder / "long.pdf").result())
@@ -160,8 +163,8 @@ def main():
                 list(PDF.prepare(document(file)))
                 read = " ".join(unit.plain for unit in extraction.units(PDF.walk, document(file)))
             if (truth := path.with_suffix(".txt")).exists():
-                said, heard = (" ".join(sorted(each.split())) for each in (truth.read_text(), read))
-                scan = f"Of the words of `{path.name}`, {1 - jiwer.wer(said, heard):.1%} are read exactly."
+                said, found = (Counter(re.findall(r"\w+", each)) for each in (truth.read_text(), read))
+                scan = f"{(said & found).total() / said.total():.1%} of the scan's words are read exactly."
             [result] = dragoman.translate_file(
                 original, "de", source="en", output=folder / "de.pdf"
             ).translations

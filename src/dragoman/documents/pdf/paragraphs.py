@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import groupby
 
 import regex
@@ -112,13 +113,13 @@ class PageText:
         return bool(_WORD.search(free)) and not _PAGE_NUMBER.fullmatch(text) and not values.is_data(text)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class PdfParagraph:
     """The blocks of one paragraph, each with its page."""
 
     parts: Sequence[tuple[PageText, TextBlock]]
 
-    @property
+    @cached_property
     def style(self) -> TextStyle:
         """That of most of its letters."""
         page, block = max(self.parts, key=lambda part: len(part[1].glyphs))

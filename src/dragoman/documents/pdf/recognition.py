@@ -4,14 +4,16 @@ That is done once. From then on the file is read like any other.
 """
 
 import math
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, BinaryIO, cast
+from typing import Any
 
 import numpy as np
 import pikepdf
 from numpy.typing import NDArray
+from pdfminer.pdffont import FontMetricsDB
 from PIL import Image
 
 from dragoman.documents import extraction
@@ -27,9 +29,8 @@ from dragoman.errors import TooLarge
 _PIXELS, _SIDE = 4_700_000, 1280
 # A line that is read with less confidence stays a picture. So does a page with too many of those.
 _SURE, _SURE_SHARE = 0.8, 0.6
-# The height of a capital or an ascender, as a part of the type size.
-_TALL = 0.69
-_ADVANCE = 500
+# The heights of small letters, capitals and ideographs, as parts of the type size.
+_SMALL, _CAPITAL, _IDEOGRAPH = 0.48, 0.69, 0.88
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +82,7 @@ def add_text_layers(document: Document) -> Iterator[None]:
             yield
         if pictured:
             document.file.truncate(document.file.seek(0))
-            file.pdf.save(cast(BinaryIO, document.file), deterministic_id=True)
+            editing.save(file.pdf, document.file)
             document.file.flush()
 
 
@@ -110,14 +111,7 @@ def _recognised(pixels: NDArray[np.uint8]) -> list[_Line]:
     boxes = _recogniser()(small, use_det=True, use_rec=False).boxes
     quads = [] if boxes is None else [quad * image.width / small.width for quad in boxes]
     lines = [line for quad in quads for line in _read(image, quad)]
-    if len(lines) < _SURE_SHARE * len(quads):
-        return []
-    # A page has few sizes, and each measurement is a little off.
-    sizes = np.array([line.size for line in lines])
-    return [
-        replace(line, size=float(np.median(sizes[abs(sizes - line.size) < 0.12 * line.size])))
-        for line in lines
-    ]
+    return _sized(lines) if lines and len(lines) >= _SURE_SHARE * len(quads) else []
 
 
 def _read(image: Image.Image, quad: NDArray[np.float64]) -> Iterator[_Line]:
@@ -141,30 +135,50 @@ def _read(image: Image.Image, quad: NDArray[np.float64]) -> Iterator[_Line]:
     ink = contrast > contrast.max() / 2
     if not (rows := ink.sum(axis=1)).any():
         return
-    # The small letters are the densest band. Ascenders rise from it, up to a gap or to the line above.
-    middle = slice(height // 5, height - height // 5)
-    dense = np.flatnonzero(rows[middle] > 0.4 * rows[middle].max()) + middle.start
-    if not dense.size:
+    middle = slice(height // 6, height - height // 6)
+    is_dense = rows > 0.4 * rows[middle].max()
+    if not (dense := np.flatnonzero(is_dense[middle]) + middle.start).size:
         return
     top, baseline = int(dense[0]), int(dense[-1]) + 1
-    while (
-        top > 0
-        and 0.005 * width < rows[top - 1]
-        and (rows[top - 1] <= 1.5 * rows[top] + 2 or top > dense[0] - 2)
-    ):
-        top -= 1
-    while baseline < height and rows[baseline] > 0.4 * rows[middle].max():
+    while baseline < height and is_dense[baseline]:
         baseline += 1
     columns = np.flatnonzero(ink[top:baseline].any(axis=0))
-    left, size = int(columns[0]), max((baseline - top) / _TALL, 0.55 * height)
+    left = int(columns[0])
+    width = int(columns[-1]) + 1 - left
+    size = (baseline - top) / _band(text)
     yield _Line(
         text,
         x + left * cos - baseline * sin,
         y + left * sin + baseline * cos,
-        float(columns[-1] + 1 - left),
+        width,
         size,
         slope,
     )
+
+
+def _sized(lines: list[_Line]) -> list[_Line]:
+    """A line's width tells its size more surely than its height does, once the font is allowed for."""
+    by_width = np.array([1000 * line.width / sum(map(_advance, line.text)) for line in lines])
+    sizes = by_width * np.median(np.array([line.size for line in lines]) / by_width)
+    # A page has few sizes, and each measurement is a little off.
+    alike = (sizes[abs(sizes - size) < 0.1 * size] for size in sizes)
+    return [replace(line, size=float(np.median(each))) for line, each in zip(lines, alike, strict=True)]
+
+
+def _band(text: str) -> float:
+    """The height of a line's densest part, for a type size of 1."""
+    if sum(map(_is_wide, text)) > len(text) / 2:
+        return _IDEOGRAPH
+    return _SMALL if sum(map(str.islower, text)) > len(text) / 3 else _CAPITAL
+
+
+def _advance(character: str) -> int:
+    """A usual width, in thousandths."""
+    return 1000 if _is_wide(character) else FontMetricsDB.get_metrics("Times-Roman")[1].get(character, 500)
+
+
+def _is_wide(character: str) -> bool:
+    return unicodedata.east_asian_width(character) in ("W", "F")
 
 
 def _layer(
@@ -174,7 +188,7 @@ def _layer(
         character: code for code, character in enumerate(sorted({c for line in lines for c in line.text}), 1)
     }
     name = pikepdf.Name.Invisible
-    described = embedding.cid_font(name, embedding.font_descriptor(name), DW=_ADVANCE)
+    described = embedding.cid_font(name, embedding.font_descriptor(name), W=[1, list(map(_advance, codes))])
     font = pdf.make_indirect(
         embedding.composite_font(pdf, described, {code: each for each, code in codes.items()})
     )
@@ -184,7 +198,7 @@ def _layer(
     shown = []
     for line in lines:
         across, cos, sin = (
-            1000 * line.width / (_ADVANCE * len(line.text)),
+            1000 * line.width / sum(map(_advance, line.text)),
             math.cos(line.slope),
             math.sin(line.slope),
         )

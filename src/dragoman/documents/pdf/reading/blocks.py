@@ -42,9 +42,11 @@ class TextBlock:
     marker: TextLine | None = None
     is_full: bool = False
     box: Box = field(init=False)
+    size: float = field(init=False)
 
     def __post_init__(self) -> None:
         self.box = around(line.box for line in self.lines)
+        self.size = max(self.lines, key=lambda line: len(line.glyphs)).size
 
     @property
     def glyphs(self) -> list[Glyph]:
@@ -57,10 +59,6 @@ class TextBlock:
     @property
     def angle(self) -> int:
         return self.lines[0].glyphs[0].angle
-
-    @property
-    def size(self) -> float:
-        return max(self.lines, key=lambda line: len(line.glyphs)).size
 
     @property
     def pitch(self) -> float | None:

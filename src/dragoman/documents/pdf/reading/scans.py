@@ -52,7 +52,7 @@ def can_recognise() -> bool:
 
 
 def is_pictured(content: PageContent, page: Box) -> bool:
-    return _covered(content, page) > 0.4
+    return _covered(content, page) > 0.25
 
 
 def _covered(content: PageContent, page: Box) -> float:

@@ -1,9 +1,10 @@
 """Writing a page's content again, without what has been erased and with what is added."""
 
+import warnings
 import zlib
 from collections.abc import Iterator
 from itertools import count, groupby
-from typing import Any
+from typing import IO, Any, BinaryIO, cast
 
 import pikepdf
 from pikepdf import Name, Operator
@@ -56,6 +57,12 @@ def rewritten(
 def compressed(pdf: pikepdf.Pdf, content: bytes) -> pikepdf.Object:
     """Every page's content is held until the file is saved."""
     return pdf.make_stream(zlib.compress(content), Filter=Name.FlateDecode)
+
+
+def save(pdf: pikepdf.Pdf, output: IO[bytes]) -> None:
+    """Its fonts may be OpenType, which came with version 1.6."""
+    with warnings.catch_warnings(action="ignore"):  # Of flaws that the original has too.
+        pdf.save(cast(BinaryIO, output), min_version="1.6", deterministic_id=True, fix_metadata_version=False)
 
 
 def _edited(

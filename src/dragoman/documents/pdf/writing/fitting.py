@@ -78,7 +78,8 @@ class Fitter:
         large = [each for each in attempts if each.size > 0.7 * self._block.size]
         for words, attempt in (*product([self._words], large), *product([broken], attempts)):
             lines, rest = self._flow(words, attempt)
-            if not rest:
+            # It moves up only to gain a line, or a label would leave its field.
+            if not rest and (not attempt.lift or len(lines) > len(self._block.lines)):
                 return Typeset(lines, attempt.size, attempt.squeeze)
         return self._cut_short(broken, attempts[-1])
 

@@ -138,7 +138,7 @@ class FontChooser:
             return (
                 names.index(font.family) if font.family in names else len(names),
                 script not in font.family,
-                script == "cjk" and not font.family.endswith(region),
+                "cjk" in font.family and not font.family.endswith(region),
                 _class_of(font.family) != typeface.type_class,
                 typeface.type_class == "sans" and "sans" not in font.family,
                 abs(font.width - 100),

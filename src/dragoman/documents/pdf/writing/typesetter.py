@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, groupby
-from typing import IO, BinaryIO, cast
+from typing import IO
 
 import pikepdf
 
@@ -115,9 +115,7 @@ class Typesetter:
         for font in self._fonts.values():
             font.finish()
         self._pdf.remove_unreferenced_resources()
-        self._pdf.save(
-            cast(BinaryIO, output), min_version="1.6", deterministic_id=True, fix_metadata_version=False
-        )
+        editing.save(self._pdf, output)
 
     def _drawable(
         self, item: str | KeptGlyphs, style: TextStyle, paragraph: PdfParagraph
