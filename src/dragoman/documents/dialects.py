@@ -8,6 +8,8 @@ _SIGNS = {
     "rst": re.compile(r"(?m)^\.\. (?:(?:\|[^|\n]++\| )?[\w:-]+::(?: |$)|_[^:\n]++:(?: |$))"),
     "md": re.compile(r"(?m)^#{1,6} \w|\]\((?:https?://|[./#])"),
 }
+_TITLE = re.compile(r"(?m)^ ?\w.*+\n([-=~^*#])\1{3,}+$")
+_FEWEST_SIGNS = 3
 
 
 def dialect_of(beginning: str, claimed: str | None) -> str | None:
@@ -23,9 +25,24 @@ def dialect_of(beginning: str, claimed: str | None) -> str | None:
         and not re.search(r"::\n|\\\w", outside)
     ):
         return "md"
-    # Markdown has LaTeX's formulas in it, and a plain text may quote a line of it.
-    if "tex" in found and "md" not in found and (not claimed or re.match(r"\s*+[\\%]", text)):
-        return (
-            None if claimed == "md" and not re.search(r"\\(?:documentclass|chapter|section)", text) else "tex"
-        )
-    return "rst" if "rst" in found else None
+    if "tex" in found and "md" not in found and _is_latex(text, claimed):
+        return "tex"
+    return "rst" if "rst" in found and _is_rst(outside) else None
+
+
+def _is_latex(text: str, claimed: str | None) -> bool:
+    """Markdown has LaTeX's formulas in it, and prose may quote a few lines of it."""
+    if claimed == "md" and not re.search(r"\\(?:documentclass|chapter|section)", text):
+        return False
+    if re.match(r"\s*+[\\%]", text):
+        return True
+    # A chapter may begin with prose, but a whole paper does not.
+    return not claimed and "\\documentclass" not in text and len(_SIGNS["tex"].findall(text)) >= _FEWEST_SIGNS
+
+
+def _is_rst(text: str) -> bool:
+    """Prose may quote a directive or two."""
+    signs = _SIGNS["rst"]
+    return (
+        bool(signs.match(text.lstrip()) or _TITLE.search(text)) or len(signs.findall(text)) >= _FEWEST_SIGNS
+    )

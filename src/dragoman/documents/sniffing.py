@@ -106,7 +106,8 @@ def detect_format(document: Document, asked: str | None = None, *, alone: bool =
 
 
 def is_text(document: Document) -> bool:
-    return not (head := _head(document)).startswith(_BINARY) and not is_pdf(head) and encoding.is_text(head)
+    head = _head(document)
+    return not (head.startswith(_BINARY) or is_pdf(head) or _is_rtf(head)) and encoding.is_text(head)
 
 
 def is_pdf(head: bytes) -> bool:
@@ -142,6 +143,11 @@ def _head(document: Document) -> bytes:
     return head
 
 
+def _is_rtf(head: bytes) -> bool:
+    """A text editor may have saved it, with a byte order mark."""
+    return head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n").startswith(_RTF)
+
+
 def _binary(document: Document) -> Format | None:
     head = _head(document)
     if is_pdf(head):
@@ -150,7 +156,7 @@ def _binary(document: Document) -> Format | None:
         raise document.refusal(
             "it is a binary property list, as an app's compiled strings are; give their source"
         )
-    if head.startswith(_RTF):
+    if _is_rtf(head):
         return FORMATS["rtf"]
     if head.startswith(_OLE):
         document.file.seek(max(document.file.seek(0, 2) - _HEAD, 0))
@@ -170,10 +176,6 @@ def _textual(document: Document, alone: bool) -> Format:
     extension = PurePath(document.name).suffix.lower().removeprefix(".")
     text, claimed = beginning(document), BY_EXTENSION.get(extension)
     claimed = None if claimed is FORMATS["xml"] else claimed
-    if text.lstrip().startswith(_RTF.decode()):
-        raise document.refusal(
-            "it is RTF with a byte order mark or a space before it; save it in a word processor"
-        )
     signed = _signed(text, claimed)
     if claimed is FORMATS["ts"] and signed in (None, FORMATS["html"]):  # TypeScript has the same extension.
         claimed = None

@@ -36,7 +36,15 @@ def test_a_refusal(name, cause):
         format_of(PROSE, name)
 
 
+@pytest.mark.parametrize("name", ["standard input", "a.txt"])
+@pytest.mark.parametrize(
+    "quoted",
+    [".. note:: Red\n", "\\begin{center}\n", "\\documentclass{book}\n\\usepackage{url}\n\\begin{document}\n"],
+)
+def test_prose_that_quotes_markup_is_plain_text(quoted, name):
+    assert format_of(f"{PROSE}\n\n{quoted}\n{PROSE}", name) == "txt"
+
+
 @pytest.mark.parametrize("codec", ["utf-8-sig", "utf-16"])
 def test_rtf_that_a_text_editor_has_saved_is_not_prose(codec):
-    with pytest.raises(InputError, match="byte order mark"):
-        format_of((SAMPLES / "sample.rtf").read_text().encode(codec), "a.txt")
+    assert format_of((SAMPLES / "sample.rtf").read_text().encode(codec), "a.txt") == "rtf"

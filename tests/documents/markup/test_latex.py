@@ -60,6 +60,29 @@ the door } % is open
 \end{document}
 notes to myself }
 """
+SLIDES = r"""\documentclass{beamer}
+\AtBeginSection[]{\begin{frame}{⟦outline⟧}\tableofcontents[currentsection]\end{frame}}
+\begin{document}
+\section<presentation>*{⟦roses⟧}
+\frame{\frametitle{⟦a slide⟧} ⟦some words⟧}
+\begin{frame}<beamer>[plain]{⟦the shop⟧}
+  \begin{columns}
+    \column{5cm}
+    ⟦on the left⟧
+  \end{columns}
+  \begin{itemize}[<+->]
+    \item<2-| alert@2> ⟦red⟧ \alert<.->{⟦roses⟧}
+    \item[⟦new⟧]<handout:0> ⟦tulips⟧\note[item]{⟦smile⟧}
+  \end{itemize}
+  \only<1>{⟦first⟧}\alt<2>{⟦yes⟧}{⟦no⟧} \uncover<2->{⟦then⟧} \onslide+<3-> ⟦last⟧ \pause[3]
+  \begin{block}<2->{⟦prices⟧} ⟦low⟧ \end{block}
+  \begin{onlyenv}<2> ⟦here⟧ \end{onlyenv}
+  \begin{cor}[⟦main⟧] ⟦if⟧ $x$ ⟦then⟧ $y$ \end{cor}
+  \scalebox{0.8}{\begin{tabular}{ll} \cmidrule[1pt](l{2pt}r){1-2} ⟦rose⟧ & ⟦red⟧ \end{tabular}}
+  \tikz \draw (0,0) circle (2pt); ⟦is a dot⟧
+\end{frame}
+\end{document}
+"""
 SIGNS = [*"\\{}%$&#_^~[]*<>|\"'`„“«»ą≤α…\xa0", "--", "\\par", "\\end{document}", "\\input{a}"]
 
 
@@ -67,8 +90,14 @@ def paper(preamble, body="The door."):
     return f"\\documentclass{{article}}\n{preamble}\n\\begin{{document}}\n{body}\n\\end{{document}}\n"
 
 
-def test_only_what_readers_see_is_translated():
-    check(walk, PAPER)
+@pytest.mark.parametrize("example", [PAPER, SLIDES], ids=["paper", "slides"])
+def test_only_what_readers_see_is_translated(example):
+    check(walk, example)
+
+
+def test_a_drop_cap_is_the_new_first_letter():
+    written = kit.rewritten(walk, r"\IEEEPARstart{T}{his} door", {"This door": "Diese Tür"}.get)
+    assert written == r"\IEEEPARstart{D}{iese} Tür"
 
 
 @pytest.mark.parametrize(
@@ -91,6 +120,7 @@ def test_the_engine_gets_characters():
     text = r"""Na\"{\i}ve {\'E}mile's caf\'e in \c{S}i\v s, Stra\ss e, ``so''---5--6\,kg \& more\dots"""
     assert kit.texts(walk, text) == ["Naïve Émile's café in Şiš, Straße, “so”—5–6\u202fkg & more…"]
     assert kit.texts(walk, paper(r"\usepackage[ngerman]{babel}", '"`Gr"u"se"\'')) == ["„Grüße“"]
+    assert kit.texts(walk, 'Gr"u"se aus dem Kapitel') == ["Grüße aus dem Kapitel"]
 
 
 def test_what_an_engine_writes_is_escaped():
@@ -151,6 +181,11 @@ def test_the_encoding_is_believed_and_then_follows():
     assert kit.rewritten(walk, data).decode() == paper(r"\usepackage[utf8]{inputenc}", "ŁÓDŹ")
 
 
+def test_the_encoding_follows_for_the_sake_of_chapters():
+    assert "[utf8]" in kit.rewritten(walk, paper(r"\usepackage[latin1]{inputenc}", r"\include{one}"))
+    assert "[utf8]" in kit.rewritten(walk, r"\usepackage[latin1]{inputenc}")
+
+
 def test_letters_that_need_other_fonts_get_them():
     assert "{article}\n\\usepackage[T1]{fontenc}\n" in kit.rewritten(walk, paper(""), lambda _: "są", to="pl")
     assert "fontenc" in warnings(walk, "A door.", lambda _: "są", to="pl")[0]
@@ -175,6 +210,8 @@ def test_a_script_that_the_preamble_cannot_set_is_a_warning(preamble, to, said, 
 def test_prose_in_an_unknown_macro_is_named():
     found = warnings(walk, r"\todo{ask them about the red door}")
     assert found == ["not_translated: the text in \\todo was left as it was"]
+    found = warnings(walk, r"\begin{steps} x_1 is the width of the door \end{steps}")
+    assert found == ["not_translated: the text in steps was left as it was"]
 
 
 @pytest.mark.parametrize(

@@ -248,6 +248,21 @@ def test_a_term_keeps_its_target():
     assert kit.rewritten(walk, "a :term:`door`\n") == "A :term:`DOOR <door>`\n"
 
 
+def test_a_glossary_has_each_term_in_both_languages_and_none_twice():
+    text = ".. glossary::\n\n   door : D\n      shut\n\n   gate\n      shut\n"
+    written = kit.rewritten(walk, text, lambda text: "zu" if text == "shut" else "Tür")
+    assert written == ".. glossary::\n\n   Tür\n   door : D\n      zu\n\n   gate\n      zu\n"
+
+
+def test_docutils_reads_only_so_much_of_a_page_that_is_all_markup(monkeypatch):
+    read, parsed = [], checking._parsed
+    monkeypatch.setattr(checking, "_FREE_STEPS", 0)
+    monkeypatch.setattr("dragoman.documents.rst.blocks._CHECKED_AT_ONCE", 10)
+    monkeypatch.setattr(checking, "_parsed", lambda lines: read.extend(lines) or parsed(lines))
+    assert kit.rewritten(walk, "* *a\n" * 300) == "* \\*A\n" * 300
+    assert 0 < len(read) < 300
+
+
 def test_markup_may_touch_a_word():
     written = kit.rewritten(walk, "Run ``ls`` now\n", lambda _: "今[X1X]を実行")
     assert written == "今\\ ``ls``\\ を実行\n"
@@ -285,7 +300,7 @@ def test_a_block_that_docutils_reads_otherwise_stays(monkeypatch):
 def test_the_check_runs_no_directive(monkeypatch, directive):
     monkeypatch.setattr(directives, "directive", lambda *_: pytest.fail("a directive was looked up"))
     lines = ["- a", "", f"  {directive}"]
-    assert checking.same_structures([(lines, lines)]) == [True]
+    assert checking.StructureCheck(0).same_structures([(lines, lines)]) == [True]
     assert "mine" not in roles._roles
 
 

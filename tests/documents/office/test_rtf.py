@@ -101,6 +101,17 @@ def test_libreoffice_reads_what_an_engine_writes(tmp_path):
     assert re.search(r'<w:bidi( w:val="(1|true)")?/>', hebrew.paragraphs[-1]._p.xml)
 
 
+@pytest.mark.parametrize("codec", ["utf-8-sig", "utf-16"])
+def test_what_a_text_editor_has_saved_becomes_rtf_again(codec):
+    data = f"\n{HEAD}the café}}".encode(codec)
+    assert kit.texts(walk, data) == ["the café"]
+    assert kit.rewritten(walk, data, lambda _: "a door") == rtf("a door")
+
+
+def test_a_paragraph_with_no_properties_gets_the_direction():
+    assert translated(r"\qc a door\par", lambda _: "דלת", to="he").startswith(r"\pard\rtlpar\qr \qc ")
+
+
 def test_a_right_to_left_original_loses_its_direction():
     written = translated(r"\pard\rtlpar\qr{\rtlch\af4\ab \'e3\'ec\'fa}\par", lambda _: "door", to="en")
     assert written == r"\pard\ltrpar\ql{\rtlch\af4\ab {\ltrch\loch\b door}}\par"

@@ -1,6 +1,7 @@
 """What LaTeX's macros and environments take, and what a file says about its own.
 
 A signature has a letter for each argument: `o` if it is optional, `m` if not, and a capital if it is prose.
+`p` is an optional one in parentheses.
 """
 
 import re
@@ -26,26 +27,32 @@ FRONT_MATTER = _by_name(
     {
         Macro("block", "OM"): "title subtitle shorttitle keywords abstract dedication subject",
         Macro("block", "moMo"): "newtheorem",
+        Macro("block", "oM"): "AtBeginSection AtBeginSubsection AtBeginPart",
     }
 )
 _MACROS = FRONT_MATTER | _by_name(
     {
         Macro("block", "OM"): "part chapter section subsection subsubsection paragraph subparagraph addchap "
         "addsec minisec caption subcaption frametitle framesubtitle tablecaption",
-        Macro("block", "M"): "opening closing ps encl markright intertext",
-        Macro("block", "MM"): "markboth",
+        Macro("block", "M"): "opening closing ps encl markright chaptermark sectionmark intertext only",
+        Macro("block", "MM"): "markboth alt",
+        Macro("block", "MMM"): "temporal",
+        Macro("block", "mM"): "adjustbox",
+        Macro("block", "omoM"): "scalebox rotatebox",
         Macro("block", "Mm"): "epigraph",
         Macro("block", "O"): "item",
         Macro("block", "mOM"): "captionof",
         Macro("block", "mmM"): "multicolumn addcontentsline resizebox",
         Macro("block", "omomoM"): "multirow",
         Macro("block", "ooomM"): "parbox",
-        Macro("block", "oM"): "footnotetext makecell thead shortstack centerline",
-        Macro("block", "OOm"): "subfloat subfigure",
+        Macro("block", "oM"): "footnotetext makecell thead shortstack centerline frame Description",
+        Macro("block", "OOM"): "subfloat subfigure",
+        Macro("block", "OMooM"): "subcaptionbox",
+        Macro("block", "opm"): "cmidrule",
         Macro("block", "o"): "\\ tabularnewline toprule midrule bottomrule addlinespace pagebreak linebreak "
-        "printbibliography",
+        "printbibliography pause tableofcontents",
         Macro("block", "om"): "author date address institute affiliation email bibitem documentclass "
-        "usepackage input include bibliography bibliographystyle vspace cline cmidrule rowcolor cellcolor "
+        "usepackage input include bibliography bibliographystyle vspace cline column rowcolor cellcolor "
         "includegraphics lstinputlisting pagestyle thispagestyle selectlanguage noalign",
         Macro("block", "mm"): "setlength addtolength setcounter addtocounter",
         Macro(
@@ -53,10 +60,10 @@ _MACROS = FRONT_MATTER | _by_name(
         ): "newcommand renewcommand providecommand DeclareRobustCommand DeclareMathOperator",
         Macro("block", "moomm"): "newenvironment renewenvironment",
         Macro("block", "mmm"): "NewDocumentCommand RenewDocumentCommand",
-        Macro("block"): "par newline noindent indent maketitle tableofcontents listoffigures listoftables "
+        Macro("block"): "par newline noindent indent maketitle titlepage listoffigures listoftables "
         "newpage clearpage cleardoublepage appendix frontmatter mainmatter backmatter hline endhead "
-        "endfirsthead endfoot endlastfoot smallskip medskip bigskip vfill hfill dotfill hrulefill and pause "
-        "else fi or begingroup endgroup bgroup egroup cr kill qquad quad relax > = + <",
+        "endfirsthead endfoot endlastfoot smallskip medskip bigskip vfill hfill dotfill hrulefill and "
+        "sep onslide else fi or begingroup endgroup bgroup egroup cr kill qquad quad relax > = + <",
         Macro("word", "oom"): "cite citep citet citealp citeauthor citeyear parencite textcite autocite",
         Macro(
             "word", "m"
@@ -64,14 +71,16 @@ _MACROS = FRONT_MATTER | _by_name(
         Macro("word", "omm"): "foreignlanguage",
         Macro("word", "Mm"): "texorpdfstring",
         Macro("point", "om"): "label index glossary nocite",
+        Macro("point", "omM"): "nomenclature",
         Macro("point"): "nobreak allowbreak ignorespaces",
-        Macro("note", "oM"): "footnote endnote thanks sidenote marginpar",
+        Macro("note", "oM"): "footnote endnote thanks sidenote marginpar note",
         Macro("note", "oom"): "footcite",
         Macro("note", "o"): "footnotemark",
         Macro(
             "style", "m"
         ): "emph textbf textit textsl textsc textrm textup textmd textnormal underline uline "
-        "sout hl mbox fbox text enquote alert structure textsuperscript textsubscript MakeUppercase",
+        "sout hl mbox fbox text enquote alert structure textsuperscript textsubscript MakeUppercase "
+        "textquote uncover visible invisible",
         Macro("style", "omm"): "textcolor colorbox",
         Macro("style", "mm"): "href hyperlink hypertarget",
         Macro("style", "om"): "hyperref",
@@ -86,16 +95,19 @@ _ENVIRONMENTS = {
     name: signature
     for signature, names in {
         "": "document abstract quote quotation verse center flushleft flushright titlepage appendices "
-        "acknowledgments acknowledgements sloppypar landscape small footnotesize subequations tabbing",
+        "acknowledgments acknowledgements sloppypar landscape small footnotesize subequations tabbing "
+        "keyword keywords IEEEkeywords onlyenv uncoverenv visibleenv actionenv",
         "o": "itemize enumerate description figure table sidewaystable threeparttable tablenotes columns",
-        "O": "theorem lemma proposition corollary definition remark example exercise proof",
+        "O": "theorem lemma proposition corollary definition remark example exercise proof "
+        "thm lem prop cor coro defn rem rmk conjecture claim fact assumption problem solution IEEEproof",
         "om": "tabular longtable subfigure subtable column multicols letter spacing",
         "mom": "tabular* tabularx tabulary",
-        "mm": "list",
+        "mm": "list overlayarea",
+        "mop": "textblock",
         "ooom": "minipage",
         "omom": "wrapfigure wraptable",
         "M": "block alertblock exampleblock",
-        "oMM": "frame",
+        "ooMM": "frame",
     }.items()
     for name in names.split()
 }

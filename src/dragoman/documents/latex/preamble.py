@@ -47,6 +47,7 @@ _UNICODE_FONTS = re.compile(
     r"fontspec|polyglossia|\\babelfont|\\setmainfont|unicode-math|xeCJK|ctex|luatexja"
 )
 _GENERATED = re.compile(r"\\(?:tableofcontents|chapter|caption|begin\{abstract\}|today)(?![A-Za-z])")
+_READS_FILE = re.compile(r"\\(?:input|include|subfile|(?:sub)?import)(?![A-Za-z])")
 _NEEDS_T1 = re.compile("[«»‹›ąęįųǫĄĘĮŲǪðÐþÞđĐŋŊ]")
 # For each script, what in a preamble shows that pdfLaTeX can set it.
 _SCRIPTS = {"Cyrillic": "T2[ABC]|russian|ukrainian|bulgarian|macedonian", "Greek": "LGR|greek"}
@@ -114,8 +115,11 @@ def _check_script(document: Document, head: str, original: str, said: str) -> No
 
 
 def _encoding(head: str, text: str) -> Iterator[_Edit]:
+    # It also holds for the chapters of a book, whose translations are UTF-8.
+    has_other_files = "\\begin{document}" not in text or _READS_FILE.search(text)
     for found in re.finditer(_PACKAGE % "inputenc", head):
-        if found["options"] and not found["options"].startswith("utf8") and not text.isascii():
+        is_legacy = found["options"] and not found["options"].startswith("utf8")
+        if is_legacy and (has_other_files or not text.isascii()):
             yield *found.span("options"), "utf8"
     if magic := re.search(r"(?i)% ?!TeX encoding ?= ?(?!UTF-?8)([^\r\n]++)", text[:1000]):
         yield *magic.span(1), "UTF-8"

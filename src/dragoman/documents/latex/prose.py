@@ -16,6 +16,7 @@ from dragoman.text.spans import spliced
 _Edit = tuple[int, int, str]
 
 _OTHER_TEX = re.compile(r"(?m)^\\(?:input texinfo|starttext|startcomponent|bye)\b")
+_GERMAN_SHORTHAND = re.compile(r'"`|[A-Za-z]"[aous][a-z]')
 _ENDS_IN_NAME = re.compile(r"\\[A-Za-z@]++\Z")
 
 
@@ -37,7 +38,9 @@ class _File:
         )
         self._body = next(begins, 0)
         head = preamble.without_comments(self._source.between(0, self._body))
-        is_german = preamble.has_german_shorthands(head) if head else '"`' in text
+        is_german = (
+            preamble.has_german_shorthands(head) if head else _GERMAN_SHORTHAND.search(text) is not None
+        )
         self._reader = PartReader(document, self._source, is_german=is_german)
         # A chapter cannot see to it that its fonts have them.
         self._has_guillemets = "\\documentclass" in head or "«" in text
@@ -108,6 +111,8 @@ class _File:
         indent = lines[1][: len(lines[1]) - len(lines[1].lstrip())] if len(lines) > 1 else ""
         width = max(60, *(len(line.strip()) for line in lines)) if len(lines) > 1 else 0
         source = self._written(said, inner, is_optional)
+        if (macro := next((part.drop_cap for part in parts if part.drop_cap), "")) and source[0][1]:
+            source[0] = _with_drop_cap(source[0][0], macro), True
         # Kept parts have their own line ends, and may have NULs of their own, so they are set in afterwards.
         text = filled("".join(part if is_new else _shape(part) for part, is_new in source), width)
         written, place = [], 0
@@ -182,6 +187,10 @@ class _File:
         if source[-1][1]:
             source[-1] = source[-1][0].rstrip(" "), True
         return [*comments, *source]
+
+
+def _with_drop_cap(text: str, macro: str) -> str:
+    return re.sub(r"\A(\w)(\w*)", lambda word: f"{macro}{{{word[1]}}}{{{word[2]}}}", text)
 
 
 def _shape(source: str) -> str:

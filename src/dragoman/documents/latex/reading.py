@@ -19,9 +19,16 @@ _BARE_ARGUMENT = re.compile(
     | (?<=\\let)\s*+\\(?:[A-Za-z@]++|.)\s*+=?\s*+(?:\\[A-Za-z@]++|\\?[^{{}}])
     | (?:(?<=\\def)|(?<=\\[egx]def))[^{{}}]{{1,200}}+ | (?<=\\font)\s*+\\[^\r\n{{}}]++
     | (?:[ ]*+(?:=|to|spread|plus|minus|width|height|depth)?[ ]*+{_LENGTH}(?![A-Za-z]{{2}}))++
-    | [ ]*+=[ ]*+(?:-?\d++|\\[A-Za-z]++) | (?<=\\cmidrule)\([lr]++\) | <[\d+][-\d+,| ]*+>""",
+    | [ ]*+=[ ]*+(?:-?\d++|\\[A-Za-z]++) | (?<=\\tikz)\s*+(?:\[[^\[\]]*+\]\s*+)?\\[^;]{{1,500}}+;""",
     re.VERBOSE,
 )
+# On which of beamer's slides something shows. It may stand before or after any argument.
+_OVERLAY = re.compile(
+    r"[ +*]?<(?:[-+.,|:@*()\d ]|all|alert|article|beamer|handout|(?:in)?visible|only|presentation|second"
+    r"|structure|trans|uncover){1,80}+>"
+)
+_IN_PARENTHESES = re.compile(r"[ ]?\([^()\r\n]{0,80}+\)")
+_DROP_CAP = re.compile(r"(\\(?:lettrine|(?:IEEE)?PARstart)(?:\[[^\[\]]{0,200}+\])?)\{(\w)\}\{([\w ]*+)\}")
 _CONDITION = re.compile(r"[ ]?(?:\\[A-Za-z@]++|[-\d<>=#]|[ ](?=[\\\d<>=]))*+")
 _SHIFTS: dict[str, MarkRole] = {"textsuperscript": "raised", "textsubscript": "lowered"}
 _SENTENCE = re.compile(r"\b[^\W\d_]{2,}+(?:,?\s++[^\W\d_]++){4}")
@@ -39,6 +46,8 @@ class TexPart:
     role: MarkRole = ""
     is_unknown: bool = False
     is_tied: bool = False
+    drop_cap: str = ""
+    """The macro that sets a text's first letter large."""
     closer: "TexPart | None" = None
 
 
@@ -69,7 +78,9 @@ class PartReader:
             if token.end <= place:
                 at += 1
                 continue
-            if token.kind in ("text", "space") or token.start < place:
+            if token.start < place and text[place] == " ":  # By itself it stays outside the sentence.
+                part = self._text(place, place + 1)
+            elif token.kind in ("text", "space") or token.start < place:
                 part = self._text(place, token.end)
             elif spelt := characters.character_at(text, place, is_german=self._is_german):
                 part = TexPart("text", place, spelt[1], spelt[0])
@@ -126,13 +137,15 @@ class PartReader:
 
     def _macro(self, at: int, end: int) -> tuple[TexPart, int]:
         token, text, limit = self._tokens[at], self._source.text, self._source.place(end)
+        if first := _DROP_CAP.match(text, token.start, limit):
+            return TexPart("text", *first.span(), first[2] + first[3], drop_cap=first[1]), 0
         known = self._macros.get(token.name)
         is_condition = token.name.startswith("if") and token.name != "ifthenelse"
         bare = (_CONDITION if is_condition else _BARE_ARGUMENT).match(text, token.end, limit)
         after = at + 1
         while bare and after < end and self._tokens[after].end <= bare.end():
             after += 1
-        if bare and not (known and bare[0][-1:] in (">", ")")):
+        if bare:
             # The body of a definition, or of a box, belongs to it.
             has_body = after < end and self._tokens[after].kind == "{"
             last = self._source.place(self._any_arguments(after, end)) if has_body else bare.end()
@@ -165,22 +178,24 @@ class PartReader:
             at, after = after, self._any_arguments(after + 1, end)
         place = self._source.place(after)
         place += self._source.text[place : place + 1] == "/"  # Some are defined so, as `\amslatex/` is.
-        if _SENTENCE.search(self._source.between(at + 1, after)):
-            self._document.warn("not_translated", f"the text in \\{token.name[:40]} was left as it was")
+        self._warn_of_prose(f"\\{token.name}", at + 1, after)
         return TexPart("word", token.start, place, is_unknown=True)
+
+    def _warn_of_prose(self, name: str, start: int, end: int) -> None:
+        if _SENTENCE.search(self._source.between(start, end)):
+            self._document.warn("not_translated", f"the text in {name[:40]} was left as it was")
 
     def _environment(self, part: TexPart, at: int, end: int) -> None:
         name, closing = self._tokens[at].name, self._partners.get(at, end)
         definitions = self._source.definitions
         if (signature := definitions.signature(name)) is not None:
-            after = at + 1
-            if name == "frame" and (overlay := _BARE_ARGUMENT.match(self._source.text, part.end)):
-                while after < end and self._tokens[after].end <= overlay.end():
-                    after += 1
-            after, part.prose = self._arguments(after, end, signature)
+            after, part.prose = self._arguments(at + 1, end, signature)
         else:
             after = self._any_arguments(at + 1, end)
-            if closing < end and (definitions.has_no_prose(name) or not self._is_prose(after, closing)):
+            if closing < end and definitions.has_no_prose(name):
+                after = closing + 1
+            elif closing < end and not self._is_prose(after, closing):
+                self._warn_of_prose(name, after, closing)
                 after = closing + 1
         part.end = self._source.place(after)
 
@@ -210,22 +225,35 @@ class PartReader:
             at += 1
         return at
 
+    def _after(self, pattern: re.Pattern[str], at: int, end: int) -> int:
+        """The index after the whole tokens that a pattern matches at `at`, if it does."""
+        found = pattern.match(self._source.text, self._source.place(at), self._source.place(end))
+        after = at
+        while found and self._source.place(after) < found.end():
+            after += 1
+        return after if found and self._source.place(after) == found.end() else at
+
     def _arguments(self, at: int, end: int, signature: str) -> tuple[int, list[tuple[int, int]]]:
         """The index after the arguments, and the ranges of those that are prose."""
         prose = []
+        at = self._after(_OVERLAY, at, end)
         at += at < end and self._tokens[at].kind == "*" and bool(signature)
         for letter in signature:
             if (first := self._next(at, end)) == end:
                 break
             kind, closing = self._tokens[first].kind, self._partners.get(first, end)
-            if kind == ("[" if letter in "oO" else "{") and closing < end:
+            if letter == "p":
+                at = self._after(_IN_PARENTHESES, at, end)
+            elif kind == ("[" if letter in "oO" else "{") and closing < end:
                 prose += [(first + 1, closing)] * letter.isupper()
                 at = closing + 1
             elif letter == "m" and kind in ("macro", "raw"):
                 at = first + 1
+            at = self._after(_OVERLAY, at, end)
         return at, prose
 
     def _any_arguments(self, at: int, end: int) -> int:
+        at = self._after(_OVERLAY, at, end)
         at += at < end and self._tokens[at].kind == "*"
         while (first := self._next(at, end)) < end and self._partners.get(first, end) < end:
             if self._tokens[first].kind != "{" and (self._tokens[first].kind != "[" or first > at):

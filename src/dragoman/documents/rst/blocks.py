@@ -10,7 +10,7 @@ from docutils.utils import column_width
 from dragoman.documents.document import Document, Walk
 from dragoman.documents.rst import checking, directives, tables
 from dragoman.documents.rst import lines as layout
-from dragoman.documents.rst.inline import NAME
+from dragoman.documents.rst.inline import NAME, name_of
 from dragoman.documents.rst.lines import LineEdit, SourceLine, hanging, indented_end, text_end, unindented
 from dragoman.documents.rst.names import TargetNames
 from dragoman.documents.rst.prose import InlineText
@@ -47,13 +47,14 @@ def walk(document: Document) -> Walk[None]:
     texts, ends = parts[::2], [*parts[1::2], ""]
     lines, names = layout.numbered(texts), TargetNames(source)
     page, start = _Page(document, names), 0
+    check = checking.StructureCheck(len(source))
     replaced: dict[int, list[str]] = {}
     unchecked: list[tuple[_Lines, list[LineEdit]]] = []
     while start < len(lines):
         end, edits = yield from page.block(lines, start)
         unchecked.append((lines[start:end], edits))
         if end == len(lines) or end - unchecked[0][0][0].number > _CHECKED_AT_ONCE:
-            replaced.update(_checked(document, unchecked))
+            replaced.update(_checked(document, check, unchecked))
             unchecked = []
         start = end
     document.write(document.mark())
@@ -67,7 +68,9 @@ def walk(document: Document) -> Walk[None]:
         document.write(newline * (1 + bool(texts[-1])) + newline.join(addresses) + newline)
 
 
-def _checked(document: Document, blocks: list[tuple[_Lines, list[LineEdit]]]) -> dict[int, list[str]]:
+def _checked(
+    document: Document, check: checking.StructureCheck, blocks: list[tuple[_Lines, list[LineEdit]]]
+) -> dict[int, list[str]]:
     """The new lines of those blocks that docutils reads as it did."""
     if not any(edits for _, edits in blocks):
         return {}
@@ -76,7 +79,7 @@ def _checked(document: Document, blocks: list[tuple[_Lines, list[LineEdit]]]) ->
         for block, edits in blocks
     ]
     replaced = {}
-    for (block, edits), is_same in zip(blocks, checking.same_structures(pairs), strict=True):
+    for (block, edits), is_same in zip(blocks, check.same_structures(pairs), strict=True):
         if is_same:
             replaced.update(layout.edited(block, edits))
         else:
@@ -133,7 +136,10 @@ class _Page:
         if title := _title(lines[start : start + 3]):
             return start + len(title), (yield from self._heading(title))
         if following.startswith(" "):
-            return end, [*(yield from self._term(own[0])), *(yield from self.body(unindented(own[1:])))]
+            # A term with a classifier, or of one lower-case word, is code.
+            is_code = " : " in text or re.fullmatch(r"[a-z_][\w.-]*+", text)
+            term = [] if is_code else (yield from self._term(own[0]))
+            return end, [*term, *(yield from self.body(unindented(own[1:])))]
         end = next((at for at in range(start, len(lines)) if not lines[at].text[:1].strip(" ")), len(lines))
         edits = yield from self._text.paragraph(lines[start:end])
         return _literal_end(lines, end) if lines[end - 1].text.endswith("::") else end, edits
@@ -166,9 +172,6 @@ class _Page:
         return [LineEdit([title], said), *(LineEdit([line], rule) for line in (*lines[:-2], lines[-1]))]
 
     def _term(self, line: SourceLine) -> _Edits:
-        """Translate a definition's term. One with a classifier, or one lower-case word, is code."""
-        if " : " in line.text or re.fullmatch(r"[a-z_][\w.-]*+", line.text):
-            return []
         edits = yield from self._text.line([line])
         return [LineEdit(lines, re.sub(r" :(?= |$)", r" \\:", said)) for lines, said, _ in edits]
 
@@ -245,11 +248,19 @@ class _Page:
         return edits
 
     def _definitions(self, lines: _Lines) -> _Edits:
-        """Translate a glossary. Its terms stay, since other pages refer to them."""
-        edits = []
-        for at, line in enumerate(lines):
-            if line.text[:1].strip() and not line.text.startswith(".. "):
-                edits += yield from self.body(unindented(lines[at + 1 : indented_end(lines, at + 1)]))
+        """Translate a glossary. Other pages refer to its terms, so each stays, below its translation."""
+        terms = {
+            at: line.until(len(line.text.partition(" : ")[0]))
+            for at, line in enumerate(lines)
+            if line.text[:1].strip() and not line.text.startswith(".. ")
+        }
+        edits, names = [], {name_of(term.text) for term in terms.values()}
+        for at, term in terms.items():
+            for _, said, _ in (yield from self._term(term)):
+                if name_of(said) not in names:  # Sphinx warns of a term that is defined twice.
+                    names.add(name_of(said))
+                    edits.append(LineEdit([term], f"{said}\n{term.text}"))
+            edits += yield from self.body(unindented(lines[at + 1 : indented_end(lines, at + 1)]))
         return edits
 
     def _csv(self, lines: _Lines) -> _Edits:

@@ -19,20 +19,44 @@ from dragoman.documents.rst.directives import kind_of
 _DIRECTIVE = re.compile(r"\.\. ++(?:\|(?=[^ ])|(?P<name>[\w.+:-]+?) ?::)")
 # docutils' time grows with the square of a paragraph's length.
 _LONGEST_PARAGRAPH = 5000
+# What may open markup, an item or a cell.
+_STEP = re.compile(r"(?<![\w*`])[*`]++|\||_(?!\w)|(?<!\S)(?:[-+•]|\w[.)]|:\w++:)(?= )")
+_FREE_STEPS, _CHARACTERS_PER_STEP = 1000, 15
 
 
-def same_structures(blocks: Sequence[tuple[list[str], list[str]]]) -> list[bool]:
-    """For neighbouring blocks' lines and their translations, whether each pair reads alike.
+class StructureCheck:
+    """The check of one page, whose cost is bounded by the page's `size`.
 
-    docutils takes long to start, so they are parsed one by one only if they differ as a whole.
+    docutils' time goes by lines and signs, and a page of little else would cost a hundred times the usual.
+    What is past the bound is not checked. It is escaped like all else.
     """
-    short = [pair for pair in blocks if not any(map(_is_too_long, pair))]
-    original, translation = ([line for pair in short for line in pair[side]] for side in (0, 1))
-    if _parsed(original) == _parsed(translation):
-        return [True] * len(blocks)
-    return [
-        old == new or _is_too_long(old) or _is_too_long(new) or _is_no_worse(old, new) for old, new in blocks
-    ]
+
+    def __init__(self, size: int) -> None:
+        self._steps_left = _FREE_STEPS + size // _CHARACTERS_PER_STEP
+
+    def same_structures(self, blocks: Sequence[tuple[list[str], list[str]]]) -> list[bool]:
+        """For neighbouring blocks' lines and their translations, whether each pair reads alike.
+
+        docutils takes long to start, so they are parsed one by one only if they differ as a whole.
+        """
+        short = [pair for pair in blocks if not any(map(_is_too_long, pair))]
+        original, translation = ([line for pair in short for line in pair[side]] for side in (0, 1))
+        if not self._spend(original) or _parsed(original) == _parsed(translation):
+            return [True] * len(blocks)
+        return [self._is_alike(old, new) for old, new in blocks]
+
+    def _is_alike(self, old: list[str], new: list[str]) -> bool:
+        if old == new or _is_too_long(old) or _is_too_long(new) or not self._spend(old):
+            return True
+        return _is_no_worse(old, new)
+
+    def _spend(self, lines: Sequence[str]) -> bool:
+        """Whether the lines can still be afforded."""
+        steps = sum(1 + len(_STEP.findall(line)) for line in lines if line)
+        if steps > self._steps_left:
+            return False
+        self._steps_left -= steps
+        return True
 
 
 def _is_too_long(lines: Sequence[str]) -> bool:

@@ -14,7 +14,7 @@ from dragoman.documents.office.paragraphs import Atom, Group, Item, ItemRole, Te
 from dragoman.documents.office.rtf import languages, tokens
 from dragoman.documents.office.rtf.fonts import CodePages
 from dragoman.documents.office.rtf.formatting import RunFormat
-from dragoman.documents.office.rtf.writing import written
+from dragoman.documents.office.rtf.writing import escaped, written
 from dragoman.text import direction, encoding
 from dragoman.text.spans import spliced
 
@@ -51,6 +51,7 @@ _SETTINGS = re.compile(
     r"(?:font|color|file|rev)tbl|stylesheet|info|list(?:override)?table|listtext|pntext|pn|pnseclvl"
     r"|a?ftn(?:sepc?|cn)|nonesttables|upr|template|fldinst|(?:header|footer)[lrf]?|nesttableprops"
 )
+_HEADER_WORD = re.compile(r"rtf|ansi(?:cpg)?|mac|pca?|uc|a?def(?:f|lang\w*)|cocoa\w+|nouicompat")
 _OBJECTS = {
     **dict.fromkeys(["pict", "shppict", "nonshppict", "NeXTGraphic"], ItemRole.PICTURE),
     **dict.fromkeys(["object", "mmath"], ItemRole.WORD),
@@ -91,17 +92,29 @@ class _Paragraph:
 
 
 def walk(document: Document) -> Walk[None]:
-    text = document.data().decode("latin-1")
+    text = _source(document)
     if not text.startswith("{\\rtf"):
         raise document.refusal("it is not RTF")
     file = _File(document, text)
     edits = yield from file.story(1, file.ends[0] - 1, RunFormat())
     if document.output:
         was_right_to_left = direction.was_right_to_left(document.source, "".join(file.sample))
+        is_turned = direction.is_right_to_left(document.language) and not was_right_to_left
+        if is_turned and edits and "\\pard" not in text[: min(edits)[0]]:
+            edits.append((body := file.after_header(), body, "\\pard "))  # The direction is set after each.
         text = languages.relabelled(
             spliced(text, sorted(edits)), document.language, was_right_to_left=was_right_to_left
         )
         document.write(text.encode("latin-1"))
+
+
+def _source(document: Document) -> str:
+    """The file's bytes as Latin-1. What a text editor has saved as Unicode becomes RTF that Word opens."""
+    data = document.data().lstrip()
+    if data.startswith(b"{\\"):
+        return data.decode("latin-1")
+    text = document.text().lstrip()
+    return re.sub(r"[^\0-\x7f]++", lambda found: f"{{\\uc1 {escaped(found[0])}}}", text)
 
 
 class _File:
@@ -110,6 +123,20 @@ class _File:
         self.ends = tokens.group_ends(document, text)
         self._pages = CodePages(text, self.ends)
         self.sample: list[str] = []
+
+    def after_header(self) -> int:
+        """The place after the character set, the defaults and the tables."""
+        place = 1
+        while True:
+            token, after = tokens.token_at(self._text, place)
+            if token[0] == "{":
+                name, is_ignorable, _ = tokens.destination(self._text, place)
+                if not (is_ignorable or _SETTINGS.fullmatch(name)):
+                    return place
+                after = self.ends[place]
+            elif not (token[0][0] in "\r\n" or _HEADER_WORD.fullmatch(token["word"] or "")):
+                return place
+            place = after
 
     def story(self, start: int, end: int, around: RunFormat) -> Walk[list[_Edit]]:
         edits: list[_Edit] = []

@@ -61,14 +61,14 @@ def _run(text: str, own: RunFormat, around: RunFormat, language: str) -> str:
             zip(text, direction.from_the_right(text), strict=True), lambda it: it[1]
         ):
             script = own.for_complex_script() if is_from_right else "\\ltrch"
-            parts.append(_grouped(words + script, _escaped("".join(character for character, _ in some))))
+            parts.append(_grouped(words + script, escaped("".join(character for character, _ in some))))
         return "".join(parts)
     if proofing.locale(language).script == "complex":
         words += f"{own.for_complex_script()}\\ltrch"
-    return _grouped(words, _escaped(text))
+    return _grouped(words, escaped(text))
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     def spelt(found: re.Match[str]) -> str:
         units = struct.iter_unpack("<h", found[0].encode("utf-16-le", "replace"))
         return _SPELT.get(found[0]) or "".join(f"\\u{unit}\\'3f" for (unit,) in units)
