@@ -103,5 +103,5 @@ def test_espeak_has_every_voice_that_is_promised():
 
 
 def test_the_manual_lists_every_language():
-    manual = (ROOT / "docs/models.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs/languages.md").read_text(encoding="utf-8")
     assert both_ways() <= set(re.findall(r"`([\w-]+)`", manual))
