@@ -39,6 +39,11 @@ def thirds(line):
     return [" ".join(part) + " " for part in (words[:2], words[2:4], words[4:])]
 
 
+def words(line):
+    """Without the signs that some format would have to escape."""
+    return " ".join(re.findall(r"[A-Za-z0-9,]+", line))
+
+
 def write_docx(path, lines):
     document = docx.Document()
     end = document.add_paragraph()
@@ -85,6 +90,21 @@ WRITERS = {
     "json": lambda path, lines: path.write_text(json.dumps(dict(enumerate(lines)), indent=1)),
     "srt": write_srt,
     "csv": write_csv,
+    "rst": as_text("", lambda line: "{} **{}** {}\n\n".format(*map(str.strip, thirds(words(line))))),
+    "tex": as_text("", lambda line: "{}\\emph{{{}}}{}\n\n".format(*thirds(words(line)))),
+    "rtf": as_text("{\\rtf1 ", lambda line: "{}{{\\b {}}}{}\\par\n".format(*thirds(words(line))), "}"),
+    "dita": as_text(
+        '<topic id="a"><title>A</title><body>',
+        lambda line: "<p>{}<b>{}</b>{}</p>\n".format(*map(escape, thirds(line))),
+        "</body></topic>",
+    ),
+    "strings": as_text("", lambda line: f'"{hash(line)}" = "{words(line)}";\n'),
+    "ftl": as_text("", lambda line: f"m{hash(line)} = {words(line)}\n"),
+    "ts": as_text(
+        '<TS version="2.1"><context><name>A</name>',
+        lambda line: f'<message><source>{escape(line)}</source><translation type="unfinished"/></message>\n',
+        "</context></TS>",
+    ),
 }
 
 
@@ -170,6 +190,18 @@ DENSE = {
         "</body></file></xliff>",
     ),
     "android": dense('<resources><string-array name="a">', "<item>A</item>", "</string-array></resources>"),
+    "rst": dense("", "- *a* b\n"),
+    "tex": dense("", "a \\emph{b}\n\n"),
+    "rtf": dense("{\\rtf1 ", "a{\\b b}\\par ", "}"),
+    "dita": dense('<topic id="a"><body>', "<p>a<b>b</b></p>", "</body></topic>"),
+    "ttml": dense(
+        '<tt xmlns="http://www.w3.org/ns/ttml"><body><div>',
+        '<p begin="#s" dur="1s">Hi.</p>',
+        "</div></body></tt>",
+    ),
+    "strings": dense("", '"#"="A";\n'),
+    "ftl": dense("", "a# = A\n"),
+    "ts": dense("<TS><context>", "<message><source>A#</source></message>", "</context></TS>"),
     "csv": dense("", "A b,B c\n"),
     "docx": dense_docx,
     "xlsx": dense_xlsx,
