@@ -90,6 +90,7 @@ def test_only_what_is_new_or_missing_is_filled():
         "c": {"en": unit("Close"), "de": unit("Zu", "needs_review")},
         "d": {"en": unit("the"), "de": unit("")},
         "only.a.name": {},
+        "with_arguments %@ %lld": {},
         "": {},
     }
     assert in_language(kit.rewritten(walk, catalog(before)), "de") == {

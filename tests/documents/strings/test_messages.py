@@ -180,3 +180,18 @@ def test_restructured_text_goes_on_working(text, expected):
 
 def test_restructured_text_does_not_touch_a_word_and_its_colons_come_back():
     assert kit.rewritten(walk, "Of |name|::", answering("この[X1X]の例：")) == "この |name| の例::"
+
+
+@pytest.mark.parametrize(
+    ("to", "forms", "expected"),
+    [
+        ("de", "one {a file}", "one {A FILE}"),
+        ("hi", "one {a file}", "=1 {A FILE} one {# FILES}"),
+        ("hi", "offset:1 one {a file}", "offset:1 =2 {A FILE} one {# FILES}"),
+        ("hi", "=1 {this file} one {a file}", "=1 {THIS FILE} one {# FILES}"),
+        ("hi", "one {{n} file}", "one {{n} FILE}"),
+    ],
+)
+def test_a_singular_with_no_number_is_only_for_one(to, forms, expected):
+    written = kit.rewritten(walk, f"{{n, plural, {forms} other {{# files}}}}", to=to)
+    assert written == f"{{n, plural, {expected} other {{# FILES}}}}"

@@ -120,13 +120,24 @@ def _plurals(document: Document, source: XmlSource, resource: xml.Element, name:
         if counting:
             counted = yield from _string(document, source, item, f"{name}.counted", wordings[item])
             content = counted if document.language in counting else content
+        contents[item] = content
+    _complete(source, contents, document.language)
+    for item, content in contents.items():
         _fill(source, item, content)
-        contents[form] = item, content
-    if "other" in contents:
-        other, content = contents["other"]
-        start = source.places[other].start
-        for form in missing_forms(document.language, contents):
-            source.insert(start, f'<item quantity="{form}">{content}</item>{source.space_before(start)}')
+
+
+def _complete(source: XmlSource, contents: dict[xml.Element, str], language: str) -> None:
+    """Add the forms that a language needs. A memory's "One file" gives way to `other` where it serves 21."""
+    items = {item.get("quantity", ""): item for item in contents}
+    if (other := items.get("other")) is None:
+        return
+    start = source.places[other].start
+    for form in missing_forms(language, items):
+        source.insert(start, f'<item quantity="{form}">{contents[other]}</item>{source.space_before(start)}')
+    for item in (items[form] for form in shared_forms(language, lowest=1) if form in items):
+        are_new = all(contents[each] != source.content(each) for each in (item, other))
+        if are_new and singulars.lacks_number(contents[item], contents[other]):
+            contents[item] = contents[other]
 
 
 def _with_numbers(source: XmlSource, resource: xml.Element) -> dict[xml.Element, str]:

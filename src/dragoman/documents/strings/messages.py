@@ -102,8 +102,30 @@ class _Translation:
             is_singular = choice.counts and (form.startswith("=") or _SINGULAR.search(form))
             branches.append((selector, (yield from singular(walk) if is_singular else walk)))
         if choice.counts and depth <= _DEEPEST_COMPLETED:
+            branches = self._with_exact_one(choice, branches)
             branches = self._completed(branches, choice.kind == "selectordinal")
         return choice.written(branches)
+
+    def _with_exact_one(
+        self, choice: icu.Selection, branches: list[tuple[str, str]]
+    ) -> list[tuple[str, str]]:
+        """Where `one` also serves 0 or 21, "One file" is kept for `=1`, and `one` is made from `other`."""
+        texts = {selector[:-1].strip(): text for selector, text in branches}
+        if (
+            choice.kind != "plural"
+            or "one" not in texts
+            or "one" not in shared_forms(self._document.language)
+        ):
+            return branches
+        number = regex.compile(rf"#|\{{\s*+{regex.escape(choice.name)}\s*+[,}}]")
+        if number.search(texts["one"]) or not number.search(texts.get("other", "")):
+            return branches
+        exact = f"={choice.offset + 1}"
+        return [
+            (selector.replace("one", exact) if selector[:-1].strip() == "one" else selector, text)
+            for selector, text in branches
+            if selector[:-1].strip() != "one" or exact not in texts
+        ]
 
     def _completed(self, branches: Sequence[tuple[str, str]], ordinal: bool) -> list[tuple[str, str]]:
         keys = [selector[:-1].strip() for selector, _ in branches]

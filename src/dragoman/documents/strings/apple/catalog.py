@@ -12,6 +12,7 @@ from dragoman.documents.document import Document, language_in, locale_in
 from dragoman.documents.strings.apple import localizations
 from dragoman.documents.strings.apple.localizations import Localization
 from dragoman.documents.strings.json_values import STRING, JsonParser, JsonValue
+from dragoman.documents.strings.singulars import DIRECTIVE
 from dragoman.documents.strings.splices import Splices
 from dragoman.documents.values import is_data
 from dragoman.errors import InputError
@@ -61,7 +62,7 @@ class Catalog(Splices):
             return None
         if any(map(any, localizations.texts_of(source).values())):
             return source
-        is_text = self.source_label == self.own_label and string.key.strip() and not is_data(string.key)
+        is_text = self.source_label == self.own_label and string.key.strip() and not _is_name(string.key)
         return localizations.plain(string.key) if is_text and not localizations.is_begun(source) else None
 
     def lacks(self, string: CatalogString, label: str) -> bool:
@@ -139,6 +140,12 @@ class Catalog(Splices):
 
     def _fault(self, cause: str, place: int) -> InputError:
         return self._document.refusal(f"not a valid string catalogue: {cause}", self.line(place))
+
+
+def _is_name(key: str) -> bool:
+    """SwiftUI's keys have their arguments after the name, as in `files.count %lld`."""
+    name, *arguments = key.split()
+    return is_data(name if all(map(DIRECTIVE.fullmatch, arguments)) else key)
 
 
 def _is_object(value: JsonValue) -> bool:
