@@ -4,7 +4,6 @@ Starting Python takes over a second, and a fork milliseconds. The server itself 
 A child's socket carries pickles, each after its length: first its id, and then answers to questions.
 """
 
-import gc
 import importlib
 import os
 import pickle
@@ -20,9 +19,11 @@ from typing import IO, Any
 
 import psutil
 
+from dragoman import startup
 from dragoman.documents.formats import FORMATS
 from dragoman.engines.runtime.priority import lower_priority
 from dragoman.errors import DragomanError, InputError, TooLarge, explained
+from dragoman.text import encoding
 from dragoman.text.detect import detect
 
 LENGTH = struct.Struct("<Q")
@@ -54,10 +55,11 @@ def _serve(requests: socket.socket, modules: Sequence[str]) -> None:
     for ignored in (signal.SIGINT, signal.SIGTERM, signal.SIGCHLD):
         signal.signal(ignored, signal.SIG_IGN)
     readers = (f"dragoman.documents.{each.module}" for each in FORMATS.values() if not each.has("isolated"))
-    for module in (*modules, *readers):
-        importlib.import_module(module)
-    detect("This loads the detector's models.", [])
-    gc.freeze()  # Or a child's collector would copy every page.
+    with startup.importing():  # This also keeps a child's collector from copying every page.
+        for module in (*modules, *readers):
+            importlib.import_module(module)
+        detect(sample := "This loads the detectors' models.", [])
+        encoding.is_text(sample.encode())
     while descriptors := socket.recv_fds(requests, 1, 1 + _MOST_FILES)[1]:
         with suppress(OSError):  # If there can be no child, the server sees its socket close.
             if not os.fork():
