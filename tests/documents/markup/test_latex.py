@@ -16,7 +16,7 @@ PAPER = r"""\documentclass{article}
 \def\pair#1#2{#1 and #2}
 \newtheorem{claim}{⟦claim⟧}
 \title{⟦the shop⟧\thanks{⟦with help⟧}}
-\author{ann lee}
+\author{ann lee\thanks{⟦now retired⟧}}
 \begin{document}
 \maketitle
 \begin{abstract}
@@ -36,6 +36,7 @@ PAPER = r"""\documentclass{article}
 \begin{align*} a &= b \\ c &= door \end{align*}
 \vskip 2em plus 1fil
 ⟦and so on⟧
+\tolerance=100\hbadness=100
 \begin{claim}[⟦the first⟧] ⟦it is so⟧ \end{claim}
 \begin{description}
   \item[⟦door⟧] ⟦a way in⟧

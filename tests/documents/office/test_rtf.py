@@ -70,6 +70,11 @@ def test_how_it_is_written(body, expected):
     assert expected in translated(body)
 
 
+def test_a_typeface_is_the_same_in_each_code_page():
+    [unit] = kit.units(walk, rtf(r"\f0 the \f1 \'e4\'e2\f0 er is \f4 red\f0  today"))
+    assert [unit.text[mark.start : mark.end] for mark in unit.marks] == ["red"]
+
+
 def test_language_tags_follow_but_not_in_binary_data():
     body = r"\lang1033\langfe2052 a\par\lang1024 b{\pict\bin9 \lang1033}"
     assert translated(body, str, to="fr") == body.replace("1033", "1036", 1)

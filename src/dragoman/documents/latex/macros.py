@@ -34,7 +34,8 @@ _MACROS = FRONT_MATTER | _by_name(
     {
         Macro("block", "OM"): "part chapter section subsection subsubsection paragraph subparagraph addchap "
         "addsec minisec caption subcaption frametitle framesubtitle tablecaption",
-        Macro("block", "M"): "opening closing ps encl markright chaptermark sectionmark intertext only",
+        Macro("block", "M"): "opening closing ps encl markright chaptermark sectionmark intertext only "
+        "authornote titlenote IEEEtitleabstractindextext",
         Macro("block", "MM"): "markboth alt",
         Macro("block", "MMM"): "temporal",
         Macro("block", "mM"): "adjustbox",
@@ -63,7 +64,7 @@ _MACROS = FRONT_MATTER | _by_name(
         Macro("block"): "par newline noindent indent maketitle titlepage listoffigures listoftables "
         "newpage clearpage cleardoublepage appendix frontmatter mainmatter backmatter hline endhead "
         "endfirsthead endfoot endlastfoot smallskip medskip bigskip vfill hfill dotfill hrulefill and "
-        "sep onslide else fi or begingroup endgroup bgroup egroup cr kill qquad quad relax > = + <",
+        "sep qedhere onslide else fi or begingroup endgroup bgroup egroup cr kill qquad quad relax > = + <",
         Macro("word", "oom"): "cite citep citet citealp citeauthor citeyear parencite textcite autocite",
         Macro(
             "word", "m"
@@ -88,7 +89,8 @@ _MACROS = FRONT_MATTER | _by_name(
         Macro("switch"): "em bf it sl sc rm sf bfseries itshape slshape scshape rmfamily sffamily upshape "
         "mdseries normalfont tiny scriptsize footnotesize small normalsize large Large LARGE huge Huge "
         "centering raggedright raggedleft selectfont",
-        Macro("switch", "om"): "color",
+        Macro("switch", "om"): "color usekomafont usebeamerfont usebeamercolor",
+        Macro("switch", "mm"): "fontsize",
     }
 )
 _ENVIRONMENTS = {

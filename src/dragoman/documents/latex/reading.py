@@ -12,7 +12,7 @@ from dragoman.documents.latex.tokens import TexSource
 from dragoman.text.markup import MarkRole
 
 _UNIT = r"(?:true[ ]?)?(?:pt|pc|in|bp|cm|mm|dd|cc|sp|em|ex|mu|fil{1,3})"
-_LENGTH = rf"[-+]?[\d.]++[ ]?(?:{_UNIT}|\\[A-Za-z]++)"
+_LENGTH = rf"[-+]?[\d.]++[ ]?(?:{_UNIT}|\\[A-Za-z]++(?![ ]*+=))"
 # What TeX's own commands take without braces.
 _BARE_ARGUMENT = re.compile(
     rf"""(?<=\\input)[ ]++[^\s{{}}\\%]++
@@ -24,8 +24,8 @@ _BARE_ARGUMENT = re.compile(
 )
 # On which of beamer's slides something shows. It may stand before or after any argument.
 _OVERLAY = re.compile(
-    r"[ +*]?<(?:[-+.,|:@*()\d ]|all|alert|article|beamer|handout|(?:in)?visible|only|presentation|second"
-    r"|structure|trans|uncover){1,80}+>"
+    r"(?:[+*]|\s{0,9}+)<(?:[-+.,|:@*()\d ]|all|alert|article|beamer|handout|(?:in)?visible|only"
+    r"|presentation|second|structure|trans|uncover){1,80}+>"
 )
 _IN_PARENTHESES = re.compile(r"[ ]?\([^()\r\n]{0,80}+\)")
 _DROP_CAP = re.compile(r"(\\(?:lettrine|(?:IEEE)?PARstart)(?:\[[^\[\]]{0,200}+\])?)\{(\w)\}\{([\w ]*+)\}")
@@ -66,6 +66,9 @@ class PartReader:
                 after, prose = self._arguments(at + 1, end, FRONT_MATTER[token.name].signature)
                 yield TexPart("block", token.start, self._source.place(after), prose=prose)
                 at = after
+            elif token.kind == "macro" and token.name == "author":
+                yield self._macro(at, end)[0]
+                at += 1
             else:
                 at = (self._partners[at] if token.kind == "{" else at) + 1
 
@@ -161,11 +164,23 @@ class PartReader:
             known = Macro("word", known.signature)
         after, prose = self._arguments(after, end, known.signature)
         part = TexPart("block", token.start, self._source.place(after), prose=prose)
-        if known.kind == "word":
+        if token.name == "author":
+            part.prose = self._thanks(at, after)
+        elif known.kind == "word":
             part.kind = "word"
         elif known.kind in ("point", "note"):
             part.kind, part.role = "point", "raised" if known.kind == "note" else ""
         return part, 0
+
+    def _thanks(self, at: int, end: int) -> list[tuple[int, int]]:
+        """The notes among the authors' names."""
+        prose = []
+        while at < end:
+            at += 1
+            if self._tokens[at - 1].name in ("thanks", "footnote"):
+                at, own = self._arguments(at, end, "oM")
+                prose += own
+        return prose
 
     def _unknown(self, at: int, end: int) -> TexPart:
         """A macro of unknown meaning, with all that may be its arguments."""

@@ -66,14 +66,17 @@ class RunFormat:
     def is_hidden(self) -> bool:
         return "v" in self.words or "deleted" in self.words
 
-    def style(self) -> Style:
+    def style(self, face: str = "") -> Style:
+        """`face` is the typeface of its font."""
         own = self.words
         if self.direction == "rtlch":
             twins = {name: own.get(f"rtlch {twin}") for name, twin in _TWINS.items()}
             own = own | {name: word.replace("\\a", "\\") for name, word in twins.items() if word}
         # Programs choose another font for another script, so it only counts for Latin letters.
-        unseen = [*_UNSEEN.split(), *["f"] * (self.width in ("hich", "dbch") or self.direction == "rtlch")]
-        look = frozenset(word for key, word in own.items() if key not in unseen and " " not in key)
+        is_latin = self.width not in ("hich", "dbch") and self.direction != "rtlch"
+        unseen = [*_UNSEEN.split(), "f"]
+        seen = frozenset(word for key, word in own.items() if key not in unseen and " " not in key)
+        look = seen, face if is_latin else ""
         height = {"\\super": 1, "\\sub": -1}.get(own.get("shift", ""), ("up" in own) - ("dn" in own))
         source = replace(self, words=own)
         return Style(look, source, shift_by(height), (source.number("fs") or 24) / 2)

@@ -12,7 +12,7 @@ from dragoman.documents.document import Document, Walk
 from dragoman.documents.office import paragraphs
 from dragoman.documents.office.paragraphs import Atom, Group, Item, ItemRole, Text, text_of
 from dragoman.documents.office.rtf import languages, tokens
-from dragoman.documents.office.rtf.fonts import CodePages
+from dragoman.documents.office.rtf.fonts import FontTable
 from dragoman.documents.office.rtf.formatting import RunFormat
 from dragoman.documents.office.rtf.writing import escaped, written
 from dragoman.text import direction, encoding
@@ -121,7 +121,7 @@ class _File:
     def __init__(self, document: Document, text: str) -> None:
         self._document, self._text = document, text
         self.ends = tokens.group_ends(document, text)
-        self._pages = CodePages(text, self.ends)
+        self._fonts = FontTable(text, self.ends)
         self.sample: list[str] = []
 
     def after_header(self) -> int:
@@ -266,8 +266,8 @@ class _File:
 
     def _run(self, start: int, end: int, now: RunFormat) -> tuple[Item, int]:
         """The text that begins at a place, and the place after it."""
-        font = self._pages.default_font if (own := now.number("f")) is None else own
-        codec = self._pages.codec(font, now.associated_font)
+        font = self._fonts.default_font if (own := now.number("f")) is None else own
+        codec = self._fonts.codec(font, now.associated_font)
         parts, data, place, skip = [], bytearray(), start, 0
         while place < end:
             token, after = tokens.token_at(self._text, place)
@@ -291,9 +291,9 @@ class _File:
         said = encoding.paired("".join(parts) + data.decode(codec, "replace")).replace("\u2028", "\n")
         if now.is_hidden:
             return self._atom(start, place, now, ItemRole.POINT), place
-        if font in self._pages.symbols or "\ufffd" in said:
+        if font in self._fonts.symbols or "\ufffd" in said:
             return self._atom(start, place, now, ItemRole.WORD), place
-        return Text(said, now.style()), place
+        return Text(said, now.style(self._fonts.face(font))), place
 
 
 def _is_word(item: Item) -> bool:

@@ -1,7 +1,6 @@
 """RTF's syntax. The file is held as Latin-1, so that each character is one of its bytes."""
 
 import re
-from collections.abc import Iterator
 
 from dragoman.documents.document import Document
 
@@ -21,12 +20,6 @@ def token_at(text: str, place: int) -> tuple[re.Match[str], int]:
     found = _TOKEN.match(text, place)
     assert found
     return found, found.end() + int(found["length"] or 0)
-
-
-def tokens(text: str, place: int, end: int) -> Iterator[re.Match[str]]:
-    while place < end:
-        found, place = token_at(text, place)
-        yield found
 
 
 def destination(text: str, place: int) -> tuple[str, bool, int]:
