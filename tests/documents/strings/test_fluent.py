@@ -111,3 +111,8 @@ def test_the_structure_survives_any_model(engine):
     written = kit.rewritten(walk, SAMPLE, engine)
     assert outline(written) == outline(SAMPLE)
     assert written.count("{ $name }") == 1
+
+
+def test_old_mac_line_ends_are_refused_and_not_taken_for_one_comment():
+    with pytest.raises(InputError, match="CR alone"):
+        kit.units(walk, "# A note\rhello = Hello\r")

@@ -88,3 +88,17 @@ def test_the_structure_survives_any_model(engine):
         return json.loads(text, object_pairs_hook=pairs)
 
     assert shape(kit.rewritten(walk, SAMPLE, engine)) == shape(SAMPLE)
+
+
+@pytest.mark.parametrize(
+    ("to", "singular", "expected"),
+    [
+        ("de", "One file", "ONE FILE"),
+        ("ru", "One file", "{{count}} FILE"),
+        ("fr", "This file", "{{count}} FILES"),
+    ],
+)
+def test_a_singular_gets_its_number_where_it_also_serves_0_or_21(to, singular, expected):
+    text = json.dumps({"file_one": singular, "file_other": "{{count}} files", "anyone": "One file"})
+    written = json.loads(kit.rewritten(walk, text, to=to, targets=("de", "ru", "fr")))
+    assert (written["file_one"], written["anyone"]) == (expected, "ONE FILE")

@@ -114,3 +114,8 @@ def test_the_structure_survives_any_model(engine):
     written = kit.rewritten(walk, STYLES, engine)
     assert mapped(yaml.safe_load(written), type) == mapped(yaml.safe_load(STYLES), type)
     assert written.count(" # note\n") == 2
+
+
+def test_a_singular_gets_its_number_where_it_also_serves_21():
+    written = kit.rewritten(walk, 'files:\n  one: "A file"\n  other: "%{count} files"\n', to="ru")
+    assert 'one: "%{count} FILE"' in written

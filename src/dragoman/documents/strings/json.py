@@ -3,11 +3,12 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from itertools import tee
 
 from dragoman.documents.document import Document, Walk, language_in
 from dragoman.documents.strings.json_values import STRING, JsonMember, JsonParser, JsonValue
 from dragoman.documents.strings.keyed import Keyed, KeyedFile
-from dragoman.documents.strings.messages import message, missing_keys
+from dragoman.documents.strings.messages import keyed_message, missing_keys
 from dragoman.documents.strings.splices import Splices, path
 from dragoman.documents.values import is_setting
 
@@ -36,6 +37,10 @@ def walk(document: Document) -> Walk[None]:
         members: Iterable[JsonMember], keys: set[str], name: str, under: str | int, only: str | None = None
     ) -> Walk[None]:
         """Translate some members of one parent. Of their own members, `only` those with this key count."""
+        plurals: dict[str, str] = {}
+        if any(key.endswith("one") for key in keys):
+            members, ahead = tee(members)
+            plurals = {str(key): value.string or "" for key, _, value in ahead if str(key).endswith("other")}
         for key, start, value in members:
             if (string := value.string) is None:
                 inner = (each for each in value.members() if only in (None, each[0]))
@@ -46,7 +51,9 @@ def walk(document: Document) -> Walk[None]:
             if is_setting(own, string, keys, in_record=isinstance(under, int)):
                 continue
             if document.wants(start):
-                string = yield from message(document, string, path(name, key) or None)
+                string = yield from keyed_message(
+                    document, string, path(name, key) or None, str(key), keys, plurals
+                )
             written = put(value, string)
             for form in missing_keys(document.language, str(key), keys):
                 keys.add(form)

@@ -1,6 +1,6 @@
 """One string of a user interface, in whichever format it is kept, and the plural forms that it needs."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
@@ -11,7 +11,7 @@ from babel import Locale, UnknownLocaleError
 
 from dragoman import languages
 from dragoman.documents.document import Document, Walk, noted
-from dragoman.documents.strings import icu
+from dragoman.documents.strings import icu, singulars
 from dragoman.documents.strings.phrases import Dialect, phrase
 from dragoman.documents.values import is_data
 from dragoman.text import access_keys
@@ -162,6 +162,30 @@ def shared_forms(language: str, lowest: int = 0) -> Collection[str]:
 def missing_forms(language: str, present: Collection[str], *, ordinal: bool = False) -> list[str]:
     """The forms that a message needs in a language, and that are to be made from its `other`."""
     return [each for each in plural_forms(language, ordinal=ordinal) if each not in present]
+
+
+def keyed_message(
+    document: Document,
+    text: str,
+    name: str | None,
+    key: str,
+    keys: Collection[str],
+    plurals: Mapping[str, str],
+) -> Walk[str]:
+    """Translate the value of a key. `file_one` gets the number where that form also serves 0 or 21.
+
+    `plurals` are the strings beside it whose keys end in `other`.
+    """
+    stem, counted = key.removesuffix("one"), text
+    if (key == "one" or key.endswith("_one")) and not stem.endswith("_ordinal_"):
+        counted = singulars.with_count(text, plurals.get(f"{stem}other", ""))
+    lowest = int(f"{stem}zero" in keys)
+    counting = [each for each in document.targets if counted != text and "one" in shared_forms(each, lowest)]
+    if not counting or len(counting) < len(document.targets):
+        text = yield from message(document, text, name)
+    if counting:
+        counted = yield from message(document, counted, f"{name}.counted")
+    return counted if document.language in counting else text
 
 
 def missing_keys(language: str, key: str, keys: Collection[str]) -> list[str]:

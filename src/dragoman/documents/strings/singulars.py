@@ -8,6 +8,8 @@ DIRECTIVE = re.compile(
     r"%%|%(?:(?P<position>\d{1,4})\$)?"
     r"(?P<kind>#@[^@\s]{1,200}+@|arg|(?:\(\w++\))?[-+#0',]*+\d*+(?:\.\d++)?(?:hh?|ll?|[qzLt])?[@A-Za-z])"
 )
+# The number in i18next, Rails and their like.
+_COUNT = re.compile(r"\{\{\s*count\b[^{}]{0,50}\}\}|%?\{(?:count|n)\}|%<count>[a-z]")
 _ONE = re.compile(r"(?i)(?<![^\s(>*\"])(?:1|one|an?)(?=[\s<*]|[.!?)\"]*+\Z)")
 _NEXT_LETTERS = re.compile(r"(?:<[^<>]{0,200}+>|[\s*]){0,20}+(\w{0,2})")
 
@@ -33,6 +35,16 @@ def counted(singular: str, plural: str) -> str | None:
         return None
     text = singular[: words[0].start()] + number[0] + singular[words[0].end() :]
     return text if [found[0] for found in directives(text)] == wanted else None
+
+
+def with_count(singular: str, plural: str) -> str:
+    """The same where the number has a name, as in `{{count}} files`; or else the plural."""
+    if _COUNT.search(singular) or not (number := _COUNT.search(plural)):
+        return singular
+    words = [word for word in _ONE.finditer(singular) if _noun_after(word) == _noun_after(number)]
+    return (
+        singular[: words[0].start()] + number[0] + singular[words[0].end() :] if len(words) == 1 else plural
+    )
 
 
 def _noun_after(found: re.Match[str]) -> str:

@@ -13,7 +13,7 @@ import yaml
 from dragoman import languages
 from dragoman.documents.document import Document, Walk, language_in
 from dragoman.documents.strings.keyed import Keyed, KeyedFile
-from dragoman.documents.strings.messages import message, missing_keys
+from dragoman.documents.strings.messages import keyed_message, missing_keys
 from dragoman.documents.strings.outline import Outline
 from dragoman.documents.strings.splices import Splices, path
 from dragoman.documents.values import is_setting
@@ -212,6 +212,11 @@ class _File(Splices):
         members = [(None, parent)] if parent.form.is_string else parent.members()
         keys = {key.scalar for key, _ in parent.members() if key}
         flow = parent.form.is_flow
+        plurals = {
+            key.scalar: value.scalar
+            for key, value in (parent.members() if any(each.endswith("one") for each in keys) else ())
+            if key and key.scalar.endswith("other") and value.form.is_string
+        }
         for number, (key, value) in enumerate(members):
             own = path(name, key.scalar if key else number)
             if only is not None and own not in only:
@@ -225,7 +230,9 @@ class _File(Splices):
                     continue
                 new = value.scalar
                 if self._document.wants(value.start):
-                    new = yield from message(self._document, new, own)
+                    new = yield from keyed_message(
+                        self._document, new, own, key.scalar if key else "", keys, plurals
+                    )
                 if new != value.scalar:
                     self._put(value, new, flow)
                 if key:

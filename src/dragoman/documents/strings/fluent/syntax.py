@@ -54,6 +54,8 @@ class _Parser(FluentParser):
 
 def entries(document: Document, text: str) -> Iterator[ast.Message | ast.Term]:
     """A file's messages and terms, without their comments. They are parsed one at a time, to save memory."""
+    if "\n" not in text.rstrip() and "\r" in text.rstrip():
+        raise document.refusal("not valid Fluent: its lines end in CR alone; save it with LF or CRLF")
     parser, stream = _Parser(document), FluentParserStream(text)
     stream.skip_blank_block()
     while stream.current_char:
