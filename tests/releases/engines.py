@@ -20,6 +20,20 @@ translator = "capitals"
 recognizer = "listener"
 voice = "hum"
 
+[profiles.house]
+source = "en"
+target = ["de-DE", "de-CH"]
+translator = "capitals"
+glossary = "edited"
+memory = ["corrections", "edited"]
+
+[profiles.unchanged]
+source = "en"
+translator = "echo"
+
+[live]
+talk = "365000d"
+
 [queues]
 lease = 2
 retention = "365000d"

@@ -1,56 +1,25 @@
-"""Store this release's databases, for every later one to open: `python -m tests.releases.store`.
+"""Store this release's databases, for every later one to open: `python -m tests.releases.store [FOLDER]`.
 
 A real server fills each, and is killed at work. They go into a folder named after the version, with a record
-of what its users saw, and of how this release finished the work. That folder is never changed again.
+of what its users saw, of how this release finished the work, and of the files that users keep. That folder is
+never changed again. For a trial, name another: the tests replay any that is beside this file.
 """
 
-import io
+import gzip
 import json
 import os
 import sys
-import wave
-import zipfile
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
-import docx
-
-from tests.releases import copies, viewing
+from tests.releases import copies, samples, spoken, trained, user_files, viewing
 from tests.releases.engines import SETTINGS
 from tests.server.running import Server, eventually
 from tests.support import postgres as postgresql
-from tests.support.speech import HELLO
+from tests.support.training import BASE
 
 PAGE = '<p title="A hint">Read <a href="/terms">the <b>terms</b></a> first.</p>'
-FILES = {
-    "notes.md": b"# Notes\n\nSend the *invoice* to `billing`.\n\n- Good morning.\n",
-    "table.csv": b"id,text\n1,First row.\n2,Second row.\n",
-    "plain.txt": b"One paragraph.\n\nAnd another.\n",
-}
-
-
-def letter():
-    document, whole, small = docx.Document(), io.BytesIO(), io.BytesIO()
-    paragraph = document.add_paragraph("Send the invoice ")
-    paragraph.add_run("today").bold = True
-    paragraph.add_run(", please.")
-    document.add_paragraph("Good morning.")
-    for relation in list(document.part.rels.values()):  # The template's styles would be most of the database.
-        del document.part.rels[relation.rId]
-    document.save(whole)
-    with zipfile.ZipFile(whole) as source, zipfile.ZipFile(small, "w", zipfile.ZIP_DEFLATED) as copy:
-        for name in source.namelist():
-            copy.writestr(name, b"" if "thumbnail" in name else source.read(name))
-    return small.getvalue()
-
-
-def greeting():
-    file = io.BytesIO()
-    with wave.open(str(HELLO)) as whole, wave.open(file, "wb") as part:
-        part.setparams(whole.getparams())
-        part.writeframes(whole.readframes(whole.getframerate() * 3 // 4))
-    return file.getvalue()
 
 
 def make_keys(server):
@@ -59,15 +28,49 @@ def make_keys(server):
         "bob": server.key("bob", "--priority", "3", "--rate", "100000"),
         "admin": server.key("boss", "--admin"),
         "revoked": server.key("ann"),
+        "with a profile": server.key("ann", "--profile", "house"),
+        trained.TENANT: server.key(trained.TENANT),
     }
     revoking = server.run("keys", "revoke", keys["revoked"])
     assert revoking.returncode == 0, revoking.stderr
     return keys
 
 
+def edit_lexicons(user):
+    """One entry at a time. Deleting one rewrites a memory, so those that follow are in its log of changes."""
+    for method, kind, entry in [
+        ("POST", "glossaries", {"en": "car", "de": "Auto"}),
+        ("POST", "glossaries", {"en": "bus", "de": "Omnibus"}),
+        ("POST", "glossaries", {"en": "bike", "de-DE": "Fahrrad", "de-CH": "Velo"}),
+        ("DELETE", "glossaries", {"en": "bus"}),
+        ("POST", "glossaries", {"en": "car", "de": ["Wagen", "Auto"], "exact": True}),
+        ("POST", "memories", {"en": "Good night.", "de": "Gute Macht.", "fr": "Bonne nuit."}),
+        ("POST", "memories", {"en": "Dropped.", "de": "Verworfen."}),
+        ("POST", "memories", {"en": "Open", "de": "Öffnen", "context": "button"}),
+        ("DELETE", "memories", {"en": "Dropped."}),
+        ("POST", "memories", {"en": "Open", "de": "Offen", "context": "state"}),
+        ("POST", "memories", {"en": "The street.", "de-DE": "Die Straße."}),
+        ("POST", "memories", {"en": "The street.", "de-CH": "Die Gasse."}),
+        ("POST", "memories", {"en": "Good night.", "de": "Gute Nacht."}),
+    ]:
+        user.ask(method, f"{kind}/edited/entries", json=entry)
+
+
+def correct(user):
+    def put(reference, index, text, **options):
+        [job] = user.get("jobs", reference=reference)["jobs"]
+        user.ask("PUT", f"jobs/{job['id']}/results/{index}", json={"text": text, "target": "de", **options})
+
+    put("corrected", 0, "Bessere das aus.", memory="corrections")
+    put("done letter", 0, "Bitte <1>heute</1> die Faktura senden.", tagged=True, memory="corrections")
+    put("done leaflet", 0, "Der Leuchtturm")
+    put("done speakers", 0, "Jemand sprach von den Wahlen.")
+    put("done dub of subtitles", 1, "Tschüss.")
+
+
 def fill(server, keys, hooks):
     ann, bob = (viewing.User(server, keys[tenant]) for tenant in viewing.TENANTS)
-    files = {**FILES, "letter.docx": letter(), "greeting.wav": greeting()}
+    files = samples.files()
 
     def submit(reference, what, user=ann, **options):
         fields = {"profile": "stored", "target": "de", "reference": reference, **options}
@@ -86,19 +89,32 @@ def fill(server, keys, hooks):
         submit(f"{state} plain text", "plain.txt", **options)
         submit(f"{state} subtitles", "greeting.wav", output="srt", **options)
         submit(f"{state} speech", "greeting.wav", output="wav", **options)
+        submit(f"{state} strings", "menu.json", target="de-DE,de-CH", memory=["edited", "earlier"], **options)
+        submit(f"{state} review", "notes.md", output="xlf", **options)
+        submit(f"{state} leaflet", "leaflet.pdf", **options)
+        submit(f"{state} XML by rules", "shop.xml", its=samples.RULES, **options)
+        submit(f"{state} XML by elements", "shop.xml", element=["name"], **options)
+        # With a channel for each speaker, no model has a say in who spoke.
+        submit(f"{state} speakers", "call.wav", speakers_from="channels", keep="true", **options)
+        submit(f"{state} dub", "call.wav", speakers_from="channels", output="wav", timed="true", **options)
+        submit(f"{state} dub of subtitles", "cues.vtt", output="wav", timed="true", **options)
 
     ann.ask("PUT", "glossaries/terms", content=b"en,de,fr\ninvoice,Faktura,facture\n")
     ann.ask("PUT", "memories/earlier", content=b"en,de,fr\nGood morning.,Guten Morgen.,Bonjour.\n")
+    edit_lexicons(ann)
+    spoken.give_talk(ann)
     ann.ask("POST", "notifications/secret")
     ann.ask("POST", "translate", json={"text": "This counts.", "target": "de", "profile": "stored"})
     busy, gone = f"{hooks.url}/busy", f"{hooks.url}/gone"
 
     one_of_each("done")
     viewing.repeatable(ann)
+    submit("corrected", ["Mend this.", "Leave that."])
     submit("done with failures", ["Take this.", "But refuse that."], on_success=busy, on_failure=busy)
     submit("failed", ["Just refuse."], on_failure=gone)
     submit("another's", ["Mine."], bob, priority=3)
     eventually(lambda: all(job["finished"] for user in (ann, bob) for job in user.jobs()))
+    correct(ann)
 
     submit("in a queue of its own", ["Before the pause."], queue="later")
     eventually(lambda: ann.jobs()[0]["finished"])
@@ -115,39 +131,67 @@ def fill(server, keys, hooks):
     eventually(lambda: all(each["error"] for each in ann.get("notifications")["notifications"]))
 
 
-def make(kind, scratch, postgres):
-    """The database's file, and its record."""
+def fill_earlier(home, url, keys, export):
+    """This server alone has a channel, and a base to train, in its settings. It returns the export."""
+    with spoken.channel() as (settings, station):
+        server = Server(home, SETTINGS + settings, url)
+        config = home / "config.toml"
+        config.write_text(config.read_text().replace('en-de = "google-t5/t5-small"', f'en-de = "{BASE}"'))
+        server.env["DRAGOMAN_MODELS"] = str(home / "models")
+        with server.running():
+            spoken.broadcast(viewing.User(server, keys["ann"]), station)
+            return trained.fill(viewing.User(server, keys[trained.TENANT]), export)
+
+
+def make(kind, scratch, postgres, export):
+    """The database's file, its record, and the export of its engine."""
     home = Path(mkdtemp(dir=scratch))
     url = postgres.new_database() if kind == "postgres" else f"sqlite:///{home}/dragoman.db"
     server = Server(home, SETTINGS, url)
     keys = make_keys(server)
+    export = fill_earlier(Path(mkdtemp(dir=scratch)), url, keys, export)
     with viewing.listening() as hooks, server.running():
         fill(server, keys, hooks)
         seen = viewing.stored(server, keys)
         server.process.kill()
         server.process.wait()
+        copies.take_out(url, export)
         file = copies.packed(url, hooks)
+    assert len(file) < 500_000, "it still has a training's checkpoint, or something else that is large"
     home = Path(mkdtemp(dir=scratch))
     with viewing.listening() as hooks:
         url = copies.unpacked(kind, file, home, postgres, hooks)
+        copies.put_back(url, export)
         with Server(home, SETTINGS, url).running() as server:
             assert viewing.stored(server, keys) == seen
-            return file, {"keys": keys, "stored": seen, "carried on": viewing.carry_on(server, keys, hooks)}
+            record = {"keys": keys, "stored": seen, "carried on": viewing.carry_on(server, keys, hooks)}
+    return file, record, export
+
+
+def as_json(record):
+    return (json.dumps(record, indent=1, ensure_ascii=False) + "\n").encode()
 
 
 def main():
-    folder = Path(__file__).with_name(version("dragoman"))
+    folder = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).with_name(version("dragoman"))
     if folder.exists():
         sys.exit(f"{folder} is a record of its release, and must stay as it is")
     for name in [name for name in os.environ if name.startswith("DRAGOMAN_")]:
         del os.environ[name]
     os.environ["DRAGOMAN_MODELS__MIRROR"] = "none"
+    files, export = {}, None
     with TemporaryDirectory() as scratch, postgresql.running() as postgres:
-        made = {kind: make(kind, scratch, postgres) for kind in copies.FILES}
+        kept = user_files.made(Path(scratch, "made"))
+        files[user_files.RECORD] = as_json(
+            {"kept": kept, "used": user_files.used(kept, Path(scratch, "used"))}
+        )
+        for kind, name in copies.FILES.items():
+            files[name], record, export = make(kind, scratch, postgres, export)
+            files[f"{kind}.json"] = as_json(record)
+    files[trained.EXPORT] = gzip.compress(export, mtime=0)
     folder.mkdir()
-    for kind, (file, record) in made.items():
-        (folder / copies.FILES[kind]).write_bytes(file)
-        (folder / f"{kind}.json").write_text(json.dumps(record, indent=1, ensure_ascii=False) + "\n", "utf-8")
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
 
 
 if __name__ == "__main__":

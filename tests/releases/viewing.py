@@ -10,7 +10,9 @@ from contextlib import contextmanager
 import docx
 from standardwebhooks import Webhook
 
+from tests.documents.pdf import pdfs
 from tests.pipelines.jobs.conftest import Hooks
+from tests.releases import spoken, trained
 from tests.releases.engines import MENDED
 from tests.server.running import bearer, eventually
 
@@ -33,7 +35,7 @@ def listening():
 
 class User:
     def __init__(self, server, key):
-        self._server, self._headers = server, bearer(key)
+        self._server, self._key, self._headers = server, key, bearer(key)
 
     def ask(self, method, path, headers=None, **request):
         answer = self._server.http.request(
@@ -41,6 +43,9 @@ class User:
         )
         assert answer.is_success, (method, path, answer.text)
         return answer
+
+    def live(self, query):
+        return self._server.live(query, self._key)
 
     def get(self, path, **query):
         return self.ask("GET", path, params=query).json()
@@ -65,6 +70,7 @@ class User:
             ],
             "secret": self.get("notifications/secret")["secret"],
             **lexicons,
+            **spoken.view(self),
         }
 
     def outcome(self, job):
@@ -76,13 +82,16 @@ class User:
 
 def stored(server, keys):
     usage = User(server, keys["admin"]).get("usage", since="2000-01-01")["usage"]
-    return {
+    seen = {
         "usage": {each["tenant"]: each for each in usage},
         "keys": {
             name: server.http.get("/v1/jobs", headers=bearer(key)).status_code for name, key in keys.items()
         },
         **{tenant: User(server, keys[tenant]).view() for tenant in TENANTS},
     }
+    if trained.TENANT in keys:
+        seen[trained.TENANT] = trained.view(User(server, keys[trained.TENANT]))
+    return seen
 
 
 def repeatable(user):
@@ -116,7 +125,7 @@ def carry_on(server, keys, hooks):
     translated = ann.ask("POST", "translate", json={**asked, "target": "de", "profile": "stored"}).json()
     above = {"text": "Me first.", "target": "de", "profile": "stored", "priority": 4}
     jobs = {job["reference"]: ann.outcome(job) for job in ann.jobs() if job["id"] not in settled}
-    return {
+    outcome = {
         "jobs": {name: _without(job, {"started", "finished"}) for name, job in jobs.items()},
         "events": sorted(events.values(), key=_order),
         "translated": translated,
@@ -124,6 +133,36 @@ def carry_on(server, keys, hooks):
         "above its priority": server.http.post(
             "/v1/jobs", json=above, headers=bearer(keys["bob"])
         ).status_code,
+        **spoken.carry_on(ann),
+    }
+    # The keys tell what a release could store.
+    if "with a profile" in keys:
+        outcome["with a profile"] = _by_default(User(server, keys["with a profile"]))
+    if trained.TENANT in keys:
+        outcome[trained.TENANT] = trained.carry_on(User(server, keys[trained.TENANT]))
+    return outcome
+
+
+def _by_default(user):
+    """The key's profile has the glossary and the memories that were edited. One of them is edited again."""
+    user.ask("POST", "memories/edited/entries", json={"en": "Added later.", "de": "Später ergänzt."})
+    texts = [
+        "Open",
+        "The street.",
+        "Good night.",
+        "Dropped.",
+        "Added later.",
+        "Mend this.",
+        "A bike, a car, a bus.",
+    ]
+    return {
+        context: [
+            [each["target"], each["text"]]
+            for each in user.ask("POST", "translate", json={"text": texts, "context": context}).json()[
+                "translations"
+            ]
+        ]
+        for context in ("button", "state")
     }
 
 
@@ -136,12 +175,14 @@ def _without(fields, names):
 
 
 def contents(content):
-    """What a file says, since the bytes of an archive or a sound are for their libraries to choose."""
+    """What a file says, since the bytes of an archive, a PDF or a sound are for their libraries to choose."""
     if content.startswith(b"PK"):
         paragraphs = docx.Document(io.BytesIO(content)).paragraphs
         return [
             "".join(f"**{run.text}**" if run.bold else run.text for run in each.runs) for each in paragraphs
         ]
+    if content.startswith(b"%PDF"):
+        return " ".join(pdfs.poppler(content).split())  # The machine's fonts decide where lines end.
     if content.startswith(b"RIFF"):
         with wave.open(io.BytesIO(content)) as sound:
             seconds = round(sound.getnframes() / sound.getframerate(), 1)
