@@ -118,6 +118,7 @@ class DocxWriter:
             f'<w:rFonts w:ascii="{font}" w:hAnsi="{font}" w:cs="{font}"/>',
             "<w:b/><w:bCs/>" * style.typeface.is_bold,
             "<w:i/><w:iCs/>" * style.typeface.is_italic,
+            "<w:strike/>" * style.is_struck,
             f'<w:color w:val="{_hexadecimal(style.colour)}"/>',
             f'<w:sz w:val="{halves}"/><w:szCs w:val="{halves}"/>',
             '<w:u w:val="single"/>' * style.is_underlined,

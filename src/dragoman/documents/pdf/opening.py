@@ -3,6 +3,7 @@
 import io
 import re
 import warnings
+import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
@@ -12,15 +13,18 @@ import pypdfium2 as pdfium
 from dragoman.documents.document import Document
 from dragoman.documents.pdf.reading import pages
 from dragoman.documents.pdf.reading.content import FontCache, PageContent
+from dragoman.documents.pdf.reading.marks import ContentStream
 from dragoman.documents.pdf.reading.pages import PdfPage
 from dragoman.documents.pdf.reading.rasters import Renderer
 from dragoman.errors import InputError, TooLarge
 
 _ENCRYPTED = "it is an encrypted PDF; save it without a password or restrictions"
 # What qpdf says when it has left something out, and not just found it in another place.
-_LOSS = re.compile(
-    "error decoding stream|stream is complete but|treating (?:object|stream) as (?:null|empty)"
-)
+_LOSS = re.compile("error decoding stream|treating (?:object|stream) as (?:null|empty)")
+_UNFINISHED = "stream is complete but"
+# Some programs end a compressed stream with this, and not with its checksum.
+_FLUSH = b"\0\0\xff\xff"
+_OBJECTS = re.compile(rb"/Size\s+(\d{1,6})\b")
 
 
 class PdfFile:
@@ -33,7 +37,8 @@ class PdfFile:
                 content = PageContent(self.pdf.pages[number - 1], self._fonts, self._document, number)
         except (pikepdf.PikepdfError, TypeError):
             raise _damaged(self._document, f"page {number} cannot be read") from None
-        if any(map(_LOSS.search, self.pdf.get_warnings())):
+        said = "\n".join(self.pdf.get_warnings())
+        if _LOSS.search(said) or (_UNFINISHED in said and any(map(_is_cut_off, _streams(content.stream)))):
             raise _damaged(self._document, f"page {number} cannot be read")
         return content
 
@@ -49,7 +54,7 @@ def opened(document: Document) -> Iterator[PdfFile]:
     if b"%%EOF" not in data.rstrip(b"\0 \r\n")[-2048:]:
         raise _damaged(document, "its end is missing")
     try:
-        pdf = pikepdf.open(io.BytesIO(data), inherit_page_attributes=True)
+        pdf = pikepdf.open(io.BytesIO(_padded(data)), inherit_page_attributes=True)
     except pikepdf.PasswordError:
         raise document.refusal(_ENCRYPTED) from None
     except pikepdf.PikepdfError:
@@ -75,6 +80,32 @@ def opened(document: Document) -> Iterator[PdfFile]:
             if renderer.pages != len(pdf.pages):
                 raise _damaged(document, "some of its pages are missing")
             yield PdfFile(document, pdf, renderer)
+
+
+def _padded(data: bytes) -> bytes:
+    """qpdf passes over objects with higher numbers than a file's size suggests, as in pages from a book."""
+    lacking = 4 * max(map(int, _OBJECTS.findall(data)), default=0) - len(data)
+    return data + b" " * lacking + data[data.rfind(b"startxref") :] if lacking > 0 else data
+
+
+def _streams(content: ContentStream) -> Iterator[pikepdf.Object]:
+    own = content.owner if isinstance(content.owner, pikepdf.Stream) else content.owner.get("/Contents")
+    parts = own.as_list() if isinstance(own, pikepdf.Array) else [own]
+    yield from (each for each in parts if isinstance(each, pikepdf.Stream))
+    for form in content.forms.values():
+        yield from _streams(form)
+
+
+def _is_cut_off(stream: pikepdf.Object) -> bool:
+    """Whether more is missing than a checksum."""
+    if stream.get("/Filter") not in ("/FlateDecode", ["/FlateDecode"]):
+        return False
+    raw, inflater = stream.read_raw_bytes(), zlib.decompressobj(-zlib.MAX_WBITS)
+    try:
+        inflated = inflater.decompress(raw[2:])
+    except zlib.error:
+        return True
+    return bool(inflated) and not inflater.eof and not raw.rstrip(b"\r\n").endswith(_FLUSH)
 
 
 def _damaged(document: Document, cause: str) -> InputError:

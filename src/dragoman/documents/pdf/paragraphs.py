@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
+from statistics import median
 
 import regex
 
 from dragoman.documents import values
 from dragoman.documents.document import Unit
-from dragoman.documents.pdf.geometry import Box, around
+from dragoman.documents.pdf.geometry import Box, around, rotation
 from dragoman.documents.pdf.reading import blocks
 from dragoman.documents.pdf.reading.blocks import TextBlock
 from dragoman.documents.pdf.reading.fonts import Typeface
@@ -20,6 +21,7 @@ from dragoman.documents.pdf.reading.pages import PdfPage
 from dragoman.text import scripts
 from dragoman.text.markup import MarkRole, MarkupPiece, joined, marked
 
+_MOST_WATERMARKS = 20
 # Their style is not worth a mark.
 _STOPS = set(" .,:;")
 _WORD = regex.compile(rf"\p{{L}}\p{{M}}*\p{{L}}|[{scripts.UNSPACED}]")
@@ -44,6 +46,8 @@ class TextStyle:
     size: float = 1
     rise: float = 0
     is_underlined: bool = False
+    is_struck: bool = False
+    highlight: Colour | None = None
     annotations: tuple[tuple[int, int], ...] = ()
 
 
@@ -71,27 +75,39 @@ class PageText:
     def __init__(self, page: PdfPage) -> None:
         self.page, self.blocks = page, page.blocks
         glyphs = [glyph for block in self.blocks for glyph in block.glyphs]
+        self.places = {block: at for at, block in enumerate(self.blocks)}
         self.characters = len(glyphs)
         self.unmapped = sum(not (each.text or each.font.is_maths or each.font.is_ornament) for each in glyphs)
-        fixed = sum(glyph.font.typeface.type_class == "mono" for glyph in glyphs)
-        self._is_typewritten = fixed > 0.9 * len(glyphs)
-        self.cells = {
-            block
-            for row in page.rows
-            if len(row) > 1
-            for cell in row
-            for block in cell
-            if len(block.lines) < 3
-        }
+        self._is_typewritten = _is_monospaced(glyphs)
+        self._typed = {glyph for block in self.blocks if _is_typed_prose(block) for glyph in block.glyphs}
+        self.in_rows = {block for row in page.rows if len(row) > 1 for cell in row for block in cell}
+        # Longer ones may be narrow columns of one text.
+        self.cells = {block for block in self.in_rows if len(block.lines) < 3}
         self.words = scripts.folded(" ".join(block.text for block in self.blocks))
 
     def is_kept(self, glyph: Glyph) -> bool:
         if glyph.is_invisible:
             return False
         font = glyph.font
-        is_code = font.typeface.type_class == "mono" and glyph.text < "\u0590" and not self._is_typewritten
+        is_typed = self._is_typewritten or glyph in self._typed
+        is_code = font.typeface.type_class == "mono" and glyph.text < "\u0590" and not is_typed
         is_sign = font.is_maths or font.is_ornament or _SYMBOL.match(glyph.text) is not None
         return not glyph.text or is_sign or is_code
+
+    @cached_property
+    def watermarks(self) -> set[TextBlock]:
+        """Large text that lies across other text."""
+        glyphs = [glyph for block in self.blocks for glyph in block.glyphs]
+        usual = median(glyph.size for glyph in glyphs)
+        large = [block for block in self.blocks if block.size > 2.5 * usual][:_MOST_WATERMARKS]
+        small = (glyph for glyph in glyphs if glyph.size < 1.5 * usual)
+        places = [rotation(glyph.angle).point(glyph.x, glyph.y) for glyph in small] if large else []
+        found = set()
+        for block in large:
+            to_frame, core = rotation(-block.angle), block.box.grown(0, -0.25 * block.size)
+            if sum(core.holds(*to_frame.point(*place)) for place in places) > 5:
+                found.add(block)
+        return found
 
     def is_marginal(self, block: TextBlock) -> bool:
         """Whether it may be a running head or foot."""
@@ -160,6 +176,19 @@ class PdfParagraph:
             yield from (each for each in items if each[0])
 
 
+def _is_monospaced(glyphs: Sequence[Glyph]) -> bool:
+    return sum(glyph.font.typeface.type_class == "mono" for glyph in glyphs) > 0.9 * len(glyphs)
+
+
+def _is_typed_prose(block: TextBlock) -> bool:
+    """Whether it is sentences in the kind of font that otherwise means code."""
+    if not _is_monospaced(block.glyphs):
+        return False
+    text = block.text
+    is_sentence = text[:1].isupper() and blocks.is_ended(text) and len(text.split()) > 5
+    return is_sentence and not _CODE_SIGN.search(text)
+
+
 def goes_on(block: TextBlock, other: TextBlock) -> bool:
     """Whether a paragraph that breaks off, as at the foot of a column, continues with another block."""
     first, last = other.lines[0], block.lines[-1]
@@ -189,6 +218,8 @@ def _style(page: PageText, glyph: Glyph, line: TextLine, size: float) -> TextSty
         1 if abs(ratio - 1) < 0.06 else round(ratio, 2),
         0 if abs(rise) < 0.1 else round(rise, 2),
         glyph.underline is not None,
+        glyph.strike is not None,
+        glyph.highlight.colour if glyph.highlight else None,
         tuple((page.page.number, index) for index in glyph.annotations),
     )
 
@@ -249,11 +280,11 @@ def _kept(page: PageText, line: TextLine) -> list[bool]:
 
 def kept_glyphs(page: PdfPage, line: TextLine, glyphs: Sequence[Glyph]) -> KeptGlyphs:
     area = around(each.box for each in glyphs).grown(0.2 * line.size, 0.05 * line.size)
-    underlines = [each.underline for each in glyphs]
+    decorations = {stroke for each in glyphs for stroke in (each.underline, each.strike)}
     strokes = [
         stroke
         for stroke in ([] if glyphs[0].angle else page.content.strokes)
-        if stroke not in underlines
+        if stroke not in decorations
         and area.holds(stroke.box.left, stroke.box.bottom)
         and area.holds(stroke.box.right, stroke.box.bottom)
     ]

@@ -92,11 +92,14 @@ class _Pages:
                 if not is_next:  # What was ended on purpose, or is parted by a formula or a figure.
                     break
             is_free = other not in self._continuations and other not in page.cells and page.has_words(other)
+            if block in text.in_rows or other in page.in_rows:
+                is_free &= blocks.starts_small(other.text)
             return (page, other) if is_free and paragraphs.goes_on(block, other) else None
         return None
 
     def _after(self, text: PageText, block: TextBlock) -> Iterator[tuple[PageText, TextBlock]]:
-        yield from ((text, other) for other in text.blocks[text.blocks.index(block) + 1 :])
+        start = text.places[block] + 1
+        yield from ((text, other) for other in text.blocks[start : start + _MOST_BETWEEN + 1])
         place = self._ahead.index(text) + 1 if text in self._ahead else 0
         if place == len(self._ahead) and (following := next(self._unread, None)):
             self._ahead.append(following)
@@ -118,10 +121,11 @@ class _Survey:
         page = text.page
         self._characters += text.characters
         self._unmapped += text.unmapped
+        is_read = any(block.is_scanned for block in text.blocks)
         if scans.lacks_text(page.content, page.ink.box):
             self._textless.append(page.number)
-        elif scans.is_pictured(page.content, page.ink.box) and text.characters < _CAPTION:
-            self._pictured += [page.number] * (not any(block.is_scanned for block in text.blocks))
+        elif scans.is_pictured(page.content, page.ink.box) and text.characters < _CAPTION and not is_read:
+            self._pictured.append(page.number)
         if text.unmapped > max(10, 0.02 * text.characters):
             self._garbled.append(page.number)
         if sum(glyph.text.isalpha() for glyph in page.strays) > 3:

@@ -15,11 +15,14 @@ from dragoman.documents.pdf.geometry import Box, around
 from dragoman.documents.pdf.reading.lines import TextLine
 from dragoman.documents.pdf.reading.marks import Colour, Glyph
 from dragoman.documents.pdf.reading.rasters import Raster
+from dragoman.documents.pdf.reading.surroundings import Surroundings, measure
 from dragoman.text import direction
 from dragoman.text.scripts import UNSPACED
 
 # The distance between baselines, as a multiple of the type size: the most that is usual, and double spacing.
 _LOOSE, _DOUBLE = 1.75, 2.5
+# The most lines of a cell that are taken for one phrase although they begin with capitals.
+_TALLEST_CELL = 6
 _BULLET = regex.compile(r"[•·◦‣⁃∙●○■□▪▫►▶▸➢➤✓✔❖◆◇☐☑☒]")
 _NUMBER = regex.compile(
     r"[-–—*]|[(\[]?(?:\d{1,3}|[a-zA-Z]|[ivx]{1,4}|[IVX]{1,4})[)\]]|(?:\d{1,2}\.)+\d{0,2}|(?:[a-zA-Z]|[ivx]{1,4}|[IVX]{1,4})\."
@@ -90,13 +93,13 @@ def are_alike(one: TextLine, other: TextLine) -> bool:
     )
 
 
-def find(lines: Sequence[TextLine], ink: Raster) -> list[TextBlock]:
+def find(lines: Sequence[TextLine], ink: Raster, pictures: Sequence[Box]) -> list[TextBlock]:
     """The blocks of one frame, whose edges are in `ink`."""
     ordered = sorted(lines, key=lambda line: (-line.baseline, line.box.left))
     markers = _loose_markers(ordered)
     taken = set(markers.values())
     stacks = _stacks([line for line in ordered if line not in taken], ink)
-    page = _Neighbourhood(ordered, stacks, markers)
+    page = Surroundings(ordered, stacks, markers, ink, pictures)
     return [block for stack in stacks for block in _Stack(stack, page).blocks()]
 
 
@@ -171,49 +174,17 @@ def _is_ruled_off(upper: TextLine, lower: TextLine, ink: Raster) -> bool:
     return bool(between.size and between.mean(axis=1).max() > 0.9 and ink.share(letters) < 0.3)
 
 
-class _Neighbourhood:
-    """What the rest of a page says about a stack."""
-
-    def __init__(
-        self, lines: list[TextLine], stacks: list[list[TextLine]], markers: dict[TextLine, TextLine]
-    ) -> None:
-        self.markers = markers
-        self.measures = [box for stack in stacks if (box := _measure(stack))]
-        self._rows: dict[int, list[TextLine]] = {}
-        for line in lines:
-            self._rows.setdefault(round(line.baseline / 2), []).append(line)
-
-    def is_in_row(self, line: TextLine) -> bool:
-        """Whether a figure stands beside it, as in a table."""
-        level = (each for step in (-1, 0, 1) for each in self._rows.get(round(line.baseline / 2) + step, []))
-        return any(
-            each is not line
-            and each is not self.markers.get(line)
-            and 2 * sum(map(str.isdigit, each.text)) > len(each.glyphs)
-            for each in level
-        )
-
-
-def _measure(stack: list[TextLine]) -> Box | None:
-    """The box of a stack that shows where its column's margins are, since several lines reach them."""
-    box = around(line.box for line in stack)
-    long = sum(line.box.width > 0.85 * box.width for line in stack)
-    return (
-        box
-        if long >= max(2, 0.4 * len(stack)) and box.width > 12 * stack[0].size and len(stack) > 2
-        else None
-    )
-
-
 class _Stack:
-    def __init__(self, lines: list[TextLine], page: _Neighbourhood) -> None:
+    def __init__(self, lines: list[TextLine], page: Surroundings) -> None:
         self._lines, self._page = lines, page
         self._box = box = around(line.box for line in lines)
         self._size = size = median(line.size for line in lines)
         self._near = (0.9 if lines[0].glyphs[0].is_invisible else 0.4) * size
         self._is_turned = direction.reads_right_to_left("".join(line.text for line in lines))
         # Whether the lines are known to end at a margin, and not just where the longest happens to.
-        self._is_wrapped = bool(_measure(lines) or (len(lines) < 3 and box.width > 28 * size))
+        self._is_wrapped = bool(measure(lines) or (len(lines) < 3 and box.width > 28 * size))
+        small = sum(starts_small(line.text) for line in lines)
+        self._is_prose = self._is_wrapped and len(lines) > 3 and 2 * small > len(lines)
         columns = [
             each
             for each in page.measures
@@ -253,7 +224,9 @@ class _Stack:
         return None, line
 
     def _room(self, line: TextLine) -> float:
-        return line.box.left - self._box.left if self._is_turned else self._box.right - line.box.right
+        """What is free after its end, up to the margin or to a picture."""
+        left, right = self._page.between_pictures(line, self._box)
+        return line.box.left - left if self._is_turned else right - line.box.right
 
     def _start(self, line: TextLine) -> float:
         return -line.box.right if self._is_turned else line.box.left
@@ -263,43 +236,72 @@ class _Stack:
     ) -> bool:
         """Whether a line, which may seem to have a `number`, continues a paragraph."""
         last, size = lines[-1], self._size
-        before, after = last.text, line.text
+        before, room = last.text, self._room(last)
         if last.leader or last.baseline - line.baseline > 1.12 * self._pitch + 0.5 + self._near / 4:
             return False
-        if not (_has_letters(last) or _has_letters(line)):
+        if not (_has_letters(last) or _has_letters(line)) or self._are_rows(last, line):
             return False
-        is_small, ended = starts_small(after) and (not number or line in self._page.markers), is_ended(before)
-        indent = self._start(line) - self._start(last)
-        is_flush = abs(indent) < self._near
-        is_centred = not is_flush and abs(line.box.middle - last.box.middle) < self._near
-        is_ragged_left = (
-            not is_flush and abs(line.box.right - last.box.right) < 0.1 * size and (is_small or not ended)
-        )
-        room = self._room(last)
-        is_full = room < _first_word(line) + size
-        if not (is_flush or is_centred):
-            is_hanging = len(lines) == 1 and abs(indent) < 12 * size and (indent < 0 or is_small or not ended)
-            if not (is_hanging or (is_ragged_left and is_small)):
-                return False
+        is_small = starts_small(line.text) and (not number or line in self._page.markers)
+        ended, is_full = is_ended(before), room < _first_word(line) + size
+        if not self._is_aligned(lines, line, is_small=is_small):
+            return False
         is_sibling = marker and number and abs(self._start(marker) - self._start(number)) < size
         if number and (ended or is_sibling or not (self._is_wrapped and is_full)):
             return False
+        words = len(before.split())
         if is_small and not ended:
-            words = len(before.split())
             is_label = words == 1 and starts_small(before) and len(lines) == 1 and before[-1] != "-"
-            return (is_full and not is_label) or (room < 0.45 * self._box.width and words > 2)
-        if not is_full or _looks(last).isdisjoint(_looks(line)):
+            # Lines that end alike may run round something that is not known to be there.
+            is_even = any(abs(self._room(each) - room) < size for each in (line, *lines[-2:-1]))
+            is_long = (room < 0.45 * self._box.width and words > 2) or (is_even and words > 4)
+            return (is_full and not is_label) or is_long
+        if _looks(last).isdisjoint(_looks(line)):
             return False
-        if ended and line.glyphs[0].is_bold and not last.glyphs[-2:][0].is_bold:
+        if ended and line.glyphs[0].is_bold and not last.glyphs[-2:][0].is_bold:  # A run-in heading.
             return False
         if _UNFINISHED.search(before) and _has_letters(last):
-            return True
-        if self._page.is_in_row(last) and self._page.is_in_row(line) and len(before.split()) < 7:
+            return is_full or (self._is_wrapped and room < 0.15 * self._box.width)
+        if not is_full:
             return False
-        is_caseless = _CASELESS.match(after) is not None and last.box.width > 10 * size
-        return self._is_wrapped or (
-            not ended and (is_caseless or (is_centred and len(self._lines) < 4 and last.glyphs[0].is_bold))
-        )
+        if self._page.has_figure_beside(last) and self._page.has_figure_beside(line) and words < 7:
+            return False
+        return self._is_wrapped or (not ended and self._seems_wrapped(last, line))
+
+    def _are_rows(self, last: TextLine, line: TextLine) -> bool:
+        """Some files draw wrapped text across too, a line at a time. Then only its words tell."""
+        if self._is_prose or (_UNFINISHED.search(last.text) and _has_letters(last)):
+            return False
+        if starts_small(line.text) and (len(self._lines) < 3 or len(last.text.split()) > 6):
+            return False
+        return self._page.are_drawn_as_rows(last, line)
+
+    def _is_aligned(self, lines: list[TextLine], line: TextLine, *, is_small: bool) -> bool:
+        """Whether a line stands where a paragraph's next one would."""
+        last, size = lines[-1], self._size
+        indent = self._start(line) - self._start(last)
+        if abs(indent) < self._near or abs(line.box.middle - last.box.middle) < self._near:
+            return True
+        if self._is_indented_by_picture(line if indent > 0 else last):
+            return True
+        if len(lines) == 1 and abs(indent) < 12 * size:  # A first line is indented, or hangs.
+            return indent < 0 or is_small or not is_ended(last.text)
+        return is_small and abs(line.box.right - last.box.right) < 0.1 * size
+
+    def _is_indented_by_picture(self, line: TextLine) -> bool:
+        left, right = self._page.between_pictures(line, self._box)
+        return right < self._box.right if self._is_turned else left > self._box.left
+
+    def _seems_wrapped(self, last: TextLine, line: TextLine) -> bool:
+        """For a few short lines, which might as well be an address or a list."""
+        if _CASELESS.match(line.text) and last.box.width > 10 * self._size:
+            return True
+        if len(self._lines) > _TALLEST_CELL or not (_has_letters(last) and _has_letters(line)):
+            return False
+        is_centred = abs(self._start(line) - self._start(last)) >= self._near
+        is_large = self._size > 1.25 * self._page.usual_size and self._pitch < 1.45 * self._size
+        if len(self._lines) < 4 and (is_large or (is_centred and last.glyphs[0].is_bold)):  # A heading.
+            return True
+        return last.box.width + _first_word(line) + 1.5 * self._size > self._page.cell_width(last)
 
 
 def _first_word(line: TextLine) -> float:

@@ -12,13 +12,16 @@ from cachetools import LRUCache
 
 from dragoman.documents.document import Document
 from dragoman.documents.pdf.geometry import Affine, Box, rotation, spanning
-from dragoman.documents.pdf.reading.fonts import SourceFont
+from dragoman.documents.pdf.reading.fonts import SourceFont, is_text
 from dragoman.documents.pdf.reading.marks import Colour, ContentStream, Glyph, Picture, Shown, Stroke
 from dragoman.errors import TooLarge
 
 # On one page, with a form's counted each time that it is drawn.
 _MOST_INSTRUCTIONS, _MOST_GLYPHS, _DEEPEST = 2_000_000, 100_000, 20
-_THIN = 2.5
+# In points: the thickest stroke, and the tallest patch that may be a highlight.
+_THIN, _LOW = 2.5, 100
+# The points of a rectangle's path, and of one with round corners.
+_SQUARE, _ROUNDED = 5, 10
 _FILLED_AND_STROKED, _INVISIBLE, _CLIPPING = 2, 3, 4
 # The degrees by which a scan's text may be askew and still count as level.
 _ASKEW = 4
@@ -80,6 +83,7 @@ class PageContent:
     def __init__(self, page: pikepdf.Page, fonts: FontCache, document: Document, number: int) -> None:
         self.glyphs: list[Glyph] = []
         self.strokes: list[Stroke] = []
+        self.patches: list[Stroke] = []
         self.pictures: list[Picture] = []
         self.is_text_under_pictures = False
         self.fonts, self._where, self._instructions = fonts, f"{document.name}, page {number}", 0
@@ -99,11 +103,8 @@ class PageContent:
         if form.objgen in self._plain_forms:
             self._count(self._plain_forms[form.objgen], depth)
             return None
-        instructions, found, strokes = (
-            self._instructions,
-            len(self.glyphs) + len(self.pictures),
-            len(self.strokes),
-        )
+        instructions, found = self._instructions, len(self.glyphs) + len(self.pictures)
+        strokes, patches = len(self.strokes), len(self.patches)
         stream = ContentStream(
             form, form.get("/Resources", resources), list(pikepdf.parse_content_stream(form))
         )
@@ -111,7 +112,7 @@ class PageContent:
         self.follow(stream, replace(state, matrix=matrix), tag, depth + 1)
         if len(self.glyphs) + len(self.pictures) > found:
             return stream
-        del self.strokes[strokes:]
+        del self.strokes[strokes:], self.patches[patches:]
         self._plain_forms[form.objgen] = self._instructions - instructions
         return None
 
@@ -233,6 +234,7 @@ class _Interpreter:
                         shape=(a, b, c, d),
                         colour=state.colour if has_colour else None,
                         shown=[shown],
+                        order=len(glyphs),
                         tag=self._sections[-1].tag,
                         is_bold=is_bold,
                         is_invisible=state.mode == _INVISIBLE,
@@ -268,15 +270,20 @@ class _Interpreter:
 
     def _paint(self, index: int, operator: str) -> None:
         path, self._path = self._path, []
-        if not 2 <= len(path) <= 5:
+        if not 2 <= len(path) <= _ROUNDED:
             return
-        box, matrix = spanning(path), self._state.matrix
-        if operator[0] not in "fF":
-            half = self._state.line_width * math.hypot(matrix.a, matrix.b) / 2
+        box, state, is_filled = spanning(path), self._state, operator[0] in "fF"
+        if not is_filled:
+            matrix = state.matrix
+            half = state.line_width * math.hypot(matrix.a, matrix.b) / 2
             box = box.grown(0, half) if box.width > box.height else box.grown(half, 0)
-        if min(box.width, box.height) <= _THIN:
+        thickness = min(box.width, box.height)
+        if thickness <= _THIN and len(path) <= _SQUARE:
             self._page.strokes.append(stroke := Stroke(box))
             self._stream.strokes[index] = stroke
+        elif _THIN < thickness <= _LOW and is_filled and not state.is_pattern:
+            self._page.patches.append(patch := Stroke(box, state.colour))
+            self._stream.strokes[index] = patch
 
     def _draw(self, index: int, drawn: pikepdf.Object | None) -> None:
         if not isinstance(drawn, pikepdf.Stream):
@@ -309,10 +316,9 @@ class _Interpreter:
         if section.actual_text is None or not glyphs:
             return
         self._stream.replaced[section.index] = shown = [each for glyph in glyphs for each in glyph.shown]
-        first = glyphs[0]
-        if all(abs(glyph.y - first.y) < 0.7 * first.size for glyph in glyphs):
+        first, text = glyphs[0], " ".join(section.actual_text.split()) or " "
+        if is_text(text) and all(abs(glyph.y - first.y) < 0.7 * first.size for glyph in glyphs):
             left, right = min(glyph.x for glyph in glyphs), max(glyph.right for glyph in glyphs)
-            text = " ".join(section.actual_text.split()) or " "
             self._page.glyphs[section.first_glyph :] = [
                 replace(first, text=text, x=left, width=right - left, shown=shown)
             ]

@@ -134,7 +134,9 @@ class SourceFont:
             with suppress(PDFUnicodeNotDefined):
                 text = self._font.to_unichr(number if self._has_map else cid)
         text = _PRESENTATION_FORM.sub(lambda form: unicodedata.normalize("NFKC", form[0]), text)
-        text = " " if text.isspace() else "" if _NO_TEXT.search(text) else text
+        if text in ("\ufffd", "\b") and code == b".":  # So InDesign maps the stop, if a leader has it.
+            text = "."
+        text = " " if text.isspace() else text.strip() if is_text(text) else ""
         return Character(code, self._font.char_width(cid), text)
 
     def _unnamed_codes(self, flags: int) -> set[int]:
@@ -158,6 +160,11 @@ class SourceFont:
                     unnamed.add(code)
             code += 1
         return unnamed
+
+
+def is_text(text: str) -> bool:
+    """Control characters, private ones and the replacement character say nothing."""
+    return not _NO_TEXT.search(text)
 
 
 def _typeface(name: str, descriptor: pikepdf.Object) -> Typeface:

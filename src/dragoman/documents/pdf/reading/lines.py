@@ -4,7 +4,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import groupby, pairwise
 from statistics import median
 
 import regex
@@ -92,7 +92,7 @@ def without_spaces(glyphs: Iterable[Glyph]) -> list[Glyph]:
 
 def is_parted(ink: Raster, left: float, right: float, baseline: float, size: float) -> bool:
     """Whether an upright rule passes between two places on a line."""
-    gap = ink.within(Box(left - 0.3, baseline - 0.1 * size, right + 0.3, baseline + 0.7 * size))
+    gap = ink.within(Box(left, baseline - 0.1 * size, right, baseline + 0.7 * size).grown(0.6 * ink.pixel, 0))
     if not (gap.size and gap.all(axis=0).any()):
         return False
     return ink.share(Box(left - 2 * size, baseline, right + 2 * size, baseline + 0.6 * size)) < 0.3
@@ -275,6 +275,13 @@ def _set_in_order(line: TextLine) -> None:
 
 def _at_leaders(line: TextLine) -> Iterator[TextLine]:
     start, signs = 0, "".join(each.text[:1] or "*" for each in line.glyphs)
+    if "****" in signs:  # A narrow glyph of unknown meaning that is repeated so often is a dot.
+        runs = [list(run) for _, run in groupby(line.glyphs, lambda each: each.shown[0].code)]
+        signs = "".join(
+            each.text[:1] or ("." if len(run) > 3 and each.width < 0.4 * each.size else "*")
+            for run in runs
+            for each in run
+        )
     for dots in _LEADER.finditer(signs):
         leader = line.glyphs[dots.start() : dots.end()]
         yield (

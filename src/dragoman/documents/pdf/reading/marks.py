@@ -32,9 +32,10 @@ class Shown:
 
 @dataclass(slots=True, eq=False)
 class Stroke:
-    """A thin line, such as an underline or a fraction's bar."""
+    """A thin line, such as an underline or a fraction's bar; or a patch of `colour`, such as a highlight."""
 
     box: Box
+    colour: Colour | None = None
     is_erased: bool = False
 
 
@@ -77,6 +78,8 @@ class Glyph:
     shape: tuple[float, float, float, float]
     colour: Colour | None
     shown: list[Shown]
+    order: int = 0
+    """Its place among the glyphs that the page draws."""
     tag: int | None = None
     """Its marked content's number in the structure tree."""
     is_bold: bool = False
@@ -84,6 +87,8 @@ class Glyph:
     is_spaced: bool = False
     """Whether a space follows it."""
     underline: Stroke | None = None
+    strike: Stroke | None = None
+    highlight: Stroke | None = None
     annotations: tuple[int, ...] = ()
     """The links and highlights that go with it."""
 
@@ -100,7 +105,6 @@ class Glyph:
         return self.font.typeface.is_italic or abs(self.shape[2]) > 0.15 * abs(self.shape[3])
 
     def erase(self) -> None:
-        for each in self.shown:
-            each.is_erased = True
-        if self.underline:
-            self.underline.is_erased = True
+        for each in (*self.shown, self.underline, self.strike, self.highlight):
+            if each:
+                each.is_erased = True

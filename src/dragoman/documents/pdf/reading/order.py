@@ -1,6 +1,7 @@
 """The order in which a page is read: down each column, and along each row of a table."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 
 from dragoman.documents.pdf.reading.blocks import TextBlock
 
@@ -75,4 +76,17 @@ def _are_prose(columns: list[list[TextBlock]]) -> bool:
     is_table = (
         len(columns) > 1 and min(map(len, tops[:2])) > 2 and len(tops[0] & tops[1]) > 0.8 * len(tops[0])
     )
-    return sum(map(bool, prose)) > 1 and not is_table
+    return sum(map(bool, prose)) > 1 and not is_table and not _are_drawn_across(columns)
+
+
+def _are_drawn_across(columns: list[list[TextBlock]]) -> bool:
+    """A file goes from a column of text to the next once, but from a cell to its neighbour in every row."""
+    places = {block: at for at, column in enumerate(columns) for block in column}
+    drawn = sorted(places, key=lambda block: block.lines[0].glyphs[0].order)
+    crossings = sum(
+        places[one] != places[other] and one.box.shared_height(other.box) > 0
+        for one, other in pairwise(drawn)
+        if one.is_prose or other.is_prose
+    )
+    is_often = crossings > len(columns) and 2 * crossings >= sum(block.is_prose for block in drawn)
+    return is_often and not drawn[0].is_scanned

@@ -1,24 +1,29 @@
 """One page, read."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import groupby, pairwise
 
 import numpy as np
 import pikepdf
+import regex
 
 from dragoman.documents.pdf.geometry import Box, spanning
-from dragoman.documents.pdf.reading import blocks, lines, order, rasters, scans
+from dragoman.documents.pdf.reading import blocks, decorations, initials, lines, order, rasters, scans
 from dragoman.documents.pdf.reading.blocks import TextBlock
 from dragoman.documents.pdf.reading.content import PageContent
 from dragoman.documents.pdf.reading.lines import TextLine
-from dragoman.documents.pdf.reading.marks import Glyph, Stroke
+from dragoman.documents.pdf.reading.marks import Glyph
 from dragoman.documents.pdf.reading.order import BlockRow
 from dragoman.documents.pdf.reading.rasters import Raster, Renderer
 from dragoman.text import direction
 
 # Text along a curve has an angle for each letter, and stays as it is.
 _MOST_ANGLES = 6
+# A page with more has them as tiles or as letters.
+_MOST_PICTURES = 100
+_IDEOGRAPHIC = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}、。，ー]")
 # The annotations that belong to words.
 _ON_WORDS = ("/Link", "/Highlight", "/Underline", "/StrikeOut", "/Squiggly")
 
@@ -51,20 +56,57 @@ def read(page: pikepdf.Page, number: int, content: PageContent, renderer: Render
         scans.prepare(glyphs, changed, bare, found.ink)
     else:
         glyphs = [glyph for glyph in glyphs if not glyph.is_invisible]
-    angles = Counter(glyph.angle for glyph in glyphs if not glyph.font.is_vertical)
+    upright = _in_upright_columns(glyphs)
+    angles = Counter(glyph.angle for glyph in glyphs if glyph not in upright)
     frames = [angle for angle, _ in angles.most_common(_MOST_ANGLES)]
-    found.strays = [glyph for glyph in glyphs if glyph.angle not in frames or glyph.font.is_vertical]
+    found.strays = [glyph for glyph in glyphs if glyph.angle not in frames or glyph in upright]
     for angle in frames:
-        own = [glyph for glyph in glyphs if glyph.angle == angle and not glyph.font.is_vertical]
-        seen = [line for line in lines.find(own, found.ink.in_frame(angle)) if _is_seen(line, changed)]
+        own = [glyph for glyph in glyphs if glyph.angle == angle and glyph not in upright]
+        for highlight in decorations.highlights(own, content, found.ink):
+            found.ink.clear(highlight.box, 2)
+        seen = [line for line in _lines(own, found.ink.in_frame(angle)) if _is_seen(line, changed)]
         for line in seen:
             _colour(line, whole)
-        for underline in _underlines(seen, content.strokes, angle):
-            found.ink.within(underline.box.grown(1, 1))[:] = 0
-        in_frame = blocks.find(seen, found.ink.in_frame(angle))
+        for stroke in decorations.underlines_and_strikes(seen, content.strokes):
+            found.ink.clear(stroke.box, 2)
+        pictures = [picture.box.turned(-angle) for picture in content.pictures[:_MOST_PICTURES]]
+        in_frame = blocks.find(seen, found.ink.in_frame(angle), pictures)
         found.rows += order.rows(in_frame, direction.reads_right_to_left("".join(each.text for each in own)))
+    if not is_scan:
+        _fence_pictures(found)
     _attach_annotations(found)
     return found
+
+
+def _in_upright_columns(glyphs: Sequence[Glyph]) -> set[Glyph]:
+    """Those of a font that writes downwards, and those that are placed so one by one."""
+    found = {glyph for glyph in glyphs if glyph.font.is_vertical}
+    for is_column, group in groupby(pairwise(glyphs), lambda pair: _is_under(*pair)):
+        if is_column and len(pairs := list(group)) > 3:
+            found.update(glyph for pair in pairs for glyph in pair)
+    return found
+
+
+def _is_under(upper: Glyph, lower: Glyph) -> bool:
+    is_next = abs(upper.x - lower.x) < 0.2 * upper.size and 0.8 < (upper.y - lower.y) / upper.size < 1.2
+    return is_next and _IDEOGRAPHIC.match(upper.text) is not None
+
+
+def _lines(glyphs: Sequence[Glyph], ink: Raster) -> list[TextLine]:
+    large = initials.candidates(glyphs)
+    apart = set(large)
+    found = lines.find([glyph for glyph in glyphs if glyph not in apart], ink)
+    return found + [TextLine([glyph]) for glyph in large if not initials.join(glyph, found)]
+
+
+def _fence_pictures(found: PdfPage) -> None:
+    """A translation keeps off a picture that had no text on it, even where that is of one colour."""
+    text = found.ink.blank().marked((line.box, block.angle) for block in found.blocks for line in block.lines)
+    rim = 2 * found.ink.pixel
+    for box, _ in found.content.pictures[:_MOST_PICTURES]:
+        # One that cannot be seen has no edges.
+        if not text.within(box).any() and found.ink.within(box.grown(rim, rim)).any():
+            found.ink.within(box)[:] = 1
 
 
 def _is_seen(line: TextLine, changed: Raster) -> bool:
@@ -81,26 +123,6 @@ def _colour(line: TextLine, whole: Raster) -> None:
         colour, _ = rasters.ink_and_paper(whole, line.box.turned(lacking[0].angle))
         for glyph in lacking:
             glyph.colour = colour
-
-
-def _underlines(seen: list[TextLine], strokes: list[Stroke], angle: int) -> Iterator[Stroke]:
-    """Note on its glyphs each stroke that lies just under some and, unlike a rule, ends with them."""
-    if not (seen and strokes):
-        return
-    baselines, sizes = np.array([(line.baseline, line.size) for line in seen]).T
-    for stroke in strokes:
-        box = stroke.box.turned(-angle)
-        depths = (baselines - (box.top + box.bottom) / 2) / sizes
-        for at in np.flatnonzero((depths > 0) & (depths < 0.26) & (box.height < 0.13 * sizes)):
-            over = [glyph for glyph in seen[at].glyphs if box.left < glyph.box.middle < box.right]
-            if not over or box.width <= box.height:
-                continue
-            left, right = min(glyph.x for glyph in over), max(glyph.right for glyph in over)
-            if left - box.left < 0.35 * sizes[at] and box.right - right < 0.6 * sizes[at]:
-                for glyph in over:
-                    glyph.underline = stroke
-                yield stroke
-                break
 
 
 def annotations_of(page: pikepdf.Page) -> list[pikepdf.Object]:

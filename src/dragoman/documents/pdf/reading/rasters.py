@@ -34,6 +34,15 @@ class Raster:
     def scale(self) -> float:
         return float(self.pixels.shape[1] / self.box.width)
 
+    @property
+    def pixel(self) -> float:
+        """Its width in points: about half of one on A4, and more on a poster."""
+        return 1 / self.scale
+
+    def clear(self, box: Box, margin: int) -> None:
+        """Unset a box in a mask, with so many pixels around it."""
+        self.within(box.grown(margin * self.pixel, margin * self.pixel))[:] = 0
+
     def column(self, x: float) -> int:
         return max(round((x - self.box.left) * self.scale), 0)
 
@@ -50,6 +59,9 @@ class Raster:
         """The part of a box in which a mask is set."""
         part = self.within(box)
         return np.count_nonzero(part) / max(part.size, 1)
+
+    def blank(self) -> "Raster":
+        return Raster(np.zeros_like(self.pixels), self.box)
 
     def marked(self, boxes: Iterable[tuple[Box, int]]) -> "Raster":
         """A page's mask, with these boxes set as well. Each comes with the angle of its frame."""

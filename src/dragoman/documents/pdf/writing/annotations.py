@@ -17,7 +17,7 @@ class MovedAnnotations:
     def place(self, key: tuple[int, int], page_number: int, box: Box) -> None:
         """`key` is its own page's number and its index there."""
         page = self._pdf.pages[page_number - 1]
-        annotation = annotations_of(self._pdf.pages[key[0] - 1])[key[1]]
+        annotation = self._pdf.pages[key[0] - 1].Annots[key[1]]
         if key in self._moved or key[0] != page_number:
             own = {
                 k: value
@@ -82,7 +82,10 @@ class StructureTags:
 
 def _add(pdf: pikepdf.Pdf, page: pikepdf.Page, annotation: pikepdf.Dictionary) -> pikepdf.Object:
     added = pdf.make_indirect(annotation)
-    page.obj.Annots = pikepdf.Array([*annotations_of(page), added])
+    listed = page.obj.get("/Annots")
+    if not isinstance(listed, pikepdf.Array) or listed.is_indirect:  # Other pages may share it.
+        page.obj.Annots = pikepdf.Array(annotations_of(page))
+    page.obj.Annots.append(added)
     return added
 
 

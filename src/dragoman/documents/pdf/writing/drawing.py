@@ -39,6 +39,7 @@ class Pen:
         self, pdf: pikepdf.Pdf, fonts: EmbeddedFonts, resources: NamedResources, setting: Typeset
     ) -> None:
         self._pdf, self._fonts, self._resources, self._setting = pdf, fonts, resources, setting
+        self._grounds: list[str] = []
         self._text: list[str] = []
         self._paths: list[str] = []
         self._state: dict[str, str] = {}
@@ -50,18 +51,31 @@ class Pen:
                     self._draw_kept(run.kept, box.left, line.baseline)
                 else:
                     self._draw_text(run, box.left, line.baseline)
-                if run.style.is_underlined or (run.kept and run.kept.glyphs[0].underline):
-                    size, colour = (
-                        self._setting.size,
-                        run.kept.glyphs[0].colour if run.kept else run.style.colour,
-                    )
-                    self._fill(
-                        box._replace(bottom=line.baseline - 0.16 * size, top=line.baseline - 0.11 * size),
-                        colour,
-                    )
-        return "\n".join(
-            ["q", f"{_numbers(*rotation(angle))} cm", "BT", *self._text, "ET", *self._paths, "Q"]
-        )
+                self._decorate(run, box, line.baseline)
+        turning = f"{_numbers(*rotation(angle))} cm"
+        return "\n".join(["q", turning, "q", *self._grounds, "Q", "BT", *self._text, "ET", *self._paths, "Q"])
+
+    def _decorate(self, run: GlyphRun, box: Box, baseline: float) -> None:
+        style, size = run.style, self._setting.size
+        colour, highlight = style.colour, style.highlight
+        is_underlined, is_struck = style.is_underlined, style.is_struck
+        if run.kept:
+            first = run.kept.glyphs[0]
+            colour, highlight = (
+                first.colour or colour,
+                first.highlight.colour if first.highlight else highlight,
+            )
+            is_underlined, is_struck = is_underlined or bool(first.underline), is_struck or bool(first.strike)
+
+        def band(bottom: float, top: float) -> Box:
+            return box._replace(bottom=baseline + bottom * size, top=baseline + top * size)
+
+        if highlight:  # Those of neighbouring runs overlap a little, or a seam would show.
+            self._grounds.append(self._filled(band(-0.22, 0.86).grown(0.2, 0), highlight))
+        if is_underlined:
+            self._paths.append(self._filled(band(-0.16, -0.11), colour))
+        if is_struck:
+            self._paths.append(self._filled(band(0.25, 0.31), colour))
 
     def _draw_text(self, run: GlyphRun, left: float, baseline: float) -> None:
         """One glyph of a cluster carries all its text. The others are paths, which nobody can copy."""
@@ -119,12 +133,11 @@ class Pen:
             self._text.append(f"{matrix} Tm <{glyph.shown[0].code.hex()}> Tj")
         for stroke in kept.strokes:
             box = stroke.box
-            self._fill(Box(*moved(box.left, box.bottom), *moved(box.right, box.top)), kept.glyphs[0].colour)
+            place = Box(*moved(box.left, box.bottom), *moved(box.right, box.top))
+            self._paths.append(self._filled(place, kept.glyphs[0].colour))
 
-    def _fill(self, box: Box, colour: Colour | None) -> None:
-        self._paths.append(
-            f"{self._colour(colour)} {_numbers(box.left, box.bottom, box.width, box.height)} re f"
-        )
+    def _filled(self, box: Box, colour: Colour | None) -> str:
+        return f"{self._colour(colour)} {_numbers(box.left, box.bottom, box.width, box.height)} re f"
 
     def _colour(self, colour: Colour | None) -> str:
         """For filling and for stroking."""

@@ -62,6 +62,8 @@ class Fitter:
     ) -> None:
         self._room, self._block, self._shaper, self._words = room, room.block, shaper, words
         self._mirrored = mirrored
+        # A place that is beside any picture which the original ran round.
+        self._deepest_start = max(line.box.left for line in self._block.lines)
         above, below = shaping.reach(words)
         # Accents on capitals reach into the space between lines, but some scripts' marks need their own.
         self._above, self._below = max(ASCENT, above - 0.15), max(DESCENT, below - 0.05)
@@ -87,7 +89,8 @@ class Fitter:
         size, count, measures = self._block.size, len(self._block.lines), self._room.measures()
         scales = [each for each in _SCALES if each * size >= _SMALLEST]
         pitches = dict.fromkeys((self._usual, (self._usual + self._tightest) / 2, self._tightest))
-        lifts = (0,) if self._block.marker or self._block.lines[0].leader else (0, 0.25, 0.5, 1)
+        is_pinned = self._block.marker or self._block.lines[0].leader or self._room.is_under_rule
+        lifts = (0,) if is_pinned else (0, 0.25, 0.5, 1)
         for scale, squeeze in ((1, 1), *product((1, *scales), [_SQUEEZE])):
             # A label stays on one line if it can, and does not become a tower of single words.
             most = 2 * count + 1 if scale > 0.8 else 1000
@@ -145,7 +148,7 @@ class Fitter:
         if is_beyond := baseline - self._below * size < own.bottom - 0.5:
             bottom -= (0.12 + attempt.gap * bool(before)) * size
         start = self._start(is_first=not before)
-        inside = max(start, self._block.lines[0].box.left) + size / 4
+        inside = max(start, self._deepest_start) + size / 4
         x = {"centre": own.middle, "right": own.right - size / 4}.get(alignment, inside)
         if not (sides := room.span(top, bottom, x, attempt.measure)):
             return None

@@ -1,5 +1,6 @@
 """The room that a block's translation may take, and how it is aligned there."""
 
+from bisect import bisect
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
@@ -17,18 +18,30 @@ TextAlignment = Literal["left", "right", "centre", "justified"]
 _CLEAR = 0.45
 
 
+def _top(block: TextBlock) -> float:
+    return block.box.top
+
+
 class FreeSpace:
     """One frame of a page. `taken` is set wherever there is `ink` or text."""
 
     def __init__(self, ink: Raster, taken: Raster, blocks: Sequence[TextBlock]) -> None:
-        self.ink, self.taken, self.blocks = ink, taken, blocks
+        self.ink, self.taken = ink, taken
         page, text = taken.box, around(block.box for block in blocks)
         margin = max(
             min(text.left - page.left, page.right - text.right, 0.12 * page.width), 0.05 * page.width
         )
         self.margins = around([text, page.grown(-margin, -0.05 * page.height)])
         self.columns = [block for block in blocks if block.is_prose]
+        self._by_top = sorted(blocks, key=_top)
+        self._tallest = max(block.box.height for block in blocks)
         self._flush = Counter(round(line.box.right) for block in self.columns for line in block.lines[:-1])
+
+    def near(self, box: Box, distance: float) -> list[TextBlock]:
+        """The blocks that are less than so far above or below a box."""
+        start = bisect(self._by_top, box.bottom - distance, key=_top)
+        end = bisect(self._by_top, box.top + distance + self._tallest, key=_top)
+        return [each for each in self._by_top[start:end] if each.box.shared_height(box) > -distance]
 
     def is_justified_at(self, right: float) -> bool:
         return self._flush[round(right)] > 3
@@ -39,27 +52,25 @@ class BlockRoom:
 
     def __init__(self, block: TextBlock, space: FreeSpace, own: Box) -> None:
         self.block, self.box, self._space = block, own, space
-        self._taken = space.taken
+        self._taken, pixel = space.taken, space.taken.pixel
         # On a photograph there are edges everywhere.
         if len(block.lines) == 1 or space.ink.share(block.lines[-1].box.grown(0, -0.2 * block.size)) > 0.03:
-            self._taken.within(own.grown(0.5, 0.5))[:] = 0
+            self._taken.clear(own, 1)
         for line, following in zip(block.lines, [*block.lines[1:], None], strict=True):
             extent = around([line.box, line.extent, *(each.box for each in line.leader)])
             bottom = min(extent.bottom, following.box.top) if following else extent.bottom
-            self._taken.within(extent._replace(bottom=bottom).grown(0.5, 0.5))[:] = 0
+            self._taken.clear(extent._replace(bottom=bottom), 1)
         first, last = block.lines[0], block.lines[-1]
         # A tight table's rules pass through its descenders, and still end the cell.
         for rim in (
-            own._replace(top=last.baseline - 0.1 * last.size - 0.5),
-            own._replace(bottom=first.baseline + 0.68 * first.size + 0.5),
+            own._replace(top=last.baseline - 0.1 * last.size - pixel),
+            own._replace(bottom=first.baseline + 0.68 * first.size + pixel),
         ):
-            self._taken.within(rim.grown(0.5, 0))[:] |= space.ink.within(rim.grown(0.5, 0))
-        self.sides = self.span(
-            first.baseline + 0.6 * first.size, first.baseline, first.box.middle, space.margins
-        ) or (
-            own.left,
-            own.right,
-        )
+            self._taken.within(rim.grown(pixel, 0))[:] |= space.ink.within(rim.grown(pixel, 0))
+        tops = first.box._replace(bottom=first.baseline + 0.5 * first.size, top=first.box.top + 2 * pixel)
+        self.is_under_rule = bool(space.ink.within(tops).all(axis=1).any())
+        sides = self.span(first.baseline + 0.6 * first.size, first.baseline, first.box.middle, space.margins)
+        self.sides = sides or (own.left, own.right)
         over = [
             each.box
             for each in space.columns
@@ -82,15 +93,16 @@ class BlockRoom:
         left = taken.box.left + (int(before[-1]) + 1 if before.size else 0) / taken.scale
         right = taken.box.left + (at + int(after[0]) if after.size else len(band)) / taken.scale
         # It may come as near as the original did.
-        left = min(left + clear, own.left) if left < own.left + 1 else left + clear
-        right = max(right - clear, own.right) if right > own.right - 1 else right - clear
+        slack = 2 * taken.pixel
+        left = min(left + clear, own.left) if left < own.left + slack else left + clear
+        right = max(right - clear, own.right) if right > own.right - slack else right - clear
         return max(left, within.left), min(right, within.right)
 
     @cached_property
     def flush_with(self) -> Box:
         """The box of the blocks nearby that share its aligned side, and of its column."""
         own, size, side = self.box, self.block.size, 2 if self.alignment == "right" else 0
-        near = (each.box for each in self._space.blocks if each.box.shared_height(own) > -30 * size)
+        near = (each.box for each in self._space.near(own, 30 * size))
         return around(
             [own, self._column or own, *(each for each in near if abs(each[side] - own[side]) < 0.2 * size)]
         )
@@ -130,6 +142,9 @@ class BlockRoom:
         def agree(values: list[float]) -> bool:
             return max(values) - min(values) < near
 
+        # A first line may be indented, but seldom does a last one happen to end with it.
+        if agree([box.right for box in boxes]) and boxes[-1].left > min(box.left for box in boxes) + size:
+            return "right"
         is_flush = agree([box.left for box in boxes[1:]]) and (
             len(boxes) > 2 or agree([box.left for box in boxes])
         )
@@ -150,14 +165,14 @@ class BlockRoom:
             return "left"
         near = (0.4 if self.block.is_scanned else 0.1) * size
         votes = Counter[TextAlignment]()
-        for other in self._space.blocks:
-            if (distance := -other.box.shared_height(own)) < 12 * size and abs(
-                other.box.width - own.width
-            ) > 4 * near:
-                weight = round(100 * size / (max(distance, 0) + 2 * size))
-                votes["left"] += weight * (abs(other.box.left - own.left) < near)
-                votes["right"] += weight * (abs(other.box.right - own.right) < near and not other.is_prose)
-                votes["centre"] += weight * (abs(other.box.middle - own.middle) < 2 * near)
+        for other in self._space.near(own, 12 * size):
+            box = other.box
+            if box.right < own.left or box.left > own.right or abs(box.width - own.width) <= 4 * near:
+                continue
+            weight = round(100 * size / (max(-box.shared_height(own), 0) + 2 * size))
+            votes["left"] += weight * (abs(box.left - own.left) < near)
+            votes["right"] += weight * (abs(box.right - own.right) < near and not other.is_prose)
+            votes["centre"] += weight * (abs(box.middle - own.middle) < 2 * near)
         if votes.total():
             return votes.most_common(1)[0][0]
         before, after = own.left - self.sides[0], self.sides[1] - own.right

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, groupby
+from itertools import accumulate
 from typing import IO
 
 import pikepdf
@@ -82,11 +82,11 @@ class Typesetter:
         tags, added = StructureTags(self._pdf, page.page), []
         for block, share, setting in self._settings(text, translated):
             tag = next((glyph.tag for glyph in block.glyphs if glyph.tag is not None), None)
-            added += [
-                tags.opening(tag),
-                Pen(self._pdf, self._fonts, resources, setting).instructions(block.angle),
-                "EMC",
-            ]
+            drawn = Pen(self._pdf, self._fonts, resources, setting).instructions(block.angle)
+            if block in text.watermarks:  # It is drawn last, and must not hide what it lay under.
+                blending = resources.name("/ExtGState", pikepdf.Dictionary(BM=pikepdf.Name.Darken))
+                drawn = f"q {blending} gs\n{drawn}\nQ"
+            added += [tags.opening(tag), drawn, "EMC"]
             self._move_annotations(page.number, setting, block.angle)
             if not setting.is_whole:
                 self.overfull.append(page.number)
@@ -138,11 +138,14 @@ class Typesetter:
             block: [line.box for line in block.lines] + [each.box for each in _beside(block)]
             for block in text.blocks
         }
-        for angle, group in groupby(translated, lambda block: block.angle):
-            boxes = [(box, block.angle) for block, own in occupied.items() for box in own]
-            taken = text.page.ink.marked([*boxes, *((each.box, each.angle) for each in text.page.strays)])
-            level = [block for block in text.blocks if block.angle == angle]
-            space = FreeSpace(text.page.ink.in_frame(angle), taken.in_frame(angle), level)
+        for (angle, is_watermark), group in _layers(text, translated).items():
+            # A watermark and the text that it lies across are not in each other's way.
+            others = [block for block in text.blocks if (block in text.watermarks) == is_watermark]
+            boxes = [(box, block.angle) for block in others for box in occupied[block]]
+            ink = text.page.ink.blank() if is_watermark else text.page.ink
+            taken = ink.marked([*boxes, *((each.box, each.angle) for each in text.page.strays)])
+            level = [block for block in others if block.angle == angle]
+            space = FreeSpace(ink.in_frame(angle), taken.in_frame(angle), level)
             for block in group:
                 share = self._shares.pop(block)
                 setting = self._set(text, block, share, shaper, space)
@@ -168,7 +171,7 @@ class Typesetter:
                 box._replace(left=min(box.left, first.left), right=max(box.right, first.right)),
                 erased + marker.glyphs,
             )
-            space.taken.within(first.grown(1, 0.5))[:] = 0
+            space.taken.clear(first.grown(space.taken.pixel, 0), 1)
         setting = Fitter(
             BlockRoom(block, space, box), shaper, shaper.words(items), mirrored=share.is_mirrored
         ).fit()
@@ -204,6 +207,14 @@ class Typesetter:
                     boxes[key].append(box)
             for key, own in boxes.items():
                 self._annotations.place(key, page_number, around(own).turned(angle))
+
+
+def _layers(text: PageText, blocks: list[TextBlock]) -> dict[tuple[int, bool], list[TextBlock]]:
+    """By their angle, and by whether they are watermarks."""
+    layers = defaultdict(list)
+    for block in blocks:
+        layers[block.angle, block in text.watermarks].append(block)
+    return layers
 
 
 def _beside(block: TextBlock) -> list[Glyph]:
