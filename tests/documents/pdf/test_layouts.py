@@ -165,6 +165,33 @@ def test_a_tables_top_rule_is_not_its_captions_underline():
     assert (pdfs.pixels(pdfs.translated(data, lambda _: "Why"), rule) == pdfs.pixels(data, rule)).all()
 
 
+def test_a_word_that_is_longer_than_its_cell_is_hyphenated():
+    data = made(text(33, 200, "Late", "payment") + "0.5 w 30 150 45 65 re S")
+    found = pdfs.words(pdfs.translated(data, lambda _: "Zahlungsverzugszinsen"))
+    assert [word for word, _ in found] == ["Zah-", "lungs-", "verzugs-", "zinsen"]
+
+
+def test_a_heading_may_reach_over_the_cells_below_it():
+    data = made(text(30, 250, "Terms", size=16) + text(85, 220, *PROSE))
+    found = pdfs.words(pdfs.translated(data, lambda said: said.replace("Terms", "Zahlungsbedingungen")))
+    assert (found[0][0], found[0][1].width > 140) == ("Zahlungsbedingungen", True)
+
+
+def test_text_whose_font_gives_the_wrong_letters_stays_with_a_warning():
+    data = made(text(30, 270, "[ÉÇÉÜtuÄx VöÅtÜt wx WÑâàtwÉá") + text(30, 230, *PROSE))
+    assert texts(data) == [PARAGRAPH]
+    assert [code for code, _ in pdfs.warnings(data)[0]] == ["not_translated"]
+
+
+def test_a_ligature_that_is_mapped_to_its_last_letter_is_read_by_its_name():
+    def change(pdf):
+        font = pdf.pages[0].Resources.Font.R
+        font.Encoding = pikepdf.Dictionary(Differences=[ord("X"), Name("/f_f_i")])
+        font.ToUnicode = pdf.make_stream(b"1 beginbfchar <58> <0069> endbfchar")
+
+    assert texts(made(text(30, 200, "oXce"), change=change)) == ["office"]
+
+
 def test_sentences_in_a_typewriters_font_are_prose_and_a_listing_is_not():
     typed = text(30, 150, "The lamp was lit at dusk on every day.", font="C")
     listing = text(30, 100, "Print the value of lamp(oil) to a file.", font="C")

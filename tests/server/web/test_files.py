@@ -1,12 +1,14 @@
 """The Translate view's files."""
 
 import re
+import zipfile
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from tests.audio.signals import wav_bytes
+from tests.documents.pdf import pdfs
 from tests.documents.xml_rules.kit import rules, translate
 from tests.server.web.using import PHONE, another_tab, choose, press, saved, until
 from tests.support.speech import HELLO
@@ -53,6 +55,15 @@ def test_a_warning_that_comes_only_with_the_download_is_shown(page):
     assert "Move %s to %d now" in saved(page, page.get_by_role("button", name="Download"))[1]
     expect(page.locator("#uploads .faint")).to_have_text("Done, with 1 warning")
     expect(page.locator(".notes")).to_contain_text("A string was left as it was")
+
+
+def test_a_pdf_is_saved_as_a_word_file_too(page):
+    choose(page, "a.pdf", pdfs.LEAFLET)
+    with page.expect_download() as download:
+        press(page, "As DOCX")
+    assert download.value.suggested_filename == "a.de.docx"
+    with zipfile.ZipFile(download.value.path()) as archive:
+        assert b"THE LIGHTHOUSE" in archive.read("word/document.xml")
 
 
 def test_xml_of_an_unknown_kind_is_given_elements_and_rules(page):

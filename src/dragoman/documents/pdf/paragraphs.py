@@ -28,6 +28,7 @@ _WORD = regex.compile(rf"\p{{L}}\p{{M}}*\p{{L}}|[{scripts.UNSPACED}]")
 # Longer than `lim`, `sin` and `exp`.
 _PROSE_WORD = regex.compile(rf"\p{{L}}{{4}}|[{scripts.UNSPACED}]|\b(?:and|for|the|let|if|is|of|or)\b")
 _PAGE_NUMBER = regex.compile(r"(?i)[-– ]*(?=[ivxlc])l?x{0,3}(?:ix|iv|v?i{0,3})[-– ]*")
+_STRAY_CAPITAL = regex.compile(r"\p{Ll}[À-ÖØ-Þ]")
 _CODE_SIGN = regex.compile(r"[\\{}=_<>|$#]|\w\(|;$|^\S+$")
 _SYMBOL = regex.compile(r"(?![©®™°§№])[\p{So}\p{Regional_Indicator}\U0001d400-\U0001d7ff]")
 _IN_FORMULA = regex.compile(r"[\d\p{Sm}\p{Ps}\p{Pe}\p{Greek}/!′^]")
@@ -77,7 +78,12 @@ class PageText:
         glyphs = [glyph for block in self.blocks for glyph in block.glyphs]
         self.places = {block: at for at, block in enumerate(self.blocks)}
         self.characters = len(glyphs)
-        self.unmapped = sum(not (each.text or each.font.is_maths or each.font.is_ornament) for each in glyphs)
+        self._garbled = {block for block in self.blocks if _is_garbled(block.text)}
+        self.unmapped = sum(
+            block in self._garbled or not (each.text or each.font.is_maths or each.font.is_ornament)
+            for block in self.blocks
+            for each in block.glyphs
+        )
         self._is_typewritten = _is_monospaced(glyphs)
         self._typed = {glyph for block in self.blocks if _is_typed_prose(block) for glyph in block.glyphs}
         self.in_rows = {block for row in page.rows if len(row) > 1 for cell in row for block in cell}
@@ -120,7 +126,7 @@ class PageText:
         glyphs = block.glyphs
         free = "".join((" " if self.is_kept(each) else each.text) + " " * each.is_spaced for each in glyphs)
         text = block.text
-        if sum(not each.text for each in glyphs) > 0.3 * len(glyphs):
+        if block in self._garbled or sum(not each.text for each in glyphs) > 0.3 * len(glyphs):
             return False
         if any(each.font.is_maths for each in glyphs):
             return _PROSE_WORD.search(free) is not None
@@ -174,6 +180,11 @@ class PdfParagraph:
                 else:
                     items.append((_glue(line.text, following), None))
             yield from (each for each in items if each[0])
+
+
+def _is_garbled(text: str) -> bool:
+    """Whether its font gives the wrong letters, which shows in accented capitals in the middle of words."""
+    return len(_STRAY_CAPITAL.findall(text)) > max(2, len(text) / 20)
 
 
 def _is_monospaced(glyphs: Sequence[Glyph]) -> bool:

@@ -49,6 +49,7 @@ _NO_TEXT = regex.compile(r"[\p{Cc}\p{Co}\p{Cs}\p{Cn}\ufffd]")
 _PRESENTATION_FORM = regex.compile(r"[\ufb00-\ufdff\ufe70-\ufefe]")
 # A glyph's name that only repeats its code, as in TeX's bitmap fonts.
 _NUMBERED = re.compile(r"[a-zA-Z]{0,4}(\d{1,3})")
+_LIGATURE = re.compile(r"[a-zA-Z](?:_[a-z])+|ff?[il]|ff")
 _NOT_NEEDED = ("/CharProcs", "/Resources", "/FontFile3", "/CIDToGIDMap", "/CIDSet")
 
 
@@ -88,6 +89,9 @@ class SourceFont:
         self.is_light = bool(_LIGHT.search(self._name))
         self.is_ornament = bool(_ORNAMENTS.search(self._name))
         self._unnamed = self._unnamed_codes(int(descriptor.get("/Flags", 0)))
+        # Some programs map a ligature to its last letter, and then only its name has the others.
+        names = _glyph_names(dictionary.get("/Encoding"))
+        self._ligatures = {code: _meaning(name) for code, name in names.items() if _LIGATURE.fullmatch(name)}
         self.typeface = _typeface(self._name, descriptor)
         self.em = 1.0
         if isinstance(self._font, PDFType3Font):
@@ -129,8 +133,8 @@ class SourceFont:
             if len(low) == len(code) and low <= code <= high
         )
         cid = next(own, next(iter(self._font.decode(code)), 0))
-        text = ""
-        if self._has_map or number not in self._unnamed:
+        text = self._ligatures.get(number, "")
+        if not text and (self._has_map or number not in self._unnamed):
             with suppress(PDFUnicodeNotDefined):
                 text = self._font.to_unichr(number if self._has_map else cid)
         text = _PRESENTATION_FORM.sub(lambda form: unicodedata.normalize("NFKC", form[0]), text)
@@ -147,19 +151,30 @@ class SourceFont:
         if encoding is None and flags & _SYMBOLIC and self.is_embedded:
             is_renumbered = self.dictionary.get("/Subtype") == "/TrueType"
             return set(range(256 if is_renumbered and int(self.dictionary.get("/FirstChar", 0)) < 32 else 0))
-        unnamed, code = set(), 0
-        for entry in encoding.get("/Differences", []) if isinstance(encoding, pikepdf.Dictionary) else []:
-            if isinstance(entry, int):
-                code = entry
-                continue
-            name = bytes(entry).decode("latin-1")[1:]
-            try:
-                name2unicode(name)
-            except (KeyError, ValueError):
-                if not ((numbered := _NUMBERED.fullmatch(name)) and int(numbered[1]) == code):
-                    unnamed.add(code)
-            code += 1
+        unnamed = set()
+        for code, name in _glyph_names(encoding).items():
+            numbered = _NUMBERED.fullmatch(name)
+            if not (_meaning(name) or (numbered and int(numbered[1]) == code)):
+                unnamed.add(code)
         return unnamed
+
+
+def _glyph_names(encoding: pikepdf.Object | None) -> dict[int, str]:
+    """Those that a simple font gives to its codes itself."""
+    names, code = {}, 0
+    for entry in encoding.get("/Differences", []) if isinstance(encoding, pikepdf.Dictionary) else []:
+        if isinstance(entry, int):
+            code = entry
+        else:
+            names[code], code = bytes(entry).decode("latin-1")[1:], code + 1
+    return names
+
+
+def _meaning(name: str) -> str:
+    try:
+        return name2unicode(name)
+    except (KeyError, ValueError):
+        return ""
 
 
 def is_text(text: str) -> bool:

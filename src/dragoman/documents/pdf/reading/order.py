@@ -1,7 +1,7 @@
 """The order in which a page is read: down each column, and along each row of a table."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from dragoman.documents.pdf.reading.blocks import TextBlock
 
@@ -9,25 +9,62 @@ from dragoman.documents.pdf.reading.blocks import TextBlock
 BlockRow = list[list[TextBlock]]
 
 _DEEPEST = 12
+# The lines of a cell. More are a column of text.
+_TALLEST_CELL = 15
 
 
 def rows(blocks: Sequence[TextBlock], right_to_left: bool, depth: int = 0) -> Iterator[BlockRow]:
     """A page is cut into strips. Strips that share a gutter between paragraphs are read by columns."""
-    for group in _sharing_gutters(_strips(blocks)):
-        columns = _columns([block for strip in group for block in strip])
-        if depth < _DEEPEST and _are_prose(columns):
-            for column in reversed(columns) if right_to_left else columns:
-                yield from rows(column, right_to_left, depth + 1)
-            continue
-        for strip in group:
-            cells = [
-                sorted(cell, key=lambda block: (-round(block.box.top), block.box.left))
-                for cell in _columns(strip)
-            ]
-            if len(cells) == 1:
-                yield from ([[block]] for block in cells[0])
+    for is_table, strips in _tables_and_the_rest(blocks, right_to_left):
+        for group in [strips] if is_table else _sharing_gutters(strips):
+            columns = _columns([block for strip in group for block in strip])
+            if not is_table and depth < _DEEPEST and _are_prose(columns):
+                for column in reversed(columns) if right_to_left else columns:
+                    yield from rows(column, right_to_left, depth + 1)
             else:
-                yield cells[::-1] if right_to_left else cells
+                yield from (row for strip in group for row in _across(strip, right_to_left))
+
+
+def _across(strip: list[TextBlock], right_to_left: bool) -> list[BlockRow]:
+    cells = [
+        sorted(cell, key=lambda block: (-round(block.box.top), block.box.left)) for cell in _columns(strip)
+    ]
+    if len(cells) == 1:
+        return [[[block]] for block in cells[0]]
+    return [cells[::-1] if right_to_left else cells]
+
+
+def _tables_and_the_rest(
+    blocks: Sequence[TextBlock], right_to_left: bool
+) -> Iterator[tuple[bool, list[list[TextBlock]]]]:
+    """Runs of strips, and whether the file draws each as it would a table."""
+    places = {block: at for at, block in enumerate(sorted(blocks, key=_first_drawn))}
+    rest: list[list[TextBlock]] = []
+    for is_row, group in groupby(
+        _strips(blocks), lambda strip: _is_drawn_as_row(strip, places, right_to_left)
+    ):
+        strips = list(group)
+        if is_row and len(strips) > 1:
+            yield from [(False, rest), (True, strips)]
+            rest = []
+        else:
+            rest += strips
+    yield False, rest
+
+
+def _first_drawn(block: TextBlock) -> int:
+    return block.lines[0].glyphs[0].order
+
+
+def _is_drawn_as_row(strip: list[TextBlock], places: dict[TextBlock, int], right_to_left: bool) -> bool:
+    """That is cell after cell, with nothing in between. Columns of text are each drawn to their foot."""
+    cells, own = _columns(strip), sorted(strip, key=_first_drawn)
+    if len(cells) < 2 or own[0].is_scanned or places[own[-1]] - places[own[0]] >= len(own):
+        return False
+    if own[0] not in cells[-1 if right_to_left else 0]:  # A footnote, beside the end of the next column.
+        return False
+    is_low = all(sum(len(block.lines) for block in cell) <= _TALLEST_CELL for cell in cells)
+    return is_low and all(one.lines[-1].glyphs[0].order < _first_drawn(other) for one, other in pairwise(own))
 
 
 def _apart(
@@ -76,17 +113,4 @@ def _are_prose(columns: list[list[TextBlock]]) -> bool:
     is_table = (
         len(columns) > 1 and min(map(len, tops[:2])) > 2 and len(tops[0] & tops[1]) > 0.8 * len(tops[0])
     )
-    return sum(map(bool, prose)) > 1 and not is_table and not _are_drawn_across(columns)
-
-
-def _are_drawn_across(columns: list[list[TextBlock]]) -> bool:
-    """A file goes from a column of text to the next once, but from a cell to its neighbour in every row."""
-    places = {block: at for at, column in enumerate(columns) for block in column}
-    drawn = sorted(places, key=lambda block: block.lines[0].glyphs[0].order)
-    crossings = sum(
-        places[one] != places[other] and one.box.shared_height(other.box) > 0
-        for one, other in pairwise(drawn)
-        if one.is_prose or other.is_prose
-    )
-    is_often = crossings > len(columns) and 2 * crossings >= sum(block.is_prose for block in drawn)
-    return is_often and not drawn[0].is_scanned
+    return sum(map(bool, prose)) > 1 and not is_table

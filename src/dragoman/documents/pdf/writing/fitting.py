@@ -54,6 +54,10 @@ class _Attempt:
     gap: float = _GAPS[-1]
 
 
+def _at_line_end(word: ShapedWord) -> ShapedWord:
+    return word.hyphenated or word
+
+
 class Fitter:
     """With `mirrored`, the translation runs the other way than the original."""
 
@@ -125,15 +129,14 @@ class Fitter:
             if not (sides := self._sides(attempt, baseline, lines)):
                 break
             end, width, room = at, 0.0, sides[1] - sides[0] + 0.01
-            while end < len(words) and width + words[end].width * unit <= room:
+            while end < len(words) and width + _at_line_end(words[end]).width * unit <= room:
                 width += (words[end].width + words[end].space) * unit
                 end += 1
             if end == at:
                 break
-            width -= words[end - 1].space * unit
-            lines.append(
-                self._aligned(words[at:end], width, sides, baseline, size, is_last=end == len(words))
-            )
+            own = [*words[at : end - 1], _at_line_end(words[end - 1])]
+            width = (sum(word.width + word.space for word in own) - own[-1].space) * unit
+            lines.append(self._aligned(own, width, sides, baseline, size, is_last=end == len(words)))
             at, baseline = end, baseline - attempt.pitch * size
         return lines, len(words) - at
 

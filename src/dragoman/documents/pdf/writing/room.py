@@ -113,7 +113,9 @@ class BlockRoom:
         inner = self._taken.box.grown(-0.05 * self._taken.box.width, 0)
         margins = margins._replace(left=max(margins.left, inner.left), right=min(margins.right, inner.right))
         others = [each.box for each in self._space.columns if each is not self.block]
-        beside = [each for each in others if each.shared_height(own) > -4 * size]
+        # One that is in no column of text may reach over those that begin below it.
+        reach = 4 * size if self._column or len(self.block.lines) > 1 else 0
+        beside = [each for each in others if each.shared_height(own) > -reach]
         widest = own._replace(
             left=min(
                 max([margins.left, *(each.right + size for each in beside if each.right < own.left)]),

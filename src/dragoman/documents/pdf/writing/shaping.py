@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import groupby, pairwise
 from typing import NamedTuple
@@ -31,6 +31,13 @@ _BREAK = regex.compile(
     | (?<![\p{{Ps}}\p{{Pi}}\ ])(?=[{_IDEOGRAPHIC}])(?![{_NO_START}])
     | (?<=\p{{Line_Break=SA}}{{3}})(?=[เแโใไເແໂໃໄ])""",
     regex.VERBOSE,
+)
+_PLAIN_WORD = regex.compile(r"\p{P}*[\p{Latin}\p{Greek}\p{Cyrillic}]+\p{P}* ?")
+_VOWELS = "aeiouyæøœıаеиоуыэюяіαεηιουω"
+_CONSONANT = rf"[^{_VOWELS}\P{{L}}]"
+# One begins with the last consonant before its vowel, or with letters that stand for one sound.
+_SYLLABLE = regex.compile(
+    rf"[{_VOWELS}]{_CONSONANT}*?(?<=\p{{L}}{{2}})(sch|[cpst]h|ck|{_CONSONANT})(?=[{_VOWELS}])"
 )
 _UNSEEN = regex.compile(r"[\p{Default_Ignorable_Code_Point}]")
 # What a font may lack, and what looks the same.
@@ -71,13 +78,14 @@ class GlyphRun:
 
 @dataclass(frozen=True, slots=True)
 class ShapedWord:
-    """Its `width` is without the `space` at its end."""
+    """Its `width` is without the `space` at its end. A syllable is `hyphenated` where it ends a line."""
 
     runs: Sequence[GlyphRun]
     width: float
     space: float
     items: Sequence[StyledItem]
     levels: Sequence[int]
+    hyphenated: "ShapedWord | None" = None
 
 
 def styled(unit: Unit, usual: TextStyle) -> list[StyledItem]:
@@ -113,8 +121,15 @@ class Shaper:
 
     def letters(self, word: ShapedWord) -> list[ShapedWord]:
         """A word that is longer than a line, as pieces between which it can be broken."""
-        cuts = [each.span() for each in regex.finditer(r"\X{1,3} *", _text(word.items))]
-        return [self._word(word.items[a:b], word.levels[a:b]) for a, b in cuts]
+        text, items, levels = _text(word.items), word.items, word.levels
+        if not (starts := _syllables(text)):
+            cuts = [each.span() for each in regex.finditer(r"\X{1,3} *", text)]
+            return [self._word(items[a:b], levels[a:b]) for a, b in cuts]
+        pieces = []
+        for a, b in pairwise([0, *starts]):
+            hyphenated = self._word([*items[a:b], ("-", items[b - 1][1])], [*levels[a:b], levels[b - 1]])
+            pieces.append(replace(self._word(items[a:b], levels[a:b]), hyphenated=hyphenated))
+        return [*pieces, self._word(items[starts[-1] :], levels[starts[-1] :])]
 
     def _word(self, items: Sequence[StyledItem], levels: Sequence[int]) -> ShapedWord:
         runs, keys = [], list(zip(self._fonts(items), items, levels, strict=True))
@@ -184,6 +199,14 @@ def reach(words: Sequence[ShapedWord]) -> tuple[float, float]:
             above = max(above, (y + extents.y_bearing) / font.face.upem)
             below = max(below, -(y + extents.y_bearing + extents.height) / font.face.upem)
     return above, below
+
+
+def _syllables(word: str) -> list[int]:
+    """Roughly where its later syllables begin. An address has none, since a hyphen would change it."""
+    if not _PLAIN_WORD.fullmatch(word):
+        return []
+    bare = "".join(unicodedata.normalize("NFD", each)[0].lower()[0] for each in word)
+    return [each.start(1) for each in _SYLLABLE.finditer(bare)]
 
 
 def _text(items: Sequence[StyledItem]) -> str:
