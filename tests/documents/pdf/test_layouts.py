@@ -192,6 +192,14 @@ def test_a_ligature_that_is_mapped_to_its_last_letter_is_read_by_its_name():
     assert texts(made(text(30, 200, "oXce"), change=change)) == ["office"]
 
 
+def test_the_lines_of_a_crooked_scan_are_one_paragraph_and_are_set_apart():
+    wide = [f"{PROSE[0]} {PROSE[1]}", "before him."] * 2
+    layer = "3 Tr " + text(0, 0, *wide, size=8, pitch=9)
+    data = made(f"q 400 0 0 300 0 0 cm {GREY} Q q 1 -0.045 0.045 1 20 250 cm {layer} Q")
+    assert texts(data) == [" ".join(wide[:2])] * 2
+    assert not pdfs.overlaps(pdfs.translated(data, lambda said: said.replace("e", "a")))
+
+
 def test_sentences_in_a_typewriters_font_are_prose_and_a_listing_is_not():
     typed = text(30, 150, "The lamp was lit at dusk on every day.", font="C")
     listing = text(30, 100, "Print the value of lamp(oil) to a file.", font="C")

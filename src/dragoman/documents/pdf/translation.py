@@ -18,6 +18,8 @@ from dragoman.documents.pdf.writing.typesetter import Typesetter
 
 # The blocks that one paragraph may run through, and those that may stand between two of them.
 _MOST_PARTS, _MOST_BETWEEN = 6, 40
+# With fewer lines, a block that has another beside it is more likely a cell.
+_COLUMN = 8
 # A page with a large picture and fewer characters may have its real text in the picture.
 _CAPTION = 300
 
@@ -92,7 +94,7 @@ class _Pages:
                 if not is_next:  # What was ended on purpose, or is parted by a formula or a figure.
                     break
             is_free = other not in self._continuations and other not in page.cells and page.has_words(other)
-            if block in text.in_rows or other in page.in_rows:
+            if (block in text.in_rows or other in page.in_rows) and len(block.lines) < _COLUMN:
                 is_free &= blocks.starts_small(other.text)
             return (page, other) if is_free and paragraphs.goes_on(block, other) else None
         return None

@@ -77,6 +77,14 @@ class TextBlock:
     def is_prose(self) -> bool:
         return len(self.lines) > 1 and self.box.width > 12 * self.size
 
+    def move_to_its_start(self) -> None:
+        """A crooked scan is read as if it were straight, but a label must stay level with its figures."""
+        rise = min(self.glyphs, key=lambda glyph: glyph.x).skew
+        for line in [*self.lines, self.marker] if self.marker else self.lines:
+            line.baseline += rise
+            line.box = line.box._replace(bottom=line.box.bottom + rise, top=line.box.top + rise)
+        self.box = around(line.box for line in self.lines)
+
 
 def is_ended(text: str) -> bool:
     return _ENDED.search(text) is not None

@@ -51,7 +51,7 @@ class TextLine:
         )
         self.size = round(max((each for each in letters if each < 1.4 * size), default=size), 1)
         if self.glyphs[0].is_invisible:  # A scan's line may slope.
-            self.baseline = median(each.y for each in self.glyphs)
+            self.baseline = median(each.y - each.skew for each in self.glyphs)
         left, right = min(each.x for each in self.glyphs), max(each.right for each in self.glyphs)
         self.box = Box(left, self.baseline - DESCENT * self.size, right, self.baseline + ASCENT * self.size)
 
@@ -62,7 +62,7 @@ class TextLine:
     @property
     def extent(self) -> Box:
         """Its box, with whatever is raised or lowered."""
-        return around(each.box for each in self.glyphs)
+        return self.box if self.glyphs[0].is_invisible else around(each.box for each in self.glyphs)
 
 
 def find(glyphs: Sequence[Glyph], ink: Raster) -> list[TextLine]:

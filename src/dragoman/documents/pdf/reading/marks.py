@@ -80,6 +80,8 @@ class Glyph:
     shown: list[Shown]
     order: int = 0
     """Its place among the glyphs that the page draws."""
+    skew: float = 0
+    """How much higher it is than it would be if its scan were straight."""
     tag: int | None = None
     """Its marked content's number in the structure tree."""
     is_bold: bool = False

@@ -72,7 +72,10 @@ def read(page: pikepdf.Page, number: int, content: PageContent, renderer: Render
         pictures = [picture.box.turned(-angle) for picture in content.pictures[:_MOST_PICTURES]]
         in_frame = blocks.find(seen, found.ink.in_frame(angle), pictures)
         found.rows += order.rows(in_frame, direction.reads_right_to_left("".join(each.text for each in own)))
-    if not is_scan:
+    if is_scan:
+        for block in found.blocks:
+            block.move_to_its_start()
+    else:
         _fence_pictures(found)
     _attach_annotations(found)
     return found

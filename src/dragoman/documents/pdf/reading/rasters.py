@@ -21,6 +21,8 @@ _LOCK = threading.RLock()
 _PIXELS = 2_000_000
 # The step in brightness, out of 255, that makes an edge.
 _EDGE = 12
+# Thin black strokes blur to a grey that is darker than this.
+_BLACK = 90
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,5 +163,7 @@ def ink_and_paper(raster: Raster, box: Box) -> tuple[Colour, NDArray[np.uint8]]:
     paper = np.median(pixels, axis=0)
     distance = np.abs(pixels - paper).sum(axis=1)
     ink = np.median(pixels[distance >= 0.8 * distance.max()], axis=0)
+    if ink.max() < _BLACK and np.ptp(ink) < _EDGE:
+        ink[:] = 0
     # In coarse steps, so that the lines of a paragraph agree.
     return Colour(tuple(float(round(each / 51) / 5) for each in ink)), paper.astype(np.uint8)

@@ -21,6 +21,8 @@ _BOLD = 1.3
 # So many instructions may be text that was turned into outlines.
 _DRAWING = 500
 _MARGIN = 0.08
+# A scan's slope is measured between glyphs that are so many apart, and is no more than this.
+_WORDS_APART, _STEEPEST = 15, 0.08
 
 
 def is_scan(content: PageContent, page: Box) -> bool:
@@ -102,3 +104,17 @@ def prepare(glyphs: Sequence[Glyph], changed: Raster, picture: Raster, ink: Rast
     for own, weight in weights:
         for glyph in own:
             glyph.is_bold = weight > _BOLD * usual
+    _note_skew([glyph for glyph in glyphs if glyph.is_invisible])
+
+
+def _note_skew(glyphs: Sequence[Glyph]) -> None:
+    """Translations are set level, and a long line's would else run into that of a short one below it."""
+    slopes = [
+        (other.y - one.y) / (other.x - one.x)
+        for one, other in zip(glyphs, glyphs[_WORDS_APART:], strict=False)
+        if other.x - one.x > 5 * one.size and abs(other.y - one.y) < _STEEPEST * (other.x - one.x)
+    ]
+    if slopes:
+        slope, middle = median(slopes), median(glyph.x for glyph in glyphs)
+        for glyph in glyphs:
+            glyph.skew = slope * (glyph.x - middle)

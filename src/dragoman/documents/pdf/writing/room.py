@@ -145,7 +145,9 @@ class BlockRoom:
             return max(values) - min(values) < near
 
         # A first line may be indented, but seldom does a last one happen to end with it.
-        if agree([box.right for box in boxes]) and boxes[-1].left > min(box.left for box in boxes) + size:
+        is_ragged_left = 2 * len({round(box.left / size) for box in boxes}) > len(boxes)
+        is_last_indented = boxes[-1].left > min(box.left for box in boxes) + size
+        if is_ragged_left and is_last_indented and agree([box.right for box in boxes]):
             return "right"
         is_flush = agree([box.left for box in boxes[1:]]) and (
             len(boxes) > 2 or agree([box.left for box in boxes])
