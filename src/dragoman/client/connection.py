@@ -20,6 +20,7 @@ _CONNECT_TIMEOUT = 10.0
 _RESULT = TypeAdapter(Result)
 _BY_CODE: dict[str, type[DragomanError]] = {
     **{kind.code: kind for kind in (AuthError, InputError, LanguageError, LimitError, ModelError)},
+    "font_missing": LanguageError,
     "overloaded": LimitError,
     "slow_reader": LimitError,
     "unknown_profile": InputError,

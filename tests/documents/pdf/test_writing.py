@@ -13,9 +13,11 @@ from pdfminer.high_level import extract_pages
 from pdfminer.layout import LTChar, LTContainer
 from pikepdf import Dictionary, Name
 
+from dragoman.client import connection
 from dragoman.documents.pdf import bidi
 from dragoman.documents.pdf.geometry import Box
 from dragoman.documents.pdf.writing import fonts
+from dragoman.errors import LanguageError
 from tests.documents import kit
 from tests.documents.pdf import pdfs
 from tests.documents.pdf.pdfs import PROSE, made, poppler, text, translated
@@ -231,6 +233,10 @@ def test_arabic_letters_are_joined_and_a_list_is_mirrored():
     assert (pdfs.words(written)[-1][1].left > 150, poppler(written, "-bbox").count("•")) == (True, 1)
     inked = pdfs.pixels(written, boxes[0].grown(-2, 2)).min(axis=(0, 2)) < 200
     assert (inked.all(), boxes[1].width < 5) == (True, True)
+
+
+def test_the_client_raises_a_missing_font_as_the_library_does():
+    assert isinstance(connection.from_code(fonts.FontMissing.code, ""), LanguageError)
 
 
 def test_a_missing_font_says_what_to_install(monkeypatch, tmp_path):
