@@ -59,7 +59,7 @@ def test_without_the_extra_scans_are_named_or_refused(monkeypatch):
     monkeypatch.setattr(scans, "find_spec", lambda _: None)
     mixed = joined(SCAN, SCAN, pdfs.LEAFLET, SCAN)
     assert recognised(mixed) == mixed
-    remedy = "to read scans, install dragoman[ocr]"
+    remedy = "scans need the extra `ocr`: pip install '.[ocr]' in a clone"
     assert pdfs.warnings(mixed)[0] == [("no_text", f"pages 1-2, 4: there is no text; {remedy}")]
-    with pytest.raises(InputError, match="no page has any text; to read scans"):
+    with pytest.raises(InputError, match="no page has any text; scans need"):
         pdfs.texts(SCAN)

@@ -22,6 +22,7 @@ _MOST_PARTS, _MOST_BETWEEN = 6, 40
 _COLUMN = 8
 # A page with a large picture and fewer characters may have its real text in the picture.
 _CAPTION = 300
+_NEEDS_OCR = "scans need the extra `ocr`: pip install '.[ocr]' in a clone"
 
 
 def walk(document: Document) -> Walk[None]:
@@ -139,7 +140,7 @@ class _Survey:
                 "it is a PDF whose text cannot be mapped to Unicode, since its fonts do not say what their "
                 "glyphs mean; export it again, or print it to pictures and have them read as a scan"
             )
-        remedy = " that can be read" if scans.can_recognise() else "; to read scans, install dragoman[ocr]"
+        remedy = " that can be read" if scans.can_recognise() else f"; {_NEEDS_OCR}"
         if not self._characters:
             if self._unusual:
                 raise document.refusal("it is a PDF whose text is in upright columns, which are not read")
