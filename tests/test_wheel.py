@@ -93,7 +93,7 @@ def test_all_that_it_imports_is_declared(wheel):
                 imported |= {each.name for each in node.names}
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 imported.add(node.module)
-    declared = top_level(needed(described(wheel), ("mic", "postgres", "ray", "train")))
+    declared = top_level(needed(described(wheel), ("mic", "ocr", "postgres", "ray", "train")))
     # eldc is declared only for the systems that it has a wheel for.
     known = {"dragoman", "eldc", *sys.stdlib_module_names, *(name.partition(".")[0] for name in declared)}
     assert {name.partition(".")[0] for name in imported} - known == set()

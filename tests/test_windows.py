@@ -11,6 +11,7 @@ import pytest
 
 from dragoman.cli.app import COMMANDS
 from dragoman.system import can_seek
+from tests.documents.pdf import pdfs
 from tests.engines.services.test_programs import PROTOCOLS, gone
 from tests.server.running import Server, eventually
 from tests.support.graphs import PROGRAM
@@ -100,6 +101,7 @@ def test_texts_documents_and_folders(script, tmp_path):
     document = docx.Document()
     document.add_paragraph("The book is new.")
     document.save(folder / "c.docx")
+    (folder / "d.pdf").write_bytes(pdfs.made(pdfs.text(30, 200, "The book is new.")))
     (tmp_path / "broken.json").write_text("{")
     (tmp_path / "again.md").write_text("It is replaced.")
     said, _ = script(
@@ -113,6 +115,7 @@ command("translate in/a.md --from en --to de -o never.wrong", status=2)
         b"The door is red.",
     )
     assert said.startswith("Die Tür ist rot.")
+    assert pdfs.texts((tmp_path / "out/d.pdf").read_bytes()) == ["Das Buch ist neu."]
     assert (
         (tmp_path / "again.md").read_text() == (tmp_path / "out/a.md").read_text() == "# Das Buch ist neu.\n"
     )

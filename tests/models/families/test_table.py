@@ -92,8 +92,8 @@ def test_a_made_up_family_serves_a_command_a_request_a_job_and_a_worker(tmp_path
 
 
 def test_no_other_code_knows_a_family_by_name():
-    # A name in OpenAI's API, the package with the voice detector's weights, and an extension in a help text.
-    others = re.compile(r"whisper-1|faster_whisper|\.argosmodel")
+    # A name in OpenAI's API, the voice detector's package, an extension in a help text, and a TeX encoding.
+    others = re.compile(r"whisper-1|faster_whisper|\.argosmodel|T5\|vietnam")
     names = re.compile("|".join(rf"\b{name}" for name in FAMILIES), re.IGNORECASE)
     files = [file for file in SOURCE.rglob("*.py") if "families" not in file.relative_to(SOURCE).parts]
     assert [

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 from websockets.exceptions import InvalidStatus
 
+from tests.documents.pdf import pdfs
 from tests.server.running import bearer
 
 SENTENCE = "The quick brown fox jumps over the lazy dog, and then it rests. "
@@ -222,6 +223,10 @@ def members(caller, count):
     return caller.upload("album.docx", _with_pictures([1] * (count - len(_WORD))))
 
 
+def pages(caller, count):
+    return caller.upload("book.pdf", pdfs.made(pdfs.text(30, 200, "Hello there"), *[""] * (count - 1)))
+
+
 def depth(caller, levels):
     return caller.upload("deep.json", ('{"a": ' * levels + '"Hello"' + "}" * levels).encode())
 
@@ -314,6 +319,7 @@ SIZES = {
     "entries": [entries],
     "unpacked": [unpacked],
     "members": [members],
+    "pages": [pages],
     "depth": [depth, depth_in_a_request],
     "texts": [texts_in_a_request, texts_for_deepl],
     "characters": [characters, characters_for_deepl, characters_in_a_line, characters_in_a_unit],

@@ -24,7 +24,15 @@ from tests.support.speech import HELLO, pcm
 
 FULL = bool(os.environ.get("FULL_LIMITS"))
 SMALL = {"request": 20_000, "job": 100_000, "document": 200_000, "upload": 300_000, "unpacked": 400_000}
-SMALL |= {"members": 30, "depth": 12, "texts": 5, "characters": 1000, "speech": 50, "frame": 70_000}
+SMALL |= {
+    "members": 30,
+    "pages": 3,
+    "depth": 12,
+    "texts": 5,
+    "characters": 1000,
+    "speech": 50,
+    "frame": 70_000,
+}
 SMALL |= {"terms": 20, "entries": 50_000, "idle": 5, **dict.fromkeys(("targets", *COUNTS), 3)}
 END = '{"type": "end"}'
 _TENANTS = itertools.count()
@@ -79,7 +87,7 @@ def check(answer, status, limit):
 
 
 def test_every_limit_is_tried():
-    """`storage` is tried among the neighbours, `reader` with the child processes, the last with engines."""
+    """`storage` is tried among the neighbours, `reader` and `scans` with files, the last with engines."""
     assert {
         *SIZES,
         *COUNTS,
@@ -88,6 +96,7 @@ def test_every_limit_is_tried():
         "idle",
         "storage",
         "reader",
+        "scans",
         *("engines", "minutes", "training"),
     } == LimitSettings.model_fields.keys()
 

@@ -32,13 +32,20 @@ class PdfFile:
         self._document, self.pdf, self.renderer, self._fonts = document, pdf, renderer, FontCache()
 
     def content(self, number: int) -> PageContent:
+        content, said = None, ""
         try:
             with warnings.catch_warnings(action="ignore"):  # Of operands that no operator follows.
                 content = PageContent(self.pdf.pages[number - 1], self._fonts, self._document, number)
-        except (pikepdf.PikepdfError, TypeError):
-            raise _damaged(self._document, f"page {number} cannot be read") from None
-        said = "\n".join(self.pdf.get_warnings())
-        if _LOSS.search(said) or (_UNFINISHED in said and any(map(_is_cut_off, _streams(content.stream)))):
+        except (pikepdf.PikepdfError, TypeError) as error:
+            said = str(error)
+        said = "\n".join([said, *self.pdf.get_warnings()])
+        if "bad_alloc" in said:  # qpdf takes a stream that it has no memory for to be damaged.
+            raise MemoryError
+        if (
+            not content
+            or _LOSS.search(said)
+            or (_UNFINISHED in said and any(map(_is_cut_off, _streams(content.stream))))
+        ):
             raise _damaged(self._document, f"page {number} cannot be read")
         return content
 

@@ -102,5 +102,7 @@ def _shape(element: nodes.Element) -> Hashable:
         and not (isinstance(child, nodes.reference) and "name" not in child)
     ]
     if isinstance(element, nodes.TextElement):
-        return element.tagname, frozenset(Counter(child.tagname for child in children).items())
+        kinds = Counter(child.tagname for child in children)
+        kinds["reference"] = min(kinds["reference"], 1)  # A reviewer may split a link in two.
+        return element.tagname, frozenset(kinds.items())
     return element.tagname, element.get("morerows"), element.get("morecols"), *map(_shape, children)

@@ -2,7 +2,6 @@
 
 import json
 import re
-import resource
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -83,10 +82,13 @@ def _answer(order: dict[str, Any]) -> dict[str, Any]:
 
 def _main() -> None:
     order = json.load(sys.stdin.buffer)
-    limits = {resource.RLIMIT_CPU: order["seconds"], resource.RLIMIT_DATA: order["memory"]}
-    for kind, most in limits.items():
-        with suppress(ValueError):  # The parent's own limit is lower.
-            resource.setrlimit(kind, (most, most))
+    if sys.platform != "win32":  # It has no limits, and no server either.
+        import resource
+
+        limits = {resource.RLIMIT_CPU: order["seconds"], resource.RLIMIT_DATA: order["memory"]}
+        for kind, most in limits.items():
+            with suppress(ValueError):  # The parent's own limit is lower.
+                resource.setrlimit(kind, (most, most))
     json.dump(_answer(order), sys.stdout)
 
 

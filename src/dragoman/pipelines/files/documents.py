@@ -10,6 +10,7 @@ from functools import partial
 from itertools import chain
 from tempfile import SpooledTemporaryFile
 
+from dragoman import system
 from dragoman.documents import extraction
 from dragoman.documents.document import Document
 from dragoman.documents.extraction import BareUnit
@@ -20,7 +21,6 @@ from dragoman.documents.review.writing import ReviewSegment, ReviewWriter
 from dragoman.documents.txt import Excerpt
 from dragoman.errors import DragomanError, Problem
 from dragoman.pipelines.files import reviews
-from dragoman.pipelines.io.isolation import IsolatedReader
 from dragoman.pipelines.io.outputs import OutputFile
 from dragoman.pipelines.plans import graphs
 from dragoman.pipelines.plans.profiles import Plan
@@ -69,7 +69,9 @@ async def translate(
                 if output.kind != "speech":
                     into = conversion(found, document.name, output.extension)
                     await on_thread(partial(require_fonts, found, into, target))
-            if found.has("isolated"):
+            if found.has("isolated") and system.POSIX:
+                from dragoman.pipelines.io.isolation import IsolatedReader
+
                 found = await on_thread(cleanup.enter_context(closing(IsolatedReader(found, document))).start)
             source, windows = await on_thread(partial(read, found, document, plan.engines.offered))
             sizes = []

@@ -7,6 +7,7 @@ A child's socket carries pickles, each after its length: first its id, and then 
 import importlib
 import os
 import pickle
+import re
 import resource
 import signal
 import socket
@@ -15,6 +16,7 @@ import sys
 from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import IO, Any
 
 import psutil
@@ -93,11 +95,15 @@ def work(channel: socket.socket, descriptors: Sequence[int]) -> None:
         signal.setitimer(signal.ITIMER_PROF, _TIMEOUT)
         answer = _step(steps, value)
         # Libraries in C call a file damaged when they are refused memory for it.
-        peak = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before.rss
-        is_full = sys.platform == "linux" and peak > 0.8 * order.memory
-        if answer is None or (is_full and isinstance(answer, InputError)):
+        if answer is None or (isinstance(answer, InputError) and _peak() - before.rss > 0.8 * order.memory):
             answer = TooLarge("the file takes more memory than is allowed (limits.reader); split it")
         channel.sendall(answer if isinstance(answer, bytes) else packed(answer))
+
+
+def _peak() -> int:
+    """The most bytes that have been resident, if Linux tells. `getrusage` counts those before an exec."""
+    status = Path("/proc/self/status").read_text(encoding="latin-1") if sys.platform == "linux" else ""
+    return 1024 * int(found[1]) if (found := re.search(r"VmHWM:\s*(\d+)", status)) else 0
 
 
 def _step(steps: Generator[Any, Any, Any], value: Any) -> bytes | DragomanError | None:
