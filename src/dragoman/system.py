@@ -3,6 +3,7 @@
 import io
 import os
 import stat
+import sys
 from typing import IO
 
 from dragoman.errors import DragomanError
@@ -25,6 +26,11 @@ def require_posix(command: str) -> None:
             f"`{command}` needs a POSIX system such as Linux; "
             "on Windows, run it in WSL or in a container (deploy/Containerfile)"
         )
+
+
+def python_environment() -> dict[str, str]:
+    """For a child that runs Python, and must find the modules that this process finds."""
+    return {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
 
 
 def can_seek(file: IO[bytes]) -> bool:

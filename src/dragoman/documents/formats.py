@@ -17,7 +17,7 @@ class Format:
     """A kind of document. `module` has its `walk`, and is imported when it is needed.
 
     One whose `traits` have `binary` is no text to decode or to print: its bare text is shown in its place.
-    An `isolated` one is never read in the caller's process.
+    An `isolated` one is read in a child process, outside a server too, if the system is POSIX.
     """
 
     name: str

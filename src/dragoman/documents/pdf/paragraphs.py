@@ -14,7 +14,7 @@ from dragoman.documents.document import Unit
 from dragoman.documents.pdf.geometry import Box, around, rotation
 from dragoman.documents.pdf.reading import blocks
 from dragoman.documents.pdf.reading.blocks import TextBlock
-from dragoman.documents.pdf.reading.fonts import Typeface
+from dragoman.documents.pdf.reading.fonts import Typeface, is_in_alphabet
 from dragoman.documents.pdf.reading.lines import TextLine
 from dragoman.documents.pdf.reading.marks import Colour, Glyph, Stroke
 from dragoman.documents.pdf.reading.pages import PdfPage
@@ -96,7 +96,7 @@ class PageText:
             return False
         font = glyph.font
         is_typed = self._is_typewritten or glyph in self._typed
-        is_code = font.typeface.type_class == "mono" and glyph.text < "\u0590" and not is_typed
+        is_code = font.typeface.type_class == "mono" and is_in_alphabet(glyph.text) and not is_typed
         is_sign = font.is_maths or font.is_ornament or _SYMBOL.match(glyph.text) is not None
         return not glyph.text or is_sign or is_code
 
@@ -278,7 +278,7 @@ def _kept(page: PageText, line: TextLine) -> list[bool]:
             or abs(each.y - line.baseline) > 0.1 * line.size
             for each in glyphs
         ]
-        for name in _FUNCTION.finditer("".join(each.text[:1] or "*" for each in glyphs)):
+        for name in _FUNCTION.finditer(line.signs):
             if name.start() == 0 or glyphs[name.start() - 1].is_spaced or may_be[name.start() - 1]:
                 is_whole = name.end() == len(glyphs) or glyphs[name.end() - 1].is_spaced or may_be[name.end()]
                 may_be[name.start() : name.end()] = [is_whole] * len(name[0])

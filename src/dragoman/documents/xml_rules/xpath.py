@@ -5,7 +5,6 @@ whose time and memory are in proportion to the file. XPath 1.0 has no function t
 """
 
 import json
-import os
 import re
 import subprocess
 import sys
@@ -16,6 +15,7 @@ from pathlib import Path
 from dragoman.documents.document import Document
 from dragoman.documents.xml_tree import XmlElement, XmlTree
 from dragoman.errors import DragomanError, TooLarge, os_errors_as
+from dragoman.system import python_environment
 
 # Seconds of a processor and bytes of memory: for any file, and for each million of its characters.
 SECONDS, _SECONDS_MORE = 3, 2
@@ -61,7 +61,7 @@ def select(document: Document, tree: XmlTree, queries: Sequence[XPathQuery]) -> 
             [sys.executable, "-P", "-S", str(Path(__file__).with_name("xpath_process.py"))],
             input=json.dumps(order).encode(),
             capture_output=True,
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+            env=python_environment(),
             check=False,
         )
     if ended.returncode > 0 and b"MemoryError" not in ended.stderr:

@@ -24,6 +24,7 @@ import psutil
 from dragoman.engines.runtime.priority import Stopwatch, lower_priority
 from dragoman.errors import DragomanError, ModelError, explained
 from dragoman.startup import importing
+from dragoman.system import python_environment
 
 log = logging.getLogger(__name__)
 
@@ -138,7 +139,7 @@ class _Process:
             stdin=subprocess.PIPE,
             pass_fds=handles,
             bufsize=0,
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+            env=python_environment(),
         )
         for connection in theirs:
             connection.close()

@@ -20,6 +20,7 @@ from dragoman.errors import DragomanError, InputError, os_errors_as
 from dragoman.flow.tenancy import TENANT, Shares
 from dragoman.pipelines.io import forkserver
 from dragoman.pipelines.io.forkserver import LENGTH, FileOrder, FileWork, packed
+from dragoman.system import python_environment
 
 FileStep = Callable[[Any], Awaitable[Any]]
 # What is done with a file. A recording is streamed, and a document is read or written whole. A training's
@@ -39,7 +40,7 @@ _PRELOADED = ("dragoman.pipelines.jobs.documents", "dragoman.pipelines.training.
 
 
 def environment() -> dict[str, str]:
-    return {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
+    return {**python_environment(), "OPENBLAS_NUM_THREADS": "1"}
 
 
 def for_isolated(cap: int) -> int:

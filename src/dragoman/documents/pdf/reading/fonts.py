@@ -182,6 +182,11 @@ def is_text(text: str) -> bool:
     return not _NO_TEXT.search(text)
 
 
+def is_in_alphabet(text: str) -> bool:
+    """Whether it begins with Latin, Greek, Cyrillic or another sign that Unicode has before Hebrew."""
+    return text < "\u0590"
+
+
 def _typeface(name: str, descriptor: pikepdf.Object) -> Typeface:
     """The name counts first, since many programs set the flags at random."""
     flags = int(descriptor.get("/Flags", 0))

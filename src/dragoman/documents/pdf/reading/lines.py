@@ -60,6 +60,11 @@ class TextLine:
         return "".join(each.text + " " * each.is_spaced for each in self.glyphs).strip()
 
     @property
+    def signs(self) -> str:
+        """One character for each glyph, so that a place in it is a glyph's index."""
+        return "".join(each.text[:1] or "*" for each in self.glyphs)
+
+    @property
     def extent(self) -> Box:
         """Its box, with whatever is raised or lowered."""
         return self.box if self.glyphs[0].is_invisible else around(each.box for each in self.glyphs)
@@ -274,7 +279,7 @@ def _set_in_order(line: TextLine) -> None:
 
 
 def _at_leaders(line: TextLine) -> Iterator[TextLine]:
-    start, signs = 0, "".join(each.text[:1] or "*" for each in line.glyphs)
+    start, signs = 0, line.signs
     if "****" in signs:  # A narrow glyph of unknown meaning that is repeated so often is a dot.
         runs = [list(run) for _, run in groupby(line.glyphs, lambda each: each.shown[0].code)]
         signs = "".join(

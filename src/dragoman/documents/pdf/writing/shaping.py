@@ -13,7 +13,7 @@ import uharfbuzz as harfbuzz
 from dragoman.documents.document import Unit
 from dragoman.documents.pdf import bidi
 from dragoman.documents.pdf.paragraphs import KeptGlyphs, TextStyle
-from dragoman.documents.pdf.reading.fonts import Typeface
+from dragoman.documents.pdf.reading.fonts import Typeface, is_in_alphabet
 from dragoman.documents.pdf.writing.fonts import FontChooser, InstalledFont
 from dragoman.text import direction
 
@@ -138,8 +138,8 @@ class Shaper:
         ):
             content = [item for _, (item, _), _ in group]
             if font:
-                is_stand_in = (
-                    font is self._chooser.find(style.typeface, "a") and "".join(map(str, content)) < "\u0590"
+                is_stand_in = font is self._chooser.find(style.typeface, "a") and is_in_alphabet(
+                    "".join(map(str, content))
                 )
                 stretch = self._stretches.get(style.typeface, 1) if is_stand_in else 1
                 clusters = self._shaped(font, "".join(map(str, content)), level % 2 == 1)
@@ -173,7 +173,7 @@ class Shaper:
         buffer.flags = harfbuzz.BufferFlags.REMOVE_DEFAULT_IGNORABLES
         if is_right_to_left:  # Its vowel signs are characters to a search.
             buffer.cluster_level = harfbuzz.BufferClusterLevel.MONOTONE_CHARACTERS
-        harfbuzz.shape(font.font, buffer, _FEATURES if text < "\u0590" else {})
+        harfbuzz.shape(font.font, buffer, _FEATURES if is_in_alphabet(text) else {})
         glyphs = list(zip(buffer.glyph_infos, buffer.glyph_positions or [], strict=True))
         ends = dict(pairwise([*sorted({info.cluster for info, _ in glyphs}), len(text)]))
         clusters = []

@@ -13,7 +13,7 @@ from dragoman.documents.pdf import paragraphs
 from dragoman.documents.pdf.geometry import Box, around
 from dragoman.documents.pdf.paragraphs import KeptGlyphs, PageText, PdfParagraph, TextStyle
 from dragoman.documents.pdf.reading.blocks import TextBlock
-from dragoman.documents.pdf.reading.fonts import Typeface
+from dragoman.documents.pdf.reading.fonts import Typeface, is_in_alphabet
 from dragoman.documents.pdf.reading.marks import Glyph
 from dragoman.documents.pdf.reading.rasters import Renderer
 from dragoman.documents.pdf.writing import annotations, drawing, editing, retouching, shaping
@@ -188,7 +188,10 @@ class Typesetter:
         widths: dict[Typeface, list[float]] = defaultdict(lambda: [0.0, 0.0])
         letters: dict[tuple[Typeface, str], list[Glyph]] = defaultdict(list)
         for glyph in (
-            each for block in blocks for each in block.glyphs if each.text.isalpha() and each.text < "\u0590"
+            each
+            for block in blocks
+            for each in block.glyphs
+            if each.text.isalpha() and is_in_alphabet(each.text)
         ):
             letters[paragraphs.typeface_of(glyph), glyph.text[0]].append(glyph)
         for (typeface, letter), glyphs in letters.items():
