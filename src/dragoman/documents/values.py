@@ -14,7 +14,15 @@ _DATE_SIGN = (
     r"yy|YY|MM|dd|DD|EEE|HH|:mm|:ss|\b[GgHh]:i\b|\bLTS?\b|\AL{2,4}\Z|\A[hg] ?[aA]\Z"
     r"|\b[dDjyY]S?\W{1,2}[mMFnN]\b(?<!Y/N)|\b[mMFnN]\W{1,2}[dDjyY]S?\b(?<!N/[DY])"
 )
+_CSS_UNIT = "px|pt|r?em|[ds]p|ms|v[hw]"
 _GO_FIELD = r"2006|Jan(?:uary)?|Mon(?:day)?|MST|PM|pm|[TZ]|15|[0_]?[1-7]|0++"
+
+
+def _with_sign(whole: str, sign: str) -> str:
+    """A shape that must also have a sign. That is sought last, since prose fails the shape at once."""
+    return rf"(?=(?:{whole})\Z)(?={sign})(?s:.*)"
+
+
 _SHAPES = {
     "address": r"(?:[a-zA-Z][a-zA-Z0-9+.-]*://|www\.|(?:mailto|tel|data|urn|jdbc|classpath):)\S++",
     "e-mail": r"[\w.+-]++@[\w-]++\.[\w.-]++",
@@ -27,18 +35,20 @@ _SHAPES = {
     "constant": r"true|false|null|UTF-8|utf-8|ltr|rtl|LTR|RTL|default:(?:LTR|mm)|_blank|_self",
     "locale": r"[a-z]{2}-[A-Z]{2}",
     "time zone": r"(?:Africa|America|Asia|Atlantic|Australia|Etc|Europe|Indian|Pacific)/[\w/+-]++",
-    "hash or version": r"(?=.*\d)[0-9a-fA-F-]{7,}+|[A-Za-z0-9+/]{40,}+=*|v\d[\w.+-]*+",
+    "hash or version": _with_sign("[0-9a-fA-F-]{7,}+", r".*\d") + r"|[A-Za-z0-9+/]{40,}+=*|v\d[\w.+-]*+",
     "shortcut": r"(?:(?:Ctrl|Alt|Shift|Cmd|Meta|CmdOrCtrl)\+|<(?:Control|Primary|Alt|Shift)>)++\w++",
-    "lengths": r"(?=.*\d(?:px|pt|r?em|[ds]p|ms|v[hw])\b)"
-    r"(?:(?:-?[\d.]++(?:px|pt|r?em|[ds]p|ms|v[hw]|%)?|auto|#\w++|(?:solid|dashed|dotted)(?: [a-z]++)?) ?)++",
+    "lengths": _with_sign(
+        rf"(?:(?:-?[\d.]++(?:{_CSS_UNIT}|%)?|auto|#\w++|(?:solid|dashed|dotted)(?: [a-z]++)?) ?)++",
+        rf".*\d(?:{_CSS_UNIT})\b",
+    ),
     "fonts": r"(?:[\w \"'-]++, ?)++(?:(?:sans-)?serif|monospace)",
     "style": r"(?:[a-z-]++: ?[^\s:;]++(?: [^\s:;]++){0,3}+; ?)++",
-    "regular expression": r"\^\S.*\$|(?=.*?(?:\\[dwsb][+*{]|\[\^?(?:a-z|A-Z|0-9)))\S++",
+    "regular expression": r"\^\S.*\$|" + _with_sign(r"\S++", r".*?(?:\\[dwsb][+*{]|\[\^?(?:a-z|A-Z|0-9))"),
     "query": r"(?s:SELECT\s.{1,2000}?\sFROM\s.*|(?:INSERT INTO|DELETE FROM|UPDATE \w++ SET) [a-z].*)",
     "timestamp": r"\d{4}-\d\d-\d\d[T ][\d:.,+ -]++(?:Z|UTC)?",
-    "date pattern": rf"(?=(?:{_LITERAL}|(?!{_DATE_SIGN}).)*+.)(?:{_DATE_GAP}|{_DATE_WORD})++",
+    "date pattern": _with_sign(f"(?:{_DATE_GAP}|{_DATE_WORD})++", f"(?:{_LITERAL}|(?!{_DATE_SIGN}).)*+."),
     "date layout of Go": rf"(?=.*2006)(?=.*(?:Jan|01))(?=.*[0_ ]2\b|2\b)(?:{_GO_FIELD}|[ ,./:-])++",
-    "number pattern": rf"(?=.*?(?:#[,.#0]|\b0[.,]0))(?:{_LITERAL}|[#0\W_]|[Eab](?![A-Za-z]))++",
+    "number pattern": _with_sign(rf"(?:{_LITERAL}|[#0\W_]|[Eab](?![A-Za-z]))++", r".*?(?:#[,.#0]|\b0[.,]0)"),
 }
 _DATA = regex.compile("|".join(_SHAPES.values()))
 # The others take more than linear time, and are never long.
