@@ -40,6 +40,59 @@ def test_columns_are_read_in_turn_and_a_paragraph_runs_on_past_a_footnote_and_a_
     assert "town of Bergen." in found[1]
 
 
+def column(x, y, *lines):
+    return text(x, y, *lines, size=6, pitch=8)
+
+
+def test_a_running_head_across_the_gutter_does_not_make_a_row_of_the_columns_first_lines():
+    head = text(90, 285, "The Annual Report of the Society of Keepers", size=8) + text(385, 285, "17", size=8)
+    left = column(20, 260, "The keeper came to the island in his youth and", "stayed there for good.")
+    left += column(20, 236, *PROSE[:3])
+    right = column(170, 260, "before him, although they leaked and although", "he had newer ones.")
+    right += column(170, 236, "The society for the care of lights had its seat in", "the town of Bergen.")
+    found = texts(made(head + left + right))
+    assert [each.split()[-1] for each in found] == ["Keepers", "good.", "ones.", "Bergen."]
+    assert "his father before him" in found[2]
+
+
+def test_columns_begin_anew_below_a_figure_that_spans_them():
+    left = column(20, 260, "The keeper came to the island in his youth and", "stayed there for good.")
+    right = column(170, 260, "The society for the care of lights had its seat in", "the town of Bergen.")
+    below = column(20, 100, *PROSE[:3])
+    below += column(170, 100, "before him, although they leaked and although", "he had newer ones.")
+    assert [each.split()[-1] for each in texts(made(left + right + below))] == ["good.", "Bergen.", "ones."]
+
+
+def test_a_ragged_paragraph_runs_on_although_its_column_ends_short():
+    left = column(
+        20,
+        260,
+        *PROSE[:2],
+        "in two heavy cans of a make that was",
+        "incomprehensibly old, and which, like the lamp,",
+    )
+    left += column(20, 228, "had once belonged to his father and")
+    right = column(170, 260, "grandfather, although they leaked and although", "he had newer ones.")
+    [found] = texts(made(left + right))
+    assert "his father and grandfather" in found
+
+
+def test_an_indented_line_that_is_centred_by_chance_begins_a_paragraph():
+    first = [
+        "The keeper climbed the stairs each day",
+        "and carried the oil up to the",
+        "lamp, as his own father had done too.",
+    ]
+    indented = "Then he went down again and sat"
+    full, short = (
+        max(box.right for _, box in pdfs.words(made(text(0, 200, each)))) for each in (first[-1], indented)
+    )
+    content = (
+        text(30, 200, *first) + text(30 + (full - short) / 2, 164, indented) + text(30, 152, "by the fire.")
+    )
+    assert texts(made(content)) == [" ".join(first), f"{indented} by the fire."]
+
+
 def test_a_tables_cells_are_read_one_by_one_and_its_figures_are_not():
     rows = [
         ("Name of fruit", "Place", "Price"),
@@ -89,6 +142,18 @@ def test_a_tables_cells_are_read_one_by_one_and_its_figures_are_not():
                 "and lit it, as he did on any other evening."
             ],
         ),
+        (
+            [
+                "The whole report is at https://example.org/",
+                "reports/2018/accidents/aviation/final/a/PK-",
+                "LQP.pdf for all those who want to read it.",
+            ],
+            [
+                "The whole report is at https://example.org/reports/2018/accidents/aviation/final/a/"
+                "PK-LQP.pdf for all those who want to read it."
+            ],
+        ),
+        (["Mark it ‘‘secret’’, as it’s ‘ours’."], ["Mark it “secret”, as it’s ‘ours’."]),
         (["Introduction .................... 4", "iv", "https://example.org/a", "17"], ["Introduction"]),
     ],
 )

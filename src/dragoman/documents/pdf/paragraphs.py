@@ -1,7 +1,7 @@
 """A paragraph as a unit: its text, with marks where its style changes, and with what must stay as it is."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
@@ -35,6 +35,7 @@ _IN_FORMULA = regex.compile(r"[\d\p{Sm}\p{Ps}\p{Pe}\p{Greek}/!′^]")
 _FUNCTION = regex.compile("(?:arc)?(?:sin|cos|tan)h?|exp|log|ln|lim|max|min|sup|inf|det|dim|arg|mod")
 _ADDRESS_END = regex.compile(r"(?r)(?:://|www\.|@)\S*(?:(?<=[/@_=?-])|(?<=www\.))\Z")
 _CONJUNCTION = regex.compile(r"(?:and|or|und|oder|bzw|et|ou|en|of|och|og|eller)\b")
+_DOUBLED: dict[object, str] = {"‘": "“", "’": "”"}
 _BROKEN_WORD = regex.compile(r"(?r)(\p{L}+)[-\u00ad\u2010]\Z")
 
 
@@ -68,6 +69,10 @@ class KeptGlyphs:
 
     def __str__(self) -> str:
         return "".join(each.text + " " * each.is_spaced for each in self.glyphs).strip()
+
+
+# A character or a kept thing, with its style if it has one of its own.
+_Item = tuple[str | KeptGlyphs, TextStyle | None]
 
 
 class PageText:
@@ -168,17 +173,19 @@ class PdfParagraph:
             pieces += inner if style == usual or is_plain else [("open", style), *inner, ("close", style)]
         return marked(joined(pieces), f"page {self.parts[0][0].page.number}", str, _role)
 
-    def _items(self) -> Iterator[tuple[str | KeptGlyphs, TextStyle | None]]:
+    def _items(self) -> Iterator[_Item]:
         """Its characters and kept things. Those with no style take their neighbours'."""
         lines = [(page, block, line) for page, block in self.parts for line in block.lines]
+        address = ""  # The part of one that earlier lines hold.
         for at, (page, block, line) in enumerate(lines):
-            items = list(_line_items(page, block, line))
+            items = _with_double_quotes(_line_items(page, block, line))
             if at + 1 < len(lines):
-                following = lines[at + 1][2].text
-                if _is_hyphenated(line.text, following, page.words) and isinstance(items[-1][0], str):
+                before, following = address + line.text, lines[at + 1][2].text
+                if _is_hyphenated(before, following, page.words) and isinstance(items[-1][0], str):
                     items.pop()
                 else:
-                    items.append((_glue(line.text, following), None))
+                    items.append((_glue(before, following), None))
+                address = found[0] if (found := _ADDRESS_END.search(before)) else ""
             yield from (each for each in items if each[0])
 
 
@@ -235,7 +242,7 @@ def _style(page: PageText, glyph: Glyph, line: TextLine, size: float) -> TextSty
     )
 
 
-def _style_at(items: list[tuple[str | KeptGlyphs, TextStyle | None]], at: int, usual: TextStyle) -> TextStyle:
+def _style_at(items: list[_Item], at: int, usual: TextStyle) -> TextStyle:
     if style := items[at][1]:
         return style
     before, after = (items[each][1] if 0 <= each < len(items) else None for each in (at - 1, at + 1))
@@ -246,9 +253,7 @@ def _role(style: TextStyle) -> MarkRole:
     return "raised" if style.rise > 0 else "lowered" if style.rise < 0 else ""
 
 
-def _line_items(
-    page: PageText, block: TextBlock, line: TextLine
-) -> Iterator[tuple[str | KeptGlyphs, TextStyle | None]]:
+def _line_items(page: PageText, block: TextBlock, line: TextLine) -> Iterator[_Item]:
     glyphs, kept = line.glyphs, _kept(page, line)
     styles = [_style(page, glyph, line, block.size) for glyph in glyphs]
     # A word's letters are of one size, although small capitals begin with a large one.
@@ -265,6 +270,17 @@ def _line_items(
                 yield glyphs[at].text, styles[at]
             if glyphs[at].is_spaced and at + 1 < len(glyphs):
                 yield " ", None
+
+
+def _with_double_quotes(items: Iterable[_Item]) -> list[_Item]:
+    """Some typesetters write a double quotation mark as two single ones, which models do not know."""
+    merged: list[_Item] = []
+    for item in items:
+        if merged and merged[-1] == item and item[0] in _DOUBLED:
+            merged[-1] = _DOUBLED[item[0]], item[1]
+        else:
+            merged.append(item)
+    return merged
 
 
 def _kept(page: PageText, line: TextLine) -> list[bool]:

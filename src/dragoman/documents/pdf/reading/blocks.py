@@ -215,7 +215,9 @@ class _Stack:
             else:
                 paragraphs.append((marker, [rest]))
         for marker, lines in paragraphs:
-            yield TextBlock(lines, marker, self._is_wrapped and self._room(lines[-1]) < 5 * self._size)
+            # A ragged paragraph's last line may leave as much room as its others do.
+            most = max([5 * self._size, *(self._room(line) + self._size for line in lines[1:-1])])
+            yield TextBlock(lines, marker, self._is_wrapped and self._room(lines[-1]) < most)
 
     def _marked(self, line: TextLine) -> tuple[TextLine | None, TextLine]:
         """What may be its marker, and the rest."""
@@ -287,7 +289,10 @@ class _Stack:
         """Whether a line stands where a paragraph's next one would."""
         last, size = lines[-1], self._size
         indent = self._start(line) - self._start(last)
-        if abs(indent) < self._near or abs(line.box.middle - last.box.middle) < self._near:
+        # An indented line that ends short is centred by chance, if those before it are not.
+        compared = [last] if is_small else lines[-3:]
+        is_centred = all(abs(line.box.middle - each.box.middle) < self._near for each in compared)
+        if abs(indent) < self._near or is_centred:
             return True
         if self._is_indented_by_picture(line if indent > 0 else last):
             return True

@@ -11,6 +11,8 @@ BlockRow = list[list[TextBlock]]
 _DEEPEST = 12
 # The lines of a cell. More are a column of text.
 _TALLEST_CELL = 15
+# As a multiple of the type size. A taller gap in all columns holds a figure, below which they begin anew.
+_FIGURE = 8
 
 
 def rows(blocks: Sequence[TextBlock], right_to_left: bool, depth: int = 0) -> Iterator[BlockRow]:
@@ -44,7 +46,7 @@ def _tables_and_the_rest(
         _strips(blocks), lambda strip: _is_drawn_as_row(strip, places, right_to_left)
     ):
         strips = list(group)
-        if is_row and len(strips) > 1:
+        if is_row and not all(_is_figure_between(*pair) for pair in pairwise(strips)):
             yield from [(False, rest), (True, strips)]
             rest = []
         else:
@@ -98,12 +100,28 @@ def _sharing_gutters(strips: list[list[TextBlock]]) -> Iterator[list[list[TextBl
     for strip in strips:
         # The latest strips stand for all of them, or a long table would take quadratic time.
         earlier = [block for each in group[-40:] for block in each]
-        if group and min(len(_columns(earlier)), len(_columns([*earlier, *strip]))) < 2:
+        if group and not _continues_columns(earlier, strip):
             yield group
             group = []
         group.append(strip)
     if group:
         yield group
+
+
+def _continues_columns(earlier: list[TextBlock], strip: list[TextBlock]) -> bool:
+    own, together = _columns(strip), _columns([*earlier, *strip])
+    if min(len(_columns(earlier)), len(together)) < 2:
+        return False
+    if not _are_prose(own):
+        return True
+    if not any(block.is_prose for block in earlier):  # A running head may lie across the columns' gutters.
+        return sum(not set(strip).isdisjoint(column) for column in together) == len(own)
+    return not _is_figure_between(earlier, strip)
+
+
+def _is_figure_between(upper: list[TextBlock], lower: list[TextBlock]) -> bool:
+    gap = min(block.box.bottom for block in upper) - max(block.box.top for block in lower)
+    return gap > _FIGURE * lower[0].size
 
 
 def _are_prose(columns: list[list[TextBlock]]) -> bool:
