@@ -3,6 +3,7 @@
 import importlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 from dragoman.documents.document import Document, Walker
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class Format:
-    """A kind of document. `module` has its `walk`, and is imported when it is needed.
+    """A kind of document. `module` is imported when it is needed, and has its `walk` and its other hooks.
 
     One whose `traits` have `binary` is no text to decode or to print: its bare text is shown in its place.
     An `isolated` one is read in a child process, outside a server too, if the system is POSIX.
@@ -25,6 +26,8 @@ class Format:
     media: str
     other_extensions: str = ""
     traits: str = ""
+    exports: str = ""
+    """The extensions of other formats that its own walk can write."""
 
     @property
     def extensions(self) -> list[str]:
@@ -32,24 +35,35 @@ class Format:
 
     @property
     def walk(self) -> Walker:
-        walk: Walker = importlib.import_module(f"dragoman.documents.{self.module}").walk
+        walk: Walker = self._imported.walk
         return walk
 
     @property
     def index(self) -> "Indexer":
         """What finds the entries of a `strings` or `bilingual` file."""
-        index: Indexer = importlib.import_module(f"dragoman.documents.{self.module}").index
+        index: Indexer = self._imported.index
         return index
 
     def prepare(self, document: Document) -> Iterator[None]:
-        """Have a PDF's scans read, a page in each step. Their text is added to the file itself."""
-        if self.name == "pdf":
-            from dragoman.documents.pdf import recognition
+        """Do a step at a time what is too slow for each walk, and keep the result in the file itself."""
+        if hasattr(self._imported, "prepare"):
+            yield from self._imported.prepare(document)
 
-            yield from recognition.add_text_layers(document)
+    def check_writable(self, language: str) -> None:
+        """Raise before the work if it can be seen that a translation into a language cannot be written."""
+        if hasattr(self._imported, "check_writable"):
+            self._imported.check_writable(language)
+
+    def writes(self, conversion: str | None) -> bool:
+        """Whether its walk writes the finished file. With no `conversion`, that is in this format."""
+        return conversion is None or conversion in self.exports.split()
 
     def has(self, trait: str) -> bool:
         return trait in self.traits.split()
+
+    @property
+    def _imported(self) -> ModuleType:
+        return importlib.import_module(f"dragoman.documents.{self.module}")
 
 
 _OFFICE, _OPEN = "application/vnd.openxmlformats-officedocument", "application/vnd.oasis.opendocument"
@@ -73,7 +87,7 @@ FORMATS = {
         Format("docbook", "xml_rules.docbook", "application/docbook+xml", "dbk", "rules"),
         Format("xml", "xml_rules.generic", "text/xml", traits="rules"),
         Format("rtf", "office.rtf", "application/rtf", traits="binary"),
-        Format("pdf", "pdf.translation", "application/pdf", traits="binary isolated"),
+        Format("pdf", "pdf.translation", "application/pdf", traits="binary isolated", exports="docx"),
         Format("srt", "subtitles.srt", "application/x-subrip; charset=utf-8", traits="subtitles"),
         Format("vtt", "subtitles.vtt", "text/vtt", traits="subtitles"),
         Format("ass", "subtitles.ass", "text/x-ssa", "ssa", "subtitles"),

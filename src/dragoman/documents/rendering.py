@@ -27,8 +27,7 @@ def extensions(found: Format, name: str) -> list[str]:
         possible.insert(0, own)
     if found.has("subtitles"):
         possible += ["srt", "vtt"]
-    if found.name == "pdf":
-        possible.append("docx")
+    possible += found.exports.split()
     return list(dict.fromkeys(filter(None, [*possible, own, "txt", *REVIEW_EXTENSIONS])))
 
 
@@ -37,17 +36,9 @@ def conversion(found: Format, name: str, extension: str | None) -> str | None:
     same = PurePath(name).suffix.lower() == f".{extension}" or extension in found.extensions
     if extension in REVIEW_EXTENSIONS and not same:
         return "xliff"
-    if (found.name, extension) == ("pdf", "docx"):
+    if extension in found.exports.split():
         return extension
     return extension if not same and extension in ("txt", "srt", "vtt") else None
-
-
-def require_fonts(found: Format, into: str | None, language: str) -> None:
-    """Raise before the work if it can be seen that a translation cannot be written for lack of a font."""
-    if found.name == "pdf" and into is None:
-        from dragoman.documents.pdf.writing.fonts import FontChooser
-
-        FontChooser(language).require_script()
 
 
 class Translations:
@@ -102,7 +93,7 @@ class Rendering:
         self._document, self._format, self._into = document, found, into
         self._bare = document.output if into == "txt" else bare
         self._draft, self._place = io.BytesIO(), 0
-        output = {None: document.output, "docx": document.output, "txt": None}.get(into, self._draft)
+        output = document.output if found.writes(into) else None if into == "txt" else self._draft
         document.file.seek(0)
         self.warnings: list[Problem] = []
         self._writer = Writer(found.walk, replace(document, output=output, into=into, warnings=self.warnings))

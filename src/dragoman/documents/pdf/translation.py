@@ -8,12 +8,13 @@ import pikepdf
 
 from dragoman import languages
 from dragoman.documents.document import Document, Walk, ask
-from dragoman.documents.pdf import labels, opening, paragraphs
+from dragoman.documents.pdf import labels, opening, paragraphs, recognition
 from dragoman.documents.pdf.docx import DocxWriter
 from dragoman.documents.pdf.paragraphs import PageText, PdfParagraph
 from dragoman.documents.pdf.reading import blocks, scans
 from dragoman.documents.pdf.reading.blocks import TextBlock
 from dragoman.documents.pdf.reading.pages import PdfPage
+from dragoman.documents.pdf.writing.fonts import FontChooser
 from dragoman.documents.pdf.writing.typesetter import Typesetter
 
 # The blocks that one paragraph may run through, and those that may stand between two of them.
@@ -23,6 +24,14 @@ _COLUMN = 8
 # A page with a large picture and fewer characters may have its real text in the picture.
 _CAPTION = 300
 _NEEDS_OCR = "scans need the extra `ocr`: pip install '.[ocr]' in a clone"
+
+
+def prepare(document: Document) -> Iterator[None]:
+    return recognition.add_text_layers(document)
+
+
+def check_writable(language: str) -> None:
+    FontChooser(language).require_script()
 
 
 def walk(document: Document) -> Walk[None]:

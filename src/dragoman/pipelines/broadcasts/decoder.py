@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 import sys
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -15,6 +14,7 @@ from dragoman.flow import Audio
 from dragoman.flow.tasks import cancel_all
 from dragoman.pipelines.broadcasts import decoding
 from dragoman.pipelines.broadcasts.failures import Undecodable
+from dragoman.system import python_environment
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,9 @@ class DecoderProcess:
     @classmethod
     async def start(cls, mode: Literal["file", "stream", "segments"], track: int | None) -> Self:
         # It needs none of the secrets that variables may hold.
-        own = {name: value for name, value in os.environ.items() if not name.startswith("DRAGOMAN_")}
+        own = {
+            name: value for name, value in python_environment().items() if not name.startswith("DRAGOMAN_")
+        }
         with os_errors_as(DragomanError, "cannot start a process for the stream"):
             process = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-P", "-m", decoding.__name__, mode),
@@ -40,7 +42,7 @@ class DecoderProcess:
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
                 stderr=asyncio.subprocess.DEVNULL,
-                env={**own, "PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
+                env={**own, "OPENBLAS_NUM_THREADS": "1"},
             )
         return cls(process)
 

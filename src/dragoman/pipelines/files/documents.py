@@ -15,7 +15,7 @@ from dragoman.documents import extraction
 from dragoman.documents.document import Document
 from dragoman.documents.extraction import BareUnit
 from dragoman.documents.formats import Format
-from dragoman.documents.rendering import Rendering, Translations, conversion, require_fonts
+from dragoman.documents.rendering import Rendering, Translations, conversion
 from dragoman.documents.review.reading import ReviewFile, ReviewMatcher
 from dragoman.documents.review.writing import ReviewSegment, ReviewWriter
 from dragoman.documents.txt import Excerpt
@@ -66,9 +66,8 @@ async def translate(
     try:
         with SpooledTemporaryFile(_IN_MEMORY) as spool, ExitStack() as cleanup:
             for target, output in outputs.items():
-                if output.kind != "speech":
-                    into = conversion(found, document.name, output.extension)
-                    await on_thread(partial(require_fonts, found, into, target))
+                if output.kind != "speech" and not conversion(found, document.name, output.extension):
+                    await on_thread(partial(found.check_writable, target))
             if found.has("isolated") and system.POSIX:
                 from dragoman.pipelines.io.isolation import IsolatedReader
 
@@ -180,7 +179,7 @@ class _Draft:
 
         async def rendered(translations: Translations, to: OutputFile | None) -> tuple[str | None, Rendering]:
             with SpooledTemporaryFile(_IN_MEMORY) as file, SpooledTemporaryFile(_IN_MEMORY) as second:
-                bare = second if found.has("binary") and into in (None, "docx") else None
+                bare = second if found.has("binary") and found.writes(into) else None
                 rendering = await on_thread(
                     partial(Rendering, found, replace(written, output=file), into, bare)
                 )

@@ -33,6 +33,7 @@ from dragoman.errors import (
 from dragoman.flow import finishing
 from dragoman.models.hardware import cores
 from dragoman.startup import importing
+from dragoman.system import python_environment
 
 _LOOK_EVERY = 0.25
 # In seconds: between two looks for live work, the longest that it stands for that, and its turn then.
@@ -141,8 +142,7 @@ async def started(
         process_group=0 if is_live_busy else None,
         env={
             **_ENVIRONMENT,
-            **os.environ,
-            "PYTHONPATH": os.pathsep.join(sys.path),
+            **python_environment(),
             "OPENBLAS_NUM_THREADS": "1",
         },
     )
