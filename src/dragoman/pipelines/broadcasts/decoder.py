@@ -32,9 +32,7 @@ class DecoderProcess:
     @classmethod
     async def start(cls, mode: Literal["file", "stream", "segments"], track: int | None) -> Self:
         # It needs none of the secrets that variables may hold.
-        own = {
-            name: value for name, value in python_environment().items() if not name.startswith("DRAGOMAN_")
-        }
+        own = {key: value for key, value in python_environment().items() if not key.startswith("DRAGOMAN_")}
         with os_errors_as(DragomanError, "cannot start a process for the stream"):
             process = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-P", "-m", decoding.__name__, mode),
