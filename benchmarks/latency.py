@@ -57,7 +57,7 @@ def main() -> None:
             ours += asyncio.run(live(server.url, block, "de"))
         heard = {"English": ours, "Spanish": asyncio.run(live(server.url, spanish, "en"))}
     heard["Both"] = heard["English"] + heard["Spanish"]
-    with BlockingDragoman() as dragoman:
+    with BlockingDragoman(settings={"models": {"recognizer": "base"}}) as dragoman:  # As live speech has.
         files = {
             clip: dragoman.transcribe(clip.path, source=clip.language).transcript
             for clip in english + spanish

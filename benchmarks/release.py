@@ -15,6 +15,8 @@ import serving
 
 # A slower median is taken for a loss, and not for noise.
 LEAST_RATIO = 0.95
+# By default the builds choose different recognisers for Spanish, which `hearing.py` compares.
+SAME_MODEL = {"models": {"recognizer": "base"}}
 
 
 @dataclass
@@ -49,7 +51,7 @@ def utterances(clips: list[corpus.Clip], rounds: int) -> list[Side]:
         return sum(seconds for seconds, _ in turns), [heard.transcript for _, heard in turns]
 
     with ExitStack() as stack:
-        systems = [stack.enter_context(build.api()) for build in builds.both()]
+        systems = [stack.enter_context(build.api(settings=SAME_MODEL)) for build in builds.both()]
         for dragoman in systems:
             dragoman("transcribe", clips[0].path, source=clips[0].language)
         return alternate(systems, run, rounds)
