@@ -14,3 +14,23 @@ from dragoman.text.numbers import separators
 )
 def test_a_number_that_a_model_has_split_is_closed_up(original, translation, corrected):
     assert separators.corrected(translation, original, ("en", "de")) == corrected
+
+
+@pytest.mark.parametrize(
+    ("original", "translation", "corrected"),
+    [
+        ("See 14 CFR 91.213.", "Siehe 14 CFR 91,213.", "Siehe 14 CFR 91.213."),
+        (
+            "14 CFR 91.213(d), 121.628, and 129.14",
+            "14 CFR 91,213(d), 121,628 und 129,14",
+            "14 CFR 91.213(d), 121.628 und 129.14",
+        ),
+        ("sections 2, 2.1 and 2.3", "Abschnitte 2, 2,1 und 2,3", "Abschnitte 2, 2.1 und 2.3"),
+        ("§§ 4.1–4.5", "§§ 4,1–4,5", "§§ 4.1–4.5"),
+        ("in paragraph 3.2", "in Absatz 3,2", "in Absatz 3.2"),
+        ("In table 2.1, 3.5 tonnes", "In Tabelle 2,1 3,5 Tonnen", "In Tabelle 2.1 3,5 Tonnen"),
+        ("In tables 1 and 2, 1.250 kg", "In Tabelle 1 und 2 1,250 kg", "In Tabelle 1 und 2 1,250 kg"),
+    ],
+)
+def test_a_cited_number_keeps_its_point_and_an_amount_does_not(original, translation, corrected):
+    assert separators.corrected(translation, original, ("en", "de")) == corrected

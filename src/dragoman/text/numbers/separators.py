@@ -11,9 +11,17 @@ from dragoman.text.numbers import figures, locales
 _DIVIDED = {"ar", "es"}
 # A number that names something, as in Python 3.11, section 2.100 and 10.0.0.1, is spelt alike everywhere.
 _LABEL = regex.compile(
-    r"(?<=(?i:\b(?:v|vers\w*|release|build|sec\w*|cha?pt?\w*|fig\w*|table|clause|rule|art\w*)|§)\.?\s?"
+    r"(?<=(?i:\b(?:v|vers\w*|release|build|sec\w*|cha?pt?\w*|fig\w*|table|clause|rule|art\w*"
+    r"|paragraph)|§)\.?\s?"
     r"|\S\s(?!\p{Lu}{3}\s)\p{L}*\p{Lu}\p{L}*\s(?!\d+\.\d{3}\b))\d+(?:\.\d+)+(?!\s?%|,\d)"
     r"|(?<![\d.,])(?!\d{1,3}(?:\.\d{3})+\b(?!\.\d))\d+(?:\.\d+){2,}"
+)
+# Several under one name, as in sections 2.1 and 2.3, or 14 CFR 91.213(d), 121.628. An "and" ends the list.
+_LISTED = r"(?P<label>\d++(?:\.\d++)*+)(?!\s?%|,\d)(?:\(\w+\))*+"
+_LISTED_LABELS = regex.compile(
+    r"(?:(?i:\b(?:versions|sections|chapters|tables|clauses|rules|articles|paragraphs))"
+    r"|§§|\bC\.?F\.?R\b\.?)\s?"
+    rf"{_LISTED}(?:,\s{_LISTED})*+(?:(?:,?\s(?:and|or|to)\s|[–-]){_LISTED})?"
 )
 _WHOLE = regex.compile(r"(?<!\d)\d++(?:[.,]\d++)++")
 _LOOSE = regex.compile(r"(?<!\d)\d++(?:[.,] ?\d++)++")
@@ -40,11 +48,16 @@ def corrected(translation: str, original: str, languages: tuple[str, str]) -> st
             translation = (
                 translation[:place] + _other_sign(translation[place], target) + translation[place + 1 :]
             )
-    for label in _LABEL.findall(original):
+    for label in _labels(original):
         if label not in translation:
             spelling = r"[.,]\s?".join(label.split("."))
             translation = regex.sub(rf"(?<![\d.,]){spelling}(?![.,]?\d)", label, translation, count=1)
     return translation
+
+
+def _labels(text: str) -> list[str]:
+    listed = [label for found in _LISTED_LABELS.finditer(text) for label in found.captures("label")]
+    return [*_LABEL.findall(text), *listed]
 
 
 def _closed_up(translation: str, original: str) -> str:
