@@ -245,6 +245,12 @@ def test_a_sound_track_that_is_not_there_is_refused(forked, command):
     assert (status, "has no sound track 2, but only track 1" in errors) == (2, True)
 
 
+@pytest.mark.parametrize(("quality", "model"), [("fast", "whisper-base"), ("best", "whisper-large-v3-turbo")])
+def test_the_quality_chooses_the_recogniser_of_a_transcript(forked, no_network, quality, model):
+    status, _, errors = forked("transcribe", str(HELLO), "--quality", quality, env=no_network)
+    assert (status != 0, f"openai/{model}" in errors) == (True, True), errors
+
+
 def test_translate_with_alternatives(run, tmp_path):
     asked = "translate", "--text", "The book is new.", "--to", "de", "--alternatives", "2"
     [result] = json.loads(run(*asked, "--json")[1])["translations"]

@@ -30,7 +30,10 @@ EngineOption = Annotated[
 ]
 QualityOption = Annotated[
     str | None,
-    typer.Option(metavar="LEVEL", help="Which translators to take: fast, balanced (the default) or best."),
+    typer.Option(metavar="LEVEL", help="Which models to take: fast, balanced (the default) or best."),
+]
+AlternativesOption = Annotated[
+    int, typer.Option(metavar="N", help="Also give up to N other translations of a text.", show_default=False)
 ]
 DatabaseOption = Annotated[
     str | None,

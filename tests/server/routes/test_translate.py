@@ -269,7 +269,7 @@ def test_the_server_describes_itself(server):
     assert {"TranslateRequest", "TextItem"} <= referred <= document.json()["components"]["schemas"].keys()
 
 
-def test_alternatives_come_by_a_request_a_query_the_client_and_a_job(server):
+def test_alternatives_come_by_a_request_a_query_the_client_a_job_and_its_command(server):
     text = "Please close the window. It is cold."
     [plain] = server.post(text=text, target="de").json()["translations"]
     [result] = server.post(text=text, target="de", alternatives=2).json()["translations"]
@@ -285,6 +285,9 @@ def test_alternatives_come_by_a_request_a_query_the_client_and_a_job(server):
         assert unasked.confidence == plain["confidence"]
         with pytest.raises(InputError, match="only a job of texts"):
             client.submit_file(io.BytesIO(b"A book."), "de", alternatives=1)
+    flags = "--to", "de", "--alternatives", "2", "-o", "-", "--server", server.url
+    done = server.run("jobs", "submit", "--text", text, *flags)
+    assert json.loads(done.stdout)["alternatives"] == others
 
 
 @pytest.mark.parametrize("count", [6, -1, "some", 1.5, True, [1]])

@@ -54,10 +54,7 @@ def translate(
         str | None, typer.Option(metavar="NAME", help="Prefer the memory's entries with this context.")
     ] = None,
     quality: options.QualityOption = None,
-    alternatives: Annotated[
-        int,
-        typer.Option(metavar="N", help="Also give up to N other translations of a text.", show_default=False),
-    ] = 0,
+    alternatives: options.AlternativesOption = 0,
     update: Annotated[
         bool, typer.Option("--update", help="Keep the output's translations, and add what is new or changed.")
     ] = False,
@@ -188,6 +185,7 @@ def transcribe(
     speakers: options.SpeakersOption = False,
     speaker_count: options.SpeakerCountOption = None,
     speakers_from: options.SpeakersFromOption = None,
+    quality: options.QualityOption = None,
     as_json: options.Json = False,
     config: options.Config = None,
 ) -> None:
@@ -213,7 +211,7 @@ def transcribe(
             terminal.notice("No speech was found")
         terminal.warn(done.warnings)
 
-    run_here(config, work)
+    run_here(config, work, quality)
 
 
 def speak(
