@@ -12,7 +12,7 @@ from dragoman import BlockingDragoman
 
 LINES, WITH_ALTERNATIVES = 600, 60
 SETTINGS = {"models": {"translators": {"en-de": "google-t5/t5-small"}}}
-PAGE = BENCHMARKS.parent / "src/dragoman/server/web/translate.js"
+PAGE = BENCHMARKS.parent / "src/dragoman/server/web/review/row.js"
 
 
 def chrf(reference, text):
