@@ -7,6 +7,7 @@ import asyncio
 import json
 import resource
 import signal
+import statistics
 import subprocess
 import sys
 import time
@@ -86,12 +87,17 @@ async def misbehaving(
     await asyncio.sleep(4)  # The batches that have begun are finished.
 
 
-async def measure(server: serving.Server, database: Path, arguments) -> tuple[dict[str, Figures], float]:
+async def measure(
+    server: serving.Server, database: Path, arguments
+) -> tuple[list[Figures], dict[str, Figures], float]:
+    """The idle blocks, each case, and the MiB of the models."""
     short = sorted(corpus.news(arguments.data, "en", 1000), key=len)[20:60]
     clips = sorted(corpus.clips(arguments.data, "en"), key=lambda clip: len(clip.transcript))[
         : arguments.clips
     ]
-    figures, bare = {"Idle": Figures()}, held(server)
+    figures: dict[str, Figures] = {}
+    idle: list[Figures] = []
+    bare = held(server)
 
     async def sample(own: Figures) -> None:
         for number in range(REQUESTS):
@@ -115,10 +121,11 @@ async def measure(server: serving.Server, database: Path, arguments) -> tuple[di
             cases = {"+".join(arguments.only): arguments.only}
         for number, (name, habits) in enumerate(cases.items()):
             if number % 4 == 0:
-                await sample(figures["Idle"])
+                idle.append(Figures())
+                await sample(idle[-1])
             async with misbehaving(server, database, habits, figures.setdefault(name, Figures())):
                 await sample(figures[name])
-    return figures, models
+    return idle, figures, models
 
 
 def main() -> None:
@@ -130,9 +137,10 @@ def main() -> None:
     with small_disk() as folder:
         database = folder / "dragoman.db"
         with serving.server(f'[server]\nauth = "keys"\ndatabase = "sqlite:///{database}"') as server:
-            figures, models = asyncio.run(measure(server, database, arguments))
-    idle = figures.pop("Idle")
-    request, speech = serving.percentile(idle.requests, 99), serving.percentile(idle.speech, 95)
+            idle, figures, models = asyncio.run(measure(server, database, arguments))
+    # Block by block, since the tail of more samples than a case has would be another statistic.
+    request = statistics.median(serving.percentile(block.requests, 99) for block in idle)
+    speech = statistics.median(serving.percentile(block.speech, 95) for block in idle)
     rows, worst = (
         [["Nothing", f"{1000 * request:.0f} ms", "", f"{1000 * speech:.0f} ms", "", "", ""]],
         [0.0] * 3,
