@@ -34,6 +34,15 @@ def test_nested_terms_cost_one_comparison_for_each_match(monkeypatch):
     assert len(Lexicon([nested]).terms("a " * 1000, "en", "de")) == len(compared) == 4
 
 
+def test_a_text_that_would_grow_too_much_is_not_searched_to_its_end(monkeypatch):
+    long, compared = glossary({"a": "b" * 500}), []
+    real = long._translation
+    monkeypatch.setattr(long, "_translation", lambda *given: compared.append(1) or real(*given))
+    with pytest.raises(TooLarge):
+        Lexicon([long]).terms("a " * 1000, "en", "de")
+    assert 0 < len(compared) < 50
+
+
 def test_a_text_may_not_grow_without_bound():
     lexicon = Lexicon([glossary({"a": "b" * 500})], [Memory([{"source": ["Hi"], "target": ["b" * 2000]}])])
     assert len(lexicon.terms("a a", "en", "de")) == 2

@@ -103,8 +103,11 @@ class Lexicon:
     def _occurrences(self, text: str, source: str | None, target: str) -> list[Occurrence]:
         if not source or not self._translates(source, target) or not self.glossaries:
             return []
-        found = occurrences(text, self.glossaries, source, target)
-        check_growth(len(text), sum(len(each.found.translation) for each in found))
+        found, characters = [], 0
+        for occurrence in occurrences(text, self.glossaries, source, target):
+            found.append(occurrence)
+            characters += len(occurrence.found.translation)
+            check_growth(len(text), characters)
         return found
 
     def indivisible(self, text: str, source: str, targets: Sequence[str]) -> Iterator[TextRange]:

@@ -1,7 +1,7 @@
 """Which of the glossaries' terms a text has, and what a translator may make of each."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import islice, product
@@ -28,10 +28,9 @@ _PLAIN_WORDS = regex.compile(r"[\p{L}\p{M}\d]+(?:[ '’-][\p{L}\p{M}\d]+)*")
 _GERMAN_ADJECTIVE = regex.compile(r"(\p{Ll}{3,}e)[mnrs]?")
 
 
-def occurrences(text: str, glossaries: Sequence[Glossary], source: str, target: str) -> list[Occurrence]:
+def occurrences(text: str, glossaries: Sequence[Glossary], source: str, target: str) -> Iterator[Occurrence]:
     """They are disjoint. The leftmost wins, then the longest, and then the earlier glossary's."""
     pieces, protected, index = Pieces(text), cache(partial(spans.protected, text)), 0
-    chosen: list[Occurrence] = []
     while index < len(pieces.keys):
         start, longest = pieces.spans[index][0], None
         for glossary in glossaries:
@@ -42,9 +41,8 @@ def occurrences(text: str, glossaries: Sequence[Glossary], source: str, target: 
                     break
         if longest:
             index = longest.found.last
-            chosen.append(longest)
+            yield longest
         index += 1
-    return chosen
 
 
 def term_for(text: str, occurrence: Occurrence, source: str, target: str) -> Term:
