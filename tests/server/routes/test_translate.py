@@ -290,6 +290,14 @@ def test_alternatives_come_by_a_request_a_query_the_client_a_job_and_its_command
     assert json.loads(done.stdout)["alternatives"] == others
 
 
+def test_a_job_with_alternatives_is_not_written_where_they_would_be_lost(server, tmp_path):
+    asked = "jobs", "submit", "--text", "A book.", "--to", "de", "--alternatives", "1", "--server", server.url
+    refused = server.run(*asked, "-o", str(tmp_path / "out.txt"))
+    assert (refused.returncode, refused.stdout, "end its name in .ndjson" in refused.stderr) == (2, "", True)
+    server.run(*asked, "-o", str(tmp_path / "out.ndjson"))
+    assert len(json.loads((tmp_path / "out.ndjson").read_text())["alternatives"]) == 1
+
+
 @pytest.mark.parametrize("count", [6, -1, "some", 1.5, True, [1]])
 def test_a_wrong_number_of_alternatives_is_refused(server, count):
     answer = server.post(text="Hello", target="de", alternatives=count)

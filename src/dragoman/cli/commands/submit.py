@@ -21,6 +21,7 @@ from dragoman.cli.remote import lent, moment
 from dragoman.client import Client
 from dragoman.client.jobs import Options, named_as_lines
 from dragoman.documents.formats import BY_EXTENSION
+from dragoman.documents.rendering import REVIEW_EXTENSIONS
 from dragoman.documents.review.reading import ReviewFile
 from dragoman.errors import InputError
 from dragoman.pipelines.arguments import its_in
@@ -148,6 +149,11 @@ async def submit(
         ndjson = file is not None and named_as_lines(file, form)
         wanted = make or _format_named(output)
         if output and output != "-":
+            if alternatives and extension_of(output) not in (*JSON_LINES, *REVIEW_EXTENSIONS):
+                raise InputError(
+                    "-o has room for one translation; for alternatives, end its name in .ndjson, or in .xlf"
+                    " for a document"
+                )
             makes = None if file is None or lines or ndjson else wanted or _likely_outcome(file)
             paths = destinations(
                 output, languages.locales(to) if to else (), makes, Path(file) if file else None

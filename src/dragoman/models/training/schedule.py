@@ -11,7 +11,6 @@ from dragoman.models.backends.seq2seq import Example
 # Tokens in a batch, on both sides and with padding.
 _BATCH = 900
 # General sentences for each of the client's.
-
 _REHEARSED = 0.25
 _MOST_PASSES = 3
 # The part of the course in which the rate rises, and the steps in which it does after any restart.
