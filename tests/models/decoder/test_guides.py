@@ -36,6 +36,17 @@ def test_masks_that_the_model_drops_come_back(t5):
     assert [lost(masks, t5(text, masks=masks).text) for text, masks in cases] == [[]] * len(cases)
 
 
+def test_a_child_is_handed_few_sentences_that_are_full_of_masks(models):
+    def at_once(count, *, bulk):
+        masks = tuple(f"X{n + 1}" for n in range(count))
+        sizing = models["t5"].sizing(Hardware(shared=True), bulk=bulk)
+        return sizing.budget // sizing.size(Sentence(" or ".join(masks).ljust(300), "en", "de", masks=masks))
+
+    assert at_once(0, bulk=True) == at_once(3, bulk=True) > 50
+    assert at_once(30, bulk=True) <= 3
+    assert at_once(30, bulk=False) == at_once(0, bulk=False)
+
+
 def test_masks_that_come_back_by_themselves_change_nothing(t5):
     text = 'The input function X1 has several matches in "X2".'
     assert t5(text, masks=("X1", "X2")) == t5(text)

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 _CAPACITY, _LEAST = 7680, 96
 # The tokens that a batch's rows have room for together, for each byte of its capacity.
 _TOKENS = 0.65
+# So many masks and terms in a sentence mostly come out right at the first search.
+_FEW_DEMANDS = 4
 # A step is too short for more threads than the first. More workers would wait for Python's lock.
 _TEAM, _MOST_WORKERS = 4, 16
 
@@ -45,12 +47,14 @@ class GuidedTranslator:
         capacity, per_byte = _capacity(model, Shape.of(model.transformer()))
         if hardware.shared and not bulk:
             capacity //= 2
-        team = 0 if (bulk and hardware.shared) or hardware.threads == 1 else min(hardware.threads, _TEAM)
+        in_child = bulk and hardware.shared
+        team = 0 if in_child or hardware.threads == 1 else min(hardware.threads, _TEAM)
         hardware = replace(hardware.spread(_MOST_WORKERS), team=team)
         # ONNX Runtime packs a copy of what the tokens' table has too, and a team has its own of the decoder.
         memory = capacity * per_byte + model.weights * (0.8 if team else 0.3) / hardware.workers
         # A child process is handed a few running batches' worth at a time, so that few steps are half empty.
-        return Sizing(hardware, memory, 3 * capacity // _LEAST, 3 * capacity, partial(_size, model), capacity)
+        size = partial(_cost if in_child else _size, model)
+        return Sizing(hardware, memory, 3 * capacity // _LEAST, 3 * capacity, size, capacity)
 
     def running_batch(self) -> GuidedBatch:
         return GuidedBatch(self.model, self.decoder, self.shortlist, _TOKENS * self.capacity)
@@ -77,6 +81,15 @@ class GuidedTranslator:
 
 def _size(model: "Seq2SeqModel", sentence: Sentence) -> int:
     return model.beam_for(sentence) * max(len(sentence.text.encode(errors="replace")), _LEAST)
+
+
+def _cost(model: "Seq2SeqModel", sentence: Sentence) -> int:
+    """Its size, with the further and wider searches that many masks or terms bring.
+
+    A child's batch runs to its end, even if it is cancelled, and other tenants' bulk work waits for it.
+    """
+    demands = len(sentence.masks) + len(sentence.terms)
+    return _size(model, sentence) * (1 + max(demands - _FEW_DEMANDS, 0))
 
 
 def _capacity(model: "Seq2SeqModel", shape: Shape) -> tuple[int, float]:
