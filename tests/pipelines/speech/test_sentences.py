@@ -137,6 +137,14 @@ async def test_an_unfinished_sentence_is_carried_over_a_hesitation(beginning):
     assert delays(events)[0] < 0.5
 
 
+@pytest.mark.parametrize(("ending", "told"), [("", "."), ("?", "?"), (",", ",")])
+@virtual
+async def test_the_context_has_the_full_stop_that_a_sentence_was_closed_without(ending, told):
+    speaker = Speaker([f"Leave it outside{ending}", 2, SECOND])
+    assert texts(await speaker.interpreted()) == [f"Leave it outside{ending}", SECOND]
+    assert speaker.asked[-1][1].context.before.strip() == f"Leave it outside{told}"
+
+
 @virtual
 async def test_a_sentence_that_is_never_finished_is_not_held_for_long():
     events = await Speaker(["Please leave the", 3, SECOND]).interpreted()

@@ -19,6 +19,7 @@ _CLAUSE_END = regex.compile(rf"[\p{{Terminal_Punctuation}}–—…]{_CLOSERS}$"
 _ONLY_MARKS = regex.compile(rf"[\p{{Terminal_Punctuation}}…]+{_CLOSERS}")
 # These mark no sentence's end.
 _UNMARKED = {"lo", "th"}
+_FULL_STOPS = {"ja": "。", "yue": "。", "zh": "。"}
 
 # Words that begin a clause, and others that cannot end one either.
 _CONJUNCTIONS = {
@@ -114,6 +115,13 @@ def with_end(words: list[Word], cuts: list[int], suspicion: Suspicion) -> tuple[
     start, end, text = words[at]
     marked = start, end, _CLAUSE_END.sub("", text) + suspicion.mark
     return [*words[:at], marked, *words[at + 1 :]], sorted([*cuts, at + 1])
+
+
+def with_full_stop(words: Sequence[Word], language: str) -> list[Word]:
+    """As a sentence, unless it ends with a mark already."""
+    (start, end, text), code = words[-1], base(language)
+    mark = "" if code in _UNMARKED or _CLAUSE_END.search(text) else _FULL_STOPS.get(code, ".")
+    return [*words[:-1], (start, end, text + mark)]
 
 
 def finish(words: Sequence[Word], stops: Sequence[Stop], language: str) -> Finish:

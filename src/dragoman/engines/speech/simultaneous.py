@@ -206,7 +206,10 @@ class _Segmenter:
             end = until if words is closed[-1] else words[-1][1]
             self._pacing.on_cut(end)
             await self._send(whole.saying(words, final=True), held and held.between(follower.begins, end))
-            follower.close(words, whole.language, end)
+            is_over = words and self._sound.silence >= self._pause + _HESITATIONS["no"]
+            # The recogniser imitates what came before: after one missing full stop, it would write no more.
+            kept = clauses.with_full_stop(words, whole.language or "en") if is_over else words
+            follower.close(kept, whole.language, end)
         self._drop_passes()
         is_all = not rest and until >= self._sound.seconds - self._sound.silence
         self._sound.forget(until if is_all else follower.needed_from)
