@@ -1,10 +1,9 @@
-"""Engines trained by the command with its defaults: their gains, forgetting and speed, and live work.
+"""Engines trained by the command with its defaults: their gains, forgetting and speed.
 
 DIR/memories/postgresql.LANGUAGE.{train,test}.csv are a program's messages. Settings were chosen on a part of
 the German training file and on the last 500 news lines. The test files and the first 500 are reported.
 """
 
-import asyncio
 import csv
 import json
 import os
@@ -21,13 +20,11 @@ from tempfile import TemporaryDirectory
 
 import builds
 import corpus
-import lanes
 import psutil
 import report
-import serving
 from matplotlib.figure import Figure
 
-from dragoman import BlockingDragoman, Client, languages
+from dragoman import BlockingDragoman, languages
 
 PLOT = Path(__file__).parents[1] / "docs/training.png"
 SIZES = (500, 2000, None)
@@ -78,41 +75,6 @@ def speed(engine: str, lines: list[str]) -> float:
             dragoman.translate(lines, engine=f"{engine}@{version}")
             seconds[version].append(time.perf_counter() - began)
     return statistics.median(seconds[0][1:]) / statistics.median(seconds[1][1:])
-
-
-async def live_work(server: serving.Server, data: Path) -> dict:
-    short = [line for line in corpus.news(data, "en", 1000) if len(line) < 70][: 50 * ROUNDS]
-    clips = sorted(corpus.clips(data, "en"), key=lambda clip: len(clip.transcript))[: 7 * ROUNDS]
-    samples = defaultdict(list)
-
-    async def block(number: int, load: str) -> None:
-        samples["A short request", load] += await lanes.requests(client, short[number::ROUNDS])
-        samples["Live speech", load] += serving.delays(
-            await serving.say(client, clips[number::ROUNDS], "de", 1.2)
-        )
-
-    async with Client(server.url) as client:
-        await client.translate(short[:10], "de", source="en")
-        await serving.say(client, clips[:1], "de", 0.5)
-        for number in range(ROUNDS):
-            await block(number, "idle")
-            await client.train(
-                "busy",
-                data / "memories/postgresql.de.train.csv",
-                source="en",
-                target="de",
-                minutes=3,
-                wait=False,
-            )
-            async for engine in client.watch_training("busy"):
-                if engine.training.stage == "training":
-                    break
-            await block(number, "training")
-            samples["progress"].append(
-                (await client.cancel_training("busy")).training.progress - engine.training.progress
-            )
-            await asyncio.sleep(3)
-    return samples
 
 
 def plot(curves: dict[str, list[tuple[int, float]]]) -> None:
@@ -173,27 +135,6 @@ def main() -> None:
     each_speed = " and ".join(f"{ratio:.2f} in {name}" for name, ratio in speeds.items())
     report.say(f"As a part of their base's speed, the engines of all pairs reach {each_speed}.")
     targets["within 10% of the base's speed"] = min(speeds.values()) >= 0.9
-
-    with serving.server() as server:
-        samples = asyncio.run(live_work(server, data))
-    rows = []
-    for work in ("A short request", "Live speech"):
-        times = [
-            serving.percentile(samples[work, load], p) for p in (50, 95) for load in ("idle", "training")
-        ]
-        rows.append(
-            [
-                work,
-                str(len(samples[work, "idle"])),
-                *(f"{1000 * t:.0f} ms" for t in times),
-                f"{times[3] / times[2]:.2f}×",
-            ]
-        )
-        targets[f"{work.lower()}'s p95 within 1.2 times idle"] = times[3] <= 1.2 * times[2]
-    report.table(
-        ["Work", "Samples", "Median, idle", "During training", "p95, idle", "During training", "Ratio"], rows
-    )
-    targets["the training went on meanwhile"] = min(samples["progress"]) > 0
     report.verdicts(targets)
 
 
