@@ -114,11 +114,20 @@ async def test_an_item_that_breaks_a_step_fails_alone(model, submit):
 
 
 async def test_workers_share_the_items_out(model):
-    with closing(SteppingBatcher(model, 64, workers=2)) as batcher:
+    left = threading.Semaphore(0)
+
+    class Watched(Processors):
+        def leave(self, worker):
+            super().leave(worker)
+            left.release()
+
+    with closing(SteppingBatcher(model, 64, workers=2, processors=Watched())) as batcher:
         work = asyncio.create_task(batcher.submit_all([(name, 1) for name in "abcd"], Urgency.REQUEST, ""))
         assert sorted([await model.next_step(), await model.next_step()]) == [["a", "b"], ["c", "d"]]
         model.go.release(2)
         assert await work == list("ABCD")
+        for _ in range(2):  # A worker answers before it leaves.
+            assert await asyncio.to_thread(left.acquire, timeout=30)
         model.go.release()
         assert await batcher.submit_all([("e", 1)], Urgency.REQUEST, "") == ["E"]
     assert model.alone[1:] == [False, True]
