@@ -19,17 +19,12 @@ async def live_work(server: serving.Server, data: Path) -> dict:
     clips = sorted(corpus.clips(data, "en"), key=lambda clip: len(clip.transcript))[: 7 * ROUNDS]
     samples = defaultdict(list)
 
-    async def block(number: int, load: str) -> None:
-        samples["A short request", load] += await lanes.requests(client, short[number::ROUNDS])
-        samples["Live speech", load] += serving.delays(
-            await serving.say(client, clips[number::ROUNDS], "de", 1.2)
-        )
-
     async with Client(server.url) as client:
         await client.translate(short[:10], "de", source="en")
         await serving.say(client, clips[:1], "de", 0.5)
         for number in range(ROUNDS):
-            await block(number, "idle")
+            block = short[number::ROUNDS], clips[number::ROUNDS]
+            await lanes.sample(client, samples, "idle", *block)
             await client.train(
                 "busy",
                 data / "memories/postgresql.de.train.csv",
@@ -41,7 +36,7 @@ async def live_work(server: serving.Server, data: Path) -> dict:
             async for engine in client.watch_training("busy"):
                 if engine.training.stage == "training":
                     break
-            await block(number, "training")
+            await lanes.sample(client, samples, "training", *block)
             samples["progress"].append(
                 (await client.cancel_training("busy")).training.progress - engine.training.progress
             )
@@ -54,15 +49,11 @@ def main() -> None:
     with serving.server() as server:
         samples = asyncio.run(live_work(server, data))
     rows, targets = [], {}
-    for work in ("A short request", "Live speech"):
-        times = [
-            serving.percentile(samples[work, load], p) for p in (50, 95) for load in ("idle", "training")
-        ]
-        ratios = times[1] / times[0], times[3] / times[2]
-        shown = (f"{1000 * each:.0f} ms" for each in times)
-        rows.append([work, str(len(samples[work, "idle"])), *shown, f"{ratios[1]:.2f}×"])
+    for work in lanes.WORK:
+        row, median, p95 = lanes.compared(samples, work, "training")
+        rows.append(row)
         # The slowest utterances wait out a hesitation, which would hide a slower recogniser.
-        targets[f"{work.lower()}'s median and p95 within 1.2 times idle"] = max(ratios) <= 1.2
+        targets[f"{work.lower()}'s median and p95 within 1.2 times idle"] = max(median, p95) <= 1.2
     report.table(
         ["Work", "Samples", "Median, idle", "During training", "p95, idle", "During training", "Ratio"], rows
     )

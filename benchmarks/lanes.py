@@ -15,6 +15,7 @@ from dragoman import Client
 from dragoman.models.hardware import cores
 
 BLOCKS = 4
+WORK = ("A short request", "Live speech")
 
 
 @asynccontextmanager
@@ -43,26 +44,37 @@ async def requests(client: Client, sentences: list[str]) -> list[float]:
     return seconds
 
 
+async def sample(
+    client: Client, samples: dict, load: str, sentences: list[str], clips: list[corpus.Clip]
+) -> None:
+    """Add one block of each kind of work to the samples under a load."""
+    samples["A short request", load] += await requests(client, sentences)
+    samples["Live speech", load] += serving.delays(await serving.say(client, clips, "de", 1.2))
+
+
+def compared(samples: dict, work: str, load: str) -> tuple[list[str], float, float]:
+    """A table's row, and the load's median and p95 as multiples of the idle server's."""
+    times = [serving.percentile(samples[work, each], p) for p in (50, 95) for each in ("idle", load)]
+    median, p95 = times[1] / times[0], times[3] / times[2]
+    shown = (f"{1000 * each:.0f} ms" for each in times)
+    return [work, str(len(samples[work, load])), *shown, f"{p95:.2f}×"], median, p95
+
+
 async def measure(server: serving.Server, lines: list[str], clips: list[corpus.Clip]) -> tuple[dict, float]:
     short = [line for line in lines if len(line) < 70][: 40 * BLOCKS]
     samples, filled = defaultdict(list), []
-
-    async def block(number: int, load: str) -> None:
-        samples["A short request", load] += await requests(client, short[number::BLOCKS])
-        samples["Live speech", load] += serving.delays(
-            await serving.say(client, clips[number::BLOCKS], "de", 1.2)
-        )
 
     async with Client(server.url) as client:
         await client.translate(lines[:40], "de", source="en")
         await serving.say(client, clips[:1], "de", 0.5)
         for number in range(BLOCKS):
-            await block(number, "idle")
+            block = short[number::BLOCKS], clips[number::BLOCKS]
+            await sample(client, samples, "idle", *block)
             async with bulk_work(client, lines):
                 before = server.bulk_cpu_seconds()
                 await asyncio.sleep(2)
                 filled.append((server.bulk_cpu_seconds() - before) / 2)
-                await block(number, "bulk")
+                await sample(client, samples, "bulk", *block)
     return samples, min(filled)
 
 
@@ -72,13 +84,10 @@ def main() -> None:
     with serving.server() as server:
         samples, filled = asyncio.run(measure(server, corpus.news(data, "en", 1000), clips))
     rows, targets = [], {"the bulk work fills the cores": filled > 0.9 * cores()}
-    for work in ("A short request", "Live speech"):
-        times = [serving.percentile(samples[work, load], p) for p in (50, 95) for load in ("idle", "bulk")]
-        ratio = times[3] / times[2]
-        rows.append(
-            [work, str(len(samples[work, "bulk"])), *(f"{1000 * t:.0f} ms" for t in times), f"{ratio:.2f}×"]
-        )
-        targets[f"{work}: p95 within 1.2 times idle"] = ratio <= 1.2
+    for work in WORK:
+        row, _, p95 = compared(samples, work, "bulk")
+        rows.append(row)
+        targets[f"{work}: p95 within 1.2 times idle"] = p95 <= 1.2
     report.table(["Work", "Samples", "Median, idle", "Under bulk", "p95, idle", "Under bulk", "Ratio"], rows)
     report.say(f"By itself, the bulk work kept at least {filled:.2f} cores busy.")
     report.verdicts(targets)
