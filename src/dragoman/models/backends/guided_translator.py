@@ -52,8 +52,8 @@ class GuidedTranslator:
         hardware = replace(hardware.spread(_MOST_WORKERS), team=team)
         # ONNX Runtime packs a copy of what the tokens' table has too, and a team has its own of the decoder.
         memory = capacity * per_byte + model.weights * (0.8 if team else 0.3) / hardware.workers
-        # A child process is handed a few running batches' worth at a time, so that few steps are half empty.
         size = partial(_cost if in_child else _size, model)
+        # A child process is handed a few running batches' worth at a time, so that few steps are half empty.
         return Sizing(hardware, memory, 3 * capacity // _LEAST, 3 * capacity, size, capacity)
 
     def running_batch(self) -> GuidedBatch:
