@@ -1,7 +1,7 @@
 """TTML, with its profiles and forerunners: DFXP, IMSC, iTT, SMPTE-TT and EBU-TT. A cue is a `<p>`."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
 
@@ -26,13 +26,13 @@ def walk(document: Document) -> Walk[None]:
     document.declared = language_in(file.label)
     if file.has_other_languages:
         document.warn("not_translated", _OTHER_LANGUAGE)
-    old = [paragraph.numbered() for paragraph in file.paragraphs]
-    new = yield from translated_bodies(document, *file.script(old), SYNTAX)
-    changes = [
-        (*paragraph.span, paragraph.markup(after, file.label, document.language))
-        for paragraph, before, after in zip(file.paragraphs, old, new, strict=True)
-        if after != before
-    ]
+    text, cues = file.script(TtmlParagraph.numbered)
+    bodies = yield from translated_bodies(document, text, cues, SYNTAX)
+    changes = []
+    for element, cue, body in zip(file.paragraphs, cues, bodies, strict=True):
+        if body != text[slice(*cue.span)]:
+            paragraph = file.read(element)
+            changes.append((*paragraph.span, paragraph.markup(body, file.label, document.language)))
     for element in file.labelled():
         tag = file.tree.start_tag(element, {"xml:lang": document.language})
         changes.append((element.start, element.opened, tag))
@@ -41,8 +41,7 @@ def walk(document: Document) -> Walk[None]:
 
 def script(text: str, refusal: Refusal, check_depth: Callable[[int], None]) -> tuple[str, list[Cue]]:
     """What a file shows, as a text in `SYNTAX` with the cues in it."""
-    file = _File(text, refusal, check_depth)
-    return file.script(paragraph.styled() for paragraph in file.paragraphs)
+    return _File(text, refusal, check_depth).script(TtmlParagraph.styled)
 
 
 class _File:
@@ -56,14 +55,14 @@ class _File:
             raise refusal("it is not TTML: its root element must be <tt>", 0)
         if self.tree.entities:
             raise refusal(ENTITIES, 0)
-        self._inherited: Callable[[XmlElement | None, str], str] = cache(self._look_up)
+        self._of_parent: Callable[[XmlElement | None, str], str] = cache(self._inherited)
         self._name_of = cache(self._read_name)
-        self._timeline, self._spans = TtmlTimeline(self.tree, refusal), Spans(self.tree)
+        self._refusal, self._spans = refusal, Spans(self.tree)
         found = [each for each in _containers(self.tree.root) if each.local == "p"]
         if not found:
             raise refusal("it has no cue with text; subtitles that are pictures cannot be translated", 0)
         self.label = self._main_label(found, source)
-        self.paragraphs = [TtmlParagraph(self._spans, each) for each in found if self._is_in_language(each)]
+        self.paragraphs = [each for each in found if self._is_in_language(each)]
         self.has_other_languages = len(self.paragraphs) < len(found)
 
     def labelled(self) -> Iterator[XmlElement]:
@@ -72,10 +71,16 @@ class _File:
             if "xml:lang" in element.attributes and self._is_in_language(element):
                 yield element
 
-    def script(self, bodies: Iterable[str]) -> tuple[str, list[Cue]]:
-        texts, cues, place = list(bodies), [], 0
-        for paragraph, text in zip(self.paragraphs, texts, strict=True):
-            cues.append(self._cue(paragraph, (place, place + len(text))))
+    def read(self, element: XmlElement) -> TtmlParagraph:
+        """It is read anew each time, since keeping them all would take many times the file's size."""
+        return TtmlParagraph(self._spans, element)
+
+    def script(self, body_of: Callable[[TtmlParagraph], str]) -> tuple[str, list[Cue]]:
+        timeline = TtmlTimeline(self.tree, self._refusal)
+        texts, cues, place = [], [], 0
+        for paragraph in map(self.read, self.paragraphs):
+            texts.append(text := body_of(paragraph))
+            cues.append(self._cue(paragraph, timeline, (place, place + len(text))))
             place += len(text)
         starts = sorted(cue.start for cue in cues)
         for number, cue in enumerate(cues):
@@ -93,14 +98,11 @@ class _File:
         found = (label for language in wanted for label in labels if _language(label) == language)
         return next(found, next(iter(labels)))
 
-    def _cue(self, paragraph: TtmlParagraph, span: tuple[int, int]) -> Cue:
+    def _cue(self, paragraph: TtmlParagraph, timeline: TtmlTimeline, span: tuple[int, int]) -> Cue:
         """Its end is negative if it has none."""
-        element, origin = paragraph.element, self._timeline.origin
+        element, origin = paragraph.element, timeline.origin
         holders = [spans[-1] if spans else element for spans, text in paragraph.texts if text.strip()]
-        shown = [
-            self._timeline.intervals.get(each) or self._timeline.intervals[element]
-            for each in holders or [element]
-        ]
+        shown = [timeline.intervals.get(each) or timeline.intervals[element] for each in holders or [element]]
         ends = [max(each.end - origin, 0) for each in shown if each.end is not None]
         agent = self._inherited(element, "agent").partition(" ")[0]
         voice = [
@@ -116,12 +118,12 @@ class _File:
         names = [each for each in described.children[:8] if each.local == "name"] if described else []
         return " ".join(self.tree.own_text(names[0]).split())[:100] if names else agent
 
-    def _look_up(self, element: XmlElement | None, name: str) -> str:
+    def _inherited(self, element: XmlElement | None, name: str) -> str:
         """An attribute of an element or of the nearest around it. One with no prefix may have any."""
         if element is None:
             return ""
         value = element.get(name if ":" in name else element.name_for(name))
-        return value.strip()[:100] or self._inherited(element.parent, name)
+        return value.strip()[:100] or self._of_parent(element.parent, name)
 
     def _is_in_language(self, element: XmlElement) -> bool:
         return _language(self._inherited(element, "xml:lang")) in ("", _language(self.label))

@@ -53,20 +53,26 @@ class Spans:
     def look(self, element: XmlElement, depth: int = 0) -> dict[str, str]:
         """What an element says of its text's look, by itself or through the styles that it names."""
         if element not in self._looks:
-            look = self._looks[element] = {}
-            for name in element.get("style").split() if depth < 20 else ():
-                look |= self.look(self.named[name], depth + 1) if name in self.named else {}
-            look |= {name: value for name in _LOOKS if (value := element.get(element.name_for(name))[:40])}
+            self._looks[element] = {}  # Styles may name each other.
+            self._looks[element] = self._read_look(element, depth)
         return self._looks[element]
 
     def inherited_look(self, element: XmlElement) -> dict[str, str]:
         above = self.inherited_look(element.parent) if element.parent else {}
         region = self.named.get(element.attributes["region"]) if "region" in element.attributes else None
-        return (self.look(region) if region else {}) | above | self.look(element)
+        # A paragraph's is wanted only once or twice, and there are too many to keep.
+        own = self._read_look(element, 0) if element.local == "p" else self.look(element)
+        return (self.look(region) if region else {}) | above | own
 
     def opening(self, span: XmlElement) -> str:
         """A span's start tag, with the metadata and animation that must follow it."""
         return self.tree.text[span.start : content_start(self.tree, span)].rstrip(BLANKS)
+
+    def _read_look(self, element: XmlElement, depth: int) -> dict[str, str]:
+        look: dict[str, str] = {}
+        for name in element.get("style").split() if depth < 20 else ():
+            look |= self.look(self.named[name], depth + 1) if name in self.named else {}
+        return look | {name: value for name in _LOOKS if (value := element.get(element.name_for(name))[:40])}
 
     def _number(self, span: XmlElement) -> int:
         ends = _ID.sub("", self.opening(span)), self.tree.end_tag(span)
@@ -109,21 +115,22 @@ class TtmlParagraph:
         self._sources: list[str] = []
         self._asides: list[str] = []
         self._members: list[XmlElement] = []
-        self._times: list[_Spans] = []
         self.texts = list(self._texts(element, ()))
+        timed = (_as_far_as_timed(spans) for spans, text in self.texts if text.strip(" \n"))
+        # A point's number is its place among these.
+        self._times = list(dict.fromkeys([(), *timed]))
 
     def numbered(self) -> str:
         """The text to translate."""
         written: list[tuple[list[str], str]] = []
-        times: dict[_Spans, int] = {(): 0}
+        numbers = {timed: number for number, timed in enumerate(self._times)}
         current: _Spans = ()
         for spans, source in self.texts:
-            (timed, tags), text = self._parted(spans), source
+            timed, text = _as_far_as_timed(spans), source
             if timed != current and (words := text.lstrip(" \n")):
                 current = timed
-                text = f"{text.removesuffix(words)}<{times.setdefault(timed, len(times))}>{words}"
-            written.append((tags, text))
-        self._times = list(times)
+                text = f"{text.removesuffix(words)}<{numbers[timed]}>{words}"
+            written.append((list(map(self._spans.tag, spans[len(timed) :])), text))
         return _tagged(written)
 
     def styled(self) -> str:
@@ -203,10 +210,10 @@ class TtmlParagraph:
         source = _LINE_END.sub("\n", source) if _preserves_space(parent) else _LAYOUT.sub(" ", source)
         return SYNTAX.escape(html.unescape(source))
 
-    def _parted(self, spans: _Spans) -> tuple[_Spans, list[str]]:
-        """The spans as far as the last that has times, and the tags of the others."""
-        count = max((place for place, span in enumerate(spans, 1) if is_timed(span)), default=0)
-        return spans[:count], list(map(self._spans.tag, spans[count:]))
+
+def _as_far_as_timed(spans: _Spans) -> _Spans:
+    """Nested spans, as far as the last that has times."""
+    return spans[: max((place for place, span in enumerate(spans, 1) if is_timed(span)), default=0)]
 
 
 def _preserves_space(element: XmlElement | None) -> bool:
