@@ -35,6 +35,7 @@ from dragoman.client.connection import (
     result_from,
     without_none,
 )
+from dragoman.documents.formats import REVIEW_EXTENSIONS
 from dragoman.errors import DragomanError, InputError
 from dragoman.pipelines.arguments import GivenVocabulary, SpeakersFrom, elements_in, its_in, vocabulary_in
 from dragoman.pipelines.io.outputs import JSON_LINES, OutputFile, drafting, extension_of
@@ -317,12 +318,11 @@ def other_output(job: Job, extension: str) -> str | None:
     """The extension, if it asks for another file than the job was submitted for, and one that it can give."""
     if job.kind == "dub":
         return extension if extension in ("srt", "vtt", "txt") else None
-    reviews = ("xlf", "xliff")
     if "pdf" in (job.output, extension_of(job.file or "")) and extension in ("pdf", "docx", "txt"):
         return extension
-    if job.output in reviews:
+    if job.output in REVIEW_EXTENSIONS:
         return extension if extension in ("txt", extension_of(job.file or "")) else None
-    return extension if extension in reviews else None
+    return extension if extension in REVIEW_EXTENSIONS else None
 
 
 def named_as_lines(name: str | Path, form: str | None) -> bool:

@@ -12,6 +12,9 @@ from dragoman.errors import InputError, suggestion
 if TYPE_CHECKING:
     from dragoman.documents.strings.keyed import Indexer
 
+# The extensions that ask for a review file, of any document that is not XLIFF itself.
+REVIEW_EXTENSIONS = ("xlf", "xliff")
+
 
 @dataclass(frozen=True, slots=True)
 class Format:

@@ -10,13 +10,11 @@ from typing import IO, Any
 from dragoman.documents import extraction
 from dragoman.documents.document import Attributed, Document
 from dragoman.documents.extraction import BareUnit, Writer
-from dragoman.documents.formats import Format
+from dragoman.documents.formats import REVIEW_EXTENSIONS, Format
 from dragoman.errors import DragomanError, Problem
 
 # Units that are written in one step, between which other work has its turn.
 _STEP = 1000
-# The extensions that ask for a review file, of any document that is not XLIFF itself.
-REVIEW_EXTENSIONS = ("xlf", "xliff")
 
 
 def extensions(found: Format, name: str) -> list[str]:

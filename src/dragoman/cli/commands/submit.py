@@ -20,8 +20,7 @@ from dragoman.cli.display.terminal import Terminal
 from dragoman.cli.remote import lent, moment
 from dragoman.client import Client
 from dragoman.client.jobs import Options, named_as_lines
-from dragoman.documents.formats import BY_EXTENSION
-from dragoman.documents.rendering import REVIEW_EXTENSIONS
+from dragoman.documents.formats import BY_EXTENSION, REVIEW_EXTENSIONS
 from dragoman.documents.review.reading import ReviewFile
 from dragoman.errors import InputError
 from dragoman.pipelines.arguments import its_in

@@ -98,12 +98,7 @@ def translate(
         asked |= {"timed": timed, "dub": not no_dub, "recording": recording}
     if alternatives and is_folder:
         raise InputError("--alternatives is for one text or document, and not for a folder")
-    if (
-        alternatives
-        and output
-        and text is None
-        and not (as_json or output.lower().endswith((".xlf", ".xliff")))
-    ):
+    if alternatives and output and text is None and not (as_json or _is_review(output)):
         raise InputError(
             "-o has room for one translation; add --json to see the alternatives, or end its name in .xlf"
         )
@@ -155,6 +150,12 @@ def translate(
             terminal.warn(result.warnings, result.target)
 
     run_here(config, translate_folder if is_folder else translate_file, quality)
+
+
+def _is_review(output: str) -> bool:
+    from dragoman.documents.formats import REVIEW_EXTENSIONS
+
+    return Path(output).suffix.lower().removeprefix(".") in REVIEW_EXTENSIONS
 
 
 def _is_large_table(file: str | None) -> bool:

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 from starlette.datastructures import UploadFile
 from starlette.requests import Request
 
-from dragoman.documents.rendering import REVIEW_EXTENSIONS
+from dragoman.documents.formats import REVIEW_EXTENSIONS
 from dragoman.errors import InputError
 from dragoman.pipelines.arguments import (
     LARGEST_ITS,
