@@ -89,6 +89,41 @@ async def test_a_lost_number_is_masked():
 
 
 @pytest.mark.parametrize(
+    ("reference", "garbled"),
+    [
+        ("3(a)(1)(A)", "3a)(1)(A)"),
+        ("3(a)(1)", "3 a)(1)"),
+        ("3(a)(1)(A)", "3(a)(1)"),
+        ("2(b)(1)-(2)", "2 Buchstabe b)(1)-(2)"),
+        ("(h)(3)", "3"),
+        ("(h)(7)", "h(7)"),
+        ("12a(1)(iii)", "12a(1)(ii)"),
+    ],
+)
+async def test_a_garbled_reference_is_masked(reference, garbled):
+    def behave(sentence, _):
+        return Answer(f"Siehe Abschnitt {garbled if '(' in sentence else 'ZQ1'} unten")
+
+    done = await outcome(f"See section {reference} below", Fake(behave))
+    assert done == (f"Siehe Abschnitt {reference} unten", [])
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "Siehe Artikel 3(1)(a) unten",
+        "Siehe Artikel 3 (1) (a) unten",
+        "Siehe Artikel 3 Absatz 1 Buchstabe a unten",
+        "Voir l'article 3, paragraphe 1, point a), plus bas",
+    ],
+)
+async def test_a_reference_may_be_spelt_out(answer):
+    model = Fake(lambda *_: Answer(answer))
+    assert await outcome("See Article 3(1)(a) below", model) == (answer, [])
+    assert len(model.seen) == 1
+
+
+@pytest.mark.parametrize(
     "bad",
     [
         Answer(""),

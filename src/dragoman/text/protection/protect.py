@@ -25,7 +25,7 @@ from dragoman.text.details import Details, assembled, by_rank, distinct
 from dragoman.text.markup import TOKEN, Marked
 from dragoman.text.numbers import separators
 from dragoman.text.numbers.figures import Figure
-from dragoman.text.protection import checks, masks, number_check, spelling
+from dragoman.text.protection import checks, masks, number_check, references, spelling
 from dragoman.text.sentences import Layout
 
 T = TypeVar("T")
@@ -214,10 +214,12 @@ async def _attempts(
 def _remasked(
     sentence: str, masked: masks.Masked, answer: Answer, model: SentenceTranslator, *, is_usable: bool
 ) -> masks.Masked | None:
-    """The sentence with masks of the other style, and over the numbers that were lost, if that may help."""
+    """The sentence with masks of the other style, and over lost numbers and references, if that may help."""
     languages = model.source, model.target
     lost = _lost_numbers(masked, answer.text, languages)
     rewritten, numbers = number_check.rewritten(sentence, lost, spans.protected(sentence), languages)
+    if not _keeps_references(masked, answer.text):
+        numbers += references.find(rewritten)
     if not numbers and (is_usable or not masked.kept):
         return None
     return masks.mask(
@@ -238,7 +240,7 @@ def _judge(masked: masks.Masked, answer: Answer, model: SentenceTranslator) -> P
     is_unsure = answer.confidence is not None and answer.confidence < _UNSURE
     faults = {
         UNTRANSLATED: checks.is_copy(masked.text, output),
-        NUMBER: _lost_numbers(masked, output, languages),
+        NUMBER: _lost_numbers(masked, output, languages) or not _keeps_references(masked, output),
         SHORT: checks.is_short(masked.text, output, languages),
         DOUBTFUL: answer.doubtful or (is_unsure and checks.is_long(masked.text, output, languages)),
     }
@@ -249,6 +251,10 @@ def _judge(masked: masks.Masked, answer: Answer, model: SentenceTranslator) -> P
 
 def _lost_numbers(masked: masks.Masked, output: str, languages: tuple[str, str]) -> list[Figure]:
     return number_check.lost(masked.without_masks(masked.text), masked.without_masks(output), languages)
+
+
+def _keeps_references(masked: masks.Masked, output: str) -> bool:
+    return references.are_kept(masked.without_masks(masked.text), masked.without_masks(output))
 
 
 async def _around_masks(masked: masks.Masked, model: SentenceTranslator) -> Protected:
