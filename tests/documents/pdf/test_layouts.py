@@ -214,6 +214,18 @@ def test_a_leader_whose_actual_text_says_nothing_is_still_a_leader():
     assert texts(made(text(30, 200, "Defence") + dots)) == ["Defence"]
 
 
+@pytest.mark.parametrize(("bits", "width", "is_named"), [(1, 200, True), (1, 40, False), (8, 200, False)])
+def test_a_black_and_white_figure_among_text_is_named_unlike_a_logo_or_a_photograph(bits, width, is_named):
+    def change(pdf):
+        kind = {"Subtype": Name.Image, "ColorSpace": Name.DeviceGray, "BitsPerComponent": bits}
+        figure = pdf.make_stream(bytes(8 * bits), Width=8, Height=8, **kind)
+        pdf.pages[0].Resources.XObject = pikepdf.Dictionary(Figure=figure)
+
+    data = made(text(30, 250, *PROSE) + f"q {width} 0 0 50 30 100 cm /Figure Do Q", change=change)
+    named = [("not_translated", "page 1: a picture stays, with any text in it")]
+    assert pdfs.warnings(data)[0] == (named if is_named else [])
+
+
 def test_ideographs_that_are_placed_in_a_column_stay_with_a_warning():
     def change(pdf):
         mapping = pdf.make_stream(b"1 beginbfchar <78> <6E2F> endbfchar")

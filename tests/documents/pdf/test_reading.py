@@ -63,6 +63,16 @@ def test_columns_begin_anew_below_a_figure_that_spans_them():
     assert [each.split()[-1] for each in texts(made(left + right + below))] == ["good.", "Bergen.", "ones."]
 
 
+def test_a_few_lines_that_are_spread_over_the_columns_are_one_paragraph():
+    found = texts(made(column(20, 100, *PROSE[:2]) + column(170, 100, *PROSE[2:])))
+    assert found == [PARAGRAPH]
+
+
+def test_rows_of_two_line_cells_stay_cells():
+    rows = (column(20, y, *PROSE[:2]) + column(170, y, *PROSE[2:]) for y in (160, 130, 100))
+    assert texts(made("".join(rows))) == [" ".join(PROSE[:2]), " ".join(PROSE[2:])] * 3
+
+
 def test_a_ragged_paragraph_runs_on_although_its_column_ends_short():
     left = column(
         20,
@@ -153,6 +163,11 @@ def test_a_tables_cells_are_read_one_by_one_and_its_figures_are_not():
                 "PK-LQP.pdf for all those who want to read it."
             ],
         ),
+        (
+            ["He lit the lamp on each day for the old Bergen", "Harbour Society."],
+            ["He lit the lamp on each day for the old Bergen Harbour Society."],
+        ),
+        (["The Bergen Harbour Society", "It lights the lamps."], None),
         (["Mark it ‘‘secret’’, as it’s ‘ours’."], ["Mark it “secret”, as it’s ‘ours’."]),
         (["Introduction .................... 4", "iv", "https://example.org/a", "17"], ["Introduction"]),
     ],

@@ -12,7 +12,7 @@ import regex
 from dragoman.documents import values
 from dragoman.documents.document import Unit
 from dragoman.documents.pdf.geometry import Box, around, rotation
-from dragoman.documents.pdf.reading import blocks
+from dragoman.documents.pdf.reading import blocks, order
 from dragoman.documents.pdf.reading.blocks import TextBlock
 from dragoman.documents.pdf.reading.fonts import Typeface, is_in_alphabet
 from dragoman.documents.pdf.reading.lines import TextLine
@@ -95,6 +95,11 @@ class PageText:
         # Longer ones may be narrow columns of one text.
         self.cells = {block for block in self.in_rows if len(block.lines) < 3}
         self.words = scripts.folded(" ".join(block.text for block in self.blocks))
+        self.run_ons = {
+            one: other
+            for one, other in order.run_ons([block for block in self.blocks if not block.angle])
+            if self.places[other] > self.places[one] and self.has_words(other)
+        }
 
     def is_kept(self, glyph: Glyph) -> bool:
         if glyph.is_invisible:

@@ -86,6 +86,8 @@ class _Pages:
 
     def _continuation(self, text: PageText, block: TextBlock) -> tuple[PageText, TextBlock] | None:
         """The next block of the same type, past footnotes, captions and running heads, if it goes on."""
+        if (beside := text.run_ons.get(block)) and beside not in self._continuations:
+            return text, beside
         if not block.is_full or blocks.is_ended(block.text) or block in text.cells:
             return None
         for at, (page, other) in enumerate(self._after(text, block)):
@@ -134,9 +136,10 @@ class _Survey:
         self._characters += text.characters
         self._unmapped += text.unmapped
         is_read = any(block.is_scanned for block in text.blocks)
+        is_mostly_picture = scans.is_pictured(page.content, page.ink.box) and text.characters < _CAPTION
         if scans.lacks_text(page.content, page.ink.box):
             self._textless.append(page.number)
-        elif scans.is_pictured(page.content, page.ink.box) and text.characters < _CAPTION and not is_read:
+        elif not is_read and (is_mostly_picture or scans.has_line_art(page.content, page.ink.box)):
             self._pictured.append(page.number)
         if text.unmapped > max(10, 0.02 * text.characters):
             self._garbled.append(page.number)

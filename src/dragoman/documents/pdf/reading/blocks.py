@@ -23,6 +23,8 @@ from dragoman.text.scripts import UNSPACED
 _LOOSE, _DOUBLE = 1.75, 2.5
 # The most lines of a cell that are taken for one phrase although they begin with capitals.
 _TALLEST_CELL = 6
+# A line of so many words, whose next ends a sentence, is neither a heading nor part of an address.
+_CLAUSE = 8
 _BULLET = regex.compile(r"[•·◦‣⁃∙●○■□▪▫►▶▸➢➤✓✔❖◆◇☐☑☒]")
 _NUMBER = regex.compile(
     r"[-–—*]|[(\[]?(?:\d{1,3}|[a-zA-Z]|[ivx]{1,4}|[IVX]{1,4})[)\]]|(?:\d{1,2}\.)+\d{0,2}|(?:[a-zA-Z]|[ivx]{1,4}|[IVX]{1,4})\."
@@ -307,6 +309,8 @@ class _Stack:
     def _seems_wrapped(self, last: TextLine, line: TextLine) -> bool:
         """For a few short lines, which might as well be an address or a list."""
         if _CASELESS.match(line.text) and last.box.width > 10 * self._size:
+            return True
+        if len(last.text.split()) >= _CLAUSE and is_ended(line.text):
             return True
         if len(self._lines) > _TALLEST_CELL or not (_has_letters(last) and _has_letters(line)):
             return False

@@ -301,7 +301,9 @@ class _Interpreter:
             places = (rotation(glyph.angle).point(glyph.x, glyph.y) for glyph in page.glyphs)
             page.is_text_under_pictures = all(box.holds(*place) for place in places)
         self._stream.pictures.append(index)
-        page.pictures.append(Picture(box, int(drawn.get("/Width", 0)) * int(drawn.get("/Height", 0))))
+        pixels = int(drawn.get("/Width", 0)) * int(drawn.get("/Height", 0))
+        is_bilevel = drawn.get("/BitsPerComponent") == 1 or bool(drawn.get("/ImageMask"))
+        page.pictures.append(Picture(box, pixels, is_bilevel))
 
     def _open_section(self, index: int, properties: Any) -> None:
         tag, text = self._sections[-1].tag, None

@@ -57,6 +57,7 @@ class ContentStream:
 class Picture(NamedTuple):
     box: Box
     pixels: int
+    is_bilevel: bool
 
 
 @dataclass(slots=True, eq=False)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby, pairwise
 
-from dragoman.documents.pdf.reading.blocks import TextBlock
+from dragoman.documents.pdf.reading.blocks import TextBlock, are_alike, is_ended, starts_small
 
 # Blocks that are read side by side. Each cell has its blocks from the top.
 BlockRow = list[list[TextBlock]]
@@ -25,6 +25,21 @@ def rows(blocks: Sequence[TextBlock], right_to_left: bool, depth: int = 0) -> It
                     yield from rows(column, right_to_left, depth + 1)
             else:
                 yield from (row for strip in group for row in _across(strip, right_to_left))
+
+
+def run_ons(blocks: Sequence[TextBlock]) -> Iterator[tuple[TextBlock, TextBlock]]:
+    """Blocks whose sentence goes on beside them, where a few lines are spread over the columns.
+
+    They look like a table's row, but have a figure or nothing above and below them.
+    """
+    strips = _strips(blocks)
+    gaps = [True, *(_is_figure_between(*pair) for pair in pairwise(strips)), True]
+    for at, strip in enumerate(strips):
+        if gaps[at] and gaps[at + 1] and all(block.is_prose for block in strip):
+            for [*_, one], [other, *_] in pairwise(_across(strip, right_to_left=False)[0]):
+                is_one_sentence = not is_ended(one.text) and starts_small(other.text) and not other.marker
+                if is_one_sentence and are_alike(one.lines[-1], other.lines[0]):
+                    yield one, other
 
 
 def _across(strip: list[TextBlock], right_to_left: bool) -> list[BlockRow]:

@@ -106,7 +106,7 @@ def _fence_pictures(found: PdfPage) -> None:
     """A translation keeps off a picture that had no text on it, even where that is of one colour."""
     text = found.ink.blank().marked((line.box, block.angle) for block in found.blocks for line in block.lines)
     rim = 2 * found.ink.pixel
-    for box, _ in found.content.pictures[:_MOST_PICTURES]:
+    for box, *_ in found.content.pictures[:_MOST_PICTURES]:
         # One that cannot be seen has no edges.
         if not text.within(box).any() and found.ink.within(box.grown(rim, rim)).any():
             found.ink.within(box)[:] = 1

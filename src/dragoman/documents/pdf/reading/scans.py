@@ -21,6 +21,8 @@ _BOLD = 1.3
 # So many instructions may be text that was turned into outlines.
 _DRAWING = 500
 _MARGIN = 0.08
+# The share of a page that a logo may cover.
+_LOGO = 0.03
 # A scan's slope is measured between glyphs that are so many apart, and is no more than this.
 _WORDS_APART, _STEEPEST = 15, 0.08
 
@@ -57,9 +59,17 @@ def is_pictured(content: PageContent, page: Box) -> bool:
     return _covered(content, page) > 0.25
 
 
+def has_line_art(content: PageContent, page: Box) -> bool:
+    """Whether it has a picture in pure black and white, larger than a logo. That is mostly text or a plan."""
+    return any(each.is_bilevel and _share(each.box, page) > _LOGO for each in content.pictures)
+
+
 def _covered(content: PageContent, page: Box) -> float:
-    areas = (max(box.shared_width(page), 0) * max(box.shared_height(page), 0) for box, _ in content.pictures)
-    return sum(areas) / (page.width * page.height)
+    return sum(_share(each.box, page) for each in content.pictures)
+
+
+def _share(box: Box, page: Box) -> float:
+    return max(box.shared_width(page), 0) * max(box.shared_height(page), 0) / (page.width * page.height)
 
 
 def printed_area(glyphs: Sequence[Glyph]) -> Box:

@@ -25,7 +25,7 @@ def retouched(
 ) -> tuple[pikepdf.Object, Box]:
     """One picture in place of all the page's, which may be layers of one scan; and where it goes."""
     whole = page.ink.box
-    density = max(pixels / max(box.width * box.height, 1) for box, pixels in page.content.pictures)
+    density = max(pixels / max(box.width * box.height, 1) for box, pixels, _ in page.content.pictures)
     picture = renderer.without_text(page.number - 1, min(density * whole.width * whole.height, _MOST_PIXELS))
     words = scans.words(erased)
     areas = [scans.printed_area(word) for word in words]
