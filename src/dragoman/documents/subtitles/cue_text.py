@@ -84,9 +84,9 @@ class CueTurn:
     is_draft: bool = False
     """Whether a later cue shows it with more words."""
     pieces: list[MarkupPiece] = field(default_factory=list)
-    breaks: list[str] = field(default_factory=list)
-    tags: list[Point] = field(default_factory=list)
-    points: list[Point] = field(default_factory=list)
+    breaks: tuple[str, ...] = ()
+    tags: tuple[Point, ...] = ()
+    points: tuple[Point, ...] = ()
 
     @property
     def style(self) -> list[str]:
@@ -254,9 +254,10 @@ def _turn(lines: Sequence[_Line], syntax: Syntax) -> CueTurn:
 def _read(turn: CueTurn, body: Sequence[CueToken], syntax: Syntax) -> None:
     said, length, broken, own = [" "], 0, False, set(body)
     tags: list[tuple[int, CueToken]] = []
+    breaks: list[str] = []
     for token in body:
         if token.kind in ("line", "margin"):
-            turn.breaks.append(turn.breaks.pop() + token.source if broken else token.source)
+            breaks.append(breaks.pop() + token.source if broken else token.source)
             broken = True
         elif token.kind == "text":
             text = _BLANKS.sub(" ", syntax.read(token.source))
@@ -274,7 +275,8 @@ def _read(turn: CueTurn, body: Sequence[CueToken], syntax: Syntax) -> None:
                 ends = (token.partner.source, token.source)
                 turn.pieces.append(("open", None) if token.opens else ("close", ends))
     turn.text = "".join(said[1:]) if any(map(str.strip, said)) else ""
-    turn.tags = [Point(place, token.source, turn.text.startswith(" ", place)) for place, token in tags]
-    turn.points = [
+    turn.breaks = tuple(breaks)
+    turn.tags = tuple(Point(place, token.source, turn.text.startswith(" ", place)) for place, token in tags)
+    turn.points = tuple(
         point for point, (_, token) in zip(turn.tags, tags, strict=True) if token.partner not in own
-    ]
+    )
