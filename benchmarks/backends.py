@@ -111,7 +111,7 @@ def lost_masks(model, translate, english: list[str], german: list[str]) -> str:
             each.span() for each in re.finditer(r"(?<=\s)[A-Z][a-z]{3,}\b", line) if each[0] in reference
         ]
         if names:
-            cases.append(masks.mask(line, model.reads, numbers=names, source="en", target="de"))
+            cases.append(masks.mask(line, model.reads, ranges=names, source="en", target="de"))
     counts = []
     for guided in (False, True):
         answers = translate([Sentence(each.text, "en", "de", masks=each.masks * guided) for each in cases])

@@ -95,9 +95,12 @@ async def test_a_lost_number_is_masked():
         ("3(a)(1)", "3 a)(1)"),
         ("3(a)(1)(A)", "3(a)(1)"),
         ("2(b)(1)-(2)", "2 Buchstabe b)(1)-(2)"),
+        ("1.401(a)(4)", "1.401a)(4)"),
         ("(h)(3)", "3"),
         ("(h)(7)", "h(7)"),
         ("12a(1)(iii)", "12a(1)(ii)"),
+        ("3(a)(1)", "3(a)(1)(1)(1)"),
+        ("3(a)(1)", "3a)(1) und 3(a)(1)"),
     ],
 )
 async def test_a_garbled_reference_is_masked(reference, garbled):
@@ -114,13 +117,23 @@ async def test_a_garbled_reference_is_masked(reference, garbled):
         "Siehe Artikel 3(1)(a) unten",
         "Siehe Artikel 3 (1) (a) unten",
         "Siehe Artikel 3 Absatz 1 Buchstabe a unten",
+        "Siehe Artikel 3(1) Buchstabe a unten",
+        "Siehe unten (Artikel 3(1)(a))",
         "Voir l'article 3, paragraphe 1, point a), plus bas",
+        "Véase la letra a) del apartado 1 del artículo 3",
+        "Вж. член 3, параграф 1, буква а) по-долу",
+        "انظر المادة ٣(١)(أ) أدناه",
     ],
 )
 async def test_a_reference_may_be_spelt_out(answer):
     model = Fake(lambda *_: Answer(answer))
     assert await outcome("See Article 3(1)(a) below", model) == (answer, [])
     assert len(model.seen) == 1
+
+
+async def test_a_name_with_a_bracket_is_no_reference():
+    model = Fake(lambda *_: Answer("Mein 401k-Plan ist gut"))
+    assert await outcome("My 401(k) plan is good", model) == ("Mein 401k-Plan ist gut", [])
 
 
 @pytest.mark.parametrize(

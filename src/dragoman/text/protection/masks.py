@@ -104,18 +104,18 @@ def mask(
     sentence: str,
     reads: Reads,
     style: str = STYLES[0],
-    numbers: Sequence[TextRange] = (),
+    ranges: Sequence[TextRange] = (),
     *,
     source: str = "",
     target: str = "",
 ) -> Masked:
-    """Mask placeholders, addresses, emoji, what the model cannot read, and these `numbers`.
+    """Mask placeholders, addresses, emoji, what the model cannot read, and these `ranges`.
 
     A sentence in capitals is shown in small letters, by the rules of the `source` and `target` languages.
     """
     protected = [_with_direction(sentence, *span) for span in spans.protected(sentence)]
     unreadable = list(_unreadable(APOSTROPHE.sub("'", sentence), reads))
-    found = [*protected, *unreadable, *numbers]
+    found = [*protected, *unreadable, *ranges]
     if found:
         found += [match.span() for match in regex.finditer(rf"(?i){style}\d+", sentence)]
     edges = [0, *(edge for span in _merge(sentence, found) for edge in span), len(sentence)]

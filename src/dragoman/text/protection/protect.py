@@ -43,6 +43,7 @@ UNTRANSLATED = Problem(
 )
 PIECED = Problem("pieced", "a sentence was translated in pieces, and may read badly")
 NUMBER = Problem("number_changed", "a number in the original is missing from the translation")
+REFERENCE = Problem("number_changed", "a reference such as 3(a)(1) is garbled in the translation")
 SHORT = Problem("too_short", "a translation is much shorter than the original, and may leave something out")
 DOUBTFUL = Problem("low_confidence", "the model was unsure of a sentence, and may have made it up")
 
@@ -217,13 +218,13 @@ def _remasked(
     """The sentence with masks of the other style, and over lost numbers and references, if that may help."""
     languages = model.source, model.target
     lost = _lost_numbers(masked, answer.text, languages)
-    rewritten, numbers = number_check.rewritten(sentence, lost, spans.protected(sentence), languages)
-    if not _keeps_references(masked, answer.text):
-        numbers += references.find(rewritten)
-    if not numbers and (is_usable or not masked.kept):
+    rewritten, ranges = number_check.rewritten(sentence, lost, spans.protected(sentence), languages)
+    if _garbles_references(masked, answer.text):
+        ranges += references.find(rewritten)  # All of them, since the next answer may garble another.
+    if not ranges and (is_usable or not masked.kept):
         return None
     return masks.mask(
-        rewritten, model.reads, masks.STYLES[1], numbers, source=model.source, target=model.target
+        rewritten, model.reads, masks.STYLES[1], ranges, source=model.source, target=model.target
     )
 
 
@@ -240,7 +241,8 @@ def _judge(masked: masks.Masked, answer: Answer, model: SentenceTranslator) -> P
     is_unsure = answer.confidence is not None and answer.confidence < _UNSURE
     faults = {
         UNTRANSLATED: checks.is_copy(masked.text, output),
-        NUMBER: _lost_numbers(masked, output, languages) or not _keeps_references(masked, output),
+        NUMBER: _lost_numbers(masked, output, languages),
+        REFERENCE: _garbles_references(masked, output),
         SHORT: checks.is_short(masked.text, output, languages),
         DOUBTFUL: answer.doubtful or (is_unsure and checks.is_long(masked.text, output, languages)),
     }
@@ -253,8 +255,8 @@ def _lost_numbers(masked: masks.Masked, output: str, languages: tuple[str, str])
     return number_check.lost(masked.without_masks(masked.text), masked.without_masks(output), languages)
 
 
-def _keeps_references(masked: masks.Masked, output: str) -> bool:
-    return references.are_kept(masked.without_masks(masked.text), masked.without_masks(output))
+def _garbles_references(masked: masks.Masked, output: str) -> bool:
+    return references.are_garbled(masked.without_masks(masked.text), masked.without_masks(output))
 
 
 async def _around_masks(masked: masks.Masked, model: SentenceTranslator) -> Protected:
