@@ -68,6 +68,11 @@ def test_a_few_lines_that_are_spread_over_the_columns_are_one_paragraph():
     assert found == [PARAGRAPH]
 
 
+def test_two_captions_side_by_side_stay_two():
+    left, right = ["before the repair, with the old lamp and its", "broken glass"], PROSE[2:]
+    assert texts(made(column(20, 100, *left) + column(170, 100, *right))) == [" ".join(left), " ".join(right)]
+
+
 def test_rows_of_two_line_cells_stay_cells():
     rows = (column(20, y, *PROSE[:2]) + column(170, y, *PROSE[2:]) for y in (160, 130, 100))
     assert texts(made("".join(rows))) == [" ".join(PROSE[:2]), " ".join(PROSE[2:])] * 3
@@ -168,6 +173,9 @@ def test_a_tables_cells_are_read_one_by_one_and_its_figures_are_not():
             ["He lit the lamp on each day for the old Bergen Harbour Society."],
         ),
         (["The Bergen Harbour Society", "It lights the lamps."], None),
+        (["What to do if the lamp does not light", "Check the fuse first."], None),
+        (["Subject: Your request for a copy of the Lease", "Dear Sir or Madam:"], None),
+        (["The Society for the Care of Lights and Buoys", "12 Harbour St."], None),
         (["Mark it ‘‘secret’’, as it’s ‘ours’."], ["Mark it “secret”, as it’s ‘ours’."]),
         (["Introduction .................... 4", "iv", "https://example.org/a", "17"], ["Introduction"]),
     ],

@@ -95,9 +95,10 @@ class PageText:
         # Longer ones may be narrow columns of one text.
         self.cells = {block for block in self.in_rows if len(block.lines) < 3}
         self.words = scripts.folded(" ".join(block.text for block in self.blocks))
+        body = [block for block in self.blocks if not (block.angle or self.is_marginal(block))]
         self.run_ons = {
             one: other
-            for one, other in order.run_ons([block for block in self.blocks if not block.angle])
+            for one, other in order.run_ons(body)
             if self.places[other] > self.places[one] and self.has_words(other)
         }
 

@@ -72,7 +72,7 @@ class _File:
                 yield element
 
     def read(self, element: XmlElement) -> TtmlParagraph:
-        """It is read anew each time, since keeping them all would take many times the file's size."""
+        """A paragraph is read anew each time, since keeping all would take many times the file's size."""
         return TtmlParagraph(self._spans, element)
 
     def script(self, body_of: Callable[[TtmlParagraph], str]) -> tuple[str, list[Cue]]:

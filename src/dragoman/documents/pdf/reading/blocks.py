@@ -23,8 +23,8 @@ from dragoman.text.scripts import UNSPACED
 _LOOSE, _DOUBLE = 1.75, 2.5
 # The most lines of a cell that are taken for one phrase although they begin with capitals.
 _TALLEST_CELL = 6
-# A line of so many words, whose next ends a sentence, is neither a heading nor part of an address.
-_CLAUSE = 8
+# With so many words in small letters, a line is part of a sentence, and not a title or an address.
+_CLAUSE = 5
 _BULLET = regex.compile(r"[•·◦‣⁃∙●○■□▪▫►▶▸➢➤✓✔❖◆◇☐☑☒]")
 _NUMBER = regex.compile(
     r"[-–—*]|[(\[]?(?:\d{1,3}|[a-zA-Z]|[ivx]{1,4}|[IVX]{1,4})[)\]]|(?:\d{1,2}\.)+\d{0,2}|(?:[a-zA-Z]|[ivx]{1,4}|[IVX]{1,4})\."
@@ -310,7 +310,7 @@ class _Stack:
         """For a few short lines, which might as well be an address or a list."""
         if _CASELESS.match(line.text) and last.box.width > 10 * self._size:
             return True
-        if len(last.text.split()) >= _CLAUSE and is_ended(line.text):
+        if _is_name_broken(last.text, line.text):
             return True
         if len(self._lines) > _TALLEST_CELL or not (_has_letters(last) and _has_letters(line)):
             return False
@@ -319,6 +319,13 @@ class _Stack:
         if len(self._lines) < 4 and (is_large or (is_centred and last.glyphs[0].is_bold)):  # A heading.
             return True
         return last.box.width + _first_word(line) + 1.5 * self._size > self._page.cell_width(last)
+
+
+def _is_name_broken(before: str, after: str) -> bool:
+    """Whether a sentence ends on the next line, which has a capital only because a name runs on there."""
+    words = before.split()
+    is_sentence = sum(map(starts_small, words)) >= _CLAUSE and after.endswith(".")
+    return is_sentence and words[-1].istitle() and after[0].isupper()
 
 
 def _first_word(line: TextLine) -> float:

@@ -37,9 +37,15 @@ def run_ons(blocks: Sequence[TextBlock]) -> Iterator[tuple[TextBlock, TextBlock]
     for at, strip in enumerate(strips):
         if gaps[at] and gaps[at + 1] and all(block.is_prose for block in strip):
             for [*_, one], [other, *_] in pairwise(_across(strip, right_to_left=False)[0]):
-                is_one_sentence = not is_ended(one.text) and starts_small(other.text) and not other.marker
-                if is_one_sentence and are_alike(one.lines[-1], other.lines[0]):
+                if _runs_on(one, other):
                     yield one, other
+
+
+def _runs_on(one: TextBlock, other: TextBlock) -> bool:
+    last, first = one.lines[-1], other.lines[0]
+    is_broken_off = last.box.width > 0.8 * one.box.width and not is_ended(one.text)
+    is_alike = are_alike(last, first) and last.glyphs[-1].is_bold == first.glyphs[0].is_bold
+    return is_broken_off and is_alike and starts_small(other.text) and not other.marker
 
 
 def _across(strip: list[TextBlock], right_to_left: bool) -> list[BlockRow]:

@@ -21,8 +21,8 @@ _BOLD = 1.3
 # So many instructions may be text that was turned into outlines.
 _DRAWING = 500
 _MARGIN = 0.08
-# The share of a page that a logo may cover.
-_LOGO = 0.03
+# The share of a page that a logo or a QR code may cover.
+_LOGO = 0.05
 # A scan's slope is measured between glyphs that are so many apart, and is no more than this.
 _WORDS_APART, _STEEPEST = 15, 0.08
 
