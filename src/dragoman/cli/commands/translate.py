@@ -154,8 +154,9 @@ def translate(
 
 def _is_review(output: str) -> bool:
     from dragoman.documents.formats import REVIEW_EXTENSIONS
+    from dragoman.pipelines.io.outputs import extension_of
 
-    return Path(output).suffix.lower().removeprefix(".") in REVIEW_EXTENSIONS
+    return extension_of(output) in REVIEW_EXTENSIONS
 
 
 def _is_large_table(file: str | None) -> bool:

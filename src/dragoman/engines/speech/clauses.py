@@ -12,6 +12,7 @@ from dragoman.flow.meta import Passage
 from dragoman.languages import base
 from dragoman.models.tasks import Stop, Word, text_of
 from dragoman.text import sentences
+from dragoman.text.punctuation import is_wide
 
 _CLOSERS = r"[\"'”’»)」』]*"
 _SENTENCE_END = regex.compile(rf"(?<!\.\.)\p{{Sentence_Terminal}}{_CLOSERS}$")
@@ -19,7 +20,6 @@ _CLAUSE_END = regex.compile(rf"[\p{{Terminal_Punctuation}}–—…]{_CLOSERS}$"
 _ONLY_MARKS = regex.compile(rf"[\p{{Terminal_Punctuation}}…]+{_CLOSERS}")
 # These mark no sentence's end.
 _UNMARKED = {"lo", "th"}
-_FULL_STOPS = {"ja": "。", "yue": "。", "zh": "。"}
 
 # Words that begin a clause, and others that cannot end one either.
 _CONJUNCTIONS = {
@@ -119,8 +119,9 @@ def with_end(words: list[Word], cuts: list[int], suspicion: Suspicion) -> tuple[
 
 def with_full_stop(words: Sequence[Word], language: str) -> list[Word]:
     """As a sentence, unless it ends with a mark already."""
-    (start, end, text), code = words[-1], base(language)
-    mark = "" if code in _UNMARKED or _CLAUSE_END.search(text) else _FULL_STOPS.get(code, ".")
+    start, end, text = words[-1]
+    full_stop = "。" if is_wide(language) else "."
+    mark = "" if base(language) in _UNMARKED or _CLAUSE_END.search(text) else full_stop
     return [*words[:-1], (start, end, text + mark)]
 
 

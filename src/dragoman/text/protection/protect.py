@@ -24,7 +24,6 @@ from dragoman.text.alignment.projection import Projection
 from dragoman.text.details import Details, assembled, by_rank, distinct
 from dragoman.text.markup import TOKEN, Marked
 from dragoman.text.numbers import separators
-from dragoman.text.numbers.figures import Figure
 from dragoman.text.protection import checks, masks, number_check, references, spelling
 from dragoman.text.sentences import Layout
 
@@ -217,9 +216,10 @@ def _remasked(
 ) -> masks.Masked | None:
     """The sentence with masks of the other style, and over lost numbers and references, if that may help."""
     languages = model.source, model.target
-    lost = _lost_numbers(masked, answer.text, languages)
+    asked, answered = masked.without_masks(masked.text), masked.without_masks(answer.text)
+    lost = number_check.lost(asked, answered, languages)
     rewritten, ranges = number_check.rewritten(sentence, lost, spans.protected(sentence), languages)
-    if _garbles_references(masked, answer.text):
+    if references.are_garbled(asked, answered):
         ranges += references.find(rewritten)  # All of them, since the next answer may garble another.
     if not ranges and (is_usable or not masked.kept):
         return None
@@ -234,29 +234,23 @@ def _judge(masked: masks.Masked, answer: Answer, model: SentenceTranslator) -> P
     if not answer.finished or spelling.UNKNOWN in output or checks.loops(masked.text, output):
         return None
     languages = model.source, model.target
-    output = separators.corrected(output, masked.without_masks(masked.text), languages)
+    asked = masked.without_masks(masked.text)
+    output = separators.corrected(output, asked, languages)
+    answered = masked.without_masks(output)
     restored = masked.restore(punctuation.fitted(output, model.target))
-    if restored is None or not any(map(str.isalnum, masked.without_masks(output))):
+    if restored is None or not any(map(str.isalnum, answered)):
         return None
     is_unsure = answer.confidence is not None and answer.confidence < _UNSURE
     faults = {
         UNTRANSLATED: checks.is_copy(masked.text, output),
-        NUMBER: _lost_numbers(masked, output, languages),
-        REFERENCE: _garbles_references(masked, output),
+        NUMBER: number_check.lost(asked, answered, languages),
+        REFERENCE: references.are_garbled(asked, answered),
         SHORT: checks.is_short(masked.text, output, languages),
         DOUBTFUL: answer.doubtful or (is_unsure and checks.is_long(masked.text, output, languages)),
     }
     warnings = tuple(fault for fault, found in faults.items() if found)
     links = (answer.links,) if answer.links else ()
     return Protected(restored, warnings, confidence=answer.confidence, links=links)
-
-
-def _lost_numbers(masked: masks.Masked, output: str, languages: tuple[str, str]) -> list[Figure]:
-    return number_check.lost(masked.without_masks(masked.text), masked.without_masks(output), languages)
-
-
-def _garbles_references(masked: masks.Masked, output: str) -> bool:
-    return references.are_garbled(masked.without_masks(masked.text), masked.without_masks(output))
 
 
 async def _around_masks(masked: masks.Masked, model: SentenceTranslator) -> Protected:
