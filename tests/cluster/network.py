@@ -33,6 +33,11 @@ class Host:
             stdin=f"table ip test {{\nchain {hook} {{\ntype {kind} hook {hook} priority 0\n{rule}\n}}\n}}\n",
         )
 
+    def cut_off_from(self, other):
+        """Packets are dropped as they leave, since an interface counts those that its host then drops."""
+        for sender, receiver in ((self, other), (other, self)):
+            sender.filter("output", f"ip daddr {receiver.address} drop")
+
     def unplug(self):
         """Nothing is told: packets just vanish."""
         for hook in ("input", "output"):

@@ -117,8 +117,7 @@ def test_the_callers_host_gets_no_content_that_it_did_not_ask_for(network, fleet
         ]
 
     assert run() == [0, 3]
-    second.filter("input", f"ip saddr {first.address} drop")
-    first.filter("input", f"ip saddr {second.address} drop")
+    first.cut_off_from(second)
     assert run() == [3, 3]
 
 
