@@ -38,6 +38,7 @@ from dragoman.client.connection import (
 from dragoman.documents.formats import REVIEW_EXTENSIONS
 from dragoman.errors import DragomanError, InputError
 from dragoman.pipelines.arguments import GivenVocabulary, SpeakersFrom, elements_in, its_in, vocabulary_in
+from dragoman.pipelines.files.sphinx import SphinxProjects
 from dragoman.pipelines.io.outputs import JSON_LINES, OutputFile, drafting, extension_of
 from dragoman.pipelines.results import Job, Result
 
@@ -119,6 +120,7 @@ class JobRoutes:
         id_column: str | None = None,
         its: str | os.PathLike[str] | None = None,
         elements: Sequence[str] = (),
+        labels: Sequence[str] | None = None,
         track: int | None = None,
         vocabulary: GivenVocabulary = None,
         speakers: bool = False,
@@ -135,10 +137,14 @@ class JobRoutes:
         its name shows by default. Of a table, only the `columns` are translated, if any are named.
         `track` is the number of a sound track, from 1. `speakers` and its options are as in `transcribe`.
         `its`, `elements`, `timed`, `dub` and `recording` are as in `translate_file`.
+        The `labels` that a Sphinx page's titles must keep are by default found in the project around it.
         """
         fields, headers = _fields_and_headers(target, options)
         fields |= {"output": output, "column": columns or None, "id_column": id_column, "track": track}
         fields["element"] = list(elements_in(elements)) or None
+        if labels is None:
+            labels = await asyncio.to_thread(SphinxProjects().labels_of, file)
+        fields["label"] = labels or None
         rules = its_in(its)
         fields["vocabulary"] = list(vocabulary_in(vocabulary)) or None
         fields |= {

@@ -55,6 +55,8 @@ class Document:
     its: str | None = None
     """The text of a caller's ITS rules."""
     elements: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
+    """Those by which a Sphinx project refers to this page's titles."""
     language: str = ""
     output: IO[bytes] | None = None
     into: str | None = None

@@ -44,6 +44,7 @@ from dragoman.pipelines.dubbing.files import Dubbing
 from dragoman.pipelines.engine_api import EngineMethods
 from dragoman.pipelines.files import dispatch, reviews, updates
 from dragoman.pipelines.files.folders import Folder
+from dragoman.pipelines.files.sphinx import SphinxProjects
 from dragoman.pipelines.io.inputs import File, InputFile
 from dragoman.pipelines.io.outputs import OutputName, check_writable, writing
 from dragoman.pipelines.lexicons.loading import Given
@@ -169,8 +170,9 @@ class Dragoman(EngineMethods, SearchMethods):
             for own in lexicon_files(glossary, memory):
                 for path in updates.destinations(output, plan.targets, is_update=update).values():
                     check_writable(path, own)
+        labels = await asyncio.to_thread(SphinxProjects().labels_of, file)
         reading = dispatch.Reading(
-            format, columns, id_column, track, its_in(its), elements_in(elements), reviews=returned
+            format, columns, id_column, track, its_in(its), elements_in(elements), labels, reviews=returned
         )
         return await dispatch.translate(
             plan, file, reading, output, on_segment, replacing, Dubbing(timed, dub, recording)
@@ -224,11 +226,13 @@ class Dragoman(EngineMethods, SearchMethods):
         )
         if not (update or check):  # Those may need no model.
             await graphs.unreachable(plan, plan.source, raising=True)
+        projects = SphinxProjects()
 
         async def outcome(path: Path) -> tuple[Path, Translation | DragomanError]:
             try:
                 paths = listing.destinations(path, making=not check)
-                return path, await dispatch.translate(plan, path, reading, paths, replacing=replacing)
+                own = replace(reading, labels=await asyncio.to_thread(projects.labels_of, path))
+                return path, await dispatch.translate(plan, path, own, paths, replacing=replacing)
             except DragomanError as error:
                 return path, error
 

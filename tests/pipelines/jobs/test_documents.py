@@ -8,6 +8,7 @@ import pytest
 from dragoman import BlockingClient, BlockingDragoman, InputError
 from dragoman.store import Database, lexicons, schema
 from dragoman.store.jobs import retention
+from tests.documents.markup.sphinx_projects import PREFIXED, project
 from tests.documents.xml_rules.kit import rules, translate
 from tests.pipelines.jobs.conftest import only_on
 from tests.server.running import bearer, refusal
@@ -293,3 +294,13 @@ def test_in_a_folder_rules_and_elements_are_for_the_files_that_take_them(server,
         "A CAR",
         "<para>A CAR</para><sku>car</sku></chapter>",
     )
+
+
+@one_database
+@pytest.mark.parametrize("part", ["", "works.rst"], ids=["in a folder", "alone"])
+def test_a_sphinx_page_keeps_the_labels_of_its_titles(server, tmp_path, part):
+    folder = project(tmp_path / "en", PREFIXED, ":ref:`works:Tools`")
+    (output := tmp_path / "de").mkdir()
+    (terms := tmp_path / "terms.csv").write_text("en,de\nTools,Werkzeug\n")
+    server.run("jobs", "submit", folder / part, "--profile", "echo", "--glossary", terms, "-o", output / part)
+    assert "\n.. _works\\:tools:\n\nWerkzeug\n" in (output / "works.rst").read_text()

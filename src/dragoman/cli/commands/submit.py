@@ -27,6 +27,7 @@ from dragoman.pipelines.arguments import its_in
 from dragoman.pipelines.files import reviews
 from dragoman.pipelines.files.editable import OutputGuard
 from dragoman.pipelines.files.folders import format_of
+from dragoman.pipelines.files.sphinx import SphinxProjects
 from dragoman.pipelines.io.outputs import JSON_LINES, KINDS, check_writable, extension_of
 from dragoman.pipelines.results import Job
 from dragoman.settings import LimitSettings
@@ -183,6 +184,7 @@ async def submit(
     async def send_folder(folder: str) -> None:
         if lines or make or idempotency_key or output == "-":
             raise InputError("a folder takes no --lines, --make or --idempotency-key, and its -o is a folder")
+        projects = SphinxProjects()
 
         async def one(path: Path) -> Job:
             found = format_of(path, form, its_in(its), elements or ())
@@ -191,7 +193,8 @@ async def submit(
             if found and found.has("rules"):
                 chosen = rules if found.name == "xml" else {"its": its}
             heard: dict[str, Any] = {} if found else hearing
-            return await client.submit_file(path, to, ndjson=False, **heard, **chosen, **own)
+            labels = projects.labels_of(path)
+            return await client.submit_file(path, to, ndjson=False, labels=labels, **heard, **chosen, **own)
 
         named = [] if to or not output else await client.profiles()
         targets = to or next((each["target"] for each in named if each["name"] == profile), None)

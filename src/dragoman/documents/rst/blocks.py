@@ -14,6 +14,7 @@ from dragoman.documents.rst.inline import NAME, name_of
 from dragoman.documents.rst.lines import LineEdit, SourceLine, hanging, indented_end, text_end, unindented
 from dragoman.documents.rst.names import TargetNames
 from dragoman.documents.rst.prose import InlineText
+from dragoman.documents.rst.sections import RULE, title_in
 
 _Lines = Sequence[SourceLine]
 _Edits = Walk[list[LineEdit]]
@@ -25,7 +26,6 @@ _FIELD = re.compile(r":(?![: ])(?P<name>(?:[^:\\]|\\.|:(?![ `]|$))*+)(?<! ):(?: 
 _ARGUMENT = r"(?:[a-zA-Z][\w-]*+|<[^<>]++>)"
 _OPTION = rf"(?:(?:--|/)[a-zA-Z0-9][\w-]*+(?:[ =]{_ARGUMENT})?|[-+][a-zA-Z0-9](?: ?{_ARGUMENT})?)"
 _OPTIONS = re.compile(rf"{_OPTION}(?:, {_OPTION})*+(?:  +| ?$)")
-_RULE = re.compile(r"([!-/:-@\[-`{-~])\1*+")
 _GRID_BORDER, _SIMPLE_BORDER = re.compile(r"\+-[-+]+-\+"), re.compile(r"=++(?: ++=++)+")
 _NOTE = re.compile(rf"\.\. +\[(?:\*|#|#?{NAME})\](?: +|$)")
 _DIRECTIVE = re.compile(rf"\.\. +(?:\|[^|]++\| +)?(?P<name>{NAME}) ?::(?: +|$)")
@@ -58,10 +58,11 @@ def walk(document: Document) -> Walk[None]:
             unchecked = []
         start = end
     document.write(document.mark())
-    labels, newline = names.labels(), ends[0] or "\n"
+    labels, newline = names.labels(lines, document.labels), ends[0] or "\n"
     for number, (text, ending) in enumerate(zip(texts, ends, strict=True)):
         if number in labels:
-            document.write(newline * bool(number and lines[number - 1].text) + labels[number] + 2 * newline)
+            targets = newline.join(labels[number])
+            document.write(newline * bool(number and lines[number - 1].text) + targets + 2 * newline)
         if new := replaced.get(number, [text]):
             document.write(newline.join(new) + ending)
     if addresses := names.addresses():
@@ -133,7 +134,7 @@ class _Page:
             return (
                 (start + 1, []) if text == ".." and not following else (end, (yield from self._explicit(own)))
             )
-        if title := _title(lines[start : start + 3]):
+        if title := title_in(lines[start : start + 3]):
             return start + len(title), (yield from self._heading(title))
         if following.startswith(" "):
             # A term with a classifier, or of one lower-case word, is code.
@@ -288,15 +289,6 @@ def _options(lines: _Lines) -> Iterator[tuple[str, list[SourceLine]]]:
         yield marker["name"], [line for line in hanging(lines[start:end], marker.end()) if line.text]
 
 
-def _title(lines: _Lines) -> _Lines:
-    """Those of three lines that are a title with its rules, if any are."""
-    first, second, third = (*(line.text for line in lines), "", "")[:3]
-    if _RULE.fullmatch(first):
-        return lines if second and third == first else []
-    is_long_enough = len(second) >= 4 or len(second) >= column_width(first)
-    return lines[:2] if _RULE.fullmatch(second) and is_long_enough else []
-
-
 def _table_end(lines: _Lines, start: int) -> int:
     rest = range(start + 1, len(lines))
     if lines[start].text[0] == "+":
@@ -313,7 +305,7 @@ def _table_end(lines: _Lines, start: int) -> int:
 def _literal_end(lines: _Lines, start: int) -> int:
     """The index after a literal block, which is indented, or else quoted by a sign on each line."""
     end = indented_end(lines, start)
-    if end < len(lines) and not any(line.text for line in lines[start:end]) and _RULE.match(lines[end].text):
+    if end < len(lines) and not any(line.text for line in lines[start:end]) and RULE.match(lines[end].text):
         quote = lines[end].text[0]
         return next((at for at in range(end, len(lines)) if not lines[at].text.startswith(quote)), len(lines))
     return end

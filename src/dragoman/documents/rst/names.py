@@ -2,9 +2,11 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 
 from dragoman.documents.rst import inline
 from dragoman.documents.rst.lines import SourceLine
+from dragoman.documents.rst.sections import section_labelled, sections_in
 from dragoman.text.markup import MarkupPiece
 
 _TARGET = re.compile(
@@ -25,6 +27,7 @@ class TargetNames:
         self._explicit: set[str] = set()
         self._addresses: dict[str, str] = {}
         self._titles: list[tuple[SourceLine, str, str]] = []
+        self._retitled: set[int] = set()
 
     def note(self, pieces: list[MarkupPiece], *, is_translated: bool) -> None:
         for markup in (it for kind, it in pieces if kind in ("open", "kept")):
@@ -40,15 +43,29 @@ class TargetNames:
     def note_title(self, top: SourceLine, original: str, translation: str) -> None:
         old, new = (inline.name_of(inline.plain(inline.read(each))) for each in (original, translation))
         self._titles.append((top, old, new))
+        if inline.name_of(original) != inline.name_of(translation):
+            self._retitled.add(top.number)
 
-    def labels(self) -> dict[int, str]:
-        """The targets that go before titles, by the number of the title's first line."""
+    def labels(self, lines: Sequence[SourceLine], from_project: Sequence[str]) -> dict[int, list[str]]:
+        """The targets that go before titles, by the number of the title's first line.
+
+        The labels `from_project` are those that Sphinx made of the original titles, and that are in use.
+        """
         olds, news = (Counter(title[at] for title in self._titles) for at in (1, 2))
-        return {
-            top.number: " " * top.column + _target(old)
+        places = {
+            old: top.number
             for top, old, new in self._titles
             if self._is_needed(old) and olds[old] == 1 and (new != old or news[old] > 1)
         }
+        sections = sections_in(lines) if from_project else {}
+        for label in map(inline.name_of, from_project):
+            section = section_labelled(label, sections)
+            if section and section.line in self._retitled and label not in self._explicit:
+                places[label] = section.line
+        targets: dict[int, list[str]] = {}
+        for name, number in places.items():
+            targets.setdefault(number, []).append(_target(name))
+        return targets
 
     def addresses(self) -> list[str]:
         """The targets that go at the page's end."""

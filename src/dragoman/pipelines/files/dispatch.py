@@ -33,6 +33,7 @@ class Reading:
     track: int | None = None
     its: str | None = None
     elements: Sequence[str] = ()
+    labels: Sequence[str] = ()
     in_folder: bool = False
     reviews: Sequence[ReviewFile] = ()
 
@@ -53,6 +54,7 @@ class Reading:
             id_column=self.id_column,
             its=self.its,
             elements=tuple(self.elements),
+            labels=tuple(self.labels),
         )
         return sniffing.detect_format(document, self.format, alone=not self.in_folder), document
 

@@ -79,6 +79,7 @@ def write(
         id_column=task["id_column"],
         its=task.get("its"),
         elements=tuple(task.get("elements", ())),
+        labels=tuple(task.get("labels", ())),
         language=str(job.targets[slot]),
         output=file,
     )

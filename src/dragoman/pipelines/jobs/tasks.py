@@ -46,6 +46,7 @@ class JobTask(TypedDict):
     id_column: NotRequired[str | None]
     its: NotRequired[str | None]
     elements: NotRequired[list[str]]
+    labels: NotRequired[list[str]]
     # The characters that a document was charged for, once it has been cut again.
     charged: NotRequired[int]
 

@@ -86,6 +86,8 @@ async def cut(
     work["task"] |= {"format": found.name, "columns": list(reading.columns), "id_column": reading.id_column}
     if reading.its or reading.elements:
         work["task"] |= {"its": reading.its, "elements": list(reading.elements)}
+    if reading.labels:
+        work["task"]["labels"] = list(reading.labels)
     return Cut(work, _batches(step), _parts(file))
 
 

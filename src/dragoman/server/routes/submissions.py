@@ -79,12 +79,13 @@ _Timestamp = Annotated[
 ]
 _Column = Annotated[str, Field(min_length=1, max_length=1024, pattern=PRINTABLE)]
 _Element = Annotated[str, Field(min_length=1, max_length=200, pattern=PRINTABLE)]
+_Label = Annotated[str, Field(min_length=1, max_length=1024, pattern=PRINTABLE)]
 _Track = Annotated[int, Field(ge=1, le=1000), BeforeValidator(integer)]
 _SpeakerCount = Annotated[int, Field(ge=1, le=MOST_SPEAKERS), BeforeValidator(integer)]
 _Url = Annotated[str, Field(min_length=1, max_length=2048, pattern=PRINTABLE)]
 UrlField = Annotated[_Url | None, Field(description="an http or https URL of up to 2,048 characters")]
 
-_ABOUT_DOCUMENTS = "column", "id_column", "its", "element"
+_ABOUT_DOCUMENTS = "column", "id_column", "its", "element", "label"
 _ABOUT_SPEAKERS = "speakers", "speaker_count", "speakers_from"
 _QUEUE = "a name of 1 to 128 printable characters"
 _PRIORITY = "an integer from 1 to 1000, or -1"
@@ -122,6 +123,9 @@ class JobOptions(PlanRequest):
     element: _Element | Annotated[list[_Element], Field(max_length=500)] | None = Field(
         None,
         description="an element of uploaded XML, or an attribute such as img@alt, or a list of up to 500",
+    )
+    label: _Label | Annotated[list[_Label], Field(max_length=1000)] | None = Field(
+        None, description="a label that Sphinx made of a title in the upload, or a list of up to 1,000"
     )
     track: _Track | None = Field(None, description="the number of a recording's sound track, from 1")
     vocabulary: VocabularyField = None
@@ -257,7 +261,10 @@ class Submission:
             raise InputError(f"send {name} as the body itself, with the content type {bodies.NDJSON}")
         columns = [options.column] if isinstance(options.column, str) else options.column or ()
         elements = elements_in(options.element or ())
-        reading = Reading(options.format, columns, options.id_column, options.track, options.its, elements)
+        labels = [options.label] if isinstance(options.label, str) else options.label or ()
+        reading = Reading(
+            options.format, columns, options.id_column, options.track, options.its, elements, labels
+        )
         readers = self._state.readers
         beside = (recording.file, forms.file_name(recording)) if recording else None
         if Dubbing(options.timed, options.dub, beside[1] if beside else None).applies_to(options.output):
