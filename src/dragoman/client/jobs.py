@@ -144,7 +144,6 @@ class JobRoutes:
         fields["element"] = list(elements_in(elements)) or None
         if labels is None:
             labels = await asyncio.to_thread(SphinxProjects().labels_of, file)
-        fields["label"] = labels or None
         rules = its_in(its)
         fields["vocabulary"] = list(vocabulary_in(vocabulary)) or None
         fields |= {
@@ -169,6 +168,8 @@ class JobRoutes:
             }
             if rules:
                 files["its"] = ("rules.its", rules.encode())
+            if labels:
+                files["labels"] = (None, "\n".join(labels).encode())
             return await self._job("POST", "v1/jobs", query=fields, files=files, headers=headers)
 
     async def job(self, job: Job | str) -> Job:

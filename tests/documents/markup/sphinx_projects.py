@@ -40,7 +40,24 @@ Opening hours
 2024
 ----
 """,
-    "works.rst": "The works\n=========\n\nTools\n-----\n\nReturns\n~~~~~~~\n",
+    "works.rst": """\
+The works
+=========
+
+Tools
+-----
+
+Returns
+~~~~~~~
+
+The <b> sign
+------------
+
+.. only:: not html
+
+   In print
+   --------
+""",
 }
 
 

@@ -240,6 +240,19 @@ def test_a_name_is_kept_wherever_it_is_used():
     assert structure(kit.rewritten(walk, text, lambda text: f"{text} too")) == structure(text)
 
 
+def test_a_link_that_shares_a_titles_name_still_leads_to_its_address():
+    text = "Doors\n=====\n\nSee `Doors <https://example.org/>`_, and again Doors_.\n"
+    written = kit.rewritten(walk, text, lambda text: f"{text} too")
+    assert [link.get("refuri") for link in tree(written).findall(nodes.reference)] == [
+        "https://example.org/"
+    ] * 2
+
+
+def test_a_title_within_a_directive_keeps_its_name():
+    text = "See Doors_.\n\n.. only:: html\n\n   Doors\n   =====\n"
+    assert "\n\n   .. _doors:\n\n   Doors too\n" in kit.rewritten(walk, text, lambda text: f"{text} too")
+
+
 def test_a_sign_before_a_literal_block_stays_text():
     assert kit.rewritten(walk, "a::\n\n  b\n", lambda _: "c * :") == "c \\*::\n\n  b\n"
 

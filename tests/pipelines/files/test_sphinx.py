@@ -6,6 +6,7 @@ from dragoman.pipelines.files.sphinx import SphinxProjects
 from tests.documents.markup.sphinx_projects import CONF, PAGES, PREFIXED, built, project
 
 PRICES = "guide/prices.rst"
+QUIET = "suppress_warnings = ['autosectionlabel.*']\n"
 
 
 @pytest.fixture
@@ -33,9 +34,10 @@ def translate(faked, engine):
             ":ref:`Returns`, :ref:`The shop`",
             [("guide/prices", 4), ("index", 0)],
         ),
-        (f"{CONF}suppress_warnings = ['autosectionlabel.*']\n", ":ref:`Returns`", [("works", 2)]),
+        (CONF + QUIET, ":ref:`Returns`", [("works", 2)]),
+        (PREFIXED + QUIET, ":ref:`works:The <b> sign`, :ref:`works:In print`", [("works", 3), ("works", 4)]),
     ],
-    ids=["with prefixes", "to a depth", "the later page wins"],
+    ids=["with prefixes", "to a depth", "the later page wins", "a sign and a condition"],
 )
 def test_references_to_titles_lead_where_they_did(translate, tmp_path, conf, references, links):
     folder = project(tmp_path / "en", conf, references)
@@ -76,3 +78,26 @@ def test_references_are_found_however_they_were_saved_and_whatever_lies_beside_t
     (folder / "gone.rst").symlink_to("nowhere")
     os.mkfifo(folder / "pipe.rst")
     assert SphinxProjects().labels_of(folder / PRICES) == ["prices", "unused"]
+
+
+def test_pages_that_are_not_the_projects_take_no_label_away(tmp_path):
+    conf = f"{CONF}exclude_patterns = [\n    '_build',\n    'old',\n]\n"
+    project(tmp_path, conf, ":ref:`Prices`")
+    project(tmp_path / "translated", conf, "")
+    for other in ("old/more", "venv"):
+        (tmp_path / other).mkdir(parents=True)
+        (tmp_path / other / "prices.rst").write_text(PAGES[PRICES])
+    (tmp_path / "venv/pyvenv.cfg").touch()
+    (tmp_path / "guide/conf.py").write_text("DEBUG = True")
+    assert SphinxProjects().labels_of(tmp_path / PRICES) == ["prices"]
+
+
+@pytest.mark.parametrize(
+    "link", [".. _Prices: https://example.org/", "See `Prices <https://example.org/>`_, and again Prices_."]
+)
+def test_a_title_stays_if_its_label_would_be_an_addresses_name(translate, tmp_path, link):
+    folder = project(tmp_path / "en", CONF + QUIET, ":ref:`Prices`")
+    (folder / PRICES).write_text(f"{PAGES[PRICES]}\n{link}\n")
+    warnings = translate(folder, tmp_path / "de")[folder / PRICES].translations[0].warnings
+    assert any("a link has the same name (line 2)" in each.message for each in warnings)
+    assert built(tmp_path / "de", CONF + QUIET) == ([("guide/prices", 0)], [])

@@ -304,3 +304,12 @@ def test_a_sphinx_page_keeps_the_labels_of_its_titles(server, tmp_path, part):
     (terms := tmp_path / "terms.csv").write_text("en,de\nTools,Werkzeug\n")
     server.run("jobs", "submit", folder / part, "--profile", "echo", "--glossary", terms, "-o", output / part)
     assert "\n.. _works\\:tools:\n\nWerkzeug\n" in (output / "works.rst").read_text()
+
+
+@one_database
+def test_a_page_may_have_more_labels_than_a_url_holds(client):
+    labels = [f"reference/questions:how do i change the setting number {n}?" for n in range(3000)]
+    job = client.submit_file(named("a.rst", "Doors\n=====\n"), profile="echo", labels=labels)
+    assert client.wait(job).state == "done"
+    with pytest.raises(InputError, match="500,000 characters"):
+        client.submit_file(named("a.rst", "Doors\n=====\n"), profile="echo", labels=labels * 4)

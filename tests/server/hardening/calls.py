@@ -109,7 +109,7 @@ CALLS = {
         KEY,
         HELLO_DE,
         f"queue priority deadline notify reference on_invalid output format column id_column "
-        f"its element label {CHOICE}",
+        f"its element labels {CHOICE}",
     ),
     "GET /v1/jobs": Call(KEY, more="state queue reference failed file after limit"),
     "GET /v1/jobs/{job}": Call(OWNER),

@@ -39,13 +39,15 @@ _DATA_FIELDS = re.compile(
 )
 _CHECKED_AT_ONCE = 200  # Lines.
 _CHANGED = "a block was left as it was, since its translation would have another structure (line {})"
+_FIXED = "a title was left as it was, since it is referred to and a link has the same name (line {})"
 
 
 def walk(document: Document) -> Walk[None]:
     source = document.text()
     parts = re.split(r"(\r\n?|\n)", source)
     texts, ends = parts[::2], [*parts[1::2], ""]
-    lines, names = layout.numbered(texts), TargetNames(source)
+    lines = layout.numbered(texts)
+    names = TargetNames(source, lines, document.labels)
     page, start = _Page(document, names), 0
     check = checking.StructureCheck(len(source))
     replaced: dict[int, list[str]] = {}
@@ -57,8 +59,12 @@ def walk(document: Document) -> Walk[None]:
             replaced.update(_checked(document, check, unchecked))
             unchecked = []
         start = end
+    for title in names.fixed_titles():
+        document.warn("not_translated", _FIXED.format(title[-2].number + 1))
+        for line in title:
+            replaced.pop(line.number, None)
     document.write(document.mark())
-    labels, newline = names.labels(lines, document.labels), ends[0] or "\n"
+    labels, newline = names.labels(), ends[0] or "\n"
     for number, (text, ending) in enumerate(zip(texts, ends, strict=True)):
         if number in labels:
             targets = newline.join(labels[number])
@@ -164,8 +170,7 @@ class _Page:
     def _heading(self, lines: _Lines) -> _Edits:
         title = lines[-2].stripped()
         said = yield from self._text.source(title.text)
-        if not self._depth:
-            self._names.note_title(lines[0], title.text, said or title.text)
+        self._names.note_title(lines[0], title.text, said or title.text)
         if not said:
             return []
         # A short rule under a longer title is no rule, and an inset title keeps its margins.
@@ -199,7 +204,7 @@ class _Page:
         block = hanging(lines, marker.end())
         if marker["name"] != "replace":
             edits = yield from self._directive(marker["name"], block)
-            if marker["name"] == "contents" and block[0].text and edits and not self._depth:
+            if marker["name"] == "contents" and block[0].text and edits:
                 self._names.note_title(lines[0], block[0].text, edits[0].text)
             return edits
         # One word is most likely a product's name.

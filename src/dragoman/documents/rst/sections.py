@@ -12,13 +12,14 @@ from dragoman.documents.rst.lines import SourceLine
 RULE = re.compile(r"([!-/:-@\[-`{-~])\1*+")
 
 # As reStructuredText and MyST write them.
-_REFERENCE = re.compile(r"[:{](?:ref|numref|any)[:}]`(?:[^`<]{0,1000}+<)?([^`]{1,1000}?)>?`")
+_REFERENCE = re.compile(r"[:{](?:ref|numref|any)[:}]`([^`]{1,1000}+)`")
+_CONDITION = re.compile(r"\.\. +(?:only|ifconfig) ?::")
 
 
 class Section(NamedTuple):
-    """Where a title begins, and its depth from 0."""
+    """A title with its rules, and its depth from 0."""
 
-    line: int
+    title: Sequence[SourceLine]
     depth: int
 
 
@@ -35,14 +36,18 @@ def sections_in(lines: Sequence[SourceLine]) -> dict[str, Section]:
     """The sections by their titles' source, as a name. Of several, the last of the outermost counts."""
     sections: dict[str, Section] = {}
     depths: dict[tuple[int, str], int] = {}
-    start = 0
+    start, is_conditional = 0, False
     while start < len(lines):
-        title = title_in(lines[start : start + 3]) if lines[start].text[:1].strip() else []
+        line = lines[start]
+        if line.text and not line.indent:
+            is_conditional = bool(_CONDITION.match(line.text))
+        may_begin = line.text and (is_conditional or not line.indent)
+        title = title_in([each.after(line.indent) for each in lines[start : start + 3]]) if may_begin else []
         if title:
             name = name_of(title[-2].text)
             depth = depths.setdefault((len(title), title[-1].text[0]), len(depths))
             if name not in sections or depth <= sections[name].depth:
-                sections[name] = Section(start, depth)
+                sections[name] = Section(title, depth)
         start += len(title) or 1
     return sections
 
@@ -53,4 +58,7 @@ def section_labelled(label: str, sections: dict[str, Section]) -> Section | None
 
 
 def labels_used(text: str) -> set[str]:
-    return {name_of(unescaped(label)) for label in _REFERENCE.findall(text)}
+    labels = (
+        each[:-1].partition("<")[2] if each.endswith(">") else each for each in _REFERENCE.findall(text)
+    )
+    return {name_of(unescaped(label)) for label in labels}

@@ -7,18 +7,20 @@ to it. Only the project as a whole shows which titles are referred to. Its `conf
 import os
 import re
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from pathlib import Path
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePath
 
 from dragoman.errors import InputError
 from dragoman.settings import LimitSettings
 from dragoman.text import encoding
 
 _PAGES = (".rst", ".rest")
-_WITH_REFERENCES = (*_PAGES, ".md", ".py")
 _EXTENSION = re.compile(r"(?m)^[^#\n]*?sphinx\.ext\.autosectionlabel")
 _PREFIX = re.compile(r"(?m)^autosectionlabel_prefix_document\b[^=\n]*+= *+(?:True|1)")
 _MAXDEPTH = re.compile(r"(?m)^autosectionlabel_maxdepth\b[^=\n]*+= *+(\d{1,4})")
+_EXCLUSIONS = re.compile(r"(?m)^exclude_patterns\b[^=\n]*+= *+\[([^\[\]]*+)\]")
 
 
 class SphinxProjects:
@@ -32,31 +34,33 @@ class SphinxProjects:
         if not isinstance(file, str | os.PathLike) or Path(file).suffix.lower() not in _PAGES:
             return []
         page = Path(os.path.realpath(Path(file).parent), Path(file).name)
-        root = next((folder for folder in page.parents if os.access(folder / "conf.py", os.R_OK)), None)
-        if root is None:
+        if (root := next(filter(_is_project, page.parents), None)) is None:
             return []
         if root not in self._labels:
             self._labels[root] = _labels_by_page(root)
         return self._labels[root].get(page, [])
 
 
-def _labels_by_page(root: Path) -> dict[Path, list[str]]:
-    settings = _text_of(root / "conf.py")
-    if not _EXTENSION.search(settings):
-        return {}
-    # These are slow to import, and the client has no other use for them.
-    from dragoman.documents.rst import inline, lines, sections
-    from dragoman.pipelines.files.folders import files_in
+def _is_project(folder: Path) -> bool:
+    return bool(_EXTENSION.search(_text_of(folder / "conf.py")))
 
+
+def _labels_by_page(root: Path) -> dict[Path, list[str]]:
+    # docutils is slow to import, and the client has no other use for it.
+    from dragoman.documents.rst import inline, lines, sections
+
+    settings = _text_of(root / "conf.py")
     has_prefix = bool(_PREFIX.search(settings))
     maxdepth = int(found[1]) if (found := _MAXDEPTH.search(settings)) else 0
+    exclusions = re.findall(r"""["']([^"'\n]++)["']""", "".join(_EXCLUSIONS.findall(settings)))
+    # Of two pages with one label, Sphinx gives it to the later. An excluded one may still be included.
+    sources = sorted(
+        (not _is_excluded(name, exclusions), name.with_suffix("").as_posix(), root / name)
+        for name in _sources_in(root)
+    )
     owners: dict[str, Path] = {}
-    used: set[str] = set()
-    sources = (file for file in files_in(root) if file.suffix.lower() in _WITH_REFERENCES)
-    # In Sphinx's order, since of two pages with one label the later gets it.
-    for docname, file in sorted(
-        (each.relative_to(root).with_suffix("").as_posix(), each) for each in sources
-    ):
+    used = sections.labels_used(settings)
+    for _, docname, file in sources:
         text = _text_of(file)
         used |= sections.labels_used(text)
         if file.suffix.lower() in _PAGES:
@@ -67,6 +71,24 @@ def _labels_by_page(root: Path) -> dict[Path, list[str]]:
     for label in sorted(used & owners.keys()):
         labels[owners[label]].append(label)
     return labels
+
+
+def _sources_in(root: Path) -> Iterator[PurePath]:
+    """The names of a project's pages, without those of a copy or a virtual environment within it."""
+    for parent, folders, files in os.walk(root):
+        folder = Path(parent)
+        if folder != root and (folder.name.startswith(".") or "pyvenv.cfg" in files or _is_project(folder)):
+            folders.clear()
+            continue
+        yield from (
+            folder.relative_to(root) / each for each in files if each.lower().endswith((*_PAGES, ".md"))
+        )
+
+
+def _is_excluded(name: PurePath, patterns: Sequence[str]) -> bool:
+    return any(
+        fnmatchcase(each.as_posix(), pattern) for each in (name, *name.parents) for pattern in patterns
+    )
 
 
 def _text_of(file: Path) -> str:

@@ -79,13 +79,12 @@ _Timestamp = Annotated[
 ]
 _Column = Annotated[str, Field(min_length=1, max_length=1024, pattern=PRINTABLE)]
 _Element = Annotated[str, Field(min_length=1, max_length=200, pattern=PRINTABLE)]
-_Label = Annotated[str, Field(min_length=1, max_length=1024, pattern=PRINTABLE)]
 _Track = Annotated[int, Field(ge=1, le=1000), BeforeValidator(integer)]
 _SpeakerCount = Annotated[int, Field(ge=1, le=MOST_SPEAKERS), BeforeValidator(integer)]
 _Url = Annotated[str, Field(min_length=1, max_length=2048, pattern=PRINTABLE)]
 UrlField = Annotated[_Url | None, Field(description="an http or https URL of up to 2,048 characters")]
 
-_ABOUT_DOCUMENTS = "column", "id_column", "its", "element", "label"
+_ABOUT_DOCUMENTS = "column", "id_column", "its", "element", "labels"
 _ABOUT_SPEAKERS = "speakers", "speaker_count", "speakers_from"
 _QUEUE = "a name of 1 to 128 printable characters"
 _PRIORITY = "an integer from 1 to 1000, or -1"
@@ -124,8 +123,8 @@ class JobOptions(PlanRequest):
         None,
         description="an element of uploaded XML, or an attribute such as img@alt, or a list of up to 500",
     )
-    label: _Label | Annotated[list[_Label], Field(max_length=1000)] | None = Field(
-        None, description="a label that Sphinx made of a title in the upload, or a list of up to 1,000"
+    labels: Annotated[str, Field(max_length=500_000)] | None = Field(
+        None, description="labels of an uploaded Sphinx page, one on each line, in up to 500,000 characters"
     )
     track: _Track | None = Field(None, description="the number of a recording's sound track, from 1")
     vocabulary: VocabularyField = None
@@ -261,7 +260,7 @@ class Submission:
             raise InputError(f"send {name} as the body itself, with the content type {bodies.NDJSON}")
         columns = [options.column] if isinstance(options.column, str) else options.column or ()
         elements = elements_in(options.element or ())
-        labels = [options.label] if isinstance(options.label, str) else options.label or ()
+        labels = (options.labels or "").splitlines()
         reading = Reading(
             options.format, columns, options.id_column, options.track, options.its, elements, labels
         )
