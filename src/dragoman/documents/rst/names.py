@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from dragoman.documents.rst import inline
 from dragoman.documents.rst.lines import SourceLine
-from dragoman.documents.rst.sections import Section, section_labelled, sections_in
+from dragoman.documents.rst.sections import SectionTitle, section_labelled, sections_in
 from dragoman.text.markup import MarkupPiece
 
 _TARGET = re.compile(
@@ -33,7 +33,7 @@ class TargetNames:
         self._titles: list[tuple[SourceLine, str, str]] = []
         self._retitled: set[SourceLine] = set()
         sections = sections_in(lines) if project_labels else {}
-        self._labelled: dict[str, Section] = {
+        self._labelled: dict[str, SectionTitle] = {
             label: section
             for label in map(inline.name_of, project_labels)
             if (section := section_labelled(label, sections))
@@ -73,7 +73,7 @@ class TargetNames:
             for top, old, new in self._titles
             if old in used and olds[old] == 1 and (new != old or news[old] > 1)
         }
-        tops |= {label: section.title[0] for label, section in self._lost_labels().items()}
+        tops |= {label: section.lines[0] for label, section in self._lost_labels().items()}
         targets: dict[int, list[str]] = {}
         for name, top in tops.items():
             if name and name not in taken:
@@ -83,14 +83,14 @@ class TargetNames:
     def fixed_titles(self) -> list[Sequence[SourceLine]]:
         """The titles that must stay, since the label that they would need is the name of an address."""
         external = self._external | self._linked_addresses().keys()
-        return [section.title for label, section in self._lost_labels().items() if label in external]
+        return [section.lines for label, section in self._lost_labels().items() if label in external]
 
     def addresses(self) -> list[str]:
         """The targets that go at the page's end."""
         return [f"{_target(name)} {address}" for name, address in self._linked_addresses().items()]
 
-    def _lost_labels(self) -> dict[str, Section]:
-        return {label: each for label, each in self._labelled.items() if each.title[0] in self._retitled}
+    def _lost_labels(self) -> dict[str, SectionTitle]:
+        return {label: each for label, each in self._labelled.items() if each.lines[0] in self._retitled}
 
     def _linked_addresses(self) -> dict[str, str]:
         return {

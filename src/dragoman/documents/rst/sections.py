@@ -16,10 +16,10 @@ _REFERENCE = re.compile(r"[:{](?:ref|numref|any)[:}]`([^`]{1,1000}+)`")
 _CONDITION = re.compile(r"\.\. +(?:only|ifconfig) ?::")
 
 
-class Section(NamedTuple):
+class SectionTitle(NamedTuple):
     """A title with its rules, and its depth from 0."""
 
-    title: Sequence[SourceLine]
+    lines: Sequence[SourceLine]
     depth: int
 
 
@@ -32,9 +32,9 @@ def title_in(lines: Sequence[SourceLine]) -> Sequence[SourceLine]:
     return lines[:2] if RULE.fullmatch(second) and is_long_enough else []
 
 
-def sections_in(lines: Sequence[SourceLine]) -> dict[str, Section]:
+def sections_in(lines: Sequence[SourceLine]) -> dict[str, SectionTitle]:
     """The sections by their titles' source, as a name. Of several, the last of the outermost counts."""
-    sections: dict[str, Section] = {}
+    sections: dict[str, SectionTitle] = {}
     depths: dict[tuple[int, str], int] = {}
     start, is_conditional = 0, False
     while start < len(lines):
@@ -47,12 +47,12 @@ def sections_in(lines: Sequence[SourceLine]) -> dict[str, Section]:
             name = name_of(title[-2].text)
             depth = depths.setdefault((len(title), title[-1].text[0]), len(depths))
             if name not in sections or depth <= sections[name].depth:
-                sections[name] = Section(title, depth)
+                sections[name] = SectionTitle(title, depth)
         start += len(title) or 1
     return sections
 
 
-def section_labelled(label: str, sections: dict[str, Section]) -> Section | None:
+def section_labelled(label: str, sections: dict[str, SectionTitle]) -> SectionTitle | None:
     """The section that a label of `autosectionlabel` means: its title, maybe after its page and a colon."""
     return sections.get(label) or sections.get(label.partition(":")[2])
 
