@@ -8,7 +8,7 @@ import psutil
 
 
 class Stopwatch:
-    """Counts the CPU time of a process and its descendants, or time in which it left a free core unused."""
+    """Counts the CPU time of a process and its descendants, or time in which they did not wait for a core."""
 
     def __init__(self, pid: int) -> None:
         self._process = psutil.Process(pid)
@@ -22,8 +22,24 @@ class Stopwatch:
         before, self._last = self._last, self._reading()
         passed, used, idle = (now - then for now, then in zip(self._last, before, strict=True))
         # The free core may be one that it is not allowed, so any progress at all is taken for being starved.
-        self._spent += used if used > 0 else min(idle, passed)
+        if used > 0:
+            self._spent += used
+        elif self._is_asleep():
+            self._spent += passed
+        else:
+            self._spent += min(idle, passed)
         return self._spent
+
+    def _is_asleep(self) -> bool:
+        """Whether no thread wants a core. Only Linux tells, since each thread there is like a process."""
+        if not psutil.LINUX:
+            return False
+        try:
+            processes = [self._process, *self._process.children(recursive=True)]
+            states = {psutil.Process(thread.id).status() for each in processes for thread in each.threads()}
+        except psutil.Error:  # One has just ended, so it was not asleep.
+            return False
+        return states <= {psutil.STATUS_SLEEPING, psutil.STATUS_ZOMBIE}
 
     def _reading(self) -> tuple[float, float, float]:
         used = sum(self._process.cpu_times()[:4])
