@@ -228,10 +228,9 @@ class Dragoman(EngineMethods, SearchMethods):
             await graphs.unreachable(plan, plan.source, raising=True)
         projects = SphinxProjects()
 
-        async def outcome(path: Path) -> tuple[Path, Translation | DragomanError]:
+        async def outcome(path: Path, own: dispatch.Reading) -> tuple[Path, Translation | DragomanError]:
             try:
                 paths = listing.destinations(path, making=not check)
-                own = replace(reading, labels=await asyncio.to_thread(projects.labels_of, path))
                 return path, await dispatch.translate(plan, path, own, paths, replacing=replacing)
             except DragomanError as error:
                 return path, error
@@ -239,7 +238,8 @@ class Dragoman(EngineMethods, SearchMethods):
         work: deque[asyncio.Task[tuple[Path, Translation | DragomanError]]] = deque()
         try:
             for path in listing.files:
-                work.append(asyncio.create_task(outcome(path)))
+                labels = await asyncio.to_thread(projects.labels_of, path)
+                work.append(asyncio.create_task(outcome(path, replace(reading, labels=labels))))
                 if len(work) == _FILES:
                     yield await work.popleft()
             while work:

@@ -12,11 +12,13 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 
+from dragoman.documents.formats import FORMATS
 from dragoman.errors import InputError
+from dragoman.pipelines.io.outputs import extension_of
 from dragoman.settings import LimitSettings
 from dragoman.text import encoding
 
-_PAGES = (".rst", ".rest")
+_PAGES = FORMATS["rst"].extensions
 _EXTENSION = re.compile(r"(?m)^[^#\n]*?sphinx\.ext\.autosectionlabel")
 _PREFIX = re.compile(r"(?m)^autosectionlabel_prefix_document\b[^=\n]*+= *+(?:True|1)")
 _MAXDEPTH = re.compile(r"(?m)^autosectionlabel_maxdepth\b[^=\n]*+= *+(\d{1,4})")
@@ -31,7 +33,7 @@ class SphinxProjects:
 
     def labels_of(self, file: object) -> list[str]:
         """The labels that a file's titles have, and that its project refers to. This blocks."""
-        if not isinstance(file, str | os.PathLike) or Path(file).suffix.lower() not in _PAGES:
+        if not isinstance(file, str | os.PathLike) or extension_of(Path(file)) not in _PAGES:
             return []
         page = Path(os.path.realpath(Path(file).parent), Path(file).name)
         if (root := next(filter(_is_project, page.parents), None)) is None:
@@ -63,7 +65,7 @@ def _labels_by_page(root: Path) -> dict[Path, list[str]]:
     for _, docname, file in sources:
         text = _text_of(file)
         used |= sections.labels_used(text)
-        if file.suffix.lower() in _PAGES:
+        if extension_of(file) in _PAGES:
             for title, section in sections.sections_in(lines.numbered(text.splitlines())).items():
                 if not maxdepth or section.depth < maxdepth:
                     owners[inline.name_of(f"{docname}:{title}") if has_prefix else title] = file
@@ -81,7 +83,7 @@ def _sources_in(root: Path) -> Iterator[PurePath]:
             folders.clear()
             continue
         yield from (
-            folder.relative_to(root) / each for each in files if each.lower().endswith((*_PAGES, ".md"))
+            folder.relative_to(root) / each for each in files if extension_of(each) in (*_PAGES, "md")
         )
 
 
