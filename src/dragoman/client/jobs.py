@@ -169,7 +169,8 @@ class JobRoutes:
             if rules:
                 files["its"] = ("rules.its", rules.encode())
             if labels:
-                files["labels"] = (None, "\n".join(labels).encode())
+                lines = labels if isinstance(labels, str) else "\n".join(labels)
+                files["labels"] = (None, lines.encode())
             return await self._job("POST", "v1/jobs", query=fields, files=files, headers=headers)
 
     async def job(self, job: Job | str) -> Job:

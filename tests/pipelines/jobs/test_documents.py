@@ -313,3 +313,11 @@ def test_a_page_may_have_more_labels_than_a_url_holds(client):
     assert client.wait(job).state == "done"
     with pytest.raises(InputError, match="500,000 characters"):
         client.submit_file(named("a.rst", "Doors\n=====\n"), profile="echo", labels=labels * 4)
+
+
+@one_database
+def test_one_label_may_be_given_as_a_string(client, tmp_path):
+    page = named("a.rst", "Straße\n======\n")  # Its capitals are another name.
+    job = client.submit_file(page, profile="fragile", labels="a:Straße")
+    client.download(client.wait(job), tmp_path / "b.rst")
+    assert (tmp_path / "b.rst").read_text().startswith(".. _a\\:straße:\n\nSTRASSE\n")
